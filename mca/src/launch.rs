@@ -1,0 +1,54 @@
+//! How the launcher's options reach the ranks. Unstable: for `ironrail run` alone.
+//!
+//! Options travel in numbered variables, apart from `IRONRAIL_MCA_*`, so that they keep their
+//! order and their source, and so that a name with a colon survives a wrapping shell script.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{self, PathBuf};
+
+use crate::{Error, Settings, install_prefix};
+
+/// A process's environment variables.
+pub type Variables = BTreeMap<OsString, OsString>;
+
+pub(crate) const PREFIX: &str = "IRONRAIL_PREFIX";
+pub(crate) const MCA: &str = "IRONRAIL_RUN_MCA_";
+pub(crate) const TUNE: &str = "IRONRAIL_RUN_TUNE_";
+
+/// Adds `--mca` and `--tune` options to `variables`, above any that an outer launcher left there.
+pub fn hand_over(variables: &mut Variables, mca: &[(String, String)], tune: &[PathBuf]) {
+    for (name, value) in mca {
+        append(variables, MCA, format!("{name}={value}").into());
+    }
+    for file in tune {
+        // A rank may change its directory before it starts the library.
+        let file = path::absolute(file).unwrap_or_else(|_| file.clone());
+        append(variables, TUNE, file.into());
+    }
+    if let Some(prefix) = install_prefix() {
+        variables.entry(PREFIX.into()).or_insert(prefix.into());
+    }
+}
+
+/// The settings that a process with these variables will have.
+pub fn settings(variables: &Variables) -> Result<Settings, Error> {
+    Settings::from_variables(variables)
+}
+
+/// The arguments of `-x` lines in parameter files, `NAME` or `NAME=VALUE`; later ones win.
+pub fn exports(settings: &Settings) -> &[String] {
+    &settings.exports
+}
+
+pub(crate) fn numbered<'a>(
+    variables: &'a Variables,
+    stem: &'a str,
+) -> impl Iterator<Item = &'a OsString> {
+    (0..).map_while(move |n: usize| variables.get(&OsString::from(format!("{stem}{n}"))))
+}
+
+fn append(variables: &mut Variables, stem: &str, value: OsString) {
+    let n = numbered(variables, stem).count();
+    variables.insert(format!("{stem}{n}").into(), value);
+}

@@ -1,0 +1,107 @@
+//! Names that are not ours: Open MPI's aliases, its other frameworks, and misspellings.
+
+const BTL_ALIASES: [(&str, &str); 2] = [("vader", "sm"), ("openib", "verbs")];
+
+/// Open MPI's frameworks and project prefixes, each with those of its components that people set.
+const OPEN_MPI: &[(&str, &[&str])] = &[
+    (
+        "btl",
+        &["ofi", "portals4", "smcuda", "tcp", "uct", "ugni", "usnic"],
+    ),
+    ("pml", &["cm", "monitoring", "ucx", "v", "yalla"]),
+    (
+        "osc",
+        &["monitoring", "portals4", "pt2pt", "rdma", "sm", "ucx"],
+    ),
+    (
+        "coll",
+        &[
+            "adapt",
+            "basic",
+            "cuda",
+            "fca",
+            "han",
+            "hcoll",
+            "inter",
+            "libnbc",
+            "ml",
+            "monitoring",
+            "sm",
+            "sync",
+            "tuned",
+            "ucc",
+        ],
+    ),
+];
+const OPEN_MPI_ONLY: &[&str] = &[
+    "accelerator",
+    "bml",
+    "ess",
+    "fbtl",
+    "fcoll",
+    "fs",
+    "hwloc",
+    "io",
+    "memory",
+    "mpool",
+    "mtl",
+    "ompi",
+    "oob",
+    "op",
+    "opal",
+    "orte",
+    "oshmem",
+    "part",
+    "plm",
+    "pmix",
+    "prte",
+    "ras",
+    "rcache",
+    "rmaps",
+    "routed",
+    "sharedfp",
+    "shmem",
+    "smsc",
+    "spml",
+    "topo",
+    "vprotocol",
+];
+
+/// Our name for a component.
+pub(crate) fn component<'a>(framework: &str, name: &'a str) -> &'a str {
+    let alias = BTL_ALIASES
+        .iter()
+        .find(|(alias, _)| framework == "btl" && *alias == name);
+    alias.map_or(name, |(_, ours)| ours)
+}
+
+/// Our name for a parameter.
+pub(crate) fn canonical(name: &str) -> String {
+    match name.splitn(3, '_').collect::<Vec<_>>()[..] {
+        [framework, middle, rest] => format!("{framework}_{}_{rest}", component(framework, middle)),
+        _ => name.to_owned(),
+    }
+}
+
+/// Whether `name` belongs to a framework or component of Open MPI for which `have` is false.
+/// `have` takes a framework and a component, which is empty for the framework itself.
+pub(crate) fn is_foreign(name: &str, have: impl Fn(&str, &str) -> bool) -> bool {
+    let mut parts = name.split('_');
+    let (framework, component) = (parts.next().unwrap_or(""), parts.next().unwrap_or(""));
+    match OPEN_MPI.iter().find(|(known, _)| *known == framework) {
+        Some((_, components)) if components.contains(&component) => !have(framework, component),
+        Some(_) => !have(framework, ""),
+        None => OPEN_MPI_ONLY.contains(&framework) && !have(framework, ""),
+    }
+}
+
+/// The real name that `name` is most likely a misspelling of.
+pub(crate) fn nearest<'a>(name: &str, real: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_ascii_lowercase();
+    let tolerance = (name.len() / 3).max(1);
+    real.filter(|real| real.len().abs_diff(name.len()) <= tolerance)
+        .map(|real| (strsim::osa_distance(&name, real), real))
+        .filter(|(distance, _)| *distance <= tolerance)
+        .min()
+        .map(|(_, real)| real)
+}

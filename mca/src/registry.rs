@@ -1,0 +1,292 @@
+//! The record of what was declared, and of what is wrong with the settings.
+
+use std::fmt;
+
+use crate::error::excerpt;
+use crate::settings::Setting;
+use crate::{Error, Filter, Scope, Settings, Source, names};
+
+/// Unknown names that get a line, and a search for the nearest real name, of their own.
+const UNKNOWN_SHOWN: usize = 50;
+
+/// The type of a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// A number of bytes or items.
+    Size,
+    /// A signed number.
+    Int,
+    /// A boolean.
+    Flag,
+    /// Text, free or with a syntax of its own.
+    Text,
+    /// Words separated by commas or blanks.
+    List,
+    /// One of [`Parameter::choices`].
+    Choice,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Size => "size",
+            Self::Int => "int",
+            Self::Flag => "bool",
+            Self::Text => "string",
+            Self::List => "list",
+            Self::Choice => "choice",
+        })
+    }
+}
+
+/// A declared parameter, with the value that it was given.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// The full name, such as `btl_sm_eager_limit`.
+    pub name: String,
+    /// Its framework.
+    pub framework: String,
+    /// Its component; empty if it belongs to the whole framework.
+    pub component: String,
+    /// Its type.
+    pub kind: Kind,
+    /// The default. Empty for a name that components inherit, since each has its own.
+    pub default: String,
+    /// The value in force.
+    pub value: String,
+    /// Where that value came from.
+    pub source: Source,
+    /// 1 to 9: for users, tuners and developers, each as basic, detail and all.
+    pub level: u8,
+    /// What it does.
+    pub help: String,
+    /// The allowed values of a [`Kind::Choice`].
+    pub choices: Vec<String>,
+    /// Whether `<name>_<device>` and `<name>_<device>:<port>` exist too.
+    pub per_device: bool,
+    /// The name under which the value was set.
+    pub(crate) set_as: Option<String>,
+}
+
+/// A framework, as given to [`Registry::components`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Framework {
+    /// Its name, such as `btl`.
+    pub name: String,
+    /// All its components, whether or not they are selected.
+    pub components: Vec<Component>,
+}
+
+/// A component of a [`Framework`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Component {
+    /// Its name, such as `sm`.
+    pub name: String,
+    /// What it is, in one line.
+    pub description: String,
+}
+
+#[derive(Debug)]
+struct Problem {
+    message: String,
+    /// The setting's name and the parameter's, when the first was taken for the second with a
+    /// device suffix. A later declaration may turn out to fit the setting better.
+    guess: Option<(String, String)>,
+}
+
+/// Gives types to [`Settings`] as parameters are declared.
+///
+/// Declaring never fails: a bad value yields the default and is remembered. Call
+/// [`check`](Self::check) once everything is declared, and before acting on any value.
+#[derive(Debug)]
+pub struct Registry {
+    pub(crate) settings: Settings,
+    parameters: Vec<Parameter>,
+    frameworks: Vec<Framework>,
+    problems: Vec<Problem>,
+    strict: bool,
+}
+
+impl Registry {
+    /// A registry in which only `mca_base_strict` is declared.
+    pub fn new(settings: Settings) -> Self {
+        let (parameters, frameworks, problems) = Default::default();
+        let mut registry = Self {
+            settings,
+            parameters,
+            frameworks,
+            problems,
+            strict: false,
+        };
+        registry.strict = registry
+            .scope("mca", "base")
+            .flag("strict", false)
+            .level(2)
+            .help("Make a misspelt parameter name an error instead of a warning")
+            .get();
+        registry
+    }
+
+    /// The place to declare a component's parameters, or with `""` the whole framework's.
+    pub fn scope(&mut self, framework: &str, component: &str) -> Scope<'_> {
+        Scope::new(self, framework, component)
+    }
+
+    /// Declares a framework's components, as names and descriptions, and the parameter that
+    /// selects among them.
+    pub fn components(&mut self, framework: &str, components: &[(&str, &str)]) -> Filter {
+        self.frameworks.retain(|known| known.name != framework);
+        self.frameworks.push(Framework {
+            name: framework.into(),
+            components: components
+                .iter()
+                .map(|&(name, text)| Component {
+                    name: name.into(),
+                    description: text.into(),
+                })
+                .collect(),
+        });
+        let known: Vec<&str> = components.iter().map(|(name, _)| *name).collect();
+        self.scope(framework, "")
+            .parsed("", "", |text| Filter::parse(framework, &known, text))
+            .kind(Kind::List)
+            .level(2)
+            .help(&format!(
+                "Components to use (a,b) or to leave out (^a,b), of {}; empty for all",
+                known.join(", ")
+            ))
+            .get()
+    }
+
+    /// The declared parameters, in order of declaration.
+    pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
+        self.parameters.iter()
+    }
+
+    /// The declared frameworks, in order of declaration.
+    pub fn frameworks(&self) -> impl Iterator<Item = &Framework> {
+        self.frameworks.iter()
+    }
+
+    /// Reports every bad line and value, and under `mca_base_strict` every unknown name.
+    pub fn check(&self) -> Result<(), Error> {
+        let mut lines = self.settings.mistakes.clone();
+        for Problem { message, guess } in &self.problems {
+            let stands = guess.as_ref().is_none_or(|(name, parameter)| {
+                self.owner(name)
+                    .is_some_and(|owner| owner.name == *parameter)
+            });
+            if stands && !lines.contains(message) {
+                lines.push(message.clone());
+            }
+        }
+        if self.strict {
+            lines.extend(self.misspellings());
+        }
+        if lines.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::Invalid(lines))
+        }
+    }
+
+    /// Lines about settings that have no effect, because nothing declared their names.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut lines = if self.strict {
+            Vec::new()
+        } else {
+            self.misspellings()
+        };
+        let foreign: Vec<String> = self
+            .undeclared(true)
+            .take(UNKNOWN_SHOWN)
+            .map(|(_, setting)| format!("{} ({})", excerpt(&setting.written), setting.source))
+            .collect();
+        if !foreign.is_empty() {
+            let list = foreign.join(", ");
+            lines.push(format!(
+                "ignoring settings for parts of Open MPI that Ironrail lacks: {list}"
+            ));
+        }
+        lines
+    }
+
+    fn misspellings(&self) -> Vec<String> {
+        let mut unknown = self.undeclared(false);
+        let describe = |(name, setting): (&String, &Setting)| {
+            let advice = match names::nearest(name, self.parameters().map(|p| p.name.as_str())) {
+                Some(real) => format!("did you mean {real}?"),
+                None => "`ironrail info` lists them".into(),
+            };
+            format!(
+                "{}: there is no parameter {}; {advice}",
+                setting.source,
+                excerpt(&setting.written)
+            )
+        };
+        let mut lines: Vec<String> = unknown.by_ref().take(UNKNOWN_SHOWN).map(describe).collect();
+        match unknown.count() {
+            0 => {}
+            more => lines.push(format!("{more} more settings name no parameter")),
+        }
+        lines
+    }
+
+    fn undeclared(&self, foreign: bool) -> impl Iterator<Item = (&String, &Setting)> {
+        let have = |framework: &str, component: &str| {
+            self.parameters().any(|p| {
+                p.framework == framework && (component.is_empty() || p.component == component)
+            })
+        };
+        self.settings.entries.iter().filter(move |(name, _)| {
+            self.owner(name).is_none() && names::is_foreign(name, have) == foreign
+        })
+    }
+
+    /// The parameter that a setting of this name is for.
+    fn owner(&self, name: &str) -> Option<&Parameter> {
+        let fits = |p: &&Parameter| match name.strip_prefix(&p.name) {
+            Some(suffix) => suffix.is_empty() || (p.per_device && suffix.starts_with('_')),
+            None => false,
+        };
+        self.parameters().filter(fits).max_by_key(|p| p.name.len())
+    }
+
+    /// The first declaration of a name is the one that is listed.
+    pub(crate) fn record(&mut self, parameter: Parameter) {
+        if self.parameters().all(|known| known.name != parameter.name) {
+            self.parameters.push(parameter);
+        }
+    }
+
+    /// Records a complaint about the value in force for `name`. `suffix_of` is the parameter, if
+    /// `name` was taken for one of its per-device forms.
+    pub(crate) fn complain(&mut self, name: &str, suffix_of: Option<&str>, why: &str) {
+        let declared = self.parameters().find(|p| p.name == name);
+        let set_as = declared.and_then(|p| p.set_as.as_deref()).unwrap_or(name);
+        let message = match (self.settings.entries.get(set_as), declared) {
+            (
+                Some(Setting {
+                    written,
+                    text,
+                    source,
+                }),
+                _,
+            ) => {
+                format!(
+                    "{source}: {} = \"{}\": {why}",
+                    excerpt(written),
+                    excerpt(text)
+                )
+            }
+            (None, Some(parameter)) => format!("default: {name} = \"{}\": {why}", parameter.value),
+            (None, None) => format!("{name}: {why}"),
+        };
+        let guess = suffix_of.map(|parameter| (name.to_owned(), parameter.to_owned()));
+        self.problems.push(Problem { message, guess });
+    }
+}

@@ -1,0 +1,91 @@
+//! Chooses the component that fits how this process was started.
+
+use std::{env, sync::Arc};
+
+use ironrail_mca::{Filter, Registry, by_priority};
+
+use crate::{Error, Rte, local, pmi1::Pmi1, wire};
+
+/// The `rte` framework's parameters.
+#[derive(Clone, Debug)]
+pub struct Config {
+    filter: Filter,
+    pmi1_priority: i64,
+    single_priority: i64,
+}
+
+#[derive(Clone, Copy)]
+enum Component {
+    Pmi1,
+    Single,
+}
+
+impl Config {
+    /// Declares the framework and reads its parameters.
+    pub fn resolve(registry: &mut Registry) -> Self {
+        let filter = registry.components(
+            "rte",
+            &[
+                (
+                    "pmi1",
+                    "Joins a job through its launcher, over the PMI-1 wire protocol",
+                ),
+                ("single", "A job of one rank, which needs no launcher"),
+            ],
+        );
+        let mut priority = |component, default| {
+            let help = "Of the usable rte components, the one of highest priority is chosen";
+            registry
+                .scope("rte", component)
+                .int("priority", default)
+                .level(8)
+                .help(help)
+                .get()
+        };
+        Self {
+            filter,
+            pmi1_priority: priority("pmi1", 50),
+            single_priority: priority("single", 10),
+        }
+    }
+
+    /// Joins the job. Under a launcher, a process can do so only once.
+    pub fn open(&self) -> Result<Arc<dyn Rte>, Error> {
+        let has_pmi = env::var_os(wire::FD).is_some();
+        // Never N jobs of one rank each, unless that is what the user asked for.
+        let wants_single = self.filter.allows("single") && !self.filter.allows("pmi1");
+        if let (false, false, Some(variable)) = (has_pmi, wants_single, foreign_launcher()) {
+            return Err(Error::ForeignLauncher(variable));
+        }
+        let candidates = [
+            (has_pmi && self.filter.allows("pmi1"))
+                .then_some((self.pmi1_priority, Component::Pmi1)),
+            self.filter
+                .allows("single")
+                .then_some((self.single_priority, Component::Single)),
+        ];
+        match by_priority(candidates.into_iter().flatten()).ok_or(Error::NoComponent)? {
+            Component::Pmi1 => Ok(Arc::new(Pmi1::from_environment()?)),
+            Component::Single => Ok(local::single()),
+        }
+    }
+}
+
+/// Whether a launcher, ours or another, started this process as a rank.
+pub fn launched() -> bool {
+    env::var_os(wire::FD).is_some() || foreign_launcher().is_some()
+}
+
+/// The variable that gives away a launcher other than by `PMI_FD`.
+fn foreign_launcher() -> Option<&'static str> {
+    const SLURM_TASKS: &str = "SLURM_STEP_NUM_TASKS";
+    let several_tasks = number(SLURM_TASKS).is_some_and(|tasks| tasks > 1);
+    ["PMIX_RANK", "OMPI_COMM_WORLD_SIZE", "PMI_PORT"]
+        .into_iter()
+        .find(|variable| env::var_os(variable).is_some())
+        .or(several_tasks.then_some(SLURM_TASKS))
+}
+
+pub(crate) fn number(variable: &str) -> Option<u32> {
+    env::var(variable).ok()?.parse().ok()
+}

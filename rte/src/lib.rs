@@ -1,0 +1,120 @@
+//! The run-time environment: who this rank is, and how it learns its peers' addresses.
+//!
+//! An [`Rte`] is a key-value store with a barrier. [`Config`] opens the one that fits how the
+//! process was started: `pmi1` under a launcher, `single` without. [`in_process`] makes a job of
+//! threads, and an embedding program may implement the trait itself. This crate uses only `mca`.
+//!
+//! ```
+//! use ironrail_rte::Rank;
+//!
+//! std::thread::scope(|threads| {
+//!     for rte in ironrail_rte::in_process(2) {
+//!         threads.spawn(move || {
+//!             let Rank(me) = rte.rank();
+//!             rte.put("address", &[me as u8]).unwrap();
+//!             rte.fence().unwrap();
+//!             assert_eq!(rte.get(Rank(1 - me), "address").unwrap(), [1 - me as u8]);
+//!         });
+//!     }
+//! });
+//! ```
+
+mod config;
+mod local;
+mod machine;
+mod pmi1;
+#[doc(hidden)]
+pub mod wire;
+
+use std::{fmt, io};
+
+pub use config::{Config, launched};
+pub use local::in_process;
+pub use machine::{host_name, usable_cpus};
+
+/// A process's place in the job, counted from 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Rank(pub u32);
+
+impl fmt::Display for Rank {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// One rank's link to the rest of its job.
+pub trait Rte: Send + Sync {
+    /// This rank.
+    fn rank(&self) -> Rank;
+
+    /// The number of ranks in the job.
+    fn size(&self) -> u32;
+
+    /// Publishes any bytes under a key of this rank's own. Peers can read them after the next
+    /// [`fence`](Self::fence). Put each key once, and keep it within 32 letters, digits, `.`, `-`
+    /// and `_`: some launchers allow no more.
+    fn put(&self, key: &str, value: &[u8]) -> Result<(), Error>;
+
+    /// Waits until every rank has called this.
+    fn fence(&self) -> Result<(), Error>;
+
+    /// What `peer` put under `key` before the last fence, or [`Error::Missing`].
+    fn get(&self, peer: Rank, key: &str) -> Result<Vec<u8>, Error>;
+
+    /// Says that this rank is ending in good order. It does not wait for the others.
+    fn finalize(&self) -> Result<(), Error>;
+
+    /// Ends the whole job with this status, even while another thread waits in a fence.
+    fn abort(&self, status: i32) -> !;
+
+    /// Whether the ranks on this machine outnumber its usable CPUs, so that none should spin.
+    fn crowded(&self) -> bool;
+}
+
+/// A failure to join the job, or to talk to it.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The process was started by a launcher that does not speak PMI-1.
+    #[error(
+        "started by a launcher that does not offer PMI-1 ({0} is set, PMI_FD is not); \
+         use `ironrail run`, Hydra's mpiexec or `srun --mpi=pmi2`"
+    )]
+    ForeignLauncher(&'static str),
+    /// The `rte` parameter leaves no component that can run.
+    #[error(
+        "the `rte` parameter leaves no usable component; without a launcher it must allow `single`"
+    )]
+    NoComponent,
+    /// The launcher's variables do not describe a connection that this process can use.
+    #[error("cannot join the job: {0}")]
+    Environment(String),
+    /// The connection to the launcher broke.
+    #[error("lost the connection to the launcher: {0}")]
+    Connection(#[from] io::Error),
+    /// The launcher refused a request, or answered out of turn.
+    #[error("the launcher answered `{reply}` where `{expected}` was due")]
+    Protocol {
+        /// The reply that was due.
+        expected: &'static str,
+        /// The one that came.
+        reply: String,
+    },
+    /// A key is longer than the launcher allows.
+    #[error("the key `{0}` is too long for the launcher; use at most 32 letters and digits")]
+    KeyTooLong(String),
+    /// The peer put nothing under the key.
+    #[error("rank {peer} published nothing under `{key}`")]
+    Missing {
+        /// The rank that was asked about.
+        peer: Rank,
+        /// The key.
+        key: String,
+    },
+    /// A fence can never complete, because this rank has gone.
+    #[error("rank {0} left the job while others were waiting for it")]
+    Left(Rank),
+    /// A failure in an embedding program's own [`Rte`].
+    #[error(transparent)]
+    Other(Box<dyn std::error::Error + Send + Sync>),
+}

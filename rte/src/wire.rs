@@ -1,0 +1,32 @@
+//! The PMI-1 line format and variables, shared with the launcher. Unstable.
+//!
+//! A line is `name=value` fields separated by blanks, the first being `cmd`.
+
+/// The variable that holds the number of a rank's socket to its launcher.
+pub const FD: &str = "PMI_FD";
+/// The variable that holds a process's rank.
+pub const RANK: &str = "PMI_RANK";
+/// The variable that holds the number of ranks.
+pub const SIZE: &str = "PMI_SIZE";
+/// Set by our launcher: 1 if ranks outnumber the machine's usable CPUs, else 0.
+pub const CROWDED: &str = "IRONRAIL_CROWDED";
+/// Set by our launcher: `FD:INODE` of the socket, which tells it from a later descriptor that has
+/// the same number.
+pub const SOCKET: &str = "IRONRAIL_PMI_SOCKET";
+
+/// The longest line that either side accepts, with its newline.
+pub const LINE_LIMIT: usize = 4096;
+
+/// The value of a field of a line.
+pub fn field<'a>(line: &'a str, name: &str) -> Option<&'a str> {
+    line.split_ascii_whitespace()
+        .find_map(|word| word.strip_prefix(name)?.strip_prefix('='))
+}
+
+/// The exit status for an abort code: its low byte, but never success for a code other than 0.
+pub fn exit_status(code: i32) -> u8 {
+    match code as u8 {
+        0 if code != 0 => 1,
+        low => low,
+    }
+}
