@@ -1,0 +1,68 @@
+//! The committed bindings agree with this machine's C compiler and rdma-core, whatever its
+//! architecture and version. Needs `cc` and libibverbs-dev.
+
+use std::mem::offset_of;
+use std::process::Command;
+
+use ironrail_sys::*;
+
+macro_rules! offsets {
+    ($($type:ident $($member:ident).+),* $(,)?) => {
+        [$((
+            concat!("offsetof(struct ", stringify!($type), ", ", stringify!($($member).+), ")"),
+            offset_of!($type, $($member).+),
+        )),*]
+    };
+}
+
+macro_rules! sizes {
+    ($($type:ident),*) => {
+        [$((concat!("sizeof(struct ", stringify!($type), ")"), size_of::<$type>())),*]
+    };
+}
+
+#[test]
+fn layouts_match_the_c_compiler() {
+    let offsets = offsets![
+        ibv_context ops.poll_cq, ibv_context ops.post_send, ibv_context ops.post_srq_recv,
+        ibv_context async_fd, ibv_context abi_compat, ibv_qp qp_num, ibv_qp events_completed,
+        ibv_cq cqe, ibv_mr rkey, ibv_wc qp_num, ibv_send_wr wr.atomic.rkey,
+        ibv_port_attr link_layer, ibv_qp_attr rnr_retry, ibv_device transport_type,
+    ];
+    let sizes = sizes![
+        ibv_wc,
+        ibv_sge,
+        ibv_send_wr,
+        ibv_recv_wr,
+        ibv_device_attr,
+        ibv_qp_attr,
+        ibv_qp_init_attr,
+        ibv_srq_init_attr,
+        ibv_ah_attr,
+        ibv_async_event
+    ];
+    let mut source = String::from("#include <infiniband/verbs.h>\n");
+    for (expression, value) in offsets.iter().chain(&sizes) {
+        source += &format!("_Static_assert({expression} == {value}, \"{expression}\");\n");
+    }
+    let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
+    std::fs::write(&file, source).unwrap();
+    let output = Command::new("cc")
+        .arg("-fsyntax-only")
+        .arg(file.path())
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+}
+
+#[test]
+fn every_function_exists_at_its_version() {
+    let library = Library::load().unwrap();
+    // SAFETY: the function takes any state and returns a static string.
+    let name = unsafe { std::ffi::CStr::from_ptr((library.ibv_port_state_str)(IBV_PORT_ACTIVE)) };
+    assert_eq!(name, c"active");
+}

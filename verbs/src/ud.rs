@@ -1,0 +1,98 @@
+//! Unreliable datagram queue pairs.
+
+use std::ptr;
+
+use ironrail_sys::*;
+
+use crate::queue_pair::QueuePair;
+use crate::work::{post_receives, send_request};
+use crate::{
+    AddressHandle, CompletionQueue, Operation, ProtectionDomain, Result, Segment, SendFlags,
+};
+
+/// Sends single packets to any other such queue pair. They may be lost.
+pub struct UdQueuePair {
+    pair: QueuePair,
+    key: u32,
+}
+
+impl UdQueuePair {
+    /// The bytes at the start of each receive buffer that are kept for the packet's route header.
+    /// They count in the length received.
+    pub const HEADER: usize = 40;
+
+    /// Makes a queue pair on `port` that is ready for use, with room for `depth` requests each way.
+    /// It talks only to those with the same `key`, whose top bit must be clear.
+    pub fn new(
+        domain: &ProtectionDomain,
+        completions: &CompletionQueue,
+        port: u8,
+        depth: u32,
+        key: u32,
+    ) -> Result<Self> {
+        let capacity = ibv_qp_cap {
+            max_send_wr: depth,
+            max_recv_wr: depth,
+            max_send_sge: 1,
+            max_recv_sge: 1,
+            max_inline_data: 0,
+        };
+        let mut pair = QueuePair::new(IBV_QPT_UD, domain, completions, None, capacity)?;
+        let attributes = ibv_qp_attr {
+            port_num: port,
+            qkey: key,
+            ..Default::default()
+        };
+        pair.enter(
+            IBV_QPS_INIT,
+            attributes,
+            IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY,
+        )?;
+        pair.enter(IBV_QPS_RTR, attributes, 0)?;
+        pair.enter(IBV_QPS_RTS, attributes, IBV_QP_SQ_PSN)?;
+        Ok(Self { pair, key })
+    }
+
+    /// The number that others send to.
+    pub fn number(&self) -> u32 {
+        self.pair.number()
+    }
+
+    /// Sends `segment`, of at most one MTU, to queue pair `peer` at `address`. The request is
+    /// signalled, and `id` comes back in its completion.
+    ///
+    /// # Safety
+    ///
+    /// `address` is of this queue pair's domain. Until the request completes or the queue pair is
+    /// dropped, `address` is alive, and `segment` is registered and unchanged.
+    pub unsafe fn send(
+        &self,
+        id: u64,
+        address: &AddressHandle,
+        peer: u32,
+        mut segment: Segment,
+    ) -> Result<()> {
+        let mut request = send_request(id, Operation::Send, &mut segment, SendFlags::SIGNALED);
+        request.wr.ud = ibv_send_wr__bindgen_ty_2__bindgen_ty_3 {
+            ah: address.raw(),
+            remote_qpn: peer,
+            remote_qkey: self.key,
+        };
+        // SAFETY: the caller vouches for the address and the segment.
+        unsafe { self.pair.post(&mut request) }
+    }
+
+    /// Posts receive buffers, each with the identifier for its completion. After an error some of
+    /// them may have been posted.
+    ///
+    /// # Safety
+    ///
+    /// Nothing else uses a buffer until its completion is polled or the queue pair is dropped.
+    pub unsafe fn receive(&self, buffers: impl IntoIterator<Item = (u64, Segment)>) -> Result<()> {
+        // SAFETY: the pair is alive, the chain is valid, and the caller vouches for the buffers.
+        let post = |first| unsafe { ibv_post_recv(self.pair.raw(), first, &mut ptr::null_mut()) };
+        self.pair
+            .context()
+            .check("ibv_post_recv", post_receives(buffers, post))
+    }
+}
