@@ -1,0 +1,68 @@
+//! The parameters of the `btl` framework, and the modules that they open.
+
+use ironrail_mca::{Filter, Registry};
+use ironrail_rte::Rank;
+
+use crate::dispatch::Module;
+use crate::loopback::Loopback;
+use crate::{Error, Properties, sm};
+
+const COMPONENTS: &[(&str, &str)] = &[
+    ("self", "Messages from a rank to itself"),
+    (
+        "sm",
+        "Shared memory and cross-memory attach, between ranks of one machine",
+    ),
+];
+
+/// The settings of every built-in component.
+#[derive(Clone, Debug)]
+pub struct Config {
+    filter: Filter,
+    loopback: Properties,
+    sm: sm::Config,
+}
+
+/// The modules that opened, and why each other component did not.
+pub(crate) struct Opened {
+    pub(crate) modules: Vec<Module>,
+    pub(crate) passed_over: Vec<(&'static str, String)>,
+}
+
+impl Config {
+    /// Declares the framework's parameters and reads their values. It opens nothing.
+    pub fn resolve(registry: &mut Registry) -> Self {
+        Self {
+            filter: registry.components("btl", COMPONENTS),
+            loopback: Loopback::defaults().resolve(&mut registry.scope("btl", "self")),
+            sm: sm::Config::resolve(&mut registry.scope("btl", "sm")),
+        }
+    }
+
+    pub(crate) fn open(&self, rank: Rank) -> Result<Opened, Error> {
+        let mut opened = Opened {
+            modules: Vec::new(),
+            passed_over: Vec::new(),
+        };
+        let mut add = |name, open: &dyn Fn() -> Result<Module, Error>| {
+            let left_out = || Err(Error::Unavailable("left out by the btl parameter".into()));
+            match if self.filter.allows(name) {
+                open()
+            } else {
+                left_out()
+            } {
+                Ok(module) => opened.modules.push(module),
+                Err(Error::Unavailable(why)) => opened.passed_over.push((name, why)),
+                Err(error) => return Err(error),
+            }
+            Ok(())
+        };
+        add("self", &|| {
+            Ok(Module::Loopback(Loopback::new(self.loopback.clone(), rank)))
+        })?;
+        add("sm", &|| {
+            sm::SharedMemory::open(&self.sm, rank).map(Module::Sm)
+        })?;
+        Ok(opened)
+    }
+}

@@ -1,0 +1,56 @@
+//! Byte-transfer layers: they move frames between ranks, and put, get and update remote memory.
+//!
+//! The contract is [`Btl`]. The built-in components are `self`, `sm` (shared memory) and `verbs`.
+//! [`Transports`] holds the modules of one rank and picks the [`Rail`]s to each peer. This crate
+//! may use `verbs`, `mca` and `rte`; it knows nothing of tags, ordering or datatypes.
+//!
+//! ```
+//! use ironrail_btl::{Config, Error, Frame, Kind, Sink, Stage, Token, Transports};
+//! use ironrail_mca::{Registry, Settings};
+//! use ironrail_rte::Rank;
+//!
+//! struct Inbox(Vec<u8>);
+//! impl Sink for Inbox {
+//!     fn frame(&mut self, frame: Frame<'_>) {
+//!         self.0.extend(frame.payload);
+//!     }
+//!     fn completed(&mut self, _: Token, _: Stage) {}
+//!     fn failed(&mut self, error: Error) {
+//!         panic!("{error}");
+//!     }
+//! }
+//!
+//! let config = Config::resolve(&mut Registry::new(Settings::new()));
+//! let mut transports = Transports::open(&config, Rank(0))?;
+//! let rail = transports.connect(Rank(0), &transports.address())?[0];
+//! transports.try_send_bytes(rail, Kind(1), b"header", b"hello").unwrap();
+//!
+//! let mut inbox = Inbox(Vec::new());
+//! transports.poll(&mut inbox);
+//! assert_eq!(inbox.0, b"hello");
+//! # Ok::<(), Error>(())
+//! ```
+
+mod card;
+mod config;
+mod dispatch;
+mod error;
+mod loopback;
+mod module;
+mod properties;
+mod rdma;
+#[cfg(feature = "sim")]
+#[doc(hidden)]
+pub mod sim;
+mod sm;
+mod small_copy;
+mod transports;
+
+pub use config::Config;
+pub use error::Error;
+pub use module::{Btl, Busy, Endpoint, Frame, Kind, Link, MAX_HEADER, Reach, Sink};
+pub use properties::{Flags, Properties};
+pub use rdma::{Access, Atomic, Key, Local, Registration, Remote, Stage, Token};
+#[doc(hidden)]
+pub use small_copy::copy_small;
+pub use transports::{Rail, Transports};

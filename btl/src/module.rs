@@ -1,0 +1,246 @@
+//! The contract between a byte-transfer layer and its user.
+
+use std::os::fd::BorrowedFd;
+
+use ironrail_rte::Rank;
+
+use crate::{Access, Atomic, Error, Flags, Local, Properties, Registration, Remote, Stage, Token};
+
+/// The longest header that every module carries.
+pub const MAX_HEADER: usize = 56;
+
+/// What a frame is, in its user's terms. Modules carry it and never look at it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kind(pub u8);
+
+/// A module's own name for one of its peers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Endpoint(pub u32);
+
+/// The module cannot take this now, and has done nothing with it. Poll, then try again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Busy;
+
+/// How well a module reaches another. The better of two pairings is taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Reach {
+    /// Not at all.
+    No,
+    /// Perhaps, through a router.
+    Routed,
+    /// On the same subnet or machine.
+    Direct,
+}
+
+/// What a module can do with one peer.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Link {
+    /// The peer, for later calls.
+    pub endpoint: Endpoint,
+    /// The operations that work with this peer.
+    pub flags: Flags,
+    /// The largest payload that both ends take, at least 64 bytes.
+    pub max_send_size: usize,
+}
+
+impl Link {
+    /// A link with all the abilities of its module.
+    pub fn new(endpoint: Endpoint, properties: &Properties) -> Self {
+        Self {
+            endpoint,
+            flags: properties.flags,
+            max_send_size: properties.max_send_size,
+        }
+    }
+}
+
+/// An arrived frame, lent for the length of one call. Neither slice has any alignment.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Frame<'a> {
+    /// The sender.
+    pub from: Rank,
+    /// The kind that it gave.
+    pub kind: Kind,
+    /// The header that it gave.
+    pub header: &'a [u8],
+    /// The payload that it gave.
+    pub payload: &'a [u8],
+}
+
+impl<'a> Frame<'a> {
+    /// For modules: a frame to lend to a sink.
+    #[inline]
+    pub fn new(from: Rank, kind: Kind, header: &'a [u8], payload: &'a [u8]) -> Self {
+        Self {
+            from,
+            kind,
+            header,
+            payload,
+        }
+    }
+}
+
+/// Receives what a poll finds. It cannot reach the module, so replies wait in an outbox.
+pub trait Sink {
+    /// A frame arrived.
+    fn frame(&mut self, frame: Frame<'_>);
+
+    /// A put, get or atomic reached a stage.
+    fn completed(&mut self, token: Token, stage: Stage);
+
+    /// A link or the module broke down. Operations in flight on it will not complete.
+    fn failed(&mut self, error: Error);
+
+    /// Asked after a frame: true hints that the next one is better left for a later poll.
+    #[inline]
+    fn sated(&self) -> bool {
+        false
+    }
+}
+
+/// One module of a byte-transfer layer: one device port, or the whole of shared memory.
+///
+/// - A frame that `try_send` accepted arrives exactly once and intact, or a sink hears of a
+///   failure. Frames of one link arrive in order; those of different modules need not.
+/// - A frame may arrive from a peer that this side has not connected.
+/// - No call waits for a peer, and none calls back except `poll`.
+/// - An accepted frame needs no more work from its sender.
+/// - [`Busy`] ends in time if both ends keep polling.
+pub trait Btl: Send {
+    /// The module's name, limits and speed.
+    fn properties(&self) -> &Properties;
+
+    /// What a peer needs in order to reach this module.
+    fn address(&self) -> Vec<u8>;
+
+    /// Whether this module reaches the module of the same component that has `address`.
+    /// Both ends must give the same answer.
+    fn reach(&self, peer: Rank, address: &[u8]) -> Reach;
+
+    /// Makes an endpoint for a peer within reach, or finds the one that it has.
+    /// Sends may be [`Busy`] until a handshake ends.
+    fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Link, Error>;
+
+    /// Sends a frame whose payload `fill` writes, in place, into a slice of `len` bytes.
+    /// `fill` runs only if the frame is accepted.
+    ///
+    /// # Panics
+    /// If the header is longer than [`MAX_HEADER`], or `len` is past the link's limit.
+    fn try_send(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<(), Busy>
+    where
+        Self: Sized;
+
+    /// Like [`try_send`](Self::try_send), for a payload that is already one run of bytes:
+    /// the module copies it in its own best way.
+    #[inline]
+    fn try_send_bytes(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        payload: &[u8],
+    ) -> Result<(), Busy>
+    where
+        Self: Sized,
+    {
+        self.try_send(to, kind, header, payload.len(), |space| {
+            space.copy_from_slice(payload)
+        })
+    }
+
+    /// Lends a bounded number of arrived frames and completions to `sink`.
+    /// Returns whether anything happened.
+    fn poll(&mut self, sink: &mut impl Sink) -> bool
+    where
+        Self: Sized;
+
+    /// Whether the module has peers or work, and so belongs in the progress loop.
+    /// Otherwise it is polled only now and then, to hear from a first peer.
+    fn is_active(&self) -> bool;
+
+    /// Whether work that this side began or owes needs more polls, such as a handshake.
+    fn has_work(&self) -> bool;
+
+    /// Makes memory fit for put, get and atomics, from this side and from peers.
+    ///
+    /// # Safety
+    /// The range stays mapped, and writable if `access` writes, until it is deregistered.
+    /// Peers may then access it at any time, as `access` allows.
+    unsafe fn register(
+        &mut self,
+        base: *mut u8,
+        len: usize,
+        access: Access,
+    ) -> Result<Registration, Error>;
+
+    /// Ends a registration of this module. No operation on it may be in flight.
+    fn deregister(&mut self, registration: Registration);
+
+    /// Starts writing `local` to the peer's memory. The link must have [`Flags::PUT`].
+    ///
+    /// # Safety
+    /// Both ranges lie in live registrations that allow it. `local` does not change until the
+    /// operation's first [`Stage`], and nothing else touches the remote range until its last.
+    unsafe fn put(
+        &mut self,
+        to: Endpoint,
+        local: Local,
+        remote: Remote,
+        token: Token,
+    ) -> Result<(), Busy>;
+
+    /// Starts reading the peer's memory into `local`. The link must have [`Flags::GET`].
+    ///
+    /// # Safety
+    /// Both ranges lie in live registrations that allow it. Until [`Stage::Remote`], nothing
+    /// else touches `local` or writes the remote range.
+    unsafe fn get(
+        &mut self,
+        from: Endpoint,
+        local: Local,
+        remote: Remote,
+        token: Token,
+    ) -> Result<(), Busy>;
+
+    /// Starts an update of one 64-bit word of the peer, which ends with [`Stage::Fetched`].
+    /// It is atomic against updates through the same module of that peer. The link must have
+    /// [`Flags::ATOMICS`].
+    ///
+    /// # Safety
+    /// The word is aligned and lies in a live registration with [`Access::REMOTE_ATOMIC`].
+    unsafe fn atomic(
+        &mut self,
+        to: Endpoint,
+        remote: Remote,
+        operation: Atomic,
+        token: Token,
+    ) -> Result<(), Busy>;
+
+    /// Whether frames would beat a put or get between these two addresses.
+    fn prefers_copy(&self, _source: u64, _destination: u64) -> bool {
+        false
+    }
+
+    /// Descriptors that become readable when the module wants a poll: after [`arm`](Self::arm),
+    /// on a peer's [`alert`](Self::alert), or for a handshake. They never change.
+    fn wake_descriptors(&self) -> Vec<BorrowedFd<'_>>;
+
+    /// Empties the wake descriptors, and asks that the next frame or completion make one
+    /// readable. Poll once more before sleeping. A sleeper must bound its first sleep, which
+    /// can miss a frame sent at the same instant, and any sleep while something is [`Busy`].
+    fn arm(&mut self);
+
+    /// Makes a wake descriptor of the peer readable, armed or not: for a frame that the peer
+    /// must answer although it expects nothing.
+    fn alert(&mut self, peer: Endpoint);
+}

@@ -1,0 +1,415 @@
+//! A seeded transport that misbehaves as far as the contract allows, for testing the layers above.
+//!
+//! It says `Busy` at random, delivers each link's frames late, carries out puts and gets late and
+//! in any order, and fails registrations. It panics at any access outside a live registration.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::os::fd::BorrowedFd;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use ironrail_rte::Rank;
+
+use crate::{
+    Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Key, Kind, Link, Local, MAX_HEADER,
+    Properties, Reach, Registration, Remote, Sink, Stage, Token,
+};
+
+/// How often, in percent, each misbehaviour happens.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Faults {
+    /// A send, put, get or atomic says `Busy`.
+    pub busy: u8,
+    /// A poll passes over a link or an operation.
+    pub late: u8,
+    /// A registration fails.
+    pub no_registration: u8,
+}
+
+/// What has crossed the network.
+#[derive(Clone, Debug, Default)]
+pub struct Traffic {
+    /// Payload bytes in frames.
+    pub copied: usize,
+    /// The rail, destination address and length of each put.
+    pub puts: Vec<(u8, u64, usize)>,
+    /// The same for each get.
+    pub gets: Vec<(u8, u64, usize)>,
+}
+
+/// The wires between all simulated modules.
+#[derive(Clone)]
+pub struct Network(Arc<Mutex<Wires>>);
+
+/// A rank and one of its rails.
+type Port = (Rank, u8);
+type Parcel = (Kind, Vec<u8>, Vec<u8>);
+
+struct Wires {
+    random: fastrand::Rng,
+    faults: Faults,
+    /// By destination, then by source.
+    frames: BTreeMap<Port, BTreeMap<Rank, VecDeque<Parcel>>>,
+    regions: BTreeMap<u64, Region>,
+    next_key: u64,
+    traffic: Traffic,
+}
+
+struct Region {
+    port: Port,
+    start: u64,
+    end: u64,
+    access: Access,
+}
+
+impl Wires {
+    fn roll(&mut self, percent: u8) -> bool {
+        self.random.u8(..100) < percent
+    }
+
+    fn check(&self, port: Port, place: Remote, len: usize, access: Access) {
+        let region = self
+            .regions
+            .get(&place.key.0)
+            .expect("the registration is not live");
+        assert!(
+            region.port == port,
+            "the registration belongs to another module"
+        );
+        assert!(
+            region.access.contains(access),
+            "the registration forbids {access:?}"
+        );
+        let inside = region.start <= place.address && place.address + len as u64 <= region.end;
+        assert!(inside, "access outside the registration");
+    }
+}
+
+impl Network {
+    /// An empty network.
+    pub fn new(seed: u64, faults: Faults) -> Self {
+        Self(Arc::new(Mutex::new(Wires {
+            random: fastrand::Rng::with_seed(seed),
+            faults,
+            frames: BTreeMap::new(),
+            regions: BTreeMap::new(),
+            next_key: 1,
+            traffic: Traffic::default(),
+        })))
+    }
+
+    /// A module of `rank` that reaches the modules on the same `rail`, its own included.
+    pub fn module(&self, rank: Rank, rail: u8, properties: Properties) -> Simulated {
+        Simulated {
+            network: self.clone(),
+            port: (rank, rail),
+            properties,
+            operations: Vec::new(),
+        }
+    }
+
+    /// Whether no frame is in flight.
+    pub fn is_quiet(&self) -> bool {
+        self.wires().frames.is_empty()
+    }
+
+    /// How many registrations are live.
+    pub fn registrations(&self) -> usize {
+        self.wires().regions.len()
+    }
+
+    /// What has crossed since the last call.
+    pub fn take_traffic(&self) -> Traffic {
+        std::mem::take(&mut self.wires().traffic)
+    }
+
+    fn wires(&self) -> MutexGuard<'_, Wires> {
+        self.0.lock().expect("a simulated rank panicked")
+    }
+}
+
+/// One module on a [`Network`].
+pub struct Simulated {
+    network: Network,
+    port: Port,
+    properties: Properties,
+    operations: Vec<Operation>,
+}
+
+struct Operation {
+    token: Token,
+    peer: Rank,
+    remote: Remote,
+    work: Work,
+}
+
+enum Work {
+    Read {
+        local: Remote,
+        len: usize,
+    },
+    /// A put that has not yet read its source.
+    Write {
+        local: Remote,
+        len: usize,
+    },
+    /// A put between its two stages.
+    Deliver(Vec<u8>),
+    Update(Atomic),
+}
+
+fn place(local: Local) -> Remote {
+    Remote {
+        address: local.base as u64,
+        key: local.registration.key,
+    }
+}
+
+impl Simulated {
+    fn admit(&self) -> Result<MutexGuard<'_, Wires>, Busy> {
+        let mut wires = self.network.wires();
+        let busy = wires.faults.busy;
+        if wires.roll(busy) {
+            Err(Busy)
+        } else {
+            Ok(wires)
+        }
+    }
+
+    fn start(
+        &mut self,
+        needs: Flags,
+        peer: Endpoint,
+        remote: Remote,
+        token: Token,
+        work: Work,
+    ) -> Result<(), Busy> {
+        assert!(
+            self.properties.flags.contains(needs),
+            "{needs:?} is turned off"
+        );
+        drop(self.admit()?);
+        self.operations.push(Operation {
+            token,
+            peer: Rank(peer.0),
+            remote,
+            work,
+        });
+        Ok(())
+    }
+
+    /// Takes an operation one stage further.
+    fn advance(&self, wires: &mut Wires, operation: &mut Operation) -> Stage {
+        let (far, remote) = ((operation.peer, self.port.1), operation.remote);
+        match operation.work {
+            Work::Read { local, len } => {
+                wires.check(self.port, local, len, Access::LOCAL_WRITE);
+                wires.check(far, remote, len, Access::REMOTE_READ);
+                wires.traffic.gets.push((far.1, local.address, len));
+                // SAFETY: both ranges are registered, in this process.
+                unsafe {
+                    std::ptr::copy(remote.address as *const u8, local.address as *mut u8, len)
+                };
+                Stage::Remote
+            }
+            Work::Write { local, len } => {
+                wires.check(self.port, local, len, Access::empty());
+                // SAFETY: the range is registered.
+                let source = unsafe { std::slice::from_raw_parts(local.address as *const u8, len) };
+                operation.work = Work::Deliver(source.to_vec());
+                Stage::Local
+            }
+            Work::Deliver(ref bytes) => {
+                wires.check(far, remote, bytes.len(), Access::REMOTE_WRITE);
+                wires
+                    .traffic
+                    .puts
+                    .push((far.1, remote.address, bytes.len()));
+                // SAFETY: the range is registered, in this process.
+                unsafe { std::ptr::copy(bytes.as_ptr(), remote.address as *mut u8, bytes.len()) };
+                Stage::Remote
+            }
+            Work::Update(atomic) => {
+                wires.check(far, remote, 8, Access::REMOTE_ATOMIC);
+                // SAFETY: the word is registered, in this process.
+                Stage::Fetched(unsafe { atomic.apply(remote.address) })
+            }
+        }
+    }
+}
+
+impl Btl for Simulated {
+    fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    fn address(&self) -> Vec<u8> {
+        vec![self.port.1]
+    }
+
+    fn reach(&self, _: Rank, address: &[u8]) -> Reach {
+        if address == [self.port.1] {
+            Reach::Direct
+        } else {
+            Reach::No
+        }
+    }
+
+    fn connect(&mut self, peer: Rank, _: &[u8]) -> Result<Link, Error> {
+        Ok(Link::new(Endpoint(peer.0), &self.properties))
+    }
+
+    fn try_send(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<(), Busy> {
+        assert!(header.len() <= MAX_HEADER && len <= self.properties.max_send_size);
+        let mut wires = self.admit()?;
+        let mut payload = vec![0xEE; len];
+        fill(&mut payload);
+        wires.traffic.copied += len;
+        let links = wires.frames.entry((Rank(to.0), self.port.1)).or_default();
+        links
+            .entry(self.port.0)
+            .or_default()
+            .push_back((kind, header.to_vec(), payload));
+        Ok(())
+    }
+
+    fn poll(&mut self, sink: &mut impl Sink) -> bool {
+        let network = self.network.clone();
+        let wires = &mut *network.wires();
+        let late = wires.faults.late;
+        let mut happened = false;
+        let mut operations = std::mem::take(&mut self.operations);
+        operations.retain_mut(|operation| {
+            if wires.roll(late) {
+                return true;
+            }
+            let stage = self.advance(wires, operation);
+            sink.completed(operation.token, stage);
+            happened = true;
+            stage == Stage::Local
+        });
+        self.operations = operations;
+
+        let mut links = wires.frames.remove(&self.port).unwrap_or_default();
+        links.retain(|&from, link| {
+            while !wires.roll(late)
+                && let Some((kind, header, payload)) = link.pop_front()
+            {
+                sink.frame(Frame::new(from, kind, &header, &payload));
+                happened = true;
+            }
+            !link.is_empty()
+        });
+        if !links.is_empty() {
+            wires.frames.insert(self.port, links);
+        }
+        happened
+    }
+
+    fn is_active(&self) -> bool {
+        true
+    }
+
+    fn has_work(&self) -> bool {
+        !self.operations.is_empty()
+    }
+
+    unsafe fn register(
+        &mut self,
+        base: *mut u8,
+        len: usize,
+        access: Access,
+    ) -> Result<Registration, Error> {
+        let mut wires = self.network.wires();
+        let failing = wires.faults.no_registration;
+        if wires.roll(failing) {
+            return Err(Error::Registration("simulated failure".into()));
+        }
+        let (key, start) = (wires.next_key, base as u64);
+        wires.next_key += 1;
+        wires.regions.insert(
+            key,
+            Region {
+                port: self.port,
+                start,
+                end: start + len as u64,
+                access,
+            },
+        );
+        Ok(Registration {
+            handle: key,
+            key: Key(key),
+        })
+    }
+
+    fn deregister(&mut self, registration: Registration) {
+        let region = self.network.wires().regions.remove(&registration.handle);
+        assert!(
+            region.is_some_and(|region| region.port == self.port),
+            "not our registration"
+        );
+    }
+
+    unsafe fn put(
+        &mut self,
+        to: Endpoint,
+        local: Local,
+        remote: Remote,
+        token: Token,
+    ) -> Result<(), Busy> {
+        self.start(
+            Flags::PUT,
+            to,
+            remote,
+            token,
+            Work::Write {
+                local: place(local),
+                len: local.len,
+            },
+        )
+    }
+
+    unsafe fn get(
+        &mut self,
+        from: Endpoint,
+        local: Local,
+        remote: Remote,
+        token: Token,
+    ) -> Result<(), Busy> {
+        self.start(
+            Flags::GET,
+            from,
+            remote,
+            token,
+            Work::Read {
+                local: place(local),
+                len: local.len,
+            },
+        )
+    }
+
+    unsafe fn atomic(
+        &mut self,
+        to: Endpoint,
+        remote: Remote,
+        operation: Atomic,
+        token: Token,
+    ) -> Result<(), Busy> {
+        self.start(Flags::ATOMICS, to, remote, token, Work::Update(operation))
+    }
+
+    // All simulated ranks share a thread, so none of them sleeps.
+    fn wake_descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        Vec::new()
+    }
+
+    fn arm(&mut self) {}
+
+    fn alert(&mut self, _: Endpoint) {}
+}

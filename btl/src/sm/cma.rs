@@ -1,0 +1,79 @@
+//! Cross-memory attach: the kernel copies between two processes.
+
+use std::io;
+
+/// One copy between this process and another.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    pub(super) pid: i32,
+    pub(super) here: u64,
+    pub(super) there: u64,
+    pub(super) len: u64,
+    /// Whether the bytes go from there to here.
+    pub(super) inward: bool,
+}
+
+impl Span {
+    /// The piece numbered `index`, when cut into pieces of `size` bytes.
+    pub(super) fn chunk(self, index: u16, size: u64) -> Self {
+        let offset = u64::from(index) * size;
+        let len = size.min(self.len - offset);
+        Self {
+            here: self.here + offset,
+            there: self.there + offset,
+            len,
+            ..self
+        }
+    }
+
+    /// # Safety
+    /// The destination may be overwritten, and nothing else is using it.
+    pub(super) unsafe fn copy(self) -> io::Result<()> {
+        let call = if self.inward {
+            libc::process_vm_readv
+        } else {
+            libc::process_vm_writev
+        };
+        let mut done = 0;
+        // One call moves less than 2 GiB.
+        while done < self.len {
+            let rest = |base: u64| libc::iovec {
+                iov_base: (base + done) as *mut _,
+                iov_len: (self.len - done) as usize,
+            };
+            // SAFETY: the kernel checks both ranges, and the caller vouches for the write.
+            match unsafe { call(self.pid, &rest(self.here), 1, &rest(self.there), 1, 0) } {
+                -1 => return Err(io::Error::last_os_error()),
+                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+                moved => done += moved as u64,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether this process may attach to `pid`, which holds `token` at `address`.
+pub(super) fn probe(pid: i32, address: u64, token: u64) -> bool {
+    let mut found = !token;
+    let span = Span {
+        pid,
+        here: &raw mut found as u64,
+        there: address,
+        len: 8,
+        inward: true,
+    };
+    // SAFETY: the destination is the local above.
+    unsafe { span.copy() }.is_ok() && found == token
+}
+
+/// Lets the user's other processes attach where Yama would allow only ancestors.
+pub(super) fn allow_peers() {
+    // Without Yama the call fails, and is not needed.
+    let _ = rustix::process::set_ptracer(rustix::process::PTracer::Any);
+}
+
+/// Whether the kernel's copy would crawl. It uses `rep movsb`, which on AMD processors is several
+/// times slower when the destination lies just past the source, modulo a page.
+pub(super) fn is_slow(source: u64, destination: u64) -> bool {
+    (1..32).contains(&(destination.wrapping_sub(source) % 4096))
+}

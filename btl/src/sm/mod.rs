@@ -1,0 +1,332 @@
+//! The `sm` component: shared memory between the ranks of one machine.
+//!
+//! Each rank receives in its own [`segment`]: through a queue that all peers share, and through a
+//! [`ring`] for each peer that sends often. Put and get use cross-memory attach ([`remote`]).
+
+mod address;
+mod claims;
+mod cma;
+mod config;
+mod control;
+mod copy;
+mod peer;
+mod remote;
+mod ring;
+mod segment;
+mod sync;
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::fence;
+
+use ironrail_rte::Rank;
+use rustc_hash::FxHashMap;
+use rustix::pipe::PipeFlags;
+use rustix::rand::GetRandomFlags;
+
+use self::address::{Address, Host};
+pub(crate) use self::config::Config;
+use self::peer::Peer;
+use self::remote::Chores;
+use self::ring::{Consumer, INLINE, Label};
+use self::segment::{Geometry, Segment};
+use crate::{
+    Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, MAX_HEADER,
+    Properties, Reach, Registration, Remote, Sink, Token, copy_small,
+};
+
+const _: () = assert!(MAX_HEADER <= INLINE);
+
+/// Frames that one poll takes from a queue, so that a flood hides no other peer.
+const BATCH: usize = 64;
+
+pub(crate) struct SharedMemory {
+    rank: Rank,
+    peers: Vec<Peer>,
+    /// The shared queue, then the rings that peers have opened.
+    queues: Vec<Consumer>,
+    /// Whether a peer has been attached or heard from.
+    active: bool,
+    chores: Chores,
+    streaming_copy: copy::Kernel,
+    endpoints: FxHashMap<Rank, Endpoint>,
+    /// Declared after `queues`, so that it is unmapped after them.
+    segment: Segment,
+    /// Held open for peers to find.
+    _segment_file: File,
+    /// A pipe that peers write to. Holding its writing end keeps it from reading as closed.
+    doorbell: (OwnedFd, OwnedFd),
+    address: Address,
+    config: Config,
+}
+
+impl SharedMemory {
+    pub(crate) fn open(config: &Config, rank: Rank) -> Result<Self, Error> {
+        if rank.0 >= Label::SOURCES {
+            return Err(Error::Unavailable(format!(
+                "it serves {} ranks at most",
+                Label::SOURCES
+            )));
+        }
+        let host = Host::here().map_err(|error| Error::Unavailable(error.to_string()))?;
+        Self::create(config, rank, host).map_err(|error| {
+            let cause = match &config.backing_directory {
+                Some(directory) => format!(
+                    "cannot make a segment in {}: {error}; free space there or change \
+                     btl_sm_backing_directory",
+                    directory.display()
+                ),
+                None => format!("cannot make a segment: {error}"),
+            };
+            Error::Setup {
+                component: "sm",
+                cause,
+            }
+        })
+    }
+
+    fn create(config: &Config, rank: Rank, host: Host) -> io::Result<Self> {
+        let geometry = Geometry {
+            rings: config.ring_limit,
+            slots: config.ring_slots,
+            bulk: config.ring_bulk,
+        };
+        let (segment, file) = Segment::create(config.backing_directory.as_deref(), geometry)?;
+        let doorbell = rustix::pipe::pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
+        let mut token = [0; 8];
+        rustix::rand::getrandom(&mut token, GetRandomFlags::empty())?;
+        let token = u64::from_ne_bytes(token);
+        segment.header().token.store(token, Relaxed);
+        let mut token_address = 0;
+        if config.cross_memory_attach {
+            cma::allow_peers();
+            token_address = segment.header().token.as_ptr() as u64;
+        }
+        let address = Address {
+            host,
+            token,
+            token_address,
+            geometry,
+            pid: std::process::id() as i32,
+            segment_fd: file.as_raw_fd(),
+            doorbell_fd: doorbell.0.as_raw_fd(),
+        };
+        Ok(Self {
+            rank,
+            peers: Vec::new(),
+            // SAFETY: this is the shared queue's one consumer, and the segment outlives it.
+            queues: vec![Consumer::new(unsafe { segment.queue(0) })],
+            active: false,
+            chores: Chores::default(),
+            streaming_copy: copy::streaming(),
+            endpoints: FxHashMap::default(),
+            segment,
+            _segment_file: file,
+            doorbell,
+            address,
+            config: config.clone(),
+        })
+    }
+
+    fn attach(&mut self, rank: Rank, address: Address) -> Result<Endpoint, Error> {
+        if let Some(&endpoint) = self.endpoints.get(&rank) {
+            return Ok(endpoint);
+        }
+        let peer = Peer::attach(rank, address, &self.config).map_err(|error| {
+            self.link_error(rank, format!("cannot attach to its segment: {error}"))
+        })?;
+        let endpoint = Endpoint(self.peers.len() as u32);
+        self.peers.push(peer);
+        self.endpoints.insert(rank, endpoint);
+        self.active = true;
+        Ok(endpoint)
+    }
+
+    fn link_error(&self, peer: Rank, cause: String) -> Error {
+        Error::Link {
+            rank: self.rank,
+            peer,
+            device: self.config.properties.label(),
+            cause,
+        }
+    }
+
+    #[inline(never)]
+    fn send_bulk(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        payload: &[u8],
+    ) -> Result<(), Busy> {
+        let streaming = (payload.len() >= self.config.streaming_min).then_some(self.streaming_copy);
+        self.try_send(to, kind, header, payload.len(), |space| match streaming {
+            Some(copy) => copy(space, payload),
+            None => space.copy_from_slice(payload),
+        })
+    }
+}
+
+impl Btl for SharedMemory {
+    fn properties(&self) -> &Properties {
+        &self.config.properties
+    }
+
+    fn address(&self) -> Vec<u8> {
+        bytemuck::bytes_of(&self.address).to_vec()
+    }
+
+    fn reach(&self, peer: Rank, address: &[u8]) -> Reach {
+        match Address::parse(address) {
+            Some(address) if peer != self.rank && address.host == self.address.host => {
+                Reach::Direct
+            }
+            _ => Reach::No,
+        }
+    }
+
+    fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Link, Error> {
+        let address = Address::parse(address)
+            .ok_or_else(|| self.link_error(peer, "its address is garbled".into()))?;
+        let mut link = Link::new(self.attach(peer, address)?, &self.config.properties);
+        let peer = &self.peers[link.endpoint.0 as usize];
+        link.max_send_size = link.max_send_size.min(peer.max_payload());
+        if !peer.attachable {
+            link.flags -= Flags::PUT | Flags::GET;
+        }
+        Ok(link)
+    }
+
+    #[inline(always)]
+    fn try_send(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<(), Busy> {
+        self.peers[to.0 as usize].send(Label::new(self.rank.0, kind.0, false), header, len, fill)
+    }
+
+    #[inline(always)]
+    fn try_send_bytes(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        payload: &[u8],
+    ) -> Result<(), Busy> {
+        if header.len() + payload.len() > INLINE {
+            return self.send_bulk(to, kind, header, payload);
+        }
+        self.try_send(to, kind, header, payload.len(), |space| {
+            copy_small(space, payload)
+        })
+    }
+
+    #[inline(always)]
+    fn poll(&mut self, sink: &mut impl Sink) -> bool {
+        let mut happened = false;
+        for queue in &mut self.queues {
+            if !queue.is_ready() {
+                continue;
+            }
+            happened = true;
+            self.active = true;
+            for _ in 0..BATCH {
+                let more = queue.pop(|label, header, payload| {
+                    if label.is_control() {
+                        self.chores.note(label, header, payload);
+                        return false;
+                    }
+                    sink.frame(Frame::new(
+                        Rank(label.source()),
+                        Kind(label.kind()),
+                        header,
+                        payload,
+                    ));
+                    !sink.sated()
+                });
+                if more != Some(true) {
+                    break;
+                }
+            }
+        }
+        if self.chores.pending {
+            happened |= self.do_chores(sink);
+        }
+        happened
+    }
+
+    #[inline(always)]
+    fn is_active(&self) -> bool {
+        self.active
+    }
+
+    #[inline(always)]
+    fn has_work(&self) -> bool {
+        self.chores.pending
+    }
+
+    unsafe fn register(&mut self, _: *mut u8, _: usize, _: Access) -> Result<Registration, Error> {
+        Ok(Registration::default())
+    }
+
+    fn deregister(&mut self, _: Registration) {}
+
+    unsafe fn put(
+        &mut self,
+        to: Endpoint,
+        local: Local,
+        remote: Remote,
+        token: Token,
+    ) -> Result<(), Busy> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.transfer(to, (local, remote), false, token) };
+        Ok(())
+    }
+
+    unsafe fn get(
+        &mut self,
+        from: Endpoint,
+        local: Local,
+        remote: Remote,
+        token: Token,
+    ) -> Result<(), Busy> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.transfer(from, (local, remote), true, token) };
+        Ok(())
+    }
+
+    unsafe fn atomic(
+        &mut self,
+        to: Endpoint,
+        remote: Remote,
+        operation: Atomic,
+        token: Token,
+    ) -> Result<(), Busy> {
+        self.ask_atomic(to, remote, operation, token)
+    }
+
+    fn prefers_copy(&self, source: u64, destination: u64) -> bool {
+        cma::is_slow(source, destination)
+    }
+
+    fn wake_descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        vec![self.doorbell.0.as_fd()]
+    }
+
+    fn arm(&mut self) {
+        let mut rings = [0; 256];
+        while rustix::io::read(&self.doorbell.0, &mut rings) == Ok(rings.len()) {}
+        self.segment.header().asleep.0.store(1, Relaxed);
+        fence(SeqCst);
+    }
+
+    fn alert(&mut self, peer: Endpoint) {
+        self.peers[peer.0 as usize].ring_doorbell();
+    }
+}

@@ -1,0 +1,155 @@
+//! The sending side of a link: first the peer's shared queue, then a ring of our own.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::compiler_fence;
+
+use ironrail_rte::Rank;
+
+use super::address::Address;
+use super::cma;
+use super::config::Config;
+use super::control::{Control, RingOpened};
+use super::ring::{Label, Producer, Ring};
+use super::segment::{Header, Segment};
+use crate::Busy;
+
+pub(super) struct Peer {
+    ring: Option<Producer>,
+    shared: Ring,
+    /// Declared after the queues, so that it is unmapped after them.
+    segment: Segment,
+    route: Route,
+    doorbell: File,
+    address: Address,
+    pub(super) rank: Rank,
+    /// Whether cross-memory attach works from here to there.
+    pub(super) attachable: bool,
+}
+
+/// The way from the shared queue to a ring.
+enum Route {
+    /// This many more frames go through the shared queue first.
+    Counting(u32),
+    /// A ring is ours, but the peer has not been told.
+    Taken(u32),
+    /// We have our ring, or will never get one.
+    Settled,
+}
+
+impl Peer {
+    pub(super) fn attach(rank: Rank, address: Address, config: &Config) -> io::Result<Self> {
+        let doorbell = address.open(address.doorbell_fd)?;
+        let segment = Segment::map(&address.open(address.segment_fd)?, address.geometry)?;
+        if segment.header().token.load(Relaxed) != address.token {
+            return Err(io::Error::other("its process has ended"));
+        }
+        Ok(Self {
+            ring: None,
+            // SAFETY: queue 0 is only ever pushed to as a shared queue, and the segment outlives it.
+            shared: unsafe { segment.queue(0) },
+            segment,
+            route: Route::Counting(config.ring_threshold),
+            doorbell,
+            address,
+            rank,
+            attachable: config.cross_memory_attach
+                && address.token_address != 0
+                && cma::probe(address.pid, address.token_address, address.token),
+        })
+    }
+
+    pub(super) fn pid(&self) -> i32 {
+        self.address.pid
+    }
+
+    pub(super) fn header(&self) -> &Header {
+        self.segment.header()
+    }
+
+    pub(super) fn max_payload(&self) -> usize {
+        self.shared.max_payload()
+    }
+
+    #[inline(always)]
+    pub(super) fn send(
+        &mut self,
+        label: Label,
+        header: &[u8],
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<(), Busy> {
+        let sent = match &mut self.ring {
+            Some(ring) => ring.push(label, header, len, fill),
+            None => self.send_shared(label, header, len, fill),
+        };
+        if !sent {
+            return Err(Busy);
+        }
+        self.wake();
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn send_shared(
+        &mut self,
+        label: Label,
+        header: &[u8],
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> bool {
+        let sent = self.shared.push_shared(label, header, len, fill);
+        if sent {
+            self.seek_ring(label.source());
+        }
+        sent
+    }
+
+    fn seek_ring(&mut self, source: u32) {
+        if let Route::Counting(left) = self.route {
+            self.route = match left {
+                0 | 1 => {
+                    let file = self.address.open(self.address.segment_fd).ok();
+                    let taken = file.and_then(|file| self.segment.take_ring(&file));
+                    taken.map_or(Route::Settled, Route::Taken)
+                }
+                _ => Route::Counting(left - 1),
+            };
+        }
+        if let Route::Taken(queue) = self.route {
+            // The notice follows all our frames in the shared queue, which keeps them in order.
+            let label = Label::new(source, RingOpened::KIND, true);
+            if self
+                .shared
+                .push_shared(label, bytemuck::bytes_of(&RingOpened { queue }), 0, |_| ())
+            {
+                // SAFETY: `take_ring` gave the queue to us alone, and the segment outlives it.
+                self.ring = Some(Producer::new(unsafe { self.segment.queue(queue) }));
+                self.route = Route::Settled;
+            }
+        }
+    }
+
+    /// Rings the doorbell if the peer asked for it. There is no fence after the frame's store, so
+    /// this can miss a peer that is just falling asleep; that is why its first sleep is short.
+    #[inline(always)]
+    pub(super) fn wake(&self) {
+        compiler_fence(SeqCst);
+        if self.header().asleep.0.load(Relaxed) != 0 {
+            self.wake_sleeper();
+        }
+    }
+
+    #[cold]
+    fn wake_sleeper(&self) {
+        if self.header().asleep.0.swap(0, SeqCst) != 0 {
+            self.ring_doorbell();
+        }
+    }
+
+    pub(super) fn ring_doorbell(&self) {
+        // A full pipe is readable already. We hold it open for reading too, so no SIGPIPE comes.
+        let _ = (&self.doorbell).write(&[0]);
+    }
+}

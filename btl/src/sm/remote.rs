@@ -1,0 +1,278 @@
+//! Put, get and atomics between two processes.
+//!
+//! ```text
+//! owner                               peer, if it polls in time
+//!   |-- HelpWanted ---------------------->|
+//!   | claims and copies from the front    | claims and copies from the back
+//!   | waits only for chunks the peer took |
+//!
+//!   |-- AtomicWanted, doorbell ---------->| updates the word
+//!   |<--------------------- AtomicDone ---|
+//! ```
+
+use std::collections::VecDeque;
+use std::io;
+
+use ironrail_rte::Rank;
+
+use super::SharedMemory;
+use super::address::Address;
+use super::claims::Help;
+use super::cma::Span;
+use super::control::{AtomicDone, AtomicWanted, Control, HelpWanted, RingOpened};
+use super::ring::{Consumer, Label};
+use super::segment::JOINT_COPIES;
+use crate::{Atomic, Busy, Endpoint, Error, Local, Remote, Sink, Stage, Token};
+
+/// What polls have yet to do, besides reading the rings.
+#[derive(Default)]
+pub(super) struct Chores {
+    /// Control frames, which wait until the rings are no longer borrowed.
+    errands: Vec<Errand>,
+    /// Copies whose helper is still at work.
+    joint: Vec<Joint>,
+    replies: VecDeque<(Endpoint, AtomicDone)>,
+    completed: Vec<(Token, Stage)>,
+    failures: Vec<Error>,
+    /// Whether any of the above holds something.
+    pub(super) pending: bool,
+}
+
+enum Errand {
+    Listen(RingOpened),
+    Help(Caller, HelpWanted),
+    Update(Caller, AtomicWanted),
+}
+
+struct Caller {
+    rank: Rank,
+    address: Address,
+}
+
+struct Joint {
+    claims: usize,
+    helper_chunks: u16,
+    peer: Endpoint,
+    span: Span,
+    token: Token,
+}
+
+impl Chores {
+    #[inline(never)]
+    pub(super) fn note(&mut self, label: Label, header: &[u8], payload: &[u8]) {
+        let caller = || Caller {
+            rank: Rank(label.source()),
+            address: bytemuck::pod_read_unaligned(payload),
+        };
+        match label.kind() {
+            RingOpened::KIND => self.errands.push(Errand::Listen(Control::parse(header))),
+            HelpWanted::KIND => self
+                .errands
+                .push(Errand::Help(caller(), Control::parse(header))),
+            AtomicWanted::KIND => self
+                .errands
+                .push(Errand::Update(caller(), Control::parse(header))),
+            _ => {
+                let AtomicDone { token, old } = Control::parse(header);
+                self.completed.push((Token(token), Stage::Fetched(old)));
+            }
+        }
+        self.pending = true;
+    }
+}
+
+impl SharedMemory {
+    /// Sends a control frame with our address, so that a peer that has not attached can answer.
+    fn call<C: Control>(&mut self, to: Endpoint, control: C) -> Result<(), Busy> {
+        let address = bytemuck::bytes_of(&self.address);
+        let label = Label::new(self.rank.0, C::KIND, true);
+        let fill = |space: &mut [u8]| space.copy_from_slice(address);
+        self.peers[to.0 as usize].send(label, bytemuck::bytes_of(&control), address.len(), fill)
+    }
+
+    /// Does a put or a get, with the peer's help if it is large and the peer is polling.
+    ///
+    /// # Safety
+    /// As for [`Btl::put`](crate::Btl::put) or [`Btl::get`](crate::Btl::get).
+    pub(super) unsafe fn transfer(
+        &mut self,
+        peer: Endpoint,
+        (local, remote): (Local, Remote),
+        inward: bool,
+        token: Token,
+    ) {
+        let pid = self.peers[peer.0 as usize].pid();
+        let (here, there, len) = (local.base as u64, remote.address, local.len as u64);
+        let span = Span {
+            pid,
+            here,
+            there,
+            len,
+            inward,
+        };
+        let chunk = (len.div_ceil(2).min(self.config.joint_chunk as u64))
+            .max(len.div_ceil(u16::MAX.into()).max(1))
+            .next_multiple_of(4096);
+        let chunks = len.div_ceil(chunk) as u16;
+        let joint = &self.chores.joint;
+        let free = (0..JOINT_COPIES).find(|&claims| joint.iter().all(|j| j.claims != claims));
+        let Some(claims) = free.filter(|_| chunks > 1 && local.len >= self.config.joint_min) else {
+            // SAFETY: the caller vouches for the destination.
+            let copied = unsafe { span.copy() };
+            return self.settle(peer, token, copied);
+        };
+
+        let generation = self.segment.header().claims[claims].open(chunks);
+        let wanted = HelpWanted {
+            owner_address: here,
+            helper_address: there,
+            len,
+            chunk,
+            generation,
+            claims: claims as u16,
+            to_owner: inward.into(),
+        };
+        // If the ring is full, every chunk falls to us.
+        let _ = self.call(peer, wanted);
+        let (mut next, mut helper_chunks, mut copied) = (Some(0), chunks, Ok(()));
+        while let Some(index) = next {
+            // SAFETY: the caller vouches for the destination, and this chunk of it is ours.
+            copied = copied.and_then(|()| unsafe { span.chunk(index, chunk).copy() });
+            helper_chunks -= 1;
+            next = self.segment.header().claims[claims].claim_front(generation);
+        }
+        if copied.is_err() {
+            return self.settle(peer, token, copied);
+        }
+        self.chores.joint.push(Joint {
+            claims,
+            helper_chunks,
+            peer,
+            span,
+            token,
+        });
+        self.chores.pending = true;
+    }
+
+    fn settle(&mut self, peer: Endpoint, token: Token, copied: io::Result<()>) {
+        match copied {
+            Ok(()) => self.chores.completed.push((token, Stage::Remote)),
+            Err(error) => {
+                let hint = match error.raw_os_error() {
+                    Some(libc::EFAULT) => "a buffer is shorter than its count, or was freed",
+                    Some(libc::ESRCH) => "the peer has ended",
+                    _ => "btl_sm_single_copy_mechanism=none avoids it",
+                };
+                let cause = format!("cross-memory attach failed: {error}; {hint}");
+                self.chores
+                    .failures
+                    .push(self.link_error(self.peers[peer.0 as usize].rank, cause));
+            }
+        }
+        self.chores.pending = true;
+    }
+
+    fn help(&mut self, owner: Endpoint, wanted: HelpWanted) {
+        let owner = &self.peers[owner.0 as usize];
+        let span = Span {
+            pid: owner.pid(),
+            here: wanted.helper_address,
+            there: wanted.owner_address,
+            len: wanted.len,
+            inward: wanted.to_owner == 0,
+        };
+        let claims = &owner.header().claims[usize::from(wanted.claims)];
+        while owner.attachable
+            && let Some(index) = claims.claim_back(wanted.generation)
+        {
+            // SAFETY: the owner's caller vouched for both ranges until the copy completes, which
+            // it cannot while this chunk is claimed and unfinished.
+            claims.finish(unsafe { span.chunk(index, wanted.chunk).copy() }.is_ok());
+            owner.wake();
+        }
+    }
+
+    pub(super) fn ask_atomic(
+        &mut self,
+        to: Endpoint,
+        remote: Remote,
+        operation: Atomic,
+        token: Token,
+    ) -> Result<(), Busy> {
+        let sent = self.call(to, AtomicWanted::new(token.0, remote.address, operation));
+        // Also when the ring is full: only the peer can empty it.
+        self.peers[to.0 as usize].ring_doorbell();
+        sent
+    }
+
+    fn run(&mut self, errand: Errand) -> Result<(), Error> {
+        match errand {
+            Errand::Listen(RingOpened { queue }) => {
+                // SAFETY: the one peer that took this ring announces it once, and `queues` is
+                // dropped before the segment.
+                self.queues
+                    .push(Consumer::new(unsafe { self.segment.queue(queue) }));
+            }
+            Errand::Help(caller, wanted) => {
+                let owner = self.attach(caller.rank, caller.address)?;
+                self.help(owner, wanted);
+            }
+            Errand::Update(caller, wanted) => {
+                let asker = self.attach(caller.rank, caller.address)?;
+                // SAFETY: the caller of `atomic`, a rank of this job, vouched for the word.
+                let old = unsafe { wanted.operation().apply(wanted.address) };
+                self.chores.replies.push_back((
+                    asker,
+                    AtomicDone {
+                        token: wanted.token,
+                        old,
+                    },
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether anything happened.
+    #[inline(never)]
+    pub(super) fn do_chores(&mut self, sink: &mut impl Sink) -> bool {
+        let mut happened = !self.chores.errands.is_empty();
+        let mut errands = std::mem::take(&mut self.chores.errands);
+        for errand in errands.drain(..) {
+            self.run(errand).unwrap_or_else(|error| sink.failed(error));
+        }
+        self.chores.errands = errands;
+
+        while let Some(&(asker, done)) = self.chores.replies.front()
+            && self.call(asker, done).is_ok()
+        {
+            self.chores.replies.pop_front();
+            happened = true;
+        }
+        for index in (0..self.chores.joint.len()).rev() {
+            let joint = &self.chores.joint[index];
+            let copied = match self.segment.header().claims[joint.claims].help(joint.helper_chunks)
+            {
+                Help::Working => continue,
+                Help::Done => Ok(()),
+                // SAFETY: the copy has not completed, so the caller's promise still holds.
+                Help::Failed => unsafe { joint.span.copy() },
+            };
+            let joint = self.chores.joint.swap_remove(index);
+            self.settle(joint.peer, joint.token, copied);
+        }
+
+        let chores = &mut self.chores;
+        happened |= !chores.completed.is_empty() || !chores.failures.is_empty();
+        chores
+            .completed
+            .drain(..)
+            .for_each(|(token, stage)| sink.completed(token, stage));
+        chores
+            .failures
+            .drain(..)
+            .for_each(|error| sink.failed(error));
+        chores.pending = !chores.joint.is_empty() || !chores.replies.is_empty();
+        happened
+    }
+}

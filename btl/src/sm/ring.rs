@@ -1,0 +1,334 @@
+//! A queue of frames in shared memory, with one consumer and either one producer or many.
+//!
+//! ```text
+//! slots  | word header payload | word header ....... | word ...     one cache line each
+//! bulk   |                       payload ........... |              when the slot is too small
+//! ```
+//!
+//! A frame is published by one store to its slot's word, which holds the lengths and a stamp that
+//! flips on each lap, so a small frame costs one cache miss. Both ends work out where a payload
+//! lies from its length alone. A sole producer reads the consumer's position only when the ring
+//! looks full.
+
+use std::cell::UnsafeCell;
+use std::slice;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use super::sync::{AtomicU64, Witness};
+
+/// The bytes of header and payload that fit in a slot.
+pub(super) const INLINE: usize = 56;
+pub(super) const LINE: usize = 64;
+
+#[derive(Default)]
+#[repr(C, align(128))] // Processors fetch lines in pairs.
+pub(super) struct Padded(pub(super) AtomicU64);
+
+/// Zeroed memory is an empty ring.
+#[derive(Default)]
+#[repr(C)]
+pub(super) struct Positions {
+    /// How far producers have claimed. A sole producer does not use it.
+    claimed: Padded,
+    consumed: Padded,
+}
+
+#[repr(C, align(64))]
+pub(super) struct Slot {
+    pub(super) word: AtomicU64,
+    pub(super) bytes: UnsafeCell<[u8; INLINE]>,
+}
+
+/// What a frame's word says besides its lengths.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Label(u64);
+
+// The word, from the lowest bit: stamp 1, control 1, header length 6, kind 8, length 24, source 24.
+impl Label {
+    pub(super) const SOURCES: u32 = 1 << 24;
+
+    #[inline(always)]
+    pub(super) fn new(source: u32, kind: u8, control: bool) -> Self {
+        Self(u64::from(source) << 40 | u64::from(kind) << 8 | u64::from(control) << 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn source(self) -> u32 {
+        (self.0 >> 40) as u32
+    }
+
+    #[inline(always)]
+    pub(super) fn kind(self) -> u8 {
+        (self.0 >> 8) as u8
+    }
+
+    /// Whether the frame is for the transport itself.
+    #[inline(always)]
+    pub(super) fn is_control(self) -> bool {
+        self.0 & 2 != 0
+    }
+}
+
+/// Slots and bulk bytes used so far, each modulo 2^32.
+#[derive(Clone, Copy, Default)]
+struct Position {
+    slot: u32,
+    bulk: u32,
+}
+
+impl Position {
+    #[inline(always)]
+    fn from_bits(bits: u64) -> Self {
+        Self {
+            slot: bits as u32,
+            bulk: (bits >> 32) as u32,
+        }
+    }
+
+    #[inline(always)]
+    fn bits(self) -> u64 {
+        u64::from(self.slot) | u64::from(self.bulk) << 32
+    }
+}
+
+/// Where a ring lies in this process.
+#[derive(Clone)]
+pub(super) struct Ring {
+    positions: *const Positions,
+    slots: *const Slot,
+    bulk: *mut u8,
+    slot_count: u32,
+    bulk_size: u32,
+    witness: Witness,
+}
+
+// SAFETY: the memory belongs to no thread, and the protocol orders all access to it.
+unsafe impl Send for Ring {}
+
+impl Ring {
+    /// # Safety
+    /// The three areas began zeroed, outlive the ring and all made from it, and are used only by
+    /// one [`Consumer`], and either one [`Producer`] or any callers of [`Ring::push_shared`].
+    /// Both sizes are powers of two, and `bulk_size` is from 128 bytes to 16 MiB.
+    pub(super) unsafe fn new(
+        positions: *const Positions,
+        slots: *const [Slot],
+        bulk: *mut [u8],
+        witness: Witness,
+    ) -> Self {
+        let (slot_count, bulk_size) = (slots.len() as u32, bulk.len() as u32);
+        Self {
+            positions,
+            slots: slots.cast(),
+            bulk: bulk.cast(),
+            slot_count,
+            bulk_size,
+            witness,
+        }
+    }
+
+    /// Half of the bulk area always fits in an empty ring, wherever its position stands.
+    #[inline(always)]
+    pub(super) fn max_payload(&self) -> usize {
+        self.bulk_size as usize / 2
+    }
+
+    #[inline(always)]
+    fn positions(&self) -> &Positions {
+        // SAFETY: alive by the contract of `new`, and made of atomics.
+        unsafe { &*self.positions }
+    }
+
+    #[inline(always)]
+    fn slot(&self, at: Position) -> &Slot {
+        // SAFETY: the index is masked to the count, and a slot is all cells.
+        unsafe { &*self.slots.add((at.slot & (self.slot_count - 1)) as usize) }
+    }
+
+    #[inline(always)]
+    fn stamp(&self, at: Position) -> u64 {
+        u64::from(at.slot & self.slot_count == 0)
+    }
+
+    /// Where the payload of a frame at `at` lies, and the position after that frame.
+    #[inline(always)]
+    fn place(&self, at: Position, header_len: usize, len: usize) -> (*mut u8, Position) {
+        let slot = at.slot.wrapping_add(1);
+        if header_len + len <= INLINE {
+            let bytes = self.slot(at).bytes.get().cast::<u8>();
+            return (bytes.wrapping_add(header_len), Position { slot, ..at });
+        }
+        assert!(
+            header_len <= INLINE && len <= self.max_payload(),
+            "frame too long"
+        );
+        let size = len.next_multiple_of(LINE) as u32;
+        let to_end = self.bulk_size - (at.bulk & (self.bulk_size - 1));
+        let start = at.bulk.wrapping_add(if size > to_end { to_end } else { 0 });
+        let payload = self
+            .bulk
+            .wrapping_add((start & (self.bulk_size - 1)) as usize);
+        (
+            payload,
+            Position {
+                slot,
+                bulk: start.wrapping_add(size),
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn holds(&self, from: Position, to: Position) -> bool {
+        to.slot.wrapping_sub(from.slot) <= self.slot_count
+            && to.bulk.wrapping_sub(from.bulk) <= self.bulk_size
+    }
+
+    #[inline(always)]
+    fn consumed(&self) -> Position {
+        Position::from_bits(self.positions().consumed.0.load(Acquire))
+    }
+
+    /// # Safety
+    /// `payload` is what `place` gave for this frame, whose space the caller alone has claimed.
+    #[inline(always)]
+    unsafe fn publish(
+        &self,
+        at: Position,
+        label: Label,
+        header: &[u8],
+        (payload, len): (*mut u8, usize),
+        fill: impl FnOnce(&mut [u8]),
+    ) {
+        let slot = self.slot(at);
+        let bytes = slot.bytes.get().cast::<u8>();
+        self.witness.writing(payload, len);
+        self.witness.writing(bytes, header.len());
+        // The payload goes first: the consumer is reading the slot's line, and would take it
+        // away again between a header and a late word.
+        // SAFETY: `place` checked both lengths, and the consumer has released this space.
+        unsafe {
+            fill(slice::from_raw_parts_mut(payload, len));
+            bytes.copy_from_nonoverlapping(header.as_ptr(), header.len());
+        }
+        let lengths = (len as u64) << 16 | (header.len() as u64) << 2;
+        slot.word.store(label.0 | lengths | self.stamp(at), Release);
+    }
+
+    /// Adds a frame as one producer of many. Returns false if the ring is full.
+    pub(super) fn push_shared(
+        &self,
+        label: Label,
+        header: &[u8],
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> bool {
+        // Read first, so that it cannot be ahead of the claimed position.
+        let consumed = self.consumed();
+        let claimed = &self.positions().claimed.0;
+        let mut bits = claimed.load(Relaxed);
+        loop {
+            let at = Position::from_bits(bits);
+            let (payload, next) = self.place(at, header.len(), len);
+            if !self.holds(consumed, next) {
+                return false;
+            }
+            match claimed.compare_exchange(bits, next.bits(), Relaxed, Relaxed) {
+                Ok(_) => {
+                    // SAFETY: the exchange gave the space to this producer alone.
+                    unsafe { self.publish(at, label, header, (payload, len), fill) };
+                    return true;
+                }
+                Err(newer) => bits = newer,
+            }
+        }
+    }
+}
+
+/// The only writer of a ring.
+pub(super) struct Producer {
+    ring: Ring,
+    at: Position,
+    /// The consumer's position when it was last read.
+    consumed: Position,
+}
+
+impl Producer {
+    pub(super) fn new(ring: Ring) -> Self {
+        Self {
+            ring,
+            at: Position::default(),
+            consumed: Position::default(),
+        }
+    }
+
+    /// Adds a frame. Returns false if the ring is full.
+    #[inline(always)]
+    pub(super) fn push(
+        &mut self,
+        label: Label,
+        header: &[u8],
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> bool {
+        let at = self.at;
+        let (payload, next) = self.ring.place(at, header.len(), len);
+        if !self.ring.holds(self.consumed, next) {
+            self.consumed = self.ring.consumed();
+            if !self.ring.holds(self.consumed, next) {
+                return false;
+            }
+        }
+        // SAFETY: there is no other producer, and the space is free.
+        unsafe { self.ring.publish(at, label, header, (payload, len), fill) };
+        self.at = next;
+        true
+    }
+}
+
+/// The only reader of a ring.
+pub(super) struct Consumer {
+    ring: Ring,
+    at: Position,
+}
+
+impl Consumer {
+    pub(super) fn new(ring: Ring) -> Self {
+        Self {
+            ring,
+            at: Position::default(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_ready(&self) -> bool {
+        self.ring.slot(self.at).word.load(Relaxed) & 1 == self.ring.stamp(self.at)
+    }
+
+    /// Lends the next frame's label, header and payload to `take`, then frees its space.
+    #[inline(always)]
+    pub(super) fn pop<R>(&mut self, take: impl FnOnce(Label, &[u8], &[u8]) -> R) -> Option<R> {
+        let ring = &self.ring;
+        let slot = ring.slot(self.at);
+        let word = slot.word.load(Acquire);
+        if word & 1 != ring.stamp(self.at) {
+            return None;
+        }
+        let (header_len, len) = ((word >> 2 & 63) as usize, (word >> 16 & 0xff_ffff) as usize);
+        let (payload, next) = ring.place(self.at, header_len, len);
+        let header = slot.bytes.get().cast::<u8>();
+        ring.witness.reading(header, header_len);
+        ring.witness.reading(payload, len);
+        // SAFETY: `place` checked both lengths, the stamp shows that the bytes are written, and
+        // no producer touches them until the store below.
+        let (header, payload) = unsafe {
+            (
+                slice::from_raw_parts(header, header_len),
+                slice::from_raw_parts(payload, len),
+            )
+        };
+        let taken = take(Label(word), header, payload);
+        self.at = next;
+        ring.positions().consumed.0.store(next.bits(), Release);
+        Some(taken)
+    }
+}

@@ -1,0 +1,281 @@
+//! The modules of one rank: which of them reach a peer, and which are worth polling.
+
+use std::cmp::Reverse;
+use std::os::fd::BorrowedFd;
+
+use ironrail_rte::Rank;
+
+use crate::card::{self, Entry};
+use crate::dispatch::{Module, Outside};
+use crate::{Btl, Busy, Config, Endpoint, Error, Flags, Kind, Properties, Reach, Sink};
+
+/// One bit of [`Transports::active`] each.
+const MAX_MODULES: usize = u64::BITS as usize;
+
+/// Idle modules are polled once in this many polls, to hear from a first peer.
+const SWEEP_PERIOD: u32 = 1024;
+
+/// One way to a peer.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Rail {
+    module: u8,
+    /// The operations that work with this peer.
+    pub flags: Flags,
+    /// The peer, for calls on [`Transports::module`].
+    pub endpoint: Endpoint,
+    /// The largest payload of a frame.
+    pub max_send_size: usize,
+}
+
+/// All the modules of one rank.
+pub struct Transports {
+    rank: Rank,
+    modules: Vec<Module>,
+    passed_over: Vec<(&'static str, String)>,
+    /// The modules in the progress loop. Any use puts one in; a poll that finds it idle takes it out.
+    active: u64,
+    polls: u32,
+}
+
+impl Transports {
+    /// A rank with no modules yet.
+    pub fn new(rank: Rank) -> Self {
+        Self {
+            rank,
+            modules: Vec::new(),
+            passed_over: Vec::new(),
+            active: 0,
+            polls: 0,
+        }
+    }
+
+    /// Opens the built-in components that `config` allows and this machine can run.
+    pub fn open(config: &Config, rank: Rank) -> Result<Self, Error> {
+        let opened = config.open(rank)?;
+        Ok(Self {
+            modules: opened.modules,
+            passed_over: opened.passed_over,
+            ..Self::new(rank)
+        })
+    }
+
+    /// Adds a module of the caller's own. Do so before giving the address to anyone.
+    pub fn add(&mut self, module: impl Btl + 'static) -> Result<(), Error> {
+        if self.modules.len() == MAX_MODULES {
+            let cause = format!("a rank can have at most {MAX_MODULES} modules");
+            return Err(Error::Setup {
+                component: module.properties().component,
+                cause,
+            });
+        }
+        self.modules.push(Module::Outside(Outside::new(module)));
+        Ok(())
+    }
+
+    /// The rank that these modules belong to.
+    pub fn rank(&self) -> Rank {
+        self.rank
+    }
+
+    /// The modules that are open.
+    pub fn modules(&self) -> impl Iterator<Item = &Properties> {
+        self.modules.iter().map(|module| module.properties())
+    }
+
+    /// Each built-in component that is not open, with the reason.
+    pub fn passed_over(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.passed_over
+            .iter()
+            .map(|(name, why)| (*name, why.as_str()))
+    }
+
+    /// What a peer passes to [`connect`](Self::connect) to reach this rank.
+    pub fn address(&self) -> Vec<u8> {
+        let mut card = Vec::new();
+        for module in &self.modules {
+            let Properties {
+                exclusivity,
+                component,
+                ..
+            } = *module.properties();
+            Entry {
+                exclusivity,
+                component,
+                address: &module.address(),
+            }
+            .append_to(&mut card);
+        }
+        card
+    }
+
+    /// The rails to a peer: at least one, and listed in the same order at both ends.
+    pub fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Vec<Rail>, Error> {
+        let rank = self.rank;
+        let unreachable = |cause| Error::Unreachable { rank, peer, cause };
+        let theirs =
+            card::parse(address).ok_or_else(|| unreachable("its address is garbled".into()))?;
+        let pairs = self.pair(peer, &theirs);
+        if pairs.is_empty() {
+            return Err(unreachable(self.explain_no_rail(peer, &theirs)));
+        }
+        let connect = |(mine, their): (usize, usize)| {
+            let link = self
+                .use_module(mine as u8)
+                .connect(peer, theirs[their].address)?;
+            Ok(Rail {
+                module: mine as u8,
+                flags: link.flags,
+                endpoint: link.endpoint,
+                max_send_size: link.max_send_size,
+            })
+        };
+        pairs.into_iter().map(connect).collect()
+    }
+
+    /// Pairs our modules with the peer's, each at most once, as the peer will pair them too.
+    fn pair(&self, peer: Rank, theirs: &[Entry<'_>]) -> Vec<(usize, usize)> {
+        let mut reachable = Vec::new();
+        for (mine, module) in self.modules.iter().enumerate() {
+            let properties = module.properties();
+            for (their, entry) in theirs.iter().enumerate() {
+                if entry.component == properties.component {
+                    let reach = module.reach(peer, entry.address);
+                    if reach != Reach::No {
+                        let exclusivity = entry.exclusivity.min(properties.exclusivity);
+                        reachable.push((exclusivity, (reach, mine, their)));
+                    }
+                }
+            }
+        }
+        let mut best = ironrail_mca::most_exclusive(reachable);
+        best.sort_by_key(|&(reach, mine, their)| {
+            let lower_rank_first = if self.rank <= peer {
+                (mine, their)
+            } else {
+                (their, mine)
+            };
+            (Reverse(reach), lower_rank_first)
+        });
+        let mut pairs: Vec<(usize, usize)> = Vec::new();
+        for (_, mine, their) in best {
+            if pairs
+                .iter()
+                .all(|taken| taken.0 != mine && taken.1 != their)
+            {
+                pairs.push((mine, their));
+            }
+        }
+        pairs
+    }
+
+    fn explain_no_rail(&self, peer: Rank, theirs: &[Entry<'_>]) -> String {
+        let mine: Vec<_> = self.modules().map(Properties::label).collect();
+        let theirs: Vec<_> = theirs.iter().map(|entry| entry.component).collect();
+        let mut text = format!("it has btl [{}]", mine.join(", "));
+        if peer != self.rank {
+            text += &format!(" and the peer has [{}]", theirs.join(", "));
+        }
+        for (name, why) in self.passed_over() {
+            text += &format!("; {name}: {why}");
+        }
+        text
+    }
+
+    #[inline(always)]
+    fn use_module(&mut self, index: u8) -> &mut Module {
+        self.active |= 1u64.wrapping_shl(index.into());
+        &mut self.modules[usize::from(index)]
+    }
+
+    /// The module under a rail, for registration, put, get and atomics.
+    pub fn module(&mut self, rail: Rail) -> &mut dyn Btl {
+        &mut **self.use_module(rail.module)
+    }
+
+    /// The figures of the module under a rail.
+    pub fn properties(&self, rail: Rail) -> &Properties {
+        self.modules[usize::from(rail.module)].properties()
+    }
+
+    /// See [`Btl::try_send`].
+    #[inline(always)]
+    pub fn try_send(
+        &mut self,
+        rail: Rail,
+        kind: Kind,
+        header: &[u8],
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<(), Busy> {
+        self.use_module(rail.module)
+            .try_send(rail.endpoint, kind, header, len, fill)
+    }
+
+    /// See [`Btl::try_send_bytes`].
+    #[inline(always)]
+    pub fn try_send_bytes(
+        &mut self,
+        rail: Rail,
+        kind: Kind,
+        header: &[u8],
+        payload: &[u8],
+    ) -> Result<(), Busy> {
+        self.use_module(rail.module)
+            .try_send_bytes(rail.endpoint, kind, header, payload)
+    }
+
+    /// Polls the modules that have peers or work. Returns whether anything happened.
+    #[inline(always)]
+    pub fn poll(&mut self, sink: &mut impl Sink) -> bool {
+        self.polls = self.polls.wrapping_add(1);
+        if self.polls.is_multiple_of(SWEEP_PERIOD) {
+            self.sweep();
+        }
+        let mut happened = false;
+        let mut left = self.active;
+        while left != 0 {
+            let index = left.trailing_zeros();
+            left &= left - 1;
+            let module = &mut self.modules[index as usize];
+            if module.poll(sink) {
+                happened = true;
+            } else if !module.is_active() {
+                self.active &= !(1 << index);
+            }
+        }
+        happened
+    }
+
+    /// Makes the next poll look at idle modules too. Call it after a sleep.
+    pub fn sweep(&mut self) {
+        self.active = u64::MAX.unbounded_shr((MAX_MODULES - self.modules.len()) as u32);
+    }
+
+    /// See [`Btl::has_work`].
+    #[inline]
+    pub fn has_work(&self) -> bool {
+        let mut left = self.active;
+        while left != 0 {
+            if self.modules[left.trailing_zeros() as usize].has_work() {
+                return true;
+            }
+            left &= left - 1;
+        }
+        false
+    }
+
+    /// See [`Btl::wake_descriptors`].
+    pub fn wake_descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        self.modules
+            .iter()
+            .flat_map(|module| module.wake_descriptors())
+            .collect()
+    }
+
+    /// Arms every module, as [`Btl::arm`] says, and has the next poll look at them all.
+    pub fn arm(&mut self) {
+        self.modules.iter_mut().for_each(|module| module.arm());
+        self.sweep();
+    }
+}

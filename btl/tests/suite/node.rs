@@ -1,0 +1,119 @@
+//! One rank of a test, with a record of all that its polls found.
+
+use std::time::{Duration, Instant};
+
+use ironrail_btl::{Busy, Config, Error, Frame, Kind, Rail, Sink, Stage, Token, Transports};
+use ironrail_mca::{Registry, Settings};
+use ironrail_rte::Rank;
+use rustix::event::{PollFd, PollFlags, Timespec};
+
+/// Generous, because the verbs tests run in an emulated guest.
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Arrival {
+    pub(crate) from: Rank,
+    pub(crate) kind: Kind,
+    pub(crate) header: Vec<u8>,
+    pub(crate) payload: Vec<u8>,
+}
+
+#[derive(Default)]
+pub(crate) struct Record {
+    pub(crate) frames: Vec<Arrival>,
+    pub(crate) completed: Vec<(Token, Stage)>,
+    pub(crate) failures: Vec<Error>,
+}
+
+impl Sink for Record {
+    fn frame(&mut self, frame: Frame<'_>) {
+        let (header, payload) = (frame.header.to_vec(), frame.payload.to_vec());
+        self.frames.push(Arrival {
+            from: frame.from,
+            kind: frame.kind,
+            header,
+            payload,
+        });
+    }
+
+    fn completed(&mut self, token: Token, stage: Stage) {
+        self.completed.push((token, stage));
+    }
+
+    fn failed(&mut self, error: Error) {
+        self.failures.push(error);
+    }
+}
+
+pub(crate) struct Node {
+    pub(crate) transports: Transports,
+    pub(crate) record: Record,
+}
+
+pub(crate) fn open(rank: u32, parameters: &[(&str, &str)]) -> Result<Transports, Error> {
+    let mut settings = Settings::new();
+    for (name, value) in parameters {
+        settings.set(name, value);
+    }
+    let mut registry = Registry::new(settings);
+    let config = Config::resolve(&mut registry);
+    registry.check().unwrap();
+    assert_eq!(registry.warnings(), Vec::<String>::new());
+    Transports::open(&config, Rank(rank))
+}
+
+impl Node {
+    pub(crate) fn new(rank: u32, parameters: &[(&str, &str)]) -> Self {
+        Self {
+            transports: open(rank, parameters).unwrap(),
+            record: Record::default(),
+        }
+    }
+
+    pub(crate) fn connect(&mut self, peer: &Node) -> Rail {
+        self.transports
+            .connect(peer.transports.rank(), &peer.transports.address())
+            .unwrap()[0]
+    }
+
+    pub(crate) fn poll(&mut self) {
+        self.transports.sweep();
+        self.transports.poll(&mut self.record);
+        assert_eq!(self.record.failures, []);
+    }
+
+    /// Whether a wake descriptor is readable, or becomes so within `seconds`.
+    pub(crate) fn is_woken(&self, seconds: i64) -> bool {
+        let descriptors = self.transports.wake_descriptors();
+        let mut watched: Vec<_> = descriptors
+            .iter()
+            .map(|fd| PollFd::new(fd, PollFlags::IN))
+            .collect();
+        rustix::event::poll(
+            &mut watched,
+            Some(&Timespec {
+                tv_sec: seconds,
+                tv_nsec: 0,
+            }),
+        )
+        .unwrap()
+            > 0
+    }
+}
+
+/// Polls all nodes until `done`.
+pub(crate) fn drive(nodes: &mut [Node], mut done: impl FnMut(&mut [Node]) -> bool) {
+    let deadline = Instant::now() + TIME_LIMIT;
+    while !done(nodes) {
+        nodes.iter_mut().for_each(Node::poll);
+        assert!(Instant::now() < deadline, "timed out");
+    }
+}
+
+/// Polls all nodes until the first one's `attempt` is not `Busy`.
+pub(crate) fn insist(
+    nodes: &mut [Node],
+    mut attempt: impl FnMut(&mut Transports) -> Result<(), Busy>,
+) {
+    drive(nodes, |nodes| attempt(&mut nodes[0].transports).is_ok());
+}
