@@ -1,0 +1,79 @@
+//! MPI's datatypes, and a cursor that packs and unpacks them from any byte.
+//!
+//! A [`Datatype`] stands for a type map, but takes memory in proportion to its description. Its
+//! constructors take their arguments in the standard's order. This crate uses no other crate of
+//! Ironrail.
+//!
+//! ```
+//! use ironrail_datatype::{Cursor, Datatype, Primitive};
+//!
+//! let matrix: [[u8; 3]; 3] = [[1, 2, 3], [4, 5, 6], [7, 8, 9]];
+//! let column = Datatype::vector(3, 1, 3, &Datatype::primitive(Primitive::U8))?;
+//! assert_eq!(column.span(1), Some(0..7));
+//!
+//! let mut last_two = [0; 2];
+//! // SAFETY: the span of one column lies within the matrix.
+//! unsafe { Cursor::new(&column, 1).pack(matrix.as_ptr().cast(), &mut last_two) };
+//! assert_eq!(last_two, [4, 7]);
+//! # Ok::<(), ironrail_datatype::Error>(())
+//! ```
+
+mod array;
+mod bounds;
+mod construct;
+mod copy;
+mod cursor;
+mod datatype;
+mod layout;
+mod primitive;
+mod signature;
+
+pub use array::{Distribution, Order};
+pub use cursor::Cursor;
+pub use datatype::Datatype;
+pub use primitive::Primitive;
+
+/// How deep a datatype may nest, which bounds the stack that packing and dropping it take.
+///
+/// Levels that add no structure, such as a resized type or a count of one, do not count.
+pub const MAX_DEPTH: usize = 1024;
+
+/// Arguments from which no datatype can be made.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A size, displacement or bound does not fit in an `isize`.
+    #[error("the datatype's size or bounds do not fit in an address; check its counts and strides")]
+    Overflow,
+    /// The type nests deeper than [`MAX_DEPTH`].
+    #[error(
+        "the datatype nests more than {MAX_DEPTH} levels deep; list its blocks in one constructor"
+    )]
+    TooDeep,
+    /// Slices that describe the same blocks or dimensions differ in length.
+    #[error("the arrays that describe the datatype must all have the same length")]
+    LengthMismatch,
+    /// An array type has no dimensions.
+    #[error("an array datatype needs at least one dimension")]
+    NoDimensions,
+    /// A subarray reaches outside its array.
+    #[error(
+        "in dimension {dimension}, the subarray's start plus its size exceeds the array's size"
+    )]
+    OutsideArray {
+        /// The dimension, counted from 0.
+        dimension: usize,
+    },
+    /// The process grid does not have as many places as there are processes.
+    #[error("the product of the process grid's dimensions must be the number of processes")]
+    GridMismatch,
+    /// The rank is not below the number of processes.
+    #[error("the rank must be below the number of processes")]
+    RankOutsideGrid,
+    /// A distribution's block size is zero, or too small for one block each to cover the array.
+    #[error("in dimension {dimension}, the blocks are too small to cover the array")]
+    BlockTooSmall {
+        /// The dimension, counted from 0.
+        dimension: usize,
+    },
+}
