@@ -16,6 +16,10 @@ pub(crate) const PREFIX: &str = "IRONRAIL_PREFIX";
 pub(crate) const MCA: &str = "IRONRAIL_RUN_MCA_";
 pub(crate) const TUNE: &str = "IRONRAIL_RUN_TUNE_";
 
+/// Set by the launcher once it has checked the settings and shown their warnings, so that the
+/// ranks need not repeat them.
+pub const CHECKED: &str = "IRONRAIL_RUN_CHECKED";
+
 /// Adds `--mca` and `--tune` options to `variables`, above any that an outer launcher left there.
 pub fn hand_over(variables: &mut Variables, mca: &[(String, String)], tune: &[PathBuf]) {
     for (name, value) in mca {

@@ -1,0 +1,139 @@
+//! `ironrail cc`: the system's compiler, with the options that find this installation.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
+use std::os::unix::{ffi::OsStrExt, process::CommandExt};
+use std::{env, path::Path, process::Command};
+
+use crate::{say, status_of_failed_start};
+
+/// Options with which a compiler stops before linking.
+const NO_LINK: [&str; 6] = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"];
+
+pub(crate) enum Language {
+    C,
+    Cxx,
+}
+
+/// What to print instead of compiling.
+#[derive(Clone, Copy)]
+enum Show {
+    Command,
+    CompileOptions,
+    LinkOptions,
+}
+
+impl Show {
+    fn parse(argument: &OsStr) -> Option<Self> {
+        let option = argument.to_str()?.strip_prefix('-')?;
+        match option.strip_prefix('-').unwrap_or(option) {
+            "show" | "showme" => Some(Self::Command),
+            "showme:compile" => Some(Self::CompileOptions),
+            "showme:link" => Some(Self::LinkOptions),
+            _ => None,
+        }
+    }
+}
+
+/// Becomes the compiler, or returns an exit status.
+pub(crate) fn main(language: Language, mut arguments: Vec<OsString>) -> u8 {
+    let Some(prefix) = ironrail_mca::install_prefix() else {
+        say(
+            "the compiler wrapper works only from PREFIX/bin; run `make install PREFIX=DIR` and use DIR/bin/mpicc",
+        );
+        return 1;
+    };
+    let show = arguments.iter().find_map(|argument| Show::parse(argument));
+    arguments.retain(|argument| Show::parse(argument).is_none());
+
+    let (variable, usual) = match language {
+        Language::C => ("IRONRAIL_CC", "cc"),
+        Language::Cxx => ("IRONRAIL_CXX", "c++"),
+    };
+    // Like `CC`, the variable may hold several words, as in `ccache gcc`.
+    let chosen = env::var_os(variable).unwrap_or_default();
+    let words = chosen
+        .as_bytes()
+        .split(u8::is_ascii_whitespace)
+        .filter(|word| !word.is_empty());
+    let mut command: Vec<OsString> = words.map(|word| OsStr::from_bytes(word).into()).collect();
+    if command.is_empty() {
+        command.push(usual.into());
+    }
+
+    let include = joined("-I", &prefix.join("include"));
+    let link = link_options(&prefix.join("lib"));
+    // Without an input (`mpicc -v`), naming our library would make the compiler try to link.
+    let has_input = arguments
+        .iter()
+        .any(|word| word == "-" || !word.as_bytes().starts_with(b"-"));
+    let links = (has_input || show.is_some())
+        && !arguments
+            .iter()
+            .any(|word| NO_LINK.iter().any(|option| word == option));
+    command.push(include.clone());
+    command.extend(arguments);
+    if links {
+        command.extend_from_slice(&link);
+    }
+
+    match show {
+        Some(Show::Command) => print(&command),
+        Some(Show::CompileOptions) => print(&[include]),
+        Some(Show::LinkOptions) => print(&link),
+        None => {
+            let error = Command::new(&command[0]).args(&command[1..]).exec();
+            let compiler = command[0].display();
+            say(format!(
+                "cannot run the compiler {compiler}: {error}; install it, or name another in {variable}"
+            ));
+            status_of_failed_start(&error)
+        }
+    }
+}
+
+fn link_options(lib: &Path) -> Vec<OsString> {
+    let mut options = vec![joined("-L", lib)];
+    // `-Wl,` would split the path at a comma.
+    if lib.as_os_str().as_bytes().contains(&b',') {
+        options.extend(["-Xlinker".into(), joined("-rpath=", lib)]);
+    } else {
+        options.push(joined("-Wl,-rpath,", lib));
+    }
+    options.push("-lmpi_abi".into());
+    options
+}
+
+fn joined(option: &str, path: &Path) -> OsString {
+    [option.as_ref(), path.as_os_str()].into_iter().collect()
+}
+
+/// Prints words so that a shell reads them back unchanged.
+fn print(words: &[OsString]) -> u8 {
+    let quoted: Vec<Vec<u8>> = words.iter().map(|word| quote(word.as_bytes())).collect();
+    let mut line = quoted.join(&b' ');
+    line.push(b'\n');
+    io::stdout().write_all(&line).is_err().into()
+}
+
+fn quote(word: &[u8]) -> Vec<u8> {
+    let plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_./,:=+@%".contains(byte);
+    if !word.is_empty() && word.iter().all(plain) {
+        return word.into();
+    }
+    // Build systems look for a bare `-I` or `-L`, followed by a path in double quotes.
+    let bare = if word.starts_with(b"-I") || word.starts_with(b"-L") {
+        2
+    } else {
+        0
+    };
+    let mut quoted = [&word[..bare], b"\""].concat();
+    for &byte in &word[bare..] {
+        if b"\"\\$`".contains(&byte) {
+            quoted.push(b'\\');
+        }
+        quoted.push(byte);
+    }
+    quoted.push(b'"');
+    quoted
+}

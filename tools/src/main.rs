@@ -1,0 +1,67 @@
+//! The `ironrail` program. Through symbolic links it is also `mpiexec`, `mpirun`, `mpicc` and
+//! `mpicxx`.
+
+mod cc;
+mod run;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::{env, fmt::Display, path::Path, process::ExitCode};
+
+use clap::{Args, Parser};
+
+/// Ironrail: MPI over shared memory and RDMA
+#[derive(Parser)]
+#[command(name = "ironrail", version, disable_help_subcommand = true)]
+enum Tool {
+    /// Start a job (also installed as mpiexec and mpirun)
+    Run(Verbatim),
+    /// Compile and link a C program against Ironrail (also installed as mpicc; mpicxx for C++)
+    Cc(Verbatim),
+}
+
+/// The arguments of a tool that has a syntax of its own.
+#[derive(Args)]
+#[command(disable_help_flag = true)]
+struct Verbatim {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+fn main() -> ExitCode {
+    let mut arguments = env::args_os();
+    let called = arguments.next().unwrap_or_default();
+    let status = match Path::new(&called)
+        .file_name()
+        .and_then(|name| name.to_str())
+    {
+        Some(name @ ("mpiexec" | "mpirun")) => run::main(name, arguments.collect()),
+        Some("mpicc") => cc::main(cc::Language::C, arguments.collect()),
+        Some("mpicxx" | "mpic++") => cc::main(cc::Language::Cxx, arguments.collect()),
+        _ => match Tool::parse() {
+            Tool::Run(Verbatim { arguments }) => run::main("ironrail run", arguments),
+            Tool::Cc(Verbatim { arguments }) => cc::main(cc::Language::C, arguments),
+        },
+    };
+    ExitCode::from(status)
+}
+
+/// Writes a message to standard error, under the program's name.
+fn say(message: impl Display) {
+    let lines = message.to_string();
+    let text: String = lines
+        .lines()
+        .map(|line| format!("ironrail: {line}\n"))
+        .collect();
+    // With standard error gone, the exit status has to speak alone.
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// The status that a shell gives when it cannot start a command for this reason.
+fn status_of_failed_start(error: &io::Error) -> u8 {
+    if error.kind() == io::ErrorKind::NotFound {
+        127
+    } else {
+        126
+    }
+}

@@ -1,0 +1,71 @@
+//! The variables that ranks start with, and the check of the parameters that follow from them.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+
+use ironrail_mca::Registry;
+use ironrail_mca::launch::{self, Variables};
+use ironrail_rte::{usable_cpus, wire};
+
+use super::{Failure, Job};
+use crate::say;
+
+/// Declares every parameter that a rank will. The launcher checks settings against these before
+/// it starts anything, so that a bad value is one message for the job and not one for each rank.
+fn declare_parameters(registry: &mut Registry) {
+    ironrail_rte::Config::resolve(registry);
+}
+
+/// The environment of each of the job's programs.
+pub(super) fn prepare(job: &Job, size: u32) -> Result<Vec<Variables>, Failure> {
+    let mut common: Variables = env::vars_os().collect();
+    launch::hand_over(&mut common, &job.mca, &job.tune);
+    for variable in launch::exports(&launch::settings(&common)?) {
+        export(&mut common, variable.as_ref());
+    }
+    let crowded = size as usize > usable_cpus();
+    let facts = [
+        (wire::SIZE, size),
+        (wire::CROWDED, crowded.into()),
+        (launch::CHECKED, 1),
+    ];
+
+    let mut warned = Vec::new();
+    let mut environments = Vec::new();
+    for program in &job.programs {
+        let mut variables = common.clone();
+        for variable in &program.exports {
+            export(&mut variables, variable);
+        }
+        variables.extend(facts.map(|(name, value)| (name.into(), value.to_string().into())));
+
+        let mut registry = Registry::new(launch::settings(&variables)?);
+        declare_parameters(&mut registry);
+        for warning in registry.warnings() {
+            if !warned.contains(&warning) {
+                say(format!("warning: {warning}"));
+                warned.push(warning);
+            }
+        }
+        registry.check()?;
+        environments.push(variables);
+    }
+    Ok(environments)
+}
+
+/// Applies `NAME=VALUE`, or for a bare `NAME` the launcher's own value.
+fn export(variables: &mut Variables, option: &OsStr) {
+    let mut parts = option
+        .as_bytes()
+        .splitn(2, |&byte| byte == b'=')
+        .map(OsStr::from_bytes);
+    let name = parts.next().unwrap_or_default();
+    if let Some(value) = parts
+        .next()
+        .map(OsString::from)
+        .or_else(|| env::var_os(name))
+    {
+        variables.insert(name.into(), value);
+    }
+}

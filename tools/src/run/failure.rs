@@ -1,0 +1,53 @@
+//! Why a job ended badly, as an exit status and a message.
+
+use std::fmt::Display;
+use std::io;
+
+use ironrail_rte::host_name;
+
+use super::signals;
+
+#[derive(Debug)]
+pub(super) struct Failure {
+    pub(super) status: u8,
+    /// Empty where the user needs no telling.
+    pub(super) message: String,
+}
+
+impl Failure {
+    pub(super) fn new(status: u8, message: impl Display) -> Self {
+        Self {
+            status,
+            message: message.to_string(),
+        }
+    }
+
+    pub(super) fn of_rank(rank: usize, status: u8, cause: impl Display) -> Self {
+        Self::new(status, format!("rank {rank} on {} {cause}", host_name()))
+    }
+
+    pub(super) fn killed(rank: usize, signal: i32) -> Self {
+        let cause = format!("was killed by {}", signals::describe(signal));
+        Self::of_rank(rank, signals::exit_status(signal), cause)
+    }
+
+    pub(super) fn interrupted(signal: i32) -> Self {
+        let message = format!("ended the job on {}", signals::describe(signal));
+        Self::new(signals::exit_status(signal), message)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::new(
+            1,
+            format!("the launcher on {} cannot go on: {error}", host_name()),
+        )
+    }
+}
+
+impl From<ironrail_mca::Error> for Failure {
+    fn from(error: ironrail_mca::Error) -> Self {
+        Self::new(1, error)
+    }
+}

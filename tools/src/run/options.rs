@@ -1,0 +1,190 @@
+//! The launcher's command line.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use clap::error::ErrorKind;
+use clap::{Command, CommandFactory, FromArgMatches, Parser, value_parser};
+
+use super::{BindTo, Job, MAX_RANKS, Program};
+
+const EXAMPLES: &str = "\
+Examples:
+  ironrail run -n 4 ./solver input.dat
+  ironrail run -n 2 --mca btl self,sm -x OMP_NUM_THREADS=1 ./solver
+  ironrail run -n 1 ./manager : -n 8 ./worker";
+
+/// Start a job on this machine. Several programs, joined by `:`, form one job.
+#[derive(Parser)]
+#[command(name = "ironrail", version, after_help = EXAMPLES, args_override_self = true)]
+struct Options {
+    /// Number of ranks [default: one for each usable core, or 1 if there are several programs]
+    #[arg(
+        short = 'n',
+        long = "np",
+        alias = "n",
+        value_name = "N",
+        allow_negative_numbers = true
+    )]
+    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(MAX_RANKS)))]
+    ranks: Option<u32>,
+
+    /// Set a parameter for the whole job
+    #[arg(long, num_args = 2, value_names = ["NAME", "VALUE"], allow_hyphen_values = true)]
+    mca: Vec<String>,
+
+    /// Read parameters from a file
+    #[arg(long, value_name = "FILE")]
+    tune: Vec<PathBuf>,
+
+    /// Set or pass on a variable: for all programs, or after a `:` for that program alone
+    #[arg(short = 'x', value_name = "NAME[=VALUE]")]
+    exports: Vec<OsString>,
+
+    /// Where ranks may run [default: on equal shares of the cores if there are enough, else anywhere]
+    #[arg(long, value_name = "WHAT")]
+    bind_to: Option<BindTo>,
+
+    /// Accepted for Open MPI's sake: ranks may always outnumber cores
+    #[arg(long)]
+    oversubscribe: bool,
+
+    /// Accepted for Open MPI's sake: root may always start a job
+    #[arg(long)]
+    allow_run_as_root: bool,
+
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
+}
+
+pub(super) fn parse(name: &str, arguments: &[OsString]) -> Result<Job, clap::Error> {
+    let mut syntax = Options::command().bin_name(name).no_binary_name(true);
+    syntax.build();
+    let mut job = Job::default();
+    let mut rest = Some(arguments);
+    while let Some(words) = rest {
+        let segment;
+        (segment, rest) = next_program(&syntax, words);
+        let options = Options::from_arg_matches(&syntax.try_get_matches_from_mut(segment)?)?;
+
+        for pair in options.mca.chunks_exact(2) {
+            if pair[0].is_empty() || pair[0].contains('=') {
+                let why = format!(
+                    "`{}` is not a parameter's name; write --mca NAME VALUE",
+                    pair[0]
+                );
+                return Err(syntax.error(ErrorKind::InvalidValue, why));
+            }
+            job.mca.push((pair[0].clone(), pair[1].clone()));
+        }
+        if options
+            .exports
+            .iter()
+            .any(|export| matches!(export.as_bytes(), [] | [b'=', ..]))
+        {
+            return Err(syntax.error(ErrorKind::InvalidValue, "-x needs NAME or NAME=VALUE"));
+        }
+        let mut exports = job
+            .programs
+            .first()
+            .map_or(Vec::new(), |first| first.exports.clone());
+        exports.extend(options.exports);
+        job.tune.extend(options.tune);
+        job.bind_to = options.bind_to.or(job.bind_to);
+        job.programs.push(Program {
+            ranks: options.ranks,
+            command: options.command,
+            exports,
+        });
+    }
+    Ok(job)
+}
+
+/// The words for one program, and those after its `:`. Long options with one dash, as in `-np`
+/// and `-mca`, get their second; option values and the program's arguments are left alone.
+fn next_program<'a>(
+    syntax: &Command,
+    words: &'a [OsString],
+) -> (Vec<OsString>, Option<&'a [OsString]>) {
+    let mut segment = Vec::new();
+    let mut words = words.iter();
+    let mut in_options = true;
+    while let Some(word) = words.next() {
+        if word == ":" {
+            return (segment, Some(words.as_slice()));
+        }
+        in_options &= word.as_bytes().starts_with(b"-") && word != "--";
+        let name = word.to_str().unwrap_or("").trim_start_matches('-');
+        let option = syntax
+            .get_arguments()
+            .filter(|_| in_options)
+            .find(|option| {
+                option.get_long() == Some(name)
+                    || option
+                        .get_short()
+                        .is_some_and(|short| name.chars().eq([short]))
+            });
+        segment.push(match option {
+            Some(option) if option.get_long() == Some(name) => format!("--{name}").into(),
+            _ => word.clone(),
+        });
+        let values = option
+            .and_then(|option| option.get_num_args())
+            .map_or(0, |n| n.min_values());
+        segment.extend(words.by_ref().take(values).cloned());
+    }
+    (segment, None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn job(line: &str) -> Result<Job, clap::Error> {
+        parse(
+            "mpiexec",
+            &line
+                .split_whitespace()
+                .map(OsString::from)
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    #[test]
+    fn options_end_at_the_program() {
+        let job = job("-np 2 -mca a -np -x A -bind-to none p -np 3 -- -h : -x B --mca b : -n 1 q")
+            .unwrap();
+        assert_eq!(
+            job.mca,
+            [("a".into(), "-np".into()), ("b".into(), ":".into())]
+        );
+        let [first, second] = &job.programs[..] else {
+            panic!("{job:?}")
+        };
+        assert_eq!((first.ranks, second.ranks), (Some(2), Some(1)));
+        assert_eq!(first.command, ["p", "-np", "3", "--", "-h"]);
+        assert_eq!(first.exports, ["A"]);
+        assert_eq!(second.exports, ["A", "B"]);
+    }
+
+    #[test]
+    fn bad_lines_are_refused() {
+        let lines = [
+            "",
+            "-n 2",
+            "-n 0 p",
+            "-n -1 p",
+            "-n 9999999 p",
+            "p :",
+            ": p",
+            "--mca a=b p q",
+            "-x =1 p",
+            "--nope p",
+        ];
+        for line in lines {
+            assert_eq!(job(line).unwrap_err().exit_code(), 2, "{line}");
+        }
+    }
+}

@@ -1,0 +1,279 @@
+//! Forwards the ranks' output so that no line holds the text of two ranks.
+//!
+//! Whole lines pass at once. An unfinished line is held back until it looks like a prompt, fills
+//! the buffer, or is a rank's last; then it is written, and that rank *has the floor*. Others wait
+//! for it to finish the line, and if it falls silent they start a new one.
+
+use std::net::Shutdown;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+use std::{io, panic};
+
+use rustix::io::{Errno, ioctl_fionbio};
+use rustix::stdio::{stderr, stdout};
+
+use super::ready::{readable, write_all};
+
+/// The most that is held for one stream. Beyond it, the rank blocks.
+const BUFFER: usize = 64 << 10;
+/// The most that a pipe holds, unless a privileged rank has enlarged it.
+const PIPE_CAPACITY: usize = 1 << 20;
+/// How long an unfinished line waits before it is taken for a prompt.
+const PROMPT_DELAY: Duration = Duration::from_millis(100);
+/// C's buffered output comes in blocks of this size, which cut lines anywhere. The rest of such a
+/// line may be long in coming, and nobody is waiting to answer it.
+const STDIO_BLOCK: usize = 4096;
+const BLOCK_DELAY: Duration = Duration::from_secs(10);
+/// How long output waits for a silent rank that has the floor.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// How long to keep forwarding for processes that the ranks left running.
+const LINGER: Duration = Duration::from_millis(500);
+
+/// The forwarding thread. Its descriptor becomes readable when it has finished.
+pub(super) struct Forwarder {
+    control: UnixStream,
+    thread: JoinHandle<io::Result<Ending>>,
+}
+
+pub(super) struct Ending {
+    /// Whether the last line on standard error is unfinished.
+    pub(super) mid_line: bool,
+}
+
+impl Forwarder {
+    /// Takes each rank's standard output and standard error.
+    pub(super) fn start(outputs: Vec<[OwnedFd; 2]>) -> io::Result<Self> {
+        let mut streams = Vec::new();
+        for (rank, pair) in outputs.into_iter().enumerate() {
+            for (sink, fd) in pair.into_iter().enumerate() {
+                ioctl_fionbio(&fd, true)?;
+                let (held, since) = (Vec::new(), Instant::now());
+                streams.push(Stream {
+                    rank,
+                    sink,
+                    fd: Some(fd),
+                    held,
+                    since,
+                    delay: PROMPT_DELAY,
+                    flowing: false,
+                });
+            }
+        }
+        let identity = |fd| {
+            rustix::fs::fstat(fd)
+                .ok()
+                .map(|file| (file.st_dev, file.st_ino))
+        };
+        let merged = identity(stdout()) == identity(stderr());
+        let streams = Streams {
+            streams,
+            merged,
+            floors: [None; 2],
+            outcome: Ok(()),
+        };
+        let (control, theirs) = UnixStream::pair()?;
+        let thread = thread::Builder::new().spawn(move || streams.forward(&theirs))?;
+        Ok(Self { control, thread })
+    }
+
+    /// Tells the thread to finish with what has been written so far.
+    pub(super) fn ranks_have_ended(&self) {
+        // This fails only if the thread has already finished.
+        let _ = self.control.shutdown(Shutdown::Write);
+    }
+
+    /// How the output ended, or the first error in writing it.
+    pub(super) fn join(self) -> io::Result<Ending> {
+        self.thread
+            .join()
+            .unwrap_or_else(|payload| panic::resume_unwind(payload))
+    }
+}
+
+impl AsFd for Forwarder {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.control.as_fd()
+    }
+}
+
+struct Stream {
+    rank: usize,
+    /// 0 for standard output, 1 for standard error.
+    sink: usize,
+    fd: Option<OwnedFd>,
+    held: Vec<u8>,
+    /// When the held bytes began to wait, and how long they wait if they are an unfinished line.
+    since: Instant,
+    delay: Duration,
+    /// Whether it had bytes in this round. A slow reader delays all streams, so time alone does
+    /// not show that a rank is silent.
+    flowing: bool,
+}
+
+impl Stream {
+    /// Reads what there is room for, and returns how much that was.
+    fn fill(&mut self, scratch: &mut [u8]) -> usize {
+        let room = &mut scratch[self.held.len()..];
+        let Some(fd) = self.fd.as_ref().filter(|_| !room.is_empty()) else {
+            return 0;
+        };
+        match rustix::io::read(fd, &mut *room) {
+            Ok(length @ 1..) => {
+                if self.held.is_empty() {
+                    self.since = Instant::now();
+                }
+                self.delay = if length % STDIO_BLOCK == 0 {
+                    BLOCK_DELAY
+                } else {
+                    PROMPT_DELAY
+                };
+                self.held.extend_from_slice(&room[..length]);
+                return length;
+            }
+            Err(Errno::AGAIN | Errno::INTR) => {}
+            // A terminal reports its end as an error.
+            Ok(_) | Err(_) => self.fd = None,
+        }
+        0
+    }
+}
+
+struct Streams {
+    streams: Vec<Stream>,
+    /// Whether both sinks are the same file, and so share the first floor.
+    merged: bool,
+    /// For each sink, the stream whose unfinished line was the last thing written.
+    floors: [Option<usize>; 2],
+    outcome: io::Result<()>,
+}
+
+impl Streams {
+    fn forward(mut self, control: &UnixStream) -> io::Result<Ending> {
+        let mut scratch = vec![0; BUFFER];
+        let mut stop_at = None;
+        let mut wake_at = None;
+        while self.streams.iter().any(|stream| stream.fd.is_some()) {
+            let now = Instant::now();
+            if stop_at.is_some_and(|stop_at| now >= stop_at) {
+                break;
+            }
+            let open = self
+                .streams
+                .iter()
+                .enumerate()
+                .filter(|(_, stream)| stream.held.len() < BUFFER);
+            let (indices, mut fds): (Vec<usize>, Vec<BorrowedFd>) = open
+                .filter_map(|(index, stream)| Some((index, stream.fd.as_ref()?.as_fd())))
+                .unzip();
+            fds.extend(stop_at.is_none().then(|| control.as_fd()));
+            let ready = readable(&fds, [wake_at, stop_at].into_iter().flatten().min())?;
+            if ready.get(indices.len()) == Some(&true) {
+                stop_at = Some(Instant::now() + LINGER);
+            }
+            for (index, ready) in indices.into_iter().zip(ready) {
+                let stream = &mut self.streams[index];
+                stream.flowing = ready && stream.fill(&mut scratch) > 0;
+            }
+            // Those with the floor go first, since finishing a line frees the others.
+            let order = self
+                .floors
+                .into_iter()
+                .flatten()
+                .chain(0..self.streams.len());
+            wake_at = order.filter_map(|index| self.offer(index, now)).min();
+        }
+        self.empty(&mut scratch);
+        let mid_line = self.floors[usize::from(!self.merged)].is_some();
+        self.outcome.map(|()| Ending { mid_line })
+    }
+
+    /// Writes what a stream may write now. Returns when to try again, if any is left.
+    fn offer(&mut self, index: usize, now: Instant) -> Option<Instant> {
+        let stream = &self.streams[index];
+        if stream.held.is_empty() {
+            return None;
+        }
+        let floor = self.floors[self.floor_of(index)];
+        let patience_ends = stream.since + PATIENCE;
+        if let Some(speaker) = floor.map(|speaker| &self.streams[speaker])
+            && speaker.rank != stream.rank
+            && speaker.fd.is_some()
+            && (speaker.flowing || now < patience_ends)
+        {
+            return Some(patience_ends);
+        }
+        let prompt = !stream.flowing && now >= stream.since + stream.delay;
+        let length = match stream.held.iter().rposition(|&byte| byte == b'\n') {
+            _ if stream.fd.is_none() => stream.held.len(),
+            Some(newline) => newline + 1,
+            None if prompt || floor == Some(index) || stream.held.len() == BUFFER => {
+                stream.held.len()
+            }
+            None => 0,
+        };
+        self.write(index, length);
+        let stream = &self.streams[index];
+        (!stream.held.is_empty()).then(|| stream.since + stream.delay)
+    }
+
+    /// Writes all that is held or in the pipes, one stream after the other.
+    fn empty(&mut self, scratch: &mut [u8]) {
+        for index in self
+            .floors
+            .into_iter()
+            .flatten()
+            .chain(0..self.streams.len())
+        {
+            // A process that outlives the job could keep a pipe full for ever.
+            let mut total = 0;
+            loop {
+                self.write(index, self.streams[index].held.len());
+                match self.streams[index].fill(scratch) {
+                    length @ 1.. if total <= PIPE_CAPACITY => total += length,
+                    _ => break,
+                }
+            }
+            self.streams[index].held.clear();
+        }
+    }
+
+    fn floor_of(&self, index: usize) -> usize {
+        if self.merged {
+            0
+        } else {
+            self.streams[index].sink
+        }
+    }
+
+    /// Writes the first `length` held bytes, on a new line if another rank has the floor.
+    fn write(&mut self, index: usize, length: usize) {
+        if length == 0 {
+            return;
+        }
+        let floor = self.floor_of(index);
+        let stream = &self.streams[index];
+        let (sink, bytes) = (stream.sink, &stream.held[..length]);
+        let cuts_in =
+            self.floors[floor].is_some_and(|speaker| self.streams[speaker].rank != stream.rank);
+        self.floors[floor] = (!bytes.ends_with(b"\n")).then_some(index);
+        let fd = [stdout(), stderr()][sink];
+        match write_all(fd, if cuts_in { b"\n" } else { b"" }).and_then(|()| write_all(fd, bytes)) {
+            Ok(()) => {
+                let stream = &mut self.streams[index];
+                stream.held.drain(..length);
+                stream.since = Instant::now();
+            }
+            // The ranks find their output closed, as they would without a launcher in between.
+            Err(error) => {
+                for stream in self.streams.iter_mut().filter(|stream| stream.sink == sink) {
+                    (stream.fd, stream.held) = (None, Vec::new());
+                }
+                if self.outcome.is_ok() {
+                    self.outcome = Err(error);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! The server side of PMI-1: one key-value space and one barrier for the job.
+//!
+//! ```text
+//! rank                                         launcher
+//!  | init -->                <-- response_to_init |
+//!  | get_maxes, get_my_kvsname, get_appnum, get_universe_size -->    <-- the answer
+//!  | put, get -->            <-- put_result, get_result
+//!  | barrier_in -->          <-- barrier_out      (to all, once the last has entered)
+//!  | finalize -->            <-- finalize_ack     (a script may then start another program)
+//!  | abort -->                                    (no reply: the job ends)
+//! ```
+
+use std::collections::HashMap;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+
+use ironrail_rte::wire::{self, field};
+use rustix::io::Errno;
+use rustix::net::{RecvFlags, SendFlags, recv, send};
+
+use super::Failure;
+
+const KEY_LIMIT: usize = 64;
+const VALUE_LIMIT: usize = 1024;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    /// Before `init`, or after `finalize`.
+    Outside,
+    Joined,
+    InBarrier,
+    Aborted,
+    Exited,
+}
+
+struct Client {
+    socket: Option<UnixStream>,
+    /// The start of a request whose newline has not come yet.
+    partial: Vec<u8>,
+    program: usize,
+    stage: Stage,
+}
+
+pub(super) struct Server {
+    size: usize,
+    clients: Vec<Client>,
+    values: HashMap<String, String>,
+    in_barrier: usize,
+    first_exited: Option<usize>,
+}
+
+impl Server {
+    pub(super) fn new(size: usize) -> Self {
+        // MPICH learns from this that all ranks share one machine.
+        let values = [(
+            "PMI_process_mapping".into(),
+            format!("(vector,(0,1,{size}))"),
+        )]
+        .into();
+        Self {
+            size,
+            clients: Vec::new(),
+            values,
+            in_barrier: 0,
+            first_exited: None,
+        }
+    }
+
+    /// Adds the next rank.
+    pub(super) fn connect(&mut self, socket: UnixStream, program: usize) {
+        self.clients.push(Client {
+            socket: Some(socket),
+            partial: Vec::new(),
+            program,
+            stage: Stage::Outside,
+        });
+    }
+
+    /// The ranks that are still connected.
+    pub(super) fn sockets(&self) -> impl Iterator<Item = (usize, BorrowedFd<'_>)> {
+        let clients = self.clients.iter().enumerate();
+        clients.filter_map(|(rank, client)| Some((rank, client.socket.as_ref()?.as_fd())))
+    }
+
+    pub(super) fn has_aborted(&self, rank: usize) -> bool {
+        self.clients[rank].stage == Stage::Aborted
+    }
+
+    /// Answers what a rank has sent, without waiting for more.
+    pub(super) fn serve(&mut self, rank: usize) -> Result<(), Failure> {
+        let client = &mut self.clients[rank];
+        let Some(socket) = &client.socket else {
+            return Ok(());
+        };
+        let mut buffer = [0; wire::LINE_LIMIT];
+        match recv(socket, &mut buffer, RecvFlags::DONTWAIT) {
+            Ok((length @ 1.., _)) => client.partial.extend_from_slice(&buffer[..length]),
+            Err(Errno::AGAIN | Errno::INTR) => {}
+            // Whether this is a failure shows when the process ends.
+            Ok(_) | Err(_) => client.socket = None,
+        }
+        while let Some(end) = self.clients[rank]
+            .partial
+            .iter()
+            .position(|&byte| byte == b'\n')
+        {
+            let line: Vec<u8> = self.clients[rank].partial.drain(..=end).collect();
+            self.answer(rank, &String::from_utf8_lossy(&line))?;
+        }
+        if self.clients[rank].partial.len() >= wire::LINE_LIMIT {
+            return Err(self.expel(
+                rank,
+                &format!("sent a PMI request of over {} bytes", wire::LINE_LIMIT),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Notes that a rank has exited with status 0, which is a failure if the job still needs it.
+    pub(super) fn exited(&mut self, rank: usize) -> Result<(), Failure> {
+        let stage = std::mem::replace(&mut self.clients[rank].stage, Stage::Exited);
+        if stage != Stage::Outside {
+            return Err(self.expel(rank, "exited without calling MPI_Finalize"));
+        }
+        self.clients[rank].socket = None;
+        self.first_exited.get_or_insert(rank);
+        self.advance_barrier()
+    }
+
+    fn answer(&mut self, rank: usize, request: &str) -> Result<(), Failure> {
+        let stage = self.clients[rank].stage;
+        let reply = match (field(request, "cmd").unwrap_or(""), stage) {
+            ("abort", _) => {
+                let code = field(request, "exitcode")
+                    .and_then(|code| code.parse().ok())
+                    .unwrap_or(1);
+                // Some clients wait for the connection to close before they exit.
+                self.clients[rank].socket = None;
+                self.clients[rank].stage = Stage::Aborted;
+                let cause = format!("aborted the job with code {code}");
+                return Err(Failure::of_rank(rank, wire::exit_status(code), cause));
+            }
+            ("init", Stage::Outside) => {
+                let spoken = field(request, "pmi_version") == Some("1");
+                if spoken {
+                    self.clients[rank].stage = Stage::Joined;
+                }
+                format!(
+                    "response_to_init pmi_version=1 pmi_subversion=1 rc={}",
+                    if spoken { 0 } else { -1 }
+                )
+            }
+            ("init", _) => {
+                return Err(self.expel(rank, "started MPI again without calling MPI_Finalize"));
+            }
+            ("get_maxes", Stage::Joined) => {
+                format!(
+                    "maxes kvsname_max=256 keylen_max={KEY_LIMIT} vallen_max={VALUE_LIMIT} rc=0"
+                )
+            }
+            ("get_my_kvsname", Stage::Joined) => {
+                format!("my_kvsname kvsname=job_{} rc=0", std::process::id())
+            }
+            ("get_appnum", Stage::Joined) => {
+                format!("appnum appnum={} rc=0", self.clients[rank].program)
+            }
+            ("get_universe_size", Stage::Joined) => {
+                format!("universe_size size={} rc=0", self.size)
+            }
+            ("put", Stage::Joined) => match (field(request, "key"), field(request, "value")) {
+                (Some(key), Some(value))
+                    if key.len() <= KEY_LIMIT && value.len() <= VALUE_LIMIT =>
+                {
+                    self.values.insert(key.into(), value.into());
+                    "put_result rc=0".into()
+                }
+                _ => "put_result rc=-1 msg=key_or_value_missing_or_too_long".into(),
+            },
+            ("get", Stage::Joined) => {
+                match field(request, "key").and_then(|key| self.values.get(key)) {
+                    Some(value) => format!("get_result rc=0 value={value}"),
+                    None => "get_result rc=-1 msg=no_such_key".into(),
+                }
+            }
+            ("barrier_in", Stage::Joined) => {
+                self.clients[rank].stage = Stage::InBarrier;
+                self.in_barrier += 1;
+                return self.advance_barrier();
+            }
+            ("finalize", Stage::Joined) => {
+                self.clients[rank].stage = Stage::Outside;
+                "finalize_ack rc=0".into()
+            }
+            _ => {
+                let start: String = request.trim_end().chars().take(60).collect();
+                return Err(self.expel(
+                    rank,
+                    &format!("sent a PMI request that is unknown or out of turn: {start:?}"),
+                ));
+            }
+        };
+        self.reply(rank, &reply)
+    }
+
+    fn advance_barrier(&mut self) -> Result<(), Failure> {
+        if let (1.., Some(rank)) = (self.in_barrier, self.first_exited) {
+            let cause = "exited while other ranks wait for it; every rank must call MPI_Init and MPI_Finalize";
+            return Err(Failure::of_rank(rank, 1, cause));
+        }
+        if self.in_barrier == self.size {
+            self.in_barrier = 0;
+            for rank in 0..self.size {
+                self.clients[rank].stage = Stage::Joined;
+                self.reply(rank, "barrier_out rc=0")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn reply(&mut self, rank: usize, reply: &str) -> Result<(), Failure> {
+        let Some(socket) = &self.clients[rank].socket else {
+            return Ok(());
+        };
+        let line = format!("cmd={reply}\n");
+        match send(
+            socket,
+            line.as_bytes(),
+            SendFlags::DONTWAIT | SendFlags::NOSIGNAL,
+        ) {
+            Ok(sent) if sent == line.len() => Ok(()),
+            // A client has one request out at a time, so its socket cannot be full.
+            Ok(_) | Err(Errno::AGAIN) => Err(self.expel(rank, "does not read its PMI replies")),
+            // The rank has gone, and its exit will say why.
+            Err(_) => Ok(()),
+        }
+    }
+
+    fn expel(&mut self, rank: usize, cause: &str) -> Failure {
+        self.clients[rank].socket = None;
+        Failure::of_rank(rank, 1, cause)
+    }
+}

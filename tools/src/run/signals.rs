@@ -1,0 +1,95 @@
+//! Signals, received through a descriptor.
+
+use std::ffi::CStr;
+use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::{io, mem, ptr};
+
+/// While this lives, `SIGCHLD` and the signals that end a job are held for [`Self::interruption`].
+pub(super) struct Signals {
+    fd: OwnedFd,
+    before: Mask,
+}
+
+/// A set of blocked signals.
+#[derive(Clone, Copy)]
+pub(super) struct Mask(libc::sigset_t);
+
+impl Mask {
+    /// Makes this the calling thread's mask. Safe between `fork` and `exec`.
+    pub(super) fn install(&self) {
+        // SAFETY: the set is initialised, and the old one is not asked for.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, ptr::null_mut()) };
+    }
+}
+
+impl Signals {
+    pub(super) fn hold() -> io::Result<Self> {
+        // SAFETY: all zeros is a valid `sigset_t` and `sigaction`, every pointer is to a local,
+        // no handler is installed, and a descriptor from `signalfd` has no other owner.
+        unsafe {
+            // Were `SIGCHLD` left ignored by our parent, exit statuses would be thrown away.
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+            let (mut held, mut before) = mem::zeroed();
+            libc::sigemptyset(&mut held);
+            for signal in [libc::SIGCHLD, libc::SIGINT, libc::SIGTERM] {
+                libc::sigaddset(&mut held, signal);
+            }
+            // A held signal arrives even if it is ignored, which would defeat `nohup`.
+            let mut hangup: libc::sigaction = mem::zeroed();
+            libc::sigaction(libc::SIGHUP, ptr::null(), &mut hangup);
+            if hangup.sa_sigaction != libc::SIG_IGN {
+                libc::sigaddset(&mut held, libc::SIGHUP);
+            }
+            let fd = libc::signalfd(-1, &held, libc::SFD_CLOEXEC | libc::SFD_NONBLOCK);
+            if fd < 0 {
+                return Err(io::Error::last_os_error());
+            }
+            libc::pthread_sigmask(libc::SIG_BLOCK, &held, &mut before);
+            Ok(Self {
+                fd: OwnedFd::from_raw_fd(fd),
+                before: Mask(before),
+            })
+        }
+    }
+
+    /// The mask that the launcher started with, which is the one for its ranks.
+    pub(super) fn original_mask(&self) -> Mask {
+        self.before
+    }
+
+    /// Takes all pending signals, and returns the first that asks for the job to end.
+    pub(super) fn interruption(&self) -> Option<i32> {
+        let mut first = None;
+        let mut record = [0; size_of::<libc::signalfd_siginfo>()];
+        while rustix::io::read(&self.fd, &mut record).is_ok() {
+            let [a, b, c, d, ..] = record;
+            let signal = i32::from_ne_bytes([a, b, c, d]);
+            first = first.or((signal != libc::SIGCHLD).then_some(signal));
+        }
+        first
+    }
+}
+
+impl AsFd for Signals {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.fd.as_fd()
+    }
+}
+
+impl Drop for Signals {
+    fn drop(&mut self) {
+        self.before.install();
+    }
+}
+
+/// The status by which shells report death from a signal.
+pub(super) fn exit_status(signal: i32) -> u8 {
+    128 + signal as u8
+}
+
+/// Such as `signal 11 (Segmentation fault)`.
+pub(super) fn describe(signal: i32) -> String {
+    // SAFETY: `strsignal` gives a C string for any number, valid until this thread's next call.
+    let name = unsafe { CStr::from_ptr(libc::strsignal(signal)) };
+    format!("signal {signal} ({})", name.to_string_lossy())
+}
