@@ -53,11 +53,13 @@ impl Transports {
     /// Opens the built-in components that `config` allows and this machine can run.
     pub fn open(config: &Config, rank: Rank) -> Result<Self, Error> {
         let opened = config.open(rank)?;
-        Ok(Self {
+        let mut transports = Self {
             modules: opened.modules,
             passed_over: opened.passed_over,
             ..Self::new(rank)
-        })
+        };
+        transports.sweep();
+        Ok(transports)
     }
 
     /// Adds a module of the caller's own. Do so before giving the address to anyone.
@@ -70,6 +72,7 @@ impl Transports {
             });
         }
         self.modules.push(Module::Outside(Outside::new(module)));
+        self.sweep();
         Ok(())
     }
 

@@ -162,6 +162,14 @@ impl Registry {
             .get()
     }
 
+    /// Declares a component's priority. `None` means that the user set it below 0, which rules the
+    /// component out.
+    pub fn priority(&mut self, framework: &str, component: &str, default: i64) -> Option<i64> {
+        let help = "The usable component of highest priority is chosen; below 0, never this one";
+        let mut scope = self.scope(framework, component);
+        Some(scope.int("priority", default).level(8).help(help).get()).filter(|&value| value >= 0)
+    }
+
     /// The declared parameters, in order of declaration.
     pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
         self.parameters.iter()

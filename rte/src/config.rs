@@ -2,16 +2,16 @@
 
 use std::{env, sync::Arc};
 
-use ironrail_mca::{Filter, Registry, by_priority};
+use ironrail_mca::{Registry, by_priority};
 
 use crate::{Error, Rte, local, pmi1::Pmi1, wire};
 
 /// The `rte` framework's parameters.
 #[derive(Clone, Debug)]
 pub struct Config {
-    filter: Filter,
-    pmi1_priority: i64,
-    single_priority: i64,
+    /// `None` for a component that is ruled out.
+    pmi1_priority: Option<i64>,
+    single_priority: Option<i64>,
 }
 
 #[derive(Clone, Copy)]
@@ -34,16 +34,10 @@ impl Config {
             ],
         );
         let mut priority = |component, default| {
-            let help = "Of the usable rte components, the one of highest priority is chosen";
-            registry
-                .scope("rte", component)
-                .int("priority", default)
-                .level(8)
-                .help(help)
-                .get()
+            let priority = registry.priority("rte", component, default);
+            priority.filter(|_| filter.allows(component))
         };
         Self {
-            filter,
             pmi1_priority: priority("pmi1", 50),
             single_priority: priority("single", 10),
         }
@@ -53,16 +47,13 @@ impl Config {
     pub fn open(&self) -> Result<Arc<dyn Rte>, Error> {
         let has_pmi = env::var_os(wire::FD).is_some();
         // Never N jobs of one rank each, unless that is what the user asked for.
-        let wants_single = self.filter.allows("single") && !self.filter.allows("pmi1");
+        let wants_single = self.single_priority.is_some() && self.pmi1_priority.is_none();
         if let (false, false, Some(variable)) = (has_pmi, wants_single, foreign_launcher()) {
             return Err(Error::ForeignLauncher(variable));
         }
         let candidates = [
-            (has_pmi && self.filter.allows("pmi1"))
-                .then_some((self.pmi1_priority, Component::Pmi1)),
-            self.filter
-                .allows("single")
-                .then_some((self.single_priority, Component::Single)),
+            self.pmi1_priority.zip(has_pmi.then_some(Component::Pmi1)),
+            self.single_priority.zip(Some(Component::Single)),
         ];
         match by_priority(candidates.into_iter().flatten()).ok_or(Error::NoComponent)? {
             Component::Pmi1 => Ok(Arc::new(Pmi1::from_environment()?)),

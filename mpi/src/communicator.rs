@@ -1,0 +1,260 @@
+//! A group of ranks, and the calls that they exchange messages with.
+
+use crate::raw::{ANY_SOURCE, ANY_TAG, Address, CommId, Runtime};
+use crate::{
+    Data, DataMut, Error, ErrorClass, Message, Mode, Owned, Persistent, Request, Result, Status,
+};
+
+/// A group of ranks with a space of messages of its own.
+///
+/// A receive or probe takes its source and tag as numbers, or as [`ANY`](crate::ANY). Two messages
+/// from one rank that both match a receive are received in the order they were sent.
+#[derive(Clone)]
+pub struct Communicator<'mpi> {
+    runtime: &'mpi Runtime,
+    id: CommId,
+    rank: u32,
+    size: u32,
+}
+
+impl<'mpi> Communicator<'mpi> {
+    pub(crate) fn new(runtime: &'mpi Runtime, id: CommId) -> Self {
+        let (rank, size) = runtime.rank_and_size(id).expect("the communicator exists");
+        Self {
+            runtime,
+            id,
+            rank,
+            size,
+        }
+    }
+
+    /// This rank's number, from 0.
+    pub fn rank(&self) -> u32 {
+        self.rank
+    }
+
+    /// The number of ranks.
+    pub fn size(&self) -> u32 {
+        self.size
+    }
+
+    #[inline(always)]
+    fn member(&self, rank: u32, class: ErrorClass) -> Result<i32> {
+        if rank < self.size {
+            Ok(rank as i32)
+        } else {
+            Err(Error::no_such_rank(class, rank.into(), self.size))
+        }
+    }
+
+    #[inline(always)]
+    fn address(
+        &self,
+        rank: impl Into<Option<u32>>,
+        tag: impl Into<Option<u32>>,
+    ) -> Result<Address> {
+        let checked_tag = |tag: u32| i32::try_from(tag).map_err(|_| Error::bad_tag(tag.into()));
+        Ok(Address {
+            comm: self.id,
+            rank: rank
+                .into()
+                .map_or(Ok(ANY_SOURCE), |rank| self.member(rank, ErrorClass::Rank))?,
+            tag: tag.into().map_or(Ok(ANY_TAG), checked_tag)?,
+        })
+    }
+
+    /// Sends a message, and returns when `data` may be reused.
+    #[inline]
+    pub fn send(&self, data: &(impl Data + ?Sized), to: u32, tag: u32) -> Result<()> {
+        let address = self.address(to, tag)?;
+        if data
+            .run()
+            .is_some_and(|bytes| self.runtime.try_send(address, bytes))
+        {
+            return Ok(());
+        }
+        self.send_with(Mode::Standard, data, to, tag)
+    }
+
+    /// Sends a message in any mode.
+    pub fn send_with(
+        &self,
+        mode: Mode,
+        data: &(impl Data + ?Sized),
+        to: u32,
+        tag: u32,
+    ) -> Result<()> {
+        // SAFETY: `data` is borrowed until the call returns, when the send is complete.
+        unsafe {
+            self.runtime
+                .send(self.address(to, tag)?, data.buffer(), mode)
+        }
+    }
+
+    /// Receives a message into the start of `data`. A longer one is a
+    /// [`Truncate`](ErrorClass::Truncate) error.
+    #[inline]
+    pub fn recv(
+        &self,
+        data: &mut (impl DataMut + ?Sized),
+        from: impl Into<Option<u32>>,
+        tag: impl Into<Option<u32>>,
+    ) -> Result<Status> {
+        // SAFETY: `data` is borrowed until the call returns, when the receive is complete.
+        Status::checked(unsafe {
+            self.runtime
+                .recv(self.address(from, tag)?, data.buffer_mut())
+        }?)
+    }
+
+    /// Sends and receives at once, so that a ring of such calls cannot deadlock.
+    pub fn sendrecv(
+        &self,
+        outgoing: &(impl Data + ?Sized),
+        to: u32,
+        send_tag: u32,
+        incoming: &mut (impl DataMut + ?Sized),
+        from: impl Into<Option<u32>>,
+        receive_tag: impl Into<Option<u32>>,
+    ) -> Result<Status> {
+        let (to, from) = (
+            self.address(to, send_tag)?,
+            self.address(from, receive_tag)?,
+        );
+        // SAFETY: both are borrowed until the call returns, when both operations are complete.
+        Status::checked(unsafe {
+            self.runtime
+                .sendrecv(to, outgoing.buffer(), from, incoming.buffer_mut())
+        }?)
+    }
+
+    /// Starts a send. The request owns `data`, and gives it back on completion.
+    pub fn isend<D: Owned>(&self, data: D, to: u32, tag: u32) -> Result<Request<'mpi, D>> {
+        self.isend_with(Mode::Standard, data, to, tag)
+    }
+
+    /// Starts a send in any mode.
+    pub fn isend_with<D: Owned>(
+        &self,
+        mode: Mode,
+        data: D,
+        to: u32,
+        tag: u32,
+    ) -> Result<Request<'mpi, D>> {
+        self.send_init(mode, data, to, tag)?.into_request()
+    }
+
+    /// Starts a receive. The request owns `data`, and gives it back on completion.
+    pub fn irecv<D: Owned>(
+        &self,
+        data: D,
+        from: impl Into<Option<u32>>,
+        tag: impl Into<Option<u32>>,
+    ) -> Result<Request<'mpi, D>> {
+        self.recv_init(data, from, tag)?.into_request()
+    }
+
+    /// Prepares a send that can be started many times.
+    pub fn send_init<D: Owned>(
+        &self,
+        mode: Mode,
+        data: D,
+        to: u32,
+        tag: u32,
+    ) -> Result<Persistent<'mpi, D>> {
+        Ok(Persistent::new(
+            self.runtime,
+            self.address(to, tag)?,
+            Some(mode),
+            data,
+        ))
+    }
+
+    /// Prepares a receive that can be started many times.
+    pub fn recv_init<D: Owned>(
+        &self,
+        data: D,
+        from: impl Into<Option<u32>>,
+        tag: impl Into<Option<u32>>,
+    ) -> Result<Persistent<'mpi, D>> {
+        Ok(Persistent::new(
+            self.runtime,
+            self.address(from, tag)?,
+            None,
+            data,
+        ))
+    }
+
+    /// Waits for a message, without receiving it.
+    pub fn probe(
+        &self,
+        from: impl Into<Option<u32>>,
+        tag: impl Into<Option<u32>>,
+    ) -> Result<Status> {
+        let found = self.runtime.probe(self.address(from, tag)?, true, false)?;
+        Status::checked(found.expect("a blocking probe finds a message").1)
+    }
+
+    /// Looks for a message, without waiting for or receiving it.
+    pub fn iprobe(
+        &self,
+        from: impl Into<Option<u32>>,
+        tag: impl Into<Option<u32>>,
+    ) -> Result<Option<Status>> {
+        let found = self.runtime.probe(self.address(from, tag)?, false, false)?;
+        found.map(|(_, status)| Status::checked(status)).transpose()
+    }
+
+    /// Waits for a message and sets it aside, so that no other thread can receive it.
+    pub fn mprobe(
+        &self,
+        from: impl Into<Option<u32>>,
+        tag: impl Into<Option<u32>>,
+    ) -> Result<Message<'mpi>> {
+        let found = self.runtime.probe(self.address(from, tag)?, true, true)?;
+        Message::new(
+            self.runtime,
+            found.expect("a blocking probe finds a message"),
+        )
+    }
+
+    /// Sets a message aside, if one has come.
+    pub fn improbe(
+        &self,
+        from: impl Into<Option<u32>>,
+        tag: impl Into<Option<u32>>,
+    ) -> Result<Option<Message<'mpi>>> {
+        let found = self.runtime.probe(self.address(from, tag)?, false, true)?;
+        found
+            .map(|found| Message::new(self.runtime, found))
+            .transpose()
+    }
+
+    /// Waits until every rank has called it.
+    pub fn barrier(&self) -> Result<()> {
+        self.runtime.barrier(self.id)
+    }
+
+    /// Copies the root's `data` to every rank's, which must be as long.
+    pub fn broadcast(&self, data: &mut (impl DataMut + ?Sized), root: u32) -> Result<()> {
+        // SAFETY: `data` is borrowed until the call returns, when the broadcast is complete.
+        unsafe {
+            self.runtime.broadcast(
+                self.id,
+                data.buffer_mut(),
+                self.member(root, ErrorClass::Root)?,
+            )
+        }
+    }
+
+    /// The transports that carry messages to a rank, such as `sm` or `verbs mlx5_0:1`.
+    pub fn transports(&self, to: u32) -> Result<Vec<String>> {
+        self.runtime
+            .rails(self.id, self.member(to, ErrorClass::Rank)?)
+    }
+
+    /// Ends the whole job with an exit status.
+    pub fn abort(&self, status: i32) -> ! {
+        self.runtime.abort(status)
+    }
+}

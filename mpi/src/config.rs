@@ -1,0 +1,72 @@
+//! Every parameter of the library, resolved once at start-up.
+
+use std::time::Duration;
+
+use ironrail_mca::Registry;
+
+/// The settings of all layers.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub(crate) rte: ironrail_rte::Config,
+    /// The transports' settings.
+    pub btl: ironrail_btl::Config,
+    pub(crate) pml: ironrail_pml::Config,
+    pub(crate) coll: ironrail_coll::Config,
+    pub(crate) waiting: Waiting,
+}
+
+/// How the engine waits, and whether it works in the background.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Waiting {
+    /// `None` leaves it to whether ranks outnumber CPUs.
+    pub(crate) yield_when_idle: Option<bool>,
+    pub(crate) spin_time: Duration,
+    pub(crate) sleep_after: Duration,
+    /// `None` without a background thread.
+    pub(crate) background_interval: Option<Duration>,
+}
+
+impl Config {
+    /// Declares every parameter and reads its value. It opens nothing.
+    pub fn resolve(registry: &mut Registry) -> Self {
+        Self {
+            rte: ironrail_rte::Config::resolve(registry),
+            btl: ironrail_btl::Config::resolve(registry),
+            pml: ironrail_pml::Config::resolve(registry),
+            coll: ironrail_coll::Config::resolve(registry),
+            waiting: Waiting::resolve(registry),
+        }
+    }
+}
+
+impl Waiting {
+    fn resolve(registry: &mut Registry) -> Self {
+        let mut scope = registry.scope("mpi", "");
+        let yield_when_idle = scope
+            .choice("yield_when_idle", None, &[("auto", None), ("true", Some(true)), ("false", Some(false))])
+            .level(4)
+            .help("Give up the CPU as soon as a wait finds nothing; auto: if ranks outnumber usable CPUs")
+            .get();
+        let background = scope
+            .flag("background_progress", true)
+            .level(4)
+            .help("Advance pending operations from a sleeping thread while the program computes")
+            .get();
+        let mut microseconds = |name, default, least, help| {
+            let declared = scope.int(name, default).range(least..=3_600_000_000);
+            Duration::from_micros(declared.level(5).help(help).get() as u64)
+        };
+        Self {
+            yield_when_idle,
+            spin_time: microseconds("spin_time", 200, 0, "Microseconds that an idle wait spins before it yields the CPU"),
+            sleep_after: microseconds("sleep_after", 10_000, 0, "Microseconds after which an idle wait sleeps until a peer wakes it"),
+            background_interval: Some(microseconds(
+                "background_interval",
+                2000,
+                50,
+                "Microseconds between the background thread's looks at whether the program has left MPI",
+            ))
+            .filter(|_| background),
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! The thread that drives the engine while work is pending and the application is away.
+//!
+//! ```text
+//! asleep --(a call leaves work behind, or a peer alerts)--> watching
+//! watching: look at the lock's activity once per interval, and take nothing
+//! watching --(the application stays away)--> serving: poll, then sleep on the wake descriptors
+//! serving --(the application is back)--> watching;   --(no work is left)--> asleep
+//! ```
+//!
+//! Only the first of a run of calls rings the alarm, because the thread keeps watching.
+
+use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+use std::{io, ptr};
+
+use rustix::event::{EventfdFlags, PollFd, PollFlags, epoll};
+
+use super::wait::{Naps, timespec};
+use super::{Engine, Shared};
+
+/// The application counts as away once it has made no call for this long.
+const ABSENCE: Duration = Duration::from_micros(100);
+
+/// After this many looks the thread takes the engine anyway: the application's calls may not be
+/// ones that make progress, and the work may be over.
+const LOOKS_PER_VISIT: u32 = 32;
+
+/// How long the thread polls after the last event, for the peer's answer to it.
+const LINGER: Duration = Duration::from_micros(20);
+
+/// Wakes the thread.
+pub(super) struct Alarm {
+    event: OwnedFd,
+    stopping: AtomicBool,
+}
+
+impl Alarm {
+    pub(super) fn new() -> io::Result<Self> {
+        let event = rustix::event::eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
+        Ok(Self {
+            event,
+            stopping: AtomicBool::new(false),
+        })
+    }
+
+    #[cold]
+    pub(super) fn ring(&self) {
+        // It is watched for edges and never read, and its 64-bit count cannot fill up.
+        let _ = rustix::io::write(&self.event, &1u64.to_ne_bytes());
+    }
+}
+
+/// The running thread. Dropping this stops it.
+pub(crate) struct Background {
+    shared: Arc<Shared>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Background {
+    /// Starts the thread, unless the parameters turn it off.
+    pub(crate) fn start(shared: &Arc<Shared>) -> io::Result<Option<Self>> {
+        let Some(interval) = shared.waiting.background_interval else {
+            return Ok(None);
+        };
+        // Edges, because only the lock's holder can empty a descriptor.
+        let edges = epoll::create(epoll::CreateFlags::CLOEXEC)?;
+        for fd in shared.wake.iter().chain([&shared.alarm.event]) {
+            epoll::add(
+                &edges,
+                fd,
+                epoll::EventData::new_u64(0),
+                epoll::EventFlags::IN | epoll::EventFlags::ET,
+            )?;
+        }
+        let watcher = Watcher {
+            shared: shared.clone(),
+            edges,
+            interval,
+        };
+        let builder = thread::Builder::new().name("ironrail".into());
+        let thread = with_signals_blocked(|| builder.spawn(move || watcher.run()))?;
+        Ok(Some(Self {
+            shared: shared.clone(),
+            thread: Some(thread),
+        }))
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.shared.alarm.stopping.store(true, Release);
+        self.shared.alarm.ring();
+        if let Some(thread) = self.thread.take() {
+            thread.thread().unpark();
+            // A panic there has been printed, and has ended the job.
+            let _ = thread.join();
+        }
+    }
+}
+
+/// A new thread inherits the mask, so the application's handlers never run on ours.
+fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
+    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: each set is filled in before it is read.
+    unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
+        let spawned = spawn();
+        libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut());
+        spawned
+    }
+}
+
+struct Watcher {
+    shared: Arc<Shared>,
+    edges: OwnedFd,
+    interval: Duration,
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        // Nobody would hear of this thread's panic, and the engine may be half changed.
+        if thread::panicking() {
+            std::process::abort();
+        }
+    }
+}
+
+impl Watcher {
+    fn is_stopping(&self) -> bool {
+        self.shared.alarm.stopping.load(Acquire)
+    }
+
+    fn run(&self) {
+        while !self.is_stopping() {
+            if self.sleep(None) {
+                self.watch();
+            }
+        }
+    }
+
+    /// Returns whether the alarm or a wake descriptor fired.
+    fn sleep(&self, limit: Option<Duration>) -> bool {
+        // Waiting in epoll itself would round the limit up to milliseconds.
+        let _ = rustix::event::poll(
+            &mut [PollFd::new(&self.edges, PollFlags::IN)],
+            limit.map(timespec).as_ref(),
+        );
+        let mut events = [const { MaybeUninit::uninit() }; 16];
+        let fired = epoll::wait(&self.edges, &mut events, Some(&timespec(Duration::ZERO)));
+        fired.is_ok_and(|(fired, _)| !fired.is_empty())
+    }
+
+    /// Returns when there is nothing more to watch for.
+    fn watch(&self) {
+        for look in 1u32.. {
+            let activity = self.shared.lock.activity();
+            let away = activity.is_some() && {
+                thread::park_timeout(ABSENCE);
+                self.shared.lock.activity() == activity
+            };
+            if self.is_stopping() || (away || look % LOOKS_PER_VISIT == 0) && !self.serve(activity)
+            {
+                return;
+            }
+            thread::park_timeout(self.interval);
+        }
+    }
+
+    /// Drives the engine for as long as the lock's activity stays as given.
+    /// Returns whether work is left to watch.
+    fn serve(&self, activity: Option<u64>) -> bool {
+        let lock = &self.shared.lock;
+        let mut naps = Naps::new();
+        loop {
+            let mut engine = lock.visit();
+            // A waiter drives the engine itself, and rings again if it leaves work behind.
+            if self.shared.waiters.load(Relaxed) > 0 {
+                engine.watched = false;
+                return false;
+            }
+            let away = activity.is_some() && lock.activity() == activity;
+            if away && engine.has_work() {
+                engine.pml.arm();
+            }
+            engine.pml.sweep();
+            let happened = self.drive(&mut engine);
+            engine.watched = engine.has_work();
+            if !engine.watched || !away || lock.is_wanted() {
+                return engine.watched;
+            }
+            let announced = !engine.pml.is_stalled();
+            drop(engine);
+            if happened || self.sleep(Some(naps.next(announced))) {
+                naps = Naps::new();
+            }
+            if self.is_stopping() || lock.activity() != activity {
+                return true;
+            }
+        }
+    }
+
+    /// Polls until things go quiet or the application wants the lock.
+    /// Returns whether anything happened.
+    fn drive(&self, engine: &mut Engine) -> bool {
+        if !engine.progress() {
+            return false;
+        }
+        let mut last_event = Instant::now();
+        while engine.has_work() && !self.shared.lock.is_wanted() && last_event.elapsed() < LINGER {
+            if engine.progress() {
+                last_event = Instant::now();
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,142 @@
+//! All the state of one rank, the lock around it, and the ways in which it is driven.
+//!
+//! Application threads drive it from inside their calls ([`wait`]). While they are away and work
+//! is pending, one thread drives it for them ([`background`]). No user code runs under the lock.
+
+mod background;
+mod lock;
+mod sync;
+mod wait;
+
+use std::io::{self, Write};
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+
+use ironrail_coll::Executor;
+use ironrail_pml::Pml;
+use ironrail_rte::Rte;
+
+use self::background::Alarm;
+pub(crate) use self::background::Background;
+use self::lock::{BiasedLock, Guard};
+use crate::config::Waiting;
+use crate::raw::communicator::Comm;
+use crate::raw::persistent::Recipe;
+use crate::raw::table::Table;
+use crate::raw::types::TypeEntry;
+
+pub(crate) struct Engine {
+    pub(crate) pml: Pml,
+    pub(crate) collectives: Executor,
+    pub(crate) comms: Vec<Comm>,
+    pub(crate) types: Table<TypeEntry>,
+    pub(crate) persistent: Table<Recipe>,
+    /// The address and size of the buffer attached for buffered sends.
+    pub(crate) attached: Option<(usize, usize)>,
+    /// Whether the background thread knows of pending work. Always so if there is no such thread.
+    watched: bool,
+    rte: Arc<dyn Rte>,
+}
+
+impl Engine {
+    /// Polls once whatever has work. Returns whether anything happened.
+    #[inline(never)]
+    pub(crate) fn progress(&mut self) -> bool {
+        if self.pml.failure().is_some() {
+            self.die();
+        }
+        let happened = self.pml.progress();
+        if self.collectives.is_idle() {
+            happened
+        } else {
+            self.collectives.progress(&mut self.pml) | happened
+        }
+    }
+
+    /// Ends the job after a transport's failure. Returning an error instead would hand back
+    /// buffers that a device or a peer may still be using.
+    #[cold]
+    fn die(&self) -> ! {
+        if let Some(failure) = self.pml.failure() {
+            let _ = io::stderr().write_all(
+                format!("ironrail: {}: {failure}\n", ironrail_rte::host_name()).as_bytes(),
+            );
+        }
+        self.rte.abort(1)
+    }
+
+    #[inline(always)]
+    fn has_work(&self) -> bool {
+        self.pml.has_work() || !self.collectives.is_idle()
+    }
+}
+
+/// The engine, as the threads of a rank share it.
+pub(crate) struct Shared {
+    lock: BiasedLock<Engine>,
+    /// Application threads that are in a long wait, and so drive the engine themselves.
+    waiters: AtomicU32,
+    /// The transports' wake descriptors, for sleeping without the lock.
+    wake: Vec<OwnedFd>,
+    alarm: Alarm,
+    yields_at_once: bool,
+    waiting: Waiting,
+}
+
+impl Shared {
+    pub(crate) fn new(
+        pml: Pml,
+        comms: Vec<Comm>,
+        rte: Arc<dyn Rte>,
+        waiting: Waiting,
+    ) -> io::Result<Self> {
+        Ok(Self {
+            waiters: AtomicU32::new(0),
+            wake: pml
+                .wake_descriptors()
+                .iter()
+                .map(|fd| fd.try_clone_to_owned())
+                .collect::<io::Result<_>>()?,
+            alarm: Alarm::new()?,
+            yields_at_once: waiting.yield_when_idle.unwrap_or_else(|| rte.crowded()),
+            waiting,
+            lock: BiasedLock::new(Engine {
+                pml,
+                collectives: Executor::new(),
+                comms,
+                types: Table::default(),
+                persistent: Table::default(),
+                attached: None,
+                watched: waiting.background_interval.is_none(),
+                rte,
+            }),
+        })
+    }
+
+    /// Runs a step of a call under the lock.
+    #[inline(always)]
+    pub(crate) fn with<T>(&self, step: impl FnOnce(&mut Engine) -> T) -> T {
+        let mut engine = self.lock.lock();
+        let result = step(&mut engine);
+        self.leave(engine);
+        result
+    }
+
+    /// Like [`with`](Self::with), for a step that leaves no work behind, and only if the lock
+    /// comes for free.
+    #[inline(always)]
+    pub(crate) fn if_biased<T>(&self, step: impl FnOnce(&mut Engine) -> T) -> Option<T> {
+        self.lock.lock_biased().map(|mut engine| step(&mut engine))
+    }
+
+    /// Returns to the application, and makes sure that pending work is watched.
+    #[inline(always)]
+    fn leave(&self, mut engine: Guard<'_, Engine>) {
+        if !engine.watched && engine.has_work() {
+            engine.watched = true;
+            drop(engine);
+            self.alarm.ring();
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Waiting inside a call: spin, then yield the CPU, then sleep until a peer rings.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+
+use super::lock::Guard;
+use super::{Engine, Shared};
+
+/// Polls between two looks at the clock, for which the lock is held.
+const BURST: u32 = 256;
+
+/// Sleeps of doubling length. The first is short because it can miss its wake-up.
+pub(super) struct Naps(Duration);
+
+impl Naps {
+    const FIRST: Duration = Duration::from_micros(50);
+    /// For when nothing will announce the event that is awaited.
+    const LONGEST_UNANNOUNCED: Duration = Duration::from_millis(1);
+    const LONGEST: Duration = Duration::from_millis(250);
+
+    pub(super) fn new() -> Self {
+        Self(Self::FIRST)
+    }
+
+    pub(super) fn next(&mut self, announced: bool) -> Duration {
+        let nap = self.0.min(if announced {
+            Self::LONGEST
+        } else {
+            Self::LONGEST_UNANNOUNCED
+        });
+        self.0 = nap * 2;
+        nap
+    }
+}
+
+pub(super) fn timespec(duration: Duration) -> Timespec {
+    Timespec {
+        tv_sec: duration.as_secs() as i64,
+        tv_nsec: duration.subsec_nanos().into(),
+    }
+}
+
+/// The state of a wait that did not end at once.
+struct Patience<'a> {
+    shared: &'a Shared,
+    idle_since: Option<Instant>,
+    /// Whether this thread is among the `waiters`.
+    counted: bool,
+    /// Whether the transports were armed before the last burst.
+    armed: bool,
+    naps: Naps,
+}
+
+impl Shared {
+    /// Drives the engine until `check` gives a result.
+    #[inline(always)]
+    pub(crate) fn wait<T>(&self, check: impl FnMut(&mut Engine) -> Option<T>) -> T {
+        self.wait_locked(self.lock.lock(), check)
+    }
+
+    /// Starts something and waits for it, taking the lock once if it ends soon.
+    #[inline(always)]
+    pub(crate) fn start_and_wait<S, T, E>(
+        &self,
+        start: impl FnOnce(&mut Engine) -> Result<S, E>,
+        mut check: impl FnMut(&mut Engine, &S) -> Option<Result<T, E>>,
+    ) -> Result<T, E> {
+        let mut engine = self.lock.lock();
+        match start(&mut engine) {
+            Ok(started) => self.wait_locked(engine, |engine| check(engine, &started)),
+            Err(error) => {
+                self.leave(engine);
+                Err(error)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn wait_locked<'a, T>(
+        &'a self,
+        mut engine: Guard<'a, Engine>,
+        mut check: impl FnMut(&mut Engine) -> Option<T>,
+    ) -> T {
+        let mut patience = None;
+        // Holding on would keep the CPU from other ranks, or the lock from other threads.
+        let burst = if self.yields_at_once {
+            1
+        } else if self.lock.is_shared() {
+            8
+        } else {
+            BURST
+        };
+        loop {
+            let mut happened = false;
+            let mut polls = 0;
+            loop {
+                if let Some(result) = check(&mut engine) {
+                    drop(patience);
+                    self.leave(engine);
+                    return result;
+                }
+                if polls == burst {
+                    break;
+                }
+                polls += 1;
+                happened |= engine.progress();
+            }
+            engine = patience
+                .get_or_insert_with(|| Patience::new(self))
+                .pause(engine, happened);
+        }
+    }
+
+    /// Polls once for a call that does not block, then gives `check`'s result.
+    #[inline(always)]
+    pub(crate) fn test<T>(&self, mut check: impl FnMut(&mut Engine) -> Option<T>) -> Option<T> {
+        let mut happened = false;
+        let result = self.with(|engine| {
+            check(engine).or_else(|| {
+                // A program that tests once a second must not wait long for a first peer.
+                engine.pml.sweep();
+                happened = engine.progress();
+                check(engine)
+            })
+        });
+        // The caller is probably spinning on this call, and the peer may need the CPU.
+        if result.is_none() && !happened && self.yields_at_once {
+            std::thread::yield_now();
+        }
+        result
+    }
+}
+
+impl<'a> Patience<'a> {
+    fn new(shared: &'a Shared) -> Self {
+        Self {
+            shared,
+            idle_since: None,
+            counted: false,
+            armed: false,
+            naps: Naps::new(),
+        }
+    }
+
+    /// Lets go of the lock between two bursts, for longer the longer nothing has happened.
+    #[inline(never)]
+    fn pause(&mut self, mut engine: Guard<'a, Engine>, happened: bool) -> Guard<'a, Engine> {
+        let shared = self.shared;
+        if !std::mem::replace(&mut self.counted, true) {
+            shared.waiters.fetch_add(1, Relaxed);
+        }
+        if happened {
+            (self.idle_since, self.armed, self.naps) = (None, false, Naps::new());
+        }
+        let idle = (!happened).then(|| self.idle_since.get_or_insert_with(Instant::now).elapsed());
+        if idle.is_some_and(|idle| idle >= shared.waiting.sleep_after) {
+            self.armed = !self.armed;
+            if self.armed {
+                engine.pml.arm();
+                return engine;
+            }
+            // Another thread may complete our request, and no descriptor tells of that.
+            let announced = !engine.pml.is_stalled() && !shared.lock.is_shared();
+            drop(engine);
+            self.sleep(announced);
+        } else {
+            drop(engine);
+            let yields =
+                idle.is_some_and(|idle| shared.yields_at_once || idle >= shared.waiting.spin_time);
+            if !yields && !shared.lock.is_wanted() {
+                return shared.lock.lock();
+            }
+            std::thread::yield_now();
+        }
+        let mut engine = shared.lock.lock();
+        engine.pml.sweep();
+        engine
+    }
+
+    fn sleep(&mut self, announced: bool) {
+        let mut watched: Vec<_> = self
+            .shared
+            .wake
+            .iter()
+            .map(|fd| PollFd::new(fd, PollFlags::IN))
+            .collect();
+        if rustix::event::poll(&mut watched, Some(&timespec(self.naps.next(announced)))) != Ok(0) {
+            self.naps = Naps::new();
+        }
+    }
+}
+
+impl Drop for Patience<'_> {
+    fn drop(&mut self) {
+        if self.counted {
+            self.shared.waiters.fetch_sub(1, Relaxed);
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Errors, each with the standard's class and one line that names the cause.
+
+use std::fmt;
+
+use crate::raw::CommId;
+
+/// The result of an MPI call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The standard's error classes. Each has the number that the standard ABI gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorClass {
+    /// A buffer is null or too short, or buffered sends have no room.
+    Buffer = 1,
+    /// A count is negative or too large.
+    Count = 2,
+    /// A datatype is not valid or not committed.
+    Type = 3,
+    /// A tag is out of range.
+    Tag = 4,
+    /// A communicator is not valid.
+    Comm = 5,
+    /// A rank is not in the communicator.
+    Rank = 6,
+    /// A request or message is not valid, or in the wrong state.
+    Request = 7,
+    /// A root is not in the communicator.
+    Root = 8,
+    /// Some other argument is not valid.
+    Arg = 13,
+    /// A message was longer than the buffer that received it.
+    Truncate = 15,
+    /// A fault of the set-up, such as a bad parameter or a peer out of reach.
+    Other = 16,
+    /// A fault in Ironrail.
+    Intern = 17,
+}
+
+/// An MPI call failed.
+#[derive(Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug)]
+struct Details {
+    class: ErrorClass,
+    cause: String,
+    comm: Option<CommId>,
+}
+
+impl Error {
+    #[doc(hidden)]
+    #[cold]
+    pub fn new(class: ErrorClass, cause: impl fmt::Display) -> Self {
+        Self(Box::new(Details {
+            class,
+            cause: cause.to_string(),
+            comm: None,
+        }))
+    }
+
+    /// The kind of error.
+    pub fn class(&self) -> ErrorClass {
+        self.0.class
+    }
+
+    /// Names the communicator whose error handler applies, for a call that takes none.
+    pub(crate) fn on(mut self, comm: CommId) -> Self {
+        self.0.comm = Some(comm);
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn comm(&self) -> Option<CommId> {
+        self.0.comm
+    }
+
+    pub(crate) fn other(cause: impl fmt::Display) -> Self {
+        Self::new(ErrorClass::Other, cause)
+    }
+
+    #[cold]
+    pub(crate) fn no_such_rank(class: ErrorClass, rank: i64, size: u32) -> Self {
+        Self::new(
+            class,
+            format_args!("there is no rank {rank} in a communicator of size {size}"),
+        )
+    }
+
+    #[cold]
+    pub(crate) fn bad_tag(tag: i64) -> Self {
+        Self::new(
+            ErrorClass::Tag,
+            format_args!("the tag {tag} is not between 0 and {}", crate::MAX_TAG),
+        )
+    }
+
+    #[cold]
+    pub(crate) fn already_active() -> Self {
+        Self::new(
+            ErrorClass::Request,
+            "the request is active; complete it before starting it again",
+        )
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.cause)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<ironrail_pml::Error> for Error {
+    #[cold]
+    fn from(error: ironrail_pml::Error) -> Self {
+        match error {
+            ironrail_pml::Error::Stale => Self::new(ErrorClass::Request, error),
+            _ => Self::other(error),
+        }
+    }
+}
+
+impl From<ironrail_coll::Error> for Error {
+    #[cold]
+    fn from(error: ironrail_coll::Error) -> Self {
+        match error {
+            ironrail_coll::Error::Truncated { .. } => Self::new(ErrorClass::Truncate, error),
+            _ => Self::other(error),
+        }
+    }
+}
+
+impl From<ironrail_datatype::Error> for Error {
+    fn from(error: ironrail_datatype::Error) -> Self {
+        match error {
+            ironrail_datatype::Error::RankOutsideGrid => Self::new(ErrorClass::Rank, error),
+            _ => Self::new(ErrorClass::Arg, error),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Waiting for and testing requests: one, any, some or all.
+//!
+//! A callback here runs under the engine's lock, and only stores what it is given.
+
+use super::request::State;
+use super::{Request, Runtime, Status};
+use crate::Result;
+use crate::engine::Engine;
+
+/// Whether a completion call blocks, and whether it ends the requests that it reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Completion {
+    /// Block until there is something to report.
+    Wait,
+    /// Poll once.
+    Test,
+    /// Poll once, and leave the requests as they are.
+    Peek,
+}
+
+impl Runtime {
+    /// Runs `check` as `how` says. `None` from it means "not yet".
+    #[inline(always)]
+    fn complete<T>(
+        &self,
+        how: Completion,
+        mut check: impl FnMut(&mut Engine, bool) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        match how {
+            Completion::Wait => Some(self.shared.wait(|engine| check(engine, true).transpose())),
+            _ => self
+                .shared
+                .test(|engine| check(engine, how == Completion::Test).transpose()),
+        }
+        .transpose()
+    }
+
+    /// One request's status, or `None` if it is not complete. An inactive one has the empty status.
+    #[inline(always)]
+    pub fn complete_one(&self, how: Completion, request: &mut Request) -> Result<Option<Status>> {
+        self.complete(how, |engine, take| {
+            Ok(match engine.state(request, take)? {
+                State::Pending => None,
+                State::Inactive => Some(Status::EMPTY),
+                State::Complete(status) => Some(status),
+            })
+        })
+    }
+
+    /// Reports every request, or none and false if one is not complete.
+    #[inline(always)]
+    pub fn complete_all(
+        &self,
+        how: Completion,
+        requests: &mut [Request],
+        mut report: impl FnMut(usize, Status),
+    ) -> Result<bool> {
+        // Requests before this one are known to be complete, so a poll costs the same for any number.
+        let mut next = 0;
+        let done = self.complete(how, |engine, take| {
+            if how != Completion::Wait {
+                for request in requests.iter_mut() {
+                    if let State::Pending = engine.state(request, false)? {
+                        return Ok(None);
+                    }
+                }
+            }
+            while let Some(request) = requests.get_mut(next) {
+                match engine.state(request, take)? {
+                    State::Pending => return Ok(None),
+                    State::Inactive => report(next, Status::EMPTY),
+                    State::Complete(status) => report(next, status),
+                }
+                next += 1;
+            }
+            Ok(Some(()))
+        });
+        Ok(done?.is_some())
+    }
+
+    /// Reports the complete requests, `most` at the most, and returns how many that is.
+    /// Returns `None` if no request is active.
+    pub fn complete_some(
+        &self,
+        how: Completion,
+        requests: &mut [Request],
+        most: usize,
+        mut report: impl FnMut(usize, Status),
+    ) -> Result<Option<usize>> {
+        let done = self.complete(how, |engine, take| {
+            let (mut reported, mut pending) = (0, false);
+            for (index, request) in requests.iter_mut().enumerate() {
+                if reported == most {
+                    break;
+                }
+                match engine.state(request, take)? {
+                    State::Inactive => {}
+                    State::Pending => pending = true,
+                    State::Complete(status) => {
+                        report(index, status);
+                        reported += 1;
+                    }
+                }
+            }
+            Ok(if reported > 0 {
+                Some(Some(reported))
+            } else {
+                (!pending).then_some(None)
+            })
+        });
+        Ok(done?.unwrap_or(Some(0)))
+    }
+}

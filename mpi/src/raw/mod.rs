@@ -1,0 +1,44 @@
+//! MPI's semantics with C's argument types, under both the safe API and the C library.
+//! Unstable: it may change in any release.
+//!
+//! Calls that take a [`Buffer`] are `unsafe`. Its memory must stay alive until the operation
+//! completes; until then nothing may write a send's memory, or use a receive's.
+
+mod collective;
+pub(crate) mod communicator;
+mod completion;
+pub(crate) mod persistent;
+mod receive;
+mod request;
+mod runtime;
+pub(crate) mod send;
+pub(crate) mod table;
+pub(crate) mod types;
+
+pub use communicator::{CommId, ErrorHandler};
+pub use completion::Completion;
+pub use ironrail_pml::Buffer;
+pub use receive::MessageHandle;
+pub use request::{Request, Status};
+pub use runtime::Runtime;
+pub use types::TypeId;
+
+pub use crate::config::Config;
+
+/// In place of a source, accepts any.
+pub const ANY_SOURCE: i32 = -1;
+/// In place of a tag, accepts any.
+pub const ANY_TAG: i32 = -2;
+/// In place of a peer, makes the call do nothing.
+pub const PROC_NULL: i32 = -3;
+
+/// The other end of a point-to-point call.
+#[derive(Clone, Copy, Debug)]
+pub struct Address {
+    /// The communicator.
+    pub comm: CommId,
+    /// A rank in it, [`PROC_NULL`] or, for a receive, [`ANY_SOURCE`].
+    pub rank: i32,
+    /// A tag or, for a receive, [`ANY_TAG`].
+    pub tag: i32,
+}

@@ -1,0 +1,185 @@
+//! Receives, probes, and the calls that both send and receive.
+
+use ironrail_pml::MessageId;
+
+use super::request::State;
+use super::{Address, Buffer, Request, Runtime, Status};
+use crate::engine::Engine;
+use crate::{Error, ErrorClass, Mode, Result};
+
+/// A message from a matched probe, as the standard ABI's `MPI_Message` holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct MessageHandle(u64);
+
+/// Keeps the handles of real messages apart from the predefined ones.
+const REAL: u64 = 1 << 31;
+
+impl MessageHandle {
+    /// No message.
+    pub const NULL: Self = Self(0x128);
+    /// What a probe of `PROC_NULL` finds.
+    pub const FROM_NOBODY: Self = Self(0x129);
+}
+
+impl Engine {
+    /// # Safety
+    /// See [the module](super).
+    #[inline(always)]
+    pub(super) unsafe fn start_receive(
+        &mut self,
+        from: Address,
+        buffer: Buffer,
+    ) -> Result<Request> {
+        let Some(pattern) = self.pattern(from)? else {
+            return Ok(Request::FROM_NOBODY);
+        };
+        // SAFETY: the caller's promise is passed on.
+        Ok(Request::message(unsafe {
+            self.pml.receive(pattern, buffer)
+        }))
+    }
+
+    #[inline(always)]
+    fn take(&mut self, mut request: Request) -> Option<Result<Status>> {
+        match self.state(&mut request, true) {
+            Ok(State::Complete(status)) => Some(Ok(status)),
+            Ok(_) => None,
+            Err(error) => Some(Err(error)),
+        }
+    }
+}
+
+impl Runtime {
+    /// Starts a receive.
+    ///
+    /// # Safety
+    /// See [the module](super).
+    #[inline(always)]
+    pub unsafe fn irecv(&self, from: Address, buffer: Buffer) -> Result<Request> {
+        // SAFETY: the caller's promise is passed on.
+        self.shared
+            .with(|engine| unsafe { engine.start_receive(from, buffer) })
+    }
+
+    /// Receives, and waits for the message. Truncation is left to [`Status::check`].
+    ///
+    /// # Safety
+    /// See [the module](super).
+    #[inline(always)]
+    pub unsafe fn recv(&self, from: Address, buffer: Buffer) -> Result<Status> {
+        // SAFETY: the caller's promise is passed on.
+        self.shared.start_and_wait(
+            |engine| unsafe { engine.start_receive(from, buffer) },
+            |engine, request| engine.take(*request),
+        )
+    }
+
+    /// Sends and receives at once. Nothing starts unless both addresses are valid.
+    ///
+    /// # Safety
+    /// See [the module](super).
+    pub unsafe fn sendrecv(
+        &self,
+        to: Address,
+        outgoing: Buffer,
+        from: Address,
+        incoming: Buffer,
+    ) -> Result<Status> {
+        let mut sent = false;
+        self.shared.start_and_wait(
+            |engine| {
+                engine.pattern(from)?;
+                // SAFETY: the caller's promise is passed on.
+                unsafe {
+                    Ok((
+                        engine.start_send(to, outgoing, Mode::Standard)?,
+                        engine.start_receive(from, incoming)?,
+                    ))
+                }
+            },
+            |engine, &(send, receive)| {
+                sent = sent || engine.take(send).is_some();
+                sent.then(|| engine.take(receive))?
+            },
+        )
+    }
+
+    /// Sends a copy of `outgoing`, and starts a receive into `incoming`, which may be the same memory.
+    ///
+    /// # Safety
+    /// See [the module](super).
+    pub unsafe fn isendrecv(
+        &self,
+        to: Address,
+        outgoing: Buffer,
+        from: Address,
+        incoming: Buffer,
+    ) -> Result<Request> {
+        self.shared.with(|engine| {
+            engine.pattern(from)?;
+            if let Some((rank, envelope)) = engine.destination(to)? {
+                // SAFETY: the caller vouches for the memory.
+                engine
+                    .pml
+                    .send_owned(rank, envelope, unsafe { outgoing.to_vec() }, 0)?;
+            }
+            // SAFETY: the caller's promise is passed on.
+            unsafe { engine.start_receive(from, incoming) }
+        })
+    }
+
+    /// Looks for a message, and waits for one if `block`. With `claim` the message is set aside,
+    /// for [`imrecv`](Self::imrecv) alone; without, the handle is null.
+    pub fn probe(
+        &self,
+        from: Address,
+        block: bool,
+        claim: bool,
+    ) -> Result<Option<(MessageHandle, Status)>> {
+        let check = |engine: &mut Engine| match engine.pattern(from) {
+            Err(error) => Some(Err(error)),
+            Ok(None) => Some(Ok((MessageHandle::FROM_NOBODY, Status::FROM_NOBODY))),
+            Ok(Some(pattern)) if claim => {
+                let (message, status) = engine.pml.claim(pattern)?;
+                Some(Ok((MessageHandle(message.to_bits() | REAL), status.into())))
+            }
+            Ok(Some(pattern)) => Some(Ok((MessageHandle::NULL, engine.pml.probe(pattern)?.into()))),
+        };
+        if block {
+            Some(self.shared.wait(check))
+        } else {
+            self.shared.test(check)
+        }
+        .transpose()
+    }
+
+    /// Starts to receive a claimed message, and makes its handle null.
+    ///
+    /// # Safety
+    /// See [the module](super).
+    pub unsafe fn imrecv(&self, message: &mut MessageHandle, buffer: Buffer) -> Result<Request> {
+        let request = match *message {
+            MessageHandle::FROM_NOBODY => Some(Request::FROM_NOBODY),
+            MessageHandle(bits) if bits & REAL != 0 => self.shared.with(|engine| {
+                // SAFETY: the caller's promise is passed on.
+                let started = unsafe {
+                    engine
+                        .pml
+                        .receive_claimed(MessageId::from_bits(bits & !REAL), buffer)
+                };
+                started.ok().map(Request::message)
+            }),
+            _ => None,
+        };
+        let unknown = || {
+            Error::new(
+                ErrorClass::Request,
+                "the message is null, already received, or was never probed",
+            )
+        };
+        request
+            .ok_or_else(unknown)
+            .inspect(|_| *message = MessageHandle::NULL)
+    }
+}

@@ -1,0 +1,217 @@
+//! Request handles of every kind, and what they say when they complete.
+
+use ironrail_pml::RequestId;
+
+use super::{ANY_SOURCE, ANY_TAG, CommId, PROC_NULL, Runtime};
+use crate::engine::Engine;
+use crate::{Error, ErrorClass, Result};
+
+/// An operation, as the standard ABI's `MPI_Request` holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Request(u64);
+
+// The kind takes the top bits of a table index, which no table has the memory to reach.
+const KIND: u64 = 7 << 29;
+const MESSAGE: u64 = 1 << 29;
+const PERSISTENT: u64 = 2 << 29;
+const FINISHED: u64 = 3 << 29;
+
+impl Request {
+    /// No operation.
+    pub const NULL: Self = Self(0x180);
+    /// A send that completed when it was started, and so needs no entry in any table.
+    pub const SENT: Self = Self(FINISHED);
+    /// A receive from [`PROC_NULL`].
+    pub(super) const FROM_NOBODY: Self = Self(FINISHED | 1);
+
+    #[inline(always)]
+    pub(super) fn message(id: RequestId) -> Self {
+        Self(id.to_bits() | MESSAGE)
+    }
+
+    pub(super) fn persistent(handle: u64) -> Self {
+        Self(handle | PERSISTENT)
+    }
+
+    #[inline(always)]
+    pub(super) fn as_message(self) -> Option<RequestId> {
+        (self.0 & KIND == MESSAGE).then(|| RequestId::from_bits(self.0 & !KIND))
+    }
+
+    pub(super) fn as_persistent(self) -> Option<u64> {
+        (self.0 & KIND == PERSISTENT).then_some(self.0 & !KIND)
+    }
+}
+
+/// How an operation ended, or what a probe found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Status {
+    /// The sender's rank.
+    pub source: i32,
+    /// The message's tag.
+    pub tag: i32,
+    /// The bytes that were stored.
+    pub len: usize,
+    /// Whether the operation was cancelled.
+    pub cancelled: bool,
+    message_len: usize,
+    comm: CommId,
+}
+
+impl Status {
+    /// What the standard calls an empty status.
+    pub const EMPTY: Self = Self {
+        source: ANY_SOURCE,
+        tag: ANY_TAG,
+        len: 0,
+        cancelled: false,
+        message_len: 0,
+        comm: CommId::SELF,
+    };
+    pub(super) const FROM_NOBODY: Self = Self {
+        source: PROC_NULL,
+        ..Self::EMPTY
+    };
+
+    /// The operation's error, if it has one. The status is valid either way.
+    #[inline(always)]
+    pub fn check(&self) -> Result<()> {
+        if self.len < self.message_len {
+            Err(self.truncated())
+        } else {
+            Ok(())
+        }
+    }
+
+    #[cold]
+    fn truncated(self) -> Error {
+        let Self {
+            source,
+            tag,
+            len,
+            message_len,
+            ..
+        } = self;
+        let cause = format_args!(
+            "a message of {message_len} bytes from rank {source} with tag {tag} does not fit the receive buffer of {len}"
+        );
+        Error::new(ErrorClass::Truncate, cause).on(self.comm)
+    }
+}
+
+impl From<ironrail_pml::Status> for Status {
+    #[inline(always)]
+    fn from(status: ironrail_pml::Status) -> Self {
+        if status.cancelled {
+            return Self {
+                cancelled: true,
+                ..Self::EMPTY
+            };
+        }
+        Self {
+            source: status.envelope.source as i32,
+            tag: status.envelope.tag.0 as i32,
+            len: status.len,
+            cancelled: false,
+            message_len: status.message_len,
+            comm: CommId::of(status.envelope.context),
+        }
+    }
+}
+
+pub(super) enum State {
+    /// Null, or persistent and not started.
+    Inactive,
+    Pending,
+    Complete(Status),
+}
+
+#[cold]
+pub(super) fn no_such_request() -> Error {
+    Error::new(
+        ErrorClass::Request,
+        "the request is null, already completed or freed, or was never made",
+    )
+}
+
+impl Engine {
+    /// With `take`, a complete request ends: it becomes null or, if it is persistent, inactive.
+    #[inline(always)]
+    pub(super) fn state(&mut self, request: &mut Request, take: bool) -> Result<State> {
+        let status = match request.as_message() {
+            Some(id) => {
+                let status = if take {
+                    self.pml.take(id)
+                } else {
+                    self.pml.peek(id)
+                };
+                match status {
+                    Ok(Some(status)) => status.into(),
+                    Ok(None) => return Ok(State::Pending),
+                    Err(_) => return Err(no_such_request()),
+                }
+            }
+            None if *request == Request::SENT => Status::EMPTY,
+            None => return self.unusual_state(request, take),
+        };
+        if take {
+            *request = Request::NULL;
+        }
+        Ok(State::Complete(status))
+    }
+
+    #[inline(never)]
+    fn unusual_state(&mut self, request: &mut Request, take: bool) -> Result<State> {
+        match *request {
+            Request::NULL => Ok(State::Inactive),
+            Request::FROM_NOBODY => {
+                if take {
+                    *request = Request::NULL;
+                }
+                Ok(State::Complete(Status::FROM_NOBODY))
+            }
+            persistent => {
+                let mut active = self.recipe(persistent)?.active;
+                let state = self.state(&mut active, take);
+                self.recipe(persistent)?.active = active;
+                state
+            }
+        }
+    }
+
+    /// The operation behind a handle, if it is in the point-to-point layer.
+    fn message_of(&mut self, request: Request) -> Result<Option<RequestId>> {
+        match request {
+            Request::SENT | Request::FROM_NOBODY => Ok(None),
+            _ if request.as_message().is_some() => Ok(request.as_message()),
+            _ => Ok(self.recipe(request)?.active.as_message()),
+        }
+    }
+}
+
+impl Runtime {
+    /// Tries to cancel an operation, which must still be completed.
+    pub fn cancel(&self, request: Request) -> Result<()> {
+        self.shared.with(|engine| {
+            Ok(engine
+                .message_of(request)?
+                .map_or(Ok(()), |id| engine.pml.cancel(id))?)
+        })
+    }
+
+    /// Ends a handle, and lets its operation finish unwatched. `owner` is dropped, under the
+    /// engine's lock, when it has.
+    pub fn free_request(&self, request: &mut Request, owner: Box<dyn Send>) -> Result<()> {
+        self.shared.with(|engine| {
+            if let Some(id) = engine.message_of(*request)? {
+                engine.pml.release(id, owner)?;
+            }
+            request
+                .as_persistent()
+                .and_then(|handle| engine.persistent.remove(handle));
+            *request = Request::NULL;
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! Joining a job, and leaving it.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use ironrail_btl::Transports;
+use ironrail_mca::{Registry, Settings};
+use ironrail_pml::Pml;
+use ironrail_rte::{Rank, Rte};
+
+use super::communicator::Comm;
+use super::{CommId, Config};
+use crate::engine::{Background, Shared};
+use crate::{Error, Result};
+
+/// The key under which each rank publishes its transports' address.
+const ADDRESS: &str = "btl";
+
+/// One rank of a running job.
+pub struct Runtime {
+    pub(super) shared: Arc<Shared>,
+    background: Option<Background>,
+    rte: Arc<dyn Rte>,
+}
+
+impl Runtime {
+    /// Joins a job: the one that `rte` stands for, or else the one that started this process.
+    pub fn start(settings: Settings, rte: Option<Arc<dyn Rte>>) -> Result<Self> {
+        let mut registry = Registry::new(settings);
+        let config = Config::resolve(&mut registry);
+        registry.check().map_err(Error::other)?;
+        let rte = rte
+            .map_or_else(|| config.rte.open(), Ok)
+            .map_err(Error::other)?;
+        let (rank, size) = (rte.rank(), rte.size());
+        if rank == Rank(0) && std::env::var_os(ironrail_mca::launch::CHECKED).is_none() {
+            for warning in registry.warnings() {
+                let _ = writeln!(io::stderr(), "ironrail: warning: {warning}");
+            }
+        }
+
+        let comms = vec![
+            Comm::new(&config.coll, CommId::WORLD, 0..size, rank)?,
+            Comm::new(&config.coll, CommId::SELF, rank.0..rank.0 + 1, rank)?,
+        ];
+        let transports = Transports::open(&config.btl, rank).map_err(Error::other)?;
+        rte.put(ADDRESS, &transports.address())
+            .map_err(Error::other)?;
+        let directory = rte.clone();
+        let lookup = move |peer| {
+            directory
+                .get(peer, ADDRESS)
+                .map_err(|error| error.to_string())
+        };
+        let pml = Pml::new(&config.pml, transports, size, lookup)?;
+        let no_thread =
+            |error| Error::other(format_args!("cannot start the progress engine: {error}"));
+        let shared =
+            Arc::new(Shared::new(pml, comms, rte.clone(), config.waiting).map_err(no_thread)?);
+        rte.fence().map_err(Error::other)?;
+        let background = Background::start(&shared).map_err(no_thread)?;
+        Ok(Self {
+            shared,
+            background,
+            rte,
+        })
+    }
+
+    /// This process's place in the job.
+    pub fn rank(&self) -> Rank {
+        self.rte.rank()
+    }
+
+    /// Waits for every rank, and leaves the job. After an error the runtime is leaked, since peers
+    /// may still be using memory that it owns.
+    pub fn finalize(self) -> Result<()> {
+        let flush = || {
+            self.shared
+                .wait(|engine| engine.pml.is_flushed().then_some(()))
+        };
+        // Peers keep polling until we join the barrier, so this ends even if nobody receives.
+        flush();
+        // After it, every rank has completed its receives and needs nothing more from us.
+        let ended = self.barrier(CommId::WORLD).and_then(|()| {
+            flush();
+            self.rte.fence().map_err(Error::other)
+        });
+        if ended.is_err() {
+            self.abandon();
+            return ended;
+        }
+        let Self {
+            shared,
+            background,
+            rte,
+        } = self;
+        drop((background, shared));
+        rte.finalize().map_err(Error::other)
+    }
+
+    /// Stops working without waiting for anyone, and leaks what peers may still be using.
+    pub fn abandon(self) {
+        drop(self.background);
+        std::mem::forget(self.shared);
+    }
+
+    /// Ends the whole job with an exit status.
+    pub fn abort(&self, status: i32) -> ! {
+        self.rte.abort(status)
+    }
+}

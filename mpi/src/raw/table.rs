@@ -1,0 +1,35 @@
+//! Objects that a program names by handle, so that a stale or made-up handle is noticed.
+
+use slab::Slab;
+
+/// A handle holds a key in its low half and, in its high half, a serial number that is never 0.
+pub(crate) struct Table<T> {
+    entries: Slab<(u32, T)>,
+    serial: u32,
+}
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self {
+            entries: Slab::new(),
+            serial: 0,
+        }
+    }
+}
+
+impl<T> Table<T> {
+    pub(crate) fn insert(&mut self, value: T) -> u64 {
+        self.serial = self.serial.checked_add(1).unwrap_or(1);
+        u64::from(self.serial) << 32 | self.entries.insert((self.serial, value)) as u64
+    }
+
+    pub(crate) fn get(&mut self, handle: u64) -> Option<&mut T> {
+        let (serial, value) = self.entries.get_mut(handle as u32 as usize)?;
+        (u64::from(*serial) == handle >> 32).then_some(value)
+    }
+
+    pub(crate) fn remove(&mut self, handle: u64) -> Option<T> {
+        self.get(handle)?;
+        Some(self.entries.remove(handle as u32 as usize).1)
+    }
+}

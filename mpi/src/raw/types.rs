@@ -1,0 +1,101 @@
+//! Derived datatypes that a program holds by handle.
+
+use ironrail_datatype::Datatype;
+
+use super::{Buffer, Runtime};
+use crate::engine::Engine;
+use crate::{Error, ErrorClass, Result};
+
+/// A derived datatype. Its number is never below 2^32.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TypeId(pub u64);
+
+pub(crate) struct TypeEntry {
+    datatype: Datatype,
+    committed: bool,
+}
+
+impl Engine {
+    fn type_entry(&mut self, id: TypeId) -> Result<&mut TypeEntry> {
+        let unknown = || {
+            Error::new(
+                ErrorClass::Type,
+                "the datatype is null, freed, or was never made",
+            )
+        };
+        self.types.get(id.0).ok_or_else(unknown)
+    }
+}
+
+/// `count` elements of a type at `base`.
+pub(crate) fn describe(base: *const u8, count: usize, datatype: &Datatype) -> Result<Buffer> {
+    Buffer::typed(base, count, datatype).ok_or_else(|| {
+        Error::new(
+            ErrorClass::Count,
+            format_args!("{count} elements of this type do not fit in memory"),
+        )
+    })
+}
+
+impl Runtime {
+    /// Gives a datatype a handle.
+    pub fn add_type(&self, datatype: Datatype, committed: bool) -> TypeId {
+        TypeId(self.shared.with(|engine| {
+            engine.types.insert(TypeEntry {
+                datatype,
+                committed,
+            })
+        }))
+    }
+
+    /// A handle's datatype, and whether it is committed.
+    pub fn datatype(&self, id: TypeId) -> Result<(Datatype, bool)> {
+        self.shared.with(|engine| {
+            engine
+                .type_entry(id)
+                .map(|entry| (entry.datatype.clone(), entry.committed))
+        })
+    }
+
+    /// Allows a datatype in communication.
+    pub fn commit_type(&self, id: TypeId) -> Result<()> {
+        self.shared
+            .with(|engine| engine.type_entry(id).map(|entry| entry.committed = true))
+    }
+
+    /// Ends a handle. Operations and types that use the datatype go on.
+    pub fn free_type(&self, id: TypeId) -> Result<()> {
+        self.shared.with(|engine| {
+            engine.type_entry(id)?;
+            engine.types.remove(id.0);
+            Ok(())
+        })
+    }
+
+    /// `count` elements of a committed datatype at `base`, which is null for absolute addresses.
+    pub fn buffer(&self, base: *const u8, count: usize, id: TypeId) -> Result<Buffer> {
+        self.shared.with(|engine| {
+            let entry = engine.type_entry(id)?;
+            if !entry.committed {
+                return Err(Error::new(
+                    ErrorClass::Type,
+                    "the datatype is not committed; call MPI_Type_commit",
+                ));
+            }
+            Self::typed_buffer(base, count, &entry.datatype)
+        })
+    }
+
+    /// Like [`buffer`](Self::buffer), for a datatype that has no handle.
+    pub fn typed_buffer(base: *const u8, count: usize, datatype: &Datatype) -> Result<Buffer> {
+        let buffer = describe(base, count, datatype)?;
+        // No absolute address lies in the first page.
+        if base.is_null() && !buffer.is_empty() && datatype.true_lower_bound() < 4096 {
+            return Err(Error::new(
+                ErrorClass::Buffer,
+                "the buffer is null, but the count is not 0",
+            ));
+        }
+        Ok(buffer)
+    }
+}

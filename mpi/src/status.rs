@@ -1,0 +1,43 @@
+//! What a receive or probe learned of a message.
+
+use crate::{Result, raw};
+
+/// The source, tag and length of a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Status(raw::Status);
+
+impl Status {
+    /// Turns truncation into an error.
+    #[inline]
+    pub(crate) fn checked(status: raw::Status) -> Result<Self> {
+        status.check().map(|()| Self(status))
+    }
+
+    /// The sender's rank. It means nothing after a send or a cancellation.
+    pub fn source(&self) -> u32 {
+        self.0.source as u32
+    }
+
+    /// The message's tag. It means nothing after a send or a cancellation.
+    pub fn tag(&self) -> u32 {
+        self.0.tag as u32
+    }
+
+    /// The message's length in bytes.
+    pub fn bytes(&self) -> usize {
+        self.0.len
+    }
+
+    /// Its length in values of `T`, or `None` if that is not a whole number.
+    pub fn count<T>(&self) -> Option<usize> {
+        self.0
+            .len
+            .is_multiple_of(size_of::<T>())
+            .then(|| self.0.len / size_of::<T>().max(1))
+    }
+
+    /// Whether the operation was cancelled, and so moved nothing.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.cancelled
+    }
+}

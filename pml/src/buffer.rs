@@ -1,0 +1,170 @@
+//! The caller's memory, seen as a stream of packed bytes.
+
+use std::ops::Range;
+use std::slice;
+
+use ironrail_btl::copy_small;
+use ironrail_datatype::{Cursor, Datatype};
+
+/// Where a message comes from or goes to. It only describes memory: the calls that take one are
+/// `unsafe`, and say how long the memory must live.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    base: *mut u8,
+    len: usize,
+    /// For scattered data: its type, and where this buffer starts in the packed stream.
+    layout: Option<(Datatype, usize)>,
+}
+
+// SAFETY: a buffer is an address; whoever lends it to an operation lends it to any thread.
+unsafe impl Send for Buffer {}
+
+impl Buffer {
+    /// No bytes.
+    pub const EMPTY: Self = Self {
+        base: std::ptr::dangling_mut(),
+        len: 0,
+        layout: None,
+    };
+
+    /// One run of bytes.
+    #[inline]
+    pub fn bytes(base: *const u8, len: usize) -> Self {
+        // An empty buffer may be null, which no slice may be.
+        if len == 0 {
+            Self::EMPTY
+        } else {
+            Self {
+                base: base.cast_mut(),
+                len,
+                layout: None,
+            }
+        }
+    }
+
+    /// `count` elements of a type, or `None` if their size or reach overflows.
+    pub fn typed(base: *const u8, count: usize, datatype: &Datatype) -> Option<Self> {
+        let len = count
+            .checked_mul(datatype.size())
+            .filter(|&len| isize::try_from(len).is_ok())?;
+        datatype.span(count)?;
+        Some(match datatype.dense(count) {
+            Some(offset) => Self::bytes(base.wrapping_offset(offset), len),
+            None if len == 0 => Self::EMPTY,
+            None => Self {
+                base: base.cast_mut(),
+                len,
+                layout: Some((datatype.clone(), 0)),
+            },
+        })
+    }
+
+    /// The number of packed bytes.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no bytes.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// A range of the packed bytes, which need not fall on elements.
+    ///
+    /// # Panics
+    /// If the range is not inside the buffer.
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end <= self.len);
+        match &self.layout {
+            None => Self::bytes(self.base.wrapping_add(range.start), range.len()),
+            Some((datatype, start)) => {
+                let layout = Some((datatype.clone(), start + range.start));
+                Self {
+                    base: self.base,
+                    len: range.len(),
+                    layout,
+                }
+            }
+        }
+    }
+
+    /// The first byte, if all are in one run.
+    #[inline(always)]
+    pub(crate) fn run(&self) -> Option<*mut u8> {
+        self.layout.is_none().then_some(self.base)
+    }
+
+    /// The bytes, if they are in one run.
+    ///
+    /// # Safety
+    /// The memory is alive, and nothing writes it while the slice lives.
+    #[inline(always)]
+    pub(crate) unsafe fn as_slice(&self) -> Option<&[u8]> {
+        // SAFETY: the caller vouches for the memory.
+        self.run()
+            .map(|base| unsafe { slice::from_raw_parts(base, self.len) })
+    }
+
+    /// Fills `out` with the packed bytes from `offset` on.
+    ///
+    /// # Safety
+    /// The memory is alive, and nothing is writing it.
+    pub(crate) unsafe fn read(&self, offset: usize, out: &mut [u8]) {
+        assert!(offset + out.len() <= self.len);
+        // SAFETY: the range is inside the buffer, for whose memory the caller vouches.
+        unsafe {
+            match &self.layout {
+                None => copy_small(out, slice::from_raw_parts(self.base.add(offset), out.len())),
+                Some((datatype, start)) => {
+                    Cursor::new(datatype, start + offset).pack(self.base, out)
+                }
+            }
+        }
+    }
+
+    /// A copy of the packed bytes.
+    ///
+    /// # Safety
+    /// The memory is alive, and nothing is writing it.
+    pub unsafe fn to_vec(&self) -> Vec<u8> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            self.as_slice().map(<[u8]>::to_vec).unwrap_or_else(|| {
+                let mut bytes = vec![0; self.len];
+                self.read(0, &mut bytes);
+                bytes
+            })
+        }
+    }
+
+    /// Stores packed bytes at `offset`, and drops those that lie past the end.
+    ///
+    /// # Safety
+    /// The memory is alive and writable, and nothing else is using it.
+    #[inline(always)]
+    pub(crate) unsafe fn write(&self, offset: usize, bytes: &[u8]) {
+        let Some(room) = self.len.checked_sub(offset) else {
+            return;
+        };
+        let bytes = &bytes[..bytes.len().min(room)];
+        // SAFETY: the range is inside the buffer, for whose memory the caller vouches.
+        unsafe {
+            match &self.layout {
+                None => copy_small(
+                    slice::from_raw_parts_mut(self.base.add(offset), bytes.len()),
+                    bytes,
+                ),
+                Some((datatype, start)) => scatter(datatype, start + offset, self.base, bytes),
+            }
+        }
+    }
+}
+
+/// Out of line, so that the cursor's stack stays out of the polling loop.
+#[inline(never)]
+unsafe fn scatter(datatype: &Datatype, offset: usize, base: *mut u8, bytes: &[u8]) {
+    // SAFETY: `Buffer::write` vouches for the memory.
+    unsafe { Cursor::new(datatype, offset).unpack(base, bytes) }
+}

@@ -1,0 +1,166 @@
+//! The sink: puts arriving frames in order and hands each to its protocol. It never sends.
+
+use ironrail_btl::{Frame, Kind, Sink, Stage, Token};
+
+use super::peer::{Arriving, Early, PeerKey, Reply};
+use super::wire::{Cancel, CopyWanted, Data, Eager, Fin, Header, More, Open, PutDone, PutWanted};
+use super::{Event, State};
+use crate::{Envelope, Error};
+
+impl Sink for State {
+    #[inline(always)]
+    fn frame(&mut self, frame: Frame<'_>) {
+        if frame.kind == Eager::KIND
+            && let Some(eager) = Eager::parse(frame.header)
+            && let Some((key, peer)) = self.peers.known(frame.from)
+            && eager.sequence == peer.next_in
+            && peer.early.is_empty()
+        {
+            peer.next_in = peer.next_in.wrapping_add(1);
+            self.eager(key, eager.envelope, frame.payload);
+        } else {
+            self.any_frame(frame);
+        }
+    }
+
+    fn completed(&mut self, token: Token, stage: Stage) {
+        if stage == Stage::Remote {
+            self.events.push_back(Event::PieceEnded {
+                piece: token.0 as u32,
+                landed: true,
+            });
+        }
+    }
+
+    fn failed(&mut self, error: ironrail_btl::Error) {
+        self.fail(error.into());
+    }
+
+    #[inline(always)]
+    fn sated(&self) -> bool {
+        self.sated
+    }
+}
+
+impl State {
+    #[inline(always)]
+    fn eager(&mut self, peer: PeerKey, envelope: Envelope, payload: &[u8]) {
+        match self.posted.take(envelope, &self.requests) {
+            Some(request) => {
+                self.deliver_whole(request, envelope, payload);
+                // The next message would be copied twice; its receive is probably about to come.
+                self.sated = self.posted.is_empty();
+            }
+            None => {
+                self.unexpected.insert(envelope, peer, None, payload);
+                self.sated = false;
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn any_frame(&mut self, frame: Frame<'_>) {
+        self.sated = false;
+        let handled = self
+            .peers
+            .find_or_add(frame.from)
+            .ok()
+            .and_then(|peer| match frame.kind {
+                Eager::KIND | Open::KIND | More::KIND | Cancel::KIND => self.sequence(peer, frame),
+                _ => self.answer(peer, frame),
+            });
+        if handled.is_none() {
+            self.fail(Error::Garbled(frame.from));
+        }
+    }
+
+    /// Handles a frame if it is next, and then those that overtook it.
+    fn sequence(&mut self, key: PeerKey, frame: Frame<'_>) -> Option<()> {
+        let More { sequence } = More::parse(frame.header.get(..size_of::<More>())?)?;
+        if sequence != self.peers[key].next_in {
+            let (header, payload) = (frame.header.to_vec(), frame.payload.to_vec());
+            self.peers[key].early.insert(
+                sequence,
+                Early {
+                    kind: frame.kind,
+                    header,
+                    payload,
+                },
+            );
+            return Some(());
+        }
+        self.in_order(key, frame.kind, frame.header, frame.payload)?;
+        loop {
+            let peer = &mut self.peers[key];
+            peer.next_in = peer.next_in.wrapping_add(1);
+            let Some(early) = peer.early.remove(&peer.next_in) else {
+                return Some(());
+            };
+            self.in_order(key, early.kind, &early.header, &early.payload)?;
+        }
+    }
+
+    fn in_order(&mut self, peer: PeerKey, kind: Kind, header: &[u8], payload: &[u8]) -> Option<()> {
+        match kind {
+            Eager::KIND => self.eager(peer, Eager::parse(header)?.envelope, payload),
+            Open::KIND => {
+                let open = Open::parse(header)?;
+                match self.posted.take(open.envelope, &self.requests) {
+                    Some(request) => self.begin_receive(request, peer, open, payload),
+                    None => {
+                        let message =
+                            self.unexpected
+                                .insert(open.envelope, peer, Some(open), payload);
+                        self.peers[peer].arriving = Arriving::Unexpected(message);
+                    }
+                }
+            }
+            More::KIND => match self.peers[peer].arriving {
+                Arriving::Matched(receive) => self.store_unasked(receive, payload),
+                Arriving::Unexpected(key) => {
+                    self.unexpected.messages[key as usize].bytes.extend(payload)
+                }
+                Arriving::Nothing => return None,
+            },
+            _ => {
+                let Cancel { envelope, send, .. } = Cancel::parse(header)?;
+                // If a receive has the message, its own `Fin` ends the send.
+                if let Some(key) = self.unexpected.find_send(envelope, peer, send) {
+                    self.unexpected.remove(key);
+                    self.peers
+                        .outbox(peer)
+                        .replies
+                        .push_back(Reply::Fin(Fin { send, cancelled: 1 }));
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn answer(&mut self, peer: PeerKey, frame: Frame<'_>) -> Option<()> {
+        match frame.kind {
+            Data::KIND => {
+                let Data { receive, offset } = Data::parse(frame.header)?;
+                self.store_asked(receive as u32, offset as usize, frame.payload);
+            }
+            CopyWanted::KIND => self
+                .peers
+                .outbox(peer)
+                .copies
+                .push_back(CopyWanted::parse(frame.header)?),
+            Fin::KIND => self.events.push_back(Event::Fin(Fin::parse(frame.header)?)),
+            PutWanted::KIND => self
+                .events
+                .push_back(Event::PutWanted(PutWanted::parse(frame.header)?)),
+            PutDone::KIND => {
+                let PutDone { piece, landed } = PutDone::parse(frame.header)?;
+                self.events.push_back(Event::PieceEnded {
+                    piece,
+                    landed: landed != 0,
+                });
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+}

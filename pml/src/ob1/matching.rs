@@ -1,0 +1,191 @@
+//! Pairs messages with receives, in constant time and in MPI's order.
+//!
+//! A pattern has one of four shapes: exact, any source, any tag, or both. An envelope matches one
+//! pattern of each shape, so an arriving message looks at the heads of at most four queues and
+//! takes the receive that was posted first. A waiting message is queued under each shape that the
+//! program has used, so a receive looks at one head.
+
+use slab::Slab;
+
+use super::peer::PeerKey;
+use super::queues::Queues;
+use super::wire::Open;
+use crate::envelope::{EXACT, SHAPES, Shape};
+use crate::request::Requests;
+use crate::{Envelope, Pattern};
+
+/// Spare payload storage is kept up to this many bytes, so that steady traffic does not allocate.
+const SPARE_LIMIT: usize = 4 << 20;
+
+/// Receives that wait for a message, by request index.
+#[derive(Default)]
+pub(super) struct Posted {
+    queues: Queues,
+    wildcards: usize,
+    posts: u64,
+}
+
+impl Posted {
+    #[inline(always)]
+    pub(super) fn is_empty(&self) -> bool {
+        self.queues.is_empty()
+    }
+
+    #[inline(always)]
+    pub(super) fn post(&mut self, pattern: Pattern, request: u32, requests: &mut Requests) {
+        self.posts += 1;
+        requests[request].order = self.posts;
+        self.wildcards += usize::from(pattern.shape() != EXACT);
+        self.queues.push(pattern, request);
+    }
+
+    #[inline(always)]
+    pub(super) fn take(&mut self, envelope: Envelope, requests: &Requests) -> Option<u32> {
+        match self.wildcards {
+            0 => self.queues.pop(Pattern(envelope)),
+            _ => self.take_oldest(envelope, requests),
+        }
+    }
+
+    #[inline(never)]
+    fn take_oldest(&mut self, envelope: Envelope, requests: &Requests) -> Option<u32> {
+        let heads = (0..SHAPES).filter_map(|shape| self.queues.first(envelope.pattern(shape)));
+        let request = heads.min_by_key(|&request| requests[request].order)?;
+        self.remove(request, requests);
+        Some(request)
+    }
+
+    pub(super) fn remove(&mut self, request: u32, requests: &Requests) {
+        let pattern = requests[request].pattern();
+        self.wildcards -= usize::from(pattern.shape() != EXACT);
+        self.queues.remove(pattern, request);
+    }
+}
+
+/// A message that came before its receive.
+pub(super) struct Message {
+    pub(super) envelope: Envelope,
+    pub(super) peer: PeerKey,
+    /// `None` if the message came whole in one frame.
+    pub(super) open: Option<Open>,
+    /// The payloads of its frames so far.
+    pub(super) bytes: Vec<u8>,
+    /// Its place among all messages, which also tells it from others that had its key.
+    pub(super) order: u64,
+    /// Whether a matched probe has taken it out of the queues.
+    pub(super) claimed: bool,
+}
+
+impl Message {
+    pub(super) fn len(&self) -> usize {
+        self.open.map_or(self.bytes.len(), |open| open.len as usize)
+    }
+}
+
+/// Messages that wait for a receive.
+#[derive(Default)]
+pub(super) struct Unexpected {
+    pub(super) messages: Slab<Message>,
+    by_shape: [Queues; SHAPES],
+    /// The wildcard shapes that are kept up.
+    wild_shapes: Vec<Shape>,
+    arrivals: u64,
+    spare: Vec<Vec<u8>>,
+    spare_bytes: usize,
+}
+
+impl Unexpected {
+    #[inline(always)]
+    pub(super) fn is_empty(&self) -> bool {
+        self.messages.is_empty()
+    }
+
+    #[inline(never)]
+    pub(super) fn insert(
+        &mut self,
+        envelope: Envelope,
+        peer: PeerKey,
+        open: Option<Open>,
+        payload: &[u8],
+    ) -> u32 {
+        let mut bytes = self.spare.pop().unwrap_or_default();
+        self.spare_bytes -= bytes.capacity();
+        bytes.reserve(open.map_or(0, |open| open.unasked_len()));
+        bytes.extend(payload);
+        self.arrivals += 1;
+        let message = Message {
+            envelope,
+            peer,
+            open,
+            bytes,
+            order: self.arrivals,
+            claimed: false,
+        };
+        let key = self.messages.insert(message) as u32;
+        for &shape in [EXACT].iter().chain(&self.wild_shapes) {
+            self.by_shape[shape].push(envelope.pattern(shape), key);
+        }
+        key
+    }
+
+    /// The oldest message that matches.
+    pub(super) fn find(&mut self, pattern: Pattern) -> Option<u32> {
+        if self.is_empty() {
+            return None;
+        }
+        let shape = pattern.shape();
+        if shape != EXACT && !self.wild_shapes.contains(&shape) {
+            self.keep_up(shape);
+        }
+        self.by_shape[shape].first(pattern)
+    }
+
+    #[cold]
+    fn keep_up(&mut self, shape: Shape) {
+        let mut waiting: Vec<_> = self
+            .messages
+            .iter()
+            .filter(|(_, message)| !message.claimed)
+            .collect();
+        waiting.sort_by_key(|(_, message)| message.order);
+        for (key, message) in waiting {
+            self.by_shape[shape].push(message.envelope.pattern(shape), key as u32);
+        }
+        self.wild_shapes.push(shape);
+    }
+
+    /// The waiting message that a peer knows as `send`.
+    pub(super) fn find_send(&self, envelope: Envelope, peer: PeerKey, send: u32) -> Option<u32> {
+        self.by_shape[EXACT].iter(Pattern(envelope)).find(|&key| {
+            let message = &self.messages[key as usize];
+            message.peer == peer
+                && message
+                    .open
+                    .is_some_and(|open| open.wants_fin() && open.send == send)
+        })
+    }
+
+    /// Hides a message from later receives and probes.
+    pub(super) fn claim(&mut self, key: u32) {
+        let message = &mut self.messages[key as usize];
+        if !std::mem::replace(&mut message.claimed, true) {
+            for &shape in [EXACT].iter().chain(&self.wild_shapes) {
+                self.by_shape[shape].remove(message.envelope.pattern(shape), key);
+            }
+        }
+    }
+
+    pub(super) fn remove(&mut self, key: u32) -> Message {
+        self.claim(key);
+        self.messages.remove(key as usize)
+    }
+
+    pub(super) fn recycle(&mut self, mut bytes: Vec<u8>) {
+        let held = self.spare_bytes + size_of_val(&self.spare[..]);
+        if bytes.capacity() > 0 && held + bytes.capacity() <= SPARE_LIMIT {
+            bytes.clear();
+            self.spare_bytes += bytes.capacity();
+            self.spare.push(bytes);
+        }
+    }
+}

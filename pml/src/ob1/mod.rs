@@ -1,0 +1,400 @@
+//! The `ob1` component: matching in software, over any transports.
+//!
+//! ```text
+//! eager, one frame     Eager -->
+//! eager, longer        Open, More... -->
+//! synchronous eager    Open, More... -->   <-- Fin, at the match
+//! get                  Open -->   <== get, by the receiver alone   <-- Fin
+//! put                  Open -->   <-- PutWanted   put ==>   PutDone -->   <-- Fin
+//! copied fragments     Open, More... -->   <-- CopyWanted   Data... -->   <-- Fin
+//! cancel               Open -->   Cancel -->   <-- Fin
+//! ```
+//!
+//! The sink ([`arrival`]) changes only [`State`]; whatever needs a transport waits in the
+//! [`outbox`] until the poll has returned.
+
+mod arrival;
+mod matching;
+mod outbox;
+mod peer;
+mod pipeline;
+mod queues;
+mod receive;
+mod send;
+mod wire;
+
+use std::collections::VecDeque;
+use std::os::fd::BorrowedFd;
+
+use ironrail_btl::{Properties, Transports};
+use ironrail_rte::Rank;
+use slab::Slab;
+
+use self::matching::{Posted, Unexpected};
+use self::peer::Peers;
+use self::pipeline::Piece;
+use self::receive::Receive;
+use self::send::Outgoing;
+use self::wire::{Eager, Fin, Header, PutWanted};
+use crate::config::Component;
+use crate::request::{Phase, Requests};
+use crate::{Buffer, Config, Envelope, Error, Pattern, RequestId, Status};
+
+/// When a send completes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// When its buffer may be reused.
+    Standard,
+    /// When a receive has matched it as well.
+    Synchronous,
+}
+
+/// A message that [`Pml::claim`] set aside for one receive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MessageId(u64);
+
+impl MessageId {
+    /// The id as a number, for handles in other languages.
+    #[doc(hidden)]
+    pub fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    /// The inverse of [`to_bits`](Self::to_bits).
+    #[doc(hidden)]
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+}
+
+/// Something that the sink saw, and whose handling needs the transports.
+enum Event {
+    ChooseMethod(u32),
+    PieceEnded { piece: u32, landed: bool },
+    PutWanted(PutWanted),
+    Fin(Fin),
+}
+
+/// All but the transports, so that it can be their sink.
+struct State {
+    requests: Requests,
+    posted: Posted,
+    unexpected: Unexpected,
+    peers: Peers,
+    sends: Slab<Outgoing>,
+    receives: Slab<Receive>,
+    pieces: Slab<Piece>,
+    events: VecDeque<Event>,
+    /// The last frame completed the last receive.
+    sated: bool,
+    failure: Option<Box<Error>>,
+}
+
+impl State {
+    #[cold]
+    fn fail(&mut self, error: Error) {
+        self.failure.get_or_insert(Box::new(error));
+    }
+}
+
+type Lookup = Box<dyn FnMut(Rank) -> Result<Vec<u8>, String> + Send>;
+
+/// The point-to-point state of one rank.
+pub struct Pml {
+    /// Declared first, so that devices stop before the memory of released requests is dropped.
+    transports: Transports,
+    state: State,
+    lookup: Lookup,
+}
+
+impl Pml {
+    /// A rank of a job of `size`. `lookup` gives a peer's [`Transports::address`], and is called
+    /// once for each peer, when the first frame goes to it.
+    pub fn new(
+        config: &Config,
+        transports: Transports,
+        size: u32,
+        lookup: impl FnMut(Rank) -> Result<Vec<u8>, String> + Send + 'static,
+    ) -> Result<Self, Error> {
+        let Component::Ob1 = config.component.ok_or(Error::NoComponent)?;
+        let state = State {
+            requests: Requests::default(),
+            posted: Posted::default(),
+            unexpected: Unexpected::default(),
+            peers: Peers::new(size),
+            sends: Slab::new(),
+            receives: Slab::new(),
+            pieces: Slab::new(),
+            events: VecDeque::new(),
+            sated: false,
+            failure: None,
+        };
+        Ok(Self {
+            transports,
+            state,
+            lookup: Box::new(lookup),
+        })
+    }
+
+    /// Sends a short standard message if it can leave at once, which is the usual case.
+    /// Otherwise it does nothing and returns false.
+    #[inline(always)]
+    pub fn try_send(&mut self, to: Rank, envelope: Envelope, bytes: &[u8]) -> bool {
+        if let Some((_, peer)) = self.state.peers.known(to)
+            && let Some(direct) = peer.direct
+            && bytes.len() <= direct.limit
+            && let eager = (Eager {
+                sequence: peer.next_out,
+                envelope,
+            })
+            && self
+                .transports
+                .try_send_bytes(direct.rail, Eager::KIND, eager.bytes(), bytes)
+                .is_ok()
+        {
+            peer.next_out = eager.sequence.wrapping_add(1);
+            return true;
+        }
+        false
+    }
+
+    /// Starts a send. Returns `None` if it is complete already.
+    ///
+    /// # Safety
+    /// The buffer's memory stays alive and unchanged until the send completes.
+    #[inline]
+    pub unsafe fn send(
+        &mut self,
+        to: Rank,
+        envelope: Envelope,
+        buffer: Buffer,
+        mode: Mode,
+    ) -> Result<Option<RequestId>, Error> {
+        if mode == Mode::Standard
+            // SAFETY: the caller vouches for the memory.
+            && let Some(bytes) = unsafe { buffer.as_slice() }
+            && self.try_send(to, envelope, bytes)
+        {
+            return Ok(None);
+        }
+        self.queue_send(to, envelope, buffer, mode)
+    }
+
+    /// Sends bytes that the layer keeps for as long as it needs them. Until then, `charge` counts
+    /// towards [`buffered`](Self::buffered).
+    pub fn send_owned(
+        &mut self,
+        to: Rank,
+        envelope: Envelope,
+        bytes: Vec<u8>,
+        charge: usize,
+    ) -> Result<(), Error> {
+        let buffer = Buffer::bytes(bytes.as_ptr(), bytes.len());
+        // SAFETY: the request keeps the vector, whose bytes do not move with it.
+        match unsafe { self.send(to, envelope, buffer, Mode::Standard) }? {
+            Some(id) => self.state.requests.release(id, Box::new(bytes), charge),
+            None => Ok(()),
+        }
+    }
+
+    /// The charges of the owned sends that have not completed.
+    pub fn buffered(&self) -> usize {
+        self.state.requests.charged()
+    }
+
+    /// Starts a receive.
+    ///
+    /// # Safety
+    /// The buffer's memory stays alive and writable, and nothing else uses it, until the receive
+    /// completes.
+    #[inline(always)]
+    pub unsafe fn receive(&mut self, pattern: Pattern, buffer: Buffer) -> RequestId {
+        let state = &mut self.state;
+        let id = state.requests.start(Phase::Posted, pattern.0, buffer);
+        if state.unexpected.is_empty() || !self.receive_unexpected(pattern, id) {
+            self.state
+                .posted
+                .post(pattern, id.index, &mut self.state.requests);
+        }
+        id
+    }
+
+    #[inline(never)]
+    fn receive_unexpected(&mut self, pattern: Pattern, id: RequestId) -> bool {
+        let found = self.state.unexpected.find(pattern);
+        found
+            .inspect(|&key| self.start_unexpected(id, key))
+            .is_some()
+    }
+
+    fn start_unexpected(&mut self, id: RequestId, key: u32) {
+        self.state.deliver_unexpected(id.index, key);
+        // A receive that is complete may see no more progress calls, and may owe a `Fin`.
+        if self.state.requests[id.index].phase == Phase::Complete && self.has_chores() {
+            self.do_chores();
+        }
+    }
+
+    /// The first arrived message that a receive with `pattern` would get.
+    pub fn probe(&mut self, pattern: Pattern) -> Option<Status> {
+        let key = self.state.unexpected.find(pattern)?;
+        let message = &self.state.unexpected.messages[key as usize];
+        Some(Status::new(message.envelope, message.len(), usize::MAX))
+    }
+
+    /// Like [`probe`](Self::probe), and only [`receive_claimed`](Self::receive_claimed) can then
+    /// get the message.
+    pub fn claim(&mut self, pattern: Pattern) -> Option<(MessageId, Status)> {
+        let status = self.probe(pattern)?;
+        let key = self.state.unexpected.find(pattern)?;
+        self.state.unexpected.claim(key);
+        let order = self.state.unexpected.messages[key as usize].order;
+        Some((MessageId(order << 32 | u64::from(key)), status))
+    }
+
+    /// Starts to receive a claimed message.
+    ///
+    /// # Safety
+    /// As for [`receive`](Self::receive).
+    pub unsafe fn receive_claimed(
+        &mut self,
+        message: MessageId,
+        buffer: Buffer,
+    ) -> Result<RequestId, Error> {
+        let (key, order) = (message.0 as u32, (message.0 >> 32) as u32);
+        let found = self.state.unexpected.messages.get(key as usize);
+        let found = found
+            .filter(|found| found.claimed && found.order as u32 == order)
+            .ok_or(Error::Stale)?;
+        let id = self
+            .state
+            .requests
+            .start(Phase::Matched, found.envelope, buffer);
+        self.start_unexpected(id, key);
+        Ok(id)
+    }
+
+    /// Polls the transports once, and sends what is waiting. Returns whether anything happened.
+    #[inline(always)]
+    pub fn progress(&mut self) -> bool {
+        let happened = self.transports.poll(&mut self.state);
+        if self.has_chores() {
+            self.do_chores() | happened
+        } else {
+            happened
+        }
+    }
+
+    /// Whether a request is complete.
+    #[inline(always)]
+    pub fn is_complete(&self, id: RequestId) -> Result<bool, Error> {
+        Ok(self.state.requests.get(id)?.phase == Phase::Complete)
+    }
+
+    /// A request's status if it is complete. The request stays.
+    #[inline(always)]
+    pub fn peek(&self, id: RequestId) -> Result<Option<Status>, Error> {
+        let request = self.state.requests.get(id)?;
+        Ok((request.phase == Phase::Complete).then_some(request.status))
+    }
+
+    /// A request's status if it is complete, which ends the request.
+    #[inline(always)]
+    pub fn take(&mut self, id: RequestId) -> Result<Option<Status>, Error> {
+        let status = self.peek(id)?;
+        if status.is_some() {
+            self.state.requests.vacate(id.index);
+        }
+        Ok(status)
+    }
+
+    /// Lets a request finish unwatched. `owner`, such as its buffer, is dropped when it has.
+    pub fn release(&mut self, id: RequestId, owner: Box<dyn Send>) -> Result<(), Error> {
+        self.state.requests.release(id, owner, 0)
+    }
+
+    /// Tries to cancel a request. It still completes, and its status says which way.
+    pub fn cancel(&mut self, id: RequestId) -> Result<(), Error> {
+        match self.state.requests.get(id)?.phase {
+            Phase::Posted => {
+                self.state.posted.remove(id.index, &self.state.requests);
+                self.state.requests.complete_cancelled(id.index);
+            }
+            Phase::Sending(key) => self.cancel_send(key),
+            Phase::Matched | Phase::Complete | Phase::Vacant => {}
+        }
+        Ok(())
+    }
+
+    /// The first failure of a transport. After one, requests may never complete, and their
+    /// buffers stay lent until this value is dropped and the peers have stopped.
+    #[inline]
+    pub fn failure(&self) -> Option<&Error> {
+        self.state.failure.as_deref()
+    }
+
+    /// Whether progress calls could advance a request, or are owed to a peer.
+    #[inline(always)]
+    pub fn has_work(&self) -> bool {
+        self.state.requests.incomplete() > 0 || self.is_stalled()
+    }
+
+    /// Whether something waits that no wake descriptor will announce, such as room on a rail.
+    /// Sleep only briefly while this holds.
+    #[inline(always)]
+    pub fn is_stalled(&self) -> bool {
+        self.has_chores() || self.transports.has_work()
+    }
+
+    /// Whether every frame that can leave unasked has left, and no matched message is under way.
+    pub fn is_flushed(&self) -> bool {
+        !self.is_stalled() && self.state.receives.is_empty()
+    }
+
+    /// Whether no request, message or registration is left.
+    #[doc(hidden)]
+    pub fn is_clean(&self) -> bool {
+        let state = &self.state;
+        let idle = |peer: &peer::Peer| {
+            let mut lanes = peer.route.iter().flat_map(|route| &route.lanes);
+            peer.early.is_empty()
+                && peer.pulls.is_empty()
+                && lanes.all(|lane| lane.pieces_in_flight == 0)
+        };
+        self.is_flushed()
+            && !self.has_work()
+            && state.requests.is_empty()
+            && state.posted.is_empty()
+            && state.unexpected.is_empty()
+            && state.sends.is_empty()
+            && state.pieces.is_empty()
+            && state.peers.iter().all(idle)
+    }
+
+    /// The modules that carry messages to a peer.
+    pub fn rails(&mut self, peer: Rank) -> Result<Vec<Properties>, Error> {
+        let key = self.state.peers.find_or_add(peer)?;
+        self.connect(key)?;
+        let lanes = &self.state.peers[key].route().lanes;
+        Ok(lanes
+            .iter()
+            .map(|lane| self.transports.properties(lane.rail).clone())
+            .collect())
+    }
+
+    /// See [`Transports::wake_descriptors`].
+    pub fn wake_descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        self.transports.wake_descriptors()
+    }
+
+    /// See [`Transports::arm`].
+    pub fn arm(&mut self) {
+        self.transports.arm();
+    }
+
+    /// See [`Transports::sweep`].
+    pub fn sweep(&mut self) {
+        self.transports.sweep();
+    }
+}

@@ -1,0 +1,265 @@
+//! What a rank keeps about each peer that it has talked to.
+
+use std::collections::VecDeque;
+use std::ops::{Index, IndexMut};
+
+use ironrail_btl::{Busy, Flags, Kind, Rail, Transports};
+use ironrail_rte::Rank;
+use rustc_hash::FxHashMap;
+
+use super::pipeline::Operation;
+use super::wire::{CopyWanted, FIRST_SEQUENCE, Fin, MAX_RAILS, PutDone, PutWanted};
+use crate::{Envelope, Error};
+
+/// A place in [`Peers`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct PeerKey(u32);
+
+/// A rail, and this peer's use of it.
+pub(super) struct Lane {
+    pub(super) rail: Rail,
+    /// Whether no rail has a lower latency.
+    pub(super) quickest: bool,
+    pub(super) pieces_in_flight: usize,
+}
+
+/// The rails to a peer, and the sizes that follow from them.
+pub(super) struct Route {
+    /// In the same order as at the peer.
+    pub(super) lanes: Vec<Lane>,
+    /// The first rail of lowest latency.
+    pub(super) primary: Rail,
+    pub(super) eager_limit: usize,
+    pub(super) rndv_eager_limit: usize,
+    /// The strictest alignment of the rails that put or get; `None` if there are none.
+    pub(super) rdma_alignment: Option<usize>,
+}
+
+impl Route {
+    pub(super) fn new(mut rails: Vec<Rail>, transports: &Transports) -> Self {
+        rails.truncate(MAX_RAILS);
+        let latency = |rail: &Rail| transports.properties(*rail).latency;
+        let primary = *rails
+            .iter()
+            .min_by_key(|rail| latency(rail))
+            .expect("a peer has a rail");
+        let rdma = rails
+            .iter()
+            .filter(|rail| rail.flags.intersects(Flags::PUT | Flags::GET));
+        let lane = |rail: &Rail| Lane {
+            rail: *rail,
+            quickest: latency(rail) == latency(&primary),
+            pieces_in_flight: 0,
+        };
+        Self {
+            primary,
+            eager_limit: transports.properties(primary).eager_limit,
+            rndv_eager_limit: transports.properties(primary).rndv_eager_limit,
+            rdma_alignment: rdma
+                .map(|rail| transports.properties(*rail).buffer_alignment)
+                .max(),
+            lanes: rails.iter().map(lane).collect(),
+        }
+    }
+
+    /// Tries the rails of lowest latency until one is not busy.
+    pub(super) fn on_quickest<T>(
+        &self,
+        mut send: impl FnMut(Rail) -> Result<T, Busy>,
+    ) -> Result<T, Busy> {
+        self.lanes
+            .iter()
+            .filter(|lane| lane.quickest)
+            .find_map(|lane| send(lane.rail).ok())
+            .ok_or(Busy)
+    }
+}
+
+/// Something that takes a sequence number when it leaves.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ordered {
+    Send(u32),
+    Cancel(Envelope, u32),
+}
+
+/// A frame without payload that answers the peer.
+#[derive(Clone, Copy)]
+pub(super) enum Reply {
+    Fin(Fin),
+    CopyWanted(CopyWanted),
+    PutWanted(PutWanted),
+    /// It must follow the data, so it takes the same rail.
+    PutDone(PutDone, Rail),
+}
+
+/// Where the peer's next `More` frame belongs.
+#[derive(Clone, Copy)]
+pub(super) enum Arriving {
+    Nothing,
+    Unexpected(u32),
+    Matched(u32),
+}
+
+/// A frame that overtook an earlier one on another rail.
+pub(super) struct Early {
+    pub(super) kind: Kind,
+    pub(super) header: Vec<u8>,
+    pub(super) payload: Vec<u8>,
+}
+
+/// The rail for a message that can leave at once, and the most that it may hold.
+#[derive(Clone, Copy)]
+pub(super) struct Direct {
+    pub(super) rail: Rail,
+    pub(super) limit: usize,
+}
+
+pub(super) struct Peer {
+    pub(super) rank: Rank,
+    /// `None` while there is no route, or earlier messages are waiting.
+    pub(super) direct: Option<Direct>,
+    pub(super) next_out: u32,
+    pub(super) next_in: u32,
+    pub(super) early: FxHashMap<u32, Early>,
+    pub(super) arriving: Arriving,
+    /// Made at the first send or reply.
+    pub(super) route: Option<Route>,
+
+    // The outbox.
+    pub(super) replies: VecDeque<Reply>,
+    pub(super) ordered: VecDeque<Ordered>,
+    /// Receives with pieces that no rail has claimed.
+    pub(super) pulls: VecDeque<u32>,
+    pub(super) operations: VecDeque<Operation>,
+    pub(super) copies: VecDeque<CopyWanted>,
+    /// Whether the peer is in [`Peers::waiting`].
+    listed: bool,
+}
+
+impl Peer {
+    pub(super) fn route(&self) -> &Route {
+        self.route
+            .as_ref()
+            .expect("the peer is connected before it is served")
+    }
+
+    pub(super) fn lane_mut(&mut self, index: usize) -> &mut Lane {
+        &mut self
+            .route
+            .as_mut()
+            .expect("the peer is connected before it is served")
+            .lanes[index]
+    }
+
+    /// Opens or closes the direct path, after a change to `ordered` or `route`.
+    pub(super) fn update_direct(&mut self) {
+        self.direct = self
+            .route
+            .as_ref()
+            .filter(|_| self.ordered.is_empty())
+            .map(|route| Direct {
+                rail: route.primary,
+                limit: route.eager_limit.min(route.primary.max_send_size),
+            });
+    }
+
+    /// Whether the outbox holds something that a rail was too busy for.
+    pub(super) fn is_blocked(&self) -> bool {
+        !(self.replies.is_empty()
+            && self.ordered.is_empty()
+            && self.operations.is_empty()
+            && self.copies.is_empty())
+    }
+}
+
+pub(super) struct Peers {
+    /// By rank: one more than the key, or 0. Pages of it that no peer touches are never resident.
+    keys: Vec<u32>,
+    peers: Vec<Peer>,
+    /// The peers whose outbox needs serving.
+    waiting: Vec<PeerKey>,
+}
+
+impl Peers {
+    pub(super) fn new(size: u32) -> Self {
+        Self {
+            keys: vec![0; size as usize],
+            peers: Vec::new(),
+            waiting: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn known(&mut self, rank: Rank) -> Option<(PeerKey, &mut Peer)> {
+        let key = self.keys.get(rank.0 as usize)?.wrapping_sub(1);
+        Some((PeerKey(key), self.peers.get_mut(key as usize)?))
+    }
+
+    pub(super) fn find_or_add(&mut self, rank: Rank) -> Result<PeerKey, Error> {
+        let slot = self
+            .keys
+            .get_mut(rank.0 as usize)
+            .ok_or(Error::NoSuchRank(rank))?;
+        if *slot == 0 {
+            self.peers.push(Peer {
+                rank,
+                direct: None,
+                next_out: FIRST_SEQUENCE,
+                next_in: FIRST_SEQUENCE,
+                early: FxHashMap::default(),
+                arriving: Arriving::Nothing,
+                route: None,
+                replies: VecDeque::new(),
+                ordered: VecDeque::new(),
+                pulls: VecDeque::new(),
+                operations: VecDeque::new(),
+                copies: VecDeque::new(),
+                listed: false,
+            });
+            *slot = self.peers.len() as u32;
+        }
+        Ok(PeerKey(*slot - 1))
+    }
+
+    /// The peer, for adding to its outbox: the next progress call serves it.
+    pub(super) fn outbox(&mut self, key: PeerKey) -> &mut Peer {
+        if !std::mem::replace(&mut self[key].listed, true) {
+            self.waiting.push(key);
+        }
+        &mut self[key]
+    }
+
+    #[inline(always)]
+    pub(super) fn waiting(&self) -> &[PeerKey] {
+        &self.waiting
+    }
+
+    /// Takes the peers whose outbox is no longer blocked off the waiting list.
+    pub(super) fn unlist_served(&mut self) {
+        self.waiting.retain(|key| {
+            let peer = &mut self.peers[key.0 as usize];
+            peer.listed = peer.is_blocked();
+            peer.listed
+        });
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Peer> {
+        self.peers.iter()
+    }
+}
+
+impl Index<PeerKey> for Peers {
+    type Output = Peer;
+
+    #[inline(always)]
+    fn index(&self, key: PeerKey) -> &Peer {
+        &self.peers[key.0 as usize]
+    }
+}
+
+impl IndexMut<PeerKey> for Peers {
+    #[inline(always)]
+    fn index_mut(&mut self, key: PeerKey) -> &mut Peer {
+        &mut self.peers[key.0 as usize]
+    }
+}

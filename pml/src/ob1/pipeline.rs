@@ -1,0 +1,317 @@
+//! The middle of a large message, by get or put.
+//!
+//! The receiver cuts it into pieces, and each rail claims another as it finishes the last, so a
+//! wrong bandwidth figure corrects itself. A piece that either end cannot register is copied.
+
+use std::ops::Range;
+
+use ironrail_btl::{Access, Flags, Key, Local, Rail, Registration, Remote, Token, Transports};
+
+use super::Pml;
+use super::peer::{Lane, PeerKey, Reply};
+use super::receive::Receive;
+use super::wire::{PutDone, PutWanted};
+
+/// How the middle of a message moves.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Method {
+    Copy,
+    Get,
+    Put,
+}
+
+/// A registered range, at either end, while a put or get moves it.
+pub(super) struct Piece {
+    peer: PeerKey,
+    rail: Rail,
+    registration: Registration,
+    role: Role,
+}
+
+enum Role {
+    Receiving {
+        receive: u32,
+        lane: usize,
+        len: usize,
+    },
+    /// With the receiver's name for the piece.
+    Putting(u32),
+}
+
+/// A put or get that has not been handed to its rail.
+pub(super) struct Operation {
+    piece: u32,
+    /// An address, so that the outbox can move between threads.
+    local: usize,
+    len: usize,
+    remote: Remote,
+}
+
+impl Receive {
+    /// Whether the lane numbered `index` can move this message by `method`.
+    fn suits(&self, method: Method, index: usize, lane: &Lane) -> bool {
+        match method {
+            Method::Get => {
+                lane.rail.flags.contains(Flags::GET) && self.open.keyed_rails >> index & 1 != 0
+            }
+            Method::Put => lane.rail.flags.contains(Flags::PUT),
+            Method::Copy => false,
+        }
+    }
+
+    fn key(&self, lane: usize) -> Key {
+        self.keys[(self.open.keyed_rails & ((1 << lane) - 1)).count_ones() as usize]
+    }
+
+    /// Widens the unclaimed range into the head and the tail, so that both ends are aligned.
+    fn align(&mut self, base: usize, alignment: usize) {
+        let Range { start, end } = &mut self.unclaimed;
+        *start = start
+            .checked_sub((base + *start) % alignment)
+            .unwrap_or(*start);
+        let aligned_end = (base + *end).next_multiple_of(alignment) - base;
+        if aligned_end <= self.open.len as usize {
+            *end = aligned_end;
+        }
+    }
+}
+
+/// The next piece for a lane: its share of the message by bandwidth, in as many parts as it keeps
+/// in flight. A lone rail has nobody to share with, and takes the largest pieces that it may.
+fn piece_size(transports: &Transports, lanes: &[Lane], lane: &Lane, message_len: u64) -> usize {
+    let properties = transports.properties(lane.rail);
+    let mut size = properties.rdma_pipeline_frag_size;
+    if lanes.len() > 1 {
+        let bandwidth = |lane: &Lane| u128::from(transports.properties(lane.rail).bandwidth.max(1));
+        let share =
+            u128::from(message_len) * bandwidth(lane) / lanes.iter().map(bandwidth).sum::<u128>();
+        size = size.min(
+            (share as usize / (2 * properties.rdma_pipeline_depth)).max(lane.rail.max_send_size),
+        );
+    }
+    size
+}
+
+impl Pml {
+    /// Decides how to fetch a message whose sender offered its address.
+    pub(super) fn choose_method(&mut self, key: u32) {
+        let peer = self.state.receives[key as usize].peer;
+        if let Err(error) = self.connect(peer) {
+            return self.state.fail(error);
+        }
+        let receive = &mut self.state.receives[key as usize];
+        let buffer = &self.state.requests[receive.request].buffer;
+        let route = self.state.peers[peer].route();
+        if let Some((base, alignment)) = buffer.run().zip(route.rdma_alignment) {
+            let mut usable = |method| {
+                route.lanes.iter().enumerate().any(|(index, lane)| {
+                    receive.suits(method, index, lane)
+                        && !self
+                            .transports
+                            .module(lane.rail)
+                            .prefers_copy(receive.open.address, base as u64)
+                })
+            };
+            if let Some(method) = [Method::Get, Method::Put]
+                .into_iter()
+                .find(|&method| usable(method))
+            {
+                receive.method = method;
+                receive.align(base.addr(), alignment);
+                receive.unclaimed.end = receive.unclaimed.end.min(buffer.len());
+                receive.missing = receive.unclaimed.len();
+                return self.state.peers.outbox(peer).pulls.push_back(key);
+            }
+        }
+        let range = receive.unclaimed.clone();
+        self.state.ask_for_copy(key, range);
+    }
+
+    /// Gives pieces of the peer's messages to the rails that have room.
+    pub(super) fn claim_pieces(&mut self, peer: PeerKey) {
+        while let Some(&key) = self.state.peers[peer].pulls.front() {
+            let receive = &self.state.receives[key as usize];
+            let route = self.state.peers[peer].route();
+            let has_room = |lane: &Lane| {
+                lane.pieces_in_flight < self.transports.properties(lane.rail).rdma_pipeline_depth
+            };
+            let free = route.lanes.iter().enumerate().filter(|&(index, lane)| {
+                has_room(lane) && receive.suits(receive.method, index, lane)
+            });
+            let Some((index, lane)) = free.min_by_key(|(_, lane)| lane.pieces_in_flight) else {
+                return;
+            };
+            let size = piece_size(&self.transports, &route.lanes, lane, receive.open.len);
+            let size = size.next_multiple_of(route.rdma_alignment.unwrap_or(1));
+
+            let unclaimed = &mut self.state.receives[key as usize].unclaimed;
+            let range = unclaimed.start..unclaimed.end.min(unclaimed.start + size);
+            unclaimed.start = range.end;
+            if range.end == unclaimed.end {
+                self.state.peers[peer].pulls.pop_front();
+            }
+            self.start_piece(key, index, range);
+        }
+    }
+
+    fn start_piece(&mut self, key: u32, lane: usize, range: Range<usize>) {
+        let state = &mut self.state;
+        let receive = &mut state.receives[key as usize];
+        let peer = &mut state.peers[receive.peer];
+        let rail = peer.route().lanes[lane].rail;
+        let base = state.requests[receive.request]
+            .buffer
+            .run()
+            .expect("only a run is pulled");
+        let (local, len) = (base.wrapping_add(range.start), range.len());
+        let access = if receive.method == Method::Get {
+            Access::LOCAL_WRITE
+        } else {
+            Access::REMOTE_WRITE
+        };
+        // SAFETY: the range is in a buffer that is lent until the request completes, which waits
+        // for `end_piece`.
+        let Ok(registration) =
+            (unsafe { self.transports.module(rail).register(local, len, access) })
+        else {
+            return state.ask_for_copy(key, range);
+        };
+        let role = Role::Receiving {
+            receive: key,
+            lane,
+            len,
+        };
+        let piece = state.pieces.insert(Piece {
+            peer: receive.peer,
+            rail,
+            registration,
+            role,
+        }) as u32;
+        receive.pieces += 1;
+        peer.lane_mut(lane).pieces_in_flight += 1;
+        if receive.method == Method::Get {
+            let remote = Remote {
+                address: receive.open.address + range.start as u64,
+                key: receive.key(lane),
+            };
+            peer.operations.push_back(Operation {
+                piece,
+                local: local as usize,
+                len,
+                remote,
+            });
+        } else {
+            let (range, address) = (receive.range(key, range), local as u64);
+            let wanted = PutWanted {
+                range,
+                address,
+                key: registration.key.0,
+                piece,
+                rail: lane as u32,
+            };
+            peer.replies.push_back(Reply::PutWanted(wanted));
+        }
+    }
+
+    pub(super) fn put_wanted(&mut self, wanted: PutWanted) {
+        let state = &mut self.state;
+        let send = &state.sends[wanted.range.send as usize];
+        let peer = state.peers.outbox(send.peer);
+        let rail = peer.route().lanes[wanted.rail as usize].rail;
+        let (offset, len) = (wanted.range.offset as usize, wanted.range.len as usize);
+        let part = state.requests[send.request]
+            .buffer
+            .slice(offset..offset + len);
+        if rail.flags.contains(Flags::PUT)
+            && let Some(local) = part.run()
+            // SAFETY: the buffer is lent until the receiver's `Fin`, which follows our `PutDone`.
+            && let Ok(registration) = unsafe { self.transports.module(rail).register(local, len, Access::empty()) }
+        {
+            let role = Role::Putting(wanted.piece);
+            let piece = state.pieces.insert(Piece {
+                peer: send.peer,
+                rail,
+                registration,
+                role,
+            }) as u32;
+            let remote = Remote {
+                address: wanted.address,
+                key: Key(wanted.key),
+            };
+            peer.operations.push_back(Operation {
+                piece,
+                local: local as usize,
+                len,
+                remote,
+            });
+        } else {
+            peer.copies.push_back(wanted.range);
+            peer.replies.push_back(Reply::PutDone(
+                PutDone {
+                    piece: wanted.piece,
+                    landed: 0,
+                },
+                rail,
+            ));
+        }
+    }
+
+    /// Hands waiting puts and gets to their rails. Returns whether one was taken.
+    pub(super) fn start_operations(&mut self, peer: PeerKey) -> bool {
+        let operations = &mut self.state.peers[peer].operations;
+        let before = operations.len();
+        operations.retain(|operation| {
+            let Piece {
+                rail,
+                registration,
+                ref role,
+                ..
+            } = self.state.pieces[operation.piece as usize];
+            let local = Local {
+                base: operation.local as *mut u8,
+                len: operation.len,
+                registration,
+            };
+            let (module, token) = (self.transports.module(rail), Token(operation.piece.into()));
+            // SAFETY: each end has its range registered, and lent to this message alone, until
+            // the piece has ended.
+            let started = unsafe {
+                match role {
+                    Role::Receiving { .. } => {
+                        module.get(rail.endpoint, local, operation.remote, token)
+                    }
+                    Role::Putting(_) => module.put(rail.endpoint, local, operation.remote, token),
+                }
+            };
+            started.is_err()
+        });
+        operations.len() < before
+    }
+
+    pub(super) fn end_piece(&mut self, piece: u32, landed: bool) {
+        let Piece {
+            peer,
+            rail,
+            registration,
+            role,
+        } = self.state.pieces.remove(piece as usize);
+        self.transports.module(rail).deregister(registration);
+        let peer = self.state.peers.outbox(peer);
+        match role {
+            Role::Putting(piece) => peer
+                .replies
+                .push_back(Reply::PutDone(PutDone { piece, landed: 1 }, rail)),
+            Role::Receiving {
+                receive: key,
+                lane,
+                len,
+            } => {
+                peer.lane_mut(lane).pieces_in_flight -= 1;
+                let receive = &mut self.state.receives[key as usize];
+                receive.pieces -= 1;
+                receive.missing -= if landed { len } else { 0 };
+                self.state.finish_receive_if_done(key);
+            }
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! A receive from its match to its completion: stores the bytes that come in frames.
+
+use std::ops::Range;
+
+use ironrail_btl::Key;
+use smallvec::SmallVec;
+
+use super::peer::{Arriving, PeerKey, Reply};
+use super::pipeline::Method;
+use super::wire::{CopyWanted, Fin, Open};
+use super::{Event, State};
+use crate::request::Phase;
+use crate::{Envelope, Status};
+
+/// A matched message that did not come whole in one frame.
+pub(super) struct Receive {
+    pub(super) request: u32,
+    pub(super) peer: PeerKey,
+    pub(super) open: Open,
+    pub(super) keys: SmallVec<[Key; 2]>,
+    /// How much of what is sent unasked has come.
+    position: usize,
+    /// Bytes to be asked for, or asked for and not landed.
+    pub(super) missing: usize,
+    /// The bytes that no rail has claimed, and how they will move.
+    pub(super) unclaimed: Range<usize>,
+    pub(super) method: Method,
+    /// Puts and gets that still hold a registration.
+    pub(super) pieces: usize,
+}
+
+impl State {
+    #[inline(always)]
+    pub(super) fn deliver_whole(&mut self, request: u32, envelope: Envelope, payload: &[u8]) {
+        let buffer = &self.requests[request].buffer;
+        // SAFETY: the caller of `receive` lent the buffer until the request completes.
+        unsafe { buffer.write(0, payload) };
+        self.requests
+            .complete(request, Status::new(envelope, payload.len(), buffer.len()));
+    }
+
+    /// Gives a waiting message to a receive.
+    #[inline(never)]
+    pub(super) fn deliver_unexpected(&mut self, request: u32, key: u32) {
+        let message = self.unexpected.remove(key);
+        match message.open {
+            None => self.deliver_whole(request, message.envelope, &message.bytes),
+            Some(open) => self.begin_receive(request, message.peer, open, &message.bytes),
+        }
+        self.unexpected.recycle(message.bytes);
+    }
+
+    /// `unasked` is the payload of the `Open` frame and of any `More` frames so far.
+    pub(super) fn begin_receive(
+        &mut self,
+        request: u32,
+        peer: PeerKey,
+        open: Open,
+        unasked: &[u8],
+    ) {
+        self.requests[request].phase = Phase::Matched;
+        let (keys, bytes) = unasked.split_at(open.keys_len());
+        let middle = open.middle();
+        let wanted = middle.start..middle.end.min(self.requests[request].buffer.len());
+        let key = self.receives.insert(Receive {
+            request,
+            peer,
+            open,
+            keys: keys
+                .as_chunks()
+                .0
+                .iter()
+                .map(|key| Key(u64::from_ne_bytes(*key)))
+                .collect(),
+            position: keys.len(),
+            missing: wanted.len(),
+            unclaimed: wanted.clone(),
+            method: Method::Copy,
+            pieces: 0,
+        }) as u32;
+        if unasked.len() < open.unasked_len() {
+            self.peers[peer].arriving = Arriving::Matched(key);
+        }
+        if middle.is_empty() {
+            self.send_fin(peer, open);
+        } else if open.address == 0 && !wanted.is_empty() {
+            self.ask_for_copy(key, wanted);
+        }
+        self.store_unasked(key, bytes);
+    }
+
+    pub(super) fn store_unasked(&mut self, key: u32, bytes: &[u8]) {
+        let receive = &mut self.receives[key as usize];
+        let mut rest = bytes;
+        for range in receive.open.locate(receive.position, bytes.len()) {
+            if let Some(part) = rest
+                .split_off(..range.len())
+                .filter(|part| !part.is_empty())
+            {
+                // SAFETY: the caller of `receive` lent the buffer until the request completes.
+                unsafe {
+                    self.requests[receive.request]
+                        .buffer
+                        .write(range.start, part)
+                };
+            }
+        }
+        receive.position += bytes.len();
+        // A put or get may overlap the head and the tail, so it starts only after them.
+        if receive.position == receive.open.unasked_len()
+            && receive.open.address != 0
+            && receive.missing > 0
+        {
+            self.events.push_back(Event::ChooseMethod(key));
+        }
+        self.finish_receive_if_done(key);
+    }
+
+    pub(super) fn ask_for_copy(&mut self, key: u32, range: Range<usize>) {
+        let receive = &self.receives[key as usize];
+        let wanted = receive.range(key, range);
+        self.peers
+            .outbox(receive.peer)
+            .replies
+            .push_back(Reply::CopyWanted(wanted));
+    }
+
+    pub(super) fn store_asked(&mut self, key: u32, offset: usize, bytes: &[u8]) {
+        let receive = &mut self.receives[key as usize];
+        // SAFETY: the caller of `receive` lent the buffer until the request completes.
+        unsafe { self.requests[receive.request].buffer.write(offset, bytes) };
+        receive.missing -= bytes.len();
+        self.finish_receive_if_done(key);
+    }
+
+    pub(super) fn finish_receive_if_done(&mut self, key: u32) {
+        let receive = &self.receives[key as usize];
+        if receive.missing > 0
+            || receive.pieces > 0
+            || receive.position < receive.open.unasked_len()
+        {
+            return;
+        }
+        let Receive {
+            request,
+            peer,
+            open,
+            ..
+        } = self.receives.remove(key as usize);
+        if !open.middle().is_empty() {
+            self.send_fin(peer, open);
+        }
+        let room = self.requests[request].buffer.len();
+        self.requests
+            .complete(request, Status::new(open.envelope, open.len as usize, room));
+        self.sated = self.posted.is_empty() && self.receives.is_empty();
+    }
+
+    fn send_fin(&mut self, peer: PeerKey, open: Open) {
+        if open.wants_fin() {
+            self.peers.outbox(peer).replies.push_back(Reply::Fin(Fin {
+                send: open.send,
+                cancelled: 0,
+            }));
+        }
+    }
+}
+
+impl Receive {
+    /// Names a range of this receive, which has `key`, to its sender.
+    pub(super) fn range(&self, key: u32, range: Range<usize>) -> CopyWanted {
+        CopyWanted {
+            send: self.open.send,
+            receive: key,
+            offset: range.start as u64,
+            len: range.len() as u64,
+        }
+    }
+}

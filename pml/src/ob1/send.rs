@@ -1,0 +1,318 @@
+//! A send that cannot leave at once in one frame: chooses its protocol and sends its frames.
+
+use std::ops::Range;
+
+use bytemuck::Zeroable;
+use ironrail_btl::{Access, Busy, Flags, Rail, Registration, Transports};
+use ironrail_rte::Rank;
+use smallvec::SmallVec;
+
+use super::peer::{Ordered, PeerKey};
+use super::wire::{Cancel, Data, Eager, Fin, Header, More, Open};
+use super::{Mode, Pml};
+use crate::request::Phase;
+use crate::{Buffer, Envelope, Error, RequestId, Status};
+
+pub(super) struct Outgoing {
+    pub(super) request: u32,
+    pub(super) peer: PeerKey,
+    /// Filled in when the send comes to the head of its queue, so that only few hold registrations.
+    open: Option<Open>,
+    mode: Mode,
+    /// How much of what is sent unasked has left; `None` before the first frame.
+    position: Option<usize>,
+    awaits_fin: bool,
+    cancel_asked: bool,
+    /// The whole message, on each of the `keyed_rails`.
+    registrations: SmallVec<[(Rail, Registration); 1]>,
+}
+
+impl Outgoing {
+    fn has_left(&self) -> bool {
+        self.open
+            .is_some_and(|open| self.position == Some(open.unasked_len()))
+    }
+}
+
+/// Sends a range of a buffer as one frame's payload.
+fn send_range<H: Header>(
+    transports: &mut Transports,
+    rail: Rail,
+    header: H,
+    buffer: &Buffer,
+    range: Range<usize>,
+) -> Result<(), Busy> {
+    // SAFETY: the caller of `send` lent the buffer until the request completes.
+    match unsafe { buffer.as_slice() } {
+        Some(bytes) => transports.try_send_bytes(rail, H::KIND, header.bytes(), &bytes[range]),
+        // SAFETY: likewise.
+        None => transports.try_send(rail, H::KIND, header.bytes(), range.len(), |space| unsafe {
+            buffer.read(range.start, space);
+        }),
+    }
+}
+
+/// Sends as much of the keys, tail and head as one frame takes, and returns how much that is.
+fn send_unasked<H: Header>(
+    transports: &mut Transports,
+    rail: Rail,
+    header: H,
+    (send, open): (&Outgoing, Open),
+    buffer: &Buffer,
+) -> Result<usize, Busy> {
+    let position = send.position.unwrap_or(0);
+    let len = (open.unasked_len() - position).min(rail.max_send_size);
+    let keys_len = if position == 0 { open.keys_len() } else { 0 };
+    let [tail, head] = open.locate(position + keys_len, len - keys_len);
+    if head.len() == len {
+        return send_range(transports, rail, header, buffer, head).map(|()| len);
+    }
+    let fill = |space: &mut [u8]| {
+        let (keys, rest) = space.split_at_mut(keys_len);
+        for (key, (_, registration)) in keys.as_chunks_mut().0.iter_mut().zip(&send.registrations) {
+            *key = registration.key.0.to_ne_bytes();
+        }
+        let (tail_space, head_space) = rest.split_at_mut(tail.len());
+        // SAFETY: the caller of `send` lent the buffer until the request completes.
+        unsafe {
+            buffer.read(tail.start, tail_space);
+            buffer.read(head.start, head_space);
+        }
+    };
+    transports
+        .try_send(rail, H::KIND, header.bytes(), len, fill)
+        .map(|()| len)
+}
+
+impl Pml {
+    /// Queues a send behind the peer's earlier ones, and sends what the rails take now.
+    #[inline(never)]
+    pub(super) fn queue_send(
+        &mut self,
+        to: Rank,
+        envelope: Envelope,
+        buffer: Buffer,
+        mode: Mode,
+    ) -> Result<Option<RequestId>, Error> {
+        let peer = self.state.peers.find_or_add(to)?;
+        self.connect(peer)?;
+        let state = &mut self.state;
+        let entry = state.sends.vacant_entry();
+        let key = entry.key() as u32;
+        let id = state.requests.start(Phase::Sending(key), envelope, buffer);
+        entry.insert(Outgoing {
+            request: id.index,
+            peer,
+            open: None,
+            mode,
+            position: None,
+            awaits_fin: false,
+            cancel_asked: false,
+            registrations: SmallVec::new(),
+        });
+        state.peers[peer].ordered.push_back(Ordered::Send(key));
+        self.send_ordered(peer);
+        if self.state.peers[peer].is_blocked() {
+            self.state.peers.outbox(peer);
+        }
+        Ok(self.take(id)?.is_none().then_some(id))
+    }
+
+    fn choose_protocol(&mut self, key: u32) -> Open {
+        let send = &mut self.state.sends[key as usize];
+        let request = &self.state.requests[send.request];
+        let route = self.state.peers[send.peer].route();
+        let len = request.buffer.len();
+        let mut open = Open {
+            envelope: request.status.envelope,
+            len: len as u64,
+            send: key,
+            ..Open::zeroed()
+        };
+        send.awaits_fin = send.mode == Mode::Synchronous || len > route.eager_limit;
+        open.fin = send.awaits_fin.into();
+        // The sender cannot know the receiver's offset, so it sends enough of each end for any.
+        let edge = route
+            .rdma_alignment
+            .map(|alignment| alignment - 1)
+            .filter(|edge| 2 * edge < len);
+        match request.buffer.run().zip(edge) {
+            _ if len <= route.eager_limit => open.head = len as u32,
+            None => open.head = len.min(route.rndv_eager_limit) as u32,
+            Some((base, edge)) => {
+                (open.address, open.head, open.tail) = (base as u64, edge as u32, edge as u32);
+                for (index, lane) in route.lanes.iter().enumerate() {
+                    let module = self.transports.module(lane.rail);
+                    if lane.rail.flags.contains(Flags::GET)
+                        // SAFETY: the buffer is lent until the request completes, after `end_send`.
+                        && let Ok(registration) = unsafe { module.register(base, len, Access::REMOTE_READ) }
+                    {
+                        open.keyed_rails |= 1 << index;
+                        send.registrations.push((lane.rail, registration));
+                    }
+                }
+            }
+        }
+        send.open = Some(open);
+        open
+    }
+
+    /// Sends the peer's waiting messages, in order, until a rail is busy.
+    /// Returns whether a frame left.
+    pub(super) fn send_ordered(&mut self, key: PeerKey) -> bool {
+        let first = self.state.peers[key].next_out;
+        while let Some(&next) = self.state.peers[key].ordered.front() {
+            let sent = match next {
+                Ordered::Send(send) => self.send_next_frame(send),
+                Ordered::Cancel(envelope, send) => self.send_cancel(key, envelope, send),
+            };
+            let Ok(was_last) = sent else { break };
+            let peer = &mut self.state.peers[key];
+            peer.next_out = peer.next_out.wrapping_add(1);
+            if was_last {
+                peer.ordered.pop_front();
+            }
+        }
+        let peer = &mut self.state.peers[key];
+        peer.update_direct();
+        peer.next_out != first
+    }
+
+    /// Returns whether it was the last of the message's unasked frames.
+    fn send_next_frame(&mut self, key: u32) -> Result<bool, Busy> {
+        let open = self.state.sends[key as usize]
+            .open
+            .unwrap_or_else(|| self.choose_protocol(key));
+        let send = &mut self.state.sends[key as usize];
+        let buffer = &self.state.requests[send.request].buffer;
+        let peer = &self.state.peers[send.peer];
+        let (sequence, transports) = (peer.next_out, &mut self.transports);
+        let sent = peer.route().on_quickest(|rail| match send.position {
+            None if !open.wants_fin() && buffer.len() <= rail.max_send_size => {
+                let eager = Eager {
+                    sequence,
+                    envelope: open.envelope,
+                };
+                send_range(transports, rail, eager, buffer, 0..buffer.len()).map(|()| buffer.len())
+            }
+            None => send_unasked(
+                transports,
+                rail,
+                Open { sequence, ..open },
+                (send, open),
+                buffer,
+            ),
+            Some(_) => send_unasked(transports, rail, More { sequence }, (send, open), buffer),
+        })?;
+        *send.position.get_or_insert(0) += sent;
+        let has_left = send.has_left();
+        if has_left && !send.awaits_fin {
+            self.end_send(key, false);
+        }
+        Ok(has_left)
+    }
+
+    fn send_cancel(&mut self, peer: PeerKey, envelope: Envelope, send: u32) -> Result<bool, Busy> {
+        let peer = &self.state.peers[peer];
+        let cancel = Cancel {
+            sequence: peer.next_out,
+            envelope,
+            send,
+        };
+        peer.route().on_quickest(|rail| {
+            let sent = self
+                .transports
+                .try_send_bytes(rail, Cancel::KIND, cancel.bytes(), &[]);
+            if sent.is_ok() {
+                self.transports.module(rail).alert(rail.endpoint);
+            }
+            sent.map(|()| true)
+        })
+    }
+
+    /// Sends the ranges that the peer asked for, each rail taking a fragment whenever it has room.
+    /// Returns whether a frame left.
+    pub(super) fn send_copies(&mut self, peer: PeerKey) -> bool {
+        let state = &mut self.state;
+        let peer = &mut state.peers[peer];
+        let Some(route) = &peer.route else {
+            return false;
+        };
+        let (mut happened, mut busy_in_a_row) = (false, 0);
+        for lane in route.lanes.iter().cycle() {
+            let Some(copy) = peer
+                .copies
+                .front_mut()
+                .filter(|_| busy_in_a_row < route.lanes.len())
+            else {
+                break;
+            };
+            let buffer = &state.requests[state.sends[copy.send as usize].request].buffer;
+            let (offset, len) = (
+                copy.offset as usize,
+                lane.rail.max_send_size.min(copy.len as usize),
+            );
+            let data = Data {
+                receive: copy.receive.into(),
+                offset: copy.offset,
+            };
+            if send_range(
+                &mut self.transports,
+                lane.rail,
+                data,
+                buffer,
+                offset..offset + len,
+            )
+            .is_err()
+            {
+                busy_in_a_row += 1;
+                continue;
+            }
+            (happened, busy_in_a_row) = (true, 0);
+            copy.offset += len as u64;
+            copy.len -= len as u64;
+            if copy.len == 0 {
+                peer.copies.pop_front();
+            }
+        }
+        happened
+    }
+
+    pub(super) fn fin(&mut self, fin: Fin) {
+        let send = &mut self.state.sends[fin.send as usize];
+        send.awaits_fin = false;
+        if send.has_left() {
+            self.end_send(fin.send, fin.cancelled != 0);
+        }
+    }
+
+    pub(super) fn cancel_send(&mut self, key: u32) {
+        let send = &mut self.state.sends[key as usize];
+        let peer = self.state.peers.outbox(send.peer);
+        if send.position.is_none() {
+            peer.ordered
+                .retain(|&waiting| waiting != Ordered::Send(key));
+            self.end_send(key, true);
+        } else if send.awaits_fin && !std::mem::replace(&mut send.cancel_asked, true) {
+            let envelope = self.state.requests[send.request].status.envelope;
+            peer.ordered.push_back(Ordered::Cancel(envelope, key));
+            peer.update_direct();
+        }
+    }
+
+    fn end_send(&mut self, key: u32, cancelled: bool) {
+        let send = self.state.sends.remove(key as usize);
+        for (rail, registration) in send.registrations {
+            self.transports.module(rail).deregister(registration);
+        }
+        let requests = &mut self.state.requests;
+        if cancelled {
+            return requests.complete_cancelled(send.request);
+        }
+        let (envelope, len) = (
+            requests[send.request].status.envelope,
+            requests[send.request].buffer.len(),
+        );
+        requests.complete(send.request, Status::new(envelope, len, len));
+    }
+}

@@ -1,0 +1,152 @@
+//! The headers of `ob1`'s frames. All ranks of a job have one byte order.
+//!
+//! [`Eager`], [`Open`], [`More`] and [`Cancel`] begin with a sequence number, counted for each
+//! pair of ranks, and are handled in that order. The others answer these, and need no order.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use ironrail_btl::{Kind, MAX_HEADER};
+
+use crate::Envelope;
+
+/// Just short of wrapping, so that every run crosses the wrap.
+pub(super) const FIRST_SEQUENCE: u32 = u32::MAX - 20;
+
+/// The most rails to one peer: one bit of [`Open::keyed_rails`] each, and their keys fit any frame.
+pub(super) const MAX_RAILS: usize = 8;
+
+pub(super) trait Header: Pod {
+    const KIND: Kind;
+
+    #[inline(always)]
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        bytemuck::try_pod_read_unaligned(bytes).ok()
+    }
+
+    #[inline(always)]
+    fn bytes(&self) -> &[u8] {
+        const { assert!(size_of::<Self>() <= MAX_HEADER) };
+        bytemuck::bytes_of(self)
+    }
+}
+
+macro_rules! headers {
+    ($($(#[$doc:meta])* $kind:literal $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Pod, Zeroable)]
+        #[repr(C)]
+        pub(super) struct $name { $($(#[$field_doc])* pub(super) $field: $type,)* }
+
+        impl Header for $name {
+            const KIND: Kind = Kind($kind);
+        }
+    )*};
+}
+
+headers! {
+    /// A whole message, which is the payload.
+    0 Eager {
+        sequence: u32,
+        envelope: Envelope,
+    }
+
+    /// The start of any other message. Its payload and those of the [`More`] frames after it hold
+    /// what is sent unasked: a key for each of `keyed_rails`, the last `tail` bytes of the message,
+    /// and its first `head` bytes.
+    1 Open {
+        sequence: u32,
+        envelope: Envelope,
+        len: u64,
+        /// Where the message lies in the sender, if it offers put or get; otherwise 0.
+        address: u64,
+        head: u32,
+        tail: u32,
+        /// The sender's name for the message.
+        send: u32,
+        /// The rails on which the message is registered for get.
+        keyed_rails: u16,
+        /// Non-zero if the sender waits for [`Fin`].
+        fin: u16,
+    }
+
+    /// More of what the last [`Open`] announced.
+    2 More {
+        sequence: u32,
+    }
+
+    /// Asks for a message back, if no receive has matched it.
+    3 Cancel {
+        sequence: u32,
+        envelope: Envelope,
+        send: u32,
+    }
+
+    /// The receiver is done with a send.
+    4 Fin {
+        send: u32,
+        /// Non-zero if it gave the message back.
+        cancelled: u32,
+    }
+
+    /// Asks for a range of a message in [`Data`] frames.
+    5 CopyWanted {
+        send: u32,
+        receive: u32,
+        offset: u64,
+        len: u64,
+    }
+
+    /// The payload belongs at `offset`.
+    6 Data {
+        receive: u64,
+        offset: u64,
+    }
+
+    /// Asks for a range of a message to be put at `address`.
+    7 PutWanted {
+        range: CopyWanted,
+        address: u64,
+        key: u64,
+        piece: u32,
+        rail: u32,
+    }
+
+    /// The sender is done with a [`PutWanted`].
+    8 PutDone {
+        piece: u32,
+        /// Zero if it could not put, and sends [`Data`] frames instead.
+        landed: u32,
+    }
+}
+
+impl Open {
+    pub(super) fn wants_fin(&self) -> bool {
+        self.fin != 0
+    }
+
+    pub(super) fn keys_len(&self) -> usize {
+        self.keyed_rails.count_ones() as usize * size_of::<u64>()
+    }
+
+    /// The bytes of keys, tail and head.
+    pub(super) fn unasked_len(&self) -> usize {
+        self.keys_len() + self.tail as usize + self.head as usize
+    }
+
+    /// The part of the message that the receiver must ask for.
+    pub(super) fn middle(&self) -> Range<usize> {
+        self.head as usize..(self.len - u64::from(self.tail)) as usize
+    }
+
+    /// Where `len` unasked bytes belong in the message, from `position` on, past the keys: first
+    /// in the tail, then in the head. Either range may be empty.
+    pub(super) fn locate(&self, position: usize, len: usize) -> [Range<usize>; 2] {
+        let (start, tail) = (position - self.keys_len(), self.tail as usize);
+        let (end, tail_start) = (start + len, self.middle().end);
+        [
+            tail_start + start.min(tail)..tail_start + end.min(tail),
+            start.saturating_sub(tail)..end.saturating_sub(tail),
+        ]
+    }
+}

@@ -1,0 +1,261 @@
+//! Operations in flight, in a table addressed by index and generation.
+
+use std::ops::{Index, IndexMut};
+
+use rustc_hash::FxHashMap;
+
+use crate::{Buffer, Envelope, Error, Pattern};
+
+/// A send or receive that has not been taken or released. A stale one is detected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RequestId {
+    pub(crate) index: u32,
+    generation: u32,
+}
+
+impl RequestId {
+    /// The id as a number, for handles in other languages.
+    #[doc(hidden)]
+    #[inline]
+    pub fn to_bits(self) -> u64 {
+        u64::from(self.generation) << 32 | u64::from(self.index)
+    }
+
+    /// The inverse of [`to_bits`](Self::to_bits).
+    #[doc(hidden)]
+    #[inline]
+    pub fn from_bits(bits: u64) -> Self {
+        Self {
+            index: bits as u32,
+            generation: (bits >> 32) as u32,
+        }
+    }
+}
+
+/// How an operation ended, or what a probe found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Status {
+    /// The message's envelope. Only its context has meaning after a cancelled receive.
+    pub envelope: Envelope,
+    /// The operation was cancelled, and moved nothing.
+    pub cancelled: bool,
+    /// The bytes that were sent or stored.
+    pub len: usize,
+    /// The message's whole length: more than `len` if the receive's buffer was too short.
+    pub message_len: usize,
+}
+
+impl Status {
+    #[inline(always)]
+    pub(crate) fn new(envelope: Envelope, message_len: usize, room: usize) -> Self {
+        Self {
+            envelope,
+            cancelled: false,
+            len: message_len.min(room),
+            message_len,
+        }
+    }
+
+    /// Whether the end of the message was dropped.
+    #[inline]
+    pub fn is_truncated(&self) -> bool {
+        self.len < self.message_len
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Vacant,
+    /// A receive that waits for its message.
+    Posted,
+    /// A receive whose message is on its way.
+    Matched,
+    /// A send, with its key in the table of sends.
+    Sending(u32),
+    Complete,
+}
+
+pub(crate) struct Request {
+    pub(crate) phase: Phase,
+    generation: u32,
+    /// Nobody will take it, so it goes when it completes.
+    released: bool,
+    pub(crate) buffer: Buffer,
+    /// While a receive is posted, the envelope is its pattern.
+    pub(crate) status: Status,
+    /// While a receive is posted, its place among all receives. While vacant, the next vacancy.
+    pub(crate) order: u64,
+}
+
+impl Request {
+    pub(crate) fn pattern(&self) -> Pattern {
+        Pattern(self.status.envelope)
+    }
+}
+
+/// Memory that a released request still uses.
+struct Keepsake {
+    _owner: Box<dyn Send>,
+    /// What it counts against the space for buffered sends.
+    charge: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Requests {
+    table: Vec<Request>,
+    /// The first vacant index, or the table's length.
+    vacancy: u32,
+    incomplete: usize,
+    keepsakes: FxHashMap<u32, Keepsake>,
+    charged: usize,
+}
+
+impl Requests {
+    #[inline(always)]
+    pub(crate) fn start(&mut self, phase: Phase, envelope: Envelope, buffer: Buffer) -> RequestId {
+        let index = self.vacancy;
+        let request = match self.table.get_mut(index as usize) {
+            Some(request) => request,
+            None => Self::grow(&mut self.table, envelope),
+        };
+        self.vacancy = request.order as u32;
+        self.incomplete += 1;
+        request.phase = phase;
+        request.status.envelope = envelope;
+        // A vacant request's buffer holds no type, so there is nothing to drop.
+        std::mem::forget(std::mem::replace(&mut request.buffer, buffer));
+        RequestId {
+            index,
+            generation: request.generation,
+        }
+    }
+
+    #[cold]
+    fn grow(table: &mut Vec<Request>, envelope: Envelope) -> &mut Request {
+        let order = table.len() as u64 + 1;
+        table.push_mut(Request {
+            phase: Phase::Vacant,
+            generation: 0,
+            released: false,
+            buffer: Buffer::EMPTY,
+            status: Status::new(envelope, 0, 0),
+            order,
+        })
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, id: RequestId) -> Result<&Request, Error> {
+        match self.table.get(id.index as usize) {
+            Some(request)
+                if request.generation == id.generation && request.phase != Phase::Vacant =>
+            {
+                Ok(request)
+            }
+            _ => Err(Error::Stale),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn complete(&mut self, index: u32, status: Status) {
+        self.incomplete -= 1;
+        let request = &mut self[index];
+        request.status = status;
+        request.phase = Phase::Complete;
+        if request.released {
+            self.vacate_released(index);
+        }
+    }
+
+    pub(crate) fn complete_cancelled(&mut self, index: u32) {
+        let status = Status::new(self[index].status.envelope, 0, 0);
+        self.complete(
+            index,
+            Status {
+                cancelled: true,
+                ..status
+            },
+        );
+    }
+
+    #[inline(always)]
+    pub(crate) fn vacate(&mut self, index: u32) {
+        let next = self.vacancy;
+        let request = &mut self[index];
+        request.phase = Phase::Vacant;
+        request.generation = request.generation.wrapping_add(1);
+        request.order = next.into();
+        if request.buffer.run().is_none() {
+            request.buffer = Buffer::EMPTY;
+        }
+        self.vacancy = index;
+    }
+
+    #[cold]
+    fn vacate_released(&mut self, index: u32) {
+        self[index].released = false;
+        self.charged -= self
+            .keepsakes
+            .remove(&index)
+            .map_or(0, |keepsake| keepsake.charge);
+        self.vacate(index);
+    }
+
+    /// Gives up the id. `owner` is dropped, and `charge` refunded, when the request completes.
+    pub(crate) fn release(
+        &mut self,
+        id: RequestId,
+        owner: Box<dyn Send>,
+        charge: usize,
+    ) -> Result<(), Error> {
+        if self.get(id)?.phase == Phase::Complete {
+            self.vacate(id.index);
+        } else {
+            let request = &mut self[id.index];
+            request.released = true;
+            request.generation = request.generation.wrapping_add(1);
+            self.keepsakes.insert(
+                id.index,
+                Keepsake {
+                    _owner: owner,
+                    charge,
+                },
+            );
+            self.charged += charge;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(crate) fn incomplete(&self) -> usize {
+        self.incomplete
+    }
+
+    pub(crate) fn charged(&self) -> usize {
+        self.charged
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.keepsakes.is_empty()
+            && self
+                .table
+                .iter()
+                .all(|request| request.phase == Phase::Vacant)
+    }
+}
+
+impl Index<u32> for Requests {
+    type Output = Request;
+
+    #[inline(always)]
+    fn index(&self, index: u32) -> &Request {
+        &self.table[index as usize]
+    }
+}
+
+impl IndexMut<u32> for Requests {
+    #[inline(always)]
+    fn index_mut(&mut self, index: u32) -> &mut Request {
+        &mut self.table[index as usize]
+    }
+}
