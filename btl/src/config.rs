@@ -5,7 +5,7 @@ use ironrail_rte::Rank;
 
 use crate::dispatch::Module;
 use crate::loopback::Loopback;
-use crate::{Error, Properties, sm};
+use crate::{Error, Properties, sm, verbs};
 
 const COMPONENTS: &[(&str, &str)] = &[
     ("self", "Messages from a rank to itself"),
@@ -13,6 +13,7 @@ const COMPONENTS: &[(&str, &str)] = &[
         "sm",
         "Shared memory and cross-memory attach, between ranks of one machine",
     ),
+    ("verbs", "RDMA over InfiniBand and RoCE"),
 ];
 
 /// The settings of every built-in component.
@@ -21,6 +22,7 @@ pub struct Config {
     filter: Filter,
     loopback: Properties,
     sm: sm::Config,
+    verbs: verbs::Config,
 }
 
 /// The modules that opened, and why each other component did not.
@@ -36,6 +38,7 @@ impl Config {
             filter: registry.components("btl", COMPONENTS),
             loopback: Loopback::defaults().resolve(&mut registry.scope("btl", "self")),
             sm: sm::Config::resolve(&mut registry.scope("btl", "sm")),
+            verbs: verbs::Config::resolve(&mut registry.scope("btl", "verbs")),
         }
     }
 
@@ -62,6 +65,9 @@ impl Config {
         })?;
         add("sm", &|| {
             sm::SharedMemory::open(&self.sm, rank).map(Module::Sm)
+        })?;
+        add("verbs", &|| {
+            verbs::Verbs::open(&self.verbs, rank).map(Module::Verbs)
         })?;
         Ok(opened)
     }

@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use crate::loopback::Loopback;
 use crate::sm::SharedMemory;
+use crate::verbs::Verbs;
 use crate::{Btl, Busy, Endpoint, Error, Frame, Kind, Sink, Stage, Token};
 
 /// Calls off the small-message path go through [`Deref`] to `dyn Btl`.
@@ -15,6 +16,7 @@ use crate::{Btl, Busy, Endpoint, Error, Frame, Kind, Sink, Stage, Token};
 pub(crate) enum Module {
     Sm(SharedMemory),
     Loopback(Loopback),
+    Verbs(Verbs),
     Outside(Outside),
 }
 
@@ -23,6 +25,7 @@ macro_rules! each {
         match $module {
             Module::Sm($btl) => $call,
             Module::Loopback($btl) => $call,
+            Module::Verbs($btl) => $call,
             Module::Outside($outside) => $other,
         }
     };

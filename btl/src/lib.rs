@@ -45,6 +45,7 @@ pub mod sim;
 mod sm;
 mod small_copy;
 mod transports;
+mod verbs;
 
 pub use config::Config;
 pub use error::Error;

@@ -1,0 +1,115 @@
+//! The datagram queue pair that carries handshakes.
+
+use std::mem::MaybeUninit;
+
+use ironrail_verbs::{
+    AddressHandle, CompletionChannel, CompletionQueue, ProtectionDomain, Result, UdQueuePair,
+};
+
+use super::pool::Pool;
+use super::wire::Greeting;
+
+/// Buffers each way. A crowd that overflows them sends again.
+const DEPTH: u32 = 64;
+const KEY: u32 = u32::from_be_bytes(*b"Iron");
+const RECEIVED_LEN: usize = UdQueuePair::HEADER + size_of::<Greeting>();
+/// Marks the identifier of a send.
+const SEND: u64 = 1 << 32;
+
+pub(super) struct Datagrams {
+    // Dropped before the buffers that it uses.
+    pair: UdQueuePair,
+    completions: CompletionQueue,
+    inbox: Pool,
+    outbox: Pool,
+}
+
+/// What one completion meant.
+pub(super) enum Found {
+    Greeting(Greeting),
+    /// A send finished, or something that is no greeting arrived.
+    Other,
+    Failure(ironrail_verbs::Status),
+}
+
+impl Datagrams {
+    pub(super) fn new(
+        domain: &ProtectionDomain,
+        channel: &CompletionChannel,
+        port: u8,
+    ) -> Result<Self> {
+        let completions = CompletionQueue::new(channel, 2 * DEPTH)?;
+        let mut datagrams = Self {
+            pair: UdQueuePair::new(domain, &completions, port, DEPTH, KEY)?,
+            completions,
+            inbox: Pool::new(domain, DEPTH, RECEIVED_LEN)?,
+            outbox: Pool::new(domain, DEPTH, size_of::<Greeting>())?,
+        };
+        datagrams.refill()?;
+        Ok(datagrams)
+    }
+
+    pub(super) fn number(&self) -> u32 {
+        self.pair.number()
+    }
+
+    pub(super) fn arm(&self) -> Result<()> {
+        self.completions.arm()
+    }
+
+    pub(super) fn is_sending(&self) -> bool {
+        self.outbox.free_count() < DEPTH as usize
+    }
+
+    /// Returns false, having done nothing, if no buffer is free.
+    ///
+    /// # Safety
+    /// `address` is of the same domain, and outlives `self`.
+    pub(super) unsafe fn send(
+        &mut self,
+        address: &AddressHandle,
+        pair: u32,
+        greeting: &Greeting,
+    ) -> Result<bool> {
+        let bytes = bytemuck::bytes_of(greeting);
+        let Some((index, space)) = self.outbox.take(bytes.len()) else {
+            return Ok(false);
+        };
+        space.copy_from_slice(bytes);
+        let segment = self.outbox.segment(index, bytes.len());
+        // SAFETY: the buffer stays taken until its completion; the caller vouches for the address.
+        unsafe {
+            self.pair
+                .send(SEND | u64::from(index), address, pair, segment)
+        }?;
+        Ok(true)
+    }
+
+    /// Takes one completion, if there is one.
+    #[inline]
+    pub(super) fn poll(&mut self) -> Result<Option<Found>> {
+        let mut space = [MaybeUninit::uninit()];
+        let [completion] = self.completions.poll(&mut space)? else {
+            return Ok(None);
+        };
+        let pool = match completion.id() & SEND {
+            0 => &mut self.inbox,
+            _ => &mut self.outbox,
+        };
+        let len = completion.received().map_or(0, |(len, _)| len);
+        // SAFETY: this is the completion of the buffer's request.
+        let bytes = unsafe { pool.release(completion.id() as u32, len) };
+        if !completion.status().is_success() {
+            return Ok(Some(Found::Failure(completion.status())));
+        }
+        let body = bytes.get(UdQueuePair::HEADER..).unwrap_or_default();
+        let found = bytemuck::try_pod_read_unaligned(body).map_or(Found::Other, Found::Greeting);
+        self.refill()?;
+        Ok(Some(found))
+    }
+
+    fn refill(&mut self) -> Result<()> {
+        // SAFETY: each buffer stays taken until its completion.
+        unsafe { self.pair.receive(self.inbox.take_all()) }
+    }
+}

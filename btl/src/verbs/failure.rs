@@ -1,0 +1,111 @@
+//! Notices that a link or the module has broken down, and words the error.
+
+use std::time::{Duration, Instant};
+
+use ironrail_rte::Rank;
+use ironrail_verbs::{EventScope, Status};
+
+use super::Verbs;
+use super::peer::{Duty, State};
+use crate::{Endpoint, Error};
+
+const WATCH_INTERVAL: Duration = Duration::from_secs(1);
+
+impl Verbs {
+    pub(super) fn link_error(&self, peer: Rank, cause: String) -> Error {
+        Error::Link {
+            rank: self.rank,
+            peer,
+            device: self.properties.label(),
+            cause,
+        }
+    }
+
+    /// Ends a link, and keeps the error for the next poll. Only a link's first cause is kept.
+    #[cold]
+    pub(super) fn fail(&mut self, endpoint: Endpoint, cause: String) {
+        let peer = &mut self.peers[endpoint.0 as usize];
+        if std::mem::replace(&mut peer.state, State::Failed) != State::Failed {
+            // If even this fails the device is gone, and touches no memory either.
+            let _ = peer.pair.abort();
+            let awaited = peer
+                .pending
+                .iter()
+                .filter(|request| !matches!(request.duty, Duty::Buffer(_)));
+            self.awaited -= awaited.count() as u32;
+            let rank = peer.rank;
+            self.failures.push(self.link_error(rank, cause));
+        }
+    }
+
+    /// Ends a link because of a completion with this status, or of a frame that made no sense.
+    #[cold]
+    pub(super) fn fail_request(&mut self, endpoint: Endpoint, status: Status) {
+        let hint = match status {
+            _ if status.is_success() => {
+                return self.fail(endpoint, "it sent a garbled frame".into());
+            }
+            _ if self.peers[endpoint.0 as usize].has_left => "; the peer has shut down",
+            Status::RETRIES_EXCEEDED => {
+                "; the peer has died or the network is cut (if it is only congested, raise \
+                 btl_verbs_ib_timeout)"
+            }
+            Status::REMOTE_ACCESS => "; the peer's memory is not registered for this",
+            _ => "",
+        };
+        self.fail(
+            endpoint,
+            format!("{}{hint}", status.describe(&self.local.context)),
+        );
+    }
+
+    /// Ends every link. A module that has none troubles nobody until it is asked to connect.
+    #[cold]
+    pub(super) fn fail_module(&mut self, cause: String) {
+        for index in 0..self.peers.len() {
+            self.fail(Endpoint(index as u32), cause.clone());
+        }
+        self.broken.get_or_insert(cause);
+    }
+
+    /// Now and then, looks for the failures that no completion would report.
+    #[cold]
+    pub(super) fn watch(&mut self) {
+        let now = Instant::now();
+        if now < self.watched + WATCH_INTERVAL {
+            return;
+        }
+        self.watched = now;
+        self.take_events();
+        // A sender that waits for credits has nothing in flight, so it would never learn that the
+        // peer has died.
+        for index in 0..self.peers.len() {
+            let peer = &mut self.peers[index];
+            let starved = std::mem::take(&mut peer.starved) || peer.alert_due;
+            if starved && peer.credits == 0 && !peer.account.expects_completion() {
+                self.probe(Endpoint(index as u32));
+            }
+        }
+    }
+
+    pub(super) fn take_events(&mut self) {
+        loop {
+            let event = match self.local.context.next_event() {
+                Ok(Some(event)) if event.is_failure => event,
+                Ok(Some(_)) => continue,
+                Ok(None) => return,
+                Err(error) => return self.fail_module(error.to_string()),
+            };
+            let cause = format!("the device reports \"{event}\"");
+            match event.scope {
+                EventScope::QueuePair(number) => match self.by_pair.get(&number) {
+                    Some(&endpoint) => self.fail(endpoint, cause),
+                    None => self.fail_module(cause),
+                },
+                // Links survive a short outage. After a long one their requests fail.
+                EventScope::Port(_) => {}
+                _ => self.fail_module(cause),
+            }
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! Connects two queue pairs by exchanging datagrams.
+//!
+//! ```text
+//!   A calls connect                          B need not have
+//!   makes its queue pair  --- OFFERED --->   makes and connects its own
+//!   connects, may send    <-- CONNECTED --
+//!                         ---- READY ---->   may send (a frame from A shows this too)
+//! ```
+//!
+//! Each [`Greeting`] states how far its sender is, and the receiver answers with how far it is
+//! itself, unless it read `READY`. A pair of ranks has one queue pair at each end whoever begins, so
+//! a duplicate changes nothing and two that begin at once need no tie-break. A side that wants to
+//! send repeats its greeting until it may. A rank that connects to itself gets a queue pair that is
+//! its own peer.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use ironrail_rte::Rank;
+use ironrail_verbs::{AddressHandle, Connection, Gid, Mtu, RcQueuePair, Route};
+
+use super::Verbs;
+use super::budget::Account;
+use super::datagrams::Found;
+use super::peer::{Peer, State};
+use super::wire::{Address, Greeting};
+use crate::{Endpoint, Error};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// Datagram completions that one poll takes.
+const BATCH: usize = 32;
+
+/// When to greet again.
+pub(super) struct Retry {
+    due: Instant,
+    /// The sum of the pauses. Time that this rank spent computing is not held against the peer.
+    waited: Duration,
+}
+
+impl Verbs {
+    /// Finds or makes the endpoint for a peer, and sees to it that it becomes ready.
+    pub(super) fn begin(&mut self, rank: Rank, address: Address) -> Result<Endpoint, Error> {
+        let endpoint = self.endpoint(rank, address)?;
+        let peer = &mut self.peers[endpoint.0 as usize];
+        if matches!(peer.state, State::Offered | State::Connected) && peer.retry.is_none() {
+            peer.retry = Some(Retry {
+                due: Instant::now(),
+                waited: Duration::ZERO,
+            });
+            self.connecting.push(endpoint);
+            self.repeat_greeting(endpoint, Instant::now());
+        }
+        Ok(endpoint)
+    }
+
+    fn endpoint(&mut self, rank: Rank, address: Address) -> Result<Endpoint, Error> {
+        if let Some(&endpoint) = self.by_rank.get(&rank) {
+            return match self.peers[endpoint.0 as usize].address == address {
+                true => Ok(endpoint),
+                false => Err(self.link_error(rank, "two processes claim that rank".into())),
+            };
+        }
+        let peer = self
+            .new_peer(rank, address)
+            .map_err(|error| self.link_error(rank, error.to_string()))?;
+        let endpoint = Endpoint(self.peers.len() as u32);
+        self.by_rank.insert(rank, endpoint);
+        self.by_pair.insert(peer.pair.number(), endpoint);
+        self.peers.push(peer);
+        Ok(endpoint)
+    }
+
+    fn new_peer(&self, rank: Rank, address: Address) -> ironrail_verbs::Result<Peer> {
+        let (depth, inline) = (self.queues.send_depth, self.queues.inline);
+        let port = self.local.port.number;
+        let pair = RcQueuePair::new(&self.receives, &self.completions, port, depth, inline)?;
+        Ok(Peer {
+            state: State::Offered,
+            rank,
+            credits: address.credits,
+            owed: 0,
+            inline: pair.max_inline().min(inline) as usize,
+            max_send_size: address.max_send_size.min(self.address.max_send_size) as usize,
+            next: 0,
+            account: Account::default(),
+            pending: VecDeque::with_capacity(depth as usize),
+            rest: None,
+            alert_due: false,
+            listed: false,
+            starved: false,
+            has_left: false,
+            first_error: None,
+            retry: None,
+            datagram_route: AddressHandle::new(&self.domain, self.route(&address))?,
+            address,
+            pair,
+        })
+    }
+
+    fn route(&self, to: &Address) -> Route {
+        let route =
+            Route::new(self.local.port.number, to.lid).service_level(self.wire.service_level);
+        match self.address.needs_global_route | to.needs_global_route {
+            0 => route,
+            _ => route.global(self.local.gid.index, Gid(to.gid)),
+        }
+    }
+
+    /// Takes the datagrams that have arrived. Returns whether there were any.
+    #[inline]
+    pub(super) fn poll_datagrams(&mut self) -> bool {
+        for taken in 0..BATCH {
+            match self.datagrams.poll() {
+                Ok(None) => return taken > 0,
+                Ok(Some(Found::Other)) => {}
+                Ok(Some(Found::Greeting(greeting))) => self.greeted(&greeting),
+                Ok(Some(Found::Failure(status))) => {
+                    let status = status.describe(&self.local.context);
+                    self.fail_module(format!("a handshake datagram ended with \"{status}\""));
+                }
+                Err(error) => {
+                    self.fail_module(error.to_string());
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    #[cold]
+    fn greeted(&mut self, greeting: &Greeting) {
+        if greeting.proof != self.address.token {
+            return;
+        }
+        let rank = Rank(greeting.rank);
+        if greeting.step == Greeting::LEAVING {
+            let known = self
+                .by_rank
+                .get(&rank)
+                .map(|known| &mut self.peers[known.0 as usize]);
+            if let Some(peer) = known.filter(|peer| peer.address == greeting.from) {
+                peer.has_left = true;
+            }
+            return;
+        }
+        let endpoint = match self.endpoint(rank, greeting.from) {
+            Ok(endpoint) => endpoint,
+            Err(error) => return self.failures.push(error),
+        };
+        if self.peers[endpoint.0 as usize].state == State::Offered
+            && let Err(cause) = self.join(endpoint, greeting.queue_pair)
+        {
+            return self.fail(endpoint, cause);
+        }
+        let peer = &mut self.peers[endpoint.0 as usize];
+        if peer.state == State::Connected && greeting.step != Greeting::OFFERED {
+            peer.state = State::Ready;
+        }
+        if greeting.step != Greeting::READY {
+            // If no buffer is free, the peer asks again.
+            self.greet(endpoint);
+        }
+    }
+
+    fn join(&mut self, endpoint: Endpoint, queue_pair: u32) -> Result<(), String> {
+        let theirs = self.peers[endpoint.0 as usize].address;
+        let mtu = Mtu::from_bytes(theirs.mtu.min(self.address.mtu).into());
+        let mtu = mtu.ok_or("its address is garbled")?;
+        let mut connection = Connection::new(self.route(&theirs), queue_pair, mtu);
+        // Packets of an earlier job whose queue pairs had the same numbers fall out of sequence.
+        connection.first_sent = first_packet(&self.address);
+        connection.first_received = first_packet(&theirs);
+        connection.reads_served = self.address.reads_served;
+        connection.reads_issued = (self.local.context.limits().reads_issued)
+            .min(self.wire.reads)
+            .min(theirs.reads_served);
+        connection.timeout = self.wire.timeout;
+        connection.retries = self.wire.retries;
+        connection.not_ready_delay = self.wire.not_ready_delay;
+        let peer = &mut self.peers[endpoint.0 as usize];
+        peer.pair
+            .connect(&connection)
+            .map_err(|error| error.to_string())?;
+        peer.state = State::Connected;
+        Ok(())
+    }
+
+    /// Tells the peer how far we are. Returns false if that must be tried again.
+    fn greet(&mut self, endpoint: Endpoint) -> bool {
+        let step = match self.peers[endpoint.0 as usize].state {
+            State::Offered => Greeting::OFFERED,
+            State::Connected => Greeting::CONNECTED,
+            State::Ready => Greeting::READY,
+            State::Failed => return true,
+        };
+        self.send_greeting(endpoint, step)
+    }
+
+    /// Returns false if no buffer is free.
+    pub(super) fn send_greeting(&mut self, endpoint: Endpoint, step: u64) -> bool {
+        let peer = &self.peers[endpoint.0 as usize];
+        let greeting = Greeting {
+            proof: peer.address.token,
+            from: self.address,
+            rank: self.rank.0,
+            queue_pair: peer.pair.number(),
+            step,
+        };
+        // SAFETY: peers are never removed, and are dropped after `datagrams`.
+        let sent = unsafe {
+            self.datagrams
+                .send(&peer.datagram_route, peer.address.datagram_pair, &greeting)
+        };
+        sent.unwrap_or_else(|error| {
+            self.fail(endpoint, error.to_string());
+            true
+        })
+    }
+
+    #[cold]
+    pub(super) fn repeat_greetings(&mut self) {
+        let now = Instant::now();
+        let mut connecting = std::mem::take(&mut self.connecting);
+        connecting.retain(|&endpoint| self.repeat_greeting(endpoint, now));
+        self.connecting = connecting;
+    }
+
+    /// Greets again if it is time. Returns whether the handshake goes on.
+    fn repeat_greeting(&mut self, endpoint: Endpoint, now: Instant) -> bool {
+        let peer = &self.peers[endpoint.0 as usize];
+        let (State::Offered | State::Connected, Some(Retry { due, waited })) =
+            (peer.state, &peer.retry)
+        else {
+            return false;
+        };
+        let waited = *waited;
+        if now < *due {
+            return true;
+        }
+        if waited >= self.connect_timeout {
+            let cause = format!(
+                "no answer from {} in {} s; check that the peer runs and that the two ports reach \
+                 each other, or raise btl_verbs_connect_timeout",
+                Gid(peer.address.gid),
+                self.connect_timeout.as_secs()
+            );
+            self.fail(endpoint, cause);
+            return false;
+        }
+        if self.greet(endpoint) {
+            let pause = waited.clamp(FIRST_PAUSE, LONGEST_PAUSE);
+            let retry = Retry {
+                due: now + pause,
+                waited: waited + pause,
+            };
+            self.peers[endpoint.0 as usize].retry = Some(retry);
+        }
+        true
+    }
+}
+
+fn first_packet(address: &Address) -> u32 {
+    address.token as u32 & 0xff_ffff
+}

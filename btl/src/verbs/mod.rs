@@ -1,0 +1,336 @@
+//! The `verbs` component: RDMA over InfiniBand and RoCE. A module serves one port.
+//!
+//! Each peer gets a reliable connection when it is first needed ([`handshake`]). All connections
+//! receive into one shared queue, and report to one completion queue.
+//!
+//! ```text
+//!   sender                                     receiver
+//!   spends a credit  --- frame, credits --->   lends the frame to its sink, owes a credit
+//!                    <-- frame, credits ----   returns what it owes with a frame of its own,
+//!                    <------ credits -------   or alone once it owes a whole window
+//! ```
+//!
+//! Credits keep one peer from emptying the shared queue. Several together can, and their adapters
+//! then send again until it is refilled. [`budget`] keeps the sending side within its queues.
+//!
+//! Both completion queues notify one channel. They are armed at the start, and only
+//! [`arm`](Btl::arm) empties the channel, arming them again as it does. So the channel is always
+//! either readable or about to become so at the next completion, and a handshake or an alert cannot
+//! go unnoticed.
+
+mod budget;
+mod close;
+mod config;
+mod datagrams;
+mod failure;
+mod handshake;
+mod peer;
+mod pool;
+mod port;
+mod progress;
+mod remote;
+mod send;
+mod wire;
+
+use std::os::fd::{AsFd, BorrowedFd};
+use std::time::{Duration, Instant};
+
+use ironrail_rte::Rank;
+use ironrail_verbs::{
+    Atomics, CompletionChannel, CompletionQueue, MemoryRegion, Operation, ProtectionDomain,
+    SharedReceiveQueue,
+};
+use rustc_hash::FxHashMap;
+use rustix::rand::GetRandomFlags;
+
+use self::budget::Budget;
+pub(crate) use self::config::Config;
+use self::config::{Queues, Wire};
+use self::datagrams::Datagrams;
+use self::peer::Peer;
+use self::pool::Pool;
+use self::port::Usable;
+use self::wire::Address;
+use crate::{
+    Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Kind, Link, Local, Properties, Reach,
+    Registration, Remote, Sink, Token, copy_small,
+};
+
+/// In Mb/s, for a link whose speed is not known.
+const ASSUMED_BANDWIDTH: u32 = 10_000;
+
+pub(crate) struct Verbs {
+    // Fields are dropped in this order: queue pairs before the routes and memory that they use.
+    datagrams: Datagrams,
+    peers: Vec<Peer>,
+    receives: SharedReceiveQueue,
+    completions: CompletionQueue,
+    inbox: Pool,
+    outbox: Pool,
+    regions: FxHashMap<u64, MemoryRegion>,
+    domain: ProtectionDomain,
+    local: Usable,
+
+    /// Where an inline frame is put together.
+    scratch: Box<[u8]>,
+    budget: Budget,
+    by_rank: FxHashMap<Rank, Endpoint>,
+    by_pair: FxHashMap<u32, Endpoint>,
+    /// The peers whose handshake this side waits for.
+    connecting: Vec<Endpoint>,
+    /// The peers with credits, an alert or pieces of a transfer left to post.
+    unsettled: Vec<Endpoint>,
+    /// Puts, gets and atomics that are posted on working links and not yet reported.
+    awaited: u32,
+    /// Errors for the next poll's sink.
+    failures: Vec<Error>,
+    /// Why the whole module stopped working.
+    broken: Option<String>,
+    polls: u32,
+    watched: Instant,
+
+    rank: Rank,
+    address: Address,
+    properties: Properties,
+    queues: Queues,
+    wire: Wire,
+    connect_timeout: Duration,
+}
+
+impl Verbs {
+    /// Opens a module on the best port.
+    pub(crate) fn open(config: &Config, rank: Rank) -> Result<Self, Error> {
+        let local = port::usable(config)?.remove(0);
+        let (limits, queues) = (local.context.limits(), &config.queues);
+        for (parameter, asked, limit) in [
+            (
+                "srq_rd_max",
+                queues.receive_buffers,
+                limits.shared_queue_depth,
+            ),
+            ("srq_sd_max", queues.send_depth, limits.queue_depth),
+            ("cq_size", queues.completions, limits.completions),
+        ] {
+            if asked > limit {
+                return Err(port::setup_error(format!(
+                    "btl_verbs_{parameter} is {asked}, but {} allows at most {limit}",
+                    local.context.name()
+                )));
+            }
+        }
+        let mut token = [0; 8];
+        rustix::rand::getrandom(&mut token, GetRandomFlags::empty())
+            .map_err(|error| port::setup_error(format!("getrandom failed: {error}")))?;
+        Self::on_port(config, rank, local, u64::from_ne_bytes(token))
+            .map_err(|error| port::unusable(config, error.to_string()))
+    }
+
+    fn on_port(
+        config: &Config,
+        rank: Rank,
+        local: Usable,
+        token: u64,
+    ) -> ironrail_verbs::Result<Self> {
+        let (Usable { context, port, gid }, queues) = (&local, config.queues);
+        let mut properties = config.properties.clone();
+        properties.device = Some(local.name());
+        if properties.bandwidth == 0 {
+            properties.bandwidth = port.megabits.unwrap_or(ASSUMED_BANDWIDTH);
+        }
+        if context.limits().atomics == Atomics::None {
+            properties.flags -= Flags::ATOMICS;
+        }
+
+        let domain = ProtectionDomain::new(context)?;
+        let channel = CompletionChannel::new(context)?;
+        let datagrams = Datagrams::new(&domain, &channel, port.number)?;
+        let address = Address {
+            gid: gid.gid.0,
+            datagram_pair: datagrams.number(),
+            max_send_size: properties.max_send_size as u32,
+            max_transfer: port.max_message.min(config.wire.max_transfer),
+            credits: queues.credits,
+            lid: port.lid,
+            mtu: port.mtu.min(config.mtu).bytes() as u16,
+            network: Address::network_of(gid.kind),
+            needs_global_route: port.needs_global_route.into(),
+            reads_served: context.limits().reads_served.min(config.wire.reads),
+            flags: properties.flags.bits(),
+            token,
+        };
+        // Each receive buffer has its own completion entry, so none of them can overrun the queue.
+        let request_entries = queues.completions - queues.receive_buffers;
+        let mut module = Self {
+            datagrams,
+            peers: Vec::new(),
+            receives: SharedReceiveQueue::new(&domain, queues.receive_buffers)?,
+            completions: CompletionQueue::new(&channel, queues.completions)?,
+            inbox: Pool::new(&domain, queues.receive_buffers, queues.buffer_size)?,
+            outbox: Pool::new(&domain, queues.send_buffers, queues.buffer_size)?,
+            regions: FxHashMap::default(),
+            domain,
+            local,
+            scratch: vec![0; queues.inline as usize].into(),
+            budget: Budget::new(request_entries, queues.send_buffers, queues.send_depth),
+            by_rank: FxHashMap::default(),
+            by_pair: FxHashMap::default(),
+            connecting: Vec::new(),
+            unsettled: Vec::new(),
+            awaited: 0,
+            failures: Vec::new(),
+            broken: None,
+            polls: 0,
+            watched: Instant::now(),
+            rank,
+            address,
+            properties,
+            queues,
+            wire: config.wire,
+            connect_timeout: config.connect_timeout,
+        };
+        module.refill()?;
+        module.arm_queues()?;
+        Ok(module)
+    }
+
+    fn arm_queues(&self) -> ironrail_verbs::Result<()> {
+        self.completions.channel().drain()?;
+        self.completions.arm()?;
+        self.datagrams.arm()
+    }
+}
+
+impl Btl for Verbs {
+    fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    fn address(&self) -> Vec<u8> {
+        bytemuck::bytes_of(&self.address).to_vec()
+    }
+
+    fn reach(&self, _: Rank, address: &[u8]) -> Reach {
+        Address::parse(address).map_or(Reach::No, |theirs| self.address.reach(&theirs))
+    }
+
+    fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Link, Error> {
+        if let Some(cause) = &self.broken {
+            return Err(self.link_error(peer, cause.clone()));
+        }
+        let theirs = Address::parse(address)
+            .ok_or_else(|| self.link_error(peer, "its address is garbled".into()))?;
+        let mut link = Link::new(self.begin(peer, theirs)?, &self.properties);
+        link.flags &= Flags::from_bits_truncate(theirs.flags);
+        link.max_send_size = self.peers[link.endpoint.0 as usize].max_send_size;
+        Ok(link)
+    }
+
+    #[inline(always)]
+    fn try_send(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<(), Busy> {
+        self.send_frame(to, kind, header, len, fill)
+    }
+
+    #[inline(never)]
+    fn try_send_bytes(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        payload: &[u8],
+    ) -> Result<(), Busy> {
+        self.send_frame(to, kind, header, payload.len(), |space| {
+            copy_small(space, payload)
+        })
+    }
+
+    #[inline(always)]
+    fn poll(&mut self, sink: &mut impl Sink) -> bool {
+        self.progress(sink)
+    }
+
+    #[inline]
+    fn is_active(&self) -> bool {
+        !self.peers.is_empty()
+    }
+
+    #[inline]
+    fn has_work(&self) -> bool {
+        self.awaited > 0
+            || !(self.connecting.is_empty()
+                && self.unsettled.is_empty()
+                && self.failures.is_empty())
+    }
+
+    unsafe fn register(
+        &mut self,
+        base: *mut u8,
+        len: usize,
+        access: Access,
+    ) -> Result<Registration, Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.pin(base, len, access) }
+    }
+
+    fn deregister(&mut self, registration: Registration) {
+        self.regions.remove(&registration.handle);
+    }
+
+    unsafe fn put(
+        &mut self,
+        to: Endpoint,
+        local: Local,
+        remote: Remote,
+        token: Token,
+    ) -> Result<(), Busy> {
+        // SAFETY: the caller's promise.
+        unsafe { self.transfer(to, Operation::Write, local, remote, token) }
+    }
+
+    unsafe fn get(
+        &mut self,
+        from: Endpoint,
+        local: Local,
+        remote: Remote,
+        token: Token,
+    ) -> Result<(), Busy> {
+        // SAFETY: the caller's promise.
+        unsafe { self.transfer(from, Operation::Read, local, remote, token) }
+    }
+
+    unsafe fn atomic(
+        &mut self,
+        to: Endpoint,
+        remote: Remote,
+        operation: Atomic,
+        token: Token,
+    ) -> Result<(), Busy> {
+        self.update(to, remote, operation, token)
+    }
+
+    fn wake_descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        vec![
+            self.completions.channel().as_fd(),
+            self.local.context.event_fd(),
+        ]
+    }
+
+    fn arm(&mut self) {
+        if let Err(error) = self.arm_queues() {
+            self.fail_module(error.to_string());
+        }
+        self.take_events();
+        self.watch();
+    }
+
+    fn alert(&mut self, peer: Endpoint) {
+        self.peers[peer.0 as usize].alert_due = true;
+        self.settle(peer);
+    }
+}

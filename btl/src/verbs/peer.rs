@@ -1,0 +1,105 @@
+//! One connection, and the record of the requests outstanding on it.
+
+use std::collections::VecDeque;
+
+use ironrail_rte::Rank;
+use ironrail_verbs::{AddressHandle, RcQueuePair, Status};
+
+use super::budget::Account;
+use super::handshake::Retry;
+use super::remote::Transfer;
+use super::wire::Address;
+use crate::{Endpoint, Token};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum State {
+    /// Our queue pair waits for the number of theirs.
+    Offered,
+    /// Ours receives; theirs may not yet.
+    Connected,
+    /// Both receive.
+    Ready,
+    /// Nothing more is posted. The queue pair is kept, for its flushed requests to return their
+    /// buffers.
+    Failed,
+}
+
+pub(super) struct Peer {
+    pub(super) state: State,
+    pub(super) pair: RcQueuePair,
+    pub(super) rank: Rank,
+    /// Frames that we may still send.
+    pub(super) credits: u32,
+    /// Credits that we have yet to return.
+    pub(super) owed: u32,
+    /// The longest frame that goes inline.
+    pub(super) inline: usize,
+    pub(super) max_send_size: usize,
+    /// The number of the next request. It wraps.
+    pub(super) next: u32,
+    pub(super) account: Account,
+    /// The outstanding requests that need more than counting, oldest first.
+    pub(super) pending: VecDeque<Pending>,
+    /// The pieces of a put or get that did not fit in the send queue.
+    pub(super) rest: Option<Transfer>,
+    pub(super) alert_due: bool,
+    /// Whether it is in the module's list of peers with something left to post.
+    pub(super) listed: bool,
+    /// Whether a frame was refused for lack of credits since the last probe.
+    pub(super) starved: bool,
+    /// Whether it said that it is closing.
+    pub(super) has_left: bool,
+    /// How its first failed request ended. Those after it are only flushed.
+    pub(super) first_error: Option<Status>,
+    /// Set while this side waits for the handshake.
+    pub(super) retry: Option<Retry>,
+    pub(super) address: Address,
+    pub(super) datagram_route: AddressHandle,
+}
+
+/// What to do when a request completes.
+#[derive(Clone, Copy)]
+pub(super) struct Pending {
+    pub(super) number: u32,
+    pub(super) duty: Duty,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Duty {
+    /// Free this send buffer.
+    Buffer(u32),
+    /// Report a put or get.
+    Transfer(Token),
+    /// Report an atomic, whose result is in this send buffer.
+    Atomic(Token, u32),
+}
+
+/// The identifier of a request on a send queue. That of a receive is its buffer's number, which
+/// leaves the top bit clear; a failed completion has nothing else to tell the two apart.
+#[derive(Clone, Copy)]
+pub(super) struct RequestId {
+    pub(super) peer: Endpoint,
+    pub(super) number: u32,
+    /// Whether its failure loses no data.
+    pub(super) dispensable: bool,
+}
+
+impl RequestId {
+    #[inline(always)]
+    pub(super) fn encode(self) -> u64 {
+        // Queue pairs have 24-bit numbers, so there are fewer peers than 2 to the 30th.
+        1 << 63
+            | u64::from(self.dispensable) << 62
+            | u64::from(self.peer.0) << 32
+            | u64::from(self.number)
+    }
+
+    #[inline(always)]
+    pub(super) fn decode(id: u64) -> Option<Self> {
+        (id >> 63 == 1).then_some(Self {
+            peer: Endpoint((id << 2 >> 34) as u32),
+            number: id as u32,
+            dispensable: id >> 62 & 1 == 1,
+        })
+    }
+}
