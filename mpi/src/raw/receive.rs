@@ -120,9 +120,8 @@ impl Runtime {
             engine.pattern(from)?;
             if let Some((rank, envelope)) = engine.destination(to)? {
                 // SAFETY: the caller vouches for the memory.
-                engine
-                    .pml
-                    .send_owned(rank, envelope, unsafe { outgoing.to_vec() }, 0)?;
+                let copy = unsafe { outgoing.to_vec() };
+                engine.pml.send_owned(rank, envelope, copy, 0)?;
             }
             // SAFETY: the caller's promise is passed on.
             unsafe { engine.start_receive(from, incoming) }

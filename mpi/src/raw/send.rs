@@ -40,8 +40,8 @@ impl Engine {
             Mode::Buffered => {
                 let charge = self.reserve_buffered(buffer.len())?;
                 // SAFETY: the caller vouches for the memory.
-                self.pml
-                    .send_owned(rank, envelope, unsafe { buffer.to_vec() }, charge)?;
+                let copy = unsafe { buffer.to_vec() };
+                self.pml.send_owned(rank, envelope, copy, charge)?;
                 return Ok(Request::SENT);
             }
         };

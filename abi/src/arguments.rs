@@ -1,0 +1,194 @@
+//! Pointers that a C caller passed.
+//!
+//! Only C makes these values. It promises, as the standard demands, that each is null or points to
+//! as many values as the call's other arguments say, for as long as the call needs them. So their
+//! methods are safe, and check only for null.
+
+use std::ffi::{c_char, c_void};
+use std::slice;
+
+use ironrail::raw::{Buffer, Runtime, TypeId};
+use ironrail::{Error, ErrorClass, Result};
+
+use crate::environment::runtime;
+use crate::handles::Datatype;
+use crate::predefined;
+
+#[cold]
+fn null_argument() -> Error {
+    Error::new(ErrorClass::Arg, "a pointer argument is null")
+}
+
+/// A number that may not be negative.
+#[inline(always)]
+pub(crate) fn natural(value: impl Into<i64>, class: ErrorClass, what: &str) -> Result<usize> {
+    let value = value.into();
+    usize::try_from(value).map_err(|_| {
+        Error::new(
+            class,
+            format!("the {what} is {value}, but may not be negative"),
+        )
+    })
+}
+
+#[inline(always)]
+pub(crate) fn count(value: impl Into<i64>) -> Result<usize> {
+    natural(value, ErrorClass::Count, "count")
+}
+
+/// An array that the call reads.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct In<T>(*const T);
+
+impl<T: Copy> In<T> {
+    pub(crate) fn get(self) -> Result<T> {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.as_ref() }
+            .copied()
+            .ok_or_else(null_argument)
+    }
+
+    /// The first `len` values, each converted.
+    pub(crate) fn map<U>(self, len: usize, convert: impl FnMut(T) -> Result<U>) -> Result<Vec<U>> {
+        if len == 0 {
+            return Ok(Vec::new());
+        }
+        if self.0.is_null() {
+            return Err(null_argument());
+        }
+        // SAFETY: the caller's promise.
+        unsafe { slice::from_raw_parts(self.0, len) }
+            .iter()
+            .copied()
+            .map(convert)
+            .collect()
+    }
+}
+
+/// A value or an array that the call writes, and may read.
+#[repr(transparent)]
+pub(crate) struct Out<T>(*mut T);
+
+impl<T> Clone for Out<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Out<T> {}
+
+impl<T> Out<T> {
+    /// The value numbered `index`, or `None` if the pointer is null. Keep one at a time.
+    #[inline(always)]
+    pub(crate) fn optional<'call>(self, index: usize) -> Option<&'call mut T> {
+        // SAFETY: the caller's promise.
+        (!self.0.is_null()).then(|| unsafe { &mut *self.0.add(index) })
+    }
+
+    #[inline(always)]
+    pub(crate) fn place<'call>(self) -> Result<&'call mut T> {
+        self.optional(0).ok_or_else(null_argument)
+    }
+
+    #[inline(always)]
+    pub(crate) fn set<E: From<Error>>(self, value: T) -> Result<(), E> {
+        *self.place()? = value;
+        Ok(())
+    }
+
+    /// Stores what `make` gives. It does not run if the pointer is null, so nothing is lost.
+    #[inline(always)]
+    pub(crate) fn fill<E: From<Error>>(self, make: impl FnOnce() -> Result<T>) -> Result<(), E> {
+        self.place()?;
+        self.set(make()?)
+    }
+
+    #[inline(always)]
+    pub(crate) fn array<'call>(self, len: usize) -> Result<&'call mut [T]> {
+        match (len, self.0.is_null()) {
+            (0, _) => Ok(&mut []),
+            (_, true) => Err(null_argument()),
+            // SAFETY: the caller's promise.
+            _ => Ok(unsafe { slice::from_raw_parts_mut(self.0, len) }),
+        }
+    }
+}
+
+impl Out<c_char> {
+    /// Writes as much of `text` as fits in `room` bytes with a final zero, and returns its length.
+    pub(crate) fn text(self, text: &str, room: i32) -> Result<i32> {
+        let len = text.len().min(room as usize - 1);
+        let bytes = text.bytes().take(len).chain([0]);
+        self.array(len + 1)?
+            .iter_mut()
+            .zip(bytes)
+            .for_each(|(place, byte)| *place = byte as c_char);
+        Ok(len as i32)
+    }
+}
+
+impl Out<c_void> {
+    /// For the `void *` arguments that really point to a pointer.
+    pub(crate) fn as_pointer(self) -> Out<usize> {
+        Out(self.0.cast())
+    }
+}
+
+/// The start of a message's memory. `WRITTEN` only decides whether the header says `const`.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Memory<const WRITTEN: bool>(*mut u8);
+
+pub(crate) type Source = Memory<false>;
+pub(crate) type Destination = Memory<true>;
+
+impl<const WRITTEN: bool> Memory<WRITTEN> {
+    pub(crate) fn address(self) -> usize {
+        self.0 as usize
+    }
+
+    /// The length of a message of a basic type, if nothing is wrong with it.
+    #[inline(always)]
+    fn basic_len(self, count: i64, datatype: Datatype) -> Option<usize> {
+        // No basic type is larger than 32 bytes, so the product fits.
+        let count = usize::try_from(count)
+            .ok()
+            .filter(|&count| count < 1 << 58)?;
+        (!self.0.is_null() || count == 0).then_some(predefined::basic_size(datatype.0)? * count)
+    }
+
+    /// The bytes of a message of a basic type, if nothing is wrong with it.
+    #[inline(always)]
+    pub(crate) fn bytes<'call>(
+        self,
+        count: impl Into<i64>,
+        datatype: Datatype,
+    ) -> Option<&'call [u8]> {
+        let len = self.basic_len(count.into(), datatype)?;
+        let base = if self.0.is_null() {
+            std::ptr::dangling()
+        } else {
+            self.0.cast_const()
+        };
+        // SAFETY: the caller's promise.
+        Some(unsafe { slice::from_raw_parts(base, len) })
+    }
+
+    #[inline(always)]
+    pub(crate) fn buffer(self, count: impl Into<i64>, datatype: Datatype) -> Result<Buffer> {
+        let count = count.into();
+        match self.basic_len(count, datatype) {
+            Some(len) => Ok(Buffer::bytes(self.0, len)),
+            None => self.any_buffer(count, datatype),
+        }
+    }
+
+    #[inline(never)]
+    fn any_buffer(self, elements: i64, datatype: Datatype) -> Result<Buffer> {
+        match predefined::datatype(datatype.0) {
+            Some(datatype) => Runtime::typed_buffer(self.0, count(elements)?, datatype),
+            None => runtime()?.buffer(self.0, count(elements)?, TypeId(datatype.0 as u64)),
+        }
+    }
+}

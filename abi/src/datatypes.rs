@@ -1,0 +1,192 @@
+//! Making, describing and freeing datatypes.
+
+use std::ffi::c_int;
+
+use ironrail::datatype::{self, Datatype as Type, Distribution, Order};
+use ironrail::raw::TypeId;
+use ironrail::{Error, ErrorClass, Result};
+
+use crate::arguments::{self, In, Out, Source, natural};
+use crate::constants::*;
+use crate::environment::runtime;
+use crate::errors::Outcome;
+use crate::handles::{Datatype, MPI_DATATYPE_NULL};
+use crate::predefined;
+use crate::status::or_undefined;
+
+/// A handle's type, and whether it is committed.
+fn look_up(handle: Datatype) -> Result<(Type, bool)> {
+    match predefined::datatype(handle.0) {
+        Some(datatype) => Ok((datatype.clone(), true)),
+        None => runtime()?.datatype(TypeId(handle.0 as u64)),
+    }
+}
+
+pub(crate) fn resolve(handle: Datatype) -> Result<Type> {
+    look_up(handle).map(|(datatype, _)| datatype)
+}
+
+fn add(newtype: Out<Datatype>, datatype: Type, committed: bool) -> Outcome {
+    newtype.fill(|| {
+        Ok(Datatype(
+            runtime()?.add_type(datatype, committed).0 as usize,
+        ))
+    })
+}
+
+fn create(newtype: Out<Datatype>, made: Result<Type, datatype::Error>) -> Outcome {
+    add(newtype, made.map_err(Error::from)?, false)
+}
+
+fn length(value: impl Into<i64>) -> Result<usize> {
+    natural(value, ErrorClass::Arg, "length, size or index")
+}
+
+fn lengths<N: Copy + Into<i64>>(values: In<N>, count: impl Into<i64>) -> Result<Vec<usize>> {
+    values.map(arguments::count(count)?, length)
+}
+
+/// Every C integer that holds a displacement fits an address.
+fn offset(value: impl TryInto<isize>) -> isize {
+    value.try_into().unwrap_or(isize::MAX)
+}
+
+fn offsets<N: Copy + TryInto<isize>>(values: In<N>, count: impl Into<i64>) -> Result<Vec<isize>> {
+    values.map(arguments::count(count)?, |value| Ok(offset(value)))
+}
+
+fn dimensions(ndims: c_int) -> Result<i64> {
+    natural(ndims, ErrorClass::Arg, "number of dimensions").map(|_| ndims.into())
+}
+
+fn storage_order(order: c_int) -> Result<Order> {
+    match order {
+        MPI_ORDER_C => Ok(Order::C),
+        MPI_ORDER_FORTRAN => Ok(Order::Fortran),
+        _ => Err(Error::new(
+            ErrorClass::Arg,
+            format_args!("{order} is neither MPI_ORDER_C nor MPI_ORDER_FORTRAN"),
+        )),
+    }
+}
+
+fn distributions(kinds: In<c_int>, blocks: In<c_int>, ndims: i64) -> Result<Vec<Distribution>> {
+    let distribution = |(kind, block): (c_int, c_int)| {
+        let block = || {
+            (block != MPI_DISTRIBUTE_DFLT_DARG)
+                .then(|| length(block))
+                .transpose()
+        };
+        match kind {
+            MPI_DISTRIBUTE_NONE => Ok(Distribution::None),
+            MPI_DISTRIBUTE_BLOCK => block().map(Distribution::Block),
+            MPI_DISTRIBUTE_CYCLIC => block().map(Distribution::Cyclic),
+            _ => Err(Error::new(
+                ErrorClass::Arg,
+                format_args!("{kind} is not one of the MPI_DISTRIBUTE_ kinds"),
+            )),
+        }
+    };
+    kinds
+        .map(ndims as usize, Ok)?
+        .into_iter()
+        .zip(blocks.map(ndims as usize, Ok)?)
+        .map(distribution)
+        .collect()
+}
+
+fn free(handle: Datatype) -> Result<Datatype> {
+    if predefined::datatype(handle.0).is_some() {
+        return Err(Error::new(
+            ErrorClass::Type,
+            "a predefined datatype cannot be freed",
+        ));
+    }
+    runtime()?
+        .free_type(TypeId(handle.0 as u64))
+        .map(|()| MPI_DATATYPE_NULL)
+}
+
+functions! {
+    fn Type_contiguous, Type_contiguous_c(count: Count, oldtype: Datatype, newtype: Out<Datatype>) {
+        create(newtype, Type::contiguous(arguments::count(count)?, &resolve(oldtype)?))
+    }
+    fn Type_vector, Type_vector_c(count: Count, blocklength: Count, stride: Count, oldtype: Datatype, newtype: Out<Datatype>) {
+        create(newtype, Type::vector(arguments::count(count)?, length(blocklength)?, offset(stride), &resolve(oldtype)?))
+    }
+    fn Type_create_hvector, Type_create_hvector_c(count: Count, blocklength: Count, stride: Extent, oldtype: Datatype, newtype: Out<Datatype>) {
+        create(newtype, Type::hvector(arguments::count(count)?, length(blocklength)?, offset(stride), &resolve(oldtype)?))
+    }
+    fn Type_indexed, Type_indexed_c(count: Count, blocklengths: In<Count>, displacements: In<Count>, oldtype: Datatype, newtype: Out<Datatype>) {
+        create(newtype, Type::indexed(&lengths(blocklengths, count)?, &offsets(displacements, count)?, &resolve(oldtype)?))
+    }
+    fn Type_create_hindexed, Type_create_hindexed_c(count: Count, blocklengths: In<Count>, displacements: In<Extent>, oldtype: Datatype, newtype: Out<Datatype>) {
+        create(newtype, Type::hindexed(&lengths(blocklengths, count)?, &offsets(displacements, count)?, &resolve(oldtype)?))
+    }
+    fn Type_create_indexed_block, Type_create_indexed_block_c(count: Count, blocklength: Count, displacements: In<Count>, oldtype: Datatype, newtype: Out<Datatype>) {
+        create(newtype, Type::indexed_block(length(blocklength)?, &offsets(displacements, count)?, &resolve(oldtype)?))
+    }
+    fn Type_create_hindexed_block, Type_create_hindexed_block_c(count: Count, blocklength: Count, displacements: In<Extent>, oldtype: Datatype, newtype: Out<Datatype>) {
+        create(newtype, Type::hindexed_block(length(blocklength)?, &offsets(displacements, count)?, &resolve(oldtype)?))
+    }
+    fn Type_create_struct, Type_create_struct_c(count: Count, blocklengths: In<Count>, displacements: In<Extent>, types: In<Datatype>, newtype: Out<Datatype>) {
+        let types = types.map(arguments::count(count)?, resolve)?;
+        create(newtype, Type::structure(&lengths(blocklengths, count)?, &offsets(displacements, count)?, &types))
+    }
+    fn Type_create_subarray, Type_create_subarray_c(
+        ndims: c_int, sizes: In<Count>, subsizes: In<Count>, starts: In<Count>, order: c_int,
+        oldtype: Datatype, newtype: Out<Datatype>,
+    ) {
+        let ndims = dimensions(ndims)?;
+        let (sizes, subsizes, starts) = (lengths(sizes, ndims)?, lengths(subsizes, ndims)?, lengths(starts, ndims)?);
+        create(newtype, Type::subarray(&sizes, &subsizes, &starts, storage_order(order)?, &resolve(oldtype)?))
+    }
+    fn Type_create_darray, Type_create_darray_c(
+        size: c_int, rank: c_int, ndims: c_int, gsizes: In<Count>, distribs: In<c_int>, dargs: In<c_int>,
+        psizes: In<c_int>, order: c_int, oldtype: Datatype, newtype: Out<Datatype>,
+    ) {
+        let (ndims, rank) = (dimensions(ndims)?, natural(rank, ErrorClass::Rank, "rank")?);
+        let (sizes, dealt, grid) = (lengths(gsizes, ndims)?, distributions(distribs, dargs, ndims)?, lengths(psizes, ndims)?);
+        create(newtype, Type::darray(length(size)?, rank, &sizes, &dealt, &grid, storage_order(order)?, &resolve(oldtype)?))
+    }
+    fn Type_create_resized, Type_create_resized_c(oldtype: Datatype, lb: Extent, extent: Extent, newtype: Out<Datatype>) {
+        create(newtype, Type::resized(&resolve(oldtype)?, offset(lb), offset(extent)))
+    }
+    fn Type_dup(oldtype: Datatype, newtype: Out<Datatype>) {
+        let (datatype, committed) = look_up(oldtype)?;
+        add(newtype, datatype, committed)
+    }
+
+    fn Type_commit(datatype: Out<Datatype>) {
+        let handle = *datatype.place()?;
+        if look_up(handle)?.1 { Ok(()) } else { Ok(runtime()?.commit_type(TypeId(handle.0 as u64))?) }
+    }
+    fn Type_free(datatype: Out<Datatype>) {
+        let handle = *datatype.place()?;
+        datatype.set(free(handle)?)
+    }
+
+    fn Type_size, Type_size_c(datatype: Datatype, size: Out<Count>) {
+        size.set(or_undefined(Some(resolve(datatype)?.size())))
+    }
+    fn Type_get_extent, Type_get_extent_c(datatype: Datatype, lb: Out<Extent>, extent: Out<Extent>) {
+        let datatype = resolve(datatype)?;
+        lb.set(datatype.lower_bound() as Extent).and(extent.set(datatype.extent() as Extent))
+    }
+    fn Type_get_true_extent, Type_get_true_extent_c(datatype: Datatype, true_lb: Out<Extent>, true_extent: Out<Extent>) {
+        let datatype = resolve(datatype)?;
+        true_lb.set(datatype.true_lower_bound() as Extent).and(true_extent.set(datatype.true_extent() as Extent))
+    }
+    fn Get_address(location: Source, address: Out<isize>) {
+        address.set(location.address() as isize)
+    }
+}
+
+values! {
+    fn Aint_add(base: isize, disp: isize) -> isize {
+        base.wrapping_add(disp)
+    }
+    fn Aint_diff(addr1: isize, addr2: isize) -> isize {
+        addr1.wrapping_sub(addr2)
+    }
+}

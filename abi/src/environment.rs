@@ -1,0 +1,171 @@
+//! Start-up, the end, and questions about the library. Here is the process's one global rank.
+
+use std::ffi::{c_char, c_int};
+use std::ptr;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr};
+
+use ironrail::raw::Runtime;
+use ironrail::{Error, ErrorClass, Result};
+use ironrail_mca::Settings;
+
+use crate::arguments::Out;
+use crate::constants::*;
+use crate::handles::Comm;
+
+/// Null before `MPI_Init` and after `MPI_Finalize`.
+static RUNTIME: AtomicPtr<Runtime> = AtomicPtr::new(ptr::null_mut());
+/// The thread level, and the thread that asked for it.
+static STARTED: OnceLock<(c_int, libc::pthread_t)> = OnceLock::new();
+static FINALIZED: AtomicBool = AtomicBool::new(false);
+
+#[inline(always)]
+pub(crate) fn running() -> Option<&'static Runtime> {
+    // SAFETY: it is freed only by `MPI_Finalize`, during which the standard allows no other call.
+    unsafe { RUNTIME.load(Acquire).as_ref() }
+}
+
+#[inline(always)]
+pub(crate) fn runtime() -> Result<&'static Runtime> {
+    running().ok_or_else(not_running)
+}
+
+#[cold]
+fn not_running() -> Error {
+    let when = if FINALIZED.load(Acquire) {
+        "after MPI_Finalize"
+    } else {
+        "before MPI_Init"
+    };
+    Error::new(ErrorClass::Other, format_args!("called {when}"))
+}
+
+fn this_thread() -> libc::pthread_t {
+    // SAFETY: the call has no precondition.
+    unsafe { libc::pthread_self() }
+}
+
+/// Every level costs the same, so each is granted as asked.
+fn init(level: c_int) -> Result<c_int> {
+    if ![
+        MPI_THREAD_SINGLE,
+        MPI_THREAD_FUNNELED,
+        MPI_THREAD_SERIALIZED,
+        MPI_THREAD_MULTIPLE,
+    ]
+    .contains(&level)
+    {
+        return Err(Error::new(
+            ErrorClass::Arg,
+            format_args!("{level} is not one of the MPI_THREAD_ levels"),
+        ));
+    }
+    if STARTED.set((level, this_thread())).is_err() {
+        return Err(Error::new(
+            ErrorClass::Other,
+            "MPI was initialized before; a process can do that once",
+        ));
+    }
+    let settings =
+        Settings::from_environment().map_err(|error| Error::new(ErrorClass::Other, error))?;
+    RUNTIME.store(
+        Box::into_raw(Box::new(Runtime::start(settings, None)?)),
+        Release,
+    );
+    Ok(level)
+}
+
+fn finalize() -> Result<()> {
+    let runtime =
+        ptr::NonNull::new(RUNTIME.swap(ptr::null_mut(), AcqRel)).ok_or_else(not_running)?;
+    // SAFETY: `init` made the box, and the swap gave it to this thread alone.
+    let ended = unsafe { Box::from_raw(runtime.as_ptr()) }.finalize();
+    FINALIZED.store(true, Release);
+    ended
+}
+
+fn started() -> Result<(c_int, libc::pthread_t)> {
+    STARTED.get().copied().ok_or_else(not_running)
+}
+
+/// Ends the job, keeping what the program has printed.
+pub(crate) fn abort(status: c_int) -> ! {
+    unsafe extern "C" {
+        static stdout: *mut libc::FILE;
+    }
+    // SAFETY: the C library keeps its stream alive. Flushing all streams could wait for ever on a
+    // thread that is reading one.
+    unsafe { libc::fflush(stdout) };
+    match running() {
+        Some(runtime) => runtime.abort(status),
+        // SAFETY: the call has no precondition. It runs no handlers, which might call MPI.
+        None => unsafe { libc::_exit(ironrail_rte::wire::exit_status(status).into()) },
+    }
+}
+
+fn seconds(clock: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> c_int) -> f64 {
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: both clock calls only write the value above.
+    unsafe { clock(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+}
+
+const LIBRARY: &str = concat!("Ironrail ", env!("CARGO_PKG_VERSION"));
+
+functions! {
+    fn Init(argc: Out<c_int>, argv: Out<Out<Out<c_char>>>) {
+        Ok(init(MPI_THREAD_SINGLE).map(drop)?)
+    }
+    fn Init_thread(argc: Out<c_int>, argv: Out<Out<Out<c_char>>>, required: c_int, provided: Out<c_int>) {
+        provided.fill(|| init(required))
+    }
+    fn Finalize() {
+        Ok(finalize()?)
+    }
+    fn Abort(comm: Comm, errorcode: c_int) {
+        abort(errorcode)
+    }
+    fn Initialized(flag: Out<c_int>) {
+        flag.set(STARTED.get().is_some().into())
+    }
+    fn Finalized(flag: Out<c_int>) {
+        flag.set(FINALIZED.load(Acquire).into())
+    }
+    fn Query_thread(provided: Out<c_int>) {
+        provided.set(started()?.0)
+    }
+    fn Is_thread_main(flag: Out<c_int>) {
+        flag.set((started()?.1 == this_thread()).into())
+    }
+    fn Comm_rank(comm: Comm, rank: Out<c_int>) on comm {
+        rank.set(runtime()?.rank_and_size(comm.id())?.0 as c_int)
+    }
+    fn Comm_size(comm: Comm, size: Out<c_int>) on comm {
+        size.set(runtime()?.rank_and_size(comm.id())?.1 as c_int)
+    }
+    fn Get_version(version: Out<c_int>, subversion: Out<c_int>) {
+        version.set(MPI_VERSION).and(subversion.set(MPI_SUBVERSION))
+    }
+    fn Abi_get_version(abi_major: Out<c_int>, abi_minor: Out<c_int>) {
+        abi_major.set(MPI_ABI_VERSION).and(abi_minor.set(MPI_ABI_SUBVERSION))
+    }
+    fn Get_library_version(version: Out<c_char>, resultlen: Out<c_int>) {
+        resultlen.fill(|| version.text(LIBRARY, MPI_MAX_LIBRARY_VERSION_STRING))
+    }
+    fn Get_processor_name(name: Out<c_char>, resultlen: Out<c_int>) {
+        resultlen.fill(|| name.text(&ironrail_rte::host_name(), MPI_MAX_PROCESSOR_NAME))
+    }
+}
+
+values! {
+    fn Wtime() -> f64 {
+        seconds(libc::clock_gettime)
+    }
+    fn Wtick() -> f64 {
+        seconds(libc::clock_getres)
+    }
+}

@@ -1,0 +1,69 @@
+//! The handle types of the standard ABI, and their predefined values.
+
+use ironrail::raw::{self, Address, CommId};
+
+macro_rules! handles {
+    ($($type:ident { $($name:ident = $value:literal),* $(,)? })*) => {
+        $(
+            #[derive(Clone, Copy, PartialEq, Eq)]
+            #[repr(transparent)]
+            #[allow(dead_code, reason = "some are for the header alone")]
+            pub(crate) struct $type(pub(crate) usize);
+
+            $(#[allow(dead_code, reason = "some are for the header alone")]
+            pub(crate) const $name: $type = $type($value);)*
+
+            #[cfg(test)]
+            impl crate::header::CType for $type {
+                fn spelling() -> String {
+                    concat!("MPI_", stringify!($type), " ").into()
+                }
+            }
+        )*
+
+        #[cfg(test)]
+        pub(crate) const HANDLES: &[(&str, &[(&str, usize)])] =
+            &[$((stringify!($type), &[$((stringify!($name), $value)),*])),*];
+    };
+}
+
+handles! {
+    Comm { MPI_COMM_NULL = 0x100, MPI_COMM_WORLD = 0x101, MPI_COMM_SELF = 0x102 }
+    Datatype { MPI_DATATYPE_NULL = 0x200 }
+    Errhandler {
+        MPI_ERRHANDLER_NULL = 0x140, MPI_ERRORS_ARE_FATAL = 0x141, MPI_ERRORS_ABORT = 0x142,
+        MPI_ERRORS_RETURN = 0x143,
+    }
+    File { MPI_FILE_NULL = 0x118 }
+    Group { MPI_GROUP_NULL = 0x108, MPI_GROUP_EMPTY = 0x109 }
+    Info { MPI_INFO_NULL = 0x130, MPI_INFO_ENV = 0x131 }
+    Message { MPI_MESSAGE_NULL = 0x128, MPI_MESSAGE_NO_PROC = 0x129 }
+    Op {
+        MPI_OP_NULL = 0x20, MPI_SUM = 0x21, MPI_MIN = 0x22, MPI_MAX = 0x23, MPI_PROD = 0x24,
+        MPI_BAND = 0x28, MPI_BOR = 0x29, MPI_BXOR = 0x2a, MPI_LAND = 0x30, MPI_LOR = 0x31,
+        MPI_LXOR = 0x32, MPI_MINLOC = 0x38, MPI_MAXLOC = 0x39, MPI_REPLACE = 0x3c, MPI_NO_OP = 0x3d,
+    }
+    Request { MPI_REQUEST_NULL = 0x180 }
+    Session { MPI_SESSION_NULL = 0x120 }
+    Win { MPI_WIN_NULL = 0x110 }
+}
+
+// The library works on these two in place, so they are its own types.
+const _: () = assert!(size_of::<raw::Request>() == size_of::<Request>());
+const _: () = assert!(size_of::<raw::MessageHandle>() == size_of::<Message>());
+
+impl Comm {
+    #[inline(always)]
+    pub(crate) fn id(self) -> CommId {
+        CommId(self.0.wrapping_sub(MPI_COMM_WORLD.0))
+    }
+
+    #[inline(always)]
+    pub(crate) fn at(self, rank: i32, tag: i32) -> Address {
+        Address {
+            comm: self.id(),
+            rank,
+            tag,
+        }
+    }
+}

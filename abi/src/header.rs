@@ -1,0 +1,181 @@
+//! Makes `include/mpi.h` from the tables, and checks that the committed one is current.
+
+use std::ffi::{c_char, c_int, c_void};
+use std::fmt::Write;
+use std::{env, fs};
+
+use ironrail::raw;
+
+use crate::arguments::{Destination, In, Out, Source};
+use crate::constants::{CLASSES, INTEGERS};
+use crate::handles::HANDLES;
+use crate::predefined::PREDEFINED;
+use crate::status::Status;
+use crate::{collectives, completion, datatypes, environment, errors, receives, sends, status};
+
+/// A Rust type that stands for a C type.
+pub(crate) trait CType {
+    /// The C type, ready to have a name put after it.
+    fn spelling() -> String;
+}
+
+macro_rules! spellings {
+    ($($type:ty: $spelling:literal,)*) => {$(
+        impl CType for $type {
+            fn spelling() -> String {
+                $spelling.into()
+            }
+        }
+    )*};
+}
+
+spellings! {
+    c_char: "char ",
+    c_int: "int ",
+    c_void: "void ",
+    f64: "double ",
+    i64: "MPI_Count ",
+    isize: "MPI_Aint ",
+    raw::MessageHandle: "MPI_Message ",
+    raw::Request: "MPI_Request ",
+    Destination: "void *",
+    Source: "const void *",
+    Status: "MPI_Status ",
+}
+
+impl<T: CType> CType for In<T> {
+    fn spelling() -> String {
+        format!("const {}*", T::spelling())
+    }
+}
+
+impl<T: CType> CType for Out<T> {
+    fn spelling() -> String {
+        format!("{}*", T::spelling())
+    }
+}
+
+pub(crate) struct Prototype {
+    pub(crate) name: &'static str,
+    pub(crate) result: String,
+    /// Each one's type and name.
+    pub(crate) arguments: Vec<(String, &'static str)>,
+}
+
+const OPENING: &str = r#"/* Ironrail's mpi.h: the MPI 5.0 standard ABI.
+ * Made from the tables in abi/src; do not edit. SPDX-License-Identifier: MIT OR Apache-2.0 */
+#ifndef IRONRAIL_MPI_H
+#define IRONRAIL_MPI_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef intptr_t MPI_Aint;
+typedef int64_t MPI_Offset;
+typedef int64_t MPI_Count;
+
+typedef struct {
+    int MPI_SOURCE;
+    int MPI_TAG;
+    int MPI_ERROR;
+    int MPI_internal[5];
+} MPI_Status;
+"#;
+
+const CLOSING: &str = "\n#ifdef __cplusplus\n}\n#endif\n#endif\n";
+
+const POINTERS: &[(&str, &str, usize)] = &[
+    ("MPI_BOTTOM", "void *", 0),
+    ("MPI_IN_PLACE", "void *", 1),
+    ("MPI_BUFFER_AUTOMATIC", "void *", sends::AUTOMATIC),
+    ("MPI_STATUS_IGNORE", "MPI_Status *", 0),
+    ("MPI_STATUSES_IGNORE", "MPI_Status *", 0),
+];
+
+fn prototypes() -> Vec<Prototype> {
+    let tables = [
+        environment::prototypes(),
+        environment::value_prototypes(),
+        errors::prototypes(),
+        sends::prototypes(),
+        receives::prototypes(),
+        completion::prototypes(),
+        status::prototypes(),
+        datatypes::prototypes(),
+        datatypes::value_prototypes(),
+        collectives::prototypes(),
+    ];
+    tables.into_iter().flatten().collect()
+}
+
+fn header() -> Result<String, std::fmt::Error> {
+    let mut text = String::from(OPENING);
+    for &(kind, values) in HANDLES {
+        writeln!(text, "\ntypedef struct MPI_ABI_{kind} *MPI_{kind};")?;
+        let datatypes = PREDEFINED
+            .iter()
+            .filter(|_| kind == "Datatype")
+            .map(|row| (row.0, row.1));
+        for (name, value) in values.iter().copied().chain(datatypes) {
+            writeln!(text, "#define {name} ((MPI_{kind}){value:#x})")?;
+        }
+    }
+    writeln!(text, "\n/* Special addresses */")?;
+    for (name, kind, value) in POINTERS {
+        writeln!(text, "#define {name} (({kind}){value})")?;
+    }
+    let classes: Vec<_> = CLASSES.iter().map(|class| (class.0, class.1)).collect();
+    for (title, values) in INTEGERS
+        .iter()
+        .copied()
+        .chain([("Error classes", &classes[..])])
+    {
+        writeln!(text, "\n/* {title} */")?;
+        for (name, value) in values {
+            let value = if *value < 0 {
+                format!("({value})")
+            } else {
+                value.to_string()
+            };
+            writeln!(text, "#define {name} {value}")?;
+        }
+    }
+    for (title, prefix) in [("Functions", "MPI_"), ("The same, for profilers", "PMPI_")] {
+        writeln!(text, "\n/* {title} */")?;
+        for Prototype {
+            name,
+            result,
+            arguments,
+        } in prototypes()
+        {
+            let arguments: Vec<_> = arguments
+                .iter()
+                .map(|(kind, name)| format!("{kind}{name}"))
+                .collect();
+            let arguments = if arguments.is_empty() {
+                "void".into()
+            } else {
+                arguments.join(", ")
+            };
+            writeln!(text, "{result}{prefix}{name}({arguments});")?;
+        }
+    }
+    Ok(text + CLOSING)
+}
+
+#[test]
+fn the_committed_header_is_current() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/include/mpi.h");
+    let made = header().unwrap();
+    if env::var_os("IRONRAIL_UPDATE").is_some() {
+        fs::write(path, &made).unwrap();
+    }
+    assert!(
+        fs::read_to_string(path).unwrap() == made,
+        "run IRONRAIL_UPDATE=1 cargo test -p ironrail-abi"
+    );
+}

@@ -1,0 +1,134 @@
+//! Sends in every mode and form, and the buffer for buffered ones.
+
+use std::ffi::{c_int, c_void};
+
+use ironrail::raw::{Address, Request};
+use ironrail::{Error, ErrorClass, Mode};
+
+use crate::arguments::{Destination, Out, Source, natural};
+use crate::environment::{running, runtime};
+use crate::errors::Outcome;
+use crate::handles::{Comm, Datatype};
+use crate::status::or_undefined;
+
+/// `MPI_BUFFER_AUTOMATIC`, which lifts the limit on buffered sends.
+pub(crate) const AUTOMATIC: usize = 2;
+
+/// The usual case in as few instructions as it can be. Anything else, errors included, is false.
+#[inline(always)]
+fn sent_at_once(buf: Source, count: impl Into<i64>, datatype: Datatype, to: Address) -> bool {
+    buf.bytes(count, datatype)
+        .zip(running())
+        .is_some_and(|(bytes, runtime)| runtime.try_send(to, bytes))
+}
+
+#[inline(never)]
+fn send(
+    mode: Mode,
+    buf: Source,
+    count: impl Into<i64>,
+    datatype: Datatype,
+    to: Address,
+) -> Outcome {
+    // SAFETY: the standard has the caller leave the buffer alone until the send completes.
+    Ok(unsafe { runtime()?.send(to, buf.buffer(count, datatype)?, mode) }?)
+}
+
+#[inline(never)]
+fn isend(
+    mode: Mode,
+    buf: Source,
+    count: impl Into<i64>,
+    datatype: Datatype,
+    to: Address,
+    request: Out<Request>,
+) -> Outcome {
+    // SAFETY: as in `send`.
+    request.fill(|| unsafe { runtime()?.isend(to, buf.buffer(count, datatype)?, mode) })
+}
+
+fn prepare(
+    mode: Mode,
+    buf: Source,
+    count: impl Into<i64>,
+    datatype: Datatype,
+    to: Address,
+    request: Out<Request>,
+) -> Outcome {
+    request.fill(|| runtime()?.persistent(to, buf.buffer(count, datatype)?, Some(mode)))
+}
+
+fn attach(buffer: Destination, size: impl Into<i64>) -> Outcome {
+    let size = match buffer.address() {
+        AUTOMATIC => usize::MAX,
+        _ => natural(size, ErrorClass::Arg, "size")?,
+    };
+    if buffer.address() == 0 && size > 0 {
+        return Err(Error::new(
+            ErrorClass::Buffer,
+            "the buffer is null, but its size is not 0",
+        )
+        .into());
+    }
+    Ok(runtime()?.attach_buffer(buffer.address(), size)?)
+}
+
+functions! {
+    fn Send, Send_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm) on comm {
+        let to = comm.at(dest, tag);
+        if sent_at_once(buf, count, datatype, to) { Ok(()) } else { send(Mode::Standard, buf, count, datatype, to) }
+    }
+    fn Ssend, Ssend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm) on comm {
+        send(Mode::Synchronous, buf, count, datatype, comm.at(dest, tag))
+    }
+    fn Bsend, Bsend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm) on comm {
+        send(Mode::Buffered, buf, count, datatype, comm.at(dest, tag))
+    }
+    fn Rsend, Rsend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm) on comm {
+        send(Mode::Ready, buf, count, datatype, comm.at(dest, tag))
+    }
+
+    fn Isend, Isend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {
+        let to = comm.at(dest, tag);
+        match request.optional(0) {
+            Some(_) if sent_at_once(buf, count, datatype, to) => request.set(Request::SENT),
+            _ => isend(Mode::Standard, buf, count, datatype, to, request),
+        }
+    }
+    fn Issend, Issend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {
+        isend(Mode::Synchronous, buf, count, datatype, comm.at(dest, tag), request)
+    }
+    fn Ibsend, Ibsend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {
+        isend(Mode::Buffered, buf, count, datatype, comm.at(dest, tag), request)
+    }
+    fn Irsend, Irsend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {
+        isend(Mode::Ready, buf, count, datatype, comm.at(dest, tag), request)
+    }
+
+    fn Send_init, Send_init_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {
+        prepare(Mode::Standard, buf, count, datatype, comm.at(dest, tag), request)
+    }
+    fn Ssend_init, Ssend_init_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {
+        prepare(Mode::Synchronous, buf, count, datatype, comm.at(dest, tag), request)
+    }
+    fn Bsend_init, Bsend_init_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {
+        prepare(Mode::Buffered, buf, count, datatype, comm.at(dest, tag), request)
+    }
+    fn Rsend_init, Rsend_init_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {
+        prepare(Mode::Ready, buf, count, datatype, comm.at(dest, tag), request)
+    }
+
+    fn Buffer_attach, Buffer_attach_c(buffer: Destination, size: Count) {
+        attach(buffer, size)
+    }
+    fn Buffer_detach, Buffer_detach_c(buffer_addr: Out<c_void>, size: Out<Count>) {
+        buffer_addr.as_pointer().place().and(size.place())?;
+        let (address, attached) = runtime()?.detach_buffer().unwrap_or_default();
+        *size.place()? = if address == AUTOMATIC { 0 } else { or_undefined(Some(attached)) };
+        buffer_addr.as_pointer().set(address)
+    }
+    fn Buffer_flush() {
+        runtime()?.flush_buffer();
+        Ok(())
+    }
+}

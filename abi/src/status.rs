@@ -1,0 +1,72 @@
+//! `MPI_Status`, and the calls that read one.
+
+use std::ffi::c_int;
+
+use ironrail::{Result, raw};
+
+use crate::arguments::{In, Out};
+use crate::constants::MPI_UNDEFINED;
+use crate::datatypes::resolve;
+use crate::errors::Outcome;
+use crate::handles::Datatype;
+
+/// The last three fields are the ABI's five private integers.
+#[derive(Clone, Copy)]
+#[repr(C, packed(4))]
+pub(crate) struct Status {
+    source: c_int,
+    tag: c_int,
+    pub(crate) error: c_int,
+    bytes: usize,
+    cancelled: c_int,
+    _unused: [c_int; 2],
+}
+
+const _: () = assert!(size_of::<Status>() == size_of::<[c_int; 8]>());
+
+impl Status {
+    /// Leaves the error field alone, as the standard asks of all but the calls with many statuses.
+    #[inline(always)]
+    pub(crate) fn store(&mut self, status: raw::Status) {
+        (self.source, self.tag) = (status.source, status.tag);
+        (self.bytes, self.cancelled) = (status.len, status.cancelled.into());
+    }
+}
+
+impl Out<Status> {
+    /// Stores a status unless the caller ignores it, and gives the operation's error.
+    #[inline(always)]
+    pub(crate) fn report(self, status: raw::Status) -> Outcome {
+        if let Some(place) = self.optional(0) {
+            place.store(status);
+        }
+        Ok(status.check()?)
+    }
+}
+
+/// A size or count as the caller's type, or `MPI_UNDEFINED` if there is none or it does not fit.
+pub(crate) fn or_undefined<N: TryFrom<usize> + From<c_int>>(number: Option<usize>) -> N {
+    number
+        .and_then(|number| number.try_into().ok())
+        .unwrap_or(MPI_UNDEFINED.into())
+}
+
+fn whole_elements(status: In<Status>, datatype: Datatype) -> Result<Option<usize>> {
+    let bytes = status.get()?.bytes;
+    Ok(match resolve(datatype)?.size() {
+        0 => Some(0),
+        size => bytes.is_multiple_of(size).then(|| bytes / size),
+    })
+}
+
+functions! {
+    fn Get_count, Get_count_c(status: In<Status>, datatype: Datatype, count: Out<Count>) {
+        count.set(or_undefined(whole_elements(status, datatype)?))
+    }
+    fn Get_elements, Get_elements_c(status: In<Status>, datatype: Datatype, count: Out<Count>) {
+        count.set(or_undefined(resolve(datatype)?.elements(status.get()?.bytes)))
+    }
+    fn Test_cancelled(status: In<Status>, flag: Out<c_int>) {
+        flag.set(status.get()?.cancelled)
+    }
+}

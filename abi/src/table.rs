@@ -1,0 +1,85 @@
+//! The macros that the tables of C functions are written in.
+
+/// Defines C functions that return an error code.
+///
+/// A row is `fn Name(arguments) { body }`, whose body gives a `Result<(), Fault>`. `on comm` names
+/// the communicator whose error handler applies. `fn Name, Name_c(..)` defines the large-count
+/// form too: in it `Count` is `MPI_Count` rather than `int`, and `Extent` is `MPI_Count` rather
+/// than `MPI_Aint`.
+macro_rules! functions {
+    ($(fn $name:ident $(, $large:ident)? ($($arguments:tt)*) $(on $comm:ident)? $body:block)*) => {
+        $(functions!(@forms $name [$($large)?] ($($arguments)*) [$($comm)?] $body);)*
+
+        #[cfg(test)]
+        pub(crate) fn prototypes() -> Vec<crate::header::Prototype> {
+            vec![$($name::prototype(), $($large::prototype(),)?)*]
+        }
+    };
+    (@forms $name:ident [$($large:ident)?] $arguments:tt $comm:tt $body:block) => {
+        functions!(@form $name (std::ffi::c_int, isize) $arguments $comm $body);
+        $(functions!(@form $large (i64, i64) $arguments $comm $body);)?
+    };
+    (@form $name:ident ($count:ty, $extent:ty) ($($argument:ident: $type:ty),* $(,)?) [$($comm:ident)?] $body:block) => {
+        symbols! {
+            #[allow(dead_code)]
+            type Count = $count;
+            #[allow(dead_code)]
+            type Extent = $extent;
+
+            fn $name($($argument: $type),*) -> std::ffi::c_int {
+                #[inline(always)]
+                #[allow(unused_variables, clippy::too_many_arguments)]
+                fn body($($argument: $type),*) -> crate::errors::Outcome $body
+
+                match body($($argument),*) {
+                    Ok(()) => crate::constants::MPI_SUCCESS,
+                    Err(fault) => crate::errors::raise(stringify!($name), None$(.or(Some($comm)))?, fault),
+                }
+            }
+        }
+    };
+}
+
+/// Exports one function under its `MPI_` and `PMPI_` names. Neither calls the other, so a profiler
+/// sees only the program's calls.
+macro_rules! symbols {
+    ($(#[$attribute:meta] type $alias:ident = $aliased:ty;)* fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty $body:block) => {
+        #[allow(non_snake_case, clippy::too_many_arguments)]
+        mod $name {
+            #[allow(unused_imports)]
+            use super::*;
+            $(#[$attribute] type $alias = $aliased;)*
+
+            extern "C" fn implementation($($argument: $type),*) -> $result $body
+
+            #[unsafe(export_name = concat!("MPI_", stringify!($name)))]
+            extern "C" fn public($($argument: $type),*) -> $result {
+                implementation($($argument),*)
+            }
+
+            #[unsafe(export_name = concat!("PMPI_", stringify!($name)))]
+            extern "C" fn profiling($($argument: $type),*) -> $result {
+                implementation($($argument),*)
+            }
+
+            #[cfg(test)]
+            pub(super) fn prototype() -> crate::header::Prototype {
+                use crate::header::CType;
+                let arguments = vec![$((<$type>::spelling(), stringify!($argument))),*];
+                crate::header::Prototype { name: stringify!($name), result: <$result>::spelling(), arguments }
+            }
+        }
+    };
+}
+
+/// Defines C functions that return a value and cannot fail.
+macro_rules! values {
+    ($(fn $name:ident $arguments:tt -> $result:ty $body:block)*) => {
+        $(symbols! { fn $name $arguments -> $result $body })*
+
+        #[cfg(test)]
+        pub(crate) fn value_prototypes() -> Vec<crate::header::Prototype> {
+            vec![$($name::prototype()),*]
+        }
+    };
+}
