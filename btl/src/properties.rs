@@ -1,6 +1,6 @@
 //! The figures that every module has, and the parameters that set them.
 
-use ironrail_mca::Scope;
+use ironrail_mca::{Declaration, PerDevice, Scope};
 
 bitflags::bitflags! {
     /// The operations of a module besides sending frames.
@@ -54,6 +54,8 @@ pub struct Properties {
     pub exclusivity: u32,
     /// In microseconds. Small messages take the rail with the lowest.
     pub latency: u32,
+    /// Whether the user set [`latency`](Self::latency), which then outranks a measurement.
+    pub latency_is_set: bool,
     /// In Mb/s. It sizes each rail's pieces of a large message.
     pub bandwidth: u32,
     /// The operations that may be used.
@@ -80,6 +82,7 @@ impl Properties {
             device: None,
             exclusivity: 0,
             latency: 100,
+            latency_is_set: false,
             bandwidth: 1000,
             flags: Flags::empty(),
             eager_limit: 8192,
@@ -101,92 +104,223 @@ impl Properties {
 
     /// Declares a parameter for each figure, with `self` as the defaults, and applies the
     /// user's settings. These can take flags away but not add them.
-    pub fn resolve(mut self, scope: &mut Scope<'_>) -> Self {
-        let mut figure = |name, default: u32, least, help| {
-            let declared = scope
-                .int(name, default.into())
-                .range(least..=u32::MAX.into());
-            declared.level(5).help(help).get() as u32
+    pub fn resolve(self, scope: &mut Scope<'_>) -> Self {
+        DeviceProperties::declare(self, scope, false).component_wide()
+    }
+
+    /// Like [`resolve`](Self::resolve), for a component with a module on each device or port:
+    /// every name also takes the suffixes `_<device>` and `_<device>:<port>`.
+    #[allow(dead_code, reason = "for components with several modules")]
+    pub(crate) fn resolve_per_device(self, scope: &mut Scope<'_>) -> DeviceProperties {
+        DeviceProperties::declare(self, scope, true)
+    }
+}
+
+/// What the user set for one figure.
+#[derive(Clone, Debug)]
+enum Setting<T> {
+    Whole(Option<T>),
+    Each(PerDevice<T>),
+}
+
+impl<T: Clone> Setting<T> {
+    fn read(declaration: Declaration<'_, T>, per_device: bool) -> Self {
+        match per_device {
+            true => Self::Each(declaration.get_each()),
+            false => Self::Whole(declaration.get_set()),
+        }
+    }
+
+    fn get(&self, device: &str, port: Option<u8>) -> Option<T> {
+        match self {
+            Self::Whole(value) => value.clone(),
+            // Ports are numbered from 1.
+            Self::Each(values) => values.get_set(device, port.unwrap_or(0)),
+        }
+    }
+}
+
+/// A component's figures, for each of its devices and ports.
+#[derive(Clone, Debug)]
+pub(crate) struct DeviceProperties {
+    defaults: Properties,
+    exclusivity: Setting<i64>,
+    latency: Setting<i64>,
+    bandwidth: Setting<i64>,
+    flags: Setting<Flags>,
+    eager_limit: Setting<usize>,
+    rndv_eager_limit: Setting<usize>,
+    max_send_size: Setting<usize>,
+    buffer_alignment: Setting<usize>,
+    rdma_pipeline_frag_size: Setting<usize>,
+    rdma_pipeline_depth: Setting<usize>,
+}
+
+impl DeviceProperties {
+    fn declare(defaults: Properties, scope: &mut Scope<'_>, per_device: bool) -> Self {
+        let mut figure = |name, default: u32, help| {
+            let declared = scope.int(name, default.into()).range(0..=u32::MAX.into());
+            Setting::read(declared.level(5).help(help), per_device)
         };
-        self.exclusivity = figure(
+        let exclusivity = figure(
             "exclusivity",
-            self.exclusivity,
-            0,
+            defaults.exclusivity,
             "Of the transports that reach a peer, only those with the highest figure are used",
         );
-        self.latency = figure(
+        let latency = figure(
             "latency",
-            self.latency,
-            0,
+            defaults.latency,
             "Latency in microseconds; small messages take the rail with the lowest",
         );
-        self.bandwidth = figure(
+        let bandwidth = figure(
             "bandwidth",
-            self.bandwidth,
-            0,
+            defaults.bandwidth,
             "Bandwidth in Mb/s, which sizes each rail's pieces of a large message (0: ask the device)",
         );
-        self.flags &= scope
-            .parsed("flags", &self.flags.text(), Flags::parse)
+        let flags = scope
+            .parsed("flags", &defaults.flags.text(), Flags::parse)
             .level(5)
-            .help("Operations that may be used: send, put, get, atomics")
-            .inherit()
-            .get();
+            .help("Operations that may be used: send, put, get, atomics");
+        let flags = Setting::read(flags.inherit(), per_device);
 
         let mut size = |name, default, range, level, help| {
-            scope
-                .size(name, default)
-                .range(range)
-                .level(level)
-                .help(help)
-                .inherit()
-                .get()
+            let declared = scope.size(name, default).range(range).level(level);
+            Setting::read(declared.help(help).inherit(), per_device)
         };
-        self.eager_limit = size(
-            "eager_limit",
-            self.eager_limit,
-            0..=1 << 30,
-            4,
-            "Longest message, in bytes, that is sent without waiting for its receive",
-        );
-        self.rndv_eager_limit = size(
-            "rndv_eager_limit",
-            self.rndv_eager_limit,
-            0..=1 << 30,
-            5,
-            "Bytes of a longer message that go ahead of the match when it cannot use put or get",
-        );
-        self.max_send_size = size(
-            "max_send_size",
-            self.max_send_size,
-            64..=4 << 20,
-            5,
-            "Largest payload of one copied fragment, in bytes",
-        );
-        self.buffer_alignment = size(
-            "buffer_alignment",
-            self.buffer_alignment,
-            1..=1 << 16,
-            6,
-            "Puts and gets begin and end on multiples of this power of two; the rest is copied",
-        );
-        self.rdma_pipeline_frag_size = size(
-            "rdma_pipeline_frag_size",
-            self.rdma_pipeline_frag_size,
-            1..=1 << 30,
-            5,
-            "Largest piece of a message that one put or get moves, in bytes",
-        );
-        self.rdma_pipeline_depth = size(
-            "rdma_pipeline_depth",
-            self.rdma_pipeline_depth,
-            1..=64,
-            6,
-            "Pieces of one message that are in flight on a rail",
-        );
-        if !self.buffer_alignment.is_power_of_two() {
+        let all = Self {
+            exclusivity,
+            latency,
+            bandwidth,
+            flags,
+            eager_limit: size(
+                "eager_limit",
+                defaults.eager_limit,
+                0..=1 << 30,
+                4,
+                "Longest message, in bytes, that is sent without waiting for its receive",
+            ),
+            rndv_eager_limit: size(
+                "rndv_eager_limit",
+                defaults.rndv_eager_limit,
+                0..=1 << 30,
+                5,
+                "Bytes of a longer message that go ahead of the match when it cannot use put or get",
+            ),
+            max_send_size: size(
+                "max_send_size",
+                defaults.max_send_size,
+                64..=4 << 20,
+                5,
+                "Largest payload of one copied fragment, in bytes",
+            ),
+            buffer_alignment: size(
+                "buffer_alignment",
+                defaults.buffer_alignment,
+                1..=1 << 16,
+                6,
+                "Puts and gets begin and end on multiples of this power of two; the rest is copied",
+            ),
+            rdma_pipeline_frag_size: size(
+                "rdma_pipeline_frag_size",
+                defaults.rdma_pipeline_frag_size,
+                1..=1 << 30,
+                5,
+                "Largest piece of a message that one put or get moves, in bytes",
+            ),
+            rdma_pipeline_depth: size(
+                "rdma_pipeline_depth",
+                defaults.rdma_pipeline_depth,
+                1..=64,
+                6,
+                "Pieces of one message that are in flight on a rail",
+            ),
+            defaults,
+        };
+        let alignment = all.buffer_alignment.get("", None);
+        if alignment.is_some_and(|bytes| !bytes.is_power_of_two()) {
             scope.reject("buffer_alignment", "expected a power of two");
         }
-        self
+        all
+    }
+
+    /// The figures of a module on `device`, whose link runs at `detected_mbps`. That is its
+    /// bandwidth unless the user set one above 0.
+    #[allow(dead_code, reason = "for components with several modules")]
+    pub(crate) fn get(&self, device: &str, port: Option<u8>, detected_mbps: u32) -> Properties {
+        let set = self.bandwidth.get(device, port).filter(|&mbps| mbps > 0);
+        Properties {
+            device: Some(match port {
+                Some(port) => format!("{device}:{port}"),
+                None => device.to_owned(),
+            }),
+            bandwidth: set.map_or(detected_mbps, |mbps| mbps as u32),
+            ..self.apply(device, port)
+        }
+    }
+
+    /// The figures of a device that no setting names.
+    pub(crate) fn component_wide(&self) -> Properties {
+        self.apply("", None)
+    }
+
+    fn apply(&self, device: &str, port: Option<u8>) -> Properties {
+        let base = &self.defaults;
+        let figure = |setting: &Setting<i64>| setting.get(device, port).map(|value| value as u32);
+        let size = |setting: &Setting<usize>, default| setting.get(device, port).unwrap_or(default);
+        Properties {
+            exclusivity: figure(&self.exclusivity).unwrap_or(base.exclusivity),
+            latency: figure(&self.latency).unwrap_or(base.latency),
+            latency_is_set: figure(&self.latency).is_some(),
+            bandwidth: figure(&self.bandwidth).unwrap_or(base.bandwidth),
+            flags: base.flags & self.flags.get(device, port).unwrap_or(base.flags),
+            eager_limit: size(&self.eager_limit, base.eager_limit),
+            rndv_eager_limit: size(&self.rndv_eager_limit, base.rndv_eager_limit),
+            max_send_size: size(&self.max_send_size, base.max_send_size),
+            // Only the component's own value was checked; one device's is rounded up.
+            buffer_alignment: size(&self.buffer_alignment, base.buffer_alignment)
+                .next_power_of_two(),
+            rdma_pipeline_frag_size: size(
+                &self.rdma_pipeline_frag_size,
+                base.rdma_pipeline_frag_size,
+            ),
+            rdma_pipeline_depth: size(&self.rdma_pipeline_depth, base.rdma_pipeline_depth),
+            ..base.clone()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ironrail_mca::{Registry, Settings};
+
+    use super::*;
+
+    #[test]
+    fn a_port_outranks_its_device_which_outranks_the_component() {
+        let mut settings = Settings::new();
+        settings.set("btl_eager_limit", "100");
+        settings.set("btl_x_eager_limit_a", "200");
+        settings.set("btl_x_eager_limit_a:2", "300");
+        settings.set("btl_x_latency_a:2", "7");
+        settings.set("btl_x_bandwidth_b", "5");
+        let mut registry = Registry::new(settings);
+        let all = Properties::new("x").resolve_per_device(&mut registry.scope("btl", "x"));
+        assert_eq!(registry.warnings(), [""; 0]);
+        for (device, port, wanted) in [
+            ("a", Some(1), ("x a:1", 200, false, 40)),
+            ("a", Some(2), ("x a:2", 300, true, 40)),
+            ("b", None, ("x b", 100, false, 5)),
+        ] {
+            let got = all.get(device, port, 40);
+            assert_eq!(
+                (
+                    &*got.label(),
+                    got.eager_limit,
+                    got.latency_is_set,
+                    got.bandwidth
+                ),
+                wanted
+            );
+        }
     }
 }
