@@ -1,14 +1,17 @@
 //! The `ironrail` program. Through symbolic links it is also `mpiexec`, `mpirun`, `mpicc` and
 //! `mpicxx`.
 
+mod bench;
 mod cc;
+mod info;
 mod run;
+mod usage;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::{env, fmt::Display, path::Path, process::ExitCode};
+use std::{env, error::Error, fmt::Display, path::Path, process::ExitCode};
 
-use clap::{Args, Parser};
+use clap::{Args, Parser, Subcommand};
 
 /// Ironrail: MPI over shared memory and RDMA
 #[derive(Parser)]
@@ -18,6 +21,10 @@ enum Tool {
     Run(Verbatim),
     /// Compile and link a C program against Ironrail (also installed as mpicc; mpicxx for C++)
     Cc(Verbatim),
+    /// List components and parameters
+    Info(info::Options),
+    /// Measure latency, bandwidth and message rate between two ranks
+    Bench(bench::Options),
 }
 
 /// The arguments of a tool that has a syntax of its own.
@@ -38,12 +45,31 @@ fn main() -> ExitCode {
         Some(name @ ("mpiexec" | "mpirun")) => run::main(name, arguments.collect()),
         Some("mpicc") => cc::main(cc::Language::C, arguments.collect()),
         Some("mpicxx" | "mpic++") => cc::main(cc::Language::Cxx, arguments.collect()),
-        _ => match Tool::parse() {
-            Tool::Run(Verbatim { arguments }) => run::main("ironrail run", arguments),
-            Tool::Cc(Verbatim { arguments }) => cc::main(cc::Language::C, arguments),
+        _ => match Tool::try_parse() {
+            Ok(tool) => tool.run().unwrap_or_else(|error| {
+                say(error);
+                1
+            }),
+            Err(error) => match arguments.next().and_then(|word| word.into_string().ok()) {
+                Some(tool) if Tool::has_subcommand(&tool) => {
+                    usage::report(&format!("ironrail {tool}"), &error)
+                }
+                _ => usage::report("ironrail", &error),
+            },
         },
     };
     ExitCode::from(status)
+}
+
+impl Tool {
+    fn run(self) -> Result<u8, Box<dyn Error>> {
+        match self {
+            Self::Run(Verbatim { arguments }) => Ok(run::main("ironrail run", arguments)),
+            Self::Cc(Verbatim { arguments }) => Ok(cc::main(cc::Language::C, arguments)),
+            Self::Info(options) => info::main(&options),
+            Self::Bench(options) => bench::main(&options),
+        }
+    }
 }
 
 /// Writes a message to standard error, under the program's name.

@@ -14,7 +14,7 @@ use crate::say;
 /// Declares every parameter that a rank will. The launcher checks settings against these before
 /// it starts anything, so that a bad value is one message for the job and not one for each rank.
 fn declare_parameters(registry: &mut Registry) {
-    ironrail_rte::Config::resolve(registry);
+    ironrail::raw::Config::resolve(registry);
 }
 
 /// The environment of each of the job's programs.

@@ -20,7 +20,7 @@ use std::path::PathBuf;
 
 use self::binding::{BindTo, Topology};
 use self::failure::Failure;
-use crate::say;
+use crate::{say, usage};
 
 /// The most ranks that one launcher starts.
 const MAX_RANKS: u32 = 4096;
@@ -47,7 +47,6 @@ struct Program {
 
 impl Job {
     /// A job of `ranks` copies of one program.
-    #[expect(dead_code)]
     pub(crate) fn new(
         ranks: u32,
         program: OsString,
@@ -119,9 +118,6 @@ impl Job {
 pub(crate) fn main(name: &str, arguments: Vec<OsString>) -> u8 {
     match options::parse(name, &arguments) {
         Ok(job) => job.launch(),
-        Err(error) => {
-            let _ = error.print();
-            error.exit_code() as u8
-        }
+        Err(error) => usage::report(name, &error),
     }
 }

@@ -2,12 +2,12 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
 
 use clap::error::ErrorKind;
 use clap::{Command, CommandFactory, FromArgMatches, Parser, value_parser};
 
 use super::{BindTo, Job, MAX_RANKS, Program};
+use crate::usage::Parameters;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,13 +30,8 @@ struct Options {
     #[arg(value_parser = value_parser!(u32).range(1..=i64::from(MAX_RANKS)))]
     ranks: Option<u32>,
 
-    /// Set a parameter for the whole job
-    #[arg(long, num_args = 2, value_names = ["NAME", "VALUE"], allow_hyphen_values = true)]
-    mca: Vec<String>,
-
-    /// Read parameters from a file
-    #[arg(long, value_name = "FILE")]
-    tune: Vec<PathBuf>,
+    #[command(flatten)]
+    parameters: Parameters,
 
     /// Set or pass on a variable: for all programs, or after a `:` for that program alone
     #[arg(short = 'x', value_name = "NAME[=VALUE]")]
@@ -69,16 +64,9 @@ pub(super) fn parse(name: &str, arguments: &[OsString]) -> Result<Job, clap::Err
         (segment, rest) = next_program(&syntax, words);
         let options = Options::from_arg_matches(&syntax.try_get_matches_from_mut(segment)?)?;
 
-        for pair in options.mca.chunks_exact(2) {
-            if pair[0].is_empty() || pair[0].contains('=') {
-                let why = format!(
-                    "`{}` is not a parameter's name; write --mca NAME VALUE",
-                    pair[0]
-                );
-                return Err(syntax.error(ErrorKind::InvalidValue, why));
-            }
-            job.mca.push((pair[0].clone(), pair[1].clone()));
-        }
+        let pairs = options.parameters.pairs();
+        job.mca
+            .extend(pairs.map_err(|why| syntax.error(ErrorKind::InvalidValue, why))?);
         if options
             .exports
             .iter()
@@ -91,7 +79,7 @@ pub(super) fn parse(name: &str, arguments: &[OsString]) -> Result<Job, clap::Err
             .first()
             .map_or(Vec::new(), |first| first.exports.clone());
         exports.extend(options.exports);
-        job.tune.extend(options.tune);
+        job.tune.extend(options.parameters.tune);
         job.bind_to = options.bind_to.or(job.bind_to);
         job.programs.push(Program {
             ranks: options.ranks,

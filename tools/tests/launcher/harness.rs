@@ -11,9 +11,13 @@ const LIMIT: Duration = Duration::from_secs(60);
 
 /// `ironrail run` with these blank-separated options, and no parameter file of the user's.
 pub(crate) fn run(options: &str) -> Command {
+    ironrail(&format!("run {options}"))
+}
+
+/// The same for any of the program's tools.
+pub(crate) fn ironrail(options: &str) -> Command {
     let mut command = Command::new(IRONRAIL);
     command
-        .arg("run")
         .args(options.split_whitespace())
         .env_remove("HOME")
         .stdin(Stdio::null());

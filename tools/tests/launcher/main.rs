@@ -1,8 +1,11 @@
 //! The `ironrail` program, run as users run it.
 
+mod bench;
 mod cc;
 mod endings;
 mod harness;
+mod info;
 mod output;
 mod pmi;
 mod starting;
+mod usage;

@@ -1,0 +1,124 @@
+//! `ironrail info`.
+
+use std::{fs, io};
+
+use tempfile::TempDir;
+
+use crate::harness::{finish, ironrail};
+
+fn listing(options: &str) -> String {
+    let info = finish(&mut ironrail(&format!("info {options}")));
+    assert_eq!((info.status, info.err.as_str()), (Some(0), ""));
+    info.out
+}
+
+/// The line that starts with these words, and the next.
+fn entry<'a>(listing: &'a str, start: &str) -> Option<(&'a str, &'a str)> {
+    let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut lines = listing.lines().map(str::trim);
+    lines
+        .find(|line| words(line).starts_with(start))
+        .zip(lines.next())
+}
+
+#[test]
+fn components_say_whether_they_open() {
+    let usual = listing("");
+    for component in ["rte pmi1 ", "btl self ", "pml ob1 ", "coll nbc "] {
+        assert!(entry(&usual, component).is_some(), "{usual}");
+    }
+    assert_eq!(entry(&usual, "btl sm ").unwrap().1, "available as sm");
+    let without = listing("--mca btl ^sm");
+    assert_eq!(
+        entry(&without, "btl sm ").unwrap().1,
+        "not available: left out by the btl parameter"
+    );
+}
+
+#[test]
+fn levels_and_components_choose_the_parameters() {
+    let names = [
+        "btl =",
+        "btl_sm_eager_limit =",
+        "btl_self_eager_limit =",
+        "pml_ob1_priority =",
+    ];
+    for (options, expected) in [
+        ("", [true, false, false, false]),
+        ("--mca pml_ob1_priority 3", [true, false, false, true]),
+        ("--level 4", [true, true, true, false]),
+        ("--all", [true; 4]),
+        ("--param btl sm", [true, true, false, false]),
+        ("--param btl all", [true, true, true, false]),
+        ("--param btl all --level 2", [true, false, false, false]),
+    ] {
+        let text = listing(options);
+        assert_eq!(
+            names.map(|name| entry(&text, name).is_some()),
+            expected,
+            "{options}"
+        );
+    }
+}
+
+#[test]
+fn a_value_names_its_source() {
+    let folder = TempDir::new().unwrap();
+    fs::write(
+        folder.path().join("site.conf"),
+        "\nmpi_spin_time = 7\nmpi_sleep_after = 7",
+    )
+    .unwrap();
+    let mut command = ironrail("info --tune site.conf --mca mpi_sleep_after 8");
+    let text = finish(
+        command
+            .env("IRONRAIL_MCA_pml_ob1_priority", "9")
+            .current_dir(&folder),
+    )
+    .out;
+    for (start, source, help) in [
+        ("mpi_spin_time = 7 (int, level 5", "site.conf:2", "spins"),
+        (
+            "mpi_sleep_after = 8 (int, level 5",
+            "command line",
+            "sleeps",
+        ),
+        (
+            "pml_ob1_priority = 9 (int, level 8",
+            "environment",
+            "priority",
+        ),
+        (
+            "mca_base_strict = false (bool, level 2",
+            "default",
+            "misspelt",
+        ),
+    ] {
+        let (line, next) = entry(&text, start).expect(&text);
+        assert!(
+            line.contains(source) && next.contains(help),
+            "{line}\n{next}"
+        );
+    }
+}
+
+#[test]
+fn bad_input_is_one_line() {
+    for (options, parts) in [
+        ("--param nope all", ["`nope`", "btl"]),
+        ("--param btl ob1", ["`ob1`", "sm"]),
+        ("--mca btl nope", ["`nope`", "sm"]),
+        ("--mca mpi_spin_time soon", ["soon", "mpi_spin_time"]),
+        ("--tune no-such.conf", ["no-such.conf", "No such file"]),
+    ] {
+        finish(&mut ironrail(&format!("info {options}"))).failed(1, &parts);
+    }
+}
+
+#[test]
+fn a_reader_may_leave_early() {
+    let (reader, writer) = io::pipe().unwrap();
+    drop(reader);
+    let info = ironrail("info --all").stdout(writer).output().unwrap();
+    assert!(info.status.success() && info.stderr.is_empty(), "{info:?}");
+}
