@@ -104,6 +104,15 @@ impl<T> Out<T> {
         self.set(make()?)
     }
 
+    /// Like [`fill`](Self::fill), for a shortcut. Returns whether it stored a value.
+    #[inline(always)]
+    pub(crate) fn try_fill(self, make: impl FnOnce() -> Option<T>) -> bool {
+        let Some(place) = self.optional(0) else {
+            return false;
+        };
+        make().map(|value| *place = value).is_some()
+    }
+
     #[inline(always)]
     pub(crate) fn array<'call>(self, len: usize) -> Result<&'call mut [T]> {
         match (len, self.0.is_null()) {
@@ -148,29 +157,29 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
         self.0 as usize
     }
 
-    /// The length of a message of a basic type, if nothing is wrong with it.
+    /// The start and length of a message of a basic type, if nothing is wrong with it.
     #[inline(always)]
-    fn basic_len(self, count: i64, datatype: Datatype) -> Option<usize> {
+    pub(crate) fn run(self, count: i64, datatype: Datatype) -> Option<(*mut u8, usize)> {
         // No basic type is larger than 32 bytes, so the product fits.
         let count = usize::try_from(count)
             .ok()
             .filter(|&count| count < 1 << 58)?;
-        (!self.0.is_null() || count == 0).then_some(predefined::basic_size(datatype.0)? * count)
+        let len = predefined::basic_size(datatype.0)? * count;
+        if self.0.is_null() {
+            std::hint::cold_path();
+            return (len == 0).then_some((std::ptr::dangling_mut(), 0));
+        }
+        Some((self.0, len))
     }
 
-    /// The bytes of a message of a basic type, if nothing is wrong with it.
+    /// The same as a slice.
     #[inline(always)]
     pub(crate) fn bytes<'call>(
         self,
         count: impl Into<i64>,
         datatype: Datatype,
     ) -> Option<&'call [u8]> {
-        let len = self.basic_len(count.into(), datatype)?;
-        let base = if self.0.is_null() {
-            std::ptr::dangling()
-        } else {
-            self.0.cast_const()
-        };
+        let (base, len) = self.run(count.into(), datatype)?;
         // SAFETY: the caller's promise.
         Some(unsafe { slice::from_raw_parts(base, len) })
     }
@@ -178,8 +187,8 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
     #[inline(always)]
     pub(crate) fn buffer(self, count: impl Into<i64>, datatype: Datatype) -> Result<Buffer> {
         let count = count.into();
-        match self.basic_len(count, datatype) {
-            Some(len) => Ok(Buffer::bytes(self.0, len)),
+        match self.run(count, datatype) {
+            Some((base, len)) => Ok(Buffer::bytes(base, len)),
             None => self.any_buffer(count, datatype),
         }
     }

@@ -7,10 +7,23 @@ use ironrail::raw::{Address, Buffer, Completion, MessageHandle, Request};
 
 use crate::arguments::{Destination, Out, Source};
 use crate::completion::one;
-use crate::environment::runtime;
+use crate::environment::{running, runtime};
 use crate::errors::Outcome;
 use crate::handles::{Comm, Datatype};
 use crate::status::Status;
+
+/// The usual case in as few instructions as it can be. Anything else, errors included, is `None`.
+#[inline(always)]
+fn posted_at_once(
+    buf: Destination,
+    count: impl Into<i64>,
+    datatype: Datatype,
+    from: Address,
+) -> Option<Request> {
+    let (base, len) = buf.run(count.into(), datatype)?;
+    // SAFETY: the standard has the caller leave the buffer alone until the receive completes.
+    unsafe { running()?.try_irecv(from, base, len) }
+}
 
 /// Returns whether it found a message.
 fn probe(
@@ -58,11 +71,10 @@ functions! {
         // SAFETY: the caller is in this call until the receive is complete.
         status.report(unsafe { runtime()?.recv(comm.at(source, tag), buf.buffer(count, datatype)?) }?)
     }
-    fn Irecv, Irecv_c(buf: Destination, count: Count, datatype: Datatype, source: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {
-        let request = request.place()?;
+    fn Irecv, Irecv_c(buf: Destination, count: Count, datatype: Datatype, source: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm
+    first { request.try_fill(#[inline(always)] || posted_at_once(buf, count, datatype, comm.at(source, tag))) } {
         // SAFETY: the standard has the caller leave the buffer alone until the receive completes.
-        *request = unsafe { runtime()?.irecv(comm.at(source, tag), buf.buffer(count, datatype)?) }?;
-        Ok(())
+        request.fill(|| unsafe { runtime()?.irecv(comm.at(source, tag), buf.buffer(count, datatype)?) })
     }
     fn Recv_init, Recv_init_c(buf: Destination, count: Count, datatype: Datatype, source: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {
         request.fill(|| runtime()?.persistent(comm.at(source, tag), buf.buffer(count, datatype)?, None))

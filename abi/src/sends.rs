@@ -17,9 +17,10 @@ pub(crate) const AUTOMATIC: usize = 2;
 /// The usual case in as few instructions as it can be. Anything else, errors included, is false.
 #[inline(always)]
 fn sent_at_once(buf: Source, count: impl Into<i64>, datatype: Datatype, to: Address) -> bool {
-    buf.bytes(count, datatype)
-        .zip(running())
-        .is_some_and(|(bytes, runtime)| runtime.try_send(to, bytes))
+    let (Some(bytes), Some(runtime)) = (buf.bytes(count, datatype), running()) else {
+        return false;
+    };
+    runtime.try_send(to, bytes)
 }
 
 #[inline(never)]
@@ -74,9 +75,9 @@ fn attach(buffer: Destination, size: impl Into<i64>) -> Outcome {
 }
 
 functions! {
-    fn Send, Send_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm) on comm {
-        let to = comm.at(dest, tag);
-        if sent_at_once(buf, count, datatype, to) { Ok(()) } else { send(Mode::Standard, buf, count, datatype, to) }
+    fn Send, Send_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm) on comm
+    first { sent_at_once(buf, count, datatype, comm.at(dest, tag)) } {
+        send(Mode::Standard, buf, count, datatype, comm.at(dest, tag))
     }
     fn Ssend, Ssend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm) on comm {
         send(Mode::Synchronous, buf, count, datatype, comm.at(dest, tag))
@@ -88,12 +89,9 @@ functions! {
         send(Mode::Ready, buf, count, datatype, comm.at(dest, tag))
     }
 
-    fn Isend, Isend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {
-        let to = comm.at(dest, tag);
-        match request.optional(0) {
-            Some(_) if sent_at_once(buf, count, datatype, to) => request.set(Request::SENT),
-            _ => isend(Mode::Standard, buf, count, datatype, to, request),
-        }
+    fn Isend, Isend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm
+    first { request.try_fill(#[inline(always)] || sent_at_once(buf, count, datatype, comm.at(dest, tag)).then_some(Request::SENT)) } {
+        isend(Mode::Standard, buf, count, datatype, comm.at(dest, tag), request)
     }
     fn Issend, Issend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {
         isend(Mode::Synchronous, buf, count, datatype, comm.at(dest, tag), request)

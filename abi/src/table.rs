@@ -5,10 +5,11 @@
 /// A row is `fn Name(arguments) { body }`, whose body gives a `Result<(), Fault>`. `on comm` names
 /// the communicator whose error handler applies. `fn Name, Name_c(..)` defines the large-count
 /// form too: in it `Count` is `MPI_Count` rather than `int`, and `Extent` is `MPI_Count` rather
-/// than `MPI_Aint`.
+/// than `MPI_Aint`. `first { .. }` is a shortcut for the usual case, which gives true if it has done
+/// the whole call; the body then stays out of line.
 macro_rules! functions {
-    ($(fn $name:ident $(, $large:ident)? ($($arguments:tt)*) $(on $comm:ident)? $body:block)*) => {
-        $(functions!(@forms $name [$($large)?] ($($arguments)*) [$($comm)?] $body);)*
+    ($(fn $name:ident $(, $large:ident)? ($($arguments:tt)*) $(on $comm:ident)? $(first $first:block)? {$($body:tt)*})*) => {
+        $(functions!(@forms $name [$($large)?] ($($arguments)*) [$($comm)?; $($first)?] {$($body)*});)*
 
         #[cfg(test)]
         pub(crate) fn prototypes() -> Vec<crate::header::Prototype> {
@@ -19,7 +20,7 @@ macro_rules! functions {
         functions!(@form $name (std::ffi::c_int, isize) $arguments $comm $body);
         $(functions!(@form $large (i64, i64) $arguments $comm $body);)?
     };
-    (@form $name:ident ($count:ty, $extent:ty) ($($argument:ident: $type:ty),* $(,)?) [$($comm:ident)?] $body:block) => {
+    (@form $name:ident ($count:ty, $extent:ty) ($($argument:ident: $type:ty),* $(,)?) [$($comm:ident)?; $($first:block)?] $body:block) => {
         symbols! {
             #[allow(dead_code)]
             type Count = $count;
@@ -28,13 +29,21 @@ macro_rules! functions {
 
             fn $name($($argument: $type),*) -> std::ffi::c_int {
                 #[inline(always)]
-                #[allow(unused_variables, clippy::too_many_arguments)]
+                #[allow(unused_variables)]
                 fn body($($argument: $type),*) -> crate::errors::Outcome $body
 
-                match body($($argument),*) {
-                    Ok(()) => crate::constants::MPI_SUCCESS,
-                    Err(fault) => crate::errors::raise(stringify!($name), None$(.or(Some($comm)))?, fault),
+                #[inline(never)]
+                extern "C" fn checked($($argument: $type),*) -> std::ffi::c_int {
+                    match body($($argument),*) {
+                        Ok(()) => crate::constants::MPI_SUCCESS,
+                        Err(fault) => crate::errors::raise(stringify!($name), None$(.or(Some($comm)))?, fault),
+                    }
                 }
+
+                $(if $first {
+                    return crate::constants::MPI_SUCCESS;
+                })?
+                checked($($argument),*)
             }
         }
     };

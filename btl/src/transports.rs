@@ -228,6 +228,24 @@ impl Transports {
             .try_send_bytes(rail.endpoint, kind, header, payload)
     }
 
+    /// Sends a frame if that takes only a few stores into one cache line, and otherwise does
+    /// nothing: then use [`try_send_bytes`](Self::try_send_bytes). It makes no call on its way, so
+    /// that a caller's fast path needs no stack. It leaves no work behind.
+    #[inline(always)]
+    pub fn try_send_short(
+        &mut self,
+        rail: Rail,
+        kind: Kind,
+        header: &[u8],
+        payload: &[u8],
+    ) -> bool {
+        // Once it has a peer, this module never leaves the progress loop.
+        match self.modules.get_mut(usize::from(rail.module)) {
+            Some(Module::Sm(sm)) => sm.try_send_short(rail.endpoint, kind, header, payload),
+            _ => false,
+        }
+    }
+
     /// Polls the modules that have peers or work. Returns whether anything happened.
     #[inline(always)]
     pub fn poll(&mut self, sink: &mut impl Sink) -> bool {

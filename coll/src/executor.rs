@@ -1,6 +1,6 @@
 //! Runs schedules over the point-to-point layer.
 
-use ironrail_pml::{Buffer, Envelope, Mode, Pattern, Pml, RequestId};
+use ironrail_pml::{Buffer, Envelope, Mode, Pattern, Pml, RequestId, Stale};
 use slab::Slab;
 
 use crate::schedule::Action;
@@ -123,7 +123,7 @@ impl Executor {
             .get(run.key)
             .filter(|running| running.number == run.number)
         else {
-            return Some(Err(ironrail_pml::Error::Stale.into()));
+            return Some(Err(Error::Message(Stale.into())));
         };
         running.is_complete().then(|| {
             let running = self.runs.remove(run.key);
@@ -152,7 +152,7 @@ impl Running {
                         });
                     }
                     Ok(Some(_)) => {}
-                    Err(error) => self.fail(error.into()),
+                    Err(stale) => self.fail(Error::Message(stale.into())),
                 }
                 self.pending.pop();
                 happened = true;

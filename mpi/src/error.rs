@@ -115,10 +115,17 @@ impl std::error::Error for Error {}
 impl From<ironrail_pml::Error> for Error {
     #[cold]
     fn from(error: ironrail_pml::Error) -> Self {
-        match error {
-            ironrail_pml::Error::Stale => Self::new(ErrorClass::Request, error),
-            _ => Self::other(error),
-        }
+        Self::other(error)
+    }
+}
+
+impl From<ironrail_pml::Stale> for Error {
+    #[cold]
+    fn from(_: ironrail_pml::Stale) -> Self {
+        Self::new(
+            ErrorClass::Request,
+            "the request is null, already completed or freed, or was never made",
+        )
     }
 }
 

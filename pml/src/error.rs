@@ -20,9 +20,9 @@ pub enum Error {
         /// What the lookup said.
         cause: String,
     },
-    /// The request or message was already taken or released, or never existed.
-    #[error("the handle names no live request or message")]
-    Stale,
+    /// See [`Stale`].
+    #[error(transparent)]
+    Stale(#[from] Stale),
     /// A frame did not follow the protocol.
     #[error("rank {0} sent a frame that makes no sense; do all ranks use the same Ironrail?")]
     Garbled(Rank),
@@ -30,3 +30,8 @@ pub enum Error {
     #[error(transparent)]
     Transport(#[from] ironrail_btl::Error),
 }
+
+/// The request or message was already taken or released, or never existed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the handle names no live request or message")]
+pub struct Stale;

@@ -41,6 +41,6 @@ mod request;
 pub use buffer::Buffer;
 pub use config::Config;
 pub use envelope::{Context, Envelope, Pattern, Tag};
-pub use error::Error;
+pub use error::{Error, Stale};
 pub use ob1::{MessageId, Mode, Pml};
 pub use request::{RequestId, Status};

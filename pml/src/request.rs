@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use rustc_hash::FxHashMap;
 
-use crate::{Buffer, Envelope, Error, Pattern};
+use crate::{Buffer, Envelope, Pattern, Stale};
 
 /// A send or receive that has not been taken or released. A stale one is detected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -145,22 +145,27 @@ impl Requests {
     }
 
     #[inline(always)]
-    pub(crate) fn get(&self, id: RequestId) -> Result<&Request, Error> {
+    pub(crate) fn get(&self, id: RequestId) -> Result<&Request, Stale> {
         match self.table.get(id.index as usize) {
             Some(request)
                 if request.generation == id.generation && request.phase != Phase::Vacant =>
             {
                 Ok(request)
             }
-            _ => Err(Error::Stale),
+            _ => Err(Stale),
         }
     }
 
-    #[inline(always)]
     pub(crate) fn complete(&mut self, index: u32, status: Status) {
+        self.complete_with(index, |_| status);
+    }
+
+    /// `last_use` has the buffer once more, and gives the status.
+    #[inline(always)]
+    pub(crate) fn complete_with(&mut self, index: u32, last_use: impl FnOnce(&Buffer) -> Status) {
         self.incomplete -= 1;
         let request = &mut self[index];
-        request.status = status;
+        request.status = last_use(&request.buffer);
         request.phase = Phase::Complete;
         if request.released {
             self.vacate_released(index);
@@ -207,7 +212,7 @@ impl Requests {
         id: RequestId,
         owner: Box<dyn Send>,
         charge: usize,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Stale> {
         if self.get(id)?.phase == Phase::Complete {
             self.vacate(id.index);
         } else {

@@ -153,19 +153,19 @@ impl SharedMemory {
         }
     }
 
-    #[inline(never)]
-    fn send_bulk(
+    /// See [`Transports::try_send_short`](crate::Transports::try_send_short).
+    #[inline(always)]
+    pub(crate) fn try_send_short(
         &mut self,
         to: Endpoint,
         kind: Kind,
         header: &[u8],
         payload: &[u8],
-    ) -> Result<(), Busy> {
-        let streaming = (payload.len() >= self.config.streaming_min).then_some(self.streaming_copy);
-        self.try_send(to, kind, header, payload.len(), |space| match streaming {
-            Some(copy) => copy(space, payload),
-            None => space.copy_from_slice(payload),
-        })
+    ) -> bool {
+        let Some(peer) = self.peers.get_mut(to.0 as usize) else {
+            return false;
+        };
+        peer.send_short(Label::new(self.rank.0, kind.0, false), header, payload)
     }
 }
 
@@ -219,11 +219,11 @@ impl Btl for SharedMemory {
         header: &[u8],
         payload: &[u8],
     ) -> Result<(), Busy> {
-        if header.len() + payload.len() > INLINE {
-            return self.send_bulk(to, kind, header, payload);
-        }
-        self.try_send(to, kind, header, payload.len(), |space| {
-            copy_small(space, payload)
+        let streaming = payload.len() >= self.config.streaming_min.max(INLINE + 1);
+        let copy = self.streaming_copy;
+        self.try_send(to, kind, header, payload.len(), |space| match streaming {
+            true => copy(space, payload),
+            false => copy_small(space, payload),
         })
     }
 
@@ -237,19 +237,22 @@ impl Btl for SharedMemory {
             happened = true;
             self.active = true;
             for _ in 0..BATCH {
-                let more = queue.pop(|label, header, payload| {
-                    if label.is_control() {
-                        self.chores.note(label, header, payload);
-                        return false;
-                    }
-                    sink.frame(Frame::new(
-                        Rank(label.source()),
-                        Kind(label.kind()),
-                        header,
-                        payload,
-                    ));
-                    !sink.sated()
-                });
+                let more = queue.pop(
+                    #[inline(always)]
+                    |label, header, payload| {
+                        if label.is_control() {
+                            self.chores.note(label, header, payload);
+                            return false;
+                        }
+                        sink.frame(Frame::new(
+                            Rank(label.source()),
+                            Kind(label.kind()),
+                            header,
+                            payload,
+                        ));
+                        !sink.sated()
+                    },
+                );
                 if more != Some(true) {
                     break;
                 }

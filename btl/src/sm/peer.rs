@@ -13,7 +13,7 @@ use super::config::Config;
 use super::control::{Control, RingOpened};
 use super::ring::{Label, Producer, Ring};
 use super::segment::{Header, Segment};
-use crate::Busy;
+use crate::{Busy, copy_small};
 
 pub(super) struct Peer {
     ring: Option<Producer>,
@@ -89,6 +89,24 @@ impl Peer {
         }
         self.wake();
         Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn send_short(&mut self, label: Label, header: &[u8], payload: &[u8]) -> bool {
+        let Some(ring) = &mut self.ring else {
+            return false;
+        };
+        let sent = ring.push_short(
+            label,
+            header,
+            payload.len(),
+            #[inline(always)]
+            |space| copy_small(space, payload),
+        );
+        if sent {
+            self.wake();
+        }
+        sent
     }
 
     #[inline(never)]

@@ -150,12 +150,18 @@ impl Ring {
         u64::from(at.slot & self.slot_count == 0)
     }
 
-    /// Where the payload of a frame at `at` lies, and the position after that frame.
+    /// Where the payload of a frame in the `slot` at `at` lies, and the position after that frame.
     #[inline(always)]
-    fn place(&self, at: Position, header_len: usize, len: usize) -> (*mut u8, Position) {
+    fn place(
+        &self,
+        at: Position,
+        slot: &Slot,
+        header_len: usize,
+        len: usize,
+    ) -> (*mut u8, Position) {
+        let bytes = slot.bytes.get().cast::<u8>();
         let slot = at.slot.wrapping_add(1);
         if header_len + len <= INLINE {
-            let bytes = self.slot(at).bytes.get().cast::<u8>();
             return (bytes.wrapping_add(header_len), Position { slot, ..at });
         }
         assert!(
@@ -199,7 +205,7 @@ impl Ring {
         (payload, len): (*mut u8, usize),
         fill: impl FnOnce(&mut [u8]),
     ) {
-        let slot = self.slot(at);
+        let (slot, stamp) = (self.slot(at), self.stamp(at));
         let bytes = slot.bytes.get().cast::<u8>();
         self.witness.writing(payload, len);
         self.witness.writing(bytes, header.len());
@@ -211,7 +217,7 @@ impl Ring {
             bytes.copy_from_nonoverlapping(header.as_ptr(), header.len());
         }
         let lengths = (len as u64) << 16 | (header.len() as u64) << 2;
-        slot.word.store(label.0 | lengths | self.stamp(at), Release);
+        slot.word.store(label.0 | lengths | stamp, Release);
     }
 
     /// Adds a frame as one producer of many. Returns false if the ring is full.
@@ -228,7 +234,7 @@ impl Ring {
         let mut bits = claimed.load(Relaxed);
         loop {
             let at = Position::from_bits(bits);
-            let (payload, next) = self.place(at, header.len(), len);
+            let (payload, next) = self.place(at, self.slot(at), header.len(), len);
             if !self.holds(consumed, next) {
                 return false;
             }
@@ -261,6 +267,28 @@ impl Producer {
         }
     }
 
+    /// Adds a frame that fits in a slot, if the ring is known to have one free.
+    #[inline(always)]
+    pub(super) fn push_short(
+        &mut self,
+        label: Label,
+        header: &[u8],
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> bool {
+        let at = self.at;
+        if header.len() + len > INLINE
+            || at.slot.wrapping_sub(self.consumed.slot) >= self.ring.slot_count
+        {
+            return false;
+        }
+        let (payload, next) = self.ring.place(at, self.ring.slot(at), header.len(), len);
+        self.at.slot = next.slot;
+        // SAFETY: there is no other producer, and the slot is free.
+        unsafe { self.ring.publish(at, label, header, (payload, len), fill) };
+        true
+    }
+
     /// Adds a frame. Returns false if the ring is full.
     #[inline(always)]
     pub(super) fn push(
@@ -271,7 +299,7 @@ impl Producer {
         fill: impl FnOnce(&mut [u8]),
     ) -> bool {
         let at = self.at;
-        let (payload, next) = self.ring.place(at, header.len(), len);
+        let (payload, next) = self.ring.place(at, self.ring.slot(at), header.len(), len);
         if !self.ring.holds(self.consumed, next) {
             self.consumed = self.ring.consumed();
             if !self.ring.holds(self.consumed, next) {
@@ -307,14 +335,14 @@ impl Consumer {
     /// Lends the next frame's label, header and payload to `take`, then frees its space.
     #[inline(always)]
     pub(super) fn pop<R>(&mut self, take: impl FnOnce(Label, &[u8], &[u8]) -> R) -> Option<R> {
-        let ring = &self.ring;
-        let slot = ring.slot(self.at);
+        let (ring, at) = (&self.ring, self.at);
+        let (slot, stamp) = (ring.slot(at), ring.stamp(at));
         let word = slot.word.load(Acquire);
-        if word & 1 != ring.stamp(self.at) {
+        if word & 1 != stamp {
             return None;
         }
         let (header_len, len) = ((word >> 2 & 63) as usize, (word >> 16 & 0xff_ffff) as usize);
-        let (payload, next) = ring.place(self.at, header_len, len);
+        let (payload, next) = ring.place(at, slot, header_len, len);
         let header = slot.bytes.get().cast::<u8>();
         ring.witness.reading(header, header_len);
         ring.witness.reading(payload, len);

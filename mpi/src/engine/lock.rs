@@ -40,6 +40,16 @@ pub(crate) struct BiasedLock<T> {
 // SAFETY: the lock gives the value to one thread at a time.
 unsafe impl<T: Send> Sync for BiasedLock<T> {}
 
+/// The owner is inside until this is dropped.
+struct Inside<'a>(&'a AtomicU64);
+
+impl Drop for Inside<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.store(self.0.load(Relaxed) + 1, Release);
+    }
+}
+
 pub(crate) struct Guard<'a, T> {
     lock: &'a BiasedLock<T>,
     /// `None` for the owner on its fast path.
@@ -64,24 +74,25 @@ impl<T> BiasedLock<T> {
         }
     }
 
-    /// Takes the lock if that needs no atomic operation.
+    /// The owner's way in.
     #[inline(always)]
-    pub(crate) fn lock_biased(&self) -> Option<Guard<'_, T>> {
-        if sync::thread_id() != self.owner {
-            return None;
-        }
+    fn enter(&self) -> Option<Inside<'_>> {
         let count = self.inside.load(Relaxed);
-        if count & 1 != 0 {
+        if sync::thread_id() != self.owner || count & 1 != 0 {
             return None;
         }
         self.inside.store(count + 1, Relaxed);
+        let inside = Inside(&self.inside);
         sync::light_fence();
-        // Dropping the guard backs out.
-        Some(Guard {
-            lock: self,
-            mutex: None,
-        })
-        .filter(|_| self.bias.load(Acquire) == BIASED)
+        (self.bias.load(Acquire) == BIASED).then_some(inside)
+    }
+
+    /// Runs `step` under the lock, if taking it needs no atomic operation.
+    #[inline(always)]
+    pub(crate) fn if_biased<R>(&self, step: impl FnOnce(&mut T) -> R) -> Option<R> {
+        let _inside = self.enter()?;
+        // SAFETY: this thread holds the lock until the call returns.
+        Some(step(unsafe { &mut *self.value.get() }))
     }
 
     /// Takes the lock for an application thread.
@@ -90,10 +101,12 @@ impl<T> BiasedLock<T> {
     /// If the owner holds it already, which only a signal handler could bring about.
     #[inline(always)]
     pub(crate) fn lock(&self) -> Guard<'_, T> {
-        self.lock_biased().unwrap_or_else(|| Guard {
+        // The guard takes over the duty to leave.
+        let entered = self.enter().map(std::mem::forget).is_some();
+        Guard {
             lock: self,
-            mutex: Some(self.lock_mutex()),
-        })
+            mutex: (!entered).then(|| self.lock_mutex()),
+        }
     }
 
     #[inline(never)]
@@ -169,10 +182,7 @@ impl<T> Drop for Guard<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
         match self.mutex.take() {
-            None => self
-                .lock
-                .inside
-                .store(self.lock.inside.load(Relaxed) + 1, Release),
+            None => drop(Inside(&self.lock.inside)),
             Some(mutex) => self.lock.unlock_mutex(mutex),
         }
     }

@@ -35,7 +35,7 @@ pub(crate) struct Engine {
     /// The address and size of the buffer attached for buffered sends.
     pub(crate) attached: Option<(usize, usize)>,
     /// Whether the background thread knows of pending work. Always so if there is no such thread.
-    watched: bool,
+    pub(crate) watched: bool,
     rte: Arc<dyn Rte>,
 }
 
@@ -123,11 +123,11 @@ impl Shared {
         result
     }
 
-    /// Like [`with`](Self::with), for a step that leaves no work behind, and only if the lock
+    /// Like [`with`](Self::with), for a step that leaves no unwatched work behind, and only if the lock
     /// comes for free.
     #[inline(always)]
     pub(crate) fn if_biased<T>(&self, step: impl FnOnce(&mut Engine) -> T) -> Option<T> {
-        self.lock.lock_biased().map(|mut engine| step(&mut engine))
+        self.lock.if_biased(step)
     }
 
     /// Returns to the application, and makes sure that pending work is watched.

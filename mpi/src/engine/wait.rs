@@ -69,7 +69,11 @@ impl Shared {
     ) -> Result<T, E> {
         let mut engine = self.lock.lock();
         match start(&mut engine) {
-            Ok(started) => self.wait_locked(engine, |engine| check(engine, &started)),
+            Ok(started) => self.wait_locked(
+                engine,
+                #[inline(always)]
+                |engine| check(engine, &started),
+            ),
             Err(error) => {
                 self.leave(engine);
                 Err(error)

@@ -120,7 +120,20 @@ impl Engine {
         }
     }
 
-    /// What a receive accepts, with `None` for [`PROC_NULL`].
+    /// What a receive accepts, if it names one source and one tag, both valid.
+    #[inline(always)]
+    pub(super) fn usual_pattern(&self, from: Address) -> Option<Pattern> {
+        self.comms
+            .get(from.comm.0)
+            .filter(|comm| comm.has(from.rank) && from.tag >= 0 && from.rank >= 0)?;
+        Some(Pattern::new(
+            from.comm.context(),
+            Some(from.rank as u32),
+            Some(Tag(from.tag as u32)),
+        ))
+    }
+
+    /// The same for any address, with `None` for [`PROC_NULL`].
     #[inline(always)]
     pub(super) fn pattern(&mut self, from: Address) -> Result<Option<Pattern>> {
         let tag_is_valid = from.tag >= 0 || from.tag == ANY_TAG;

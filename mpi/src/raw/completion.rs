@@ -27,7 +27,10 @@ impl Runtime {
         mut check: impl FnMut(&mut Engine, bool) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
         match how {
-            Completion::Wait => Some(self.shared.wait(|engine| check(engine, true).transpose())),
+            Completion::Wait => Some(self.shared.wait(
+                #[inline(always)]
+                |engine| check(engine, true).transpose(),
+            )),
             _ => self
                 .shared
                 .test(|engine| check(engine, how == Completion::Test).transpose()),
@@ -38,13 +41,17 @@ impl Runtime {
     /// One request's status, or `None` if it is not complete. An inactive one has the empty status.
     #[inline(always)]
     pub fn complete_one(&self, how: Completion, request: &mut Request) -> Result<Option<Status>> {
-        self.complete(how, |engine, take| {
-            Ok(match engine.state(request, take)? {
-                State::Pending => None,
-                State::Inactive => Some(Status::EMPTY),
-                State::Complete(status) => Some(status),
-            })
-        })
+        self.complete(
+            how,
+            #[inline(always)]
+            |engine, take| {
+                Ok(match engine.state(request, take)? {
+                    State::Pending => None,
+                    State::Inactive => Some(Status::EMPTY),
+                    State::Complete(status) => Some(status),
+                })
+            },
+        )
     }
 
     /// Reports every request, or none and false if one is not complete.
@@ -57,24 +64,28 @@ impl Runtime {
     ) -> Result<bool> {
         // Requests before this one are known to be complete, so a poll costs the same for any number.
         let mut next = 0;
-        let done = self.complete(how, |engine, take| {
-            if how != Completion::Wait {
-                for request in requests.iter_mut() {
-                    if let State::Pending = engine.state(request, false)? {
-                        return Ok(None);
+        let done = self.complete(
+            how,
+            #[inline(always)]
+            |engine, take| {
+                if how != Completion::Wait {
+                    for request in requests.iter_mut() {
+                        if let State::Pending = engine.state(request, false)? {
+                            return Ok(None);
+                        }
                     }
                 }
-            }
-            while let Some(request) = requests.get_mut(next) {
-                match engine.state(request, take)? {
-                    State::Pending => return Ok(None),
-                    State::Inactive => report(next, Status::EMPTY),
-                    State::Complete(status) => report(next, status),
+                while let Some(request) = requests.get_mut(next) {
+                    match engine.state(request, take)? {
+                        State::Pending => return Ok(None),
+                        State::Inactive => report(next, Status::EMPTY),
+                        State::Complete(status) => report(next, status),
+                    }
+                    next += 1;
                 }
-                next += 1;
-            }
-            Ok(Some(()))
-        });
+                Ok(Some(()))
+            },
+        );
         Ok(done?.is_some())
     }
 

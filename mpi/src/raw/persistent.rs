@@ -1,6 +1,7 @@
 //! Persistent requests: arguments that are checked once and started many times.
 
-use super::request::no_such_request;
+use ironrail_pml::Stale;
+
 use super::{Address, Buffer, Request, Runtime};
 use crate::engine::Engine;
 use crate::{Error, Mode, Result};
@@ -15,11 +16,11 @@ pub(crate) struct Recipe {
 }
 
 impl Engine {
-    pub(super) fn recipe(&mut self, request: Request) -> Result<&mut Recipe> {
+    pub(super) fn recipe(&mut self, request: Request) -> Result<&mut Recipe, Stale> {
         request
             .as_persistent()
             .and_then(|handle| self.persistent.get(handle))
-            .ok_or_else(no_such_request)
+            .ok_or(Stale)
     }
 }
 

@@ -45,21 +45,41 @@ impl Engine {
         match self.state(&mut request, true) {
             Ok(State::Complete(status)) => Some(Ok(status)),
             Ok(_) => None,
-            Err(error) => Some(Err(error)),
+            Err(stale) => Some(Err(stale.into())),
         }
     }
 }
 
 impl Runtime {
-    /// Starts a receive.
+    /// Starts a receive into one run of bytes in the usual case, and otherwise does nothing, not
+    /// even checks.
     ///
     /// # Safety
     /// See [the module](super).
     #[inline(always)]
+    pub unsafe fn try_irecv(&self, from: Address, base: *mut u8, len: usize) -> Option<Request> {
+        self.shared.if_biased(
+            #[inline(always)]
+            |engine| {
+                let pattern = engine.usual_pattern(from).filter(|_| engine.watched)?;
+                // SAFETY: the caller's promise is passed on.
+                Some(Request::message(unsafe {
+                    engine.pml.receive(pattern, Buffer::bytes(base, len))
+                }))
+            },
+        )?
+    }
+
+    /// Starts a receive.
+    ///
+    /// # Safety
+    /// See [the module](super).
     pub unsafe fn irecv(&self, from: Address, buffer: Buffer) -> Result<Request> {
         // SAFETY: the caller's promise is passed on.
-        self.shared
-            .with(|engine| unsafe { engine.start_receive(from, buffer) })
+        self.shared.with(
+            #[inline(always)]
+            |engine| unsafe { engine.start_receive(from, buffer) },
+        )
     }
 
     /// Receives, and waits for the message. Truncation is left to [`Status::check`].
@@ -70,7 +90,9 @@ impl Runtime {
     pub unsafe fn recv(&self, from: Address, buffer: Buffer) -> Result<Status> {
         // SAFETY: the caller's promise is passed on.
         self.shared.start_and_wait(
+            #[inline(always)]
             |engine| unsafe { engine.start_receive(from, buffer) },
+            #[inline(always)]
             |engine, request| engine.take(*request),
         )
     }

@@ -1,6 +1,6 @@
 //! Request handles of every kind, and what they say when they complete.
 
-use ironrail_pml::RequestId;
+use ironrail_pml::{RequestId, Stale};
 
 use super::{ANY_SOURCE, ANY_TAG, CommId, PROC_NULL, Runtime};
 use crate::engine::Engine;
@@ -127,18 +127,10 @@ pub(super) enum State {
     Complete(Status),
 }
 
-#[cold]
-pub(super) fn no_such_request() -> Error {
-    Error::new(
-        ErrorClass::Request,
-        "the request is null, already completed or freed, or was never made",
-    )
-}
-
 impl Engine {
     /// With `take`, a complete request ends: it becomes null or, if it is persistent, inactive.
     #[inline(always)]
-    pub(super) fn state(&mut self, request: &mut Request, take: bool) -> Result<State> {
+    pub(super) fn state(&mut self, request: &mut Request, take: bool) -> Result<State, Stale> {
         let status = match request.as_message() {
             Some(id) => {
                 let status = if take {
@@ -146,11 +138,10 @@ impl Engine {
                 } else {
                     self.pml.peek(id)
                 };
-                match status {
-                    Ok(Some(status)) => status.into(),
-                    Ok(None) => return Ok(State::Pending),
-                    Err(_) => return Err(no_such_request()),
-                }
+                let Some(status) = status? else {
+                    return Ok(State::Pending);
+                };
+                status.into()
             }
             None if *request == Request::SENT => Status::EMPTY,
             None => return self.unusual_state(request, take),
@@ -162,7 +153,7 @@ impl Engine {
     }
 
     #[inline(never)]
-    fn unusual_state(&mut self, request: &mut Request, take: bool) -> Result<State> {
+    fn unusual_state(&mut self, request: &mut Request, take: bool) -> Result<State, Stale> {
         match *request {
             Request::NULL => Ok(State::Inactive),
             Request::FROM_NOBODY => {
@@ -181,7 +172,7 @@ impl Engine {
     }
 
     /// The operation behind a handle, if it is in the point-to-point layer.
-    fn message_of(&mut self, request: Request) -> Result<Option<RequestId>> {
+    fn message_of(&mut self, request: Request) -> Result<Option<RequestId>, Stale> {
         match request {
             Request::SENT | Request::FROM_NOBODY => Ok(None),
             _ if request.as_message().is_some() => Ok(request.as_message()),

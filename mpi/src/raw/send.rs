@@ -77,11 +77,15 @@ impl Runtime {
     /// Does a standard send if that is possible at once, and otherwise nothing, not even checks.
     #[inline(always)]
     pub fn try_send(&self, to: Address, bytes: &[u8]) -> bool {
-        self.shared.if_biased(|engine| {
-            engine
-                .usual_destination(to)
-                .is_some_and(|(rank, envelope)| engine.pml.try_send(rank, envelope, bytes))
-        }) == Some(true)
+        self.shared.if_biased(
+            #[inline(always)]
+            |engine| {
+                let Some((rank, envelope)) = engine.usual_destination(to) else {
+                    return false;
+                };
+                engine.pml.try_send_short(rank, envelope, bytes)
+            },
+        ) == Some(true)
     }
 
     /// Starts a send.
@@ -104,7 +108,7 @@ impl Runtime {
             |engine| unsafe { engine.start_send(to, buffer, mode) },
             |engine, request| match engine.state(&mut { *request }, true) {
                 Ok(State::Pending) => None,
-                ended => Some(ended.map(drop)),
+                ended => Some(ended.map(drop).map_err(Error::from)),
             },
         )
     }

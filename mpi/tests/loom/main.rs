@@ -37,7 +37,7 @@ fn contend(others: &'static [fn(&Counter)], entries: u32, stays_biased: bool) {
         threads
             .into_iter()
             .for_each(|thread| thread.join().unwrap());
-        assert_eq!(lock.lock_biased().is_some(), stays_biased);
+        assert_eq!(lock.if_biased(|_| ()).is_some(), stays_biased);
         assert_eq!(add(lock.lock()), entries + 3);
     });
 }

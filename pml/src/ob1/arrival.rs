@@ -19,7 +19,13 @@ impl Sink for State {
             peer.next_in = peer.next_in.wrapping_add(1);
             self.eager(key, eager.envelope, frame.payload);
         } else {
-            self.any_frame(frame);
+            // Built anew, or every frame would be put on the stack for the sake of this call.
+            self.any_frame(Frame::new(
+                frame.from,
+                frame.kind,
+                frame.header,
+                frame.payload,
+            ));
         }
     }
 

@@ -26,7 +26,7 @@ mod wire;
 use std::collections::VecDeque;
 use std::os::fd::BorrowedFd;
 
-use ironrail_btl::{Properties, Transports};
+use ironrail_btl::{Properties, Rail, Transports};
 use ironrail_rte::Rank;
 use slab::Slab;
 
@@ -38,7 +38,7 @@ use self::send::Outgoing;
 use self::wire::{Eager, Fin, Header, PutWanted};
 use crate::config::Component;
 use crate::request::{Phase, Requests};
-use crate::{Buffer, Config, Envelope, Error, Pattern, RequestId, Status};
+use crate::{Buffer, Config, Envelope, Error, Pattern, RequestId, Stale, Status};
 
 /// When a send completes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,26 +137,45 @@ impl Pml {
         })
     }
 
-    /// Sends a short standard message if it can leave at once, which is the usual case.
-    /// Otherwise it does nothing and returns false.
+    /// Sends a standard message in one frame, if the peer is connected and has none waiting.
     #[inline(always)]
-    pub fn try_send(&mut self, to: Rank, envelope: Envelope, bytes: &[u8]) -> bool {
+    fn send_direct(
+        &mut self,
+        to: Rank,
+        envelope: Envelope,
+        len: usize,
+        send: impl FnOnce(&mut Transports, Rail, &[u8]) -> bool,
+    ) -> bool {
         if let Some((_, peer)) = self.state.peers.known(to)
             && let Some(direct) = peer.direct
-            && bytes.len() <= direct.limit
-            && let eager = (Eager {
-                sequence: peer.next_out,
-                envelope,
-            })
-            && self
-                .transports
-                .try_send_bytes(direct.rail, Eager::KIND, eager.bytes(), bytes)
-                .is_ok()
+            && len <= direct.limit
+            && send(
+                &mut self.transports,
+                direct.rail,
+                Eager {
+                    sequence: peer.next_out,
+                    envelope,
+                }
+                .bytes(),
+            )
         {
-            peer.next_out = eager.sequence.wrapping_add(1);
+            peer.next_out = peer.next_out.wrapping_add(1);
             return true;
         }
         false
+    }
+
+    /// Sends a standard message if [`Transports::try_send_short`] can. Otherwise it does nothing
+    /// and returns false.
+    #[inline(always)]
+    pub fn try_send_short(&mut self, to: Rank, envelope: Envelope, bytes: &[u8]) -> bool {
+        self.send_direct(
+            to,
+            envelope,
+            bytes.len(),
+            #[inline(always)]
+            |transports, rail, header| transports.try_send_short(rail, Eager::KIND, header, bytes),
+        )
     }
 
     /// Starts a send. Returns `None` if it is complete already.
@@ -174,7 +193,9 @@ impl Pml {
         if mode == Mode::Standard
             // SAFETY: the caller vouches for the memory.
             && let Some(bytes) = unsafe { buffer.as_slice() }
-            && self.try_send(to, envelope, bytes)
+            && self.send_direct(to, envelope, bytes.len(), |transports, rail, header| {
+                transports.try_send_bytes(rail, Eager::KIND, header, bytes).is_ok()
+            })
         {
             return Ok(None);
         }
@@ -193,7 +214,7 @@ impl Pml {
         let buffer = Buffer::bytes(bytes.as_ptr(), bytes.len());
         // SAFETY: the request keeps the vector, whose bytes do not move with it.
         match unsafe { self.send(to, envelope, buffer, Mode::Standard) }? {
-            Some(id) => self.state.requests.release(id, Box::new(bytes), charge),
+            Some(id) => Ok(self.state.requests.release(id, Box::new(bytes), charge)?),
             None => Ok(()),
         }
     }
@@ -261,12 +282,12 @@ impl Pml {
         &mut self,
         message: MessageId,
         buffer: Buffer,
-    ) -> Result<RequestId, Error> {
+    ) -> Result<RequestId, Stale> {
         let (key, order) = (message.0 as u32, (message.0 >> 32) as u32);
         let found = self.state.unexpected.messages.get(key as usize);
         let found = found
             .filter(|found| found.claimed && found.order as u32 == order)
-            .ok_or(Error::Stale)?;
+            .ok_or(Stale)?;
         let id = self
             .state
             .requests
@@ -288,20 +309,20 @@ impl Pml {
 
     /// Whether a request is complete.
     #[inline(always)]
-    pub fn is_complete(&self, id: RequestId) -> Result<bool, Error> {
+    pub fn is_complete(&self, id: RequestId) -> Result<bool, Stale> {
         Ok(self.state.requests.get(id)?.phase == Phase::Complete)
     }
 
     /// A request's status if it is complete. The request stays.
     #[inline(always)]
-    pub fn peek(&self, id: RequestId) -> Result<Option<Status>, Error> {
+    pub fn peek(&self, id: RequestId) -> Result<Option<Status>, Stale> {
         let request = self.state.requests.get(id)?;
         Ok((request.phase == Phase::Complete).then_some(request.status))
     }
 
     /// A request's status if it is complete, which ends the request.
     #[inline(always)]
-    pub fn take(&mut self, id: RequestId) -> Result<Option<Status>, Error> {
+    pub fn take(&mut self, id: RequestId) -> Result<Option<Status>, Stale> {
         let status = self.peek(id)?;
         if status.is_some() {
             self.state.requests.vacate(id.index);
@@ -310,12 +331,12 @@ impl Pml {
     }
 
     /// Lets a request finish unwatched. `owner`, such as its buffer, is dropped when it has.
-    pub fn release(&mut self, id: RequestId, owner: Box<dyn Send>) -> Result<(), Error> {
+    pub fn release(&mut self, id: RequestId, owner: Box<dyn Send>) -> Result<(), Stale> {
         self.state.requests.release(id, owner, 0)
     }
 
     /// Tries to cancel a request. It still completes, and its status says which way.
-    pub fn cancel(&mut self, id: RequestId) -> Result<(), Error> {
+    pub fn cancel(&mut self, id: RequestId) -> Result<(), Stale> {
         match self.state.requests.get(id)?.phase {
             Phase::Posted => {
                 self.state.posted.remove(id.index, &self.state.requests);

@@ -32,11 +32,16 @@ pub(super) struct Receive {
 impl State {
     #[inline(always)]
     pub(super) fn deliver_whole(&mut self, request: u32, envelope: Envelope, payload: &[u8]) {
-        let buffer = &self.requests[request].buffer;
-        // SAFETY: the caller of `receive` lent the buffer until the request completes.
-        unsafe { buffer.write(0, payload) };
-        self.requests
-            .complete(request, Status::new(envelope, payload.len(), buffer.len()));
+        self.requests.complete_with(
+            request,
+            #[inline(always)]
+            |buffer| {
+                let status = Status::new(envelope, payload.len(), buffer.len());
+                // SAFETY: the caller of `receive` lent the buffer until the request completes.
+                unsafe { buffer.write(0, payload) };
+                status
+            },
+        );
     }
 
     /// Gives a waiting message to a receive.
