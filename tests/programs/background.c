@@ -1,0 +1,68 @@
+/* Two ranks. One stays outside MPI until the other has finished, which it can do only with the
+ * help of the absent rank's background thread. */
+#include "check.h"
+
+/* With `stride` 2 the data is scattered, so that both ends have to copy it. */
+static void transfer(int absent, int len, int stride) {
+    CONTEXT("rank %d absent, %d bytes, stride %d", absent, len, stride);
+    unsigned char *data = rank == 0 ? filled(len * stride, 1) : blank(len * stride);
+    MPI_Datatype type;
+    MPI_Request request;
+    MPI_Type_vector(len, 1, stride, MPI_BYTE, &type);
+    MPI_Type_commit(&type);
+
+    if (rank != absent) await_flag("started");
+    if (rank == 0) MPI_Issend(data, 1, type, 1, 0, WORLD, &request);
+    else MPI_Irecv(data, 1, type, 0, 0, WORLD, &request);
+    if (rank == absent) {
+        raise_flag("started");
+        await_flag("complete");
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (rank != absent) raise_flag("complete");
+
+    for (int i = 0; i < len * stride && rank == 1; i++) EQUAL(data[i], i % stride ? GUARD : pattern(i, 1));
+    MPI_Type_free(&type);
+    release(data);
+    settle();
+}
+
+static void cancel_is_answered(int len, int has_receive) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank == 1) {
+        if (has_receive) MPI_Irecv(NULL, 0, MPI_BYTE, 0, 1, WORLD, &request);
+        raise_flag("away");
+        await_flag("cancelled");
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else {
+        unsigned char *data = filled(len, 0);
+        MPI_Status status;
+        int cancelled;
+        await_flag("away");
+        MPI_Issend(data, len, MPI_BYTE, 1, 2, WORLD, &request);
+        MPI_Cancel(&request);
+        MPI_Wait(&request, &status);
+        MPI_Test_cancelled(&status, &cancelled);
+        CHECK(cancelled);
+        raise_flag("cancelled");
+        if (has_receive) MPI_Send(NULL, 0, MPI_BYTE, 1, 1, WORLD);
+        release(data);
+    }
+    settle();
+}
+
+int main(void) {
+    start(MPI_THREAD_SINGLE);
+    int large = slow ? LONG : 4 << 20;
+    /* The first transfer also has to connect the ranks. */
+    for (int absent = 1; absent >= 0; absent--) {
+        transfer(absent, large, 1);
+        transfer(absent, large, 2);
+        transfer(absent, 8, 1);
+    }
+    for (int has_receive = 1; has_receive >= 0; has_receive--) {
+        cancel_is_answered(8, has_receive);
+        cancel_is_answered(large, has_receive);
+    }
+    return finish();
+}

@@ -1,0 +1,156 @@
+/* What all test programs share: checks, patterned data and guarded buffers.
+ *
+ * A program says nothing and ends with status 0 if all is well. MPI's default error handler is
+ * fatal, so return codes need no checks of their own. */
+#pragma once
+
+#include <mpi.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define WORLD MPI_COMM_WORLD
+#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+
+static int rank = -1, ranks;
+/* The other rank of a pair. */
+static int peer;
+/* Set on slow transports, where programs do less of the same work. */
+static int slow;
+/* What the program is working on, for the report of a failure. */
+static __thread char context[200];
+#define CONTEXT(...) snprintf(context, sizeof context, __VA_ARGS__)
+
+#define FAIL(format, ...)                                                                        \
+    (fprintf(stderr, "%s:%d: rank %d: " format " [%s]\n", __FILE__, __LINE__, rank, __VA_ARGS__, \
+             context),                                                                           \
+     _exit(99))
+#define CHECK(condition) ((condition) ? (void)0 : FAIL("%s is false", #condition))
+#define EQUAL(actual, expected)                                                             \
+    do {                                                                                    \
+        long long is = (actual), due = (expected);                                          \
+        if (is != due) FAIL("%s is %lld, not %s (%lld)", #actual, is, #expected, due);      \
+    } while (0)
+
+static inline void start(int level) {
+    int provided;
+    MPI_Init_thread(NULL, NULL, level, &provided);
+    MPI_Comm_rank(WORLD, &rank);
+    MPI_Comm_size(WORLD, &ranks);
+    CHECK(provided >= level);
+    peer = rank ^ 1;
+    slow = getenv("SUITE_SLOW") != NULL;
+}
+
+/* Ends a case: no message of it may be left over, and none of the next may come early. */
+static inline void settle(void) {
+    int found;
+    MPI_Barrier(WORLD);
+    MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &found, MPI_STATUS_IGNORE);
+    CHECK(!found);
+    MPI_Barrier(WORLD);
+    context[0] = 0;
+}
+
+static inline int finish(void) {
+    settle();
+    return MPI_Finalize();
+}
+
+/* Lengths that take, on every transport: no data, one frame, several frames, and rendezvous. */
+enum { LONG = 150001 };
+static const int lengths[] = {0, 8, 300, 10000, LONG};
+#define EACH_LENGTH(len) \
+    for (int each = 0, len; each < COUNT(lengths) && (len = lengths[each], 1); each++)
+
+/* No pattern holds the byte GUARD, which is odd. */
+enum { GUARD = 0xa5, MARGIN = 128 };
+
+static inline unsigned char pattern(size_t index, int seed) {
+    return (((uint32_t)index + (uint32_t)seed * 7919u) * 2654435761u) >> 24 & 0xfe;
+}
+
+static inline void fill(unsigned char *data, size_t len, int seed) {
+    for (size_t i = 0; i < len; i++) data[i] = pattern(i, seed);
+}
+
+/* The index of the first byte that departs from the pattern, or -1. */
+static inline long long first_wrong(const unsigned char *data, size_t len, int seed) {
+    for (size_t i = 0; i < len; i++)
+        if (data[i] != pattern(i, seed)) return i;
+    return -1;
+}
+
+static inline int untouched(const unsigned char *data, size_t len) {
+    return len == 0 || (data[0] == GUARD && memcmp(data, data + 1, len - 1) == 0);
+}
+
+/* `len` guard bytes, with a margin of them on both sides. */
+static inline unsigned char *blank(size_t len) {
+    unsigned char *block = (unsigned char *)malloc(len + 2 * MARGIN);
+    CHECK(block);
+    return (unsigned char *)memset(block, GUARD, len + 2 * MARGIN) + MARGIN;
+}
+
+static inline unsigned char *filled(size_t len, int seed) {
+    unsigned char *data = blank(len);
+    fill(data, len, seed);
+    return data;
+}
+
+static inline void release(unsigned char *data) { free(data - MARGIN); }
+
+/* The data is the pattern, and nothing around it was written. */
+#define HOLDS(data, len, seed)                                                    \
+    do {                                                                          \
+        EQUAL(first_wrong(data, len, seed), -1);                                  \
+        CHECK(untouched((data) - MARGIN, MARGIN) && untouched((data) + (len), MARGIN)); \
+    } while (0)
+
+static inline int bytes_of(const MPI_Status *status) {
+    int count;
+    MPI_Get_count(status, MPI_BYTE, &count);
+    return count;
+}
+
+#define STATUS(status, source, tag, len)      \
+    do {                                      \
+        EQUAL((status).MPI_SOURCE, source);   \
+        EQUAL((status).MPI_TAG, tag);         \
+        EQUAL(bytes_of(&(status)), len);      \
+    } while (0)
+
+static inline int class_of(int code) {
+    int found;
+    MPI_Error_class(code, &found);
+    return found;
+}
+
+/* Sends, or receives and checks, the pattern whose seed is the tag. */
+static inline void send_pattern(int len, int to, int tag) {
+    unsigned char *data = filled(len, tag);
+    MPI_Send(data, len, MPI_BYTE, to, tag, WORLD);
+    release(data);
+}
+
+#define RECV_PATTERN(len, from, tag)                            \
+    do {                                                        \
+        MPI_Status got;                                         \
+        unsigned char *into = blank(len);                       \
+        MPI_Recv(into, len, MPI_BYTE, from, tag, WORLD, &got);  \
+        STATUS(got, from, tag, len);                            \
+        HOLDS(into, len, tag);                                  \
+        release(into);                                          \
+    } while (0)
+
+/* Signals between ranks that bypass MPI: files in the job's own folder. */
+static inline void raise_flag(const char *name) {
+    FILE *file = fopen(name, "w");
+    CHECK(file && fclose(file) == 0);
+}
+
+static inline void await_flag(const char *name) {
+    while (unlink(name) != 0) usleep(1000);
+}

@@ -1,0 +1,105 @@
+//! Real jobs, built and started with an installed Ironrail.
+//!
+//! Most tests are named `TRANSPORT::PROGRAM`, and run one of `../programs`, or of this binary's own
+//! [`rust`] programs, on one of the [`transport`]s. Those on verbs need an RDMA device, so they are
+//! ignored unless `scripts/test-verbs` runs them.
+
+mod failures;
+mod installation;
+mod job;
+mod packaging;
+mod rust;
+mod transport;
+
+use std::env;
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+
+use crate::job::Job;
+use crate::transport::Transport;
+
+/// The C programs that run on every transport, with their numbers of ranks.
+const EVERYWHERE: &[(&str, &[u32])] = &[
+    ("collectives", &[1, 2, 3, 4, 5]),
+    ("completion", &[2]),
+    ("datatypes", &[2]),
+    ("flood", &[2, 8]),
+    ("memory", &[2]),
+    ("modes", &[2]),
+    ("ordering", &[3]),
+    ("probes", &[2]),
+    ("sendrecv", &[2, 3]),
+    ("threads", &[2]),
+];
+
+fn main() -> ExitCode {
+    if let Some(program) = env::var_os(rust::PROGRAM) {
+        rust::run(&program);
+        return ExitCode::SUCCESS;
+    }
+    let mut arguments = Arguments::from_args();
+    // A job has several busy ranks, and the check of a rail's byte counter needs the rail to itself.
+    arguments.test_threads.get_or_insert(1);
+    // The guest is too slow to compile, but `scripts/test-verbs` asks for this list before it boots.
+    if arguments.list && arguments.ignored {
+        installation::get();
+    }
+
+    let mut trials: Vec<Trial> = transport::ALL.iter().flat_map(trials_on).collect();
+    trials.extend(failures::trials());
+    trials.extend(packaging::trials());
+    libtest_mimic::run(&arguments, trials).exit_code()
+}
+
+fn trial(name: impl Into<String>, body: impl FnOnce() + Send + 'static) -> Trial {
+    Trial::test(name, || {
+        body();
+        Ok(())
+    })
+}
+
+fn trials_on(transport: &'static Transport) -> Vec<Trial> {
+    let mut trials = Vec::new();
+    let mut add = |name: &str, body: Box<dyn FnOnce() + Send>| {
+        let name = format!("{}::{name}", transport.name);
+        trials.push(trial(name, body).with_ignored_flag(transport.needs_device()));
+    };
+    let passes = |program: &'static str, ranks| {
+        Box::new(move || Job::c(program, ranks).on(transport).run().printed(""))
+    };
+
+    for &(program, sizes) in EVERYWHERE {
+        for &ranks in sizes {
+            add(&format!("{program}_{ranks}_ranks"), passes(program, ranks));
+        }
+    }
+    let sizes = || Job::c("sizes", 2).args(transport.limits());
+    add(
+        "sizes",
+        Box::new(move || sizes().on(transport).run().printed("")),
+    );
+    if transport.has_background_progress() {
+        add("background", passes("background", 2));
+    }
+    if transport.name == "sm" {
+        add("huge", passes("huge", 2));
+        add(
+            "start_64_ranks",
+            Box::new(move || {
+                Job::c("environment", 64)
+                    .on(transport)
+                    .run()
+                    .printed("64\n")
+            }),
+        );
+    }
+    for name in ["api", "drops", "no_allocation"] {
+        add(
+            &format!("rust_{name}"),
+            Box::new(move || Job::rust(name, 2).on(transport).run().printed("")),
+        );
+    }
+    add("endings", Box::new(move || failures::endings(transport)));
+    trials
+}

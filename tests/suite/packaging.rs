@@ -1,0 +1,107 @@
+//! `make install`, and the ways to build against what it gives.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+use std::{fs, thread};
+
+use libtest_mimic::Trial;
+use tempfile::TempDir;
+
+use crate::installation::{self, WARNINGS, assignment, make, source_root, succeed};
+use crate::job::{Finished, limited, script};
+use crate::trial;
+
+const FILES: &str = "\
+bin/ironrail
+bin/mpicc ironrail
+bin/mpicxx ironrail
+bin/mpiexec ironrail
+bin/mpirun ironrail
+include/mpi.h
+lib/libmpi.so libmpi_abi.so.1
+lib/libmpi_abi.so libmpi_abi.so.1
+lib/libmpi_abi.so.1
+lib/pkgconfig/ironrail.pc
+";
+
+pub(crate) fn trials() -> Vec<Trial> {
+    vec![
+        trial("packaging::a_program_runs_without_a_launcher", || {
+            script(&["bash"], r#""$programs/environment""#).printed("1\n");
+        }),
+        trial(
+            "packaging::a_staged_tree_works_after_a_move",
+            a_staged_tree_works_after_a_move,
+        ),
+        trial(
+            "packaging::a_job_survives_a_reinstallation",
+            a_job_survives_a_reinstallation,
+        ),
+    ]
+}
+
+fn scratch() -> TempDir {
+    installation::get();
+    TempDir::new_in(installation::folder()).unwrap()
+}
+
+fn a_staged_tree_works_after_a_move() {
+    let folder = scratch();
+    let stage = folder.path().join("the stage");
+    succeed(
+        make("install")
+            .arg(assignment("DESTDIR", &stage))
+            .arg("PREFIX=/opt/it's mpi"),
+    );
+    fs::rename(stage.join("opt/it's mpi"), folder.path().join("new home")).unwrap();
+
+    let run = |text: &str| {
+        let mut shell = limited("bash");
+        shell
+            .args(["-euc", text])
+            .current_dir(&folder)
+            .env("flags", WARNINGS.join(" "));
+        Finished::of(shell.env("source", source_root().join("tests/programs/environment.c")))
+    };
+    run("find . ! -type d -printf '%P %l\\n' | sed 's|^new home/||; s| $||' | sort").printed(FILES);
+    let builds = r#"PATH="$PWD/new home/bin:$PATH"; export PKG_CONFIG_PATH="$PWD/new home/lib/pkgconfig"
+        cp "$source" main.cc
+        mpicxx $flags -I"${source%/*}" main.cc -o cxx; mpirun -n 2 ./cxx
+        eval "cc $flags \"\$source\" $(pkg-config --cflags --libs ironrail) -o plain"; mpiexec -n 3 ./plain
+        cc $flags "$source" -I"new home/include" -L"new home/lib" -lmpi -o by-name
+        readelf -d by-name | grep -o 'libmpi[a-z_.0-9]*'; pkg-config --modversion ironrail"#;
+    run(builds).printed(concat!(
+        "2\n3\nlibmpi_abi.so.1\n",
+        env!("CARGO_PKG_VERSION"),
+        "\n"
+    ));
+}
+
+fn a_job_survives_a_reinstallation() {
+    let folder = scratch();
+    let prefix = folder.path().join("my mpi");
+    let to_root: String = source_root().components().skip(1).map(|_| "../").collect();
+    let relative = Path::new(&to_root).join(prefix.strip_prefix("/").unwrap());
+    let install = || succeed(make("install").arg(assignment("PREFIX", &relative)));
+    install();
+    let source = source_root().join("tests/programs/endings.c");
+    succeed(
+        limited(prefix.join("bin/mpicc"))
+            .arg(source)
+            .current_dir(&folder),
+    );
+
+    let mut mpiexec = limited(prefix.join("bin/mpiexec"));
+    mpiexec
+        .args(["-n", "2", "./a.out", "reinstalled"])
+        .current_dir(&folder);
+    let mut job = mpiexec.stdout(Stdio::null()).spawn().unwrap();
+    while !folder.path().join("waiting").exists() {
+        assert_eq!(job.try_wait().unwrap(), None);
+        thread::sleep(Duration::from_millis(5));
+    }
+    install();
+    fs::write(folder.path().join("reinstalled"), "").unwrap();
+    assert!(job.wait().unwrap().success());
+}

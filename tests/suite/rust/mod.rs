@@ -1,0 +1,30 @@
+//! Programs for the safe Rust API. The launcher starts this binary again as their ranks.
+
+mod allocation;
+mod api;
+mod drops;
+
+use std::ffi::OsStr;
+
+/// The variable that makes this binary a rank, and names its program.
+pub(crate) const PROGRAM: &str = "SUITE_RUST_PROGRAM";
+/// The variable that names the component that must join the ranks.
+pub(crate) const COMPONENT: &str = "SUITE_COMPONENT";
+
+/// Lengths, in `u32`s, that take no data, one frame, several frames, and rendezvous.
+const LENGTHS: [usize; 4] = [0, 2, 2500, 40_001];
+
+pub(crate) fn run(program: &OsStr) {
+    match program.to_str().unwrap() {
+        "api" => api::main(),
+        "drops" => drops::main(),
+        "no_allocation" => allocation::main(),
+        "panic" => drops::panic(),
+        other => panic!("there is no program {other}"),
+    }
+    .unwrap();
+}
+
+fn numbers(len: usize, seed: u32) -> Vec<u32> {
+    (0..len as u32).map(|index| index * 7 + seed + 1).collect()
+}

@@ -1,0 +1,131 @@
+//! The ways in which ranks can be joined.
+
+use std::{env, fs};
+
+use ironrail_mca::{Kind, Registry, Settings};
+
+pub(crate) struct Transport {
+    pub(crate) name: &'static str,
+    /// The component that must carry the messages.
+    pub(crate) component: &'static str,
+    parameters: &'static [(&'static str, &'static str)],
+    /// Whether programs should do less work.
+    pub(crate) slow: bool,
+}
+
+const fn sm(name: &'static str, parameters: &'static [(&'static str, &'static str)]) -> Transport {
+    Transport {
+        name,
+        component: "sm",
+        parameters,
+        slow: false,
+    }
+}
+
+const TINY: &[(&str, &str)] = &[
+    ("btl_eager_limit", "400"),
+    ("btl_rndv_eager_limit", "50"),
+    ("btl_max_send_size", "250"),
+    ("btl_buffer_alignment", "64"),
+    ("btl_rdma_pipeline_frag_size", "20000"),
+    ("btl_rdma_pipeline_depth", "3"),
+    ("btl_sm_fbox_max", "2"),
+    ("btl_sm_fbox_threshold", "3"),
+    ("btl_sm_fbox_slots", "8"),
+    ("btl_sm_fbox_size", "1024"),
+    ("btl_sm_streaming_min", "100"),
+    ("btl_sm_joint_copy_min", "5000"),
+    ("btl_sm_joint_copy_chunk", "4096"),
+];
+
+const NO_BACKGROUND: (&str, &str) = ("mpi_background_progress", "0");
+
+pub(crate) static ALL: [Transport; 6] = [
+    sm("sm", &[]),
+    sm("sm_two_copies", &[("btl_sm_single_copy_mechanism", "none")]),
+    Transport {
+        slow: true,
+        ..sm("sm_tiny", TINY)
+    },
+    sm("sm_put_only", &[("btl_sm_flags", "send,put")]),
+    sm(
+        "sm_sleeping",
+        &[
+            NO_BACKGROUND,
+            ("mpi_sleep_after", "0"),
+            ("mpi_spin_time", "0"),
+        ],
+    ),
+    Transport {
+        name: "verbs",
+        component: "verbs",
+        parameters: &[],
+        slow: true,
+    },
+];
+
+impl Transport {
+    pub(crate) fn needs_device(&self) -> bool {
+        self.component == "verbs"
+    }
+
+    pub(crate) fn has_background_progress(&self) -> bool {
+        !self.parameters.contains(&NO_BACKGROUND)
+    }
+
+    /// The launcher's options. A parameter that no longer exists is an error.
+    pub(crate) fn options(&self) -> Vec<String> {
+        let btl = format!("self,{}", self.component);
+        let fixed = [("btl", btl.as_str()), ("mca_base_strict", "1")];
+        let all = fixed.iter().chain(self.parameters);
+        all.flat_map(|&(name, value)| ["--mca", name, value])
+            .map(String::from)
+            .collect()
+    }
+
+    /// The values of the component's size parameters: wherever it changes protocol is among them.
+    pub(crate) fn limits(&self) -> Vec<String> {
+        let mut settings = Settings::new();
+        for (name, value) in self.parameters {
+            settings.set(name, value);
+        }
+        let mut registry = Registry::new(settings);
+        ironrail::raw::Config::resolve(&mut registry);
+        let mut limits: Vec<usize> = registry
+            .parameters()
+            .filter(|parameter| {
+                parameter.component == self.component && parameter.kind == Kind::Size
+            })
+            .map(|parameter| ironrail_mca::parse_size(&parameter.value).unwrap())
+            .collect();
+        limits.sort_unstable();
+        limits.dedup();
+        limits.iter().map(usize::to_string).collect()
+    }
+
+    /// The rail that `IRONRAIL_TEST_VERBS_DEVICES` names, if this transport uses one.
+    pub(crate) fn rail(&self) -> Option<Rail> {
+        let devices = env::var("IRONRAIL_TEST_VERBS_DEVICES")
+            .ok()
+            .filter(|_| self.needs_device())?;
+        Some(Rail(devices.split(',').map(String::from).collect()))
+    }
+}
+
+/// Devices that ranks take in turn.
+pub(crate) struct Rail(Vec<String>);
+
+impl Rail {
+    pub(crate) fn device(&self, rank: u32) -> &str {
+        &self.0[rank as usize % self.0.len()]
+    }
+
+    /// What has left the first end of a Soft-RoCE rail. A device that talks to itself adds nothing.
+    pub(crate) fn bytes_sent(&self) -> Option<u64> {
+        let interface = self.0[0]
+            .strip_prefix("rxe_")
+            .filter(|_| self.0.len() > 1)?;
+        let counter = format!("/sys/class/net/{interface}/statistics/tx_bytes");
+        Some(fs::read_to_string(counter).unwrap().trim().parse().unwrap())
+    }
+}
