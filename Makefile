@@ -1,5 +1,6 @@
 # make                       build the program and the library
 # make install PREFIX=DIR    install them, with the header and the MPI commands (also: DESTDIR)
+# make test                  install missing Debian packages, and run every test
 #
 # PROFILE names the cargo profile. CARGO and CARGO_TARGET_DIR are honoured.
 
@@ -11,13 +12,23 @@ CARGO_TARGET_DIR ?= target
 # Recipes read these from the environment, so that no path is ever parsed as shell text.
 export PREFIX DESTDIR PROFILE CARGO CARGO_TARGET_DIR
 
-.PHONY: all install clean
+# For each test binary.
+TEST_SECONDS ?= 900
+TIME_LIMIT = target."cfg(unix)".runner = "timeout --foreground --verbose -k 10 $(TEST_SECONDS)"
+
+.PHONY: all install test clean
 
 all:
 	"$$CARGO" build --locked --profile "$$PROFILE" -p ironrail-abi -p ironrail-tools
 
 install: all
 	@scripts/install
+
+# Doc tests are among the first run; the second is of the tests that need an RDMA device.
+test:
+	scripts/set-up
+	"$$CARGO" test --locked --workspace --no-fail-fast --config '$(TIME_LIMIT)'
+	scripts/test-verbs --locked --workspace
 
 clean:
 	"$$CARGO" clean
