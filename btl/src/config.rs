@@ -25,10 +25,10 @@ pub struct Config {
     verbs: verbs::Config,
 }
 
-/// The modules that opened, and why each other component did not.
+/// The modules that opened, and why each other component or device did not.
 pub(crate) struct Opened {
     pub(crate) modules: Vec<Module>,
-    pub(crate) passed_over: Vec<(&'static str, String)>,
+    pub(crate) passed_over: Vec<(String, String)>,
 }
 
 impl Config {
@@ -38,7 +38,7 @@ impl Config {
             filter: registry.components("btl", COMPONENTS),
             loopback: Loopback::defaults().resolve(&mut registry.scope("btl", "self")),
             sm: sm::Config::resolve(&mut registry.scope("btl", "sm")),
-            verbs: verbs::Config::resolve(&mut registry.scope("btl", "verbs")),
+            verbs: verbs::Config::resolve(registry),
         }
     }
 
@@ -47,27 +47,31 @@ impl Config {
             modules: Vec::new(),
             passed_over: Vec::new(),
         };
-        let mut add = |name, open: &dyn Fn() -> Result<Module, Error>| {
-            let left_out = || Err(Error::Unavailable("left out by the btl parameter".into()));
-            match if self.filter.allows(name) {
-                open()
-            } else {
-                left_out()
-            } {
-                Ok(module) => opened.modules.push(module),
-                Err(Error::Unavailable(why)) => opened.passed_over.push((name, why)),
+        type Open<'a> = &'a dyn Fn(&mut Vec<(String, String)>) -> Result<Vec<Module>, Error>;
+        let mut add = |name: &str, open: Open<'_>| {
+            let modules = match self.filter.allows(name) {
+                true => open(&mut opened.passed_over),
+                false => Err(Error::Unavailable("left out by the btl parameter".into())),
+            };
+            match modules {
+                Ok(modules) => opened.modules.extend(modules),
+                Err(Error::Unavailable(why)) => opened.passed_over.push((name.into(), why)),
                 Err(error) => return Err(error),
             }
             Ok(())
         };
-        add("self", &|| {
-            Ok(Module::Loopback(Loopback::new(self.loopback.clone(), rank)))
+        add("self", &|_| {
+            Ok(vec![Module::Loopback(Loopback::new(
+                self.loopback.clone(),
+                rank,
+            ))])
         })?;
-        add("sm", &|| {
-            sm::SharedMemory::open(&self.sm, rank).map(Module::Sm)
+        add("sm", &|_| {
+            Ok(vec![Module::Sm(sm::SharedMemory::open(&self.sm, rank)?)])
         })?;
-        add("verbs", &|| {
-            verbs::Verbs::open(&self.verbs, rank).map(Module::Verbs)
+        add("verbs", &|passed_over| {
+            let modules = verbs::Verbs::open(&self.verbs, rank, passed_over)?;
+            Ok(modules.into_iter().map(Module::Verbs).collect())
         })?;
         Ok(opened)
     }

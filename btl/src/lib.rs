@@ -39,6 +39,7 @@ mod loopback;
 mod module;
 mod properties;
 mod rdma;
+mod registration;
 #[cfg(feature = "sim")]
 #[doc(hidden)]
 pub mod sim;

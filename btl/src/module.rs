@@ -104,7 +104,8 @@ pub trait Sink {
 /// One module of a byte-transfer layer: one device port, or the whole of shared memory.
 ///
 /// - A frame that `try_send` accepted arrives exactly once and intact, or a sink hears of a
-///   failure. Frames of one link arrive in order; those of different modules need not.
+///   failure. Frames of one link arrive in order, unless the user gave `verbs` several receive
+///   queues, each of which keeps only its own order. Those of different modules need not.
 /// - A frame may arrive from a peer that this side has not connected.
 /// - No call waits for a peer, and none calls back except `poll`.
 /// - An accepted frame needs no more work from its sender.
@@ -183,7 +184,8 @@ pub trait Btl: Send {
         access: Access,
     ) -> Result<Registration, Error>;
 
-    /// Ends a registration of this module. No operation on it may be in flight.
+    /// Ends a registration of this module. No operation on it may be in flight, or begin later,
+    /// although a module that caches registrations may go on honouring the key.
     fn deregister(&mut self, registration: Registration);
 
     /// Starts writing `local` to the peer's memory. The link must have [`Flags::PUT`].

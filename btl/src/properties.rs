@@ -110,7 +110,6 @@ impl Properties {
 
     /// Like [`resolve`](Self::resolve), for a component with a module on each device or port:
     /// every name also takes the suffixes `_<device>` and `_<device>:<port>`.
-    #[allow(dead_code, reason = "for components with several modules")]
     pub(crate) fn resolve_per_device(self, scope: &mut Scope<'_>) -> DeviceProperties {
         DeviceProperties::declare(self, scope, true)
     }
@@ -245,7 +244,6 @@ impl DeviceProperties {
 
     /// The figures of a module on `device`, whose link runs at `detected_mbps`. That is its
     /// bandwidth unless the user set one above 0.
-    #[allow(dead_code, reason = "for components with several modules")]
     pub(crate) fn get(&self, device: &str, port: Option<u8>, detected_mbps: u32) -> Properties {
         let set = self.bandwidth.get(device, port).filter(|&mbps| mbps > 0);
         Properties {

@@ -32,7 +32,7 @@ pub struct Rail {
 pub struct Transports {
     rank: Rank,
     modules: Vec<Module>,
-    passed_over: Vec<(&'static str, String)>,
+    passed_over: Vec<(String, String)>,
     /// The modules in the progress loop. Any use puts one in; a poll that finds it idle takes it out.
     active: u64,
     polls: u32,
@@ -86,11 +86,11 @@ impl Transports {
         self.modules.iter().map(|module| module.properties())
     }
 
-    /// Each built-in component that is not open, with the reason.
+    /// Each built-in component (`verbs`) or device (`verbs mlx5_0:1`) that is not open, with the reason.
     pub fn passed_over(&self) -> impl Iterator<Item = (&str, &str)> {
         self.passed_over
             .iter()
-            .map(|(name, why)| (*name, why.as_str()))
+            .map(|(name, why)| (name.as_str(), why.as_str()))
     }
 
     /// What a peer passes to [`connect`](Self::connect) to reach this rank.

@@ -17,12 +17,9 @@ type Parameters<'a> = &'a [(&'a str, &'a str)];
 
 /// Every queue at its smallest.
 const TINY: Parameters = &[
-    ("btl_verbs_srq_rd_max", "8"),
-    ("btl_verbs_rd_num", "3"),
+    ("btl_verbs_receive_queues", "S,1000,8,7,3"),
     ("btl_verbs_free_list_max", "4"),
-    ("btl_verbs_srq_sd_max", "4"),
     ("btl_verbs_cq_size", "16"),
-    ("btl_verbs_max_send_size", "1000"),
 ];
 
 /// A dead peer is noticed in about two seconds.
@@ -257,7 +254,11 @@ fn five_ranks_connect_at_once_and_flood_each_other() {
 #[test]
 #[ignore = "needs an RDMA device"]
 fn a_sender_stops_at_its_credits_and_learns_if_the_peer_then_goes() {
-    let parameters = [IMPATIENT, &[("btl_verbs_rd_num", "10")]].concat();
+    let parameters = [
+        IMPATIENT,
+        &[("btl_verbs_receive_queues", "S,1000,64,32,10")],
+    ]
+    .concat();
     let (mut nodes, rail) = connected(&parameters);
     let mut accepted = 1;
     let start = Instant::now();
@@ -419,6 +420,104 @@ fn read_only_memory_serves_a_get_until_it_is_deregistered() {
     assert_eq!(copy, TEXT);
 }
 
+#[test]
+#[ignore = "needs an RDMA device"]
+fn per_peer_queues_carry_floods() {
+    for queues in ["P,1000,4", "P,1000,2,0,1,1", "P,1000,64,48,32"] {
+        all_flood_all(3, 100, 5, &[("btl_verbs_receive_queues", queues)]);
+    }
+}
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn each_of_several_queues_keeps_its_order() {
+    let parameters = [
+        ("btl_openib_max_send_size", "1m"),
+        (
+            "btl_openib_receive_queues",
+            "P,128,256,192,128:S,2048,1024,1008,64:S,12288,1024,1008,64:S,160000,1024,512,512",
+        ),
+    ];
+    let (mut nodes, rail) = connected(&parameters);
+    assert_eq!(rail.max_send_size, 160_000);
+    let lengths = [8, 2048, 5000, 160_000];
+    let payload = |index: usize| suite::noise(index as u64, lengths[index % 4]);
+    for index in 0..120 {
+        let payload = payload(index);
+        insist(&mut nodes, |t| {
+            t.try_send_bytes(rail, Kind(0), &[0; 56], &payload)
+        });
+    }
+    drive(&mut nodes, |nodes| nodes[1].record.frames.len() == 120);
+    let mut next = [0, 1, 2, 3];
+    for frame in &nodes[1].record.frames {
+        let queue = lengths
+            .iter()
+            .position(|&len| len == frame.payload.len())
+            .unwrap();
+        assert!(frame.payload == payload(next[queue]));
+        next[queue] += 4;
+    }
+
+    let error = open(2)
+        .transports
+        .connect(Rank(0), &nodes[0].transports.address());
+    let error = error.unwrap_err().to_string();
+    assert!(
+        error.contains("receive_queues lists 1 here and 4 there"),
+        "{error}"
+    );
+}
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn ports_are_paired_by_subnet() {
+    // The layout is the guest's.
+    if device(0).as_deref() != Some("rxe_a0") {
+        return;
+    }
+    let on = |rank, ports| Node::new(rank, &[("btl", "verbs"), ("btl_verbs_if_include", ports)]);
+    let mut nodes = [
+        on(0, "rxe_a0,rxe_a1"),
+        on(1, "rxe_b1"),
+        on(2, "rxe_b0,rxe_b1"),
+    ];
+    let mut rails = |from: usize, to: usize| {
+        let address = nodes[to].transports.address();
+        let transports = &mut nodes[from].transports;
+        let rails = transports.connect(Rank(to as u32), &address).unwrap();
+        let labels: Vec<_> = rails
+            .iter()
+            .map(|&rail| transports.properties(rail).label())
+            .collect();
+        (rails, labels.join(", "))
+    };
+    assert_eq!(rails(0, 1).1, "verbs rxe_a1:1");
+    assert_eq!(rails(2, 0).1, "verbs rxe_b0:1, verbs rxe_b1:1");
+    for rail in rails(0, 2).0 {
+        insist(&mut nodes, |t| t.try_send_bytes(rail, Kind(0), &[], &[]));
+    }
+    drive(&mut nodes, |nodes| nodes[2].record.frames.len() == 2);
+    let error = on(3, "rxe_a0")
+        .transports
+        .connect(Rank(1), &nodes[1].transports.address());
+    assert!(matches!(error, Err(Error::Unreachable { .. })));
+
+    let chosen = Node::new(
+        0,
+        &[
+            ("btl", "verbs"),
+            ("btl_verbs_ipaddr_include", "10.0.1.0/24"),
+        ],
+    );
+    let labels: Vec<_> = chosen
+        .transports
+        .modules()
+        .map(|module| module.label())
+        .collect();
+    assert_eq!(labels, ["verbs rxe_a1:1", "verbs rxe_b1:1"]);
+}
+
 struct Counting;
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
@@ -460,19 +559,34 @@ fn sending_allocates_nothing() {
 
 #[test]
 #[ignore = "needs an RDMA device"]
-fn the_port_is_chosen_unaided_and_wrong_choices_are_explained() {
+fn ports_are_found_unaided_and_wrong_choices_are_explained() {
     let open = |name, value: &str| suite::node::open(0, &[("btl", "verbs"), (name, value)]);
-    let chosen = |transports: Transports| transports.modules().next().cloned();
-    let best = chosen(open("btl_verbs_if_include", "").unwrap()).unwrap();
-    assert!(best.bandwidth >= 2000);
-    let port = best.device.unwrap();
-    let other = chosen(open("btl_verbs_if_exclude", &port).unwrap());
-    assert_ne!(other.and_then(|other| other.device), Some(port.clone()));
+    let ports = |transports: &Transports| -> Vec<_> {
+        transports
+            .modules()
+            .map(|module| module.device.clone().unwrap())
+            .collect()
+    };
+    let all = open("btl_verbs_if_exclude", "absent_0").unwrap();
+    assert!(all.modules().all(|module| module.bandwidth >= 1000));
+    let port = ports(&all).remove(0);
+    let others = open("btl_verbs_if_exclude", &port).unwrap();
+    assert_eq!(ports(&others), ports(&all)[1..]);
+    assert!(
+        others.passed_over().any(
+            |(name, why)| format!("{name} {why}").contains(&port) && why.contains("if_exclude")
+        )
+    );
+    let tuned = open(&*format!("btl_verbs_latency_{port}").leak(), "77").unwrap();
+    assert!(
+        tuned
+            .modules()
+            .all(|module| (module.latency == 77) == (module.device.as_ref() == Some(&port)))
+    );
 
     let device = port.split(':').next().unwrap();
     for (name, value, wanted) in [
         ("btl_verbs_if_include", "absent_0", device),
-        ("btl_verbs_if_exclude", "absent_0", device),
         (
             "btl_verbs_if_include",
             &format!("{device}:99"),
@@ -498,11 +612,10 @@ fn a_device_that_is_not_there_is_an_error_on_any_machine() {
 
 #[test]
 fn parameters_that_disagree_are_refused() {
-    let refused: [Parameters; 6] = [
+    let refused: [Parameters; 5] = [
         &[("btl_verbs_if_include", "a"), ("btl_verbs_if_exclude", "b")],
-        &[("btl_verbs_rd_win", "1000")],
-        &[("btl_verbs_rd_num", "1000")],
-        &[("btl_verbs_rd_win", "1")],
+        &[("btl_verbs_receive_queues", "P,128,16,64")],
+        &[("btl_verbs_ipaddr_include", "10.0.0.0/33")],
         &[("btl_verbs_cq_size", "100")],
         &[("btl_verbs_mtu", "1500")],
     ];

@@ -93,6 +93,8 @@ pub struct GidEntry {
     pub gid: Gid,
     /// The protocol.
     pub kind: GidType,
+    /// The index of its network interface; 0 on InfiniBand.
+    pub interface: u32,
 }
 
 /// `IBV_QPF_GRH_REQUIRED`, which the header takes from the kernel's through a macro.
@@ -150,6 +152,7 @@ impl Context {
                 index: index as u8,
                 gid,
                 kind,
+                interface: raw.ndev_ifindex,
             });
         }
         Ok(entries)

@@ -1,18 +1,20 @@
 //! Closes a module without losing what it accepted.
 //!
 //! Destroying a queue pair drops whatever it has not delivered, so the module first waits for its
-//! requests. It then tells its peers, so that they do not wait for a queue pair that is gone.
+//! requests. It then tells its peers, so that they neither wait for a queue pair that is gone nor
+//! take this rank for dead.
 
 use std::time::{Duration, Instant};
 
 use super::Verbs;
-use super::peer::State;
-use super::wire::Greeting;
+use super::peer::{MAIN, State};
+use super::send::Request;
+use super::wire::Content;
 use crate::{Endpoint, Error, Frame, Sink, Stage, Token};
 
 /// How long a peer that neither takes its frames nor leaves can hold up closing.
 const LINGER: Duration = Duration::from_secs(10);
-/// How long the adapter gets to send the last datagrams.
+/// How long the adapter gets to deliver the farewells.
 const FAREWELL: Duration = Duration::from_secs(1);
 
 struct Discard;
@@ -28,17 +30,22 @@ impl Drop for Verbs {
         // Nobody will hear of their end, and their memory may be gone.
         self.peers.iter_mut().for_each(|peer| peer.rest = None);
         // Frames are still taken, as a peer may be closing too, but no more are invited.
-        self.queues.credit_window = u32::MAX;
+        let lanes = self.peers.iter_mut().flat_map(|peer| &mut peer.lanes);
+        lanes.for_each(|lane| lane.window = u32::MAX);
         self.poll_until(LINGER, Self::flush);
-        let mut told = 0;
-        self.poll_until(FAREWELL, |module| {
-            while told < module.peers.len()
-                && module.send_greeting(Endpoint(told as u32), Greeting::LEAVING)
-            {
-                told += 1;
+        for index in 0..self.peers.len() {
+            let (to, peer) = (Endpoint(index as u32), &mut self.peers[index]);
+            // The peer may be ready, and watching, although we never heard so.
+            if peer.state == State::Connected {
+                peer.state = State::Ready;
             }
-            told == module.peers.len() && !module.datagrams.is_sending()
-        });
+            peer.lanes[MAIN].owed = 0;
+            if !peer.has_left && self.has_room(to, MAIN, false) {
+                self.post_label(to, MAIN, Content::Leaving, Request::Courtesy);
+            }
+        }
+        self.poll_until(FAREWELL, Self::flush);
+        self.cache.lock().close(self.number);
     }
 }
 
@@ -56,11 +63,14 @@ impl Verbs {
     fn flush(&mut self) -> bool {
         let mut quiet = true;
         for index in 0..self.peers.len() {
-            let peer = &self.peers[index];
-            if peer.state == State::Ready && !peer.has_left && peer.account.outstanding() > 0 {
-                quiet = false;
-                if !peer.account.expects_completion() {
-                    self.probe(Endpoint(index as u32));
+            for lane in 0..self.outboxes.len() {
+                let peer = &self.peers[index];
+                let account = &peer.lanes[lane].account;
+                if peer.state == State::Ready && !peer.has_left && account.outstanding() > 0 {
+                    quiet = false;
+                    if !account.expects_completion() {
+                        self.probe(Endpoint(index as u32), lane, Request::Awaited(None));
+                    }
                 }
             }
         }

@@ -2,43 +2,39 @@
 
 use std::time::Duration;
 
-use ironrail_mca::{PerDevice, Scope};
+use ironrail_mca::{PerDevice, Registry, Scope};
 use ironrail_verbs::Mtu;
 
+use super::buffers::Plan;
+use super::interface::Subnet;
 use super::port::Pattern;
-use super::wire::Label;
-use crate::{Flags, MAX_HEADER, Properties};
+use super::queues::Queue;
+use crate::properties::DeviceProperties;
+use crate::registration::LeavePinned;
+use crate::{Flags, Properties};
 
-/// Default pools shrink as fragments grow, to leave most of an 8 MiB locked-memory limit free.
-const RECEIVE_BYTES: usize = 2400 << 10;
-const SEND_BYTES: usize = 800 << 10;
+const AUTO: &[(&str, Option<bool>)] =
+    &[("auto", None), ("true", Some(true)), ("false", Some(false))];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Config {
-    pub(super) properties: Properties,
+    pub(super) properties: DeviceProperties,
     pub(super) include: Vec<Pattern>,
     pub(super) exclude: Vec<Pattern>,
     /// Negative where the module chooses.
     pub(super) gid_index: PerDevice<i64>,
+    pub(super) subnets: Vec<Subnet>,
+    pub(super) routed: PerDevice<Option<bool>>,
     pub(super) mtu: Mtu,
-    pub(super) queues: Queues,
-    pub(super) wire: Wire,
-    pub(super) connect_timeout: Duration,
-}
-
-/// The sizes of buffers and queues.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Queues {
-    pub(super) buffer_size: usize,
-    pub(super) receive_buffers: u32,
-    /// Used receive buffers are posted again once there are this many.
-    pub(super) refill: u32,
-    pub(super) credits: u32,
-    pub(super) credit_window: u32,
+    /// Empty where the module chooses.
+    pub(super) queues: Vec<Queue>,
+    /// 0 where the module chooses, as is `completions`.
     pub(super) send_buffers: u32,
-    pub(super) send_depth: u32,
     pub(super) completions: u32,
     pub(super) inline: u32,
+    pub(super) wire: Wire,
+    pub(super) connect_timeout: Duration,
+    pub(super) leave_pinned: LeavePinned,
 }
 
 /// How a connection behaves on the network.
@@ -50,10 +46,14 @@ pub(super) struct Wire {
     pub(super) reads: u8,
     pub(super) service_level: u8,
     pub(super) max_transfer: u32,
+    /// In seconds; 0 for never.
+    pub(super) keepalive: u32,
 }
 
 impl Config {
-    pub(crate) fn resolve(scope: &mut Scope<'_>) -> Self {
+    pub(crate) fn resolve(registry: &mut Registry) -> Self {
+        let leave_pinned = LeavePinned::resolve(&mut registry.scope("mpi", ""));
+        let scope = &mut registry.scope("btl", "verbs");
         let defaults = Properties {
             exclusivity: 1024,
             latency: 4,
@@ -65,7 +65,7 @@ impl Config {
             buffer_alignment: 64,
             ..Properties::new("verbs")
         };
-        let properties = defaults.resolve(scope);
+        let properties = defaults.resolve_per_device(scope);
         let mut ports = |name, help| {
             scope
                 .parsed(name, "", Pattern::list)
@@ -75,7 +75,7 @@ impl Config {
         };
         let include = ports(
             "if_include",
-            "Devices or ports to choose from, as in mlx5_0,mlx5_1:2",
+            "Devices or ports to use, as in mlx5_0,mlx5_1:2",
         );
         let exclude = ports(
             "if_exclude",
@@ -104,8 +104,56 @@ impl Config {
             .level(3)
             .help("Seconds for which a peer that does not answer is asked to connect")
             .get();
+        let subnets = scope
+            .parsed("ipaddr_include", "", Subnet::list)
+            .level(3)
+            .help("Subnets that a RoCE port's address must be in, as in 10.1.0.0/16; empty for any")
+            .get();
+        let routed = scope.choice("routed", None, AUTO).level(4)
+.help("Whether a RoCE v2 port reaches other subnets; auto: if its interface has a gateway").get_each();
+        let queues = scope.parsed("receive_queues", "", Queue::list).level(4)
+.help("Receive buffers by rising size, colon-separated: P,size,count[,low[,window[,reserve]]] \
+ for each peer, S,size,count[,low[,max_pending_sends]] shared; empty for \
+ S,<max_send_size>,192,168,96").get();
+        let send_buffers = tunable(
+            scope,
+            "free_list_max",
+            0,
+            [0, 1 << 20],
+            "Send buffers for each receive queue, which all peers share (0: by their size)",
+        );
+        if (1..4).contains(&send_buffers) {
+            scope.reject("free_list_max", "expected 0, or at least 4");
+        }
+        let completions = tunable(
+            scope,
+            "cq_size",
+            0,
+            [0, 1 << 22],
+            "Completion entries, for receive buffers and requests (0: enough for 64 peers' P queues)",
+        );
+        let least = match queues.is_empty() {
+            true => Plan::least_completions(&[Queue::standard(0)]),
+            false => Plan::least_completions(&queues),
+        };
+        if (1..least).contains(&completions) {
+            let why = format!("expected 0, or at least {least} for btl_verbs_receive_queues");
+            scope.reject("cq_size", &why);
+        }
         Self {
-            queues: Queues::resolve(scope, properties.max_send_size),
+            subnets,
+            routed,
+            queues,
+            send_buffers,
+            completions,
+            leave_pinned,
+            inline: tunable(
+                scope,
+                "max_inline_data",
+                188,
+                [0, 1024],
+                "Longest frame, in bytes, that is handed to the adapter with its request",
+            ),
             wire: Wire::resolve(scope),
             connect_timeout: Duration::from_secs(connect_timeout as u64),
             properties,
@@ -140,85 +188,6 @@ fn tunable(scope: &mut Scope<'_>, name: &str, default: u32, range: [u32; 2], hel
         .get() as u32
 }
 
-impl Queues {
-    fn resolve(scope: &mut Scope<'_>, max_send_size: usize) -> Self {
-        let buffer_size = (MAX_HEADER + max_send_size).next_multiple_of(64);
-        let mut count = |name, default, range, help| tunable(scope, name, default, range, help);
-        let receive_buffers = count(
-            "srq_rd_max",
-            (RECEIVE_BYTES / buffer_size).clamp(8, 192) as u32,
-            [8, 1 << 20],
-            "Receive buffers, which all peers share",
-        );
-        let credits = count(
-            "rd_num",
-            (receive_buffers / 2).min(Label::MAX_CREDITS),
-            [1, Label::MAX_CREDITS],
-            "Credits: frames that one peer may send before this rank takes any",
-        );
-        let credit_window = count(
-            "rd_win",
-            credits.div_ceil(2),
-            [1, Label::MAX_CREDITS],
-            "Credits that are returned in a message of their own when no frame carries them",
-        );
-        let queues = Self {
-            buffer_size,
-            receive_buffers,
-            refill: (receive_buffers / 8).min(32),
-            credits,
-            credit_window,
-            send_buffers: count(
-                "free_list_max",
-                (SEND_BYTES / buffer_size).clamp(4, 64) as u32,
-                [4, 1 << 20],
-                "Send buffers, which all peers share",
-            ),
-            send_depth: count(
-                "srq_sd_max",
-                128,
-                [2, 1 << 16],
-                "Sends, puts, gets and atomics that are outstanding to one peer",
-            ),
-            completions: count(
-                "cq_size",
-                (2 * receive_buffers).max(4096),
-                [16, 1 << 22],
-                "Completion entries: one for each receive buffer, the rest for requests to all peers",
-            ),
-            inline: count(
-                "max_inline_data",
-                188,
-                [0, 1024],
-                "Longest frame, in bytes, that is handed to the adapter with its request",
-            ),
-        };
-        if credit_window > credits {
-            scope.reject(
-                "rd_win",
-                &format!("expected at most btl_verbs_rd_num, which is {credits}"),
-            );
-        }
-        // Each credit message returns a whole window, which bounds how many can be under way.
-        let needed = credits + credits / credit_window + queues.refill;
-        if needed > receive_buffers {
-            let why = format!(
-                "with btl_verbs_rd_win = {credit_window}, one peer needs {needed} receive buffers; \
-                 raise btl_verbs_srq_rd_max from {receive_buffers}"
-            );
-            scope.reject("rd_num", &why);
-        }
-        if queues.completions < receive_buffers + 8 {
-            let why = format!(
-                "expected at least btl_verbs_srq_rd_max + 8 = {}",
-                receive_buffers + 8
-            );
-            scope.reject("cq_size", &why);
-        }
-        queues
-    }
-}
-
 impl Wire {
     fn resolve(scope: &mut Scope<'_>) -> Self {
         let mut figure = |name, default, range, help| tunable(scope, name, default, range, help);
@@ -249,6 +218,12 @@ impl Wire {
                 "Gets and atomics on the wire at once for one link, if both devices allow as many",
             ) as u8,
             service_level: figure("ib_service_level", 0, [0, 15], "Service level of all packets") as u8,
+            keepalive: figure(
+                "keepalive",
+                5,
+                [0, 1 << 20],
+                "Seconds of silence after which a peer's adapter is asked for a sign of life (0: never)",
+            ),
             max_transfer: figure(
                 "max_rdma_size",
                 1 << 30,

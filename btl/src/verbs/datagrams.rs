@@ -57,10 +57,6 @@ impl Datagrams {
         self.completions.arm()
     }
 
-    pub(super) fn is_sending(&self) -> bool {
-        self.outbox.free_count() < DEPTH as usize
-    }
-
     /// Returns false, having done nothing, if no buffer is free.
     ///
     /// # Safety

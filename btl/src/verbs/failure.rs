@@ -1,4 +1,10 @@
 //! Notices that a link or the module has broken down, and words the error.
+//!
+//! An adapter gives up on a request after `ib_retry_count + 1` time-outs, which is 30 s by default
+//! (InfiniBand lets it take up to four times as long). A link that is silent for `keepalive`
+//! seconds gets a request for that purpose, so a rank that is polling hears of a dead peer or a cut
+//! rail within about 36 s even if it only receives. A local port that goes down, and a fatal event,
+//! are reported within about a second.
 
 use std::time::{Duration, Instant};
 
@@ -6,7 +12,8 @@ use ironrail_rte::Rank;
 use ironrail_verbs::{EventScope, Status};
 
 use super::Verbs;
-use super::peer::{Duty, State};
+use super::peer::{Duty, MAIN, State};
+use super::send::Request;
 use crate::{Endpoint, Error};
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
@@ -26,13 +33,15 @@ impl Verbs {
     pub(super) fn fail(&mut self, endpoint: Endpoint, cause: String) {
         let peer = &mut self.peers[endpoint.0 as usize];
         if std::mem::replace(&mut peer.state, State::Failed) != State::Failed {
-            // If even this fails the device is gone, and touches no memory either.
-            let _ = peer.pair.abort();
-            let awaited = peer
-                .pending
-                .iter()
-                .filter(|request| !matches!(request.duty, Duty::Buffer(_)));
-            self.awaited -= awaited.count() as u32;
+            for lane in &mut peer.lanes {
+                // If even this fails the device is gone, and touches no memory either.
+                let _ = lane.pair.abort();
+                let awaited = lane
+                    .pending
+                    .iter()
+                    .filter(|request| !matches!(request.duty, Duty::Buffer(_)));
+                self.awaited -= awaited.count() as u32;
+            }
             let rank = peer.rank;
             self.failures.push(self.link_error(rank, cause));
         }
@@ -77,13 +86,23 @@ impl Verbs {
         }
         self.watched = now;
         self.take_events();
-        // A sender that waits for credits has nothing in flight, so it would never learn that the
-        // peer has died.
+        self.cache.lock().forget_changed();
         for index in 0..self.peers.len() {
             let peer = &mut self.peers[index];
+            peer.silence = peer.silence.saturating_add(1);
+            // A sender that waits for credits has nothing in flight, and must learn even of a peer
+            // that left in good order.
             let starved = std::mem::take(&mut peer.starved) || peer.alert_due;
-            if starved && peer.credits == 0 && !peer.account.expects_completion() {
-                self.probe(Endpoint(index as u32));
+            let request = if starved && peer.lanes.iter().any(|lane| lane.credits == 0) {
+                Request::Awaited(None)
+            } else if (1..=peer.silence).contains(&self.wire.keepalive) && !peer.has_left {
+                Request::Courtesy
+            } else {
+                continue;
+            };
+            if !peer.lanes[MAIN].account.expects_completion() {
+                peer.silence = 0;
+                self.probe(Endpoint(index as u32), MAIN, request);
             }
         }
     }
@@ -99,11 +118,13 @@ impl Verbs {
             let cause = format!("the device reports \"{event}\"");
             match event.scope {
                 EventScope::QueuePair(number) => match self.by_pair.get(&number) {
-                    Some(&endpoint) => self.fail(endpoint, cause),
+                    Some(&(endpoint, _)) => self.fail(endpoint, cause),
                     None => self.fail_module(cause),
                 },
-                // Links survive a short outage. After a long one their requests fail.
-                EventScope::Port(_) => {}
+                EventScope::Port(number) if number != self.local.port.number => {}
+                EventScope::Port(_) => {
+                    self.fail_module(format!("{cause}; check the port's cable and switch"))
+                }
                 _ => self.fail_module(cause),
             }
         }

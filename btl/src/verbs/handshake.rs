@@ -8,21 +8,20 @@
 //! ```
 //!
 //! Each [`Greeting`] states how far its sender is, and the receiver answers with how far it is
-//! itself, unless it read `READY`. A pair of ranks has one queue pair at each end whoever begins, so
+//! itself, unless it read `READY`. A pair of ranks has the same queue pairs whoever begins, so
 //! a duplicate changes nothing and two that begin at once need no tie-break. A side that wants to
 //! send repeats its greeting until it may. A rank that connects to itself gets a queue pair that is
 //! its own peer.
 
-use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use ironrail_rte::Rank;
-use ironrail_verbs::{AddressHandle, Connection, Gid, Mtu, RcQueuePair, Route};
+use ironrail_verbs::{AddressHandle, Connection, Gid, Mtu, Route};
 
 use super::Verbs;
-use super::budget::Account;
 use super::datagrams::Found;
 use super::peer::{Peer, State};
+use super::queues::MAX_QUEUES;
 use super::wire::{Address, Greeting};
 use crate::{Endpoint, Error};
 
@@ -63,38 +62,42 @@ impl Verbs {
         }
         let peer = self
             .new_peer(rank, address)
-            .map_err(|error| self.link_error(rank, error.to_string()))?;
+            .map_err(|cause| self.link_error(rank, cause))?;
         let endpoint = Endpoint(self.peers.len() as u32);
         self.by_rank.insert(rank, endpoint);
-        self.by_pair.insert(peer.pair.number(), endpoint);
+        for (index, lane) in peer.lanes.iter().enumerate() {
+            self.by_pair.insert(lane.pair.number(), (endpoint, index));
+        }
         self.peers.push(peer);
         Ok(endpoint)
     }
 
-    fn new_peer(&self, rank: Rank, address: Address) -> ironrail_verbs::Result<Peer> {
-        let (depth, inline) = (self.queues.send_depth, self.queues.inline);
-        let port = self.local.port.number;
-        let pair = RcQueuePair::new(&self.receives, &self.completions, port, depth, inline)?;
+    fn new_peer(&mut self, rank: Rank, address: Address) -> Result<Peer, String> {
+        let (ours, theirs) = (self.address.queue_count(), address.queue_count());
+        if ours != theirs {
+            return Err(format!(
+                "btl_verbs_receive_queues lists {ours} here and {theirs} there; give all ranks the \
+                 same number of queues"
+            ));
+        }
+        self.make_shared_buffers()?;
+        let lanes = (0..ours).map(|index| self.make_lane(index, &address));
         Ok(Peer {
             state: State::Offered,
+            lanes: lanes.collect::<Result<_, _>>()?,
             rank,
-            credits: address.credits,
-            owed: 0,
-            inline: pair.max_inline().min(inline) as usize,
             max_send_size: address.max_send_size.min(self.address.max_send_size) as usize,
-            next: 0,
-            account: Account::default(),
-            pending: VecDeque::with_capacity(depth as usize),
             rest: None,
             alert_due: false,
             listed: false,
             starved: false,
+            silence: 0,
             has_left: false,
             first_error: None,
             retry: None,
-            datagram_route: AddressHandle::new(&self.domain, self.route(&address))?,
+            datagram_route: AddressHandle::new(&self.domain, self.route(&address))
+                .map_err(|error| error.to_string())?,
             address,
-            pair,
         })
     }
 
@@ -134,22 +137,12 @@ impl Verbs {
             return;
         }
         let rank = Rank(greeting.rank);
-        if greeting.step == Greeting::LEAVING {
-            let known = self
-                .by_rank
-                .get(&rank)
-                .map(|known| &mut self.peers[known.0 as usize]);
-            if let Some(peer) = known.filter(|peer| peer.address == greeting.from) {
-                peer.has_left = true;
-            }
-            return;
-        }
         let endpoint = match self.endpoint(rank, greeting.from) {
             Ok(endpoint) => endpoint,
             Err(error) => return self.failures.push(error),
         };
         if self.peers[endpoint.0 as usize].state == State::Offered
-            && let Err(cause) = self.join(endpoint, greeting.queue_pair)
+            && let Err(cause) = self.join(endpoint, greeting.pairs)
         {
             return self.fail(endpoint, cause);
         }
@@ -163,11 +156,11 @@ impl Verbs {
         }
     }
 
-    fn join(&mut self, endpoint: Endpoint, queue_pair: u32) -> Result<(), String> {
+    fn join(&mut self, endpoint: Endpoint, pairs: [u32; MAX_QUEUES]) -> Result<(), String> {
         let theirs = self.peers[endpoint.0 as usize].address;
         let mtu = Mtu::from_bytes(theirs.mtu.min(self.address.mtu).into());
         let mtu = mtu.ok_or("its address is garbled")?;
-        let mut connection = Connection::new(self.route(&theirs), queue_pair, mtu);
+        let mut connection = Connection::new(self.route(&theirs), 0, mtu);
         // Packets of an earlier job whose queue pairs had the same numbers fall out of sequence.
         connection.first_sent = first_packet(&self.address);
         connection.first_received = first_packet(&theirs);
@@ -179,9 +172,12 @@ impl Verbs {
         connection.retries = self.wire.retries;
         connection.not_ready_delay = self.wire.not_ready_delay;
         let peer = &mut self.peers[endpoint.0 as usize];
-        peer.pair
-            .connect(&connection)
-            .map_err(|error| error.to_string())?;
+        for (lane, pair) in peer.lanes.iter_mut().zip(pairs) {
+            connection.peer = pair;
+            lane.pair
+                .connect(&connection)
+                .map_err(|error| error.to_string())?;
+        }
         peer.state = State::Connected;
         Ok(())
     }
@@ -194,17 +190,12 @@ impl Verbs {
             State::Ready => Greeting::READY,
             State::Failed => return true,
         };
-        self.send_greeting(endpoint, step)
-    }
-
-    /// Returns false if no buffer is free.
-    pub(super) fn send_greeting(&mut self, endpoint: Endpoint, step: u64) -> bool {
         let peer = &self.peers[endpoint.0 as usize];
         let greeting = Greeting {
             proof: peer.address.token,
             from: self.address,
             rank: self.rank.0,
-            queue_pair: peer.pair.number(),
+            pairs: peer.pair_numbers(),
             step,
         };
         // SAFETY: peers are never removed, and are dropped after `datagrams`.

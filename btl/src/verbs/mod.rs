@@ -1,7 +1,8 @@
 //! The `verbs` component: RDMA over InfiniBand and RoCE. A module serves one port.
 //!
-//! Each peer gets a reliable connection when it is first needed ([`handshake`]). All connections
-//! receive into one shared queue, and report to one completion queue.
+//! Each peer gets a reliable connection when it is first needed ([`handshake`]), with a queue pair
+//! for each of the receive [`queues`]. A frame takes the first that it fits. All report to one
+//! completion queue. A port pins its [`buffers`] when it gets its first peer.
 //!
 //! ```text
 //!   sender                                     receiver
@@ -10,7 +11,7 @@
 //!                    <------ credits -------   or alone once it owes a whole window
 //! ```
 //!
-//! Credits keep one peer from emptying the shared queue. Several together can, and their adapters
+//! Credits keep one peer from emptying a shared queue. Several together can, and their adapters
 //! then send again until it is refilled. [`budget`] keeps the sending side within its queues.
 //!
 //! Both completion queues notify one channel. They are armed at the start, and only
@@ -19,15 +20,19 @@
 //! go unnoticed.
 
 mod budget;
+mod buffers;
 mod close;
 mod config;
 mod datagrams;
 mod failure;
 mod handshake;
+mod inbox;
+mod interface;
 mod peer;
 mod pool;
 mod port;
 mod progress;
+mod queues;
 mod remote;
 mod send;
 mod wire;
@@ -36,21 +41,20 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
 use ironrail_rte::Rank;
-use ironrail_verbs::{
-    Atomics, CompletionChannel, CompletionQueue, MemoryRegion, Operation, ProtectionDomain,
-    SharedReceiveQueue,
-};
+use ironrail_verbs::{Atomics, CompletionChannel, CompletionQueue, Operation, ProtectionDomain};
 use rustc_hash::FxHashMap;
 use rustix::rand::GetRandomFlags;
 
-use self::budget::Budget;
+use self::buffers::{Outbox, Plan};
 pub(crate) use self::config::Config;
-use self::config::{Queues, Wire};
+use self::config::Wire;
 use self::datagrams::Datagrams;
+use self::inbox::Inbox;
 use self::peer::Peer;
-use self::pool::Pool;
-use self::port::Usable;
+use self::port::{PassedOver, Usable};
+use self::queues::Queue;
 use self::wire::Address;
+use crate::registration::SharedCache;
 use crate::{
     Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Kind, Link, Local, Properties, Reach,
     Registration, Remote, Sink, Token, copy_small,
@@ -63,19 +67,20 @@ pub(crate) struct Verbs {
     // Fields are dropped in this order: queue pairs before the routes and memory that they use.
     datagrams: Datagrams,
     peers: Vec<Peer>,
-    receives: SharedReceiveQueue,
+    inboxes: Vec<Inbox>,
+    /// One for each queue, from the first peer on.
+    outboxes: Vec<Outbox>,
     completions: CompletionQueue,
-    inbox: Pool,
-    outbox: Pool,
-    regions: FxHashMap<u64, MemoryRegion>,
+    cache: SharedCache,
     domain: ProtectionDomain,
     local: Usable,
 
     /// Where an inline frame is put together.
     scratch: Box<[u8]>,
-    budget: Budget,
+    /// The inbox of each queue that is shared.
+    shared_inboxes: Vec<Option<usize>>,
     by_rank: FxHashMap<Rank, Endpoint>,
-    by_pair: FxHashMap<u32, Endpoint>,
+    by_pair: FxHashMap<u32, (Endpoint, usize)>,
     /// The peers whose handshake this side waits for.
     connecting: Vec<Endpoint>,
     /// The peers with credits, an alert or pieces of a transfer left to post.
@@ -87,91 +92,110 @@ pub(crate) struct Verbs {
     /// Why the whole module stopped working.
     broken: Option<String>,
     polls: u32,
+    /// Counts the polls that emptied the completion queue.
+    lulls: u32,
     watched: Instant,
 
     rank: Rank,
     address: Address,
     properties: Properties,
-    queues: Queues,
+    /// Its place among the rank's ports.
+    number: usize,
+    plan: Plan,
     wire: Wire,
     connect_timeout: Duration,
 }
 
 impl Verbs {
-    /// Opens a module on the best port.
-    pub(crate) fn open(config: &Config, rank: Rank) -> Result<Self, Error> {
-        let local = port::usable(config)?.remove(0);
-        let (limits, queues) = (local.context.limits(), &config.queues);
-        for (parameter, asked, limit) in [
-            (
-                "srq_rd_max",
-                queues.receive_buffers,
-                limits.shared_queue_depth,
-            ),
-            ("srq_sd_max", queues.send_depth, limits.queue_depth),
-            ("cq_size", queues.completions, limits.completions),
-        ] {
-            if asked > limit {
-                return Err(port::setup_error(format!(
-                    "btl_verbs_{parameter} is {asked}, but {} allows at most {limit}",
-                    local.context.name()
-                )));
+    /// Opens a module on each usable port, and says why the others have none.
+    pub(crate) fn open(
+        config: &Config,
+        rank: Rank,
+        passed_over: &mut PassedOver,
+    ) -> Result<Vec<Self>, Error> {
+        let (mut modules, mut reasons) = (Vec::new(), Vec::new());
+        let ports = port::usable(config, &mut reasons)?;
+        let (count, mut cache) = (ports.len(), None);
+        for (number, local) in ports.into_iter().enumerate() {
+            let cache = cache.get_or_insert_with(|| SharedCache::new(config.leave_pinned));
+            let megabits = local.megabits.unwrap_or(ASSUMED_BANDWIDTH);
+            let mut properties =
+                (config.properties).get(local.context.name(), Some(local.port.number), megabits);
+            let queues = match config.queues.last() {
+                Some(largest) => {
+                    properties.max_send_size = properties.max_send_size.min(largest.size as usize);
+                    config.queues.clone()
+                }
+                None => vec![Queue::standard(properties.max_send_size)],
+            };
+            let (label, limit) = (properties.label(), cache.lock().limit());
+            let plan = Plan::new(config, queues, local.context.limits(), count, limit)
+                .map_err(|why| port::setup_error(format!("{}: {why}", local.name())))?;
+            match Self::on_port(config, rank, number, local, properties, plan, cache.clone()) {
+                Ok(module) => modules.push(module),
+                Err(why) => reasons.push((label, why.to_string())),
             }
         }
-        let mut token = [0; 8];
-        rustix::rand::getrandom(&mut token, GetRandomFlags::empty())
-            .map_err(|error| port::setup_error(format!("getrandom failed: {error}")))?;
-        Self::on_port(config, rank, local, u64::from_ne_bytes(token))
-            .map_err(|error| port::unusable(config, error.to_string()))
+        if modules.is_empty() {
+            let each: Vec<_> = reasons
+                .iter()
+                .map(|(port, why)| format!("{port}: {why}"))
+                .collect();
+            return Err(port::unusable(config, each.join("; ")));
+        }
+        passed_over.append(&mut reasons);
+        Ok(modules)
     }
 
     fn on_port(
         config: &Config,
         rank: Rank,
+        number: usize,
         local: Usable,
-        token: u64,
-    ) -> ironrail_verbs::Result<Self> {
-        let (Usable { context, port, gid }, queues) = (&local, config.queues);
-        let mut properties = config.properties.clone();
-        properties.device = Some(local.name());
-        if properties.bandwidth == 0 {
-            properties.bandwidth = port.megabits.unwrap_or(ASSUMED_BANDWIDTH);
-        }
+        mut properties: Properties,
+        plan: Plan,
+        cache: SharedCache,
+    ) -> Result<Self, Box<dyn std::error::Error>> {
+        let Usable {
+            context, port, gid, ..
+        } = &local;
         if context.limits().atomics == Atomics::None {
             properties.flags -= Flags::ATOMICS;
         }
+        let mut token = [0; 8];
+        rustix::rand::getrandom(&mut token, GetRandomFlags::empty())?;
 
         let domain = ProtectionDomain::new(context)?;
         let channel = CompletionChannel::new(context)?;
         let datagrams = Datagrams::new(&domain, &channel, port.number)?;
+        let terms = |queue: &Queue| [queue.size, queue.credits];
         let address = Address {
             gid: gid.gid.0,
             datagram_pair: datagrams.number(),
             max_send_size: properties.max_send_size as u32,
             max_transfer: port.max_message.min(config.wire.max_transfer),
-            credits: queues.credits,
+            queues: std::array::from_fn(|index| plan.queues.get(index).map_or([0; 2], terms)),
+            prefix: local.prefix.into(),
+            routed: local.routed.into(),
             lid: port.lid,
             mtu: port.mtu.min(config.mtu).bytes() as u16,
             network: Address::network_of(gid.kind),
             needs_global_route: port.needs_global_route.into(),
             reads_served: context.limits().reads_served.min(config.wire.reads),
             flags: properties.flags.bits(),
-            token,
+            token: u64::from_ne_bytes(token),
         };
-        // Each receive buffer has its own completion entry, so none of them can overrun the queue.
-        let request_entries = queues.completions - queues.receive_buffers;
         let mut module = Self {
             datagrams,
             peers: Vec::new(),
-            receives: SharedReceiveQueue::new(&domain, queues.receive_buffers)?,
-            completions: CompletionQueue::new(&channel, queues.completions)?,
-            inbox: Pool::new(&domain, queues.receive_buffers, queues.buffer_size)?,
-            outbox: Pool::new(&domain, queues.send_buffers, queues.buffer_size)?,
-            regions: FxHashMap::default(),
+            inboxes: Vec::new(),
+            outboxes: Vec::new(),
+            completions: CompletionQueue::new(&channel, plan.completions)?,
+            cache,
             domain,
             local,
-            scratch: vec![0; queues.inline as usize].into(),
-            budget: Budget::new(request_entries, queues.send_buffers, queues.send_depth),
+            scratch: vec![0; config.inline as usize].into(),
+            shared_inboxes: Vec::new(),
             by_rank: FxHashMap::default(),
             by_pair: FxHashMap::default(),
             connecting: Vec::new(),
@@ -180,15 +204,20 @@ impl Verbs {
             failures: Vec::new(),
             broken: None,
             polls: 0,
+            lulls: 0,
             watched: Instant::now(),
             rank,
             address,
             properties,
-            queues,
+            number,
+            plan,
             wire: config.wire,
             connect_timeout: config.connect_timeout,
         };
-        module.refill()?;
+        // A port that cannot pin its buffers must not be offered to peers.
+        if module.plan.is_tight() {
+            module.make_shared_buffers()?;
+        }
         module.arm_queues()?;
         Ok(module)
     }
@@ -279,7 +308,7 @@ impl Btl for Verbs {
     }
 
     fn deregister(&mut self, registration: Registration) {
-        self.regions.remove(&registration.handle);
+        self.unpin(registration);
     }
 
     unsafe fn put(

@@ -19,11 +19,6 @@ impl Pool {
         })
     }
 
-    #[inline]
-    pub(super) fn free_count(&self) -> usize {
-        self.free.len()
-    }
-
     /// Takes a free buffer, and lends its first `len` bytes.
     #[inline]
     pub(super) fn take(&mut self, len: usize) -> Option<(u32, &mut [u8])> {

@@ -1,4 +1,4 @@
-//! Chooses the port to use, and its GID.
+//! Chooses the ports to use, and their GIDs.
 
 use std::cmp::Reverse;
 use std::fmt;
@@ -7,6 +7,7 @@ use std::net::Ipv6Addr;
 use ironrail_verbs::{Context, Device, Gid, GidEntry, GidType, LinkLayer, Port};
 
 use super::Config;
+use super::interface::Interface;
 use crate::Error;
 
 /// A device, or one port of it, as a user names it.
@@ -50,7 +51,15 @@ pub(super) struct Usable {
     pub(super) context: Context,
     pub(super) port: Port,
     pub(super) gid: GidEntry,
+    /// The leading bits of the GID that its subnet shares.
+    pub(super) prefix: u8,
+    /// Whether it reaches other subnets.
+    pub(super) routed: bool,
+    pub(super) megabits: Option<u32>,
 }
+
+/// Devices or ports that have no module, each with its label and the reason.
+pub(super) type PassedOver = Vec<(String, String)>;
 
 impl Usable {
     pub(super) fn name(&self) -> String {
@@ -73,8 +82,8 @@ pub(super) fn unusable(config: &Config, why: String) -> Error {
     }
 }
 
-/// The ports that can be used, fastest first. There is at least one.
-pub(super) fn usable(config: &Config) -> Result<Vec<Usable>, Error> {
+/// The ports that can be used, fastest first.
+pub(super) fn usable(config: &Config, passed_over: &mut PassedOver) -> Result<Vec<Usable>, Error> {
     let devices = Device::list().map_err(|error| unusable(config, error.to_string()))?;
     if devices.is_empty() {
         return Err(unusable(config, "this machine has no RDMA device".into()));
@@ -86,7 +95,9 @@ pub(super) fn usable(config: &Config) -> Result<Vec<Usable>, Error> {
     let absent =
         |pattern, present| setup_error(format!("{parameter} names {pattern}, but {present}"));
     let names: Vec<_> = devices.iter().map(Device::name).collect();
-    if let Some(pattern) = named
+    // A file for a whole cluster may exclude devices that only some machines have.
+    if let Some(pattern) = config
+        .include
         .iter()
         .find(|pattern| !names.contains(&pattern.device.as_str()))
     {
@@ -96,7 +107,9 @@ pub(super) fn usable(config: &Config) -> Result<Vec<Usable>, Error> {
         ));
     }
 
-    let (mut found, mut reasons, mut misconfigured) = (Vec::new(), Vec::new(), None);
+    let (mut found, mut misconfigured) = (Vec::new(), None);
+    let left_out = format!("left out by {parameter}");
+    let mut pass_over = |name: &str, why: String| passed_over.push((format!("verbs {name}"), why));
     for device in &devices {
         let name = device.name();
         let patterns = || named.iter().filter(|pattern| pattern.device == name);
@@ -106,45 +119,58 @@ pub(super) fn usable(config: &Config) -> Result<Vec<Usable>, Error> {
             false => patterns().next().is_none(),
         };
         if ruled_out {
+            pass_over(name, left_out.clone());
             continue;
         }
         let context = match open(device) {
             Ok(context) => context,
             Err(why) => {
-                reasons.push(why);
+                pass_over(name, why);
                 continue;
             }
         };
         let ports = context.limits().ports;
-        if let Some(pattern) = patterns().find(|pattern| pattern.port > Some(ports)) {
+        if let Some(pattern) = config
+            .include
+            .iter()
+            .find(|pattern| pattern.device == name && pattern.port > Some(ports))
+        {
             return Err(absent(
                 pattern,
                 format!("the last port of {name} is {ports}"),
             ));
         }
+        let mut opened = Some(context);
         for number in 1..=ports {
-            let is_named = patterns().any(|pattern| pattern.matches(name, number));
-            if is_named != config.include.is_empty() {
-                match examine(config, &context, number) {
-                    Ok(port) => found.push(port),
-                    Err(Error::Unavailable(why)) => reasons.push(why),
-                    Err(error) => misconfigured = misconfigured.or(Some(error)),
+            let label = format!("{name}:{number}");
+            if patterns().any(|pattern| pattern.matches(name, number)) == config.include.is_empty()
+            {
+                pass_over(&label, left_out.clone());
+                continue;
+            }
+            // A context of its own gives each module all of the device's events.
+            let context = opened.take().map_or_else(|| open(device), Ok);
+            match context
+                .map_err(Error::Unavailable)
+                .and_then(|context| examine(config, &context, number))
+            {
+                Ok(port) => found.push(port),
+                Err(Error::Setup { cause, .. }) => {
+                    pass_over(&label, cause.clone());
+                    misconfigured.get_or_insert(cause);
                 }
+                Err(error) => pass_over(&label, error.to_string()),
             }
         }
     }
-    if found.is_empty() {
-        let why = match reasons.is_empty() {
-            true => format!("{parameter} leaves no port"),
-            false => reasons.join(", "),
-        };
-        return Err(misconfigured.unwrap_or_else(|| unusable(config, why)));
+    if let Some(cause) = misconfigured.filter(|_| found.is_empty()) {
+        return Err(setup_error(cause));
     }
     // The order of the list varies, and ranks on like machines should choose alike.
     found.sort_by_cached_key(|usable| {
         let port = &usable.port;
         (
-            Reverse(port.megabits),
+            Reverse(usable.megabits),
             port.link_layer != LinkLayer::InfiniBand,
             usable.name(),
         )
@@ -189,13 +215,48 @@ fn examine(config: &Config, context: &Context, number: u8) -> Result<Usable, Err
                     rows.join(", ")
                 ))
             })?,
-        Err(_) => (gids
-            .iter()
-            .min_by_key(|entry| preference(entry.kind, entry.gid)))
-        .ok_or_else(|| Error::Unavailable(format!("{name}:{number} has no address")))?,
+        Err(_) => {
+            let wanted = |entry: &&GidEntry| {
+                entry.kind == GidType::InfiniBand
+                    || config.subnets.is_empty()
+                    || config
+                        .subnets
+                        .iter()
+                        .any(|subnet| subnet.contains(entry.gid.0))
+            };
+            let best = gids
+                .iter()
+                .filter(wanted)
+                .min_by_key(|entry| preference(entry.kind, entry.gid));
+            best.ok_or_else(|| {
+                Error::Unavailable(match gids.is_empty() {
+                    true => format!("{name}:{number} has no address"),
+                    false => format!("{name}:{number} has no address in btl_verbs_ipaddr_include"),
+                })
+            })?
+        }
     };
+    let interface = Interface::with_index(gid.interface);
+    let address = Ipv6Addr::from(gid.gid.0);
+    let ipv4 = address.to_ipv4_mapped().is_some();
+    let subnets = interface.iter().flat_map(Interface::subnets);
+    let subnet = subnets
+        .into_iter()
+        .find(|subnet| subnet.address == gid.gid.0);
+    let routed = config.routed.get(name, number).unwrap_or_else(|| {
+        interface
+            .as_ref()
+            .is_some_and(|interface| interface.has_gateway(ipv4))
+    });
     Ok(Usable {
         context: context.clone(),
+        // InfiniBand's prefix has 64 bits. So has that of a link-local GID, which an interface may not list.
+        prefix: subnet.map_or(if ipv4 { 128 } else { 64 }, |subnet| subnet.prefix),
+        routed: routed && gid.kind == GidType::RoceV2 && !address.is_unicast_link_local(),
+        // A RoCE port rounds its speed to one that InfiniBand has.
+        megabits: interface
+            .and_then(|interface| interface.megabits())
+            .or(port.megabits),
         port,
         gid: *gid,
     })

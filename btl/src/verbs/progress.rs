@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use ironrail_verbs::{Completion, Status};
 
 use super::Verbs;
+use super::inbox::Inbox;
 use super::peer::{Duty, RequestId, State};
 use super::wire::{Content, Label};
 use crate::{Frame, Sink, Stage};
@@ -30,13 +31,11 @@ impl Verbs {
                 None => self.arrived(completion, sink),
             }
         }
-        if self.inbox.free_count() >= self.queues.refill as usize
-            && let Err(error) = self.refill()
-        {
-            self.fail_module(error.to_string());
-        }
 
         let mut happened = !completions.is_empty();
+        self.lulls = self
+            .lulls
+            .wrapping_add(u32::from(completions.len() < BATCH));
         self.polls = self.polls.wrapping_add(1);
         if !happened || self.polls.is_multiple_of(DATAGRAM_PERIOD) {
             let greeted = self.poll_datagrams();
@@ -59,19 +58,24 @@ impl Verbs {
         happened
     }
 
-    pub(super) fn refill(&mut self) -> ironrail_verbs::Result<()> {
-        // SAFETY: each buffer stays taken until its completion.
-        unsafe { self.receives.post(self.inbox.take_all()) }
+    #[inline(always)]
+    fn arrived(&mut self, completion: &Completion, sink: &mut impl Sink) {
+        self.deliver(completion, sink);
+        let inbox = &mut self.inboxes[Inbox::owner(completion.id())];
+        if let Err(error) = inbox.replenish(&self.domain, self.lulls) {
+            self.fail_module(error.to_string());
+        }
     }
 
     #[inline(always)]
-    fn arrived(&mut self, completion: &Completion, sink: &mut impl Sink) {
-        let (len, immediate) = completion.received().unwrap_or_default();
-        // SAFETY: this is the completion of the buffer's receive.
-        let bytes = unsafe { self.inbox.release(completion.id() as u32, len) };
-        let Some(&from) = self.by_pair.get(&completion.queue_pair()) else {
+    fn deliver(&mut self, completion: &Completion, sink: &mut impl Sink) {
+        let Some(&(from, index)) = self.by_pair.get(&completion.queue_pair()) else {
             return self.fail_module("a completion names an unknown queue pair".into());
         };
+        let (len, immediate) = completion.received().unwrap_or_default();
+        // SAFETY: this is the completion of the buffer's receive.
+        let bytes =
+            unsafe { self.inboxes[Inbox::owner(completion.id())].release(completion.id(), len) };
         let Some(label) = immediate.map(Label) else {
             return self.fail_request(from, completion.status());
         };
@@ -79,7 +83,9 @@ impl Verbs {
         if peer.state == State::Connected {
             peer.state = State::Ready;
         }
-        peer.credits += label.credits();
+        peer.silence = 0;
+        let lane = &mut peer.lanes[index];
+        lane.credits += label.credits();
         match label.content() {
             Content::Frame { kind, header } => {
                 let Some((header, payload)) = bytes.split_at_checked(header) else {
@@ -89,9 +95,10 @@ impl Verbs {
             }
             Content::Alert => {}
             Content::Credits => return,
+            Content::Leaving => return peer.has_left = true,
         }
-        peer.owed += 1;
-        if peer.owed >= self.queues.credit_window {
+        lane.owed += 1;
+        if lane.owed >= lane.window {
             self.settle(from);
         }
     }
@@ -99,10 +106,11 @@ impl Verbs {
     /// Retires a request, and the unsignalled ones before it.
     fn finished(&mut self, id: RequestId, status: Status, sink: &mut impl Sink) {
         let peer = &mut self.peers[id.peer.0 as usize];
-        let oldest = peer.next.wrapping_sub(peer.account.outstanding());
+        let (lane, outbox) = (&mut peer.lanes[id.lane], &mut self.outboxes[id.lane]);
+        let oldest = lane.next.wrapping_sub(lane.account.outstanding());
         let count = id.number.wrapping_sub(oldest).wrapping_add(1);
         let mut buffers = 0;
-        while let Some(done) = peer
+        while let Some(done) = lane
             .pending
             .pop_front_if(|next| next.number.wrapping_sub(oldest) < count)
         {
@@ -110,7 +118,7 @@ impl Verbs {
                 buffers += 1;
                 // SAFETY: a send queue completes in order, so the buffer's request is over.
                 bytemuck::pod_read_unaligned(unsafe {
-                    self.outbox.release(index, size_of::<u64>())
+                    outbox.pool.release(index, size_of::<u64>())
                 })
             };
             let (token, stage) = match done.duty {
@@ -126,12 +134,12 @@ impl Verbs {
                 sink.completed(token, stage);
             }
         }
-        self.budget.refund(&mut peer.account, count, buffers);
+        outbox.budget.refund(&mut lane.account, count, buffers);
         if !status.is_success() {
             // Credits for a peer that has finished and gone are no loss. The link is dead all the
             // same, and says why at the next request that matters.
             let first = *peer.first_error.get_or_insert(status);
-            if !id.dispensable {
+            if !(id.dispensable && peer.has_left) {
                 self.fail_request(id.peer, first);
             }
         }

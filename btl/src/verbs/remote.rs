@@ -1,12 +1,9 @@
 //! Registration, put, get and atomics.
-//!
-//! Every registration pins its memory anew. Nothing is cached, because nothing here would notice
-//! the memory being unmapped and replaced.
 
-use ironrail_verbs::{LocalKey, MemoryRegion, Operation, RemoteKey, Segment};
+use ironrail_verbs::{LocalKey, Operation, RemoteKey, Segment};
 
 use super::Verbs;
-use super::peer::Duty;
+use super::peer::{Duty, MAIN};
 use super::send::Request;
 use crate::{Access, Atomic, Busy, Endpoint, Error, Key, Local, Registration, Remote, Token};
 
@@ -56,13 +53,24 @@ impl Verbs {
                 rights |= right;
             }
         }
+        let start = base.expose_provenance();
+        let mut cache = self.cache.lock();
         // SAFETY: the caller vouches for the memory.
-        let region = unsafe { MemoryRegion::new(&self.domain, base, len, rights) }
-            .map_err(|error| Error::Registration(error.to_string()))?;
-        let handle = REGISTERED | u64::from(region.local_key().0);
-        let key = Key(region.remote_key().0.into());
-        self.regions.insert(handle, region);
-        Ok(Registration { handle, key })
+        let (local, remote) =
+            unsafe { cache.acquire(self.number, &self.domain, start..start + len, rights) }
+                .map_err(Error::Registration)?;
+        Ok(Registration {
+            handle: REGISTERED | u64::from(local.0),
+            key: Key(remote.0.into()),
+        })
+    }
+
+    pub(super) fn unpin(&mut self, registration: Registration) {
+        if registration.handle & REGISTERED != 0 {
+            self.cache
+                .lock()
+                .release(self.number, LocalKey(registration.handle as u32));
+        }
     }
 
     /// # Safety
@@ -75,7 +83,7 @@ impl Verbs {
         remote: Remote,
         token: Token,
     ) -> Result<(), Busy> {
-        if !self.has_room(to, false) || self.peers[to.0 as usize].rest.is_some() {
+        if !self.has_room(to, MAIN, false) || self.peers[to.0 as usize].rest.is_some() {
             return Err(Busy);
         }
         self.peers[to.0 as usize].rest = Some(Transfer {
@@ -92,7 +100,7 @@ impl Verbs {
 
     /// Posts as many pieces of the peer's transfer as fit. The last one carries the token.
     pub(super) fn post_pieces(&mut self, to: Endpoint) {
-        while self.has_room(to, false) {
+        while self.has_room(to, MAIN, false) {
             let peer = &mut self.peers[to.0 as usize];
             let Some(rest) = &mut peer.rest else { return };
             let longest = self.address.max_transfer.min(peer.address.max_transfer);
@@ -108,7 +116,7 @@ impl Verbs {
                 .map(|done| Duty::Transfer(done.token));
             self.awaited += u32::from(duty.is_some());
             // SAFETY: whoever began the transfer keeps the range until the token is reported.
-            unsafe { self.post(to, operation, segment, Request::Awaited(duty)) };
+            unsafe { self.post(to, MAIN, operation, segment, Request::Awaited(duty)) };
         }
     }
 
@@ -119,7 +127,7 @@ impl Verbs {
         atomic: Atomic,
         token: Token,
     ) -> Result<(), Busy> {
-        if !self.has_room(to, true) {
+        if !self.has_room(to, MAIN, true) {
             return Err(Busy);
         }
         let word = place(remote);
@@ -131,13 +139,14 @@ impl Verbs {
                 new,
             },
         };
-        let (index, _) = self.outbox.take(0).ok_or(Busy)?;
-        let segment = self.outbox.segment(index, size_of::<u64>());
+        let (index, _) = self.outboxes[MAIN].pool.take(0).ok_or(Busy)?;
+        let segment = self.outboxes[MAIN].pool.segment(index, size_of::<u64>());
         self.awaited += 1;
         // SAFETY: the buffer stays taken until the completion.
         unsafe {
             self.post(
                 to,
+                MAIN,
                 operation,
                 segment,
                 Request::Awaited(Some(Duty::Atomic(token, index))),

@@ -3,7 +3,7 @@
 use ironrail_verbs::{Operation, RemoteKey, Segment, SendFlags};
 
 use super::Verbs;
-use super::peer::{Duty, Pending, RequestId, State};
+use super::peer::{Duty, MAIN, Pending, RequestId, State};
 use super::wire::{Content, Label};
 use crate::{Busy, Endpoint, Kind, MAX_HEADER, copy_small};
 
@@ -18,6 +18,8 @@ pub(super) enum Request {
     Awaited(Option<Duty>),
     /// Credits or an alert.
     Control,
+    /// A keep-alive or a farewell: signalled, but not missed by a peer that has left.
+    Courtesy,
 }
 
 impl Verbs {
@@ -33,18 +35,22 @@ impl Verbs {
         let peer = &mut self.peers[to.0 as usize];
         assert!(header.len() <= MAX_HEADER && len <= peer.max_send_size);
         let total = header.len() + len;
-        let buffered = total > peer.inline;
-        if peer.credits == 0 {
+        // The last lane takes any frame that passed the assertion.
+        let mut index = 0;
+        while total > peer.lanes[index].capacity {
+            index += 1;
+        }
+        let (lane, outbox) = (&peer.lanes[index], &mut self.outboxes[index]);
+        let buffered = total > lane.inline;
+        if lane.credits == 0 {
             peer.starved = true;
             return Err(Busy);
         }
-        if peer.state != State::Ready || !self.budget.allows(&peer.account, buffered) {
+        if peer.state != State::Ready || !outbox.budget.allows(&lane.account, buffered) {
             return Err(Busy);
         }
         let (buffer, space) = match buffered {
-            true => self
-                .outbox
-                .take(total)
+            true => (outbox.pool.take(total))
                 .map(|(index, space)| (Some(index), space))
                 .ok_or(Busy)?,
             false => (None, &mut self.scratch[..total]),
@@ -54,6 +60,7 @@ impl Verbs {
         fill(payload);
         self.post_frame(
             to,
+            index,
             Content::Frame {
                 kind,
                 header: header.len(),
@@ -66,22 +73,43 @@ impl Verbs {
 
     /// Out of line, so that callers of `try_send` do not each carry a copy beside shared memory's.
     #[inline(never)]
-    fn post_frame(&mut self, to: Endpoint, content: Content, buffer: Option<u32>, len: usize) {
-        let peer = &mut self.peers[to.0 as usize];
-        peer.credits -= 1;
-        let label = Label::new(content, std::mem::take(&mut peer.owed));
+    fn post_frame(
+        &mut self,
+        to: Endpoint,
+        index: usize,
+        content: Content,
+        buffer: Option<u32>,
+        len: usize,
+    ) {
+        let lane = &mut self.peers[to.0 as usize].lanes[index];
+        lane.credits -= 1;
+        let label = Label::new(content, std::mem::take(&mut lane.owed));
         let (segment, request) = match buffer {
-            Some(index) => (self.outbox.segment(index, len), Request::Buffered(index)),
+            Some(buffer) => (
+                self.outboxes[index].pool.segment(buffer, len),
+                Request::Buffered(buffer),
+            ),
             None => (Segment::inline(&self.scratch[..len]), Request::Inline),
         };
         // SAFETY: the budget allowed it, and a send buffer stays taken until its completion.
-        unsafe { self.post(to, Operation::SendWithImmediate(label.0), segment, request) }
+        unsafe {
+            self.post(
+                to,
+                index,
+                Operation::SendWithImmediate(label.0),
+                segment,
+                request,
+            )
+        }
     }
 
     /// Whether a request can be posted now.
-    pub(super) fn has_room(&self, to: Endpoint, buffered: bool) -> bool {
+    pub(super) fn has_room(&self, to: Endpoint, lane: usize, buffered: bool) -> bool {
         let peer = &self.peers[to.0 as usize];
-        peer.state == State::Ready && self.budget.allows(&peer.account, buffered)
+        peer.state == State::Ready
+            && self.outboxes[lane]
+                .budget
+                .allows(&peer.lanes[lane].account, buffered)
     }
 
     /// Posts a request for which there is room. A refusal fails the link.
@@ -92,14 +120,16 @@ impl Verbs {
     pub(super) unsafe fn post(
         &mut self,
         to: Endpoint,
+        index: usize,
         operation: Operation,
         segment: Segment,
         request: Request,
     ) {
-        let peer = &mut self.peers[to.0 as usize];
+        let lane = &mut self.peers[to.0 as usize].lanes[index];
         let (duty, urgent) = match request {
             Request::Inline | Request::Control => (None, false),
             Request::Buffered(index) => (Some(Duty::Buffer(index)), false),
+            Request::Courtesy => (None, true),
             Request::Awaited(duty) => (duty, true),
         };
         let buffered = matches!(duty, Some(Duty::Buffer(_) | Duty::Atomic(..)));
@@ -107,19 +137,22 @@ impl Verbs {
         flags.set(SendFlags::INLINE, matches!(request, Request::Inline));
         flags.set(
             SendFlags::SIGNALED,
-            self.budget.spend(&mut peer.account, buffered, urgent),
+            self.outboxes[index]
+                .budget
+                .spend(&mut lane.account, buffered, urgent),
         );
-        let number = peer.next;
+        let number = lane.next;
         let id = RequestId {
             peer: to,
+            lane: index,
             number,
-            dispensable: matches!(request, Request::Control),
+            dispensable: matches!(request, Request::Control | Request::Courtesy),
         };
         // SAFETY: the caller vouches for the segment.
-        let posted = unsafe { peer.pair.post(id.encode(), operation, segment, flags) };
-        peer.next = number.wrapping_add(1);
+        let posted = unsafe { lane.pair.post(id.encode(), operation, segment, flags) };
+        lane.next = number.wrapping_add(1);
         if let Some(duty) = duty {
-            peer.pending.push_back(Pending { number, duty });
+            lane.pending.push_back(Pending { number, duty });
         }
         if let Err(error) = posted {
             self.fail(to, error.to_string());
@@ -128,22 +161,37 @@ impl Verbs {
 
     /// Posts a write of no bytes, which needs neither a credit nor the peer's attention. Its
     /// completion shows that the peer is there and has all that was sent before.
-    pub(super) fn probe(&mut self, to: Endpoint) {
-        if self.has_room(to, false) {
+    pub(super) fn probe(&mut self, to: Endpoint, lane: usize, request: Request) {
+        if self.has_room(to, lane, false) {
             let nowhere = ironrail_verbs::Remote {
                 address: 0,
                 key: RemoteKey(0),
             };
             // SAFETY: the request has no bytes.
-            unsafe {
-                self.post(
-                    to,
-                    Operation::Write(nowhere),
-                    Segment::EMPTY,
-                    Request::Awaited(None),
-                )
-            }
+            unsafe { self.post(to, lane, Operation::Write(nowhere), Segment::EMPTY, request) }
         }
+    }
+
+    /// Posts a message of no bytes, for which there is room, with the credits that are owed.
+    pub(super) fn post_label(
+        &mut self,
+        to: Endpoint,
+        index: usize,
+        content: Content,
+        request: Request,
+    ) {
+        let lane = &mut self.peers[to.0 as usize].lanes[index];
+        let label = Label::new(content, std::mem::take(&mut lane.owed));
+        // SAFETY: the request has no bytes.
+        unsafe {
+            self.post(
+                to,
+                index,
+                Operation::SendWithImmediate(label.0),
+                Segment::EMPTY,
+                request,
+            )
+        };
     }
 
     /// Posts what is due to a peer, and lists it for later polls if something must wait.
@@ -167,24 +215,24 @@ impl Verbs {
 
     /// Returns whether nothing is left.
     fn post_due(&mut self, to: Endpoint) -> bool {
-        let window = self.queues.credit_window;
-        let room = self.has_room(to, false);
+        let room = self.has_room(to, MAIN, false);
         let peer = &mut self.peers[to.0 as usize];
-        let alerting = peer.alert_due && peer.credits > 0;
-        if room && (alerting || peer.owed >= window) {
-            let mut content = Content::Credits;
-            if alerting {
-                (content, peer.alert_due) = (Content::Alert, false);
-                peer.credits -= 1;
+        if room && peer.alert_due && peer.lanes[MAIN].credits > 0 {
+            peer.alert_due = false;
+            peer.lanes[MAIN].credits -= 1;
+            self.post_label(to, MAIN, Content::Alert, Request::Control);
+        }
+        let mut owing = false;
+        for index in 0..self.outboxes.len() {
+            let lane = &self.peers[to.0 as usize].lanes[index];
+            match (lane.owed >= lane.window, self.has_room(to, index, false)) {
+                (true, true) => self.post_label(to, index, Content::Credits, Request::Control),
+                (due, _) => owing |= due,
             }
-            let label = Label::new(content, std::mem::take(&mut peer.owed));
-            let operation = Operation::SendWithImmediate(label.0);
-            // SAFETY: the request has no bytes.
-            unsafe { self.post(to, operation, Segment::EMPTY, Request::Control) };
         }
         self.post_pieces(to);
         let peer = &mut self.peers[to.0 as usize];
         peer.alert_due &= !peer.has_left;
-        peer.state == State::Failed || !peer.alert_due && peer.owed < window && peer.rest.is_none()
+        peer.state == State::Failed || !peer.alert_due && !owing && peer.rest.is_none()
     }
 }

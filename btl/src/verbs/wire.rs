@@ -7,6 +7,8 @@ use std::net::Ipv6Addr;
 use bytemuck::{Pod, Zeroable};
 use ironrail_verbs::GidType;
 
+use super::interface::Subnet;
+use super::queues::MAX_QUEUES;
 use crate::{Kind, MAX_HEADER, Reach};
 
 /// How to reach a module, and the limits that its peers keep to.
@@ -18,7 +20,10 @@ pub(super) struct Address {
     pub(super) datagram_pair: u32,
     pub(super) max_send_size: u32,
     pub(super) max_transfer: u32,
-    pub(super) credits: u32,
+    /// The payload size and the credits of each receive queue, then zeros.
+    pub(super) queues: [[u32; 2]; MAX_QUEUES],
+    pub(super) prefix: u16,
+    pub(super) routed: u16,
     pub(super) lid: u16,
     pub(super) mtu: u16,
     /// One of the constants below.
@@ -47,19 +52,26 @@ impl Address {
         }
     }
 
+    pub(super) fn queue_count(&self) -> usize {
+        self.queues.iter().take_while(|[size, _]| *size > 0).count()
+    }
+
     /// The same from either end.
     pub(super) fn reach(&self, other: &Self) -> Reach {
-        let share = |bytes: usize| self.gid[..bytes] == other.gid[..bytes];
+        // Each must be in the other's subnet, so the longer prefix decides.
+        let subnet = Subnet {
+            address: self.gid,
+            prefix: self.prefix.max(other.prefix) as u8,
+        };
         let [ours, theirs] = [self, other].map(|end| Ipv6Addr::from(end.gid).to_ipv4_mapped());
-        match self.network {
-            network if network != other.network => Reach::No,
-            INFINIBAND if share(8) => Reach::Direct,
-            INFINIBAND => Reach::No,
-            ROCE_V1 => Reach::Direct,
-            _ if ours.is_some() != theirs.is_some() => Reach::No,
-            // A GID has no netmask. The usual ones, /24 and /64, only rank the pairings.
-            _ if share(if ours.is_some() { 15 } else { 8 }) => Reach::Direct,
-            _ => Reach::Routed,
+        if self.network != other.network || ours.is_some() != theirs.is_some() {
+            Reach::No
+        } else if subnet.contains(other.gid) {
+            Reach::Direct
+        } else if self.routed != 0 && other.routed != 0 {
+            Reach::Routed
+        } else {
+            Reach::No
         }
     }
 }
@@ -72,21 +84,19 @@ pub(super) struct Greeting {
     pub(super) proof: u64,
     pub(super) from: Address,
     pub(super) rank: u32,
-    /// The sender's end of the connection.
-    pub(super) queue_pair: u32,
     /// One of the constants below.
-    pub(super) step: u64,
+    pub(super) step: u32,
+    /// The sender's end of the connection, for each receive queue.
+    pub(super) pairs: [u32; MAX_QUEUES],
 }
 
 impl Greeting {
     /// The sender has a queue pair.
-    pub(super) const OFFERED: u64 = 0;
+    pub(super) const OFFERED: u32 = 0;
     /// It is connected, so the receiver may send.
-    pub(super) const CONNECTED: u64 = 1;
+    pub(super) const CONNECTED: u32 = 1;
     /// The sender knows that the receiver's is too, and wants no answer.
-    pub(super) const READY: u64 = 2;
-    /// The sender is closing, and all that it sent has arrived.
-    pub(super) const LEAVING: u64 = 3;
+    pub(super) const READY: u32 = 2;
 }
 
 /// The immediate value of a send, so that the buffer holds nothing but header and payload.
@@ -106,18 +116,22 @@ pub(super) enum Content {
     Alert,
     /// Nothing but returned credits. It takes none: receive buffers are reserved for it.
     Credits,
+    /// The sender is closing, and all that it sent has arrived. It takes no credit.
+    Leaving,
 }
 
 impl Label {
     pub(super) const MAX_CREDITS: u32 = (1 << 18) - 1;
+    const LEAVING: u32 = 61;
     const ALERT: u32 = 62;
     const CREDITS: u32 = 63;
 
     #[inline(always)]
     pub(super) fn new(content: Content, credits: u32) -> Self {
-        const { assert!(MAX_HEADER < Self::ALERT as usize) };
+        const { assert!(MAX_HEADER < Self::LEAVING as usize) };
         let (length, kind) = match content {
             Content::Frame { kind, header } => (header as u32, kind.0),
+            Content::Leaving => (Self::LEAVING, 0),
             Content::Alert => (Self::ALERT, 0),
             Content::Credits => (Self::CREDITS, 0),
         };
@@ -132,6 +146,7 @@ impl Label {
     #[inline(always)]
     pub(super) fn content(self) -> Content {
         match self.0 >> 8 & 63 {
+            Self::LEAVING => Content::Leaving,
             Self::ALERT => Content::Alert,
             Self::CREDITS => Content::Credits,
             header => Content::Frame {
@@ -152,7 +167,7 @@ mod tests {
             kind: Kind(255),
             header: MAX_HEADER,
         };
-        for content in [frame, Content::Alert, Content::Credits] {
+        for content in [frame, Content::Alert, Content::Credits, Content::Leaving] {
             for credits in [0, Label::MAX_CREDITS] {
                 let label = Label::new(content, credits);
                 assert_eq!((label.content(), label.credits()), (content, credits));
@@ -162,28 +177,30 @@ mod tests {
 
     #[test]
     fn reach_needs_one_network_and_is_the_same_from_both_ends() {
-        let end = |(network, gid): (u8, &str)| {
-            let gid = gid.parse::<Ipv6Addr>().unwrap().octets();
+        let end = |network, subnet: &str, routed| {
+            let Subnet { address, prefix } = Subnet::list(subnet).unwrap()[0];
             Address {
                 network,
-                gid,
+                gid: address,
+                prefix: prefix.into(),
+                routed,
                 ..Address::zeroed()
             }
         };
-        let v4 = (ROCE_V2, "::ffff:10.0.0.1");
+        let (ib, v4) = (
+            end(INFINIBAND, "fe80::1/64", 0),
+            end(ROCE_V2, "10.0.0.1/23", 1),
+        );
         for (a, b, reach) in [
-            (
-                (INFINIBAND, "fe80::1"),
-                (INFINIBAND, "fe80::2"),
-                Reach::Direct,
-            ),
-            ((INFINIBAND, "fe80::1"), (INFINIBAND, "fec0::2"), Reach::No),
-            ((INFINIBAND, "fe80::1"), (ROCE_V1, "fe80::2"), Reach::No),
-            (v4, (ROCE_V2, "::ffff:10.0.0.2"), Reach::Direct),
-            (v4, (ROCE_V2, "::ffff:10.0.1.2"), Reach::Routed),
-            (v4, (ROCE_V2, "2001:db8::1"), Reach::No),
+            (ib, end(INFINIBAND, "fe80::2/64", 0), Reach::Direct),
+            (ib, end(INFINIBAND, "fec0::2/64", 0), Reach::No),
+            (ib, end(ROCE_V1, "fe80::2/64", 0), Reach::No),
+            (v4, end(ROCE_V2, "10.0.1.2/23", 0), Reach::Direct),
+            (v4, end(ROCE_V2, "10.0.1.2/24", 0), Reach::No),
+            (v4, end(ROCE_V2, "10.0.2.2/23", 1), Reach::Routed),
+            (v4, end(ROCE_V2, "2001:db8::1/64", 1), Reach::No),
         ] {
-            assert_eq!([end(a).reach(&end(b)), end(b).reach(&end(a))], [reach; 2]);
+            assert_eq!([a.reach(&b), b.reach(&a)], [reach; 2]);
         }
     }
 }

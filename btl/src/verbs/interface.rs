@@ -1,0 +1,119 @@
+//! What the kernel's network interfaces tell of a port: its subnet, its routes and its speed.
+
+use std::ffi::CStr;
+use std::fs::read_to_string;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+/// An address with its prefix length. IPv4 is held mapped into IPv6, as a GID holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Subnet {
+    pub(super) address: [u8; 16],
+    pub(super) prefix: u8,
+}
+
+impl Subnet {
+    fn new(address: IpAddr, prefix: u8) -> Option<Self> {
+        let (address, prefix) = match address {
+            IpAddr::V4(v4) => (v4.to_ipv6_mapped(), prefix.checked_add(96)?),
+            IpAddr::V6(v6) => (v6, prefix),
+        };
+        (prefix <= 128).then(|| Self {
+            address: address.octets(),
+            prefix,
+        })
+    }
+
+    pub(super) fn list(text: &str) -> Result<Vec<Self>, String> {
+        let parse = |word: &str| {
+            let (address, prefix) = word.split_once('/')?;
+            Self::new(address.parse().ok()?, prefix.parse().ok()?)
+        };
+        let words = text.split([',', ' ']).filter(|word| !word.is_empty());
+        let subnets: Option<_> = words.map(parse).collect();
+        subnets.ok_or_else(|| "expected a list of subnets, as in 10.1.0.0/16,fd00::/64".into())
+    }
+
+    pub(super) fn contains(&self, address: [u8; 16]) -> bool {
+        let differing = u128::from_be_bytes(self.address) ^ u128::from_be_bytes(address);
+        differing.leading_zeros() >= self.prefix.into()
+    }
+}
+
+/// A network interface.
+pub(super) struct Interface(String);
+
+impl Interface {
+    pub(super) fn with_index(index: u32) -> Option<Self> {
+        let mut name = [0; libc::IF_NAMESIZE];
+        // SAFETY: the buffer has the size that the call needs, and holds a C string if it succeeds.
+        unsafe {
+            let found = !libc::if_indextoname(index, name.as_mut_ptr()).is_null();
+            found.then(|| Self(CStr::from_ptr(name.as_ptr()).to_string_lossy().into_owned()))
+        }
+    }
+
+    pub(super) fn megabits(&self) -> Option<u32> {
+        let text = read_to_string(format!("/sys/class/net/{}/speed", self.0)).ok()?;
+        text.trim().parse().ok().filter(|&speed| speed > 0)
+    }
+
+    /// Its addresses.
+    pub(super) fn subnets(&self) -> Vec<Subnet> {
+        let (mut subnets, mut first) = (Vec::new(), std::ptr::null_mut());
+        // SAFETY: the list is read only between the call that makes it and the one that frees it.
+        unsafe {
+            if libc::getifaddrs(&mut first) != 0 {
+                return subnets;
+            }
+            for entry in std::iter::successors(first.as_ref(), |entry| entry.ifa_next.as_ref()) {
+                // An alias is named like `eth0:1`.
+                let name = CStr::from_ptr(entry.ifa_name).to_string_lossy();
+                if name.split(':').next() == Some(&self.0)
+                    && let Some((address, mask)) = ip(entry.ifa_addr).zip(ip(entry.ifa_netmask))
+                {
+                    let prefix = match mask {
+                        IpAddr::V4(mask) => mask.to_bits().count_ones(),
+                        IpAddr::V6(mask) => mask.to_bits().count_ones(),
+                    };
+                    subnets.extend(Subnet::new(address, prefix as u8));
+                }
+            }
+            libc::freeifaddrs(first);
+        }
+        subnets
+    }
+
+    /// Whether a route leaves it through a gateway. For IPv4 only the main table is seen.
+    pub(super) fn has_gateway(&self, ipv4: bool) -> bool {
+        let (table, name, gateway) = match ipv4 {
+            true => ("/proc/net/route", 0, 2),
+            false => ("/proc/net/ipv6_route", 9, 4),
+        };
+        read_to_string(table)
+            .unwrap_or_default()
+            .lines()
+            .any(|line| {
+                let field = |index| line.split_whitespace().nth(index).unwrap_or_default();
+                field(name) == self.0 && field(gateway).bytes().any(|digit| digit != b'0')
+            })
+    }
+}
+
+/// # Safety
+/// `address` is null, or a socket address of the size that its family has.
+unsafe fn ip(address: *const libc::sockaddr) -> Option<IpAddr> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match address.as_ref()?.sa_family.into() {
+            libc::AF_INET => {
+                let raw = address.cast::<libc::sockaddr_in>().read_unaligned();
+                Some(Ipv4Addr::from(raw.sin_addr.s_addr.to_ne_bytes()).into())
+            }
+            libc::AF_INET6 => {
+                let raw = address.cast::<libc::sockaddr_in6>().read_unaligned();
+                Some(Ipv6Addr::from(raw.sin6_addr.s6_addr).into())
+            }
+            _ => None,
+        }
+    }
+}
