@@ -245,4 +245,8 @@ pub trait Btl: Send {
     /// Makes a wake descriptor of the peer readable, armed or not: for a frame that the peer
     /// must answer although it expects nothing.
     fn alert(&mut self, peer: Endpoint);
+
+    /// Asks that the next alert or handshake signal a wake descriptor anew, even one that is
+    /// readable already: for a thread that sleeps on their edges. Poll once more before sleeping.
+    fn listen(&mut self) {}
 }

@@ -294,6 +294,11 @@ impl Transports {
             .collect()
     }
 
+    /// See [`Btl::listen`].
+    pub fn listen(&mut self) {
+        self.modules.iter_mut().for_each(|module| module.listen());
+    }
+
     /// Arms every module, as [`Btl::arm`] says, and has the next poll look at them all.
     pub fn arm(&mut self) {
         self.modules.iter_mut().for_each(|module| module.arm());

@@ -89,6 +89,15 @@ impl CompletionQueue {
         })
     }
 
+    /// Like [`arm`](Self::arm), for the next failure or receive of a
+    /// [solicited](crate::SendFlags::SOLICITED) send. It does not undo an `arm`.
+    pub fn arm_solicited(&self) -> Result<()> {
+        // SAFETY: the queue is alive.
+        self.context().check("ibv_req_notify_cq", unsafe {
+            ibv_req_notify_cq(self.raw(), 1)
+        })
+    }
+
     /// The channel that the queue notifies.
     pub fn channel(&self) -> &CompletionChannel {
         &self.owner.channel

@@ -93,6 +93,8 @@ bitflags::bitflags! {
         const INLINE = IBV_SEND_INLINE;
         /// Start only when earlier reads and atomics have finished.
         const FENCE = IBV_SEND_FENCE;
+        /// Notify a receiver whose queue is armed for solicited completions only.
+        const SOLICITED = IBV_SEND_SOLICITED;
     }
 }
 

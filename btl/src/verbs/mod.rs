@@ -17,7 +17,8 @@
 //! Both completion queues notify one channel. They are armed at the start, and only
 //! [`arm`](Btl::arm) empties the channel, arming them again as it does. So the channel is always
 //! either readable or about to become so at the next completion, and a handshake or an alert cannot
-//! go unnoticed.
+//! go unnoticed. A notification comes only once, so [`listen`](Btl::listen) renews it for those two
+//! alone: an alert is a solicited send, which ordinary frames are not.
 
 mod budget;
 mod buffers;
@@ -356,6 +357,13 @@ impl Btl for Verbs {
         }
         self.take_events();
         self.watch();
+    }
+
+    fn listen(&mut self) {
+        let armed = self.completions.arm_solicited();
+        if let Err(error) = armed.and_then(|()| self.datagrams.arm()) {
+            self.fail_module(error.to_string());
+        }
     }
 
     fn alert(&mut self, peer: Endpoint) {

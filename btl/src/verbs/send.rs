@@ -16,8 +16,10 @@ pub(super) enum Request {
     Buffered(u32),
     /// Always signalled, because someone waits for it.
     Awaited(Option<Duty>),
-    /// Credits or an alert.
+    /// Returned credits.
     Control,
+    /// Solicited, so that it wakes a peer that listens for nothing else.
+    Alert,
     /// A keep-alive or a farewell: signalled, but not missed by a peer that has left.
     Courtesy,
 }
@@ -127,13 +129,14 @@ impl Verbs {
     ) {
         let lane = &mut self.peers[to.0 as usize].lanes[index];
         let (duty, urgent) = match request {
-            Request::Inline | Request::Control => (None, false),
+            Request::Inline | Request::Control | Request::Alert => (None, false),
             Request::Buffered(index) => (Some(Duty::Buffer(index)), false),
             Request::Courtesy => (None, true),
             Request::Awaited(duty) => (duty, true),
         };
         let buffered = matches!(duty, Some(Duty::Buffer(_) | Duty::Atomic(..)));
         let mut flags = SendFlags::empty();
+        flags.set(SendFlags::SOLICITED, matches!(request, Request::Alert));
         flags.set(SendFlags::INLINE, matches!(request, Request::Inline));
         flags.set(
             SendFlags::SIGNALED,
@@ -146,7 +149,10 @@ impl Verbs {
             peer: to,
             lane: index,
             number,
-            dispensable: matches!(request, Request::Control | Request::Courtesy),
+            dispensable: matches!(
+                request,
+                Request::Control | Request::Alert | Request::Courtesy
+            ),
         };
         // SAFETY: the caller vouches for the segment.
         let posted = unsafe { lane.pair.post(id.encode(), operation, segment, flags) };
@@ -220,7 +226,7 @@ impl Verbs {
         if room && peer.alert_due && peer.lanes[MAIN].credits > 0 {
             peer.alert_due = false;
             peer.lanes[MAIN].credits -= 1;
-            self.post_label(to, MAIN, Content::Alert, Request::Control);
+            self.post_label(to, MAIN, Content::Alert, Request::Alert);
         }
         let mut owing = false;
         for index in 0..self.outboxes.len() {

@@ -179,6 +179,7 @@ impl Watcher {
         let mut naps = Naps::new();
         loop {
             let mut engine = lock.visit();
+            engine.pml.listen();
             // A waiter drives the engine itself, and rings again if it leaves work behind.
             if self.shared.waiters.load(Relaxed) > 0 {
                 engine.watched = false;

@@ -414,6 +414,11 @@ impl Pml {
         self.transports.arm();
     }
 
+    /// See [`Transports::listen`].
+    pub fn listen(&mut self) {
+        self.transports.listen();
+    }
+
     /// See [`Transports::sweep`].
     pub fn sweep(&mut self) {
         self.transports.sweep();
