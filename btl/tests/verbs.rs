@@ -518,6 +518,69 @@ fn ports_are_paired_by_subnet() {
     assert_eq!(labels, ["verbs rxe_a1:1", "verbs rxe_b1:1"]);
 }
 
+const RDMA_CM: Parameters = &[("btl_verbs_cpc_include", "rdmacm")];
+const RINGS: Parameters = &[
+    ("btl_verbs_use_eager_rdma", "true"),
+    ("btl_verbs_eager_rdma_threshold", "2"),
+];
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn rdma_cm_connects_lazily_and_from_both_ends_at_once() {
+    let open = |rank| open_with(rank, RDMA_CM);
+    suite::frames_arrive_in_order(3, 50, open);
+    suite::atomics_update_one_word(1, open);
+    suite::put_and_get_move_exact_ranges(2, open);
+    suite::sleepers_are_woken(open);
+    all_flood_all(4, 30, 5, &[RDMA_CM, TINY].concat());
+    let queues = [RDMA_CM, &[("btl_verbs_receive_queues", "P,64,4:S,4096,16")]].concat();
+    let (mut nodes, rail) = connected(&queues);
+    insist(&mut nodes, |t| {
+        t.try_send_bytes(rail, Kind(0), &[], &[7; 4096])
+    });
+    drive(&mut nodes, |nodes| nodes[1].record.frames.len() == 1);
+
+    for (parameters, wanted) in [(&[][..], "cpc_include"), (RDMA_CM, "receive_queues")] {
+        let error = open_with(2, parameters)
+            .transports
+            .connect(Rank(0), &nodes[0].transports.address());
+        assert!(error.unwrap_err().to_string().contains(wanted));
+    }
+}
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn eager_rings_keep_the_order_of_small_and_large_frames() {
+    suite::frames_arrive_in_order(3, 500, |rank| open_with(rank, RINGS));
+    suite::frames_arrive_in_order(2, 1500, |rank| open_with(rank, &[RINGS, TINY].concat()));
+    suite::frames_arrive_in_order(1, 200, |rank| open_with(rank, RINGS));
+    all_flood_all(3, 150, 5, &[RINGS, TINY].concat());
+}
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn a_ring_shuts_for_a_sleeper() {
+    let quiet = [RINGS, &[("btl_verbs_keepalive", "0")]].concat();
+    let (mut nodes, rail) = connected(&quiet);
+    let exchange = |nodes: &mut [Node]| {
+        insist(nodes, |t| t.try_send_bytes(rail, Kind(0), &[], b"ring"));
+        drive(nodes, |nodes| nodes[1].record.frames.pop().is_some());
+    };
+    for _ in 0..2 {
+        (0..4).for_each(|_| exchange(&mut nodes));
+        poll_for(&mut nodes, Duration::from_secs(2));
+        exchange(&mut nodes);
+        // The sender does not poll from here on, and its next frame must still wake the receiver.
+        nodes[1].transports.arm();
+        poll_for(&mut nodes[1..], Duration::from_secs(2));
+        nodes[1].transports.arm();
+        assert!(!nodes[1].is_woken(0));
+        assert!(send(&mut nodes[0].transports, rail, b"wake"));
+        assert!(nodes[1].is_woken(60));
+        drive(&mut nodes, |nodes| nodes[1].record.frames.pop().is_some());
+    }
+}
+
 struct Counting;
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });

@@ -1,4 +1,4 @@
-//! Raw bindings to libibverbs (rdma-core), loaded at run time.
+//! Raw bindings to libibverbs and librdmacm (rdma-core), loaded at run time.
 //!
 //! The types are committed bindgen output, so building needs neither libclang nor the headers, and
 //! a program runs where the library is absent. `scripts/bindings` regenerates them. This crate uses
@@ -19,9 +19,11 @@
 mod bindings;
 mod data_path;
 mod library;
+mod manager;
 
 pub use bindings::*;
 pub use data_path::{
     ibv_poll_cq, ibv_post_recv, ibv_post_send, ibv_post_srq_recv, ibv_req_notify_cq,
 };
 pub use library::{Library, LoadError};
+pub use manager::ManagerLibrary;

@@ -5,7 +5,7 @@ use std::mem::transmute_copy;
 
 use crate::bindings::*;
 
-/// Why libibverbs cannot be used.
+/// Why libibverbs or librdmacm cannot be used.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum LoadError {
@@ -35,12 +35,17 @@ macro_rules! functions {
             )*
             /// `ibv_is_fork_initialized` at `IBVERBS_1.13`, which older libraries lack.
             pub ibv_is_fork_initialized: Option<unsafe extern "C" fn() -> ibv_fork_status>,
+            /// `ibv_query_qp_data_in_order` at `IBVERBS_1.14`, which older libraries lack.
+            pub ibv_query_qp_data_in_order:
+                Option<unsafe extern "C" fn(*mut ibv_qp, ibv_wr_opcode, u32) -> c_int>,
         }
 
         // Each signature must equal the header's. This is type-checked and never linked.
         const _: fn(Library) = |library| {
             $(let _ = [library.$name, prototypes::$name];)*
             let _ = library.ibv_is_fork_initialized.unwrap_or(prototypes::ibv_is_fork_initialized);
+            let _ = (library.ibv_query_qp_data_in_order)
+                .unwrap_or(prototypes::ibv_query_qp_data_in_order);
         };
 
         impl Library {
@@ -56,6 +61,8 @@ macro_rules! functions {
                             .ok_or(LoadError::TooOld(stringify!($name)))?,)*
                         ibv_is_fork_initialized: handle
                             .function("ibv_is_fork_initialized\0", "IBVERBS_1.13\0"),
+                        ibv_query_qp_data_in_order: handle
+                            .function("ibv_query_qp_data_in_order\0", "IBVERBS_1.14\0"),
                     })
                 }
             }
@@ -104,10 +111,10 @@ impl Library {
     }
 }
 
-struct Handle(*mut c_void);
+pub(crate) struct Handle(*mut c_void);
 
 impl Handle {
-    fn open(name: &CStr) -> Result<Self, LoadError> {
+    pub(crate) fn open(name: &CStr) -> Result<Self, LoadError> {
         // SAFETY: `name` is a C string, and names a system library that is safe to initialise.
         let handle = unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL) };
         if handle.is_null() {
@@ -121,7 +128,7 @@ impl Handle {
     /// # Safety
     ///
     /// Both strings end in a zero byte, and `F` is the function's pointer type.
-    unsafe fn function<F>(&self, name: &str, version: &str) -> Option<F> {
+    pub(crate) unsafe fn function<F>(&self, name: &str, version: &str) -> Option<F> {
         // SAFETY: the handle is open, and the caller vouches for the strings and for `F`.
         unsafe {
             let address = libc::dlvsym(self.0, name.as_ptr().cast(), version.as_ptr().cast());

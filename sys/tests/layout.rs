@@ -1,5 +1,5 @@
 //! The committed bindings agree with this machine's C compiler and rdma-core, whatever its
-//! architecture and version. Needs `cc` and libibverbs-dev.
+//! architecture and version. Needs `cc` and librdmacm-dev.
 
 use std::mem::offset_of;
 use std::process::Command;
@@ -28,6 +28,7 @@ fn layouts_match_the_c_compiler() {
         ibv_context async_fd, ibv_context abi_compat, ibv_qp qp_num, ibv_qp events_completed,
         ibv_cq cqe, ibv_mr rkey, ibv_wc qp_num, ibv_send_wr wr.atomic.rkey,
         ibv_port_attr link_layer, ibv_qp_attr rnr_retry, ibv_device transport_type,
+        rdma_cm_id context, rdma_cm_event param.conn.qp_num,
     ];
     let sizes = sizes![
         ibv_wc,
@@ -41,7 +42,7 @@ fn layouts_match_the_c_compiler() {
         ibv_ah_attr,
         ibv_async_event
     ];
-    let mut source = String::from("#include <infiniband/verbs.h>\n");
+    let mut source = String::from("#include <rdma/rdma_cma.h>\n");
     for (expression, value) in offsets.iter().chain(&sizes) {
         source += &format!("_Static_assert({expression} == {value}, \"{expression}\");\n");
     }
@@ -61,7 +62,9 @@ fn layouts_match_the_c_compiler() {
 
 #[test]
 fn every_function_exists_at_its_version() {
+    ManagerLibrary::load().unwrap();
     let library = Library::load().unwrap();
+    assert!(library.ibv_query_qp_data_in_order.is_some());
     // SAFETY: the function takes any state and returns a static string.
     let name = unsafe { std::ffi::CStr::from_ptr((library.ibv_port_state_str)(IBV_PORT_ACTIVE)) };
     assert_eq!(name, c"active");

@@ -9,7 +9,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// libibverbs is absent or too old.
+    /// A library of rdma-core is absent or too old.
     #[error(transparent)]
     Library(#[from] ironrail_sys::LoadError),
     /// The devices could not be listed.

@@ -110,6 +110,13 @@ impl RcQueuePair {
         self.0.capacity.max_inline_data
     }
 
+    /// Whether the bytes of an incoming write appear in order, so that its last one can be polled.
+    pub fn places_writes_in_order(&self) -> bool {
+        let query = self.0.context().library().ibv_query_qp_data_in_order;
+        // SAFETY: the queue pair is alive.
+        query.is_some_and(|query| unsafe { query(self.0.raw(), IBV_WR_RDMA_WRITE, 0) } == 1)
+    }
+
     /// Connects this end. Post only once the other end is connected too.
     pub fn connect(&mut self, connection: &Connection) -> Result<()> {
         let attributes = ibv_qp_attr {

@@ -32,6 +32,7 @@ impl Drop for Verbs {
         // Frames are still taken, as a peer may be closing too, but no more are invited.
         let lanes = self.peers.iter_mut().flat_map(|peer| &mut peer.lanes);
         lanes.for_each(|lane| lane.window = u32::MAX);
+        self.ring_policy.max_peers = 0;
         self.poll_until(LINGER, Self::flush);
         for index in 0..self.peers.len() {
             let (to, peer) = (Endpoint(index as u32), &mut self.peers[index]);

@@ -9,6 +9,7 @@ use super::buffers::Plan;
 use super::interface::Subnet;
 use super::port::Pattern;
 use super::queues::Queue;
+use super::ring::Policy;
 use crate::properties::DeviceProperties;
 use crate::registration::LeavePinned;
 use crate::{Flags, Properties};
@@ -34,6 +35,8 @@ pub(crate) struct Config {
     pub(super) inline: u32,
     pub(super) wire: Wire,
     pub(super) connect_timeout: Duration,
+    pub(super) use_rdma_cm: bool,
+    pub(super) ring_policy: Policy,
     pub(super) leave_pinned: LeavePinned,
 }
 
@@ -140,7 +143,17 @@ impl Config {
             let why = format!("expected 0, or at least {least} for btl_verbs_receive_queues");
             scope.reject("cq_size", &why);
         }
+        let use_rdma_cm = scope.choice("cpc_include", false, &[("udcm", false), ("oob", false), ("rdmacm", true)]).level(4)
+.help("How ranks connect: by datagrams (udcm, or oob), or by rdma_cm, which needs an IP address").get();
+        let ring_policy = Policy {
+enabled: scope.choice("use_eager_rdma", None, AUTO).level(5)
+.help("Write small frames into rings that the receiver polls; auto: if the device places data in order, without which true can corrupt them").get(),
+threshold: tunable(scope, "eager_rdma_threshold", 16, [1, 1 << 30], "Small frames from a peer, since this rank last slept, after which it uses its ring"),
+max_peers: tunable(scope, "max_eager_rdma", 16, [0, 1 << 16], "Peers that may have a ring on one port"),
+};
         Self {
+            use_rdma_cm,
+            ring_policy,
             subnets,
             routed,
             queues,
@@ -217,7 +230,7 @@ impl Wire {
                 [1, 255],
                 "Gets and atomics on the wire at once for one link, if both devices allow as many",
             ) as u8,
-            service_level: figure("ib_service_level", 0, [0, 15], "Service level of all packets") as u8,
+            service_level: figure("ib_service_level", 0, [0, 15], "Service level of all packets; with rdmacm the fabric chooses instead") as u8,
             keepalive: figure(
                 "keepalive",
                 5,

@@ -19,7 +19,8 @@ use ironrail_rte::Rank;
 use ironrail_verbs::{AddressHandle, Connection, Gid, Mtu, Route};
 
 use super::Verbs;
-use super::datagrams::Found;
+use super::calls::Calls;
+use super::datagrams::{Datagrams, Found};
 use super::peer::{Peer, State};
 use super::queues::MAX_QUEUES;
 use super::wire::{Address, Greeting};
@@ -29,6 +30,15 @@ const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// Datagram completions that one poll takes.
 const BATCH: usize = 32;
+
+/// Each look at rdma_cm is a system call, so a module with peers makes one in this many.
+const CALL_PERIOD: u32 = 256;
+
+/// How a module finds its peers' queue pairs.
+pub(super) enum Connector {
+    Datagrams(Datagrams),
+    Calls(Calls),
+}
 
 /// When to greet again.
 pub(super) struct Retry {
@@ -40,8 +50,19 @@ pub(super) struct Retry {
 impl Verbs {
     /// Finds or makes the endpoint for a peer, and sees to it that it becomes ready.
     pub(super) fn begin(&mut self, rank: Rank, address: Address) -> Result<Endpoint, Error> {
+        if (self.address.manager_port == 0) != (address.manager_port == 0) {
+            let cause =
+                "only one of them uses rdmacm; give all ranks the same btl_verbs_cpc_include";
+            return Err(self.link_error(rank, cause.into()));
+        }
+        if address.manager_port != 0 && address.queues != self.address.queues {
+            let cause = "with rdmacm, all ranks need the same btl_verbs_receive_queues (or, without it, the same btl_verbs_max_send_size)";
+            return Err(self.link_error(rank, cause.into()));
+        }
         let endpoint = self.endpoint(rank, address)?;
         let peer = &mut self.peers[endpoint.0 as usize];
+        // A peer that called us gave only a part of it.
+        peer.address = address;
         if matches!(peer.state, State::Offered | State::Connected) && peer.retry.is_none() {
             peer.retry = Some(Retry {
                 due: Instant::now(),
@@ -53,9 +74,9 @@ impl Verbs {
         Ok(endpoint)
     }
 
-    fn endpoint(&mut self, rank: Rank, address: Address) -> Result<Endpoint, Error> {
+    pub(super) fn endpoint(&mut self, rank: Rank, address: Address) -> Result<Endpoint, Error> {
         if let Some(&endpoint) = self.by_rank.get(&rank) {
-            return match self.peers[endpoint.0 as usize].address == address {
+            return match self.peers[endpoint.0 as usize].address.token == address.token {
                 true => Ok(endpoint),
                 false => Err(self.link_error(rank, "two processes claim that rank".into())),
             };
@@ -95,8 +116,13 @@ impl Verbs {
             has_left: false,
             first_error: None,
             retry: None,
-            datagram_route: AddressHandle::new(&self.domain, self.route(&address))
+            datagram_route: matches!(self.connector, Connector::Datagrams(_))
+                .then(|| AddressHandle::new(&self.domain, self.route(&address)))
+                .transpose()
                 .map_err(|error| error.to_string())?,
+            setback: None,
+            ring: None,
+            heat: 0,
             address,
         })
     }
@@ -110,11 +136,15 @@ impl Verbs {
         }
     }
 
-    /// Takes the datagrams that have arrived. Returns whether there were any.
+    /// Takes the datagrams or calls that have arrived. Returns whether there were any.
     #[inline]
-    pub(super) fn poll_datagrams(&mut self) -> bool {
+    pub(super) fn poll_connector(&mut self) -> bool {
         for taken in 0..BATCH {
-            match self.datagrams.poll() {
+            let Connector::Datagrams(datagrams) = &mut self.connector else {
+                let expecting = self.peers.is_empty() || !self.connecting.is_empty();
+                return (expecting || self.polls.is_multiple_of(CALL_PERIOD)) && self.poll_calls();
+            };
+            match datagrams.poll() {
                 Ok(None) => return taken > 0,
                 Ok(Some(Found::Other)) => {}
                 Ok(Some(Found::Greeting(greeting))) => self.greeted(&greeting),
@@ -142,7 +172,12 @@ impl Verbs {
             Err(error) => return self.failures.push(error),
         };
         if self.peers[endpoint.0 as usize].state == State::Offered
-            && let Err(cause) = self.join(endpoint, greeting.pairs)
+            && let Err(cause) = self.join(
+                endpoint,
+                greeting.pairs,
+                self.route(&greeting.from),
+                self.local.port.mtu,
+            )
         {
             return self.fail(endpoint, cause);
         }
@@ -156,11 +191,18 @@ impl Verbs {
         }
     }
 
-    fn join(&mut self, endpoint: Endpoint, pairs: [u32; MAX_QUEUES]) -> Result<(), String> {
+    /// Connects our queue pairs to `pairs`, along a route that carries packets of `path_mtu`.
+    pub(super) fn join(
+        &mut self,
+        endpoint: Endpoint,
+        pairs: [u32; MAX_QUEUES],
+        route: Route,
+        path_mtu: Mtu,
+    ) -> Result<(), String> {
         let theirs = self.peers[endpoint.0 as usize].address;
         let mtu = Mtu::from_bytes(theirs.mtu.min(self.address.mtu).into());
         let mtu = mtu.ok_or("its address is garbled")?;
-        let mut connection = Connection::new(self.route(&theirs), 0, mtu);
+        let mut connection = Connection::new(route, 0, mtu.min(path_mtu));
         // Packets of an earlier job whose queue pairs had the same numbers fall out of sequence.
         connection.first_sent = first_packet(&self.address);
         connection.first_received = first_packet(&theirs);
@@ -198,10 +240,12 @@ impl Verbs {
             pairs: peer.pair_numbers(),
             step,
         };
-        // SAFETY: peers are never removed, and are dropped after `datagrams`.
-        let sent = unsafe {
-            self.datagrams
-                .send(&peer.datagram_route, peer.address.datagram_pair, &greeting)
+        let sent = match (&mut self.connector, &peer.datagram_route) {
+            // SAFETY: peers are never removed, and are dropped after `connector`.
+            (Connector::Datagrams(datagrams), Some(route)) => unsafe {
+                datagrams.send(route, peer.address.datagram_pair, &greeting)
+            },
+            _ => self.call(endpoint).map(|()| true),
         };
         sent.unwrap_or_else(|error| {
             self.fail(endpoint, error.to_string());
@@ -230,8 +274,13 @@ impl Verbs {
             return true;
         }
         if waited >= self.connect_timeout {
+            let setback = peer
+                .setback
+                .as_ref()
+                .map(|why| format!(" ({why})"))
+                .unwrap_or_default();
             let cause = format!(
-                "no answer from {} in {} s; check that the peer runs and that the two ports reach \
+                "no answer from {} in {} s{setback}; check that the peer runs and that the two ports reach \
                  each other, or raise btl_verbs_connect_timeout",
                 Gid(peer.address.gid),
                 self.connect_timeout.as_secs()

@@ -52,6 +52,25 @@ impl Interface {
         }
     }
 
+    /// The first address of an InfiniBand port's IPoIB interface that is not link-local.
+    pub(super) fn address_of_port(device: &str, port: u8) -> Option<[u8; 16]> {
+        let folder =
+            std::fs::read_dir(format!("/sys/class/infiniband/{device}/device/net")).ok()?;
+        let mut names: Vec<_> = folder
+            .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
+            .collect();
+        // A partition's interface, such as `ib0.8001`, comes after its parent.
+        names.sort();
+        let on_port = names.into_iter().filter(|name| {
+            let index = read_to_string(format!("/sys/class/net/{name}/dev_port"));
+            index.is_ok_and(|index| index.trim().parse() == Ok(port - 1))
+        });
+        let subnets = on_port.flat_map(|name| Self(name).subnets());
+        subnets
+            .map(|subnet| subnet.address)
+            .find(|&address| !Ipv6Addr::from(address).is_unicast_link_local())
+    }
+
     pub(super) fn megabits(&self) -> Option<u32> {
         let text = read_to_string(format!("/sys/class/net/{}/speed", self.0)).ok()?;
         text.trim().parse().ok().filter(|&speed| speed > 0)

@@ -2,7 +2,8 @@
 //!
 //! Each peer gets a reliable connection when it is first needed ([`handshake`]), with a queue pair
 //! for each of the receive [`queues`]. A frame takes the first that it fits. All report to one
-//! completion queue. A port pins its [`buffers`] when it gets its first peer.
+//! completion queue. A port pins its [`buffers`] when it gets its first peer. rdma_cm can make
+//! the connections instead ([`calls`]), and hot peers bypass the receive queue ([`ring`]).
 //!
 //! ```text
 //!   sender                                     receiver
@@ -22,6 +23,7 @@
 
 mod budget;
 mod buffers;
+mod calls;
 mod close;
 mod config;
 mod datagrams;
@@ -35,6 +37,7 @@ mod port;
 mod progress;
 mod queues;
 mod remote;
+mod ring;
 mod send;
 mod wire;
 
@@ -47,9 +50,11 @@ use rustc_hash::FxHashMap;
 use rustix::rand::GetRandomFlags;
 
 use self::buffers::{Outbox, Plan};
+use self::calls::Calls;
 pub(crate) use self::config::Config;
 use self::config::Wire;
 use self::datagrams::Datagrams;
+use self::handshake::Connector;
 use self::inbox::Inbox;
 use self::peer::Peer;
 use self::port::{PassedOver, Usable};
@@ -66,7 +71,7 @@ const ASSUMED_BANDWIDTH: u32 = 10_000;
 
 pub(crate) struct Verbs {
     // Fields are dropped in this order: queue pairs before the routes and memory that they use.
-    datagrams: Datagrams,
+    connector: Connector,
     peers: Vec<Peer>,
     inboxes: Vec<Inbox>,
     /// One for each queue, from the first peer on.
@@ -86,6 +91,8 @@ pub(crate) struct Verbs {
     connecting: Vec<Endpoint>,
     /// The peers with credits, an alert or pieces of a transfer left to post.
     unsettled: Vec<Endpoint>,
+    /// The peers with an eager ring.
+    ringed: Vec<Endpoint>,
     /// Puts, gets and atomics that are posted on working links and not yet reported.
     awaited: u32,
     /// Errors for the next poll's sink.
@@ -103,6 +110,7 @@ pub(crate) struct Verbs {
     /// Its place among the rank's ports.
     number: usize,
     plan: Plan,
+    ring_policy: ring::Policy,
     wire: Wire,
     connect_timeout: Duration,
 }
@@ -168,15 +176,27 @@ impl Verbs {
 
         let domain = ProtectionDomain::new(context)?;
         let channel = CompletionChannel::new(context)?;
-        let datagrams = Datagrams::new(&domain, &channel, port.number)?;
+        let (datagram_pair, (manager_ip, manager_port), connector) = if config.use_rdma_cm {
+            let calls = Calls::new(&local)?;
+            (0, calls.address(), Connector::Calls(calls))
+        } else {
+            let datagrams = Datagrams::new(&domain, &channel, port.number)?;
+            (
+                datagrams.number(),
+                Default::default(),
+                Connector::Datagrams(datagrams),
+            )
+        };
         let terms = |queue: &Queue| [queue.size, queue.credits];
         let address = Address {
             gid: gid.gid.0,
-            datagram_pair: datagrams.number(),
+            datagram_pair,
+            manager_ip,
+            manager_port,
             max_send_size: properties.max_send_size as u32,
             max_transfer: port.max_message.min(config.wire.max_transfer),
             queues: std::array::from_fn(|index| plan.queues.get(index).map_or([0; 2], terms)),
-            prefix: local.prefix.into(),
+            prefix: local.prefix,
             routed: local.routed.into(),
             lid: port.lid,
             mtu: port.mtu.min(config.mtu).bytes() as u16,
@@ -187,7 +207,9 @@ impl Verbs {
             token: u64::from_ne_bytes(token),
         };
         let mut module = Self {
-            datagrams,
+            connector,
+            ringed: Vec::new(),
+            ring_policy: config.ring_policy,
             peers: Vec::new(),
             inboxes: Vec::new(),
             outboxes: Vec::new(),
@@ -223,10 +245,22 @@ impl Verbs {
         Ok(module)
     }
 
-    fn arm_queues(&self) -> ironrail_verbs::Result<()> {
+    fn arm_queues(&mut self) -> ironrail_verbs::Result<()> {
         self.completions.channel().drain()?;
         self.completions.arm()?;
-        self.datagrams.arm()
+        self.arm_connector()
+    }
+
+    /// Makes the next handshake signal a wake descriptor.
+    fn arm_connector(&mut self) -> ironrail_verbs::Result<()> {
+        match &self.connector {
+            Connector::Datagrams(datagrams) => datagrams.arm(),
+            // Most polls skip rdma_cm, so its descriptor is emptied here.
+            Connector::Calls(_) => {
+                self.poll_calls();
+                Ok(())
+            }
+        }
     }
 }
 
@@ -345,23 +379,28 @@ impl Btl for Verbs {
     }
 
     fn wake_descriptors(&self) -> Vec<BorrowedFd<'_>> {
-        vec![
+        let mut descriptors = vec![
             self.completions.channel().as_fd(),
             self.local.context.event_fd(),
-        ]
+        ];
+        if let Connector::Calls(calls) = &self.connector {
+            descriptors.push(calls.manager.as_fd());
+        }
+        descriptors
     }
 
     fn arm(&mut self) {
         if let Err(error) = self.arm_queues() {
             self.fail_module(error.to_string());
         }
+        self.shut_rings();
         self.take_events();
         self.watch();
     }
 
     fn listen(&mut self) {
         let armed = self.completions.arm_solicited();
-        if let Err(error) = armed.and_then(|()| self.datagrams.arm()) {
+        if let Err(error) = armed.and_then(|()| self.arm_connector()) {
             self.fail_module(error.to_string());
         }
     }

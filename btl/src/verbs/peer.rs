@@ -10,6 +10,7 @@ use super::budget::Account;
 use super::handshake::Retry;
 use super::queues::{MAX_QUEUES, MAX_SEND_DEPTH};
 use super::remote::Transfer;
+use super::ring::Ring;
 use super::wire::Address;
 use crate::{Endpoint, Token};
 
@@ -33,6 +34,10 @@ pub(super) struct Peer {
     pub(super) state: State,
     /// One for each receive queue.
     pub(super) lanes: SmallVec<[Lane; 1]>,
+    /// Dropped after the queue pairs.
+    pub(super) ring: Option<Ring>,
+    /// Small frames that it sent, since its ring was last shut.
+    pub(super) heat: u32,
     pub(super) rank: Rank,
     pub(super) max_send_size: usize,
     /// The pieces of a put or get that did not fit in the send queue.
@@ -51,7 +56,9 @@ pub(super) struct Peer {
     /// Set while this side waits for the handshake.
     pub(super) retry: Option<Retry>,
     pub(super) address: Address,
-    pub(super) datagram_route: AddressHandle,
+    pub(super) datagram_route: Option<AddressHandle>,
+    /// How the last call through rdma_cm ended.
+    pub(super) setback: Option<String>,
 }
 
 impl Peer {
@@ -75,6 +82,9 @@ pub(super) struct Lane {
     pub(super) window: u32,
     /// The number of the next request. It wraps.
     pub(super) next: u32,
+    /// Sends that we posted, and sends of the peer that we took. Both wrap.
+    pub(super) sends_posted: u32,
+    pub(super) sends_taken: u32,
     pub(super) account: Account,
     /// The outstanding requests that need more than counting, oldest first.
     pub(super) pending: VecDeque<Pending>,
@@ -96,6 +106,8 @@ impl Lane {
             owed: 0,
             window,
             next: 0,
+            sends_posted: 0,
+            sends_taken: 0,
             account: Account::default(),
             pending: VecDeque::with_capacity(MAX_SEND_DEPTH as usize),
         }

@@ -6,7 +6,8 @@ use ironrail_verbs::{Completion, Status};
 
 use super::Verbs;
 use super::inbox::Inbox;
-use super::peer::{Duty, RequestId, State};
+use super::peer::{Duty, MAIN, RequestId, State};
+use super::ring;
 use super::wire::{Content, Label};
 use crate::{Frame, Sink, Stage};
 
@@ -33,12 +34,15 @@ impl Verbs {
         }
 
         let mut happened = !completions.is_empty();
+        if !self.ringed.is_empty() {
+            happened |= self.poll_rings(BATCH, sink);
+        }
         self.lulls = self
             .lulls
             .wrapping_add(u32::from(completions.len() < BATCH));
         self.polls = self.polls.wrapping_add(1);
         if !happened || self.polls.is_multiple_of(DATAGRAM_PERIOD) {
-            let greeted = self.poll_datagrams();
+            let greeted = self.poll_connector();
             // Answers that are already here are read before any is found overdue.
             if !greeted && !self.connecting.is_empty() {
                 self.repeat_greetings();
@@ -72,6 +76,10 @@ impl Verbs {
         let Some(&(from, index)) = self.by_pair.get(&completion.queue_pair()) else {
             return self.fail_module("a completion names an unknown queue pair".into());
         };
+        if index == MAIN && !self.ringed.is_empty() {
+            // What was written before this send is in the ring by now, and comes first.
+            self.poll_ring(from, usize::MAX, sink);
+        }
         let (len, immediate) = completion.received().unwrap_or_default();
         // SAFETY: this is the completion of the buffer's receive.
         let bytes =
@@ -86,19 +94,37 @@ impl Verbs {
         peer.silence = 0;
         let lane = &mut peer.lanes[index];
         lane.credits += label.credits();
+        lane.sends_taken = lane.sends_taken.wrapping_add(1);
+        let mut ring_due = false;
         match label.content() {
             Content::Frame { kind, header } => {
                 let Some((header, payload)) = bytes.split_at_checked(header) else {
                     return self.fail_request(from, completion.status());
                 };
                 sink.frame(Frame::new(peer.rank, kind, header, payload));
+                if index == MAIN && len <= ring::CAPACITY && peer.heat < self.ring_policy.threshold
+                {
+                    peer.heat += 1;
+                    ring_due = peer.heat == self.ring_policy.threshold;
+                }
             }
             Content::Alert => {}
+            Content::Ring => {
+                let Ok(offer) = bytemuck::try_pod_read_unaligned(bytes) else {
+                    return self.fail_request(from, completion.status());
+                };
+                lane.owed += 1;
+                self.ring_offered(from, offer);
+                return self.settle(from);
+            }
             Content::Credits => return,
             Content::Leaving => return peer.has_left = true,
         }
         lane.owed += 1;
-        if lane.owed >= lane.window {
+        if ring_due {
+            self.make_ring(from);
+            self.settle(from);
+        } else if lane.owed >= lane.window {
             self.settle(from);
         }
     }

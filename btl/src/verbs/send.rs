@@ -4,6 +4,7 @@ use ironrail_verbs::{Operation, RemoteKey, Segment, SendFlags};
 
 use super::Verbs;
 use super::peer::{Duty, MAIN, Pending, RequestId, State};
+use super::ring::{self, Ring};
 use super::wire::{Content, Label};
 use crate::{Busy, Endpoint, Kind, MAX_HEADER, copy_small};
 
@@ -20,7 +21,7 @@ pub(super) enum Request {
     Control,
     /// Solicited, so that it wakes a peer that listens for nothing else.
     Alert,
-    /// A keep-alive or a farewell: signalled, but not missed by a peer that has left.
+    /// A keep-alive, a farewell or a ring's upkeep: signalled, but no loss to a peer that has left.
     Courtesy,
 }
 
@@ -42,7 +43,13 @@ impl Verbs {
         while total > peer.lanes[index].capacity {
             index += 1;
         }
-        let (lane, outbox) = (&peer.lanes[index], &mut self.outboxes[index]);
+        let (lane, outbox) = (&mut peer.lanes[index], &mut self.outboxes[index]);
+        let fits = index == MAIN && total <= ring::CAPACITY.min(lane.capacity - ring::TRAILER);
+        let ring = peer
+            .ring
+            .as_mut()
+            .filter(|ring| fits && Ring::is_open(ring));
+        let total = total + ring.as_ref().map_or(0, |_| ring::TRAILER);
         let buffered = total > lane.inline;
         if lane.credits == 0 {
             peer.starved = true;
@@ -59,17 +66,18 @@ impl Verbs {
         };
         let (head, payload) = space.split_at_mut(header.len());
         copy_small(head, header);
-        fill(payload);
-        self.post_frame(
-            to,
-            index,
-            Content::Frame {
-                kind,
-                header: header.len(),
-            },
-            buffer,
-            total,
-        );
+        fill(&mut payload[..len]);
+        lane.credits -= 1;
+        let content = Content::Frame {
+            kind,
+            header: header.len(),
+        };
+        let label = Label::new(content, std::mem::take(&mut lane.owed));
+        let operation = match ring {
+            Some(ring) => ring.seal(space, label, lane.sends_posted),
+            None => Operation::SendWithImmediate(label.0),
+        };
+        self.post_frame(to, index, operation, buffer, total);
         Ok(())
     }
 
@@ -79,13 +87,10 @@ impl Verbs {
         &mut self,
         to: Endpoint,
         index: usize,
-        content: Content,
+        operation: Operation,
         buffer: Option<u32>,
         len: usize,
     ) {
-        let lane = &mut self.peers[to.0 as usize].lanes[index];
-        lane.credits -= 1;
-        let label = Label::new(content, std::mem::take(&mut lane.owed));
         let (segment, request) = match buffer {
             Some(buffer) => (
                 self.outboxes[index].pool.segment(buffer, len),
@@ -94,15 +99,7 @@ impl Verbs {
             None => (Segment::inline(&self.scratch[..len]), Request::Inline),
         };
         // SAFETY: the budget allowed it, and a send buffer stays taken until its completion.
-        unsafe {
-            self.post(
-                to,
-                index,
-                Operation::SendWithImmediate(label.0),
-                segment,
-                request,
-            )
-        }
+        unsafe { self.post(to, index, operation, segment, request) }
     }
 
     /// Whether a request can be posted now.
@@ -157,6 +154,8 @@ impl Verbs {
         // SAFETY: the caller vouches for the segment.
         let posted = unsafe { lane.pair.post(id.encode(), operation, segment, flags) };
         lane.next = number.wrapping_add(1);
+        let is_send = matches!(operation, Operation::SendWithImmediate(_));
+        lane.sends_posted = lane.sends_posted.wrapping_add(is_send.into());
         if let Some(duty) = duty {
             lane.pending.push_back(Pending { number, duty });
         }
@@ -228,7 +227,7 @@ impl Verbs {
             peer.lanes[MAIN].credits -= 1;
             self.post_label(to, MAIN, Content::Alert, Request::Alert);
         }
-        let mut owing = false;
+        let mut owing = !self.post_ring_state(to);
         for index in 0..self.outboxes.len() {
             let lane = &self.peers[to.0 as usize].lanes[index];
             match (lane.owed >= lane.window, self.has_room(to, index, false)) {

@@ -22,8 +22,12 @@ pub(super) struct Address {
     pub(super) max_transfer: u32,
     /// The payload size and the credits of each receive queue, then zeros.
     pub(super) queues: [[u32; 2]; MAX_QUEUES],
-    pub(super) prefix: u16,
-    pub(super) routed: u16,
+    /// Where rdma_cm listens. The port is 0 in a module that uses datagrams.
+    pub(super) manager_ip: [u8; 16],
+    pub(super) manager_port: u16,
+    /// The leading bits of the GID that its subnet shares.
+    pub(super) prefix: u8,
+    pub(super) routed: u8,
     pub(super) lid: u16,
     pub(super) mtu: u16,
     /// One of the constants below.
@@ -61,7 +65,7 @@ impl Address {
         // Each must be in the other's subnet, so the longer prefix decides.
         let subnet = Subnet {
             address: self.gid,
-            prefix: self.prefix.max(other.prefix) as u8,
+            prefix: self.prefix.max(other.prefix),
         };
         let [ours, theirs] = [self, other].map(|end| Ipv6Addr::from(end.gid).to_ipv4_mapped());
         if self.network != other.network || ours.is_some() != theirs.is_some() {
@@ -118,20 +122,24 @@ pub(super) enum Content {
     Credits,
     /// The sender is closing, and all that it sent has arrived. It takes no credit.
     Leaving,
+    /// The address and key of the sender's eager ring. It takes a credit.
+    Ring,
 }
 
 impl Label {
     pub(super) const MAX_CREDITS: u32 = (1 << 18) - 1;
+    const RING: u32 = 60;
     const LEAVING: u32 = 61;
     const ALERT: u32 = 62;
     const CREDITS: u32 = 63;
 
     #[inline(always)]
     pub(super) fn new(content: Content, credits: u32) -> Self {
-        const { assert!(MAX_HEADER < Self::LEAVING as usize) };
+        const { assert!(MAX_HEADER < Self::RING as usize) };
         let (length, kind) = match content {
             Content::Frame { kind, header } => (header as u32, kind.0),
             Content::Leaving => (Self::LEAVING, 0),
+            Content::Ring => (Self::RING, 0),
             Content::Alert => (Self::ALERT, 0),
             Content::Credits => (Self::CREDITS, 0),
         };
@@ -147,6 +155,7 @@ impl Label {
     pub(super) fn content(self) -> Content {
         match self.0 >> 8 & 63 {
             Self::LEAVING => Content::Leaving,
+            Self::RING => Content::Ring,
             Self::ALERT => Content::Alert,
             Self::CREDITS => Content::Credits,
             header => Content::Frame {
@@ -182,7 +191,7 @@ mod tests {
             Address {
                 network,
                 gid: address,
-                prefix: prefix.into(),
+                prefix,
                 routed,
                 ..Address::zeroed()
             }

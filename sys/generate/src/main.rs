@@ -21,12 +21,13 @@ const TYPES: &[&str] = &[
     "ibv_send_flags",
     "ibv_srq_init_attr",
     "ibv_wc_flags",
+    "rdma_cm_event",
 ];
 
 /// Members of anonymous enums.
 const CONSTANTS: &[&str] = &["IBV_LINK_LAYER_.*"];
 
-/// The functions that `Library` looks up. Their prototypes are only compared, never linked.
+/// The functions that the crate looks up. Their prototypes are only compared, never linked.
 const FUNCTIONS: &[&str] = &[
     "_ibv_query_gid_ex",
     "ibv_(ack|get)_async_event",
@@ -43,11 +44,16 @@ const FUNCTIONS: &[&str] = &[
     "ibv_is_fork_initialized",
     "ibv_modify_qp",
     "ibv_query_port",
+    "ibv_query_qp_data_in_order",
+    "rdma_(accept|bind_addr|connect|establish|event_str|get_src_port|init_qp_attr|listen)",
+    "rdma_(ack|get)_cm_event",
+    "rdma_(create|destroy)_(event_channel|id)",
+    "rdma_resolve_(addr|route)",
 ];
 
 fn builder() -> Result<bindgen::Builder, Box<dyn Error>> {
     Ok(bindgen::builder()
-        .header_contents("verbs.h", "#include <infiniband/verbs.h>")
+        .header_contents("verbs.h", "#include <rdma/rdma_cma.h>")
         // The assertions would hold one architecture's sizes. `tests/layout.rs` asks the C
         // compiler instead.
         .layout_tests(false)
@@ -73,7 +79,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .allowlist_function(FUNCTIONS.join("|"))
         .allowlist_recursively(false)
         .generate()?;
-    println!("// Written by scripts/bindings from <infiniband/verbs.h>. Do not edit.");
+    println!("// Written by scripts/bindings from rdma-core's headers. Do not edit.");
     println!("use libc::{{pthread_cond_t, pthread_mutex_t}};");
     println!("{types}");
     println!("pub(crate) mod prototypes {{ use super::*; {prototypes} }}");
