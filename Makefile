@@ -14,7 +14,8 @@ export PREFIX DESTDIR PROFILE CARGO CARGO_TARGET_DIR
 
 # For each test binary.
 TEST_SECONDS ?= 900
-TIME_LIMIT = target."cfg(unix)".runner = "timeout --foreground --verbose -k 10 $(TEST_SECONDS)"
+LIMITED = timeout --foreground --verbose -k 10 $(TEST_SECONDS)
+TIME_LIMIT = target."cfg(unix)".runner = "$(LIMITED)"
 
 .PHONY: all install test clean
 
@@ -24,10 +25,10 @@ all:
 install: all
 	@scripts/install
 
-# Doc tests are among the first run; the second is of the tests that need an RDMA device.
 test:
 	scripts/set-up
-	"$$CARGO" test --locked --workspace --no-fail-fast --config '$(TIME_LIMIT)'
+	"$$CARGO" test --locked --workspace --tests --no-fail-fast --config '$(TIME_LIMIT)'
+	$(LIMITED) "$$CARGO" test --locked --workspace --doc
 	scripts/test-verbs --locked --workspace
 
 clean:

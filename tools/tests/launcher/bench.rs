@@ -59,7 +59,7 @@ fn parameters_reach_the_ranks() {
     let apart = finish(&mut ironrail("bench --mca btl self"));
     assert_eq!((apart.status, apart.out.as_str()), (Some(1), ""));
     assert_eq!(
-        apart.err.matches("left out by the btl parameter").count(),
+        apart.err.matches("cannot reach rank").count(),
         1,
         "{apart:?}"
     );
