@@ -275,8 +275,8 @@ impl Cache {
 
     fn refuse(&mut self, limit: usize) -> String {
         let why = format!(
-            "the locked-memory limit of {} KiB is too small for RDMA on some buffers, so they are \
-             copied; raise it with `ulimit -l unlimited`, or memlock in /etc/security/limits.conf",
+            "the locked-memory limit of {} KiB is too small to pin some buffers, so they take a \
+             slower path; raise it with `ulimit -l unlimited`, or memlock in /etc/security/limits.conf",
             limit / 1024
         );
         if std::mem::take(&mut self.warn_of_limit) {
