@@ -56,7 +56,7 @@ use self::config::Wire;
 use self::datagrams::Datagrams;
 use self::handshake::Connector;
 use self::inbox::Inbox;
-use self::peer::Peer;
+use self::peer::{Peer, State};
 use self::port::{PassedOver, Usable};
 use self::queues::Queue;
 use self::wire::Address;
@@ -326,10 +326,16 @@ impl Btl for Verbs {
 
     #[inline]
     fn has_work(&self) -> bool {
+        // A handshake that is over stays listed until a quiet poll.
+        let is_under_way = |endpoint: &Endpoint| {
+            matches!(
+                self.peers[endpoint.0 as usize].state,
+                State::Offered | State::Connected
+            )
+        };
         self.awaited > 0
-            || !(self.connecting.is_empty()
-                && self.unsettled.is_empty()
-                && self.failures.is_empty())
+            || self.connecting.iter().any(is_under_way)
+            || !(self.unsettled.is_empty() && self.failures.is_empty())
     }
 
     unsafe fn register(
