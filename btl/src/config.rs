@@ -4,8 +4,9 @@ use ironrail_mca::{Filter, Registry};
 use ironrail_rte::Rank;
 
 use crate::dispatch::Module;
+use crate::host::Host;
 use crate::loopback::Loopback;
-use crate::{Error, Properties, sm, verbs};
+use crate::{Error, Properties, Spread, sm, tcp, verbs};
 
 const COMPONENTS: &[(&str, &str)] = &[
     ("self", "Messages from a rank to itself"),
@@ -13,6 +14,7 @@ const COMPONENTS: &[(&str, &str)] = &[
         "sm",
         "Shared memory and cross-memory attach, between ranks of one machine",
     ),
+    ("tcp", "TCP over IPv4 and IPv6"),
     ("verbs", "RDMA over InfiniBand and RoCE"),
 ];
 
@@ -22,6 +24,7 @@ pub struct Config {
     filter: Filter,
     loopback: Properties,
     sm: sm::Config,
+    tcp: tcp::Config,
     verbs: verbs::Config,
 }
 
@@ -38,11 +41,32 @@ impl Config {
             filter: registry.components("btl", COMPONENTS),
             loopback: Loopback::defaults().resolve(&mut registry.scope("btl", "self")),
             sm: sm::Config::resolve(&mut registry.scope("btl", "sm")),
+            tcp: tcp::Config::resolve(&mut registry.scope("btl", "tcp")),
             verbs: verbs::Config::resolve(registry),
         }
     }
 
-    pub(crate) fn open(&self, rank: Rank) -> Result<Opened, Error> {
+    /// Makes every frame leave at once, for a user that may stop polling while there is work.
+    pub fn never_coalesce(&mut self) {
+        self.tcp.coalesce_after = None;
+    }
+
+    /// Where this process is, for [`Spread::between`].
+    pub fn locality(&self) -> Vec<u8> {
+        match sm::Circle::here() {
+            // Ranks that rate `sm` differently may not agree that it wins.
+            Ok(circle) if self.filter.allows("sm") => [
+                bytemuck::bytes_of(&circle),
+                &self.sm.exclusivity().to_ne_bytes(),
+            ]
+            .concat(),
+            _ => Host::here()
+                .map(|host| bytemuck::bytes_of(&host).to_vec())
+                .unwrap_or_default(),
+        }
+    }
+
+    pub(crate) fn open(&self, rank: Rank, spread: Spread) -> Result<Opened, Error> {
         let mut opened = Opened {
             modules: Vec::new(),
             passed_over: Vec::new(),
@@ -73,6 +97,21 @@ impl Config {
             let modules = verbs::Verbs::open(&self.verbs, rank, passed_over)?;
             Ok(modules.into_iter().map(Module::Verbs).collect())
         })?;
+        add("tcp", &|passed_over| {
+            let modules = tcp::Tcp::open(&self.tcp, rank, spread, passed_over)?;
+            Ok(modules.into_iter().map(Module::Tcp).collect())
+        })?;
+        if spread == Spread::SharedMemory {
+            let is_outranked = |module: &mut Module| {
+                !matches!(module, Module::Loopback(_))
+                    && module.properties().exclusivity < self.sm.exclusivity()
+            };
+            let why = "sm reaches every rank, and has a higher exclusivity";
+            let closed = opened.modules.extract_if(.., is_outranked);
+            opened
+                .passed_over
+                .extend(closed.map(|module| (module.properties().label(), why.into())));
+        }
         Ok(opened)
     }
 }

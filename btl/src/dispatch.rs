@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use crate::loopback::Loopback;
 use crate::sm::SharedMemory;
+use crate::tcp::Tcp;
 use crate::verbs::Verbs;
 use crate::{Btl, Busy, Endpoint, Error, Frame, Kind, Sink, Stage, Token};
 
@@ -17,6 +18,7 @@ pub(crate) enum Module {
     Sm(SharedMemory),
     Loopback(Loopback),
     Verbs(Verbs),
+    Tcp(Tcp),
     Outside(Outside),
 }
 
@@ -26,6 +28,7 @@ macro_rules! each {
             Module::Sm($btl) => $call,
             Module::Loopback($btl) => $call,
             Module::Verbs($btl) => $call,
+            Module::Tcp($btl) => $call,
             Module::Outside($outside) => $other,
         }
     };

@@ -1,6 +1,6 @@
 //! Byte-transfer layers: they move frames between ranks, and put, get and update remote memory.
 //!
-//! The contract is [`Btl`]. The built-in components are `self`, `sm` (shared memory) and `verbs`.
+//! The contract is [`Btl`]. The built-in components are `self`, `sm` (shared memory), `tcp` and `verbs`.
 //! [`Transports`] holds the modules of one rank and picks the [`Rail`]s to each peer. This crate
 //! may use `verbs`, `mca` and `rte`; it knows nothing of tags, ordering or datatypes.
 //!
@@ -20,7 +20,9 @@
 //!     }
 //! }
 //!
-//! let config = Config::resolve(&mut Registry::new(Settings::new()));
+//! let mut settings = Settings::new();
+//! settings.set("btl", "self");
+//! let config = Config::resolve(&mut Registry::new(settings));
 //! let mut transports = Transports::open(&config, Rank(0))?;
 //! let rail = transports.connect(Rank(0), &transports.address())?[0];
 //! transports.try_send_bytes(rail, Kind(1), b"header", b"hello").unwrap();
@@ -35,6 +37,7 @@ mod card;
 mod config;
 mod dispatch;
 mod error;
+mod host;
 mod loopback;
 mod module;
 mod properties;
@@ -45,11 +48,13 @@ mod registration;
 pub mod sim;
 mod sm;
 mod small_copy;
+mod tcp;
 mod transports;
 mod verbs;
 
 pub use config::Config;
 pub use error::Error;
+pub use host::Spread;
 pub use module::{Btl, Busy, Endpoint, Frame, Kind, Link, MAX_HEADER, Reach, Sink};
 pub use properties::{Flags, Properties};
 pub use rdma::{Access, Atomic, Key, Local, Registration, Remote, Stage, Token};

@@ -108,7 +108,7 @@ pub trait Sink {
 ///   queues, each of which keeps only its own order. Those of different modules need not.
 /// - A frame may arrive from a peer that this side has not connected.
 /// - No call waits for a peer, and none calls back except `poll`.
-/// - An accepted frame needs no more work from its sender.
+/// - An accepted frame needs more polls from its sender only while [`has_work`](Self::has_work).
 /// - [`Busy`] ends in time if both ends keep polling.
 pub trait Btl: Send {
     /// The module's name, limits and speed.
@@ -164,6 +164,9 @@ pub trait Btl: Send {
     fn poll(&mut self, sink: &mut impl Sink) -> bool
     where
         Self: Sized;
+
+    /// Makes the next poll look at everything, for a module that saves on some checks.
+    fn sweep(&mut self) {}
 
     /// Whether the module has peers or work, and so belongs in the progress loop.
     /// Otherwise it is polled only now and then, to hear from a first peer.

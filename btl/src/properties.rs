@@ -58,6 +58,8 @@ pub struct Properties {
     pub latency_is_set: bool,
     /// In Mb/s. It sizes each rail's pieces of a large message.
     pub bandwidth: u32,
+    /// Whether the user set the bandwidth.
+    pub bandwidth_is_set: bool,
     /// The operations that may be used.
     pub flags: Flags,
     /// The longest message that is sent without waiting for its receive.
@@ -83,6 +85,7 @@ impl Properties {
             exclusivity: 0,
             latency: 100,
             latency_is_set: false,
+            bandwidth_is_set: false,
             bandwidth: 1000,
             flags: Flags::empty(),
             eager_limit: 8192,
@@ -269,6 +272,7 @@ impl DeviceProperties {
             exclusivity: figure(&self.exclusivity).unwrap_or(base.exclusivity),
             latency: figure(&self.latency).unwrap_or(base.latency),
             latency_is_set: figure(&self.latency).is_some(),
+            bandwidth_is_set: figure(&self.bandwidth).is_some_and(|mbps| mbps > 0),
             bandwidth: figure(&self.bandwidth).unwrap_or(base.bandwidth),
             flags: base.flags & self.flags.get(device, port).unwrap_or(base.flags),
             eager_limit: size(&self.eager_limit, base.eager_limit),

@@ -104,7 +104,14 @@ impl Network {
             port: (rank, rail),
             properties,
             operations: Vec::new(),
+            pace: None,
+            polls: 0,
         }
+    }
+
+    /// Changes how it misbehaves.
+    pub fn set_faults(&self, faults: Faults) {
+        self.wires().faults = faults;
     }
 
     /// Whether no frame is in flight.
@@ -133,6 +140,17 @@ pub struct Simulated {
     port: Port,
     properties: Properties,
     operations: Vec<Operation>,
+    pace: Option<Pace>,
+    polls: usize,
+}
+
+/// A module's true speed, whatever its properties claim.
+#[derive(Clone, Copy, Debug)]
+pub struct Pace {
+    /// It delivers frames at every so many polls.
+    pub polls_per_frame: usize,
+    /// Its gets move this much at each poll, one after another.
+    pub bytes_per_poll: usize,
 }
 
 struct Operation {
@@ -140,6 +158,8 @@ struct Operation {
     peer: Rank,
     remote: Remote,
     work: Work,
+    /// The bytes that have crossed a paced module.
+    crossed: usize,
 }
 
 enum Work {
@@ -165,6 +185,14 @@ fn place(local: Local) -> Remote {
 }
 
 impl Simulated {
+    /// Slows the module down.
+    pub fn paced(self, pace: Pace) -> Self {
+        Self {
+            pace: Some(pace),
+            ..self
+        }
+    }
+
     fn admit(&self) -> Result<MutexGuard<'_, Wires>, Busy> {
         let mut wires = self.network.wires();
         let busy = wires.faults.busy;
@@ -193,6 +221,7 @@ impl Simulated {
             peer: Rank(peer.0),
             remote,
             work,
+            crossed: 0,
         });
         Ok(())
     }
@@ -285,7 +314,16 @@ impl Btl for Simulated {
         let late = wires.faults.late;
         let mut happened = false;
         let mut operations = std::mem::take(&mut self.operations);
+        let mut allowance = self.pace.map_or(usize::MAX, |pace| pace.bytes_per_poll);
         operations.retain_mut(|operation| {
+            if let Work::Read { len, .. } = operation.work {
+                let crossing = allowance.min(len - operation.crossed);
+                allowance -= crossing;
+                operation.crossed += crossing;
+                if operation.crossed < len {
+                    return true;
+                }
+            }
             if wires.roll(late) {
                 return true;
             }
@@ -295,6 +333,13 @@ impl Btl for Simulated {
             stage == Stage::Local
         });
         self.operations = operations;
+        self.polls += 1;
+        if self
+            .pace
+            .is_some_and(|pace| !self.polls.is_multiple_of(pace.polls_per_frame))
+        {
+            return happened;
+        }
 
         let mut links = wires.frames.remove(&self.port).unwrap_or_default();
         links.retain(|&from, link| {

@@ -7,13 +7,13 @@ use ironrail_rte::Rank;
 
 use crate::card::{self, Entry};
 use crate::dispatch::{Module, Outside};
-use crate::{Btl, Busy, Config, Endpoint, Error, Flags, Kind, Properties, Reach, Sink};
+use crate::{Btl, Busy, Config, Endpoint, Error, Flags, Kind, Properties, Reach, Sink, Spread};
 
 /// One bit of [`Transports::active`] each.
 const MAX_MODULES: usize = u64::BITS as usize;
 
 /// Idle modules are polled once in this many polls, to hear from a first peer.
-const SWEEP_PERIOD: u32 = 1024;
+const SWEEP_PERIOD: u32 = 1 << 14;
 
 /// One way to a peer.
 #[derive(Clone, Copy, Debug)]
@@ -52,7 +52,12 @@ impl Transports {
 
     /// Opens the built-in components that `config` allows and this machine can run.
     pub fn open(config: &Config, rank: Rank) -> Result<Self, Error> {
-        let opened = config.open(rank)?;
+        Self::open_for(config, rank, Spread::Anywhere)
+    }
+
+    /// Like [`open`](Self::open), leaving out what a job of this spread cannot need.
+    pub fn open_for(config: &Config, rank: Rank, spread: Spread) -> Result<Self, Error> {
+        let opened = config.open(rank, spread)?;
         let mut transports = Self {
             modules: opened.modules,
             passed_over: opened.passed_over,
@@ -161,10 +166,17 @@ impl Transports {
             (Reverse(reach), lower_rank_first)
         });
         let mut pairs: Vec<(usize, usize)> = Vec::new();
-        for (_, mine, their) in best {
-            if pairs
-                .iter()
-                .all(|taken| taken.0 != mine && taken.1 != their)
+        for (reach, mine, their) in best {
+            let component = theirs[their].component;
+            // A route may not exist, so it is tried only if the component has nothing better.
+            let is_needed = reach == Reach::Direct
+                || pairs
+                    .iter()
+                    .all(|taken| theirs[taken.1].component != component);
+            if is_needed
+                && pairs
+                    .iter()
+                    .all(|taken| taken.0 != mine && taken.1 != their)
             {
                 pairs.push((mine, their));
             }
@@ -269,7 +281,9 @@ impl Transports {
     }
 
     /// Makes the next poll look at idle modules too. Call it after a sleep.
+    #[inline(never)]
     pub fn sweep(&mut self) {
+        self.modules.iter_mut().for_each(|module| module.sweep());
         self.active = u64::MAX.unbounded_shr((MAX_MODULES - self.modules.len()) as u32);
     }
 

@@ -70,6 +70,13 @@ pub struct Parameter {
     pub(crate) set_as: Option<String>,
 }
 
+impl Parameter {
+    /// Whether the user set this very name, and not only the framework's that it inherits.
+    pub fn is_set_by_name(&self) -> bool {
+        self.set_as.as_deref() == Some(&self.name)
+    }
+}
+
 /// A framework, as given to [`Registry::components`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]

@@ -13,6 +13,7 @@ pub struct Config {
     pub(crate) pml: ironrail_pml::Config,
     pub(crate) coll: ironrail_coll::Config,
     pub(crate) waiting: Waiting,
+    pub(crate) report: bool,
 }
 
 /// How the engine waits, and whether it works in the background.
@@ -29,13 +30,24 @@ pub(crate) struct Waiting {
 impl Config {
     /// Declares every parameter and reads its value. It opens nothing.
     pub fn resolve(registry: &mut Registry) -> Self {
-        Self {
+        let mut config = Self {
             rte: ironrail_rte::Config::resolve(registry),
             btl: ironrail_btl::Config::resolve(registry),
             pml: ironrail_pml::Config::resolve(registry),
             coll: ironrail_coll::Config::resolve(registry),
             waiting: Waiting::resolve(registry),
+            report: registry
+                .scope("mpi", "")
+                .flag("report", false)
+                .level(1)
+                .help("At the end, print each rank's rails, what they carried, and what was passed over")
+                .get(),
+        };
+        // Nobody would send the coalesced frames while the program computes.
+        if config.waiting.background_interval.is_none() {
+            config.btl.never_coalesce();
         }
+        config
     }
 }
 

@@ -129,14 +129,23 @@ impl Buffer {
     /// # Safety
     /// The memory is alive, and nothing is writing it.
     pub unsafe fn to_vec(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(self.len);
         // SAFETY: the caller's promise is passed on.
-        unsafe {
-            self.as_slice().map(<[u8]>::to_vec).unwrap_or_else(|| {
-                let mut bytes = vec![0; self.len];
-                self.read(0, &mut bytes);
-                bytes
-            })
+        unsafe { self.append_to(&mut bytes) };
+        bytes
+    }
+
+    /// # Safety
+    /// The memory is alive, and nothing is writing it.
+    pub(crate) unsafe fn append_to(&self, bytes: &mut Vec<u8>) {
+        // SAFETY: the caller's promise is passed on.
+        if let Some(run) = unsafe { self.as_slice() } {
+            return bytes.extend_from_slice(run);
         }
+        let start = bytes.len();
+        bytes.resize(start + self.len, 0);
+        // SAFETY: likewise.
+        unsafe { self.read(0, &mut bytes[start..]) };
     }
 
     /// Stores packed bytes at `offset`, and drops those that lie past the end.

@@ -6,6 +6,8 @@ use ironrail_mca::Registry;
 #[derive(Clone, Debug)]
 pub struct Config {
     pub(crate) component: Option<Component>,
+    pub(crate) eager_budget: usize,
+    pub(crate) unexpected_budget: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -20,8 +22,18 @@ impl Config {
         let priority = registry
             .priority("pml", "ob1", 20)
             .filter(|_| filter.allows("ob1"));
+        let mut scope = registry.scope("pml", "ob1");
+        let mut budget = |name, help| scope.size(name, 128 << 20).level(4).help(help).get();
         Self {
             component: ironrail_mca::by_priority(priority.zip(Some(Component::Ob1))),
+            eager_budget: budget(
+                "eager_budget",
+                "Bytes of eager messages that a rank copies and holds so that their sends need not wait",
+            ),
+            unexpected_budget: budget(
+                "unexpected_budget",
+                "Bytes of unexpected messages that a rank keeps before it asks for headers alone",
+            ),
         }
     }
 }

@@ -11,7 +11,9 @@
 //! use ironrail_pml::{Buffer, Config, Context, Envelope, Mode, Pattern, Pml, Tag};
 //! use ironrail_rte::Rank;
 //!
-//! let mut registry = Registry::new(Settings::new());
+//! let mut settings = Settings::new();
+//! settings.set("btl", "self");
+//! let mut registry = Registry::new(settings);
 //! let transports = Transports::open(&ironrail_btl::Config::resolve(&mut registry), Rank(0))?;
 //! let address = transports.address();
 //! let mut pml = Pml::new(&Config::resolve(&mut registry), transports, 1, move |_| Ok(address.clone()))?;
@@ -36,6 +38,7 @@ mod config;
 mod envelope;
 mod error;
 mod ob1;
+mod report;
 mod request;
 
 pub use buffer::Buffer;
@@ -43,4 +46,5 @@ pub use config::Config;
 pub use envelope::{Context, Envelope, Pattern, Tag};
 pub use error::{Error, Stale};
 pub use ob1::{MessageId, Mode, Pml};
+pub use report::{Counters, Protocol, RailReport, Tally};
 pub use request::{RequestId, Status};

@@ -206,6 +206,13 @@ impl Requests {
         self.vacate(index);
     }
 
+    /// Makes an incomplete request's id stale. The request goes when it completes.
+    pub(crate) fn disown(&mut self, index: u32) {
+        let request = &mut self[index];
+        request.released = true;
+        request.generation = request.generation.wrapping_add(1);
+    }
+
     /// Gives up the id. `owner` is dropped, and `charge` refunded, when the request completes.
     pub(crate) fn release(
         &mut self,
@@ -216,9 +223,7 @@ impl Requests {
         if self.get(id)?.phase == Phase::Complete {
             self.vacate(id.index);
         } else {
-            let request = &mut self[id.index];
-            request.released = true;
-            request.generation = request.generation.wrapping_add(1);
+            self.disown(id.index);
             self.keepsakes.insert(
                 id.index,
                 Keepsake {

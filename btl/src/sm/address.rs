@@ -1,41 +1,33 @@
 //! What one rank needs to know to attach to another's segment.
 
-use std::os::unix::fs::MetadataExt;
 use std::{fs, io};
 
 use bytemuck::{Pod, Zeroable};
 use rustix::process::{DumpableBehavior, dumpable_behavior, geteuid};
 
 use super::segment::Geometry;
+use crate::host::{Host, namespace};
 
-/// Two ranks with equal hosts can open each other's descriptors.
+/// Two ranks of one circle can open each other's descriptors.
 #[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Host {
-    boot: [u8; 16],
+pub(crate) struct Circle {
+    /// First, so that a circle's bytes begin with its host's.
+    host: Host,
     pid_namespace: u64,
-    /// Ranks in different network namespaces stand for different machines.
-    net_namespace: u64,
     user: u64,
 }
 
-impl Host {
-    pub(super) fn here() -> io::Result<Self> {
+impl Circle {
+    pub(crate) fn here() -> io::Result<Self> {
         if dumpable_behavior()? != DumpableBehavior::Dumpable {
             return Err(io::Error::other(
                 "the process is not dumpable, so peers cannot attach",
             ));
         }
-        let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id")?
-            .trim()
-            .replace('-', "");
-        let namespace = |name| fs::metadata(format!("/proc/self/ns/{name}")).map_or(0, |m| m.ino());
         Ok(Self {
-            boot: u128::from_str_radix(&boot, 16)
-                .map_err(io::Error::other)?
-                .to_le_bytes(),
+            host: Host::here()?,
             pid_namespace: namespace("pid"),
-            net_namespace: namespace("net"),
             user: geteuid().as_raw().into(),
         })
     }
@@ -44,7 +36,7 @@ impl Host {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Address {
-    pub(super) host: Host,
+    pub(super) circle: Circle,
     /// A random number that opens the segment, which proves that the right one was found.
     pub(super) token: u64,
     /// Where the owner has the token, for trying cross-memory attach; 0 if it has that off.

@@ -21,6 +21,10 @@ pub(crate) struct Config {
 }
 
 impl Config {
+    pub(crate) fn exclusivity(&self) -> u32 {
+        self.properties.exclusivity
+    }
+
     pub(crate) fn resolve(scope: &mut Scope<'_>) -> Self {
         let defaults = Properties {
             exclusivity: 65536,
@@ -30,7 +34,7 @@ impl Config {
             eager_limit: 32 << 10,
             rndv_eager_limit: 32 << 10,
             max_send_size: 8 << 10,
-            buffer_alignment: 1,
+            buffer_alignment: 64,
             rdma_pipeline_frag_size: 8 << 20,
             rdma_pipeline_depth: 1,
             ..Properties::new("sm")

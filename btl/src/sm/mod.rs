@@ -26,7 +26,8 @@ use rustc_hash::FxHashMap;
 use rustix::pipe::PipeFlags;
 use rustix::rand::GetRandomFlags;
 
-use self::address::{Address, Host};
+use self::address::Address;
+pub(crate) use self::address::Circle;
 pub(crate) use self::config::Config;
 use self::peer::Peer;
 use self::remote::Chores;
@@ -70,8 +71,8 @@ impl SharedMemory {
                 Label::SOURCES
             )));
         }
-        let host = Host::here().map_err(|error| Error::Unavailable(error.to_string()))?;
-        Self::create(config, rank, host).map_err(|error| {
+        let circle = Circle::here().map_err(|error| Error::Unavailable(error.to_string()))?;
+        Self::create(config, rank, circle).map_err(|error| {
             let cause = match &config.backing_directory {
                 Some(directory) => format!(
                     "cannot make a segment in {}: {error}; free space there or change \
@@ -87,7 +88,7 @@ impl SharedMemory {
         })
     }
 
-    fn create(config: &Config, rank: Rank, host: Host) -> io::Result<Self> {
+    fn create(config: &Config, rank: Rank, circle: Circle) -> io::Result<Self> {
         let geometry = Geometry {
             rings: config.ring_limit,
             slots: config.ring_slots,
@@ -105,7 +106,7 @@ impl SharedMemory {
             token_address = segment.header().token.as_ptr() as u64;
         }
         let address = Address {
-            host,
+            circle,
             token,
             token_address,
             geometry,
@@ -180,7 +181,7 @@ impl Btl for SharedMemory {
 
     fn reach(&self, peer: Rank, address: &[u8]) -> Reach {
         match Address::parse(address) {
-            Some(address) if peer != self.rank && address.host == self.address.host => {
+            Some(address) if peer != self.rank && address.circle == self.address.circle => {
                 Reach::Direct
             }
             _ => Reach::No,

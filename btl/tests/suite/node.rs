@@ -59,7 +59,7 @@ pub(crate) fn open(rank: u32, parameters: &[(&str, &str)]) -> Result<Transports,
     let config = Config::resolve(&mut registry);
     registry.check().unwrap();
     assert_eq!(registry.warnings(), Vec::<String>::new());
-    Transports::open(&config, Rank(rank))
+    Transports::open_for(&config, Rank(rank), ironrail_btl::Spread::OneHost)
 }
 
 impl Node {

@@ -12,10 +12,12 @@ use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
+use std::time::Duration;
 
 use ironrail_coll::Executor;
 use ironrail_pml::Pml;
 use ironrail_rte::Rte;
+use rustix::time::Timespec;
 
 use self::background::Alarm;
 pub(crate) use self::background::Background;
@@ -25,6 +27,9 @@ use crate::raw::communicator::Comm;
 use crate::raw::persistent::Recipe;
 use crate::raw::table::Table;
 use crate::raw::types::TypeEntry;
+
+/// If the peer has died, the launcher ends this rank meanwhile, and names the right one as the cause.
+const LAST_WORDS: Duration = Duration::from_millis(200);
 
 pub(crate) struct Engine {
     pub(crate) pml: Pml,
@@ -36,6 +41,10 @@ pub(crate) struct Engine {
     pub(crate) attached: Option<(usize, usize)>,
     /// Whether the background thread knows of pending work. Always so if there is no such thread.
     pub(crate) watched: bool,
+    /// Every message has been received, so a peer that hangs up has merely finished first.
+    pub(crate) ending: bool,
+    /// When a call that does not block last looked at the idle transports.
+    last_sweep: Timespec,
     rte: Arc<dyn Rte>,
 }
 
@@ -43,7 +52,7 @@ impl Engine {
     /// Polls once whatever has work. Returns whether anything happened.
     #[inline(never)]
     pub(crate) fn progress(&mut self) -> bool {
-        if self.pml.failure().is_some() {
+        if self.pml.failure().is_some() && !self.ending {
             self.die();
         }
         let happened = self.pml.progress();
@@ -63,6 +72,7 @@ impl Engine {
                 format!("ironrail: {}: {failure}\n", ironrail_rte::host_name()).as_bytes(),
             );
         }
+        std::thread::sleep(LAST_WORDS);
         self.rte.abort(1)
     }
 
@@ -94,6 +104,7 @@ impl Shared {
         Ok(Self {
             waiters: AtomicU32::new(0),
             wake: pml
+                .transports()
                 .wake_descriptors()
                 .iter()
                 .map(|fd| fd.try_clone_to_owned())
@@ -109,6 +120,8 @@ impl Shared {
                 persistent: Table::default(),
                 attached: None,
                 watched: waiting.background_interval.is_none(),
+                ending: false,
+                last_sweep: Timespec::default(),
                 rte,
             }),
         })

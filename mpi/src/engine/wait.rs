@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::time::ClockId;
 
 use super::lock::Guard;
 use super::{Engine, Shared};
@@ -53,11 +54,27 @@ struct Patience<'a> {
     naps: Naps,
 }
 
+impl Engine {
+    /// Has the next poll look at idle transports, once for each tick of the kernel's clock. A count
+    /// of polls would leave a program that tests once a second waiting long for a first peer.
+    fn sweep_if_due(&mut self) {
+        let tick = rustix::time::clock_gettime(ClockId::MonotonicCoarse);
+        if std::mem::replace(&mut self.last_sweep, tick) != tick {
+            self.pml.sweep();
+        }
+    }
+}
+
 impl Shared {
     /// Drives the engine until `check` gives a result.
     #[inline(always)]
     pub(crate) fn wait<T>(&self, check: impl FnMut(&mut Engine) -> Option<T>) -> T {
-        self.wait_locked(self.lock.lock(), check)
+        let mut engine = self.lock.lock();
+        // Even if the wait is over at once: it may be for sends that a transport has coalesced.
+        if engine.pml.is_stalled() {
+            engine.progress();
+        }
+        self.wait_locked(engine, check)
     }
 
     /// Starts something and waits for it, taking the lock once if it ends soon.
@@ -122,10 +139,12 @@ impl Shared {
     pub(crate) fn test<T>(&self, mut check: impl FnMut(&mut Engine) -> Option<T>) -> Option<T> {
         let mut happened = false;
         let result = self.with(|engine| {
-            check(engine).or_else(|| {
-                // A program that tests once a second must not wait long for a first peer.
-                engine.pml.sweep();
+            if engine.pml.is_stalled() {
                 happened = engine.progress();
+            }
+            check(engine).or_else(|| {
+                engine.sweep_if_due();
+                happened |= engine.progress();
                 check(engine)
             })
         });
@@ -159,7 +178,8 @@ impl<'a> Patience<'a> {
             (self.idle_since, self.armed, self.naps) = (None, false, Naps::new());
         }
         let idle = (!happened).then(|| self.idle_since.get_or_insert_with(Instant::now).elapsed());
-        if idle.is_some_and(|idle| idle >= shared.waiting.sleep_after) {
+        let has_slept = idle.is_some_and(|idle| idle >= shared.waiting.sleep_after);
+        if has_slept {
             self.armed = !self.armed;
             if self.armed {
                 engine.pml.arm();
@@ -179,7 +199,11 @@ impl<'a> Patience<'a> {
             std::thread::yield_now();
         }
         let mut engine = shared.lock.lock();
-        engine.pml.sweep();
+        if has_slept {
+            engine.pml.sweep();
+        } else {
+            engine.sweep_if_due();
+        }
         engine
     }
 

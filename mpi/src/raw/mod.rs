@@ -9,9 +9,11 @@ pub(crate) mod communicator;
 mod completion;
 pub(crate) mod persistent;
 mod receive;
+mod report;
 mod request;
 mod runtime;
 pub(crate) mod send;
+mod survey;
 pub(crate) mod table;
 pub(crate) mod types;
 

@@ -9,7 +9,7 @@ use ironrail_pml::Pml;
 use ironrail_rte::{Rank, Rte};
 
 use super::communicator::Comm;
-use super::{CommId, Config};
+use super::{CommId, Config, report, survey};
 use crate::engine::{Background, Shared};
 use crate::{Error, Result};
 
@@ -21,6 +21,7 @@ pub struct Runtime {
     pub(super) shared: Arc<Shared>,
     background: Option<Background>,
     rte: Arc<dyn Rte>,
+    reports: bool,
 }
 
 impl Runtime {
@@ -43,7 +44,12 @@ impl Runtime {
             Comm::new(&config.coll, CommId::WORLD, 0..size, rank)?,
             Comm::new(&config.coll, CommId::SELF, rank.0..rank.0 + 1, rank)?,
         ];
-        let transports = Transports::open(&config.btl, rank).map_err(Error::other)?;
+        let spread = survey::spread(&*rte, &config.btl.locality()).map_err(Error::other)?;
+        let transports = Transports::open_for(&config.btl, rank, spread).map_err(Error::other)?;
+        if rank == Rank(0) {
+            let _ =
+                io::stderr().write_all(report::idle_settings(&registry, &transports).as_bytes());
+        }
         rte.put(ADDRESS, &transports.address())
             .map_err(Error::other)?;
         let directory = rte.clone();
@@ -63,6 +69,7 @@ impl Runtime {
             shared,
             background,
             rte,
+            reports: config.report,
         })
     }
 
@@ -80,9 +87,14 @@ impl Runtime {
         };
         // Peers keep polling until we join the barrier, so this ends even if nobody receives.
         flush();
+        if self.reports {
+            let text = self.shared.with(|engine| report::text(&mut engine.pml));
+            let _ = io::stderr().write_all(text.as_bytes());
+        }
         // After it, every rank has completed its receives and needs nothing more from us.
         let ended = self.barrier(CommId::WORLD).and_then(|()| {
             flush();
+            self.shared.with(|engine| engine.ending = true);
             self.rte.fence().map_err(Error::other)
         });
         if ended.is_err() {
@@ -93,6 +105,7 @@ impl Runtime {
             shared,
             background,
             rte,
+            ..
         } = self;
         drop((background, shared));
         rte.finalize().map_err(Error::other)

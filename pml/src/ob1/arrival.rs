@@ -3,7 +3,10 @@
 use ironrail_btl::{Frame, Kind, Sink, Stage, Token};
 
 use super::peer::{Arriving, Early, PeerKey, Reply};
-use super::wire::{Cancel, CopyWanted, Data, Eager, Fin, Header, More, Open, PutDone, PutWanted};
+use super::wire::{
+    Cancel, CopyWanted, Data, Eager, Fin, Header, More, Open, Ping, Pong, PutDone, PutWanted,
+    Throttle,
+};
 use super::{Event, State};
 use crate::{Envelope, Error};
 
@@ -58,10 +61,22 @@ impl State {
                 self.sated = self.posted.is_empty();
             }
             None => {
-                self.unexpected.insert(envelope, peer, None, payload);
-                self.sated = false;
+                self.keep(envelope, peer, None, payload);
             }
         }
+    }
+
+    /// Keeps a message that no receive has matched.
+    #[inline(never)]
+    fn keep(&mut self, envelope: Envelope, peer: PeerKey, open: Option<Open>, payload: &[u8]) {
+        let mut bytes = self
+            .spares
+            .take(open.map_or(payload.len(), |open| open.unasked_len()));
+        bytes.extend(payload);
+        let message = self.unexpected.insert(envelope, peer, open, bytes);
+        self.peers[peer].arriving = Arriving::Unexpected(message);
+        self.sated = false;
+        self.throttle_if_full(peer);
     }
 
     #[inline(never)]
@@ -113,12 +128,7 @@ impl State {
                 let open = Open::parse(header)?;
                 match self.posted.take(open.envelope, &self.requests) {
                     Some(request) => self.begin_receive(request, peer, open, payload),
-                    None => {
-                        let message =
-                            self.unexpected
-                                .insert(open.envelope, peer, Some(open), payload);
-                        self.peers[peer].arriving = Arriving::Unexpected(message);
-                    }
+                    None => self.keep(open.envelope, peer, Some(open), payload),
                 }
             }
             More::KIND => match self.peers[peer].arriving {
@@ -133,6 +143,7 @@ impl State {
                 // If a receive has the message, its own `Fin` ends the send.
                 if let Some(key) = self.unexpected.find_send(envelope, peer, send) {
                     self.unexpected.remove(key);
+                    self.unthrottle_if_drained();
                     self.peers
                         .outbox(peer)
                         .replies
@@ -165,6 +176,19 @@ impl State {
                     landed: landed != 0,
                 });
             }
+            Throttle::KIND => {
+                let peer = &mut self.peers[peer];
+                peer.throttles_heard = peer
+                    .throttles_heard
+                    .max(Throttle::parse(frame.header)?.changes);
+                peer.update_direct();
+            }
+            Ping::KIND => self
+                .events
+                .push_back(Event::Ping(peer, Ping::parse(frame.header)?)),
+            Pong::KIND => self
+                .events
+                .push_back(Event::Pong(peer, Pong::parse(frame.header)?)),
             _ => return None,
         }
         Some(())

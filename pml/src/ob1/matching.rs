@@ -7,15 +7,13 @@
 
 use slab::Slab;
 
+use super::budget::OVERHEAD;
 use super::peer::PeerKey;
 use super::queues::Queues;
 use super::wire::Open;
 use crate::envelope::{EXACT, SHAPES, Shape};
 use crate::request::Requests;
 use crate::{Envelope, Pattern};
-
-/// Spare payload storage is kept up to this many bytes, so that steady traffic does not allocate.
-const SPARE_LIMIT: usize = 4 << 20;
 
 /// Receives that wait for a message, by request index.
 #[derive(Default)]
@@ -80,6 +78,13 @@ impl Message {
     pub(super) fn len(&self) -> usize {
         self.open.map_or(self.bytes.len(), |open| open.len as usize)
     }
+
+    /// What it counts against the budget, once all that is sent unasked has come.
+    fn charge(&self) -> usize {
+        self.open
+            .map_or(self.bytes.len(), |open| open.unasked_len())
+            + OVERHEAD
+    }
 }
 
 /// Messages that wait for a receive.
@@ -90,8 +95,7 @@ pub(super) struct Unexpected {
     /// The wildcard shapes that are kept up.
     wild_shapes: Vec<Shape>,
     arrivals: u64,
-    spare: Vec<Vec<u8>>,
-    spare_bytes: usize,
+    held: usize,
 }
 
 impl Unexpected {
@@ -100,18 +104,18 @@ impl Unexpected {
         self.messages.is_empty()
     }
 
-    #[inline(never)]
+    /// The bytes that the messages count against the budget.
+    pub(super) fn held(&self) -> usize {
+        self.held
+    }
+
     pub(super) fn insert(
         &mut self,
         envelope: Envelope,
         peer: PeerKey,
         open: Option<Open>,
-        payload: &[u8],
+        bytes: Vec<u8>,
     ) -> u32 {
-        let mut bytes = self.spare.pop().unwrap_or_default();
-        self.spare_bytes -= bytes.capacity();
-        bytes.reserve(open.map_or(0, |open| open.unasked_len()));
-        bytes.extend(payload);
         self.arrivals += 1;
         let message = Message {
             envelope,
@@ -121,6 +125,7 @@ impl Unexpected {
             order: self.arrivals,
             claimed: false,
         };
+        self.held += message.charge();
         let key = self.messages.insert(message) as u32;
         for &shape in [EXACT].iter().chain(&self.wild_shapes) {
             self.by_shape[shape].push(envelope.pattern(shape), key);
@@ -177,15 +182,8 @@ impl Unexpected {
 
     pub(super) fn remove(&mut self, key: u32) -> Message {
         self.claim(key);
-        self.messages.remove(key as usize)
-    }
-
-    pub(super) fn recycle(&mut self, mut bytes: Vec<u8>) {
-        let held = self.spare_bytes + size_of_val(&self.spare[..]);
-        if bytes.capacity() > 0 && held + bytes.capacity() <= SPARE_LIMIT {
-            bytes.clear();
-            self.spare_bytes += bytes.capacity();
-            self.spare.push(bytes);
-        }
+        let message = self.messages.remove(key as usize);
+        self.held -= message.charge();
+        message
     }
 }

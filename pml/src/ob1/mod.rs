@@ -14,31 +14,37 @@
 //! [`outbox`] until the poll has returned.
 
 mod arrival;
+mod budget;
 mod matching;
 mod outbox;
 mod peer;
 mod pipeline;
 mod queues;
 mod receive;
+mod route;
 mod send;
+mod spares;
 mod wire;
 
 use std::collections::VecDeque;
-use std::os::fd::BorrowedFd;
+
+use std::time::{Duration, Instant};
 
 use ironrail_btl::{Properties, Rail, Transports};
 use ironrail_rte::Rank;
 use slab::Slab;
 
+use self::budget::Budgets;
 use self::matching::{Posted, Unexpected};
-use self::peer::Peers;
+use self::peer::{PeerKey, Peers};
 use self::pipeline::Piece;
 use self::receive::Receive;
 use self::send::Outgoing;
-use self::wire::{Eager, Fin, Header, PutWanted};
+use self::spares::Spares;
+use self::wire::{Eager, Fin, Header, Ping, Pong, PutWanted};
 use crate::config::Component;
 use crate::request::{Phase, Requests};
-use crate::{Buffer, Config, Envelope, Error, Pattern, RequestId, Stale, Status};
+use crate::{Buffer, Config, Envelope, Error, Pattern, RailReport, RequestId, Stale, Status};
 
 /// When a send completes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +80,8 @@ enum Event {
     PieceEnded { piece: u32, landed: bool },
     PutWanted(PutWanted),
     Fin(Fin),
+    Ping(PeerKey, Ping),
+    Pong(PeerKey, Pong),
 }
 
 /// All but the transports, so that it can be their sink.
@@ -86,6 +94,8 @@ struct State {
     receives: Slab<Receive>,
     pieces: Slab<Piece>,
     events: VecDeque<Event>,
+    budgets: Budgets,
+    spares: Spares,
     /// The last frame completed the last receive.
     sated: bool,
     failure: Option<Box<Error>>,
@@ -106,6 +116,8 @@ pub struct Pml {
     transports: Transports,
     state: State,
     lookup: Lookup,
+    /// The time since some fixed moment, for measuring rails.
+    clock: Box<dyn Fn() -> Duration + Send>,
 }
 
 impl Pml {
@@ -127,14 +139,24 @@ impl Pml {
             receives: Slab::new(),
             pieces: Slab::new(),
             events: VecDeque::new(),
+            budgets: Budgets::new(config),
+            spares: Spares::default(),
             sated: false,
             failure: None,
         };
+        let start = Instant::now();
         Ok(Self {
             transports,
             state,
             lookup: Box::new(lookup),
+            clock: Box::new(move || start.elapsed()),
         })
+    }
+
+    /// Replaces the clock that rails are measured by, so that a simulation repeats exactly.
+    #[doc(hidden)]
+    pub fn set_clock(&mut self, clock: impl Fn() -> Duration + Send + 'static) {
+        self.clock = Box::new(clock);
     }
 
     /// Sends a standard message in one frame, if the peer is connected and has none waiting.
@@ -160,6 +182,7 @@ impl Pml {
             )
         {
             peer.next_out = peer.next_out.wrapping_add(1);
+            peer.sent_direct.add(true, len);
             return true;
         }
         false
@@ -178,7 +201,8 @@ impl Pml {
         )
     }
 
-    /// Starts a send. Returns `None` if it is complete already.
+    /// Starts a send. Returns `None` if it is complete already, as a standard send within the eager
+    /// limit is for as long as `pml_ob1_eager_budget` lasts.
     ///
     /// # Safety
     /// The buffer's memory stays alive and unchanged until the send completes.
@@ -190,16 +214,50 @@ impl Pml {
         buffer: Buffer,
         mode: Mode,
     ) -> Result<Option<RequestId>, Error> {
-        if mode == Mode::Standard
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.start_send(to, envelope, buffer, mode, mode == Mode::Standard) }
+    }
+
+    /// # Safety
+    /// As for [`send`](Self::send).
+    #[inline(always)]
+    unsafe fn start_send(
+        &mut self,
+        to: Rank,
+        envelope: Envelope,
+        buffer: Buffer,
+        mode: Mode,
+        may_copy: bool,
+    ) -> Result<Option<RequestId>, Error> {
+        let len = buffer.len();
+        let is_sent = mode == Mode::Standard
             // SAFETY: the caller vouches for the memory.
-            && let Some(bytes) = unsafe { buffer.as_slice() }
-            && self.send_direct(to, envelope, bytes.len(), |transports, rail, header| {
-                transports.try_send_bytes(rail, Eager::KIND, header, bytes).is_ok()
-            })
-        {
-            return Ok(None);
+            && unsafe { buffer.as_slice() }.is_some_and(|bytes| {
+                self.send_direct(to, envelope, len, |transports, rail, header| {
+                    transports.try_send_bytes(rail, Eager::KIND, header, bytes).is_ok()
+                })
+            });
+        let request = if is_sent {
+            None
+        } else {
+            self.queue_send(to, envelope, buffer, mode, may_copy)?
+        };
+        if request.is_none() && self.state.budgets.is_poll_due(len) {
+            self.look_around(to);
         }
-        self.queue_send(to, envelope, buffer, mode)
+        Ok(request)
+    }
+
+    /// A sender's occasional look at what its peers have to say, and at its rails to `to`.
+    #[inline(never)]
+    fn look_around(&mut self, to: Rank) {
+        if let Some((key, peer)) = self.state.peers.known(to)
+            && let Some(route) = peer.route.as_mut().filter(|route| route.lanes.len() > 1)
+        {
+            route.ping_again();
+            self.state.peers.outbox(key);
+        }
+        self.progress();
     }
 
     /// Sends bytes that the layer keeps for as long as it needs them. Until then, `charge` counts
@@ -213,7 +271,7 @@ impl Pml {
     ) -> Result<(), Error> {
         let buffer = Buffer::bytes(bytes.as_ptr(), bytes.len());
         // SAFETY: the request keeps the vector, whose bytes do not move with it.
-        match unsafe { self.send(to, envelope, buffer, Mode::Standard) }? {
+        match unsafe { self.start_send(to, envelope, buffer, Mode::Standard, false) }? {
             Some(id) => Ok(self.state.requests.release(id, Box::new(bytes), charge)?),
             None => Ok(()),
         }
@@ -380,6 +438,7 @@ impl Pml {
         let idle = |peer: &peer::Peer| {
             let mut lanes = peer.route.iter().flat_map(|route| &route.lanes);
             peer.early.is_empty()
+                && !peer.throttles()
                 && peer.pulls.is_empty()
                 && lanes.all(|lane| lane.pieces_in_flight == 0)
         };
@@ -390,6 +449,8 @@ impl Pml {
             && state.unexpected.is_empty()
             && state.sends.is_empty()
             && state.pieces.is_empty()
+            && state.budgets.are_whole()
+            && state.unexpected.held() == 0
             && state.peers.iter().all(idle)
     }
 
@@ -404,9 +465,37 @@ impl Pml {
             .collect())
     }
 
-    /// See [`Transports::wake_descriptors`].
-    pub fn wake_descriptors(&self) -> Vec<BorrowedFd<'_>> {
-        self.transports.wake_descriptors()
+    /// What each rail has carried, for the peers that this rank has sent a frame to.
+    pub fn report(&mut self) -> Vec<RailReport> {
+        let mut reports = Vec::new();
+        for peer in self
+            .state
+            .peers
+            .iter_mut()
+            .filter(|peer| peer.route.is_some())
+        {
+            let (rank, route) = (peer.rank, peer.route_mut());
+            reports.extend(
+                route
+                    .lanes
+                    .iter()
+                    .enumerate()
+                    .map(|(index, lane)| RailReport {
+                        peer: rank,
+                        label: self.transports.properties(lane.rail).label(),
+                        is_primary: index == route.primary,
+                        round_trip: lane.pings.as_ref().and_then(|pings| pings.least),
+                        counters: lane.counters.clone(),
+                    }),
+            );
+        }
+        reports.sort_by_key(|report| report.peer);
+        reports
+    }
+
+    /// The transports under this layer.
+    pub fn transports(&self) -> &Transports {
+        &self.transports
     }
 
     /// See [`Transports::arm`].

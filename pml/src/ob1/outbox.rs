@@ -2,12 +2,17 @@
 
 use ironrail_btl::{Busy, Rail, Transports};
 
-use super::peer::{PeerKey, Reply, Route};
-use super::wire::Header;
+use super::peer::{PeerKey, Reply};
+use super::route::Route;
+use super::wire::{Header, Ping, Pong};
 use super::{Event, Pml};
 use crate::Error;
 
-fn send_header<H: Header>(transports: &mut Transports, rail: Rail, header: H) -> Result<(), Busy> {
+pub(super) fn send_header<H: Header>(
+    transports: &mut Transports,
+    rail: Rail,
+    header: H,
+) -> Result<(), Busy> {
     transports.try_send_bytes(rail, H::KIND, header.bytes(), &[])
 }
 
@@ -27,6 +32,13 @@ impl Pml {
                 Event::PieceEnded { piece, landed } => self.end_piece(piece, landed),
                 Event::PutWanted(wanted) => self.put_wanted(wanted),
                 Event::Fin(fin) => self.fin(fin),
+                Event::Ping(peer, ping) => self.ping(peer, ping),
+                Event::Pong(peer, pong) => {
+                    let peer = self.state.peers.outbox(peer);
+                    peer.route_mut()
+                        .pong(pong.rail as usize, (self.clock)(), &self.transports);
+                    peer.update_direct();
+                }
             }
         }
         for index in 0..self.state.peers.waiting().len() {
@@ -36,6 +48,7 @@ impl Pml {
                 return happened;
             }
             self.claim_pieces(peer);
+            happened |= self.send_pings(peer);
             happened |= self.send_replies(peer);
             happened |= self.send_ordered(peer);
             happened |= self.start_operations(peer);
@@ -62,18 +75,56 @@ impl Pml {
         Ok(())
     }
 
+    fn ping(&mut self, peer: PeerKey, ping: Ping) {
+        if let Err(error) = self.connect(peer) {
+            return self.state.fail(error);
+        }
+        if let Some(lane) = self
+            .state
+            .peers
+            .outbox(peer)
+            .route_mut()
+            .lanes
+            .get_mut(ping.rail as usize)
+        {
+            lane.pong_due = true;
+        }
+    }
+
+    fn send_pings(&mut self, peer: PeerKey) -> bool {
+        let mut happened = false;
+        for (rail, lane) in (0..).zip(&mut self.state.peers[peer].route_mut().lanes) {
+            if lane.pong_due && send_header(&mut self.transports, lane.rail, Pong { rail }).is_ok()
+            {
+                (lane.pong_due, happened) = (false, true);
+            }
+            if let Some(pings) = lane.pings.as_mut().filter(|pings| pings.due) {
+                let now = (self.clock)();
+                if send_header(&mut self.transports, lane.rail, Ping { rail }).is_ok() {
+                    (pings.due, pings.sent_at, happened) = (false, Some(now), true);
+                }
+            }
+        }
+        happened
+    }
+
     fn send_replies(&mut self, peer: PeerKey) -> bool {
         let (peer, transports) = (&mut self.state.peers[peer], &mut self.transports);
         let before = peer.replies.len();
         while let Some(&reply) = peer.replies.front() {
-            let route = peer.route();
+            let route = peer.route_mut();
             let sent = match reply {
-                Reply::Fin(fin) => route.on_quickest(|rail| send_header(transports, rail, fin)),
+                Reply::Fin(fin) => {
+                    route.on_quickest(|lane| send_header(transports, lane.rail, fin))
+                }
                 Reply::CopyWanted(wanted) => {
-                    route.on_quickest(|rail| send_header(transports, rail, wanted))
+                    route.on_quickest(|lane| send_header(transports, lane.rail, wanted))
                 }
                 Reply::PutWanted(wanted) => {
-                    route.on_quickest(|rail| send_header(transports, rail, wanted))
+                    route.on_quickest(|lane| send_header(transports, lane.rail, wanted))
+                }
+                Reply::Throttle(throttle) => {
+                    route.on_quickest(|lane| send_header(transports, lane.rail, throttle))
                 }
                 Reply::PutDone(done, rail) => send_header(transports, rail, done),
             };

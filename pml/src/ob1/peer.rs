@@ -3,77 +3,18 @@
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 
-use ironrail_btl::{Busy, Flags, Kind, Rail, Transports};
+use ironrail_btl::{Kind, Rail};
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
 use super::pipeline::Operation;
-use super::wire::{CopyWanted, FIRST_SEQUENCE, Fin, MAX_RAILS, PutDone, PutWanted};
-use crate::{Envelope, Error};
+use super::route::Route;
+use super::wire::{CopyWanted, FIRST_SEQUENCE, Fin, PutDone, PutWanted, Throttle};
+use crate::{Envelope, Error, Protocol, Tally};
 
 /// A place in [`Peers`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct PeerKey(u32);
-
-/// A rail, and this peer's use of it.
-pub(super) struct Lane {
-    pub(super) rail: Rail,
-    /// Whether no rail has a lower latency.
-    pub(super) quickest: bool,
-    pub(super) pieces_in_flight: usize,
-}
-
-/// The rails to a peer, and the sizes that follow from them.
-pub(super) struct Route {
-    /// In the same order as at the peer.
-    pub(super) lanes: Vec<Lane>,
-    /// The first rail of lowest latency.
-    pub(super) primary: Rail,
-    pub(super) eager_limit: usize,
-    pub(super) rndv_eager_limit: usize,
-    /// The strictest alignment of the rails that put or get; `None` if there are none.
-    pub(super) rdma_alignment: Option<usize>,
-}
-
-impl Route {
-    pub(super) fn new(mut rails: Vec<Rail>, transports: &Transports) -> Self {
-        rails.truncate(MAX_RAILS);
-        let latency = |rail: &Rail| transports.properties(*rail).latency;
-        let primary = *rails
-            .iter()
-            .min_by_key(|rail| latency(rail))
-            .expect("a peer has a rail");
-        let rdma = rails
-            .iter()
-            .filter(|rail| rail.flags.intersects(Flags::PUT | Flags::GET));
-        let lane = |rail: &Rail| Lane {
-            rail: *rail,
-            quickest: latency(rail) == latency(&primary),
-            pieces_in_flight: 0,
-        };
-        Self {
-            primary,
-            eager_limit: transports.properties(primary).eager_limit,
-            rndv_eager_limit: transports.properties(primary).rndv_eager_limit,
-            rdma_alignment: rdma
-                .map(|rail| transports.properties(*rail).buffer_alignment)
-                .max(),
-            lanes: rails.iter().map(lane).collect(),
-        }
-    }
-
-    /// Tries the rails of lowest latency until one is not busy.
-    pub(super) fn on_quickest<T>(
-        &self,
-        mut send: impl FnMut(Rail) -> Result<T, Busy>,
-    ) -> Result<T, Busy> {
-        self.lanes
-            .iter()
-            .filter(|lane| lane.quickest)
-            .find_map(|lane| send(lane.rail).ok())
-            .ok_or(Busy)
-    }
-}
 
 /// Something that takes a sequence number when it leaves.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,6 +29,7 @@ pub(super) enum Reply {
     Fin(Fin),
     CopyWanted(CopyWanted),
     PutWanted(PutWanted),
+    Throttle(Throttle),
     /// It must follow the data, so it takes the same rail.
     PutDone(PutDone, Rail),
 }
@@ -116,8 +58,13 @@ pub(super) struct Direct {
 
 pub(super) struct Peer {
     pub(super) rank: Rank,
-    /// `None` while there is no route, or earlier messages are waiting.
+    /// `None` while there is no route, earlier messages are waiting, or the peer throttles us.
     pub(super) direct: Option<Direct>,
+    /// What went that way, and is not yet in the primary lane's counters.
+    pub(super) sent_direct: Tally,
+    /// The last count of each side's `Throttle` frames.
+    pub(super) throttles_told: u64,
+    pub(super) throttles_heard: u64,
     pub(super) next_out: u32,
     pub(super) next_in: u32,
     pub(super) early: FxHashMap<u32, Early>,
@@ -143,24 +90,35 @@ impl Peer {
             .expect("the peer is connected before it is served")
     }
 
-    pub(super) fn lane_mut(&mut self, index: usize) -> &mut Lane {
-        &mut self
+    /// The route, with its counters up to date.
+    pub(super) fn route_mut(&mut self) -> &mut Route {
+        let route = self
             .route
             .as_mut()
-            .expect("the peer is connected before it is served")
-            .lanes[index]
+            .expect("the peer is connected before it is served");
+        route.lanes[route.primary].counters[Protocol::Eager] +=
+            std::mem::take(&mut self.sent_direct);
+        route
     }
 
-    /// Opens or closes the direct path, after a change to `ordered` or `route`.
+    /// Whether the peer wants headers alone.
+    pub(super) fn throttles(&self) -> bool {
+        self.throttles_heard % 2 == 1
+    }
+
+    /// Opens or closes the direct path, after a change to what it depends on.
     pub(super) fn update_direct(&mut self) {
-        self.direct = self
+        let route = self
             .route
             .as_ref()
-            .filter(|_| self.ordered.is_empty())
-            .map(|route| Direct {
-                rail: route.primary,
-                limit: route.eager_limit.min(route.primary.max_send_size),
-            });
+            .filter(|_| self.ordered.is_empty() && !self.throttles());
+        self.direct = route.map(|route| {
+            let rail = route.lanes[route.primary].rail;
+            Direct {
+                rail,
+                limit: route.eager_limit.min(rail.max_send_size),
+            }
+        });
     }
 
     /// Whether the outbox holds something that a rail was too busy for.
@@ -169,6 +127,7 @@ impl Peer {
             && self.ordered.is_empty()
             && self.operations.is_empty()
             && self.copies.is_empty())
+            || self.route.as_ref().is_some_and(Route::owes_pings)
     }
 }
 
@@ -204,6 +163,9 @@ impl Peers {
             self.peers.push(Peer {
                 rank,
                 direct: None,
+                sent_direct: Tally::default(),
+                throttles_told: 0,
+                throttles_heard: 0,
                 next_out: FIRST_SEQUENCE,
                 next_in: FIRST_SEQUENCE,
                 early: FxHashMap::default(),
@@ -241,6 +203,10 @@ impl Peers {
             peer.listed = peer.is_blocked();
             peer.listed
         });
+    }
+
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Peer> {
+        self.peers.iter_mut()
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Peer> {

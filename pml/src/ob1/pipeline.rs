@@ -4,13 +4,16 @@
 //! wrong bandwidth figure corrects itself. A piece that either end cannot register is copied.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use ironrail_btl::{Access, Flags, Key, Local, Rail, Registration, Remote, Token, Transports};
 
 use super::Pml;
-use super::peer::{Lane, PeerKey, Reply};
+use super::peer::{PeerKey, Reply};
 use super::receive::Receive;
+use super::route::{Lane, Route};
 use super::wire::{PutDone, PutWanted};
+use crate::Protocol;
 
 /// How the middle of a message moves.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,20 +79,57 @@ impl Receive {
     }
 }
 
-/// The next piece for a lane: its share of the message by bandwidth, in as many parts as it keeps
-/// in flight. A lone rail has nobody to share with, and takes the largest pieces that it may.
-fn piece_size(transports: &Transports, lanes: &[Lane], lane: &Lane, message_len: u64) -> usize {
-    let properties = transports.properties(lane.rail);
-    let mut size = properties.rdma_pipeline_frag_size;
-    if lanes.len() > 1 {
-        let bandwidth = |lane: &Lane| u128::from(transports.properties(lane.rail).bandwidth.max(1));
-        let share =
-            u128::from(message_len) * bandwidth(lane) / lanes.iter().map(bandwidth).sum::<u128>();
-        size = size.min(
-            (share as usize / (2 * properties.rdma_pipeline_depth)).max(lane.rail.max_send_size),
-        );
+/// Pieces are cut no finer than this to balance the rails, unless `rdma_pipeline_frag_size` is less.
+const FINEST_SHARE: usize = 16 << 10;
+
+/// The lane that takes the next piece of a message, and the piece's size, if a lane should now.
+///
+/// A lane's piece is its share of the message, in twice as many parts as it keeps in flight. Near
+/// the end, a slow lane leaves a piece that it would deliver after the others had done the rest.
+fn next_piece(transports: &Transports, route: &Route, receive: &Receive) -> Option<(usize, usize)> {
+    let lanes = || {
+        route
+            .lanes
+            .iter()
+            .enumerate()
+            .filter(|&(index, lane)| receive.suits(receive.method, index, lane))
+    };
+    let figures = |lane: &Lane| transports.properties(lane.rail);
+    let has_room = |lane: &Lane| lane.pieces_in_flight < figures(lane).rdma_pipeline_depth;
+    if lanes().count() == 1 {
+        return lanes()
+            .find(|(_, lane)| has_room(lane))
+            .map(|(index, lane)| (index, figures(lane).rdma_pipeline_frag_size));
     }
-    size
+    let measured = lanes().all(|(_, lane)| lane.rate().is_some());
+    let rate = |lane: &Lane| {
+        lane.rate()
+            .filter(|_| measured)
+            .unwrap_or(figures(lane).bandwidth.max(1).into())
+    };
+    let total_rate: f64 = lanes().map(|(_, lane)| rate(lane)).sum();
+    let size = |lane: &Lane| {
+        let share = (receive.open.len as f64 * rate(lane) / total_rate) as usize;
+        let part = (share / (2 * figures(lane).rdma_pipeline_depth)).max(FINEST_SHARE);
+        part.min(figures(lane).rdma_pipeline_frag_size)
+            .min(receive.unclaimed.len())
+    };
+    let finish = |lane: &Lane| (lane.bytes_in_flight + size(lane)) as f64 / rate(lane);
+    let left =
+        receive.unclaimed.len() + lanes().map(|(_, lane)| lane.bytes_in_flight).sum::<usize>();
+    let soonest = lanes()
+        .map(|(_, lane)| finish(lane))
+        .fold(f64::INFINITY, f64::min);
+    let deadline = soonest.max(left as f64 / total_rate);
+    let may_take = |lane: &Lane| match lane.rate() {
+        // Until its speed is known, a lane is trusted with one piece.
+        None => lane.pieces_in_flight == 0,
+        Some(_) => has_room(lane) && (!measured || finish(lane) <= deadline),
+    };
+    let ready = lanes().filter(|(_, lane)| may_take(lane));
+    ready
+        .min_by(|one, other| finish(one.1).total_cmp(&finish(other.1)))
+        .map(|(index, lane)| (index, size(lane)))
 }
 
 impl Pml {
@@ -132,16 +172,9 @@ impl Pml {
         while let Some(&key) = self.state.peers[peer].pulls.front() {
             let receive = &self.state.receives[key as usize];
             let route = self.state.peers[peer].route();
-            let has_room = |lane: &Lane| {
-                lane.pieces_in_flight < self.transports.properties(lane.rail).rdma_pipeline_depth
-            };
-            let free = route.lanes.iter().enumerate().filter(|&(index, lane)| {
-                has_room(lane) && receive.suits(receive.method, index, lane)
-            });
-            let Some((index, lane)) = free.min_by_key(|(_, lane)| lane.pieces_in_flight) else {
+            let Some((index, size)) = next_piece(&self.transports, route, receive) else {
                 return;
             };
-            let size = piece_size(&self.transports, &route.lanes, lane, receive.open.len);
             let size = size.next_multiple_of(route.rdma_alignment.unwrap_or(1));
 
             let unclaimed = &mut self.state.receives[key as usize].unclaimed;
@@ -188,7 +221,18 @@ impl Pml {
             role,
         }) as u32;
         receive.pieces += 1;
-        peer.lane_mut(lane).pieces_in_flight += 1;
+        let lanes = &mut peer.route_mut().lanes;
+        // With one rail there is nothing to learn from the time.
+        let now = if lanes.len() > 1 {
+            (self.clock)()
+        } else {
+            Duration::ZERO
+        };
+        lanes[lane].begin_piece(len, now);
+        let aligned = local
+            .addr()
+            .is_multiple_of(self.transports.properties(rail).buffer_alignment);
+        lanes[lane].counters.unaligned += u64::from(!aligned);
         if receive.method == Method::Get {
             let remote = Remote {
                 address: receive.open.address + range.start as u64,
@@ -306,10 +350,25 @@ impl Pml {
                 lane,
                 len,
             } => {
-                peer.lane_mut(lane).pieces_in_flight -= 1;
+                let lanes = &mut peer.route_mut().lanes;
+                let now = if lanes.len() > 1 {
+                    (self.clock)()
+                } else {
+                    Duration::ZERO
+                };
+                lanes[lane].end_piece(len, landed, now);
                 let receive = &mut self.state.receives[key as usize];
                 receive.pieces -= 1;
-                receive.missing -= if landed { len } else { 0 };
+                if landed {
+                    receive.missing -= len;
+                    let protocol = if receive.method == Method::Get {
+                        Protocol::Get
+                    } else {
+                        Protocol::Put
+                    };
+                    lanes[lane].counters[protocol]
+                        .add(!std::mem::replace(&mut receive.counted, true), len);
+                }
                 self.state.finish_receive_if_done(key);
             }
         }

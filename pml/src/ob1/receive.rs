@@ -27,6 +27,8 @@ pub(super) struct Receive {
     pub(super) method: Method,
     /// Puts and gets that still hold a registration.
     pub(super) pieces: usize,
+    /// Whether a rail's counters have it as a message.
+    pub(super) counted: bool,
 }
 
 impl State {
@@ -52,7 +54,8 @@ impl State {
             None => self.deliver_whole(request, message.envelope, &message.bytes),
             Some(open) => self.begin_receive(request, message.peer, open, &message.bytes),
         }
-        self.unexpected.recycle(message.bytes);
+        self.spares.give_back(message.bytes);
+        self.unthrottle_if_drained();
     }
 
     /// `unasked` is the payload of the `Open` frame and of any `More` frames so far.
@@ -82,6 +85,7 @@ impl State {
             unclaimed: wanted.clone(),
             method: Method::Copy,
             pieces: 0,
+            counted: false,
         }) as u32;
         if unasked.len() < open.unasked_len() {
             self.peers[peer].arriving = Arriving::Matched(key);

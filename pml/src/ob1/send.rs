@@ -7,11 +7,13 @@ use ironrail_btl::{Access, Busy, Flags, Rail, Registration, Transports};
 use ironrail_rte::Rank;
 use smallvec::SmallVec;
 
+use super::budget::OVERHEAD;
+use super::outbox::send_header;
 use super::peer::{Ordered, PeerKey};
 use super::wire::{Cancel, Data, Eager, Fin, Header, More, Open};
 use super::{Mode, Pml};
 use crate::request::Phase;
-use crate::{Buffer, Envelope, Error, RequestId, Status};
+use crate::{Buffer, Envelope, Error, Protocol, RequestId, Status};
 
 pub(super) struct Outgoing {
     pub(super) request: u32,
@@ -25,9 +27,15 @@ pub(super) struct Outgoing {
     cancel_asked: bool,
     /// The whole message, on each of the `keyed_rails`.
     registrations: SmallVec<[(Rail, Registration); 1]>,
+    /// The message's bytes, if the caller's request has ended before they could leave.
+    pub(super) copy: Option<Vec<u8>>,
 }
 
 impl Outgoing {
+    pub(super) fn offers_address(&self) -> bool {
+        self.open.is_some_and(|open| open.address != 0)
+    }
+
     fn has_left(&self) -> bool {
         self.open
             .is_some_and(|open| self.position == Some(open.unasked_len()))
@@ -86,6 +94,7 @@ fn send_unasked<H: Header>(
 
 impl Pml {
     /// Queues a send behind the peer's earlier ones, and sends what the rails take now.
+    /// `may_copy` lets it complete early, by [holding](Self::hold) a copy.
     #[inline(never)]
     pub(super) fn queue_send(
         &mut self,
@@ -93,6 +102,7 @@ impl Pml {
         envelope: Envelope,
         buffer: Buffer,
         mode: Mode,
+        may_copy: bool,
     ) -> Result<Option<RequestId>, Error> {
         let peer = self.state.peers.find_or_add(to)?;
         self.connect(peer)?;
@@ -109,19 +119,22 @@ impl Pml {
             awaits_fin: false,
             cancel_asked: false,
             registrations: SmallVec::new(),
+            copy: None,
         });
         state.peers[peer].ordered.push_back(Ordered::Send(key));
         self.send_ordered(peer);
         if self.state.peers[peer].is_blocked() {
             self.state.peers.outbox(peer);
         }
-        Ok(self.take(id)?.is_none().then_some(id))
+        let is_over = self.take(id)?.is_some() || may_copy && self.hold(key, id);
+        Ok((!is_over).then_some(id))
     }
 
     fn choose_protocol(&mut self, key: u32) -> Open {
         let send = &mut self.state.sends[key as usize];
         let request = &self.state.requests[send.request];
-        let route = self.state.peers[send.peer].route();
+        let peer = &self.state.peers[send.peer];
+        let route = peer.route();
         let len = request.buffer.len();
         let mut open = Open {
             envelope: request.status.envelope,
@@ -129,7 +142,8 @@ impl Pml {
             send: key,
             ..Open::zeroed()
         };
-        send.awaits_fin = send.mode == Mode::Synchronous || len > route.eager_limit;
+        send.awaits_fin =
+            send.mode == Mode::Synchronous || len > route.eager_limit || peer.throttles();
         open.fin = send.awaits_fin.into();
         // The sender cannot know the receiver's offset, so it sends enough of each end for any.
         let edge = route
@@ -137,7 +151,10 @@ impl Pml {
             .map(|alignment| alignment - 1)
             .filter(|edge| 2 * edge < len);
         match request.buffer.run().zip(edge) {
-            _ if len <= route.eager_limit => open.head = len as u32,
+            _ if len <= route.eager_limit => {
+                open.head = if peer.throttles() { 0 } else { len as u32 }
+            }
+            None if peer.throttles() => {}
             None => open.head = len.min(route.rndv_eager_limit) as u32,
             Some((base, edge)) => {
                 (open.address, open.head, open.tail) = (base as u64, edge as u32, edge as u32);
@@ -185,24 +202,36 @@ impl Pml {
             .unwrap_or_else(|| self.choose_protocol(key));
         let send = &mut self.state.sends[key as usize];
         let buffer = &self.state.requests[send.request].buffer;
-        let peer = &self.state.peers[send.peer];
+        let peer = &mut self.state.peers[send.peer];
         let (sequence, transports) = (peer.next_out, &mut self.transports);
-        let sent = peer.route().on_quickest(|rail| match send.position {
-            None if !open.wants_fin() && buffer.len() <= rail.max_send_size => {
+        let sent = peer.route_mut().on_quickest(|lane| {
+            let (rail, is_first) = (lane.rail, send.position.is_none());
+            let sent = if !is_first {
+                send_unasked(transports, rail, More { sequence }, (send, open), buffer)?
+            } else if open.wants_fin() || buffer.len() > rail.max_send_size {
+                send_unasked(
+                    transports,
+                    rail,
+                    Open { sequence, ..open },
+                    (send, open),
+                    buffer,
+                )?
+            } else {
                 let eager = Eager {
                     sequence,
                     envelope: open.envelope,
                 };
-                send_range(transports, rail, eager, buffer, 0..buffer.len()).map(|()| buffer.len())
-            }
-            None => send_unasked(
-                transports,
-                rail,
-                Open { sequence, ..open },
-                (send, open),
-                buffer,
-            ),
-            Some(_) => send_unasked(transports, rail, More { sequence }, (send, open), buffer),
+                send_range(transports, rail, eager, buffer, 0..buffer.len())?;
+                buffer.len()
+            };
+            let protocol = if open.middle().is_empty() {
+                Protocol::Eager
+            } else {
+                Protocol::Rendezvous
+            };
+            lane.counters[protocol]
+                .add(is_first, sent - if is_first { open.keys_len() } else { 0 });
+            Ok(sent)
         })?;
         *send.position.get_or_insert(0) += sent;
         let has_left = send.has_left();
@@ -213,20 +242,16 @@ impl Pml {
     }
 
     fn send_cancel(&mut self, peer: PeerKey, envelope: Envelope, send: u32) -> Result<bool, Busy> {
-        let peer = &self.state.peers[peer];
+        let peer = &mut self.state.peers[peer];
         let cancel = Cancel {
             sequence: peer.next_out,
             envelope,
             send,
         };
-        peer.route().on_quickest(|rail| {
-            let sent = self
-                .transports
-                .try_send_bytes(rail, Cancel::KIND, cancel.bytes(), &[]);
-            if sent.is_ok() {
-                self.transports.module(rail).alert(rail.endpoint);
-            }
-            sent.map(|()| true)
+        peer.route_mut().on_quickest(|lane| {
+            send_header(&mut self.transports, lane.rail, cancel)?;
+            self.transports.module(lane.rail).alert(lane.rail.endpoint);
+            Ok(true)
         })
     }
 
@@ -235,16 +260,14 @@ impl Pml {
     pub(super) fn send_copies(&mut self, peer: PeerKey) -> bool {
         let state = &mut self.state;
         let peer = &mut state.peers[peer];
-        let Some(route) = &peer.route else {
+        let Some(route) = &mut peer.route else {
             return false;
         };
         let (mut happened, mut busy_in_a_row) = (false, 0);
-        for lane in route.lanes.iter().cycle() {
-            let Some(copy) = peer
-                .copies
-                .front_mut()
-                .filter(|_| busy_in_a_row < route.lanes.len())
-            else {
+        let lanes = route.lanes.len();
+        for index in (0..lanes).cycle() {
+            let lane = &mut route.lanes[index];
+            let Some(copy) = peer.copies.front_mut().filter(|_| busy_in_a_row < lanes) else {
                 break;
             };
             let buffer = &state.requests[state.sends[copy.send as usize].request].buffer;
@@ -271,6 +294,7 @@ impl Pml {
             (happened, busy_in_a_row) = (true, 0);
             copy.offset += len as u64;
             copy.len -= len as u64;
+            lane.counters[Protocol::Copy].add(copy.len == 0, len);
             if copy.len == 0 {
                 peer.copies.pop_front();
             }
@@ -304,6 +328,10 @@ impl Pml {
         let send = self.state.sends.remove(key as usize);
         for (rail, registration) in send.registrations {
             self.transports.module(rail).deregister(registration);
+        }
+        if let Some(copy) = send.copy {
+            self.state.budgets.eager_held -= copy.len() + OVERHEAD;
+            self.state.spares.give_back(copy);
         }
         let requests = &mut self.state.requests;
         if cancelled {

@@ -118,6 +118,22 @@ headers! {
         /// Zero if it could not put, and sends [`Data`] frames instead.
         landed: u32,
     }
+
+    /// Starts or stops the sending of headers alone. A count, because these may overtake each other.
+    9 Throttle {
+        /// How often the receiver has changed its mind: odd means headers alone.
+        changes: u64,
+    }
+
+    /// Asks for a [`Pong`] on the same rail.
+    10 Ping {
+        rail: u32,
+    }
+
+    /// The answer to a [`Ping`].
+    11 Pong {
+        rail: u32,
+    }
 }
 
 impl Open {

@@ -1,9 +1,11 @@
 //! A simulated job, and buffers that know what they should hold.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
-use ironrail_btl::sim::{Faults, Network};
-use ironrail_btl::{Properties, Transports};
+use ironrail_btl::Transports;
+use ironrail_btl::sim::{Faults, Network, Simulated};
 use ironrail_datatype::{Datatype, Primitive};
 use ironrail_mca::{Registry, Settings};
 use ironrail_pml::{Buffer, Config, Pml};
@@ -18,43 +20,46 @@ const MARGIN: usize = 64;
 pub(crate) struct Job {
     pub(crate) ranks: Vec<Pml>,
     pub(crate) network: Network,
+    /// Each step takes one.
+    pub(crate) microseconds: Arc<AtomicU64>,
 }
 
 impl Job {
-    /// `rail` gives the properties of a rank's module on a rail.
+    /// `module` makes a rank's module on a rail.
     pub(crate) fn new(
         (size, rails): (u32, u8),
         seed: u64,
-        faults: Faults,
-        mut rail: impl FnMut(u32, u8) -> Properties,
+        (faults, settings): (Faults, Settings),
+        mut module: impl FnMut(&Network, Rank, u8) -> Simulated,
     ) -> Self {
         let network = Network::new(seed, faults);
         let open = |rank| {
             let mut transports = Transports::new(Rank(rank));
             for index in 0..rails {
-                transports
-                    .add(network.module(Rank(rank), index, rail(rank, index)))
-                    .unwrap();
+                transports.add(module(&network, Rank(rank), index)).unwrap();
             }
             transports
         };
         let transports: Vec<_> = (0..size).map(open).collect();
         let addresses: Arc<[Vec<u8>]> = transports.iter().map(Transports::address).collect();
-        let config = Config::resolve(&mut Registry::new(Settings::new()));
+        let config = Config::resolve(&mut Registry::new(settings));
+        let microseconds = Arc::new(AtomicU64::new(0));
         let start = |transports| {
-            let addresses = addresses.clone();
-            Pml::new(&config, transports, size, move |peer| {
-                Ok(addresses[peer.0 as usize].clone())
-            })
-            .unwrap()
+            let (addresses, microseconds) = (addresses.clone(), microseconds.clone());
+            let lookup = move |peer: Rank| Ok(addresses[peer.0 as usize].clone());
+            let mut pml = Pml::new(&config, transports, size, lookup).unwrap();
+            pml.set_clock(move || Duration::from_micros(microseconds.load(Relaxed)));
+            pml
         };
         Self {
             ranks: transports.into_iter().map(start).collect(),
             network,
+            microseconds,
         }
     }
 
     pub(crate) fn step(&mut self, rank: usize) {
+        self.microseconds.fetch_add(1, Relaxed);
         self.ranks[rank].progress();
         assert_eq!(self.ranks[rank].failure(), None);
     }

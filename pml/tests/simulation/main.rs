@@ -1,5 +1,7 @@
 //! Whole jobs in one thread, over a seeded network that misbehaves.
 
+mod budgets;
 mod job;
 mod matching;
 mod protocols;
+mod rails;

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use ironrail_btl::sim::Faults;
 use ironrail_btl::{Flags, Properties};
+use ironrail_mca::Settings;
 use ironrail_pml::{Context, Envelope, Mode, Pattern, RequestId, Status, Tag};
 use ironrail_rte::Rank;
 
@@ -65,6 +66,7 @@ struct Program {
 fn random_rail(random: &mut Rng) -> Properties {
     let mut properties = Properties::new("sim");
     properties.latency = random.u32(1..3);
+    properties.latency_is_set = random.u8(..4) == 0;
     properties.bandwidth = random.u32(..1000);
     properties.flags = Flags::from_bits_truncate(random.u8(..) | random.u8(..));
     properties.eager_limit = random.usize(..300);
@@ -85,7 +87,13 @@ impl Program {
             no_registration: random.u8(..40),
         };
         let shape = (random.u32(1..5), random.u8(1..4));
-        let job = Job::new(shape, seed, faults, |_, _| random_rail(&mut random));
+        let mut settings = Settings::new();
+        for budget in ["pml_ob1_eager_budget", "pml_ob1_unexpected_budget"] {
+            settings.set(budget, random.choice([0, 1000, 5000, 1 << 20]).unwrap());
+        }
+        let job = Job::new(shape, seed, (faults, settings), |network, rank, rail| {
+            network.module(rank, rail, random_rail(&mut random))
+        });
         let any_source = random.bool();
         let (sends, receives, unmatched, posted) = Default::default();
         Self {

@@ -2,6 +2,7 @@
 
 use ironrail_btl::sim::{Faults, Traffic};
 use ironrail_btl::{Flags, Properties};
+use ironrail_mca::Settings;
 use ironrail_pml::{Buffer, Context, Envelope, Error, Mode, Pattern, RequestId, Tag};
 use ironrail_rte::Rank;
 
@@ -11,15 +12,20 @@ const LEN: usize = 10_000;
 const ENVELOPE: Envelope = Envelope::new(Context(0), 0, Tag(1));
 
 fn pair(rails: u8, flags: Flags, faults: Faults) -> Job {
-    Job::new((2, rails), 1, faults, |_, _| {
-        let mut properties = Properties::new("sim");
-        properties.flags = flags;
-        properties.eager_limit = 1000;
-        properties.max_send_size = 256;
-        properties.buffer_alignment = 64;
-        properties.rdma_pipeline_frag_size = 1000;
-        properties
-    })
+    Job::new(
+        (2, rails),
+        1,
+        (faults, Settings::new()),
+        |network, rank, rail| {
+            let mut properties = Properties::new("sim");
+            properties.flags = flags;
+            properties.eager_limit = 1000;
+            properties.max_send_size = 256;
+            properties.buffer_alignment = 64;
+            properties.rdma_pipeline_frag_size = 1000;
+            network.module(rank, rail, properties)
+        },
+    )
 }
 
 fn send(job: &mut Job, source: &mut Memory, mode: Mode) -> Option<RequestId> {

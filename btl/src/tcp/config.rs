@@ -1,0 +1,88 @@
+//! The parameters of the `tcp` component.
+
+use std::time::Duration;
+
+use ironrail_mca::Scope;
+
+use super::interfaces::Selector;
+use crate::properties::DeviceProperties;
+use crate::{Flags, Properties};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Config {
+    pub(super) properties: DeviceProperties,
+    pub(super) include: Vec<Selector>,
+    pub(super) exclude: Vec<Selector>,
+    pub(super) connect_timeout: Duration,
+    pub(super) link_timeout: Duration,
+    /// `None` if every frame leaves at once.
+    pub(crate) coalesce_after: Option<u32>,
+}
+
+impl Config {
+    pub(crate) fn resolve(scope: &mut Scope<'_>) -> Self {
+        let defaults = Properties {
+            exclusivity: 100,
+            latency: 30,
+            bandwidth: 0,
+            flags: Flags::all(),
+            eager_limit: 64 << 10,
+            rndv_eager_limit: 64 << 10,
+            max_send_size: 64 << 10,
+            buffer_alignment: 64,
+            rdma_pipeline_frag_size: 4 << 20,
+            ..Properties::new("tcp")
+        };
+        let properties = defaults.resolve_per_device(scope);
+        let mut selectors = |name, help| {
+            scope
+                .parsed(name, "", Selector::parse_list)
+                .level(1)
+                .help(help)
+                .get()
+        };
+        let include = selectors(
+            "if_include",
+            "Interfaces for reaching other hosts, by name or CIDR range (empty: all)",
+        );
+        let exclude = selectors(
+            "if_exclude",
+            "Interfaces not to use for reaching other hosts, by name or CIDR range",
+        );
+        let mut seconds = |name, default, help| {
+            Duration::from_secs(
+                scope
+                    .int(name, default)
+                    .range(1..=30_000)
+                    .level(3)
+                    .help(help)
+                    .get() as u64,
+            )
+        };
+        let connect_timeout = seconds(
+            "connect_timeout",
+            60,
+            "Seconds that each address of a peer has to accept a connection and prove itself",
+        );
+        let link_timeout = seconds(
+            "link_timeout",
+            30,
+            "Seconds without an acknowledgement from a peer's host after which the link counts as cut",
+        );
+        let coalesce_after = scope
+            .int("coalesce_after", 4)
+            .range(0..=u32::MAX.into())
+            .level(5)
+            .help("Back-to-back small sends that leave one by one before the rest share system calls (0: all do)")
+            .get();
+        let coalesce_after = Some(coalesce_after as u32).filter(|&sends| sends > 0);
+        Self {
+            properties,
+            include,
+            exclude,
+            connect_timeout,
+            link_timeout,
+            coalesce_after,
+        }
+    }
+}

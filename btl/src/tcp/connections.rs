@@ -1,0 +1,166 @@
+//! The life of connections: accepting, dialling, and breaking down.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use ironrail_rte::Rank;
+use rustix::event::epoll;
+use socket2::Socket;
+
+use super::handshake::{self, Stranger, Verdict};
+use super::stream::Stream;
+use super::{Peer, State, Tcp, Watched};
+use crate::{Endpoint, Error};
+
+/// Unproven connections that are kept. The oldest makes way for a new one.
+const STRANGER_LIMIT: usize = 128;
+const CHECK_PERIOD: Duration = Duration::from_secs(1);
+
+impl Tcp {
+    pub(super) fn endpoint(&mut self, rank: Rank) -> Endpoint {
+        *self.endpoints.entry(rank).or_insert_with(|| {
+            self.peers.push(Peer {
+                rank,
+                state: State::Unconnected,
+                listed: false,
+            });
+            Endpoint(self.peers.len() as u32 - 1)
+        })
+    }
+
+    pub(super) fn watch(&self, socket: &Socket, watched: Watched) -> io::Result<()> {
+        Ok(epoll::add(
+            &self.epoll,
+            socket,
+            watched.into(),
+            epoll::EventFlags::IN,
+        )?)
+    }
+
+    /// A forked child may hold the socket open, so closing it is not enough.
+    fn unwatch(&self, socket: &Socket) {
+        let _ = epoll::delete(&self.epoll, socket);
+    }
+
+    pub(super) fn accept(&mut self, listener: usize) {
+        for _ in 0..STRANGER_LIMIT {
+            let socket = match self.listeners[listener]
+                .accept4(libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK)
+            {
+                Ok((socket, _)) => socket,
+                Err(error) if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)) => {
+                    if self.drop_oldest_stranger() {
+                        continue;
+                    }
+                    let cause = format!("cannot accept a connection: {error}; raise `ulimit -n`");
+                    return self.failures.push(Error::Device {
+                        rank: self.rank,
+                        device: self.properties.label(),
+                        cause,
+                    });
+                }
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
+                // The caller gave up.
+                Err(_) => continue,
+            };
+            if self.strangers.len() == STRANGER_LIMIT {
+                self.drop_oldest_stranger();
+            }
+            self.last_stranger += 1;
+            if self
+                .watch(&socket, Watched::Stranger(self.last_stranger))
+                .is_ok()
+            {
+                self.strangers
+                    .insert(self.last_stranger, Stranger::new(socket));
+                self.examine(self.last_stranger);
+            }
+        }
+    }
+
+    fn drop_oldest_stranger(&mut self) -> bool {
+        self.strangers
+            .pop_first()
+            .inspect(|(_, stranger)| self.unwatch(&stranger.socket))
+            .is_some()
+    }
+
+    pub(super) fn examine(&mut self, key: u64) {
+        let Some(mut stranger) = self.strangers.remove(&key) else {
+            return;
+        };
+        let rank = match stranger.examine(self.rank, &self.address.identity) {
+            Verdict::Undecided => return drop(self.strangers.insert(key, stranger)),
+            Verdict::Stray => return self.unwatch(&stranger.socket),
+            Verdict::Member(rank) => rank,
+        };
+        self.unwatch(&stranger.socket);
+        let endpoint = self.endpoint(rank);
+        let accepted = match self.peers[endpoint.0 as usize].state {
+            State::Unconnected => true,
+            State::Dialling(_) => rank < self.rank,
+            State::Open(_) | State::Broken => false,
+        };
+        // If the answer cannot be sent, the caller finds out and reports it.
+        if stranger.answer(&self.address.identity, accepted).is_ok() && accepted {
+            self.establish(endpoint, stranger.socket);
+        }
+    }
+
+    /// Returns whether the call is over, one way or the other.
+    pub(super) fn advance_dial(&mut self, endpoint: Endpoint) -> bool {
+        let State::Dialling(dial) = &mut self.peers[endpoint.0 as usize].state else {
+            return false;
+        };
+        match dial.advance() {
+            Ok(None) => return false,
+            Ok(Some(socket)) => self.establish(endpoint, socket),
+            Err(tried) => self.break_link(endpoint, tried),
+        }
+        true
+    }
+
+    fn establish(&mut self, endpoint: Endpoint, socket: Socket) {
+        let ready = handshake::configure(&socket, self.link_timeout)
+            .and_then(|()| self.watch(&socket, Watched::Peer(endpoint)));
+        match ready {
+            Ok(()) => {
+                self.peers[endpoint.0 as usize].state = State::Open(Box::new(Stream::new(socket)))
+            }
+            Err(error) => self.break_link(endpoint, error.to_string()),
+        }
+    }
+
+    #[cold]
+    pub(super) fn break_link(&mut self, endpoint: Endpoint, cause: String) {
+        let peer = &mut self.peers[endpoint.0 as usize];
+        self.failures.push(Error::Link {
+            rank: self.rank,
+            peer: peer.rank,
+            device: self.properties.label(),
+            cause,
+        });
+        if let State::Open(stream) = std::mem::replace(&mut peer.state, State::Broken) {
+            self.unwatch(&stream.socket);
+        }
+    }
+
+    /// Now and then, looks for links on which sent data is not getting through.
+    pub(super) fn check_links(&mut self) {
+        let now = Instant::now();
+        if now < self.next_check {
+            return;
+        }
+        self.next_check = now + CHECK_PERIOD;
+        for index in 0..self.peers.len() {
+            if matches!(&self.peers[index].state, State::Open(stream) if stream.is_cut(self.link_timeout))
+            {
+                let cause = format!(
+                    "its host has not answered for {} s (btl_tcp_link_timeout)",
+                    self.link_timeout.as_secs()
+                );
+                self.break_link(Endpoint(index as u32), cause);
+            }
+        }
+    }
+}

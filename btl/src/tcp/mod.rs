@@ -1,0 +1,412 @@
+//! The `tcp` component: one module for each network interface, and one connection for each peer.
+//!
+//! Frames, puts, gets and atomics are records on the connection ([`wire`]); the peer's polls serve
+//! the last three. The wake descriptor is readable whenever a socket is, so a rank's background
+//! thread serves them while its program computes.
+
+mod address;
+mod config;
+mod connections;
+mod handshake;
+mod interfaces;
+mod open;
+mod outbound;
+mod regions;
+mod stream;
+mod wire;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::time::{Duration, Instant};
+
+use ironrail_rte::Rank;
+use rustc_hash::FxHashMap;
+use rustix::event::{Timespec, epoll};
+use socket2::Socket;
+
+use self::address::Address;
+pub(crate) use self::config::Config;
+use self::handshake::{Dial, Stranger};
+use self::regions::Regions;
+use self::stream::{Awaited, Coalescing, Stream};
+use self::wire::Request;
+use crate::{
+    Access, Atomic, Btl, Busy, Endpoint, Error, Kind, Link, Local, MAX_HEADER, Properties, Reach,
+    Registration, Remote, Sink, Token,
+};
+
+/// With one peer, reading its socket saves a system call, and epoll is asked only this seldom.
+const POLLS_PER_EPOLL: u32 = 64;
+const EVENTS_PER_POLL: usize = 32;
+
+pub(crate) struct Tcp {
+    rank: Rank,
+    properties: Properties,
+    address: Address,
+    connect_timeout: Duration,
+    link_timeout: Duration,
+    coalescing: Coalescing,
+    epoll: OwnedFd,
+    listeners: Vec<Socket>,
+    /// By order of arrival.
+    strangers: BTreeMap<u64, Stranger>,
+    last_stranger: u64,
+    peers: Vec<Peer>,
+    endpoints: FxHashMap<Rank, Endpoint>,
+    /// Peers that the next poll visits whatever their sockets show.
+    unfinished: Vec<Endpoint>,
+    /// Epoll had more events than the last poll took.
+    backlogged: bool,
+    polls_until_epoll: u32,
+    next_check: Instant,
+    regions: Regions,
+    failures: Vec<Error>,
+}
+
+struct Peer {
+    rank: Rank,
+    state: State,
+    /// Whether it is in [`Tcp::unfinished`].
+    listed: bool,
+}
+
+enum State {
+    Unconnected,
+    Dialling(Box<Dial>),
+    Open(Box<Stream>),
+    Broken,
+}
+
+impl Peer {
+    fn has_work(&self) -> bool {
+        match &self.state {
+            State::Dialling(_) => true,
+            State::Open(stream) => stream.has_work(),
+            State::Unconnected | State::Broken => false,
+        }
+    }
+}
+
+/// What an epoll event is about.
+#[derive(Clone, Copy)]
+enum Watched {
+    Peer(Endpoint),
+    Listener(usize),
+    Stranger(u64),
+}
+
+impl From<Watched> for epoll::EventData {
+    fn from(watched: Watched) -> Self {
+        Self::new_u64(match watched {
+            Watched::Peer(endpoint) => u64::from(endpoint.0) << 2,
+            Watched::Listener(index) => (index as u64) << 2 | 1,
+            Watched::Stranger(key) => key << 2 | 2,
+        })
+    }
+}
+
+impl From<epoll::EventData> for Watched {
+    fn from(data: epoll::EventData) -> Self {
+        match (data.u64() & 3, data.u64() >> 2) {
+            (0, index) => Self::Peer(Endpoint(index as u32)),
+            (1, index) => Self::Listener(index as usize),
+            (_, key) => Self::Stranger(key),
+        }
+    }
+}
+
+impl Tcp {
+    fn new(
+        config: &Config,
+        rank: Rank,
+        properties: Properties,
+        address: Address,
+        listeners: Vec<Socket>,
+    ) -> io::Result<Self> {
+        let tcp = Self {
+            rank,
+            properties,
+            address,
+            connect_timeout: config.connect_timeout,
+            link_timeout: config.link_timeout,
+            coalescing: Coalescing {
+                after: config.coalesce_after,
+                polls: 0,
+            },
+            epoll: epoll::create(epoll::CreateFlags::CLOEXEC)?,
+            listeners,
+            strangers: BTreeMap::new(),
+            last_stranger: 0,
+            peers: Vec::new(),
+            endpoints: FxHashMap::default(),
+            unfinished: Vec::new(),
+            backlogged: false,
+            polls_until_epoll: 0,
+            next_check: Instant::now(),
+            regions: Regions::default(),
+            failures: Vec::new(),
+        };
+        for (index, listener) in tcp.listeners.iter().enumerate() {
+            tcp.watch(listener, Watched::Listener(index))?;
+        }
+        Ok(tcp)
+    }
+
+    fn list_if_unfinished(&mut self, endpoint: Endpoint) {
+        let peer = &mut self.peers[endpoint.0 as usize];
+        if !peer.listed && peer.has_work() {
+            peer.listed = true;
+            self.unfinished.push(endpoint);
+        }
+    }
+
+    /// Runs `write` if the connection is open and has room. If it fails, the next poll says so.
+    fn write(
+        &mut self,
+        to: Endpoint,
+        write: impl FnOnce(&mut Stream) -> io::Result<()>,
+    ) -> Result<(), Busy> {
+        let State::Open(stream) = &mut self.peers[to.0 as usize].state else {
+            return Err(Busy);
+        };
+        stream.has_room()?;
+        match write(stream) {
+            Ok(()) => self.list_if_unfinished(to),
+            Err(error) => self.break_link(to, error.to_string()),
+        }
+        Ok(())
+    }
+
+    /// Returns whether anything happened.
+    fn poll_peer(&mut self, endpoint: Endpoint, sink: &mut impl Sink) -> bool {
+        let peer = &mut self.peers[endpoint.0 as usize];
+        let State::Open(stream) = &mut peer.state else {
+            return self.advance_dial(endpoint);
+        };
+        let polled = stream.poll(peer.rank, &self.regions, sink);
+        self.list_if_unfinished(endpoint);
+        polled.unwrap_or_else(|error| {
+            self.break_link(endpoint, error.to_string());
+            true
+        })
+    }
+
+    /// Returns whether anything happened.
+    fn poll_ready(&mut self, sink: &mut impl Sink) -> bool {
+        let mut events = [const { MaybeUninit::uninit() }; EVENTS_PER_POLL];
+        let Ok((ready, _)) = epoll::wait(&self.epoll, &mut events, Some(&Timespec::default()))
+        else {
+            return false;
+        };
+        self.backlogged = ready.len() == EVENTS_PER_POLL;
+        for event in ready.iter() {
+            match event.data.into() {
+                Watched::Peer(endpoint) => _ = self.poll_peer(endpoint, sink),
+                Watched::Listener(index) => self.accept(index),
+                Watched::Stranger(key) => self.examine(key),
+            }
+        }
+        self.check_links();
+        !ready.is_empty()
+    }
+}
+
+fn request(remote: Remote, len: usize) -> Request {
+    Request {
+        address: remote.address,
+        key: remote.key.0,
+        len: len as u64,
+        operand: 0,
+        expected: 0,
+    }
+}
+
+impl Btl for Tcp {
+    fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    fn address(&self) -> Vec<u8> {
+        self.address.to_bytes()
+    }
+
+    fn reach(&self, peer: Rank, address: &[u8]) -> Reach {
+        let theirs = Address::parse(address).filter(|_| peer != self.rank);
+        theirs
+            .and_then(|theirs| self.address.paths(&theirs).first().map(|path| path.reach))
+            .unwrap_or(Reach::No)
+    }
+
+    fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Link, Error> {
+        let garbled = || Error::Unreachable {
+            rank: self.rank,
+            peer,
+            cause: "its tcp address is garbled".into(),
+        };
+        let theirs = Address::parse(address).ok_or_else(garbled)?;
+        let endpoint = self.endpoint(peer);
+        if let state @ State::Unconnected = &mut self.peers[endpoint.0 as usize].state {
+            let dial = Dial::new(
+                (self.rank, peer),
+                &theirs.identity,
+                self.address.paths(&theirs),
+                self.connect_timeout,
+            );
+            *state = State::Dialling(Box::new(dial));
+            self.advance_dial(endpoint);
+            self.list_if_unfinished(endpoint);
+        }
+        Ok(Link::new(endpoint, &self.properties))
+    }
+
+    #[inline(never)]
+    fn try_send(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<(), Busy> {
+        assert!(header.len() <= MAX_HEADER && len <= self.properties.max_send_size);
+        let coalescing = self.coalescing;
+        self.write(to, |stream| {
+            stream.send((kind, header), len, fill, coalescing)
+        })
+    }
+
+    #[inline(never)]
+    fn try_send_bytes(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        payload: &[u8],
+    ) -> Result<(), Busy> {
+        assert!(header.len() <= MAX_HEADER && payload.len() <= self.properties.max_send_size);
+        let coalescing = self.coalescing;
+        self.write(to, |stream| {
+            stream.send_bytes((kind, header), payload, coalescing)
+        })
+    }
+
+    #[inline(never)]
+    fn poll(&mut self, sink: &mut impl Sink) -> bool {
+        self.coalescing.polls += 1;
+        let mut happened = false;
+        for index in 0..self.unfinished.len() {
+            happened |= self.poll_peer(self.unfinished[index], sink);
+        }
+        if self.peers.len() != 1
+            || self.polls_until_epoll == 0
+            || !matches!(self.peers[0].state, State::Open(_))
+        {
+            self.polls_until_epoll = POLLS_PER_EPOLL;
+            happened |= self.poll_ready(sink);
+        } else {
+            self.polls_until_epoll -= 1;
+            if self.unfinished.is_empty() {
+                happened |= self.poll_peer(Endpoint(0), sink);
+            }
+        }
+        self.unfinished.retain(|endpoint| {
+            let peer = &mut self.peers[endpoint.0 as usize];
+            peer.listed = peer.has_work();
+            peer.listed
+        });
+        self.failures.drain(..).for_each(|error| sink.failed(error));
+        happened
+    }
+
+    fn sweep(&mut self) {
+        self.polls_until_epoll = 0;
+    }
+
+    fn is_active(&self) -> bool {
+        !self.peers.is_empty()
+    }
+
+    fn has_work(&self) -> bool {
+        !self.unfinished.is_empty() || self.backlogged || !self.failures.is_empty()
+    }
+
+    unsafe fn register(
+        &mut self,
+        base: *mut u8,
+        len: usize,
+        access: Access,
+    ) -> Result<Registration, Error> {
+        Ok(self.regions.insert(base as u64, len as u64, access))
+    }
+
+    fn deregister(&mut self, registration: Registration) {
+        self.regions.remove(registration);
+    }
+
+    unsafe fn put(
+        &mut self,
+        to: Endpoint,
+        local: Local,
+        remote: Remote,
+        token: Token,
+    ) -> Result<(), Busy> {
+        let (request, data) = (request(remote, local.len), Some(local.base as usize));
+        // SAFETY: the caller lends the source until the put completes.
+        self.write(to, |stream| unsafe {
+            stream.request(wire::PUT, request, data, (token, Awaited::Put))
+        })
+    }
+
+    unsafe fn get(
+        &mut self,
+        from: Endpoint,
+        local: Local,
+        remote: Remote,
+        token: Token,
+    ) -> Result<(), Busy> {
+        let awaited = (
+            token,
+            Awaited::Get {
+                address: local.base as usize,
+                len: local.len,
+            },
+        );
+        // SAFETY: the caller lends the destination until the get completes.
+        self.write(from, |stream| unsafe {
+            stream.request(wire::GET, request(remote, local.len), None, awaited)
+        })
+    }
+
+    unsafe fn atomic(
+        &mut self,
+        to: Endpoint,
+        remote: Remote,
+        operation: Atomic,
+        token: Token,
+    ) -> Result<(), Busy> {
+        let (record, operand, expected) = match operation {
+            Atomic::FetchAdd(operand) => (wire::FETCH_ADD, operand, 0),
+            Atomic::CompareSwap { expected, new } => (wire::COMPARE_SWAP, new, expected),
+        };
+        let request = Request {
+            operand,
+            expected,
+            ..request(remote, size_of::<u64>())
+        };
+        // SAFETY: no memory of this side is involved.
+        self.write(to, |stream| unsafe {
+            stream.request(record, request, None, (token, Awaited::Atomic))
+        })
+    }
+
+    fn wake_descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        vec![self.epoll.as_fd()]
+    }
+
+    // Every byte that arrives makes the descriptor readable, until a poll has read it.
+    fn arm(&mut self) {}
+
+    fn alert(&mut self, _: Endpoint) {}
+}

@@ -1,0 +1,425 @@
+//! A proven connection: writes records, and reads and serves the peer's.
+
+use std::collections::VecDeque;
+use std::io::{self, IoSlice, Read};
+use std::os::fd::AsRawFd;
+use std::slice;
+use std::time::{Duration, Instant};
+
+use ironrail_rte::Rank;
+use socket2::Socket;
+
+use super::outbound::{self, Outbound};
+use super::regions::Regions;
+use super::wire::{self, Prefix, Request};
+use crate::{Access, Atomic, Busy, Frame, Kind, MAX_HEADER, Sink, Stage, Token};
+
+/// Sends are `Busy` while this many bytes wait for the socket.
+const HELD_LIMIT: usize = 128 << 10;
+/// Puts, gets and atomics in flight. It bounds the answers that the peer may have to hold.
+const AWAITED_LIMIT: usize = 256;
+/// A payload this long is worth a system call of its own, and is not copied first.
+const LONG: usize = 4 << 10;
+/// Coalesced frames leave when there are this many bytes.
+const COALESCED_LIMIT: usize = 16 << 10;
+/// Sends that are further apart are not back to back.
+const BURST_GAP: Duration = Duration::from_micros(25);
+/// The reading buffer starts small, and doubles up to a limit whenever a read fills it.
+const FIRST_BUFFER: usize = 4 << 10;
+const USUAL_BUFFER: usize = 128 << 10;
+
+/// A request of ours that the peer has not answered.
+pub(super) enum Awaited {
+    Put,
+    Get { address: usize, len: usize },
+    Atomic,
+}
+
+/// The rest of a put's or get's data, which is read straight into place.
+struct Landing {
+    address: usize,
+    left: usize,
+    /// Our get; `None` for the peer's put.
+    token: Option<Token>,
+}
+
+/// When small frames share system calls.
+#[derive(Clone, Copy)]
+pub(super) struct Coalescing {
+    /// The sends of a burst that leave one by one; `None` for all.
+    pub(super) after: Option<u32>,
+    /// How often the module has been polled.
+    pub(super) polls: u64,
+}
+
+/// Sends in a row, with no poll or pause between them.
+struct Burst {
+    sends: u32,
+    polls: u64,
+    last: Instant,
+}
+
+pub(super) struct Stream {
+    pub(super) socket: Socket,
+    outbound: Outbound,
+    awaited: VecDeque<(Token, Awaited)>,
+    burst: Burst,
+    /// The unhandled bytes are `buffer[start..end]`.
+    buffer: Vec<u8>,
+    start: usize,
+    end: usize,
+    landing: Option<Landing>,
+    /// The last read filled its space, so the socket may hold more.
+    unread: bool,
+}
+
+fn garbled(what: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, what)
+}
+
+impl Stream {
+    pub(super) fn new(socket: Socket) -> Self {
+        Self {
+            socket,
+            outbound: Outbound::default(),
+            awaited: VecDeque::new(),
+            burst: Burst {
+                sends: 0,
+                polls: 0,
+                last: Instant::now(),
+            },
+            buffer: vec![0; FIRST_BUFFER],
+            start: 0,
+            end: 0,
+            landing: None,
+            unread: false,
+        }
+    }
+
+    /// Whether the next poll should come here even if the socket shows nothing new.
+    pub(super) fn has_work(&self) -> bool {
+        !self.outbound.is_empty() || self.unread
+    }
+
+    pub(super) fn has_room(&self) -> Result<(), Busy> {
+        if self.outbound.held() < HELD_LIMIT && self.awaited.len() < AWAITED_LIMIT {
+            Ok(())
+        } else {
+            Err(Busy)
+        }
+    }
+
+    pub(super) fn send(
+        &mut self,
+        (kind, header): (Kind, &[u8]),
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+        coalescing: Coalescing,
+    ) -> io::Result<()> {
+        self.outbound.push(bytemuck::bytes_of(&Prefix::new(
+            wire::FRAME,
+            kind.0,
+            header.len(),
+            len,
+        )));
+        self.outbound.push(header);
+        self.outbound.push_with(len, fill);
+        let Burst { sends, polls, last } = self.burst;
+        let goes_on = polls == coalescing.polls && last.elapsed() < BURST_GAP;
+        let sends = if goes_on { sends.saturating_add(1) } else { 1 };
+        if coalescing.after.is_none_or(|after| sends <= after)
+            || self.outbound.held() >= COALESCED_LIMIT
+        {
+            self.outbound.flush(&self.socket)?;
+        }
+        self.burst = Burst {
+            sends,
+            polls: coalescing.polls,
+            last: Instant::now(),
+        };
+        Ok(())
+    }
+
+    pub(super) fn send_bytes(
+        &mut self,
+        (kind, header): (Kind, &[u8]),
+        payload: &[u8],
+        coalescing: Coalescing,
+    ) -> io::Result<()> {
+        if payload.len() < LONG || !self.outbound.is_empty() {
+            return self.send(
+                (kind, header),
+                payload.len(),
+                |space| space.copy_from_slice(payload),
+                coalescing,
+            );
+        }
+        let prefix = Prefix::new(wire::FRAME, kind.0, header.len(), payload.len());
+        let parts = [bytemuck::bytes_of(&prefix), header, payload];
+        let mut written = outbound::write(&self.socket, &parts.map(IoSlice::new))?;
+        for part in parts {
+            self.outbound.push(&part[written.min(part.len())..]);
+            written = written.saturating_sub(part.len());
+        }
+        Ok(())
+    }
+
+    /// Sends a put, get or atomic. `data` is the address of a put's source.
+    ///
+    /// # Safety
+    /// That source, or a get's destination, is lent until the operation completes.
+    pub(super) unsafe fn request(
+        &mut self,
+        record: u8,
+        request: Request,
+        data: Option<usize>,
+        awaited: (Token, Awaited),
+    ) -> io::Result<()> {
+        self.outbound.push(bytemuck::bytes_of(&Prefix::new(
+            record,
+            0,
+            size_of::<Request>(),
+            0,
+        )));
+        self.outbound.push(bytemuck::bytes_of(&request));
+        if let Some(address) = data {
+            // SAFETY: the put completes only after the peer has read all of it.
+            unsafe { self.outbound.lend(address, request.len as usize) };
+        }
+        self.awaited.push_back(awaited);
+        self.outbound.flush(&self.socket).map(drop)
+    }
+
+    /// Writes what waits, reads once, and handles what came. Returns whether bytes moved.
+    pub(super) fn poll(
+        &mut self,
+        from: Rank,
+        regions: &Regions,
+        sink: &mut impl Sink,
+    ) -> io::Result<bool> {
+        let wrote = self.outbound.flush(&self.socket)?;
+        let held = self.outbound.held();
+        if !self.read(sink)? {
+            return Ok(wrote);
+        }
+        while self.landing.is_none() && self.next_record(from, regions, sink)? {}
+        if self.outbound.held() > held {
+            self.outbound.flush(&self.socket)?;
+        }
+        Ok(true)
+    }
+
+    /// Returns whether bytes came.
+    fn read(&mut self, sink: &mut impl Sink) -> io::Result<bool> {
+        let space = match &self.landing {
+            // SAFETY: the memory is our get's destination, or registered for the peer's put.
+            Some(landing) => unsafe {
+                slice::from_raw_parts_mut(landing.address as *mut u8, landing.left)
+            },
+            None => {
+                self.make_room();
+                &mut self.buffer[self.end..]
+            }
+        };
+        let read = match (&self.socket).read(space) {
+            Ok(0) => {
+                return Err(io::Error::other(
+                    "it closed the connection, so it has probably ended",
+                ));
+            }
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => 0,
+            read => read?,
+        };
+        self.unread = read == space.len();
+        match self.landing.take() {
+            Some(landing) => self.land(
+                Landing {
+                    address: landing.address + read,
+                    left: landing.left - read,
+                    ..landing
+                },
+                sink,
+            ),
+            None => self.end += read,
+        }
+        Ok(read > 0)
+    }
+
+    /// Moves an unfinished record to the front, in a buffer that is large enough for it.
+    fn make_room(&mut self) {
+        let was_filled = self.end == self.buffer.len();
+        if self.start > 0 {
+            self.buffer.copy_within(self.start..self.end, 0);
+            (self.start, self.end) = (0, self.end - self.start);
+        }
+        let doubled = if was_filled {
+            (2 * self.buffer.len()).min(USUAL_BUFFER)
+        } else {
+            0
+        };
+        let size = self.prefix().map_or(0, Prefix::len).max(doubled);
+        if size > self.buffer.len() {
+            self.buffer.resize(size, 0);
+        }
+    }
+
+    fn prefix(&self) -> Option<Prefix> {
+        self.buffer[self.start..self.end]
+            .get(..size_of::<Prefix>())
+            .map(bytemuck::pod_read_unaligned)
+    }
+
+    /// Handles the next record if it is whole, and says whether it was.
+    fn next_record(
+        &mut self,
+        from: Rank,
+        regions: &Regions,
+        sink: &mut impl Sink,
+    ) -> io::Result<bool> {
+        let Some(prefix) = self.prefix() else {
+            return Ok(false);
+        };
+        if usize::from(prefix.header_len) > MAX_HEADER
+            || prefix.payload_len as usize > wire::MAX_PAYLOAD
+        {
+            return Err(garbled("it sent a record that is too long"));
+        }
+        let Some(record) = self.buffer[self.start..self.end].get(..prefix.len()) else {
+            return Ok(false);
+        };
+        let (header, payload) = record[size_of::<Prefix>()..].split_at(prefix.header_len.into());
+        self.start += prefix.len();
+        let unknown = |_| garbled("it sent a record of an unknown form");
+        match prefix.record {
+            wire::FRAME => sink.frame(Frame::new(from, Kind(prefix.kind), header, payload)),
+            wire::DONE => {
+                let old = bytemuck::try_pod_read_unaligned(header).map_err(unknown)?;
+                match self
+                    .awaited
+                    .pop_front()
+                    .ok_or_else(|| garbled("it answered a request that was not made"))?
+                {
+                    (token, Awaited::Put) => sink.completed(token, Stage::Remote),
+                    (token, Awaited::Atomic) => sink.completed(token, Stage::Fetched(old)),
+                    (token, Awaited::Get { address, len }) => self.land(
+                        Landing {
+                            address,
+                            left: len,
+                            token: Some(token),
+                        },
+                        sink,
+                    ),
+                }
+            }
+            record => self.serve(
+                record,
+                bytemuck::try_pod_read_unaligned(header).map_err(unknown)?,
+                regions,
+                sink,
+            )?,
+        }
+        Ok(true)
+    }
+
+    fn serve(
+        &mut self,
+        record: u8,
+        request: Request,
+        regions: &Regions,
+        sink: &mut impl Sink,
+    ) -> io::Result<()> {
+        let (address, len) = (request.address as usize, request.len as usize);
+        match record {
+            wire::PUT if regions.allow(&request, Access::REMOTE_WRITE) => self.land(
+                Landing {
+                    address,
+                    left: len,
+                    token: None,
+                },
+                sink,
+            ),
+            wire::GET if regions.allow(&request, Access::REMOTE_READ) => {
+                self.done(0);
+                // SAFETY: the range is registered, and stays so while the peer's get is in flight.
+                unsafe { self.outbound.lend(address, len) };
+            }
+            wire::FETCH_ADD | wire::COMPARE_SWAP
+                if len == 8
+                    && address % 8 == 0
+                    && regions.allow(&request, Access::REMOTE_ATOMIC) =>
+            {
+                let operation = match record {
+                    wire::FETCH_ADD => Atomic::FetchAdd(request.operand),
+                    _ => Atomic::CompareSwap {
+                        expected: request.expected,
+                        new: request.operand,
+                    },
+                };
+                // SAFETY: the word is aligned, and registered for this.
+                self.done(unsafe { operation.apply(request.address) });
+            }
+            _ => {
+                return Err(garbled(
+                    "it asked for memory that is not registered for that",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn done(&mut self, old: u64) {
+        self.outbound.push(bytemuck::bytes_of(&Prefix::new(
+            wire::DONE,
+            0,
+            size_of::<u64>(),
+            0,
+        )));
+        self.outbound.push(&old.to_ne_bytes());
+    }
+
+    /// Takes what the buffer holds of some data, and ends the operation if that is all of it.
+    fn land(&mut self, landing: Landing, sink: &mut impl Sink) {
+        let taken = landing.left.min(self.end - self.start);
+        if taken > 0 {
+            // SAFETY: as in `read`, and the buffer is ours alone.
+            unsafe {
+                (landing.address as *mut u8).copy_from_nonoverlapping(
+                    &raw const self.buffer[self.start..][..taken] as *const u8,
+                    taken,
+                )
+            };
+            self.start += taken;
+        }
+        match landing.token {
+            _ if taken < landing.left => {
+                self.landing = Some(Landing {
+                    address: landing.address + taken,
+                    left: landing.left - taken,
+                    ..landing
+                })
+            }
+            Some(token) => sink.completed(token, Stage::Remote),
+            None => self.done(0),
+        }
+    }
+
+    /// Whether the peer's host has ignored our retransmissions for `timeout`. `TCP_USER_TIMEOUT`
+    /// would also end a connection whose peer is alive and merely not reading.
+    pub(super) fn is_cut(&self, timeout: Duration) -> bool {
+        // SAFETY: the struct is all integers.
+        let mut info: libc::tcp_info = unsafe { std::mem::zeroed() };
+        let mut len = size_of_val(&info) as libc::socklen_t;
+        // SAFETY: the call writes at most `len` bytes of the struct.
+        unsafe {
+            libc::getsockopt(
+                self.socket.as_raw_fd(),
+                libc::IPPROTO_TCP,
+                libc::TCP_INFO,
+                (&raw mut info).cast(),
+                &mut len,
+            )
+        };
+        let ignored = info.tcpi_retransmits >= 2 || info.tcpi_probes >= 2;
+        ignored && Duration::from_millis(info.tcpi_last_ack_recv.into()) >= timeout
+    }
+}

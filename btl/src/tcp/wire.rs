@@ -1,0 +1,59 @@
+//! The records of a proven connection.
+//!
+//! ```text
+//! Frame, header, payload -->
+//! Put, Request, data -->        <-- Done
+//! Get, Request -->              <-- Done, data
+//! FetchAdd or CompareSwap, Request -->   <-- Done, old value
+//! ```
+//!
+//! Requests are answered in order, so an answer need not name its request.
+
+use bytemuck::{Pod, Zeroable};
+
+pub(super) const FRAME: u8 = 1;
+pub(super) const PUT: u8 = 2;
+pub(super) const GET: u8 = 3;
+pub(super) const FETCH_ADD: u8 = 4;
+pub(super) const COMPARE_SWAP: u8 = 5;
+pub(super) const DONE: u8 = 6;
+
+/// The longest payload that any rank's `max_send_size` allows.
+pub(super) const MAX_PAYLOAD: usize = 4 << 20;
+
+/// Starts every record. A header and a payload follow, and then the data of a put or get.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Prefix {
+    pub(super) record: u8,
+    pub(super) kind: u8,
+    pub(super) header_len: u16,
+    pub(super) payload_len: u32,
+}
+
+impl Prefix {
+    pub(super) fn new(record: u8, kind: u8, header_len: usize, payload_len: usize) -> Self {
+        Self {
+            record,
+            kind,
+            header_len: header_len as u16,
+            payload_len: payload_len as u32,
+        }
+    }
+
+    /// The length of the prefix, header and payload.
+    pub(super) fn len(self) -> usize {
+        size_of::<Self>() + usize::from(self.header_len) + self.payload_len as usize
+    }
+}
+
+/// The header of a put, get or atomic.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Request {
+    pub(super) address: u64,
+    pub(super) key: u64,
+    pub(super) len: u64,
+    pub(super) operand: u64,
+    pub(super) expected: u64,
+}

@@ -1,0 +1,244 @@
+//! The `tcp` component over loopback. The job tests run it between network namespaces.
+
+mod suite;
+
+use std::io::{Read, Write};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::time::Duration;
+
+use ironrail_btl::{Access, Error, Kind, Local, Rail, Remote, Token};
+use ironrail_rte::Rank;
+use suite::node::{Node, drive, insist};
+
+fn open(rank: u32) -> Node {
+    Node::new(rank, &[("btl", "tcp")])
+}
+
+#[test]
+fn frames_arrive_in_order() {
+    suite::frames_arrive_in_order(2, 3000, open);
+    suite::frames_arrive_in_order(40, 100, open);
+}
+
+#[test]
+fn put_and_get_move_exact_ranges() {
+    suite::put_and_get_move_exact_ranges(2, open);
+}
+
+#[test]
+fn atomics_update_one_word() {
+    suite::atomics_update_one_word(2, open);
+}
+
+fn send(nodes: &mut [Node], rail: Rail, byte: u8) {
+    insist(nodes, |transports| {
+        transports.try_send_bytes(rail, Kind(0), &[], &[byte])
+    });
+}
+
+/// Two nodes with a connection that has carried one frame.
+fn connected() -> ([Node; 2], Rail) {
+    let (mut first, second) = (open(0), open(1));
+    let rail = first.connect(&second);
+    let mut nodes = [first, second];
+    send(&mut nodes, rail, 0);
+    drive(&mut nodes, |nodes| nodes[1].record.frames.len() == 1);
+    (nodes, rail)
+}
+
+/// Polls one node alone until it reports a failure.
+fn failure(node: &mut Node) -> String {
+    for _ in 0..60_000 {
+        node.transports.sweep();
+        node.transports.poll(&mut node.record);
+        if let Some(failure) = node.record.failures.pop() {
+            return failure.to_string();
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    panic!("no failure came");
+}
+
+#[test]
+fn a_lone_frame_leaves_at_once_and_wakes_the_peer() {
+    let (mut nodes, rail) = connected();
+    assert!(!nodes[1].is_woken(0));
+    nodes[0]
+        .transports
+        .try_send_bytes(rail, Kind(0), &[], &[1])
+        .unwrap();
+    assert!(!nodes[0].transports.has_work() && nodes[1].is_woken(60));
+}
+
+#[test]
+fn back_to_back_frames_are_coalesced_until_a_poll() {
+    let (mut nodes, rail) = connected();
+    let mut sent = 1;
+    // A send that is interrupted starts a new burst, so go on until one is held.
+    while !nodes[0].transports.has_work() {
+        nodes[0]
+            .transports
+            .try_send_bytes(rail, Kind(0), &[], &[1])
+            .unwrap();
+        sent += 1;
+        assert!(sent < 10_000);
+    }
+    assert!(sent > 5);
+    drive(&mut nodes, |nodes| nodes[1].record.frames.len() == sent);
+}
+
+#[test]
+fn both_ends_may_call_at_once() {
+    for first_to_poll in [0, 1] {
+        let (mut low, mut high) = (open(0), open(1));
+        let mut rails = [low.connect(&high), high.connect(&low)];
+        let mut nodes = [low, high];
+        nodes.rotate_left(first_to_poll);
+        rails.rotate_left(first_to_poll);
+        for rail in rails {
+            send(&mut nodes, rail, 7);
+            nodes.reverse();
+        }
+        drive(&mut nodes, |nodes| {
+            nodes.iter().all(|node| node.record.frames.len() == 1)
+        });
+    }
+}
+
+/// Where the port of the module's IPv4 listener lies in its address.
+fn port_place(address: &[u8]) -> usize {
+    let door = [
+        &Ipv4Addr::LOCALHOST.to_ipv6_mapped().octets()[..],
+        &8u16.to_ne_bytes(),
+    ]
+    .concat();
+    address
+        .windows(door.len())
+        .rposition(|window| window == door)
+        .unwrap()
+        + door.len()
+}
+
+#[test]
+fn stray_and_garbled_connections_are_dropped_and_the_job_goes_on() {
+    let (mut caller, callee) = (open(0), open(1));
+    let address = callee.transports.address();
+    let port = u16::from_ne_bytes(address[port_place(&address)..][..2].try_into().unwrap());
+    let stray = |bytes: &[u8]| {
+        let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).unwrap();
+        stream.write_all(bytes).unwrap();
+        stream
+            .set_read_timeout(Some(Duration::from_secs(60)))
+            .unwrap();
+        stream
+    };
+    let wrong_password = [
+        &b"ironrl\x00\x01"[..],
+        &[0; 16],
+        &0u32.to_ne_bytes(),
+        &1u32.to_ne_bytes(),
+    ]
+    .concat();
+    let garbled = [stray(&wrong_password), stray(&suite::noise(1, 5000))];
+    let _silent: Vec<_> = (0..200).map(|len| stray(&[b'x'; 5][..len % 5])).collect();
+
+    let rail = caller.connect(&callee);
+    let mut nodes = [caller, callee];
+    send(&mut nodes, rail, 9);
+    drive(&mut nodes, |nodes| !nodes[1].record.frames.is_empty());
+    assert_eq!(
+        nodes[1]
+            .record
+            .frames
+            .iter()
+            .map(|frame| &frame.payload[..])
+            .collect::<Vec<_>>(),
+        [[9]]
+    );
+    for mut stream in garbled {
+        let ended = stream.read(&mut [0; 64]).map_err(|error| error.kind());
+        assert!(
+            matches!(ended, Ok(0) | Err(std::io::ErrorKind::ConnectionReset)),
+            "{ended:?}"
+        );
+    }
+}
+
+#[test]
+fn a_failed_connect_names_the_addresses_tried() {
+    let silent = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    let port = silent.local_addr().unwrap().port();
+    // The rank has gone, and something that says nothing listens in its place.
+    let mut address = open(1).transports.address();
+    let place = port_place(&address);
+    address[place..][..2].copy_from_slice(&port.to_ne_bytes());
+
+    let mut caller = Node::new(0, &[("btl", "tcp"), ("btl_tcp_connect_timeout", "1")]);
+    caller.transports.connect(Rank(1), &address).unwrap();
+    let text = failure(&mut caller);
+    assert!(
+        text.starts_with("rank 0 lost its link to rank 1 on tcp lo: cannot connect"),
+        "{text}"
+    );
+    assert!(
+        text.contains(&format!("127.0.0.1:{port}: no answer in 1 s")),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_peer_that_has_gone_is_a_failure() {
+    let ([mut first, second], _) = connected();
+    drop(second);
+    assert!(failure(&mut first).starts_with("rank 0 lost its link to rank 1 on tcp lo"));
+}
+
+#[test]
+fn a_put_outside_a_registration_touches_nothing() {
+    for (offset, access) in [(1, Access::REMOTE_WRITE), (0, Access::REMOTE_READ)] {
+        let ([mut first, mut second], rail) = connected();
+        let back = second.connect(&first);
+        let (mut source, mut target) = ([1u8; 8], [0u8; 16]);
+        // SAFETY: both arrays outlive the nodes' polls, and the second node checks the range.
+        unsafe {
+            let key = second
+                .transports
+                .module(back)
+                .register(target.as_mut_ptr(), 8, access)
+                .unwrap()
+                .key;
+            let module = first.transports.module(rail);
+            let registration = module
+                .register(source.as_mut_ptr(), 8, Access::empty())
+                .unwrap();
+            let local = Local {
+                base: source.as_mut_ptr(),
+                len: 8,
+                registration,
+            };
+            let remote = Remote {
+                address: target.as_ptr() as u64 + offset,
+                key,
+            };
+            module.put(rail.endpoint, local, remote, Token(0)).unwrap();
+        }
+        assert!(failure(&mut second).contains("not registered"));
+        assert_eq!(target, [0; 16]);
+    }
+}
+
+#[test]
+fn an_include_list_that_matches_nothing_is_an_error_when_other_hosts_may_need_it() {
+    let mut settings = ironrail_mca::Settings::new();
+    settings
+        .set("btl", "tcp")
+        .set("btl_tcp_if_include", "nosuch0, 192.0.2.255/32");
+    let config = ironrail_btl::Config::resolve(&mut ironrail_mca::Registry::new(settings));
+    let error = ironrail_btl::Transports::open(&config, Rank(0))
+        .err()
+        .unwrap();
+    assert!(
+        matches!(&error, Error::Setup { cause, .. } if cause.contains("lo 127.0.0.1/8")),
+        "{error}"
+    );
+}

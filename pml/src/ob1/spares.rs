@@ -1,0 +1,43 @@
+//! Storage for copies of messages, kept so that steady traffic does not allocate.
+
+/// The most that is kept, in bytes.
+const LIMIT: usize = 4 << 20;
+/// Storage comes in powers of two, from this size on.
+const SMALLEST: usize = 64;
+/// Larger storage is made to measure, and not kept: the copy costs more than the allocation.
+const LARGEST: usize = 4096;
+const SIZES: usize = (LARGEST / SMALLEST).ilog2() as usize + 1;
+
+#[derive(Default)]
+pub(super) struct Spares {
+    by_size: [Vec<Vec<u8>>; SIZES],
+    bytes: usize,
+}
+
+impl Spares {
+    fn shelf(&mut self, capacity: usize) -> &mut Vec<Vec<u8>> {
+        &mut self.by_size[(capacity / SMALLEST).ilog2() as usize]
+    }
+
+    /// An empty vector with room for `len` bytes.
+    pub(super) fn take(&mut self, len: usize) -> Vec<u8> {
+        if len > LARGEST {
+            return Vec::with_capacity(len);
+        }
+        let capacity = len.next_power_of_two().max(SMALLEST);
+        let spare = self
+            .shelf(capacity)
+            .pop()
+            .inspect(|spare| self.bytes -= spare.capacity());
+        spare.unwrap_or_else(|| Vec::with_capacity(capacity))
+    }
+
+    pub(super) fn give_back(&mut self, mut storage: Vec<u8>) {
+        let capacity = storage.capacity();
+        if (SMALLEST..=LARGEST).contains(&capacity) && self.bytes + capacity <= LIMIT {
+            storage.clear();
+            self.bytes += capacity;
+            self.shelf(capacity).push(storage);
+        }
+    }
+}
