@@ -180,8 +180,10 @@ impl Watcher {
         loop {
             let mut engine = lock.visit();
             engine.pml.listen();
-            // A waiter drives the engine itself, and rings again if it leaves work behind.
-            if self.shared.waiters.load(Relaxed) > 0 {
+            // A waiter drives the engine itself, and rings again when it leaves: it may do so
+            // before it has seen what woke this thread.
+            engine.visit_owed = self.shared.waiters.load(Relaxed) > 0;
+            if engine.visit_owed {
                 engine.watched = false;
                 return false;
             }

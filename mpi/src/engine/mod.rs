@@ -41,6 +41,8 @@ pub(crate) struct Engine {
     pub(crate) attached: Option<(usize, usize)>,
     /// Whether the background thread knows of pending work. Always so if there is no such thread.
     pub(crate) watched: bool,
+    /// The background thread was woken, but left the engine to a waiter.
+    visit_owed: bool,
     /// Every message has been received, so a peer that hangs up has merely finished first.
     pub(crate) ending: bool,
     /// When a call that does not block last looked at the idle transports.
@@ -78,7 +80,7 @@ impl Engine {
 
     #[inline(always)]
     fn has_work(&self) -> bool {
-        self.pml.has_work() || !self.collectives.is_idle()
+        self.pml.has_work() || !self.collectives.is_idle() || self.visit_owed
     }
 }
 
@@ -120,6 +122,7 @@ impl Shared {
                 persistent: Table::default(),
                 attached: None,
                 watched: waiting.background_interval.is_none(),
+                visit_owed: false,
                 ending: false,
                 last_sweep: Timespec::default(),
                 rte,
