@@ -88,7 +88,12 @@ fn all(
 ) -> Outcome {
     let mut reports = Reports::new(statuses);
     *flag = runtime()?
-        .complete_all(how, requests, |_, status| reports.add(status))?
+        .complete_all(
+            how,
+            requests,
+            #[inline(always)]
+            |_, status| reports.add(status),
+        )?
         .into();
     reports.finish()
 }

@@ -20,6 +20,25 @@ use super::sync::{AtomicU64, Witness};
 pub(super) const INLINE: usize = 56;
 pub(super) const LINE: usize = 64;
 
+/// A producer asks for the line this many slots on, which the consumer read on the last lap. Any
+/// nearer and it comes late; any further and the consumer's own prefetcher takes it back first.
+const PREFETCH_AHEAD: u32 = 4;
+
+#[inline(always)]
+fn prefetch_for_write(slot: &Slot) {
+    // SAFETY: a prefetch changes nothing, and processors without this one ignore it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) slot, options(nostack, readonly, preserves_flags));
+    }
+    // SAFETY: a prefetch changes nothing.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("prfm pstl1keep, [{}]", in(reg) slot, options(nostack, readonly, preserves_flags));
+    }
+    let _ = slot;
+}
+
 #[derive(Default)]
 #[repr(C, align(128))] // Processors fetch lines in pairs.
 pub(super) struct Padded(pub(super) AtomicU64);
@@ -206,6 +225,10 @@ impl Ring {
         fill: impl FnOnce(&mut [u8]),
     ) {
         let (slot, stamp) = (self.slot(at), self.stamp(at));
+        prefetch_for_write(self.slot(Position {
+            slot: at.slot.wrapping_add(PREFETCH_AHEAD),
+            ..at
+        }));
         let bytes = slot.bytes.get().cast::<u8>();
         self.witness.writing(payload, len);
         self.witness.writing(bytes, header.len());

@@ -44,13 +44,7 @@ impl Runtime {
         self.complete(
             how,
             #[inline(always)]
-            |engine, take| {
-                Ok(match engine.state(request, take)? {
-                    State::Pending => None,
-                    State::Inactive => Some(Status::EMPTY),
-                    State::Complete(status) => Some(status),
-                })
-            },
+            |engine, take| Ok(engine.if_ended(request, take, |status| status)?),
         )
     }
 
@@ -75,13 +69,18 @@ impl Runtime {
                         }
                     }
                 }
-                while let Some(request) = requests.get_mut(next) {
-                    match engine.state(request, take)? {
-                        State::Pending => return Ok(None),
-                        State::Inactive => report(next, Status::EMPTY),
-                        State::Complete(status) => report(next, status),
+                let first = next;
+                for (index, request) in requests.iter_mut().enumerate().skip(first) {
+                    let ended = engine.if_ended(
+                        request,
+                        take,
+                        #[inline(always)]
+                        |status| report(index, status),
+                    )?;
+                    if ended.is_none() {
+                        next = index;
+                        return Ok(None);
                     }
-                    next += 1;
                 }
                 Ok(Some(()))
             },

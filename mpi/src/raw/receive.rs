@@ -2,7 +2,6 @@
 
 use ironrail_pml::MessageId;
 
-use super::request::State;
 use super::{Address, Buffer, Request, Runtime, Status};
 use crate::engine::Engine;
 use crate::{Error, ErrorClass, Mode, Result};
@@ -40,13 +39,12 @@ impl Engine {
         }))
     }
 
+    /// Ends a request of the library's own, if it is complete.
     #[inline(always)]
-    fn take(&mut self, mut request: Request) -> Option<Result<Status>> {
-        match self.state(&mut request, true) {
-            Ok(State::Complete(status)) => Some(Ok(status)),
-            Ok(_) => None,
-            Err(stale) => Some(Err(stale.into())),
-        }
+    pub(super) fn take(&mut self, mut request: Request) -> Option<Result<Status>> {
+        self.if_ended(&mut request, true, |status| status)
+            .map_err(Error::from)
+            .transpose()
     }
 }
 
@@ -88,12 +86,27 @@ impl Runtime {
     /// See [the module](super).
     #[inline(always)]
     pub unsafe fn recv(&self, from: Address, buffer: Buffer) -> Result<Status> {
-        // SAFETY: the caller's promise is passed on.
         self.shared.start_and_wait(
             #[inline(always)]
-            |engine| unsafe { engine.start_receive(from, buffer) },
+            |engine| {
+                let Some(pattern) = engine.pattern(from)? else {
+                    return Ok(None);
+                };
+                // SAFETY: the caller's promise is passed on.
+                Ok(Some(unsafe { engine.pml.receive(pattern, buffer) }))
+            },
             #[inline(always)]
-            |engine, request| engine.take(*request),
+            |engine, id| match *id {
+                Some(id) => Some(
+                    engine
+                        .pml
+                        .take(id)
+                        .transpose()?
+                        .map(Status::from)
+                        .map_err(Error::from),
+                ),
+                None => Some(Ok(Status::FROM_NOBODY)),
+            },
         )
     }
 

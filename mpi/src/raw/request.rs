@@ -129,10 +129,10 @@ pub(super) enum State {
 
 impl Engine {
     /// With `take`, a complete request ends: it becomes null or, if it is persistent, inactive.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn state(&mut self, request: &mut Request, take: bool) -> Result<State, Stale> {
-        let status = match request.as_message() {
-            Some(id) => {
+        let status = match (*request, request.as_message()) {
+            (_, Some(id)) => {
                 let status = if take {
                     self.pml.take(id)
                 } else {
@@ -143,8 +143,15 @@ impl Engine {
                 };
                 status.into()
             }
-            None if *request == Request::SENT => Status::EMPTY,
-            None => return self.unusual_state(request, take),
+            (Request::NULL, _) => return Ok(State::Inactive),
+            (Request::SENT, _) => Status::EMPTY,
+            (Request::FROM_NOBODY, _) => Status::FROM_NOBODY,
+            (persistent, _) => {
+                let mut active = self.recipe(persistent)?.active;
+                let state = self.state(&mut active, take);
+                self.recipe(persistent)?.active = active;
+                return state;
+            }
         };
         if take {
             *request = Request::NULL;
@@ -152,23 +159,31 @@ impl Engine {
         Ok(State::Complete(status))
     }
 
-    #[inline(never)]
-    fn unusual_state(&mut self, request: &mut Request, take: bool) -> Result<State, Stale> {
-        match *request {
-            Request::NULL => Ok(State::Inactive),
-            Request::FROM_NOBODY => {
-                if take {
-                    *request = Request::NULL;
-                }
-                Ok(State::Complete(Status::FROM_NOBODY))
-            }
-            persistent => {
-                let mut active = self.recipe(persistent)?.active;
-                let state = self.state(&mut active, take);
-                self.recipe(persistent)?.active = active;
-                state
-            }
+    /// Hands `then` the status of a request that is not pending; an inactive one has the empty
+    /// status. Each usual case has a call of its own, which keeps its status out of memory.
+    #[inline(always)]
+    pub(super) fn if_ended<T>(
+        &mut self,
+        request: &mut Request,
+        take: bool,
+        then: impl FnOnce(Status) -> T,
+    ) -> Result<Option<T>, Stale> {
+        if take && let Some(id) = request.as_message() {
+            let Some(status) = self.pml.take(id)? else {
+                return Ok(None);
+            };
+            *request = Request::NULL;
+            return Ok(Some(then(status.into())));
         }
+        if take && *request == Request::SENT {
+            *request = Request::NULL;
+            return Ok(Some(then(Status::EMPTY)));
+        }
+        Ok(match self.state(request, take)? {
+            State::Pending => None,
+            State::Inactive => Some(then(Status::EMPTY)),
+            State::Complete(status) => Some(then(status)),
+        })
     }
 
     /// The operation behind a handle, if it is in the point-to-point layer.

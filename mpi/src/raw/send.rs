@@ -2,7 +2,6 @@
 
 use ironrail_pml::Mode as Protocol;
 
-use super::request::State;
 use super::{Address, Buffer, Request, Runtime};
 use crate::engine::Engine;
 use crate::{Error, ErrorClass, Result};
@@ -106,10 +105,7 @@ impl Runtime {
         self.shared.start_and_wait(
             // SAFETY: the caller's promise is passed on.
             |engine| unsafe { engine.start_send(to, buffer, mode) },
-            |engine, request| match engine.state(&mut { *request }, true) {
-                Ok(State::Pending) => None,
-                ended => Some(ended.map(drop).map_err(Error::from)),
-            },
+            |engine, request| Some(engine.take(*request)?.map(drop)),
         )
     }
 
