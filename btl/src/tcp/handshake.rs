@@ -88,6 +88,11 @@ pub(super) fn bound_socket(address: SocketAddr) -> io::Result<Socket> {
         Type::STREAM.nonblocking(),
         None,
     )?;
+    if address.ip().is_loopback() {
+        // Nothing is congested here, and a system default that paces, such as BBR, only adds delay.
+        // Accepted connections inherit this. Every user may choose Reno, but it is not worth an error.
+        let _ = socket.set_tcp_congestion(b"reno");
+    }
     socket.bind(&address.into())?;
     Ok(socket)
 }

@@ -154,8 +154,14 @@ impl Stream {
                 coalescing,
             );
         }
-        let prefix = Prefix::new(wire::FRAME, kind.0, header.len(), payload.len());
-        let parts = [bytemuck::bytes_of(&prefix), header, payload];
+        let prefix = Prefix::new(wire::FRAME, kind.0, header.len(), payload.len())
+            .aligned_to(payload.as_ptr().addr());
+        let parts = [
+            bytemuck::bytes_of(&prefix),
+            prefix.padding(),
+            header,
+            payload,
+        ];
         let mut written = outbound::write(&self.socket, &parts.map(IoSlice::new))?;
         for part in parts {
             self.outbound.push(&part[written.min(part.len())..]);
@@ -175,17 +181,14 @@ impl Stream {
         data: Option<usize>,
         awaited: (Token, Awaited),
     ) -> io::Result<()> {
-        self.outbound.push(bytemuck::bytes_of(&Prefix::new(
-            record,
-            0,
-            size_of::<Request>(),
-            0,
-        )));
-        self.outbound.push(bytemuck::bytes_of(&request));
-        if let Some(address) = data {
-            // SAFETY: the put completes only after the peer has read all of it.
-            unsafe { self.outbound.lend(address, request.len as usize) };
-        }
+        // SAFETY: a put completes only after the peer has read all of it.
+        unsafe {
+            self.push_record(
+                record,
+                bytemuck::bytes_of(&request),
+                data.map(|address| (address, request.len as usize)),
+            )
+        };
         self.awaited.push_back(awaited);
         self.outbound.flush(&self.socket).map(drop)
     }
@@ -218,7 +221,15 @@ impl Stream {
             },
             None => {
                 self.make_room();
-                &mut self.buffer[self.end..]
+                // Whatever of a get's data comes with its answer is copied twice, so read little.
+                let expects_data = matches!(self.awaited.front(), Some((_, Awaited::Get { .. })));
+                let end = if expects_data {
+                    self.prefix().map_or(0, Prefix::len) + FIRST_BUFFER
+                } else {
+                    usize::MAX
+                };
+                let end = end.min(self.buffer.len());
+                &mut self.buffer[self.end..end]
             }
         };
         let read = match (&self.socket).read(space) {
@@ -287,7 +298,7 @@ impl Stream {
         let Some(record) = self.buffer[self.start..self.end].get(..prefix.len()) else {
             return Ok(false);
         };
-        let (header, payload) = record[size_of::<Prefix>()..].split_at(prefix.header_len.into());
+        let (header, payload) = record[prefix.header_start()..].split_at(prefix.header_len.into());
         self.start += prefix.len();
         let unknown = |_| garbled("it sent a record of an unknown form");
         match prefix.record {
@@ -339,9 +350,8 @@ impl Stream {
                 sink,
             ),
             wire::GET if regions.allow(&request, Access::REMOTE_READ) => {
-                self.done(0);
                 // SAFETY: the range is registered, and stays so while the peer's get is in flight.
-                unsafe { self.outbound.lend(address, len) };
+                unsafe { self.push_record(wire::DONE, &[0; 8], Some((address, len))) };
             }
             wire::FETCH_ADD | wire::COMPARE_SWAP
                 if len == 8
@@ -368,13 +378,24 @@ impl Stream {
     }
 
     fn done(&mut self, old: u64) {
-        self.outbound.push(bytemuck::bytes_of(&Prefix::new(
-            wire::DONE,
-            0,
-            size_of::<u64>(),
-            0,
-        )));
-        self.outbound.push(&old.to_ne_bytes());
+        // SAFETY: nothing is lent.
+        unsafe { self.push_record(wire::DONE, &old.to_ne_bytes(), None) };
+    }
+
+    /// Queues a record without payload, and any data that follows it, by address and length.
+    ///
+    /// # Safety
+    /// The data stays readable until it has been written.
+    unsafe fn push_record(&mut self, record: u8, header: &[u8], data: Option<(usize, usize)>) {
+        let bare = Prefix::new(record, 0, header.len(), 0);
+        let prefix = data.map_or(bare, |(address, _)| bare.aligned_to(address));
+        for part in [bytemuck::bytes_of(&prefix), prefix.padding(), header] {
+            self.outbound.push(part);
+        }
+        if let Some((address, len)) = data {
+            // SAFETY: the caller's promise is passed on.
+            unsafe { self.outbound.lend(address, len) };
+        }
     }
 
     /// Takes what the buffer holds of some data, and ends the operation if that is all of it.

@@ -21,13 +21,16 @@ pub(super) const DONE: u8 = 6;
 /// The longest payload that any rank's `max_send_size` allows.
 pub(super) const MAX_PAYLOAD: usize = 4 << 20;
 
-/// Starts every record. A header and a payload follow, and then the data of a put or get.
+const PADDING: [u8; 64] = [0; 64];
+
+/// Starts every record. Padding, a header and a payload follow, and then the data of a put or get.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Prefix {
     pub(super) record: u8,
     pub(super) kind: u8,
-    pub(super) header_len: u16,
+    pub(super) padding: u8,
+    pub(super) header_len: u8,
     pub(super) payload_len: u32,
 }
 
@@ -36,14 +39,35 @@ impl Prefix {
         Self {
             record,
             kind,
-            header_len: header_len as u16,
+            padding: 0,
+            header_len: header_len as u8,
             payload_len: payload_len as u32,
         }
     }
 
-    /// The length of the prefix, header and payload.
+    /// Pads the record so that what follows its header, which the kernel copies from `source`,
+    /// keeps its place in a cache line. On AMD processors that copy is several times slower when
+    /// it shifts bytes forward by less than half a line, as a bare prefix and header would.
+    pub(super) fn aligned_to(self, source: usize) -> Self {
+        let unpadded = size_of::<Self>() + usize::from(self.header_len);
+        Self {
+            padding: (source.wrapping_sub(unpadded) % PADDING.len()) as u8,
+            ..self
+        }
+    }
+
+    pub(super) fn padding(self) -> &'static [u8] {
+        &PADDING[..self.padding.into()]
+    }
+
+    /// Where the header begins.
+    pub(super) fn header_start(self) -> usize {
+        size_of::<Self>() + usize::from(self.padding)
+    }
+
+    /// The length of the prefix, padding, header and payload.
     pub(super) fn len(self) -> usize {
-        size_of::<Self>() + usize::from(self.header_len) + self.payload_len as usize
+        self.header_start() + usize::from(self.header_len) + self.payload_len as usize
     }
 }
 
