@@ -23,12 +23,8 @@ fn null_argument() -> Error {
 #[inline(always)]
 pub(crate) fn natural(value: impl Into<i64>, class: ErrorClass, what: &str) -> Result<usize> {
     let value = value.into();
-    usize::try_from(value).map_err(|_| {
-        Error::new(
-            class,
-            format!("the {what} is {value}, but may not be negative"),
-        )
-    })
+    usize::try_from(value)
+        .map_err(|_| Error::new(class, format!("the {what} is {value}, but may not be negative")))
 }
 
 #[inline(always)]
@@ -44,9 +40,7 @@ pub(crate) struct In<T>(*const T);
 impl<T: Copy> In<T> {
     pub(crate) fn get(self) -> Result<T> {
         // SAFETY: the caller's promise.
-        unsafe { self.0.as_ref() }
-            .copied()
-            .ok_or_else(null_argument)
+        unsafe { self.0.as_ref() }.copied().ok_or_else(null_argument)
     }
 
     /// The first `len` values, each converted.
@@ -58,11 +52,7 @@ impl<T: Copy> In<T> {
             return Err(null_argument());
         }
         // SAFETY: the caller's promise.
-        unsafe { slice::from_raw_parts(self.0, len) }
-            .iter()
-            .copied()
-            .map(convert)
-            .collect()
+        unsafe { slice::from_raw_parts(self.0, len) }.iter().copied().map(convert).collect()
     }
 }
 
@@ -161,9 +151,7 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
     #[inline(always)]
     pub(crate) fn run(self, count: i64, datatype: Datatype) -> Option<(*mut u8, usize)> {
         // No basic type is larger than 32 bytes, so the product fits.
-        let count = usize::try_from(count)
-            .ok()
-            .filter(|&count| count < 1 << 58)?;
+        let count = usize::try_from(count).ok().filter(|&count| count < 1 << 58)?;
         let len = predefined::basic_size(datatype.0)? * count;
         if self.0.is_null() {
             std::hint::cold_path();

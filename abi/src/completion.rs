@@ -21,11 +21,7 @@ struct Reports {
 impl Reports {
     #[inline(always)]
     fn new(statuses: Out<Status>) -> Self {
-        Self {
-            statuses,
-            filled: 0,
-            first_error: None,
-        }
+        Self { statuses, filled: 0, first_error: None }
     }
 
     #[inline(always)]
@@ -42,11 +38,7 @@ impl Reports {
 
     #[cold]
     fn set_errors(&mut self, latest: Result<()>) {
-        let unset = if self.first_error.is_some() {
-            self.filled
-        } else {
-            0
-        };
+        let unset = if self.first_error.is_some() { self.filled } else { 0 };
         for index in unset..=self.filled {
             if let Some(status) = self.statuses.optional(index) {
                 let error = latest.as_ref().err().filter(|_| index == self.filled);
@@ -58,12 +50,7 @@ impl Reports {
 
     #[inline(always)]
     fn finish(self) -> Outcome {
-        self.first_error.map_or(Ok(()), |error| {
-            Err(Fault {
-                code: MPI_ERR_IN_STATUS,
-                error,
-            })
-        })
+        self.first_error.map_or(Ok(()), |error| Err(Fault { code: MPI_ERR_IN_STATUS, error }))
     }
 }
 
@@ -127,12 +114,10 @@ fn some(
     let (outcount, indices) = (outcount.place()?, indices.array(requests.len())?);
     let mut reports = Reports::new(statuses);
     *outcount =
-        or_undefined(
-            runtime()?.complete_some(how, requests, usize::MAX, |at, status| {
-                indices[reports.filled] = at as c_int;
-                reports.add(status);
-            })?,
-        );
+        or_undefined(runtime()?.complete_some(how, requests, usize::MAX, |at, status| {
+            indices[reports.filled] = at as c_int;
+            reports.add(status);
+        })?);
     reports.finish()
 }
 

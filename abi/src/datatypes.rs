@@ -27,11 +27,7 @@ pub(crate) fn resolve(handle: Datatype) -> Result<Type> {
 }
 
 fn add(newtype: Out<Datatype>, datatype: Type, committed: bool) -> Outcome {
-    newtype.fill(|| {
-        Ok(Datatype(
-            runtime()?.add_type(datatype, committed).0 as usize,
-        ))
-    })
+    newtype.fill(|| Ok(Datatype(runtime()?.add_type(datatype, committed).0 as usize)))
 }
 
 fn create(newtype: Out<Datatype>, made: Result<Type, datatype::Error>) -> Outcome {
@@ -72,11 +68,7 @@ fn storage_order(order: c_int) -> Result<Order> {
 
 fn distributions(kinds: In<c_int>, blocks: In<c_int>, ndims: i64) -> Result<Vec<Distribution>> {
     let distribution = |(kind, block): (c_int, c_int)| {
-        let block = || {
-            (block != MPI_DISTRIBUTE_DFLT_DARG)
-                .then(|| length(block))
-                .transpose()
-        };
+        let block = || (block != MPI_DISTRIBUTE_DFLT_DARG).then(|| length(block)).transpose();
         match kind {
             MPI_DISTRIBUTE_NONE => Ok(Distribution::None),
             MPI_DISTRIBUTE_BLOCK => block().map(Distribution::Block),
@@ -97,14 +89,9 @@ fn distributions(kinds: In<c_int>, blocks: In<c_int>, ndims: i64) -> Result<Vec<
 
 fn free(handle: Datatype) -> Result<Datatype> {
     if predefined::datatype(handle.0).is_some() {
-        return Err(Error::new(
-            ErrorClass::Type,
-            "a predefined datatype cannot be freed",
-        ));
+        return Err(Error::new(ErrorClass::Type, "a predefined datatype cannot be freed"));
     }
-    runtime()?
-        .free_type(TypeId(handle.0 as u64))
-        .map(|()| MPI_DATATYPE_NULL)
+    runtime()?.free_type(TypeId(handle.0 as u64)).map(|()| MPI_DATATYPE_NULL)
 }
 
 functions! {

@@ -33,11 +33,7 @@ pub(crate) fn runtime() -> Result<&'static Runtime> {
 
 #[cold]
 fn not_running() -> Error {
-    let when = if FINALIZED.load(Acquire) {
-        "after MPI_Finalize"
-    } else {
-        "before MPI_Init"
-    };
+    let when = if FINALIZED.load(Acquire) { "after MPI_Finalize" } else { "before MPI_Init" };
     Error::new(ErrorClass::Other, format_args!("called {when}"))
 }
 
@@ -48,13 +44,8 @@ fn this_thread() -> libc::pthread_t {
 
 /// Every level costs the same, so each is granted as asked.
 fn init(level: c_int) -> Result<c_int> {
-    if ![
-        MPI_THREAD_SINGLE,
-        MPI_THREAD_FUNNELED,
-        MPI_THREAD_SERIALIZED,
-        MPI_THREAD_MULTIPLE,
-    ]
-    .contains(&level)
+    if ![MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_SERIALIZED, MPI_THREAD_MULTIPLE]
+        .contains(&level)
     {
         return Err(Error::new(
             ErrorClass::Arg,
@@ -69,10 +60,7 @@ fn init(level: c_int) -> Result<c_int> {
     }
     let settings =
         Settings::from_environment().map_err(|error| Error::new(ErrorClass::Other, error))?;
-    RUNTIME.store(
-        Box::into_raw(Box::new(Runtime::start(settings, None)?)),
-        Release,
-    );
+    RUNTIME.store(Box::into_raw(Box::new(Runtime::start(settings, None)?)), Release);
     Ok(level)
 }
 
@@ -105,10 +93,7 @@ pub(crate) fn abort(status: c_int) -> ! {
 }
 
 fn seconds(clock: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> c_int) -> f64 {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: both clock calls only write the value above.
     unsafe { clock(libc::CLOCK_MONOTONIC, &mut time) };
     time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9

@@ -25,19 +25,13 @@ pub(crate) type Outcome = Result<(), Fault>;
 impl From<Error> for Fault {
     #[inline(always)]
     fn from(error: Error) -> Self {
-        Self {
-            code: error.class() as c_int,
-            error,
-        }
+        Self { code: error.class() as c_int, error }
     }
 }
 
 /// The name and meaning of a code.
 fn class(code: c_int) -> Result<(&'static str, &'static str), Error> {
-    let found = CLASSES
-        .iter()
-        .find(|class| class.1 == code)
-        .map(|class| (class.0, class.2));
+    let found = CLASSES.iter().find(|class| class.1 == code).map(|class| (class.0, class.2));
     found.ok_or_else(|| Error::new(ErrorClass::Arg, format_args!("{code} is not an error code")))
 }
 
@@ -47,9 +41,8 @@ fn class(code: c_int) -> Result<(&'static str, &'static str), Error> {
 pub(crate) fn raise(function: &str, comm: Option<Comm>, Fault { code, error }: Fault) -> c_int {
     let mut place = ironrail_rte::host_name();
     if let Ok(runtime) = runtime() {
-        let mut candidates = [error.comm(), comm.map(Comm::id), Some(CommId::SELF)]
-            .into_iter()
-            .flatten();
+        let mut candidates =
+            [error.comm(), comm.map(Comm::id), Some(CommId::SELF)].into_iter().flatten();
         if candidates.find_map(|comm| runtime.error_handler(comm).ok())
             == Some(ErrorHandler::Return)
         {
@@ -70,17 +63,10 @@ const HANDLERS: [(Errhandler, ErrorHandler); 3] = [
 ];
 
 fn handler(handle: Errhandler) -> Result<ErrorHandler, Fault> {
-    HANDLERS
-        .iter()
-        .find(|pair| pair.0 == handle)
-        .map(|pair| pair.1)
-        .ok_or_else(|| Fault {
-            code: MPI_ERR_ERRHANDLER,
-            error: Error::new(
-                ErrorClass::Arg,
-                "the error handler is null, or was never made",
-            ),
-        })
+    HANDLERS.iter().find(|pair| pair.0 == handle).map(|pair| pair.1).ok_or_else(|| Fault {
+        code: MPI_ERR_ERRHANDLER,
+        error: Error::new(ErrorClass::Arg, "the error handler is null, or was never made"),
+    })
 }
 
 functions! {

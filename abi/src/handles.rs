@@ -60,10 +60,6 @@ impl Comm {
 
     #[inline(always)]
     pub(crate) fn at(self, rank: i32, tag: i32) -> Address {
-        Address {
-            comm: self.id(),
-            rank,
-            tag,
-        }
+        Address { comm: self.id(), rank, tag }
     }
 }

@@ -116,10 +116,7 @@ fn header() -> Result<String, std::fmt::Error> {
     let mut text = String::from(OPENING);
     for &(kind, values) in HANDLES {
         writeln!(text, "\ntypedef struct MPI_ABI_{kind} *MPI_{kind};")?;
-        let datatypes = PREDEFINED
-            .iter()
-            .filter(|_| kind == "Datatype")
-            .map(|row| (row.0, row.1));
+        let datatypes = PREDEFINED.iter().filter(|_| kind == "Datatype").map(|row| (row.0, row.1));
         for (name, value) in values.iter().copied().chain(datatypes) {
             writeln!(text, "#define {name} ((MPI_{kind}){value:#x})")?;
         }
@@ -129,38 +126,19 @@ fn header() -> Result<String, std::fmt::Error> {
         writeln!(text, "#define {name} (({kind}){value})")?;
     }
     let classes: Vec<_> = CLASSES.iter().map(|class| (class.0, class.1)).collect();
-    for (title, values) in INTEGERS
-        .iter()
-        .copied()
-        .chain([("Error classes", &classes[..])])
-    {
+    for (title, values) in INTEGERS.iter().copied().chain([("Error classes", &classes[..])]) {
         writeln!(text, "\n/* {title} */")?;
         for (name, value) in values {
-            let value = if *value < 0 {
-                format!("({value})")
-            } else {
-                value.to_string()
-            };
+            let value = if *value < 0 { format!("({value})") } else { value.to_string() };
             writeln!(text, "#define {name} {value}")?;
         }
     }
     for (title, prefix) in [("Functions", "MPI_"), ("The same, for profilers", "PMPI_")] {
         writeln!(text, "\n/* {title} */")?;
-        for Prototype {
-            name,
-            result,
-            arguments,
-        } in prototypes()
-        {
-            let arguments: Vec<_> = arguments
-                .iter()
-                .map(|(kind, name)| format!("{kind}{name}"))
-                .collect();
-            let arguments = if arguments.is_empty() {
-                "void".into()
-            } else {
-                arguments.join(", ")
-            };
+        for Prototype { name, result, arguments } in prototypes() {
+            let arguments: Vec<_> =
+                arguments.iter().map(|(kind, name)| format!("{kind}{name}")).collect();
+            let arguments = if arguments.is_empty() { "void".into() } else { arguments.join(", ") };
             writeln!(text, "{result}{prefix}{name}({arguments});")?;
         }
     }

@@ -107,10 +107,7 @@ static BASIC_SIZES: [u8; SPAN] = {
 /// The size of a basic type: all that a message of it needs.
 #[inline(always)]
 pub(crate) fn basic_size(handle: usize) -> Option<usize> {
-    BASIC_SIZES
-        .get(handle.wrapping_sub(FIRST))
-        .filter(|&&size| size != 0)
-        .map(|&size| size.into())
+    BASIC_SIZES.get(handle.wrapping_sub(FIRST)).filter(|&&size| size != 0).map(|&size| size.into())
 }
 
 /// The datatype of a predefined handle.
@@ -120,16 +117,10 @@ pub(crate) fn datatype(handle: usize) -> Option<&'static Datatype> {
         [basic] => Some(Datatype::primitive(basic)),
         [value, index] => {
             let offset = value.size().next_multiple_of(index.align()) as isize;
-            Datatype::structure(
-                &[1, 1],
-                &[0, offset],
-                &[value, index].map(Datatype::primitive),
-            )
-            .ok()
+            Datatype::structure(&[1, 1], &[0, offset], &[value, index].map(Datatype::primitive))
+                .ok()
         }
         _ => None,
     };
-    MADE.get(handle.wrapping_sub(FIRST))?
-        .get_or_init(make)
-        .as_ref()
+    MADE.get(handle.wrapping_sub(FIRST))?.get_or_init(make).as_ref()
 }

@@ -65,11 +65,9 @@ fn attach(buffer: Destination, size: impl Into<i64>) -> Outcome {
         _ => natural(size, ErrorClass::Arg, "size")?,
     };
     if buffer.address() == 0 && size > 0 {
-        return Err(Error::new(
-            ErrorClass::Buffer,
-            "the buffer is null, but its size is not 0",
-        )
-        .into());
+        return Err(
+            Error::new(ErrorClass::Buffer, "the buffer is null, but its size is not 0").into()
+        );
     }
     Ok(runtime()?.attach_buffer(buffer.address(), size)?)
 }

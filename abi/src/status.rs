@@ -46,9 +46,7 @@ impl Out<Status> {
 
 /// A size or count as the caller's type, or `MPI_UNDEFINED` if there is none or it does not fit.
 pub(crate) fn or_undefined<N: TryFrom<usize> + From<c_int>>(number: Option<usize>) -> N {
-    number
-        .and_then(|number| number.try_into().ok())
-        .unwrap_or(MPI_UNDEFINED.into())
+    number.and_then(|number| number.try_into().ok()).unwrap_or(MPI_UNDEFINED.into())
 }
 
 fn whole_elements(status: In<Status>, datatype: Datatype) -> Result<Option<usize>> {

@@ -47,11 +47,7 @@ mod tests {
 
     #[test]
     fn a_card_reads_back_and_a_cut_one_is_refused() {
-        let entry = Entry {
-            exclusivity: 1024,
-            component: "verbs",
-            address: &[1, 2, 3],
-        };
+        let entry = Entry { exclusivity: 1024, component: "verbs", address: &[1, 2, 3] };
         let mut card = Vec::new();
         entry.append_to(&mut card);
         for cut in 1..card.len() {

@@ -10,10 +10,7 @@ use crate::{Error, Properties, Spread, sm, tcp, verbs};
 
 const COMPONENTS: &[(&str, &str)] = &[
     ("self", "Messages from a rank to itself"),
-    (
-        "sm",
-        "Shared memory and cross-memory attach, between ranks of one machine",
-    ),
+    ("sm", "Shared memory and cross-memory attach, between ranks of one machine"),
     ("tcp", "TCP over IPv4 and IPv6"),
     ("verbs", "RDMA over InfiniBand and RoCE"),
 ];
@@ -55,22 +52,15 @@ impl Config {
     pub fn locality(&self) -> Vec<u8> {
         match sm::Circle::here() {
             // Ranks that rate `sm` differently may not agree that it wins.
-            Ok(circle) if self.filter.allows("sm") => [
-                bytemuck::bytes_of(&circle),
-                &self.sm.exclusivity().to_ne_bytes(),
-            ]
-            .concat(),
-            _ => Host::here()
-                .map(|host| bytemuck::bytes_of(&host).to_vec())
-                .unwrap_or_default(),
+            Ok(circle) if self.filter.allows("sm") => {
+                [bytemuck::bytes_of(&circle), &self.sm.exclusivity().to_ne_bytes()].concat()
+            }
+            _ => Host::here().map(|host| bytemuck::bytes_of(&host).to_vec()).unwrap_or_default(),
         }
     }
 
     pub(crate) fn open(&self, rank: Rank, spread: Spread) -> Result<Opened, Error> {
-        let mut opened = Opened {
-            modules: Vec::new(),
-            passed_over: Vec::new(),
-        };
+        let mut opened = Opened { modules: Vec::new(), passed_over: Vec::new() };
         type Open<'a> = &'a dyn Fn(&mut Vec<(String, String)>) -> Result<Vec<Module>, Error>;
         let mut add = |name: &str, open: Open<'_>| {
             let modules = match self.filter.allows(name) {
@@ -84,15 +74,8 @@ impl Config {
             }
             Ok(())
         };
-        add("self", &|_| {
-            Ok(vec![Module::Loopback(Loopback::new(
-                self.loopback.clone(),
-                rank,
-            ))])
-        })?;
-        add("sm", &|_| {
-            Ok(vec![Module::Sm(sm::SharedMemory::open(&self.sm, rank)?)])
-        })?;
+        add("self", &|_| Ok(vec![Module::Loopback(Loopback::new(self.loopback.clone(), rank))]))?;
+        add("sm", &|_| Ok(vec![Module::Sm(sm::SharedMemory::open(&self.sm, rank)?)]))?;
         add("verbs", &|passed_over| {
             let modules = verbs::Verbs::open(&self.verbs, rank, passed_over)?;
             Ok(modules.into_iter().map(Module::Verbs).collect())

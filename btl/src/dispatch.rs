@@ -10,10 +10,7 @@ use crate::{Btl, Busy, Endpoint, Error, Frame, Kind, Sink, Stage, Token};
 
 /// Calls off the small-message path go through [`Deref`] to `dyn Btl`.
 #[repr(u8)] // A plain tag is cheaper to test than one hidden in a field's spare values.
-#[allow(
-    clippy::large_enum_variant,
-    reason = "a rank has few modules, and a box costs a load"
-)]
+#[allow(clippy::large_enum_variant, reason = "a rank has few modules, and a box costs a load")]
 pub(crate) enum Module {
     Sm(SharedMemory),
     Loopback(Loopback),

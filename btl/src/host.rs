@@ -26,10 +26,7 @@ impl Host {
         let boot = fs::read_to_string(BOOT_ID).map_err(|error| unreadable(&error))?;
         let boot = u128::from_str_radix(&boot.trim().replace('-', ""), 16)
             .map_err(|error| unreadable(&error))?;
-        Ok(Self {
-            boot: boot.to_le_bytes(),
-            net_namespace: namespace("net"),
-        })
+        Ok(Self { boot: boot.to_le_bytes(), net_namespace: namespace("net") })
     }
 }
 

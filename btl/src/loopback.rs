@@ -38,13 +38,7 @@ impl Loopback {
     }
 
     pub(crate) fn new(properties: Properties, rank: Rank) -> Self {
-        Self {
-            properties,
-            rank,
-            frames: Vec::new(),
-            bytes: Vec::new(),
-            completed: Vec::new(),
-        }
+        Self { properties, rank, frames: Vec::new(), bytes: Vec::new(), completed: Vec::new() }
     }
 }
 
@@ -58,11 +52,7 @@ impl Btl for Loopback {
     }
 
     fn reach(&self, peer: Rank, _: &[u8]) -> Reach {
-        if peer == self.rank {
-            Reach::Direct
-        } else {
-            Reach::No
-        }
+        if peer == self.rank { Reach::Direct } else { Reach::No }
     }
 
     fn connect(&mut self, _: Rank, _: &[u8]) -> Result<Link, Error> {

@@ -48,11 +48,7 @@ pub struct Link {
 impl Link {
     /// A link with all the abilities of its module.
     pub fn new(endpoint: Endpoint, properties: &Properties) -> Self {
-        Self {
-            endpoint,
-            flags: properties.flags,
-            max_send_size: properties.max_send_size,
-        }
+        Self { endpoint, flags: properties.flags, max_send_size: properties.max_send_size }
     }
 }
 
@@ -74,12 +70,7 @@ impl<'a> Frame<'a> {
     /// For modules: a frame to lend to a sink.
     #[inline]
     pub fn new(from: Rank, kind: Kind, header: &'a [u8], payload: &'a [u8]) -> Self {
-        Self {
-            from,
-            kind,
-            header,
-            payload,
-        }
+        Self { from, kind, header, payload }
     }
 }
 
@@ -154,9 +145,7 @@ pub trait Btl: Send {
     where
         Self: Sized,
     {
-        self.try_send(to, kind, header, payload.len(), |space| {
-            space.copy_from_slice(payload)
-        })
+        self.try_send(to, kind, header, payload.len(), |space| space.copy_from_slice(payload))
     }
 
     /// Lends a bounded number of arrived frames and completions to `sink`.

@@ -26,12 +26,8 @@ impl Flags {
     fn parse(text: &str) -> Result<Self, String> {
         let mut flags = Self::empty();
         for word in text.split([',', ' ']).filter(|word| !word.is_empty()) {
-            let known = FLAG_NAMES
-                .iter()
-                .find(|(name, _)| word.eq_ignore_ascii_case(name));
-            flags |= known
-                .ok_or("expected a list of send, put, get and atomics")?
-                .1;
+            let known = FLAG_NAMES.iter().find(|(name, _)| word.eq_ignore_ascii_case(name));
+            flags |= known.ok_or("expected a list of send, put, get and atomics")?.1;
         }
         Ok(flags)
     }
@@ -314,15 +310,7 @@ mod tests {
             ("b", None, ("x b", 100, false, 5)),
         ] {
             let got = all.get(device, port, 40);
-            assert_eq!(
-                (
-                    &*got.label(),
-                    got.eager_limit,
-                    got.latency_is_set,
-                    got.bandwidth
-                ),
-                wanted
-            );
+            assert_eq!((&*got.label(), got.eager_limit, got.latency_is_set, got.bandwidth), wanted);
         }
     }
 }

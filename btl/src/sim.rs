@@ -67,18 +67,9 @@ impl Wires {
     }
 
     fn check(&self, port: Port, place: Remote, len: usize, access: Access) {
-        let region = self
-            .regions
-            .get(&place.key.0)
-            .expect("the registration is not live");
-        assert!(
-            region.port == port,
-            "the registration belongs to another module"
-        );
-        assert!(
-            region.access.contains(access),
-            "the registration forbids {access:?}"
-        );
+        let region = self.regions.get(&place.key.0).expect("the registration is not live");
+        assert!(region.port == port, "the registration belongs to another module");
+        assert!(region.access.contains(access), "the registration forbids {access:?}");
         let inside = region.start <= place.address && place.address + len as u64 <= region.end;
         assert!(inside, "access outside the registration");
     }
@@ -178,29 +169,19 @@ enum Work {
 }
 
 fn place(local: Local) -> Remote {
-    Remote {
-        address: local.base as u64,
-        key: local.registration.key,
-    }
+    Remote { address: local.base as u64, key: local.registration.key }
 }
 
 impl Simulated {
     /// Slows the module down.
     pub fn paced(self, pace: Pace) -> Self {
-        Self {
-            pace: Some(pace),
-            ..self
-        }
+        Self { pace: Some(pace), ..self }
     }
 
     fn admit(&self) -> Result<MutexGuard<'_, Wires>, Busy> {
         let mut wires = self.network.wires();
         let busy = wires.faults.busy;
-        if wires.roll(busy) {
-            Err(Busy)
-        } else {
-            Ok(wires)
-        }
+        if wires.roll(busy) { Err(Busy) } else { Ok(wires) }
     }
 
     fn start(
@@ -211,18 +192,9 @@ impl Simulated {
         token: Token,
         work: Work,
     ) -> Result<(), Busy> {
-        assert!(
-            self.properties.flags.contains(needs),
-            "{needs:?} is turned off"
-        );
+        assert!(self.properties.flags.contains(needs), "{needs:?} is turned off");
         drop(self.admit()?);
-        self.operations.push(Operation {
-            token,
-            peer: Rank(peer.0),
-            remote,
-            work,
-            crossed: 0,
-        });
+        self.operations.push(Operation { token, peer: Rank(peer.0), remote, work, crossed: 0 });
         Ok(())
     }
 
@@ -249,10 +221,7 @@ impl Simulated {
             }
             Work::Deliver(ref bytes) => {
                 wires.check(far, remote, bytes.len(), Access::REMOTE_WRITE);
-                wires
-                    .traffic
-                    .puts
-                    .push((far.1, remote.address, bytes.len()));
+                wires.traffic.puts.push((far.1, remote.address, bytes.len()));
                 // SAFETY: the range is registered, in this process.
                 unsafe { std::ptr::copy(bytes.as_ptr(), remote.address as *mut u8, bytes.len()) };
                 Stage::Remote
@@ -276,11 +245,7 @@ impl Btl for Simulated {
     }
 
     fn reach(&self, _: Rank, address: &[u8]) -> Reach {
-        if address == [self.port.1] {
-            Reach::Direct
-        } else {
-            Reach::No
-        }
+        if address == [self.port.1] { Reach::Direct } else { Reach::No }
     }
 
     fn connect(&mut self, peer: Rank, _: &[u8]) -> Result<Link, Error> {
@@ -301,10 +266,7 @@ impl Btl for Simulated {
         fill(&mut payload);
         wires.traffic.copied += len;
         let links = wires.frames.entry((Rank(to.0), self.port.1)).or_default();
-        links
-            .entry(self.port.0)
-            .or_default()
-            .push_back((kind, header.to_vec(), payload));
+        links.entry(self.port.0).or_default().push_back((kind, header.to_vec(), payload));
         Ok(())
     }
 
@@ -334,10 +296,7 @@ impl Btl for Simulated {
         });
         self.operations = operations;
         self.polls += 1;
-        if self
-            .pace
-            .is_some_and(|pace| !self.polls.is_multiple_of(pace.polls_per_frame))
-        {
+        if self.pace.is_some_and(|pace| !self.polls.is_multiple_of(pace.polls_per_frame)) {
             return happened;
         }
 
@@ -378,27 +337,15 @@ impl Btl for Simulated {
         }
         let (key, start) = (wires.next_key, base as u64);
         wires.next_key += 1;
-        wires.regions.insert(
-            key,
-            Region {
-                port: self.port,
-                start,
-                end: start + len as u64,
-                access,
-            },
-        );
-        Ok(Registration {
-            handle: key,
-            key: Key(key),
-        })
+        wires
+            .regions
+            .insert(key, Region { port: self.port, start, end: start + len as u64, access });
+        Ok(Registration { handle: key, key: Key(key) })
     }
 
     fn deregister(&mut self, registration: Registration) {
         let region = self.network.wires().regions.remove(&registration.handle);
-        assert!(
-            region.is_some_and(|region| region.port == self.port),
-            "not our registration"
-        );
+        assert!(region.is_some_and(|region| region.port == self.port), "not our registration");
     }
 
     unsafe fn put(
@@ -413,10 +360,7 @@ impl Btl for Simulated {
             to,
             remote,
             token,
-            Work::Write {
-                local: place(local),
-                len: local.len,
-            },
+            Work::Write { local: place(local), len: local.len },
         )
     }
 
@@ -432,10 +376,7 @@ impl Btl for Simulated {
             from,
             remote,
             token,
-            Work::Read {
-                local: place(local),
-                len: local.len,
-            },
+            Work::Read { local: place(local), len: local.len },
         )
     }
 

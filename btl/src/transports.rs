@@ -41,13 +41,7 @@ pub struct Transports {
 impl Transports {
     /// A rank with no modules yet.
     pub fn new(rank: Rank) -> Self {
-        Self {
-            rank,
-            modules: Vec::new(),
-            passed_over: Vec::new(),
-            active: 0,
-            polls: 0,
-        }
+        Self { rank, modules: Vec::new(), passed_over: Vec::new(), active: 0, polls: 0 }
     }
 
     /// Opens the built-in components that `config` allows and this machine can run.
@@ -58,11 +52,8 @@ impl Transports {
     /// Like [`open`](Self::open), leaving out what a job of this spread cannot need.
     pub fn open_for(config: &Config, rank: Rank, spread: Spread) -> Result<Self, Error> {
         let opened = config.open(rank, spread)?;
-        let mut transports = Self {
-            modules: opened.modules,
-            passed_over: opened.passed_over,
-            ..Self::new(rank)
-        };
+        let mut transports =
+            Self { modules: opened.modules, passed_over: opened.passed_over, ..Self::new(rank) };
         transports.sweep();
         Ok(transports)
     }
@@ -71,10 +62,7 @@ impl Transports {
     pub fn add(&mut self, module: impl Btl + 'static) -> Result<(), Error> {
         if self.modules.len() == MAX_MODULES {
             let cause = format!("a rank can have at most {MAX_MODULES} modules");
-            return Err(Error::Setup {
-                component: module.properties().component,
-                cause,
-            });
+            return Err(Error::Setup { component: module.properties().component, cause });
         }
         self.modules.push(Module::Outside(Outside::new(module)));
         self.sweep();
@@ -93,26 +81,15 @@ impl Transports {
 
     /// Each built-in component (`verbs`) or device (`verbs mlx5_0:1`) that is not open, with the reason.
     pub fn passed_over(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.passed_over
-            .iter()
-            .map(|(name, why)| (name.as_str(), why.as_str()))
+        self.passed_over.iter().map(|(name, why)| (name.as_str(), why.as_str()))
     }
 
     /// What a peer passes to [`connect`](Self::connect) to reach this rank.
     pub fn address(&self) -> Vec<u8> {
         let mut card = Vec::new();
         for module in &self.modules {
-            let Properties {
-                exclusivity,
-                component,
-                ..
-            } = *module.properties();
-            Entry {
-                exclusivity,
-                component,
-                address: &module.address(),
-            }
-            .append_to(&mut card);
+            let Properties { exclusivity, component, .. } = *module.properties();
+            Entry { exclusivity, component, address: &module.address() }.append_to(&mut card);
         }
         card
     }
@@ -128,9 +105,7 @@ impl Transports {
             return Err(unreachable(self.explain_no_rail(peer, &theirs)));
         }
         let connect = |(mine, their): (usize, usize)| {
-            let link = self
-                .use_module(mine as u8)
-                .connect(peer, theirs[their].address)?;
+            let link = self.use_module(mine as u8).connect(peer, theirs[their].address)?;
             Ok(Rail {
                 module: mine as u8,
                 flags: link.flags,
@@ -158,11 +133,7 @@ impl Transports {
         }
         let mut best = ironrail_mca::most_exclusive(reachable);
         best.sort_by_key(|&(reach, mine, their)| {
-            let lower_rank_first = if self.rank <= peer {
-                (mine, their)
-            } else {
-                (their, mine)
-            };
+            let lower_rank_first = if self.rank <= peer { (mine, their) } else { (their, mine) };
             (Reverse(reach), lower_rank_first)
         });
         let mut pairs: Vec<(usize, usize)> = Vec::new();
@@ -170,14 +141,8 @@ impl Transports {
             let component = theirs[their].component;
             // A route may not exist, so it is tried only if the component has nothing better.
             let is_needed = reach == Reach::Direct
-                || pairs
-                    .iter()
-                    .all(|taken| theirs[taken.1].component != component);
-            if is_needed
-                && pairs
-                    .iter()
-                    .all(|taken| taken.0 != mine && taken.1 != their)
-            {
+                || pairs.iter().all(|taken| theirs[taken.1].component != component);
+            if is_needed && pairs.iter().all(|taken| taken.0 != mine && taken.1 != their) {
                 pairs.push((mine, their));
             }
         }
@@ -223,8 +188,7 @@ impl Transports {
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> Result<(), Busy> {
-        self.use_module(rail.module)
-            .try_send(rail.endpoint, kind, header, len, fill)
+        self.use_module(rail.module).try_send(rail.endpoint, kind, header, len, fill)
     }
 
     /// See [`Btl::try_send_bytes`].
@@ -236,8 +200,7 @@ impl Transports {
         header: &[u8],
         payload: &[u8],
     ) -> Result<(), Busy> {
-        self.use_module(rail.module)
-            .try_send_bytes(rail.endpoint, kind, header, payload)
+        self.use_module(rail.module).try_send_bytes(rail.endpoint, kind, header, payload)
     }
 
     /// Sends a frame if that takes only a few stores into one cache line, and otherwise does
@@ -302,10 +265,7 @@ impl Transports {
 
     /// See [`Btl::wake_descriptors`].
     pub fn wake_descriptors(&self) -> Vec<BorrowedFd<'_>> {
-        self.modules
-            .iter()
-            .flat_map(|module| module.wake_descriptors())
-            .collect()
+        self.modules.iter().flat_map(|module| module.wake_descriptors()).collect()
     }
 
     /// See [`Btl::listen`].

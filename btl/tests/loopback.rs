@@ -38,10 +38,7 @@ fn a_rank_reaches_itself_by_self_and_its_neighbour_by_sm() {
 #[test]
 fn an_unreachable_peer_is_explained() {
     let mut first = Node::new(0, &[("btl", "self")]);
-    let error = first
-        .transports
-        .connect(Rank(1), &open(1).transports.address())
-        .unwrap_err();
+    let error = first.transports.connect(Rank(1), &open(1).transports.address()).unwrap_err();
     let text = error.to_string();
     assert!(
         text.starts_with(

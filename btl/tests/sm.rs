@@ -31,14 +31,8 @@ fn frames_stay_in_order_when_some_peers_get_tiny_rings_and_others_none() {
 
 #[test]
 fn a_sender_keeps_to_the_receivers_smaller_ring() {
-    let small = [
-        ("btl", "sm"),
-        ("btl_sm_fbox_size", "256"),
-        ("btl_sm_max_send_size", "100"),
-    ];
-    suite::frames_arrive_in_order(2, 500, |rank| {
-        Node::new(rank, &small[..1 + 2 * rank as usize])
-    });
+    let small = [("btl", "sm"), ("btl_sm_fbox_size", "256"), ("btl_sm_max_send_size", "100")];
+    suite::frames_arrive_in_order(2, 500, |rank| Node::new(rank, &small[..1 + 2 * rank as usize]));
 }
 
 #[test]
@@ -58,10 +52,7 @@ fn sleepers_are_woken() {
 
 #[test]
 fn either_end_can_turn_cross_memory_attach_off() {
-    let mut off = Node::new(
-        0,
-        &[("btl", "sm"), ("btl_sm_single_copy_mechanism", "none")],
-    );
+    let mut off = Node::new(0, &[("btl", "sm"), ("btl_sm_single_copy_mechanism", "none")]);
     let mut on = open(1);
     assert_eq!(off.connect(&on).flags, Flags::ATOMICS);
     assert_eq!(on.connect(&off).flags, Flags::ATOMICS);
@@ -69,40 +60,22 @@ fn either_end_can_turn_cross_memory_attach_off() {
 }
 
 fn start_get(node: &mut Node, rail: ironrail_btl::Rail, into: &mut [u8], from: u64) {
-    let local = Local {
-        base: into.as_mut_ptr(),
-        len: into.len(),
-        registration: Registration::default(),
-    };
-    let remote = Remote {
-        address: from,
-        key: local.registration.key,
-    };
+    let local =
+        Local { base: into.as_mut_ptr(), len: into.len(), registration: Registration::default() };
+    let remote = Remote { address: from, key: local.registration.key };
     // SAFETY: callers leave both buffers alone until the end; the kernel checks the source.
-    unsafe {
-        node.transports
-            .module(rail)
-            .get(rail.endpoint, local, remote, Token(0))
-    }
-    .unwrap();
+    unsafe { node.transports.module(rail).get(rail.endpoint, local, remote, Token(0)) }.unwrap();
 }
 
 #[test]
 fn a_get_is_whole_while_the_peer_helps() {
-    let mut nodes = [Node::new(
-        0,
-        &[("btl", "sm"), ("btl_sm_joint_copy_chunk", "4k")],
-    )];
+    let mut nodes = [Node::new(0, &[("btl", "sm"), ("btl_sm_joint_copy_chunk", "4k")])];
     let mut helper = open(1);
     let rail = nodes[0].connect(&helper);
     let source = suite::noise(3, 300_001);
     let stop = AtomicBool::new(false);
     let whole = std::thread::scope(|scope| {
-        scope.spawn(|| {
-            drive(std::slice::from_mut(&mut helper), |_| {
-                stop.load(Ordering::Relaxed)
-            })
-        });
+        scope.spawn(|| drive(std::slice::from_mut(&mut helper), |_| stop.load(Ordering::Relaxed)));
         let whole = (0..300).all(|_| {
             let mut copy = vec![0; source.len()];
             start_get(&mut nodes[0], rail, &mut copy, source.as_ptr() as u64);
@@ -124,26 +97,18 @@ fn a_get_from_unmapped_memory_is_a_failure() {
     start_get(&mut node, rail, &mut [0; 16], 8);
     node.transports.poll(&mut node.record);
     assert_eq!(node.record.completed, []);
-    assert!(
-        node.record.failures[0]
-            .to_string()
-            .contains("a buffer is shorter than its count")
-    );
+    assert!(node.record.failures[0].to_string().contains("a buffer is shorter than its count"));
 }
 
 #[test]
 fn a_segment_in_a_folder_has_no_name_and_a_bad_folder_is_an_error() {
     let folder = tempfile::tempdir_in("/dev/shm").unwrap();
-    let parameters = [
-        ("btl", "sm"),
-        ("btl_sm_backing_directory", folder.path().to_str().unwrap()),
-    ];
+    let parameters = [("btl", "sm"), ("btl_sm_backing_directory", folder.path().to_str().unwrap())];
     let _node = Node::new(0, &parameters);
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
     suite::frames_arrive_in_order(2, 100, |rank| Node::new(rank, &parameters));
 
-    let error = suite::node::open(0, &[("btl_sm_backing_directory", "/no/such/folder")])
-        .err()
-        .unwrap();
+    let error =
+        suite::node::open(0, &[("btl_sm_backing_directory", "/no/such/folder")]).err().unwrap();
     assert!(matches!(&error, Error::Setup { cause, .. } if cause.contains("/no/such/folder")));
 }

@@ -31,9 +31,7 @@ fn atomics_update_one_word() {
 }
 
 fn send(nodes: &mut [Node], rail: Rail, byte: u8) {
-    insist(nodes, |transports| {
-        transports.try_send_bytes(rail, Kind(0), &[], &[byte])
-    });
+    insist(nodes, |transports| transports.try_send_bytes(rail, Kind(0), &[], &[byte]));
 }
 
 /// Two nodes with a connection that has carried one frame.
@@ -63,10 +61,7 @@ fn failure(node: &mut Node) -> String {
 fn a_lone_frame_leaves_at_once_and_wakes_the_peer() {
     let (mut nodes, rail) = connected();
     assert!(!nodes[1].is_woken(0));
-    nodes[0]
-        .transports
-        .try_send_bytes(rail, Kind(0), &[], &[1])
-        .unwrap();
+    nodes[0].transports.try_send_bytes(rail, Kind(0), &[], &[1]).unwrap();
     assert!(!nodes[0].transports.has_work() && nodes[1].is_woken(60));
 }
 
@@ -76,10 +71,7 @@ fn back_to_back_frames_are_coalesced_until_a_poll() {
     let mut sent = 1;
     // A send that is interrupted starts a new burst, so go on until one is held.
     while !nodes[0].transports.has_work() {
-        nodes[0]
-            .transports
-            .try_send_bytes(rail, Kind(0), &[], &[1])
-            .unwrap();
+        nodes[0].transports.try_send_bytes(rail, Kind(0), &[], &[1]).unwrap();
         sent += 1;
         assert!(sent < 10_000);
     }
@@ -99,24 +91,14 @@ fn both_ends_may_call_at_once() {
             send(&mut nodes, rail, 7);
             nodes.reverse();
         }
-        drive(&mut nodes, |nodes| {
-            nodes.iter().all(|node| node.record.frames.len() == 1)
-        });
+        drive(&mut nodes, |nodes| nodes.iter().all(|node| node.record.frames.len() == 1));
     }
 }
 
 /// Where the port of the module's IPv4 listener lies in its address.
 fn port_place(address: &[u8]) -> usize {
-    let door = [
-        &Ipv4Addr::LOCALHOST.to_ipv6_mapped().octets()[..],
-        &8u16.to_ne_bytes(),
-    ]
-    .concat();
-    address
-        .windows(door.len())
-        .rposition(|window| window == door)
-        .unwrap()
-        + door.len()
+    let door = [&Ipv4Addr::LOCALHOST.to_ipv6_mapped().octets()[..], &8u16.to_ne_bytes()].concat();
+    address.windows(door.len()).rposition(|window| window == door).unwrap() + door.len()
 }
 
 #[test]
@@ -127,18 +109,11 @@ fn stray_and_garbled_connections_are_dropped_and_the_job_goes_on() {
     let stray = |bytes: &[u8]| {
         let mut stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).unwrap();
         stream.write_all(bytes).unwrap();
-        stream
-            .set_read_timeout(Some(Duration::from_secs(60)))
-            .unwrap();
+        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
         stream
     };
-    let wrong_password = [
-        &b"ironrl\x00\x01"[..],
-        &[0; 16],
-        &0u32.to_ne_bytes(),
-        &1u32.to_ne_bytes(),
-    ]
-    .concat();
+    let wrong_password =
+        [&b"ironrl\x00\x01"[..], &[0; 16], &0u32.to_ne_bytes(), &1u32.to_ne_bytes()].concat();
     let garbled = [stray(&wrong_password), stray(&suite::noise(1, 5000))];
     let _silent: Vec<_> = (0..200).map(|len| stray(&[b'x'; 5][..len % 5])).collect();
 
@@ -147,20 +122,12 @@ fn stray_and_garbled_connections_are_dropped_and_the_job_goes_on() {
     send(&mut nodes, rail, 9);
     drive(&mut nodes, |nodes| !nodes[1].record.frames.is_empty());
     assert_eq!(
-        nodes[1]
-            .record
-            .frames
-            .iter()
-            .map(|frame| &frame.payload[..])
-            .collect::<Vec<_>>(),
+        nodes[1].record.frames.iter().map(|frame| &frame.payload[..]).collect::<Vec<_>>(),
         [[9]]
     );
     for mut stream in garbled {
         let ended = stream.read(&mut [0; 64]).map_err(|error| error.kind());
-        assert!(
-            matches!(ended, Ok(0) | Err(std::io::ErrorKind::ConnectionReset)),
-            "{ended:?}"
-        );
+        assert!(matches!(ended, Ok(0) | Err(std::io::ErrorKind::ConnectionReset)), "{ended:?}");
     }
 }
 
@@ -176,14 +143,8 @@ fn a_failed_connect_names_the_addresses_tried() {
     let mut caller = Node::new(0, &[("btl", "tcp"), ("btl_tcp_connect_timeout", "1")]);
     caller.transports.connect(Rank(1), &address).unwrap();
     let text = failure(&mut caller);
-    assert!(
-        text.starts_with("rank 0 lost its link to rank 1 on tcp lo: cannot connect"),
-        "{text}"
-    );
-    assert!(
-        text.contains(&format!("127.0.0.1:{port}: no answer in 1 s")),
-        "{text}"
-    );
+    assert!(text.starts_with("rank 0 lost its link to rank 1 on tcp lo: cannot connect"), "{text}");
+    assert!(text.contains(&format!("127.0.0.1:{port}: no answer in 1 s")), "{text}");
 }
 
 #[test]
@@ -208,18 +169,9 @@ fn a_put_outside_a_registration_touches_nothing() {
                 .unwrap()
                 .key;
             let module = first.transports.module(rail);
-            let registration = module
-                .register(source.as_mut_ptr(), 8, Access::empty())
-                .unwrap();
-            let local = Local {
-                base: source.as_mut_ptr(),
-                len: 8,
-                registration,
-            };
-            let remote = Remote {
-                address: target.as_ptr() as u64 + offset,
-                key,
-            };
+            let registration = module.register(source.as_mut_ptr(), 8, Access::empty()).unwrap();
+            let local = Local { base: source.as_mut_ptr(), len: 8, registration };
+            let remote = Remote { address: target.as_ptr() as u64 + offset, key };
             module.put(rail.endpoint, local, remote, Token(0)).unwrap();
         }
         assert!(failure(&mut second).contains("not registered"));
@@ -230,13 +182,9 @@ fn a_put_outside_a_registration_touches_nothing() {
 #[test]
 fn an_include_list_that_matches_nothing_is_an_error_when_other_hosts_may_need_it() {
     let mut settings = ironrail_mca::Settings::new();
-    settings
-        .set("btl", "tcp")
-        .set("btl_tcp_if_include", "nosuch0, 192.0.2.255/32");
+    settings.set("btl", "tcp").set("btl_tcp_if_include", "nosuch0, 192.0.2.255/32");
     let config = ironrail_btl::Config::resolve(&mut ironrail_mca::Registry::new(settings));
-    let error = ironrail_btl::Transports::open(&config, Rank(0))
-        .err()
-        .unwrap();
+    let error = ironrail_btl::Transports::open(&config, Rank(0)).err().unwrap();
     assert!(
         matches!(&error, Error::Setup { cause, .. } if cause.contains("lo 127.0.0.1/8")),
         "{error}"

@@ -23,19 +23,12 @@ const TINY: Parameters = &[
 ];
 
 /// A dead peer is noticed in about two seconds.
-const IMPATIENT: Parameters = &[
-    ("btl_verbs_ib_timeout", "16"),
-    ("btl_verbs_connect_timeout", "2"),
-];
+const IMPATIENT: Parameters = &[("btl_verbs_ib_timeout", "16"), ("btl_verbs_connect_timeout", "2")];
 
 /// The device for a rank, where the test script names the two ends of a rail.
 fn device(rank: u32) -> Option<String> {
     let names = std::env::var("IRONRAIL_TEST_VERBS_DEVICES").ok()?;
-    names
-        .split(',')
-        .cycle()
-        .nth(rank as usize)
-        .map(str::to_owned)
+    names.split(',').cycle().nth(rank as usize).map(str::to_owned)
 }
 
 fn open_with(rank: u32, parameters: Parameters) -> Node {
@@ -54,9 +47,7 @@ fn open(rank: u32) -> Node {
 }
 
 fn send(transports: &mut Transports, rail: Rail, payload: &[u8]) -> bool {
-    transports
-        .try_send_bytes(rail, Kind(0), &[], payload)
-        .is_ok()
+    transports.try_send_bytes(rail, Kind(0), &[], payload).is_ok()
 }
 
 /// Two nodes and the first one's rail, over which one frame has gone.
@@ -64,9 +55,7 @@ fn connected(parameters: Parameters) -> (Vec<Node>, Rail) {
     let (mut first, second) = (open_with(0, parameters), open_with(1, parameters));
     let rail = first.connect(&second);
     let mut nodes = vec![first, second];
-    insist(&mut nodes, |transports| {
-        transports.try_send_bytes(rail, Kind(0), &[], &[])
-    });
+    insist(&mut nodes, |transports| transports.try_send_bytes(rail, Kind(0), &[], &[]));
     drive(&mut nodes, |nodes| nodes[1].record.frames.pop().is_some());
     (nodes, rail)
 }
@@ -83,10 +72,7 @@ fn failure(node: &mut Node, mut step: impl FnMut(&mut Transports)) -> String {
     assert_eq!(node.record.failures.len(), 1);
     let error = node.record.failures.remove(0);
     let label = node.transports.modules().next().unwrap().label();
-    assert!(
-        matches!(&error, Error::Link { device, .. } if *device == label),
-        "{error}"
-    );
+    assert!(matches!(&error, Error::Link { device, .. } if *device == label), "{error}");
     error.to_string()
 }
 
@@ -103,10 +89,7 @@ fn all_flood_all(count: u32, frames: usize, lag: usize, parameters: Parameters) 
     let mut streams = Vec::new();
     for (from, node) in nodes.iter_mut().enumerate() {
         for to in (0..count).filter(|&to| to as usize != from) {
-            let rail = node
-                .transports
-                .connect(Rank(to), &addresses[to as usize])
-                .unwrap()[0];
+            let rail = node.transports.connect(Rank(to), &addresses[to as usize]).unwrap()[0];
             streams.push((from, rail, 0));
         }
     }
@@ -124,10 +107,7 @@ fn all_flood_all(count: u32, frames: usize, lag: usize, parameters: Parameters) 
         if round % lag == 0 {
             slow.poll();
         }
-        others
-            .iter()
-            .chain([&*slow])
-            .all(|node| node.record.frames.len() >= expected)
+        others.iter().chain([&*slow]).all(|node| node.record.frames.len() >= expected)
     });
     for node in &nodes {
         let mut next = vec![0; count as usize];
@@ -231,9 +211,7 @@ fn a_rank_that_only_sleeps_answers_a_handshake_and_returns_credits() {
         }
     });
     for _ in 0..100 {
-        insist(std::slice::from_mut(&mut sender), |t| {
-            t.try_send_bytes(rail, Kind(0), &[], &[])
-        });
+        insist(std::slice::from_mut(&mut sender), |t| t.try_send_bytes(rail, Kind(0), &[], &[]));
     }
     assert_eq!(sleeping.join().unwrap().record.failures, []);
 }
@@ -254,11 +232,7 @@ fn five_ranks_connect_at_once_and_flood_each_other() {
 #[test]
 #[ignore = "needs an RDMA device"]
 fn a_sender_stops_at_its_credits_and_learns_if_the_peer_then_goes() {
-    let parameters = [
-        IMPATIENT,
-        &[("btl_verbs_receive_queues", "S,1000,64,32,10")],
-    ]
-    .concat();
+    let parameters = [IMPATIENT, &[("btl_verbs_receive_queues", "S,1000,64,32,10")]].concat();
     let (mut nodes, rail) = connected(&parameters);
     let mut accepted = 1;
     let start = Instant::now();
@@ -269,9 +243,7 @@ fn a_sender_stops_at_its_credits_and_learns_if_the_peer_then_goes() {
     });
     assert_eq!(accepted, 10);
     drop(nodes.pop());
-    let error = failure(&mut nodes[0], |transports| {
-        assert!(!send(transports, rail, &[]))
-    });
+    let error = failure(&mut nodes[0], |transports| assert!(!send(transports, rail, &[])));
     assert!(error.contains("rank 0 lost its link to rank 1"), "{error}");
 }
 
@@ -280,21 +252,14 @@ fn a_sender_stops_at_its_credits_and_learns_if_the_peer_then_goes() {
 fn a_frame_to_a_dead_peer_is_a_failure_and_other_links_go_on() {
     let (mut nodes, rail) = connected(&[TINY, IMPATIENT].concat());
     nodes[1] = open_with(3, TINY);
-    let error = failure(&mut nodes[0], |transports| {
-        _ = send(transports, rail, &[7; 1000])
-    });
-    assert!(
-        error.contains("rank 1") && error.contains("retry"),
-        "{error}"
-    );
+    let error = failure(&mut nodes[0], |transports| _ = send(transports, rail, &[7; 1000]));
+    assert!(error.contains("rank 1") && error.contains("retry"), "{error}");
     assert!(!send(&mut nodes[0].transports, rail, &[]));
 
     let address = nodes[1].transports.address();
     let rail = nodes[0].transports.connect(Rank(3), &address).unwrap()[0];
     for _ in 0..20 {
-        insist(&mut nodes, |transports| {
-            transports.try_send_bytes(rail, Kind(0), &[], &[7; 1000])
-        });
+        insist(&mut nodes, |transports| transports.try_send_bytes(rail, Kind(0), &[], &[7; 1000]));
     }
     drive(&mut nodes, |nodes| nodes[1].record.frames.len() == 20);
 }
@@ -333,9 +298,7 @@ fn a_stray_greeting_is_dropped_and_its_sender_gives_up() {
     // The stray has not taken the place of the real rank 0.
     let mut real = open(0);
     let rail = real.connect(&target);
-    insist(&mut [real, target], |transports| {
-        transports.try_send_bytes(rail, Kind(0), &[], &[])
-    });
+    insist(&mut [real, target], |transports| transports.try_send_bytes(rail, Kind(0), &[], &[]));
 }
 
 #[test]
@@ -347,9 +310,7 @@ fn repeated_and_lost_greetings_make_one_link_each() {
     // The target does not poll, so ten ranks' repeats fill its queue and the last rank's are lost.
     for (ranks, seconds) in [(0..10, 4), (10..11, 1)] {
         for node in &mut nodes[ranks] {
-            rails.push(Some(
-                node.transports.connect(Rank(11), &address).unwrap()[0],
-            ));
+            rails.push(Some(node.transports.connect(Rank(11), &address).unwrap()[0]));
         }
         poll_for(&mut nodes[..11], Duration::from_secs(seconds));
     }
@@ -359,12 +320,7 @@ fn repeated_and_lost_greetings_make_one_link_each() {
         }
         nodes[11].record.frames.len() >= 11
     });
-    let mut senders: Vec<_> = nodes[11]
-        .record
-        .frames
-        .iter()
-        .map(|frame| frame.from.0)
-        .collect();
+    let mut senders: Vec<_> = nodes[11].record.frames.iter().map(|frame| frame.from.0).collect();
     senders.sort();
     assert_eq!(senders, Vec::from_iter(0..11));
 }
@@ -387,29 +343,16 @@ fn read_only_memory_serves_a_get_until_it_is_deregistered() {
         ));
         (
             owner.register(text, 9, Access::REMOTE_READ).unwrap(),
-            nodes[0]
-                .transports
-                .module(rail)
-                .register(base, 9, Access::LOCAL_WRITE)
-                .unwrap(),
+            nodes[0].transports.module(rail).register(base, 9, Access::LOCAL_WRITE).unwrap(),
         )
     };
-    let local = Local {
-        base,
-        len: 9,
-        registration,
-    };
-    let remote = Remote {
-        address: text as u64,
-        key: source.key,
-    };
+    let local = Local { base, len: 9, registration };
+    let remote = Remote { address: text as u64, key: source.key };
     // SAFETY: `copy` is read only after both gets. The adapter checks the stale key of the second.
     let get =
         |t: &mut Transports| unsafe { t.module(rail).get(rail.endpoint, local, remote, Token(5)) };
     insist(&mut nodes, get);
-    drive(&mut nodes, |nodes| {
-        nodes[0].record.completed.pop() == Some((Token(5), Stage::Remote))
-    });
+    drive(&mut nodes, |nodes| nodes[0].record.completed.pop() == Some((Token(5), Stage::Remote)));
 
     nodes[1].transports.module(back).deregister(source);
     get(&mut nodes[0].transports).unwrap();
@@ -444,29 +387,19 @@ fn each_of_several_queues_keeps_its_order() {
     let payload = |index: usize| suite::noise(index as u64, lengths[index % 4]);
     for index in 0..120 {
         let payload = payload(index);
-        insist(&mut nodes, |t| {
-            t.try_send_bytes(rail, Kind(0), &[0; 56], &payload)
-        });
+        insist(&mut nodes, |t| t.try_send_bytes(rail, Kind(0), &[0; 56], &payload));
     }
     drive(&mut nodes, |nodes| nodes[1].record.frames.len() == 120);
     let mut next = [0, 1, 2, 3];
     for frame in &nodes[1].record.frames {
-        let queue = lengths
-            .iter()
-            .position(|&len| len == frame.payload.len())
-            .unwrap();
+        let queue = lengths.iter().position(|&len| len == frame.payload.len()).unwrap();
         assert!(frame.payload == payload(next[queue]));
         next[queue] += 4;
     }
 
-    let error = open(2)
-        .transports
-        .connect(Rank(0), &nodes[0].transports.address());
+    let error = open(2).transports.connect(Rank(0), &nodes[0].transports.address());
     let error = error.unwrap_err().to_string();
-    assert!(
-        error.contains("receive_queues lists 1 here and 4 there"),
-        "{error}"
-    );
+    assert!(error.contains("receive_queues lists 1 here and 4 there"), "{error}");
 }
 
 #[test]
@@ -477,19 +410,13 @@ fn ports_are_paired_by_subnet() {
         return;
     }
     let on = |rank, ports| Node::new(rank, &[("btl", "verbs"), ("btl_verbs_if_include", ports)]);
-    let mut nodes = [
-        on(0, "rxe_a0,rxe_a1"),
-        on(1, "rxe_b1"),
-        on(2, "rxe_b0,rxe_b1"),
-    ];
+    let mut nodes = [on(0, "rxe_a0,rxe_a1"), on(1, "rxe_b1"), on(2, "rxe_b0,rxe_b1")];
     let mut rails = |from: usize, to: usize| {
         let address = nodes[to].transports.address();
         let transports = &mut nodes[from].transports;
         let rails = transports.connect(Rank(to as u32), &address).unwrap();
-        let labels: Vec<_> = rails
-            .iter()
-            .map(|&rail| transports.properties(rail).label())
-            .collect();
+        let labels: Vec<_> =
+            rails.iter().map(|&rail| transports.properties(rail).label()).collect();
         (rails, labels.join(", "))
     };
     assert_eq!(rails(0, 1).1, "verbs rxe_a1:1");
@@ -498,31 +425,17 @@ fn ports_are_paired_by_subnet() {
         insist(&mut nodes, |t| t.try_send_bytes(rail, Kind(0), &[], &[]));
     }
     drive(&mut nodes, |nodes| nodes[2].record.frames.len() == 2);
-    let error = on(3, "rxe_a0")
-        .transports
-        .connect(Rank(1), &nodes[1].transports.address());
+    let error = on(3, "rxe_a0").transports.connect(Rank(1), &nodes[1].transports.address());
     assert!(matches!(error, Err(Error::Unreachable { .. })));
 
-    let chosen = Node::new(
-        0,
-        &[
-            ("btl", "verbs"),
-            ("btl_verbs_ipaddr_include", "10.0.1.0/24"),
-        ],
-    );
-    let labels: Vec<_> = chosen
-        .transports
-        .modules()
-        .map(|module| module.label())
-        .collect();
+    let chosen = Node::new(0, &[("btl", "verbs"), ("btl_verbs_ipaddr_include", "10.0.1.0/24")]);
+    let labels: Vec<_> = chosen.transports.modules().map(|module| module.label()).collect();
     assert_eq!(labels, ["verbs rxe_a1:1", "verbs rxe_b1:1"]);
 }
 
 const RDMA_CM: Parameters = &[("btl_verbs_cpc_include", "rdmacm")];
-const RINGS: Parameters = &[
-    ("btl_verbs_use_eager_rdma", "true"),
-    ("btl_verbs_eager_rdma_threshold", "2"),
-];
+const RINGS: Parameters =
+    &[("btl_verbs_use_eager_rdma", "true"), ("btl_verbs_eager_rdma_threshold", "2")];
 
 #[test]
 #[ignore = "needs an RDMA device"]
@@ -535,15 +448,12 @@ fn rdma_cm_connects_lazily_and_from_both_ends_at_once() {
     all_flood_all(4, 30, 5, &[RDMA_CM, TINY].concat());
     let queues = [RDMA_CM, &[("btl_verbs_receive_queues", "P,64,4:S,4096,16")]].concat();
     let (mut nodes, rail) = connected(&queues);
-    insist(&mut nodes, |t| {
-        t.try_send_bytes(rail, Kind(0), &[], &[7; 4096])
-    });
+    insist(&mut nodes, |t| t.try_send_bytes(rail, Kind(0), &[], &[7; 4096]));
     drive(&mut nodes, |nodes| nodes[1].record.frames.len() == 1);
 
     for (parameters, wanted) in [(&[][..], "cpc_include"), (RDMA_CM, "receive_queues")] {
-        let error = open_with(2, parameters)
-            .transports
-            .connect(Rank(0), &nodes[0].transports.address());
+        let error =
+            open_with(2, parameters).transports.connect(Rank(0), &nodes[0].transports.address());
         assert!(error.unwrap_err().to_string().contains(wanted));
     }
 }
@@ -609,11 +519,7 @@ fn sending_allocates_nothing() {
     let mut sent = 0;
     drive(&mut nodes, |nodes| {
         let before = ALLOCATIONS.get();
-        sent += usize::from(send(
-            &mut nodes[0].transports,
-            rail,
-            &[0; 400][..sent % 400],
-        ));
+        sent += usize::from(send(&mut nodes[0].transports, rail, &[0; 400][..sent % 400]));
         nodes[0].poll();
         assert_eq!(ALLOCATIONS.get(), before);
         sent == 500
@@ -625,10 +531,7 @@ fn sending_allocates_nothing() {
 fn ports_are_found_unaided_and_wrong_choices_are_explained() {
     let open = |name, value: &str| suite::node::open(0, &[("btl", "verbs"), (name, value)]);
     let ports = |transports: &Transports| -> Vec<_> {
-        transports
-            .modules()
-            .map(|module| module.device.clone().unwrap())
-            .collect()
+        transports.modules().map(|module| module.device.clone().unwrap()).collect()
     };
     let all = open("btl_verbs_if_exclude", "absent_0").unwrap();
     assert!(all.modules().all(|module| module.bandwidth >= 1000));
@@ -650,11 +553,7 @@ fn ports_are_found_unaided_and_wrong_choices_are_explained() {
     let device = port.split(':').next().unwrap();
     for (name, value, wanted) in [
         ("btl_verbs_if_include", "absent_0", device),
-        (
-            "btl_verbs_if_include",
-            &format!("{device}:99"),
-            "the last port",
-        ),
+        ("btl_verbs_if_include", &format!("{device}:99"), "the last port"),
         ("btl_verbs_gid_index", "255", "has no GID 255"),
     ] {
         let error = open(name, value).err().unwrap().to_string();
@@ -664,13 +563,8 @@ fn ports_are_found_unaided_and_wrong_choices_are_explained() {
 
 #[test]
 fn a_device_that_is_not_there_is_an_error_on_any_machine() {
-    let error = suite::node::open(0, &[("btl_verbs_if_include", "absent_0")])
-        .err()
-        .unwrap();
-    assert!(
-        matches!(&error, Error::Setup { cause, .. } if cause.contains("absent_0")),
-        "{error}"
-    );
+    let error = suite::node::open(0, &[("btl_verbs_if_include", "absent_0")]).err().unwrap();
+    assert!(matches!(&error, Error::Setup { cause, .. } if cause.contains("absent_0")), "{error}");
 }
 
 #[test]

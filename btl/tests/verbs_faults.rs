@@ -75,18 +75,10 @@ fn a_rank_that_only_receives_notices_a_cut_rail() {
     let mut nodes = pair(["rxe_a1", "rxe_b1"], "1");
     // A peer that is alive but does not poll is no failure.
     let start = Instant::now();
-    drive(&mut nodes[1..], |_| {
-        start.elapsed() > Duration::from_secs(4)
-    });
-    let _cut = Change::new(
-        "tc qdisc add dev a1 root netem loss 100%",
-        "tc qdisc del dev a1 root",
-    );
+    drive(&mut nodes[1..], |_| start.elapsed() > Duration::from_secs(4));
+    let _cut = Change::new("tc qdisc add dev a1 root netem loss 100%", "tc qdisc del dev a1 root");
     let error = failure(&mut nodes[1]);
-    assert!(
-        error.contains("rank 1 lost its link to rank 0 on verbs rxe_b1:1"),
-        "{error}"
-    );
+    assert!(error.contains("rank 1 lost its link to rank 0 on verbs rxe_b1:1"), "{error}");
 }
 
 #[test]

@@ -20,45 +20,18 @@ fn confined(limits: &str, warnings: &[&str], body: impl FnOnce()) {
     let mut command = Command::new("timeout");
     command.args(["300", "prlimit", &format!("--memlock={limits}")]);
     if rustix::process::geteuid().is_root() {
-        command.args([
-            "setpriv",
-            "--reuid=65534",
-            "--regid=65534",
-            "--clear-groups",
-        ]);
+        command.args(["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]);
     }
     // Through its descriptor, as the folders above the program may be closed to that user.
-    command
-        .stdin(std::fs::File::open("/proc/self/exe").unwrap())
-        .arg("/proc/self/fd/0");
-    command.args([
-        "--ignored",
-        "--nocapture",
-        "--exact",
-        std::thread::current().name().unwrap(),
-    ]);
+    command.stdin(std::fs::File::open("/proc/self/exe").unwrap()).arg("/proc/self/fd/0");
+    command.args(["--ignored", "--nocapture", "--exact", std::thread::current().name().unwrap()]);
     // One arena makes every thread allocate from the heap that `brk` moves.
-    let output = command
-        .env(CHILD, "1")
-        .env("MALLOC_ARENA_MAX", "1")
-        .output()
-        .unwrap();
+    let output = command.env(CHILD, "1").env("MALLOC_ARENA_MAX", "1").output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert!(
-        output.status.success() && out.contains("1 passed"),
-        "{out}{err}"
-    );
-    let said: Vec<_> = err
-        .lines()
-        .filter(|line| line.starts_with("ironrail:"))
-        .collect();
+    assert!(output.status.success() && out.contains("1 passed"), "{out}{err}");
+    let said: Vec<_> = err.lines().filter(|line| line.starts_with("ironrail:")).collect();
     assert_eq!(said.len(), warnings.len(), "{err}");
-    assert!(
-        said.iter()
-            .zip(warnings)
-            .all(|(line, wanted)| line.contains(wanted)),
-        "{err}"
-    );
+    assert!(said.iter().zip(warnings).all(|(line, wanted)| line.contains(wanted)), "{err}");
 }
 
 /// A rank that reaches itself through an adapter.
@@ -73,20 +46,12 @@ impl Rig {
     fn new(parameters: &[(&str, &str)]) -> Self {
         let mut node = Node::new(0, &[&[("btl", "verbs")], parameters].concat());
         let address = node.transports.address();
-        let rails = node
-            .transports
-            .connect(node.transports.rank(), &address)
-            .unwrap();
+        let rails = node.transports.connect(node.transports.rank(), &address).unwrap();
         let mut nodes = [node];
         for &rail in &rails {
             insist(&mut nodes, |t| t.try_send_bytes(rail, Kind(0), &[], &[]));
         }
-        Self {
-            nodes,
-            rail: rails[0],
-            copy: vec![0; LEN],
-            stamp: 0,
-        }
+        Self { nodes, rail: rails[0], copy: vec![0; LEN], stamp: 0 }
     }
 
     fn register(
@@ -96,19 +61,11 @@ impl Rig {
         access: Access,
     ) -> Result<Registration, Error> {
         // SAFETY: each test keeps its memory mapped until it has deregistered it.
-        unsafe {
-            self.nodes[0]
-                .transports
-                .module(self.rail)
-                .register(base, len, access)
-        }
+        unsafe { self.nodes[0].transports.module(self.rail).register(base, len, access) }
     }
 
     fn deregister(&mut self, registration: Registration) {
-        self.nodes[0]
-            .transports
-            .module(self.rail)
-            .deregister(registration);
+        self.nodes[0].transports.module(self.rail).deregister(registration);
     }
 
     /// Fills `LEN` bytes with a new value, and checks that the adapter sees it. Returns their key.
@@ -119,29 +76,16 @@ impl Rig {
         let (rail, base) = (self.rail, self.copy.as_mut_ptr());
         let source = self.register(start, LEN, Access::REMOTE_READ).unwrap();
         let registration = self.register(base, LEN, Access::LOCAL_WRITE).unwrap();
-        let local = Local {
-            base,
-            len: LEN,
-            registration,
-        };
-        let remote = Remote {
-            address: start as u64,
-            key: source.key,
-        };
+        let local = Local { base, len: LEN, registration };
+        let remote = Remote { address: start as u64, key: source.key };
         // SAFETY: both ranges are registered, and left alone until the completion.
         insist(&mut self.nodes, |t| unsafe {
             t.module(rail).get(rail.endpoint, local, remote, Token(1))
         });
-        drive(&mut self.nodes, |nodes| {
-            nodes[0].record.completed.pop().is_some()
-        });
+        drive(&mut self.nodes, |nodes| nodes[0].record.completed.pop().is_some());
         self.deregister(source);
         self.deregister(registration);
-        assert!(
-            self.copy == vec![self.stamp; LEN],
-            "stale at step {}",
-            self.stamp
-        );
+        assert!(self.copy == vec![self.stamp; LEN], "stale at step {}", self.stamp);
         source.key
     }
 
@@ -154,16 +98,8 @@ impl Rig {
 fn map(at: *mut u8, len: usize, flags: i32) -> *mut u8 {
     let flags = flags | libc::MAP_ANONYMOUS | if at.is_null() { 0 } else { libc::MAP_FIXED };
     // SAFETY: a fixed address is one that the test mapped before.
-    let start = unsafe {
-        libc::mmap(
-            at.cast(),
-            len,
-            libc::PROT_READ | libc::PROT_WRITE,
-            flags,
-            -1,
-            0,
-        )
-    };
+    let start =
+        unsafe { libc::mmap(at.cast(), len, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
     assert_ne!(start, libc::MAP_FAILED);
     start.cast()
 }
@@ -174,10 +110,7 @@ fn fresh(len: usize) -> *mut u8 {
 
 fn pinned_kib() -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status
-        .lines()
-        .find(|line| line.starts_with("VmPin:"))
-        .unwrap();
+    let line = status.lines().find(|line| line.starts_with("VmPin:")).unwrap();
     line.split_whitespace().nth(1).unwrap().parse().unwrap()
 }
 
@@ -193,10 +126,7 @@ fn replaced_pages_are_registered_anew() {
         rig.cache(map(start, LEN, libc::MAP_PRIVATE));
         map(start.add(LEN / 2), LEN / 4, libc::MAP_PRIVATE);
         rig.cache(start);
-        assert_eq!(
-            libc::madvise(start.add(LEN / 2).cast(), 1, libc::MADV_DONTNEED),
-            0
-        );
+        assert_eq!(libc::madvise(start.add(LEN / 2).cast(), 1, libc::MADV_DONTNEED), 0);
         rig.cache(start);
 
         // Caching a part of a mapping must not keep the whole from moving.
@@ -204,10 +134,7 @@ fn replaced_pages_are_registered_anew() {
         rig.cache(from.add(LEN));
         rig.cache(to);
         let how = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
-        assert_eq!(
-            libc::mremap(from.cast(), 3 * LEN, 4 * LEN, how, to),
-            to.cast()
-        );
+        assert_eq!(libc::mremap(from.cast(), 3 * LEN, 4 * LEN, how, to), to.cast());
         map(from, 3 * LEN, libc::MAP_PRIVATE);
         rig.cache(to);
         rig.cache(from.add(LEN));
@@ -258,25 +185,21 @@ fn a_child_process_disturbs_no_cached_registration() {
 #[test]
 #[ignore = "needs an RDMA device"]
 fn only_private_memory_stays_pinned_and_only_if_allowed() {
-    confined(
-        "8388608:8388608",
-        &["mpi_leave_pinned does not apply"],
-        || {
-            for (setting, flags, stays) in [
-                ("off", libc::MAP_PRIVATE, false),
-                ("auto", libc::MAP_PRIVATE, true),
-                ("auto", libc::MAP_SHARED, false),
-                ("1", libc::MAP_SHARED, false),
-            ] {
-                let mut rig = Rig::new(&[("mpi_leave_pinned", setting)]);
-                rig.check(fresh(LEN));
-                let (before, start) = (pinned_kib(), map(ptr::null_mut(), LEN, flags));
-                rig.check(start);
-                rig.check(start);
-                assert_eq!(pinned_kib() > before, stays, "{setting}");
-            }
-        },
-    );
+    confined("8388608:8388608", &["mpi_leave_pinned does not apply"], || {
+        for (setting, flags, stays) in [
+            ("off", libc::MAP_PRIVATE, false),
+            ("auto", libc::MAP_PRIVATE, true),
+            ("auto", libc::MAP_SHARED, false),
+            ("1", libc::MAP_SHARED, false),
+        ] {
+            let mut rig = Rig::new(&[("mpi_leave_pinned", setting)]);
+            rig.check(fresh(LEN));
+            let (before, start) = (pinned_kib(), map(ptr::null_mut(), LEN, flags));
+            rig.check(start);
+            rig.check(start);
+            assert_eq!(pinned_kib() > before, stays, "{setting}");
+        }
+    });
 }
 
 #[test]
@@ -305,17 +228,9 @@ fn buffers_come_with_the_first_peer_and_grow_with_a_burst() {
         let mut rig = Rig::new(&queues);
         let (before, rail) = (pinned_kib(), rig.rail);
         assert!(before < 4096);
-        while rig.nodes[0]
-            .transports
-            .try_send_bytes(rail, Kind(0), &[], &[])
-            .is_ok()
-        {}
+        while rig.nodes[0].transports.try_send_bytes(rail, Kind(0), &[], &[]).is_ok() {}
         drive(&mut rig.nodes, |nodes| {
-            while nodes[0]
-                .transports
-                .try_send_bytes(rail, Kind(0), &[], &[])
-                .is_ok()
-            {}
+            while nodes[0].transports.try_send_bytes(rail, Kind(0), &[], &[]).is_ok() {}
             pinned_kib() > before
         });
     });

@@ -63,17 +63,7 @@ impl Executor {
     ) -> Result<Run, Error> {
         team.check(root)?;
         // SAFETY: the caller's promise is passed on.
-        Ok(unsafe {
-            self.start(
-                team,
-                pml,
-                Call::Broadcast {
-                    root,
-                    len: buffer.len(),
-                },
-                buffer,
-            )
-        })
+        Ok(unsafe { self.start(team, pml, Call::Broadcast { root, len: buffer.len() }, buffer) })
     }
 
     /// # Safety
@@ -94,10 +84,7 @@ impl Executor {
         if !running.is_complete() {
             self.in_flight.push(key);
         }
-        Run {
-            key,
-            number: self.started,
-        }
+        Run { key, number: self.started }
     }
 
     /// Whether [`progress`](Self::progress) has nothing to do.
@@ -118,10 +105,7 @@ impl Executor {
 
     /// How a run went, once it is complete. That ends the run.
     pub fn take(&mut self, run: &Run) -> Option<Result<(), Error>> {
-        let Some(running) = self
-            .runs
-            .get(run.key)
-            .filter(|running| running.number == run.number)
+        let Some(running) = self.runs.get(run.key).filter(|running| running.number == run.number)
         else {
             return Some(Err(Error::Message(Stale.into())));
         };
@@ -146,10 +130,7 @@ impl Running {
                 match pml.take(request) {
                     Ok(None) => return happened,
                     Ok(Some(status)) if status.is_truncated() => {
-                        self.fail(Error::Truncated {
-                            sent: status.message_len,
-                            room: status.len,
-                        });
+                        self.fail(Error::Truncated { sent: status.message_len, room: status.len });
                     }
                     Ok(Some(_)) => {}
                     Err(stale) => self.fail(Error::Message(stale.into())),
@@ -162,9 +143,7 @@ impl Running {
             }
             if let Err(error) = self.start_round(pml) {
                 // A peer is out of reach, so its messages would never come either.
-                self.pending
-                    .iter()
-                    .for_each(|&request| _ = pml.cancel(request));
+                self.pending.iter().for_each(|&request| _ = pml.cancel(request));
                 self.next_round = self.plan.len();
                 self.fail(error);
             }
@@ -175,11 +154,8 @@ impl Running {
         self.next_round += 1;
         for (step, rank) in &self.plan[self.next_round - 1] {
             let buffer = self.buffer.slice(step.bytes.clone());
-            let pattern = Pattern::new(
-                self.envelope.context,
-                Some(step.peer),
-                Some(self.envelope.tag),
-            );
+            let pattern =
+                Pattern::new(self.envelope.context, Some(step.peer), Some(self.envelope.tag));
             // SAFETY: the buffer is lent until the run completes, which waits for every request,
             // and no round both receives and sends a byte.
             self.pending.extend(unsafe {

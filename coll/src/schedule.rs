@@ -19,19 +19,11 @@ pub(crate) struct Step {
 
 impl Step {
     pub(crate) fn send(peer: u32, bytes: Range<usize>) -> Self {
-        Self {
-            action: Action::Send,
-            peer,
-            bytes,
-        }
+        Self { action: Action::Send, peer, bytes }
     }
 
     pub(crate) fn receive(peer: u32, bytes: Range<usize>) -> Self {
-        Self {
-            action: Action::Receive,
-            peer,
-            bytes,
-        }
+        Self { action: Action::Receive, peer, bytes }
     }
 }
 

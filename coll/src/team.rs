@@ -45,26 +45,13 @@ impl Team {
         member: impl Fn(u32) -> Rank + Send + 'static,
     ) -> Result<Self, Error> {
         let Component::Nbc = config.component.ok_or(Error::NoComponent)?;
-        let team = Self {
-            context,
-            rank,
-            size,
-            member: Box::new(member),
-            tag: 0,
-            plans: Vec::new(),
-        };
+        let team =
+            Self { context, rank, size, member: Box::new(member), tag: 0, plans: Vec::new() };
         team.check(rank).map(|()| team)
     }
 
     pub(crate) fn check(&self, rank: u32) -> Result<(), Error> {
-        if rank < self.size {
-            Ok(())
-        } else {
-            Err(Error::NoSuchRank {
-                rank,
-                size: self.size,
-            })
-        }
+        if rank < self.size { Ok(()) } else { Err(Error::NoSuchRank { rank, size: self.size }) }
     }
 
     /// The envelope of this rank's messages in the next collective.
@@ -82,10 +69,7 @@ impl Team {
             Call::Broadcast { root, len } => broadcast::binomial(self.rank, self.size, root, len),
         };
         let place = |step: &Step| (step.clone(), (self.member)(step.peer));
-        let plan: Plan = schedule
-            .iter()
-            .map(|round| round.iter().map(place).collect())
-            .collect();
+        let plan: Plan = schedule.iter().map(|round| round.iter().map(place).collect()).collect();
         if self.plans.len() == CACHED {
             self.plans.remove(0);
         }

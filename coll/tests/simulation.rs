@@ -21,10 +21,7 @@ impl Member {
     fn broadcast(&mut self, bytes: &mut [u8], root: u32) -> Result<Run, Error> {
         let buffer = Buffer::bytes(bytes.as_mut_ptr(), bytes.len());
         // SAFETY: each test keeps its buffers, untouched, until the job has settled.
-        unsafe {
-            self.executor
-                .broadcast(&mut self.team, &mut self.pml, buffer, root)
-        }
+        unsafe { self.executor.broadcast(&mut self.team, &mut self.pml, buffer, root) }
     }
 }
 
@@ -36,32 +33,18 @@ struct Job {
 
 impl Job {
     fn new(size: u32) -> Self {
-        let network = Network::new(
-            size.into(),
-            Faults {
-                busy: 20,
-                late: 50,
-                no_registration: 10,
-            },
-        );
+        let network = Network::new(size.into(), Faults { busy: 20, late: 50, no_registration: 10 });
         let mut registry = Registry::new(Settings::new());
-        let (pml_config, config) = (
-            ironrail_pml::Config::resolve(&mut registry),
-            Config::resolve(&mut registry),
-        );
+        let (pml_config, config) =
+            (ironrail_pml::Config::resolve(&mut registry), Config::resolve(&mut registry));
         let mut properties = Properties::new("sim");
-        (
-            properties.flags,
-            properties.eager_limit,
-            properties.max_send_size,
-        ) = (Flags::all(), 100, 64);
+        (properties.flags, properties.eager_limit, properties.max_send_size) =
+            (Flags::all(), 100, 64);
         let reversed = move |rank| Rank(size - 1 - rank);
         let member = |rank| {
             let mut transports = Transports::new(reversed(rank));
             for rail in 0..2 {
-                transports
-                    .add(network.module(reversed(rank), rail, properties.clone()))
-                    .unwrap();
+                transports.add(network.module(reversed(rank), rail, properties.clone())).unwrap();
             }
             // Every simulated rank has the same address.
             let address = transports.address();
@@ -71,10 +54,7 @@ impl Job {
                 executor: Executor::new(),
             }
         };
-        Self {
-            members: (0..size).map(member).collect(),
-            network,
-        }
+        Self { members: (0..size).map(member).collect(), network }
     }
 
     fn settle(&mut self) {
@@ -95,9 +75,7 @@ impl Job {
 
     fn assert_clean(&self) {
         assert!(
-            self.members
-                .iter()
-                .all(|member| member.pml.is_clean() && member.executor.is_idle())
+            self.members.iter().all(|member| member.pml.is_clean() && member.executor.is_idle())
         );
         assert_eq!(self.network.registrations(), 0);
     }
@@ -117,10 +95,7 @@ fn nobody_leaves_a_barrier_before_the_last_rank_enters() {
             let mut runs: Vec<_> = job.members.iter_mut().enumerate().map(start).collect();
             job.settle();
             for (member, run) in job.members.iter_mut().zip(&runs) {
-                assert!(
-                    run.as_ref()
-                        .is_none_or(|run| member.executor.take(run).is_none())
-                );
+                assert!(run.as_ref().is_none_or(|run| member.executor.take(run).is_none()));
             }
             runs[late] = Some(job.members[late].barrier());
             job.settle();
@@ -134,11 +109,7 @@ fn nobody_leaves_a_barrier_before_the_last_rank_enters() {
 
 #[test]
 fn broadcasts_from_every_root_at_once_keep_apart() {
-    let message = |root: u32| {
-        (0..root * 37 % 300)
-            .map(|at| (at + root) as u8)
-            .collect::<Vec<_>>()
-    };
+    let message = |root: u32| (0..root * 37 % 300).map(|at| (at + root) as u8).collect::<Vec<_>>();
     for size in sizes() {
         let mut job = Job::new(size);
         let mut started = Vec::new();
@@ -148,12 +119,7 @@ fn broadcasts_from_every_root_at_once_keep_apart() {
                 if rank != root as usize {
                     bytes.fill(0xFF);
                 }
-                started.push((
-                    rank,
-                    root,
-                    member.broadcast(&mut bytes, root).unwrap(),
-                    bytes,
-                ));
+                started.push((rank, root, member.broadcast(&mut bytes, root).unwrap(), bytes));
             }
         }
         job.settle();
@@ -173,19 +139,13 @@ fn a_bad_root_and_a_short_buffer_are_errors() {
         Some(Error::NoSuchRank { rank: 2, size: 2 })
     );
     let (mut long, mut short) = ([1; 500], [0; 10]);
-    let runs = [
-        job.members[0].broadcast(&mut long, 0),
-        job.members[1].broadcast(&mut short, 0),
-    ]
-    .map(Result::unwrap);
+    let runs = [job.members[0].broadcast(&mut long, 0), job.members[1].broadcast(&mut short, 0)]
+        .map(Result::unwrap);
     job.settle();
     assert_eq!(job.members[0].executor.take(&runs[0]), Some(Ok(())));
     assert_eq!(
         job.members[1].executor.take(&runs[1]),
-        Some(Err(Error::Truncated {
-            sent: 500,
-            room: 10
-        }))
+        Some(Err(Error::Truncated { sent: 500, room: 10 }))
     );
     job.assert_clean();
 }

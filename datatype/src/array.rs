@@ -20,13 +20,7 @@ impl Order {
         if dimensions == 0 {
             return Err(Error::NoDimensions);
         }
-        Ok((0..dimensions).map(move |n| {
-            if self == Self::C {
-                dimensions - 1 - n
-            } else {
-                n
-            }
-        }))
+        Ok((0..dimensions).map(move |n| if self == Self::C { dimensions - 1 - n } else { n }))
     }
 }
 
@@ -67,17 +61,14 @@ impl Datatype {
         old: &Self,
     ) -> Result<Self, Error> {
         same_length(&[sizes.len(), subsizes.len(), starts.len()])?;
-        order
-            .fastest_first(sizes.len())?
-            .try_fold(old.clone(), |element, dimension| {
-                let (size, length, start) =
-                    (sizes[dimension], subsizes[dimension], starts[dimension]);
-                if start.checked_add(length).is_none_or(|end| end > size) {
-                    return Err(Error::OutsideArray { dimension });
-                }
-                let picked = Self::hindexed_block(length, &[element.extents(start)?], &element)?;
-                Self::resized(&picked, 0, element.extents(size)?)
-            })
+        order.fastest_first(sizes.len())?.try_fold(old.clone(), |element, dimension| {
+            let (size, length, start) = (sizes[dimension], subsizes[dimension], starts[dimension]);
+            if start.checked_add(length).is_none_or(|end| end > size) {
+                return Err(Error::OutsideArray { dimension });
+            }
+            let picked = Self::hindexed_block(length, &[element.extents(start)?], &element)?;
+            Self::resized(&picked, 0, element.extents(size)?)
+        })
     }
 
     /// The share that `rank`, of `processes` arranged in a `grid`, has of an array of `sizes`. The
@@ -93,11 +84,7 @@ impl Datatype {
     ) -> Result<Self, Error> {
         same_length(&[sizes.len(), distributions.len(), grid.len()])?;
         let mut dimensions = order.fastest_first(sizes.len())?;
-        if grid
-            .iter()
-            .try_fold(1, |product: usize, &n| product.checked_mul(n))
-            != Some(processes)
-        {
+        if grid.iter().try_fold(1, |product: usize, &n| product.checked_mul(n)) != Some(processes) {
             return Err(Error::GridMismatch);
         }
         if rank >= processes {
@@ -123,11 +110,7 @@ impl Datatype {
         let start = first.saturating_mul(block).min(size);
         let step = width.saturating_mul(block);
         let whole = (size / block).saturating_sub(first).div_ceil(width);
-        let ragged = if size / block % width == first {
-            size % block
-        } else {
-            0
-        };
+        let ragged = if size / block % width == first { size % block } else { 0 };
 
         let stride = if whole > 1 { self.extents(step)? } else { 0 };
         let types = [Self::hvector(whole, block, stride, self)?, self.clone()];

@@ -42,16 +42,8 @@ pub(crate) struct Bounds {
 impl Bounds {
     pub(crate) fn of(primitive: Primitive) -> Self {
         let size = primitive.size();
-        let data = Some(Limits {
-            low: 0,
-            high: size as isize,
-        });
-        Self {
-            size,
-            data,
-            markers: None,
-            align: primitive.align(),
-        }
+        let data = Some(Limits { low: 0, high: size as isize });
+        Self { size, data, markers: None, align: primitive.align() }
     }
 
     /// Adds `count` copies of `part`, the first at `first` and the rest `stride` apart.

@@ -13,11 +13,7 @@ impl Datatype {
 
     /// `count` blocks of `length` elements, whose starts are `stride` extents of `old` apart.
     pub fn vector(count: usize, length: usize, stride: isize, old: &Self) -> Result<Self, Error> {
-        let stride = if count > 1 && length > 0 {
-            old.extents(stride)?
-        } else {
-            0
-        };
+        let stride = if count > 1 && length > 0 { old.extents(stride)? } else { 0 };
         Self::hvector(count, length, stride, old)
     }
 
@@ -29,14 +25,7 @@ impl Datatype {
         bounds.add(&block, count, 0, stride)?;
         let Layout { first, shape } = &old.0.layout;
         let shape = shape.repeated(length, old.extent()).repeated(count, stride);
-        Self::new(
-            bounds,
-            Layout {
-                first: *first,
-                shape,
-            },
-            old.0.signature.clone(),
-        )
+        Self::new(bounds, Layout { first: *first, shape }, old.0.signature.clone())
     }
 
     /// Blocks of the given lengths, at displacements that count extents of `old`.
@@ -81,19 +70,16 @@ impl Datatype {
             blocks.push(length, displacement, member)?;
         }
         let members = types.iter().zip(lengths);
-        blocks.finish(Signature::concatenate(members.map(|(member, length)| {
-            (&member.0.signature, member.size() * length)
-        })))
+        blocks.finish(Signature::concatenate(
+            members.map(|(member, length)| (&member.0.signature, member.size() * length)),
+        ))
     }
 
     /// The data of `old` with new bounds, which stay in force in every type made from this one.
     pub fn resized(old: &Self, lower_bound: isize, extent: isize) -> Result<Self, Error> {
         let high = lower_bound.checked_add(extent).ok_or(Error::Overflow)?;
         let mut bounds = old.0.bounds;
-        bounds.markers = Some(Limits {
-            low: lower_bound,
-            high,
-        });
+        bounds.markers = Some(Limits { low: lower_bound, high });
         Self::new(bounds, old.0.layout.clone(), old.0.signature.clone())
     }
 
@@ -106,21 +92,14 @@ impl Datatype {
     ) -> Result<Self, Error> {
         let mut blocks = Blocks::default();
         for (length, displacement) in lengths.zip(displacements).filter(|&(length, _)| length > 0) {
-            blocks.push(
-                length,
-                displacement.checked_mul(unit).ok_or(Error::Overflow)?,
-                self,
-            )?;
+            blocks.push(length, displacement.checked_mul(unit).ok_or(Error::Overflow)?, self)?;
         }
         blocks.finish(self.0.signature.clone())
     }
 
     /// `count` extents, in bytes.
     pub(crate) fn extents(&self, count: impl TryInto<isize>) -> Result<isize, Error> {
-        let bytes = count
-            .try_into()
-            .ok()
-            .and_then(|count| count.checked_mul(self.extent()));
+        let bytes = count.try_into().ok().and_then(|count| count.checked_mul(self.extent()));
         bytes.ok_or(Error::Overflow)
     }
 }
@@ -142,13 +121,9 @@ struct Blocks {
 impl Blocks {
     fn push(&mut self, length: usize, displacement: isize, of: &Datatype) -> Result<(), Error> {
         // The bounds come first: they check the sizes that the layout relies on.
-        self.bounds
-            .add(&of.0.bounds, length, displacement, of.extent())?;
+        self.bounds.add(&of.0.bounds, length, displacement, of.extent())?;
         let Layout { first, shape } = &of.0.layout;
-        self.layout.push(
-            displacement.wrapping_add(*first),
-            shape.repeated(length, of.extent()),
-        );
+        self.layout.push(displacement.wrapping_add(*first), shape.repeated(length, of.extent()));
         Ok(())
     }
 

@@ -70,11 +70,7 @@ impl<const PACK: bool> Stream<PACK> {
     fn advance(&mut self, memory: *mut u8, length: usize) -> (*const u8, *mut u8) {
         let packed = self.0;
         self.0 = packed.wrapping_add(length);
-        if PACK {
-            (memory, packed)
-        } else {
-            (packed, memory)
-        }
+        if PACK { (memory, packed) } else { (packed, memory) }
     }
 
     #[inline(always)]

@@ -53,13 +53,7 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub unsafe fn unpack(&mut self, base: *mut u8, input: &[u8]) {
         // SAFETY: the caller vouches for the memory, and unpacking only reads the stream.
-        unsafe {
-            self.transfer(
-                base,
-                Stream::<false>(input.as_ptr().cast_mut()),
-                input.len(),
-            )
-        }
+        unsafe { self.transfer(base, Stream::<false>(input.as_ptr().cast_mut()), input.len()) }
     }
 
     unsafe fn transfer<const PACK: bool>(

@@ -33,10 +33,7 @@ impl Datatype {
             Shape::Run(_) => 1,
             _ => 0,
         };
-        let layout = Layout {
-            first: if bounds.size == 0 { 0 } else { layout.first },
-            ..layout
-        };
+        let layout = Layout { first: if bounds.size == 0 { 0 } else { layout.first }, ..layout };
         Ok(Self(Arc::new(Description {
             bounds,
             layout,
@@ -52,10 +49,7 @@ impl Datatype {
         let size = primitive.size();
         Self(Arc::new(Description {
             bounds: Bounds::of(primitive),
-            layout: Layout {
-                first: 0,
-                shape: Shape::Run(size),
-            },
+            layout: Layout { first: 0, shape: Shape::Run(size) },
             signature: Signature::Uniform(size),
             lower_bound: 0,
             extent: size as isize,
@@ -105,10 +99,7 @@ impl Datatype {
             return Some(0..0);
         }
         let limits = self.0.bounds.span(count, self.extent())?;
-        limits
-            .high
-            .checked_sub(limits.low)
-            .map(|_| limits.low..limits.high)
+        limits.high.checked_sub(limits.low).map(|_| limits.low..limits.high)
     }
 
     /// The number of basic elements in the first `bytes` of the packed stream; `None` if they end

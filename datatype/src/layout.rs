@@ -76,13 +76,7 @@ impl Shape {
         let size = self.size() * count;
         let repeat = |count, stride, item: &Self| {
             let depth = item.depth() + 1;
-            Self::Repeat(Arc::new(Repeat {
-                count,
-                stride,
-                item: item.clone(),
-                size,
-                depth,
-            }))
+            Self::Repeat(Arc::new(Repeat { count, stride, item: item.clone(), size, depth }))
         };
         match self {
             _ if size == 0 => Self::Run(0),
@@ -168,25 +162,14 @@ impl Concatenation {
             [] => Shape::Run(0),
             [only] => only.shape.clone(),
             _ if !parts.iter().all(|part| matches!(part.shape, Shape::Run(_))) => {
-                let depth = parts
-                    .iter()
-                    .map(|part| part.shape.depth())
-                    .max()
-                    .unwrap_or(0)
-                    + 1;
-                Shape::Sequence(Arc::new(Sequence {
-                    parts: parts.into(),
-                    depth,
-                }))
+                let depth = parts.iter().map(|part| part.shape.depth()).max().unwrap_or(0) + 1;
+                Shape::Sequence(Arc::new(Sequence { parts: parts.into(), depth }))
             }
             [head, second, ..] if evenly_spaced(&parts, head.end, second.offset) => {
                 head.shape.repeated(parts.len(), second.offset)
             }
             _ => Shape::Runs(
-                parts
-                    .iter()
-                    .map(|&Part { offset, end, .. }| Run { offset, end })
-                    .collect(),
+                parts.iter().map(|&Part { offset, end, .. }| Run { offset, end }).collect(),
             ),
         };
         Layout { first, shape }

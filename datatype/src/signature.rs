@@ -44,26 +44,15 @@ impl Signature {
             end.elements += bytes / period.bytes * period.elements;
             match terms.last_mut() {
                 Some(last) if last.signature.is(signature) => last.end = end,
-                _ => terms.push(Term {
-                    signature: signature.clone(),
-                    end,
-                }),
+                _ => terms.push(Term { signature: signature.clone(), end }),
             }
         }
         match &terms[..] {
             [] => Self::Uniform(1),
             [only] => only.signature.clone(),
             _ => {
-                let depth = terms
-                    .iter()
-                    .map(|term| term.signature.depth())
-                    .max()
-                    .unwrap_or(0)
-                    + 1;
-                Self::Mixed(Arc::new(Period {
-                    terms: terms.into(),
-                    depth,
-                }))
+                let depth = terms.iter().map(|term| term.signature.depth()).max().unwrap_or(0) + 1;
+                Self::Mixed(Arc::new(Period { terms: terms.into(), depth }))
             }
         }
     }
@@ -101,10 +90,7 @@ impl Signature {
 
     fn period(&self) -> Position {
         match self {
-            Self::Uniform(size) => Position {
-                bytes: *size,
-                elements: 1,
-            },
+            Self::Uniform(size) => Position { bytes: *size, elements: 1 },
             Self::Mixed(period) => period.terms[period.terms.len() - 1].end,
         }
     }
@@ -122,9 +108,6 @@ impl Position {
     fn advanced(self, step: Self, times: usize) -> Option<Self> {
         // There are never more elements than bytes, so only the bytes can overflow.
         let bytes = self.bytes.checked_add(step.bytes.checked_mul(times)?)?;
-        Some(Self {
-            bytes,
-            elements: self.elements + step.elements * times,
-        })
+        Some(Self { bytes, elements: self.elements + step.elements * times })
     }
 }

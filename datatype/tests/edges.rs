@@ -30,12 +30,7 @@ fn a_resized_extent_is_never_padded() {
     let six = Datatype::resized(&int(), 0, 6).unwrap();
     assert_eq!(Datatype::contiguous(1, &six).unwrap().extent(), 6);
     // The markers hold even against data that lies beyond them.
-    assert_eq!(
-        Datatype::structure(&[1, 1], &[0, 100], &[six, int()])
-            .unwrap()
-            .extent(),
-        6
-    );
+    assert_eq!(Datatype::structure(&[1, 1], &[0, 100], &[six, int()]).unwrap().extent(), 6);
 }
 
 #[test]
@@ -54,19 +49,11 @@ fn every_block_length_is_copied_exactly() {
         let strided = Datatype::hvector(5, length, step as isize, &byte()).unwrap();
         let listed =
             Datatype::hindexed_block(length, &[0, step as isize, 3 * step as isize], &byte());
-        for (datatype, blocks) in [
-            (strided, &[0, 1, 2, 3, 4][..]),
-            (listed.unwrap(), &[0, 1, 3]),
-        ] {
-            let places: Vec<usize> = blocks
-                .iter()
-                .flat_map(|n| n * step..n * step + length)
-                .collect();
+        for (datatype, blocks) in [(strided, &[0, 1, 2, 3, 4][..]), (listed.unwrap(), &[0, 1, 3])] {
+            let places: Vec<usize> =
+                blocks.iter().flat_map(|n| n * step..n * step + length).collect();
             let packed = pack(&datatype, 1, &memory);
-            assert!(
-                packed.iter().eq(places.iter().map(|&at| &memory[at])),
-                "{length}"
-            );
+            assert!(packed.iter().eq(places.iter().map(|&at| &memory[at])), "{length}");
 
             let (mut target, mut expected) = (vec![255; 2000], vec![255; 2000]);
             places.iter().for_each(|&at| expected[at] = memory[at]);
@@ -126,12 +113,7 @@ fn nesting_is_flattened_or_refused_within_a_small_stack() {
         assert_eq!(pack(&deep, 2, &[7; 64]), vec![7; 2 * deep.size()]);
         assert_eq!(deep.elements(4), Some(1));
     };
-    thread::Builder::new()
-        .stack_size(1 << 20)
-        .spawn(work)
-        .unwrap()
-        .join()
-        .unwrap();
+    thread::Builder::new().stack_size(1 << 20).spawn(work).unwrap().join().unwrap();
 }
 
 #[test]
@@ -152,45 +134,25 @@ fn overflow_is_an_error() {
     }
     assert_eq!(int.span(usize::MAX / 2), None);
     assert_eq!(int.bytes_of_elements(usize::MAX), None);
-    assert_eq!(
-        Datatype::vector(0, usize::MAX, big, &int).unwrap().size(),
-        0
-    );
+    assert_eq!(Datatype::vector(0, usize::MAX, big, &int).unwrap().size(), 0);
 }
 
 #[test]
 fn bad_arguments_are_told_apart() {
     let darray = |processes, rank, distribution| {
-        Datatype::darray(
-            processes,
-            rank,
-            &[10],
-            &[distribution],
-            &[2],
-            Order::C,
-            &int(),
-        )
+        Datatype::darray(processes, rank, &[10], &[distribution], &[2], Order::C, &int())
     };
     for (result, error) in [
         (Datatype::indexed(&[1], &[], &int()), Error::LengthMismatch),
-        (
-            Datatype::subarray(&[], &[], &[], Order::C, &int()),
-            Error::NoDimensions,
-        ),
+        (Datatype::subarray(&[], &[], &[], Order::C, &int()), Error::NoDimensions),
         (
             Datatype::subarray(&[4], &[2], &[3], Order::C, &int()),
             Error::OutsideArray { dimension: 0 },
         ),
         (darray(3, 0, Distribution::None), Error::GridMismatch),
         (darray(2, 2, Distribution::None), Error::RankOutsideGrid),
-        (
-            darray(2, 0, Distribution::Block(Some(4))),
-            Error::BlockTooSmall { dimension: 0 },
-        ),
-        (
-            darray(2, 0, Distribution::Cyclic(Some(0))),
-            Error::BlockTooSmall { dimension: 0 },
-        ),
+        (darray(2, 0, Distribution::Block(Some(4))), Error::BlockTooSmall { dimension: 0 }),
+        (darray(2, 0, Distribution::Cyclic(Some(0))), Error::BlockTooSmall { dimension: 0 }),
     ] {
         assert_eq!(result.unwrap_err(), error);
     }

@@ -15,32 +15,19 @@ struct Map {
 impl Map {
     fn true_bounds(&self) -> (isize, isize) {
         let low = self.entries.iter().map(|&(_, at)| at).min();
-        let high = self
-            .entries
-            .iter()
-            .map(|&(basic, at)| at + basic.size() as isize)
-            .max();
+        let high = self.entries.iter().map(|&(basic, at)| at + basic.size() as isize).max();
         (low.unwrap_or(0), high.unwrap_or(0))
     }
 
     fn lower_bound(&self) -> isize {
-        self.lower_markers
-            .iter()
-            .copied()
-            .min()
-            .unwrap_or(self.true_bounds().0)
+        self.lower_markers.iter().copied().min().unwrap_or(self.true_bounds().0)
     }
 
     fn extent(&self) -> isize {
         if let Some(upper) = self.upper_markers.iter().max() {
             return upper - self.lower_bound();
         }
-        let align = self
-            .entries
-            .iter()
-            .map(|(basic, _)| basic.align())
-            .max()
-            .unwrap_or(1);
+        let align = self.entries.iter().map(|(basic, _)| basic.align()).max().unwrap_or(1);
         ((self.true_bounds().1 - self.lower_bound()) as usize).next_multiple_of(align) as isize
     }
 
@@ -50,23 +37,16 @@ impl Map {
         for (length, start, old) in blocks {
             let extent = old.extent();
             for shift in (0..length as isize).map(|index| start + index * extent) {
-                map.entries
-                    .extend(old.entries.iter().map(|&(basic, at)| (basic, at + shift)));
-                map.lower_markers
-                    .extend(old.lower_markers.iter().map(|at| at + shift));
-                map.upper_markers
-                    .extend(old.upper_markers.iter().map(|at| at + shift));
+                map.entries.extend(old.entries.iter().map(|&(basic, at)| (basic, at + shift)));
+                map.lower_markers.extend(old.lower_markers.iter().map(|at| at + shift));
+                map.upper_markers.extend(old.upper_markers.iter().map(|at| at + shift));
             }
         }
         map
     }
 
     fn resized(self, low: isize, extent: isize) -> Map {
-        Map {
-            lower_markers: vec![low],
-            upper_markers: vec![low + extent],
-            ..self
-        }
+        Map { lower_markers: vec![low], upper_markers: vec![low + extent], ..self }
     }
 
     /// The elements of an array for which `keep(dimension, index)` holds in every dimension.
@@ -84,20 +64,13 @@ impl Map {
             })
         };
         let (total, extent) = (sizes.iter().product(), self.extent());
-        Map::of(
-            (0..total)
-                .filter(kept)
-                .map(|position| (1, position as isize * extent, self)),
-        )
-        .resized(0, total as isize * extent)
+        Map::of((0..total).filter(kept).map(|position| (1, position as isize * extent, self)))
+            .resized(0, total as isize * extent)
     }
 
     /// The offset of each byte of the packed stream.
     fn bytes(&self) -> Vec<isize> {
-        self.entries
-            .iter()
-            .flat_map(|&(basic, at)| at..at + basic.size() as isize)
-            .collect()
+        self.entries.iter().flat_map(|&(basic, at)| at..at + basic.size() as isize).collect()
     }
 }
 
@@ -108,32 +81,16 @@ fn order() -> impl Strategy<Value = Order> {
 }
 
 fn vectors(old: BoxedStrategy<Pair>) -> impl Strategy<Value = Pair> {
-    (
-        old,
-        0..3,
-        prop_oneof![0..4usize, 9..11usize],
-        0..4usize,
-        -4..6isize,
-    )
-        .prop_map(|((old, map), form, count, length, stride)| {
+    (old, 0..3, prop_oneof![0..4usize, 9..11usize], 0..4usize, -4..6isize).prop_map(
+        |((old, map), form, count, length, stride)| {
             let (new, length, step) = match form {
                 0 => (Datatype::contiguous(count, &old), 1, map.extent()),
-                1 => (
-                    Datatype::vector(count, length, stride, &old),
-                    length,
-                    stride * map.extent(),
-                ),
-                _ => (
-                    Datatype::hvector(count, length, stride * 6, &old),
-                    length,
-                    stride * 6,
-                ),
+                1 => (Datatype::vector(count, length, stride, &old), length, stride * map.extent()),
+                _ => (Datatype::hvector(count, length, stride * 6, &old), length, stride * 6),
             };
-            (
-                new.unwrap(),
-                Map::of((0..count as isize).map(|index| (length, index * step, &map))),
-            )
-        })
+            (new.unwrap(), Map::of((0..count as isize).map(|index| (length, index * step, &map))))
+        },
+    )
 }
 
 fn lists(old: BoxedStrategy<Pair>) -> impl Strategy<Value = Pair> {
@@ -149,15 +106,7 @@ fn lists(old: BoxedStrategy<Pair>) -> impl Strategy<Value = Pair> {
             2 => (Datatype::indexed_block(length, &places, &old), map.extent()),
             _ => (Datatype::hindexed_block(length, &places, &old), 1),
         };
-        (
-            new.unwrap(),
-            Map::of(
-                lengths
-                    .iter()
-                    .zip(places)
-                    .map(|(&n, at)| (n, at * unit, &map)),
-            ),
-        )
+        (new.unwrap(), Map::of(lengths.iter().zip(places).map(|(&n, at)| (n, at * unit, &map))))
     })
 }
 
@@ -166,11 +115,7 @@ fn structures(old: BoxedStrategy<Pair>) -> impl Strategy<Value = Pair> {
         let lengths: Vec<_> = members.iter().map(|member| member.0).collect();
         let places: Vec<_> = members.iter().map(|member| member.1).collect();
         let types: Vec<_> = members.iter().map(|member| member.2.0.clone()).collect();
-        let map = Map::of(
-            members
-                .iter()
-                .map(|(length, at, (_, map))| (*length, *at, map)),
-        );
+        let map = Map::of(members.iter().map(|(length, at, (_, map))| (*length, *at, map)));
         (Datatype::structure(&lengths, &places, &types).unwrap(), map)
     })
 }
@@ -178,10 +123,8 @@ fn structures(old: BoxedStrategy<Pair>) -> impl Strategy<Value = Pair> {
 fn subarrays(old: BoxedStrategy<Pair>) -> impl Strategy<Value = Pair> {
     (old, order(), vec((0..2usize, 0..4usize, 0..2usize), 1..4)).prop_map(
         |((old, map), order, cuts)| {
-            let sizes: Vec<_> = cuts
-                .iter()
-                .map(|(before, length, after)| before + length + after)
-                .collect();
+            let sizes: Vec<_> =
+                cuts.iter().map(|(before, length, after)| before + length + after).collect();
             let (starts, lengths): (Vec<_>, Vec<_>) = cuts.iter().map(|cut| (cut.0, cut.1)).unzip();
             let new = Datatype::subarray(&sizes, &lengths, &starts, order, &old).unwrap();
             (
@@ -224,31 +167,18 @@ fn darrays(old: BoxedStrategy<Pair>) -> impl Strategy<Value = Pair> {
             order,
             &old,
         );
-        (
-            new.unwrap(),
-            map.picked(&sizes, order, |d, index| owned[d](index)),
-        )
+        (new.unwrap(), map.picked(&sizes, order, |d, index| owned[d](index)))
     })
 }
 
 fn datatypes() -> impl Strategy<Value = Pair> {
     use Primitive::*;
-    let basic = select(&[Byte, I16, I32, F64, ComplexF32, LongDouble][..]).prop_map(|basic| {
-        (
-            basic.into(),
-            Map {
-                entries: vec![(basic, 0)],
-                ..Map::default()
-            },
-        )
-    });
+    let basic = select(&[Byte, I16, I32, F64, ComplexF32, LongDouble][..])
+        .prop_map(|basic| (basic.into(), Map { entries: vec![(basic, 0)], ..Map::default() }));
     basic.prop_recursive(4, 64, 2, |old| {
         let resized =
             (old.clone(), -9..9isize, -12..40isize).prop_map(|((old, map), low, extent)| {
-                (
-                    Datatype::resized(&old, low, extent).unwrap(),
-                    map.resized(low, extent),
-                )
+                (Datatype::resized(&old, low, extent).unwrap(), map.resized(low, extent))
             });
         prop_oneof![
             3 => vectors(old.clone()),
@@ -266,9 +196,7 @@ fn datatypes() -> impl Strategy<Value = Pair> {
 }
 
 fn noise(length: usize, seed: u32) -> Vec<u8> {
-    (0..length as u32)
-        .map(|index| ((index + seed).wrapping_mul(0x9e37_79b9) >> 24) as u8)
-        .collect()
+    (0..length as u32).map(|index| ((index + seed).wrapping_mul(0x9e37_79b9) >> 24) as u8).collect()
 }
 
 proptest! {

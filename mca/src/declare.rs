@@ -15,33 +15,17 @@ pub struct Scope<'r> {
 
 impl<'r> Scope<'r> {
     pub(crate) fn new(registry: &'r mut Registry, framework: &str, component: &str) -> Self {
-        Self {
-            registry,
-            framework: framework.into(),
-            component: component.into(),
-        }
+        Self { registry, framework: framework.into(), component: component.into() }
     }
 
     /// A number of bytes or items: decimal or hexadecimal, with an optional `k`, `m` or `g`.
     pub fn size(&mut self, name: &str, default: usize) -> Declaration<'_, usize> {
-        self.declare(
-            name,
-            Kind::Size,
-            default,
-            default.to_string(),
-            number(0..=usize::MAX),
-        )
+        self.declare(name, Kind::Size, default, default.to_string(), number(0..=usize::MAX))
     }
 
     /// A signed number, spelt like a size.
     pub fn int(&mut self, name: &str, default: i64) -> Declaration<'_, i64> {
-        self.declare(
-            name,
-            Kind::Int,
-            default,
-            default.to_string(),
-            number(i64::MIN..=i64::MAX),
-        )
+        self.declare(name, Kind::Int, default, default.to_string(), number(i64::MIN..=i64::MAX))
     }
 
     /// A boolean: `1`, `true`, `yes`, `on`, `enabled` or their opposites, in any case.
@@ -50,13 +34,7 @@ impl<'r> Scope<'r> {
             let flag = value::boolean(text).ok_or("expected true or false (or 1, 0, yes, no)")?;
             Ok((flag, flag.to_string()))
         };
-        self.declare(
-            name,
-            Kind::Flag,
-            default,
-            default.to_string(),
-            Box::new(parse),
-        )
+        self.declare(name, Kind::Flag, default, default.to_string(), Box::new(parse))
     }
 
     /// Any text.
@@ -66,8 +44,7 @@ impl<'r> Scope<'r> {
 
     /// Words separated by commas or blanks.
     pub fn list(&mut self, name: &str, default: &str) -> Declaration<'_, Vec<String>> {
-        self.parsed(name, default, |text| Ok(value::list(text)))
-            .kind(Kind::List)
+        self.parsed(name, default, |text| Ok(value::list(text))).kind(Kind::List)
     }
 
     /// One of a few words, in any case. `true` and `false` stand for every boolean spelling.
@@ -80,19 +57,13 @@ impl<'r> Scope<'r> {
         default: T,
         choices: &[(&str, T)],
     ) -> Declaration<'a, T> {
-        let (words, values): (Vec<String>, Vec<T>) = choices
-            .iter()
-            .map(|&(word, value)| (word.to_owned(), value))
-            .unzip();
+        let (words, values): (Vec<String>, Vec<T>) =
+            choices.iter().map(|&(word, value)| (word.to_owned(), value)).unzip();
         let index = values.iter().position(|value| *value == default);
         let shown = words[index.expect("the default is one of the choices")].clone();
         let listed = words.clone();
         let parse = move |text: &str| {
-            let find = |text: &str| {
-                words
-                    .iter()
-                    .position(|word| word.eq_ignore_ascii_case(text))
-            };
+            let find = |text: &str| words.iter().position(|word| word.eq_ignore_ascii_case(text));
             find(text)
                 .or_else(|| find(&value::boolean(text)?.to_string()))
                 .map(|index| (values[index], words[index].clone()))
@@ -121,8 +92,7 @@ impl<'r> Scope<'r> {
     /// Records an error against the value of a parameter declared in this scope, for a rule
     /// that spans several parameters.
     pub fn reject(&mut self, name: &str, why: &str) {
-        self.registry
-            .complain(&join(&[&self.framework, &self.component, name]), None, why);
+        self.registry.complain(&join(&[&self.framework, &self.component, name]), None, why);
     }
 
     fn declare<'a, T>(
@@ -148,24 +118,12 @@ impl<'r> Scope<'r> {
             set_as: None,
         };
         let general = join(&[&self.framework, name]);
-        Declaration {
-            registry: self.registry,
-            parameter,
-            general,
-            inherit: false,
-            default,
-            parse,
-        }
+        Declaration { registry: self.registry, parameter, general, inherit: false, default, parse }
     }
 }
 
 fn join(parts: &[&str]) -> String {
-    parts
-        .iter()
-        .copied()
-        .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
-        .join("_")
+    parts.iter().copied().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_")
 }
 
 /// Gives a value with its normal spelling, or says what is allowed.
@@ -180,11 +138,7 @@ where
             value::integer(text).ok_or("expected a whole number, such as 4096, 4k or 0x1000")?;
         match T::try_from(number) {
             Ok(value) if range.contains(&value) => Ok((value, number.to_string())),
-            _ => Err(format!(
-                "expected a number from {} to {}",
-                range.start(),
-                range.end()
-            )),
+            _ => Err(format!("expected a number from {} to {}", range.start(), range.end())),
         }
     })
 }
@@ -204,20 +158,14 @@ pub struct Declaration<'a, T> {
 impl Declaration<'_, usize> {
     /// Allows only these values.
     pub fn range(self, range: RangeInclusive<usize>) -> Self {
-        Self {
-            parse: number(range),
-            ..self
-        }
+        Self { parse: number(range), ..self }
     }
 }
 
 impl Declaration<'_, i64> {
     /// Allows only these values.
     pub fn range(self, range: RangeInclusive<i64>) -> Self {
-        Self {
-            parse: number(range),
-            ..self
-        }
+        Self { parse: number(range), ..self }
     }
 }
 
@@ -268,19 +216,12 @@ impl<T> Declaration<'_, T> {
         let all = self.resolve();
         let stem = format!("{}_", self.parameter.name);
         let names = self.registry.settings.entries.keys();
-        let names: Vec<String> = names
-            .filter(|name| name.starts_with(&stem))
-            .cloned()
-            .collect();
+        let names: Vec<String> = names.filter(|name| name.starts_with(&stem)).cloned().collect();
         let suffixed = names
             .iter()
             .filter_map(|name| Some((name[stem.len()..].to_owned(), self.read(name, true)?)))
             .collect();
-        PerDevice {
-            default: self.default,
-            all,
-            suffixed,
-        }
+        PerDevice { default: self.default, all, suffixed }
     }
 
     fn resolve(&mut self) -> Option<Found<T>> {
@@ -320,12 +261,9 @@ impl<T> Declaration<'_, T> {
     fn read(&mut self, name: &str, suffixed: bool) -> Option<Found<T>> {
         let setting = self.registry.settings.entries.get(name)?;
         match (self.parse)(&setting.text) {
-            Ok((value, shown)) => Some(Found {
-                value,
-                shown,
-                name: name.into(),
-                source: setting.source.clone(),
-            }),
+            Ok((value, shown)) => {
+                Some(Found { value, shown, name: name.into(), source: setting.source.clone() })
+            }
             Err(why) => {
                 let suffix_of = suffixed.then_some(self.parameter.name.as_str());
                 self.registry.complain(name, suffix_of, &why);
@@ -364,23 +302,15 @@ pub struct PerDevice<T> {
 impl<T: Clone> PerDevice<T> {
     /// The value for a port of a device.
     pub fn get(&self, device: &str, port: impl Display) -> T {
-        self.get_set(device, port)
-            .unwrap_or_else(|| self.default.clone())
+        self.get_set(device, port).unwrap_or_else(|| self.default.clone())
     }
 
     /// The value for a port of a device, if the user set one that applies to it.
     pub fn get_set(&self, device: &str, port: impl Display) -> Option<T> {
         let with = |suffix: &str| {
-            self.suffixed
-                .iter()
-                .find(|(known, _)| known == suffix)
-                .map(|(_, found)| found)
+            self.suffixed.iter().find(|(known, _)| known == suffix).map(|(_, found)| found)
         };
-        let candidates = [
-            with(&format!("{device}:{port}")),
-            with(device),
-            self.all.as_ref(),
-        ];
+        let candidates = [with(&format!("{device}:{port}")), with(device), self.all.as_ref()];
         most_specific(candidates.into_iter().flatten(), |found| found)
             .map(|found| found.value.clone())
     }

@@ -25,15 +25,8 @@ pub(crate) enum Statement {
 }
 
 pub(crate) fn read(path: &Path) -> Result<String, Error> {
-    let unreadable = |cause| Error::Unreadable {
-        path: path.to_owned(),
-        cause,
-    };
-    if fs::metadata(path)
-        .map_err(unreadable)?
-        .file_type()
-        .is_fifo()
-    {
+    let unreadable = |cause| Error::Unreadable { path: path.to_owned(), cause };
+    if fs::metadata(path).map_err(unreadable)?.file_type().is_fifo() {
         let why = "it is a pipe, and every rank has to read it; save it to a file";
         return Err(unreadable(io::Error::other(why)));
     }
@@ -63,10 +56,7 @@ pub(crate) fn parse(text: &str) -> Vec<(usize, Statement)> {
         }
     }
     if let Some(line) = open_comment {
-        statements.push((
-            line,
-            Statement::Mistake("this `/*` is never closed by `*/`".into()),
-        ));
+        statements.push((line, Statement::Mistake("this `/*` is never closed by `*/`".into())));
     }
     statements
 }
@@ -97,9 +87,8 @@ fn words(
         }
         rest = &rest[c.len_utf8()..];
         if c == '"' || c == '\'' {
-            let (quoted, after) = rest
-                .split_once(c)
-                .ok_or_else(|| format!("the closing {c} is missing"))?;
+            let (quoted, after) =
+                rest.split_once(c).ok_or_else(|| format!("the closing {c} is missing"))?;
             word.get_or_insert_default().push_str(quoted);
             rest = after;
         } else if c.is_whitespace() {
@@ -113,18 +102,11 @@ fn words(
 }
 
 fn assignment(line: &str) -> Result<Statement, String> {
-    match line
-        .split_once('=')
-        .map(|(name, value)| (name.trim(), value.trim()))
-    {
-        Some((name, value)) if !name.is_empty() && !name.contains(' ') => Ok(Statement::Set {
-            name: name.into(),
-            value: value.into(),
-        }),
-        _ => Err(format!(
-            "expected `name = value`, found `{}`",
-            excerpt(line)
-        )),
+    match line.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {
+        Some((name, value)) if !name.is_empty() && !name.contains(' ') => {
+            Ok(Statement::Set { name: name.into(), value: value.into() })
+        }
+        _ => Err(format!("expected `name = value`, found `{}`", excerpt(line))),
     }
 }
 
@@ -143,10 +125,7 @@ fn options(words: Vec<String>, emit: &mut impl FnMut(Statement)) -> Result<(), S
                 _ => return Err("`-x` needs NAME or NAME=VALUE".into()),
             },
             _ => {
-                return Err(format!(
-                    "expected `--mca` or `-x`, found `{}`",
-                    excerpt(&option)
-                ));
+                return Err(format!("expected `--mca` or `-x`, found `{}`", excerpt(&option)));
             }
         });
     }
@@ -158,10 +137,7 @@ mod tests {
     use super::*;
 
     fn set(name: &str, value: &str) -> Statement {
-        Statement::Set {
-            name: name.into(),
-            value: value.into(),
-        }
+        Statement::Set { name: name.into(), value: value.into() }
     }
 
     #[test]
@@ -179,13 +155,8 @@ mod tests {
 
     #[test]
     fn every_bad_line_is_a_mistake() {
-        for line in [
-            "a", "= 1", "a b = 1", "a = \"1", "--mca a", "-x", "-x =1", "-n 2", "/* a",
-        ] {
-            assert!(
-                matches!(parse(line)[..], [(1, Statement::Mistake(_))]),
-                "{line}"
-            );
+        for line in ["a", "= 1", "a b = 1", "a = \"1", "--mca a", "-x", "-x =1", "-n 2", "/* a"] {
+            assert!(matches!(parse(line)[..], [(1, Statement::Mistake(_))]), "{line}");
         }
     }
 

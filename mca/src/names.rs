@@ -4,15 +4,9 @@ const BTL_ALIASES: [(&str, &str); 2] = [("vader", "sm"), ("openib", "verbs")];
 
 /// Open MPI's frameworks and project prefixes, each with those of its components that people set.
 const OPEN_MPI: &[(&str, &[&str])] = &[
-    (
-        "btl",
-        &["ofi", "portals4", "smcuda", "tcp", "uct", "ugni", "usnic"],
-    ),
+    ("btl", &["ofi", "portals4", "smcuda", "tcp", "uct", "ugni", "usnic"]),
     ("pml", &["cm", "monitoring", "ucx", "v", "yalla"]),
-    (
-        "osc",
-        &["monitoring", "portals4", "pt2pt", "rdma", "sm", "ucx"],
-    ),
+    ("osc", &["monitoring", "portals4", "pt2pt", "rdma", "sm", "ucx"]),
     (
         "coll",
         &[
@@ -69,9 +63,7 @@ const OPEN_MPI_ONLY: &[&str] = &[
 
 /// Our name for a component.
 pub(crate) fn component<'a>(framework: &str, name: &'a str) -> &'a str {
-    let alias = BTL_ALIASES
-        .iter()
-        .find(|(alias, _)| framework == "btl" && *alias == name);
+    let alias = BTL_ALIASES.iter().find(|(alias, _)| framework == "btl" && *alias == name);
     alias.map_or(name, |(_, ours)| ours)
 }
 

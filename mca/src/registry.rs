@@ -122,13 +122,7 @@ impl Registry {
     /// A registry in which only `mca_base_strict` is declared.
     pub fn new(settings: Settings) -> Self {
         let (parameters, frameworks, problems) = Default::default();
-        let mut registry = Self {
-            settings,
-            parameters,
-            frameworks,
-            problems,
-            strict: false,
-        };
+        let mut registry = Self { settings, parameters, frameworks, problems, strict: false };
         registry.strict = registry
             .scope("mca", "base")
             .flag("strict", false)
@@ -151,10 +145,7 @@ impl Registry {
             name: framework.into(),
             components: components
                 .iter()
-                .map(|&(name, text)| Component {
-                    name: name.into(),
-                    description: text.into(),
-                })
+                .map(|&(name, text)| Component { name: name.into(), description: text.into() })
                 .collect(),
         });
         let known: Vec<&str> = components.iter().map(|(name, _)| *name).collect();
@@ -192,8 +183,7 @@ impl Registry {
         let mut lines = self.settings.mistakes.clone();
         for Problem { message, guess } in &self.problems {
             let stands = guess.as_ref().is_none_or(|(name, parameter)| {
-                self.owner(name)
-                    .is_some_and(|owner| owner.name == *parameter)
+                self.owner(name).is_some_and(|owner| owner.name == *parameter)
             });
             if stands && !lines.contains(message) {
                 lines.push(message.clone());
@@ -202,20 +192,12 @@ impl Registry {
         if self.strict {
             lines.extend(self.misspellings());
         }
-        if lines.is_empty() {
-            Ok(())
-        } else {
-            Err(Error::Invalid(lines))
-        }
+        if lines.is_empty() { Ok(()) } else { Err(Error::Invalid(lines)) }
     }
 
     /// Lines about settings that have no effect, because nothing declared their names.
     pub fn warnings(&self) -> Vec<String> {
-        let mut lines = if self.strict {
-            Vec::new()
-        } else {
-            self.misspellings()
-        };
+        let mut lines = if self.strict { Vec::new() } else { self.misspellings() };
         let foreign: Vec<String> = self
             .undeclared(true)
             .take(UNKNOWN_SHOWN)
@@ -284,19 +266,8 @@ impl Registry {
         let declared = self.parameters().find(|p| p.name == name);
         let set_as = declared.and_then(|p| p.set_as.as_deref()).unwrap_or(name);
         let message = match (self.settings.entries.get(set_as), declared) {
-            (
-                Some(Setting {
-                    written,
-                    text,
-                    source,
-                }),
-                _,
-            ) => {
-                format!(
-                    "{source}: {} = \"{}\": {why}",
-                    excerpt(written),
-                    excerpt(text)
-                )
+            (Some(Setting { written, text, source }), _) => {
+                format!("{source}: {} = \"{}\": {why}", excerpt(written), excerpt(text))
             }
             (None, Some(parameter)) => format!("default: {name} = \"{}\": {why}", parameter.value),
             (None, None) => format!("{name}: {why}"),

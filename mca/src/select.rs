@@ -35,10 +35,7 @@ impl Filter {
             .map(|item| names::component(framework, item.trim_start_matches('^')).to_owned())
             .collect();
         let including = !excluding && !listed.is_empty();
-        match listed
-            .iter()
-            .find(|name| including && !known.contains(&name.as_str()))
-        {
+        match listed.iter().find(|name| including && !known.contains(&name.as_str())) {
             Some(unknown) => Err(format!(
                 "there is no {framework} component `{}`; choose from {}",
                 excerpt(unknown),
@@ -51,9 +48,8 @@ impl Filter {
 
 /// The candidate of the highest priority; the first of them on a tie.
 pub fn by_priority<T>(candidates: impl IntoIterator<Item = (i64, T)>) -> Option<T> {
-    let best = candidates
-        .into_iter()
-        .reduce(|best, next| if next.0 > best.0 { next } else { best });
+    let best =
+        candidates.into_iter().reduce(|best, next| if next.0 > best.0 { next } else { best });
     best.map(|(_, candidate)| candidate)
 }
 

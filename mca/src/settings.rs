@@ -130,10 +130,7 @@ impl Settings {
         };
         let prefix = folder(launch::PREFIX).or_else(install_prefix);
         let home = folder("HOME");
-        let mut settings = Self {
-            home: home.clone(),
-            ..Self::default()
-        };
+        let mut settings = Self { home: home.clone(), ..Self::default() };
 
         // From the lowest source to the highest, each replacing the ones before.
         let existing = |folder: &Option<PathBuf>, file| {
@@ -167,16 +164,12 @@ impl Settings {
     fn load(&mut self, path: &Path, layer: fn(Location) -> Source) -> Result<(), Error> {
         let mut mistakes = 0;
         for (line, statement) in file::parse(&file::read(path)?) {
-            let at = Location {
-                path: path.to_owned(),
-                line,
-            };
+            let at = Location { path: path.to_owned(), line };
             match statement {
                 Statement::Set { name, value } => self.insert(&name, &value, layer(at)),
                 Statement::Export(variable) => self.exports.push(variable),
                 Statement::Mistake(_) if mistakes == MISTAKES_SHOWN => {
-                    self.mistakes
-                        .push(format!("{at}: too many mistakes; is it the right file?"));
+                    self.mistakes.push(format!("{at}: too many mistakes; is it the right file?"));
                     break;
                 }
                 Statement::Mistake(what) => {
@@ -190,10 +183,7 @@ impl Settings {
 
     fn insert(&mut self, written: &str, text: &str, source: Source) {
         let name = names::canonical(written);
-        let locked = self
-            .entries
-            .get(&name)
-            .is_some_and(|old| old.source.is_override());
+        let locked = self.entries.get(&name).is_some_and(|old| old.source.is_override());
         if locked && !source.is_override() {
             return;
         }
@@ -201,13 +191,6 @@ impl Settings {
             (Some(rest), Some(home)) => home.join(rest).to_string_lossy().into_owned(),
             _ => text.trim().to_owned(),
         };
-        self.entries.insert(
-            name,
-            Setting {
-                written: written.to_owned(),
-                text,
-                source,
-            },
-        );
+        self.entries.insert(name, Setting { written: written.to_owned(), text, source });
     }
 }

@@ -49,25 +49,12 @@ mod tests {
 
     #[test]
     fn numbers() {
-        let good = [
-            ("32K", 32 << 10),
-            ("0x1b", 27),
-            ("2 MiB", 2 << 20),
-            ("1gb", 1 << 30),
-            ("-1", -1),
-        ];
+        let good =
+            [("32K", 32 << 10), ("0x1b", 27), ("2 MiB", 2 << 20), ("1gb", 1 << 30), ("-1", -1)];
         for (text, number) in good {
             assert_eq!(integer(text), Some(number), "{text}");
         }
-        for text in [
-            "",
-            "k",
-            "1.5m",
-            "--1",
-            "0x",
-            "64 kilobytes",
-            "99999999999999999999",
-        ] {
+        for text in ["", "k", "1.5m", "--1", "0x", "64 kilobytes", "99999999999999999999"] {
             assert_eq!(integer(text), None, "{text}");
         }
         assert_eq!(parse_size("-1"), None);

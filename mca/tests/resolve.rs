@@ -21,10 +21,7 @@ impl Site {
     fn new() -> Self {
         let root = TempDir::new().unwrap();
         let variables = ["HOME", "IRONRAIL_PREFIX"].map(|name| (name.into(), root.path().into()));
-        Self {
-            root,
-            variables: variables.into(),
-        }
+        Self { root, variables: variables.into() }
     }
 
     fn write(&mut self, file: &str, text: &str) -> &mut Self {
@@ -58,12 +55,7 @@ fn errors(registry: &Registry) -> Vec<String> {
 }
 
 fn eager_limit(registry: &mut Registry) -> usize {
-    registry
-        .scope("btl", "sm")
-        .size("eager_limit", 4096)
-        .range(0..=1 << 20)
-        .inherit()
-        .get()
+    registry.scope("btl", "sm").size("eager_limit", 4096).range(0..=1 << 20).inherit().get()
 }
 
 #[test]
@@ -82,14 +74,8 @@ fn each_source_outranks_the_one_below() {
     assert_eq!(seen(site.settings()), ("3".into(), Source::Environment));
     launch::hand_over(&mut site.variables, &[("a".into(), "2=2".into())], &[]);
     assert_eq!(seen(site.settings()), ("2=2".into(), Source::CommandLine));
-    assert_eq!(
-        seen(site.settings().set("a", 1).clone()),
-        ("1".into(), Source::Program)
-    );
-    assert_eq!(
-        seen(site.write(OVERRIDE, "a = 0").settings().set("a", 1).clone()).0,
-        "0"
-    );
+    assert_eq!(seen(site.settings().set("a", 1).clone()), ("1".into(), Source::Program));
+    assert_eq!(seen(site.write(OVERRIDE, "a = 0").settings().set("a", 1).clone()).0, "0");
 }
 
 #[test]
@@ -102,14 +88,8 @@ fn the_specific_name_wins_except_against_the_override_file() {
 
     let mut registry = Registry::new(site.write(OVERRIDE, "btl_eager_limit = 3k").settings());
     assert_eq!(eager_limit(&mut registry), 3072);
-    let listed = registry
-        .parameters()
-        .find(|p| p.name == "btl_sm_eager_limit")
-        .unwrap();
-    assert_eq!(
-        (listed.default.as_str(), listed.value.as_str()),
-        ("4096", "3072")
-    );
+    let listed = registry.parameters().find(|p| p.name == "btl_sm_eager_limit").unwrap();
+    assert_eq!((listed.default.as_str(), listed.value.as_str()), ("4096", "3072"));
     assert!(matches!(listed.source, Source::OverrideFile(_)));
     assert!(registry.warnings().is_empty());
 }
@@ -125,11 +105,7 @@ fn devices_and_ports_have_values_of_their_own() {
     let latency = scope.int("latency", 1).get_each();
     assert!(!scope.flag("latency_probe", true).get());
     assert_eq!(
-        [
-            latency.get("mlx4_0", 1),
-            latency.get("mlx4_0", 2),
-            latency.get("rxe0", 1)
-        ],
+        [latency.get("mlx4_0", 1), latency.get("mlx4_0", 2), latency.get("rxe0", 1)],
         [3, 2, 1]
     );
     assert_eq!(latency.get_set("rxe0", 1), None);
@@ -144,10 +120,7 @@ fn a_tune_file_has_options_and_the_last_wins() {
                 --mca btl_sm_eager_limit 0x4000\n-x A=2 -x HOME\nlog = ~/log";
     let settings = site.write("x.tune", text).settings();
     assert_eq!(launch::exports(&settings), ["A=2", "HOME"]);
-    assert_eq!(
-        settings.get("log").unwrap().0,
-        site.root.path().join("log").to_str().unwrap()
-    );
+    assert_eq!(settings.get("log").unwrap().0, site.root.path().join("log").to_str().unwrap());
     let mut registry = Registry::new(settings);
     let filter = registry.components("btl", BTLS);
     assert!(filter.allows("sm") && !filter.names("sm") && !filter.allows("verbs"));
@@ -166,22 +139,12 @@ fn all_mistakes_come_at_once_with_their_lines() {
     assert_eq!(scope.size("slots", 4).get_set(), Some(3));
     scope.reject("slots", "expected a power of two");
     let lines = errors(&registry);
-    let expected = [
-        (1, "name = value"),
-        (2, "either"),
-        (3, "4k"),
-        (4, "0 to 1048576"),
-        (5, "power"),
-    ];
+    let expected =
+        [(1, "name = value"), (2, "either"), (3, "4k"), (4, "0 to 1048576"), (5, "power")];
     assert_eq!(lines.len(), expected.len(), "{lines:?}");
     for (line, advice) in expected {
         let at = format!("mca-params.conf:{line}: ");
-        assert!(
-            lines
-                .iter()
-                .any(|text| text.contains(&at) && text.contains(advice)),
-            "{lines:?}"
-        );
+        assert!(lines.iter().any(|text| text.contains(&at) && text.contains(advice)), "{lines:?}");
     }
     assert!(registry.warnings()[0].ends_with(
         ":6: there is no parameter btl_sm_eagre_limit; did you mean btl_sm_eager_limit?"
@@ -190,11 +153,7 @@ fn all_mistakes_come_at_once_with_their_lines() {
 
 #[test]
 fn strictness_refuses_misspellings_but_not_open_mpi_names() {
-    let foreign = [
-        ("mca_base_strict", "Yes"),
-        ("mtl", "^ofi"),
-        ("btl_uct_eager_limit", "1"),
-    ];
+    let foreign = [("mca_base_strict", "Yes"), ("mtl", "^ofi"), ("btl_uct_eager_limit", "1")];
     let mut tolerant = registry(&foreign);
     eager_limit(&mut tolerant);
     tolerant.check().unwrap();
@@ -219,10 +178,7 @@ fn a_choice_takes_boolean_spellings() {
     let choices = [("auto", None), ("true", Some(true)), ("false", Some(false))];
     for (text, expected) in [("AUTO", None), ("1", Some(true)), ("No", Some(false))] {
         let mut registry = registry(&[("mpi_leave_pinned", text)]);
-        let chosen = registry
-            .scope("mpi", "")
-            .choice("leave_pinned", None, &choices)
-            .get_set();
+        let chosen = registry.scope("mpi", "").choice("leave_pinned", None, &choices).get_set();
         assert_eq!(chosen, Some(expected));
     }
 }
@@ -231,22 +187,13 @@ fn a_choice_takes_boolean_spellings() {
 fn huge_and_missing_files_are_refused() {
     let mut site = Site::new();
     site.write("x.tune", &"#".repeat((1 << 20) + 1));
-    assert!(matches!(
-        launch::settings(&site.variables),
-        Err(Error::TooLarge(_))
-    ));
+    assert!(matches!(launch::settings(&site.variables), Err(Error::TooLarge(_))));
     fs::remove_file(site.root.path().join("x.tune")).unwrap();
-    assert!(matches!(
-        launch::settings(&site.variables),
-        Err(Error::Unreadable { .. })
-    ));
+    assert!(matches!(launch::settings(&site.variables), Err(Error::Unreadable { .. })));
 }
 
 #[test]
 fn selection() {
     assert_eq!(by_priority([(1, 'a'), (5, 'b'), (5, 'c')]), Some('b'));
-    assert_eq!(
-        most_exclusive([(0, 'a'), (9, 'b'), (2, 'c'), (9, 'd')]),
-        ['b', 'd']
-    );
+    assert_eq!(most_exclusive([(0, 'a'), (9, 'b'), (2, 'c'), (9, 'd')]), ['b', 'd']);
 }

@@ -20,12 +20,7 @@ pub struct Communicator<'mpi> {
 impl<'mpi> Communicator<'mpi> {
     pub(crate) fn new(runtime: &'mpi Runtime, id: CommId) -> Self {
         let (rank, size) = runtime.rank_and_size(id).expect("the communicator exists");
-        Self {
-            runtime,
-            id,
-            rank,
-            size,
-        }
+        Self { runtime, id, rank, size }
     }
 
     /// This rank's number, from 0.
@@ -56,9 +51,7 @@ impl<'mpi> Communicator<'mpi> {
         let checked_tag = |tag: u32| i32::try_from(tag).map_err(|_| Error::bad_tag(tag.into()));
         Ok(Address {
             comm: self.id,
-            rank: rank
-                .into()
-                .map_or(Ok(ANY_SOURCE), |rank| self.member(rank, ErrorClass::Rank))?,
+            rank: rank.into().map_or(Ok(ANY_SOURCE), |rank| self.member(rank, ErrorClass::Rank))?,
             tag: tag.into().map_or(Ok(ANY_TAG), checked_tag)?,
         })
     }
@@ -67,10 +60,7 @@ impl<'mpi> Communicator<'mpi> {
     #[inline]
     pub fn send(&self, data: &(impl Data + ?Sized), to: u32, tag: u32) -> Result<()> {
         let address = self.address(to, tag)?;
-        if data
-            .run()
-            .is_some_and(|bytes| self.runtime.try_send(address, bytes))
-        {
+        if data.run().is_some_and(|bytes| self.runtime.try_send(address, bytes)) {
             return Ok(());
         }
         self.send_with(Mode::Standard, data, to, tag)
@@ -85,10 +75,7 @@ impl<'mpi> Communicator<'mpi> {
         tag: u32,
     ) -> Result<()> {
         // SAFETY: `data` is borrowed until the call returns, when the send is complete.
-        unsafe {
-            self.runtime
-                .send(self.address(to, tag)?, data.buffer(), mode)
-        }
+        unsafe { self.runtime.send(self.address(to, tag)?, data.buffer(), mode) }
     }
 
     /// Receives a message into the start of `data`. A longer one is a
@@ -101,10 +88,7 @@ impl<'mpi> Communicator<'mpi> {
         tag: impl Into<Option<u32>>,
     ) -> Result<Status> {
         // SAFETY: `data` is borrowed until the call returns, when the receive is complete.
-        Status::checked(unsafe {
-            self.runtime
-                .recv(self.address(from, tag)?, data.buffer_mut())
-        }?)
+        Status::checked(unsafe { self.runtime.recv(self.address(from, tag)?, data.buffer_mut()) }?)
     }
 
     /// Sends and receives at once, so that a ring of such calls cannot deadlock.
@@ -117,14 +101,10 @@ impl<'mpi> Communicator<'mpi> {
         from: impl Into<Option<u32>>,
         receive_tag: impl Into<Option<u32>>,
     ) -> Result<Status> {
-        let (to, from) = (
-            self.address(to, send_tag)?,
-            self.address(from, receive_tag)?,
-        );
+        let (to, from) = (self.address(to, send_tag)?, self.address(from, receive_tag)?);
         // SAFETY: both are borrowed until the call returns, when both operations are complete.
         Status::checked(unsafe {
-            self.runtime
-                .sendrecv(to, outgoing.buffer(), from, incoming.buffer_mut())
+            self.runtime.sendrecv(to, outgoing.buffer(), from, incoming.buffer_mut())
         }?)
     }
 
@@ -162,12 +142,7 @@ impl<'mpi> Communicator<'mpi> {
         to: u32,
         tag: u32,
     ) -> Result<Persistent<'mpi, D>> {
-        Ok(Persistent::new(
-            self.runtime,
-            self.address(to, tag)?,
-            Some(mode),
-            data,
-        ))
+        Ok(Persistent::new(self.runtime, self.address(to, tag)?, Some(mode), data))
     }
 
     /// Prepares a receive that can be started many times.
@@ -177,12 +152,7 @@ impl<'mpi> Communicator<'mpi> {
         from: impl Into<Option<u32>>,
         tag: impl Into<Option<u32>>,
     ) -> Result<Persistent<'mpi, D>> {
-        Ok(Persistent::new(
-            self.runtime,
-            self.address(from, tag)?,
-            None,
-            data,
-        ))
+        Ok(Persistent::new(self.runtime, self.address(from, tag)?, None, data))
     }
 
     /// Waits for a message, without receiving it.
@@ -212,10 +182,7 @@ impl<'mpi> Communicator<'mpi> {
         tag: impl Into<Option<u32>>,
     ) -> Result<Message<'mpi>> {
         let found = self.runtime.probe(self.address(from, tag)?, true, true)?;
-        Message::new(
-            self.runtime,
-            found.expect("a blocking probe finds a message"),
-        )
+        Message::new(self.runtime, found.expect("a blocking probe finds a message"))
     }
 
     /// Sets a message aside, if one has come.
@@ -225,9 +192,7 @@ impl<'mpi> Communicator<'mpi> {
         tag: impl Into<Option<u32>>,
     ) -> Result<Option<Message<'mpi>>> {
         let found = self.runtime.probe(self.address(from, tag)?, false, true)?;
-        found
-            .map(|found| Message::new(self.runtime, found))
-            .transpose()
+        found.map(|found| Message::new(self.runtime, found)).transpose()
     }
 
     /// Waits until every rank has called it.
@@ -239,18 +204,13 @@ impl<'mpi> Communicator<'mpi> {
     pub fn broadcast(&self, data: &mut (impl DataMut + ?Sized), root: u32) -> Result<()> {
         // SAFETY: `data` is borrowed until the call returns, when the broadcast is complete.
         unsafe {
-            self.runtime.broadcast(
-                self.id,
-                data.buffer_mut(),
-                self.member(root, ErrorClass::Root)?,
-            )
+            self.runtime.broadcast(self.id, data.buffer_mut(), self.member(root, ErrorClass::Root)?)
         }
     }
 
     /// The transports that carry messages to a rank, such as `sm` or `verbs mlx5_0:1`.
     pub fn transports(&self, to: u32) -> Result<Vec<String>> {
-        self.runtime
-            .rails(self.id, self.member(to, ErrorClass::Rank)?)
+        self.runtime.rails(self.id, self.member(to, ErrorClass::Rank)?)
     }
 
     /// Ends the whole job with an exit status.

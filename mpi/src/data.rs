@@ -136,11 +136,7 @@ impl<S: Storage> Typed<S> {
                     format_args!("the datatype reaches bytes {span:?} of a buffer of {room}");
                 Err(Error::new(ErrorClass::Buffer, cause))
             }
-            _ => Ok(Self {
-                storage,
-                count,
-                datatype,
-            }),
+            _ => Ok(Self { storage, count, datatype }),
         }
     }
 

@@ -58,9 +58,7 @@ impl Mpi {
     }
 
     fn runtime(&self) -> &Runtime {
-        self.0
-            .as_ref()
-            .expect("the runtime is taken only at the end")
+        self.0.as_ref().expect("the runtime is taken only at the end")
     }
 
     /// All ranks of the job.

@@ -52,11 +52,7 @@ impl Error {
     #[doc(hidden)]
     #[cold]
     pub fn new(class: ErrorClass, cause: impl fmt::Display) -> Self {
-        Self(Box::new(Details {
-            class,
-            cause: cause.to_string(),
-            comm: None,
-        }))
+        Self(Box::new(Details { class, cause: cause.to_string(), comm: None }))
     }
 
     /// The kind of error.
@@ -81,10 +77,7 @@ impl Error {
 
     #[cold]
     pub(crate) fn no_such_rank(class: ErrorClass, rank: i64, size: u32) -> Self {
-        Self::new(
-            class,
-            format_args!("there is no rank {rank} in a communicator of size {size}"),
-        )
+        Self::new(class, format_args!("there is no rank {rank} in a communicator of size {size}"))
     }
 
     #[cold]

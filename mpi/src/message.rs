@@ -16,11 +16,7 @@ impl<'mpi> Message<'mpi> {
         runtime: &'mpi Runtime,
         (handle, status): (MessageHandle, raw::Status),
     ) -> Result<Self> {
-        Ok(Self {
-            runtime,
-            handle,
-            status: Status::checked(status)?,
-        })
+        Ok(Self { runtime, handle, status: Status::checked(status)? })
     }
 
     /// Its source, tag and length.

@@ -19,11 +19,7 @@ impl<'mpi, D: Owned> Persistent<'mpi, D> {
         mode: Option<Mode>,
         data: D,
     ) -> Self {
-        Self {
-            request: Request::idle(runtime, mode.is_none(), data),
-            address,
-            mode,
-        }
+        Self { request: Request::idle(runtime, mode.is_none(), data), address, mode }
     }
 
     pub(crate) fn into_request(mut self) -> Result<Request<'mpi, D>> {
@@ -38,9 +34,7 @@ impl<'mpi, D: Owned> Persistent<'mpi, D> {
         let began = self.request.begin(|runtime, data| unsafe {
             match mode {
                 Some(Mode::Standard)
-                    if data
-                        .run()
-                        .is_some_and(|bytes| runtime.try_send(address, bytes)) =>
+                    if data.run().is_some_and(|bytes| runtime.try_send(address, bytes)) =>
                 {
                     Ok(raw::Request::SENT)
                 }

@@ -47,9 +47,7 @@ impl<'mpi, D: Owned> Request<'mpi, D> {
     }
 
     pub(crate) fn idle_data(&mut self) -> Option<&mut D> {
-        self.data
-            .as_mut()
-            .filter(|_| self.handle == raw::Request::NULL)
+        self.data.as_mut().filter(|_| self.handle == raw::Request::NULL)
     }
 
     #[inline]
@@ -64,17 +62,13 @@ impl<'mpi, D: Owned> Request<'mpi, D> {
     }
 
     pub(crate) fn finish(&mut self) -> Result<Status> {
-        self.complete(Completion::Wait)
-            .map(|status| status.expect("a wait ends with a status"))
+        self.complete(Completion::Wait).map(|status| status.expect("a wait ends with a status"))
     }
 
     /// Waits for completion, and gives the buffer back.
     pub fn wait(mut self) -> Result<(D, Status)> {
         let status = self.finish()?;
-        Ok((
-            self.data.take().expect("only a wait takes the buffer"),
-            status,
-        ))
+        Ok((self.data.take().expect("only a wait takes the buffer"), status))
     }
 
     /// Polls once. If this gives a status, [`wait`](Self::wait) returns at once.
@@ -84,11 +78,7 @@ impl<'mpi, D: Owned> Request<'mpi, D> {
 
     /// Tries to cancel the operation. Its status then says whether that worked.
     pub fn cancel(&self) -> Result<()> {
-        if self.handle == raw::Request::NULL {
-            Ok(())
-        } else {
-            self.runtime.cancel(self.handle)
-        }
+        if self.handle == raw::Request::NULL { Ok(()) } else { self.runtime.cancel(self.handle) }
     }
 }
 
@@ -99,9 +89,7 @@ impl<D: Owned> Drop for Request<'_, D> {
             if self.is_receive {
                 let _ = self.cancel();
             }
-            let _ = self
-                .runtime
-                .free_request(&mut self.handle, Box::new(self.data.take()));
+            let _ = self.runtime.free_request(&mut self.handle, Box::new(self.data.take()));
         }
     }
 }

@@ -30,10 +30,7 @@ impl Status {
 
     /// Its length in values of `T`, or `None` if that is not a whole number.
     pub fn count<T>(&self) -> Option<usize> {
-        self.0
-            .len
-            .is_multiple_of(size_of::<T>())
-            .then(|| self.0.len / size_of::<T>().max(1))
+        self.0.len.is_multiple_of(size_of::<T>()).then(|| self.0.len / size_of::<T>().max(1))
     }
 
     /// Whether the operation was cancelled, and so moved nothing.

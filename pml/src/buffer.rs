@@ -21,41 +21,23 @@ unsafe impl Send for Buffer {}
 
 impl Buffer {
     /// No bytes.
-    pub const EMPTY: Self = Self {
-        base: std::ptr::dangling_mut(),
-        len: 0,
-        layout: None,
-    };
+    pub const EMPTY: Self = Self { base: std::ptr::dangling_mut(), len: 0, layout: None };
 
     /// One run of bytes.
     #[inline]
     pub fn bytes(base: *const u8, len: usize) -> Self {
         // An empty buffer may be null, which no slice may be.
-        if len == 0 {
-            Self::EMPTY
-        } else {
-            Self {
-                base: base.cast_mut(),
-                len,
-                layout: None,
-            }
-        }
+        if len == 0 { Self::EMPTY } else { Self { base: base.cast_mut(), len, layout: None } }
     }
 
     /// `count` elements of a type, or `None` if their size or reach overflows.
     pub fn typed(base: *const u8, count: usize, datatype: &Datatype) -> Option<Self> {
-        let len = count
-            .checked_mul(datatype.size())
-            .filter(|&len| isize::try_from(len).is_ok())?;
+        let len = count.checked_mul(datatype.size()).filter(|&len| isize::try_from(len).is_ok())?;
         datatype.span(count)?;
         Some(match datatype.dense(count) {
             Some(offset) => Self::bytes(base.wrapping_offset(offset), len),
             None if len == 0 => Self::EMPTY,
-            None => Self {
-                base: base.cast_mut(),
-                len,
-                layout: Some((datatype.clone(), 0)),
-            },
+            None => Self { base: base.cast_mut(), len, layout: Some((datatype.clone(), 0)) },
         })
     }
 
@@ -81,11 +63,7 @@ impl Buffer {
             None => Self::bytes(self.base.wrapping_add(range.start), range.len()),
             Some((datatype, start)) => {
                 let layout = Some((datatype.clone(), start + range.start));
-                Self {
-                    base: self.base,
-                    len: range.len(),
-                    layout,
-                }
+                Self { base: self.base, len: range.len(), layout }
             }
         }
     }
@@ -103,8 +81,7 @@ impl Buffer {
     #[inline(always)]
     pub(crate) unsafe fn as_slice(&self) -> Option<&[u8]> {
         // SAFETY: the caller vouches for the memory.
-        self.run()
-            .map(|base| unsafe { slice::from_raw_parts(base, self.len) })
+        self.run().map(|base| unsafe { slice::from_raw_parts(base, self.len) })
     }
 
     /// Fills `out` with the packed bytes from `offset` on.
@@ -161,10 +138,9 @@ impl Buffer {
         // SAFETY: the range is inside the buffer, for whose memory the caller vouches.
         unsafe {
             match &self.layout {
-                None => copy_small(
-                    slice::from_raw_parts_mut(self.base.add(offset), bytes.len()),
-                    bytes,
-                ),
+                None => {
+                    copy_small(slice::from_raw_parts_mut(self.base.add(offset), bytes.len()), bytes)
+                }
                 Some((datatype, start)) => scatter(datatype, start + offset, self.base, bytes),
             }
         }

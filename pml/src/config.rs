@@ -19,9 +19,7 @@ impl Config {
     /// Declares the framework's parameters, reads their values, and chooses a component.
     pub fn resolve(registry: &mut Registry) -> Self {
         let filter = registry.components("pml", &[("ob1", "Matching in software, over the BTLs")]);
-        let priority = registry
-            .priority("pml", "ob1", 20)
-            .filter(|_| filter.allows("ob1"));
+        let priority = registry.priority("pml", "ob1", 20).filter(|_| filter.allows("ob1"));
         let mut scope = registry.scope("pml", "ob1");
         let mut budget = |name, help| scope.size(name, 128 << 20).level(4).help(help).get();
         Self {

@@ -33,11 +33,7 @@ impl Envelope {
     /// An envelope from its parts.
     #[inline]
     pub const fn new(context: Context, source: u32, tag: Tag) -> Self {
-        Self {
-            context,
-            source,
-            tag,
-        }
+        Self { context, source, tag }
     }
 
     /// The one pattern of this shape that matches the envelope.
@@ -61,11 +57,7 @@ impl Pattern {
     /// `None` accepts any source, or any tag.
     #[inline]
     pub fn new(context: Context, source: Option<u32>, tag: Option<Tag>) -> Self {
-        Self(Envelope::new(
-            context,
-            source.unwrap_or(ANY),
-            tag.unwrap_or(Tag(ANY)),
-        ))
+        Self(Envelope::new(context, source.unwrap_or(ANY), tag.unwrap_or(Tag(ANY))))
     }
 
     #[inline]

@@ -23,13 +23,7 @@ pub enum Protocol {
 }
 
 impl Protocol {
-    const ALL: [Self; 5] = [
-        Self::Eager,
-        Self::Rendezvous,
-        Self::Copy,
-        Self::Get,
-        Self::Put,
-    ];
+    const ALL: [Self; 5] = [Self::Eager, Self::Rendezvous, Self::Copy, Self::Get, Self::Put];
 }
 
 impl fmt::Display for Protocol {
@@ -51,10 +45,7 @@ pub struct Tally {
 impl Tally {
     #[inline(always)]
     pub(crate) fn add(&mut self, is_new_message: bool, bytes: usize) {
-        *self += Self {
-            messages: is_new_message.into(),
-            bytes: bytes as u64,
-        };
+        *self += Self { messages: is_new_message.into(), bytes: bytes as u64 };
     }
 }
 
@@ -76,10 +67,7 @@ pub struct Counters {
 impl Counters {
     /// The protocols that were used.
     pub fn used(&self) -> impl Iterator<Item = (Protocol, Tally)> {
-        Protocol::ALL
-            .into_iter()
-            .zip(self.tallies)
-            .filter(|(_, tally)| *tally != Tally::default())
+        Protocol::ALL.into_iter().zip(self.tallies).filter(|(_, tally)| *tally != Tally::default())
     }
 
     /// The puts and gets into this rank that did not begin on the rail's `buffer_alignment`.

@@ -25,10 +25,7 @@ impl RequestId {
     #[doc(hidden)]
     #[inline]
     pub fn from_bits(bits: u64) -> Self {
-        Self {
-            index: bits as u32,
-            generation: (bits >> 32) as u32,
-        }
+        Self { index: bits as u32, generation: (bits >> 32) as u32 }
     }
 }
 
@@ -49,12 +46,7 @@ pub struct Status {
 impl Status {
     #[inline(always)]
     pub(crate) fn new(envelope: Envelope, message_len: usize, room: usize) -> Self {
-        Self {
-            envelope,
-            cancelled: false,
-            len: message_len.min(room),
-            message_len,
-        }
+        Self { envelope, cancelled: false, len: message_len.min(room), message_len }
     }
 
     /// Whether the end of the message was dropped.
@@ -125,10 +117,7 @@ impl Requests {
         request.status.envelope = envelope;
         // A vacant request's buffer holds no type, so there is nothing to drop.
         std::mem::forget(std::mem::replace(&mut request.buffer, buffer));
-        RequestId {
-            index,
-            generation: request.generation,
-        }
+        RequestId { index, generation: request.generation }
     }
 
     #[cold]
@@ -174,13 +163,7 @@ impl Requests {
 
     pub(crate) fn complete_cancelled(&mut self, index: u32) {
         let status = Status::new(self[index].status.envelope, 0, 0);
-        self.complete(
-            index,
-            Status {
-                cancelled: true,
-                ..status
-            },
-        );
+        self.complete(index, Status { cancelled: true, ..status });
     }
 
     #[inline(always)]
@@ -199,10 +182,7 @@ impl Requests {
     #[cold]
     fn vacate_released(&mut self, index: u32) {
         self[index].released = false;
-        self.charged -= self
-            .keepsakes
-            .remove(&index)
-            .map_or(0, |keepsake| keepsake.charge);
+        self.charged -= self.keepsakes.remove(&index).map_or(0, |keepsake| keepsake.charge);
         self.vacate(index);
     }
 
@@ -224,13 +204,7 @@ impl Requests {
             self.vacate(id.index);
         } else {
             self.disown(id.index);
-            self.keepsakes.insert(
-                id.index,
-                Keepsake {
-                    _owner: owner,
-                    charge,
-                },
-            );
+            self.keepsakes.insert(id.index, Keepsake { _owner: owner, charge });
             self.charged += charge;
         }
         Ok(())
@@ -246,11 +220,7 @@ impl Requests {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.keepsakes.is_empty()
-            && self
-                .table
-                .iter()
-                .all(|request| request.phase == Phase::Vacant)
+        self.keepsakes.is_empty() && self.table.iter().all(|request| request.phase == Phase::Vacant)
     }
 }
 

@@ -26,10 +26,7 @@ impl Config {
         let filter = registry.components(
             "rte",
             &[
-                (
-                    "pmi1",
-                    "Joins a job through its launcher, over the PMI-1 wire protocol",
-                ),
+                ("pmi1", "Joins a job through its launcher, over the PMI-1 wire protocol"),
                 ("single", "A job of one rank, which needs no launcher"),
             ],
         );
@@ -37,10 +34,7 @@ impl Config {
             let priority = registry.priority("rte", component, default);
             priority.filter(|_| filter.allows(component))
         };
-        Self {
-            pmi1_priority: priority("pmi1", 50),
-            single_priority: priority("single", 10),
-        }
+        Self { pmi1_priority: priority("pmi1", 50), single_priority: priority("single", 10) }
     }
 
     /// Joins the job. Under a launcher, a process can do so only once.

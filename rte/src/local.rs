@@ -12,21 +12,11 @@ use crate::{Error, Rank, Rte, usable_cpus, wire};
 /// been dropped, a fence that it has not entered fails instead of waiting for ever.
 pub fn in_process(size: u32) -> Vec<Arc<dyn Rte>> {
     let job = Job::new(size, false);
-    (0..size)
-        .map(|rank| {
-            Arc::new(Local {
-                job: job.clone(),
-                rank: Rank(rank),
-            }) as _
-        })
-        .collect()
+    (0..size).map(|rank| Arc::new(Local { job: job.clone(), rank: Rank(rank) }) as _).collect()
 }
 
 pub(crate) fn single() -> Arc<dyn Rte> {
-    Arc::new(Local {
-        job: Job::new(1, true),
-        rank: Rank(0),
-    })
+    Arc::new(Local { job: Job::new(1, true), rank: Rank(0) })
 }
 
 struct Job {
@@ -46,12 +36,7 @@ struct State {
 
 impl Job {
     fn new(size: u32, owns_process: bool) -> Arc<Self> {
-        Arc::new(Self {
-            size,
-            owns_process,
-            state: Mutex::default(),
-            changed: Condvar::new(),
-        })
+        Arc::new(Self { size, owns_process, state: Mutex::default(), changed: Condvar::new() })
     }
 }
 
@@ -62,10 +47,7 @@ struct Local {
 
 impl Local {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.job
-            .state
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        self.job.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn leave(&self) {
@@ -84,9 +66,7 @@ impl Rte for Local {
     }
 
     fn put(&self, key: &str, value: &[u8]) -> Result<(), Error> {
-        self.state()
-            .values
-            .insert((self.rank, key.into()), value.into());
+        self.state().values.insert((self.rank, key.into()), value.into());
         Ok(())
     }
 
@@ -106,21 +86,14 @@ impl Rte for Local {
             if let Some(rank) = state.left {
                 return Err(Error::Left(rank));
             }
-            state = self
-                .job
-                .changed
-                .wait(state)
-                .unwrap_or_else(PoisonError::into_inner);
+            state = self.job.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
         }
         Ok(())
     }
 
     fn get(&self, peer: Rank, key: &str) -> Result<Vec<u8>, Error> {
         let value = self.state().values.get(&(peer, key.into())).cloned();
-        value.ok_or_else(|| Error::Missing {
-            peer,
-            key: key.into(),
-        })
+        value.ok_or_else(|| Error::Missing { peer, key: key.into() })
     }
 
     fn finalize(&self) -> Result<(), Error> {

@@ -4,10 +4,7 @@ use std::{num::NonZero, thread};
 
 /// This machine's name, for messages.
 pub fn host_name() -> String {
-    rustix::system::uname()
-        .nodename()
-        .to_string_lossy()
-        .into_owned()
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
 /// How many threads can run at once within this thread's affinity mask and cgroup quota.

@@ -19,8 +19,7 @@ pub const LINE_LIMIT: usize = 4096;
 
 /// The value of a field of a line.
 pub fn field<'a>(line: &'a str, name: &str) -> Option<&'a str> {
-    line.split_ascii_whitespace()
-        .find_map(|word| word.strip_prefix(name)?.strip_prefix('='))
+    line.split_ascii_whitespace().find_map(|word| word.strip_prefix(name)?.strip_prefix('='))
 }
 
 /// The exit status for an abort code: its low byte, but never success for a code other than 0.

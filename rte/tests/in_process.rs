@@ -37,15 +37,6 @@ fn a_fence_makes_every_put_visible() {
 
 #[test]
 fn an_abort_fails_the_fences_of_the_others() {
-    let fences = job(3, |rte| {
-        if rte.rank() == Rank(1) {
-            rte.abort(3)
-        } else {
-            rte.fence()
-        }
-    });
-    assert!(matches!(
-        fences[..],
-        [Err(Error::Left(Rank(1))), Err(Error::Left(Rank(1)))]
-    ));
+    let fences = job(3, |rte| if rte.rank() == Rank(1) { rte.abort(3) } else { rte.fence() });
+    assert!(matches!(fences[..], [Err(Error::Left(Rank(1))), Err(Error::Left(Rank(1)))]));
 }

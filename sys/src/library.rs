@@ -143,18 +143,13 @@ mod tests {
 
     #[test]
     fn an_absent_library_is_named() {
-        let error = Handle::open(c"libironrail-absent.so.1")
-            .err()
-            .unwrap()
-            .to_string();
+        let error = Handle::open(c"libironrail-absent.so.1").err().unwrap().to_string();
         assert!(error.contains("libironrail-absent.so.1") && error.contains("rdma-core"));
     }
 
     #[test]
     fn an_absent_function_is_named() {
-        let error = Library::resolve(&Handle::open(c"libc.so.6").unwrap())
-            .err()
-            .unwrap();
+        let error = Library::resolve(&Handle::open(c"libc.so.6").unwrap()).err().unwrap();
         assert!(matches!(error, LoadError::TooOld("ibv_ack_async_event")));
     }
 }

@@ -48,16 +48,8 @@ fn layouts_match_the_c_compiler() {
     }
     let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
     std::fs::write(&file, source).unwrap();
-    let output = Command::new("cc")
-        .arg("-fsyntax-only")
-        .arg(file.path())
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    let output = Command::new("cc").arg("-fsyntax-only").arg(file.path()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
 #[test]

@@ -8,24 +8,13 @@ use crate::{installation, trial};
 
 pub(crate) fn trials() -> Vec<Trial> {
     vec![
-        trial("failures::mistakes_return_their_class", || {
-            Job::c("mistakes", 2).run().printed("")
-        }),
-        trial(
-            "failures::mistakes_are_fatal_by_default",
-            mistakes_are_fatal_by_default,
-        ),
+        trial("failures::mistakes_return_their_class", || Job::c("mistakes", 2).run().printed("")),
+        trial("failures::mistakes_are_fatal_by_default", mistakes_are_fatal_by_default),
         trial("failures::unknown_component", unknown_component),
         trial("failures::unreachable_peer", unreachable_peer),
-        trial(
-            "failures::abort_without_a_launcher",
-            abort_without_a_launcher,
-        ),
+        trial("failures::abort_without_a_launcher", abort_without_a_launcher),
         trial("failures::panicking_rank", panicking_rank),
-        with_own_mounts(
-            "failures::nothing_is_left_in_dev_shm",
-            nothing_is_left_in_dev_shm,
-        ),
+        with_own_mounts("failures::nothing_is_left_in_dev_shm", nothing_is_left_in_dev_shm),
         with_own_mounts("failures::full_backing_directory", full_backing_directory),
     ]
 }
@@ -35,17 +24,11 @@ pub(crate) fn endings(transport: &'static Transport) {
     let end = |way| Job::c("endings", 2).args([way]).on(transport).run();
     let aborted = end("abort");
     aborted.failed(2, &["rank 1", "42"]);
-    assert_eq!(
-        (aborted.status, aborted.out.as_str()),
-        (Some(42), "last words\n")
-    );
+    assert_eq!((aborted.status, aborted.out.as_str()), (Some(42), "last words\n"));
     end("mistake").failed(2, &["rank 1", "MPI_Send", "no rank 2"]);
     end("leave").failed(1, &["rank 1", "inalize"]);
     let killed = end("kill");
-    assert!(
-        killed.status == Some(128 + 9) && killed.err.contains("rank 1"),
-        "{killed:?}"
-    );
+    assert!(killed.status == Some(128 + 9) && killed.err.contains("rank 1"), "{killed:?}");
 }
 
 fn alone(program: &str) -> std::process::Command {
@@ -64,20 +47,14 @@ fn mistakes_are_fatal_by_default() {
 }
 
 fn unknown_component() {
-    Job::c("environment", 4)
-        .mca("btl", "self,warp")
-        .run()
-        .failed(1, &["`warp`", "sm"]);
+    Job::c("environment", 4).mca("btl", "self,warp").run().failed(1, &["`warp`", "sm"]);
     Finished::of(alone("environment").env("IRONRAIL_MCA_btl", "self,warp"))
         .failed(1, &["`warp`", "sm"]);
 }
 
 fn unreachable_peer() {
     // Each rank may find out for itself before the launcher ends it.
-    Job::c("environment", 2)
-        .mca("btl", "self")
-        .run()
-        .failed(3, &["cannot reach rank", "btl"]);
+    Job::c("environment", 2).mca("btl", "self").run().failed(3, &["cannot reach rank", "btl"]);
 }
 
 fn abort_without_a_launcher() {
@@ -86,10 +63,7 @@ fn abort_without_a_launcher() {
 
 fn panicking_rank() {
     let job = Job::rust("panic", 3).run();
-    assert!(
-        job.status == Some(101) && job.err.contains("rank 1 gives up"),
-        "{job:?}"
-    );
+    assert!(job.status == Some(101) && job.err.contains("rank 1 gives up"), "{job:?}");
 }
 
 const OWN_MOUNTS: &[&str] = &["unshare", "--map-root-user", "--mount", "bash"];

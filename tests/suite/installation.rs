@@ -32,10 +32,8 @@ fn target_folder() -> PathBuf {
 pub(crate) fn get() -> &'static Installation {
     static INSTALLATION: OnceLock<Option<Installation>> = OnceLock::new();
     let prepare = || {
-        let installation = Installation {
-            prefix: folder().join("prefix"),
-            programs: folder().join("programs"),
-        };
+        let installation =
+            Installation { prefix: folder().join("prefix"), programs: folder().join("programs") };
         // The Soft-RoCE guest sees what was built before it booted.
         if ironrail_rte::host_name() != "softroce" {
             installation.refresh();
@@ -43,38 +41,25 @@ pub(crate) fn get() -> &'static Installation {
         installation
     };
     let prepared = INSTALLATION.get_or_init(|| std::panic::catch_unwind(prepare).ok());
-    prepared
-        .as_ref()
-        .expect("the installation failed; see the first error")
+    prepared.as_ref().expect("the installation failed; see the first error")
 }
 
 pub(crate) fn assignment(name: &str, path: &Path) -> OsString {
-    [name.as_ref(), "=".as_ref(), path.as_os_str()]
-        .into_iter()
-        .collect()
+    [name.as_ref(), "=".as_ref(), path.as_os_str()].into_iter().collect()
 }
 
 /// `make`, deaf to the options of any `make` above it.
 pub(crate) fn make(goal: &str) -> Command {
     let mut make = Command::new("make");
-    make.current_dir(source_root())
-        .env_remove("MAKEFLAGS")
-        .env_remove("DESTDIR");
-    make.args([goal, "PROFILE=dev"])
-        .arg(assignment("CARGO_TARGET_DIR", &target_folder()));
+    make.current_dir(source_root()).env_remove("MAKEFLAGS").env_remove("DESTDIR");
+    make.args([goal, "PROFILE=dev"]).arg(assignment("CARGO_TARGET_DIR", &target_folder()));
     make
 }
 
 #[track_caller]
 pub(crate) fn succeed(command: &mut Command) {
-    let output = command
-        .output()
-        .unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    assert!(
-        output.status.success(),
-        "{command:?}:\n{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}:\n{}", String::from_utf8_lossy(&output.stderr));
 }
 
 fn modified(path: impl AsRef<Path>) -> Option<SystemTime> {
@@ -93,40 +78,19 @@ impl Installation {
         let sources: Vec<PathBuf> = listing.map(|entry| entry.unwrap().path()).collect();
         let built =
             ["debug/ironrail", "debug/libmpi_abi.so"].map(|name| target_folder().join(name));
-        let copied = [
-            "Makefile",
-            "scripts/install",
-            "abi/include/mpi.h",
-            "tools/ironrail.pc.in",
-        ]
-        .map(|name| source_root().join(name));
+        let copied = ["Makefile", "scripts/install", "abi/include/mpi.h", "tools/ironrail.pc.in"]
+            .map(|name| source_root().join(name));
         let stamp = folder().join("stamp");
-        if modified(&stamp)
-            > sources
-                .iter()
-                .chain(&built)
-                .chain(&copied)
-                .filter_map(modified)
-                .max()
+        if modified(&stamp) > sources.iter().chain(&built).chain(&copied).filter_map(modified).max()
         {
             return;
         }
 
         succeed(make("install").arg(assignment("PREFIX", &self.prefix)));
-        for source in sources
-            .iter()
-            .filter(|path| path.extension() == Some("c".as_ref()))
-        {
+        for source in sources.iter().filter(|path| path.extension() == Some("c".as_ref())) {
             let mut mpicc = Command::new(self.prefix.join("bin/mpicc"));
-            mpicc
-                .args(WARNINGS)
-                .args(["-O1", "-g", "-pthread"])
-                .arg(source);
-            succeed(
-                mpicc
-                    .arg("-o")
-                    .arg(self.programs.join(source.file_stem().unwrap())),
-            );
+            mpicc.args(WARNINGS).args(["-O1", "-g", "-pthread"]).arg(source);
+            succeed(mpicc.arg("-o").arg(self.programs.join(source.file_stem().unwrap())));
         }
         fs::write(stamp, "Its time is that of the last installation.\n").unwrap();
     }

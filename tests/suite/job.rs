@@ -16,11 +16,7 @@ const TIMED_OUT: i32 = 124;
 /// A command that finds no library path and no parameters of the developer's.
 pub(crate) fn limited(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("timeout");
-    command
-        .args(["-k", "10", SECONDS])
-        .arg(program)
-        .stdin(Stdio::null())
-        .env_clear();
+    command.args(["-k", "10", SECONDS]).arg(program).stdin(Stdio::null()).env_clear();
     command.envs(env::vars_os().filter(|(name, _)| name == "PATH" || name == "TMPDIR"));
     command
 }
@@ -34,15 +30,8 @@ pub(crate) fn script(shell: &[&str], text: &str) -> Finished {
     path.push(":");
     path.push(env::var_os("PATH").unwrap());
     let mut command = limited(shell[0]);
-    command
-        .args(&shell[1..])
-        .args(["-euc", text])
-        .current_dir(&folder);
-    Finished::of(
-        command
-            .env("PATH", path)
-            .env("programs", &installation.programs),
-    )
+    command.args(&shell[1..]).args(["-euc", text]).current_dir(&folder);
+    Finished::of(command.env("PATH", path).env("programs", &installation.programs))
 }
 
 pub(crate) struct Job {
@@ -55,21 +44,11 @@ pub(crate) struct Job {
 
 impl Job {
     fn new(ranks: u32, program: OsString, rust_program: Option<&'static str>) -> Self {
-        Self {
-            ranks,
-            command: vec![program],
-            rust_program,
-            options: Vec::new(),
-            transport: None,
-        }
+        Self { ranks, command: vec![program], rust_program, options: Vec::new(), transport: None }
     }
 
     pub(crate) fn c(program: &str, ranks: u32) -> Self {
-        Self::new(
-            ranks,
-            installation::get().programs.join(program).into(),
-            None,
-        )
+        Self::new(ranks, installation::get().programs.join(program).into(), None)
     }
 
     pub(crate) fn rust(program: &'static str, ranks: u32) -> Self {
@@ -82,8 +61,7 @@ impl Job {
     }
 
     pub(crate) fn mca(mut self, name: &str, value: &str) -> Self {
-        self.options
-            .extend(["--mca", name, value].map(String::from));
+        self.options.extend(["--mca", name, value].map(String::from));
         self
     }
 
@@ -104,11 +82,7 @@ impl Job {
             mpiexec.envs(transport.slow.then_some(("SUITE_SLOW", "1")));
         }
         let Some(rail) = self.transport.and_then(Transport::rail) else {
-            return Finished::of(
-                mpiexec
-                    .args(["-n", &self.ranks.to_string()])
-                    .args(&self.command),
-            );
+            return Finished::of(mpiexec.args(["-n", &self.ranks.to_string()]).args(&self.command));
         };
 
         for rank in 0..self.ranks {
@@ -121,10 +95,7 @@ impl Job {
         let before = rail.bytes_sent();
         let finished = Finished::of(&mut mpiexec);
         if before.is_some() && self.ranks > 1 {
-            assert!(
-                rail.bytes_sent() > before,
-                "nothing crossed the rail: {finished:?}"
-            );
+            assert!(rail.bytes_sent() > before, "nothing crossed the rail: {finished:?}");
         }
         finished
     }
@@ -147,11 +118,7 @@ impl Finished {
             out: text(&output.stdout),
             err: text(&output.stderr),
         };
-        assert_ne!(
-            finished.status,
-            Some(TIMED_OUT),
-            "no end in {SECONDS} s: {finished:?}"
-        );
+        assert_ne!(finished.status, Some(TIMED_OUT), "no end in {SECONDS} s: {finished:?}");
         finished
     }
 
@@ -172,10 +139,7 @@ impl Finished {
     pub(crate) fn failed(&self, lines: usize, parts: &[&str]) {
         assert!(matches!(self.status, Some(1..TIMED_OUT)), "{self:?}");
         assert!((1..=lines).contains(&self.err.lines().count()), "{self:?}");
-        assert!(
-            self.err.lines().all(|line| line.starts_with("ironrail: ")),
-            "{self:?}"
-        );
+        assert!(self.err.lines().all(|line| line.starts_with("ironrail: ")), "{self:?}");
         assert!(parts.iter().all(|part| self.err.contains(part)), "{self:?}");
     }
 }

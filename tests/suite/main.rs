@@ -75,10 +75,7 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
         }
     }
     let sizes = || Job::c("sizes", 2).args(transport.limits());
-    add(
-        "sizes",
-        Box::new(move || sizes().on(transport).run().printed("")),
-    );
+    add("sizes", Box::new(move || sizes().on(transport).run().printed("")));
     if transport.has_background_progress() {
         add("background", passes("background", 2));
     }
@@ -86,12 +83,7 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
         add("huge", passes("huge", 2));
         add(
             "start_64_ranks",
-            Box::new(move || {
-                Job::c("environment", 64)
-                    .on(transport)
-                    .run()
-                    .printed("64\n")
-            }),
+            Box::new(move || Job::c("environment", 64).on(transport).run().printed("64\n")),
         );
     }
     for name in ["api", "drops", "no_allocation"] {

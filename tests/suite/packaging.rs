@@ -30,14 +30,8 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("packaging::a_program_runs_without_a_launcher", || {
             script(&["bash"], r#""$programs/environment""#).printed("1\n");
         }),
-        trial(
-            "packaging::a_staged_tree_works_after_a_move",
-            a_staged_tree_works_after_a_move,
-        ),
-        trial(
-            "packaging::a_job_survives_a_reinstallation",
-            a_job_survives_a_reinstallation,
-        ),
+        trial("packaging::a_staged_tree_works_after_a_move", a_staged_tree_works_after_a_move),
+        trial("packaging::a_job_survives_a_reinstallation", a_job_survives_a_reinstallation),
     ]
 }
 
@@ -49,19 +43,12 @@ fn scratch() -> TempDir {
 fn a_staged_tree_works_after_a_move() {
     let folder = scratch();
     let stage = folder.path().join("the stage");
-    succeed(
-        make("install")
-            .arg(assignment("DESTDIR", &stage))
-            .arg("PREFIX=/opt/it's mpi"),
-    );
+    succeed(make("install").arg(assignment("DESTDIR", &stage)).arg("PREFIX=/opt/it's mpi"));
     fs::rename(stage.join("opt/it's mpi"), folder.path().join("new home")).unwrap();
 
     let run = |text: &str| {
         let mut shell = limited("bash");
-        shell
-            .args(["-euc", text])
-            .current_dir(&folder)
-            .env("flags", WARNINGS.join(" "));
+        shell.args(["-euc", text]).current_dir(&folder).env("flags", WARNINGS.join(" "));
         Finished::of(shell.env("source", source_root().join("tests/programs/environment.c")))
     };
     run("find . ! -type d -printf '%P %l\\n' | sed 's|^new home/||; s| $||' | sort").printed(FILES);
@@ -71,11 +58,7 @@ fn a_staged_tree_works_after_a_move() {
         eval "cc $flags \"\$source\" $(pkg-config --cflags --libs ironrail) -o plain"; mpiexec -n 3 ./plain
         cc $flags "$source" -I"new home/include" -L"new home/lib" -lmpi -o by-name
         readelf -d by-name | grep -o 'libmpi[a-z_.0-9]*'; pkg-config --modversion ironrail"#;
-    run(builds).printed(concat!(
-        "2\n3\nlibmpi_abi.so.1\n",
-        env!("CARGO_PKG_VERSION"),
-        "\n"
-    ));
+    run(builds).printed(concat!("2\n3\nlibmpi_abi.so.1\n", env!("CARGO_PKG_VERSION"), "\n"));
 }
 
 fn a_job_survives_a_reinstallation() {
@@ -86,16 +69,10 @@ fn a_job_survives_a_reinstallation() {
     let install = || succeed(make("install").arg(assignment("PREFIX", &relative)));
     install();
     let source = source_root().join("tests/programs/endings.c");
-    succeed(
-        limited(prefix.join("bin/mpicc"))
-            .arg(source)
-            .current_dir(&folder),
-    );
+    succeed(limited(prefix.join("bin/mpicc")).arg(source).current_dir(&folder));
 
     let mut mpiexec = limited(prefix.join("bin/mpiexec"));
-    mpiexec
-        .args(["-n", "2", "./a.out", "reinstalled"])
-        .current_dir(&folder);
+    mpiexec.args(["-n", "2", "./a.out", "reinstalled"]).current_dir(&folder);
     let mut job = mpiexec.stdout(Stdio::null()).spawn().unwrap();
     while !folder.path().join("waiting").exists() {
         assert_eq!(job.try_wait().unwrap(), None);

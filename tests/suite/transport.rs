@@ -14,12 +14,7 @@ pub(crate) struct Transport {
 }
 
 const fn sm(name: &'static str, parameters: &'static [(&'static str, &'static str)]) -> Transport {
-    Transport {
-        name,
-        component: "sm",
-        parameters,
-        slow: false,
-    }
+    Transport { name, component: "sm", parameters, slow: false }
 }
 
 const TINY: &[(&str, &str)] = &[
@@ -43,25 +38,10 @@ const NO_BACKGROUND: (&str, &str) = ("mpi_background_progress", "0");
 pub(crate) static ALL: [Transport; 6] = [
     sm("sm", &[]),
     sm("sm_two_copies", &[("btl_sm_single_copy_mechanism", "none")]),
-    Transport {
-        slow: true,
-        ..sm("sm_tiny", TINY)
-    },
+    Transport { slow: true, ..sm("sm_tiny", TINY) },
     sm("sm_put_only", &[("btl_sm_flags", "send,put")]),
-    sm(
-        "sm_sleeping",
-        &[
-            NO_BACKGROUND,
-            ("mpi_sleep_after", "0"),
-            ("mpi_spin_time", "0"),
-        ],
-    ),
-    Transport {
-        name: "verbs",
-        component: "verbs",
-        parameters: &[],
-        slow: true,
-    },
+    sm("sm_sleeping", &[NO_BACKGROUND, ("mpi_sleep_after", "0"), ("mpi_spin_time", "0")]),
+    Transport { name: "verbs", component: "verbs", parameters: &[], slow: true },
 ];
 
 impl Transport {
@@ -78,9 +58,7 @@ impl Transport {
         let btl = format!("self,{}", self.component);
         let fixed = [("btl", btl.as_str()), ("mca_base_strict", "1")];
         let all = fixed.iter().chain(self.parameters);
-        all.flat_map(|&(name, value)| ["--mca", name, value])
-            .map(String::from)
-            .collect()
+        all.flat_map(|&(name, value)| ["--mca", name, value]).map(String::from).collect()
     }
 
     /// The values of the component's size parameters: wherever it changes protocol is among them.
@@ -105,9 +83,8 @@ impl Transport {
 
     /// The rail that `IRONRAIL_TEST_VERBS_DEVICES` names, if this transport uses one.
     pub(crate) fn rail(&self) -> Option<Rail> {
-        let devices = env::var("IRONRAIL_TEST_VERBS_DEVICES")
-            .ok()
-            .filter(|_| self.needs_device())?;
+        let devices =
+            env::var("IRONRAIL_TEST_VERBS_DEVICES").ok().filter(|_| self.needs_device())?;
         Some(Rail(devices.split(',').map(String::from).collect()))
     }
 }
@@ -122,9 +99,7 @@ impl Rail {
 
     /// What has left the first end of a Soft-RoCE rail. A device that talks to itself adds nothing.
     pub(crate) fn bytes_sent(&self) -> Option<u64> {
-        let interface = self.0[0]
-            .strip_prefix("rxe_")
-            .filter(|_| self.0.len() > 1)?;
+        let interface = self.0[0].strip_prefix("rxe_").filter(|_| self.0.len() > 1)?;
         let counter = format!("/sys/class/net/{interface}/statistics/tx_bytes");
         Some(fs::read_to_string(counter).unwrap().trim().parse().unwrap())
     }

@@ -52,10 +52,7 @@ pub(crate) fn main(language: Language, mut arguments: Vec<OsString>) -> u8 {
     };
     // Like `CC`, the variable may hold several words, as in `ccache gcc`.
     let chosen = env::var_os(variable).unwrap_or_default();
-    let words = chosen
-        .as_bytes()
-        .split(u8::is_ascii_whitespace)
-        .filter(|word| !word.is_empty());
+    let words = chosen.as_bytes().split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
     let mut command: Vec<OsString> = words.map(|word| OsStr::from_bytes(word).into()).collect();
     if command.is_empty() {
         command.push(usual.into());
@@ -64,13 +61,9 @@ pub(crate) fn main(language: Language, mut arguments: Vec<OsString>) -> u8 {
     let include = joined("-I", &prefix.join("include"));
     let link = link_options(&prefix.join("lib"));
     // Without an input (`mpicc -v`), naming our library would make the compiler try to link.
-    let has_input = arguments
-        .iter()
-        .any(|word| word == "-" || !word.as_bytes().starts_with(b"-"));
+    let has_input = arguments.iter().any(|word| word == "-" || !word.as_bytes().starts_with(b"-"));
     let links = (has_input || show.is_some())
-        && !arguments
-            .iter()
-            .any(|word| NO_LINK.iter().any(|option| word == option));
+        && !arguments.iter().any(|word| NO_LINK.iter().any(|option| word == option));
     command.push(include.clone());
     command.extend(arguments);
     if links {
@@ -122,11 +115,7 @@ fn quote(word: &[u8]) -> Vec<u8> {
         return word.into();
     }
     // Build systems look for a bare `-I` or `-L`, followed by a path in double quotes.
-    let bare = if word.starts_with(b"-I") || word.starts_with(b"-L") {
-        2
-    } else {
-        0
-    };
+    let bare = if word.starts_with(b"-I") || word.starts_with(b"-L") { 2 } else { 0 };
     let mut quoted = [&word[..bare], b"\""].concat();
     for &byte in &word[bare..] {
         if b"\"\\$`".contains(&byte) {

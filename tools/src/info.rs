@@ -70,21 +70,12 @@ impl Options {
             if names.contains(&wanted) {
                 return Ok(());
             }
-            Err(format!(
-                "there is no {what} `{wanted}`; choose from {}",
-                names.join(", ")
-            ))
+            Err(format!("there is no {what} `{wanted}`; choose from {}", names.join(", ")))
         };
         let frameworks = registry.parameters().map(|p| &*p.framework);
         among("framework", framework, frameworks.collect())?;
-        let within = registry
-            .parameters()
-            .filter(|p| self.covers(&p.framework, ""));
-        among(
-            "such component as",
-            component,
-            within.map(|p| &*p.component).collect(),
-        )
+        let within = registry.parameters().filter(|p| self.covers(&p.framework, ""));
+        among("such component as", component, within.map(|p| &*p.component).collect())
     }
 }
 
@@ -129,11 +120,7 @@ fn components(
                 continue;
             }
             let heading = std::mem::take(&mut heading);
-            writeln!(
-                out,
-                "{heading}  {framework:<5} {name:<7} {}",
-                component.description
-            )?;
+            writeln!(out, "{heading}  {framework:<5} {name:<7} {}", component.description)?;
             if let Some(transports) = transports.filter(|_| framework == "btl") {
                 writeln!(out, "{:16}{}", "", availability(name, transports))?;
             }
@@ -143,22 +130,11 @@ fn components(
 }
 
 fn availability(component: &str, transports: &Transports) -> String {
-    if let Some((_, why)) = transports
-        .passed_over()
-        .find(|(name, _)| *name == component)
-    {
+    if let Some((_, why)) = transports.passed_over().find(|(name, _)| *name == component) {
         return format!("not available: {why}");
     }
-    let modules = transports
-        .modules()
-        .filter(|module| module.component == component);
-    format!(
-        "available as {}",
-        modules
-            .map(Properties::label)
-            .collect::<Vec<_>>()
-            .join(", ")
-    )
+    let modules = transports.modules().filter(|module| module.component == component);
+    format!("available as {}", modules.map(Properties::label).collect::<Vec<_>>().join(", "))
 }
 
 fn parameters(out: &mut impl Write, options: &Options, registry: &Registry) -> io::Result<()> {
@@ -170,20 +146,9 @@ fn parameters(out: &mut impl Write, options: &Options, registry: &Registry) -> i
 
     writeln!(out, "\nParameters")?;
     for parameter in shown {
-        let Parameter {
-            name,
-            kind,
-            value,
-            source,
-            level,
-            help,
-            ..
-        } = parameter;
+        let Parameter { name, kind, value, source, level, help, .. } = parameter;
         let value = if value.is_empty() { "\"\"" } else { value };
-        writeln!(
-            out,
-            "  {name} = {value}  ({kind}, level {level}, source: {source})"
-        )?;
+        writeln!(out, "  {name} = {value}  ({kind}, level {level}, source: {source})")?;
         writeln!(out, "      {help}")?;
         if !parameter.choices.is_empty() {
             writeln!(out, "      One of: {}", parameter.choices.join(", "))?;
@@ -196,11 +161,7 @@ fn parameters(out: &mut impl Write, options: &Options, registry: &Registry) -> i
         }
     }
     if !hidden.is_empty() {
-        writeln!(
-            out,
-            "\n{} more are of higher levels; --all shows them.",
-            hidden.len()
-        )?;
+        writeln!(out, "\n{} more are of higher levels; --all shows them.", hidden.len())?;
     }
     Ok(())
 }

@@ -38,10 +38,7 @@ struct Verbatim {
 fn main() -> ExitCode {
     let mut arguments = env::args_os();
     let called = arguments.next().unwrap_or_default();
-    let status = match Path::new(&called)
-        .file_name()
-        .and_then(|name| name.to_str())
-    {
+    let status = match Path::new(&called).file_name().and_then(|name| name.to_str()) {
         Some(name @ ("mpiexec" | "mpirun")) => run::main(name, arguments.collect()),
         Some("mpicc") => cc::main(cc::Language::C, arguments.collect()),
         Some("mpicxx" | "mpic++") => cc::main(cc::Language::Cxx, arguments.collect()),
@@ -75,19 +72,12 @@ impl Tool {
 /// Writes a message to standard error, under the program's name.
 fn say(message: impl Display) {
     let lines = message.to_string();
-    let text: String = lines
-        .lines()
-        .map(|line| format!("ironrail: {line}\n"))
-        .collect();
+    let text: String = lines.lines().map(|line| format!("ironrail: {line}\n")).collect();
     // With standard error gone, the exit status has to speak alone.
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
 /// The status that a shell gives when it cannot start a command for this reason.
 fn status_of_failed_start(error: &io::Error) -> u8 {
-    if error.kind() == io::ErrorKind::NotFound {
-        127
-    } else {
-        126
-    }
+    if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }
 }

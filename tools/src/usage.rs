@@ -26,9 +26,7 @@ impl Parameters {
     pub(crate) fn pairs(&self) -> Result<Vec<(String, String)>, String> {
         let pair = |[name, value]: &[String; 2]| {
             if name.is_empty() || name.contains('=') {
-                return Err(format!(
-                    "`{name}` is not a parameter's name; write --mca NAME VALUE"
-                ));
+                return Err(format!("`{name}` is not a parameter's name; write --mca NAME VALUE"));
             }
             Ok((name.clone(), value.clone()))
         };

@@ -14,11 +14,7 @@ impl Route {
     /// From the local `port` to `lid` in the same InfiniBand subnet. Ethernet ignores `lid`, and
     /// needs [`Route::global`].
     pub fn new(port: u8, lid: u16) -> Self {
-        Self(ibv_ah_attr {
-            port_num: port,
-            dlid: lid,
-            ..Default::default()
-        })
+        Self(ibv_ah_attr { port_num: port, dlid: lid, ..Default::default() })
     }
 
     /// Addresses packets from the local GID at `source_index` to `destination`.
@@ -63,10 +59,7 @@ impl AddressHandle {
         // SAFETY: the domain is alive and the route is valid for writing.
         let raw = unsafe { (context.library().ibv_create_ah)(domain.raw(), &mut route.0) };
         let raw = context.created("ibv_create_ah", raw)?;
-        Ok(Self {
-            raw,
-            domain: domain.clone(),
-        })
+        Ok(Self { raw, domain: domain.clone() })
     }
 
     pub(crate) fn raw(&self) -> *mut ibv_ah {

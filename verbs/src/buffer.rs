@@ -38,16 +38,9 @@ impl Buffer {
         // SAFETY: a new anonymous mapping overlaps nothing.
         let start = unsafe { libc::mmap(ptr::null_mut(), len, protection, flags, -1, 0) };
         if start == libc::MAP_FAILED {
-            return Err(Error::call(
-                "mmap",
-                domain.context().name(),
-                io::Error::last_os_error(),
-            ));
+            return Err(Error::call("mmap", domain.context().name(), io::Error::last_os_error()));
         }
-        let pages = Pages {
-            start: start.cast(),
-            len,
-        };
+        let pages = Pages { start: start.cast(), len };
         // SAFETY: the pages outlive the region, and no reference to them is handed out.
         let region = unsafe { MemoryRegion::new(domain, pages.start, len, access) }?;
         Ok(Self { region, pages })
@@ -66,27 +59,14 @@ impl Buffer {
     /// If `range` is not within the buffer, or covers 4 GiB or more.
     #[inline]
     pub fn segment(&self, range: Range<usize>) -> Segment {
-        assert!(
-            range.end <= self.pages.len,
-            "the segment is outside the buffer"
-        );
-        let len = range
-            .len()
-            .try_into()
-            .expect("a segment is shorter than 4 GiB");
-        Segment::new(
-            self.as_ptr().wrapping_add(range.start),
-            len,
-            self.region.local_key(),
-        )
+        assert!(range.end <= self.pages.len, "the segment is outside the buffer");
+        let len = range.len().try_into().expect("a segment is shorter than 4 GiB");
+        Segment::new(self.as_ptr().wrapping_add(range.start), len, self.region.local_key())
     }
 
     /// How a peer names the byte at `offset`.
     pub fn remote(&self, offset: usize) -> Remote {
         let address = self.as_ptr().wrapping_add(offset) as u64;
-        Remote {
-            address,
-            key: self.region.remote_key(),
-        }
+        Remote { address, key: self.region.remote_key() }
     }
 }

@@ -41,12 +41,7 @@ impl CompletionChannel {
         // SAFETY: the context is open.
         let raw = unsafe { (context.library().ibv_create_comp_channel)(context.raw()) };
         let raw = context.created("ibv_create_comp_channel", raw)?;
-        let channel = Self {
-            inner: Arc::new(Inner {
-                raw,
-                context: context.clone(),
-            }),
-        };
+        let channel = Self { inner: Arc::new(Inner { raw, context: context.clone() }) };
         context.set_nonblocking(channel.as_fd().as_raw_fd())?;
         Ok(channel)
     }

@@ -51,13 +51,7 @@ impl CompletionQueue {
         // SAFETY: the context and the channel are alive.
         let raw = unsafe { create(context.raw(), entries, ptr::null_mut(), channel.raw(), 0) };
         let raw = context.pinned("ibv_create_cq", raw)?;
-        Ok(Self {
-            raw,
-            owner: Arc::new(Owner {
-                raw,
-                channel: channel.clone(),
-            }),
-        })
+        Ok(Self { raw, owner: Arc::new(Owner { raw, channel: channel.clone() }) })
     }
 
     /// Takes as many completions as have arrived and fit in `space`, oldest first.
@@ -84,18 +78,14 @@ impl CompletionQueue {
     /// do not count.
     pub fn arm(&self) -> Result<()> {
         // SAFETY: the queue is alive.
-        self.context().check("ibv_req_notify_cq", unsafe {
-            ibv_req_notify_cq(self.raw(), 0)
-        })
+        self.context().check("ibv_req_notify_cq", unsafe { ibv_req_notify_cq(self.raw(), 0) })
     }
 
     /// Like [`arm`](Self::arm), for the next failure or receive of a
     /// [solicited](crate::SendFlags::SOLICITED) send. It does not undo an `arm`.
     pub fn arm_solicited(&self) -> Result<()> {
         // SAFETY: the queue is alive.
-        self.context().check("ibv_req_notify_cq", unsafe {
-            ibv_req_notify_cq(self.raw(), 1)
-        })
+        self.context().check("ibv_req_notify_cq", unsafe { ibv_req_notify_cq(self.raw(), 1) })
     }
 
     /// The channel that the queue notifies.

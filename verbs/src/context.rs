@@ -74,12 +74,7 @@ impl Context {
         // SAFETY: `device` keeps the pointer alive.
         let raw = NonNull::new(unsafe { (library.ibv_open_device)(device.raw()) })
             .ok_or_else(|| Error::call("ibv_open_device", name, io::Error::last_os_error()))?;
-        let mut inner = Inner {
-            library,
-            raw,
-            name: name.to_owned(),
-            limits: Limits::default(),
-        };
+        let mut inner = Inner { library, raw, name: name.to_owned(), limits: Limits::default() };
 
         let mut attributes = ibv_device_attr::default();
         // SAFETY: the context is open and `attributes` is valid for writing.
@@ -101,9 +96,7 @@ impl Context {
             },
         };
 
-        let context = Self {
-            inner: Arc::new(inner),
-        };
+        let context = Self { inner: Arc::new(inner) };
         // SAFETY: the context is open.
         context.set_nonblocking(unsafe { (*raw.as_ptr()).async_fd })?;
         Ok(context)
@@ -149,8 +142,6 @@ impl Context {
 
     pub(crate) fn set_nonblocking(&self, descriptor: RawFd) -> Result<()> {
         // SAFETY: the call takes no pointers. The descriptor has no other status flag to keep.
-        self.check("fcntl", unsafe {
-            libc::fcntl(descriptor, libc::F_SETFL, libc::O_NONBLOCK)
-        })
+        self.check("fcntl", unsafe { libc::fcntl(descriptor, libc::F_SETFL, libc::O_NONBLOCK) })
     }
 }

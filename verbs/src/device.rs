@@ -101,7 +101,5 @@ fn make_fork_safe(library: &Library) -> Result<()> {
 /// `string` is a C string.
 pub(crate) unsafe fn text(string: *const c_char) -> String {
     // SAFETY: the caller's promise.
-    unsafe { CStr::from_ptr(string) }
-        .to_string_lossy()
-        .into_owned()
+    unsafe { CStr::from_ptr(string) }.to_string_lossy().into_owned()
 }

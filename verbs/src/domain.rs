@@ -37,9 +37,7 @@ impl ProtectionDomain {
         let raw = unsafe { (context.library().ibv_alloc_pd)(context.raw()) };
         let raw = context.created("ibv_alloc_pd", raw)?;
         let context = context.clone();
-        Ok(Self {
-            inner: Arc::new(Inner { raw, context }),
-        })
+        Ok(Self { inner: Arc::new(Inner { raw, context }) })
     }
 
     /// The device that the domain belongs to.

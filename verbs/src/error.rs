@@ -50,20 +50,13 @@ impl Error {
     #[cold]
     pub(crate) fn call(call: &'static str, device: &str, cause: io::Error) -> Self {
         let device = device.to_owned();
-        Self::Call {
-            call,
-            device,
-            cause,
-        }
+        Self::Call { call, device, cause }
     }
 
     /// Like [`Error::call`], for a call that pins memory.
     #[cold]
     pub(crate) fn pinning(call: &'static str, device: &str, cause: io::Error) -> Self {
-        let mut limit = libc::rlimit {
-            rlim_cur: libc::RLIM_INFINITY,
-            rlim_max: 0,
-        };
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
         // SAFETY: `limit` is valid for writing.
         unsafe { libc::getrlimit(libc::RLIMIT_MEMLOCK, &mut limit) };
         let limit = limit.rlim_cur;
@@ -77,11 +70,7 @@ impl Error {
             return Self::call(call, device, cause);
         }
         let device = device.to_owned();
-        Self::LockedMemory {
-            call,
-            device,
-            limit,
-        }
+        Self::LockedMemory { call, device, limit }
     }
 }
 

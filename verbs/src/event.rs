@@ -86,10 +86,6 @@ impl Context {
             (library.ibv_ack_async_event)(&mut raw);
             text((library.ibv_event_type_str)(raw.event_type))
         };
-        Ok(Some(Event {
-            scope,
-            is_failure,
-            description,
-        }))
+        Ok(Some(Event { scope, is_failure, description }))
     }
 }

@@ -96,9 +96,7 @@ impl ConnectionManager {
                 (library.rdma_bind_addr)(id, socket(address).as_mut_ptr().cast()),
             )?;
             context.check("rdma_listen", (library.rdma_listen)(id, BACKLOG))?;
-            manager
-                .address
-                .set_port(u16::from_be((library.rdma_get_src_port)(id)));
+            manager.address.set_port(u16::from_be((library.rdma_get_src_port)(id)));
         }
         Ok(manager)
     }
@@ -212,10 +210,7 @@ impl ConnectionManager {
                 None
             }
             (RDMA_CM_EVENT_CONNECT_REQUEST | RDMA_CM_EVENT_CONNECT_RESPONSE, request) => {
-                let mut path = ibv_qp_attr {
-                    qp_state: IBV_QPS_RTR,
-                    ..Default::default()
-                };
+                let mut path = ibv_qp_attr { qp_state: IBV_QPS_RTR, ..Default::default() };
                 // SAFETY: the identifier is alive, and both outputs are valid for writing.
                 let status = unsafe { (library.rdma_init_qp_attr)(line.id, &mut path, &mut 0) };
                 self.context.check("rdma_init_qp_attr", status)?;

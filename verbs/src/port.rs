@@ -50,9 +50,7 @@ pub struct Mtu(pub(crate) ibv_mtu);
 impl Mtu {
     /// The MTU of exactly this size, if there is one.
     pub fn from_bytes(bytes: u32) -> Option<Self> {
-        (IBV_MTU_256..=IBV_MTU_4096)
-            .map(Self)
-            .find(|mtu| mtu.bytes() == bytes)
+        (IBV_MTU_256..=IBV_MTU_4096).map(Self).find(|mtu| mtu.bytes() == bytes)
     }
 
     /// The size in bytes.
@@ -148,12 +146,7 @@ impl Context {
             };
             // SAFETY: both members of the union are 16 plain bytes.
             let gid = Gid(unsafe { raw.gid.raw });
-            entries.push(GidEntry {
-                index: index as u8,
-                gid,
-                kind,
-                interface: raw.ndev_ifindex,
-            });
+            entries.push(GidEntry { index: index as u8, gid, kind, interface: raw.ndev_ifindex });
         }
         Ok(entries)
     }
@@ -201,10 +194,7 @@ mod tests {
 
     #[test]
     fn only_five_mtus_exist() {
-        let sizes: Vec<_> = (0..10_000)
-            .filter_map(Mtu::from_bytes)
-            .map(Mtu::bytes)
-            .collect();
+        let sizes: Vec<_> = (0..10_000).filter_map(Mtu::from_bytes).map(Mtu::bytes).collect();
         assert_eq!(sizes, [256, 512, 1024, 2048, 4096]);
     }
 }

@@ -90,11 +90,8 @@ impl RcQueuePair {
         if domain.context().limits().atomics != Atomics::None {
             access |= Access::REMOTE_ATOMIC;
         }
-        let attributes = ibv_qp_attr {
-            port_num: port,
-            qp_access_flags: access.bits(),
-            ..Default::default()
-        };
+        let attributes =
+            ibv_qp_attr { port_num: port, qp_access_flags: access.bits(), ..Default::default() };
         let mask = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
         pair.enter(IBV_QPS_INIT, attributes, mask)?;
         Ok(Self(pair))
@@ -170,9 +167,6 @@ impl RcQueuePair {
         flags: SendFlags,
     ) -> Result<()> {
         // SAFETY: the caller vouches for the segment.
-        unsafe {
-            self.0
-                .post(&mut send_request(id, operation, &mut segment, flags))
-        }
+        unsafe { self.0.post(&mut send_request(id, operation, &mut segment, flags)) }
     }
 }

@@ -41,12 +41,7 @@ impl SharedReceiveQueue {
         // SAFETY: the domain is alive and `attributes` is valid for writing.
         let raw = unsafe { (context.library().ibv_create_srq)(domain.raw(), &mut attributes) };
         let raw = context.pinned("ibv_create_srq", raw)?;
-        Ok(Self {
-            inner: Arc::new(Inner {
-                raw,
-                domain: domain.clone(),
-            }),
-        })
+        Ok(Self { inner: Arc::new(Inner { raw, domain: domain.clone() }) })
     }
 
     /// Posts buffers, each with the identifier for its completion, at one doorbell for every 32.

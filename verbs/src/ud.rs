@@ -38,16 +38,8 @@ impl UdQueuePair {
             max_inline_data: 0,
         };
         let mut pair = QueuePair::new(IBV_QPT_UD, domain, completions, None, capacity)?;
-        let attributes = ibv_qp_attr {
-            port_num: port,
-            qkey: key,
-            ..Default::default()
-        };
-        pair.enter(
-            IBV_QPS_INIT,
-            attributes,
-            IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY,
-        )?;
+        let attributes = ibv_qp_attr { port_num: port, qkey: key, ..Default::default() };
+        pair.enter(IBV_QPS_INIT, attributes, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY)?;
         pair.enter(IBV_QPS_RTR, attributes, 0)?;
         pair.enter(IBV_QPS_RTS, attributes, IBV_QP_SQ_PSN)?;
         Ok(Self { pair, key })
@@ -91,8 +83,6 @@ impl UdQueuePair {
     pub unsafe fn receive(&self, buffers: impl IntoIterator<Item = (u64, Segment)>) -> Result<()> {
         // SAFETY: the pair is alive, the chain is valid, and the caller vouches for the buffers.
         let post = |first| unsafe { ibv_post_recv(self.pair.raw(), first, &mut ptr::null_mut()) };
-        self.pair
-            .context()
-            .check("ibv_post_recv", post_receives(buffers, post))
+        self.pair.context().check("ibv_post_recv", post_receives(buffers, post))
     }
 }

@@ -13,31 +13,19 @@ pub struct Segment(ibv_sge);
 
 impl Segment {
     /// No bytes.
-    pub const EMPTY: Self = Self(ibv_sge {
-        addr: 0,
-        length: 0,
-        lkey: 0,
-    });
+    pub const EMPTY: Self = Self(ibv_sge { addr: 0, length: 0, lkey: 0 });
 
     /// `len` bytes at `start`, within the region that `key` names.
     #[inline]
     pub fn new(start: *const u8, len: u32, key: LocalKey) -> Self {
-        Self(ibv_sge {
-            addr: start as u64,
-            length: len,
-            lkey: key.0,
-        })
+        Self(ibv_sge { addr: start as u64, length: len, lkey: key.0 })
     }
 
     /// Bytes that need no registration because they are sent with [`SendFlags::INLINE`].
     #[inline]
     pub fn inline(bytes: &[u8]) -> Self {
         // A length that does not fit becomes one that every device refuses.
-        Self::new(
-            bytes.as_ptr(),
-            bytes.len().try_into().unwrap_or(i32::MAX as u32),
-            LocalKey(0),
-        )
+        Self::new(bytes.as_ptr(), bytes.len().try_into().unwrap_or(i32::MAX as u32), LocalKey(0))
     }
 
     /// Some adapters read a length of 0 as 2 GiB, so an empty segment is left out of its request.
@@ -141,11 +129,7 @@ pub(crate) fn send_request(
             request.wr.atomic = atomic(word, addend, 0);
             IBV_WR_ATOMIC_FETCH_AND_ADD
         }
-        Operation::CompareSwap {
-            word,
-            expected,
-            new,
-        } => {
+        Operation::CompareSwap { word, expected, new } => {
             request.wr.atomic = atomic(word, expected, new);
             IBV_WR_ATOMIC_CMP_AND_SWP
         }

@@ -32,9 +32,7 @@ struct Done {
 impl End {
     fn new(side: usize) -> Self {
         let wanted = std::env::var("IRONRAIL_TEST_VERBS_DEVICES").ok();
-        let wanted = wanted
-            .as_ref()
-            .and_then(|names| names.split(',').cycle().nth(side));
+        let wanted = wanted.as_ref().and_then(|names| names.split(',').cycle().nth(side));
         let (context, port) = Device::list()
             .unwrap()
             .iter()
@@ -43,9 +41,7 @@ impl End {
             .map(|device| device.open().unwrap())
             .find_map(|context| {
                 let ports = 1..=context.limits().ports;
-                let port = ports
-                    .map(|n| context.port(n).unwrap())
-                    .find(|port| port.is_active)?;
+                let port = ports.map(|n| context.port(n).unwrap()).find(|port| port.is_active)?;
                 Some((context, port))
             })
             .expect("no active RDMA port");
@@ -76,11 +72,7 @@ impl End {
         let start = Instant::now();
         loop {
             if let [done] = self.completions.poll(&mut [MaybeUninit::uninit()]).unwrap() {
-                return Done {
-                    id: done.id(),
-                    status: done.status(),
-                    received: done.received(),
-                };
+                return Done { id: done.id(), status: done.status(), received: done.received() };
             }
             assert!(start.elapsed() < PATIENCE, "no completion");
             std::thread::yield_now();
@@ -98,12 +90,7 @@ impl End {
     fn store(&self, offset: usize, bytes: &[u8]) {
         assert!(offset + bytes.len() <= SIZE);
         // SAFETY: the range is in the buffer, and the tests use it only between requests.
-        unsafe {
-            self.buffer
-                .as_ptr()
-                .add(offset)
-                .copy_from(bytes.as_ptr(), bytes.len())
-        }
+        unsafe { self.buffer.as_ptr().add(offset).copy_from(bytes.as_ptr(), bytes.len()) }
     }
 
     fn load(&self, offset: usize, len: usize) -> Vec<u8> {
@@ -131,11 +118,7 @@ fn connected() -> ([End; 2], [RcQueuePair; 2]) {
 
 fn readable(descriptor: impl AsFd, wait: Duration) -> bool {
     let fd = descriptor.as_fd().as_raw_fd();
-    let mut entry = libc::pollfd {
-        fd,
-        events: libc::POLLIN,
-        revents: 0,
-    };
+    let mut entry = libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
     // SAFETY: `entry` is one valid record.
     unsafe { libc::poll(&mut entry, 1, wait.as_millis() as i32) == 1 }
 }
@@ -160,22 +143,15 @@ fn sends_arrive_in_order_with_their_immediate_values() {
         assert_eq!(b.load(done.id as usize * 64, len), vec![index as u8; len]);
     }
     // The next completion is this request's, so the unsignalled sends made none.
-    assert!(
-        a.run(&pair, Operation::Write(b.buffer.remote(0)), Segment::EMPTY)
-            .is_success()
-    );
+    assert!(a.run(&pair, Operation::Write(b.buffer.remote(0)), Segment::EMPTY).is_success());
 }
 
 #[test]
 #[ignore = "needs an RDMA device"]
 fn reads_writes_and_atomics_need_no_help_from_the_target() {
     let ([a, b], [pair, _other]) = connected();
-    let run = |operation, range| {
-        assert!(
-            a.run(&pair, operation, a.buffer.segment(range))
-                .is_success()
-        )
-    };
+    let run =
+        |operation, range| assert!(a.run(&pair, operation, a.buffer.segment(range)).is_success());
     let data: Vec<u8> = (0..20_000).map(|index| (index % 251) as u8).collect();
     a.store(0, &data);
     run(Operation::Write(b.buffer.remote(11)), 0..20_000);
@@ -187,22 +163,8 @@ fn reads_writes_and_atomics_need_no_help_from_the_target() {
     b.store(0, &5u64.to_ne_bytes());
     for (operation, old) in [
         (Operation::FetchAdd(word, 2), 5u64),
-        (
-            Operation::CompareSwap {
-                word,
-                expected: 6,
-                new: 1,
-            },
-            7,
-        ),
-        (
-            Operation::CompareSwap {
-                word,
-                expected: 7,
-                new: 9,
-            },
-            7,
-        ),
+        (Operation::CompareSwap { word, expected: 6, new: 1 }, 7),
+        (Operation::CompareSwap { word, expected: 7, new: 9 }, 7),
         (Operation::FetchAdd(word, 0), 9),
     ] {
         run(operation, 0..8);
@@ -224,8 +186,7 @@ fn a_datagram_wakes_an_armed_channel() {
     // SAFETY: the buffers and the address are left alone until both completions.
     unsafe {
         to.receive([(3, b.buffer.segment(0..256))]).unwrap();
-        from.send(4, &address, to.number(), a.buffer.segment(0..5))
-            .unwrap();
+        from.send(4, &address, to.number(), a.buffer.segment(0..5)).unwrap();
     }
     assert!(readable(channel, PATIENCE));
     assert_eq!(channel.drain().unwrap(), 1);
@@ -243,29 +204,14 @@ fn read_only_memory_can_be_read_and_not_written() {
     // SAFETY: the memory is static, and the kernel refuses to let it be written.
     let register = |access| unsafe { MemoryRegion::new(&b.domain, TEXT.as_ptr(), 9, access) };
     let error = register(Access::REMOTE_WRITE).err().unwrap().to_string();
-    assert!(
-        error.contains("ibv_reg_mr") && error.contains(b.context.name()),
-        "{error}"
-    );
+    assert!(error.contains("ibv_reg_mr") && error.contains(b.context.name()), "{error}");
 
     let region = register(Access::REMOTE_READ).unwrap();
-    let text = Remote {
-        address: TEXT.as_ptr() as u64,
-        key: region.remote_key(),
-    };
-    assert!(
-        a.run(&pair, Operation::Read(text), a.buffer.segment(0..9))
-            .is_success()
-    );
+    let text = Remote { address: TEXT.as_ptr() as u64, key: region.remote_key() };
+    assert!(a.run(&pair, Operation::Read(text), a.buffer.segment(0..9)).is_success());
     assert_eq!(a.load(0, 9), TEXT);
-    assert_eq!(
-        a.run(&pair, Operation::Write(text), a.buffer.segment(0..9)),
-        Status::REMOTE_ACCESS
-    );
-    assert_eq!(
-        a.run(&pair, Operation::Read(text), a.buffer.segment(0..9)),
-        Status::FLUSHED
-    );
+    assert_eq!(a.run(&pair, Operation::Write(text), a.buffer.segment(0..9)), Status::REMOTE_ACCESS);
+    assert_eq!(a.run(&pair, Operation::Read(text), a.buffer.segment(0..9)), Status::FLUSHED);
 }
 
 #[test]
@@ -327,11 +273,7 @@ fn registered_memory_stays_attached_across_fork() {
     assert!(child > 0);
     // Were the page shared with the child, this store would move the parent to an unpinned copy.
     a.store(0, b"after!");
-    let status = a.run(
-        &pair,
-        Operation::Write(b.buffer.remote(0)),
-        a.buffer.segment(0..6),
-    );
+    let status = a.run(&pair, Operation::Write(b.buffer.remote(0)), a.buffer.segment(0..6));
     // SAFETY: `child` is this test's own.
     unsafe {
         libc::kill(child, libc::SIGKILL);
@@ -348,9 +290,7 @@ fn the_locked_memory_limit_is_named_with_its_fix() {
     const CAP_IPC_LOCK: libc::c_ulong = 14;
     if std::env::var_os("IRONRAIL_TEST_LIMITED").is_some() {
         let end = End::new(0);
-        let error = Buffer::new(&end.domain, 2 * LIMIT as usize, Access::all())
-            .err()
-            .unwrap();
+        let error = Buffer::new(&end.domain, 2 * LIMIT as usize, Access::all()).err().unwrap();
         return println!("{error}");
     }
     let mut command = Command::new(std::env::current_exe().unwrap());
@@ -360,10 +300,7 @@ fn the_locked_memory_limit_is_named_with_its_fix() {
         command.env("IRONRAIL_TEST_LIMITED", "1").pre_exec(|| {
             // Root is exempt until it loses this capability. Others never had it.
             libc::prctl(libc::PR_CAPBSET_DROP, CAP_IPC_LOCK);
-            let limit = libc::rlimit {
-                rlim_cur: LIMIT,
-                rlim_max: LIMIT,
-            };
+            let limit = libc::rlimit { rlim_cur: LIMIT, rlim_max: LIMIT };
             libc::setrlimit(libc::RLIMIT_MEMLOCK, &limit);
             Ok(())
         })

@@ -8,22 +8,14 @@ const CAP_IPC_LOCK: u32 = 14;
 pub(super) fn raise() -> Option<usize> {
     let maximum = getrlimit(Resource::Memlock).maximum;
     // If this is refused, the old limit is read back below.
-    let _ = setrlimit(
-        Resource::Memlock,
-        Rlimit {
-            current: maximum,
-            maximum,
-        },
-    );
+    let _ = setrlimit(Resource::Memlock, Rlimit { current: maximum, maximum });
     let limit = getrlimit(Resource::Memlock).current?;
     (is_exempt() != Some(true)).then_some(limit as usize)
 }
 
 fn is_exempt() -> Option<bool> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let held = status
-        .lines()
-        .find_map(|line| line.strip_prefix("CapEff:"))?;
+    let held = status.lines().find_map(|line| line.strip_prefix("CapEff:"))?;
     // A capability counts only in the first user namespace, which maps every identifier.
     let users = std::fs::read_to_string("/proc/self/uid_map");
     let is_first = users.map_or(true, |map| map.contains("4294967295"));

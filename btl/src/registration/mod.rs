@@ -29,21 +29,10 @@ pub(crate) struct LeavePinned(Option<bool>);
 
 impl LeavePinned {
     pub(crate) fn resolve(scope: &mut Scope<'_>) -> Self {
-        let choices = [
-            ("auto", None),
-            ("-1", None),
-            ("true", Some(true)),
-            ("false", Some(false)),
-        ];
+        let choices = [("auto", None), ("-1", None), ("true", Some(true)), ("false", Some(false))];
         let help =
             "Keep buffers registered between messages, where it is safe; true warns if it is not";
-        Self(
-            scope
-                .choice("leave_pinned", None, &choices)
-                .level(4)
-                .help(help)
-                .get(),
-        )
+        Self(scope.choice("leave_pinned", None, &choices).level(4).help(help).get())
     }
 }
 
@@ -144,12 +133,7 @@ impl Cache {
         }
         self.make_room(pages.len())?;
         // Watching comes first, so that no change can fall between the two.
-        if cached
-            && !self
-                .monitor
-                .as_ref()
-                .is_some_and(|monitor| monitor.watch(pages.clone()))
-        {
+        if cached && !self.monitor.as_ref().is_some_and(|monitor| monitor.watch(pages.clone())) {
             cached = false;
             if std::mem::take(&mut self.warn_of_unwatched) {
                 warn(
@@ -182,14 +166,7 @@ impl Cache {
             self.index.insert((port, pages.start, keys.0.0), pages.end);
         }
         self.pinned += pages.len();
-        let entry = Entry {
-            region,
-            pages,
-            access,
-            users: 1,
-            last_used: 0,
-            cached,
-        };
+        let entry = Entry { region, pages, access, users: 1, last_used: 0, cached };
         self.entries.insert((port, keys.0.0), entry);
         Ok(keys)
     }
@@ -230,9 +207,7 @@ impl Cache {
     }
 
     fn find(&mut self, port: usize, pages: &Range<usize>, access: Access) -> Option<&mut Entry> {
-        let below = self
-            .index
-            .range((port, 0, 0)..=(port, pages.start, u32::MAX));
+        let below = self.index.range((port, 0, 0)..=(port, pages.start, u32::MAX));
         let (&(_, _, key), _) = below.rev().take(CANDIDATES).find(|&(&(_, _, key), &end)| {
             end >= pages.end && self.entries[&(port, key)].access.contains(access)
         })?;
@@ -254,9 +229,7 @@ impl Cache {
     /// Unpins the region that has been idle longest, if any is idle.
     fn evict(&mut self) -> bool {
         let idle = self.entries.iter().filter(|(_, entry)| entry.users == 0);
-        let oldest = idle
-            .min_by_key(|(_, entry)| entry.last_used)
-            .map(|(&name, _)| name);
+        let oldest = idle.min_by_key(|(_, entry)| entry.last_used).map(|(&name, _)| name);
         oldest.map(|name| self.retire(name)).is_some()
     }
 

@@ -136,11 +136,7 @@ impl Monitor {
 
     fn listen(&self) {
         let fd = self.descriptor.as_raw_fd();
-        let mut wanted = libc::pollfd {
-            fd,
-            events: libc::POLLIN,
-            revents: 0,
-        };
+        let mut wanted = libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
         // If the program closes the descriptor, `changes` fails too, and nothing is trusted again.
         while wanted.revents & (libc::POLLNVAL | libc::POLLERR) == 0 {
             // SAFETY: `wanted` is one valid entry.
@@ -220,10 +216,7 @@ impl Monitor {
     }
 
     fn register(&self, range: Range<usize>) -> io::Result<()> {
-        self.request(
-            REGISTER,
-            [range.start as u64, range.len() as u64, REGISTER_MODE_WP, 0],
-        )
+        self.request(REGISTER, [range.start as u64, range.len() as u64, REGISTER_MODE_WP, 0])
     }
 
     fn request<const WORDS: usize>(&self, number: u32, mut words: [u64; WORDS]) -> io::Result<()> {

@@ -21,9 +21,7 @@ pub(crate) struct Circle {
 impl Circle {
     pub(crate) fn here() -> io::Result<Self> {
         if dumpable_behavior()? != DumpableBehavior::Dumpable {
-            return Err(io::Error::other(
-                "the process is not dumpable, so peers cannot attach",
-            ));
+            return Err(io::Error::other("the process is not dumpable, so peers cannot attach"));
         }
         Ok(Self {
             host: Host::here()?,
@@ -56,11 +54,8 @@ impl Address {
     pub(super) fn open(&self, fd: i32) -> io::Result<fs::File> {
         use std::os::unix::fs::OpenOptionsExt;
         let path = format!("/proc/{}/fd/{fd}", self.pid);
-        let opened = fs::File::options()
-            .read(true)
-            .write(true)
-            .custom_flags(libc::O_NONBLOCK)
-            .open(&path);
+        let opened =
+            fs::File::options().read(true).write(true).custom_flags(libc::O_NONBLOCK).open(&path);
         opened.map_err(|error| io::Error::new(error.kind(), format!("{path}: {error}")))
     }
 }

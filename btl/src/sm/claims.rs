@@ -35,10 +35,7 @@ impl Claims {
     pub(super) fn open(&self, chunks: u16) -> u32 {
         let generation = ((self.unclaimed.load(Relaxed) >> 32) as u32).wrapping_add(1);
         self.helped.store(0, Relaxed);
-        self.unclaimed.store(
-            u64::from(generation) << 32 | u64::from(chunks) << 16 | 1,
-            Release,
-        );
+        self.unclaimed.store(u64::from(generation) << 32 | u64::from(chunks) << 16 | 1, Release);
         generation
     }
 
@@ -52,19 +49,16 @@ impl Claims {
 
     /// The owner's next chunk.
     pub(super) fn claim_front(&self, generation: u32) -> Option<u16> {
-        self.claim(generation, |word| word + 1)
-            .map(|word| word as u16)
+        self.claim(generation, |word| word + 1).map(|word| word as u16)
     }
 
     /// The helper's next chunk, which it must then [`finish`](Self::finish).
     pub(super) fn claim_back(&self, generation: u32) -> Option<u16> {
-        self.claim(generation, |word| word - (1 << 16))
-            .map(|word| (word >> 16) as u16 - 1)
+        self.claim(generation, |word| word - (1 << 16)).map(|word| (word >> 16) as u16 - 1)
     }
 
     pub(super) fn finish(&self, copied: bool) {
-        self.helped
-            .fetch_add(if copied { 1 } else { 1 + FAILURE }, Release);
+        self.helped.fetch_add(if copied { 1 } else { 1 + FAILURE }, Release);
     }
 
     /// For the owner, once nothing is left to claim and the helper's share is `chunks`.

@@ -18,22 +18,13 @@ impl Span {
     pub(super) fn chunk(self, index: u16, size: u64) -> Self {
         let offset = u64::from(index) * size;
         let len = size.min(self.len - offset);
-        Self {
-            here: self.here + offset,
-            there: self.there + offset,
-            len,
-            ..self
-        }
+        Self { here: self.here + offset, there: self.there + offset, len, ..self }
     }
 
     /// # Safety
     /// The destination may be overwritten, and nothing else is using it.
     pub(super) unsafe fn copy(self) -> io::Result<()> {
-        let call = if self.inward {
-            libc::process_vm_readv
-        } else {
-            libc::process_vm_writev
-        };
+        let call = if self.inward { libc::process_vm_readv } else { libc::process_vm_writev };
         let mut done = 0;
         // One call moves less than 2 GiB.
         while done < self.len {
@@ -55,13 +46,7 @@ impl Span {
 /// Whether this process may attach to `pid`, which holds `token` at `address`.
 pub(super) fn probe(pid: i32, address: u64, token: u64) -> bool {
     let mut found = !token;
-    let span = Span {
-        pid,
-        here: &raw mut found as u64,
-        there: address,
-        len: 8,
-        inward: true,
-    };
+    let span = Span { pid, here: &raw mut found as u64, there: address, len: 8, inward: true };
     // SAFETY: the destination is the local above.
     unsafe { span.copy() }.is_ok() && found == token
 }

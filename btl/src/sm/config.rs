@@ -46,41 +46,24 @@ impl Config {
             .help("Folder on whose file system the unnamed segments are made (empty: plain memory)")
             .get();
         let cross_memory_attach = scope
-            .choice(
-                "single_copy_mechanism",
-                true,
-                &[("cma", true), ("none", false)],
-            )
+            .choice("single_copy_mechanism", true, &[("cma", true), ("none", false)])
             .level(3)
             .help("How large messages move: cross-memory attach where it is allowed, or two copies")
             .get();
 
         let mut size = |name, default, range, help| {
-            scope
-                .size(name, default)
-                .range(range)
-                .level(5)
-                .help(help)
-                .get()
+            scope.size(name, default).range(range).level(5).help(help).get()
         };
-        let ring_limit = size(
-            "fbox_max",
-            32,
-            0..=4096,
-            "Peers that get a ring of their own to this rank",
-        );
+        let ring_limit =
+            size("fbox_max", 32, 0..=4096, "Peers that get a ring of their own to this rank");
         let ring_threshold = size(
             "fbox_threshold",
             16,
             0..=1 << 30,
             "Frames sent through a peer's shared queue before asking it for a ring",
         );
-        let ring_slots = size(
-            "fbox_slots",
-            256,
-            2..=1 << 16,
-            "Frames in a ring, rounded up to a power of two",
-        );
+        let ring_slots =
+            size("fbox_slots", 256, 2..=1 << 16, "Frames in a ring, rounded up to a power of two");
         let ring_bulk = size(
             "fbox_size",
             256 << 10,
@@ -111,9 +94,7 @@ impl Config {
             ring_limit: ring_limit as u32,
             ring_threshold: ring_threshold as u32,
             ring_slots: ring_slots.next_power_of_two() as u32,
-            ring_bulk: ring_bulk
-                .max(2 * properties.max_send_size)
-                .next_power_of_two() as u32,
+            ring_bulk: ring_bulk.max(2 * properties.max_send_size).next_power_of_two() as u32,
             streaming_min,
             joint_min,
             joint_chunk,

@@ -50,22 +50,13 @@ impl AtomicWanted {
             Atomic::FetchAdd(operand) => (0, 0, operand),
             Atomic::CompareSwap { expected, new } => (1, expected, new),
         };
-        Self {
-            token,
-            address,
-            compares,
-            expected,
-            operand,
-        }
+        Self { token, address, compares, expected, operand }
     }
 
     pub(super) fn operation(&self) -> Atomic {
         match self.compares {
             0 => Atomic::FetchAdd(self.operand),
-            _ => Atomic::CompareSwap {
-                expected: self.expected,
-                new: self.operand,
-            },
+            _ => Atomic::CompareSwap { expected: self.expected, new: self.operand },
         }
     }
 }

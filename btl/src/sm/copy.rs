@@ -45,10 +45,7 @@ mod x86 {
                 for at in (0..whole).step_by(size_of::<$vector>()) {
                     // SAFETY: both vectors lie inside their slices, and the stored one is aligned.
                     unsafe {
-                        $stream(
-                            to.as_mut_ptr().add(at).cast(),
-                            $load(from.as_ptr().add(at).cast()),
-                        )
+                        $stream(to.as_mut_ptr().add(at).cast(), $load(from.as_ptr().add(at).cast()))
                     };
                 }
                 // Streaming stores are not ordered before the store that publishes the frame.
@@ -58,20 +55,8 @@ mod x86 {
         };
     }
 
-    kernel!(
-        avx512,
-        "avx512f",
-        __m512i,
-        _mm512_loadu_si512,
-        _mm512_stream_si512
-    );
-    kernel!(
-        avx2,
-        "avx2",
-        __m256i,
-        _mm256_loadu_si256,
-        _mm256_stream_si256
-    );
+    kernel!(avx512, "avx512f", __m512i, _mm512_loadu_si512, _mm512_stream_si512);
+    kernel!(avx2, "avx2", __m256i, _mm256_loadu_si256, _mm256_stream_si256);
     kernel!(sse2, "sse2", __m128i, _mm_loadu_si128, _mm_stream_si128);
 }
 

@@ -66,10 +66,7 @@ pub(crate) struct SharedMemory {
 impl SharedMemory {
     pub(crate) fn open(config: &Config, rank: Rank) -> Result<Self, Error> {
         if rank.0 >= Label::SOURCES {
-            return Err(Error::Unavailable(format!(
-                "it serves {} ranks at most",
-                Label::SOURCES
-            )));
+            return Err(Error::Unavailable(format!("it serves {} ranks at most", Label::SOURCES)));
         }
         let circle = Circle::here().map_err(|error| Error::Unavailable(error.to_string()))?;
         Self::create(config, rank, circle).map_err(|error| {
@@ -81,19 +78,13 @@ impl SharedMemory {
                 ),
                 None => format!("cannot make a segment: {error}"),
             };
-            Error::Setup {
-                component: "sm",
-                cause,
-            }
+            Error::Setup { component: "sm", cause }
         })
     }
 
     fn create(config: &Config, rank: Rank, circle: Circle) -> io::Result<Self> {
-        let geometry = Geometry {
-            rings: config.ring_limit,
-            slots: config.ring_slots,
-            bulk: config.ring_bulk,
-        };
+        let geometry =
+            Geometry { rings: config.ring_limit, slots: config.ring_slots, bulk: config.ring_bulk };
         let (segment, file) = Segment::create(config.backing_directory.as_deref(), geometry)?;
         let doorbell = rustix::pipe::pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
         let mut token = [0; 8];
@@ -146,12 +137,7 @@ impl SharedMemory {
     }
 
     fn link_error(&self, peer: Rank, cause: String) -> Error {
-        Error::Link {
-            rank: self.rank,
-            peer,
-            device: self.config.properties.label(),
-            cause,
-        }
+        Error::Link { rank: self.rank, peer, device: self.config.properties.label(), cause }
     }
 
     /// See [`Transports::try_send_short`](crate::Transports::try_send_short).

@@ -138,9 +138,7 @@ impl Peer {
         if let Route::Taken(queue) = self.route {
             // The notice follows all our frames in the shared queue, which keeps them in order.
             let label = Label::new(source, RingOpened::KIND, true);
-            if self
-                .shared
-                .push_shared(label, bytemuck::bytes_of(&RingOpened { queue }), 0, |_| ())
+            if self.shared.push_shared(label, bytemuck::bytes_of(&RingOpened { queue }), 0, |_| ())
             {
                 // SAFETY: `take_ring` gave the queue to us alone, and the segment outlives it.
                 self.ring = Some(Producer::new(unsafe { self.segment.queue(queue) }));

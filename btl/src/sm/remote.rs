@@ -66,12 +66,10 @@ impl Chores {
         };
         match label.kind() {
             RingOpened::KIND => self.errands.push(Errand::Listen(Control::parse(header))),
-            HelpWanted::KIND => self
-                .errands
-                .push(Errand::Help(caller(), Control::parse(header))),
-            AtomicWanted::KIND => self
-                .errands
-                .push(Errand::Update(caller(), Control::parse(header))),
+            HelpWanted::KIND => self.errands.push(Errand::Help(caller(), Control::parse(header))),
+            AtomicWanted::KIND => {
+                self.errands.push(Errand::Update(caller(), Control::parse(header)))
+            }
             _ => {
                 let AtomicDone { token, old } = Control::parse(header);
                 self.completed.push((Token(token), Stage::Fetched(old)));
@@ -103,13 +101,7 @@ impl SharedMemory {
     ) {
         let pid = self.peers[peer.0 as usize].pid();
         let (here, there, len) = (local.base as u64, remote.address, local.len as u64);
-        let span = Span {
-            pid,
-            here,
-            there,
-            len,
-            inward,
-        };
+        let span = Span { pid, here, there, len, inward };
         let chunk = (len.div_ceil(2).min(self.config.joint_chunk as u64))
             .max(len.div_ceil(u16::MAX.into()).max(1))
             .next_multiple_of(4096);
@@ -144,13 +136,7 @@ impl SharedMemory {
         if copied.is_err() {
             return self.settle(peer, token, copied);
         }
-        self.chores.joint.push(Joint {
-            claims,
-            helper_chunks,
-            peer,
-            span,
-            token,
-        });
+        self.chores.joint.push(Joint { claims, helper_chunks, peer, span, token });
         self.chores.pending = true;
     }
 
@@ -164,9 +150,7 @@ impl SharedMemory {
                     _ => "btl_sm_single_copy_mechanism=none avoids it",
                 };
                 let cause = format!("cross-memory attach failed: {error}; {hint}");
-                self.chores
-                    .failures
-                    .push(self.link_error(self.peers[peer.0 as usize].rank, cause));
+                self.chores.failures.push(self.link_error(self.peers[peer.0 as usize].rank, cause));
             }
         }
         self.chores.pending = true;
@@ -210,8 +194,7 @@ impl SharedMemory {
             Errand::Listen(RingOpened { queue }) => {
                 // SAFETY: the one peer that took this ring announces it once, and `queues` is
                 // dropped before the segment.
-                self.queues
-                    .push(Consumer::new(unsafe { self.segment.queue(queue) }));
+                self.queues.push(Consumer::new(unsafe { self.segment.queue(queue) }));
             }
             Errand::Help(caller, wanted) => {
                 let owner = self.attach(caller.rank, caller.address)?;
@@ -221,13 +204,7 @@ impl SharedMemory {
                 let asker = self.attach(caller.rank, caller.address)?;
                 // SAFETY: the caller of `atomic`, a rank of this job, vouched for the word.
                 let old = unsafe { wanted.operation().apply(wanted.address) };
-                self.chores.replies.push_back((
-                    asker,
-                    AtomicDone {
-                        token: wanted.token,
-                        old,
-                    },
-                ));
+                self.chores.replies.push_back((asker, AtomicDone { token: wanted.token, old }));
             }
         }
         Ok(())
@@ -264,14 +241,8 @@ impl SharedMemory {
 
         let chores = &mut self.chores;
         happened |= !chores.completed.is_empty() || !chores.failures.is_empty();
-        chores
-            .completed
-            .drain(..)
-            .for_each(|(token, stage)| sink.completed(token, stage));
-        chores
-            .failures
-            .drain(..)
-            .for_each(|error| sink.failed(error));
+        chores.completed.drain(..).for_each(|(token, stage)| sink.completed(token, stage));
+        chores.failures.drain(..).for_each(|error| sink.failed(error));
         chores.pending = !chores.joint.is_empty() || !chores.replies.is_empty();
         happened
     }

@@ -98,10 +98,7 @@ struct Position {
 impl Position {
     #[inline(always)]
     fn from_bits(bits: u64) -> Self {
-        Self {
-            slot: bits as u32,
-            bulk: (bits >> 32) as u32,
-        }
+        Self { slot: bits as u32, bulk: (bits >> 32) as u32 }
     }
 
     #[inline(always)]
@@ -136,14 +133,7 @@ impl Ring {
         witness: Witness,
     ) -> Self {
         let (slot_count, bulk_size) = (slots.len() as u32, bulk.len() as u32);
-        Self {
-            positions,
-            slots: slots.cast(),
-            bulk: bulk.cast(),
-            slot_count,
-            bulk_size,
-            witness,
-        }
+        Self { positions, slots: slots.cast(), bulk: bulk.cast(), slot_count, bulk_size, witness }
     }
 
     /// Half of the bulk area always fits in an empty ring, wherever its position stands.
@@ -183,23 +173,12 @@ impl Ring {
         if header_len + len <= INLINE {
             return (bytes.wrapping_add(header_len), Position { slot, ..at });
         }
-        assert!(
-            header_len <= INLINE && len <= self.max_payload(),
-            "frame too long"
-        );
+        assert!(header_len <= INLINE && len <= self.max_payload(), "frame too long");
         let size = len.next_multiple_of(LINE) as u32;
         let to_end = self.bulk_size - (at.bulk & (self.bulk_size - 1));
         let start = at.bulk.wrapping_add(if size > to_end { to_end } else { 0 });
-        let payload = self
-            .bulk
-            .wrapping_add((start & (self.bulk_size - 1)) as usize);
-        (
-            payload,
-            Position {
-                slot,
-                bulk: start.wrapping_add(size),
-            },
-        )
+        let payload = self.bulk.wrapping_add((start & (self.bulk_size - 1)) as usize);
+        (payload, Position { slot, bulk: start.wrapping_add(size) })
     }
 
     #[inline(always)]
@@ -225,10 +204,9 @@ impl Ring {
         fill: impl FnOnce(&mut [u8]),
     ) {
         let (slot, stamp) = (self.slot(at), self.stamp(at));
-        prefetch_for_write(self.slot(Position {
-            slot: at.slot.wrapping_add(PREFETCH_AHEAD),
-            ..at
-        }));
+        prefetch_for_write(
+            self.slot(Position { slot: at.slot.wrapping_add(PREFETCH_AHEAD), ..at }),
+        );
         let bytes = slot.bytes.get().cast::<u8>();
         self.witness.writing(payload, len);
         self.witness.writing(bytes, header.len());
@@ -283,11 +261,7 @@ pub(super) struct Producer {
 
 impl Producer {
     pub(super) fn new(ring: Ring) -> Self {
-        Self {
-            ring,
-            at: Position::default(),
-            consumed: Position::default(),
-        }
+        Self { ring, at: Position::default(), consumed: Position::default() }
     }
 
     /// Adds a frame that fits in a slot, if the ring is known to have one free.
@@ -344,10 +318,7 @@ pub(super) struct Consumer {
 
 impl Consumer {
     pub(super) fn new(ring: Ring) -> Self {
-        Self {
-            ring,
-            at: Position::default(),
-        }
+        Self { ring, at: Position::default() }
     }
 
     #[inline(always)]
@@ -372,10 +343,7 @@ impl Consumer {
         // SAFETY: `place` checked both lengths, the stamp shows that the bytes are written, and
         // no producer touches them until the store below.
         let (header, payload) = unsafe {
-            (
-                slice::from_raw_parts(header, header_len),
-                slice::from_raw_parts(payload, len),
-            )
+            (slice::from_raw_parts(header, header_len), slice::from_raw_parts(payload, len))
         };
         let taken = take(Label(word), header, payload);
         self.at = next;

@@ -94,26 +94,14 @@ impl Segment {
 
     pub(super) fn map(file: &File, geometry: Geometry) -> io::Result<Self> {
         if !geometry.is_valid() || file.metadata()?.len() != geometry.len() as u64 {
-            return Err(io::Error::other(
-                "the segment is not the one that its address describes",
-            ));
+            return Err(io::Error::other("the segment is not the one that its address describes"));
         }
         let access = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: a new mapping, at a place of the kernel's choice, disturbs nothing.
         let base = unsafe {
-            rustix::mm::mmap(
-                ptr::null_mut(),
-                geometry.len(),
-                access,
-                MapFlags::SHARED,
-                file,
-                0,
-            )?
+            rustix::mm::mmap(ptr::null_mut(), geometry.len(), access, MapFlags::SHARED, file, 0)?
         };
-        Ok(Self {
-            base: NonNull::new(base.cast()).expect("mmap returned null"),
-            geometry,
-        })
+        Ok(Self { base: NonNull::new(base.cast()).expect("mmap returned null"), geometry })
     }
 
     #[inline(always)]
@@ -125,9 +113,7 @@ impl Segment {
     /// Takes and reserves a ring for one producer, if the owner has one left and memory allows.
     pub(super) fn take_ring(&self, file: &File) -> Option<u32> {
         let queue = self.header().rings_granted.fetch_add(1, Relaxed) + 1;
-        let queue = u32::try_from(queue)
-            .ok()
-            .filter(|&queue| queue <= self.geometry.rings)?;
+        let queue = u32::try_from(queue).ok().filter(|&queue| queue <= self.geometry.rings)?;
         let (start, end) = (self.geometry.offset(queue), self.geometry.offset(queue + 1));
         reserve(file, start, end - start).ok().map(|()| queue)
     }

@@ -35,11 +35,7 @@ impl Door {
             IpAddr::V4(ip) => ip.to_ipv6_mapped(),
             IpAddr::V6(ip) => ip,
         };
-        Self {
-            ip: ip.octets(),
-            prefix: address.prefix_len().into(),
-            port,
-        }
+        Self { ip: ip.octets(), prefix: address.prefix_len().into(), port }
     }
 
     fn ip(self) -> IpAddr {
@@ -66,18 +62,13 @@ pub(super) struct Path {
 
 impl Address {
     pub(super) fn to_bytes(&self) -> Vec<u8> {
-        [
-            bytemuck::bytes_of(&self.identity),
-            bytemuck::cast_slice(&self.doors),
-        ]
-        .concat()
+        [bytemuck::bytes_of(&self.identity), bytemuck::cast_slice(&self.doors)].concat()
     }
 
     pub(super) fn parse(bytes: &[u8]) -> Option<Self> {
         let (identity, doors) = bytes.split_at_checked(size_of::<Identity>())?;
-        let doors = doors
-            .chunks(size_of::<Door>())
-            .map(|door| bytemuck::try_pod_read_unaligned(door).ok());
+        let doors =
+            doors.chunks(size_of::<Door>()).map(|door| bytemuck::try_pod_read_unaligned(door).ok());
         Some(Self {
             identity: bytemuck::pod_read_unaligned(identity),
             doors: doors.collect::<Option<_>>()?,
@@ -100,15 +91,10 @@ impl Address {
         let mut paths = Vec::new();
         for theirs in peer.doors_facing(self) {
             let reach = |mine: Door| {
-                if mine.holds(theirs) && theirs.holds(mine) {
-                    Reach::Direct
-                } else {
-                    Reach::Routed
-                }
+                if mine.holds(theirs) && theirs.holds(mine) { Reach::Direct } else { Reach::Routed }
             };
-            let same_family = self
-                .doors_facing(peer)
-                .filter(|mine| mine.ip().is_ipv4() == theirs.ip().is_ipv4());
+            let same_family =
+                self.doors_facing(peer).filter(|mine| mine.ip().is_ipv4() == theirs.ip().is_ipv4());
             if let Some(mine) = same_family.max_by_key(|&mine| reach(mine)) {
                 paths.push(Path {
                     reach: reach(mine),
@@ -129,21 +115,12 @@ mod tests {
     /// Addresses marked with `*` are listened on.
     fn module(host: u8, addresses: &[&str]) -> Address {
         let door = |text: &&str| {
-            Door::new(
-                text.trim_matches('*').parse().unwrap(),
-                text.contains('*').into(),
-            )
+            Door::new(text.trim_matches('*').parse().unwrap(), text.contains('*').into())
         };
-        let identity = Identity {
-            host: bytemuck::cast([u64::from(host); 3]),
-            ..Identity::zeroed()
-        };
+        let identity =
+            Identity { host: bytemuck::cast([u64::from(host); 3]), ..Identity::zeroed() };
         Address::parse(
-            &Address {
-                identity,
-                doors: addresses.iter().map(door).collect(),
-            }
-            .to_bytes(),
+            &Address { identity, doors: addresses.iter().map(door).collect() }.to_bytes(),
         )
         .unwrap()
     }
@@ -157,22 +134,10 @@ mod tests {
     #[test]
     fn subnets_families_and_hosts_decide_the_reach() {
         let mine = module(1, &["*10.0.0.1/24", "*fd00::1/64"]);
-        assert_eq!(
-            reach(&mine, &module(2, &["*10.0.0.2/24"])),
-            Some(Reach::Direct)
-        );
-        assert_eq!(
-            reach(&mine, &module(2, &["*10.0.1.2/16"])),
-            Some(Reach::Routed)
-        );
-        assert_eq!(
-            reach(&mine, &module(2, &["*10.9.0.2/24", "*fd00::2/64"])),
-            Some(Reach::Direct)
-        );
-        assert_eq!(
-            reach(&module(1, &["*10.0.0.1/24"]), &module(2, &["*fd00::2/64"])),
-            None
-        );
+        assert_eq!(reach(&mine, &module(2, &["*10.0.0.2/24"])), Some(Reach::Direct));
+        assert_eq!(reach(&mine, &module(2, &["*10.0.1.2/16"])), Some(Reach::Routed));
+        assert_eq!(reach(&mine, &module(2, &["*10.9.0.2/24", "*fd00::2/64"])), Some(Reach::Direct));
+        assert_eq!(reach(&module(1, &["*10.0.0.1/24"]), &module(2, &["*fd00::2/64"])), None);
         assert_eq!(reach(&mine, &module(1, &["*10.0.0.1/24"])), None);
         let loopback = |host| module(host, &["*127.0.0.1/8"]);
         assert_eq!(reach(&loopback(1), &loopback(1)), Some(Reach::Direct));
@@ -182,13 +147,7 @@ mod tests {
     #[test]
     fn an_address_that_both_hosts_have_is_skipped() {
         let bridge = module(1, &["*172.17.0.1/16", "10.0.0.1/24"]);
-        assert_eq!(
-            reach(&bridge, &module(2, &["*172.17.0.1/16", "10.0.0.2/24"])),
-            None
-        );
-        assert_eq!(
-            reach(&bridge, &module(2, &["172.17.0.1/16", "*10.0.0.2/24"])),
-            None
-        );
+        assert_eq!(reach(&bridge, &module(2, &["*172.17.0.1/16", "10.0.0.2/24"])), None);
+        assert_eq!(reach(&bridge, &module(2, &["172.17.0.1/16", "*10.0.0.2/24"])), None);
     }
 }

@@ -34,13 +34,8 @@ impl Config {
             ..Properties::new("tcp")
         };
         let properties = defaults.resolve_per_device(scope);
-        let mut selectors = |name, help| {
-            scope
-                .parsed(name, "", Selector::parse_list)
-                .level(1)
-                .help(help)
-                .get()
-        };
+        let mut selectors =
+            |name, help| scope.parsed(name, "", Selector::parse_list).level(1).help(help).get();
         let include = selectors(
             "if_include",
             "Interfaces for reaching other hosts, by name or CIDR range (empty: all)",
@@ -51,12 +46,7 @@ impl Config {
         );
         let mut seconds = |name, default, help| {
             Duration::from_secs(
-                scope
-                    .int(name, default)
-                    .range(1..=30_000)
-                    .level(3)
-                    .help(help)
-                    .get() as u64,
+                scope.int(name, default).range(1..=30_000).level(3).help(help).get() as u64,
             )
         };
         let connect_timeout = seconds(
@@ -76,13 +66,6 @@ impl Config {
             .help("Back-to-back small sends that leave one by one before the rest share system calls (0: all do)")
             .get();
         let coalesce_after = Some(coalesce_after as u32).filter(|&sends| sends > 0);
-        Self {
-            properties,
-            include,
-            exclude,
-            connect_timeout,
-            link_timeout,
-            coalesce_after,
-        }
+        Self { properties, include, exclude, connect_timeout, link_timeout, coalesce_after }
     }
 }

@@ -19,22 +19,13 @@ const CHECK_PERIOD: Duration = Duration::from_secs(1);
 impl Tcp {
     pub(super) fn endpoint(&mut self, rank: Rank) -> Endpoint {
         *self.endpoints.entry(rank).or_insert_with(|| {
-            self.peers.push(Peer {
-                rank,
-                state: State::Unconnected,
-                listed: false,
-            });
+            self.peers.push(Peer { rank, state: State::Unconnected, listed: false });
             Endpoint(self.peers.len() as u32 - 1)
         })
     }
 
     pub(super) fn watch(&self, socket: &Socket, watched: Watched) -> io::Result<()> {
-        Ok(epoll::add(
-            &self.epoll,
-            socket,
-            watched.into(),
-            epoll::EventFlags::IN,
-        )?)
+        Ok(epoll::add(&self.epoll, socket, watched.into(), epoll::EventFlags::IN)?)
     }
 
     /// A forked child may hold the socket open, so closing it is not enough.
@@ -67,22 +58,15 @@ impl Tcp {
                 self.drop_oldest_stranger();
             }
             self.last_stranger += 1;
-            if self
-                .watch(&socket, Watched::Stranger(self.last_stranger))
-                .is_ok()
-            {
-                self.strangers
-                    .insert(self.last_stranger, Stranger::new(socket));
+            if self.watch(&socket, Watched::Stranger(self.last_stranger)).is_ok() {
+                self.strangers.insert(self.last_stranger, Stranger::new(socket));
                 self.examine(self.last_stranger);
             }
         }
     }
 
     fn drop_oldest_stranger(&mut self) -> bool {
-        self.strangers
-            .pop_first()
-            .inspect(|(_, stranger)| self.unwatch(&stranger.socket))
-            .is_some()
+        self.strangers.pop_first().inspect(|(_, stranger)| self.unwatch(&stranger.socket)).is_some()
     }
 
     pub(super) fn examine(&mut self, key: u64) {

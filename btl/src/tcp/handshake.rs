@@ -53,10 +53,7 @@ struct Partial<T> {
 
 impl<T: Pod> Partial<T> {
     fn new() -> Self {
-        Self {
-            value: T::zeroed(),
-            filled: 0,
-        }
+        Self { value: T::zeroed(), filled: 0 }
     }
 
     /// Reads no further than the message's end.
@@ -75,19 +72,11 @@ impl<T: Pod> Partial<T> {
 fn send_whole(socket: &Socket, message: &impl Pod) -> io::Result<()> {
     let bytes = bytemuck::bytes_of(message);
     let whole = socket.send_with_flags(bytes, libc::MSG_NOSIGNAL)? == bytes.len();
-    if whole {
-        Ok(())
-    } else {
-        Err(io::ErrorKind::WriteZero.into())
-    }
+    if whole { Ok(()) } else { Err(io::ErrorKind::WriteZero.into()) }
 }
 
 pub(super) fn bound_socket(address: SocketAddr) -> io::Result<Socket> {
-    let socket = Socket::new(
-        Domain::for_address(address),
-        Type::STREAM.nonblocking(),
-        None,
-    )?;
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM.nonblocking(), None)?;
     if address.ip().is_loopback() {
         // Nothing is congested here, and a system default that paces, such as BBR, only adds delay.
         // Accepted connections inherit this. Every user may choose Reno, but it is not worth an error.
@@ -101,10 +90,7 @@ pub(super) fn bound_socket(address: SocketAddr) -> io::Result<Socket> {
 pub(super) fn configure(socket: &Socket, link_timeout: Duration) -> io::Result<()> {
     let quarter = Duration::from_secs((link_timeout.as_secs() / 4).max(1));
     socket.set_tcp_keepalive(
-        &TcpKeepalive::new()
-            .with_time(quarter)
-            .with_interval(quarter)
-            .with_retries(3),
+        &TcpKeepalive::new().with_time(quarter).with_interval(quarter).with_retries(3),
     )?;
     socket.set_tcp_nodelay(true)
 }
@@ -123,10 +109,7 @@ pub(super) enum Verdict {
 
 impl Stranger {
     pub(super) fn new(socket: Socket) -> Self {
-        Self {
-            socket,
-            hello: Partial::new(),
-        }
+        Self { socket, hello: Partial::new() }
     }
 
     pub(super) fn examine(&mut self, me: Rank, identity: &Identity) -> Verdict {
@@ -146,10 +129,7 @@ impl Stranger {
     pub(super) fn answer(&self, identity: &Identity, accepted: bool) -> io::Result<()> {
         send_whole(
             &self.socket,
-            &Answer {
-                countersign: identity.countersign,
-                accepted: accepted.into(),
-            },
+            &Answer { countersign: identity.countersign, accepted: accepted.into() },
         )
     }
 }
@@ -184,12 +164,7 @@ impl Dial {
         timeout: Duration,
     ) -> Self {
         Self {
-            hello: Hello {
-                magic: MAGIC,
-                password: callee.password,
-                from: from.0,
-                to: to.0,
-            },
+            hello: Hello { magic: MAGIC, password: callee.password, from: from.0, to: to.0 },
             countersign: callee.countersign,
             paths: paths.into(),
             attempts: 0,
@@ -212,10 +187,8 @@ impl Dial {
                 Err(error) => error,
             };
             self.stage = Stage::Idle;
-            let hung_up = matches!(
-                error.kind(),
-                io::ErrorKind::ConnectionReset | io::ErrorKind::BrokenPipe
-            );
+            let hung_up =
+                matches!(error.kind(), io::ErrorKind::ConnectionReset | io::ErrorKind::BrokenPipe);
             if !hung_up || self.attempts == ATTEMPTS {
                 self.tried.push(format!("{}: {error}", path.to));
                 self.paths.pop_front();

@@ -7,9 +7,8 @@ use if_addrs::IfAddr;
 use ipnet::IpNet;
 
 /// Bridges that container and virtual-machine tools make, by the start of their names.
-const CONTAINER_BRIDGES: [&str; 8] = [
-    "docker", "br-", "virbr", "lxcbr", "lxdbr", "podman", "cni", "flannel",
-];
+const CONTAINER_BRIDGES: [&str; 8] =
+    ["docker", "br-", "virbr", "lxcbr", "lxdbr", "podman", "cni", "flannel"];
 
 /// An entry of `btl_tcp_if_include` or `btl_tcp_if_exclude`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,20 +19,15 @@ pub(super) enum Selector {
 
 impl Selector {
     pub(super) fn parse_list(text: &str) -> Result<Vec<Self>, String> {
-        let parse = |word: &str| match word
-            .parse()
-            .or_else(|_| word.parse::<IpAddr>().map(IpNet::from))
-        {
-            Ok(range) => Ok(Self::Range(range)),
-            Err(_) if word.contains('/') => {
-                Err("expected interface names, or ranges such as 10.1.0.0/16".into())
-            }
-            Err(_) => Ok(Self::Name(word.into())),
-        };
-        text.split([',', ' ', '\t'])
-            .filter(|word| !word.is_empty())
-            .map(parse)
-            .collect()
+        let parse =
+            |word: &str| match word.parse().or_else(|_| word.parse::<IpAddr>().map(IpNet::from)) {
+                Ok(range) => Ok(Self::Range(range)),
+                Err(_) if word.contains('/') => {
+                    Err("expected interface names, or ranges such as 10.1.0.0/16".into())
+                }
+                Err(_) => Ok(Self::Name(word.into())),
+            };
+        text.split([',', ' ', '\t']).filter(|word| !word.is_empty()).map(parse).collect()
     }
 
     pub(super) fn covers(&self, name: &str, address: IpNet) -> bool {
@@ -63,38 +57,27 @@ impl Interface {
             };
             match interfaces.iter_mut().find(|known| known.name == found.name) {
                 Some(known) => known.addresses.push(address),
-                None => interfaces.push(Self {
-                    name: found.name,
-                    addresses: vec![address],
-                }),
+                None => interfaces.push(Self { name: found.name, addresses: vec![address] }),
             }
         }
         for interface in &mut interfaces {
-            interface
-                .addresses
-                .sort_by_key(|address| address.addr().is_ipv6());
+            interface.addresses.sort_by_key(|address| address.addr().is_ipv6());
         }
         Ok(interfaces)
     }
 
     pub(super) fn is_loopback(&self) -> bool {
-        self.addresses
-            .iter()
-            .any(|address| address.addr().is_loopback())
+        self.addresses.iter().any(|address| address.addr().is_loopback())
     }
 
     pub(super) fn is_container_bridge(&self) -> bool {
-        CONTAINER_BRIDGES
-            .iter()
-            .any(|start| self.name.starts_with(start))
+        CONTAINER_BRIDGES.iter().any(|start| self.name.starts_with(start))
     }
 
     /// In Mb/s. Virtual interfaces have no speed, and get a guess.
     pub(super) fn speed(&self) -> u32 {
         let text =
             fs::read_to_string(format!("/sys/class/net/{}/speed", self.name)).unwrap_or_default();
-        text.trim()
-            .parse()
-            .unwrap_or(if self.is_loopback() { 40_000 } else { 1000 })
+        text.trim().parse().unwrap_or(if self.is_loopback() { 40_000 } else { 1000 })
     }
 }

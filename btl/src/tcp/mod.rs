@@ -131,10 +131,7 @@ impl Tcp {
             address,
             connect_timeout: config.connect_timeout,
             link_timeout: config.link_timeout,
-            coalescing: Coalescing {
-                after: config.coalesce_after,
-                polls: 0,
-            },
+            coalescing: Coalescing { after: config.coalesce_after, polls: 0 },
             epoll: epoll::create(epoll::CreateFlags::CLOEXEC)?,
             listeners,
             strangers: BTreeMap::new(),
@@ -214,13 +211,7 @@ impl Tcp {
 }
 
 fn request(remote: Remote, len: usize) -> Request {
-    Request {
-        address: remote.address,
-        key: remote.key.0,
-        len: len as u64,
-        operand: 0,
-        expected: 0,
-    }
+    Request { address: remote.address, key: remote.key.0, len: len as u64, operand: 0, expected: 0 }
 }
 
 impl Btl for Tcp {
@@ -272,9 +263,7 @@ impl Btl for Tcp {
     ) -> Result<(), Busy> {
         assert!(header.len() <= MAX_HEADER && len <= self.properties.max_send_size);
         let coalescing = self.coalescing;
-        self.write(to, |stream| {
-            stream.send((kind, header), len, fill, coalescing)
-        })
+        self.write(to, |stream| stream.send((kind, header), len, fill, coalescing))
     }
 
     #[inline(never)]
@@ -287,9 +276,7 @@ impl Btl for Tcp {
     ) -> Result<(), Busy> {
         assert!(header.len() <= MAX_HEADER && payload.len() <= self.properties.max_send_size);
         let coalescing = self.coalescing;
-        self.write(to, |stream| {
-            stream.send_bytes((kind, header), payload, coalescing)
-        })
+        self.write(to, |stream| stream.send_bytes((kind, header), payload, coalescing))
     }
 
     #[inline(never)]
@@ -366,13 +353,7 @@ impl Btl for Tcp {
         remote: Remote,
         token: Token,
     ) -> Result<(), Busy> {
-        let awaited = (
-            token,
-            Awaited::Get {
-                address: local.base as usize,
-                len: local.len,
-            },
-        );
+        let awaited = (token, Awaited::Get { address: local.base as usize, len: local.len });
         // SAFETY: the caller lends the destination until the get completes.
         self.write(from, |stream| unsafe {
             stream.request(wire::GET, request(remote, local.len), None, awaited)
@@ -390,11 +371,7 @@ impl Btl for Tcp {
             Atomic::FetchAdd(operand) => (wire::FETCH_ADD, operand, 0),
             Atomic::CompareSwap { expected, new } => (wire::COMPARE_SWAP, new, expected),
         };
-        let request = Request {
-            operand,
-            expected,
-            ..request(remote, size_of::<u64>())
-        };
+        let request = Request { operand, expected, ..request(remote, size_of::<u64>()) };
         // SAFETY: no memory of this side is involved.
         self.write(to, |stream| unsafe {
             stream.request(record, request, None, (token, Awaited::Atomic))

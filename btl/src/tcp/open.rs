@@ -25,8 +25,7 @@ impl Config {
     fn choose(&self, interface: &Interface, spread: Spread) -> Result<Vec<IpNet>, &'static str> {
         let mut chosen = interface.addresses.clone();
         let listed = |list: &[Selector], address: &IpNet| {
-            list.iter()
-                .any(|entry| entry.covers(&interface.name, *address))
+            list.iter().any(|entry| entry.covers(&interface.name, *address))
         };
         if interface.is_loopback() {
             chosen.retain(|address| address.addr().is_loopback());
@@ -40,11 +39,7 @@ impl Config {
         if chosen.is_empty() {
             return Err("left out by btl_tcp_if_exclude");
         }
-        if spread == Spread::Anywhere {
-            Ok(chosen)
-        } else {
-            Err("all ranks are on this host")
-        }
+        if spread == Spread::Anywhere { Ok(chosen) } else { Err("all ranks are on this host") }
     }
 }
 
@@ -57,19 +52,14 @@ impl Tcp {
         passed_over: &mut Vec<(String, String)>,
     ) -> Result<Vec<Self>, Error> {
         let unavailable = |error: io::Error| Error::Unavailable(error.to_string());
-        let (host, interfaces) = (
-            Host::here().map_err(unavailable)?,
-            Interface::all().map_err(unavailable)?,
-        );
+        let (host, interfaces) =
+            (Host::here().map_err(unavailable)?, Interface::all().map_err(unavailable)?);
         if interfaces.is_empty() {
             return Err(Error::Unavailable("no interface is up".into()));
         }
         let is_included = |interface: &Interface| {
             let covers = |entry: &Selector| {
-                interface
-                    .addresses
-                    .iter()
-                    .any(|&address| entry.covers(&interface.name, address))
+                interface.addresses.iter().any(|&address| entry.covers(&interface.name, address))
             };
             config.include.iter().any(covers)
         };
@@ -85,30 +75,19 @@ impl Tcp {
                 "btl_tcp_if_include matches no interface; this host has {}",
                 known.join(", ")
             );
-            return Err(Error::Setup {
-                component: "tcp",
-                cause,
-            });
+            return Err(Error::Setup { component: "tcp", cause });
         }
-        let all: Vec<IpNet> = interfaces
-            .iter()
-            .flat_map(|interface| interface.addresses.clone())
-            .collect();
+        let all: Vec<IpNet> =
+            interfaces.iter().flat_map(|interface| interface.addresses.clone()).collect();
         let open = |interface: &Interface| {
             let chosen = config.choose(interface, spread)?;
-            let mut properties = config
-                .properties
-                .get(&interface.name, None, interface.speed());
+            let mut properties = config.properties.get(&interface.name, None, interface.speed());
             // Less exclusive, so it is used only for a peer that nothing else reaches.
             if interface.is_container_bridge() && !is_included(interface) {
                 properties.exclusivity = properties.exclusivity.saturating_sub(1);
             }
             let listen = || {
-                let identity = Identity {
-                    host,
-                    password: secret()?,
-                    countersign: secret()?,
-                };
+                let identity = Identity { host, password: secret()?, countersign: secret()? };
                 let mut address = Address {
                     identity,
                     doors: all.iter().map(|&other| Door::new(other, 0)).collect(),
@@ -121,10 +100,7 @@ impl Tcp {
                         bound => bound?,
                     };
                     listener.listen(i32::MAX)?;
-                    let port = listener
-                        .local_addr()?
-                        .as_socket()
-                        .map_or(0, |bound| bound.port());
+                    let port = listener.local_addr()?.as_socket().map_or(0, |bound| bound.port());
                     address.doors.push(Door::new(own, port));
                     listeners.push(listener);
                 }

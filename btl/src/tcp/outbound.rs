@@ -31,13 +31,11 @@ pub(super) fn write(socket: &Socket, parts: &[IoSlice<'_>]) -> io::Result<usize>
         [only] => socket.send_with_flags(only, libc::MSG_NOSIGNAL),
         _ => socket.send_vectored_with_flags(parts, libc::MSG_NOSIGNAL),
     };
-    written.or_else(|error| {
-        if error.kind() == io::ErrorKind::WouldBlock {
-            Ok(0)
-        } else {
-            Err(error)
-        }
-    })
+    written.or_else(
+        |error| {
+            if error.kind() == io::ErrorKind::WouldBlock { Ok(0) } else { Err(error) }
+        },
+    )
 }
 
 impl Outbound {
@@ -64,11 +62,7 @@ impl Outbound {
     /// The memory stays readable until it has been written, or this value is dropped.
     pub(super) unsafe fn lend(&mut self, address: usize, len: usize) {
         if len > 0 {
-            self.loans.push_back(Loan {
-                after: self.bytes.len(),
-                address,
-                len,
-            });
+            self.loans.push_back(Loan { after: self.bytes.len(), address, len });
         }
     }
 
@@ -87,10 +81,7 @@ impl Outbound {
             }));
             at = loan.after;
         }
-        let end = self
-            .loans
-            .get(LOANS_PER_WRITE)
-            .map_or(self.bytes.len(), |next| next.after);
+        let end = self.loans.get(LOANS_PER_WRITE).map_or(self.bytes.len(), |next| next.after);
         parts.push(IoSlice::new(&self.bytes[at..end]));
         let written = write(socket, &parts)?;
         drop(parts);

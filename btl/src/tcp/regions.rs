@@ -17,12 +17,8 @@ pub(super) struct Regions {
 impl Regions {
     pub(super) fn insert(&mut self, base: u64, len: u64, access: Access) -> Registration {
         self.last_key += 1;
-        self.by_key
-            .insert(self.last_key, (base..base + len, access));
-        Registration {
-            handle: self.last_key,
-            key: Key(self.last_key),
-        }
+        self.by_key.insert(self.last_key, (base..base + len, access));
+        Registration { handle: self.last_key, key: Key(self.last_key) }
     }
 
     pub(super) fn remove(&mut self, registration: Registration) {
@@ -30,14 +26,10 @@ impl Regions {
     }
 
     pub(super) fn allow(&self, request: &Request, needed: Access) -> bool {
-        self.by_key
-            .get(&request.key)
-            .is_some_and(|(range, access)| {
-                let inside = request
-                    .address
-                    .checked_add(request.len)
-                    .is_some_and(|end| end <= range.end);
-                access.contains(needed) && range.start <= request.address && inside
-            })
+        self.by_key.get(&request.key).is_some_and(|(range, access)| {
+            let inside =
+                request.address.checked_add(request.len).is_some_and(|end| end <= range.end);
+            access.contains(needed) && range.start <= request.address && inside
+        })
     }
 }

@@ -83,11 +83,7 @@ impl Stream {
             socket,
             outbound: Outbound::default(),
             awaited: VecDeque::new(),
-            burst: Burst {
-                sends: 0,
-                polls: 0,
-                last: Instant::now(),
-            },
+            burst: Burst { sends: 0, polls: 0, last: Instant::now() },
             buffer: vec![0; FIRST_BUFFER],
             start: 0,
             end: 0,
@@ -132,11 +128,7 @@ impl Stream {
         {
             self.outbound.flush(&self.socket)?;
         }
-        self.burst = Burst {
-            sends,
-            polls: coalescing.polls,
-            last: Instant::now(),
-        };
+        self.burst = Burst { sends, polls: coalescing.polls, last: Instant::now() };
         Ok(())
     }
 
@@ -156,12 +148,7 @@ impl Stream {
         }
         let prefix = Prefix::new(wire::FRAME, kind.0, header.len(), payload.len())
             .aligned_to(payload.as_ptr().addr());
-        let parts = [
-            bytemuck::bytes_of(&prefix),
-            prefix.padding(),
-            header,
-            payload,
-        ];
+        let parts = [bytemuck::bytes_of(&prefix), prefix.padding(), header, payload];
         let mut written = outbound::write(&self.socket, &parts.map(IoSlice::new))?;
         for part in parts {
             self.outbound.push(&part[written.min(part.len())..]);
@@ -234,9 +221,7 @@ impl Stream {
         };
         let read = match (&self.socket).read(space) {
             Ok(0) => {
-                return Err(io::Error::other(
-                    "it closed the connection, so it has probably ended",
-                ));
+                return Err(io::Error::other("it closed the connection, so it has probably ended"));
             }
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => 0,
             read => read?,
@@ -244,11 +229,7 @@ impl Stream {
         self.unread = read == space.len();
         match self.landing.take() {
             Some(landing) => self.land(
-                Landing {
-                    address: landing.address + read,
-                    left: landing.left - read,
-                    ..landing
-                },
+                Landing { address: landing.address + read, left: landing.left - read, ..landing },
                 sink,
             ),
             None => self.end += read,
@@ -263,11 +244,7 @@ impl Stream {
             self.buffer.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
         }
-        let doubled = if was_filled {
-            (2 * self.buffer.len()).min(USUAL_BUFFER)
-        } else {
-            0
-        };
+        let doubled = if was_filled { (2 * self.buffer.len()).min(USUAL_BUFFER) } else { 0 };
         let size = self.prefix().map_or(0, Prefix::len).max(doubled);
         if size > self.buffer.len() {
             self.buffer.resize(size, 0);
@@ -312,14 +289,9 @@ impl Stream {
                 {
                     (token, Awaited::Put) => sink.completed(token, Stage::Remote),
                     (token, Awaited::Atomic) => sink.completed(token, Stage::Fetched(old)),
-                    (token, Awaited::Get { address, len }) => self.land(
-                        Landing {
-                            address,
-                            left: len,
-                            token: Some(token),
-                        },
-                        sink,
-                    ),
+                    (token, Awaited::Get { address, len }) => {
+                        self.land(Landing { address, left: len, token: Some(token) }, sink)
+                    }
                 }
             }
             record => self.serve(
@@ -341,14 +313,9 @@ impl Stream {
     ) -> io::Result<()> {
         let (address, len) = (request.address as usize, request.len as usize);
         match record {
-            wire::PUT if regions.allow(&request, Access::REMOTE_WRITE) => self.land(
-                Landing {
-                    address,
-                    left: len,
-                    token: None,
-                },
-                sink,
-            ),
+            wire::PUT if regions.allow(&request, Access::REMOTE_WRITE) => {
+                self.land(Landing { address, left: len, token: None }, sink)
+            }
             wire::GET if regions.allow(&request, Access::REMOTE_READ) => {
                 // SAFETY: the range is registered, and stays so while the peer's get is in flight.
                 unsafe { self.push_record(wire::DONE, &[0; 8], Some((address, len))) };
@@ -360,18 +327,13 @@ impl Stream {
             {
                 let operation = match record {
                     wire::FETCH_ADD => Atomic::FetchAdd(request.operand),
-                    _ => Atomic::CompareSwap {
-                        expected: request.expected,
-                        new: request.operand,
-                    },
+                    _ => Atomic::CompareSwap { expected: request.expected, new: request.operand },
                 };
                 // SAFETY: the word is aligned, and registered for this.
                 self.done(unsafe { operation.apply(request.address) });
             }
             _ => {
-                return Err(garbled(
-                    "it asked for memory that is not registered for that",
-                ));
+                return Err(garbled("it asked for memory that is not registered for that"));
             }
         }
         Ok(())

@@ -50,10 +50,7 @@ impl Prefix {
     /// it shifts bytes forward by less than half a line, as a bare prefix and header would.
     pub(super) fn aligned_to(self, source: usize) -> Self {
         let unpadded = size_of::<Self>() + usize::from(self.header_len);
-        Self {
-            padding: (source.wrapping_sub(unpadded) % PADDING.len()) as u8,
-            ..self
-        }
+        Self { padding: (source.wrapping_sub(unpadded) % PADDING.len()) as u8, ..self }
     }
 
     pub(super) fn padding(self) -> &'static [u8] {

@@ -61,14 +61,8 @@ impl Budget {
     pub(super) fn new(entries: u32, buffers: u32, depth: u32) -> Self {
         Self {
             all: Account::default(),
-            limit: Held {
-                requests: entries,
-                buffers,
-            },
-            peer_limit: Held {
-                requests: depth.min(entries / 2),
-                buffers: buffers / 2,
-            },
+            limit: Held { requests: entries, buffers },
+            peer_limit: Held { requests: depth.min(entries / 2), buffers: buffers / 2 },
             period: SIGNAL_PERIOD.min(depth.min(entries / 2) / 2),
         }
     }
@@ -122,10 +116,7 @@ mod tests {
     type Queue = (Account, Vec<(bool, bool)>);
 
     fn complete(budget: &mut Budget, (account, queue): &mut Queue) {
-        let count = queue
-            .iter()
-            .rposition(|request| request.1)
-            .map_or(0, |last| last + 1);
+        let count = queue.iter().rposition(|request| request.1).map_or(0, |last| last + 1);
         let buffers = queue.drain(..count).filter(|request| request.0).count();
         budget.refund(account, count as u32, buffers as u32);
     }
@@ -137,15 +128,12 @@ mod tests {
             let (entries, buffers, depth) =
                 (random.u32(8..200), random.u32(4..20), random.u32(2..150));
             let mut budget = Budget::new(entries, buffers, depth);
-            let mut peers: Vec<Queue> = (0..random.usize(1..100))
-                .map(|_| Queue::default())
-                .collect();
+            let mut peers: Vec<Queue> =
+                (0..random.usize(1..100)).map(|_| Queue::default()).collect();
             for _ in 0..1000 {
                 let (to, buffered) = (random.usize(..peers.len()), random.u64(..8) < seed % 9);
                 if !budget.allows(&peers[to].0, buffered) {
-                    peers
-                        .iter_mut()
-                        .for_each(|peer| complete(&mut budget, peer));
+                    peers.iter_mut().for_each(|peer| complete(&mut budget, peer));
                     assert!(budget.allows(&peers[to].0, buffered), "seed {seed}");
                 }
                 let signalled = budget.spend(&mut peers[to].0, buffered, false);
@@ -160,9 +148,8 @@ mod tests {
     #[test]
     fn a_stream_of_inline_sends_signals_one_in_64() {
         let (mut budget, mut peer) = (Budget::new(4096, 64, 128), Account::default());
-        let signalled: Vec<_> = (1..=128)
-            .filter(|_| budget.spend(&mut peer, false, false))
-            .collect();
+        let signalled: Vec<_> =
+            (1..=128).filter(|_| budget.spend(&mut peer, false, false)).collect();
         assert_eq!(signalled, [64, 128]);
     }
 }

@@ -46,10 +46,7 @@ impl Plan {
         ports: usize,
         limit: Option<usize>,
     ) -> Result<Self, String> {
-        if let Some(queue) = queues
-            .iter()
-            .find(|queue| queue.buffers > device.shared_queue_depth)
-        {
+        if let Some(queue) = queues.iter().find(|queue| queue.buffers > device.shared_queue_depth) {
             return Err(format!(
                 "btl_verbs_receive_queues asks for {} buffers, but the device allows at most {}",
                 queue.buffers, device.shared_queue_depth
@@ -98,9 +95,7 @@ impl Plan {
 
     /// Whether even the fewest buffers that work are more than the port's share.
     pub(super) fn is_tight(&self) -> bool {
-        self.queues
-            .iter()
-            .any(|queue| 6 * queue.buffer_size() > self.most)
+        self.queues.iter().any(|queue| 6 * queue.buffer_size() > self.most)
     }
 }
 

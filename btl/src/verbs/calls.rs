@@ -60,10 +60,7 @@ impl Calls {
             _ => local.gid.gid.0,
         };
         let manager = ConnectionManager::new(&local.context, socket(local, ip, 0))?;
-        Ok(Self {
-            manager,
-            open: FxHashMap::default(),
-        })
+        Ok(Self { manager, open: FxHashMap::default() })
     }
 
     /// The IP address, mapped into IPv6, and the port that it listens on.
@@ -157,18 +154,14 @@ impl Verbs {
     fn advance_call(&mut self, call: Call, event: CallEvent) -> Option<()> {
         if let CallEvent::Request(note, route, mtu) = event {
             let from = self.take_offer(note, route, mtu)?;
-            let (offer, pair) = (
-                self.offer(from),
-                self.peers[from.0 as usize].pair_numbers()[0],
-            );
+            let (offer, pair) = (self.offer(from), self.peers[from.0 as usize].pair_numbers()[0]);
             self.calls().open.insert(call, (from, None));
             return self.calls().manager.accept(call, pair, offer).ok();
         }
         let endpoint = self.calls().open.get(&call)?.0;
         match event {
             CallEvent::Accepted(note, route, mtu) => {
-                self.take_offer(note, route, mtu)
-                    .filter(|&from| from == endpoint)?;
+                self.take_offer(note, route, mtu).filter(|&from| from == endpoint)?;
                 // If this is lost, the peer learns from our first frame or from a call of its own.
                 let _ = self.calls().manager.establish(call);
             }

@@ -69,26 +69,12 @@ impl Config {
             ..Properties::new("verbs")
         };
         let properties = defaults.resolve_per_device(scope);
-        let mut ports = |name, help| {
-            scope
-                .parsed(name, "", Pattern::list)
-                .level(2)
-                .help(help)
-                .get()
-        };
-        let include = ports(
-            "if_include",
-            "Devices or ports to use, as in mlx5_0,mlx5_1:2",
-        );
-        let exclude = ports(
-            "if_exclude",
-            "Devices or ports to leave alone, as in mlx5_0,mlx5_1:2",
-        );
+        let mut ports =
+            |name, help| scope.parsed(name, "", Pattern::list).level(2).help(help).get();
+        let include = ports("if_include", "Devices or ports to use, as in mlx5_0,mlx5_1:2");
+        let exclude = ports("if_exclude", "Devices or ports to leave alone, as in mlx5_0,mlx5_1:2");
         if !include.is_empty() && !exclude.is_empty() {
-            scope.reject(
-                "if_exclude",
-                "set either it or btl_verbs_if_include, not both",
-            );
+            scope.reject("if_exclude", "set either it or btl_verbs_if_include, not both");
         }
         let gid_index = scope
             .int("gid_index", -1)
@@ -181,11 +167,7 @@ max_peers: tunable(scope, "max_eager_rdma", 16, [0, 1 << 16], "Peers that may ha
 /// Takes bytes, or the codes 1 to 5 that Open MPI's files use.
 fn parse_mtu(text: &str) -> Result<Mtu, String> {
     let bytes = |number: u32| {
-        if (1..=5).contains(&number) {
-            128u32 << number
-        } else {
-            number
-        }
+        if (1..=5).contains(&number) { 128u32 << number } else { number }
     };
     let mtu = text.parse().ok().map(bytes).and_then(Mtu::from_bytes);
     mtu.ok_or_else(|| "expected 256, 512, 1024, 2048 or 4096".into())
@@ -193,12 +175,7 @@ fn parse_mtu(text: &str) -> Result<Mtu, String> {
 
 fn tunable(scope: &mut Scope<'_>, name: &str, default: u32, range: [u32; 2], help: &str) -> u32 {
     let range = range[0] as usize..=range[1] as usize;
-    scope
-        .size(name, default as usize)
-        .range(range)
-        .level(6)
-        .help(help)
-        .get() as u32
+    scope.size(name, default as usize).range(range).level(6).help(help).get() as u32
 }
 
 impl Wire {

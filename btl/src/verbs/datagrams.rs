@@ -74,10 +74,7 @@ impl Datagrams {
         space.copy_from_slice(bytes);
         let segment = self.outbox.segment(index, bytes.len());
         // SAFETY: the buffer stays taken until its completion; the caller vouches for the address.
-        unsafe {
-            self.pair
-                .send(SEND | u64::from(index), address, pair, segment)
-        }?;
+        unsafe { self.pair.send(SEND | u64::from(index), address, pair, segment) }?;
         Ok(true)
     }
 

@@ -20,12 +20,7 @@ const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 
 impl Verbs {
     pub(super) fn link_error(&self, peer: Rank, cause: String) -> Error {
-        Error::Link {
-            rank: self.rank,
-            peer,
-            device: self.properties.label(),
-            cause,
-        }
+        Error::Link { rank: self.rank, peer, device: self.properties.label(), cause }
     }
 
     /// Ends a link, and keeps the error for the next poll. Only a link's first cause is kept.
@@ -36,10 +31,8 @@ impl Verbs {
             for lane in &mut peer.lanes {
                 // If even this fails the device is gone, and touches no memory either.
                 let _ = lane.pair.abort();
-                let awaited = lane
-                    .pending
-                    .iter()
-                    .filter(|request| !matches!(request.duty, Duty::Buffer(_)));
+                let awaited =
+                    lane.pending.iter().filter(|request| !matches!(request.duty, Duty::Buffer(_)));
                 self.awaited -= awaited.count() as u32;
             }
             let rank = peer.rank;
@@ -62,10 +55,7 @@ impl Verbs {
             Status::REMOTE_ACCESS => "; the peer's memory is not registered for this",
             _ => "",
         };
-        self.fail(
-            endpoint,
-            format!("{}{hint}", status.describe(&self.local.context)),
-        );
+        self.fail(endpoint, format!("{}{hint}", status.describe(&self.local.context)));
     }
 
     /// Ends every link. A module that has none troubles nobody until it is asked to connect.

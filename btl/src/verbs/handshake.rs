@@ -64,10 +64,7 @@ impl Verbs {
         // A peer that called us gave only a part of it.
         peer.address = address;
         if matches!(peer.state, State::Offered | State::Connected) && peer.retry.is_none() {
-            peer.retry = Some(Retry {
-                due: Instant::now(),
-                waited: Duration::ZERO,
-            });
+            peer.retry = Some(Retry { due: Instant::now(), waited: Duration::ZERO });
             self.connecting.push(endpoint);
             self.repeat_greeting(endpoint, Instant::now());
         }
@@ -81,9 +78,7 @@ impl Verbs {
                 false => Err(self.link_error(rank, "two processes claim that rank".into())),
             };
         }
-        let peer = self
-            .new_peer(rank, address)
-            .map_err(|cause| self.link_error(rank, cause))?;
+        let peer = self.new_peer(rank, address).map_err(|cause| self.link_error(rank, cause))?;
         let endpoint = Endpoint(self.peers.len() as u32);
         self.by_rank.insert(rank, endpoint);
         for (index, lane) in peer.lanes.iter().enumerate() {
@@ -172,12 +167,8 @@ impl Verbs {
             Err(error) => return self.failures.push(error),
         };
         if self.peers[endpoint.0 as usize].state == State::Offered
-            && let Err(cause) = self.join(
-                endpoint,
-                greeting.pairs,
-                self.route(&greeting.from),
-                self.local.port.mtu,
-            )
+            && let Err(cause) =
+                self.join(endpoint, greeting.pairs, self.route(&greeting.from), self.local.port.mtu)
         {
             return self.fail(endpoint, cause);
         }
@@ -216,9 +207,7 @@ impl Verbs {
         let peer = &mut self.peers[endpoint.0 as usize];
         for (lane, pair) in peer.lanes.iter_mut().zip(pairs) {
             connection.peer = pair;
-            lane.pair
-                .connect(&connection)
-                .map_err(|error| error.to_string())?;
+            lane.pair.connect(&connection).map_err(|error| error.to_string())?;
         }
         peer.state = State::Connected;
         Ok(())
@@ -274,11 +263,7 @@ impl Verbs {
             return true;
         }
         if waited >= self.connect_timeout {
-            let setback = peer
-                .setback
-                .as_ref()
-                .map(|why| format!(" ({why})"))
-                .unwrap_or_default();
+            let setback = peer.setback.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
             let cause = format!(
                 "no answer from {} in {} s{setback}; check that the peer runs and that the two ports reach \
                  each other, or raise btl_verbs_connect_timeout",
@@ -290,10 +275,7 @@ impl Verbs {
         }
         if self.greet(endpoint) {
             let pause = waited.clamp(FIRST_PAUSE, LONGEST_PAUSE);
-            let retry = Retry {
-                due: now + pause,
-                waited: waited + pause,
-            };
+            let retry = Retry { due: now + pause, waited: waited + pause };
             self.peers[endpoint.0 as usize].retry = Some(retry);
         }
         true

@@ -17,10 +17,7 @@ impl Subnet {
             IpAddr::V4(v4) => (v4.to_ipv6_mapped(), prefix.checked_add(96)?),
             IpAddr::V6(v6) => (v6, prefix),
         };
-        (prefix <= 128).then(|| Self {
-            address: address.octets(),
-            prefix,
-        })
+        (prefix <= 128).then(|| Self { address: address.octets(), prefix })
     }
 
     pub(super) fn list(text: &str) -> Result<Vec<Self>, String> {
@@ -56,9 +53,8 @@ impl Interface {
     pub(super) fn address_of_port(device: &str, port: u8) -> Option<[u8; 16]> {
         let folder =
             std::fs::read_dir(format!("/sys/class/infiniband/{device}/device/net")).ok()?;
-        let mut names: Vec<_> = folder
-            .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
-            .collect();
+        let mut names: Vec<_> =
+            folder.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
         // A partition's interface, such as `ib0.8001`, comes after its parent.
         names.sort();
         let on_port = names.into_iter().filter(|name| {
@@ -108,13 +104,10 @@ impl Interface {
             true => ("/proc/net/route", 0, 2),
             false => ("/proc/net/ipv6_route", 9, 4),
         };
-        read_to_string(table)
-            .unwrap_or_default()
-            .lines()
-            .any(|line| {
-                let field = |index| line.split_whitespace().nth(index).unwrap_or_default();
-                field(name) == self.0 && field(gateway).bytes().any(|digit| digit != b'0')
-            })
+        read_to_string(table).unwrap_or_default().lines().any(|line| {
+            let field = |index| line.split_whitespace().nth(index).unwrap_or_default();
+            field(name) == self.0 && field(gateway).bytes().any(|digit| digit != b'0')
+        })
     }
 }
 

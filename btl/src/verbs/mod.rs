@@ -146,10 +146,7 @@ impl Verbs {
             }
         }
         if modules.is_empty() {
-            let each: Vec<_> = reasons
-                .iter()
-                .map(|(port, why)| format!("{port}: {why}"))
-                .collect();
+            let each: Vec<_> = reasons.iter().map(|(port, why)| format!("{port}: {why}")).collect();
             return Err(port::unusable(config, each.join("; ")));
         }
         passed_over.append(&mut reasons);
@@ -165,9 +162,7 @@ impl Verbs {
         plan: Plan,
         cache: SharedCache,
     ) -> Result<Self, Box<dyn std::error::Error>> {
-        let Usable {
-            context, port, gid, ..
-        } = &local;
+        let Usable { context, port, gid, .. } = &local;
         if context.limits().atomics == Atomics::None {
             properties.flags -= Flags::ATOMICS;
         }
@@ -181,11 +176,7 @@ impl Verbs {
             (0, calls.address(), Connector::Calls(calls))
         } else {
             let datagrams = Datagrams::new(&domain, &channel, port.number)?;
-            (
-                datagrams.number(),
-                Default::default(),
-                Connector::Datagrams(datagrams),
-            )
+            (datagrams.number(), Default::default(), Connector::Datagrams(datagrams))
         };
         let terms = |queue: &Queue| [queue.size, queue.credits];
         let address = Address {
@@ -309,9 +300,7 @@ impl Btl for Verbs {
         header: &[u8],
         payload: &[u8],
     ) -> Result<(), Busy> {
-        self.send_frame(to, kind, header, payload.len(), |space| {
-            copy_small(space, payload)
-        })
+        self.send_frame(to, kind, header, payload.len(), |space| copy_small(space, payload))
     }
 
     #[inline(always)]
@@ -328,10 +317,7 @@ impl Btl for Verbs {
     fn has_work(&self) -> bool {
         // A handshake that is over stays listed until a quiet poll.
         let is_under_way = |endpoint: &Endpoint| {
-            matches!(
-                self.peers[endpoint.0 as usize].state,
-                State::Offered | State::Connected
-            )
+            matches!(self.peers[endpoint.0 as usize].state, State::Offered | State::Connected)
         };
         self.awaited > 0
             || self.connecting.iter().any(is_under_way)
@@ -385,10 +371,8 @@ impl Btl for Verbs {
     }
 
     fn wake_descriptors(&self) -> Vec<BorrowedFd<'_>> {
-        let mut descriptors = vec![
-            self.completions.channel().as_fd(),
-            self.local.context.event_fd(),
-        ];
+        let mut descriptors =
+            vec![self.completions.channel().as_fd(), self.local.context.event_fd()];
         if let Connector::Calls(calls) = &self.connector {
             descriptors.push(calls.manager.as_fd());
         }

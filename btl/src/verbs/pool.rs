@@ -12,11 +12,7 @@ pub(super) struct Pool {
 impl Pool {
     pub(super) fn new(domain: &ProtectionDomain, count: u32, size: usize) -> Result<Self> {
         let memory = Buffer::new(domain, count as usize * size, Access::LOCAL_WRITE)?;
-        Ok(Self {
-            memory,
-            size,
-            free: (0..count).collect(),
-        })
+        Ok(Self { memory, size, free: (0..count).collect() })
     }
 
     /// Takes a free buffer, and lends its first `len` bytes.
@@ -25,9 +21,7 @@ impl Pool {
         assert!(len <= self.size);
         let index = self.free.pop()?;
         // SAFETY: the range is within a buffer that was free, so the adapter does not have it.
-        Some((index, unsafe {
-            std::slice::from_raw_parts_mut(self.start(index), len)
-        }))
+        Some((index, unsafe { std::slice::from_raw_parts_mut(self.start(index), len) }))
     }
 
     /// Takes all free buffers, each with its number, to be posted as receives.
@@ -60,8 +54,6 @@ impl Pool {
 
     #[inline]
     fn start(&self, index: u32) -> *mut u8 {
-        self.memory
-            .as_ptr()
-            .wrapping_add(index as usize * self.size)
+        self.memory.as_ptr().wrapping_add(index as usize * self.size)
     }
 }

@@ -68,10 +68,7 @@ impl Usable {
 }
 
 pub(super) fn setup_error(cause: String) -> Error {
-    Error::Setup {
-        component: "verbs",
-        cause,
-    }
+    Error::Setup { component: "verbs", cause }
 }
 
 /// A reason for having no module. It stops the job only if the user asked for a device by name.
@@ -96,15 +93,10 @@ pub(super) fn usable(config: &Config, passed_over: &mut PassedOver) -> Result<Ve
         |pattern, present| setup_error(format!("{parameter} names {pattern}, but {present}"));
     let names: Vec<_> = devices.iter().map(Device::name).collect();
     // A file for a whole cluster may exclude devices that only some machines have.
-    if let Some(pattern) = config
-        .include
-        .iter()
-        .find(|pattern| !names.contains(&pattern.device.as_str()))
+    if let Some(pattern) =
+        config.include.iter().find(|pattern| !names.contains(&pattern.device.as_str()))
     {
-        return Err(absent(
-            pattern,
-            format!("the devices here are {}", names.join(", ")),
-        ));
+        return Err(absent(pattern, format!("the devices here are {}", names.join(", "))));
     }
 
     let (mut found, mut misconfigured) = (Vec::new(), None);
@@ -135,10 +127,7 @@ pub(super) fn usable(config: &Config, passed_over: &mut PassedOver) -> Result<Ve
             .iter()
             .find(|pattern| pattern.device == name && pattern.port > Some(ports))
         {
-            return Err(absent(
-                pattern,
-                format!("the last port of {name} is {ports}"),
-            ));
+            return Err(absent(pattern, format!("the last port of {name} is {ports}")));
         }
         let mut opened = Some(context);
         for number in 1..=ports {
@@ -169,11 +158,7 @@ pub(super) fn usable(config: &Config, passed_over: &mut PassedOver) -> Result<Ve
     // The order of the list varies, and ranks on like machines should choose alike.
     found.sort_by_cached_key(|usable| {
         let port = &usable.port;
-        (
-            Reverse(usable.megabits),
-            port.link_layer != LinkLayer::InfiniBand,
-            usable.name(),
-        )
+        (Reverse(usable.megabits), port.link_layer != LinkLayer::InfiniBand, usable.name())
     });
     Ok(found)
 }
@@ -195,39 +180,26 @@ fn examine(config: &Config, context: &Context, number: u8) -> Result<Usable, Err
     let unavailable = |error: ironrail_verbs::Error| Error::Unavailable(error.to_string());
     let port = context.port(number).map_err(unavailable)?;
     if !port.is_active {
-        return Err(Error::Unavailable(format!(
-            "{name}:{number} is {}",
-            port.state
-        )));
+        return Err(Error::Unavailable(format!("{name}:{number} is {}", port.state)));
     }
     let gids = context.gids(&port).map_err(unavailable)?;
     let gid = match u8::try_from(config.gid_index.get(name, number)) {
-        Ok(index) => gids
-            .iter()
-            .find(|entry| entry.index == index)
-            .ok_or_else(|| {
-                let rows: Vec<_> = gids
-                    .iter()
-                    .map(|row| format!("{} ({})", row.index, row.gid))
-                    .collect();
-                setup_error(format!(
-                    "{name}:{number} has no GID {index}; set btl_verbs_gid_index to one of {}",
-                    rows.join(", ")
-                ))
-            })?,
+        Ok(index) => gids.iter().find(|entry| entry.index == index).ok_or_else(|| {
+            let rows: Vec<_> =
+                gids.iter().map(|row| format!("{} ({})", row.index, row.gid)).collect();
+            setup_error(format!(
+                "{name}:{number} has no GID {index}; set btl_verbs_gid_index to one of {}",
+                rows.join(", ")
+            ))
+        })?,
         Err(_) => {
             let wanted = |entry: &&GidEntry| {
                 entry.kind == GidType::InfiniBand
                     || config.subnets.is_empty()
-                    || config
-                        .subnets
-                        .iter()
-                        .any(|subnet| subnet.contains(entry.gid.0))
+                    || config.subnets.iter().any(|subnet| subnet.contains(entry.gid.0))
             };
-            let best = gids
-                .iter()
-                .filter(wanted)
-                .min_by_key(|entry| preference(entry.kind, entry.gid));
+            let best =
+                gids.iter().filter(wanted).min_by_key(|entry| preference(entry.kind, entry.gid));
             best.ok_or_else(|| {
                 Error::Unavailable(match gids.is_empty() {
                     true => format!("{name}:{number} has no address"),
@@ -240,23 +212,18 @@ fn examine(config: &Config, context: &Context, number: u8) -> Result<Usable, Err
     let address = Ipv6Addr::from(gid.gid.0);
     let ipv4 = address.to_ipv4_mapped().is_some();
     let subnets = interface.iter().flat_map(Interface::subnets);
-    let subnet = subnets
-        .into_iter()
-        .find(|subnet| subnet.address == gid.gid.0);
-    let routed = config.routed.get(name, number).unwrap_or_else(|| {
-        interface
-            .as_ref()
-            .is_some_and(|interface| interface.has_gateway(ipv4))
-    });
+    let subnet = subnets.into_iter().find(|subnet| subnet.address == gid.gid.0);
+    let routed = config
+        .routed
+        .get(name, number)
+        .unwrap_or_else(|| interface.as_ref().is_some_and(|interface| interface.has_gateway(ipv4)));
     Ok(Usable {
         context: context.clone(),
         // InfiniBand's prefix has 64 bits. So has that of a link-local GID, which an interface may not list.
         prefix: subnet.map_or(if ipv4 { 128 } else { 64 }, |subnet| subnet.prefix),
         routed: routed && gid.kind == GidType::RoceV2 && !address.is_unicast_link_local(),
         // A RoCE port rounds its speed to one that InfiniBand has.
-        megabits: interface
-            .and_then(|interface| interface.megabits())
-            .or(port.megabits),
+        megabits: interface.and_then(|interface| interface.megabits()).or(port.megabits),
         port,
         gid: *gid,
     })

@@ -37,9 +37,7 @@ impl Verbs {
         if !self.ringed.is_empty() {
             happened |= self.poll_rings(BATCH, sink);
         }
-        self.lulls = self
-            .lulls
-            .wrapping_add(u32::from(completions.len() < BATCH));
+        self.lulls = self.lulls.wrapping_add(u32::from(completions.len() < BATCH));
         self.polls = self.polls.wrapping_add(1);
         if !happened || self.polls.is_multiple_of(DATAGRAM_PERIOD) {
             let greeted = self.poll_connector();
@@ -136,9 +134,8 @@ impl Verbs {
         let oldest = lane.next.wrapping_sub(lane.account.outstanding());
         let count = id.number.wrapping_sub(oldest).wrapping_add(1);
         let mut buffers = 0;
-        while let Some(done) = lane
-            .pending
-            .pop_front_if(|next| next.number.wrapping_sub(oldest) < count)
+        while let Some(done) =
+            lane.pending.pop_front_if(|next| next.number.wrapping_sub(oldest) < count)
         {
             let mut release = |index| {
                 buffers += 1;

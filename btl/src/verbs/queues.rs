@@ -29,14 +29,7 @@ pub(super) struct Queue {
 impl Queue {
     /// The one queue of a port for which the user listed none.
     pub(super) fn standard(size: usize) -> Self {
-        Self {
-            shared: true,
-            size: size as u32,
-            buffers: 192,
-            refill: 24,
-            credits: 96,
-            window: 48,
-        }
+        Self { shared: true, size: size as u32, buffers: 192, refill: 24, credits: 96, window: 48 }
     }
 
     pub(super) fn list(text: &str) -> Result<Vec<Self>, String> {
@@ -60,49 +53,32 @@ impl Queue {
             Some("S" | "s") => (true, 4),
             _ => return Err(SYNTAX.into()),
         };
-        let numbers: Vec<u32> = fields
-            .map(str::parse)
-            .collect::<Result<_, _>>()
-            .or(Err(SYNTAX))?;
+        let numbers: Vec<u32> = fields.map(str::parse).collect::<Result<_, _>>().or(Err(SYNTAX))?;
         if !(2..=most).contains(&numbers.len()) {
             return Err(SYNTAX.into());
         }
         let field = |index: usize, name: &str, default: u32, least: u32, most: u32| {
             let value = numbers.get(index).copied().unwrap_or(default);
-            (least..=most)
-                .contains(&value)
-                .then_some(value)
-                .ok_or_else(|| {
-                    format!(
-                        "{name} is {value} in the queue of size {}; expected {least} to {most}",
-                        numbers[0]
-                    )
-                })
+            (least..=most).contains(&value).then_some(value).ok_or_else(|| {
+                format!(
+                    "{name} is {value} in the queue of size {}; expected {least} to {most}",
+                    numbers[0]
+                )
+            })
         };
         let size = field(0, "the size", 0, 64, 4 << 20)?;
         let count = field(1, "the buffer count", 0, 2, Label::MAX_CREDITS)?;
         let low = field(2, "the low-water mark", count / 2, 0, count - 1)?;
-        let mut queue = Self {
-            shared,
-            size,
-            buffers: count,
-            refill: count - low,
-            credits: count,
-            window: 0,
-        };
+        let mut queue =
+            Self { shared, size, buffers: count, refill: count - low, credits: count, window: 0 };
         if shared {
             queue.credits = field(3, "max_pending_sends", count / 2, 1, count)?;
             queue.window = queue.credits.div_ceil(2);
         } else {
             queue.window = field(3, "the credit window", (low / 2).max(1), 1, count)?;
             // Each credit message returns a whole window, which bounds how many can be under way.
-            queue.buffers += field(
-                4,
-                "the reserve",
-                count / queue.window + 1,
-                1,
-                Label::MAX_CREDITS,
-            )?;
+            queue.buffers +=
+                field(4, "the reserve", count / queue.window + 1, 1, Label::MAX_CREDITS)?;
             // Buffers go back before the credits that stand for them.
             queue.refill = queue.refill.min(queue.window);
         }
@@ -135,10 +111,7 @@ mod tests {
     #[test]
     fn mistakes_are_named() {
         for (text, wanted) in [
-            (
-                "P,128,16,64",
-                "low-water mark is 64 in the queue of size 128; expected 0 to 15",
-            ),
+            ("P,128,16,64", "low-water mark is 64 in the queue of size 128; expected 0 to 15"),
             ("P,128,16,8,17", "credit window"),
             ("S,128,16,8,0", "max_pending_sends"),
             ("S,256,16:S,128,16", "rising size"),

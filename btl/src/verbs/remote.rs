@@ -22,10 +22,7 @@ pub(super) struct Transfer {
 }
 
 fn place(remote: Remote) -> ironrail_verbs::Remote {
-    ironrail_verbs::Remote {
-        address: remote.address,
-        key: RemoteKey(remote.key.0 as u32),
-    }
+    ironrail_verbs::Remote { address: remote.address, key: RemoteKey(remote.key.0 as u32) }
 }
 
 impl Verbs {
@@ -59,17 +56,12 @@ impl Verbs {
         let (local, remote) =
             unsafe { cache.acquire(self.number, &self.domain, start..start + len, rights) }
                 .map_err(Error::Registration)?;
-        Ok(Registration {
-            handle: REGISTERED | u64::from(local.0),
-            key: Key(remote.0.into()),
-        })
+        Ok(Registration { handle: REGISTERED | u64::from(local.0), key: Key(remote.0.into()) })
     }
 
     pub(super) fn unpin(&mut self, registration: Registration) {
         if registration.handle & REGISTERED != 0 {
-            self.cache
-                .lock()
-                .release(self.number, LocalKey(registration.handle as u32));
+            self.cache.lock().release(self.number, LocalKey(registration.handle as u32));
         }
     }
 
@@ -110,10 +102,8 @@ impl Verbs {
             rest.local += len;
             rest.remote.address += len as u64;
             rest.len -= len;
-            let duty = peer
-                .rest
-                .take_if(|rest| rest.len == 0)
-                .map(|done| Duty::Transfer(done.token));
+            let duty =
+                peer.rest.take_if(|rest| rest.len == 0).map(|done| Duty::Transfer(done.token));
             self.awaited += u32::from(duty.is_some());
             // SAFETY: whoever began the transfer keeps the range until the token is reported.
             unsafe { self.post(to, MAIN, operation, segment, Request::Awaited(duty)) };
@@ -133,11 +123,7 @@ impl Verbs {
         let word = place(remote);
         let operation = match atomic {
             Atomic::FetchAdd(addend) => Operation::FetchAdd(word, addend),
-            Atomic::CompareSwap { expected, new } => Operation::CompareSwap {
-                word,
-                expected,
-                new,
-            },
+            Atomic::CompareSwap { expected, new } => Operation::CompareSwap { word, expected, new },
         };
         let (index, _) = self.outboxes[MAIN].pool.take(0).ok_or(Busy)?;
         let segment = self.outboxes[MAIN].pool.segment(index, size_of::<u64>());

@@ -70,11 +70,7 @@ struct Position {
 
 impl Position {
     fn first(slots: u32) -> Self {
-        Self {
-            slot: 0,
-            lap: 1,
-            slots,
-        }
+        Self { slot: 0, lap: 1, slots }
     }
 
     fn end(self) -> usize {
@@ -151,10 +147,7 @@ impl Ring {
             return None;
         }
         self.read.advance();
-        Some((
-            Label(trailer.label),
-            &slot[CAPACITY.saturating_sub(trailer.len.into())..CAPACITY],
-        ))
+        Some((Label(trailer.label), &slot[CAPACITY.saturating_sub(trailer.len.into())..CAPACITY]))
     }
 }
 
@@ -167,9 +160,7 @@ impl Verbs {
         if peer.ring.is_some()
             || slots > MAX_SLOTS
             || self.ringed.len() >= policy.max_peers as usize
-            || !policy
-                .enabled
-                .unwrap_or_else(|| peer.lanes[MAIN].pair.places_writes_in_order())
+            || !policy.enabled.unwrap_or_else(|| peer.lanes[MAIN].pair.places_writes_in_order())
         {
             return;
         }
@@ -203,10 +194,7 @@ impl Verbs {
     pub(super) fn ring_offered(&mut self, from: Endpoint, [address, key]: [u64; 2]) {
         self.make_ring(from);
         if let Some(ring) = &mut self.peers[from.0 as usize].ring {
-            ring.theirs = Some(Remote {
-                address,
-                key: RemoteKey(key as u32),
-            });
+            ring.theirs = Some(Remote { address, key: RemoteKey(key as u32) });
         }
     }
 
@@ -259,12 +247,7 @@ impl Verbs {
             };
             match label.content() {
                 Content::Frame { kind, header } if header <= bytes.len() => {
-                    sink.frame(Frame::new(
-                        peer.rank,
-                        kind,
-                        &bytes[..header],
-                        &bytes[header..],
-                    ));
+                    sink.frame(Frame::new(peer.rank, kind, &bytes[..header], &bytes[header..]));
                 }
                 _ => {
                     self.fail(from, "it wrote a garbled frame".into());
@@ -287,11 +270,7 @@ impl Verbs {
             let endpoint = self.ringed[index];
             happened |= self.poll_ring(endpoint, limit, sink);
             let peer = &mut self.peers[endpoint.0 as usize];
-            if let Some(ring) = peer
-                .ring
-                .as_mut()
-                .filter(|ring| ring.wrote && !ring.is_open())
-            {
+            if let Some(ring) = peer.ring.as_mut().filter(|ring| ring.wrote && !ring.is_open()) {
                 ring.wrote = false;
                 peer.alert_due |= peer.state == State::Ready;
                 self.settle(endpoint);
@@ -341,26 +320,19 @@ mod tests {
             let mut settings = Settings::new();
             settings.set("btl_verbs_use_eager_rdma", enabled);
             let config = Config::resolve(&mut Registry::new(settings));
-            let mut module = Verbs::open(&config, Rank(0), &mut Vec::new())
-                .unwrap()
-                .remove(0);
+            let mut module = Verbs::open(&config, Rank(0), &mut Vec::new()).unwrap().remove(0);
             let to = module.connect(Rank(0), &module.address()).unwrap().endpoint;
             let (mut arrived, mut sent, start) = (Count(0), 0u32, Instant::now());
             while arrived.0 < 1000 {
                 if sent == arrived.0 {
                     sent += u32::from(
-                        module
-                            .try_send_bytes(to, Kind(0), &[], &sent.to_ne_bytes())
-                            .is_ok(),
+                        module.try_send_bytes(to, Kind(0), &[], &sent.to_ne_bytes()).is_ok(),
                     );
                 }
                 module.poll(&mut arrived);
                 assert!(start.elapsed() < Duration::from_secs(120));
             }
-            assert_eq!(
-                module.peers[0].lanes[MAIN].sends_taken < 100,
-                enabled == "true"
-            );
+            assert_eq!(module.peers[0].lanes[MAIN].sends_taken < 100, enabled == "true");
         }
     }
 }

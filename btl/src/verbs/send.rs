@@ -45,10 +45,7 @@ impl Verbs {
         }
         let (lane, outbox) = (&mut peer.lanes[index], &mut self.outboxes[index]);
         let fits = index == MAIN && total <= ring::CAPACITY.min(lane.capacity - ring::TRAILER);
-        let ring = peer
-            .ring
-            .as_mut()
-            .filter(|ring| fits && Ring::is_open(ring));
+        let ring = peer.ring.as_mut().filter(|ring| fits && Ring::is_open(ring));
         let total = total + ring.as_ref().map_or(0, |_| ring::TRAILER);
         let buffered = total > lane.inline;
         if lane.credits == 0 {
@@ -59,19 +56,16 @@ impl Verbs {
             return Err(Busy);
         }
         let (buffer, space) = match buffered {
-            true => (outbox.pool.take(total))
-                .map(|(index, space)| (Some(index), space))
-                .ok_or(Busy)?,
+            true => {
+                (outbox.pool.take(total)).map(|(index, space)| (Some(index), space)).ok_or(Busy)?
+            }
             false => (None, &mut self.scratch[..total]),
         };
         let (head, payload) = space.split_at_mut(header.len());
         copy_small(head, header);
         fill(&mut payload[..len]);
         lane.credits -= 1;
-        let content = Content::Frame {
-            kind,
-            header: header.len(),
-        };
+        let content = Content::Frame { kind, header: header.len() };
         let label = Label::new(content, std::mem::take(&mut lane.owed));
         let operation = match ring {
             Some(ring) => ring.seal(space, label, lane.sends_posted),
@@ -92,10 +86,9 @@ impl Verbs {
         len: usize,
     ) {
         let (segment, request) = match buffer {
-            Some(buffer) => (
-                self.outboxes[index].pool.segment(buffer, len),
-                Request::Buffered(buffer),
-            ),
+            Some(buffer) => {
+                (self.outboxes[index].pool.segment(buffer, len), Request::Buffered(buffer))
+            }
             None => (Segment::inline(&self.scratch[..len]), Request::Inline),
         };
         // SAFETY: the budget allowed it, and a send buffer stays taken until its completion.
@@ -106,9 +99,7 @@ impl Verbs {
     pub(super) fn has_room(&self, to: Endpoint, lane: usize, buffered: bool) -> bool {
         let peer = &self.peers[to.0 as usize];
         peer.state == State::Ready
-            && self.outboxes[lane]
-                .budget
-                .allows(&peer.lanes[lane].account, buffered)
+            && self.outboxes[lane].budget.allows(&peer.lanes[lane].account, buffered)
     }
 
     /// Posts a request for which there is room. A refusal fails the link.
@@ -137,19 +128,14 @@ impl Verbs {
         flags.set(SendFlags::INLINE, matches!(request, Request::Inline));
         flags.set(
             SendFlags::SIGNALED,
-            self.outboxes[index]
-                .budget
-                .spend(&mut lane.account, buffered, urgent),
+            self.outboxes[index].budget.spend(&mut lane.account, buffered, urgent),
         );
         let number = lane.next;
         let id = RequestId {
             peer: to,
             lane: index,
             number,
-            dispensable: matches!(
-                request,
-                Request::Control | Request::Alert | Request::Courtesy
-            ),
+            dispensable: matches!(request, Request::Control | Request::Alert | Request::Courtesy),
         };
         // SAFETY: the caller vouches for the segment.
         let posted = unsafe { lane.pair.post(id.encode(), operation, segment, flags) };
@@ -168,10 +154,7 @@ impl Verbs {
     /// completion shows that the peer is there and has all that was sent before.
     pub(super) fn probe(&mut self, to: Endpoint, lane: usize, request: Request) {
         if self.has_room(to, lane, false) {
-            let nowhere = ironrail_verbs::Remote {
-                address: 0,
-                key: RemoteKey(0),
-            };
+            let nowhere = ironrail_verbs::Remote { address: 0, key: RemoteKey(0) };
             // SAFETY: the request has no bytes.
             unsafe { self.post(to, lane, Operation::Write(nowhere), Segment::EMPTY, request) }
         }
@@ -189,13 +172,7 @@ impl Verbs {
         let label = Label::new(content, std::mem::take(&mut lane.owed));
         // SAFETY: the request has no bytes.
         unsafe {
-            self.post(
-                to,
-                index,
-                Operation::SendWithImmediate(label.0),
-                Segment::EMPTY,
-                request,
-            )
+            self.post(to, index, Operation::SendWithImmediate(label.0), Segment::EMPTY, request)
         };
     }
 

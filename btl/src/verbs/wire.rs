@@ -63,10 +63,7 @@ impl Address {
     /// The same from either end.
     pub(super) fn reach(&self, other: &Self) -> Reach {
         // Each must be in the other's subnet, so the longer prefix decides.
-        let subnet = Subnet {
-            address: self.gid,
-            prefix: self.prefix.max(other.prefix),
-        };
+        let subnet = Subnet { address: self.gid, prefix: self.prefix.max(other.prefix) };
         let [ours, theirs] = [self, other].map(|end| Ipv6Addr::from(end.gid).to_ipv4_mapped());
         if self.network != other.network || ours.is_some() != theirs.is_some() {
             Reach::No
@@ -158,10 +155,7 @@ impl Label {
             Self::RING => Content::Ring,
             Self::ALERT => Content::Alert,
             Self::CREDITS => Content::Credits,
-            header => Content::Frame {
-                kind: Kind(self.0 as u8),
-                header: header as usize,
-            },
+            header => Content::Frame { kind: Kind(self.0 as u8), header: header as usize },
         }
     }
 }
@@ -172,10 +166,7 @@ mod tests {
 
     #[test]
     fn a_label_holds_its_largest_values() {
-        let frame = Content::Frame {
-            kind: Kind(255),
-            header: MAX_HEADER,
-        };
+        let frame = Content::Frame { kind: Kind(255), header: MAX_HEADER };
         for content in [frame, Content::Alert, Content::Credits, Content::Leaving] {
             for credits in [0, Label::MAX_CREDITS] {
                 let label = Label::new(content, credits);
@@ -188,18 +179,9 @@ mod tests {
     fn reach_needs_one_network_and_is_the_same_from_both_ends() {
         let end = |network, subnet: &str, routed| {
             let Subnet { address, prefix } = Subnet::list(subnet).unwrap()[0];
-            Address {
-                network,
-                gid: address,
-                prefix,
-                routed,
-                ..Address::zeroed()
-            }
+            Address { network, gid: address, prefix, routed, ..Address::zeroed() }
         };
-        let (ib, v4) = (
-            end(INFINIBAND, "fe80::1/64", 0),
-            end(ROCE_V2, "10.0.0.1/23", 1),
-        );
+        let (ib, v4) = (end(INFINIBAND, "fe80::1/64", 0), end(ROCE_V2, "10.0.0.1/23", 1));
         for (a, b, reach) in [
             (ib, end(INFINIBAND, "fe80::2/64", 0), Reach::Direct),
             (ib, end(INFINIBAND, "fec0::2/64", 0), Reach::No),

@@ -27,16 +27,10 @@ struct Memory {
 struct Lines(#[allow(dead_code)] [u8; 128]);
 
 fn ring() -> (Box<Memory>, Ring) {
-    let slot = || Slot {
-        word: AtomicU64::new(0),
-        bytes: UnsafeCell::new([0; ring::INLINE]),
-    };
+    let slot = || Slot { word: AtomicU64::new(0), bytes: UnsafeCell::new([0; ring::INLINE]) };
     let bulk = UnsafeCell::new(Lines([0; 128]));
-    let memory = Box::new(Memory {
-        positions: Positions::default(),
-        slots: [slot(), slot()],
-        bulk,
-    });
+    let memory =
+        Box::new(Memory { positions: Positions::default(), slots: [slot(), slot()], bulk });
     let bulk = std::ptr::slice_from_raw_parts_mut(memory.bulk.get().cast(), 128);
     let lines = memory.slots.iter().map(|slot| slot.bytes.get() as usize);
     let witness = Witness::over(lines.chain([0, 64].map(|at| memory.bulk.get() as usize + at)));
@@ -65,9 +59,9 @@ fn a_ring_carries_frames_in_order_over_more_than_a_lap() {
         let producer = thread::spawn(move || {
             let mut producer = Producer::new(ring);
             for (index, len) in (0..).zip(LENGTHS) {
-                while !producer.push(Label::new(1, 0, false), &[index], len, |space| {
-                    space.fill(index)
-                }) {
+                while !producer
+                    .push(Label::new(1, 0, false), &[index], len, |space| space.fill(index))
+                {
                     thread::yield_now();
                 }
             }
@@ -99,16 +93,12 @@ fn a_shared_queue_delivers_exactly_the_frames_that_it_accepted() {
                     ring.push_shared(Label::new(source, 0, false), &[index], 64, fill)
                 };
                 let accepted = (0..source as u8).filter(push);
-                accepted
-                    .map(|index| (source, index, vec![source as u8; 64]))
-                    .collect::<Vec<_>>()
+                accepted.map(|index| (source, index, vec![source as u8; 64])).collect::<Vec<_>>()
             })
         });
         let mut frames: Vec<_> = (0..2).filter_map(|_| pop(&mut consumer)).collect();
-        let accepted: Vec<_> = producers
-            .into_iter()
-            .flat_map(|thread| thread.join().unwrap())
-            .collect();
+        let accepted: Vec<_> =
+            producers.into_iter().flat_map(|thread| thread.join().unwrap()).collect();
         frames.extend(std::iter::from_fn(|| pop(&mut consumer)));
         frames.sort_by_key(|frame| frame.0);
         assert!(accepted.len() >= 2);
@@ -143,9 +133,7 @@ fn each_chunk_is_copied_once_and_a_late_helper_leaves_the_next_copy_alone() {
                 }
             }
         });
-        let mine = [0]
-            .into_iter()
-            .chain(std::iter::from_fn(|| claims.claim_front(first)));
+        let mine = [0].into_iter().chain(std::iter::from_fn(|| claims.claim_front(first)));
         let copied = mine.inspect(|&index| _ = chunks.add(index, 1)).count() as u16;
         while claims.help(3 - copied) == Help::Working {
             thread::yield_now();

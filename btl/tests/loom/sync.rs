@@ -12,11 +12,7 @@ pub(super) struct Witness(Rc<HashMap<usize, UnsafeCell<()>>>);
 
 impl Witness {
     pub(super) fn over(addresses: impl Iterator<Item = usize>) -> Self {
-        Self(Rc::new(
-            addresses
-                .map(|address| (address / 64, UnsafeCell::new(())))
-                .collect(),
-        ))
+        Self(Rc::new(addresses.map(|address| (address / 64, UnsafeCell::new(()))).collect()))
     }
 
     fn lines(&self, start: *const u8, len: usize) -> impl Iterator<Item = &UnsafeCell<()>> {
@@ -28,7 +24,6 @@ impl Witness {
     }
 
     pub(super) fn writing(&self, start: *const u8, len: usize) {
-        self.lines(start, len)
-            .for_each(|line| line.with_mut(|_| ()));
+        self.lines(start, len).for_each(|line| line.with_mut(|_| ()));
     }
 }

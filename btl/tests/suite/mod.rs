@@ -18,10 +18,7 @@ pub(crate) fn noise(seed: u64, len: usize) -> Vec<u8> {
 fn job(count: u32, open: impl Fn(u32) -> Node) -> (Vec<Node>, Rail) {
     let mut nodes: Vec<Node> = (0..count).map(open).collect();
     let address = nodes[count as usize - 1].transports.address();
-    let rail = nodes[0]
-        .transports
-        .connect(Rank(count - 1), &address)
-        .unwrap()[0];
+    let rail = nodes[0].transports.connect(Rank(count - 1), &address).unwrap()[0];
     (nodes, rail)
 }
 
@@ -35,12 +32,7 @@ fn frame(from: u32, index: usize, max_payload: usize) -> Arrival {
         _ => random.usize(..=max_payload.min(300)),
     };
     let header = noise(!seed, index % (MAX_HEADER + 1));
-    Arrival {
-        from: Rank(from),
-        kind: Kind(index as u8),
-        header,
-        payload: noise(seed, len),
-    }
+    Arrival { from: Rank(from), kind: Kind(index as u8), header, payload: noise(seed, len) }
 }
 
 /// Every other rank floods the last, which never connects to them and polls only when they are
@@ -51,23 +43,14 @@ pub(crate) fn frames_arrive_in_order(count: u32, frames: usize, open: impl Fn(u3
     let address = nodes[last].transports.address();
     let mut senders: Vec<(Rail, usize)> = nodes[..last.max(1)]
         .iter_mut()
-        .map(|node| {
-            (
-                node.transports.connect(Rank(count - 1), &address).unwrap()[0],
-                0,
-            )
-        })
+        .map(|node| (node.transports.connect(Rank(count - 1), &address).unwrap()[0], 0))
         .collect();
     let expected = frames * senders.len();
     drive(&mut nodes, |nodes| {
         for (from, (rail, sent)) in senders.iter_mut().enumerate() {
             while *sent < frames {
-                let Arrival {
-                    kind,
-                    header,
-                    payload,
-                    ..
-                } = frame(from as u32, *sent, rail.max_send_size);
+                let Arrival { kind, header, payload, .. } =
+                    frame(from as u32, *sent, rail.max_send_size);
                 let transports = &mut nodes[from].transports;
                 let mut filled = false;
                 let accepted = if *sent % 3 == 0 {
@@ -97,11 +80,7 @@ pub(crate) fn frames_arrive_in_order(count: u32, frames: usize, open: impl Fn(u3
     for arrival in &nodes[last].record.frames {
         let from = arrival.from.0 as usize;
         let wanted = frame(arrival.from.0, next[from], senders[from].0.max_send_size);
-        assert!(
-            *arrival == wanted,
-            "frame {} of rank {from} differs",
-            next[from]
-        );
+        assert!(*arrival == wanted, "frame {} of rank {from} differs", next[from]);
         next[from] += 1;
     }
     assert_eq!(next, vec![frames; senders.len()]);
@@ -117,39 +96,19 @@ fn expose(
     let owner = &mut nodes.last_mut().unwrap().transports;
     let rail = owner.connect(Rank(0), &address).unwrap()[0];
     // SAFETY: each caller keeps `bytes` until it has withdrawn them.
-    let registration = unsafe {
-        owner
-            .module(rail)
-            .register(bytes.as_mut_ptr(), bytes.len(), access)
-    }
-    .unwrap();
+    let registration =
+        unsafe { owner.module(rail).register(bytes.as_mut_ptr(), bytes.len(), access) }.unwrap();
     let withdraw = move |nodes: &mut [Node]| {
-        nodes
-            .last_mut()
-            .unwrap()
-            .transports
-            .module(rail)
-            .deregister(registration)
+        nodes.last_mut().unwrap().transports.module(rail).deregister(registration)
     };
-    (
-        Remote {
-            address: bytes.as_mut_ptr() as u64,
-            key: registration.key,
-        },
-        withdraw,
-    )
+    (Remote { address: bytes.as_mut_ptr() as u64, key: registration.key }, withdraw)
 }
 
 fn finish(nodes: &mut [Node], token: Token) -> Stage {
     let last_stage = |nodes: &[Node]| {
-        let mut stages = nodes[0]
-            .record
-            .completed
-            .iter()
-            .filter(|(_, stage)| *stage != Stage::Local);
-        stages
-            .find(|(done, _)| *done == token)
-            .map(|(_, stage)| *stage)
+        let mut stages =
+            nodes[0].record.completed.iter().filter(|(_, stage)| *stage != Stage::Local);
+        stages.find(|(done, _)| *done == token).map(|(_, stage)| *stage)
     };
     drive(nodes, |nodes| last_stage(nodes).is_some());
     let stage = last_stage(nodes).unwrap();
@@ -160,14 +119,8 @@ fn finish(nodes: &mut [Node], token: Token) -> Stage {
 /// Puts and gets of many lengths and offsets move their bytes and no others.
 pub(crate) fn put_and_get_move_exact_ranges(count: u32, open: impl Fn(u32) -> Node) {
     let (mut nodes, rail) = job(count, open);
-    let cases = [
-        (0, 0, 0),
-        (1, 0, 0),
-        (63, 1, 7),
-        (4097, 13, 37),
-        (65536, 0, 0),
-        (1_300_001, 5, 3),
-    ];
+    let cases =
+        [(0, 0, 0), (1, 0, 0), (63, 1, 7), (4097, 13, 37), (65536, 0, 0), (1_300_001, 5, 3)];
     for (len, near_at, far_at) in cases {
         for putting in [true, false] {
             let (mut near, mut far) = (noise(1, len + 64), noise(2, len + 64));
@@ -177,27 +130,15 @@ pub(crate) fn put_and_get_move_exact_ranges(count: u32, open: impl Fn(u32) -> No
             } else {
                 near_after[near_at..][..len].copy_from_slice(&far[far_at..][..len]);
             }
-            let access = if putting {
-                Access::REMOTE_WRITE
-            } else {
-                Access::REMOTE_READ
-            };
+            let access = if putting { Access::REMOTE_WRITE } else { Access::REMOTE_READ };
             let (mut remote, withdraw) = expose(&mut nodes, &mut far, access);
             remote.address += far_at as u64;
-            let access = if putting {
-                Access::empty()
-            } else {
-                Access::LOCAL_WRITE
-            };
+            let access = if putting { Access::empty() } else { Access::LOCAL_WRITE };
             let module = nodes[0].transports.module(rail);
             // SAFETY: `near` is deregistered below, before it is read or dropped.
             let registration =
                 unsafe { module.register(near.as_mut_ptr(), near.len(), access) }.unwrap();
-            let local = Local {
-                base: near.as_mut_ptr().wrapping_add(near_at),
-                len,
-                registration,
-            };
+            let local = Local { base: near.as_mut_ptr().wrapping_add(near_at), len, registration };
             let token = Token(u64::MAX - len as u64);
             insist(&mut nodes, |transports| {
                 let module = transports.module(rail);
@@ -212,10 +153,7 @@ pub(crate) fn put_and_get_move_exact_ranges(count: u32, open: impl Fn(u32) -> No
             assert_eq!(finish(&mut nodes, token), Stage::Remote);
             nodes[0].transports.module(rail).deregister(registration);
             withdraw(&mut nodes);
-            assert!(
-                near == near_after && far == far_after,
-                "{len} bytes, putting: {putting}"
-            );
+            assert!(near == near_after && far == far_after, "{len} bytes, putting: {putting}");
         }
     }
 }
@@ -224,35 +162,19 @@ pub(crate) fn put_and_get_move_exact_ranges(count: u32, open: impl Fn(u32) -> No
 pub(crate) fn atomics_update_one_word(count: u32, open: impl Fn(u32) -> Node) {
     let (mut nodes, rail) = job(count, open);
     let mut words = [7u64, 1 << 40, 9];
-    let (mut remote, withdraw) = expose(
-        &mut nodes,
-        bytemuck::cast_slice_mut(&mut words),
-        Access::REMOTE_ATOMIC,
-    );
+    let (mut remote, withdraw) =
+        expose(&mut nodes, bytemuck::cast_slice_mut(&mut words), Access::REMOTE_ATOMIC);
     remote.address += 8;
     let steps = [
         (Atomic::FetchAdd(5), 1 << 40),
-        (
-            Atomic::CompareSwap {
-                expected: 5,
-                new: 0,
-            },
-            (1 << 40) + 5,
-        ),
-        (
-            Atomic::CompareSwap {
-                expected: (1 << 40) + 5,
-                new: u64::MAX,
-            },
-            (1 << 40) + 5,
-        ),
+        (Atomic::CompareSwap { expected: 5, new: 0 }, (1 << 40) + 5),
+        (Atomic::CompareSwap { expected: (1 << 40) + 5, new: u64::MAX }, (1 << 40) + 5),
         (Atomic::FetchAdd(3), u64::MAX),
     ];
     for (operation, old) in steps {
         // SAFETY: the word is aligned and registered.
         insist(&mut nodes, |t| unsafe {
-            t.module(rail)
-                .atomic(rail.endpoint, remote, operation, Token(1))
+            t.module(rail).atomic(rail.endpoint, remote, operation, Token(1))
         });
         assert_eq!(finish(&mut nodes, Token(1)), Stage::Fetched(old));
     }
@@ -270,14 +192,9 @@ pub(crate) fn sleepers_are_woken(open: impl Fn(u32) -> Node) {
             idle && nodes[1].record.frames.len() == frames && !nodes[1].is_woken(0)
         });
     };
-    insist(&mut nodes, |transports| {
-        transports.try_send_bytes(rail, Kind(0), &[], &[])
-    });
+    insist(&mut nodes, |transports| transports.try_send_bytes(rail, Kind(0), &[], &[]));
     settle(&mut nodes, 1);
-    nodes[0]
-        .transports
-        .try_send_bytes(rail, Kind(0), &[], &[])
-        .unwrap();
+    nodes[0].transports.try_send_bytes(rail, Kind(0), &[], &[]).unwrap();
     assert!(nodes[1].is_woken(60));
     settle(&mut nodes, 2);
     nodes[0].transports.module(rail).alert(rail.endpoint);

@@ -28,12 +28,7 @@ pub(crate) struct Record {
 impl Sink for Record {
     fn frame(&mut self, frame: Frame<'_>) {
         let (header, payload) = (frame.header.to_vec(), frame.payload.to_vec());
-        self.frames.push(Arrival {
-            from: frame.from,
-            kind: frame.kind,
-            header,
-            payload,
-        });
+        self.frames.push(Arrival { from: frame.from, kind: frame.kind, header, payload });
     }
 
     fn completed(&mut self, token: Token, stage: Stage) {
@@ -64,16 +59,11 @@ pub(crate) fn open(rank: u32, parameters: &[(&str, &str)]) -> Result<Transports,
 
 impl Node {
     pub(crate) fn new(rank: u32, parameters: &[(&str, &str)]) -> Self {
-        Self {
-            transports: open(rank, parameters).unwrap(),
-            record: Record::default(),
-        }
+        Self { transports: open(rank, parameters).unwrap(), record: Record::default() }
     }
 
     pub(crate) fn connect(&mut self, peer: &Node) -> Rail {
-        self.transports
-            .connect(peer.transports.rank(), &peer.transports.address())
-            .unwrap()[0]
+        self.transports.connect(peer.transports.rank(), &peer.transports.address()).unwrap()[0]
     }
 
     pub(crate) fn poll(&mut self) {
@@ -85,18 +75,9 @@ impl Node {
     /// Whether a wake descriptor is readable, or becomes so within `seconds`.
     pub(crate) fn is_woken(&self, seconds: i64) -> bool {
         let descriptors = self.transports.wake_descriptors();
-        let mut watched: Vec<_> = descriptors
-            .iter()
-            .map(|fd| PollFd::new(fd, PollFlags::IN))
-            .collect();
-        rustix::event::poll(
-            &mut watched,
-            Some(&Timespec {
-                tv_sec: seconds,
-                tv_nsec: 0,
-            }),
-        )
-        .unwrap()
+        let mut watched: Vec<_> =
+            descriptors.iter().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
+        rustix::event::poll(&mut watched, Some(&Timespec { tv_sec: seconds, tv_nsec: 0 })).unwrap()
             > 0
     }
 }

@@ -7,10 +7,7 @@ use crate::schedule::{Schedule, Step};
 /// not, from the 2^(k+1) - 1 ranks before it.
 pub(crate) fn dissemination(rank: u32, size: u32) -> Schedule {
     let round = |distance| {
-        let (next, previous) = (
-            ahead(rank, distance, size),
-            ahead(rank, size - distance, size),
-        );
+        let (next, previous) = (ahead(rank, distance, size), ahead(rank, size - distance, size));
         vec![Step::send(next, 0..0), Step::receive(previous, 0..0)]
     };
     distances(size).map(round).collect()

@@ -5,9 +5,7 @@ pub(crate) mod broadcast;
 
 /// The powers of two below `size`, ascending.
 fn distances(size: u32) -> impl DoubleEndedIterator<Item = u32> {
-    (0..u32::BITS)
-        .map(|bit| 1 << bit)
-        .filter(move |&distance| distance < size)
+    (0..u32::BITS).map(|bit| 1 << bit).filter(move |&distance| distance < size)
 }
 
 /// The rank `distance` places after `rank`, around a ring of `size`.

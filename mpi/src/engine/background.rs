@@ -42,10 +42,7 @@ pub(super) struct Alarm {
 impl Alarm {
     pub(super) fn new() -> io::Result<Self> {
         let event = rustix::event::eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
-        Ok(Self {
-            event,
-            stopping: AtomicBool::new(false),
-        })
+        Ok(Self { event, stopping: AtomicBool::new(false) })
     }
 
     #[cold]
@@ -77,17 +74,10 @@ impl Background {
                 epoll::EventFlags::IN | epoll::EventFlags::ET,
             )?;
         }
-        let watcher = Watcher {
-            shared: shared.clone(),
-            edges,
-            interval,
-        };
+        let watcher = Watcher { shared: shared.clone(), edges, interval };
         let builder = thread::Builder::new().name("ironrail".into());
         let thread = with_signals_blocked(|| builder.spawn(move || watcher.run()))?;
-        Ok(Some(Self {
-            shared: shared.clone(),
-            thread: Some(thread),
-        }))
+        Ok(Some(Self { shared: shared.clone(), thread: Some(thread) }))
     }
 }
 

@@ -62,11 +62,7 @@ impl<T> BiasedLock<T> {
         Self {
             owner: sync::thread_id(),
             inside: AtomicU64::new(0),
-            bias: AtomicU32::new(if sync::enable_heavy_fence() {
-                BIASED
-            } else {
-                ENDED
-            }),
+            bias: AtomicU32::new(if sync::enable_heavy_fence() { BIASED } else { ENDED }),
             mutex: Mutex::new(()),
             queued: AtomicU32::new(0),
             slow_entries: AtomicU64::new(0),
@@ -103,19 +99,13 @@ impl<T> BiasedLock<T> {
     pub(crate) fn lock(&self) -> Guard<'_, T> {
         // The guard takes over the duty to leave.
         let entered = self.enter().map(std::mem::forget).is_some();
-        Guard {
-            lock: self,
-            mutex: (!entered).then(|| self.lock_mutex()),
-        }
+        Guard { lock: self, mutex: (!entered).then(|| self.lock_mutex()) }
     }
 
     #[inline(never)]
     fn lock_mutex(&self) -> MutexGuard<'_, ()> {
         let is_owner = sync::thread_id() == self.owner;
-        assert!(
-            !is_owner || self.inside.load(Relaxed) & 1 == 0,
-            "MPI was called from inside MPI"
-        );
+        assert!(!is_owner || self.inside.load(Relaxed) & 1 == 0, "MPI was called from inside MPI");
         let mutex = self.mutex.try_lock().unwrap_or_else(|busy| {
             drop(busy);
             self.queued.fetch_add(1, Relaxed);
@@ -126,8 +116,7 @@ impl<T> BiasedLock<T> {
         if !is_owner {
             self.turn_bias_off(ENDED);
         }
-        self.slow_entries
-            .store(self.slow_entries.load(Relaxed) + 1, Relaxed);
+        self.slow_entries.store(self.slow_entries.load(Relaxed) + 1, Relaxed);
         mutex
     }
 
@@ -135,10 +124,7 @@ impl<T> BiasedLock<T> {
     pub(crate) fn visit(&self) -> Guard<'_, T> {
         let mutex = self.mutex.lock().unwrap_or_else(PoisonError::into_inner);
         self.turn_bias_off(SUSPENDED);
-        Guard {
-            lock: self,
-            mutex: Some(mutex),
-        }
+        Guard { lock: self, mutex: Some(mutex) }
     }
 
     /// The caller holds the mutex.

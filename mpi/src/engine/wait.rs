@@ -26,21 +26,14 @@ impl Naps {
     }
 
     pub(super) fn next(&mut self, announced: bool) -> Duration {
-        let nap = self.0.min(if announced {
-            Self::LONGEST
-        } else {
-            Self::LONGEST_UNANNOUNCED
-        });
+        let nap = self.0.min(if announced { Self::LONGEST } else { Self::LONGEST_UNANNOUNCED });
         self.0 = nap * 2;
         nap
     }
 }
 
 pub(super) fn timespec(duration: Duration) -> Timespec {
-    Timespec {
-        tv_sec: duration.as_secs() as i64,
-        tv_nsec: duration.subsec_nanos().into(),
-    }
+    Timespec { tv_sec: duration.as_secs() as i64, tv_nsec: duration.subsec_nanos().into() }
 }
 
 /// The state of a wait that did not end at once.
@@ -128,9 +121,7 @@ impl Shared {
                 polls += 1;
                 happened |= engine.progress();
             }
-            engine = patience
-                .get_or_insert_with(|| Patience::new(self))
-                .pause(engine, happened);
+            engine = patience.get_or_insert_with(|| Patience::new(self)).pause(engine, happened);
         }
     }
 
@@ -158,13 +149,7 @@ impl Shared {
 
 impl<'a> Patience<'a> {
     fn new(shared: &'a Shared) -> Self {
-        Self {
-            shared,
-            idle_since: None,
-            counted: false,
-            armed: false,
-            naps: Naps::new(),
-        }
+        Self { shared, idle_since: None, counted: false, armed: false, naps: Naps::new() }
     }
 
     /// Lets go of the lock between two bursts, for longer the longer nothing has happened.
@@ -208,12 +193,8 @@ impl<'a> Patience<'a> {
     }
 
     fn sleep(&mut self, announced: bool) {
-        let mut watched: Vec<_> = self
-            .shared
-            .wake
-            .iter()
-            .map(|fd| PollFd::new(fd, PollFlags::IN))
-            .collect();
+        let mut watched: Vec<_> =
+            self.shared.wake.iter().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
         if rustix::event::poll(&mut watched, Some(&timespec(self.naps.next(announced)))) != Ok(0) {
             self.naps = Naps::new();
         }

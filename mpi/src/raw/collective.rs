@@ -16,19 +16,9 @@ impl Runtime {
 
     /// Waits until every rank of the communicator has called it.
     pub fn barrier(&self, comm: CommId) -> Result<()> {
-        self.collective(
-            |Engine {
-                 comms,
-                 collectives,
-                 pml,
-                 ..
-             }| {
-                Ok(collectives.barrier(
-                    &mut comms.get_mut(comm.0).ok_or_else(no_such_comm)?.team,
-                    pml,
-                ))
-            },
-        )
+        self.collective(|Engine { comms, collectives, pml, .. }| {
+            Ok(collectives.barrier(&mut comms.get_mut(comm.0).ok_or_else(no_such_comm)?.team, pml))
+        })
     }
 
     /// Copies the root's buffer to every rank's.
@@ -36,20 +26,13 @@ impl Runtime {
     /// # Safety
     /// See [the module](super): the root sends, and the others receive.
     pub unsafe fn broadcast(&self, comm: CommId, buffer: Buffer, root: i32) -> Result<()> {
-        self.collective(
-            |Engine {
-                 comms,
-                 collectives,
-                 pml,
-                 ..
-             }| {
-                let comm = comms.get_mut(comm.0).ok_or_else(no_such_comm)?;
-                if !comm.has(root) {
-                    return Err(comm.no_such_rank(ErrorClass::Root, root));
-                }
-                // SAFETY: the caller lends the buffer until this call returns, after the run.
-                Ok(unsafe { collectives.broadcast(&mut comm.team, pml, buffer, root as u32) }?)
-            },
-        )
+        self.collective(|Engine { comms, collectives, pml, .. }| {
+            let comm = comms.get_mut(comm.0).ok_or_else(no_such_comm)?;
+            if !comm.has(root) {
+                return Err(comm.no_such_rank(ErrorClass::Root, root));
+            }
+            // SAFETY: the caller lends the buffer until this call returns, after the run.
+            Ok(unsafe { collectives.broadcast(&mut comm.team, pml, buffer, root as u32) }?)
+        })
     }
 }

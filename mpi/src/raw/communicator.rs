@@ -58,20 +58,10 @@ impl Comm {
         me: Rank,
     ) -> Result<Self> {
         let (first, size, rank) = (members.start, members.len() as u32, me.0 - members.start);
-        let team = Team::new(
-            config,
-            Context(id.context().0 + 1),
-            rank,
-            size,
-            move |rank| Rank(first + rank),
-        )?;
-        Ok(Self {
-            first,
-            size,
-            rank,
-            team,
-            handler: ErrorHandler::Fatal,
-        })
+        let team = Team::new(config, Context(id.context().0 + 1), rank, size, move |rank| {
+            Rank(first + rank)
+        })?;
+        Ok(Self { first, size, rank, team, handler: ErrorHandler::Fatal })
     }
 
     #[inline(always)]
@@ -86,10 +76,7 @@ impl Comm {
 
 #[cold]
 pub(super) fn no_such_comm() -> Error {
-    Error::new(
-        ErrorClass::Comm,
-        "the communicator is null, freed, or was never made",
-    )
+    Error::new(ErrorClass::Comm, "the communicator is null, freed, or was never made")
 }
 
 impl Engine {
@@ -101,10 +88,7 @@ impl Engine {
     /// Where a send goes and what it says of itself, if it has an ordinary, valid address.
     #[inline(always)]
     pub(super) fn usual_destination(&self, to: Address) -> Option<(Rank, Envelope)> {
-        let comm = self
-            .comms
-            .get(to.comm.0)
-            .filter(|comm| comm.has(to.rank) && to.tag >= 0)?;
+        let comm = self.comms.get(to.comm.0).filter(|comm| comm.has(to.rank) && to.tag >= 0)?;
         Some((
             Rank(comm.first + to.rank as u32),
             Envelope::new(to.comm.context(), comm.rank, Tag(to.tag as u32)),
@@ -126,11 +110,7 @@ impl Engine {
         self.comms
             .get(from.comm.0)
             .filter(|comm| comm.has(from.rank) && from.tag >= 0 && from.rank >= 0)?;
-        Some(Pattern::new(
-            from.comm.context(),
-            Some(from.rank as u32),
-            Some(Tag(from.tag as u32)),
-        ))
+        Some(Pattern::new(from.comm.context(), Some(from.rank as u32), Some(Tag(from.tag as u32))))
     }
 
     /// The same for any address, with `None` for [`PROC_NULL`].
@@ -140,11 +120,7 @@ impl Engine {
         match self.comms.get(from.comm.0) {
             Some(comm) if tag_is_valid && (comm.has(from.rank) || from.rank == ANY_SOURCE) => {
                 let (source, tag) = (u32::try_from(from.rank).ok(), u32::try_from(from.tag).ok());
-                Ok(Some(Pattern::new(
-                    from.comm.context(),
-                    source,
-                    tag.map(Tag),
-                )))
+                Ok(Some(Pattern::new(from.comm.context(), source, tag.map(Tag))))
             }
             _ => self.check_unusual(from, tag_is_valid).map(|()| None),
         }
@@ -167,8 +143,7 @@ impl Engine {
 impl Runtime {
     /// This rank's number in a communicator, and the communicator's size.
     pub fn rank_and_size(&self, comm: CommId) -> Result<(u32, u32)> {
-        self.shared
-            .with(|engine| engine.comm(comm).map(|comm| (comm.rank, comm.size)))
+        self.shared.with(|engine| engine.comm(comm).map(|comm| (comm.rank, comm.size)))
     }
 
     /// The transports that carry messages to a rank, such as `sm` or `verbs mlx5_0:1`.
@@ -177,24 +152,17 @@ impl Runtime {
             let Some((peer, _)) = engine.destination(Address { comm, rank, tag: 0 })? else {
                 return Ok(Vec::new());
             };
-            Ok(engine
-                .pml
-                .rails(peer)?
-                .iter()
-                .map(|rail| rail.label())
-                .collect())
+            Ok(engine.pml.rails(peer)?.iter().map(|rail| rail.label()).collect())
         })
     }
 
     /// A communicator's error handler.
     pub fn error_handler(&self, comm: CommId) -> Result<ErrorHandler> {
-        self.shared
-            .with(|engine| engine.comm(comm).map(|comm| comm.handler))
+        self.shared.with(|engine| engine.comm(comm).map(|comm| comm.handler))
     }
 
     /// Replaces a communicator's error handler.
     pub fn set_error_handler(&self, comm: CommId, handler: ErrorHandler) -> Result<()> {
-        self.shared
-            .with(|engine| engine.comm(comm).map(|comm| comm.handler = handler))
+        self.shared.with(|engine| engine.comm(comm).map(|comm| comm.handler = handler))
     }
 }

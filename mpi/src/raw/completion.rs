@@ -31,9 +31,7 @@ impl Runtime {
                 #[inline(always)]
                 |engine| check(engine, true).transpose(),
             )),
-            _ => self
-                .shared
-                .test(|engine| check(engine, how == Completion::Test).transpose()),
+            _ => self.shared.test(|engine| check(engine, how == Completion::Test).transpose()),
         }
         .transpose()
     }
@@ -112,11 +110,7 @@ impl Runtime {
                     }
                 }
             }
-            Ok(if reported > 0 {
-                Some(Some(reported))
-            } else {
-                (!pending).then_some(None)
-            })
+            Ok(if reported > 0 { Some(Some(reported)) } else { (!pending).then_some(None) })
         });
         Ok(done?.unwrap_or(Some(0)))
     }

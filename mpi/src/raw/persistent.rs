@@ -17,10 +17,7 @@ pub(crate) struct Recipe {
 
 impl Engine {
     pub(super) fn recipe(&mut self, request: Request) -> Result<&mut Recipe, Stale> {
-        request
-            .as_persistent()
-            .and_then(|handle| self.persistent.get(handle))
-            .ok_or(Stale)
+        request.as_persistent().and_then(|handle| self.persistent.get(handle)).ok_or(Stale)
     }
 }
 
@@ -52,12 +49,7 @@ impl Runtime {
     /// See [the module](super), for the buffer that it was made with.
     pub unsafe fn start_persistent(&self, request: Request) -> Result<()> {
         self.shared.with(|engine| {
-            let &mut Recipe {
-                address,
-                ref buffer,
-                mode,
-                active,
-            } = engine.recipe(request)?;
+            let &mut Recipe { address, ref buffer, mode, active } = engine.recipe(request)?;
             let buffer = buffer.clone();
             let started = match mode {
                 _ if active != Request::NULL => Err(Error::already_active()),

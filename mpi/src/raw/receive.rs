@@ -34,17 +34,13 @@ impl Engine {
             return Ok(Request::FROM_NOBODY);
         };
         // SAFETY: the caller's promise is passed on.
-        Ok(Request::message(unsafe {
-            self.pml.receive(pattern, buffer)
-        }))
+        Ok(Request::message(unsafe { self.pml.receive(pattern, buffer) }))
     }
 
     /// Ends a request of the library's own, if it is complete.
     #[inline(always)]
     pub(super) fn take(&mut self, mut request: Request) -> Option<Result<Status>> {
-        self.if_ended(&mut request, true, |status| status)
-            .map_err(Error::from)
-            .transpose()
+        self.if_ended(&mut request, true, |status| status).map_err(Error::from).transpose()
     }
 }
 
@@ -97,14 +93,9 @@ impl Runtime {
             },
             #[inline(always)]
             |engine, id| match *id {
-                Some(id) => Some(
-                    engine
-                        .pml
-                        .take(id)
-                        .transpose()?
-                        .map(Status::from)
-                        .map_err(Error::from),
-                ),
+                Some(id) => {
+                    Some(engine.pml.take(id).transpose()?.map(Status::from).map_err(Error::from))
+                }
                 None => Some(Ok(Status::FROM_NOBODY)),
             },
         )
@@ -180,12 +171,7 @@ impl Runtime {
             }
             Ok(Some(pattern)) => Some(Ok((MessageHandle::NULL, engine.pml.probe(pattern)?.into()))),
         };
-        if block {
-            Some(self.shared.wait(check))
-        } else {
-            self.shared.test(check)
-        }
-        .transpose()
+        if block { Some(self.shared.wait(check)) } else { self.shared.test(check) }.transpose()
     }
 
     /// Starts to receive a claimed message, and makes its handle null.
@@ -198,9 +184,7 @@ impl Runtime {
             MessageHandle(bits) if bits & REAL != 0 => self.shared.with(|engine| {
                 // SAFETY: the caller's promise is passed on.
                 let started = unsafe {
-                    engine
-                        .pml
-                        .receive_claimed(MessageId::from_bits(bits & !REAL), buffer)
+                    engine.pml.receive_claimed(MessageId::from_bits(bits & !REAL), buffer)
                 };
                 started.ok().map(Request::message)
             }),
@@ -212,8 +196,6 @@ impl Runtime {
                 "the message is null, already received, or was never probed",
             )
         };
-        request
-            .ok_or_else(unknown)
-            .inspect(|_| *message = MessageHandle::NULL)
+        request.ok_or_else(unknown).inspect(|_| *message = MessageHandle::NULL)
     }
 }

@@ -10,30 +10,16 @@ fn describe(rail: &RailReport) -> String {
         facts.push("takes small messages".to_owned());
     }
     if let Some(round_trip) = rail.round_trip {
-        facts.push(format!(
-            "round trip {:.1} us",
-            round_trip.as_secs_f64() * 1e6
-        ));
+        facts.push(format!("round trip {:.1} us", round_trip.as_secs_f64() * 1e6));
     }
     let used = rail.counters.used();
     facts.extend(used.map(|(protocol, tally)| {
-        format!(
-            "{protocol} {} messages {} bytes",
-            tally.messages, tally.bytes
-        )
+        format!("{protocol} {} messages {} bytes", tally.messages, tally.bytes)
     }));
-    if rail
-        .counters
-        .used()
-        .any(|(protocol, _)| matches!(protocol, Protocol::Get | Protocol::Put))
-    {
+    if rail.counters.used().any(|(protocol, _)| matches!(protocol, Protocol::Get | Protocol::Put)) {
         facts.push(format!("unaligned {}", rail.counters.unaligned()));
     }
-    if facts.is_empty() {
-        "unused".to_owned()
-    } else {
-        facts.join("; ")
-    }
+    if facts.is_empty() { "unused".to_owned() } else { facts.join("; ") }
 }
 
 /// What `mpi_report` prints: a line for each rail to each peer, and for each module, device or component that is not used.
@@ -44,22 +30,14 @@ pub(super) fn text(pml: &mut Pml) -> String {
         .iter()
         .map(|rail| format!("peer {} by {}: {}", rail.peer, rail.label, describe(rail)))
         .collect();
-    for module in transports
-        .modules()
-        .filter(|module| rails.iter().all(|rail| rail.label != module.label()))
+    for module in
+        transports.modules().filter(|module| rails.iter().all(|rail| rail.label != module.label()))
     {
         let (label, exclusivity) = (module.label(), module.exclusivity);
         lines.push(format!("passed over {label}: for no peer in use is it a rail of the highest exclusivity (it has {exclusivity})"));
     }
-    lines.extend(
-        transports
-            .passed_over()
-            .map(|(name, why)| format!("passed over {name}: {why}")),
-    );
-    lines
-        .iter()
-        .map(|line| format!("ironrail: rank {}: {line}\n", transports.rank()))
-        .collect()
+    lines.extend(transports.passed_over().map(|(name, why)| format!("passed over {name}: {why}")));
+    lines.iter().map(|line| format!("ironrail: rank {}: {line}\n", transports.rank())).collect()
 }
 
 /// A note for each transport that has settings of its own but no module.
@@ -81,18 +59,14 @@ pub(super) fn idle_settings(registry: &Registry, transports: &Transports) -> Str
         if set.is_empty() || transports.modules().any(|module| module.component == name) {
             continue;
         }
-        let reason = transports
-            .passed_over()
-            .find(|(label, _)| label.split(' ').next() == Some(name));
+        let reason =
+            transports.passed_over().find(|(label, _)| label.split(' ').next() == Some(name));
         let why = reason.map_or(String::new(), |(_, why)| format!(" ({why})"));
         notes += &format!(
             "ironrail: note: btl {name} is not in use{why}, so these have no effect: {}",
             set.join(", ")
         );
-        if set
-            .iter()
-            .any(|parameter| parameter.ends_with("eager_limit"))
-        {
+        if set.iter().any(|parameter| parameter.ends_with("eager_limit")) {
             notes += "; btl_eager_limit sets the limit for every transport";
         }
         notes.push('\n');

@@ -69,30 +69,17 @@ impl Status {
         message_len: 0,
         comm: CommId::SELF,
     };
-    pub(super) const FROM_NOBODY: Self = Self {
-        source: PROC_NULL,
-        ..Self::EMPTY
-    };
+    pub(super) const FROM_NOBODY: Self = Self { source: PROC_NULL, ..Self::EMPTY };
 
     /// The operation's error, if it has one. The status is valid either way.
     #[inline(always)]
     pub fn check(&self) -> Result<()> {
-        if self.len < self.message_len {
-            Err(self.truncated())
-        } else {
-            Ok(())
-        }
+        if self.len < self.message_len { Err(self.truncated()) } else { Ok(()) }
     }
 
     #[cold]
     fn truncated(self) -> Error {
-        let Self {
-            source,
-            tag,
-            len,
-            message_len,
-            ..
-        } = self;
+        let Self { source, tag, len, message_len, .. } = self;
         let cause = format_args!(
             "a message of {message_len} bytes from rank {source} with tag {tag} does not fit the receive buffer of {len}"
         );
@@ -104,10 +91,7 @@ impl From<ironrail_pml::Status> for Status {
     #[inline(always)]
     fn from(status: ironrail_pml::Status) -> Self {
         if status.cancelled {
-            return Self {
-                cancelled: true,
-                ..Self::EMPTY
-            };
+            return Self { cancelled: true, ..Self::EMPTY };
         }
         Self {
             source: status.envelope.source as i32,
@@ -133,11 +117,7 @@ impl Engine {
     pub(super) fn state(&mut self, request: &mut Request, take: bool) -> Result<State, Stale> {
         let status = match (*request, request.as_message()) {
             (_, Some(id)) => {
-                let status = if take {
-                    self.pml.take(id)
-                } else {
-                    self.pml.peek(id)
-                };
+                let status = if take { self.pml.take(id) } else { self.pml.peek(id) };
                 let Some(status) = status? else {
                     return Ok(State::Pending);
                 };
@@ -200,9 +180,7 @@ impl Runtime {
     /// Tries to cancel an operation, which must still be completed.
     pub fn cancel(&self, request: Request) -> Result<()> {
         self.shared.with(|engine| {
-            Ok(engine
-                .message_of(request)?
-                .map_or(Ok(()), |id| engine.pml.cancel(id))?)
+            Ok(engine.message_of(request)?.map_or(Ok(()), |id| engine.pml.cancel(id))?)
         })
     }
 
@@ -213,9 +191,7 @@ impl Runtime {
             if let Some(id) = engine.message_of(*request)? {
                 engine.pml.release(id, owner)?;
             }
-            request
-                .as_persistent()
-                .and_then(|handle| engine.persistent.remove(handle));
+            request.as_persistent().and_then(|handle| engine.persistent.remove(handle));
             *request = Request::NULL;
             Ok(())
         })

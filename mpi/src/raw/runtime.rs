@@ -30,9 +30,7 @@ impl Runtime {
         let mut registry = Registry::new(settings);
         let config = Config::resolve(&mut registry);
         registry.check().map_err(Error::other)?;
-        let rte = rte
-            .map_or_else(|| config.rte.open(), Ok)
-            .map_err(Error::other)?;
+        let rte = rte.map_or_else(|| config.rte.open(), Ok).map_err(Error::other)?;
         let (rank, size) = (rte.rank(), rte.size());
         if rank == Rank(0) && std::env::var_os(ironrail_mca::launch::CHECKED).is_none() {
             for warning in registry.warnings() {
@@ -50,14 +48,9 @@ impl Runtime {
             let _ =
                 io::stderr().write_all(report::idle_settings(&registry, &transports).as_bytes());
         }
-        rte.put(ADDRESS, &transports.address())
-            .map_err(Error::other)?;
+        rte.put(ADDRESS, &transports.address()).map_err(Error::other)?;
         let directory = rte.clone();
-        let lookup = move |peer| {
-            directory
-                .get(peer, ADDRESS)
-                .map_err(|error| error.to_string())
-        };
+        let lookup = move |peer| directory.get(peer, ADDRESS).map_err(|error| error.to_string());
         let pml = Pml::new(&config.pml, transports, size, lookup)?;
         let no_thread =
             |error| Error::other(format_args!("cannot start the progress engine: {error}"));
@@ -65,12 +58,7 @@ impl Runtime {
             Arc::new(Shared::new(pml, comms, rte.clone(), config.waiting).map_err(no_thread)?);
         rte.fence().map_err(Error::other)?;
         let background = Background::start(&shared).map_err(no_thread)?;
-        Ok(Self {
-            shared,
-            background,
-            rte,
-            reports: config.report,
-        })
+        Ok(Self { shared, background, rte, reports: config.report })
     }
 
     /// This process's place in the job.
@@ -81,10 +69,7 @@ impl Runtime {
     /// Waits for every rank, and leaves the job. After an error the runtime is leaked, since peers
     /// may still be using memory that it owns.
     pub fn finalize(self) -> Result<()> {
-        let flush = || {
-            self.shared
-                .wait(|engine| engine.pml.is_flushed().then_some(()))
-        };
+        let flush = || self.shared.wait(|engine| engine.pml.is_flushed().then_some(()));
         // Peers keep polling until we join the barrier, so this ends even if nobody receives.
         flush();
         if self.reports {
@@ -101,12 +86,7 @@ impl Runtime {
             self.abandon();
             return ended;
         }
-        let Self {
-            shared,
-            background,
-            rte,
-            ..
-        } = self;
+        let Self { shared, background, rte, .. } = self;
         drop((background, shared));
         rte.finalize().map_err(Error::other)
     }

@@ -93,8 +93,7 @@ impl Runtime {
     /// See [the module](super).
     pub unsafe fn isend(&self, to: Address, buffer: Buffer, mode: Mode) -> Result<Request> {
         // SAFETY: the caller's promise is passed on.
-        self.shared
-            .with(|engine| unsafe { engine.start_send(to, buffer, mode) })
+        self.shared.with(|engine| unsafe { engine.start_send(to, buffer, mode) })
     }
 
     /// Sends, and waits for completion.
@@ -125,13 +124,11 @@ impl Runtime {
 
     /// Waits until no buffered send holds a copy.
     pub fn flush_buffer(&self) {
-        self.shared
-            .wait(|engine| (engine.pml.buffered() == 0).then_some(()));
+        self.shared.wait(|engine| (engine.pml.buffered() == 0).then_some(()));
     }
 
     /// Flushes, and returns the address and size that were attached.
     pub fn detach_buffer(&self) -> Option<(usize, usize)> {
-        self.shared
-            .wait(|engine| (engine.pml.buffered() == 0).then(|| engine.attached.take()))
+        self.shared.wait(|engine| (engine.pml.buffered() == 0).then(|| engine.attached.take()))
     }
 }

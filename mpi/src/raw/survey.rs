@@ -26,8 +26,5 @@ pub(super) fn spread(rte: &dyn Rte, locality: &[u8]) -> Result<Spread, Error> {
     }
     rte.fence()?;
     let published = rte.get(Rank(0), SPREAD)?;
-    Ok(SPREADS
-        .into_iter()
-        .find(|&spread| published == [spread as u8])
-        .unwrap_or(Spread::Anywhere))
+    Ok(SPREADS.into_iter().find(|&spread| published == [spread as u8]).unwrap_or(Spread::Anywhere))
 }

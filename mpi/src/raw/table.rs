@@ -10,10 +10,7 @@ pub(crate) struct Table<T> {
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Self {
-            entries: Slab::new(),
-            serial: 0,
-        }
+        Self { entries: Slab::new(), serial: 0 }
     }
 }
 

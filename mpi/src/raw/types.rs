@@ -17,12 +17,8 @@ pub(crate) struct TypeEntry {
 
 impl Engine {
     fn type_entry(&mut self, id: TypeId) -> Result<&mut TypeEntry> {
-        let unknown = || {
-            Error::new(
-                ErrorClass::Type,
-                "the datatype is null, freed, or was never made",
-            )
-        };
+        let unknown =
+            || Error::new(ErrorClass::Type, "the datatype is null, freed, or was never made");
         self.types.get(id.0).ok_or_else(unknown)
     }
 }
@@ -40,27 +36,19 @@ pub(crate) fn describe(base: *const u8, count: usize, datatype: &Datatype) -> Re
 impl Runtime {
     /// Gives a datatype a handle.
     pub fn add_type(&self, datatype: Datatype, committed: bool) -> TypeId {
-        TypeId(self.shared.with(|engine| {
-            engine.types.insert(TypeEntry {
-                datatype,
-                committed,
-            })
-        }))
+        TypeId(self.shared.with(|engine| engine.types.insert(TypeEntry { datatype, committed })))
     }
 
     /// A handle's datatype, and whether it is committed.
     pub fn datatype(&self, id: TypeId) -> Result<(Datatype, bool)> {
         self.shared.with(|engine| {
-            engine
-                .type_entry(id)
-                .map(|entry| (entry.datatype.clone(), entry.committed))
+            engine.type_entry(id).map(|entry| (entry.datatype.clone(), entry.committed))
         })
     }
 
     /// Allows a datatype in communication.
     pub fn commit_type(&self, id: TypeId) -> Result<()> {
-        self.shared
-            .with(|engine| engine.type_entry(id).map(|entry| entry.committed = true))
+        self.shared.with(|engine| engine.type_entry(id).map(|entry| entry.committed = true))
     }
 
     /// Ends a handle. Operations and types that use the datatype go on.

@@ -34,9 +34,7 @@ fn contend(others: &'static [fn(&Counter)], entries: u32, stays_biased: bool) {
         let threads: Vec<_> = others.iter().map(spawn).collect();
         add(lock.lock());
         add(lock.lock());
-        threads
-            .into_iter()
-            .for_each(|thread| thread.join().unwrap());
+        threads.into_iter().for_each(|thread| thread.join().unwrap());
         assert_eq!(lock.if_biased(|_| ()).is_some(), stays_biased);
         assert_eq!(add(lock.lock()), entries + 3);
     });
@@ -44,11 +42,7 @@ fn contend(others: &'static [fn(&Counter)], entries: u32, stays_biased: bool) {
 
 #[test]
 fn visits_exclude_the_owner_and_leave_the_bias() {
-    contend(
-        &[|lock| _ = [add(lock.visit()), add(lock.visit())]],
-        2,
-        true,
-    );
+    contend(&[|lock| _ = [add(lock.visit()), add(lock.visit())]], 2, true);
 }
 
 #[test]
@@ -58,9 +52,5 @@ fn a_second_thread_excludes_the_owner_and_ends_the_bias() {
 
 #[test]
 fn a_visit_does_not_bring_an_ended_bias_back() {
-    contend(
-        &[|lock| _ = add(lock.visit()), |lock| _ = add(lock.lock())],
-        2,
-        false,
-    );
+    contend(&[|lock| _ = add(lock.visit()), |lock| _ = add(lock.lock())], 2, false);
 }

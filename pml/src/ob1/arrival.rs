@@ -23,21 +23,13 @@ impl Sink for State {
             self.eager(key, eager.envelope, frame.payload);
         } else {
             // Built anew, or every frame would be put on the stack for the sake of this call.
-            self.any_frame(Frame::new(
-                frame.from,
-                frame.kind,
-                frame.header,
-                frame.payload,
-            ));
+            self.any_frame(Frame::new(frame.from, frame.kind, frame.header, frame.payload));
         }
     }
 
     fn completed(&mut self, token: Token, stage: Stage) {
         if stage == Stage::Remote {
-            self.events.push_back(Event::PieceEnded {
-                piece: token.0 as u32,
-                landed: true,
-            });
+            self.events.push_back(Event::PieceEnded { piece: token.0 as u32, landed: true });
         }
     }
 
@@ -69,9 +61,7 @@ impl State {
     /// Keeps a message that no receive has matched.
     #[inline(never)]
     fn keep(&mut self, envelope: Envelope, peer: PeerKey, open: Option<Open>, payload: &[u8]) {
-        let mut bytes = self
-            .spares
-            .take(open.map_or(payload.len(), |open| open.unasked_len()));
+        let mut bytes = self.spares.take(open.map_or(payload.len(), |open| open.unasked_len()));
         bytes.extend(payload);
         let message = self.unexpected.insert(envelope, peer, open, bytes);
         self.peers[peer].arriving = Arriving::Unexpected(message);
@@ -82,14 +72,10 @@ impl State {
     #[inline(never)]
     fn any_frame(&mut self, frame: Frame<'_>) {
         self.sated = false;
-        let handled = self
-            .peers
-            .find_or_add(frame.from)
-            .ok()
-            .and_then(|peer| match frame.kind {
-                Eager::KIND | Open::KIND | More::KIND | Cancel::KIND => self.sequence(peer, frame),
-                _ => self.answer(peer, frame),
-            });
+        let handled = self.peers.find_or_add(frame.from).ok().and_then(|peer| match frame.kind {
+            Eager::KIND | Open::KIND | More::KIND | Cancel::KIND => self.sequence(peer, frame),
+            _ => self.answer(peer, frame),
+        });
         if handled.is_none() {
             self.fail(Error::Garbled(frame.from));
         }
@@ -100,14 +86,7 @@ impl State {
         let More { sequence } = More::parse(frame.header.get(..size_of::<More>())?)?;
         if sequence != self.peers[key].next_in {
             let (header, payload) = (frame.header.to_vec(), frame.payload.to_vec());
-            self.peers[key].early.insert(
-                sequence,
-                Early {
-                    kind: frame.kind,
-                    header,
-                    payload,
-                },
-            );
+            self.peers[key].early.insert(sequence, Early { kind: frame.kind, header, payload });
             return Some(());
         }
         self.in_order(key, frame.kind, frame.header, frame.payload)?;
@@ -160,35 +139,25 @@ impl State {
                 let Data { receive, offset } = Data::parse(frame.header)?;
                 self.store_asked(receive as u32, offset as usize, frame.payload);
             }
-            CopyWanted::KIND => self
-                .peers
-                .outbox(peer)
-                .copies
-                .push_back(CopyWanted::parse(frame.header)?),
+            CopyWanted::KIND => {
+                self.peers.outbox(peer).copies.push_back(CopyWanted::parse(frame.header)?)
+            }
             Fin::KIND => self.events.push_back(Event::Fin(Fin::parse(frame.header)?)),
-            PutWanted::KIND => self
-                .events
-                .push_back(Event::PutWanted(PutWanted::parse(frame.header)?)),
+            PutWanted::KIND => {
+                self.events.push_back(Event::PutWanted(PutWanted::parse(frame.header)?))
+            }
             PutDone::KIND => {
                 let PutDone { piece, landed } = PutDone::parse(frame.header)?;
-                self.events.push_back(Event::PieceEnded {
-                    piece,
-                    landed: landed != 0,
-                });
+                self.events.push_back(Event::PieceEnded { piece, landed: landed != 0 });
             }
             Throttle::KIND => {
                 let peer = &mut self.peers[peer];
-                peer.throttles_heard = peer
-                    .throttles_heard
-                    .max(Throttle::parse(frame.header)?.changes);
+                peer.throttles_heard =
+                    peer.throttles_heard.max(Throttle::parse(frame.header)?.changes);
                 peer.update_direct();
             }
-            Ping::KIND => self
-                .events
-                .push_back(Event::Ping(peer, Ping::parse(frame.header)?)),
-            Pong::KIND => self
-                .events
-                .push_back(Event::Pong(peer, Pong::parse(frame.header)?)),
+            Ping::KIND => self.events.push_back(Event::Ping(peer, Ping::parse(frame.header)?)),
+            Pong::KIND => self.events.push_back(Event::Pong(peer, Pong::parse(frame.header)?)),
             _ => return None,
         }
         Some(())

@@ -57,9 +57,7 @@ impl State {
     fn tell_throttle(&mut self, key: PeerKey) {
         let peer = self.peers.outbox(key);
         peer.throttles_told += 1;
-        peer.replies.push_back(Reply::Throttle(Throttle {
-            changes: peer.throttles_told,
-        }));
+        peer.replies.push_back(Reply::Throttle(Throttle { changes: peer.throttles_told }));
     }
 
     /// Call it after keeping an unexpected message of `peer`.

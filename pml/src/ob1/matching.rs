@@ -81,9 +81,7 @@ impl Message {
 
     /// What it counts against the budget, once all that is sent unasked has come.
     fn charge(&self) -> usize {
-        self.open
-            .map_or(self.bytes.len(), |open| open.unasked_len())
-            + OVERHEAD
+        self.open.map_or(self.bytes.len(), |open| open.unasked_len()) + OVERHEAD
     }
 }
 
@@ -117,14 +115,7 @@ impl Unexpected {
         bytes: Vec<u8>,
     ) -> u32 {
         self.arrivals += 1;
-        let message = Message {
-            envelope,
-            peer,
-            open,
-            bytes,
-            order: self.arrivals,
-            claimed: false,
-        };
+        let message = Message { envelope, peer, open, bytes, order: self.arrivals, claimed: false };
         self.held += message.charge();
         let key = self.messages.insert(message) as u32;
         for &shape in [EXACT].iter().chain(&self.wild_shapes) {
@@ -147,11 +138,8 @@ impl Unexpected {
 
     #[cold]
     fn keep_up(&mut self, shape: Shape) {
-        let mut waiting: Vec<_> = self
-            .messages
-            .iter()
-            .filter(|(_, message)| !message.claimed)
-            .collect();
+        let mut waiting: Vec<_> =
+            self.messages.iter().filter(|(_, message)| !message.claimed).collect();
         waiting.sort_by_key(|(_, message)| message.order);
         for (key, message) in waiting {
             self.by_shape[shape].push(message.envelope.pattern(shape), key as u32);
@@ -164,9 +152,7 @@ impl Unexpected {
         self.by_shape[EXACT].iter(Pattern(envelope)).find(|&key| {
             let message = &self.messages[key as usize];
             message.peer == peer
-                && message
-                    .open
-                    .is_some_and(|open| open.wants_fin() && open.send == send)
+                && message.open.is_some_and(|open| open.wants_fin() && open.send == send)
         })
     }
 

@@ -174,11 +174,7 @@ impl Pml {
             && send(
                 &mut self.transports,
                 direct.rail,
-                Eager {
-                    sequence: peer.next_out,
-                    envelope,
-                }
-                .bytes(),
+                Eager { sequence: peer.next_out, envelope }.bytes(),
             )
         {
             peer.next_out = peer.next_out.wrapping_add(1);
@@ -237,11 +233,8 @@ impl Pml {
                     transports.try_send_bytes(rail, Eager::KIND, header, bytes).is_ok()
                 })
             });
-        let request = if is_sent {
-            None
-        } else {
-            self.queue_send(to, envelope, buffer, mode, may_copy)?
-        };
+        let request =
+            if is_sent { None } else { self.queue_send(to, envelope, buffer, mode, may_copy)? };
         if request.is_none() && self.state.budgets.is_poll_due(len) {
             self.look_around(to);
         }
@@ -292,9 +285,7 @@ impl Pml {
         let state = &mut self.state;
         let id = state.requests.start(Phase::Posted, pattern.0, buffer);
         if state.unexpected.is_empty() || !self.receive_unexpected(pattern, id) {
-            self.state
-                .posted
-                .post(pattern, id.index, &mut self.state.requests);
+            self.state.posted.post(pattern, id.index, &mut self.state.requests);
         }
         id
     }
@@ -302,9 +293,7 @@ impl Pml {
     #[inline(never)]
     fn receive_unexpected(&mut self, pattern: Pattern, id: RequestId) -> bool {
         let found = self.state.unexpected.find(pattern);
-        found
-            .inspect(|&key| self.start_unexpected(id, key))
-            .is_some()
+        found.inspect(|&key| self.start_unexpected(id, key)).is_some()
     }
 
     fn start_unexpected(&mut self, id: RequestId, key: u32) {
@@ -343,13 +332,9 @@ impl Pml {
     ) -> Result<RequestId, Stale> {
         let (key, order) = (message.0 as u32, (message.0 >> 32) as u32);
         let found = self.state.unexpected.messages.get(key as usize);
-        let found = found
-            .filter(|found| found.claimed && found.order as u32 == order)
-            .ok_or(Stale)?;
-        let id = self
-            .state
-            .requests
-            .start(Phase::Matched, found.envelope, buffer);
+        let found =
+            found.filter(|found| found.claimed && found.order as u32 == order).ok_or(Stale)?;
+        let id = self.state.requests.start(Phase::Matched, found.envelope, buffer);
         self.start_unexpected(id, key);
         Ok(id)
     }
@@ -358,11 +343,7 @@ impl Pml {
     #[inline(always)]
     pub fn progress(&mut self) -> bool {
         let happened = self.transports.poll(&mut self.state);
-        if self.has_chores() {
-            self.do_chores() | happened
-        } else {
-            happened
-        }
+        if self.has_chores() { self.do_chores() | happened } else { happened }
     }
 
     /// Whether a request is complete.
@@ -459,35 +440,21 @@ impl Pml {
         let key = self.state.peers.find_or_add(peer)?;
         self.connect(key)?;
         let lanes = &self.state.peers[key].route().lanes;
-        Ok(lanes
-            .iter()
-            .map(|lane| self.transports.properties(lane.rail).clone())
-            .collect())
+        Ok(lanes.iter().map(|lane| self.transports.properties(lane.rail).clone()).collect())
     }
 
     /// What each rail has carried, for the peers that this rank has sent a frame to.
     pub fn report(&mut self) -> Vec<RailReport> {
         let mut reports = Vec::new();
-        for peer in self
-            .state
-            .peers
-            .iter_mut()
-            .filter(|peer| peer.route.is_some())
-        {
+        for peer in self.state.peers.iter_mut().filter(|peer| peer.route.is_some()) {
             let (rank, route) = (peer.rank, peer.route_mut());
-            reports.extend(
-                route
-                    .lanes
-                    .iter()
-                    .enumerate()
-                    .map(|(index, lane)| RailReport {
-                        peer: rank,
-                        label: self.transports.properties(lane.rail).label(),
-                        is_primary: index == route.primary,
-                        round_trip: lane.pings.as_ref().and_then(|pings| pings.least),
-                        counters: lane.counters.clone(),
-                    }),
-            );
+            reports.extend(route.lanes.iter().enumerate().map(|(index, lane)| RailReport {
+                peer: rank,
+                label: self.transports.properties(lane.rail).label(),
+                is_primary: index == route.primary,
+                round_trip: lane.pings.as_ref().and_then(|pings| pings.least),
+                counters: lane.counters.clone(),
+            }));
         }
         reports.sort_by_key(|report| report.peer);
         reports

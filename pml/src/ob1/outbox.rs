@@ -35,8 +35,7 @@ impl Pml {
                 Event::Ping(peer, ping) => self.ping(peer, ping),
                 Event::Pong(peer, pong) => {
                     let peer = self.state.peers.outbox(peer);
-                    peer.route_mut()
-                        .pong(pong.rail as usize, (self.clock)(), &self.transports);
+                    peer.route_mut().pong(pong.rail as usize, (self.clock)(), &self.transports);
                     peer.update_direct();
                 }
             }
@@ -64,10 +63,8 @@ impl Pml {
         if peer.route.is_none() {
             let address = match peer.rank == self.transports.rank() {
                 true => self.transports.address(),
-                false => (self.lookup)(peer.rank).map_err(|cause| Error::NoAddress {
-                    peer: peer.rank,
-                    cause,
-                })?,
+                false => (self.lookup)(peer.rank)
+                    .map_err(|cause| Error::NoAddress { peer: peer.rank, cause })?,
             };
             let rails = self.transports.connect(peer.rank, &address)?;
             peer.route = Some(Route::new(rails, &self.transports));
@@ -79,13 +76,8 @@ impl Pml {
         if let Err(error) = self.connect(peer) {
             return self.state.fail(error);
         }
-        if let Some(lane) = self
-            .state
-            .peers
-            .outbox(peer)
-            .route_mut()
-            .lanes
-            .get_mut(ping.rail as usize)
+        if let Some(lane) =
+            self.state.peers.outbox(peer).route_mut().lanes.get_mut(ping.rail as usize)
         {
             lane.pong_due = true;
         }

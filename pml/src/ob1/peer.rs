@@ -85,17 +85,12 @@ pub(super) struct Peer {
 
 impl Peer {
     pub(super) fn route(&self) -> &Route {
-        self.route
-            .as_ref()
-            .expect("the peer is connected before it is served")
+        self.route.as_ref().expect("the peer is connected before it is served")
     }
 
     /// The route, with its counters up to date.
     pub(super) fn route_mut(&mut self) -> &mut Route {
-        let route = self
-            .route
-            .as_mut()
-            .expect("the peer is connected before it is served");
+        let route = self.route.as_mut().expect("the peer is connected before it is served");
         route.lanes[route.primary].counters[Protocol::Eager] +=
             std::mem::take(&mut self.sent_direct);
         route
@@ -108,16 +103,10 @@ impl Peer {
 
     /// Opens or closes the direct path, after a change to what it depends on.
     pub(super) fn update_direct(&mut self) {
-        let route = self
-            .route
-            .as_ref()
-            .filter(|_| self.ordered.is_empty() && !self.throttles());
+        let route = self.route.as_ref().filter(|_| self.ordered.is_empty() && !self.throttles());
         self.direct = route.map(|route| {
             let rail = route.lanes[route.primary].rail;
-            Direct {
-                rail,
-                limit: route.eager_limit.min(rail.max_send_size),
-            }
+            Direct { rail, limit: route.eager_limit.min(rail.max_send_size) }
         });
     }
 
@@ -141,11 +130,7 @@ pub(super) struct Peers {
 
 impl Peers {
     pub(super) fn new(size: u32) -> Self {
-        Self {
-            keys: vec![0; size as usize],
-            peers: Vec::new(),
-            waiting: Vec::new(),
-        }
+        Self { keys: vec![0; size as usize], peers: Vec::new(), waiting: Vec::new() }
     }
 
     #[inline(always)]
@@ -155,10 +140,7 @@ impl Peers {
     }
 
     pub(super) fn find_or_add(&mut self, rank: Rank) -> Result<PeerKey, Error> {
-        let slot = self
-            .keys
-            .get_mut(rank.0 as usize)
-            .ok_or(Error::NoSuchRank(rank))?;
+        let slot = self.keys.get_mut(rank.0 as usize).ok_or(Error::NoSuchRank(rank))?;
         if *slot == 0 {
             self.peers.push(Peer {
                 rank,

@@ -69,9 +69,7 @@ impl Receive {
     /// Widens the unclaimed range into the head and the tail, so that both ends are aligned.
     fn align(&mut self, base: usize, alignment: usize) {
         let Range { start, end } = &mut self.unclaimed;
-        *start = start
-            .checked_sub((base + *start) % alignment)
-            .unwrap_or(*start);
+        *start = start.checked_sub((base + *start) % alignment).unwrap_or(*start);
         let aligned_end = (base + *end).next_multiple_of(alignment) - base;
         if aligned_end <= self.open.len as usize {
             *end = aligned_end;
@@ -103,23 +101,18 @@ fn next_piece(transports: &Transports, route: &Route, receive: &Receive) -> Opti
     }
     let measured = lanes().all(|(_, lane)| lane.rate().is_some());
     let rate = |lane: &Lane| {
-        lane.rate()
-            .filter(|_| measured)
-            .unwrap_or(figures(lane).bandwidth.max(1).into())
+        lane.rate().filter(|_| measured).unwrap_or(figures(lane).bandwidth.max(1).into())
     };
     let total_rate: f64 = lanes().map(|(_, lane)| rate(lane)).sum();
     let size = |lane: &Lane| {
         let share = (receive.open.len as f64 * rate(lane) / total_rate) as usize;
         let part = (share / (2 * figures(lane).rdma_pipeline_depth)).max(FINEST_SHARE);
-        part.min(figures(lane).rdma_pipeline_frag_size)
-            .min(receive.unclaimed.len())
+        part.min(figures(lane).rdma_pipeline_frag_size).min(receive.unclaimed.len())
     };
     let finish = |lane: &Lane| (lane.bytes_in_flight + size(lane)) as f64 / rate(lane);
     let left =
         receive.unclaimed.len() + lanes().map(|(_, lane)| lane.bytes_in_flight).sum::<usize>();
-    let soonest = lanes()
-        .map(|(_, lane)| finish(lane))
-        .fold(f64::INFINITY, f64::min);
+    let soonest = lanes().map(|(_, lane)| finish(lane)).fold(f64::INFINITY, f64::min);
     let deadline = soonest.max(left as f64 / total_rate);
     let may_take = |lane: &Lane| match lane.rate() {
         // Until its speed is known, a lane is trusted with one piece.
@@ -152,9 +145,8 @@ impl Pml {
                             .prefers_copy(receive.open.address, base as u64)
                 })
             };
-            if let Some(method) = [Method::Get, Method::Put]
-                .into_iter()
-                .find(|&method| usable(method))
+            if let Some(method) =
+                [Method::Get, Method::Put].into_iter().find(|&method| usable(method))
             {
                 receive.method = method;
                 receive.align(base.addr(), alignment);
@@ -192,16 +184,10 @@ impl Pml {
         let receive = &mut state.receives[key as usize];
         let peer = &mut state.peers[receive.peer];
         let rail = peer.route().lanes[lane].rail;
-        let base = state.requests[receive.request]
-            .buffer
-            .run()
-            .expect("only a run is pulled");
+        let base = state.requests[receive.request].buffer.run().expect("only a run is pulled");
         let (local, len) = (base.wrapping_add(range.start), range.len());
-        let access = if receive.method == Method::Get {
-            Access::LOCAL_WRITE
-        } else {
-            Access::REMOTE_WRITE
-        };
+        let access =
+            if receive.method == Method::Get { Access::LOCAL_WRITE } else { Access::REMOTE_WRITE };
         // SAFETY: the range is in a buffer that is lent until the request completes, which waits
         // for `end_piece`.
         let Ok(registration) =
@@ -209,50 +195,27 @@ impl Pml {
         else {
             return state.ask_for_copy(key, range);
         };
-        let role = Role::Receiving {
-            receive: key,
-            lane,
-            len,
-        };
-        let piece = state.pieces.insert(Piece {
-            peer: receive.peer,
-            rail,
-            registration,
-            role,
-        }) as u32;
+        let role = Role::Receiving { receive: key, lane, len };
+        let piece =
+            state.pieces.insert(Piece { peer: receive.peer, rail, registration, role }) as u32;
         receive.pieces += 1;
         let lanes = &mut peer.route_mut().lanes;
         // With one rail there is nothing to learn from the time.
-        let now = if lanes.len() > 1 {
-            (self.clock)()
-        } else {
-            Duration::ZERO
-        };
+        let now = if lanes.len() > 1 { (self.clock)() } else { Duration::ZERO };
         lanes[lane].begin_piece(len, now);
-        let aligned = local
-            .addr()
-            .is_multiple_of(self.transports.properties(rail).buffer_alignment);
+        let aligned =
+            local.addr().is_multiple_of(self.transports.properties(rail).buffer_alignment);
         lanes[lane].counters.unaligned += u64::from(!aligned);
         if receive.method == Method::Get {
             let remote = Remote {
                 address: receive.open.address + range.start as u64,
                 key: receive.key(lane),
             };
-            peer.operations.push_back(Operation {
-                piece,
-                local: local as usize,
-                len,
-                remote,
-            });
+            peer.operations.push_back(Operation { piece, local: local as usize, len, remote });
         } else {
             let (range, address) = (receive.range(key, range), local as u64);
-            let wanted = PutWanted {
-                range,
-                address,
-                key: registration.key.0,
-                piece,
-                rail: lane as u32,
-            };
+            let wanted =
+                PutWanted { range, address, key: registration.key.0, piece, rail: lane as u32 };
             peer.replies.push_back(Reply::PutWanted(wanted));
         }
     }
@@ -263,40 +226,21 @@ impl Pml {
         let peer = state.peers.outbox(send.peer);
         let rail = peer.route().lanes[wanted.rail as usize].rail;
         let (offset, len) = (wanted.range.offset as usize, wanted.range.len as usize);
-        let part = state.requests[send.request]
-            .buffer
-            .slice(offset..offset + len);
+        let part = state.requests[send.request].buffer.slice(offset..offset + len);
         if rail.flags.contains(Flags::PUT)
             && let Some(local) = part.run()
             // SAFETY: the buffer is lent until the receiver's `Fin`, which follows our `PutDone`.
             && let Ok(registration) = unsafe { self.transports.module(rail).register(local, len, Access::empty()) }
         {
             let role = Role::Putting(wanted.piece);
-            let piece = state.pieces.insert(Piece {
-                peer: send.peer,
-                rail,
-                registration,
-                role,
-            }) as u32;
-            let remote = Remote {
-                address: wanted.address,
-                key: Key(wanted.key),
-            };
-            peer.operations.push_back(Operation {
-                piece,
-                local: local as usize,
-                len,
-                remote,
-            });
+            let piece =
+                state.pieces.insert(Piece { peer: send.peer, rail, registration, role }) as u32;
+            let remote = Remote { address: wanted.address, key: Key(wanted.key) };
+            peer.operations.push_back(Operation { piece, local: local as usize, len, remote });
         } else {
             peer.copies.push_back(wanted.range);
-            peer.replies.push_back(Reply::PutDone(
-                PutDone {
-                    piece: wanted.piece,
-                    landed: 0,
-                },
-                rail,
-            ));
+            peer.replies
+                .push_back(Reply::PutDone(PutDone { piece: wanted.piece, landed: 0 }, rail));
         }
     }
 
@@ -305,17 +249,10 @@ impl Pml {
         let operations = &mut self.state.peers[peer].operations;
         let before = operations.len();
         operations.retain(|operation| {
-            let Piece {
-                rail,
-                registration,
-                ref role,
-                ..
-            } = self.state.pieces[operation.piece as usize];
-            let local = Local {
-                base: operation.local as *mut u8,
-                len: operation.len,
-                registration,
-            };
+            let Piece { rail, registration, ref role, .. } =
+                self.state.pieces[operation.piece as usize];
+            let local =
+                Local { base: operation.local as *mut u8, len: operation.len, registration };
             let (module, token) = (self.transports.module(rail), Token(operation.piece.into()));
             // SAFETY: each end has its range registered, and lent to this message alone, until
             // the piece has ended.
@@ -333,39 +270,23 @@ impl Pml {
     }
 
     pub(super) fn end_piece(&mut self, piece: u32, landed: bool) {
-        let Piece {
-            peer,
-            rail,
-            registration,
-            role,
-        } = self.state.pieces.remove(piece as usize);
+        let Piece { peer, rail, registration, role } = self.state.pieces.remove(piece as usize);
         self.transports.module(rail).deregister(registration);
         let peer = self.state.peers.outbox(peer);
         match role {
-            Role::Putting(piece) => peer
-                .replies
-                .push_back(Reply::PutDone(PutDone { piece, landed: 1 }, rail)),
-            Role::Receiving {
-                receive: key,
-                lane,
-                len,
-            } => {
+            Role::Putting(piece) => {
+                peer.replies.push_back(Reply::PutDone(PutDone { piece, landed: 1 }, rail))
+            }
+            Role::Receiving { receive: key, lane, len } => {
                 let lanes = &mut peer.route_mut().lanes;
-                let now = if lanes.len() > 1 {
-                    (self.clock)()
-                } else {
-                    Duration::ZERO
-                };
+                let now = if lanes.len() > 1 { (self.clock)() } else { Duration::ZERO };
                 lanes[lane].end_piece(len, landed, now);
                 let receive = &mut self.state.receives[key as usize];
                 receive.pieces -= 1;
                 if landed {
                     receive.missing -= len;
-                    let protocol = if receive.method == Method::Get {
-                        Protocol::Get
-                    } else {
-                        Protocol::Put
-                    };
+                    let protocol =
+                        if receive.method == Method::Get { Protocol::Get } else { Protocol::Put };
                     lanes[lane].counters[protocol]
                         .add(!std::mem::replace(&mut receive.counted, true), len);
                 }

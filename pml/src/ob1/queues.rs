@@ -32,18 +32,8 @@ pub(super) struct Queues {
 
 impl Default for Queues {
     fn default() -> Self {
-        let hot = (
-            Pattern::new(Context(0), None, None),
-            Ends {
-                first: NONE,
-                last: NONE,
-            },
-        );
-        Self {
-            hot,
-            map: FxHashMap::default(),
-            links: Vec::new(),
-        }
+        let hot = (Pattern::new(Context(0), None, None), Ends { first: NONE, last: NONE });
+        Self { hot, map: FxHashMap::default(), links: Vec::new() }
     }
 }
 
@@ -88,13 +78,7 @@ impl Queues {
             None => self.grow(item),
         }
         if self.is_empty() {
-            self.hot = (
-                pattern,
-                Ends {
-                    first: item,
-                    last: item,
-                },
-            );
+            self.hot = (pattern, Ends { first: item, last: item });
         } else if self.is_hot(pattern) {
             self.hot.1.append(item, &mut self.links);
         } else {
@@ -104,25 +88,14 @@ impl Queues {
 
     #[cold]
     fn grow(&mut self, item: u32) {
-        self.links.resize(
-            item as usize + 1,
-            Link {
-                previous: NONE,
-                next: NONE,
-            },
-        );
+        self.links.resize(item as usize + 1, Link { previous: NONE, next: NONE });
     }
 
     #[inline(never)]
     fn push_hashed(&mut self, pattern: Pattern, item: u32) {
         match self.map.entry(pattern) {
             Entry::Occupied(mut ends) => ends.get_mut().append(item, &mut self.links),
-            Entry::Vacant(place) => {
-                _ = place.insert(Ends {
-                    first: item,
-                    last: item,
-                })
-            }
+            Entry::Vacant(place) => _ = place.insert(Ends { first: item, last: item }),
         }
     }
 

@@ -74,12 +74,7 @@ impl State {
             request,
             peer,
             open,
-            keys: keys
-                .as_chunks()
-                .0
-                .iter()
-                .map(|key| Key(u64::from_ne_bytes(*key)))
-                .collect(),
+            keys: keys.as_chunks().0.iter().map(|key| Key(u64::from_ne_bytes(*key))).collect(),
             position: keys.len(),
             missing: wanted.len(),
             unclaimed: wanted.clone(),
@@ -102,16 +97,9 @@ impl State {
         let receive = &mut self.receives[key as usize];
         let mut rest = bytes;
         for range in receive.open.locate(receive.position, bytes.len()) {
-            if let Some(part) = rest
-                .split_off(..range.len())
-                .filter(|part| !part.is_empty())
-            {
+            if let Some(part) = rest.split_off(..range.len()).filter(|part| !part.is_empty()) {
                 // SAFETY: the caller of `receive` lent the buffer until the request completes.
-                unsafe {
-                    self.requests[receive.request]
-                        .buffer
-                        .write(range.start, part)
-                };
+                unsafe { self.requests[receive.request].buffer.write(range.start, part) };
             }
         }
         receive.position += bytes.len();
@@ -128,10 +116,7 @@ impl State {
     pub(super) fn ask_for_copy(&mut self, key: u32, range: Range<usize>) {
         let receive = &self.receives[key as usize];
         let wanted = receive.range(key, range);
-        self.peers
-            .outbox(receive.peer)
-            .replies
-            .push_back(Reply::CopyWanted(wanted));
+        self.peers.outbox(receive.peer).replies.push_back(Reply::CopyWanted(wanted));
     }
 
     pub(super) fn store_asked(&mut self, key: u32, offset: usize, bytes: &[u8]) {
@@ -150,27 +135,21 @@ impl State {
         {
             return;
         }
-        let Receive {
-            request,
-            peer,
-            open,
-            ..
-        } = self.receives.remove(key as usize);
+        let Receive { request, peer, open, .. } = self.receives.remove(key as usize);
         if !open.middle().is_empty() {
             self.send_fin(peer, open);
         }
         let room = self.requests[request].buffer.len();
-        self.requests
-            .complete(request, Status::new(open.envelope, open.len as usize, room));
+        self.requests.complete(request, Status::new(open.envelope, open.len as usize, room));
         self.sated = self.posted.is_empty() && self.receives.is_empty();
     }
 
     fn send_fin(&mut self, peer: PeerKey, open: Open) {
         if open.wants_fin() {
-            self.peers.outbox(peer).replies.push_back(Reply::Fin(Fin {
-                send: open.send,
-                cancelled: 0,
-            }));
+            self.peers
+                .outbox(peer)
+                .replies
+                .push_back(Reply::Fin(Fin { send: open.send, cancelled: 0 }));
         }
     }
 }

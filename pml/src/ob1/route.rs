@@ -53,10 +53,8 @@ impl Lane {
         self.bytes_in_flight -= len;
         let took = now - std::mem::replace(&mut self.busy_since, now);
         if landed {
-            self.moved = (
-                0.875 * self.moved.0 + len as f64,
-                0.875 * self.moved.1 + took.as_secs_f64(),
-            );
+            self.moved =
+                (0.875 * self.moved.0 + len as f64, 0.875 * self.moved.1 + took.as_secs_f64());
         }
     }
 
@@ -81,29 +79,20 @@ pub(super) struct Route {
 impl Route {
     pub(super) fn new(mut rails: Vec<Rail>, transports: &Transports) -> Self {
         rails.truncate(MAX_RAILS);
-        let figures: Vec<_> = rails
-            .iter()
-            .map(|&rail| transports.properties(rail))
-            .collect();
+        let figures: Vec<_> = rails.iter().map(|&rail| transports.properties(rail)).collect();
         let least = figures.iter().map(|figures| figures.latency).min();
         // The user's figures are believed. If those are only bandwidths, measuring breaks ties.
         let believed = figures.iter().any(|figures| figures.latency_is_set);
         let only_ties = figures.iter().any(|figures| figures.bandwidth_is_set);
         let is_candidate = |latency| !believed && (!only_ties || Some(latency) == least);
-        let has_choice = figures
-            .iter()
-            .filter(|figures| is_candidate(figures.latency))
-            .count()
-            > 1;
+        let has_choice = figures.iter().filter(|figures| is_candidate(figures.latency)).count() > 1;
         let lanes: Vec<_> = (rails.iter().zip(&figures))
             .map(|(&rail, figures)| Lane {
                 rail,
                 quickest: Some(figures.latency) == least,
                 counters: Counters::default(),
-                pings: (has_choice && is_candidate(figures.latency)).then(|| Pings {
-                    due: true,
-                    ..Pings::default()
-                }),
+                pings: (has_choice && is_candidate(figures.latency))
+                    .then(|| Pings { due: true, ..Pings::default() }),
                 pong_due: false,
                 pieces_in_flight: 0,
                 bytes_in_flight: 0,
@@ -111,23 +100,11 @@ impl Route {
                 moved: (0.0, 0.0),
             })
             .collect();
-        let rdma = rails
-            .iter()
-            .filter(|rail| rail.flags.intersects(Flags::PUT | Flags::GET));
-        let rdma_alignment = rdma
-            .map(|&rail| transports.properties(rail).buffer_alignment)
-            .max();
-        let primary = lanes
-            .iter()
-            .position(|lane| lane.quickest)
-            .expect("a peer has a rail");
-        let mut route = Self {
-            lanes,
-            primary,
-            eager_limit: 0,
-            rndv_eager_limit: 0,
-            rdma_alignment,
-        };
+        let rdma = rails.iter().filter(|rail| rail.flags.intersects(Flags::PUT | Flags::GET));
+        let rdma_alignment = rdma.map(|&rail| transports.properties(rail).buffer_alignment).max();
+        let primary = lanes.iter().position(|lane| lane.quickest).expect("a peer has a rail");
+        let mut route =
+            Self { lanes, primary, eager_limit: 0, rndv_eager_limit: 0, rdma_alignment };
         route.make_primary(primary, transports);
         route
     }
@@ -167,32 +144,21 @@ impl Route {
 
     /// Takes in the answer to a ping, which came at `now`.
     pub(super) fn pong(&mut self, lane: usize, now: Duration, transports: &Transports) {
-        let Some(pings) = self
-            .lanes
-            .get_mut(lane)
-            .and_then(|lane| lane.pings.as_mut())
-        else {
+        let Some(pings) = self.lanes.get_mut(lane).and_then(|lane| lane.pings.as_mut()) else {
             return;
         };
         let Some(round_trip) = pings.sent_at.take().map(|sent_at| now - sent_at) else {
             return;
         };
-        pings.least = Some(
-            pings
-                .least
-                .map_or(round_trip, |least| least.min(round_trip)),
-        );
+        pings.least = Some(pings.least.map_or(round_trip, |least| least.min(round_trip)));
         pings.answered += 1;
         pings.due = pings.answered < FIRST_PINGS;
         if pings.due {
             return;
         }
         let least = |lane: &Lane| lane.pings.as_ref()?.least;
-        let measured = self
-            .lanes
-            .iter()
-            .enumerate()
-            .filter_map(|(index, lane)| Some((least(lane)?, index)));
+        let measured =
+            self.lanes.iter().enumerate().filter_map(|(index, lane)| Some((least(lane)?, index)));
         let Some((best, primary)) = measured.min() else {
             return;
         };

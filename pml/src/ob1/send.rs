@@ -37,8 +37,7 @@ impl Outgoing {
     }
 
     fn has_left(&self) -> bool {
-        self.open
-            .is_some_and(|open| self.position == Some(open.unasked_len()))
+        self.open.is_some_and(|open| self.position == Some(open.unasked_len()))
     }
 }
 
@@ -87,9 +86,7 @@ fn send_unasked<H: Header>(
             buffer.read(head.start, head_space);
         }
     };
-    transports
-        .try_send(rail, H::KIND, header.bytes(), len, fill)
-        .map(|()| len)
+    transports.try_send(rail, H::KIND, header.bytes(), len, fill).map(|()| len)
 }
 
 impl Pml {
@@ -146,10 +143,8 @@ impl Pml {
             send.mode == Mode::Synchronous || len > route.eager_limit || peer.throttles();
         open.fin = send.awaits_fin.into();
         // The sender cannot know the receiver's offset, so it sends enough of each end for any.
-        let edge = route
-            .rdma_alignment
-            .map(|alignment| alignment - 1)
-            .filter(|edge| 2 * edge < len);
+        let edge =
+            route.rdma_alignment.map(|alignment| alignment - 1).filter(|edge| 2 * edge < len);
         match request.buffer.run().zip(edge) {
             _ if len <= route.eager_limit => {
                 open.head = if peer.throttles() { 0 } else { len as u32 }
@@ -197,9 +192,7 @@ impl Pml {
 
     /// Returns whether it was the last of the message's unasked frames.
     fn send_next_frame(&mut self, key: u32) -> Result<bool, Busy> {
-        let open = self.state.sends[key as usize]
-            .open
-            .unwrap_or_else(|| self.choose_protocol(key));
+        let open = self.state.sends[key as usize].open.unwrap_or_else(|| self.choose_protocol(key));
         let send = &mut self.state.sends[key as usize];
         let buffer = &self.state.requests[send.request].buffer;
         let peer = &mut self.state.peers[send.peer];
@@ -209,26 +202,14 @@ impl Pml {
             let sent = if !is_first {
                 send_unasked(transports, rail, More { sequence }, (send, open), buffer)?
             } else if open.wants_fin() || buffer.len() > rail.max_send_size {
-                send_unasked(
-                    transports,
-                    rail,
-                    Open { sequence, ..open },
-                    (send, open),
-                    buffer,
-                )?
+                send_unasked(transports, rail, Open { sequence, ..open }, (send, open), buffer)?
             } else {
-                let eager = Eager {
-                    sequence,
-                    envelope: open.envelope,
-                };
+                let eager = Eager { sequence, envelope: open.envelope };
                 send_range(transports, rail, eager, buffer, 0..buffer.len())?;
                 buffer.len()
             };
-            let protocol = if open.middle().is_empty() {
-                Protocol::Eager
-            } else {
-                Protocol::Rendezvous
-            };
+            let protocol =
+                if open.middle().is_empty() { Protocol::Eager } else { Protocol::Rendezvous };
             lane.counters[protocol]
                 .add(is_first, sent - if is_first { open.keys_len() } else { 0 });
             Ok(sent)
@@ -243,11 +224,7 @@ impl Pml {
 
     fn send_cancel(&mut self, peer: PeerKey, envelope: Envelope, send: u32) -> Result<bool, Busy> {
         let peer = &mut self.state.peers[peer];
-        let cancel = Cancel {
-            sequence: peer.next_out,
-            envelope,
-            send,
-        };
+        let cancel = Cancel { sequence: peer.next_out, envelope, send };
         peer.route_mut().on_quickest(|lane| {
             send_header(&mut self.transports, lane.rail, cancel)?;
             self.transports.module(lane.rail).alert(lane.rail.endpoint);
@@ -271,22 +248,11 @@ impl Pml {
                 break;
             };
             let buffer = &state.requests[state.sends[copy.send as usize].request].buffer;
-            let (offset, len) = (
-                copy.offset as usize,
-                lane.rail.max_send_size.min(copy.len as usize),
-            );
-            let data = Data {
-                receive: copy.receive.into(),
-                offset: copy.offset,
-            };
-            if send_range(
-                &mut self.transports,
-                lane.rail,
-                data,
-                buffer,
-                offset..offset + len,
-            )
-            .is_err()
+            let (offset, len) =
+                (copy.offset as usize, lane.rail.max_send_size.min(copy.len as usize));
+            let data = Data { receive: copy.receive.into(), offset: copy.offset };
+            if send_range(&mut self.transports, lane.rail, data, buffer, offset..offset + len)
+                .is_err()
             {
                 busy_in_a_row += 1;
                 continue;
@@ -314,8 +280,7 @@ impl Pml {
         let send = &mut self.state.sends[key as usize];
         let peer = self.state.peers.outbox(send.peer);
         if send.position.is_none() {
-            peer.ordered
-                .retain(|&waiting| waiting != Ordered::Send(key));
+            peer.ordered.retain(|&waiting| waiting != Ordered::Send(key));
             self.end_send(key, true);
         } else if send.awaits_fin && !std::mem::replace(&mut send.cancel_asked, true) {
             let envelope = self.state.requests[send.request].status.envelope;
@@ -337,10 +302,8 @@ impl Pml {
         if cancelled {
             return requests.complete_cancelled(send.request);
         }
-        let (envelope, len) = (
-            requests[send.request].status.envelope,
-            requests[send.request].buffer.len(),
-        );
+        let (envelope, len) =
+            (requests[send.request].status.envelope, requests[send.request].buffer.len());
         requests.complete(send.request, Status::new(envelope, len, len));
     }
 }

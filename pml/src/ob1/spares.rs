@@ -25,10 +25,7 @@ impl Spares {
             return Vec::with_capacity(len);
         }
         let capacity = len.next_power_of_two().max(SMALLEST);
-        let spare = self
-            .shelf(capacity)
-            .pop()
-            .inspect(|spare| self.bytes -= spare.capacity());
+        let spare = self.shelf(capacity).pop().inspect(|spare| self.bytes -= spare.capacity());
         spare.unwrap_or_else(|| Vec::with_capacity(capacity))
     }
 

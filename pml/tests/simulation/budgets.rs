@@ -13,10 +13,7 @@ const LEN: usize = 5000;
 fn pair(budget: &str, bytes: usize, busy: u8) -> Job {
     let mut settings = Settings::new();
     settings.set(budget, bytes);
-    let faults = Faults {
-        busy,
-        ..Faults::default()
-    };
+    let faults = Faults { busy, ..Faults::default() };
     Job::new((2, 1), 1, (faults, settings), |network, rank, rail| {
         network.module(rank, rail, Properties::new("sim"))
     })
@@ -39,10 +36,7 @@ fn receive(job: &mut Job, number: u32) {
     let mut memory = Memory::new(LEN, 0, false);
     // SAFETY: the memory is kept until the job has settled.
     let request = unsafe {
-        job.ranks[1].receive(
-            Pattern::new(Context(0), None, Some(Tag(number))),
-            memory.buffer(),
-        )
+        job.ranks[1].receive(Pattern::new(Context(0), None, Some(Tag(number))), memory.buffer())
     };
     job.settle();
     assert!(job.ranks[1].take(request).unwrap().is_some() && memory.holds(number.into(), LEN));
@@ -52,10 +46,7 @@ fn receive(job: &mut Job, number: u32) {
 fn sends_complete_at_once_on_a_busy_rail_until_the_budget_is_spent() {
     let mut job = pair("pml_ob1_eager_budget", 10 * LEN + LEN / 2 + 1000, 100);
     let sends: Vec<_> = (0..15).map(|number| send(&mut job, number)).collect();
-    assert_eq!(
-        sends.iter().position(|(request, _)| request.is_some()),
-        Some(10)
-    );
+    assert_eq!(sends.iter().position(|(request, _)| request.is_some()), Some(10));
 
     job.network.set_faults(Faults::default());
     (0..15).for_each(|number| receive(&mut job, number));
@@ -81,11 +72,7 @@ fn past_the_receivers_budget_only_headers_travel_and_a_later_message_still_match
     let eager = |job: &mut Job| job.ranks[0].report()[0].counters[Protocol::Eager].messages;
     let before = eager(&mut job);
     send(&mut job, 0);
-    assert_eq!(
-        eager(&mut job),
-        before + 1,
-        "a drained receiver takes whole messages again"
-    );
+    assert_eq!(eager(&mut job), before + 1, "a drained receiver takes whole messages again");
 }
 
 #[test]

@@ -51,11 +51,7 @@ impl Job {
             pml.set_clock(move || Duration::from_micros(microseconds.load(Relaxed)));
             pml
         };
-        Self {
-            ranks: transports.into_iter().map(start).collect(),
-            network,
-            microseconds,
-        }
+        Self { ranks: transports.into_iter().map(start).collect(), network, microseconds }
     }
 
     pub(crate) fn step(&mut self, rank: usize) {
@@ -96,12 +92,7 @@ impl Memory {
         let stride = if scattered { 3 } else { 1 };
         let bytes = vec![UNTOUCHED; len * stride + offset + 3 * MARGIN];
         let start = bytes.as_ptr().align_offset(64) + MARGIN + offset;
-        Self {
-            bytes,
-            start,
-            stride,
-            len,
-        }
+        Self { bytes, start, stride, len }
     }
 
     fn image(&self, message: u64, len: usize) -> Vec<u8> {
@@ -135,11 +126,6 @@ impl Memory {
     pub(crate) fn buffer(&mut self) -> Buffer {
         let byte = Datatype::primitive(Primitive::Byte);
         let datatype = Datatype::vector(self.len, 1, self.stride as isize, &byte).unwrap();
-        Buffer::typed(
-            self.bytes.as_mut_ptr().wrapping_add(self.start),
-            1,
-            &datatype,
-        )
-        .unwrap()
+        Buffer::typed(self.bytes.as_mut_ptr().wrapping_add(self.start), 1, &datatype).unwrap()
     }
 }

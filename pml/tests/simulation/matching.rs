@@ -96,16 +96,7 @@ impl Program {
         });
         let any_source = random.bool();
         let (sends, receives, unmatched, posted) = Default::default();
-        Self {
-            job,
-            random,
-            any_source,
-            last_sender: 0,
-            sends,
-            receives,
-            unmatched,
-            posted,
-        }
+        Self { job, random, any_source, last_sender: 0, sends, receives, unmatched, posted }
     }
 
     fn rank(&mut self) -> usize {
@@ -124,33 +115,18 @@ impl Program {
     fn wanted(&mut self) -> Wanted {
         let source = Some(self.rank() as u32).filter(|_| !self.any_source || self.random.bool());
         let tag = Some(Tag(self.random.u32(..3))).filter(|_| self.random.u8(..3) > 0);
-        Wanted {
-            context: Context(self.random.u32(..2)),
-            source,
-            tag,
-        }
+        Wanted { context: Context(self.random.u32(..2)), source, tag }
     }
 
     fn send(&mut self) {
-        let from = if self.random.bool() {
-            self.last_sender
-        } else {
-            self.rank()
-        };
+        let from = if self.random.bool() { self.last_sender } else { self.rank() };
         if std::mem::replace(&mut self.last_sender, from) != from && self.any_source {
             self.job.settle();
         }
         let (to, len, number) = (self.rank(), self.length(), self.sends.len());
-        let envelope = Envelope::new(
-            Context(self.random.u32(..2)),
-            from as u32,
-            Tag(self.random.u32(..3)),
-        );
-        let mode = if self.random.u8(..4) == 0 {
-            Mode::Synchronous
-        } else {
-            Mode::Standard
-        };
+        let envelope =
+            Envelope::new(Context(self.random.u32(..2)), from as u32, Tag(self.random.u32(..3)));
+        let mode = if self.random.u8(..4) == 0 { Mode::Synchronous } else { Mode::Standard };
         let mut memory = self.memory(len).holding(number as u64);
         let pml = &mut self.job.ranks[from];
         // SAFETY: the memory is kept to the end, and reused only after completion.
@@ -194,15 +170,9 @@ impl Program {
     }
 
     fn receive(&mut self, rank: usize, wanted: Wanted, by_claim: bool) {
-        let room = if self.random.u8(..5) == 0 {
-            self.length()
-        } else {
-            3000
-        };
+        let room = if self.random.u8(..5) == 0 { self.length() } else { 3000 };
         let mut memory = self.memory(room);
-        let message = self
-            .naive_find(rank, wanted)
-            .map(|place| self.unmatched.remove(place));
+        let message = self.naive_find(rank, wanted).map(|place| self.unmatched.remove(place));
         let pml = &mut self.job.ranks[rank];
         // SAFETY: the memory is kept to the end, and read only after completion.
         let request = unsafe {
@@ -221,20 +191,12 @@ impl Program {
             Some(message) => self.sends[message].matched = true,
             None => self.posted.push(self.receives.len()),
         }
-        self.receives.push(Receive {
-            rank,
-            wanted,
-            room,
-            memory,
-            request: Some(request),
-            message,
-        });
+        self.receives.push(Receive { rank, wanted, room, memory, request: Some(request), message });
     }
 
     fn probe(&mut self, rank: usize, wanted: Wanted) {
-        let expected = self
-            .naive_find(rank, wanted)
-            .map(|place| &self.sends[self.unmatched[place]]);
+        let expected =
+            self.naive_find(rank, wanted).map(|place| &self.sends[self.unmatched[place]]);
         let found = self.job.ranks[rank].probe(wanted.pattern());
         assert_eq!(
             found.map(|status| (status.envelope, status.len)),
@@ -244,12 +206,7 @@ impl Program {
 
     /// Cancels a receive, which works exactly if it has no message.
     fn cancel_receive(&mut self, index: usize) {
-        let Receive {
-            rank,
-            request: Some(request),
-            ..
-        } = self.receives[index]
-        else {
+        let Receive { rank, request: Some(request), .. } = self.receives[index] else {
             return;
         };
         self.job.ranks[rank].cancel(request).unwrap();
@@ -258,13 +215,7 @@ impl Program {
 
     /// Cancels a send that may be anywhere on its way.
     fn cancel_send(&mut self, index: usize) {
-        let Send {
-            envelope,
-            request: Some(request),
-            matched,
-            ..
-        } = self.sends[index]
-        else {
+        let Send { envelope, request: Some(request), matched, .. } = self.sends[index] else {
             return;
         };
         if matched {
@@ -274,17 +225,14 @@ impl Program {
         let from = envelope.source as usize;
         self.job.ranks[from].cancel(request).unwrap();
         self.job.settle();
-        let status = self.job.ranks[from]
-            .take(request)
-            .unwrap()
-            .expect("a cancelled send completes");
+        let status =
+            self.job.ranks[from].take(request).unwrap().expect("a cancelled send completes");
         let send = &mut self.sends[index];
         assert!(!(status.cancelled && matched));
         assert!(status.cancelled || matched || send.mode == Mode::Standard);
         send.request = None;
         send.memory.reuse();
-        self.unmatched
-            .retain(|&other| other != index || !status.cancelled);
+        self.unmatched.retain(|&other| other != index || !status.cancelled);
     }
 
     fn check_receive(receive: &Receive, status: Status, sends: &[Send]) {
@@ -293,15 +241,9 @@ impl Program {
             return assert!(receive.memory.holds(0, 0));
         };
         let send = &sends[number];
-        assert_eq!(
-            (status.envelope, status.message_len),
-            (send.envelope, send.len)
-        );
+        assert_eq!((status.envelope, status.message_len), (send.envelope, send.len));
         assert_eq!(status.len, send.len.min(receive.room));
-        assert!(
-            receive.memory.holds(number as u64, status.len),
-            "message {number} is corrupt"
-        );
+        assert!(receive.memory.holds(number as u64, status.len), "message {number} is corrupt");
     }
 
     /// Checks each request as soon as it is complete.
@@ -316,10 +258,7 @@ impl Program {
         }
         for receive in &mut self.receives {
             let pml = &mut self.job.ranks[receive.rank];
-            if let Some(status) = receive
-                .request
-                .and_then(|request| pml.take(request).unwrap())
-            {
+            if let Some(status) = receive.request.and_then(|request| pml.take(request).unwrap()) {
                 receive.request = None;
                 Self::check_receive(receive, status, &self.sends);
             }
@@ -351,11 +290,7 @@ impl Program {
             let Send { to, envelope, .. } = self.sends[index];
             self.receive(
                 to,
-                Wanted {
-                    context: envelope.context,
-                    source: Some(envelope.source),
-                    tag: None,
-                },
+                Wanted { context: envelope.context, source: Some(envelope.source), tag: None },
                 false,
             );
         }
@@ -365,11 +300,7 @@ impl Program {
         }
         self.collect();
         assert!(self.sends.iter().all(|send| send.request.is_none()));
-        assert!(
-            self.receives
-                .iter()
-                .all(|receive| receive.request.is_none())
-        );
+        assert!(self.receives.iter().all(|receive| receive.request.is_none()));
         assert!(self.job.ranks.iter().all(|pml| pml.buffered() == 0));
         self.job.assert_clean();
     }

@@ -12,20 +12,15 @@ const LEN: usize = 10_000;
 const ENVELOPE: Envelope = Envelope::new(Context(0), 0, Tag(1));
 
 fn pair(rails: u8, flags: Flags, faults: Faults) -> Job {
-    Job::new(
-        (2, rails),
-        1,
-        (faults, Settings::new()),
-        |network, rank, rail| {
-            let mut properties = Properties::new("sim");
-            properties.flags = flags;
-            properties.eager_limit = 1000;
-            properties.max_send_size = 256;
-            properties.buffer_alignment = 64;
-            properties.rdma_pipeline_frag_size = 1000;
-            network.module(rank, rail, properties)
-        },
-    )
+    Job::new((2, rails), 1, (faults, Settings::new()), |network, rank, rail| {
+        let mut properties = Properties::new("sim");
+        properties.flags = flags;
+        properties.eager_limit = 1000;
+        properties.max_send_size = 256;
+        properties.buffer_alignment = 64;
+        properties.rdma_pipeline_frag_size = 1000;
+        network.module(rank, rail, properties)
+    })
 }
 
 fn send(job: &mut Job, source: &mut Memory, mode: Mode) -> Option<RequestId> {
@@ -41,10 +36,8 @@ fn receive(job: &mut Job, destination: &mut Memory) -> RequestId {
 /// Moves one long message, and checks that it is whole and leaves nothing behind.
 fn transfer(job: &mut Job, source: Memory, mut destination: Memory) -> Traffic {
     let mut source = source.holding(7);
-    let (sent, received) = (
-        send(job, &mut source, Mode::Standard).unwrap(),
-        receive(job, &mut destination),
-    );
+    let (sent, received) =
+        (send(job, &mut source, Mode::Standard).unwrap(), receive(job, &mut destination));
     job.settle();
     assert!(job.ranks[0].take(sent).unwrap().is_some());
     assert_eq!(job.ranks[1].take(received).unwrap().unwrap().len, LEN);
@@ -59,16 +52,11 @@ fn run(offset: usize) -> Memory {
 
 #[test]
 fn flags_decide_between_get_put_and_copy() {
-    for (flags, gets, puts) in [
-        (Flags::all(), true, false),
-        (Flags::PUT, false, true),
-        (Flags::ATOMICS, false, false),
-    ] {
+    for (flags, gets, puts) in
+        [(Flags::all(), true, false), (Flags::PUT, false, true), (Flags::ATOMICS, false, false)]
+    {
         let traffic = transfer(&mut pair(1, flags, Faults::default()), run(0), run(0));
-        assert_eq!(
-            (!traffic.gets.is_empty(), !traffic.puts.is_empty()),
-            (gets, puts)
-        );
+        assert_eq!((!traffic.gets.is_empty(), !traffic.puts.is_empty()), (gets, puts));
         assert_eq!(traffic.copied < 200, gets || puts);
     }
 }
@@ -76,10 +64,7 @@ fn flags_decide_between_get_put_and_copy() {
 #[test]
 fn scattered_data_and_memory_that_cannot_be_registered_are_copied() {
     let scattered = || Memory::new(LEN, 0, true);
-    let no_registration = Faults {
-        no_registration: 100,
-        ..Faults::default()
-    };
+    let no_registration = Faults { no_registration: 100, ..Faults::default() };
     for (source, destination, faults) in [
         (scattered(), run(0), Faults::default()),
         (run(0), scattered(), Faults::default()),
@@ -97,16 +82,8 @@ fn every_piece_is_aligned_at_the_receiver_for_every_pair_of_offsets() {
         for (from, to) in (0..64 * 64).map(|both| (both / 64, both % 64)) {
             let Traffic { gets, puts, .. } = transfer(&mut job, run(from), run(to));
             let pieces = [gets, puts].concat();
-            assert!(
-                pieces
-                    .iter()
-                    .all(|&(_, address, len)| address % 64 == 0 && len % 64 == 0)
-            );
-            assert!(
-                [0, 1]
-                    .iter()
-                    .all(|rail| pieces.iter().any(|piece| piece.0 == *rail))
-            );
+            assert!(pieces.iter().all(|&(_, address, len)| address % 64 == 0 && len % 64 == 0));
+            assert!([0, 1].iter().all(|rail| pieces.iter().any(|piece| piece.0 == *rail)));
         }
     }
 }
@@ -124,11 +101,9 @@ fn a_get_needs_nothing_more_from_the_sender() {
 
 #[test]
 fn only_a_standard_send_within_the_eager_limit_completes_before_its_match() {
-    for (len, mode, early) in [
-        (1000, Mode::Standard, true),
-        (1001, Mode::Standard, false),
-        (0, Mode::Synchronous, false),
-    ] {
+    for (len, mode, early) in
+        [(1000, Mode::Standard, true), (1001, Mode::Standard, false), (0, Mode::Synchronous, false)]
+    {
         let mut job = pair(1, Flags::all(), Faults::default());
         let (mut source, mut destination) =
             (Memory::new(len, 0, false), Memory::new(len, 0, false));

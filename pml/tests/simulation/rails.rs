@@ -10,14 +10,8 @@ use ironrail_rte::Rank;
 
 use crate::job::{Job, Memory};
 
-const SLOW: Pace = Pace {
-    polls_per_frame: 20,
-    bytes_per_poll: 250,
-};
-const FAST: Pace = Pace {
-    polls_per_frame: 1,
-    bytes_per_poll: 1000,
-};
+const SLOW: Pace = Pace { polls_per_frame: 20, bytes_per_poll: 250 };
+const FAST: Pace = Pace { polls_per_frame: 1, bytes_per_poll: 1000 };
 
 fn pair(paces: &[Pace], adjust: impl Fn(&mut Properties, u8)) -> Job {
     Job::new(
@@ -28,29 +22,20 @@ fn pair(paces: &[Pace], adjust: impl Fn(&mut Properties, u8)) -> Job {
             let mut properties = Properties::new("sim");
             properties.flags = Flags::GET;
             adjust(&mut properties, rail);
-            network
-                .module(rank, rail, properties)
-                .paced(paces[usize::from(rail)])
+            network.module(rank, rail, properties).paced(paces[usize::from(rail)])
         },
     )
 }
 
 /// Moves one message, and returns the simulated time until its receive completed.
 fn transfer(job: &mut Job, len: usize) -> u64 {
-    let (mut source, mut destination) = (
-        Memory::new(len, 0, false).holding(1),
-        Memory::new(len, 0, false),
-    );
+    let (mut source, mut destination) =
+        (Memory::new(len, 0, false).holding(1), Memory::new(len, 0, false));
     let start = job.microseconds.load(Relaxed);
     // SAFETY: both are kept until the job has settled.
     let received = unsafe {
         job.ranks[0]
-            .send(
-                Rank(1),
-                Envelope::new(Context(0), 0, Tag(0)),
-                source.buffer(),
-                Mode::Standard,
-            )
+            .send(Rank(1), Envelope::new(Context(0), 0, Tag(0)), source.buffer(), Mode::Standard)
             .unwrap();
         job.ranks[1].receive(Pattern::new(Context(0), None, None), destination.buffer())
     };
@@ -65,11 +50,7 @@ fn transfer(job: &mut Job, len: usize) -> u64 {
 }
 
 fn eager_messages(job: &mut Job) -> Vec<u64> {
-    job.ranks[0]
-        .report()
-        .iter()
-        .map(|rail| rail.counters[Protocol::Eager].messages)
-        .collect()
+    job.ranks[0].report().iter().map(|rail| rail.counters[Protocol::Eager].messages).collect()
 }
 
 #[test]
@@ -96,16 +77,10 @@ fn a_large_message_is_shared_by_true_speed_and_beats_the_fast_rail_alone() {
     assert!((transfer(&mut job, LEN) as f64) < alone);
     // The ideal is 0.8.
     assert!((transfer(&mut job, LEN) as f64) < 0.85 * alone);
-    let fetched: Vec<_> = job.ranks[1]
-        .report()
-        .iter()
-        .map(|rail| rail.counters[Protocol::Get])
-        .collect();
+    let fetched: Vec<_> =
+        job.ranks[1].report().iter().map(|rail| rail.counters[Protocol::Get]).collect();
     assert_eq!(
-        (
-            fetched[0].bytes + fetched[1].bytes,
-            fetched[0].messages + fetched[1].messages
-        ),
+        (fetched[0].bytes + fetched[1].bytes, fetched[0].messages + fetched[1].messages),
         (2 * LEN as u64, 2)
     );
 }

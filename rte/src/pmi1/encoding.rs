@@ -32,12 +32,7 @@ pub(super) fn pieces(value: &[u8], longest: usize) -> impl Iterator<Item = Strin
     let count = value.len().div_ceil(bytes).max(1);
     (0..count).map(move |index| {
         let mut piece = String::from(if index + 1 == count { 'l' } else { 'm' });
-        piece.extend(
-            value[index * bytes..]
-                .iter()
-                .take(bytes)
-                .flat_map(|&byte| hex(byte)),
-        );
+        piece.extend(value[index * bytes..].iter().take(bytes).flat_map(|&byte| hex(byte)));
         piece
     })
 }

@@ -55,10 +55,7 @@ impl Link {
         let mut replies = self.replies.lock().unwrap_or_else(PoisonError::into_inner);
         socket::send_line(&self.requests, request)?;
         let mut reply = String::new();
-        replies
-            .by_ref()
-            .take(wire::LINE_LIMIT as u64)
-            .read_line(&mut reply)?;
+        replies.by_ref().take(wire::LINE_LIMIT as u64).read_line(&mut reply)?;
         if reply.is_empty() {
             return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
         }
@@ -70,11 +67,7 @@ impl Link {
 
     fn call(&self, request: &str, expected: &'static str) -> Result<String, Error> {
         let reply = self.exchange(request, expected)?;
-        if succeeded(&reply) {
-            Ok(reply)
-        } else {
-            Err(Error::Protocol { expected, reply })
-        }
+        if succeeded(&reply) { Ok(reply) } else { Err(Error::Protocol { expected, reply }) }
     }
 }
 
@@ -103,53 +96,29 @@ impl Pmi1 {
 
     fn greet(stream: UnixStream, rank: Rank, size: u32, crowded: bool) -> Result<Self, Error> {
         let replies = Mutex::new(BufReader::new(stream.try_clone()?));
-        let link = Link {
-            requests: stream,
-            replies,
-        };
-        link.call(
-            "cmd=init pmi_version=1 pmi_subversion=1",
-            "response_to_init",
-        )?;
+        let link = Link { requests: stream, replies };
+        link.call("cmd=init pmi_version=1 pmi_subversion=1", "response_to_init")?;
 
         let maxes = link.call("cmd=get_maxes", "maxes")?;
         // The limits count a C string's terminator.
         let limit = |name| field(&maxes, name)?.parse::<usize>().ok()?.checked_sub(1);
         let reply = link.call("cmd=get_my_kvsname", "my_kvsname")?;
         let Some(space) = field(&reply, "kvsname").map(str::to_owned) else {
-            return Err(Error::Protocol {
-                expected: "my_kvsname",
-                reply,
-            });
+            return Err(Error::Protocol { expected: "my_kvsname", reply });
         };
         let longest_key = limit("keylen_max").unwrap_or(0).min(63);
         let overhead = "cmd=put kvsname= key= value=\n".len() + space.len() + longest_key;
         let room = REQUEST_LIMIT.saturating_sub(overhead);
         let longest_value = limit("vallen_max").unwrap_or(0).min(room);
         if longest_key == 0 || longest_value < encoding::SHORTEST_PIECE {
-            return Err(Error::Protocol {
-                expected: "maxes",
-                reply: maxes,
-            });
+            return Err(Error::Protocol { expected: "maxes", reply: maxes });
         }
-        Ok(Self {
-            rank,
-            size,
-            crowded,
-            link,
-            space,
-            longest_key,
-            longest_value,
-        })
+        Ok(Self { rank, size, crowded, link, space, longest_key, longest_value })
     }
 
     fn key(&self, owner: Rank, key: &str, piece: usize) -> Result<String, Error> {
         let full = encoding::key(owner, key, piece);
-        if full.len() > self.longest_key {
-            Err(Error::KeyTooLong(key.into()))
-        } else {
-            Ok(full)
-        }
+        if full.len() > self.longest_key { Err(Error::KeyTooLong(key.into())) } else { Ok(full) }
     }
 }
 
@@ -179,26 +148,17 @@ impl Rte for Pmi1 {
         let mut value = Vec::new();
         let mut index = 0;
         loop {
-            let request = format!(
-                "cmd=get kvsname={} key={}",
-                self.space,
-                self.key(peer, key, index)?
-            );
+            let request =
+                format!("cmd=get kvsname={} key={}", self.space, self.key(peer, key, index)?);
             let reply = self.link.exchange(&request, "get_result")?;
             let Some(piece) = field(&reply, "value").filter(|_| succeeded(&reply)) else {
-                return Err(Error::Missing {
-                    peer,
-                    key: key.into(),
-                });
+                return Err(Error::Missing { peer, key: key.into() });
             };
             match encoding::append(piece, &mut value) {
                 Some(encoding::Piece::Last) => return Ok(value),
                 Some(encoding::Piece::More) => index += 1,
                 None => {
-                    return Err(Error::Protocol {
-                        expected: "get_result",
-                        reply,
-                    });
+                    return Err(Error::Protocol { expected: "get_result", reply });
                 }
             }
         }

@@ -24,9 +24,7 @@ pub(super) fn inherit() -> Result<UnixStream, Error> {
                 .into(),
         )
     };
-    let raw = number(wire::FD)
-        .and_then(|n| RawFd::try_from(n).ok())
-        .ok_or_else(stale)?;
+    let raw = number(wire::FD).and_then(|n| RawFd::try_from(n).ok()).ok_or_else(stale)?;
     // SAFETY: `F_GETFD` takes any number and changes nothing.
     if unsafe { libc::fcntl(raw, libc::F_GETFD) } < 0 {
         return Err(stale());

@@ -10,17 +10,12 @@ use super::*;
 
 fn connect(longest_value: usize) -> Result<Pmi1, Error> {
     let (client, mut server) = UnixStream::pair().unwrap();
-    client
-        .set_read_timeout(Some(Duration::from_secs(30)))
-        .unwrap();
+    client.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
     thread::spawn(move || {
         let mut store = HashMap::new();
         let mut buffer = [0; REQUEST_LIMIT];
         while let Ok(length @ 1..) = server.read(&mut buffer) {
-            let line = str::from_utf8(&buffer[..length])
-                .unwrap()
-                .strip_suffix('\n')
-                .unwrap();
+            let line = str::from_utf8(&buffer[..length]).unwrap().strip_suffix('\n').unwrap();
             let get = |name| field(line, name).unwrap().to_owned();
             let reply = match get("cmd").as_str() {
                 "init" => "cmd=response_to_init rc=0".into(),
@@ -62,10 +57,7 @@ proptest! {
 fn failures_are_errors() {
     assert!(matches!(connect(2), Err(Error::Protocol { .. })));
     let client = connect(1024).unwrap();
-    assert!(matches!(
-        client.put(&"k".repeat(64), b""),
-        Err(Error::KeyTooLong(_))
-    ));
+    assert!(matches!(client.put(&"k".repeat(64), b""), Err(Error::KeyTooLong(_))));
     // This server hangs up at a barrier.
     assert!(matches!(client.fence(), Err(Error::Connection(_))));
 }

@@ -12,24 +12,13 @@ pub(super) fn main() -> Result<()> {
     let mpi = ironrail::init()?;
     let world = mpi.world();
     let peer = 1 - world.rank();
-    assert_eq!(
-        (world.size(), mpi.self_comm().size(), mpi.self_comm().rank()),
-        (2, 1, 0)
-    );
+    assert_eq!((world.size(), mpi.self_comm().size(), mpi.self_comm().rank()), (2, 1, 0));
     let component = std::env::var(COMPONENT).unwrap();
-    assert_eq!(
-        world.transports(peer)?[0].split(' ').next(),
-        Some(&*component)
-    );
+    assert_eq!(world.transports(peer)?[0].split(' ').next(), Some(&*component));
     assert_eq!(world.transports(world.rank())?, ["self"]);
 
     for len in LENGTHS {
-        for mode in [
-            Mode::Standard,
-            Mode::Synchronous,
-            Mode::Buffered,
-            Mode::Ready,
-        ] {
+        for mode in [Mode::Standard, Mode::Synchronous, Mode::Buffered, Mode::Ready] {
             mpi.attach_buffer(4 * len * 4)?;
             sends(&world, peer, mode, len)?;
             mpi.detach_buffer();
@@ -49,9 +38,7 @@ pub(super) fn main() -> Result<()> {
             let world = world.clone();
             threads.spawn(move || {
                 let mut got = [0];
-                world
-                    .sendrecv(&[tag], peer, tag, &mut got, peer, tag)
-                    .unwrap();
+                world.sendrecv(&[tag], peer, tag, &mut got, peer, tag).unwrap();
                 assert_eq!(got, [tag]);
             });
         }
@@ -70,15 +57,9 @@ fn sends(world: &Communicator<'_>, peer: u32, mode: Mode, len: usize) -> Result<
     assert_eq!(second.test()?, None);
     world.barrier()?;
     world.send_with(mode, &mine, peer, MAX_TAG)?;
-    assert_eq!(
-        world.isend_with(mode, mine.clone(), peer, 2)?.wait()?.0,
-        mine
-    );
+    assert_eq!(world.isend_with(mode, mine.clone(), peer, 2)?.wait()?.0, mine);
     let (data, status) = first.wait()?;
-    assert_eq!(
-        (&data, describe(status)),
-        (&theirs, (peer, MAX_TAG, Some(len)))
-    );
+    assert_eq!((&data, describe(status)), (&theirs, (peer, MAX_TAG, Some(len))));
     while second.test()?.is_none() {}
     assert_eq!(second.wait()?.0, theirs);
 
@@ -127,11 +108,7 @@ fn typed(world: &Communicator<'_>, peer: u32, len: usize) -> Result<()> {
     let receive = world.irecv(Typed::new(vec![0u32; 3 * len], 1, strided(3)?)?, peer, 5)?;
     let source = numbers(2 * len, 0);
     world.send(&Typed::new(&source[..], 1, strided(2)?)?, peer, 5)?;
-    let expected: Vec<u32> = source
-        .iter()
-        .step_by(2)
-        .flat_map(|&value| [value, 0, 0])
-        .collect();
+    let expected: Vec<u32> = source.iter().step_by(2).flat_map(|&value| [value, 0, 0]).collect();
     assert_eq!(receive.wait()?.0.into_inner(), expected);
     if len > 0 {
         let outside = Typed::new(&source[..len], 1, strided(2)?).unwrap_err();
@@ -154,20 +131,11 @@ fn cancels(world: &Communicator<'_>, peer: u32) -> Result<()> {
 fn mistakes(world: &Communicator<'_>, peer: u32) -> Result<()> {
     let class = |result: Result<()>| result.unwrap_err().class();
     assert_eq!(class(world.send(&[0u8], 2, 0)), ErrorClass::Rank);
-    assert_eq!(
-        class(world.recv(&mut [0u8], u32::MAX, 0).map(drop)),
-        ErrorClass::Rank
-    );
+    assert_eq!(class(world.recv(&mut [0u8], u32::MAX, 0).map(drop)), ErrorClass::Rank);
     assert_eq!(class(world.transports(2).map(drop)), ErrorClass::Rank);
-    assert_eq!(
-        class(world.send(&[0u8], peer, MAX_TAG + 1)),
-        ErrorClass::Tag
-    );
+    assert_eq!(class(world.send(&[0u8], peer, MAX_TAG + 1)), ErrorClass::Tag);
     assert_eq!(class(world.broadcast(&mut [0u8], 2)), ErrorClass::Root);
-    assert_eq!(
-        class(world.send_with(Mode::Buffered, &[0u8], peer, 0)),
-        ErrorClass::Buffer
-    );
+    assert_eq!(class(world.send_with(Mode::Buffered, &[0u8], peer, 0)), ErrorClass::Buffer);
     let short = world.sendrecv(&[0u8; 3], peer, 8, &mut [0u8; 2], peer, 8);
     assert_eq!(class(short.map(drop)), ErrorClass::Truncate);
     let odd = world.sendrecv(&[0u8; 3], peer, 8, &mut [0u32], peer, 8)?;

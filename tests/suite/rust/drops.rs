@@ -41,10 +41,7 @@ pub(super) fn main() -> Result<()> {
         drop(world.irecv(vec![0u32; len], peer, 2)?);
         drop(world.mprobe(peer, 2)?);
         let bystanders = vec![vec![u32::MAX; len]; 2];
-        assert_eq!(
-            world.irecv(vec![0u32; len], peer, 2)?.wait()?.0,
-            numbers(len, 3)
-        );
+        assert_eq!(world.irecv(vec![0u32; len], peer, 2)?.wait()?.0, numbers(len, 3));
         for send in sends {
             send?.wait()?;
         }
@@ -59,10 +56,7 @@ pub(super) fn main() -> Result<()> {
     if world.rank() == 0 {
         drop(world.isend(numbers(long, 5), 1, 5)?);
     } else {
-        assert_eq!(
-            world.irecv(vec![0u32; long], 0, 5)?.wait()?.0,
-            numbers(long, 5)
-        );
+        assert_eq!(world.irecv(vec![0u32; long], 0, 5)?.wait()?.0, numbers(long, 5));
     }
     Ok(())
 }

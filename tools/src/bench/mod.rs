@@ -86,10 +86,7 @@ fn measure(world: &Communicator<'_>, peer: u32, max_size: usize) -> Result<()> {
     if world.rank() == 0 {
         let transports = world.transports(peer)?.join(" + ");
         world.send(&[0u8; 0], peer, 0)?;
-        print(format!(
-            "Ranks 0 and {peer} of {}, over {transports}\n",
-            world.size()
-        ))?;
+        print(format!("Ranks 0 and {peer} of {}, over {transports}\n", world.size()))?;
     } else {
         world.recv(&mut [0u8; 0], peer, 0)?;
     }

@@ -44,11 +44,7 @@ fn check(data: &[u8], seed: usize) -> Result<()> {
     if data.chunks(PERIOD).all(|chunk| period.starts_with(chunk)) {
         return Ok(());
     }
-    Err(format!(
-        "a message of {} bytes arrived with wrong contents",
-        data.len()
-    )
-    .into())
+    Err(format!("a message of {} bytes arrived with wrong contents", data.len()).into())
 }
 
 pub(super) struct PingPong<'a> {
@@ -60,12 +56,7 @@ pub(super) struct PingPong<'a> {
 
 impl<'a> PingPong<'a> {
     pub(super) fn new(world: &'a Communicator<'a>, peer: u32, size: usize) -> Self {
-        Self {
-            world,
-            peer,
-            outgoing: vec![0; size],
-            incoming: vec![0; size],
-        }
+        Self { world, peer, outgoing: vec![0; size], incoming: vec![0; size] }
     }
 }
 
@@ -81,9 +72,7 @@ impl Pattern for PingPong<'_> {
     fn round(&mut self) -> ironrail::Result<()> {
         if self.world.rank() == 0 {
             self.world.send(&self.outgoing, self.peer, TAG)?;
-            self.world
-                .recv(&mut self.incoming, self.peer, TAG)
-                .map(drop)
+            self.world.recv(&mut self.incoming, self.peer, TAG).map(drop)
         } else {
             self.world.recv(&mut self.incoming, self.peer, TAG)?;
             self.world.send(&self.outgoing, self.peer, TAG)
@@ -108,11 +97,7 @@ impl<'a> Stream<'a> {
             _ => world.recv_init(vec![0; size], peer, TAG),
         };
         let window = (0..(WINDOW_BYTES / size).clamp(1, WINDOW)).map(request);
-        Ok(Self {
-            world,
-            peer,
-            window: window.collect::<ironrail::Result<_>>()?,
-        })
+        Ok(Self { world, peer, window: window.collect::<ironrail::Result<_>>()? })
     }
 
     /// Each buffer with the seed of its data, which also tells the messages of a window apart.
@@ -131,8 +116,7 @@ impl Pattern for Stream<'_> {
 
     fn fill(&mut self, batch: u8) {
         if self.world.rank() == 0 {
-            self.buffers(batch)
-                .for_each(|(data, seed)| fill(data, seed));
+            self.buffers(batch).for_each(|(data, seed)| fill(data, seed));
         }
     }
 
@@ -151,8 +135,7 @@ impl Pattern for Stream<'_> {
     }
 
     fn check(&mut self, batch: u8) -> Result<()> {
-        self.buffers(batch)
-            .try_for_each(|(data, seed)| check(data, seed))
+        self.buffers(batch).try_for_each(|(data, seed)| check(data, seed))
     }
 }
 

@@ -27,22 +27,13 @@ impl Topology {
             let first_number = |file: &str| -> Option<usize> {
                 let text =
                     fs::read_to_string(format!("/sys/devices/system/cpu/cpu{cpu}/topology/{file}"));
-                text.ok()?
-                    .split(|c: char| !c.is_ascii_digit())
-                    .next()?
-                    .parse()
-                    .ok()
+                text.ok()?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
             };
             // Without sysfs, each CPU passes for a core.
             let core = first_number("thread_siblings_list").unwrap_or(cpu);
-            cores
-                .entry((first_number("physical_package_id"), core))
-                .or_default()
-                .push(cpu);
+            cores.entry((first_number("physical_package_id"), core)).or_default().push(cpu);
         }
-        Ok(Self {
-            cores: cores.into_values().collect(),
-        })
+        Ok(Self { cores: cores.into_values().collect() })
     }
 
     /// The number of cores, or fewer under a cgroup quota.
@@ -66,10 +57,7 @@ impl Topology {
             None => Some(self.cores.len() / size).filter(|&share| share > 0)?,
         };
         let mut cpus = CpuSet::new();
-        for &cpu in self.cores[rank * share % self.cores.len()..][..share]
-            .iter()
-            .flatten()
-        {
+        for &cpu in self.cores[rank * share % self.cores.len()..][..share].iter().flatten() {
             cpus.set(cpu);
         }
         Some(cpus)
@@ -82,9 +70,7 @@ mod tests {
 
     #[test]
     fn ranks_get_whole_cores() {
-        let topology = Topology {
-            cores: (0..5).map(|core| vec![core, core + 8]).collect(),
-        };
+        let topology = Topology { cores: (0..5).map(|core| vec![core, core + 8]).collect() };
         let place = |bind_to, rank, size| {
             let cpus = topology.place(bind_to, rank, size)?;
             Some((0..16).filter(|&cpu| cpus.is_set(cpu)).collect::<Vec<_>>())

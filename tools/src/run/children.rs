@@ -32,10 +32,7 @@ impl Children {
 
     /// The children that belong to the job and have not been reaped.
     pub(super) fn of_job(&self) -> Vec<Pid> {
-        all()
-            .into_iter()
-            .filter(|pid| !self.strangers.contains(pid))
-            .collect()
+        all().into_iter().filter(|pid| !self.strangers.contains(pid)).collect()
     }
 }
 
@@ -49,18 +46,10 @@ fn all() -> Vec<Pid> {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
         let stat = fs::read(entry.path().join("stat")).ok()?;
         // `pid (name) state parent ...`, where the name may hold anything.
-        let parent = stat
-            .rsplit(|&byte| byte == b')')
-            .next()?
-            .split(|&byte| byte == b' ')
-            .nth(2)?;
+        let parent =
+            stat.rsplit(|&byte| byte == b')').next()?.split(|&byte| byte == b' ').nth(2)?;
         // The kernel has the last word, in case `/proc` is of another namespace.
         (parent == us.as_bytes() && waitid(WaitId::Pid(pid), look_only).is_ok()).then_some(pid)
     };
-    fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(child)
-        .collect()
+    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
 }

@@ -25,11 +25,7 @@ pub(super) fn prepare(job: &Job, size: u32) -> Result<Vec<Variables>, Failure> {
         export(&mut common, variable.as_ref());
     }
     let crowded = size as usize > usable_cpus();
-    let facts = [
-        (wire::SIZE, size),
-        (wire::CROWDED, crowded.into()),
-        (launch::CHECKED, 1),
-    ];
+    let facts = [(wire::SIZE, size), (wire::CROWDED, crowded.into()), (launch::CHECKED, 1)];
 
     let mut warned = Vec::new();
     let mut environments = Vec::new();
@@ -56,16 +52,9 @@ pub(super) fn prepare(job: &Job, size: u32) -> Result<Vec<Variables>, Failure> {
 
 /// Applies `NAME=VALUE`, or for a bare `NAME` the launcher's own value.
 fn export(variables: &mut Variables, option: &OsStr) {
-    let mut parts = option
-        .as_bytes()
-        .splitn(2, |&byte| byte == b'=')
-        .map(OsStr::from_bytes);
+    let mut parts = option.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
     let name = parts.next().unwrap_or_default();
-    if let Some(value) = parts
-        .next()
-        .map(OsString::from)
-        .or_else(|| env::var_os(name))
-    {
+    if let Some(value) = parts.next().map(OsString::from).or_else(|| env::var_os(name)) {
         variables.insert(name.into(), value);
     }
 }

@@ -16,10 +16,7 @@ pub(super) struct Failure {
 
 impl Failure {
     pub(super) fn new(status: u8, message: impl Display) -> Self {
-        Self {
-            status,
-            message: message.to_string(),
-        }
+        Self { status, message: message.to_string() }
     }
 
     pub(super) fn of_rank(rank: usize, status: u8, cause: impl Display) -> Self {
@@ -39,10 +36,7 @@ impl Failure {
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
-        Self::new(
-            1,
-            format!("the launcher on {} cannot go on: {error}", host_name()),
-        )
+        Self::new(1, format!("the launcher on {} cannot go on: {error}", host_name()))
     }
 }
 

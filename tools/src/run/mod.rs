@@ -53,15 +53,8 @@ impl Job {
         arguments: impl IntoIterator<Item = OsString>,
     ) -> Self {
         let command = [program].into_iter().chain(arguments).collect();
-        let programs = vec![Program {
-            ranks: Some(ranks),
-            command,
-            exports: Vec::new(),
-        }];
-        Self {
-            programs,
-            ..Self::default()
-        }
+        let programs = vec![Program { ranks: Some(ranks), command, exports: Vec::new() }];
+        Self { programs, ..Self::default() }
     }
 
     /// Runs the job, says why if it fails, and returns its exit status.
@@ -80,15 +73,8 @@ impl Job {
 
     fn try_launch(&self) -> Result<(), Failure> {
         let topology = Topology::read()?;
-        let default = if self.programs.len() == 1 {
-            topology.usable_cores()
-        } else {
-            1
-        };
-        let counts = self
-            .programs
-            .iter()
-            .map(|program| program.ranks.unwrap_or(default));
+        let default = if self.programs.len() == 1 { topology.usable_cores() } else { 1 };
+        let counts = self.programs.iter().map(|program| program.ranks.unwrap_or(default));
         let size = counts.clone().fold(0, u32::saturating_add);
         if size > MAX_RANKS {
             return Err(Failure::new(

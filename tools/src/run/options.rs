@@ -20,13 +20,7 @@ Examples:
 #[command(name = "ironrail", version, after_help = EXAMPLES, args_override_self = true)]
 struct Options {
     /// Number of ranks [default: one for each usable core, or 1 if there are several programs]
-    #[arg(
-        short = 'n',
-        long = "np",
-        alias = "n",
-        value_name = "N",
-        allow_negative_numbers = true
-    )]
+    #[arg(short = 'n', long = "np", alias = "n", value_name = "N", allow_negative_numbers = true)]
     #[arg(value_parser = value_parser!(u32).range(1..=i64::from(MAX_RANKS)))]
     ranks: Option<u32>,
 
@@ -65,27 +59,15 @@ pub(super) fn parse(name: &str, arguments: &[OsString]) -> Result<Job, clap::Err
         let options = Options::from_arg_matches(&syntax.try_get_matches_from_mut(segment)?)?;
 
         let pairs = options.parameters.pairs();
-        job.mca
-            .extend(pairs.map_err(|why| syntax.error(ErrorKind::InvalidValue, why))?);
-        if options
-            .exports
-            .iter()
-            .any(|export| matches!(export.as_bytes(), [] | [b'=', ..]))
-        {
+        job.mca.extend(pairs.map_err(|why| syntax.error(ErrorKind::InvalidValue, why))?);
+        if options.exports.iter().any(|export| matches!(export.as_bytes(), [] | [b'=', ..])) {
             return Err(syntax.error(ErrorKind::InvalidValue, "-x needs NAME or NAME=VALUE"));
         }
-        let mut exports = job
-            .programs
-            .first()
-            .map_or(Vec::new(), |first| first.exports.clone());
+        let mut exports = job.programs.first().map_or(Vec::new(), |first| first.exports.clone());
         exports.extend(options.exports);
         job.tune.extend(options.parameters.tune);
         job.bind_to = options.bind_to.or(job.bind_to);
-        job.programs.push(Program {
-            ranks: options.ranks,
-            command: options.command,
-            exports,
-        });
+        job.programs.push(Program { ranks: options.ranks, command: options.command, exports });
     }
     Ok(job)
 }
@@ -105,22 +87,15 @@ fn next_program<'a>(
         }
         in_options &= word.as_bytes().starts_with(b"-") && word != "--";
         let name = word.to_str().unwrap_or("").trim_start_matches('-');
-        let option = syntax
-            .get_arguments()
-            .filter(|_| in_options)
-            .find(|option| {
-                option.get_long() == Some(name)
-                    || option
-                        .get_short()
-                        .is_some_and(|short| name.chars().eq([short]))
-            });
+        let option = syntax.get_arguments().filter(|_| in_options).find(|option| {
+            option.get_long() == Some(name)
+                || option.get_short().is_some_and(|short| name.chars().eq([short]))
+        });
         segment.push(match option {
             Some(option) if option.get_long() == Some(name) => format!("--{name}").into(),
             _ => word.clone(),
         });
-        let values = option
-            .and_then(|option| option.get_num_args())
-            .map_or(0, |n| n.min_values());
+        let values = option.and_then(|option| option.get_num_args()).map_or(0, |n| n.min_values());
         segment.extend(words.by_ref().take(values).cloned());
     }
     (segment, None)
@@ -131,26 +106,15 @@ mod tests {
     use super::*;
 
     fn job(line: &str) -> Result<Job, clap::Error> {
-        parse(
-            "mpiexec",
-            &line
-                .split_whitespace()
-                .map(OsString::from)
-                .collect::<Vec<_>>(),
-        )
+        parse("mpiexec", &line.split_whitespace().map(OsString::from).collect::<Vec<_>>())
     }
 
     #[test]
     fn options_end_at_the_program() {
         let job = job("-np 2 -mca a -np -x A -bind-to none p -np 3 -- -h : -x B --mca b : -n 1 q")
             .unwrap();
-        assert_eq!(
-            job.mca,
-            [("a".into(), "-np".into()), ("b".into(), ":".into())]
-        );
-        let [first, second] = &job.programs[..] else {
-            panic!("{job:?}")
-        };
+        assert_eq!(job.mca, [("a".into(), "-np".into()), ("b".into(), ":".into())]);
+        let [first, second] = &job.programs[..] else { panic!("{job:?}") };
         assert_eq!((first.ranks, second.ranks), (Some(2), Some(1)));
         assert_eq!(first.command, ["p", "-np", "3", "--", "-h"]);
         assert_eq!(first.exports, ["A"]);

@@ -61,18 +61,9 @@ impl Forwarder {
                 });
             }
         }
-        let identity = |fd| {
-            rustix::fs::fstat(fd)
-                .ok()
-                .map(|file| (file.st_dev, file.st_ino))
-        };
+        let identity = |fd| rustix::fs::fstat(fd).ok().map(|file| (file.st_dev, file.st_ino));
         let merged = identity(stdout()) == identity(stderr());
-        let streams = Streams {
-            streams,
-            merged,
-            floors: [None; 2],
-            outcome: Ok(()),
-        };
+        let streams = Streams { streams, merged, floors: [None; 2], outcome: Ok(()) };
         let (control, theirs) = UnixStream::pair()?;
         let thread = thread::Builder::new().spawn(move || streams.forward(&theirs))?;
         Ok(Self { control, thread })
@@ -86,9 +77,7 @@ impl Forwarder {
 
     /// How the output ended, or the first error in writing it.
     pub(super) fn join(self) -> io::Result<Ending> {
-        self.thread
-            .join()
-            .unwrap_or_else(|payload| panic::resume_unwind(payload))
+        self.thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 }
 
@@ -124,11 +113,7 @@ impl Stream {
                 if self.held.is_empty() {
                     self.since = Instant::now();
                 }
-                self.delay = if length % STDIO_BLOCK == 0 {
-                    BLOCK_DELAY
-                } else {
-                    PROMPT_DELAY
-                };
+                self.delay = if length % STDIO_BLOCK == 0 { BLOCK_DELAY } else { PROMPT_DELAY };
                 self.held.extend_from_slice(&room[..length]);
                 return length;
             }
@@ -159,11 +144,8 @@ impl Streams {
             if stop_at.is_some_and(|stop_at| now >= stop_at) {
                 break;
             }
-            let open = self
-                .streams
-                .iter()
-                .enumerate()
-                .filter(|(_, stream)| stream.held.len() < BUFFER);
+            let open =
+                self.streams.iter().enumerate().filter(|(_, stream)| stream.held.len() < BUFFER);
             let (indices, mut fds): (Vec<usize>, Vec<BorrowedFd>) = open
                 .filter_map(|(index, stream)| Some((index, stream.fd.as_ref()?.as_fd())))
                 .unzip();
@@ -177,11 +159,7 @@ impl Streams {
                 stream.flowing = ready && stream.fill(&mut scratch) > 0;
             }
             // Those with the floor go first, since finishing a line frees the others.
-            let order = self
-                .floors
-                .into_iter()
-                .flatten()
-                .chain(0..self.streams.len());
+            let order = self.floors.into_iter().flatten().chain(0..self.streams.len());
             wake_at = order.filter_map(|index| self.offer(index, now)).min();
         }
         self.empty(&mut scratch);
@@ -220,12 +198,7 @@ impl Streams {
 
     /// Writes all that is held or in the pipes, one stream after the other.
     fn empty(&mut self, scratch: &mut [u8]) {
-        for index in self
-            .floors
-            .into_iter()
-            .flatten()
-            .chain(0..self.streams.len())
-        {
+        for index in self.floors.into_iter().flatten().chain(0..self.streams.len()) {
             // A process that outlives the job could keep a pipe full for ever.
             let mut total = 0;
             loop {
@@ -240,11 +213,7 @@ impl Streams {
     }
 
     fn floor_of(&self, index: usize) -> usize {
-        if self.merged {
-            0
-        } else {
-            self.streams[index].sink
-        }
+        if self.merged { 0 } else { self.streams[index].sink }
     }
 
     /// Writes the first `length` held bytes, on a new line if another rank has the floor.

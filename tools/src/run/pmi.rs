@@ -52,18 +52,8 @@ pub(super) struct Server {
 impl Server {
     pub(super) fn new(size: usize) -> Self {
         // MPICH learns from this that all ranks share one machine.
-        let values = [(
-            "PMI_process_mapping".into(),
-            format!("(vector,(0,1,{size}))"),
-        )]
-        .into();
-        Self {
-            size,
-            clients: Vec::new(),
-            values,
-            in_barrier: 0,
-            first_exited: None,
-        }
+        let values = [("PMI_process_mapping".into(), format!("(vector,(0,1,{size}))"))].into();
+        Self { size, clients: Vec::new(), values, in_barrier: 0, first_exited: None }
     }
 
     /// Adds the next rank.
@@ -99,19 +89,14 @@ impl Server {
             // Whether this is a failure shows when the process ends.
             Ok(_) | Err(_) => client.socket = None,
         }
-        while let Some(end) = self.clients[rank]
-            .partial
-            .iter()
-            .position(|&byte| byte == b'\n')
-        {
+        while let Some(end) = self.clients[rank].partial.iter().position(|&byte| byte == b'\n') {
             let line: Vec<u8> = self.clients[rank].partial.drain(..=end).collect();
             self.answer(rank, &String::from_utf8_lossy(&line))?;
         }
         if self.clients[rank].partial.len() >= wire::LINE_LIMIT {
-            return Err(self.expel(
-                rank,
-                &format!("sent a PMI request of over {} bytes", wire::LINE_LIMIT),
-            ));
+            return Err(
+                self.expel(rank, &format!("sent a PMI request of over {} bytes", wire::LINE_LIMIT))
+            );
         }
         Ok(())
     }
@@ -131,9 +116,8 @@ impl Server {
         let stage = self.clients[rank].stage;
         let reply = match (field(request, "cmd").unwrap_or(""), stage) {
             ("abort", _) => {
-                let code = field(request, "exitcode")
-                    .and_then(|code| code.parse().ok())
-                    .unwrap_or(1);
+                let code =
+                    field(request, "exitcode").and_then(|code| code.parse().ok()).unwrap_or(1);
                 // Some clients wait for the connection to close before they exit.
                 self.clients[rank].socket = None;
                 self.clients[rank].stage = Stage::Aborted;
@@ -222,11 +206,7 @@ impl Server {
             return Ok(());
         };
         let line = format!("cmd={reply}\n");
-        match send(
-            socket,
-            line.as_bytes(),
-            SendFlags::DONTWAIT | SendFlags::NOSIGNAL,
-        ) {
+        match send(socket, line.as_bytes(), SendFlags::DONTWAIT | SendFlags::NOSIGNAL) {
             Ok(sent) if sent == line.len() => Ok(()),
             // A client has one request out at a time, so its socket cannot be full.
             Ok(_) | Err(Errno::AGAIN) => Err(self.expel(rank, "does not read its PMI replies")),

@@ -9,16 +9,10 @@ use rustix::io::retry_on_intr;
 
 /// Waits until the deadline or until a read would not block, and says for which that is so.
 pub(super) fn readable(fds: &[BorrowedFd], deadline: Option<Instant>) -> io::Result<Vec<bool>> {
-    let mut fds: Vec<PollFd> = fds
-        .iter()
-        .map(|fd| PollFd::new(fd, PollFlags::IN))
-        .collect();
+    let mut fds: Vec<PollFd> = fds.iter().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
     retry_on_intr(|| {
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        poll(
-            &mut fds,
-            left.and_then(|left| left.try_into().ok()).as_ref(),
-        )
+        poll(&mut fds, left.and_then(|left| left.try_into().ok()).as_ref())
     })?;
     Ok(fds.iter().map(|fd| !fd.revents().is_empty()).collect())
 }

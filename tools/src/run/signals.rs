@@ -45,10 +45,7 @@ impl Signals {
                 return Err(io::Error::last_os_error());
             }
             libc::pthread_sigmask(libc::SIG_BLOCK, &held, &mut before);
-            Ok(Self {
-                fd: OwnedFd::from_raw_fd(fd),
-                before: Mask(before),
-            })
+            Ok(Self { fd: OwnedFd::from_raw_fd(fd), before: Mask(before) })
         }
     }
 

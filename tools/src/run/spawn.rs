@@ -60,28 +60,16 @@ impl Spawner {
             );
             return Err(Failure::new(1, why));
         }
-        setrlimit(
-            Resource::Nofile,
-            Rlimit {
-                current: open_files.maximum,
-                ..open_files
-            },
-        )
-        .map_err(io::Error::from)?;
-        Ok(Self {
-            reserved: File::open("/dev/null")?,
-            open_files,
-            mask,
-        })
+        setrlimit(Resource::Nofile, Rlimit { current: open_files.maximum, ..open_files })
+            .map_err(io::Error::from)?;
+        Ok(Self { reserved: File::open("/dev/null")?, open_files, mask })
     }
 
     pub(super) fn start(&self, plan: &Plan) -> Result<Started, Failure> {
         let program = Path::new(&plan.command[0]);
         let mut outcome = self.start_as(program.as_ref(), plan);
         // Like other launchers, look in the current directory after `PATH`.
-        if outcome
-            .as_ref()
-            .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+        if outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
             && program.is_file()
         {
             outcome = self.start_as(Path::new(".").join(program).as_ref(), plan);
@@ -109,10 +97,7 @@ impl Spawner {
     fn start_as(&self, program: &OsStr, plan: &Plan) -> io::Result<Started> {
         let (pmi, ranks_pmi) = UnixStream::pair()?;
         // Through a terminal, a rank's C library prints each line at once, as it would alone.
-        let terminal = io::stdout()
-            .is_terminal()
-            .then(terminal)
-            .and_then(Result::ok);
+        let terminal = io::stdout().is_terminal().then(terminal).and_then(Result::ok);
         let (stdout, ranks_stdout) = terminal.map_or_else(pipe, Ok)?;
         let (stderr, ranks_stderr) = pipe()?;
         let (socket, number) = (ranks_pmi.as_raw_fd(), self.reserved.as_raw_fd());
@@ -125,11 +110,7 @@ impl Spawner {
             .env(wire::RANK, plan.rank.to_string())
             .env(wire::FD, number.to_string())
             .env(wire::SOCKET, format!("{number}:{inode}"))
-            .stdin(if plan.rank == 0 {
-                Stdio::inherit()
-            } else {
-                Stdio::null()
-            })
+            .stdin(if plan.rank == 0 { Stdio::inherit() } else { Stdio::null() })
             .stdout(ranks_stdout)
             .stderr(ranks_stderr);
 
@@ -153,11 +134,7 @@ impl Spawner {
         };
         // SAFETY: `prepare` only makes system calls; it takes no lock and does not allocate.
         let child = unsafe { command.pre_exec(prepare) }.spawn()?;
-        Ok(Started {
-            pid: Pid::from_child(&child),
-            pmi,
-            output: [stdout, stderr],
-        })
+        Ok(Started { pid: Pid::from_child(&child), pmi, output: [stdout, stderr] })
     }
 }
 

@@ -119,22 +119,15 @@ impl Supervisor {
     fn end(&mut self) {
         let mut kill_at = Instant::now() + GRACE;
         // A rank that aborted is on its way out, and may still be flushing its output.
-        let aborted = self
-            .running
-            .iter()
-            .filter(|&(_, &rank)| self.server.has_aborted(rank));
+        let aborted = self.running.iter().filter(|&(_, &rank)| self.server.has_aborted(rank));
         let mut asked: HashSet<Pid> = aborted.map(|(&pid, _)| pid).collect();
         loop {
             while let Some((pid, _)) = self.children.reap() {
                 self.running.remove(&pid);
                 asked.remove(&pid);
             }
-            let left: HashSet<Pid> = self
-                .running
-                .keys()
-                .copied()
-                .chain(self.children.of_job())
-                .collect();
+            let left: HashSet<Pid> =
+                self.running.keys().copied().chain(self.children.of_job()).collect();
             let now = Instant::now();
             if left.is_empty() || now > kill_at + KILL_WAIT {
                 return;
@@ -179,16 +172,11 @@ impl Supervisor {
             (Err(error), Err(failure)) if error.kind() == io::ErrorKind::BrokenPipe => {
                 // As in any pipeline, dying because `head` has had enough deserves no message.
                 let quiet = failure.status == signals::exit_status(libc::SIGPIPE);
-                Err(if quiet {
-                    Failure::new(failure.status, "")
-                } else {
-                    failure
-                })
+                Err(if quiet { Failure::new(failure.status, "") } else { failure })
             }
-            (Err(error), _) => Err(Failure::new(
-                1,
-                format!("cannot write the job's output: {error}"),
-            )),
+            (Err(error), _) => {
+                Err(Failure::new(1, format!("cannot write the job's output: {error}")))
+            }
             (Ok(ending), outcome) => {
                 if ending.mid_line && outcome.is_err() {
                     let _ = writeln!(io::stderr());

@@ -12,10 +12,7 @@ fn installed(text: &str) -> (Finished, String) {
     let install = r#"set -e; mkdir -p "a b/bin" "a b/lib" "a b/include"; cp "$0" "a b/bin"
         ln -s ironrail "a b/bin/mpicc"; ln -s ironrail "a b/bin/mpicxx"; PATH="$PWD/a b/bin:$PATH""#;
     let job = finish(shell(&format!("{install}\n{text}")).current_dir(&folder));
-    (
-        job,
-        format!("{}/a b", folder.path().canonicalize().unwrap().display()),
-    )
+    (job, format!("{}/a b", folder.path().canonicalize().unwrap().display()))
 }
 
 #[test]
@@ -44,8 +41,6 @@ fn it_shows_what_it_would_do() {
 
 #[test]
 fn what_is_missing_is_named() {
-    installed("IRONRAIL_CC=no-such-cc mpicc x.c")
-        .0
-        .failed(127, &["no-such-cc", "IRONRAIL_CC"]);
+    installed("IRONRAIL_CC=no-such-cc mpicc x.c").0.failed(127, &["no-such-cc", "IRONRAIL_CC"]);
     finish(Command::new(IRONRAIL).args(["cc", "x.c"])).failed(1, &["make install"]);
 }

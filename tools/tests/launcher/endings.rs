@@ -12,12 +12,8 @@ fn signal(job: &Running, signal: Signal) {
 
 #[test]
 fn the_first_failure_gives_the_status() {
-    let failing = |how| {
-        finish(&mut script(
-            "-n 3",
-            &format!("[ $PMI_RANK = 1 ] && {how}; exec sleep 600"),
-        ))
-    };
+    let failing =
+        |how| finish(&mut script("-n 3", &format!("[ $PMI_RANK = 1 ] && {how}; exec sleep 600")));
     failing("exit 7").failed(7, &["rank 1", &ironrail_rte::host_name(), "status 7"]);
     failing("kill -KILL $$").failed(137, &["rank 1", "signal 9"]);
 }
@@ -36,9 +32,7 @@ fn a_failure_ends_stubborn_programs_behind_scripts() {
 
 #[test]
 fn a_failure_spares_children_from_before_the_job() {
-    let job = finish(&mut shell(
-        r#"sleep 60 >&- 2>&- & echo $!; exec "$0" run -n 1 false"#,
-    ));
+    let job = finish(&mut shell(r#"sleep 60 >&- 2>&- & echo $!; exec "$0" run -n 1 false"#));
     let pid = job.out.trim();
     assert!(is_alive(pid));
     kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
@@ -46,11 +40,9 @@ fn a_failure_spares_children_from_before_the_job() {
 
 #[test]
 fn no_rank_outlives_a_signalled_launcher() {
-    for (sent, status) in [
-        (Signal::INT, Some(130)),
-        (Signal::TERM, Some(143)),
-        (Signal::KILL, None),
-    ] {
+    for (sent, status) in
+        [(Signal::INT, Some(130)), (Signal::TERM, Some(143)), (Signal::KILL, None)]
+    {
         let mut job = Running::start(&mut script("-n 2", "echo $$; exec sleep 600"));
         let ranks = [job.line(), job.line()];
         signal(&job, sent);

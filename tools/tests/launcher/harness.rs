@@ -17,10 +17,7 @@ pub(crate) fn run(options: &str) -> Command {
 /// The same for any of the program's tools.
 pub(crate) fn ironrail(options: &str) -> Command {
     let mut command = Command::new(IRONRAIL);
-    command
-        .args(options.split_whitespace())
-        .env_remove("HOME")
-        .stdin(Stdio::null());
+    command.args(options.split_whitespace()).env_remove("HOME").stdin(Stdio::null());
     command
 }
 
@@ -34,10 +31,7 @@ pub(crate) fn script(options: &str, text: &str) -> Command {
 /// A shell script in which `$0` is the `ironrail` program.
 pub(crate) fn shell(text: &str) -> Command {
     let mut command = Command::new("sh");
-    command
-        .args(["-c", text, IRONRAIL])
-        .env_remove("HOME")
-        .stdin(Stdio::null());
+    command.args(["-c", text, IRONRAIL]).env_remove("HOME").stdin(Stdio::null());
     command
 }
 
@@ -59,11 +53,7 @@ impl Finished {
 
     /// Checks the status, and that standard error is one line with all these parts.
     pub(crate) fn failed(&self, status: i32, parts: &[&str]) {
-        assert_eq!(
-            (self.status, self.err.lines().count()),
-            (Some(status), 1),
-            "{self:?}"
-        );
+        assert_eq!((self.status, self.err.lines().count()), (Some(status), 1), "{self:?}");
         assert!(parts.iter().all(|part| self.err.contains(part)), "{self:?}");
     }
 }
@@ -80,10 +70,7 @@ impl Running {
         use rustix::process::{Pid, Signal, kill_process_group};
         use std::os::unix::process::CommandExt;
 
-        let command = command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .process_group(0);
+        let command = command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let mut child = command.spawn().unwrap();
         let group = Pid::from_child(&child);
         let (watchdog, dismissed) = mpsc::channel();
@@ -92,11 +79,7 @@ impl Running {
                 kill_process_group(group, Signal::KILL).unwrap();
             }
         });
-        Self {
-            out: BufReader::new(child.stdout.take().unwrap()),
-            child,
-            _watchdog: watchdog,
-        }
+        Self { out: BufReader::new(child.stdout.take().unwrap()), child, _watchdog: watchdog }
     }
 
     pub(crate) fn line(&mut self) -> String {
@@ -110,11 +93,7 @@ impl Running {
         let err = thread::spawn(|| std::io::read_to_string(stderr).unwrap());
         let mut out = String::new();
         self.out.read_to_string(&mut out).unwrap();
-        Finished {
-            out,
-            err: err.join().unwrap(),
-            status: self.child.wait().unwrap().code(),
-        }
+        Finished { out, err: err.join().unwrap(), status: self.child.wait().unwrap().code() }
     }
 }
 

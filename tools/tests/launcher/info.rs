@@ -16,9 +16,7 @@ fn listing(options: &str) -> String {
 fn entry<'a>(listing: &'a str, start: &str) -> Option<(&'a str, &'a str)> {
     let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
     let mut lines = listing.lines().map(str::trim);
-    lines
-        .find(|line| words(line).starts_with(start))
-        .zip(lines.next())
+    lines.find(|line| words(line).starts_with(start)).zip(lines.next())
 }
 
 #[test]
@@ -37,12 +35,7 @@ fn components_say_whether_they_open() {
 
 #[test]
 fn levels_and_components_choose_the_parameters() {
-    let names = [
-        "btl =",
-        "btl_sm_eager_limit =",
-        "btl_self_eager_limit =",
-        "pml_ob1_priority =",
-    ];
+    let names = ["btl =", "btl_sm_eager_limit =", "btl_self_eager_limit =", "pml_ob1_priority ="];
     for (options, expected) in [
         ("", [true, false, false, false]),
         ("--mca pml_ob1_priority 3", [true, false, false, true]),
@@ -53,52 +46,24 @@ fn levels_and_components_choose_the_parameters() {
         ("--param btl all --level 2", [true, false, false, false]),
     ] {
         let text = listing(options);
-        assert_eq!(
-            names.map(|name| entry(&text, name).is_some()),
-            expected,
-            "{options}"
-        );
+        assert_eq!(names.map(|name| entry(&text, name).is_some()), expected, "{options}");
     }
 }
 
 #[test]
 fn a_value_names_its_source() {
     let folder = TempDir::new().unwrap();
-    fs::write(
-        folder.path().join("site.conf"),
-        "\nmpi_spin_time = 7\nmpi_sleep_after = 7",
-    )
-    .unwrap();
+    fs::write(folder.path().join("site.conf"), "\nmpi_spin_time = 7\nmpi_sleep_after = 7").unwrap();
     let mut command = ironrail("info --tune site.conf --mca mpi_sleep_after 8");
-    let text = finish(
-        command
-            .env("IRONRAIL_MCA_pml_ob1_priority", "9")
-            .current_dir(&folder),
-    )
-    .out;
+    let text = finish(command.env("IRONRAIL_MCA_pml_ob1_priority", "9").current_dir(&folder)).out;
     for (start, source, help) in [
         ("mpi_spin_time = 7 (int, level 5", "site.conf:2", "spins"),
-        (
-            "mpi_sleep_after = 8 (int, level 5",
-            "command line",
-            "sleeps",
-        ),
-        (
-            "pml_ob1_priority = 9 (int, level 8",
-            "environment",
-            "priority",
-        ),
-        (
-            "mca_base_strict = false (bool, level 2",
-            "default",
-            "misspelt",
-        ),
+        ("mpi_sleep_after = 8 (int, level 5", "command line", "sleeps"),
+        ("pml_ob1_priority = 9 (int, level 8", "environment", "priority"),
+        ("mca_base_strict = false (bool, level 2", "default", "misspelt"),
     ] {
         let (line, next) = entry(&text, start).expect(&text);
-        assert!(
-            line.contains(source) && next.contains(help),
-            "{line}\n{next}"
-        );
+        assert!(line.contains(source) && next.contains(help), "{line}\n{next}");
     }
 }
 

@@ -11,23 +11,16 @@ fn lines_of_different_ranks_never_mix() {
     let ranks =
         r#"yes $(printf "%099d" 0 | tr 0 $PMI_RANK) | head -n 5000 >&$((PMI_RANK % 2 + 1))"#;
     let job = finish(shell(r#""$0" run -n 4 sh -c "$1" 2>&1"#).arg(ranks));
-    let expected: Vec<String> = (0..20_000)
-        .map(|line| (line / 5000).to_string().repeat(99))
-        .collect();
+    let expected: Vec<String> =
+        (0..20_000).map(|line| (line / 5000).to_string().repeat(99)).collect();
     assert!(job.lines() == expected);
 }
 
 #[test]
 fn a_line_longer_than_any_buffer_arrives_in_full() {
-    let job = finish(&mut script(
-        "-n 2",
-        r"head -c 1000000 /dev/zero | tr '\0' $PMI_RANK; echo",
-    ));
+    let job = finish(&mut script("-n 2", r"head -c 1000000 /dev/zero | tr '\0' $PMI_RANK; echo"));
     for rank in ['0', '1'] {
-        let own = job
-            .lines()
-            .into_iter()
-            .filter(|line| line.chars().all(|c| c == rank));
+        let own = job.lines().into_iter().filter(|line| line.chars().all(|c| c == rank));
         assert_eq!(own.map(str::len).sum::<usize>(), 1_000_000);
     }
 }
@@ -35,10 +28,7 @@ fn a_line_longer_than_any_buffer_arrives_in_full() {
 #[test]
 fn a_last_unfinished_line_is_kept() {
     assert_eq!(finish(&mut script("-n 1", r"printf 'a\nb'")).out, "a\nb");
-    assert_eq!(
-        finish(&mut script("-n 3", "printf $PMI_RANK")).lines(),
-        ["0", "1", "2"]
-    );
+    assert_eq!(finish(&mut script("-n 3", "printf $PMI_RANK")).lines(), ["0", "1", "2"]);
     let job = finish(&mut script("-n 1", "printf oops >&2; exit 3"));
     assert!(job.err.starts_with("oops\nironrail: rank 0"), "{job:?}");
 }
@@ -51,20 +41,13 @@ fn a_prompt_shows_and_only_rank_0_reads() {
     let mut prompt = [0; 6];
     job.out.read_exact(&mut prompt).unwrap();
     assert_eq!(&prompt, b"name? ");
-    job.child
-        .stdin
-        .as_mut()
-        .unwrap()
-        .write_all(b"you\n")
-        .unwrap();
+    job.child.stdin.as_mut().unwrap().write_all(b"you\n").unwrap();
     assert_eq!(job.finish().lines(), ["hi you"]);
 }
 
 #[test]
 fn a_closed_reader_ends_the_job_quietly() {
-    let job = finish(&mut shell(
-        r#"{ "$0" run -n 2 yes; echo $? >&2; } | head -n 1"#,
-    ));
+    let job = finish(&mut shell(r#"{ "$0" run -n 2 yes; echo $? >&2; } | head -n 1"#));
     assert_eq!((job.out.as_str(), job.err.as_str()), ("y\n", "141\n"));
 }
 

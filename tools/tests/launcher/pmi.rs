@@ -9,20 +9,10 @@ use ironrail_rte::{Config, Rank};
 use crate::harness::{Finished, finish, run, script};
 
 const ROLE: &str = "IRONRAIL_TEST_ROLE";
-const AS_RANK: [&str; 4] = [
-    "--exact",
-    "pmi::ranks_exchange_values",
-    "--nocapture",
-    "--quiet",
-];
+const AS_RANK: [&str; 4] = ["--exact", "pmi::ranks_exchange_values", "--nocapture", "--quiet"];
 
 fn job(options: &str, role: &str) -> Finished {
-    finish(
-        run(options)
-            .arg(env::current_exe().unwrap())
-            .args(AS_RANK)
-            .env(ROLE, role),
-    )
+    finish(run(options).arg(env::current_exe().unwrap()).args(AS_RANK).env(ROLE, role))
 }
 
 fn alone(role: &str) -> Command {
@@ -33,9 +23,8 @@ fn alone(role: &str) -> Command {
 
 fn be_a_rank(role: &str) -> ! {
     let settings = Settings::from_environment().unwrap();
-    let rte = Config::resolve(&mut Registry::new(settings.clone()))
-        .open()
-        .unwrap_or_else(|error| {
+    let rte =
+        Config::resolve(&mut Registry::new(settings.clone())).open().unwrap_or_else(|error| {
             eprintln!("{error}");
             process::exit(9)
         });
@@ -69,10 +58,7 @@ fn be_a_rank(role: &str) -> ! {
 }
 
 fn checked(job: &Finished) -> usize {
-    job.lines()
-        .iter()
-        .filter(|line| line.starts_with("checked"))
-        .count()
+    job.lines().iter().filter(|line| line.starts_with("checked")).count()
 }
 
 /// Also the entry point of this program when it is started as a rank.
@@ -88,11 +74,7 @@ fn ranks_exchange_values() {
 
 #[test]
 fn without_a_launcher_a_program_is_a_job_of_one() {
-    assert!(
-        finish(&mut alone("exchange"))
-            .lines()
-            .contains(&"checked 0 of 1")
-    );
+    assert!(finish(&mut alone("exchange")).lines().contains(&"checked 0 of 1"));
 }
 
 #[test]
@@ -104,10 +86,7 @@ fn under_a_launcher_without_pmi_a_program_stops() {
 
 #[test]
 fn options_reach_the_ranks_with_their_source() {
-    assert_eq!(
-        job("-n 2 -x IRONRAIL_MCA_rte=single --mca rte pmi1", "settings").status,
-        Some(0)
-    );
+    assert_eq!(job("-n 2 -x IRONRAIL_MCA_rte=single --mca rte pmi1", "settings").status, Some(0));
 }
 
 #[test]
@@ -134,11 +113,8 @@ const JOIN: &str =
 fn each_program_has_its_number() {
     let text = format!("{JOIN} ask get_appnum; echo $PMI_RANK $reply; ask finalize");
     let job = finish(script("-n 2", &text).args([":", "sh", "-c", &text]));
-    let expected = [
-        "0 cmd=appnum appnum=0 rc=0",
-        "1 cmd=appnum appnum=0 rc=0",
-        "2 cmd=appnum appnum=1 rc=0",
-    ];
+    let expected =
+        ["0 cmd=appnum appnum=0 rc=0", "1 cmd=appnum appnum=0 rc=0", "2 cmd=appnum appnum=1 rc=0"];
     assert_eq!(job.lines(), expected);
 }
 
@@ -151,10 +127,7 @@ fn a_broken_client_ends_the_job() {
         ("printf %05000d 0 >&$PMI_FD", 1, "4096 bytes"),
         ("yes cmd=get_maxes >&$PMI_FD 2>&-", 1, "replies"),
     ] {
-        finish(&mut script(
-            "-n 1",
-            &format!("{JOIN} {misdeed}; exec sleep 600"),
-        ))
-        .failed(status, &[cause]);
+        finish(&mut script("-n 1", &format!("{JOIN} {misdeed}; exec sleep 600")))
+            .failed(status, &[cause]);
     }
 }

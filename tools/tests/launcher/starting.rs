@@ -9,26 +9,15 @@ use crate::harness::{finish, run, script, shell};
 #[test]
 fn programs_share_one_job_and_get_their_words_unchanged() {
     let report = r#"echo "$PMI_RANK/$PMI_SIZE $A $B $0""#;
-    let mut command = script(
-        "-np 2 --oversubscribe --allow-run-as-root -x A=a=$b",
-        report,
-    );
-    command
-        .args(["-n '$x' *", ":", "-x", "B=2", "sh", "-c", report, "other"])
-        .env("B", "1");
-    let expected = [
-        "0/3 a=$b 1 -n '$x' *",
-        "1/3 a=$b 1 -n '$x' *",
-        "2/3 a=$b 2 other",
-    ];
+    let mut command = script("-np 2 --oversubscribe --allow-run-as-root -x A=a=$b", report);
+    command.args(["-n '$x' *", ":", "-x", "B=2", "sh", "-c", report, "other"]).env("B", "1");
+    let expected = ["0/3 a=$b 1 -n '$x' *", "1/3 a=$b 1 -n '$x' *", "2/3 a=$b 2 other"];
     assert_eq!(finish(&mut command).lines(), expected);
 }
 
 #[test]
 fn ranks_may_outnumber_cores_and_the_soft_limit_on_files() {
-    let job = finish(&mut shell(
-        r#"ulimit -Sn 64; exec "$0" run -n 100 sh -c 'ulimit -Sn'"#,
-    ));
+    let job = finish(&mut shell(r#"ulimit -Sn 64; exec "$0" run -n 100 sh -c 'ulimit -Sn'"#));
     assert_eq!(job.lines(), ["64"; 100]);
     finish(&mut shell(r#"ulimit -n 64; exec "$0" run -n 100 true"#)).failed(1, &["ulimit"]);
 }
@@ -37,15 +26,9 @@ fn ranks_may_outnumber_cores_and_the_soft_limit_on_files() {
 fn by_default_each_rank_has_a_core_of_its_own() {
     let report = "grep Cpus_allowed_list /proc/self/status";
     let bound = finish(&mut script("", report));
-    assert_eq!(
-        bound.lines().iter().collect::<HashSet<_>>().len(),
-        bound.lines().len()
-    );
+    assert_eq!(bound.lines().iter().collect::<HashSet<_>>().len(), bound.lines().len());
     let ours = finish(&mut shell(report));
-    assert_eq!(
-        finish(&mut script("-n 2 --bind-to none", report)).lines(),
-        ours.lines().repeat(2)
-    );
+    assert_eq!(finish(&mut script("-n 2 --bind-to none", report)).lines(), ours.lines().repeat(2));
 }
 
 #[test]
