@@ -7,7 +7,7 @@
 use std::ffi::{c_char, c_void};
 use std::slice;
 
-use ironrail::raw::{Buffer, Runtime, TypeId};
+use ironrail::raw::{Buffer, FIRST_ADDRESS, Runtime, TypeId};
 use ironrail::{Error, ErrorClass, Result};
 
 use crate::environment::runtime;
@@ -153,7 +153,7 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
         // No basic type is larger than 32 bytes, so the product fits.
         let count = usize::try_from(count).ok().filter(|&count| count < 1 << 58)?;
         let len = predefined::basic_size(datatype.0)? * count;
-        if self.0.is_null() {
+        if self.0.addr() < FIRST_ADDRESS {
             std::hint::cold_path();
             return (len == 0).then_some((std::ptr::dangling_mut(), 0));
         }

@@ -93,6 +93,9 @@ int main(int argc, char **argv) {
     BAD(BUFFER, MPI_Send(NULL, 1, MPI_INT, 0, 0, WORLD));
     BAD(BUFFER, MPI_Recv(NULL, 1, MPI_INT, 0, 0, WORLD, &status));
     BAD(BUFFER, MPI_Bcast(NULL, 1, MPI_INT, 0, WORLD));
+    BAD(BUFFER, MPI_Bcast(MPI_IN_PLACE, 1, MPI_INT, 0, WORLD));
+    BAD(BUFFER, MPI_Send(MPI_IN_PLACE, 1, MPI_INT, 0, 0, WORLD));
+    BAD(BUFFER, MPI_Irecv(MPI_IN_PLACE, 1, MPI_DOUBLE_INT, 0, 0, WORLD, &request));
     BAD(BUFFER, MPI_Bsend(&x, 1, MPI_INT, 0, 0, WORLD));
     BAD(TYPE, MPI_Send(&x, 1, MPI_DATATYPE_NULL, 0, 0, WORLD));
     BAD(TYPE, MPI_Send(&x, 1, (MPI_Datatype)0, 0, 0, WORLD));

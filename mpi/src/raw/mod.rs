@@ -23,7 +23,7 @@ pub use ironrail_pml::Buffer;
 pub use receive::MessageHandle;
 pub use request::{Request, Status};
 pub use runtime::Runtime;
-pub use types::TypeId;
+pub use types::{FIRST_ADDRESS, TypeId};
 
 pub use crate::config::Config;
 

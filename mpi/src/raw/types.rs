@@ -6,6 +6,9 @@ use super::{Buffer, Runtime};
 use crate::engine::Engine;
 use crate::{Error, ErrorClass, Result};
 
+/// No memory lies in the first page, so a pointer below this is null or one of the standard's marks.
+pub const FIRST_ADDRESS: usize = 4096;
+
 /// A derived datatype. Its number is never below 2^32.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TypeId(pub u64);
@@ -77,11 +80,11 @@ impl Runtime {
     /// Like [`buffer`](Self::buffer), for a datatype that has no handle.
     pub fn typed_buffer(base: *const u8, count: usize, datatype: &Datatype) -> Result<Buffer> {
         let buffer = describe(base, count, datatype)?;
-        // No absolute address lies in the first page.
-        if base.is_null() && !buffer.is_empty() && datatype.true_lower_bound() < 4096 {
+        let is_absolute = base.is_null() && datatype.true_lower_bound() >= FIRST_ADDRESS as isize;
+        if base.addr() < FIRST_ADDRESS && !is_absolute && !buffer.is_empty() {
             return Err(Error::new(
                 ErrorClass::Buffer,
-                "the buffer is null, but the count is not 0",
+                "the buffer is null or MPI_IN_PLACE, but the count is not 0",
             ));
         }
         Ok(buffer)
