@@ -52,7 +52,7 @@ pub(crate) fn or_undefined<N: TryFrom<usize> + From<c_int>>(number: Option<usize
 fn whole_elements(status: In<Status>, datatype: Datatype) -> Result<Option<usize>> {
     let bytes = status.get()?.bytes;
     Ok(match resolve(datatype)?.size() {
-        0 => Some(0),
+        0 => (bytes == 0).then_some(0),
         size => bytes.is_multiple_of(size).then(|| bytes / size),
     })
 }

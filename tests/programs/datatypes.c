@@ -124,6 +124,8 @@ static void partial(void) {
     MPI_Datatype empty;
     MPI_Type_contiguous(0, MPI_INT, &empty);
     MPI_Type_commit(&empty);
+    MPI_Get_count(&status, empty, &count);
+    EQUAL(count, MPI_UNDEFINED);
     MPI_Sendrecv(NULL, 5, empty, peer, 0, into, 5, empty, peer, 0, WORLD, &status);
     MPI_Get_count(&status, empty, &count);
     EQUAL(count, 0);
