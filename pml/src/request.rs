@@ -215,6 +215,12 @@ impl Requests {
         self.incomplete
     }
 
+    /// The indices of the receives that wait for a message.
+    pub(crate) fn posted(&self) -> Vec<u32> {
+        let indices = 0..self.table.len() as u32;
+        indices.filter(|&index| self[index].phase == Phase::Posted).collect()
+    }
+
     pub(crate) fn charged(&self) -> usize {
         self.charged
     }

@@ -133,6 +133,24 @@ static void truncated(int len, int room, int shape, int early) {
     RECV_PATTERN(8, 1, 7);
 }
 
+/* The ranks end with a message under way that both have to copy, and that neither waits for. */
+static int finalize_with_freed_requests(void) {
+    int len = slow ? LONG : 4 << 20;
+    unsigned char *data = rank == 0 ? filled(2 * len, 8) : blank(2 * len);
+    MPI_Datatype type;
+    MPI_Request request;
+    MPI_Type_vector(len, 1, 2, MPI_BYTE, &type);
+    MPI_Type_commit(&type);
+    if (rank == 0) await_flag("posted");
+    if (rank == 0) MPI_Isend(data, 1, type, 1, 8, WORLD, &request);
+    else MPI_Irecv(data, 1, type, 0, 8, WORLD, &request);
+    MPI_Request_free(&request);
+    if (rank == 1) raise_flag("posted");
+    MPI_Finalize();
+    for (int i = 0; i < 2 * len && rank == 1; i++) EQUAL(data[i], i % 2 ? GUARD : pattern(i, 8));
+    return 0;
+}
+
 int main(void) {
     start(MPI_THREAD_SINGLE);
     for (int i = 0; i < WAYS * SHAPES; i++) {
@@ -145,5 +163,6 @@ int main(void) {
         int rooms[] = {0, 1, len / 2, len - 1};
         for (int i = 0; i < 8 && len > 0; i++) truncated(len, rooms[i % 4], (i + each) % SHAPES, i / 4);
     }
-    return finish();
+    settle();
+    return finalize_with_freed_requests();
 }

@@ -76,8 +76,12 @@ impl Runtime {
             let text = self.shared.with(|engine| report::text(&mut engine.pml));
             let _ = io::stderr().write_all(text.as_bytes());
         }
-        // After it, every rank has completed its receives and needs nothing more from us.
         let ended = self.barrier(CommId::WORLD).and_then(|()| {
+            // A receive that was freed may have matched only now, and still need its sender.
+            self.shared.with(|engine| engine.pml.cancel_receives());
+            flush();
+            // After this one, no rank needs anything more from us.
+            self.barrier(CommId::WORLD)?;
             flush();
             self.shared.with(|engine| engine.ending = true);
             self.rte.fence().map_err(Error::other)

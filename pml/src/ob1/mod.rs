@@ -387,6 +387,15 @@ impl Pml {
         Ok(())
     }
 
+    /// Cancels every receive that has no message yet, released ones too.
+    pub fn cancel_receives(&mut self) {
+        let state = &mut self.state;
+        for index in state.requests.posted() {
+            state.posted.remove(index, &state.requests);
+            state.requests.complete_cancelled(index);
+        }
+    }
+
     /// The first failure of a transport. After one, requests may never complete, and their
     /// buffers stay lent until this value is dropped and the peers have stopped.
     #[inline]
