@@ -27,19 +27,23 @@ static void transfer(int absent, int len, int stride) {
     settle();
 }
 
-static void cancel_is_answered(int len, int has_receive) {
+/* `others` short messages go before the one that is cancelled, and as many after it. */
+static void cancel_is_answered(int len, int has_receive, int others) {
     MPI_Request request = MPI_REQUEST_NULL;
     if (rank == 1) {
         if (has_receive) MPI_Irecv(NULL, 0, MPI_BYTE, 0, 1, WORLD, &request);
         raise_flag("away");
         await_flag("cancelled");
+        for (int i = 0; i < 2 * others; i++) RECV_PATTERN(8, 0, 3);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     } else {
         unsigned char *data = filled(len, 0);
         MPI_Status status;
         int cancelled;
         await_flag("away");
+        for (int i = 0; i < others; i++) send_pattern(8, 1, 3);
         MPI_Issend(data, len, MPI_BYTE, 1, 2, WORLD, &request);
+        for (int i = 0; i < others; i++) send_pattern(8, 1, 3);
         MPI_Cancel(&request);
         MPI_Wait(&request, &status);
         MPI_Test_cancelled(&status, &cancelled);
@@ -61,8 +65,11 @@ int main(void) {
         transfer(absent, 8, 1);
     }
     for (int has_receive = 1; has_receive >= 0; has_receive--) {
-        cancel_is_answered(8, has_receive);
-        cancel_is_answered(large, has_receive);
+        cancel_is_answered(8, has_receive, 0);
+        cancel_is_answered(large, has_receive, 0);
+        /* More than one poll takes, and then more than a ring holds. */
+        cancel_is_answered(8, has_receive, 100);
+        cancel_is_answered(8, has_receive, 200);
     }
     return finish();
 }

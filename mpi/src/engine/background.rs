@@ -201,15 +201,18 @@ impl Watcher {
     /// Polls until things go quiet or the application wants the lock.
     /// Returns whether anything happened.
     fn drive(&self, engine: &mut Engine) -> bool {
-        if !engine.progress() {
-            return false;
-        }
-        let mut last_event = Instant::now();
-        while engine.has_work() && !self.shared.lock.is_wanted() && last_event.elapsed() < LINGER {
+        let mut last_event = None;
+        // Only an empty poll shows that the frame behind an alert has been seen.
+        loop {
             if engine.progress() {
-                last_event = Instant::now();
+                last_event = Some(Instant::now());
+            } else if !engine.has_work() || last_event.is_none_or(|last| last.elapsed() >= LINGER) {
+                return last_event.is_some();
+            }
+            if self.shared.lock.is_wanted() {
+                engine.visit_owed = true;
+                return true;
             }
         }
-        true
     }
 }

@@ -41,7 +41,7 @@ pub(crate) struct Engine {
     pub(crate) attached: Option<(usize, usize)>,
     /// Whether the background thread knows of pending work. Always so if there is no such thread.
     pub(crate) watched: bool,
-    /// The background thread was woken, but left the engine to a waiter.
+    /// The background thread was woken, but left the engine to the application before it was done.
     visit_owed: bool,
     /// Every message has been received, so a peer that hangs up has merely finished first.
     pub(crate) ending: bool,

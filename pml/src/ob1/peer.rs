@@ -75,6 +75,8 @@ pub(super) struct Peer {
     // The outbox.
     pub(super) replies: VecDeque<Reply>,
     pub(super) ordered: VecDeque<Ordered>,
+    /// How many of those are cancellations.
+    pub(super) cancels: usize,
     /// Receives with pieces that no rail has claimed.
     pub(super) pulls: VecDeque<u32>,
     pub(super) operations: VecDeque<Operation>,
@@ -155,6 +157,7 @@ impl Peers {
                 route: None,
                 replies: VecDeque::new(),
                 ordered: VecDeque::new(),
+                cancels: 0,
                 pulls: VecDeque::new(),
                 operations: VecDeque::new(),
                 copies: VecDeque::new(),

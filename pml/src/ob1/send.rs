@@ -187,7 +187,19 @@ impl Pml {
         }
         let peer = &mut self.state.peers[key];
         peer.update_direct();
-        peer.next_out != first
+        let happened = peer.next_out != first;
+        if happened && peer.cancels > 0 {
+            self.alert(key);
+        }
+        happened
+    }
+
+    /// Has a peer that may be away empty its rails, so that a cancellation can get through.
+    #[cold]
+    fn alert(&mut self, peer: PeerKey) {
+        for lane in &self.state.peers[peer].route().lanes {
+            self.transports.module(lane.rail).alert(lane.rail.endpoint);
+        }
     }
 
     /// Returns whether it was the last of the message's unasked frames.
@@ -228,8 +240,10 @@ impl Pml {
         peer.route_mut().on_quickest(|lane| {
             send_header(&mut self.transports, lane.rail, cancel)?;
             self.transports.module(lane.rail).alert(lane.rail.endpoint);
-            Ok(true)
-        })
+            Ok(())
+        })?;
+        peer.cancels -= 1;
+        Ok(true)
     }
 
     /// Sends the ranges that the peer asked for, each rail taking a fragment whenever it has room.
@@ -284,8 +298,13 @@ impl Pml {
             self.end_send(key, true);
         } else if send.awaits_fin && !std::mem::replace(&mut send.cancel_asked, true) {
             let envelope = self.state.requests[send.request].status.envelope;
+            let to = send.peer;
             peer.ordered.push_back(Ordered::Cancel(envelope, key));
-            peer.update_direct();
+            peer.cancels += 1;
+            self.send_ordered(to);
+            if self.state.peers[to].cancels > 0 {
+                self.alert(to);
+            }
         }
     }
 
