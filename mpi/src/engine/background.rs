@@ -187,9 +187,11 @@ impl Watcher {
             if !engine.watched || !away || lock.is_wanted() {
                 return engine.watched;
             }
-            let announced = !engine.pml.is_stalled();
+            let nap = (!happened).then(|| naps.next(!engine.pml.is_stalled()));
+            // The next call may leave work that no descriptor announces, so it has to ring.
+            engine.watched = nap.is_none_or(|nap| nap <= self.interval);
             drop(engine);
-            if happened || self.sleep(Some(naps.next(announced))) {
+            if nap.is_none() || self.sleep(nap) {
                 naps = Naps::new();
             }
             if self.is_stopping() || lock.activity() != activity {
@@ -214,5 +216,28 @@ impl Watcher {
                 return true;
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ironrail_mca::Settings;
+
+    use super::*;
+    use crate::raw::{Address, Buffer, CommId, Runtime};
+
+    #[test]
+    fn a_call_rings_once_the_thread_takes_long_naps() {
+        let job = ironrail_rte::in_process(1).pop();
+        let runtime = Runtime::start(Settings::new(), job).unwrap();
+        let nobody_sends = Address { comm: CommId::SELF, rank: 0, tag: 0 };
+        // SAFETY: the buffer is empty.
+        unsafe { runtime.irecv(nobody_sends, Buffer::EMPTY) }.unwrap();
+        let would_ring = |_| {
+            thread::sleep(Duration::from_millis(50));
+            !runtime.shared.lock.lock().watched
+        };
+        assert!((0..400).any(would_ring));
+        runtime.finalize().unwrap();
     }
 }

@@ -18,7 +18,7 @@ const ADDRESS: &str = "btl";
 
 /// One rank of a running job.
 pub struct Runtime {
-    pub(super) shared: Arc<Shared>,
+    pub(crate) shared: Arc<Shared>,
     background: Option<Background>,
     rte: Arc<dyn Rte>,
     reports: bool,
