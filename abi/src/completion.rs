@@ -61,9 +61,14 @@ pub(crate) fn one(
     flag: &mut c_int,
     status: Out<Status>,
 ) -> Outcome {
-    let ended = runtime()?.complete_one(how, request)?;
+    let ended = runtime()?.complete_one_with(
+        how,
+        request,
+        #[inline(always)]
+        |ended| status.report(ended),
+    )?;
     *flag = ended.is_some().into();
-    ended.map_or(Ok(()), |ended| status.report(ended))
+    ended.unwrap_or(Ok(()))
 }
 
 #[inline(always)]

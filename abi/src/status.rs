@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use ironrail::{Result, raw};
 
 use crate::arguments::{In, Out};
-use crate::constants::MPI_UNDEFINED;
+use crate::constants::{MPI_SUCCESS, MPI_UNDEFINED};
 use crate::datatypes::resolve;
 use crate::errors::Outcome;
 use crate::handles::Datatype;
@@ -25,11 +25,15 @@ pub(crate) struct Status {
 const _: () = assert!(size_of::<Status>() == size_of::<[c_int; 8]>());
 
 impl Status {
-    /// Leaves the error field alone, as the standard asks of all but the calls with many statuses.
+    /// Leaves the error field alone, as the standard asks of all but the calls with many statuses,
+    /// unless this is the empty status, which it defines with that field.
     #[inline(always)]
     pub(crate) fn store(&mut self, status: raw::Status) {
         (self.source, self.tag) = (status.source, status.tag);
         (self.bytes, self.cancelled) = (status.len, status.cancelled.into());
+        if status.inactive {
+            self.error = MPI_SUCCESS;
+        }
     }
 }
 

@@ -77,6 +77,7 @@ static void family(int way, int shape) {
         count = call(way, shape, first, requests, indices, statuses);
         EQUAL(count, shape == ONE ? 1 : shape == ALL ? N : MPI_UNDEFINED);
         if (shape != SOME) STATUS(statuses[shape == ALL ? first : 0], MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+        if (shape != SOME) EQUAL(statuses[shape == ALL ? first : 0].MPI_ERROR, MPI_SUCCESS);
     }
     MPI_Request_free(&requests[1]);
 }

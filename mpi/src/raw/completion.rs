@@ -39,10 +39,21 @@ impl Runtime {
     /// One request's status, or `None` if it is not complete. An inactive one has the empty status.
     #[inline(always)]
     pub fn complete_one(&self, how: Completion, request: &mut Request) -> Result<Option<Status>> {
+        self.complete_one_with(how, request, |status| status)
+    }
+
+    /// The same, with what `report` makes of the status.
+    #[inline(always)]
+    pub fn complete_one_with<T>(
+        &self,
+        how: Completion,
+        request: &mut Request,
+        report: impl Fn(Status) -> T + Copy,
+    ) -> Result<Option<T>> {
         self.complete(
             how,
             #[inline(always)]
-            |engine, take| Ok(engine.if_ended(request, take, |status| status)?),
+            |engine, take| Ok(engine.if_ended(request, take, report)?),
         )
     }
 

@@ -55,6 +55,8 @@ pub struct Status {
     pub len: usize,
     /// Whether the operation was cancelled.
     pub cancelled: bool,
+    /// Whether there was no operation: the request was null, or persistent and not started.
+    pub inactive: bool,
     message_len: usize,
     comm: CommId,
 }
@@ -66,10 +68,12 @@ impl Status {
         tag: ANY_TAG,
         len: 0,
         cancelled: false,
+        inactive: true,
         message_len: 0,
         comm: CommId::SELF,
     };
-    pub(super) const FROM_NOBODY: Self = Self { source: PROC_NULL, ..Self::EMPTY };
+    const SENT: Self = Self { inactive: false, ..Self::EMPTY };
+    pub(super) const FROM_NOBODY: Self = Self { source: PROC_NULL, ..Self::SENT };
 
     /// The operation's error, if it has one. The status is valid either way.
     #[inline(always)]
@@ -91,13 +95,14 @@ impl From<ironrail_pml::Status> for Status {
     #[inline(always)]
     fn from(status: ironrail_pml::Status) -> Self {
         if status.cancelled {
-            return Self { cancelled: true, ..Self::EMPTY };
+            return Self { cancelled: true, ..Self::SENT };
         }
         Self {
             source: status.envelope.source as i32,
             tag: status.envelope.tag.0 as i32,
             len: status.len,
             cancelled: false,
+            inactive: false,
             message_len: status.message_len,
             comm: CommId::of(status.envelope.context),
         }
@@ -124,7 +129,7 @@ impl Engine {
                 status.into()
             }
             (Request::NULL, _) => return Ok(State::Inactive),
-            (Request::SENT, _) => Status::EMPTY,
+            (Request::SENT, _) => Status::SENT,
             (Request::FROM_NOBODY, _) => Status::FROM_NOBODY,
             (persistent, _) => {
                 let mut active = self.recipe(persistent)?.active;
@@ -157,7 +162,7 @@ impl Engine {
         }
         if take && *request == Request::SENT {
             *request = Request::NULL;
-            return Ok(Some(then(Status::EMPTY)));
+            return Ok(Some(then(Status::SENT)));
         }
         Ok(match self.state(request, take)? {
             State::Pending => None,
