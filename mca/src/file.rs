@@ -44,7 +44,8 @@ pub(crate) fn read(path: &Path) -> Result<String, Error> {
 pub(crate) fn parse(text: &str) -> Vec<(usize, Statement)> {
     let mut statements = Vec::new();
     let mut open_comment = None;
-    for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+    let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+    for (line, text) in (1..).zip(lines) {
         let mut emit = |statement| statements.push((line, statement));
         let outcome = words(text, line, &mut open_comment).and_then(|words| match words.first() {
             None => Ok(()),
@@ -151,6 +152,11 @@ mod tests {
             (5, set("f", "")),
         ];
         assert_eq!(parse(text), expected);
+    }
+
+    #[test]
+    fn a_bare_carriage_return_ends_a_line() {
+        assert_eq!(parse("# note\ra = 1\rb = 2\r"), [(2, set("a", "1")), (3, set("b", "2"))]);
     }
 
     #[test]
