@@ -4,7 +4,7 @@
 //! as many values as the call's other arguments say, for as long as the call needs them. So their
 //! methods are safe, and check only for null.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::slice;
 
 use ironrail::raw::{Buffer, FIRST_ADDRESS, Runtime, TypeId};
@@ -53,6 +53,14 @@ impl<T: Copy> In<T> {
         }
         // SAFETY: the caller's promise.
         unsafe { slice::from_raw_parts(self.0, len) }.iter().copied().map(convert).collect()
+    }
+}
+
+impl In<c_char> {
+    /// The string, or `None` if the pointer is null.
+    pub(crate) fn string<'call>(self) -> Option<&'call CStr> {
+        // SAFETY: the caller's promise.
+        (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) })
     }
 }
 
@@ -116,9 +124,10 @@ impl<T> Out<T> {
 
 impl Out<c_char> {
     /// Writes as much of `text` as fits in `room` bytes with a final zero, and returns its length.
-    pub(crate) fn text(self, text: &str, room: i32) -> Result<i32> {
+    pub(crate) fn text(self, text: impl AsRef<[u8]>, room: i32) -> Result<i32> {
+        let text = text.as_ref();
         let len = text.len().min(room as usize - 1);
-        let bytes = text.bytes().take(len).chain([0]);
+        let bytes = text.iter().copied().take(len).chain([0]);
         self.array(len + 1)?
             .iter_mut()
             .zip(bytes)

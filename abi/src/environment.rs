@@ -142,7 +142,7 @@ functions! {
         resultlen.fill(|| version.text(LIBRARY, MPI_MAX_LIBRARY_VERSION_STRING))
     }
     fn Get_processor_name(name: Out<c_char>, resultlen: Out<c_int>) {
-        resultlen.fill(|| name.text(&ironrail_rte::host_name(), MPI_MAX_PROCESSOR_NAME))
+        resultlen.fill(|| name.text(ironrail_rte::host_name(), MPI_MAX_PROCESSOR_NAME))
     }
 }
 

@@ -7,7 +7,7 @@ use ironrail::raw::{CommId, ErrorHandler};
 use ironrail::{Error, ErrorClass};
 
 use crate::arguments::Out;
-use crate::constants::{CLASSES, MPI_ERR_ERRHANDLER, MPI_MAX_ERROR_STRING};
+use crate::constants::{CLASSES, MPI_ERR_ERRHANDLER, MPI_ERR_IN_STATUS, MPI_MAX_ERROR_STRING};
 use crate::environment::{abort, runtime};
 use crate::handles::{
     Comm, Errhandler, MPI_ERRHANDLER_NULL, MPI_ERRORS_ABORT, MPI_ERRORS_ARE_FATAL,
@@ -21,6 +21,13 @@ pub(crate) struct Fault {
 }
 
 pub(crate) type Outcome = Result<(), Fault>;
+
+impl Fault {
+    /// For the classes that only the C interface has.
+    pub(crate) fn new(code: c_int, cause: impl std::fmt::Display) -> Self {
+        Self { code, error: Error::new(ErrorClass::Arg, cause) }
+    }
+}
 
 impl From<Error> for Fault {
     #[inline(always)]
@@ -50,7 +57,8 @@ pub(crate) fn raise(function: &str, comm: Option<Comm>, Fault { code, error }: F
         }
         place = format!("rank {} on {place}", runtime.rank());
     }
-    let name = class(error.class() as c_int).map_or("", |class| class.0);
+    let cause = if code == MPI_ERR_IN_STATUS { error.class() as c_int } else { code };
+    let name = class(cause).map_or("", |class| class.0);
     let line = format!("ironrail: {place}: MPI_{function}: {error} ({name})\n");
     let _ = io::stderr().write_all(line.as_bytes());
     abort(code)
@@ -63,9 +71,8 @@ const HANDLERS: [(Errhandler, ErrorHandler); 3] = [
 ];
 
 fn handler(handle: Errhandler) -> Result<ErrorHandler, Fault> {
-    HANDLERS.iter().find(|pair| pair.0 == handle).map(|pair| pair.1).ok_or_else(|| Fault {
-        code: MPI_ERR_ERRHANDLER,
-        error: Error::new(ErrorClass::Arg, "the error handler is null, or was never made"),
+    HANDLERS.iter().find(|pair| pair.0 == handle).map(|pair| pair.1).ok_or_else(|| {
+        Fault::new(MPI_ERR_ERRHANDLER, "the error handler is null, or was never made")
     })
 }
 
@@ -86,6 +93,6 @@ functions! {
     }
     fn Error_string(errorcode: c_int, string: Out<c_char>, resultlen: Out<c_int>) {
         let (name, meaning) = class(errorcode)?;
-        resultlen.fill(|| string.text(&format!("{name}: {meaning}"), MPI_MAX_ERROR_STRING))
+        resultlen.fill(|| string.text(format!("{name}: {meaning}"), MPI_MAX_ERROR_STRING))
     }
 }

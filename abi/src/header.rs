@@ -11,7 +11,9 @@ use crate::constants::{CLASSES, INTEGERS};
 use crate::handles::HANDLES;
 use crate::predefined::PREDEFINED;
 use crate::status::Status;
-use crate::{collectives, completion, datatypes, environment, errors, receives, sends, status};
+use crate::{
+    collectives, completion, datatypes, environment, errors, info, receives, sends, status,
+};
 
 /// A Rust type that stands for a C type.
 pub(crate) trait CType {
@@ -108,6 +110,7 @@ fn prototypes() -> Vec<Prototype> {
         datatypes::prototypes(),
         datatypes::value_prototypes(),
         collectives::prototypes(),
+        info::prototypes(),
     ];
     tables.into_iter().flatten().collect()
 }

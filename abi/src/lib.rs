@@ -18,6 +18,7 @@ mod errors;
 mod handles;
 #[cfg(test)]
 mod header;
+mod info;
 mod predefined;
 mod receives;
 mod sends;

@@ -30,6 +30,7 @@ const EVERYWHERE: &[(&str, &[u32])] = &[
     ("ordering", &[3]),
     ("probes", &[2]),
     ("sendrecv", &[2, 3]),
+    ("hints", &[2]),
     ("threads", &[2]),
 ];
 

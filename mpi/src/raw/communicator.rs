@@ -4,7 +4,7 @@ use ironrail_coll::Team;
 use ironrail_pml::{Context, Envelope, Pattern, Tag};
 use ironrail_rte::Rank;
 
-use super::{ANY_SOURCE, ANY_TAG, Address, PROC_NULL, Runtime};
+use super::{ANY_SOURCE, ANY_TAG, Address, Info, PROC_NULL, Runtime};
 use crate::engine::Engine;
 use crate::{Error, ErrorClass, Result};
 
@@ -47,6 +47,7 @@ pub(crate) struct Comm {
     size: u32,
     rank: u32,
     pub(super) team: Team,
+    pub(super) hints: Info,
     handler: ErrorHandler,
 }
 
@@ -61,7 +62,14 @@ impl Comm {
         let team = Team::new(config, Context(id.context().0 + 1), rank, size, move |rank| {
             Rank(first + rank)
         })?;
-        Ok(Self { first, size, rank, team, handler: ErrorHandler::Fatal })
+        Ok(Self {
+            first,
+            size,
+            rank,
+            team,
+            hints: Info::communicator_defaults(),
+            handler: ErrorHandler::Fatal,
+        })
     }
 
     #[inline(always)]

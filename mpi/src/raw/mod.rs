@@ -7,6 +7,7 @@
 mod collective;
 pub(crate) mod communicator;
 mod completion;
+mod info;
 pub(crate) mod persistent;
 mod receive;
 mod report;
@@ -19,6 +20,7 @@ pub(crate) mod types;
 
 pub use communicator::{CommId, ErrorHandler};
 pub use completion::Completion;
+pub use info::{Info, Infos};
 pub use ironrail_pml::Buffer;
 pub use receive::MessageHandle;
 pub use request::{Request, Status};

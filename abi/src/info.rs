@@ -1,0 +1,109 @@
+//! Info objects, and the hints of a communicator.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use ironrail::raw::{self, Infos};
+use ironrail::{Error, ErrorClass};
+
+use crate::arguments::{In, Out, natural};
+use crate::constants::*;
+use crate::environment::runtime;
+use crate::errors::{Fault, Outcome};
+use crate::handles::{Comm, Info, MPI_INFO_ENV, MPI_INFO_NULL};
+
+fn infos() -> MutexGuard<'static, Infos> {
+    static INFOS: LazyLock<Mutex<Infos>> = LazyLock::new(Mutex::default);
+    INFOS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn unknown() -> Fault {
+    Fault::new(MPI_ERR_INFO, "the info is null, predefined, freed, or was never made")
+}
+
+fn read<T>(info: Info, look: impl FnOnce(&raw::Info) -> Result<T, Fault>) -> Result<T, Fault> {
+    match info {
+        // Every key of it is optional.
+        MPI_INFO_ENV => look(&raw::Info::default()),
+        _ => look(infos().get(info.0 as u64).ok_or_else(unknown)?),
+    }
+}
+
+fn change<T>(info: Info, change: impl FnOnce(&mut raw::Info) -> T) -> Result<T, Fault> {
+    infos().get(info.0 as u64).map(change).ok_or_else(unknown)
+}
+
+fn add(info: raw::Info, handle: Out<Info>) -> Outcome {
+    handle.fill(|| Ok(Info(infos().insert(info) as usize)))
+}
+
+/// A string that has from `least` characters to one less than `room`.
+fn bounded<'call>(
+    text: In<c_char>,
+    least: usize,
+    room: c_int,
+    code: c_int,
+    what: &str,
+) -> Result<&'call CStr, Fault> {
+    let fitting = text.string().filter(|text| (least..room as usize).contains(&text.count_bytes()));
+    fitting.ok_or_else(|| {
+        Fault::new(
+            code,
+            format_args!("the {what} must be a string of {least} to {} bytes", room - 1),
+        )
+    })
+}
+
+fn checked_key<'call>(key: In<c_char>) -> Result<&'call CStr, Fault> {
+    bounded(key, 1, MPI_MAX_INFO_KEY, MPI_ERR_INFO_KEY, "key")
+}
+
+functions! {
+    fn Info_create(info: Out<Info>) {
+        add(raw::Info::default(), info)
+    }
+    fn Info_dup(info: Info, newinfo: Out<Info>) {
+        add(read(info, |info| Ok(info.clone()))?, newinfo)
+    }
+    fn Info_free(info: Out<Info>) {
+        infos().remove(info.place()?.0 as u64).ok_or_else(unknown)?;
+        info.set(MPI_INFO_NULL)
+    }
+    fn Info_set(info: Info, key: In<c_char>, value: In<c_char>) {
+        let (key, value) = (checked_key(key)?, bounded(value, 0, MPI_MAX_INFO_VAL, MPI_ERR_INFO_VALUE, "value")?);
+        change(info, |info| info.set(key, value))
+    }
+    fn Info_delete(info: Info, key: In<c_char>) {
+        let key = checked_key(key)?;
+        let found = change(info, |info| info.delete(key))?;
+        if found { Ok(()) } else { Err(Fault::new(MPI_ERR_INFO_NOKEY, format_args!("the info has no key {key:?}"))) }
+    }
+    fn Info_get_string(info: Info, key: In<c_char>, buflen: Out<c_int>, value: Out<c_char>, flag: Out<c_int>) {
+        let (key, room) = (checked_key(key)?, natural(*buflen.place()?, ErrorClass::Arg, "buffer's length")?);
+        read(info, |info| {
+            let Some(found) = info.get(key) else { return flag.set(0) };
+            if room > 0 {
+                value.text(found.to_bytes(), room as c_int)?;
+            }
+            buflen.set(found.count_bytes() as c_int + 1).and(flag.set(1))
+        })
+    }
+    fn Info_get_nkeys(info: Info, nkeys: Out<c_int>) {
+        read(info, |info| nkeys.set(info.keys().len() as c_int))
+    }
+    fn Info_get_nthkey(info: Info, n: c_int, key: Out<c_char>) {
+        read(info, |info| {
+            let found = usize::try_from(n).ok().and_then(|n| info.keys().nth(n));
+            let found = found.ok_or_else(|| Error::new(ErrorClass::Arg, format_args!("the info has no key number {n}")))?;
+            Ok(key.text(found.to_bytes(), MPI_MAX_INFO_KEY).map(drop)?)
+        })
+    }
+
+    fn Comm_set_info(comm: Comm, info: Info) on comm {
+        let hints = if info == MPI_INFO_NULL { raw::Info::default() } else { read(info, |info| Ok(info.clone()))? };
+        Ok(runtime()?.set_hints(comm.id(), &hints)?)
+    }
+    fn Comm_get_info(comm: Comm, info_used: Out<Info>) on comm {
+        add(runtime()?.hints(comm.id())?, info_used)
+    }
+}

@@ -1,0 +1,72 @@
+//! Info objects, and the hints of a communicator.
+
+use std::ffi::{CStr, CString};
+
+use super::table::Table;
+use super::{CommId, Runtime};
+use crate::Result;
+
+/// Keys and values, in the order in which the keys were first set.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Info(Vec<(CString, CString)>);
+
+impl Info {
+    /// The keys.
+    pub fn keys(&self) -> impl ExactSizeIterator<Item = &CStr> {
+        self.0.iter().map(|(key, _)| key.as_c_str())
+    }
+
+    /// A key's value.
+    pub fn get(&self, key: &CStr) -> Option<&CStr> {
+        self.0.iter().find(|pair| *pair.0 == *key).map(|pair| pair.1.as_c_str())
+    }
+
+    /// Adds a key, or replaces its value.
+    pub fn set(&mut self, key: &CStr, value: &CStr) {
+        match self.0.iter_mut().find(|pair| *pair.0 == *key) {
+            Some(pair) => pair.1 = value.into(),
+            None => self.0.push((key.into(), value.into())),
+        }
+    }
+
+    /// Removes a key, and returns whether it was there.
+    pub fn delete(&mut self, key: &CStr) -> bool {
+        self.0.extract_if(.., |pair| *pair.0 == *key).count() > 0
+    }
+
+    /// The promises that a program can make about a communicator, none of them made. Matching
+    /// costs the same with or without them, so they are only remembered.
+    pub(super) fn communicator_defaults() -> Self {
+        let promises = [
+            c"mpi_assert_no_any_tag",
+            c"mpi_assert_no_any_source",
+            c"mpi_assert_exact_length",
+            c"mpi_assert_allow_overtaking",
+        ];
+        Self(promises.map(|key| (key.into(), c"false".into())).into())
+    }
+}
+
+/// Info objects by handle. They belong to no runtime, since they may be used before there is one.
+pub type Infos = Table<Info>;
+
+impl Runtime {
+    /// A communicator's hints.
+    pub fn hints(&self, comm: CommId) -> Result<Info> {
+        self.shared.with(|engine| engine.comm(comm).map(|comm| comm.hints.clone()))
+    }
+
+    /// Takes over the hints that a communicator knows, and ignores the rest as the standard says.
+    pub fn set_hints(&self, comm: CommId, hints: &Info) -> Result<()> {
+        self.shared.with(|engine| {
+            for (key, value) in &mut engine.comm(comm)?.hints.0 {
+                if let Some(given) =
+                    hints.get(key).filter(|given| [c"true", c"false"].contains(given))
+                {
+                    *value = given.into();
+                }
+            }
+            Ok(())
+        })
+    }
+}
