@@ -50,23 +50,23 @@ fn pop(consumer: &mut Consumer) -> Option<(u32, u8, Vec<u8>)> {
     consumer.pop(|label, header, payload| (label.source(), header[0], payload.to_vec()))
 }
 
-#[test]
-fn a_ring_carries_frames_in_order_over_more_than_a_lap() {
-    const LENGTHS: [usize; 4] = [64, 3, 60, 64];
-    model(|| {
+/// As a sender does, the producer tries the short way first.
+fn carry(lengths: [usize; 4]) {
+    model(move || {
         let (_memory, ring) = ring();
         let mut consumer = Consumer::new(ring.clone());
         let producer = thread::spawn(move || {
             let mut producer = Producer::new(ring);
-            for (index, len) in (0..).zip(LENGTHS) {
-                while !producer
-                    .push(Label::new(1, 0, false), &[index], len, |space| space.fill(index))
+            for (index, len) in (0..).zip(lengths) {
+                let (label, fill) = (Label::new(1, 0, false), |space: &mut [u8]| space.fill(index));
+                while !producer.push_short(label, &[index], len, fill)
+                    && !producer.push(label, &[index], len, fill)
                 {
                     thread::yield_now();
                 }
             }
         });
-        for (index, len) in (0..).zip(LENGTHS) {
+        for (index, len) in (0..).zip(lengths) {
             let frame = loop {
                 match pop(&mut consumer) {
                     Some(frame) => break frame,
@@ -78,6 +78,16 @@ fn a_ring_carries_frames_in_order_over_more_than_a_lap() {
         producer.join().unwrap();
         assert_eq!(pop(&mut consumer), None);
     });
+}
+
+#[test]
+fn a_ring_carries_frames_in_order_over_more_than_a_lap() {
+    carry([64, 3, 60, 64]);
+}
+
+#[test]
+fn short_frames_wait_for_their_slots() {
+    carry([3, 8, 0, 55]);
 }
 
 #[test]
