@@ -59,9 +59,15 @@ static inline int finish(void) {
     return MPI_Finalize();
 }
 
+/* A length above the eager limit: every transport's own, or the one that the suite has set. */
+static inline int long_length(void) {
+    const char *limit = getenv("SUITE_EAGER_LIMIT");
+    return limit && atoi(limit) > 150000 ? atoi(limit) + 1 : 150001;
+}
+#define LONG long_length()
+
 /* Lengths that take, on every transport: no data, one frame, several frames, and rendezvous. */
-enum { LONG = 150001 };
-static const int lengths[] = {0, 8, 300, 10000, LONG};
+#define lengths ((const int[]){0, 8, 300, 10000, LONG})
 #define EACH_LENGTH(len) \
     for (int each = 0, len; each < COUNT(lengths) && (len = lengths[each], 1); each++)
 

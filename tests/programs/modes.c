@@ -14,8 +14,8 @@ enum { BLOCKING, IMMEDIATE, PERSISTENT, FORMS };
 CALLS()
 CALLS(_c)
 
-enum { SPACE = 2 * (LONG + MPI_BSEND_OVERHEAD) };
-static char space[SPACE];
+#define SPACE (2 * (LONG + MPI_BSEND_OVERHEAD))
+static char *space;
 
 /* Two rounds, so that a persistent request is used again, with new data. */
 static void exchange(MPI_Comm comm, int other, int mode, int form, int len, int wide) {
@@ -129,6 +129,7 @@ static void communicators_are_apart(void) {
 
 int main(void) {
     start(MPI_THREAD_SINGLE);
+    space = (char *)blank(SPACE);
     MPI_Buffer_attach(space, SPACE);
     EACH_LENGTH(len) {
         for (int i = 0; i < MODES * FORMS; i++) {

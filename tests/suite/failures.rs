@@ -21,7 +21,12 @@ pub(crate) fn trials() -> Vec<Trial> {
 
 /// However one rank ends, the ranks that wait for it end too, and the job says why.
 pub(crate) fn endings(transport: &'static Transport) {
-    let end = |way| Job::c("endings", 2).args([way]).on(transport).run();
+    let end = |way| {
+        let mut job = Job::c("endings", 2).args([way]).on(transport).run();
+        // The other rank may notice before the launcher ends it.
+        job.drop_lines_with("rank 0 lost its link to rank 1");
+        job
+    };
     let aborted = end("abort");
     aborted.failed(2, &["rank 1", "42"]);
     assert_eq!((aborted.status, aborted.out.as_str()), (Some(42), "last words\n"));

@@ -29,13 +29,17 @@ fn target_folder() -> PathBuf {
     folder().join("cargo target")
 }
 
+pub(crate) fn in_guest() -> bool {
+    ironrail_rte::host_name() == "softroce"
+}
+
 pub(crate) fn get() -> &'static Installation {
     static INSTALLATION: OnceLock<Option<Installation>> = OnceLock::new();
     let prepare = || {
         let installation =
             Installation { prefix: folder().join("prefix"), programs: folder().join("programs") };
         // The Soft-RoCE guest sees what was built before it booted.
-        if ironrail_rte::host_name() != "softroce" {
+        if !in_guest() {
             installation.refresh();
         }
         installation

@@ -1,17 +1,23 @@
 //! Running commands and jobs under a time limit, in a user's bare environment.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::MetadataExt;
 use std::process::{Command, Stdio};
+use std::{env, fs};
 
 use tempfile::TempDir;
 
-use crate::transport::Transport;
+use crate::hosts::TWO_HOSTS;
+use crate::report::Report;
+use crate::transport::{Place, Transport};
 use crate::{installation, rust};
 
 const SECONDS: &str = "150";
 /// The status with which `timeout` reports that it had to act.
 const TIMED_OUT: i32 = 124;
+/// Leaves root, and with it the exemption from the locked-memory limit, but still reaches root's files.
+const AS_NOBODY: &str = "setpriv --reuid=65534 --regid=65534 --clear-groups \
+                         --inh-caps=+dac_override --ambient-caps=+dac_override";
 
 /// A command that finds no library path and no parameters of the developer's.
 pub(crate) fn limited(program: impl AsRef<OsStr>) -> Command {
@@ -21,8 +27,8 @@ pub(crate) fn limited(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
-/// Runs a shell script in a new folder, with the installed commands on its path and the test
-/// programs in `$programs`.
+/// Runs a shell script in a new folder, with the installed commands on its path, the test
+/// programs in `$programs` and the source tree in `$source`.
 pub(crate) fn script(shell: &[&str], text: &str) -> Finished {
     let installation = installation::get();
     let folder = TempDir::new().unwrap();
@@ -31,6 +37,7 @@ pub(crate) fn script(shell: &[&str], text: &str) -> Finished {
     path.push(env::var_os("PATH").unwrap());
     let mut command = limited(shell[0]);
     command.args(&shell[1..]).args(["-euc", text]).current_dir(&folder);
+    command.env("source", installation::source_root());
     Finished::of(command.env("PATH", path).env("programs", &installation.programs))
 }
 
@@ -71,15 +78,51 @@ impl Job {
         self
     }
 
-    /// Runs it under `mpiexec`, in a new folder.
+    /// Runs it to a successful end, with nothing on standard error but the report.
+    #[track_caller]
+    pub(crate) fn report(self) -> Report {
+        let report = Report::of(&self.mca("mpi_report", "1").run());
+        assert!(report.notes.is_empty(), "{report:?}");
+        report
+    }
+
+    fn place(&self) -> Place {
+        self.transport.map_or(Place::Here, |transport| transport.place)
+    }
+
+    /// Runs it under `mpiexec`, in a new folder. Advice on a limit that the suite set is left out.
     pub(crate) fn run(self) -> Finished {
+        let is_limited = self.place() == Place::LittleLockedMemory;
+        let mut finished = self.run_with_advice();
+        if is_limited {
+            finished.drop_lines_with("slower path");
+        }
+        finished
+    }
+
+    pub(crate) fn run_with_advice(mut self) -> Finished {
         let folder = TempDir::new().unwrap();
-        let mut mpiexec = limited(installation::get().prefix.join("bin/mpiexec"));
+        let mut mpiexec = limited("env");
+        match self.place() {
+            Place::Here => {}
+            Place::TwoHosts => {
+                mpiexec.arg(TWO_HOSTS);
+                self.command.splice(..0, ["on".into(), "rank".into()]);
+            }
+            Place::LittleLockedMemory => {
+                mpiexec.args(["prlimit", "--memlock=2097152"]);
+                if fs::metadata(&folder).unwrap().uid() == 0 {
+                    mpiexec.args(AS_NOBODY.split(' '));
+                }
+            }
+        }
+        mpiexec.arg(installation::get().prefix.join("bin/mpiexec"));
         mpiexec.args(&self.options).current_dir(&folder);
         mpiexec.envs(self.rust_program.map(|name| (rust::PROGRAM, name)));
         if let Some(transport) = self.transport {
             mpiexec.env(rust::COMPONENT, transport.component);
             mpiexec.envs(transport.slow.then_some(("SUITE_SLOW", "1")));
+            mpiexec.envs(transport.eager_limit().map(|limit| ("SUITE_EAGER_LIMIT", limit)));
         }
         let Some(rail) = self.transport.and_then(Transport::rail) else {
             return Finished::of(mpiexec.args(["-n", &self.ranks.to_string()]).args(&self.command));
@@ -120,6 +163,10 @@ impl Finished {
         };
         assert_ne!(finished.status, Some(TIMED_OUT), "no end in {SECONDS} s: {finished:?}");
         finished
+    }
+
+    pub(crate) fn drop_lines_with(&mut self, part: &str) {
+        self.err = self.err.split_inclusive('\n').filter(|line| !line.contains(part)).collect();
     }
 
     /// It succeeded, with this output and not a word on standard error.

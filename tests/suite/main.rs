@@ -5,9 +5,13 @@
 //! ignored unless `scripts/test-verbs` runs them.
 
 mod failures;
+mod hosts;
 mod installation;
 mod job;
 mod packaging;
+mod protocols;
+mod rails;
+mod report;
 mod rust;
 mod transport;
 
@@ -17,7 +21,7 @@ use std::process::ExitCode;
 use libtest_mimic::{Arguments, Trial};
 
 use crate::job::Job;
-use crate::transport::Transport;
+use crate::transport::{Place, Transport};
 
 /// The C programs that run on every transport, with their numbers of ranks.
 const EVERYWHERE: &[(&str, &[u32])] = &[
@@ -34,6 +38,10 @@ const EVERYWHERE: &[(&str, &[u32])] = &[
     ("threads", &[2]),
 ];
 
+/// The guest is slow, so the variants of verbs run only these, unless `IRONRAIL_TEST_EVERYTHING` is set.
+const BRIEF: &[&str] =
+    &["flood_2_ranks", "locked_memory", "memory_2_ranks", "modes_2_ranks", "offsets", "sizes"];
+
 fn main() -> ExitCode {
     if let Some(program) = env::var_os(rust::PROGRAM) {
         rust::run(&program);
@@ -49,6 +57,8 @@ fn main() -> ExitCode {
 
     let mut trials: Vec<Trial> = transport::ALL.iter().flat_map(trials_on).collect();
     trials.extend(failures::trials());
+    trials.extend(hosts::trials());
+    trials.extend(rails::trials());
     trials.extend(packaging::trials());
     libtest_mimic::run(&arguments, trials).exit_code()
 }
@@ -61,10 +71,20 @@ fn trial(name: impl Into<String>, body: impl FnOnce() + Send + 'static) -> Trial
 }
 
 fn trials_on(transport: &'static Transport) -> Vec<Trial> {
+    let is_brief = transport.needs_device()
+        && !transport.is_plain()
+        && env::var_os("IRONRAIL_TEST_EVERYTHING").is_none();
     let mut trials = Vec::new();
     let mut add = |name: &str, body: Box<dyn FnOnce() + Send>| {
+        if is_brief && !BRIEF.contains(&name) {
+            return;
+        }
         let name = format!("{}::{name}", transport.name);
-        trials.push(trial(name, body).with_ignored_flag(transport.needs_device()));
+        let trial = match transport.place {
+            Place::TwoHosts => hosts::trial(name, body),
+            _ => trial(name, body),
+        };
+        trials.push(trial.with_ignored_flag(transport.needs_device()));
     };
     let passes = |program: &'static str, ranks| {
         Box::new(move || Job::c(program, ranks).on(transport).run().printed(""))
@@ -92,6 +112,16 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
             &format!("rust_{name}"),
             Box::new(move || Job::rust(name, 2).on(transport).run().printed("")),
         );
+    }
+    add("offsets", Box::new(move || protocols::offsets(transport)));
+    if transport.is_plain() || transport.place == Place::TwoHosts {
+        add("senders_do_not_wait", Box::new(move || protocols::senders_do_not_wait(transport)));
+        add("eager_budget", Box::new(move || protocols::eager_budget(transport)));
+        add("unexpected_budget", Box::new(move || protocols::unexpected_budget(transport)));
+        add("eager_limit", Box::new(move || protocols::eager_limit(transport)));
+    }
+    if transport.place == Place::LittleLockedMemory {
+        add("locked_memory", Box::new(move || protocols::locked_memory(transport)));
     }
     add("endings", Box::new(move || failures::endings(transport)));
     trials

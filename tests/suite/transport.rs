@@ -11,10 +11,38 @@ pub(crate) struct Transport {
     parameters: &'static [(&'static str, &'static str)],
     /// Whether programs should do less work.
     pub(crate) slow: bool,
+    /// What moves long, contiguous messages.
+    pub(crate) protocol: &'static str,
+    pub(crate) place: Place,
+}
+
+/// Where the ranks run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
+    Here,
+    /// In turn in two network namespaces, which two links join.
+    TwoHosts,
+    /// As a user other than root, under a small limit.
+    LittleLockedMemory,
 }
 
 const fn sm(name: &'static str, parameters: &'static [(&'static str, &'static str)]) -> Transport {
-    Transport { name, component: "sm", parameters, slow: false }
+    Transport {
+        name,
+        component: "sm",
+        parameters,
+        slow: false,
+        protocol: "get",
+        place: Place::Here,
+    }
+}
+
+const fn verbs(
+    name: &'static str,
+    protocol: &'static str,
+    parameters: &'static [(&'static str, &'static str)],
+) -> Transport {
+    Transport { component: "verbs", slow: true, protocol, ..sm(name, parameters) }
 }
 
 const TINY: &[(&str, &str)] = &[
@@ -35,18 +63,62 @@ const TINY: &[(&str, &str)] = &[
 
 const NO_BACKGROUND: (&str, &str) = ("mpi_background_progress", "0");
 
-pub(crate) static ALL: [Transport; 6] = [
+const TINY_BUDGETS: &[(&str, &str)] =
+    &[("pml_ob1_eager_budget", "16k"), ("pml_ob1_unexpected_budget", "4k")];
+
+const VERBS_GET: &[(&str, &str)] = &[
+    ("btl_verbs_flags", "send,get"),
+    ("mpi_leave_pinned", "1"),
+    ("btl_verbs_receive_queues", "P,256,16:P,12288,16"),
+    ("btl_verbs_cpc_include", "udcm"),
+];
+
+const VERBS_PUT: &[(&str, &str)] = &[
+    ("btl_verbs_flags", "send,put"),
+    ("mpi_leave_pinned", "0"),
+    ("btl_verbs_receive_queues", "S,256,64:S,12288,32"),
+    ("btl_verbs_cpc_include", "rdmacm"),
+];
+
+const VERBS_COPY: &[(&str, &str)] = &[
+    ("btl_verbs_flags", "send"),
+    ("btl_verbs_use_eager_rdma", "true"),
+    ("btl_verbs_eager_rdma_threshold", "1"),
+];
+
+pub(crate) static ALL: [Transport; 14] = [
     sm("sm", &[]),
-    sm("sm_two_copies", &[("btl_sm_single_copy_mechanism", "none")]),
+    Transport {
+        protocol: "copy",
+        ..sm("sm_two_copies", &[("btl_sm_single_copy_mechanism", "none")])
+    },
     Transport { slow: true, ..sm("sm_tiny", TINY) },
-    sm("sm_put_only", &[("btl_sm_flags", "send,put")]),
+    Transport { protocol: "put", ..sm("sm_put_only", &[("btl_sm_flags", "send,put")]) },
     sm("sm_sleeping", &[NO_BACKGROUND, ("mpi_sleep_after", "0"), ("mpi_spin_time", "0")]),
-    Transport { name: "verbs", component: "verbs", parameters: &[], slow: true },
+    Transport { slow: true, ..sm("sm_tiny_budgets", TINY_BUDGETS) },
+    Transport { slow: true, ..sm("sm_large_eager", &[("btl_eager_limit", "160000")]) },
+    Transport { component: "tcp", ..sm("tcp", &[]) },
+    Transport { component: "tcp", slow: true, place: Place::TwoHosts, ..sm("tcp_two_hosts", &[]) },
+    verbs("verbs", "get", &[]),
+    verbs("verbs_get", "get", VERBS_GET),
+    verbs("verbs_put", "put", VERBS_PUT),
+    verbs("verbs_copy", "copy", VERBS_COPY),
+    Transport { place: Place::LittleLockedMemory, ..verbs("verbs_unprivileged", "get", &[]) },
 ];
 
 impl Transport {
     pub(crate) fn needs_device(&self) -> bool {
         self.component == "verbs"
+    }
+
+    /// Whether this is its component as it comes.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.name == self.component
+    }
+
+    /// The eager limit, if it is not the component's own.
+    pub(crate) fn eager_limit(&self) -> Option<&'static str> {
+        self.parameters.iter().find(|(name, _)| *name == "btl_eager_limit").map(|set| set.1)
     }
 
     pub(crate) fn has_background_progress(&self) -> bool {
