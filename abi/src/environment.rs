@@ -19,6 +19,7 @@ static RUNTIME: AtomicPtr<Runtime> = AtomicPtr::new(ptr::null_mut());
 /// The thread level, and the thread that asked for it.
 static STARTED: OnceLock<(c_int, libc::pthread_t)> = OnceLock::new();
 static FINALIZED: AtomicBool = AtomicBool::new(false);
+static ABORTING: AtomicBool = AtomicBool::new(false);
 
 #[inline(always)]
 pub(crate) fn running() -> Option<&'static Runtime> {
@@ -65,6 +66,10 @@ fn init(level: c_int) -> Result<c_int> {
 }
 
 fn finalize() -> Result<()> {
+    // In an exit handler after an abort, it would stand in for a barrier that peers are waiting in.
+    if ABORTING.load(Acquire) {
+        return Ok(());
+    }
     let runtime =
         ptr::NonNull::new(RUNTIME.swap(ptr::null_mut(), AcqRel)).ok_or_else(not_running)?;
     // SAFETY: `init` made the box, and the swap gave it to this thread alone.
@@ -85,6 +90,7 @@ pub(crate) fn abort(status: c_int) -> ! {
     // SAFETY: the C library keeps its stream alive. Flushing all streams could wait for ever on a
     // thread that is reading one.
     unsafe { libc::fflush(stdout) };
+    ABORTING.store(true, Release);
     match running() {
         Some(runtime) => runtime.abort(status),
         // SAFETY: the call has no precondition. It runs no handlers, which might call MPI.
@@ -118,7 +124,7 @@ functions! {
         flag.set(STARTED.get().is_some().into())
     }
     fn Finalized(flag: Out<c_int>) {
-        flag.set(FINALIZED.load(Acquire).into())
+        flag.set((FINALIZED.load(Acquire) || ABORTING.load(Acquire)).into())
     }
     fn Query_thread(provided: Out<c_int>) {
         provided.set(started()?.0)

@@ -2,6 +2,14 @@
 #include "check.h"
 #include <signal.h>
 
+/* As a destructor would. After an abort there is nothing left to finalize. */
+static void tidy_up(void) {
+    int finalized;
+    MPI_Finalized(&finalized);
+    CHECK(finalized);
+    MPI_Finalize();
+}
+
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     start(MPI_THREAD_SINGLE);
@@ -9,6 +17,7 @@ int main(int argc, char **argv) {
     MPI_Barrier(WORLD);
     if (rank == ranks - 1) {
         printf("last words\n");
+        if (!strcmp(way, "abort")) atexit(tidy_up);
         if (!strcmp(way, "abort")) MPI_Abort(WORLD, 42);
         if (!strcmp(way, "kill")) raise(SIGKILL);
         if (!strcmp(way, "leave")) return 0;
