@@ -37,18 +37,21 @@ static void cancel_is_answered(int len, int has_receive, int others) {
         for (int i = 0; i < 2 * others; i++) RECV_PATTERN(8, 0, 3);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     } else {
-        unsigned char *data = filled(len, 0);
+        unsigned char *data = filled(len, 0), *other = filled(8, 3);
+        MPI_Request sends[2 * others + 1];
         MPI_Status status;
-        int cancelled;
+        int cancelled, sent = 0;
         await_flag("away");
-        for (int i = 0; i < others; i++) send_pattern(8, 1, 3);
+        for (int i = 0; i < others; i++) MPI_Isend(other, 8, MPI_BYTE, 1, 3, WORLD, &sends[sent++]);
         MPI_Issend(data, len, MPI_BYTE, 1, 2, WORLD, &request);
-        for (int i = 0; i < others; i++) send_pattern(8, 1, 3);
+        for (int i = 0; i < others; i++) MPI_Isend(other, 8, MPI_BYTE, 1, 3, WORLD, &sends[sent++]);
         MPI_Cancel(&request);
         MPI_Wait(&request, &status);
         MPI_Test_cancelled(&status, &cancelled);
         CHECK(cancelled);
         raise_flag("cancelled");
+        MPI_Waitall(sent, sends, MPI_STATUSES_IGNORE);
+        release(other);
         if (has_receive) MPI_Send(NULL, 0, MPI_BYTE, 1, 1, WORLD);
         release(data);
     }
