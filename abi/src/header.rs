@@ -12,7 +12,8 @@ use crate::handles::HANDLES;
 use crate::predefined::PREDEFINED;
 use crate::status::Status;
 use crate::{
-    collectives, completion, datatypes, environment, errors, info, receives, sends, status,
+    collectives, completion, datatypes, environment, errors, info, named_types, receives, sends,
+    status,
 };
 
 /// A Rust type that stands for a C type.
@@ -109,6 +110,7 @@ fn prototypes() -> Vec<Prototype> {
         status::prototypes(),
         datatypes::prototypes(),
         datatypes::value_prototypes(),
+        named_types::prototypes(),
         collectives::prototypes(),
         info::prototypes(),
     ];

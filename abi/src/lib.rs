@@ -19,6 +19,7 @@ mod handles;
 #[cfg(test)]
 mod header;
 mod info;
+mod named_types;
 mod predefined;
 mod receives;
 mod sends;

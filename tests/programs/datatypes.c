@@ -216,6 +216,26 @@ static void predefined(void) {
     }
 }
 
+static void found_by_description(void) {
+    MPI_Datatype type;
+    MPI_Type_match_size(MPI_TYPECLASS_COMPLEX, 16, &type);
+    CHECK(type == MPI_COMPLEX16);
+    MPI_Type_create_f90_integer(10, &type);
+    CHECK(type == MPI_INTEGER8);
+    MPI_Type_create_f90_real(6, MPI_UNDEFINED, &type);
+    CHECK(type == MPI_REAL4);
+    MPI_Type_create_f90_complex(6, 38, &type);
+    CHECK(type == MPI_COMPLEX16);
+    MPI_Type_get_value_index(MPI_DOUBLE, MPI_INT, &type);
+    CHECK(type == MPI_DOUBLE_INT);
+    MPI_Type_get_value_index(MPI_DOUBLE, MPI_FLOAT, &type);
+    CHECK(type == MPI_DATATYPE_NULL);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    EQUAL(MPI_Type_create_f90_real(34, 1, &type), MPI_ERR_ARG);
+    EQUAL(MPI_Type_match_size(MPI_TYPECLASS_REAL, 3, &type), MPI_ERR_ARG);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+}
+
 int main(void) {
     start(MPI_THREAD_SINGLE);
     construct();
@@ -233,5 +253,6 @@ int main(void) {
     absolute();
     resized_extent_sticks();
     predefined();
+    found_by_description();
     return finish();
 }
