@@ -14,6 +14,12 @@ pub fn init() -> Result<Mpi> {
     Mpi::builder().init()
 }
 
+/// Joins the job and runs `program`. If that fails, the error is returned at once, without waiting
+/// for the other ranks; when the process then exits, the launcher ends them.
+pub fn run<T, E: From<Error>>(program: impl FnOnce(&Mpi) -> Result<T, E>) -> Result<T, E> {
+    Mpi::builder().run(program)
+}
+
 /// Start-up with parameters set in code.
 #[derive(Default)]
 #[must_use]
@@ -36,6 +42,17 @@ impl Builder {
         self
     }
 
+    /// Like [`run`], with these parameters.
+    pub fn run<T, E: From<Error>>(
+        self,
+        program: impl FnOnce(&Mpi) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let mut mpi = self.init()?;
+        let value = program(&mpi).inspect_err(|_| mpi.0.take().map_or((), Runtime::abandon))?;
+        mpi.finalize()?;
+        Ok(value)
+    }
+
     /// Joins the job. It returns when every rank has called it.
     pub fn init(self) -> Result<Mpi> {
         let mut settings = Settings::from_environment().map_err(Error::other)?;
@@ -49,6 +66,8 @@ impl Builder {
 /// This rank's part in a job. Any number of threads may use it at once.
 ///
 /// Dropping it finalizes, unless the thread is panicking: the launcher then ends the job.
+/// Finalizing waits for every rank, so an early return with `?` waits for ever if the others are
+/// waiting for this one. [`run`] has no such trap.
 pub struct Mpi(Option<Runtime>);
 
 impl Mpi {

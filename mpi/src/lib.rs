@@ -3,18 +3,19 @@
 //! Start a program with `ironrail run -n 4 PROGRAM`. Without a launcher it is a job of one rank.
 //!
 //! ```
-//! let mpi = ironrail::init()?;
-//! let world = mpi.world();
-//! let (rank, size) = (world.rank(), world.size());
+//! ironrail::run(|mpi| {
+//!     let world = mpi.world();
+//!     let (rank, size) = (world.rank(), world.size());
 //!
-//! // Pass each rank's number around a ring.
-//! let sending = world.isend(vec![rank], (rank + 1) % size, 0)?;
-//! let mut left = [0u32];
-//! let status = world.recv(&mut left, ironrail::ANY, 0)?;
-//! sending.wait()?;
-//! assert_eq!(left[0], status.source());
+//!     // Pass each rank's number around a ring.
+//!     let sending = world.isend(vec![rank], (rank + 1) % size, 0)?;
+//!     let mut left = [0u32];
+//!     let status = world.recv(&mut left, ironrail::ANY, 0)?;
+//!     sending.wait()?;
+//!     assert_eq!(left[0], status.source());
 //!
-//! world.barrier()?;
+//!     world.barrier()
+//! })?;
 //! # Ok::<(), ironrail::Error>(())
 //! ```
 //!
@@ -39,7 +40,7 @@ mod status;
 pub use bytemuck::Pod;
 pub use communicator::Communicator;
 pub use data::{Data, DataMut, Owned, Typed};
-pub use environment::{Builder, Mpi, init};
+pub use environment::{Builder, Mpi, init, run};
 pub use error::{Error, ErrorClass, Result};
 pub use ironrail_datatype as datatype;
 pub use message::Message;

@@ -14,6 +14,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("failures::unreachable_peer", unreachable_peer),
         trial("failures::abort_without_a_launcher", abort_without_a_launcher),
         trial("failures::panicking_rank", panicking_rank),
+        trial("failures::rank_that_returns_an_error", rank_that_returns_an_error),
         with_own_mounts("failures::nothing_is_left_in_dev_shm", nothing_is_left_in_dev_shm),
         with_own_mounts("failures::full_backing_directory", full_backing_directory),
     ]
@@ -69,6 +70,11 @@ fn abort_without_a_launcher() {
 fn panicking_rank() {
     let job = Job::rust("panic", 3).run();
     assert!(job.status == Some(101) && job.err.contains("rank 1 gives up"), "{job:?}");
+}
+
+fn rank_that_returns_an_error() {
+    let job = Job::rust("early_error", 3).run();
+    assert!(job.status == Some(101) && job.err.contains("there is no rank 99"), "{job:?}");
 }
 
 const OWN_MOUNTS: &[&str] = &["unshare", "--map-root-user", "--mount", "bash"];

@@ -70,3 +70,11 @@ pub(super) fn panic() -> Result<()> {
     assert_ne!(world.rank(), 1, "rank 1 gives up");
     pending.wait().map(drop)
 }
+
+/// Rank 1 fails while the others wait for its message.
+pub(super) fn early_error() -> Result<()> {
+    ironrail::run(|mpi| match mpi.world().rank() {
+        1 => mpi.world().send(&[0u8], 99, 0),
+        _ => mpi.world().recv(&mut [0u8], 1, 0).map(drop),
+    })
+}

@@ -20,6 +20,7 @@ pub(crate) fn run(program: &OsStr) {
         "drops" => drops::main(),
         "no_allocation" => allocation::main(),
         "panic" => drops::panic(),
+        "early_error" => drops::early_error(),
         other => panic!("there is no program {other}"),
     }
     .unwrap();
