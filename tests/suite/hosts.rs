@@ -146,6 +146,7 @@ fn cut_link() {
 fn idle_settings_get_a_note() {
     let job = Job::c("pingpong", 2).mca("btl_tcp_eager_limit", "1000").run();
     let notes = Report::of(&job).notes;
-    let parts = ["tcp is not in use", "btl_tcp_eager_limit", "btl_eager_limit sets"];
+    let parts =
+        ["tcp is not in use (sm reaches every rank", "btl_tcp_eager_limit", "btl_eager_limit sets"];
     assert!(notes.len() == 1 && parts.iter().all(|part| notes[0].contains(part)), "{notes:?}");
 }

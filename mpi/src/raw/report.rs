@@ -59,8 +59,11 @@ pub(super) fn idle_settings(registry: &Registry, transports: &Transports) -> Str
         if set.is_empty() || transports.modules().any(|module| module.component == name) {
             continue;
         }
-        let reason =
-            transports.passed_over().find(|(label, _)| label.split(' ').next() == Some(name));
+        // The last reason is that of the device that came nearest to being used.
+        let reason = transports
+            .passed_over()
+            .filter(|(label, _)| label.split(' ').next() == Some(name))
+            .last();
         let why = reason.map_or(String::new(), |(_, why)| format!(" ({why})"));
         notes += &format!(
             "ironrail: note: btl {name} is not in use{why}, so these have no effect: {}",
