@@ -38,10 +38,6 @@ const EVERYWHERE: &[(&str, &[u32])] = &[
     ("threads", &[2]),
 ];
 
-/// The guest is slow, so the variants of verbs run only these, unless `IRONRAIL_TEST_EVERYTHING` is set.
-const BRIEF: &[&str] =
-    &["flood_2_ranks", "locked_memory", "memory_2_ranks", "modes_2_ranks", "offsets", "sizes"];
-
 fn main() -> ExitCode {
     if let Some(program) = env::var_os(rust::PROGRAM) {
         rust::run(&program);
@@ -71,14 +67,8 @@ fn trial(name: impl Into<String>, body: impl FnOnce() + Send + 'static) -> Trial
 }
 
 fn trials_on(transport: &'static Transport) -> Vec<Trial> {
-    let is_brief = transport.needs_device()
-        && !transport.is_plain()
-        && env::var_os("IRONRAIL_TEST_EVERYTHING").is_none();
     let mut trials = Vec::new();
     let mut add = |name: &str, body: Box<dyn FnOnce() + Send>| {
-        if is_brief && !BRIEF.contains(&name) {
-            return;
-        }
         let name = format!("{}::{name}", transport.name);
         let trial = match transport.place {
             Place::TwoHosts => hosts::trial(name, body),
@@ -91,6 +81,10 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
     };
 
     for &(program, sizes) in EVERYWHERE {
+        // The guest is slow, so the variants of verbs keep to point-to-point messages.
+        if program == "collectives" && transport.needs_device() && !transport.is_plain() {
+            continue;
+        }
         for &ranks in sizes {
             add(&format!("{program}_{ranks}_ranks"), passes(program, ranks));
         }
