@@ -587,3 +587,37 @@ fn parameters_that_disagree_are_refused() {
         assert!(error.contains(parameters[0].0), "{error}");
     }
 }
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn an_alert_wakes_a_listener_whose_credits_are_spent() {
+    use rustix::event::{Timespec, epoll};
+
+    for rings in ["false", "true"] {
+        let (mut nodes, rail) = connected(&[
+            ("btl_verbs_receive_queues", "S,1000,32,31,8"),
+            ("btl_verbs_use_eager_rdma", rings),
+            ("btl_verbs_eager_rdma_threshold", "1"),
+        ]);
+        // This opens the ring, and uses up the notification that any completion would have caused.
+        for _ in 0..50 {
+            insist(&mut nodes, |transports| transports.try_send_bytes(rail, Kind(0), &[], &[]));
+            drive(&mut nodes, |nodes| nodes[1].record.frames.pop().is_some());
+        }
+        let edges = epoll::create(epoll::CreateFlags::CLOEXEC).unwrap();
+        for fd in nodes[1].transports.wake_descriptors() {
+            let flags = epoll::EventFlags::IN | epoll::EventFlags::ET;
+            epoll::add(&edges, fd, epoll::EventData::new_u64(0), flags).unwrap();
+        }
+        let fired = || {
+            let mut events = [const { std::mem::MaybeUninit::uninit() }; 4];
+            !epoll::wait(&edges, &mut events, Some(&Timespec::default())).unwrap().0.is_empty()
+        };
+        nodes[1].transports.listen();
+        fired();
+
+        while send(&mut nodes[0].transports, rail, &[]) {}
+        nodes[0].transports.module(rail).alert(rail.endpoint);
+        drive(&mut nodes[..1], |_| fired());
+    }
+}

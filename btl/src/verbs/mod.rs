@@ -19,7 +19,7 @@
 //! [`arm`](Btl::arm) empties the channel, arming them again as it does. So the channel is always
 //! either readable or about to become so at the next completion, and a handshake or an alert cannot
 //! go unnoticed. A notification comes only once, so [`listen`](Btl::listen) renews it for those two
-//! alone: an alert is a solicited send, which ordinary frames are not.
+//! alone: an alert is a solicited send, which a frame is only if it takes the last credit.
 
 mod budget;
 mod buffers;

@@ -4,7 +4,7 @@ use ironrail_verbs::{Operation, RemoteKey, Segment, SendFlags};
 
 use super::Verbs;
 use super::peer::{Duty, MAIN, Pending, RequestId, State};
-use super::ring::{self, Ring};
+use super::ring;
 use super::wire::{Content, Label};
 use crate::{Busy, Endpoint, Kind, MAX_HEADER, copy_small};
 
@@ -45,7 +45,8 @@ impl Verbs {
         }
         let (lane, outbox) = (&mut peer.lanes[index], &mut self.outboxes[index]);
         let fits = index == MAIN && total <= ring::CAPACITY.min(lane.capacity - ring::TRAILER);
-        let ring = peer.ring.as_mut().filter(|ring| fits && Ring::is_open(ring));
+        // The last credit goes on a send, which can wake the peer.
+        let ring = peer.ring.as_mut().filter(|ring| fits && lane.credits > 1 && ring.is_open());
         let total = total + ring.as_ref().map_or(0, |_| ring::TRAILER);
         let buffered = total > lane.inline;
         if lane.credits == 0 {
@@ -124,7 +125,10 @@ impl Verbs {
         };
         let buffered = matches!(duty, Some(Duty::Buffer(_) | Duty::Atomic(..)));
         let mut flags = SendFlags::empty();
-        flags.set(SendFlags::SOLICITED, matches!(request, Request::Alert));
+        let is_send = matches!(operation, Operation::SendWithImmediate(_));
+        // Without credits no alert can follow, so the send that takes the last one is an alert too.
+        let wakes = matches!(request, Request::Alert) || is_send && lane.credits == 0;
+        flags.set(SendFlags::SOLICITED, wakes);
         flags.set(SendFlags::INLINE, matches!(request, Request::Inline));
         flags.set(
             SendFlags::SIGNALED,
@@ -140,7 +144,6 @@ impl Verbs {
         // SAFETY: the caller vouches for the segment.
         let posted = unsafe { lane.pair.post(id.encode(), operation, segment, flags) };
         lane.next = number.wrapping_add(1);
-        let is_send = matches!(operation, Operation::SendWithImmediate(_));
         lane.sends_posted = lane.sends_posted.wrapping_add(is_send.into());
         if let Some(duty) = duty {
             lane.pending.push_back(Pending { number, duty });
