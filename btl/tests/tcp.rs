@@ -132,6 +132,22 @@ fn stray_and_garbled_connections_are_dropped_and_the_job_goes_on() {
 }
 
 #[test]
+fn a_caller_behind_a_crowd_is_heard_after_one_wake() {
+    let ([_first, mut callee], _) = connected();
+    let address = callee.transports.address();
+    let port = u16::from_ne_bytes(address[port_place(&address)..][..2].try_into().unwrap());
+    (0..140).for_each(|_| drop(TcpStream::connect((Ipv4Addr::LOCALHOST, port)).unwrap()));
+    let mut caller = [open(2)];
+    let rail = caller[0].connect(&callee);
+    caller[0].poll();
+
+    // As the background thread does, which then sleeps until the descriptor's next edge.
+    callee.transports.sweep();
+    while callee.transports.poll(&mut callee.record) || callee.transports.has_work() {}
+    send(&mut caller, rail, 1);
+}
+
+#[test]
 fn a_failed_connect_names_the_addresses_tried() {
     let silent = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
     let port = silent.local_addr().unwrap().port();

@@ -63,6 +63,8 @@ impl Tcp {
                 self.examine(self.last_stranger);
             }
         }
+        // Those that still wait make no new edge on the wake descriptor.
+        self.backlogged = true;
     }
 
     fn drop_oldest_stranger(&mut self) -> bool {

@@ -57,7 +57,7 @@ pub(crate) struct Tcp {
     endpoints: FxHashMap<Rank, Endpoint>,
     /// Peers that the next poll visits whatever their sockets show.
     unfinished: Vec<Endpoint>,
-    /// Epoll had more events than the last poll took.
+    /// Epoll had more events, or a listener more callers, than the last poll took.
     backlogged: bool,
     polls_until_epoll: u32,
     next_check: Instant,
