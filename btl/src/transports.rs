@@ -6,6 +6,7 @@ use std::os::fd::BorrowedFd;
 use ironrail_rte::Rank;
 
 use crate::card::{self, Entry};
+use crate::config::Opened;
 use crate::dispatch::{Module, Outside};
 use crate::{Btl, Busy, Config, Endpoint, Error, Flags, Kind, Properties, Reach, Sink, Spread};
 
@@ -51,7 +52,18 @@ impl Transports {
 
     /// Like [`open`](Self::open), leaving out what a job of this spread cannot need.
     pub fn open_for(config: &Config, rank: Rank, spread: Spread) -> Result<Self, Error> {
-        let opened = config.open(rank, spread)?;
+        Self::with(rank, config.open(rank, spread)?)
+    }
+
+    fn with(rank: Rank, opened: Opened) -> Result<Self, Error> {
+        if let Some(extra) = opened.modules.get(MAX_MODULES) {
+            let cause = format!(
+                "this host needs {} modules, but a rank can have at most {MAX_MODULES}; choose \
+                 devices with btl_tcp_if_include or btl_verbs_if_include",
+                opened.modules.len()
+            );
+            return Err(Error::Setup { component: extra.properties().component, cause });
+        }
         let mut transports =
             Self { modules: opened.modules, passed_over: opened.passed_over, ..Self::new(rank) };
         transports.sweep();
@@ -277,5 +289,23 @@ impl Transports {
     pub fn arm(&mut self) {
         self.modules.iter_mut().for_each(|module| module.arm());
         self.sweep();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::loopback::Loopback;
+
+    #[test]
+    fn a_host_with_too_many_devices_is_told_to_choose() {
+        let open = |count| {
+            let module = |_| Module::Loopback(Loopback::new(Loopback::defaults(), Rank(0)));
+            let modules = (0..count).map(module).collect();
+            Transports::with(Rank(0), Opened { modules, passed_over: Vec::new() })
+        };
+        assert_eq!(open(MAX_MODULES).unwrap().active, u64::MAX);
+        let error = open(MAX_MODULES + 1).err().unwrap().to_string();
+        assert!(error.contains("65 modules") && error.contains("btl_tcp_if_include"), "{error}");
     }
 }
