@@ -122,6 +122,7 @@ impl Job {
         if let Some(transport) = self.transport {
             mpiexec.env(rust::COMPONENT, transport.component);
             mpiexec.envs(transport.slow.then_some(("SUITE_SLOW", "1")));
+            mpiexec.envs(transport.eager_budget().map(|bytes| ("SUITE_EAGER_BUDGET", bytes)));
             mpiexec.envs(transport.eager_limit().map(|limit| ("SUITE_EAGER_LIMIT", limit)));
         }
         let Some(rail) = self.transport.and_then(Transport::rail) else {

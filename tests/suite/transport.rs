@@ -64,7 +64,7 @@ const TINY: &[(&str, &str)] = &[
 const NO_BACKGROUND: (&str, &str) = ("mpi_background_progress", "0");
 
 const TINY_BUDGETS: &[(&str, &str)] =
-    &[("pml_ob1_eager_budget", "16k"), ("pml_ob1_unexpected_budget", "4k")];
+    &[("pml_ob1_eager_budget", "16384"), ("pml_ob1_unexpected_budget", "4k")];
 
 const VERBS_GET: &[(&str, &str)] = &[
     ("btl_verbs_flags", "send,get"),
@@ -117,8 +117,16 @@ impl Transport {
     }
 
     /// The eager limit, if it is not the component's own.
+    fn setting(&self, parameter: &str) -> Option<&'static str> {
+        self.parameters.iter().find(|(name, _)| *name == parameter).map(|set| set.1)
+    }
+
     pub(crate) fn eager_limit(&self) -> Option<&'static str> {
-        self.parameters.iter().find(|(name, _)| *name == "btl_eager_limit").map(|set| set.1)
+        self.setting("btl_eager_limit")
+    }
+
+    pub(crate) fn eager_budget(&self) -> Option<&'static str> {
+        self.setting("pml_ob1_eager_budget")
     }
 
     pub(crate) fn has_background_progress(&self) -> bool {
