@@ -68,7 +68,7 @@ pub struct Properties {
     pub buffer_alignment: usize,
     /// The largest piece of a message that one put or get moves.
     pub rdma_pipeline_frag_size: usize,
-    /// How many such pieces of one message are in flight on a rail.
+    /// How many such pieces are in flight from one peer on a rail.
     pub rdma_pipeline_depth: usize,
 }
 
@@ -230,7 +230,7 @@ impl DeviceProperties {
                 defaults.rdma_pipeline_depth,
                 1..=64,
                 6,
-                "Pieces of one message that are in flight on a rail",
+                "Pieces that are in flight from one peer on a rail",
             ),
             defaults,
         };

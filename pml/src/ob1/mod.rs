@@ -452,8 +452,12 @@ impl Pml {
         Ok(lanes.iter().map(|lane| self.transports.properties(lane.rail).clone()).collect())
     }
 
-    /// What each rail has carried, for the peers that this rank has sent a frame to.
+    /// What each rail has carried, for every peer that this rank has talked to or heard from.
     pub fn report(&mut self) -> Vec<RailReport> {
+        for key in self.state.peers.keys() {
+            // A peer that cannot be reached has no rails to list.
+            let _ = self.connect(key);
+        }
         let mut reports = Vec::new();
         for peer in self.state.peers.iter_mut().filter(|peer| peer.route.is_some()) {
             let (rank, route) = (peer.rank, peer.route_mut());

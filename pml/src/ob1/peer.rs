@@ -190,6 +190,10 @@ impl Peers {
         });
     }
 
+    pub(super) fn keys(&self) -> impl Iterator<Item = PeerKey> + use<> {
+        (0..self.peers.len() as u32).map(PeerKey)
+    }
+
     pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Peer> {
         self.peers.iter_mut()
     }

@@ -61,6 +61,13 @@ fn small_messages_move_to_the_rail_that_measures_quickest() {
 }
 
 #[test]
+fn a_rank_that_only_received_still_reports_its_peer() {
+    let mut job = pair(&[FAST], |_, _| ());
+    transfer(&mut job, 8);
+    assert_eq!(job.ranks[1].report().iter().map(|rail| rail.peer).collect::<Vec<_>>(), [Rank(0)]);
+}
+
+#[test]
 fn the_users_latencies_are_believed() {
     let mut job = pair(&[SLOW, FAST], |properties, rail| {
         (properties.latency, properties.latency_is_set) = (rail.into(), true);
