@@ -76,7 +76,7 @@ impl Waiting {
                 "background_interval",
                 2000,
                 50,
-                "Microseconds between the background thread's looks at whether the program has left MPI",
+                "Microseconds between the background thread's looks at whether the program has left MPI; up to 8 times that while it stays",
             ))
             .filter(|_| background),
         }

@@ -28,7 +28,11 @@ const ABSENCE: Duration = Duration::from_micros(100);
 
 /// After this many looks the thread takes the engine anyway: the application's calls may not be
 /// ones that make progress, and the work may be over.
-const LOOKS_PER_VISIT: u32 = 32;
+const LOOKS_PER_VISIT: u32 = 8;
+
+/// Each look takes the CPU from a bound rank, so while it finds the application busy in the library
+/// the interval doubles, up to this many times its length.
+const MOST_INTERVALS: u32 = 8;
 
 /// How long the thread polls after the last event, for the peer's answer to it.
 const LINGER: Duration = Duration::from_micros(20);
@@ -148,6 +152,7 @@ impl Watcher {
 
     /// Returns when there is nothing more to watch for.
     fn watch(&self) {
+        let mut intervals = 1;
         for look in 1u32.. {
             let activity = self.shared.lock.activity();
             let away = activity.is_some() && {
@@ -158,7 +163,8 @@ impl Watcher {
             {
                 return;
             }
-            thread::park_timeout(self.interval);
+            intervals = if away || look == 1 { 1 } else { (2 * intervals).min(MOST_INTERVALS) };
+            thread::park_timeout(self.interval * intervals);
         }
     }
 
