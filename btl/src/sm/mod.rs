@@ -43,17 +43,26 @@ const _: () = assert!(MAX_HEADER <= INLINE);
 /// Frames that one poll takes from a queue, so that a flood hides no other peer.
 const BATCH: usize = 64;
 
+/// A queue that this rank reads.
+struct Inbox {
+    queue: Consumer,
+    /// Its only writer; `None` for the shared queue.
+    writer: Option<Rank>,
+    /// That writer's place among the peers, once it has one.
+    peer: Option<Endpoint>,
+}
+
 pub(crate) struct SharedMemory {
     rank: Rank,
     peers: Vec<Peer>,
     /// The shared queue, then the rings that peers have opened.
-    queues: Vec<Consumer>,
+    inboxes: Vec<Inbox>,
     /// Whether a peer has been attached or heard from.
     active: bool,
     chores: Chores,
     streaming_copy: copy::Kernel,
     endpoints: FxHashMap<Rank, Endpoint>,
-    /// Declared after `queues`, so that it is unmapped after them.
+    /// Declared after `inboxes`, so that it is unmapped after them.
     segment: Segment,
     /// Held open for peers to find.
     _segment_file: File,
@@ -105,11 +114,12 @@ impl SharedMemory {
             segment_fd: file.as_raw_fd(),
             doorbell_fd: doorbell.0.as_raw_fd(),
         };
+        // SAFETY: this is the shared queue's one consumer, and the segment outlives it.
+        let queue = Consumer::new(unsafe { segment.queue(0) });
         Ok(Self {
             rank,
             peers: Vec::new(),
-            // SAFETY: this is the shared queue's one consumer, and the segment outlives it.
-            queues: vec![Consumer::new(unsafe { segment.queue(0) })],
+            inboxes: vec![Inbox { queue, writer: None, peer: None }],
             active: false,
             chores: Chores::default(),
             streaming_copy: copy::streaming(),
@@ -132,6 +142,9 @@ impl SharedMemory {
         let endpoint = Endpoint(self.peers.len() as u32);
         self.peers.push(peer);
         self.endpoints.insert(rank, endpoint);
+        for inbox in self.inboxes.iter_mut().filter(|inbox| inbox.writer == Some(rank)) {
+            inbox.peer = Some(endpoint);
+        }
         self.active = true;
         Ok(endpoint)
     }
@@ -217,9 +230,12 @@ impl Btl for SharedMemory {
     #[inline(always)]
     fn poll(&mut self, sink: &mut impl Sink) -> bool {
         let mut happened = false;
-        for queue in &mut self.queues {
+        for Inbox { queue, peer, .. } in &mut self.inboxes {
             if !queue.is_ready() {
                 continue;
+            }
+            if let Some(peer) = peer.and_then(|peer| self.peers.get(peer.0 as usize)) {
+                peer.expect_reply();
             }
             happened = true;
             self.active = true;

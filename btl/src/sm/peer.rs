@@ -91,6 +91,15 @@ impl Peer {
         Ok(())
     }
 
+    /// A frame from this peer is often answered. Taking the answer's slot from the peer's cache lasts
+    /// longer than all the code in between, so it starts now.
+    #[inline(always)]
+    pub(super) fn expect_reply(&self) {
+        if let Some(ring) = &self.ring {
+            ring.prefetch_next();
+        }
+    }
+
     #[inline(always)]
     pub(super) fn send_short(&mut self, label: Label, header: &[u8], payload: &[u8]) -> bool {
         let Some(ring) = &mut self.ring else {

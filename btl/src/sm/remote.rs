@@ -15,13 +15,13 @@ use std::io;
 
 use ironrail_rte::Rank;
 
-use super::SharedMemory;
 use super::address::Address;
 use super::claims::Help;
 use super::cma::Span;
 use super::control::{AtomicDone, AtomicWanted, Control, HelpWanted, RingOpened};
 use super::ring::{Consumer, Label};
 use super::segment::JOINT_COPIES;
+use super::{Inbox, SharedMemory};
 use crate::{Atomic, Busy, Endpoint, Error, Local, Remote, Sink, Stage, Token};
 
 /// What polls have yet to do, besides reading the rings.
@@ -39,7 +39,7 @@ pub(super) struct Chores {
 }
 
 enum Errand {
-    Listen(RingOpened),
+    Listen(Rank, RingOpened),
     Help(Caller, HelpWanted),
     Update(Caller, AtomicWanted),
 }
@@ -65,7 +65,9 @@ impl Chores {
             address: bytemuck::pod_read_unaligned(payload),
         };
         match label.kind() {
-            RingOpened::KIND => self.errands.push(Errand::Listen(Control::parse(header))),
+            RingOpened::KIND => {
+                self.errands.push(Errand::Listen(Rank(label.source()), Control::parse(header)))
+            }
             HelpWanted::KIND => self.errands.push(Errand::Help(caller(), Control::parse(header))),
             AtomicWanted::KIND => {
                 self.errands.push(Errand::Update(caller(), Control::parse(header)))
@@ -191,10 +193,12 @@ impl SharedMemory {
 
     fn run(&mut self, errand: Errand) -> Result<(), Error> {
         match errand {
-            Errand::Listen(RingOpened { queue }) => {
-                // SAFETY: the one peer that took this ring announces it once, and `queues` is
+            Errand::Listen(writer, RingOpened { queue }) => {
+                // SAFETY: the one peer that took this ring announces it once, and `inboxes` is
                 // dropped before the segment.
-                self.queues.push(Consumer::new(unsafe { self.segment.queue(queue) }));
+                let queue = Consumer::new(unsafe { self.segment.queue(queue) });
+                let peer = self.endpoints.get(&writer).copied();
+                self.inboxes.push(Inbox { queue, writer: Some(writer), peer });
             }
             Errand::Help(caller, wanted) => {
                 let owner = self.attach(caller.rank, caller.address)?;

@@ -264,6 +264,11 @@ impl Producer {
         Self { ring, at: Position::default(), consumed: Position::default() }
     }
 
+    #[inline(always)]
+    pub(super) fn prefetch_next(&self) {
+        prefetch_for_write(self.ring.slot(self.at));
+    }
+
     /// Adds a frame that fits in a slot, if the ring is known to have one free.
     #[inline(always)]
     pub(super) fn push_short(
