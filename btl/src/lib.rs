@@ -43,6 +43,8 @@ mod module;
 mod properties;
 mod rdma;
 mod registration;
+mod secret;
+mod signals;
 #[cfg(feature = "sim")]
 #[doc(hidden)]
 pub mod sim;
@@ -58,6 +60,8 @@ pub use host::Spread;
 pub use module::{Btl, Busy, Endpoint, Frame, Kind, Link, MAX_HEADER, Reach, Sink};
 pub use properties::{Flags, Properties};
 pub use rdma::{Access, Atomic, Key, Local, Registration, Remote, Stage, Token};
+#[doc(hidden)]
+pub use signals::with_signals_blocked;
 #[doc(hidden)]
 pub use small_copy::copy_small;
 pub use transports::{Rail, Transports};

@@ -89,18 +89,12 @@ impl Monitor {
         let (theirs, builder) = (monitor.clone(), thread::Builder::new());
         let started = Arc::new(std::sync::Barrier::new(2));
         let signal = started.clone();
-        // SAFETY: both sets are valid, and the mask of this thread is put back.
-        unsafe {
-            let (mut all, mut old) = (std::mem::zeroed(), std::mem::zeroed());
-            libc::sigfillset(&mut all);
-            libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut old);
-            let spawned = builder.name("ironrail-memory".into()).spawn(move || {
+        crate::with_signals_blocked(|| {
+            builder.name("ironrail-memory".into()).spawn(move || {
                 signal.wait();
                 theirs.listen();
-            });
-            libc::pthread_sigmask(libc::SIG_SETMASK, &old, ptr::null_mut());
-            spawned?;
-        }
+            })
+        })?;
         // A thread allocates as it starts, so nothing is watched before then.
         started.wait();
         monitor.register(monitor.sentinel..monitor.sentinel + rustix::param::page_size())?;

@@ -24,7 +24,6 @@ use std::sync::atomic::fence;
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 use rustix::pipe::PipeFlags;
-use rustix::rand::GetRandomFlags;
 
 use self::address::Address;
 pub(crate) use self::address::Circle;
@@ -33,6 +32,7 @@ use self::peer::Peer;
 use self::remote::Chores;
 use self::ring::{Consumer, INLINE, Label};
 use self::segment::{Geometry, Segment};
+use crate::secret::secret;
 use crate::{
     Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, MAX_HEADER,
     Properties, Reach, Registration, Remote, Sink, Token, copy_small,
@@ -96,9 +96,7 @@ impl SharedMemory {
             Geometry { rings: config.ring_limit, slots: config.ring_slots, bulk: config.ring_bulk };
         let (segment, file) = Segment::create(config.backing_directory.as_deref(), geometry)?;
         let doorbell = rustix::pipe::pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
-        let mut token = [0; 8];
-        rustix::rand::getrandom(&mut token, GetRandomFlags::empty())?;
-        let token = u64::from_ne_bytes(token);
+        let token = u64::from_ne_bytes(secret()?);
         segment.header().token.store(token, Relaxed);
         let mut token_address = 0;
         if config.cross_memory_attach {

@@ -5,19 +5,13 @@ use std::net::SocketAddr;
 
 use ipnet::IpNet;
 use ironrail_rte::Rank;
-use rustix::rand::GetRandomFlags;
 
-use super::address::{Address, Door, Identity, Secret};
+use super::address::{Address, Door, Identity};
 use super::interfaces::{Interface, Selector};
 use super::{Config, Tcp, handshake};
 use crate::host::Host;
+use crate::secret::secret;
 use crate::{Error, Spread};
-
-fn secret() -> io::Result<Secret> {
-    let mut secret = Secret::default();
-    rustix::rand::getrandom(&mut secret, GetRandomFlags::empty())?;
-    Ok(secret)
-}
 
 impl Config {
     /// The addresses of an interface to listen on, or why there are none. The lists choose how to

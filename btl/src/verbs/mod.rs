@@ -47,7 +47,6 @@ use std::time::{Duration, Instant};
 use ironrail_rte::Rank;
 use ironrail_verbs::{Atomics, CompletionChannel, CompletionQueue, Operation, ProtectionDomain};
 use rustc_hash::FxHashMap;
-use rustix::rand::GetRandomFlags;
 
 use self::buffers::{Outbox, Plan};
 use self::calls::Calls;
@@ -61,6 +60,7 @@ use self::port::{PassedOver, Usable};
 use self::queues::Queue;
 use self::wire::Address;
 use crate::registration::SharedCache;
+use crate::secret::secret;
 use crate::{
     Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Kind, Link, Local, Properties, Reach,
     Registration, Remote, Sink, Token, copy_small,
@@ -166,8 +166,7 @@ impl Verbs {
         if context.limits().atomics == Atomics::None {
             properties.flags -= Flags::ATOMICS;
         }
-        let mut token = [0; 8];
-        rustix::rand::getrandom(&mut token, GetRandomFlags::empty())?;
+        let token = secret()?;
 
         let domain = ProtectionDomain::new(context)?;
         let channel = CompletionChannel::new(context)?;

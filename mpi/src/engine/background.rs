@@ -9,6 +9,7 @@
 //!
 //! Only the first of a run of calls rings the alarm, because the thread keeps watching.
 
+use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
@@ -16,8 +17,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
-use std::{io, ptr};
 
+use ironrail_btl::with_signals_blocked;
 use rustix::event::{EventfdFlags, PollFd, PollFlags, epoll};
 
 use super::wait::{Naps, timespec};
@@ -94,19 +95,6 @@ impl Drop for Background {
             // A panic there has been printed, and has ended the job.
             let _ = thread.join();
         }
-    }
-}
-
-/// A new thread inherits the mask, so the application's handlers never run on ours.
-fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
-    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: each set is filled in before it is read.
-    unsafe {
-        libc::sigfillset(all.as_mut_ptr());
-        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
-        let spawned = spawn();
-        libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut());
-        spawned
     }
 }
 
