@@ -55,7 +55,10 @@ impl Config {
             Ok(circle) if self.filter.allows("sm") => {
                 [bytemuck::bytes_of(&circle), &self.sm.exclusivity().to_ne_bytes()].concat()
             }
-            _ => Host::here().map(|host| bytemuck::bytes_of(&host).to_vec()).unwrap_or_default(),
+            Ok(circle) => bytemuck::bytes_of(&circle).to_vec(),
+            Err(_) => {
+                Host::here().map(|host| bytemuck::bytes_of(&host).to_vec()).unwrap_or_default()
+            }
         }
     }
 

@@ -5,6 +5,8 @@ use std::{fs, io};
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::sm::Circle;
+
 /// Ranks with equal hosts share a loopback interface. A network namespace counts as a machine.
 #[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
@@ -49,10 +51,16 @@ impl Spread {
         let host = ..size_of::<Host>();
         if one.get(host).is_none() || one.get(host) != other.get(host) {
             Self::Anywhere
-        } else if one == other && one.len() > host.end {
+        } else if one == other && one.len() > size_of::<Circle>() {
             Self::SharedMemory
         } else {
             Self::OneHost
         }
+    }
+
+    /// Whether a rank can map the memory of those with the same locality, even with `sm` left out.
+    #[doc(hidden)]
+    pub fn could_share_memory(locality: &[u8]) -> bool {
+        locality.len() >= size_of::<Circle>()
     }
 }

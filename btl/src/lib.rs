@@ -44,6 +44,7 @@ mod properties;
 mod rdma;
 mod registration;
 mod secret;
+mod shared_region;
 mod signals;
 #[cfg(feature = "sim")]
 #[doc(hidden)]
@@ -60,6 +61,8 @@ pub use host::Spread;
 pub use module::{Btl, Busy, Endpoint, Frame, Kind, Link, MAX_HEADER, Reach, Sink};
 pub use properties::{Flags, Properties};
 pub use rdma::{Access, Atomic, Key, Local, Registration, Remote, Stage, Token};
+#[doc(hidden)]
+pub use shared_region::{SharedRegion, Ticket};
 #[doc(hidden)]
 pub use signals::with_signals_blocked;
 #[doc(hidden)]

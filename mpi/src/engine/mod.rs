@@ -25,6 +25,7 @@ use self::lock::{BiasedLock, Guard};
 use crate::config::Waiting;
 use crate::raw::communicator::Comm;
 use crate::raw::persistent::Recipe;
+use crate::raw::survey::Nodes;
 use crate::raw::table::Table;
 use crate::raw::types::TypeEntry;
 
@@ -35,6 +36,7 @@ pub(crate) struct Engine {
     pub(crate) pml: Pml,
     pub(crate) collectives: Executor,
     pub(crate) comms: Vec<Comm>,
+    pub(crate) nodes: Arc<Nodes>,
     pub(crate) types: Table<TypeEntry>,
     pub(crate) persistent: Table<Recipe>,
     /// The address and size of the buffer attached for buffered sends.
@@ -100,6 +102,7 @@ impl Shared {
     pub(crate) fn new(
         pml: Pml,
         comms: Vec<Comm>,
+        nodes: Arc<Nodes>,
         rte: Arc<dyn Rte>,
         waiting: Waiting,
     ) -> io::Result<Self> {
@@ -118,6 +121,7 @@ impl Shared {
                 pml,
                 collectives: Executor::new(),
                 comms,
+                nodes,
                 types: Table::default(),
                 persistent: Table::default(),
                 attached: None,

@@ -14,7 +14,7 @@ mod report;
 mod request;
 mod runtime;
 pub(crate) mod send;
-mod survey;
+pub(crate) mod survey;
 pub(crate) mod table;
 pub(crate) mod types;
 

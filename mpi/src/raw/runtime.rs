@@ -42,7 +42,8 @@ impl Runtime {
             Comm::new(&config.coll, CommId::WORLD, 0..size, rank)?,
             Comm::new(&config.coll, CommId::SELF, rank.0..rank.0 + 1, rank)?,
         ];
-        let spread = survey::spread(&*rte, &config.btl.locality()).map_err(Error::other)?;
+        let (spread, nodes) =
+            survey::survey(&*rte, &config.btl.locality()).map_err(Error::other)?;
         let transports = Transports::open_for(&config.btl, rank, spread).map_err(Error::other)?;
         if rank == Rank(0) {
             let _ =
@@ -54,8 +55,10 @@ impl Runtime {
         let pml = Pml::new(&config.pml, transports, size, lookup)?;
         let no_thread =
             |error| Error::other(format_args!("cannot start the progress engine: {error}"));
-        let shared =
-            Arc::new(Shared::new(pml, comms, rte.clone(), config.waiting).map_err(no_thread)?);
+        let shared = Arc::new(
+            Shared::new(pml, comms, Arc::new(nodes), rte.clone(), config.waiting)
+                .map_err(no_thread)?,
+        );
         rte.fence().map_err(Error::other)?;
         let background = Background::start(&shared).map_err(no_thread)?;
         Ok(Self { shared, background, rte, reports: config.report })
