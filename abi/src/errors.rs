@@ -48,10 +48,10 @@ fn class(code: c_int) -> Result<(&'static str, &'static str), Error> {
 pub(crate) fn raise(function: &str, comm: Option<Comm>, Fault { code, error }: Fault) -> c_int {
     let mut place = ironrail_rte::host_name();
     if let Ok(runtime) = runtime() {
-        let mut candidates =
-            [error.comm(), comm.map(Comm::id), Some(CommId::SELF)].into_iter().flatten();
-        if candidates.find_map(|comm| runtime.error_handler(comm).ok())
-            == Some(ErrorHandler::Return)
+        let mut candidates = [comm.map(Comm::id), Some(CommId::SELF)].into_iter().flatten();
+        let blamed = runtime.blame(&error).map(|found| found.1);
+        if let Some(ErrorHandler::Return) =
+            blamed.or_else(|| candidates.find_map(|comm| runtime.error_handler(comm).ok()))
         {
             return code;
         }
@@ -71,7 +71,7 @@ const HANDLERS: [(Errhandler, ErrorHandler); 3] = [
 ];
 
 fn handler(handle: Errhandler) -> Result<ErrorHandler, Fault> {
-    HANDLERS.iter().find(|pair| pair.0 == handle).map(|pair| pair.1).ok_or_else(|| {
+    HANDLERS.iter().find(|pair| pair.0 == handle).map(|pair| pair.1.clone()).ok_or_else(|| {
         Fault::new(MPI_ERR_ERRHANDLER, "the error handler is null, or was never made")
     })
 }
@@ -82,7 +82,7 @@ functions! {
     }
     fn Comm_get_errhandler(comm: Comm, errhandler: Out<Errhandler>) on comm {
         let current = runtime()?.error_handler(comm.id())?;
-        errhandler.set(HANDLERS.iter().find(|pair| pair.1 == current).map_or(MPI_ERRHANDLER_NULL, |pair| pair.0))
+        errhandler.set(HANDLERS.iter().find(|pair| std::mem::discriminant(&pair.1) == std::mem::discriminant(&current)).map_or(MPI_ERRHANDLER_NULL, |pair| pair.0))
     }
     fn Errhandler_free(errhandler: Out<Errhandler>) {
         handler(*errhandler.place()?)?;

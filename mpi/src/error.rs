@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use ironrail_pml::Context;
+
 use crate::raw::CommId;
 
 /// The result of an MPI call.
@@ -27,6 +29,12 @@ pub enum ErrorClass {
     Request = 7,
     /// A root is not in the communicator.
     Root = 8,
+    /// A group is not valid, or does not suit the call.
+    Group = 9,
+    /// A communicator lacks the topology that the call needs, or a graph is not valid.
+    Topology = 11,
+    /// The dimensions of a grid do not fit.
+    Dims = 12,
     /// Some other argument is not valid.
     Arg = 13,
     /// A message was longer than the buffer that received it.
@@ -35,6 +43,8 @@ pub enum ErrorClass {
     Other = 16,
     /// A fault in Ironrail.
     Intern = 17,
+    /// An attribute's key is not valid.
+    Keyval = 36,
 }
 
 /// An MPI call failed.
@@ -45,14 +55,21 @@ pub struct Error(Box<Details>);
 struct Details {
     class: ErrorClass,
     cause: String,
-    comm: Option<CommId>,
+    origin: Option<Origin>,
+}
+
+/// How an error finds the communicator of its request.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Origin {
+    Comm(CommId),
+    Context(Context),
 }
 
 impl Error {
     #[doc(hidden)]
     #[cold]
     pub fn new(class: ErrorClass, cause: impl fmt::Display) -> Self {
-        Self(Box::new(Details { class, cause: cause.to_string(), comm: None }))
+        Self(Box::new(Details { class, cause: cause.to_string(), origin: None }))
     }
 
     /// The kind of error.
@@ -62,13 +79,18 @@ impl Error {
 
     /// Names the communicator whose error handler applies, for a call that takes none.
     pub(crate) fn on(mut self, comm: CommId) -> Self {
-        self.0.comm = Some(comm);
+        self.0.origin = Some(Origin::Comm(comm));
         self
     }
 
-    #[doc(hidden)]
-    pub fn comm(&self) -> Option<CommId> {
-        self.0.comm
+    /// The same by one of the communicator's contexts.
+    pub(crate) fn in_context(mut self, context: Context) -> Self {
+        self.0.origin = Some(Origin::Context(context));
+        self
+    }
+
+    pub(crate) fn origin(&self) -> Option<Origin> {
+        self.0.origin
     }
 
     pub(crate) fn other(cause: impl fmt::Display) -> Self {

@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use rustc_hash::FxHashMap;
 
-use crate::{Buffer, Envelope, Pattern, Stale};
+use crate::{Buffer, Context, Envelope, Pattern, Stale};
 
 /// A send or receive that has not been taken or released. A stale one is detected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -219,6 +219,11 @@ impl Requests {
     pub(crate) fn posted(&self) -> Vec<u32> {
         let indices = 0..self.table.len() as u32;
         indices.filter(|&index| self[index].phase == Phase::Posted).collect()
+    }
+
+    pub(crate) fn contexts(&self) -> impl Iterator<Item = Context> {
+        let live = self.table.iter().filter(|request| request.phase != Phase::Vacant);
+        live.map(|request| request.status.envelope.context)
     }
 
     pub(crate) fn charged(&self) -> usize {

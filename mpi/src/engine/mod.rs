@@ -23,7 +23,7 @@ use self::background::Alarm;
 pub(crate) use self::background::Background;
 use self::lock::{BiasedLock, Guard};
 use crate::config::Waiting;
-use crate::raw::communicator::Comm;
+use crate::raw::comms::Comms;
 use crate::raw::persistent::Recipe;
 use crate::raw::survey::Nodes;
 use crate::raw::table::Table;
@@ -35,7 +35,7 @@ const LAST_WORDS: Duration = Duration::from_millis(200);
 pub(crate) struct Engine {
     pub(crate) pml: Pml,
     pub(crate) collectives: Executor,
-    pub(crate) comms: Vec<Comm>,
+    pub(crate) comms: Comms,
     pub(crate) nodes: Arc<Nodes>,
     pub(crate) types: Table<TypeEntry>,
     pub(crate) persistent: Table<Recipe>,
@@ -101,7 +101,7 @@ pub(crate) struct Shared {
 impl Shared {
     pub(crate) fn new(
         pml: Pml,
-        comms: Vec<Comm>,
+        comms: Comms,
         nodes: Arc<Nodes>,
         rte: Arc<dyn Rte>,
         waiting: Waiting,

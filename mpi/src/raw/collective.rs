@@ -2,7 +2,6 @@
 
 use ironrail_coll::Run;
 
-use super::communicator::no_such_comm;
 use super::{Buffer, CommId, Runtime};
 use crate::engine::Engine;
 use crate::{ErrorClass, Result};
@@ -17,7 +16,7 @@ impl Runtime {
     /// Waits until every rank of the communicator has called it.
     pub fn barrier(&self, comm: CommId) -> Result<()> {
         self.collective(|Engine { comms, collectives, pml, .. }| {
-            Ok(collectives.barrier(&mut comms.get_mut(comm.0).ok_or_else(no_such_comm)?.team, pml))
+            Ok(collectives.barrier(&mut comms.get(comm)?.team, pml))
         })
     }
 
@@ -27,7 +26,7 @@ impl Runtime {
     /// See [the module](super): the root sends, and the others receive.
     pub unsafe fn broadcast(&self, comm: CommId, buffer: Buffer, root: i32) -> Result<()> {
         self.collective(|Engine { comms, collectives, pml, .. }| {
-            let comm = comms.get_mut(comm.0).ok_or_else(no_such_comm)?;
+            let comm = comms.get(comm)?;
             if !comm.has(root) {
                 return Err(comm.no_such_rank(ErrorClass::Root, root));
             }

@@ -1,106 +1,118 @@
 //! Communicators, and the checks of ranks and tags against them.
 
+use std::sync::Arc;
+
 use ironrail_coll::Team;
-use ironrail_pml::{Context, Envelope, Pattern, Tag};
+use ironrail_pml::{Envelope, Pattern, Tag};
 use ironrail_rte::Rank;
 
-use super::{ANY_SOURCE, ANY_TAG, Address, Info, PROC_NULL, Runtime};
+use super::comms::ContextId;
+use super::{
+    ANY_SOURCE, ANY_TAG, Address, CommId, ErrorHandler, Group, Info, Likeness, PROC_NULL, Runtime,
+    Topology,
+};
 use crate::engine::Engine;
 use crate::{Error, ErrorClass, Result};
 
-/// A communicator.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct CommId(pub usize);
-
-impl CommId {
-    /// All ranks of the job.
-    pub const WORLD: Self = Self(0);
-    /// This rank alone.
-    pub const SELF: Self = Self(1);
-
-    /// The context of the user's messages. The next one is for collectives.
-    #[inline(always)]
-    fn context(self) -> Context {
-        Context(2 * self.0 as u32)
-    }
-
-    #[inline(always)]
-    pub(super) fn of(context: Context) -> Self {
-        Self(context.0 as usize / 2)
-    }
-}
-
-/// What the C library does about an error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ErrorHandler {
-    /// End the job.
-    Fatal,
-    /// End the communicator's ranks, which ends the job too.
-    Abort,
-    /// Return the error.
-    Return,
-}
-
-/// Its members are the job's ranks `first..first + size`.
-pub(crate) struct Comm {
-    first: u32,
-    size: u32,
-    rank: u32,
-    pub(super) team: Team,
+/// A communicator that lacks only its contexts.
+pub(super) struct Draft {
+    /// This rank is in it.
+    pub(super) group: Group,
+    pub(super) remote: Option<Group>,
+    pub(super) topology: Option<Arc<Topology>>,
     pub(super) hints: Info,
-    handler: ErrorHandler,
+    pub(super) handler: ErrorHandler,
+}
+
+impl Draft {
+    pub(super) fn new(group: Group, handler: ErrorHandler) -> Self {
+        Self { group, remote: None, topology: None, hints: Info::communicator_defaults(), handler }
+    }
+}
+
+pub(crate) struct Comm {
+    pub(crate) team: Team,
+    pub(crate) rank: u32,
+    /// The size of the local group.
+    pub(crate) size: u32,
+    pub(super) context: ContextId,
+    pub(super) group: Group,
+    /// The other group of an intercommunicator.
+    pub(super) remote: Option<Group>,
+    pub(super) topology: Option<Arc<Topology>>,
+    pub(super) name: Vec<u8>,
+    pub(super) hints: Info,
+    pub(super) handler: ErrorHandler,
 }
 
 impl Comm {
     pub(super) fn new(
         config: &ironrail_coll::Config,
-        id: CommId,
-        members: std::ops::Range<u32>,
+        context: ContextId,
         me: Rank,
+        Draft { group, remote, topology, hints, handler }: Draft,
     ) -> Result<Self> {
-        let (first, size, rank) = (members.start, members.len() as u32, me.0 - members.start);
-        let team = Team::new(config, Context(id.context().0 + 1), rank, size, move |rank| {
-            Rank(first + rank)
-        })?;
+        let (rank, size) = (group.rank_of(me).expect("a draft has this rank"), group.size());
+        let members = group.clone();
+        let team =
+            Team::new(config, context.collective(), rank, size, move |rank| members.member(rank))?;
         Ok(Self {
-            first,
-            size,
-            rank,
             team,
-            hints: Info::communicator_defaults(),
-            handler: ErrorHandler::Fatal,
+            rank,
+            size,
+            context,
+            group,
+            remote,
+            topology,
+            name: Vec::new(),
+            hints,
+            handler,
         })
     }
 
+    /// The group that a message's source or destination is a rank of.
+    #[inline]
+    pub(super) fn peers(&self) -> &Group {
+        self.remote.as_ref().unwrap_or(&self.group)
+    }
+
+    /// `None` unless it is an intercommunicator.
+    #[inline]
+    #[allow(dead_code)]
+    pub(crate) fn remote_size(&self) -> Option<u32> {
+        self.remote.as_ref().map(Group::size)
+    }
+
+    /// How many blocks a neighbourhood collective receives and sends. `None` without a topology.
+    #[allow(dead_code)]
+    pub(crate) fn neighbour_counts(&self) -> Option<(usize, usize)> {
+        self.topology.as_ref().map(|topology| topology.neighbour_counts(self.rank))
+    }
+
+    /// Whether a rank can be addressed: it is in the remote group, if there is one.
     #[inline(always)]
     pub(super) fn has(&self, rank: i32) -> bool {
-        (rank as u32) < self.size
+        (rank as u32) < self.peers().size()
     }
 
     pub(super) fn no_such_rank(&self, class: ErrorClass, rank: i32) -> Error {
-        Error::no_such_rank(class, rank.into(), self.size)
+        Error::no_such_rank(class, rank.into(), self.peers().size())
     }
-}
-
-#[cold]
-pub(super) fn no_such_comm() -> Error {
-    Error::new(ErrorClass::Comm, "the communicator is null, freed, or was never made")
 }
 
 impl Engine {
-    #[inline(always)]
-    pub(super) fn comm(&mut self, id: CommId) -> Result<&mut Comm> {
-        self.comms.get_mut(id.0).ok_or_else(no_such_comm)
-    }
-
     /// Where a send goes and what it says of itself, if it has an ordinary, valid address.
     #[inline(always)]
     pub(super) fn usual_destination(&self, to: Address) -> Option<(Rank, Envelope)> {
-        let comm = self.comms.get(to.comm.0).filter(|comm| comm.has(to.rank) && to.tag >= 0)?;
-        Some((
-            Rank(comm.first + to.rank as u32),
-            Envelope::new(to.comm.context(), comm.rank, Tag(to.tag as u32)),
-        ))
+        let route = self.comms.route(to.comm).filter(|_| to.tag >= 0)?;
+        let peer = if (to.rank as u32) < route.stride.size {
+            route.stride.member(to.rank as u32)
+        } else {
+            std::hint::cold_path();
+            let comm = self.comms.find(to.comm).filter(|_| (to.rank as u32) < route.peers)?;
+            comm.peers().listed(to.rank as u32)?
+        };
+        Some((peer, Envelope::new(route.context, route.rank, Tag(to.tag as u32))))
     }
 
     /// The same for any address, with `None` for [`PROC_NULL`].
@@ -115,20 +127,24 @@ impl Engine {
     /// What a receive accepts, if it names one source and one tag, both valid.
     #[inline(always)]
     pub(super) fn usual_pattern(&self, from: Address) -> Option<Pattern> {
-        self.comms
-            .get(from.comm.0)
-            .filter(|comm| comm.has(from.rank) && from.tag >= 0 && from.rank >= 0)?;
-        Some(Pattern::new(from.comm.context(), Some(from.rank as u32), Some(Tag(from.tag as u32))))
+        let route = self
+            .comms
+            .route(from.comm)
+            .filter(|route| (from.rank as u32) < route.peers && from.tag >= 0 && from.rank >= 0)?;
+        Some(Pattern::new(route.context, Some(from.rank as u32), Some(Tag(from.tag as u32))))
     }
 
     /// The same for any address, with `None` for [`PROC_NULL`].
     #[inline(always)]
     pub(super) fn pattern(&mut self, from: Address) -> Result<Option<Pattern>> {
         let tag_is_valid = from.tag >= 0 || from.tag == ANY_TAG;
-        match self.comms.get(from.comm.0) {
-            Some(comm) if tag_is_valid && (comm.has(from.rank) || from.rank == ANY_SOURCE) => {
+        match self.comms.route(from.comm) {
+            Some(route)
+                if tag_is_valid
+                    && ((from.rank as u32) < route.peers || from.rank == ANY_SOURCE) =>
+            {
                 let (source, tag) = (u32::try_from(from.rank).ok(), u32::try_from(from.tag).ok());
-                Ok(Some(Pattern::new(from.comm.context(), source, tag.map(Tag))))
+                Ok(Some(Pattern::new(route.context, source, tag.map(Tag))))
             }
             _ => self.check_unusual(from, tag_is_valid).map(|()| None),
         }
@@ -137,7 +153,7 @@ impl Engine {
     /// An address that names no rank is an error, unless it is [`PROC_NULL`].
     #[inline(never)]
     fn check_unusual(&mut self, address: Address, tag_is_valid: bool) -> Result<()> {
-        let comm = self.comm(address.comm)?;
+        let comm = self.comms.get(address.comm)?;
         if !tag_is_valid {
             return Err(Error::bad_tag(address.tag.into()));
         }
@@ -149,9 +165,48 @@ impl Engine {
 }
 
 impl Runtime {
-    /// This rank's number in a communicator, and the communicator's size.
+    /// Runs a short step on a communicator, under the lock.
+    pub(super) fn with_comm<T>(&self, id: CommId, step: impl FnOnce(&mut Comm) -> T) -> Result<T> {
+        self.shared.with(|engine| engine.comms.get(id).map(step))
+    }
+
+    /// This rank's number in a communicator, and the size of its local group.
     pub fn rank_and_size(&self, comm: CommId) -> Result<(u32, u32)> {
-        self.shared.with(|engine| engine.comm(comm).map(|comm| (comm.rank, comm.size)))
+        self.with_comm(comm, |comm| (comm.rank, comm.size))
+    }
+
+    /// A communicator's local group and, if it is an intercommunicator, its remote one.
+    pub fn groups(&self, comm: CommId) -> Result<(Group, Option<Group>)> {
+        self.with_comm(comm, |comm| (comm.group.clone(), comm.remote.clone()))
+    }
+
+    /// The remote group of an intercommunicator.
+    pub fn remote_group(&self, comm: CommId) -> Result<Group> {
+        self.groups(comm)?.1.ok_or_else(|| {
+            Error::new(ErrorClass::Comm, "the call needs an intercommunicator, and this is not one")
+        })
+    }
+
+    /// How alike two communicators are.
+    pub fn compare(&self, one: CommId, other: CommId) -> Result<Likeness> {
+        let (ours, theirs) = (self.groups(one)?, self.groups(other)?);
+        let remotes = match (ours.1, theirs.1) {
+            _ if one == other => return Ok(Likeness::Identical),
+            (Some(ours), Some(theirs)) => ours.compare(&theirs),
+            (None, None) => Likeness::Identical,
+            _ => Likeness::Unequal,
+        };
+        Ok(ours.0.compare(&theirs.0).max(remotes).max(Likeness::Congruent))
+    }
+
+    /// A communicator's name, which is this rank's own business.
+    pub fn name(&self, comm: CommId) -> Result<Vec<u8>> {
+        self.with_comm(comm, |comm| comm.name.clone())
+    }
+
+    /// Replaces a communicator's name.
+    pub fn set_name(&self, comm: CommId, name: &[u8]) -> Result<()> {
+        self.with_comm(comm, |comm| comm.name = name.into())
     }
 
     /// The transports that carry messages to a rank, such as `sm` or `verbs mlx5_0:1`.
@@ -162,15 +217,5 @@ impl Runtime {
             };
             Ok(engine.pml.rails(peer)?.iter().map(|rail| rail.label()).collect())
         })
-    }
-
-    /// A communicator's error handler.
-    pub fn error_handler(&self, comm: CommId) -> Result<ErrorHandler> {
-        self.shared.with(|engine| engine.comm(comm).map(|comm| comm.handler))
-    }
-
-    /// Replaces a communicator's error handler.
-    pub fn set_error_handler(&self, comm: CommId, handler: ErrorHandler) -> Result<()> {
-        self.shared.with(|engine| engine.comm(comm).map(|comm| comm.handler = handler))
     }
 }

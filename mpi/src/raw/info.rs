@@ -53,13 +53,13 @@ pub type Infos = Table<Info>;
 impl Runtime {
     /// A communicator's hints.
     pub fn hints(&self, comm: CommId) -> Result<Info> {
-        self.shared.with(|engine| engine.comm(comm).map(|comm| comm.hints.clone()))
+        self.shared.with(|engine| engine.comms.get(comm).map(|comm| comm.hints.clone()))
     }
 
     /// Takes over the hints that a communicator knows, and ignores the rest as the standard says.
     pub fn set_hints(&self, comm: CommId, hints: &Info) -> Result<()> {
         self.shared.with(|engine| {
-            for (key, value) in &mut engine.comm(comm)?.hints.0 {
+            for (key, value) in &mut engine.comms.get(comm)?.hints.0 {
                 if let Some(given) =
                     hints.get(key).filter(|given| [c"true", c"false"].contains(given))
                 {

@@ -5,8 +5,11 @@
 //! completes; until then nothing may write a send's memory, or use a receive's.
 
 mod collective;
-pub(crate) mod communicator;
+pub(crate) mod comms;
+mod communicator;
 mod completion;
+mod group;
+mod handler;
 mod info;
 pub(crate) mod persistent;
 mod receive;
@@ -16,15 +19,19 @@ mod runtime;
 pub(crate) mod send;
 pub(crate) mod survey;
 pub(crate) mod table;
+mod topology;
 pub(crate) mod types;
 
-pub use communicator::{CommId, ErrorHandler};
+pub use comms::CommId;
 pub use completion::Completion;
+pub use group::{Group, GroupId, Likeness};
+pub use handler::{ErrorHandler, Handlers, ObjectKind, UserHandler};
 pub use info::{Info, Infos};
 pub use ironrail_pml::Buffer;
 pub use receive::MessageHandle;
 pub use request::{Request, Status};
 pub use runtime::Runtime;
+pub use topology::{Adjacency, Axis, Graph, Grid, Neighbour, Topology, balanced_dims};
 pub use types::{FIRST_ADDRESS, TypeId};
 
 pub use crate::config::Config;

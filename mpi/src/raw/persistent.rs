@@ -2,12 +2,14 @@
 
 use ironrail_pml::Stale;
 
+use super::comms::Hold;
 use super::{Address, Buffer, Request, Runtime};
 use crate::engine::Engine;
 use crate::{Error, Mode, Result};
 
 pub(crate) struct Recipe {
     address: Address,
+    comm: Hold,
     buffer: Buffer,
     /// `None` for a receive.
     mode: Option<Mode>,
@@ -36,6 +38,7 @@ impl Runtime {
             }?;
             Ok(Request::persistent(engine.persistent.insert(Recipe {
                 address,
+                comm: engine.comms.hold(address.comm)?,
                 buffer,
                 mode,
                 active: Request::NULL,
@@ -49,7 +52,10 @@ impl Runtime {
     /// See [the module](super), for the buffer that it was made with.
     pub unsafe fn start_persistent(&self, request: Request) -> Result<()> {
         self.shared.with(|engine| {
-            let &mut Recipe { address, ref buffer, mode, active } = engine.recipe(request)?;
+            let recipe = request.as_persistent().and_then(|handle| engine.persistent.get(handle));
+            let &mut Recipe { address, ref comm, ref buffer, mode, active } =
+                recipe.ok_or(Stale)?;
+            let address = Address { comm: engine.comms.held(comm), ..address };
             let buffer = buffer.clone();
             let started = match mode {
                 _ if active != Request::NULL => Err(Error::already_active()),

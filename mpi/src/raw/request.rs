@@ -1,8 +1,9 @@
 //! Request handles of every kind, and what they say when they complete.
 
-use ironrail_pml::{RequestId, Stale};
+use ironrail_pml::{Context, RequestId, Stale};
 
-use super::{ANY_SOURCE, ANY_TAG, CommId, PROC_NULL, Runtime};
+use super::comms::ContextId;
+use super::{ANY_SOURCE, ANY_TAG, PROC_NULL, Runtime};
 use crate::engine::Engine;
 use crate::{Error, ErrorClass, Result};
 
@@ -58,7 +59,7 @@ pub struct Status {
     /// Whether there was no operation: the request was null, or persistent and not started.
     pub inactive: bool,
     message_len: usize,
-    comm: CommId,
+    context: Context,
 }
 
 impl Status {
@@ -70,7 +71,7 @@ impl Status {
         cancelled: false,
         inactive: true,
         message_len: 0,
-        comm: CommId::SELF,
+        context: ContextId::SELF.user(),
     };
     const SENT: Self = Self { inactive: false, ..Self::EMPTY };
     pub(super) const FROM_NOBODY: Self = Self { source: PROC_NULL, ..Self::SENT };
@@ -87,7 +88,7 @@ impl Status {
         let cause = format_args!(
             "a message of {message_len} bytes from rank {source} with tag {tag} does not fit the receive buffer of {len}"
         );
-        Error::new(ErrorClass::Truncate, cause).on(self.comm)
+        Error::new(ErrorClass::Truncate, cause).in_context(self.context)
     }
 }
 
@@ -104,7 +105,7 @@ impl From<ironrail_pml::Status> for Status {
             cancelled: false,
             inactive: false,
             message_len: status.message_len,
-            comm: CommId::of(status.envelope.context),
+            context: status.envelope.context,
         }
     }
 }

@@ -8,7 +8,7 @@ use ironrail_mca::{Registry, Settings};
 use ironrail_pml::Pml;
 use ironrail_rte::{Rank, Rte};
 
-use super::communicator::Comm;
+use super::comms::Comms;
 use super::{CommId, Config, report, survey};
 use crate::engine::{Background, Shared};
 use crate::{Error, Result};
@@ -38,10 +38,7 @@ impl Runtime {
             }
         }
 
-        let comms = vec![
-            Comm::new(&config.coll, CommId::WORLD, 0..size, rank)?,
-            Comm::new(&config.coll, CommId::SELF, rank.0..rank.0 + 1, rank)?,
-        ];
+        let comms = Comms::new(&config, rank, size)?;
         let (spread, nodes) =
             survey::survey(&*rte, &config.btl.locality()).map_err(Error::other)?;
         let transports = Transports::open_for(&config.btl, rank, spread).map_err(Error::other)?;

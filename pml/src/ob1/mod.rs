@@ -396,6 +396,12 @@ impl Pml {
         }
     }
 
+    /// The context of every request that has not been taken, and of every claimed message.
+    pub fn contexts_in_use(&self) -> impl Iterator<Item = crate::Context> {
+        let claimed = self.state.unexpected.messages.iter().filter(|(_, message)| message.claimed);
+        self.state.requests.contexts().chain(claimed.map(|(_, message)| message.envelope.context))
+    }
+
     /// The first failure of a transport. After one, requests may never complete, and their
     /// buffers stay lent until this value is dropped and the peers have stopped.
     #[inline]

@@ -1,0 +1,272 @@
+//! The table of communicators: their handles, their contexts, and how long they live.
+//!
+//! A send or receive takes no reference to its communicator, which would cost the small-message
+//! path. Instead a freed communicator lingers until a sweep finds no operation in its contexts.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+
+use ironrail_pml::{Context, Pml};
+use ironrail_rte::Rank;
+
+use super::communicator::{Comm, Draft};
+use super::group::Stride;
+use super::table::Table;
+use super::{Config, ErrorHandler, Group};
+use crate::error::Origin;
+use crate::{Error, ErrorClass, Result};
+
+/// A communicator: an index in its low half and, unless it is predefined, a serial number above.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CommId(pub usize);
+
+/// Set in the id that a communicator answers to once the program has freed it.
+const FREED: usize = 1 << 63;
+/// How many communicators that outlived their handles are remembered after their end. An error is
+/// raised once its request is gone, and another thread may sweep in between.
+const REMEMBERED: usize = 64;
+
+impl CommId {
+    /// All ranks of the job.
+    pub const WORLD: Self = Self(0);
+    /// This rank alone.
+    pub const SELF: Self = Self(1);
+
+    #[inline(always)]
+    fn index(self) -> usize {
+        self.0 as u32 as usize
+    }
+}
+
+/// The number of a communicator's pair of contexts, on which its members agree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct ContextId(pub(super) u32);
+
+impl ContextId {
+    const WORLD: Self = Self(0);
+    pub(super) const SELF: Self = Self(1);
+
+    pub(super) const fn user(self) -> Context {
+        Context(2 * self.0)
+    }
+
+    pub(super) fn collective(self) -> Context {
+        Context(2 * self.0 + 1)
+    }
+
+    fn of(context: Context) -> Self {
+        Self(context.0 / 2)
+    }
+}
+
+/// All that a send or receive needs of a communicator.
+#[derive(Clone, Copy)]
+pub(super) struct Route {
+    id: CommId,
+    pub(super) context: Context,
+    pub(super) rank: u32,
+    /// How many ranks can be addressed.
+    pub(super) peers: u32,
+    /// Those ranks, or none if they are not evenly spaced.
+    pub(super) stride: Stride,
+}
+
+impl Route {
+    /// No index is this large, so no id finds it.
+    const CLOSED: Self = Self {
+        id: CommId(usize::MAX),
+        context: Context(0),
+        rank: 0,
+        peers: 0,
+        stride: Stride { first: 0, step: 0, size: 0 },
+    };
+}
+
+struct Entry {
+    comm: Comm,
+    /// Each [`Hold`] has a clone.
+    token: Arc<()>,
+    /// A sweep has found it in use after it was freed.
+    lingered: bool,
+}
+
+/// Keeps a communicator alive until it is dropped, even if the program frees its handle.
+#[derive(Clone)]
+pub(crate) struct Hold {
+    index: usize,
+    _token: Arc<()>,
+}
+
+pub(crate) struct Comms {
+    routes: Vec<Route>,
+    /// By the same index. `None` if it is vacant or reserved.
+    entries: Vec<Option<Box<Entry>>>,
+    vacancies: Vec<usize>,
+    serial: u32,
+    indices: HashMap<ContextId, usize>,
+    /// The communicators that are freed, but not yet swept away.
+    freed: Vec<usize>,
+    /// How many of them the last sweep left.
+    survivors: usize,
+    departed: VecDeque<(CommId, ContextId, ErrorHandler)>,
+    pub(super) groups: Table<Group>,
+    pub(super) me: Rank,
+    coll: ironrail_coll::Config,
+}
+
+#[cold]
+pub(super) fn no_such_comm() -> Error {
+    Error::new(ErrorClass::Comm, "the communicator is null, freed, or was never made")
+}
+
+impl Comms {
+    /// A table with the two predefined communicators.
+    pub(super) fn new(config: &Config, me: Rank, size: u32) -> Result<Self> {
+        let mut comms = Self {
+            routes: vec![Route::CLOSED; 2],
+            entries: vec![None, None],
+            vacancies: Vec::new(),
+            serial: 0,
+            indices: HashMap::new(),
+            freed: Vec::new(),
+            survivors: 0,
+            departed: VecDeque::new(),
+            groups: Table::default(),
+            me,
+            coll: config.coll.clone(),
+        };
+        for (id, context, group, name) in [
+            (CommId::WORLD, ContextId::WORLD, Group::range(Rank(0), size), "MPI_COMM_WORLD"),
+            (CommId::SELF, ContextId::SELF, Group::range(me, 1), "MPI_COMM_SELF"),
+        ] {
+            comms.install(id, context, Draft::new(group, ErrorHandler::Fatal))?;
+            comms.get(id)?.name = name.into();
+        }
+        Ok(comms)
+    }
+
+    #[inline(always)]
+    pub(super) fn route(&self, id: CommId) -> Option<&Route> {
+        self.routes.get(id.index()).filter(|route| route.id == id)
+    }
+
+    #[inline(always)]
+    pub(super) fn find(&self, id: CommId) -> Option<&Comm> {
+        self.route(id)?;
+        Some(&self.entries.get(id.index())?.as_ref()?.comm)
+    }
+
+    #[inline(always)]
+    fn entry(&mut self, id: CommId) -> Result<&mut Entry> {
+        self.route(id).ok_or_else(no_such_comm)?;
+        self.entries.get_mut(id.index()).and_then(Option::as_deref_mut).ok_or_else(no_such_comm)
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&mut self, id: CommId) -> Result<&mut Comm> {
+        Ok(&mut self.entry(id)?.comm)
+    }
+
+    pub(crate) fn hold(&mut self, id: CommId) -> Result<Hold> {
+        Ok(Hold { index: id.index(), _token: self.entry(id)?.token.clone() })
+    }
+
+    /// The id by which a held communicator can be reached now. Freeing it changes that.
+    #[inline]
+    pub(crate) fn held(&self, hold: &Hold) -> CommId {
+        self.routes[hold.index].id
+    }
+
+    /// An id that names nothing until it is [installed](Self::install).
+    pub(super) fn reserve(&mut self) -> CommId {
+        let index = self.vacancies.pop().unwrap_or_else(|| {
+            self.routes.push(Route::CLOSED);
+            self.entries.push(None);
+            self.routes.len() - 1
+        });
+        self.serial = self.serial % i32::MAX as u32 + 1;
+        CommId((self.serial as usize) << 32 | index)
+    }
+
+    /// Gives back an id that was not installed.
+    pub(super) fn unreserve(&mut self, id: CommId) {
+        self.vacancies.push(id.index());
+    }
+
+    pub(super) fn install(&mut self, id: CommId, context: ContextId, draft: Draft) -> Result<()> {
+        let comm = Comm::new(&self.coll, context, self.me, draft)?;
+        self.routes[id.index()] = Route {
+            id,
+            context: context.user(),
+            rank: comm.rank,
+            peers: comm.peers().size(),
+            stride: comm.peers().stride().unwrap_or(Route::CLOSED.stride),
+        };
+        self.entries[id.index()] =
+            Some(Box::new(Entry { comm, token: Arc::new(()), lingered: false }));
+        self.indices.insert(context, id.index());
+        Ok(())
+    }
+
+    pub(super) fn has_context(&self, context: ContextId) -> bool {
+        self.indices.contains_key(&context)
+    }
+
+    /// Ends a handle. Operations on the communicator go on.
+    pub(super) fn free(&mut self, id: CommId, pml: &Pml) -> Result<()> {
+        self.entry(id)?;
+        self.routes[id.index()].id.0 |= FREED;
+        self.freed.push(id.index());
+        // Doubling keeps the cost of a free constant, however many communicators linger.
+        if self.freed.len() > 2 * self.survivors {
+            self.sweep(pml);
+        }
+        Ok(())
+    }
+
+    /// Ends the freed communicators that nothing uses any more.
+    pub(super) fn sweep(&mut self, pml: &Pml) {
+        if self.freed.is_empty() {
+            return;
+        }
+        let busy: HashSet<_> = pml.contexts_in_use().map(ContextId::of).collect();
+        self.freed.retain(|&index| {
+            let Some(entry) = self.entries[index].take_if(|entry| {
+                let used =
+                    busy.contains(&entry.comm.context) || Arc::strong_count(&entry.token) > 1;
+                entry.lingered |= used;
+                !used
+            }) else {
+                return true;
+            };
+            let id = std::mem::replace(&mut self.routes[index], Route::CLOSED).id;
+            self.indices.remove(&entry.comm.context);
+            self.vacancies.push(index);
+            if entry.lingered || self.survivors > 0 {
+                self.departed.truncate(REMEMBERED - 1);
+                self.departed.push_front((id, entry.comm.context, entry.comm.handler));
+            }
+            false
+        });
+        self.survivors = self.freed.len();
+    }
+
+    /// The communicator that an operation's error belongs to, freed or not, and its handler.
+    pub(super) fn blame(&self, origin: Origin) -> Option<(CommId, ErrorHandler)> {
+        let handle = |id: CommId| CommId(id.0 & !FREED);
+        let fits = |id, context| match origin {
+            Origin::Comm(wanted) => handle(wanted) == handle(id),
+            Origin::Context(wanted) => ContextId::of(wanted) == context,
+        };
+        let index = match origin {
+            Origin::Comm(id) => Some(id.index()),
+            Origin::Context(context) => self.indices.get(&ContextId::of(context)).copied(),
+        };
+        let present = index.and_then(|index| {
+            let comm = &self.entries.get(index)?.as_ref()?.comm;
+            Some((self.routes[index].id, comm.context, comm.handler.clone()))
+        });
+        let mut known = present.iter().chain(&self.departed);
+        known.find(|found| fits(found.0, found.1)).map(|found| (handle(found.0), found.2.clone()))
+    }
+}
