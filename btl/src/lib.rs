@@ -58,7 +58,7 @@ mod verbs;
 pub use config::Config;
 pub use error::Error;
 pub use host::Spread;
-pub use module::{Btl, Busy, Endpoint, Frame, Kind, Link, MAX_HEADER, Reach, Sink};
+pub use module::{Btl, Busy, Endpoint, Frame, Kind, Link, MAX_HEADER, Mover, Reach, Sink};
 pub use properties::{Flags, Properties};
 pub use rdma::{Access, Atomic, Key, Local, Registration, Remote, Stage, Token};
 #[doc(hidden)]

@@ -33,6 +33,18 @@ pub enum Reach {
     Direct,
 }
 
+/// Who moves the bytes of a put or a get, which decides the protocols that suit a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mover {
+    /// An adapter, while both processors are free.
+    Device,
+    /// The caller's processor, at once. Frames may be as fast.
+    Caller,
+    /// The peer, when the request reaches it. Frames can use that time.
+    Peer,
+}
+
 /// What a module can do with one peer.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -219,6 +231,11 @@ pub trait Btl: Send {
         operation: Atomic,
         token: Token,
     ) -> Result<(), Busy>;
+
+    /// Who moves the bytes of a put or a get.
+    fn mover(&self) -> Mover {
+        Mover::Device
+    }
 
     /// Whether frames would beat a put or get between these two addresses.
     fn prefers_copy(&self, _source: u64, _destination: u64) -> bool {

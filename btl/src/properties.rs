@@ -202,7 +202,7 @@ impl DeviceProperties {
                 defaults.rndv_eager_limit,
                 0..=1 << 30,
                 5,
-                "Bytes of a longer message that go ahead of the match when it cannot use put or get",
+                "Bytes of a longer message that go ahead of the match, unless put or get can start at once",
             ),
             max_send_size: size(
                 "max_send_size",

@@ -11,7 +11,7 @@ use ironrail_rte::Rank;
 
 use crate::{
     Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Key, Kind, Link, Local, MAX_HEADER,
-    Properties, Reach, Registration, Remote, Sink, Stage, Token,
+    Mover, Properties, Reach, Registration, Remote, Sink, Stage, Token,
 };
 
 /// How often, in percent, each misbehaviour happens.
@@ -96,6 +96,7 @@ impl Network {
             properties,
             operations: Vec::new(),
             pace: None,
+            mover: Mover::Device,
             polls: 0,
         }
     }
@@ -132,6 +133,7 @@ pub struct Simulated {
     properties: Properties,
     operations: Vec<Operation>,
     pace: Option<Pace>,
+    mover: Mover,
     polls: usize,
 }
 
@@ -173,6 +175,11 @@ fn place(local: Local) -> Remote {
 }
 
 impl Simulated {
+    /// Changes who it says moves the bytes of its puts and gets.
+    pub fn moved_by(self, mover: Mover) -> Self {
+        Self { mover, ..self }
+    }
+
     /// Slows the module down.
     pub fn paced(self, pace: Pace) -> Self {
         Self { pace: Some(pace), ..self }
@@ -388,6 +395,10 @@ impl Btl for Simulated {
         token: Token,
     ) -> Result<(), Busy> {
         self.start(Flags::ATOMICS, to, remote, token, Work::Update(operation))
+    }
+
+    fn mover(&self) -> Mover {
+        self.mover
     }
 
     // All simulated ranks share a thread, so none of them sleeps.

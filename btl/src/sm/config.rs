@@ -1,6 +1,7 @@
 //! The parameters of the `sm` component.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use ironrail_mca::Scope;
 
@@ -16,6 +17,7 @@ pub(crate) struct Config {
     pub(super) ring_slots: u32,
     pub(super) ring_bulk: u32,
     pub(super) streaming_min: usize,
+    pub(super) near_latency: Duration,
     pub(super) joint_min: usize,
     pub(super) joint_chunk: usize,
 }
@@ -74,7 +76,13 @@ impl Config {
             "streaming_min",
             4 << 10,
             0..=usize::MAX,
-            "Smallest fragment that is written past the cache, in bytes",
+            "Smallest fragment that is written past the cache when the peer is not near, in bytes",
+        );
+        let near_latency = size(
+            "near_latency",
+            70,
+            0..=1 << 30,
+            "Nanoseconds within which a cache line comes from a peer that counts as near",
         );
         let joint_min = size(
             "joint_copy_min",
@@ -96,6 +104,7 @@ impl Config {
             ring_slots: ring_slots.next_power_of_two() as u32,
             ring_bulk: ring_bulk.max(2 * properties.max_send_size).next_power_of_two() as u32,
             streaming_min,
+            near_latency: Duration::from_nanos(near_latency as u64),
             joint_min,
             joint_chunk,
             properties,

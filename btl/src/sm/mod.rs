@@ -9,6 +9,7 @@ mod cma;
 mod config;
 mod control;
 mod copy;
+mod distance;
 mod peer;
 mod remote;
 mod ring;
@@ -34,7 +35,7 @@ use self::ring::{Consumer, INLINE, Label};
 use self::segment::{Geometry, Segment};
 use crate::secret::secret;
 use crate::{
-    Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, MAX_HEADER,
+    Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, MAX_HEADER, Mover,
     Properties, Reach, Registration, Remote, Sink, Token, copy_small,
 };
 
@@ -217,7 +218,8 @@ impl Btl for SharedMemory {
         header: &[u8],
         payload: &[u8],
     ) -> Result<(), Busy> {
-        let streaming = payload.len() >= self.config.streaming_min.max(INLINE + 1);
+        let streaming = payload.len() >= self.config.streaming_min.max(INLINE + 1)
+            && !self.peers[to.0 as usize].is_near(payload.len());
         let copy = self.streaming_copy;
         self.try_send(to, kind, header, payload.len(), |space| match streaming {
             true => copy(space, payload),
@@ -313,6 +315,10 @@ impl Btl for SharedMemory {
         token: Token,
     ) -> Result<(), Busy> {
         self.ask_atomic(to, remote, operation, token)
+    }
+
+    fn mover(&self) -> Mover {
+        Mover::Caller
     }
 
     fn prefers_copy(&self, source: u64, destination: u64) -> bool {

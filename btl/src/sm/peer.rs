@@ -11,6 +11,7 @@ use super::address::Address;
 use super::cma;
 use super::config::Config;
 use super::control::{Control, RingOpened};
+use super::distance::Distance;
 use super::ring::{Label, Producer, Ring};
 use super::segment::{Header, Segment};
 use crate::{Busy, copy_small};
@@ -21,6 +22,7 @@ pub(super) struct Peer {
     /// Declared after the queues, so that it is unmapped after them.
     segment: Segment,
     route: Route,
+    distance: Distance,
     doorbell: File,
     address: Address,
     pub(super) rank: Rank,
@@ -51,6 +53,7 @@ impl Peer {
             shared: unsafe { segment.queue(0) },
             segment,
             route: Route::Counting(config.ring_threshold),
+            distance: Distance::new(config.near_latency),
             doorbell,
             address,
             rank,
@@ -70,6 +73,14 @@ impl Peer {
 
     pub(super) fn max_payload(&self) -> usize {
         self.shared.max_payload()
+    }
+
+    /// Whether the peer shares a cache with us. Asked before each long fragment.
+    #[inline(never)]
+    pub(super) fn is_near(&mut self, len: usize) -> bool {
+        self.ring
+            .as_mut()
+            .is_some_and(|ring| self.distance.is_near(len, || ring.look_at_consumer()))
     }
 
     #[inline(always)]

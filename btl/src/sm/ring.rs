@@ -269,6 +269,12 @@ impl Producer {
         prefetch_for_write(self.ring.slot(self.at));
     }
 
+    /// Reads the consumer's position. Returns whether it has moved, which makes the read a cache miss.
+    #[inline(always)]
+    pub(super) fn look_at_consumer(&mut self) -> bool {
+        std::mem::replace(&mut self.consumed, self.ring.consumed()).slot != self.consumed.slot
+    }
+
     /// Adds a frame that fits in a slot, if the ring is known to have one free.
     #[inline(always)]
     pub(super) fn push_short(

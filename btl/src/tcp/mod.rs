@@ -33,8 +33,8 @@ use self::regions::Regions;
 use self::stream::{Awaited, Coalescing, Stream};
 use self::wire::Request;
 use crate::{
-    Access, Atomic, Btl, Busy, Endpoint, Error, Kind, Link, Local, MAX_HEADER, Properties, Reach,
-    Registration, Remote, Sink, Token,
+    Access, Atomic, Btl, Busy, Endpoint, Error, Kind, Link, Local, MAX_HEADER, Mover, Properties,
+    Reach, Registration, Remote, Sink, Token,
 };
 
 /// With one peer, reading its socket saves a system call, and epoll is asked only this seldom.
@@ -376,6 +376,10 @@ impl Btl for Tcp {
         self.write(to, |stream| unsafe {
             stream.request(record, request, None, (token, Awaited::Atomic))
         })
+    }
+
+    fn mover(&self) -> Mover {
+        Mover::Peer
     }
 
     fn wake_descriptors(&self) -> Vec<BorrowedFd<'_>> {

@@ -4,7 +4,7 @@
 //! eager, one frame     Eager -->
 //! eager, longer        Open, More... -->
 //! synchronous eager    Open, More... -->   <-- Fin, at the match
-//! get                  Open -->   <== get, by the receiver alone   <-- Fin
+//! get                  Open, More... -->   <== get, by the receiver alone   <-- Fin
 //! put                  Open -->   <-- PutWanted   put ==>   PutDone -->   <-- Fin
 //! copied fragments     Open, More... -->   <-- CopyWanted   Data... -->   <-- Fin
 //! cancel               Open -->   Cancel -->   <-- Fin
@@ -15,6 +15,7 @@
 
 mod arrival;
 mod budget;
+mod contest;
 mod matching;
 mod outbox;
 mod peer;
@@ -96,6 +97,9 @@ struct State {
     events: VecDeque<Event>,
     budgets: Budgets,
     spares: Spares,
+    /// The time since some fixed moment, for measuring rails and protocols.
+    clock: Box<dyn Fn() -> Duration + Send>,
+    times_protocols: bool,
     /// The last frame completed the last receive.
     sated: bool,
     failure: Option<Box<Error>>,
@@ -116,8 +120,6 @@ pub struct Pml {
     transports: Transports,
     state: State,
     lookup: Lookup,
-    /// The time since some fixed moment, for measuring rails.
-    clock: Box<dyn Fn() -> Duration + Send>,
 }
 
 impl Pml {
@@ -130,6 +132,7 @@ impl Pml {
         lookup: impl FnMut(Rank) -> Result<Vec<u8>, String> + Send + 'static,
     ) -> Result<Self, Error> {
         let Component::Ob1 = config.component.ok_or(Error::NoComponent)?;
+        let start = Instant::now();
         let state = State {
             requests: Requests::default(),
             posted: Posted::default(),
@@ -141,22 +144,18 @@ impl Pml {
             events: VecDeque::new(),
             budgets: Budgets::new(config),
             spares: Spares::default(),
+            clock: Box::new(move || start.elapsed()),
+            times_protocols: config.times_protocols,
             sated: false,
             failure: None,
         };
-        let start = Instant::now();
-        Ok(Self {
-            transports,
-            state,
-            lookup: Box::new(lookup),
-            clock: Box::new(move || start.elapsed()),
-        })
+        Ok(Self { transports, state, lookup: Box::new(lookup) })
     }
 
     /// Replaces the clock that rails are measured by, so that a simulation repeats exactly.
     #[doc(hidden)]
     pub fn set_clock(&mut self, clock: impl Fn() -> Duration + Send + 'static) {
-        self.clock = Box::new(clock);
+        self.state.clock = Box::new(clock);
     }
 
     /// Sends a standard message in one frame, if the peer is connected and has none waiting.

@@ -34,8 +34,8 @@ impl Pml {
                 Event::Fin(fin) => self.fin(fin),
                 Event::Ping(peer, ping) => self.ping(peer, ping),
                 Event::Pong(peer, pong) => {
-                    let peer = self.state.peers.outbox(peer);
-                    peer.route_mut().pong(pong.rail as usize, (self.clock)(), &self.transports);
+                    let (now, peer) = ((self.state.clock)(), self.state.peers.outbox(peer));
+                    peer.route_mut().pong(pong.rail as usize, now, &self.transports);
                     peer.update_direct();
                 }
             }
@@ -67,7 +67,7 @@ impl Pml {
                     .map_err(|cause| Error::NoAddress { peer: peer.rank, cause })?,
             };
             let rails = self.transports.connect(peer.rank, &address)?;
-            peer.route = Some(Route::new(rails, &self.transports));
+            peer.route = Some(Route::new(rails, &mut self.transports));
         }
         Ok(())
     }
@@ -91,7 +91,7 @@ impl Pml {
                 (lane.pong_due, happened) = (false, true);
             }
             if let Some(pings) = lane.pings.as_mut().filter(|pings| pings.due) {
-                let now = (self.clock)();
+                let now = (self.state.clock)();
                 if send_header(&mut self.transports, lane.rail, Ping { rail }).is_ok() {
                     (pings.due, pings.sent_at, happened) = (false, Some(now), true);
                 }

@@ -6,7 +6,9 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use ironrail_btl::{Access, Flags, Key, Local, Rail, Registration, Remote, Token, Transports};
+use ironrail_btl::{
+    Access, Flags, Key, Local, Mover, Rail, Registration, Remote, Token, Transports,
+};
 
 use super::Pml;
 use super::peer::{PeerKey, Reply};
@@ -132,31 +134,39 @@ impl Pml {
         if let Err(error) = self.connect(peer) {
             return self.state.fail(error);
         }
-        let receive = &mut self.state.receives[key as usize];
-        let buffer = &self.state.requests[receive.request].buffer;
-        let route = self.state.peers[peer].route();
+        let state = &mut self.state;
+        let is_alone = state.receives.len() == 1;
+        let receive = &mut state.receives[key as usize];
+        let buffer = &state.requests[receive.request].buffer;
+        let route = state.peers[peer].route_mut();
         if let Some((base, alignment)) = buffer.run().zip(route.rdma_alignment) {
             let mut usable = |method| {
                 route.lanes.iter().enumerate().any(|(index, lane)| {
+                    let module = self.transports.module(lane.rail);
                     receive.suits(method, index, lane)
-                        && !self
-                            .transports
-                            .module(lane.rail)
-                            .prefers_copy(receive.open.address, base as u64)
+                        && !module.prefers_copy(receive.open.address, base as u64)
                 })
             };
-            if let Some(method) =
-                [Method::Get, Method::Put].into_iter().find(|&method| usable(method))
+            let best = [Method::Get, Method::Put].into_iter().find(|&method| usable(method));
+            receive.method = best.unwrap_or(Method::Copy);
+            if best == Some(Method::Get)
+                && route.mover == Some(Mover::Caller)
+                && is_alone
+                && state.times_protocols
             {
-                receive.method = method;
+                receive.method = route.contest(receive.open.len).choose();
+                receive.timed_from = Some((state.clock)());
+            }
+            if receive.method != Method::Copy {
                 receive.align(base.addr(), alignment);
                 receive.unclaimed.end = receive.unclaimed.end.min(buffer.len());
                 receive.missing = receive.unclaimed.len();
-                return self.state.peers.outbox(peer).pulls.push_back(key);
+                receive.head_end = receive.unclaimed.start;
+                return state.peers.outbox(peer).pulls.push_back(key);
             }
         }
         let range = receive.unclaimed.clone();
-        self.state.ask_for_copy(key, range);
+        state.ask_for_copy(key, range);
     }
 
     /// Gives pieces of the peer's messages to the rails that have room.
@@ -201,7 +211,7 @@ impl Pml {
         receive.pieces += 1;
         let lanes = &mut peer.route_mut().lanes;
         // With one rail there is nothing to learn from the time.
-        let now = if lanes.len() > 1 { (self.clock)() } else { Duration::ZERO };
+        let now = if lanes.len() > 1 { (state.clock)() } else { Duration::ZERO };
         lanes[lane].begin_piece(len, now);
         let aligned =
             local.addr().is_multiple_of(self.transports.properties(rail).buffer_alignment);
@@ -279,7 +289,7 @@ impl Pml {
             }
             Role::Receiving { receive: key, lane, len } => {
                 let lanes = &mut peer.route_mut().lanes;
-                let now = if lanes.len() > 1 { (self.clock)() } else { Duration::ZERO };
+                let now = if lanes.len() > 1 { (self.state.clock)() } else { Duration::ZERO };
                 lanes[lane].end_piece(len, landed, now);
                 let receive = &mut self.state.receives[key as usize];
                 receive.pieces -= 1;

@@ -1,6 +1,7 @@
 //! A receive from its match to its completion: stores the bytes that come in frames.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use ironrail_btl::Key;
 use smallvec::SmallVec;
@@ -20,15 +21,21 @@ pub(super) struct Receive {
     pub(super) keys: SmallVec<[Key; 2]>,
     /// How much of what is sent unasked has come.
     position: usize,
+    /// Where the head ends, or where a put or get takes over from it.
+    pub(super) head_end: usize,
     /// Bytes to be asked for, or asked for and not landed.
     pub(super) missing: usize,
     /// The bytes that no rail has claimed, and how they will move.
     pub(super) unclaimed: Range<usize>,
     pub(super) method: Method,
+    /// Whether the method has yet to be chosen.
+    undecided: bool,
     /// Puts and gets that still hold a registration.
     pub(super) pieces: usize,
     /// Whether a rail's counters have it as a message.
     pub(super) counted: bool,
+    /// When its method was chosen, if that was by a contest.
+    pub(super) timed_from: Option<Duration>,
 }
 
 impl State {
@@ -76,11 +83,14 @@ impl State {
             open,
             keys: keys.as_chunks().0.iter().map(|key| Key(u64::from_ne_bytes(*key))).collect(),
             position: keys.len(),
+            head_end: middle.start,
             missing: wanted.len(),
             unclaimed: wanted.clone(),
             method: Method::Copy,
+            undecided: open.address != 0 && !wanted.is_empty(),
             pieces: 0,
             counted: false,
+            timed_from: None,
         }) as u32;
         if unasked.len() < open.unasked_len() {
             self.peers[peer].arriving = Arriving::Matched(key);
@@ -95,18 +105,18 @@ impl State {
 
     pub(super) fn store_unasked(&mut self, key: u32, bytes: &[u8]) {
         let receive = &mut self.receives[key as usize];
-        let mut rest = bytes;
-        for range in receive.open.locate(receive.position, bytes.len()) {
-            if let Some(part) = rest.split_off(..range.len()).filter(|part| !part.is_empty()) {
+        let [tail, head] = receive.open.locate(receive.position, bytes.len());
+        let (tail_bytes, head_bytes) = bytes.split_at(tail.len());
+        let head_bytes = &head_bytes[..receive.head_end.saturating_sub(head.start).min(head.len())];
+        for (offset, part) in [(tail.start, tail_bytes), (head.start, head_bytes)] {
+            if !part.is_empty() {
                 // SAFETY: the caller of `receive` lent the buffer until the request completes.
-                unsafe { self.requests[receive.request].buffer.write(range.start, part) };
+                unsafe { self.requests[receive.request].buffer.write(offset, part) };
             }
         }
         receive.position += bytes.len();
-        // A put or get may overlap the head and the tail, so it starts only after them.
-        if receive.position == receive.open.unasked_len()
-            && receive.open.address != 0
-            && receive.missing > 0
+        // A put or get may overlap the tail, so it starts only after that has come.
+        if receive.position >= receive.open.preamble_len() && std::mem::take(&mut receive.undecided)
         {
             self.events.push_back(Event::ChooseMethod(key));
         }
@@ -135,7 +145,12 @@ impl State {
         {
             return;
         }
-        let Receive { request, peer, open, .. } = self.receives.remove(key as usize);
+        let Receive { request, peer, open, method, timed_from, .. } =
+            self.receives.remove(key as usize);
+        if let Some(start) = timed_from.filter(|_| self.receives.is_empty()) {
+            let took = (self.clock)() - start;
+            self.peers[peer].route_mut().contest(open.len).record(method, open.len as usize, took);
+        }
         if !open.middle().is_empty() {
             self.send_fin(peer, open);
         }

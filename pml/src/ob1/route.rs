@@ -5,8 +5,10 @@
 
 use std::time::Duration;
 
-use ironrail_btl::{Busy, Flags, Rail, Transports};
+use ironrail_btl::{Busy, Flags, Mover, Rail, Transports};
+use rustc_hash::FxHashMap;
 
+use super::contest::Contest;
 use super::wire::MAX_RAILS;
 use crate::report::Counters;
 
@@ -74,11 +76,15 @@ pub(super) struct Route {
     pub(super) rndv_eager_limit: usize,
     /// The strictest alignment of the rails that put or get; `None` if there are none.
     pub(super) rdma_alignment: Option<usize>,
+    /// Who moves the bytes of a put or get, if there is only one rail.
+    pub(super) mover: Option<Mover>,
+    contests: FxHashMap<u32, Contest>,
 }
 
 impl Route {
-    pub(super) fn new(mut rails: Vec<Rail>, transports: &Transports) -> Self {
+    pub(super) fn new(mut rails: Vec<Rail>, transports: &mut Transports) -> Self {
         rails.truncate(MAX_RAILS);
+        let mover = (rails.len() == 1).then(|| transports.module(rails[0]).mover());
         let figures: Vec<_> = rails.iter().map(|&rail| transports.properties(rail)).collect();
         let least = figures.iter().map(|figures| figures.latency).min();
         // The user's figures are believed. If those are only bandwidths, measuring breaks ties.
@@ -103,10 +109,22 @@ impl Route {
         let rdma = rails.iter().filter(|rail| rail.flags.intersects(Flags::PUT | Flags::GET));
         let rdma_alignment = rdma.map(|&rail| transports.properties(rail).buffer_alignment).max();
         let primary = lanes.iter().position(|lane| lane.quickest).expect("a peer has a rail");
-        let mut route =
-            Self { lanes, primary, eager_limit: 0, rndv_eager_limit: 0, rdma_alignment };
+        let mut route = Self {
+            lanes,
+            primary,
+            eager_limit: 0,
+            rndv_eager_limit: 0,
+            rdma_alignment,
+            mover,
+            contests: FxHashMap::default(),
+        };
         route.make_primary(primary, transports);
         route
+    }
+
+    /// The contest for the peer's messages of about this length.
+    pub(super) fn contest(&mut self, len: u64) -> &mut Contest {
+        self.contests.entry(len.ilog2()).or_default()
     }
 
     fn make_primary(&mut self, lane: usize, transports: &Transports) {

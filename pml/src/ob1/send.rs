@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::Zeroable;
-use ironrail_btl::{Access, Busy, Flags, Rail, Registration, Transports};
+use ironrail_btl::{Access, Busy, Flags, Mover, Rail, Registration, Transports};
 use ironrail_rte::Rank;
 use smallvec::SmallVec;
 
@@ -68,7 +68,11 @@ fn send_unasked<H: Header>(
     buffer: &Buffer,
 ) -> Result<usize, Busy> {
     let position = send.position.unwrap_or(0);
-    let len = (open.unasked_len() - position).min(rail.max_send_size);
+    // A long head follows in frames of its own, so that the receiver can ask for the rest meanwhile.
+    let is_ahead_of_long_head =
+        send.position.is_none() && open.address != 0 && open.head > open.tail;
+    let end = if is_ahead_of_long_head { open.preamble_len() } else { open.unasked_len() };
+    let len = (end - position).min(rail.max_send_size);
     let keys_len = if position == 0 { open.keys_len() } else { 0 };
     let [tail, head] = open.locate(position + keys_len, len - keys_len);
     if head.len() == len {
@@ -153,6 +157,9 @@ impl Pml {
             None => open.head = len.min(route.rndv_eager_limit) as u32,
             Some((base, edge)) => {
                 (open.address, open.head, open.tail) = (base as u64, edge as u32, edge as u32);
+                if route.mover == Some(Mover::Peer) && !peer.throttles() {
+                    open.head = route.rndv_eager_limit.min(len / 2).max(edge) as u32;
+                }
                 for (index, lane) in route.lanes.iter().enumerate() {
                     let module = self.transports.module(lane.rail);
                     if lane.rail.flags.contains(Flags::GET)

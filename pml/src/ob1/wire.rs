@@ -145,9 +145,14 @@ impl Open {
         self.keyed_rails.count_ones() as usize * size_of::<u64>()
     }
 
+    /// The bytes of keys and tail, which a put or get must wait for.
+    pub(super) fn preamble_len(&self) -> usize {
+        self.keys_len() + self.tail as usize
+    }
+
     /// The bytes of keys, tail and head.
     pub(super) fn unasked_len(&self) -> usize {
-        self.keys_len() + self.tail as usize + self.head as usize
+        self.preamble_len() + self.head as usize
     }
 
     /// The part of the message that the receiver must ask for.

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use ironrail_btl::sim::Faults;
-use ironrail_btl::{Flags, Properties};
+use ironrail_btl::{Flags, Mover, Properties};
 use ironrail_mca::Settings;
 use ironrail_pml::{Context, Envelope, Mode, Pattern, RequestId, Status, Tag};
 use ironrail_rte::Rank;
@@ -92,7 +92,8 @@ impl Program {
             settings.set(budget, random.choice([0, 1000, 5000, 1 << 20]).unwrap());
         }
         let job = Job::new(shape, seed, (faults, settings), |network, rank, rail| {
-            network.module(rank, rail, random_rail(&mut random))
+            let mover = [Mover::Device, Mover::Caller, Mover::Peer][random.usize(..3)];
+            network.module(rank, rail, random_rail(&mut random)).moved_by(mover)
         });
         let any_source = random.bool();
         let (sends, receives, unmatched, posted) = Default::default();

@@ -1,7 +1,7 @@
 //! Which protocol a message takes, seen from the traffic that it causes.
 
 use ironrail_btl::sim::{Faults, Traffic};
-use ironrail_btl::{Flags, Properties};
+use ironrail_btl::{Flags, Mover, Properties};
 use ironrail_mca::Settings;
 use ironrail_pml::{Buffer, Context, Envelope, Error, Mode, Pattern, RequestId, Tag};
 use ironrail_rte::Rank;
@@ -12,14 +12,19 @@ const LEN: usize = 10_000;
 const ENVELOPE: Envelope = Envelope::new(Context(0), 0, Tag(1));
 
 fn pair(rails: u8, flags: Flags, faults: Faults) -> Job {
+    pair_moved_by(Mover::Device, rails, flags, faults)
+}
+
+fn pair_moved_by(mover: Mover, rails: u8, flags: Flags, faults: Faults) -> Job {
     Job::new((2, rails), 1, (faults, Settings::new()), |network, rank, rail| {
         let mut properties = Properties::new("sim");
         properties.flags = flags;
         properties.eager_limit = 1000;
+        properties.rndv_eager_limit = 2000;
         properties.max_send_size = 256;
         properties.buffer_alignment = 64;
         properties.rdma_pipeline_frag_size = 1000;
-        network.module(rank, rail, properties)
+        network.module(rank, rail, properties).moved_by(mover)
     })
 }
 
@@ -85,6 +90,30 @@ fn every_piece_is_aligned_at_the_receiver_for_every_pair_of_offsets() {
             assert!(pieces.iter().all(|&(_, address, len)| address % 64 == 0 && len % 64 == 0));
             assert!([0, 1].iter().all(|rail| pieces.iter().any(|piece| piece.0 == *rail)));
         }
+    }
+}
+
+#[test]
+fn a_head_fills_the_wait_for_a_peer_that_serves_gets() {
+    let mut job = pair_moved_by(
+        Mover::Peer,
+        1,
+        Flags::GET,
+        Faults { busy: 30, late: 30, ..Faults::default() },
+    );
+    for (from, to) in (0..64 * 64).step_by(7).map(|both| (both / 64, both % 64)) {
+        let Traffic { copied, gets, .. } = transfer(&mut job, run(from), run(to));
+        let fetched: usize = gets.iter().map(|get| get.2).sum();
+        assert!(copied >= 2000 && fetched < LEN - 1900 && gets.iter().all(|get| get.1 % 64 == 0));
+    }
+}
+
+#[test]
+fn fragments_are_tried_only_where_the_caller_would_copy_anyway() {
+    for (mover, is_tried) in [(Mover::Device, false), (Mover::Caller, true)] {
+        let mut job = pair_moved_by(mover, 1, Flags::GET, Faults::default());
+        let is_copied = |_: &u32| transfer(&mut job, run(0), run(0)).gets.is_empty();
+        assert_eq!((0..20).filter(is_copied).count() > 0, is_tried);
     }
 }
 

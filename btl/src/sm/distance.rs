@@ -1,0 +1,83 @@
+//! Whether a peer's core shares a cache with ours, judged by how long its lines take to come.
+//!
+//! No table can say: ranks move, and a virtual machine's host moves its cores unannounced.
+
+use std::time::{Duration, Instant};
+
+/// Payload bytes between two measurements, each of which costs about as much as two cache misses.
+const SPACING: usize = 256 << 10;
+/// So many measurements in a row change the verdict, however long it has stood.
+const CONVICTION: i8 = 3;
+
+pub(super) struct Distance {
+    until_due: usize,
+    /// Above 0 for near.
+    votes: i8,
+    limit: Duration,
+}
+
+impl Distance {
+    /// A peer is near while its lines come in less than `limit`. It begins as far.
+    pub(super) fn new(limit: Duration) -> Self {
+        Self { until_due: 0, votes: 0, limit }
+    }
+
+    /// Counts a fragment of `len` bytes, and gives the verdict. If a measurement is due, `fetch`
+    /// loads a line, and says whether the peer has written it since we last did.
+    #[inline]
+    pub(super) fn is_near(&mut self, len: usize, fetch: impl FnOnce() -> bool) -> bool {
+        self.until_due = self.until_due.saturating_sub(len);
+        if self.until_due == 0
+            && let Some(latency) = time(fetch)
+        {
+            self.vote(latency);
+        }
+        self.votes > 0
+    }
+
+    fn vote(&mut self, latency: Duration) {
+        let vote = if latency < self.limit { 1 } else { -1 };
+        self.votes = (self.votes + vote).clamp(1 - CONVICTION, CONVICTION);
+        // In doubt, ask again at once.
+        let is_settled = self.votes == CONVICTION || self.votes == 1 - CONVICTION;
+        self.until_due = if is_settled { SPACING } else { 0 };
+    }
+}
+
+/// How long `fetch` takes, less the time to read the clock, if it returns true.
+#[inline(never)]
+fn time(fetch: impl FnOnce() -> bool) -> Option<Duration> {
+    let now = || {
+        let now = Instant::now();
+        // SAFETY: every x86-64 processor has the instruction. It keeps the load from starting early.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            std::arch::x86_64::_mm_lfence();
+        }
+        now
+    };
+    let before = now();
+    let missed = fetch();
+    let after = now();
+    missed.then(|| (after - before).saturating_sub(now() - after))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_verdict_outlasts_a_stray_measurement_and_follows_a_move() {
+        let mut distance = Distance::new(Duration::from_nanos(70));
+        let mut after = |latencies: &[u64]| {
+            latencies.iter().for_each(|&nanos| distance.vote(Duration::from_nanos(nanos)));
+            distance.is_near(1, || false)
+        };
+        assert!(!after(&[]));
+        assert!(after(&[30; 100]));
+        assert!(after(&[5000, 30, 5000, 120]));
+        assert!(!after(&[120; 100]));
+        assert!(!after(&[30, 30]));
+        assert!(after(&[30]));
+    }
+}
