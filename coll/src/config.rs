@@ -1,23 +1,53 @@
 //! The parameters of the `coll` framework.
 
+use std::cmp::Reverse;
+use std::fmt;
+use std::sync::Arc;
+
 use ironrail_mca::Registry;
+use ironrail_rte::Rank;
+
+use crate::component::Component;
+use crate::nbc::Nbc;
+use crate::single::Single;
 
 /// The settings of the collectives.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Config {
-    pub(crate) component: Option<Component>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Component {
-    Nbc,
+    /// Those that may be used, by falling priority.
+    pub(crate) components: Arc<[Box<dyn Component>]>,
+    pub(crate) nodes: Option<Arc<dyn Fn(Rank) -> u32 + Send + Sync>>,
 }
 
 impl Config {
-    /// Declares the framework's parameters, reads their values, and chooses a component.
+    /// Declares the framework's parameters, and reads their values.
     pub fn resolve(registry: &mut Registry) -> Self {
-        let filter = registry.components("coll", &[("nbc", "Schedules of sends and receives")]);
-        let priority = registry.priority("coll", "nbc", 10).filter(|_| filter.allows("nbc"));
-        Self { component: ironrail_mca::by_priority(priority.zip(Some(Component::Nbc))) }
+        let known: [(&str, &str, i64, Box<dyn Component>); _] = [
+            ("self", "Copies, on communicators of one rank", 75, Box::new(Single)),
+            ("nbc", "Schedules of sends and receives", 10, Box::new(Nbc::resolve(registry))),
+        ];
+        let filter = registry.components("coll", &known.each_ref().map(|row| (row.0, row.1)));
+        let mut usable = Vec::new();
+        for (name, _, default, component) in known {
+            let priority = registry.priority("coll", name, default).filter(|_| filter.allows(name));
+            usable.extend(priority.map(|priority| (priority, component)));
+        }
+        usable.sort_by_key(|(priority, _)| Reverse(*priority));
+        Self {
+            components: usable.into_iter().map(|(_, component)| component).collect(),
+            nodes: None,
+        }
+    }
+
+    /// Says which node each rank of the job is on, for teams made from now on. All ranks must
+    /// agree on which ranks share one. Until this is called, each is on its own.
+    pub fn set_nodes(&mut self, nodes: Arc<dyn Fn(Rank) -> u32 + Send + Sync>) {
+        self.nodes = Some(nodes);
+    }
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config").field("components", &self.components).finish_non_exhaustive()
     }
 }

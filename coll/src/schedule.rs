@@ -1,30 +1,129 @@
-//! One rank's part in a collective: rounds of steps. A round starts when the last has completed.
+//! One rank's part in a collective.
+//!
+//! Steps are taken in order. A send or receive is only started; a copy or reduction is finished
+//! before the next step, and so overlaps the transfers before it. A wait ends the round.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicU32;
 
+use ironrail_rte::Rank;
+
+/// Marks a peer, and a message's source, as being on the other side of the team. So one context
+/// serves both local and crossing messages, and the sides need no order.
+pub(crate) const REMOTE: u32 = 1 << 31;
+
+/// Scratch spans start on a cache line, which also aligns every element.
+pub(crate) const ALIGNMENT: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Area {
+    /// A buffer of the call's input: 0 unless the blocks have one each.
+    Input(u32),
+    Output(u32),
+    Scratch,
+}
+
+/// Packed bytes, so that ranks may use different datatypes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Action {
-    Send,
-    Receive,
+pub(crate) struct Span {
+    pub(crate) area: Area,
+    pub(crate) start: usize,
+    pub(crate) len: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Step {
-    pub(crate) action: Action,
-    /// A rank of the team.
-    pub(crate) peer: u32,
-    /// Packed bytes of the collective's buffer, so that ranks may use different datatypes.
-    pub(crate) bytes: Range<usize>,
-}
+impl Span {
+    pub(crate) const EMPTY: Self = Self { area: Area::Scratch, start: 0, len: 0 };
 
-impl Step {
-    pub(crate) fn send(peer: u32, bytes: Range<usize>) -> Self {
-        Self { action: Action::Send, peer, bytes }
-    }
-
-    pub(crate) fn receive(peer: u32, bytes: Range<usize>) -> Self {
-        Self { action: Action::Receive, peer, bytes }
+    pub(crate) fn slice(self, range: Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end <= self.len);
+        Self { start: self.start.saturating_add(range.start), len: range.len(), ..self }
     }
 }
 
-pub(crate) type Schedule = Vec<Vec<Step>>;
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Step {
+    /// `peer` is a rank of the team, perhaps [`REMOTE`]. The team fills in `rank`, the job's.
+    Send {
+        peer: u32,
+        rank: Rank,
+        data: Span,
+    },
+    Receive {
+        peer: u32,
+        data: Span,
+    },
+    /// Lengths that differ are an error, as they are for a message.
+    Copy {
+        from: Span,
+        to: Span,
+    },
+    /// `out` is an operand, or overlaps neither.
+    Reduce {
+        left: Span,
+        right: Span,
+        out: Span,
+    },
+    /// For every send and receive so far. One is implied at the end.
+    Wait,
+}
+
+/// A schedule that is being written.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Draft {
+    pub(crate) steps: Vec<Step>,
+    pub(crate) scratch: usize,
+}
+
+impl Draft {
+    pub(crate) fn send(&mut self, peer: u32, data: Span) {
+        self.steps.push(Step::Send { peer, rank: Rank(0), data });
+    }
+
+    pub(crate) fn receive(&mut self, peer: u32, data: Span) {
+        self.steps.push(Step::Receive { peer, data });
+    }
+
+    /// A whole round. The send goes first, since a peer may be waiting for it, and nothing polls
+    /// for the reply before the receive is posted.
+    pub(crate) fn exchange(&mut self, to: u32, sent: Span, from: u32, received: Span) {
+        self.send(to, sent);
+        self.receive(from, received);
+        self.wait();
+    }
+
+    /// Does nothing if the two are the same.
+    pub(crate) fn copy(&mut self, from: Span, to: Span) {
+        if from != to && (from.len > 0 || to.len > 0) {
+            self.steps.push(Step::Copy { from, to });
+        }
+    }
+
+    pub(crate) fn reduce(&mut self, left: Span, right: Span, out: Span) {
+        assert!(left.len == out.len && right.len == out.len);
+        if out.len > 0 {
+            self.steps.push(Step::Reduce { left, right, out });
+        }
+    }
+
+    pub(crate) fn wait(&mut self) {
+        if !matches!(self.steps.last(), None | Some(Step::Wait)) {
+            self.steps.push(Step::Wait);
+        }
+    }
+
+    /// Bytes of the run's own. A total that overflows is refused when the run starts.
+    pub(crate) fn scratch(&mut self, len: usize) -> Span {
+        let start = self.scratch.checked_next_multiple_of(ALIGNMENT).unwrap_or(usize::MAX);
+        self.scratch = start.saturating_add(len);
+        Span { area: Area::Scratch, start, len }
+    }
+}
+
+/// A finished schedule, for one rank of one team.
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub(crate) steps: Box<[Step]>,
+    pub(crate) scratch: usize,
+    /// Where an executor last kept this plan. Only a hint.
+    pub(crate) shelf: AtomicU32,
+}

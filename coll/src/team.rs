@@ -1,79 +1,216 @@
-//! The ranks that do collectives together, and the schedules that they have used.
+//! The ranks that do collectives together.
 
+use std::cell::OnceCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use ironrail_pml::{Context, Envelope, Tag};
 use ironrail_rte::Rank;
 
-use crate::algorithms::{barrier, broadcast};
-use crate::config::Component;
-use crate::schedule::{Schedule, Step};
+use crate::cache::Cache;
+use crate::layout::Layout;
+use crate::schedule::{Draft, Plan, REMOTE, Step};
+use crate::task::{Key, Operands, Operation, Task};
 use crate::{Config, Error};
 
-/// Schedules that a team keeps. The oldest makes way.
-const CACHED: usize = 16;
+/// Tags from here on belong to persistent collectives, and those below to all others.
+const PERSISTENT: u32 = 1 << 31;
 
-/// All that a schedule depends on, besides the team.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Call {
-    Barrier,
-    Broadcast { root: u32, len: usize },
+/// An ordered set of the job's ranks.
+pub trait Members: Send + Sync {
+    /// How many there are.
+    fn size(&self) -> u32;
+
+    /// The job's rank for a `rank` below the size.
+    fn member(&self, rank: u32) -> Rank;
 }
 
-/// A schedule, with each step's peer as a rank of the job.
-pub(crate) type Plan = Arc<[Vec<(Step, Rank)>]>;
+impl Members for Range<u32> {
+    fn size(&self) -> u32 {
+        self.len() as u32
+    }
 
-/// One rank's view of a communicator. All its ranks must start the same collectives in the same order.
+    fn member(&self, rank: u32) -> Rank {
+        Rank(self.start + rank)
+    }
+}
+
+pub(crate) struct Neighbours {
+    pub(crate) sources: Vec<Option<u32>>,
+    pub(crate) destinations: Vec<Option<u32>>,
+    pub(crate) cartesian: bool,
+}
+
+/// One rank's view of a communicator. All its ranks must start or prepare the same collectives in
+/// the same order. It may be dropped while they are under way.
 pub struct Team {
+    config: Config,
     context: Context,
     rank: u32,
-    size: u32,
-    member: Box<dyn Fn(u32) -> Rank + Send>,
-    /// The next collective's tag, which keeps those in flight apart.
-    tag: u32,
-    plans: Vec<(Call, Plan)>,
+    local: Arc<dyn Members>,
+    remote: Option<Arc<dyn Members>>,
+    neighbours: Option<Box<Neighbours>>,
+    layout: OnceCell<Option<Box<Layout>>>,
+    /// These number the tags that keep collectives apart.
+    started: u32,
+    prepared: u32,
+    cache: Cache,
 }
 
 impl Team {
-    /// Rank `rank` of `size`. `member` maps the team's ranks to the job's, and `context` is used
-    /// for nothing else.
+    /// Rank `rank` of `members`. Nothing else uses `context`. No message is sent.
     pub fn new(
         config: &Config,
         context: Context,
         rank: u32,
-        size: u32,
-        member: impl Fn(u32) -> Rank + Send + 'static,
+        members: Arc<dyn Members>,
     ) -> Result<Self, Error> {
-        let Component::Nbc = config.component.ok_or(Error::NoComponent)?;
-        let team =
-            Self { context, rank, size, member: Box::new(member), tag: 0, plans: Vec::new() };
-        team.check(rank).map(|()| team)
+        Self::with_sides(config, context, rank, members, None)
     }
 
-    pub(crate) fn check(&self, rank: u32) -> Result<(), Error> {
-        if rank < self.size { Ok(()) } else { Err(Error::NoSuchRank { rank, size: self.size }) }
+    /// Rank `rank` of the `local` side of an intercommunicator. Both sides give the same
+    /// `context`, and neither comes first.
+    pub fn between(
+        config: &Config,
+        context: Context,
+        rank: u32,
+        local: Arc<dyn Members>,
+        remote: Arc<dyn Members>,
+    ) -> Result<Self, Error> {
+        Self::with_sides(config, context, rank, local, Some(remote))
     }
 
-    /// The envelope of this rank's messages in the next collective.
-    pub(crate) fn next_envelope(&mut self) -> Envelope {
-        self.tag = (self.tag + 1) % (1 << 31);
-        Envelope::new(self.context, self.rank, Tag(self.tag))
-    }
-
-    pub(crate) fn plan(&mut self, call: Call) -> Plan {
-        if let Some((_, plan)) = self.plans.iter().find(|(cached, _)| *cached == call) {
-            return plan.clone();
-        }
-        let schedule: Schedule = match call {
-            Call::Barrier => barrier::dissemination(self.rank, self.size),
-            Call::Broadcast { root, len } => broadcast::binomial(self.rank, self.size, root, len),
+    fn with_sides(
+        config: &Config,
+        context: Context,
+        rank: u32,
+        local: Arc<dyn Members>,
+        remote: Option<Arc<dyn Members>>,
+    ) -> Result<Self, Error> {
+        let team = Self {
+            config: config.clone(),
+            context,
+            rank,
+            local,
+            remote,
+            neighbours: None,
+            layout: OnceCell::new(),
+            started: 0,
+            prepared: 0,
+            cache: Cache::default(),
         };
-        let place = |step: &Step| (step.clone(), (self.member)(step.peer));
-        let plan: Plan = schedule.iter().map(|round| round.iter().map(place).collect()).collect();
-        if self.plans.len() == CACHED {
-            self.plans.remove(0);
+        Error::check_rank(rank, team.size())?;
+        if [team.size(), team.peers()].iter().any(|size| !(1..REMOTE).contains(size)) {
+            return Err(Error::Invalid("each side of a team must have 1 to 2^31 - 1 ranks"));
         }
-        self.plans.push((call, plan.clone()));
-        plan
+        let is_missing = |&&operation: &&Operation| {
+            !config.components.iter().any(|component| component.covers(&team, operation))
+        };
+        let missing: Vec<_> =
+            Operation::ALL.iter().filter(is_missing).map(|it| it.name()).collect();
+        if missing.is_empty() { Ok(team) } else { Err(Error::NoComponent(missing.join(", "))) }
+    }
+
+    /// Gives the neighbour collectives their peers; `None` is `MPI_PROC_NULL`. Repeated edges
+    /// match in order. If `cartesian`, both lists hold the lower and the upper neighbour of each
+    /// dimension, and what goes down arrives from above, even if both are one rank. A rank outside
+    /// the team is reported by the collectives.
+    pub fn set_neighbours(
+        &mut self,
+        sources: Vec<Option<u32>>,
+        destinations: Vec<Option<u32>>,
+        cartesian: bool,
+    ) {
+        self.neighbours = Some(Box::new(Neighbours { sources, destinations, cartesian }));
+        self.cache = Cache::default();
+    }
+
+    pub(crate) fn rank(&self) -> u32 {
+        self.rank
+    }
+
+    pub(crate) fn size(&self) -> u32 {
+        self.local.size()
+    }
+
+    pub(crate) fn remote_size(&self) -> Option<u32> {
+        self.remote.as_ref().map(|remote| remote.size())
+    }
+
+    /// The number of ranks that blocks and roots refer to.
+    pub(crate) fn peers(&self) -> u32 {
+        self.remote_size().unwrap_or_else(|| self.size())
+    }
+
+    pub(crate) fn neighbours(&self) -> Option<&Neighbours> {
+        self.neighbours.as_deref().filter(|_| self.remote.is_none())
+    }
+
+    /// How this side is spread over nodes, if that makes two levels.
+    pub(crate) fn layout(&self) -> Option<&Layout> {
+        let nodes = self.config.nodes.as_ref()?;
+        let node_of = |rank| nodes(self.local.member(rank));
+        self.layout
+            .get_or_init(|| Layout::new(self.rank, self.size(), node_of).map(Box::new))
+            .as_deref()
+    }
+
+    /// The plan for the next collective, and the envelope of its messages.
+    #[inline(always)]
+    pub(crate) fn enter(
+        &mut self,
+        key: &Key,
+        operands: &Operands,
+        lens: &[usize],
+        is_persistent: bool,
+    ) -> Result<(&Arc<Plan>, Envelope), Error> {
+        let index = match self.cache.find(key, operands, lens) {
+            Some(index) => index,
+            None => self.plan(key, operands, lens)?,
+        };
+        let envelope = self.next_envelope(is_persistent);
+        Ok((self.cache.get(index), envelope))
+    }
+
+    #[inline(always)]
+    fn next_envelope(&mut self, is_persistent: bool) -> Envelope {
+        let tag = if is_persistent {
+            // The highest tag is reserved.
+            self.prepared = (self.prepared + 1) % (PERSISTENT - 1);
+            PERSISTENT + self.prepared
+        } else {
+            self.started = (self.started + 1) % PERSISTENT;
+            self.started
+        };
+        Envelope::new(self.context, self.rank, Tag(tag))
+    }
+
+    #[inline(never)]
+    fn plan(&mut self, key: &Key, operands: &Operands, lens: &[usize]) -> Result<usize, Error> {
+        let task = Task::new(self, key, operands, lens)?;
+        let draft = self.config.components.iter().find_map(|component| component.plan(self, &task));
+        let draft = draft.ok_or_else(|| Error::NoComponent(key.operation.name().into()))?;
+        let plan = self.finish(draft)?;
+        Ok(self.cache.insert(*key, operands, lens, plan))
+    }
+
+    /// Checks the peers, and looks up their ranks in the job.
+    fn finish(&self, mut draft: Draft) -> Result<Plan, Error> {
+        let look_up = |peer: u32| {
+            let (side, rank) = match &self.remote {
+                Some(remote) if peer & REMOTE != 0 => (remote, peer - REMOTE),
+                _ => (&self.local, peer),
+            };
+            Error::check_rank(rank, side.size()).map(|()| side.member(rank))
+        };
+        for step in &mut draft.steps {
+            match step {
+                Step::Send { peer, rank, .. } => *rank = look_up(*peer)?,
+                Step::Receive { peer, .. } => _ = look_up(*peer)?,
+                _ => {}
+            }
+        }
+        draft.steps.pop_if(|last| matches!(last, Step::Wait));
+        Ok(Plan { steps: draft.steps.into(), scratch: draft.scratch, shelf: 0.into() })
     }
 }

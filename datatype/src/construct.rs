@@ -1,6 +1,7 @@
 //! The constructors that repeat, list and resize other types.
 
 use crate::bounds::{Bounds, Limits};
+use crate::element::Element;
 use crate::layout::{Concatenation, Layout};
 use crate::signature::Signature;
 use crate::{Datatype, Error};
@@ -25,7 +26,7 @@ impl Datatype {
         bounds.add(&block, count, 0, stride)?;
         let Layout { first, shape } = &old.0.layout;
         let shape = shape.repeated(length, old.extent()).repeated(count, stride);
-        Self::new(bounds, Layout { first: *first, shape }, old.0.signature.clone())
+        Self::new(bounds, Layout { first: *first, shape }, old.0.signature.clone(), old.0.element)
     }
 
     /// Blocks of the given lengths, at displacements that count extents of `old`.
@@ -70,9 +71,12 @@ impl Datatype {
             blocks.push(length, displacement, member)?;
         }
         let members = types.iter().zip(lengths);
-        blocks.finish(Signature::concatenate(
-            members.map(|(member, length)| (&member.0.signature, member.size() * length)),
-        ))
+        blocks.finish(
+            Signature::concatenate(
+                members.map(|(member, length)| (&member.0.signature, member.size() * length)),
+            ),
+            Element::of_struct(lengths, types),
+        )
     }
 
     /// The data of `old` with new bounds, which stay in force in every type made from this one.
@@ -80,7 +84,7 @@ impl Datatype {
         let high = lower_bound.checked_add(extent).ok_or(Error::Overflow)?;
         let mut bounds = old.0.bounds;
         bounds.markers = Some(Limits { low: lower_bound, high });
-        Self::new(bounds, old.0.layout.clone(), old.0.signature.clone())
+        Self::new(bounds, old.0.layout.clone(), old.0.signature.clone(), old.0.element)
     }
 
     /// Blocks of this type, at displacements that count `unit` bytes.
@@ -94,7 +98,7 @@ impl Datatype {
         for (length, displacement) in lengths.zip(displacements).filter(|&(length, _)| length > 0) {
             blocks.push(length, displacement.checked_mul(unit).ok_or(Error::Overflow)?, self)?;
         }
-        blocks.finish(self.0.signature.clone())
+        blocks.finish(self.0.signature.clone(), self.0.element)
     }
 
     /// `count` extents, in bytes.
@@ -127,7 +131,7 @@ impl Blocks {
         Ok(())
     }
 
-    fn finish(self, signature: Signature) -> Result<Datatype, Error> {
-        Datatype::new(self.bounds, self.layout.finish(), signature)
+    fn finish(self, signature: Signature, element: Element) -> Result<Datatype, Error> {
+        Datatype::new(self.bounds, self.layout.finish(), signature, element)
     }
 }

@@ -3,6 +3,7 @@
 use std::{fmt, ops::Range, sync::Arc};
 
 use crate::bounds::Bounds;
+use crate::element::Element;
 use crate::layout::{Layout, Shape};
 use crate::signature::Signature;
 use crate::{Error, MAX_DEPTH, Primitive};
@@ -11,11 +12,12 @@ use crate::{Error, MAX_DEPTH, Primitive};
 #[derive(Clone)]
 pub struct Datatype(pub(crate) Arc<Description>);
 
-/// Three summaries of one type map, each for its own questions.
+/// Four summaries of one type map, each for its own questions.
 pub(crate) struct Description {
     pub(crate) bounds: Bounds,
     pub(crate) layout: Layout,
     pub(crate) signature: Signature,
+    pub(crate) element: Element,
     lower_bound: isize,
     extent: isize,
     /// The greatest count of elements that form a single run.
@@ -23,7 +25,12 @@ pub(crate) struct Description {
 }
 
 impl Datatype {
-    pub(crate) fn new(bounds: Bounds, layout: Layout, signature: Signature) -> Result<Self, Error> {
+    pub(crate) fn new(
+        bounds: Bounds,
+        layout: Layout,
+        signature: Signature,
+        element: Element,
+    ) -> Result<Self, Error> {
         let (lower_bound, extent) = bounds.lower_bound_and_extent().ok_or(Error::Overflow)?;
         if layout.shape.depth().max(signature.depth()) > MAX_DEPTH {
             return Err(Error::TooDeep);
@@ -38,6 +45,7 @@ impl Datatype {
             bounds,
             layout,
             signature,
+            element,
             lower_bound,
             extent,
             dense_up_to,
@@ -51,6 +59,7 @@ impl Datatype {
             bounds: Bounds::of(primitive),
             layout: Layout { first: 0, shape: Shape::Run(size) },
             signature: Signature::Uniform(size),
+            element: Element::basic(primitive),
             lower_bound: 0,
             extent: size as isize,
             dense_up_to: usize::MAX,

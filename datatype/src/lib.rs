@@ -1,4 +1,4 @@
-//! MPI's datatypes, and a cursor that packs and unpacks them from any byte.
+//! MPI's datatypes, a cursor that packs and unpacks them from any byte, and reduction kernels.
 //!
 //! A [`Datatype`] stands for a type map, but takes memory in proportion to its description. Its
 //! constructors take their arguments in the standard's order. This crate uses no other crate of
@@ -24,6 +24,8 @@ mod construct;
 mod copy;
 mod cursor;
 mod datatype;
+mod element;
+mod kernel;
 mod layout;
 mod primitive;
 mod signature;
@@ -31,6 +33,7 @@ mod signature;
 pub use array::{Distribution, Order};
 pub use cursor::Cursor;
 pub use datatype::Datatype;
+pub use kernel::{Kernel, Op};
 pub use primitive::Primitive;
 
 /// How deep a datatype may nest, which bounds the stack that packing and dropping it take.

@@ -57,6 +57,7 @@ impl Buffer {
     ///
     /// # Panics
     /// If the range is not inside the buffer.
+    #[inline]
     pub fn slice(&self, range: Range<usize>) -> Self {
         assert!(range.start <= range.end && range.end <= self.len);
         match &self.layout {
@@ -70,7 +71,7 @@ impl Buffer {
 
     /// The first byte, if all are in one run.
     #[inline(always)]
-    pub(crate) fn run(&self) -> Option<*mut u8> {
+    pub fn run(&self) -> Option<*mut u8> {
         self.layout.is_none().then_some(self.base)
     }
 
@@ -79,7 +80,7 @@ impl Buffer {
     /// # Safety
     /// The memory is alive, and nothing writes it while the slice lives.
     #[inline(always)]
-    pub(crate) unsafe fn as_slice(&self) -> Option<&[u8]> {
+    pub unsafe fn as_slice(&self) -> Option<&[u8]> {
         // SAFETY: the caller vouches for the memory.
         self.run().map(|base| unsafe { slice::from_raw_parts(base, self.len) })
     }
@@ -88,7 +89,7 @@ impl Buffer {
     ///
     /// # Safety
     /// The memory is alive, and nothing is writing it.
-    pub(crate) unsafe fn read(&self, offset: usize, out: &mut [u8]) {
+    pub unsafe fn read(&self, offset: usize, out: &mut [u8]) {
         assert!(offset + out.len() <= self.len);
         // SAFETY: the range is inside the buffer, for whose memory the caller vouches.
         unsafe {
@@ -96,6 +97,31 @@ impl Buffer {
                 None => copy_small(out, slice::from_raw_parts(self.base.add(offset), out.len())),
                 Some((datatype, start)) => {
                     Cursor::new(datatype, start + offset).pack(self.base, out)
+                }
+            }
+        }
+    }
+
+    /// Stores the packed bytes of `from`, and drops those that lie past the end.
+    ///
+    /// # Safety
+    /// Both buffers' memory is alive, nothing is writing `from`'s, and nothing else is using this
+    /// one's. They do not overlap unless both are one run.
+    pub unsafe fn copy_from(&self, from: &Self) {
+        let len = self.len.min(from.len);
+        // SAFETY: no more than either buffer's length is touched, and the caller vouches for both.
+        unsafe {
+            match (self.run(), from.as_slice()) {
+                (Some(to), Some(_)) => std::ptr::copy(from.base, to, len),
+                (Some(to), None) => from.read(0, slice::from_raw_parts_mut(to, len)),
+                (None, Some(bytes)) => self.write(0, bytes),
+                (None, None) => {
+                    let mut stage = [0; 4096];
+                    for offset in (0..len).step_by(stage.len()) {
+                        let stage = &mut stage[..(len - offset).min(4096)];
+                        from.read(offset, stage);
+                        self.write(offset, stage);
+                    }
                 }
             }
         }
@@ -130,7 +156,7 @@ impl Buffer {
     /// # Safety
     /// The memory is alive and writable, and nothing else is using it.
     #[inline(always)]
-    pub(crate) unsafe fn write(&self, offset: usize, bytes: &[u8]) {
+    pub unsafe fn write(&self, offset: usize, bytes: &[u8]) {
         let Some(room) = self.len.checked_sub(offset) else {
             return;
         };

@@ -1,5 +1,6 @@
 //! Operations in flight, in a table addressed by index and generation.
 
+use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 
 use rustc_hash::FxHashMap;
@@ -68,11 +69,18 @@ pub(crate) enum Phase {
     Complete,
 }
 
+/// Its owner will ask about it.
+const KEPT: u32 = 0;
+/// Nobody will take it, so it goes when it completes.
+const RELEASED: u32 = 1;
+/// Its completion leaves a notice.
+const WATCHED: u32 = 2;
+
 pub(crate) struct Request {
     pub(crate) phase: Phase,
     generation: u32,
-    /// Nobody will take it, so it goes when it completes.
-    released: bool,
+    /// [`KEPT`], [`RELEASED`], or [`WATCHED`] plus a token: one word, so that completion has one test.
+    fate: u32,
     pub(crate) buffer: Buffer,
     /// While a receive is posted, the envelope is its pattern.
     pub(crate) status: Status,
@@ -101,6 +109,8 @@ pub(crate) struct Requests {
     incomplete: usize,
     keepsakes: FxHashMap<u32, Keepsake>,
     charged: usize,
+    /// The tokens of the watched requests that have completed.
+    pub(crate) notices: VecDeque<u32>,
 }
 
 impl Requests {
@@ -126,7 +136,7 @@ impl Requests {
         table.push_mut(Request {
             phase: Phase::Vacant,
             generation: 0,
-            released: false,
+            fate: KEPT,
             buffer: Buffer::EMPTY,
             status: Status::new(envelope, 0, 0),
             order,
@@ -156,8 +166,8 @@ impl Requests {
         let request = &mut self[index];
         request.status = last_use(&request.buffer);
         request.phase = Phase::Complete;
-        if request.released {
-            self.vacate_released(index);
+        if request.fate != KEPT {
+            self.meet_fate(index);
         }
     }
 
@@ -180,16 +190,24 @@ impl Requests {
     }
 
     #[cold]
-    fn vacate_released(&mut self, index: u32) {
-        self[index].released = false;
+    fn meet_fate(&mut self, index: u32) {
+        let fate = std::mem::replace(&mut self[index].fate, KEPT);
+        if fate != RELEASED {
+            return self.notices.push_back(fate - WATCHED);
+        }
         self.charged -= self.keepsakes.remove(&index).map_or(0, |keepsake| keepsake.charge);
         self.vacate(index);
+    }
+
+    #[inline(always)]
+    pub(crate) fn watch(&mut self, index: u32, token: u32) {
+        self[index].fate = WATCHED + token;
     }
 
     /// Makes an incomplete request's id stale. The request goes when it completes.
     pub(crate) fn disown(&mut self, index: u32) {
         let request = &mut self[index];
-        request.released = true;
+        request.fate = RELEASED;
         request.generation = request.generation.wrapping_add(1);
     }
 

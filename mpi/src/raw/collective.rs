@@ -1,6 +1,6 @@
 //! Collective operations.
 
-use ironrail_coll::Run;
+use ironrail_coll::{Call, Root, Run};
 
 use super::{Buffer, CommId, Runtime};
 use crate::engine::Engine;
@@ -16,7 +16,9 @@ impl Runtime {
     /// Waits until every rank of the communicator has called it.
     pub fn barrier(&self, comm: CommId) -> Result<()> {
         self.collective(|Engine { comms, collectives, pml, .. }| {
-            Ok(collectives.barrier(&mut comms.get(comm)?.team, pml))
+            let team = &mut comms.get(comm)?.team;
+            // SAFETY: a barrier has no buffers.
+            Ok(unsafe { collectives.start(team, pml, Call::Barrier) }?)
         })
     }
 
@@ -30,8 +32,9 @@ impl Runtime {
             if !comm.has(root) {
                 return Err(comm.no_such_rank(ErrorClass::Root, root));
             }
+            let call = Call::Broadcast { buffer, root: Root::Rank(root as u32) };
             // SAFETY: the caller lends the buffer until this call returns, after the run.
-            Ok(unsafe { collectives.broadcast(&mut comm.team, pml, buffer, root as u32) }?)
+            Ok(unsafe { collectives.start(&mut comm.team, pml, call) }?)
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ironrail_coll::Team;
+use ironrail_coll::{Members, Team};
 use ironrail_pml::{Envelope, Pattern, Tag};
 use ironrail_rte::Rank;
 
@@ -30,6 +30,16 @@ impl Draft {
     }
 }
 
+impl Members for Group {
+    fn size(&self) -> u32 {
+        Group::size(self)
+    }
+
+    fn member(&self, rank: u32) -> Rank {
+        Group::member(self, rank)
+    }
+}
+
 pub(crate) struct Comm {
     pub(crate) team: Team,
     pub(crate) rank: u32,
@@ -53,9 +63,8 @@ impl Comm {
         Draft { group, remote, topology, hints, handler }: Draft,
     ) -> Result<Self> {
         let (rank, size) = (group.rank_of(me).expect("a draft has this rank"), group.size());
-        let members = group.clone();
-        let team =
-            Team::new(config, context.collective(), rank, size, move |rank| members.member(rank))?;
+        let members = Arc::new(group.clone());
+        let team = Team::new(config, context.collective(), rank, members)?;
         Ok(Self {
             team,
             rank,

@@ -368,6 +368,25 @@ impl Pml {
         Ok(status)
     }
 
+    /// Like [`take`](Self::take). A request that is not complete yet will leave `token`, which is
+    /// below 2^31, for [`next_notice`](Self::next_notice). Only the collectives use this.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn take_or_watch(&mut self, id: RequestId, token: u32) -> Result<Option<Status>, Stale> {
+        let status = self.take(id)?;
+        if status.is_none() {
+            self.state.requests.watch(id.index, token);
+        }
+        Ok(status)
+    }
+
+    /// The token of a watched request that has completed.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn next_notice(&mut self) -> Option<u32> {
+        self.state.requests.notices.pop_front()
+    }
+
     /// Lets a request finish unwatched. `owner`, such as its buffer, is dropped when it has.
     pub fn release(&mut self, id: RequestId, owner: Box<dyn Send>) -> Result<(), Stale> {
         self.state.requests.release(id, owner, 0)

@@ -1,0 +1,60 @@
+//! Reduce-scatters. Rank `i` gets the bytes `cuts[i]..cuts[i + 1]` of the result in `output`, which
+//! may be the start of the input.
+
+use super::Group;
+use super::Vectors;
+use super::butterfly::{Cube, Partial};
+use crate::schedule::{Draft, Span};
+use crate::task::Parts;
+
+/// Recursive halving in the [butterfly's](super::butterfly) order. That leaves each corner with
+/// the parts of another, so a last round takes them to their ranks.
+pub(crate) fn recursive_halving(
+    draft: &mut Draft,
+    group: Group,
+    input: Span,
+    output: Span,
+    cuts: &[usize],
+) {
+    let cube = Cube::new(group, 0);
+    let in_place = (input.area == output.area).then_some(input);
+    let mut partial = Partial::new(Vectors { input, output: in_place, element: 1 });
+    if cube.fold(draft, &mut partial) {
+        cube.halve(draft, &mut partial, &|piece| cuts[cube.first(piece) as usize]);
+        let (piece, mut own) = (cube.piece_of(cube.corner), None);
+        for rank in cube.first(piece)..cube.first(piece + 1) {
+            let part = Parts::Cut(partial.current, cuts).block(rank);
+            if rank == group.rank { own = Some(part) } else { draft.send(group.peer(rank), part) }
+        }
+        if in_place.is_some() {
+            // The output may overlap what is being sent, so the result waits in scratch.
+            let stage = draft.scratch(output.len);
+            match own {
+                Some(part) => draft.copy(part, stage),
+                None => draft.receive(cube.peer(piece), stage),
+            }
+            draft.wait();
+            return draft.copy(stage, output);
+        }
+        if let Some(part) = own {
+            draft.copy(part, output);
+            return draft.wait();
+        }
+    }
+    draft.receive(cube.peer(cube.piece_of(cube.corner)), output);
+    draft.wait();
+}
+
+/// Each rank gets its part of every other's input directly, one rank in each round. The order
+/// starts at the receiver, so the operation must commute.
+pub(crate) fn pairwise(draft: &mut Draft, group: Group, input: Span, output: Span, cuts: &[usize]) {
+    let parts = Parts::Cut(input, cuts);
+    let home = (input.area != output.area).then_some(output);
+    let mut partial =
+        Partial::new(Vectors { input: parts.block(group.rank), output: home, element: 1 });
+    for distance in 1..group.size {
+        draft.send(group.peer(group.ahead(distance)), parts.block(group.ahead(distance)));
+        partial.absorb_all(draft, group.peer(group.behind(distance)), true);
+    }
+    draft.copy(partial.current, output);
+}

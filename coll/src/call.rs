@@ -1,0 +1,136 @@
+//! The collectives and their arguments.
+
+use ironrail_pml::Buffer;
+
+use crate::Reduction;
+use crate::task::{Key, Operands, Operation};
+
+/// Data with one block for each peer: each rank of the team, of its remote side if it has one, or
+/// each neighbour.
+#[derive(Clone, Debug)]
+pub enum Blocks {
+    /// Equal slices of one buffer's packed bytes.
+    Even(Buffer),
+    /// A buffer each, as in MPI's `v` and `w` forms.
+    Each(Vec<Buffer>),
+}
+
+/// The rank that data comes from or goes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Root {
+    /// A rank of the team, or of its remote side if it has one.
+    Rank(u32),
+    /// In a team with two sides, this rank: `MPI_ROOT`.
+    This,
+    /// In a team with two sides, another rank of this side: `MPI_PROC_NULL`.
+    Elsewhere,
+}
+
+/// A collective. An `input` is only read. A buffer that means nothing at this rank is ignored, and
+/// may be `None`. Ranks may use different datatypes, so long as the packed lengths agree.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant describes its fields")]
+pub enum Call {
+    /// Completes once every rank has started it.
+    Barrier,
+    /// Copies the root's buffer to every rank's.
+    Broadcast { buffer: Buffer, root: Root },
+    /// Each rank's input goes to its block of the root's output, which is [`Blocks::Even`]. The
+    /// root may give no input: its block is in place.
+    Gather { input: Option<Buffer>, output: Option<Blocks>, root: Root },
+    /// The same for blocks that may differ in length, which only the root could otherwise tell.
+    Gatherv { input: Option<Buffer>, output: Option<Blocks>, root: Root },
+    /// Each block of the root's input, which is [`Blocks::Even`], goes to its rank's output. The
+    /// root may give no output: its block stays in place.
+    Scatter { input: Option<Blocks>, output: Option<Buffer>, root: Root },
+    /// The same for blocks that may differ in length.
+    Scatterv { input: Option<Blocks>, output: Option<Buffer>, root: Root },
+    /// Each rank's input goes to its block of every output; without an input it is in place. All
+    /// ranks give the same kind of [`Blocks`].
+    Allgather { input: Option<Buffer>, output: Blocks },
+    /// Block `j` of rank `i`'s input goes to block `i` of rank `j`'s output. Without an input, it
+    /// is what the output held. All ranks give the same kind of [`Blocks`].
+    Alltoall { input: Option<Blocks>, output: Blocks },
+    /// Combines the inputs in the root's output. The root's input may be in place there.
+    Reduce { input: Option<Buffer>, output: Option<Buffer>, reduction: Reduction, root: Root },
+    /// Combines the inputs in every output. Without an input, it is what the output held.
+    Allreduce { input: Option<Buffer>, output: Buffer, reduction: Reduction },
+    /// Combines the inputs, and gives `lens[i]` packed bytes of the result to rank `i` of this
+    /// side. Without an input, the output holds all of it, and gets the result at its start.
+    ReduceScatter { input: Option<Buffer>, output: Buffer, lens: Vec<usize>, reduction: Reduction },
+    /// The same in equal parts.
+    ReduceScatterBlock { input: Option<Buffer>, output: Buffer, reduction: Reduction },
+    /// Combines the inputs of the ranks up to this one. The input may be in place.
+    Scan { input: Option<Buffer>, output: Buffer, reduction: Reduction },
+    /// Combines the inputs of the ranks before this one. Rank 0's output is left alone.
+    Exscan { input: Option<Buffer>, output: Buffer, reduction: Reduction },
+    /// Sends the input to each destination, and receives a block from each source.
+    NeighbourAllgather { input: Buffer, output: Blocks },
+    /// Sends a block to each destination, and receives one from each source.
+    NeighbourAlltoall { input: Blocks, output: Blocks },
+}
+
+impl Call {
+    /// Parts what decides the schedule from what it runs on. Inlined, the match costs nothing.
+    #[inline(always)]
+    pub(crate) fn split(self) -> (Key, Operands, Vec<usize>) {
+        use Operation as O;
+        let one = |buffer: Buffer| Some(Blocks::Even(buffer));
+        let any = |buffer: Option<Buffer>| buffer.map(Blocks::Even);
+        let is_each = |blocks: &Blocks| matches!(blocks, Blocks::Each(_));
+        let mut parts = Vec::new();
+        let (operation, input, output, reduction, root) = match self {
+            Self::Barrier => (O::Barrier, None, None, None, None),
+            Self::Broadcast { buffer, root } => (O::Broadcast, None, one(buffer), None, Some(root)),
+            Self::Gather { input, output, root } => {
+                (O::Gather, any(input), output, None, Some(root))
+            }
+            Self::Gatherv { input, output, root } => {
+                (O::Gatherv, any(input), output, None, Some(root))
+            }
+            Self::Scatter { input, output, root } => {
+                (O::Scatter, input, any(output), None, Some(root))
+            }
+            Self::Scatterv { input, output, root } => {
+                (O::Scatterv, input, any(output), None, Some(root))
+            }
+            Self::Allgather { input, output } => {
+                let operation = if is_each(&output) { O::Allgatherv } else { O::Allgather };
+                (operation, any(input), Some(output), None, None)
+            }
+            Self::Alltoall { input, output } => {
+                let varies = is_each(&output) || input.as_ref().is_some_and(is_each);
+                (if varies { O::Alltoallv } else { O::Alltoall }, input, Some(output), None, None)
+            }
+            Self::Reduce { input, output, reduction, root } => {
+                (O::Reduce, any(input), any(output), Some(reduction), Some(root))
+            }
+            Self::Allreduce { input, output, reduction } => {
+                (O::Allreduce, any(input), one(output), Some(reduction), None)
+            }
+            Self::ReduceScatter { input, output, lens, reduction } => {
+                parts = lens;
+                (O::ReduceScatter, any(input), one(output), Some(reduction), None)
+            }
+            Self::ReduceScatterBlock { input, output, reduction } => {
+                (O::ReduceScatterBlock, any(input), one(output), Some(reduction), None)
+            }
+            Self::Scan { input, output, reduction } => {
+                (O::Scan, any(input), one(output), Some(reduction), None)
+            }
+            Self::Exscan { input, output, reduction } => {
+                (O::Exscan, any(input), one(output), Some(reduction), None)
+            }
+            Self::NeighbourAllgather { input, output } => {
+                (O::NeighbourAllgather, one(input), Some(output), None, None)
+            }
+            Self::NeighbourAlltoall { input, output } => {
+                (O::NeighbourAlltoall, Some(input), Some(output), None, None)
+            }
+        };
+        let key = Key::new(operation, root, &input, &output, &reduction);
+        let or_empty = |blocks: Option<Blocks>| blocks.unwrap_or(Blocks::Even(Buffer::EMPTY));
+        (key, Operands { input: or_empty(input), output: or_empty(output), reduction }, parts)
+    }
+}

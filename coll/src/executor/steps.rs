@@ -1,0 +1,215 @@
+//! What each step of a schedule does.
+
+use std::mem::{forget, replace};
+
+use ironrail_datatype::Kernel;
+use ironrail_pml::{Buffer, Envelope, Mode, Pattern, Pml, RequestId};
+use ironrail_rte::Rank;
+
+use super::Job;
+use super::scratch::Memory;
+use crate::schedule::{Area, Plan, REMOTE, Span, Step};
+use crate::task::Operands;
+use crate::{Blocks, Error, Reduction};
+
+/// Why a run stands still.
+pub(super) enum Stop {
+    /// A notice will come from the point-to-point layer.
+    Watching,
+    Job(Box<Job>),
+    Done,
+}
+
+/// The state of one run. Its allocations serve the next.
+pub(super) struct Running {
+    next: usize,
+    envelope: Envelope,
+    operands: Operands,
+    pub(super) scratch: Memory,
+    /// This round's requests that have not been taken, and the bytes that each should move.
+    pending: Vec<(RequestId, usize)>,
+    /// The first one. The run goes on after it, so that other ranks do not wait for ever.
+    pub(super) error: Option<Box<Error>>,
+}
+
+impl Running {
+    pub(super) fn new(envelope: Envelope) -> Self {
+        let (operands, scratch) = (Operands::NONE, Memory::default());
+        Self { next: 0, envelope, operands, scratch, pending: Vec::new(), error: None }
+    }
+
+    #[inline(always)]
+    pub(super) fn begin(&mut self, envelope: Envelope, operands: Operands) {
+        (self.next, self.envelope) = (0, envelope);
+        // `end` left nothing to drop.
+        forget(replace(&mut self.operands, operands));
+    }
+
+    /// Lets go of any datatypes, lists and user's function.
+    #[inline(always)]
+    pub(super) fn end(&mut self) {
+        let is_plain = |blocks: &Blocks| matches!(blocks, Blocks::Even(it) if it.run().is_some());
+        let Operands { input, output, reduction } = &self.operands;
+        if !is_plain(input)
+            || !is_plain(output)
+            || matches!(reduction, Some(Reduction::User { .. }))
+        {
+            self.operands = Operands::NONE;
+        }
+    }
+
+    #[cold]
+    pub(super) fn note(&mut self, outcome: Result<(), Error>) {
+        self.error = self.error.take().or(outcome.err().map(Box::new));
+    }
+
+    #[inline(always)]
+    fn buffer(&self, span: &Span) -> Buffer {
+        let range = span.start..span.start + span.len;
+        let (blocks, index) = match span.area {
+            Area::Input(index) => (&self.operands.input, index),
+            Area::Output(index) => (&self.operands.output, index),
+            Area::Scratch => return self.scratch.buffer().slice(range),
+        };
+        match blocks {
+            Blocks::Even(buffer) => buffer.slice(range),
+            Blocks::Each(buffers) => buffers[index as usize].slice(range),
+        }
+    }
+
+    /// Takes steps until one must wait. `index` names the run in notices and jobs.
+    ///
+    /// # Safety
+    /// The operands' memory is lent to the run.
+    #[inline(always)]
+    pub(super) unsafe fn advance(&mut self, plan: &Plan, index: u32, pml: &mut Pml) -> Stop {
+        while let Some(step) = plan.steps.get(self.next) {
+            // SAFETY: the memory is lent until every request is complete, and no schedule touches
+            // bytes that a pending receive may write, or writes those that a pending send may read.
+            unsafe {
+                match step {
+                    Step::Send { peer, rank, data } => {
+                        if !self.send(*peer, *rank, data, pml) {
+                            self.next = plan.steps.len();
+                            break;
+                        }
+                    }
+                    Step::Receive { peer, data } => {
+                        let Envelope { context, tag, .. } = self.envelope;
+                        let pattern = Pattern::new(context, Some(*peer), Some(tag));
+                        self.pending.push((pml.receive(pattern, self.buffer(data)), data.len));
+                    }
+                    Step::Copy { from, to } => {
+                        self.buffer(to).copy_from(&self.buffer(from));
+                        if from.len != to.len {
+                            self.note(Error::check_amount(from.len, to.len));
+                        }
+                    }
+                    Step::Reduce { left, right, out } => {
+                        if let Some(job) = self.reduce([left, right, out], index) {
+                            self.next += 1;
+                            return Stop::Job(job);
+                        }
+                    }
+                    Step::Wait => {
+                        if !self.collect(index, pml) {
+                            return Stop::Watching;
+                        }
+                    }
+                }
+            }
+            self.next += 1;
+        }
+        if self.collect(index, pml) { Stop::Done } else { Stop::Watching }
+    }
+
+    /// Takes the pending requests, or watches the first that is not complete.
+    #[inline(always)]
+    fn collect(&mut self, index: u32, pml: &mut Pml) -> bool {
+        while let Some(&(request, len)) = self.pending.last() {
+            match pml.take_or_watch(request, index) {
+                Ok(None) => return false,
+                Ok(Some(status)) if status.message_len == len => {}
+                Ok(Some(status)) => self.note(Error::check_amount(status.message_len, len)),
+                Err(_) => self.note(Err(Error::stale())),
+            }
+            self.pending.pop();
+        }
+        true
+    }
+
+    /// Returns false if the run cannot go on.
+    #[inline(always)]
+    unsafe fn send(&mut self, peer: u32, to: Rank, data: &Span, pml: &mut Pml) -> bool {
+        let mut envelope = self.envelope;
+        envelope.source |= peer & REMOTE;
+        let buffer = self.buffer(data);
+        // SAFETY: the caller vouches for the memory.
+        unsafe {
+            buffer.as_slice().is_some_and(|bytes| pml.try_send_short(to, envelope, bytes))
+                || self.send_long(to, envelope, buffer, pml)
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn send_long(
+        &mut self,
+        to: Rank,
+        envelope: Envelope,
+        data: Buffer,
+        pml: &mut Pml,
+    ) -> bool {
+        let len = data.len();
+        // SAFETY: the caller vouches for the memory.
+        match unsafe { pml.send(to, envelope, data, Mode::Standard) } {
+            Ok(request) => self.pending.extend(request.map(|request| (request, len))),
+            Err(error) => {
+                // The peer is out of reach, so its messages would never come either.
+                self.pending.iter().for_each(|&(request, _)| _ = pml.cancel(request));
+                self.note(Err(error.into()));
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Returns a job if the function is a user's.
+    #[inline(always)]
+    unsafe fn reduce(&mut self, [left, right, out]: [&Span; 3], index: u32) -> Option<Box<Job>> {
+        // After an error, an operand may never have been written.
+        let reduction = self.operands.reduction.as_ref().filter(|_| self.error.is_none())?;
+        let buffers = [self.buffer(left), self.buffer(right), self.buffer(out)];
+        match reduction {
+            // SAFETY: the caller vouches for the memory, and the three spans are equally long.
+            Reduction::Builtin(kernel) => unsafe {
+                match (buffers[0].run(), buffers[1].run(), buffers[2].run()) {
+                    (Some(left), Some(right), Some(to)) => kernel.apply(left, right, to, out.len),
+                    _ => reduce_scattered(kernel, &buffers),
+                }
+                None
+            },
+            Reduction::User { function, datatype, .. } => {
+                Some(Job::new(index, function, datatype, buffers))
+            }
+        }
+    }
+}
+
+/// Packs, reduces and unpacks a piece at a time, so that the pieces stay in the first-level cache.
+#[inline(never)]
+unsafe fn reduce_scattered(kernel: &Kernel, [left, right, out]: &[Buffer; 3]) {
+    const STAGE: usize = 4096;
+    let (mut first, mut second) = ([0; STAGE], [0; STAGE]);
+    let piece = STAGE - STAGE % kernel.element_size();
+    for offset in (0..out.len()).step_by(piece) {
+        let len = piece.min(out.len() - offset);
+        // SAFETY: the caller vouches for the buffers, and the stages hold `len` bytes.
+        unsafe {
+            left.read(offset, &mut first[..len]);
+            right.read(offset, &mut second[..len]);
+            let result = second.as_mut_ptr();
+            kernel.apply(first.as_ptr(), result, result, len);
+            out.write(offset, &second[..len]);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! The loops that apply an operator, compiled once for each instruction set.
+
+use std::mem::MaybeUninit;
+use std::ptr;
+
+use super::operators::Operator;
+
+/// Left, right, out and bytes, under the contract of [`Kernel::apply`](super::Kernel::apply).
+pub(super) type Function = unsafe fn(*const u8, *const u8, *mut u8, usize);
+
+/// An instruction set that this CPU has. NEON is part of plain AArch64.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Instructions {
+    Plain,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+impl Instructions {
+    #[inline]
+    pub(super) fn best() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            let wide = is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512dq");
+            return if wide { Self::Avx512 } else { Self::Avx2 };
+        }
+        Self::Plain
+    }
+
+    pub(super) fn all() -> impl Iterator<Item = Self> {
+        let ascending = [
+            Self::Plain,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512,
+        ];
+        ascending.into_iter().take(Self::best() as usize + 1)
+    }
+
+    pub(super) fn vector<T: Copy, O: Operator<T>>(self) -> Function {
+        match self {
+            Self::Plain => blocks::<T, O>,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => avx2::<T, O>,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => avx512::<T, O>,
+        }
+    }
+
+    pub(super) fn scalar<T: Copy, O: Operator<T>>(self) -> Function {
+        scalar::<T, O>
+    }
+}
+
+#[inline(always)]
+pub(super) unsafe fn scalar<T: Copy, O: Operator<T>>(
+    left: *const u8,
+    right: *const u8,
+    out: *mut u8,
+    bytes: usize,
+) {
+    let (left, right, out) = (left.cast::<T>(), right.cast::<T>(), out.cast::<T>());
+    for at in 0..bytes / size_of::<T>() {
+        // SAFETY: the element is within `bytes`, and any bits are a valid `T`.
+        unsafe {
+            let result = O::combine(left.add(at).read_unaligned(), right.add(at).read_unaligned());
+            out.add(at).write_unaligned(result);
+        }
+    }
+}
+
+/// A block is read in full before any of it is stored. A plain loop would be vectorised only
+/// behind a check for overlap, which fails when `out` is an operand.
+#[inline(always)]
+unsafe fn blocks<T: Copy, O: Operator<T>>(
+    left: *const u8,
+    right: *const u8,
+    out: *mut u8,
+    bytes: usize,
+) {
+    const BLOCK: usize = 128;
+    let whole = bytes - bytes % BLOCK;
+    // SAFETY: the blocks and the tail lie within `bytes`. The size of `T` divides a block's, so
+    // each block is filled before it is copied.
+    unsafe {
+        for at in (0..whole).step_by(BLOCK) {
+            let mut block = MaybeUninit::<[u8; BLOCK]>::uninit();
+            scalar::<T, O>(left.add(at), right.add(at), block.as_mut_ptr().cast(), BLOCK);
+            ptr::copy_nonoverlapping(block.as_ptr().cast(), out.add(at), BLOCK);
+        }
+        scalar::<T, O>(left.add(whole), right.add(whole), out.add(whole), bytes - whole);
+    }
+}
+
+macro_rules! compiled_for {
+    ($name:ident, $features:literal) => {
+        #[cfg(target_arch = "x86_64")]
+        #[target_feature(enable = $features)]
+        unsafe fn $name<T: Copy, O: Operator<T>>(
+            left: *const u8,
+            right: *const u8,
+            out: *mut u8,
+            bytes: usize,
+        ) {
+            // SAFETY: the caller's promise is passed on.
+            unsafe { blocks::<T, O>(left, right, out, bytes) }
+        }
+    };
+}
+compiled_for!(avx2, "avx2");
+compiled_for!(avx512, "avx512bw,avx512dq");
+
+pub(super) unsafe fn keep_left(left: *const u8, _: *const u8, out: *mut u8, bytes: usize) {
+    if left != out {
+        // SAFETY: both are valid for `bytes`, and overlap only if they are equal.
+        unsafe { ptr::copy_nonoverlapping(left, out, bytes) }
+    }
+}
+
+pub(super) unsafe fn keep_right(left: *const u8, right: *const u8, out: *mut u8, bytes: usize) {
+    // SAFETY: the caller's promise is passed on.
+    unsafe { keep_left(right, left, out, bytes) }
+}

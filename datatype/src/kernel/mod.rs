@@ -1,0 +1,176 @@
+//! MPI's predefined reductions, on packed elements.
+
+mod loops;
+mod operators;
+mod real;
+#[cfg(target_arch = "x86_64")]
+mod x87;
+
+use half::f16;
+
+use self::loops::{Function, Instructions};
+use self::operators::*;
+use self::real::Quad;
+#[cfg(not(target_arch = "x86_64"))]
+use self::real::Quad as LongDouble;
+#[cfg(target_arch = "x86_64")]
+use self::x87::Extended as LongDouble;
+use crate::{Datatype, Primitive};
+
+/// A predefined operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Op {
+    /// The greater of two integers or reals; a NaN if there is one.
+    Max,
+    /// The lesser of two integers or reals; a NaN if there is one.
+    Min,
+    /// The sum. Integers wrap.
+    Sum,
+    /// The product. Integers wrap.
+    Prod,
+    /// 1 if both integers or booleans are non-zero, else 0.
+    LogicalAnd,
+    /// 1 if either is non-zero, else 0.
+    LogicalOr,
+    /// 1 if just one is non-zero, else 0.
+    LogicalXor,
+    /// The bits that both integers or bytes have.
+    BitAnd,
+    /// The bits that either has.
+    BitOr,
+    /// The bits that just one has.
+    BitXor,
+    /// Of two value-index pairs, that of the lesser value; on a tie, of the lesser index.
+    MinLoc,
+    /// Of two value-index pairs, that of the greater value; on a tie, of the lesser index.
+    MaxLoc,
+    /// The right operand. For one-sided operations, whose target is on the left.
+    Replace,
+    /// The left operand.
+    NoOp,
+}
+
+/// One operation on one type of element, in the best instructions that this CPU has. All
+/// instruction sets give the same bits.
+///
+/// ```
+/// use ironrail_datatype::{Kernel, Op, Primitive};
+///
+/// let sum = Kernel::new(Op::Sum, &Primitive::I32.into()).unwrap();
+/// let (left, mut right) = ([1, 2], [10, 20]);
+/// let out = right.as_mut_ptr().cast::<u8>();
+/// // SAFETY: both arrays have 8 bytes.
+/// unsafe { sum.apply(left.as_ptr().cast(), out, out, 8) };
+/// assert_eq!(right, [11, 22]);
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Kernel {
+    function: Function,
+    element_size: usize,
+}
+
+impl Kernel {
+    /// `None` if MPI does not allow the operation on the type. A derived type counts as its
+    /// elements, if they are all of one basic type or all one kind of value-index pair.
+    #[inline]
+    pub fn new(op: Op, datatype: &Datatype) -> Option<Self> {
+        Self::using(Instructions::best(), op, datatype)
+    }
+
+    /// The kernel in each instruction set that this CPU has.
+    #[doc(hidden)]
+    pub fn variants(op: Op, datatype: &Datatype) -> Vec<Self> {
+        Instructions::all().filter_map(|set| Self::using(set, op, datatype)).collect()
+    }
+
+    fn using(set: Instructions, op: Op, datatype: &Datatype) -> Option<Self> {
+        let element = datatype.0.element;
+        let pair_size = element.pair.map(|(value, index)| value.size() + index.size());
+        let basic_size = element.basic.map(Primitive::size);
+        let (function, element_size): (Function, _) = match op {
+            Op::Replace => (loops::keep_right, basic_size.or(pair_size)?),
+            Op::NoOp => (loops::keep_left, basic_size.or(pair_size)?),
+            Op::MinLoc => (of_pair::<Min>(element.pair?)?, pair_size?),
+            Op::MaxLoc => (of_pair::<Max>(element.pair?)?, pair_size?),
+            _ => (of_basic(set, op, element.basic?)?, basic_size?),
+        };
+        Some(Self { function, element_size })
+    }
+
+    /// The packed bytes of one element.
+    #[inline]
+    pub fn element_size(&self) -> usize {
+        self.element_size
+    }
+
+    /// `out = left op right`, on the whole elements in `bytes`.
+    ///
+    /// # Safety
+    /// All three are valid for `bytes`, and `out` for writing. It either equals an operand or does
+    /// not overlap it. None need be aligned.
+    #[inline]
+    pub unsafe fn apply(&self, left: *const u8, right: *const u8, out: *mut u8, bytes: usize) {
+        // SAFETY: the caller's promise is passed on, and the CPU has the function's instructions.
+        unsafe { (self.function)(left, right, out, bytes) }
+    }
+}
+
+fn of_basic(set: Instructions, op: Op, primitive: Primitive) -> Option<Function> {
+    macro_rules! table {
+        ($($($primitive:ident)|+ as $type:ty: $form:ident $($op:ident)+;)*) => {
+            match (primitive, op) {
+                $(($(Primitive::$primitive)|+, $(Op::$op)|+) => match op {
+                    $(Op::$op => Some(set.$form::<$type, $op>()),)+
+                    _ => None,
+                },)*
+                _ => None,
+            }
+        };
+    }
+    // Only comparisons tell signed integers from unsigned ones.
+    table! {
+        I8 as i8: vector Max Min;
+        I16 as i16: vector Max Min;
+        I32 as i32: vector Max Min;
+        I64 as i64: vector Max Min;
+        I128 as i128: scalar Max Min;
+        U8 as u8: vector Max Min;
+        U16 as u16: vector Max Min;
+        U32 as u32: vector Max Min;
+        U64 as u64: vector Max Min;
+        U128 as u128: scalar Max Min;
+        I8 | U8 as u8: vector Sum Prod;
+        I8 | U8 | Bool as u8: vector LogicalAnd LogicalOr LogicalXor;
+        I8 | U8 | Byte as u8: vector BitAnd BitOr BitXor;
+        I16 | U16 as u16: vector Sum Prod LogicalAnd LogicalOr LogicalXor BitAnd BitOr BitXor;
+        I32 | U32 as u32: vector Sum Prod LogicalAnd LogicalOr LogicalXor BitAnd BitOr BitXor;
+        I64 | U64 as u64: vector Sum Prod LogicalAnd LogicalOr LogicalXor BitAnd BitOr BitXor;
+        I128 | U128 as u128: scalar Sum Prod LogicalAnd LogicalOr LogicalXor BitAnd BitOr BitXor;
+        F16 as f16: scalar Max Min Sum Prod;
+        F32 as f32: vector Max Min Sum Prod;
+        F64 as f64: vector Max Min Sum Prod;
+        F128 as Quad: scalar Max Min Sum Prod;
+        LongDouble as LongDouble: scalar Max Min Sum Prod;
+        ComplexF16 as Complex<f16>: scalar Sum Prod;
+        ComplexF32 as Complex<f32>: vector Sum Prod;
+        ComplexF64 as Complex<f64>: vector Sum Prod;
+        ComplexF128 as Complex<Quad>: scalar Sum Prod;
+        ComplexLongDouble as Complex<LongDouble>: scalar Sum Prod;
+    }
+}
+
+fn of_pair<E: Extreme>(pair: (Primitive, Primitive)) -> Option<Function> {
+    use Primitive::{F32, F64, I16, I32, I64};
+    Some(match pair {
+        (I16, I32) => loops::scalar::<Pair<i16, i32>, Located<E>>,
+        (I32, I32) => loops::scalar::<Pair<i32, i32>, Located<E>>,
+        (I64, I32) => loops::scalar::<Pair<i64, i32>, Located<E>>,
+        (F32, I32) => loops::scalar::<Pair<f32, i32>, Located<E>>,
+        (F64, I32) => loops::scalar::<Pair<f64, i32>, Located<E>>,
+        (Primitive::LongDouble, I32) => loops::scalar::<Pair<LongDouble, i32>, Located<E>>,
+        (F32, F32) => loops::scalar::<Pair<f32, f32>, Located<E>>,
+        (F64, F64) => loops::scalar::<Pair<f64, f64>, Located<E>>,
+        _ => return None,
+    })
+}

@@ -1,0 +1,80 @@
+//! Arithmetic in the IEEE 754 formats.
+
+use half::f16;
+use rustc_apfloat::{Float, ieee};
+
+use super::operators::{Ordered, Real};
+
+macro_rules! native {
+    ($($type:ty),*) => {$(
+        impl Ordered for $type {
+            #[inline(always)]
+            fn is_below(self, other: Self) -> bool {
+                self < other
+            }
+
+            #[inline(always)]
+            fn is_nan(self) -> bool {
+                <$type>::is_nan(self)
+            }
+        }
+
+        impl Real for $type {
+            const NAN: Self = <$type>::NAN;
+
+            #[inline(always)]
+            fn plus(self, other: Self) -> Self {
+                self + other
+            }
+
+            #[inline(always)]
+            fn minus(self, other: Self) -> Self {
+                self - other
+            }
+
+            #[inline(always)]
+            fn times(self, other: Self) -> Self {
+                self * other
+            }
+        }
+    )*};
+}
+
+native!(f16, f32, f64);
+
+/// The bits of a binary128, which is computed in software.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(super) struct Quad(u128);
+
+impl Quad {
+    fn soft(self) -> ieee::Quad {
+        ieee::Quad::from_bits(self.0)
+    }
+}
+
+impl Ordered for Quad {
+    fn is_below(self, other: Self) -> bool {
+        self.soft() < other.soft()
+    }
+
+    fn is_nan(self) -> bool {
+        self.0 << 1 > 0x7fff << 113
+    }
+}
+
+impl Real for Quad {
+    const NAN: Self = Self(0xffff << 111);
+
+    fn plus(self, other: Self) -> Self {
+        Self((self.soft() + other.soft()).value.to_bits())
+    }
+
+    fn minus(self, other: Self) -> Self {
+        Self((self.soft() - other.soft()).value.to_bits())
+    }
+
+    fn times(self, other: Self) -> Self {
+        Self((self.soft() * other.soft()).value.to_bits())
+    }
+}
