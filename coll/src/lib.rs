@@ -38,6 +38,7 @@
 //! ```
 
 mod algorithms;
+mod builder;
 mod cache;
 mod call;
 mod component;
@@ -52,6 +53,7 @@ mod single;
 mod task;
 mod team;
 
+pub use builder::{Region, Schedule, ScheduleBuilder};
 pub use call::{Blocks, Call, Root};
 pub use config::Config;
 pub use error::Error;

@@ -173,7 +173,7 @@ impl Team {
     }
 
     #[inline(always)]
-    fn next_envelope(&mut self, is_persistent: bool) -> Envelope {
+    pub(crate) fn next_envelope(&mut self, is_persistent: bool) -> Envelope {
         let tag = if is_persistent {
             // The highest tag is reserved.
             self.prepared = (self.prepared + 1) % (PERSISTENT - 1);
@@ -195,7 +195,7 @@ impl Team {
     }
 
     /// Checks the peers, and looks up their ranks in the job.
-    fn finish(&self, mut draft: Draft) -> Result<Plan, Error> {
+    pub(crate) fn finish(&self, mut draft: Draft) -> Result<Plan, Error> {
         let look_up = |peer: u32| {
             let (side, rank) = match &self.remote {
                 Some(remote) if peer & REMOTE != 0 => (remote, peer - REMOTE),

@@ -11,7 +11,7 @@ mod steps;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use ironrail_pml::{Envelope, Pml};
+use ironrail_pml::{Buffer, Context, Envelope, Pml};
 
 pub use self::job::Job;
 use self::scratch::Pool;
@@ -19,7 +19,7 @@ use self::shelf::Shelf;
 use self::steps::{Running, Stop};
 use crate::schedule::Plan;
 use crate::task::Operands;
-use crate::{Call, Error, Team};
+use crate::{Blocks, Call, Error, Reduction, Schedule, Team};
 
 /// A run's index fits in this many bits.
 const INDEX_BITS: u32 = 29;
@@ -130,6 +130,25 @@ impl Executor {
         Ok(Prepared { plan: plan.clone(), envelope, operands })
     }
 
+    /// Makes a persistent collective of a schedule of the program's own. Every rank of the team
+    /// must do so with its part, as for any other call.
+    ///
+    /// # Safety
+    /// As for [`prepare`](Self::prepare).
+    pub unsafe fn prepare_schedule(
+        &mut self,
+        team: &mut Team,
+        schedule: &Schedule,
+        input: Buffer,
+        output: Buffer,
+        reduction: Option<Reduction>,
+    ) -> Result<Prepared, Error> {
+        let operands =
+            Operands { input: Blocks::Even(input), output: Blocks::Even(output), reduction };
+        let plan = Arc::new(team.finish(schedule.draft(team, &operands)?)?);
+        Ok(Prepared { plan, envelope: team.next_envelope(true), operands })
+    }
+
     /// Starts a persistent collective.
     ///
     /// # Safety
@@ -219,6 +238,14 @@ impl Executor {
     #[inline(always)]
     pub fn is_idle(&self) -> bool {
         self.in_flight == 0
+    }
+
+    /// The context of each collective that is under way. One that waits for a job has no request
+    /// that would show the point-to-point layer that its context is in use.
+    pub fn contexts(&self) -> impl Iterator<Item = Context> {
+        let moving =
+            self.slots.iter().filter(|slot| matches!(slot.phase, Phase::Moving | Phase::Lent));
+        moving.map(|slot| slot.running.envelope.context)
     }
 
     /// Takes every step whose turn has come. Returns whether there was one.

@@ -23,7 +23,7 @@ pub(super) enum Stop {
 /// The state of one run. Its allocations serve the next.
 pub(super) struct Running {
     next: usize,
-    envelope: Envelope,
+    pub(super) envelope: Envelope,
     operands: Operands,
     pub(super) scratch: Memory,
     /// This round's requests that have not been taken, and the bytes that each should move.

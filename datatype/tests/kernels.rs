@@ -1,0 +1,224 @@
+//! The reduction kernels against naive references.
+
+use half::f16;
+use ironrail_datatype::Primitive::{self, *};
+use ironrail_datatype::{Datatype, Kernel, Op};
+use rustc_apfloat::{Float, FloatConvert, ieee};
+
+const OPS: [Op; 14] = [
+    Op::Max,
+    Op::Min,
+    Op::Sum,
+    Op::Prod,
+    Op::LogicalAnd,
+    Op::LogicalOr,
+    Op::LogicalXor,
+    Op::BitAnd,
+    Op::BitOr,
+    Op::BitXor,
+    Op::MinLoc,
+    Op::MaxLoc,
+    Op::Replace,
+    Op::NoOp,
+];
+const SIGNED: [Primitive; 5] = [I8, I16, I32, I64, I128];
+const UNSIGNED: [Primitive; 5] = [U8, U16, U32, U64, U128];
+const REALS: [Primitive; 5] = [F16, F32, F64, F128, LongDouble];
+const COMPLEX: [Primitive; 5] =
+    [ComplexF16, ComplexF32, ComplexF64, ComplexF128, ComplexLongDouble];
+
+/// Every instruction set, with each way of sharing the output, at odd addresses and on lengths
+/// around the vector loop's. Elements are given as bytes.
+fn check(op: Op, datatype: &Datatype, rows: &[[Vec<u8>; 3]]) {
+    let kernels = Kernel::variants(op, datatype);
+    assert!(!kernels.is_empty(), "{op:?} on {datatype:?}");
+    for (kernel, count) in
+        kernels.iter().flat_map(|it| [0, 1, 7, 128, rows.len() + 131].map(|count| (it, count)))
+    {
+        assert_eq!(kernel.element_size(), rows[0][0].len());
+        let column = |at: usize| -> Vec<u8> {
+            let bytes = rows.iter().cycle().take(count).flat_map(|row| row[at].clone());
+            [0xAA].into_iter().chain(bytes).chain([0xAA]).collect()
+        };
+        let expected = column(2);
+        for target in 0..3 {
+            let mut buffers = [column(0), column(1), vec![0xAA; expected.len()]];
+            let starts = buffers.each_mut().map(|buffer| buffer.as_mut_ptr().wrapping_add(1));
+            // SAFETY: each buffer has that many bytes between its guards.
+            unsafe { kernel.apply(starts[0], starts[1], starts[target], expected.len() - 2) };
+            assert_eq!(buffers[target], expected, "{op:?} on {count} of {datatype:?}");
+        }
+    }
+}
+
+fn pairs<T: Copy>(values: &[T]) -> impl Iterator<Item = (T, T)> {
+    values.iter().flat_map(|&left| values.iter().map(move |&right| (left, right)))
+}
+
+#[test]
+fn integers_booleans_and_bytes() {
+    for primitive in SIGNED.into_iter().chain(UNSIGNED).chain([Bool, Byte]) {
+        let (size, unused) = (primitive.size(), 128 - 8 * primitive.size() as u32);
+        let (all, top) = (u128::MAX >> unused, 1 << (127 - unused));
+        let values = [0, 1, 2, 3, all, top, top - 1, all / 3, all / 7 * 5];
+        // Flipping the top bit orders signed numbers as unsigned ones.
+        let order = |value: &u128| if SIGNED.contains(&primitive) { value ^ top } else { *value };
+        let ops = match primitive {
+            Bool => &OPS[4..7],
+            Byte => &OPS[7..10],
+            _ => &OPS[..10],
+        };
+        for &op in ops.iter().chain(&OPS[12..]) {
+            let result = |a: u128, b: u128| match op {
+                Op::Max => std::cmp::max_by_key(a, b, order),
+                Op::Min => std::cmp::min_by_key(a, b, order),
+                Op::Sum => a.wrapping_add(b),
+                Op::Prod => a.wrapping_mul(b),
+                Op::LogicalAnd => (a != 0 && b != 0).into(),
+                Op::LogicalOr => (a != 0 || b != 0).into(),
+                Op::LogicalXor => ((a == 0) != (b == 0)).into(),
+                Op::BitAnd => a & b,
+                Op::BitOr => a | b,
+                Op::BitXor => a ^ b,
+                Op::Replace => b,
+                _ => a,
+            };
+            let row =
+                |(a, b)| [a, b, result(a, b)].map(|value| value.to_le_bytes()[..size].to_vec());
+            check(op, &primitive.into(), &pairs(&values).map(row).collect::<Vec<_>>());
+        }
+    }
+}
+
+/// A number that the type holds exactly.
+fn encode(primitive: Primitive, value: f64) -> Vec<u8> {
+    fn widen<T: Float>(value: f64) -> Vec<u8>
+    where
+        ieee::Double: FloatConvert<T>,
+    {
+        let wide: T = ieee::Double::from_bits(value.to_bits().into()).convert(&mut false).value;
+        wide.to_bits().to_le_bytes().into()
+    }
+    let value = if value.is_nan() { f64::NAN } else { value };
+    match primitive {
+        F16 => f16::from_f64(value).to_le_bytes().into(),
+        F32 => (value as f32).to_le_bytes().into(),
+        F64 => value.to_le_bytes().into(),
+        LongDouble if cfg!(target_arch = "x86_64") => widen::<ieee::X87DoubleExtended>(value),
+        F128 | LongDouble => widen::<ieee::Quad>(value),
+        _ => (value as i64).to_le_bytes()[..primitive.size()].into(),
+    }
+}
+
+#[test]
+fn reals() {
+    let values = [0.0, 1.0, -1.0, 2.5, -0.375, 17.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+    for (primitive, op) in REALS.into_iter().flat_map(|it| OPS[..4].iter().map(move |&op| (it, op)))
+    {
+        let result = |a: f64, b: f64| match op {
+            _ if a.is_nan() || b.is_nan() => f64::NAN,
+            Op::Max => a.max(b),
+            Op::Min => a.min(b),
+            Op::Sum => a + b,
+            _ => a * b,
+        };
+        let row = |(a, b)| [a, b, result(a, b)].map(|value| encode(primitive, value));
+        check(op, &primitive.into(), &pairs(&values).map(row).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn wide_reals_keep_their_precision() {
+    for primitive in [F128, LongDouble] {
+        let is_x87 = primitive == LongDouble && cfg!(target_arch = "x86_64");
+        let (one, tiny) =
+            (encode(primitive, 1.0), encode(primitive, 0.5f64.powi(if is_x87 { 63 } else { 112 })));
+        let mut next = one.clone();
+        next[0] = 1;
+        check(Op::Sum, &primitive.into(), &[[one.clone(), tiny, next.clone()]]);
+        check(Op::Max, &primitive.into(), &[[one, next.clone(), next]]);
+    }
+}
+
+#[test]
+fn the_bits_of_a_nan_do_not_depend_on_the_operands() {
+    let row =
+        [0x7FC0_0001, 0xFFC0_0002, f32::NAN.to_bits()].map(|bits: u32| bits.to_le_bytes().to_vec());
+    for op in [Op::Sum, Op::Prod] {
+        check(op, &F32.into(), std::slice::from_ref(&row));
+    }
+}
+
+#[test]
+fn complex_numbers() {
+    let values = [(1.0, 0.0), (0.5, 1.0), (2.5, -3.0), (-7.0, 0.25), (4.0, 6.0)];
+    for (complex, real) in COMPLEX.into_iter().zip(REALS) {
+        for op in [Op::Sum, Op::Prod] {
+            let row = |((a, b), (c, d)): ((f64, f64), (f64, f64))| {
+                let result =
+                    if op == Op::Sum { (a + c, b + d) } else { (a * c - b * d, a * d + b * c) };
+                [(a, b), (c, d), result]
+                    .map(|(re, im)| [encode(real, re), encode(real, im)].concat())
+            };
+            check(op, &complex.into(), &pairs(&values).map(row).collect::<Vec<_>>());
+        }
+    }
+}
+
+fn pair(value: Primitive, index: Primitive) -> Datatype {
+    let offset = value.size().next_multiple_of(index.align()) as isize;
+    Datatype::structure(&[1, 1], &[0, offset], &[value.into(), index.into()]).unwrap()
+}
+
+#[test]
+fn value_index_pairs() {
+    let values = [(-3.0, 5.0), (-3.0, -2.0), (0.0, 1.0), (4.0, 9.0), (4.0, 0.0), (100.0, 3.0)];
+    let with_int = [F32, F64, I64, I32, I16, LongDouble].map(|value| (value, I32));
+    for (value, index) in with_int.into_iter().chain([(F32, F32), (F64, F64)]) {
+        for op in [Op::MinLoc, Op::MaxLoc] {
+            let row = |(a, b): ((f64, f64), (f64, f64))| {
+                let best = if op == Op::MinLoc { a.0.min(b.0) } else { a.0.max(b.0) };
+                let place = [a, b]
+                    .iter()
+                    .filter(|it| it.0 == best)
+                    .fold(f64::MAX, |least, it| least.min(it.1));
+                [a, b, (best, place)].map(|it| [encode(value, it.0), encode(index, it.1)].concat())
+            };
+            check(op, &pair(value, index), &pairs(&values).map(row).collect::<Vec<_>>());
+        }
+    }
+}
+
+#[test]
+fn only_what_the_standard_allows_has_a_kernel() {
+    let allowed = |datatype: Datatype| -> Vec<Op> {
+        OPS[..12].iter().copied().filter(|&op| Kernel::new(op, &datatype).is_some()).collect()
+    };
+    let groups: [(&[Primitive], &[Op]); 7] = [
+        (&SIGNED, &OPS[..10]),
+        (&UNSIGNED, &OPS[..10]),
+        (&REALS, &OPS[..4]),
+        (&COMPLEX, &OPS[2..4]),
+        (&[Bool], &OPS[4..7]),
+        (&[Byte], &OPS[7..10]),
+        (&[WChar], &[]),
+    ];
+    for (primitives, ops) in groups {
+        primitives
+            .iter()
+            .for_each(|&primitive| assert_eq!(allowed(primitive.into()), ops, "{primitive:?}"));
+    }
+    let column = Datatype::vector(3, 2, 5, &F64.into()).unwrap();
+    let with_empty_member = [column, I8.into(), F64.into()];
+    assert_eq!(
+        allowed(Datatype::structure(&[1, 0, 2], &[0, 200, 300], &with_empty_member).unwrap()),
+        OPS[..4]
+    );
+    assert_eq!(
+        allowed(Datatype::structure(&[1, 1, 2], &[0, 200, 300], &with_empty_member).unwrap()),
+        []
+    );
+    assert_eq!(allowed(Datatype::contiguous(4, &pair(F64, I32)).unwrap()), OPS[10..12]);
+    let mixed = [pair(F64, I32), pair(I64, I32)];
+    assert_eq!(allowed(Datatype::structure(&[1, 1], &[0, 16], &mixed).unwrap()), []);
+}
