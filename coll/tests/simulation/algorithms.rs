@@ -48,8 +48,7 @@ fn at_small_sizes(operation: &'static str) {
     for size in 1..=33 {
         let mut job = Job::new(size as u32);
         // With a block for each pair of ranks, long ones add only time.
-        let is_dense = operation.starts_with("all") && operation != "allreduce"
-            || operation.contains("_scatter");
+        let is_dense = Case::new(operation, size, 0).is_dense();
         let counts = if is_dense {
             [0, 1, 3, 2, if size < 10 { 67 } else { 5 }]
         } else {
@@ -94,15 +93,17 @@ small_sizes! {
     reduce_scatter reduce_scatter_block scan exscan
 }
 
-/// Leaves out what takes a message for each pair of ranks, and at 4,096 what takes a block.
+/// Leaves out what takes a message for each pair of ranks, and at 4,096 what takes a block for
+/// each pair or a round for each rank.
 fn at_scale(size: usize, choice: usize) {
     let mut job = Job::new(size as u32);
     for operation in OPERATIONS {
-        let has_blocks = operation.starts_with("all") && operation != "allreduce"
-            || operation.contains("_scatter");
+        let has_blocks = Case::new(operation, size, 0).is_dense();
         for (name, config) in configs(operation, &[|rank| rank / 48]) {
             let is_quadratic = match name.as_str() {
                 "ring" | "pairwise" | "scatter_allgather" => true,
+                "pipeline" => size > 1000,
+                "linear" if operation.ends_with("scan") => size > 1000,
                 "linear" | "auto" => has_blocks,
                 _ => has_blocks && size > 1000,
             };

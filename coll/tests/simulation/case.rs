@@ -1,5 +1,6 @@
 //! Each collective's arguments at each rank, and what the standard says must come of them.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -83,6 +84,9 @@ pub(crate) struct Case {
     pub(crate) combiner: Combiner,
 }
 
+/// From a side's first rank, the inputs of one, two and more ranks combined from left to right.
+type Prefixes = HashMap<usize, Vec<Vec<u32>>>;
+
 /// One rank's buffers.
 pub(crate) struct Part {
     input: Memory,
@@ -142,6 +146,13 @@ impl Case {
         }
     }
 
+    /// Whether every rank has a block for or from every other.
+    pub(crate) fn is_dense(&self) -> bool {
+        ["allgather", "alltoall", "reduce_scatter"]
+            .iter()
+            .any(|stem| self.operation.starts_with(stem))
+    }
+
     pub(crate) fn has_root(&self) -> bool {
         matches!(self.operation, "bcast" | "gather" | "gatherv" | "scatter" | "scatterv" | "reduce")
     }
@@ -181,13 +192,24 @@ impl Case {
         shares
     }
 
-    fn combined(&self, ranks: Range<usize>, count: usize) -> Option<Vec<u32>> {
-        ranks.map(|rank| self.words(rank, 0, count)).reduce(|left, right| {
-            left.iter().zip(right).map(|(&left, right)| self.combiner.apply(left, right)).collect()
-        })
+    fn combined(
+        &self,
+        ranks: Range<usize>,
+        count: usize,
+        known: &mut Prefixes,
+    ) -> Option<Vec<u32>> {
+        let prefixes = known.entry(ranks.start).or_default();
+        for rank in ranks.clone().skip(prefixes.len()) {
+            let mut words = self.words(rank, 0, count);
+            for (right, &left) in words.iter_mut().zip(prefixes.last().into_iter().flatten()) {
+                *right = self.combiner.apply(left, *right);
+            }
+            prefixes.push(words);
+        }
+        prefixes[..ranks.len()].last().cloned()
     }
 
-    pub(crate) fn part(&self, me: usize) -> Part {
+    pub(crate) fn part(&self, me: usize, known: &mut Prefixes) -> Part {
         let Self { operation, count, root, .. } = *self;
         let (side, peers) = self.sides(me);
         let (is_root, is_leaf) = (me == root, peers.contains(&root));
@@ -217,18 +239,20 @@ impl Case {
             }
             "reduce" => (
                 only(is_leaf, &|| mine(count)),
-                only(is_root, &|| Vec::from_iter(self.combined(peers.clone(), count))),
+                Vec::from_iter(self.combined(peers.clone(), count, known).filter(|_| is_root)),
             ),
-            "allreduce" => (mine(count), Vec::from_iter(self.combined(peers.clone(), count))),
-            "scan" => (mine(count), Vec::from_iter(self.combined(0..me + 1, count))),
+            "allreduce" => {
+                (mine(count), Vec::from_iter(self.combined(peers.clone(), count, known)))
+            }
+            "scan" => (mine(count), Vec::from_iter(self.combined(0..me + 1, count, known))),
             "exscan" => {
                 let untouched =
                     if self.in_place { mine(count).concat() } else { vec![BLANK; count] };
-                (mine(count), vec![self.combined(0..me, count).unwrap_or(untouched)])
+                (mine(count), vec![self.combined(0..me, count, known).unwrap_or(untouched)])
             }
             _ => {
                 let (total, start) = (shares.iter().sum(), shares[..own].iter().sum::<usize>());
-                let all = self.combined(peers.clone(), total).unwrap();
+                let all = self.combined(peers.clone(), total, known).unwrap();
                 (mine(total), vec![all[start..start + shares[own]].to_vec()])
             }
         };
@@ -312,7 +336,8 @@ impl Case {
     }
 
     pub(crate) fn parts(&self) -> Vec<Part> {
-        (0..self.size).map(|rank| self.part(rank)).collect()
+        let mut known = Prefixes::new();
+        (0..self.size).map(|rank| self.part(rank, &mut known)).collect()
     }
 }
 

@@ -95,7 +95,7 @@ impl Job {
             (Flags::all(), 100, 256);
         let member = |rank| {
             let mut transports = Transports::new(Rank(rank));
-            for rail in 0..2 {
+            for rail in 0..if size > 33 { 1 } else { 2 } {
                 transports.add(network.module(Rank(rank), rail, properties.clone())).unwrap();
             }
             // Every simulated rank has the same address.

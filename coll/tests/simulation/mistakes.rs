@@ -22,7 +22,8 @@ fn counts_that_disagree_are_an_error_in_every_algorithm_and_nobody_hangs() {
             let mut teams = job.teams(config);
             let case =
                 |rank| Case::new(operation, SIZE, if rank == odd { count } else { 10 }).varied(odd);
-            let parts: Vec<_> = (0..SIZE).map(|rank| case(rank).part(rank)).collect();
+            let parts: Vec<_> =
+                (0..SIZE).map(|rank| case(rank).part(rank, &mut Default::default())).collect();
             let runs = job.start(&mut teams, |rank| parts[rank].call.clone());
             job.settle();
             let errors: Vec<_> = job.outcomes(&runs).into_iter().filter_map(Result::err).collect();

@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 use std::ptr;
+use std::sync::atomic::{Ordering, compiler_fence};
 
 use super::operators::Operator;
 
@@ -90,6 +91,8 @@ unsafe fn blocks<T: Copy, O: Operator<T>>(
             let mut block = MaybeUninit::<[u8; BLOCK]>::uninit();
             scalar::<T, O>(left.add(at), right.add(at), block.as_mut_ptr().cast(), BLOCK);
             ptr::copy_nonoverlapping(block.as_ptr().cast(), out.add(at), BLOCK);
+            // Or the compiler may vectorise this loop instead, by gathering across blocks.
+            compiler_fence(Ordering::SeqCst);
         }
         scalar::<T, O>(left.add(whole), right.add(whole), out.add(whole), bytes - whole);
     }
