@@ -43,6 +43,11 @@ impl<T: Copy> In<T> {
         unsafe { self.0.as_ref() }.copied().ok_or_else(null_argument)
     }
 
+    /// The address, for arguments that may be one of the standard's marks instead.
+    pub(crate) fn mark(self) -> usize {
+        self.0.addr()
+    }
+
     /// The first `len` values, each converted.
     pub(crate) fn map<U>(self, len: usize, convert: impl FnMut(T) -> Result<U>) -> Result<Vec<U>> {
         if len == 0 {
@@ -119,6 +124,18 @@ impl<T> Out<T> {
             // SAFETY: the caller's promise.
             _ => Ok(unsafe { slice::from_raw_parts_mut(self.0, len) }),
         }
+    }
+}
+
+impl<T: Copy> Out<T> {
+    /// The address, for arguments that may be one of the standard's marks instead.
+    pub(crate) fn mark(self) -> usize {
+        self.0.addr()
+    }
+
+    /// A copy of the first `len` values.
+    pub(crate) fn read(self, len: usize) -> Result<Vec<T>> {
+        In(self.0).map(len, Ok)
     }
 }
 

@@ -7,6 +7,7 @@ use ironrail::raw::TypeId;
 use ironrail::{Error, ErrorClass, Result};
 
 use crate::arguments::{self, In, Out, Source, natural};
+use crate::attributes::Attributed;
 use crate::constants::*;
 use crate::environment::runtime;
 use crate::errors::Outcome;
@@ -91,6 +92,7 @@ fn free(handle: Datatype) -> Result<Datatype> {
     if predefined::datatype(handle.0).is_some() {
         return Err(Error::new(ErrorClass::Type, "a predefined datatype cannot be freed"));
     }
+    runtime()?.delete_attributes(handle.object()?)?;
     runtime()?.free_type(TypeId(handle.0 as u64)).map(|()| MPI_DATATYPE_NULL)
 }
 
@@ -141,7 +143,13 @@ functions! {
     }
     fn Type_dup(oldtype: Datatype, newtype: Out<Datatype>) {
         let (datatype, committed) = look_up(oldtype)?;
-        add(newtype, datatype, committed)
+        add(newtype, datatype, committed)?;
+        let new = *newtype.place()?;
+        if let Err(error) = runtime()?.copy_attributes(oldtype.object()?, new.object()?) {
+            *newtype.place()? = free(new)?;
+            return Err(error.into());
+        }
+        Ok(())
     }
 
     fn Type_commit(datatype: Out<Datatype>) {

@@ -12,6 +12,7 @@ use ironrail_mca::Settings;
 
 use crate::arguments::Out;
 use crate::constants::*;
+use crate::errors::raise;
 use crate::handles::Comm;
 
 /// Null before `MPI_Init` and after `MPI_Finalize`.
@@ -114,9 +115,6 @@ functions! {
     fn Init_thread(argc: Out<c_int>, argv: Out<Out<Out<c_char>>>, required: c_int, provided: Out<c_int>) {
         provided.fill(|| init(required))
     }
-    fn Finalize() {
-        Ok(finalize()?)
-    }
     fn Abort(comm: Comm, errorcode: c_int) {
         abort(errorcode)
     }
@@ -153,6 +151,13 @@ functions! {
 }
 
 values! {
+    fn Finalize() -> c_int {
+        let code = |ended: Result<()>| ended.err().map(|error| raise("Finalize", None, error.into()));
+        // A callback's error needs its handler, which is gone afterwards, and must not strand the peers.
+        let runtime = running().filter(|_| !ABORTING.load(Acquire));
+        let first = code(runtime.map_or(Ok(()), Runtime::delete_predefined_attributes));
+        first.or(code(finalize())).unwrap_or(MPI_SUCCESS)
+    }
     fn Wtime() -> f64 {
         seconds(libc::clock_gettime)
     }

@@ -1,20 +1,20 @@
-//! Error codes, and the handlers that decide whether a call returns them.
+//! Errors on their way out of a call, and the handlers that decide what becomes of them.
 
-use std::ffi::{c_char, c_int};
+use std::ffi::{c_int, c_void};
 use std::io::{self, Write};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use ironrail::raw::{CommId, ErrorHandler};
-use ironrail::{Error, ErrorClass};
+use ironrail::raw::{ErrorHandler, Handlers, ObjectKind};
+use ironrail::{Error, ErrorClass, Result};
 
 use crate::arguments::Out;
-use crate::constants::{CLASSES, MPI_ERR_ERRHANDLER, MPI_ERR_IN_STATUS, MPI_MAX_ERROR_STRING};
-use crate::environment::{abort, runtime};
-use crate::handles::{
-    Comm, Errhandler, MPI_ERRHANDLER_NULL, MPI_ERRORS_ABORT, MPI_ERRORS_ARE_FATAL,
-    MPI_ERRORS_RETURN,
-};
+use crate::callbacks::{CommHandler, HandlerFunction};
+use crate::codes;
+use crate::constants::{MPI_ERR_ARG, MPI_ERR_ERRHANDLER, MPI_ERR_IN_STATUS};
+use crate::environment::{abort, running, runtime};
+use crate::handles::*;
 
-/// An error, and the code that the call returns for it. Every code is a class.
+/// An error, and the code that the call returns for it.
 pub(crate) struct Fault {
     pub(crate) code: c_int,
     pub(crate) error: Error,
@@ -32,67 +32,152 @@ impl Fault {
 impl From<Error> for Fault {
     #[inline(always)]
     fn from(error: Error) -> Self {
-        Self { code: error.class() as c_int, error }
+        Self { code: error.code(), error }
     }
 }
 
-/// The name and meaning of a code.
-fn class(code: c_int) -> Result<(&'static str, &'static str), Error> {
-    let found = CLASSES.iter().find(|class| class.1 == code).map(|class| (class.0, class.2));
-    found.ok_or_else(|| Error::new(ErrorClass::Arg, format_args!("{code} is not an error code")))
+/// An argument that can follow `on` in a table of functions.
+pub(crate) trait Culprit {
+    /// The handle that a handler is called with, and the handler that applies.
+    fn handler(&self) -> Result<(usize, ErrorHandler), Fault>;
 }
 
-/// Applies the error handler of the call's communicator or, failing that, of `MPI_COMM_SELF`.
+impl Culprit for Comm {
+    fn handler(&self) -> Result<(usize, ErrorHandler), Fault> {
+        Ok((self.0, runtime()?.error_handler(self.id())?))
+    }
+}
+
+impl<T: Culprit> Culprit for Out<T> {
+    fn handler(&self) -> Result<(usize, ErrorHandler), Fault> {
+        self.place()?.handler()
+    }
+}
+
+/// For the calls that make a communicator without a parent.
+impl Culprit for Errhandler {
+    fn handler(&self) -> Result<(usize, ErrorHandler), Fault> {
+        Ok((MPI_COMM_NULL.0, self.resolve(ObjectKind::Communicator)?))
+    }
+}
+
+/// Applies the error handler of the failed request's communicator, or else of the call's object,
+/// or else of `MPI_COMM_SELF`.
 #[cold]
 #[inline(never)]
-pub(crate) fn raise(function: &str, comm: Option<Comm>, Fault { code, error }: Fault) -> c_int {
-    let mut place = ironrail_rte::host_name();
-    if let Ok(runtime) = runtime() {
-        let mut candidates = [comm.map(Comm::id), Some(CommId::SELF)].into_iter().flatten();
-        let blamed = runtime.blame(&error).map(|found| found.1);
-        if let Some(ErrorHandler::Return) =
-            blamed.or_else(|| candidates.find_map(|comm| runtime.error_handler(comm).ok()))
-        {
-            return code;
-        }
-        place = format!("rank {} on {place}", runtime.rank());
-    }
-    let cause = if code == MPI_ERR_IN_STATUS { error.class() as c_int } else { code };
-    let name = class(cause).map_or("", |class| class.0);
-    let line = format!("ironrail: {place}: MPI_{function}: {error} ({name})\n");
-    let _ = io::stderr().write_all(line.as_bytes());
-    abort(code)
+pub(crate) fn raise(function: &str, on: Option<&dyn Culprit>, fault: Fault) -> c_int {
+    let blamed = running().and_then(|runtime| runtime.blame(&fault.error));
+    let (handle, handler) = blamed
+        .map(|(comm, handler)| (Comm::from(comm).0, handler))
+        .or_else(|| on.into_iter().chain([&MPI_COMM_SELF as _]).find_map(|on| on.handler().ok()))
+        .unwrap_or((MPI_COMM_NULL.0, ErrorHandler::Fatal));
+    apply(function, handle, &handler, fault)
 }
 
-const HANDLERS: [(Errhandler, ErrorHandler); 3] = [
-    (MPI_ERRORS_ARE_FATAL, ErrorHandler::Fatal),
-    (MPI_ERRORS_ABORT, ErrorHandler::Abort),
-    (MPI_ERRORS_RETURN, ErrorHandler::Return),
-];
+fn apply(
+    function: &str,
+    handle: usize,
+    handler: &ErrorHandler,
+    Fault { code, error }: Fault,
+) -> c_int {
+    // The standard gives a handler the failed operation's own code.
+    let cause = if code == MPI_ERR_IN_STATUS { error.code() } else { code };
+    match handler {
+        ErrorHandler::Return => {}
+        ErrorHandler::User(user) => (user.call)(handle, cause),
+        ErrorHandler::Fatal | ErrorHandler::Abort => {
+            let rank = running().map(|runtime| format!("rank {} on ", runtime.rank()));
+            let (rank, host, label) =
+                (rank.unwrap_or_default(), ironrail_rte::host_name(), codes::label(cause));
+            let line = format!("ironrail: {rank}{host}: MPI_{function}: {error} ({label})\n");
+            let _ = io::stderr().write_all(line.as_bytes());
+            abort(code)
+        }
+    }
+    code
+}
 
-fn handler(handle: Errhandler) -> Result<ErrorHandler, Fault> {
-    HANDLERS.iter().find(|pair| pair.0 == handle).map(|pair| pair.1.clone()).ok_or_else(|| {
-        Fault::new(MPI_ERR_ERRHANDLER, "the error handler is null, or was never made")
+fn handlers() -> MutexGuard<'static, Handlers> {
+    static HANDLERS: LazyLock<Mutex<Handlers>> = LazyLock::new(Mutex::default);
+    HANDLERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn unknown() -> Fault {
+    Fault::new(MPI_ERR_ERRHANDLER, "the error handler is null, freed, or was never made")
+}
+
+impl Errhandler {
+    fn predefined(self) -> Option<ErrorHandler> {
+        match self {
+            MPI_ERRORS_ARE_FATAL => Some(ErrorHandler::Fatal),
+            MPI_ERRORS_ABORT => Some(ErrorHandler::Abort),
+            MPI_ERRORS_RETURN => Some(ErrorHandler::Return),
+            _ => None,
+        }
+    }
+
+    /// The handler, if it suits objects of this kind.
+    pub(crate) fn resolve(self, kind: ObjectKind) -> Result<ErrorHandler, Fault> {
+        if let Some(handler) = self.predefined() {
+            return Ok(handler);
+        }
+        let user = handlers().get(self.0 as u64).ok_or_else(unknown)?;
+        if user.kind != kind {
+            return Err(Fault::new(MPI_ERR_ARG, "the error handler is for another kind of object"));
+        }
+        Ok(ErrorHandler::User(user))
+    }
+}
+
+fn create(kind: ObjectKind, function: *const c_void, errhandler: Out<Errhandler>) -> Outcome {
+    // SAFETY: the header gives the argument this type.
+    let function =
+        unsafe { std::mem::transmute::<*const c_void, Option<HandlerFunction>>(function) };
+    let function =
+        function.ok_or_else(|| Fault::new(MPI_ERR_ARG, "the handler's function is null"))?;
+    // SAFETY: the program gave the function for this, and both places are ours.
+    let call = move |mut handle, mut code| unsafe { function(&mut handle, &mut code) };
+    errhandler.fill(|| Ok(Errhandler(handlers().create(kind, Box::new(call)) as usize)))
+}
+
+/// Gives the program a reference to an object's handler.
+fn get(object: impl Culprit, errhandler: Out<Errhandler>) -> Outcome {
+    let (_, handler) = object.handler()?;
+    errhandler.fill(|| {
+        Ok(match handler {
+            ErrorHandler::Fatal => MPI_ERRORS_ARE_FATAL,
+            ErrorHandler::Abort => MPI_ERRORS_ABORT,
+            ErrorHandler::Return => MPI_ERRORS_RETURN,
+            ErrorHandler::User(user) => Errhandler(handlers().hold(user) as usize),
+        })
     })
 }
 
+fn call(function: &str, object: impl Culprit, code: c_int) -> Outcome {
+    let (handle, handler) = object.handler()?;
+    let error = Error::with_code(code, "the program raised an error");
+    apply(function, handle, &handler, error.into());
+    Ok(())
+}
+
 functions! {
+    fn Comm_create_errhandler(comm_errhandler_fn: CommHandler, errhandler: Out<Errhandler>) {
+        create(ObjectKind::Communicator, comm_errhandler_fn.0, errhandler)
+    }
     fn Comm_set_errhandler(comm: Comm, errhandler: Errhandler) on comm {
-        Ok(runtime()?.set_error_handler(comm.id(), handler(errhandler)?)?)
+        Ok(runtime()?.set_error_handler(comm.id(), errhandler.resolve(ObjectKind::Communicator)?)?)
     }
     fn Comm_get_errhandler(comm: Comm, errhandler: Out<Errhandler>) on comm {
-        let current = runtime()?.error_handler(comm.id())?;
-        errhandler.set(HANDLERS.iter().find(|pair| std::mem::discriminant(&pair.1) == std::mem::discriminant(&current)).map_or(MPI_ERRHANDLER_NULL, |pair| pair.0))
+        get(comm, errhandler)
+    }
+    fn Comm_call_errhandler(comm: Comm, errorcode: c_int) on comm {
+        call("Comm_call_errhandler", comm, errorcode)
     }
     fn Errhandler_free(errhandler: Out<Errhandler>) {
-        handler(*errhandler.place()?)?;
+        let handle = *errhandler.place()?;
+        if handle.predefined().is_none() && !handlers().release(handle.0 as u64) {
+            return Err(unknown());
+        }
         errhandler.set(MPI_ERRHANDLER_NULL)
-    }
-    fn Error_class(errorcode: c_int, errorclass: Out<c_int>) {
-        errorclass.fill(|| class(errorcode).map(|_| errorcode))
-    }
-    fn Error_string(errorcode: c_int, string: Out<c_char>, resultlen: Out<c_int>) {
-        let (name, meaning) = class(errorcode)?;
-        resultlen.fill(|| string.text(format!("{name}: {meaning}"), MPI_MAX_ERROR_STRING))
     }
 }

@@ -52,6 +52,12 @@ handles! {
 const _: () = assert!(size_of::<raw::Request>() == size_of::<Request>());
 const _: () = assert!(size_of::<raw::MessageHandle>() == size_of::<Message>());
 
+impl From<CommId> for Comm {
+    fn from(id: CommId) -> Self {
+        Self(id.0 + MPI_COMM_WORLD.0)
+    }
+}
+
 impl Comm {
     #[inline(always)]
     pub(crate) fn id(self) -> CommId {

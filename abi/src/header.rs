@@ -35,6 +35,7 @@ macro_rules! spellings {
 spellings! {
     c_char: "char ",
     c_int: "int ",
+    [c_int; 3]: "MPI_ABI_Range ",
     c_void: "void ",
     f64: "double ",
     i64: "MPI_Count ",
@@ -80,6 +81,7 @@ extern "C" {
 typedef intptr_t MPI_Aint;
 typedef int64_t MPI_Offset;
 typedef int64_t MPI_Count;
+typedef int MPI_ABI_Range[3];
 
 typedef struct {
     int MPI_SOURCE;
@@ -95,6 +97,8 @@ const POINTERS: &[(&str, &str, usize)] = &[
     ("MPI_BOTTOM", "void *", 0),
     ("MPI_IN_PLACE", "void *", 1),
     ("MPI_BUFFER_AUTOMATIC", "void *", sends::AUTOMATIC),
+    ("MPI_UNWEIGHTED", "int *", crate::topologies::UNWEIGHTED),
+    ("MPI_WEIGHTS_EMPTY", "int *", crate::topologies::WEIGHTS_EMPTY),
     ("MPI_STATUS_IGNORE", "MPI_Status *", 0),
     ("MPI_STATUSES_IGNORE", "MPI_Status *", 0),
 ];
@@ -113,6 +117,11 @@ fn prototypes() -> Vec<Prototype> {
         named_types::prototypes(),
         collectives::prototypes(),
         info::prototypes(),
+        crate::groups::prototypes(),
+        crate::communicators::prototypes(),
+        crate::topologies::prototypes(),
+        crate::attributes::prototypes(),
+        crate::codes::prototypes(),
     ];
     tables.into_iter().flatten().collect()
 }
@@ -130,6 +139,7 @@ fn header() -> Result<String, std::fmt::Error> {
     for (name, kind, value) in POINTERS {
         writeln!(text, "#define {name} (({kind}){value})")?;
     }
+    text += &crate::callbacks::declarations();
     let classes: Vec<_> = CLASSES.iter().map(|class| (class.0, class.1)).collect();
     for (title, values) in INTEGERS.iter().copied().chain([("Error classes", &classes[..])]) {
         writeln!(text, "\n/* {title} */")?;

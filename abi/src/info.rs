@@ -29,7 +29,16 @@ fn read<T>(info: Info, look: impl FnOnce(&raw::Info) -> Result<T, Fault>) -> Res
     }
 }
 
-fn change<T>(info: Info, change: impl FnOnce(&mut raw::Info) -> T) -> Result<T, Fault> {
+/// A copy of a call's hints, which may be null.
+pub(crate) fn hints(info: Info) -> Result<raw::Info, Fault> {
+    if info == MPI_INFO_NULL {
+        Ok(raw::Info::default())
+    } else {
+        read(info, |info| Ok(info.clone()))
+    }
+}
+
+pub(crate) fn change<T>(info: Info, change: impl FnOnce(&mut raw::Info) -> T) -> Result<T, Fault> {
     infos().get(info.0 as u64).map(change).ok_or_else(unknown)
 }
 
@@ -38,7 +47,7 @@ fn add(info: raw::Info, handle: Out<Info>) -> Outcome {
 }
 
 /// A string that has from `least` characters to one less than `room`.
-fn bounded<'call>(
+pub(crate) fn bounded<'call>(
     text: In<c_char>,
     least: usize,
     room: c_int,
@@ -100,8 +109,7 @@ functions! {
     }
 
     fn Comm_set_info(comm: Comm, info: Info) on comm {
-        let hints = if info == MPI_INFO_NULL { raw::Info::default() } else { read(info, |info| Ok(info.clone()))? };
-        Ok(runtime()?.set_hints(comm.id(), &hints)?)
+        Ok(runtime()?.set_hints(comm.id(), &hints(info)?)?)
     }
     fn Comm_get_info(comm: Comm, info_used: Out<Info>) on comm {
         add(runtime()?.hints(comm.id())?, info_used)

@@ -9,12 +9,17 @@
 mod table;
 
 mod arguments;
+mod attributes;
+mod callbacks;
+mod codes;
 mod collectives;
+mod communicators;
 mod completion;
 mod constants;
 mod datatypes;
 mod environment;
 mod errors;
+mod groups;
 mod handles;
 #[cfg(test)]
 mod header;
@@ -24,3 +29,4 @@ mod predefined;
 mod receives;
 mod sends;
 mod status;
+mod topologies;

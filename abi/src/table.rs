@@ -3,7 +3,7 @@
 /// Defines C functions that return an error code.
 ///
 /// A row is `fn Name(arguments) { body }`, whose body gives a `Result<(), Fault>`. `on comm` names
-/// the communicator whose error handler applies. `fn Name, Name_c(..)` defines the large-count
+/// the argument, a `Culprit`, whose error handler applies. `fn Name, Name_c(..)` defines the large-count
 /// form too: in it `Count` is `MPI_Count` rather than `int`, and `Extent` is `MPI_Count` rather
 /// than `MPI_Aint`. `first { .. }` is a shortcut for the usual case, which gives true if it has done
 /// the whole call; the body then stays out of line.
@@ -36,7 +36,7 @@ macro_rules! functions {
                 extern "C" fn checked($($argument: $type),*) -> std::ffi::c_int {
                     match body($($argument),*) {
                         Ok(()) => crate::constants::MPI_SUCCESS,
-                        Err(fault) => crate::errors::raise(stringify!($name), None$(.or(Some($comm)))?, fault),
+                        Err(fault) => crate::errors::raise(stringify!($name), None$(.or(Some(&{ $comm } as &dyn crate::errors::Culprit)))?, fault),
                     }
                 }
 
@@ -81,7 +81,7 @@ macro_rules! symbols {
     };
 }
 
-/// Defines C functions that return a value and cannot fail.
+/// Defines C functions that return a value as it is.
 macro_rules! values {
     ($(fn $name:ident $arguments:tt -> $result:ty $body:block)*) => {
         $(symbols! { fn $name $arguments -> $result $body })*

@@ -1,26 +1,41 @@
 //! A group of ranks, and the calls that they exchange messages with.
 
+use std::sync::Weak;
+
+use crate::creation::Owner;
 use crate::raw::{ANY_SOURCE, ANY_TAG, Address, CommId, Runtime};
 use crate::{
-    Data, DataMut, Error, ErrorClass, Message, Mode, Owned, Persistent, Request, Result, Status,
+    Data, DataMut, Error, ErrorClass, Group, Likeness, Message, Mode, Owned, Persistent, Request,
+    Result, Status,
 };
 
 /// A group of ranks with a space of messages of its own.
 ///
 /// A receive or probe takes its source and tag as numbers, or as [`ANY`](crate::ANY). Two messages
 /// from one rank that both match a receive are received in the order they were sent.
+///
+/// In an intercommunicator, sources and destinations are ranks of the remote group. A clone does
+/// not keep an [`OwnedCommunicator`](crate::OwnedCommunicator) alive: once that is freed, the
+/// clone's calls fail.
 #[derive(Clone)]
 pub struct Communicator<'mpi> {
-    runtime: &'mpi Runtime,
-    id: CommId,
+    pub(crate) runtime: &'mpi Runtime,
+    pub(crate) id: CommId,
     rank: u32,
     size: u32,
+    /// How many ranks can be addressed.
+    peers: u32,
+    is_inter: bool,
+    /// Weak, so that this type has no destructor that would keep the [`Mpi`](crate::Mpi) borrowed.
+    pub(crate) owner: Weak<Owner<'mpi>>,
 }
 
 impl<'mpi> Communicator<'mpi> {
     pub(crate) fn new(runtime: &'mpi Runtime, id: CommId) -> Self {
         let (rank, size) = runtime.rank_and_size(id).expect("the communicator exists");
-        Self { runtime, id, rank, size }
+        let remote = runtime.groups(id).ok().and_then(|groups| groups.1).map(|group| group.size());
+        let (peers, is_inter) = (remote.unwrap_or(size), remote.is_some());
+        Self { runtime, id, rank, size, peers, is_inter, owner: Weak::new() }
     }
 
     /// This rank's number, from 0.
@@ -28,22 +43,42 @@ impl<'mpi> Communicator<'mpi> {
         self.rank
     }
 
-    /// The number of ranks.
+    /// The number of ranks, which for an intercommunicator is that of the local group.
     pub fn size(&self) -> u32 {
         self.size
     }
 
+    /// The size of the remote group, if it is an intercommunicator.
+    pub fn remote_size(&self) -> Option<u32> {
+        self.is_inter.then_some(self.peers)
+    }
+
+    /// Its ranks, which for an intercommunicator are the local ones.
+    pub fn group(&self) -> Result<Group> {
+        self.runtime.groups(self.id).map(|groups| Group(groups.0))
+    }
+
+    /// The remote group of an intercommunicator.
+    pub fn remote_group(&self) -> Result<Group> {
+        self.runtime.remote_group(self.id).map(Group)
+    }
+
+    /// How alike two communicators are.
+    pub fn compare(&self, other: &Self) -> Result<Likeness> {
+        self.runtime.compare(self.id, other.id)
+    }
+
     #[inline(always)]
     fn member(&self, rank: u32, class: ErrorClass) -> Result<i32> {
-        if rank < self.size {
+        if rank < self.peers {
             Ok(rank as i32)
         } else {
-            Err(Error::no_such_rank(class, rank.into(), self.size))
+            Err(Error::no_such_rank(class, rank.into(), self.peers))
         }
     }
 
     #[inline(always)]
-    fn address(
+    pub(crate) fn address(
         &self,
         rank: impl Into<Option<u32>>,
         tag: impl Into<Option<u32>>,
@@ -121,7 +156,7 @@ impl<'mpi> Communicator<'mpi> {
         to: u32,
         tag: u32,
     ) -> Result<Request<'mpi, D>> {
-        self.send_init(mode, data, to, tag)?.into_request()
+        Persistent::new(self.runtime, self.address(to, tag)?, Some(mode), data).into_request()
     }
 
     /// Starts a receive. The request owns `data`, and gives it back on completion.
@@ -131,7 +166,7 @@ impl<'mpi> Communicator<'mpi> {
         from: impl Into<Option<u32>>,
         tag: impl Into<Option<u32>>,
     ) -> Result<Request<'mpi, D>> {
-        self.recv_init(data, from, tag)?.into_request()
+        Persistent::new(self.runtime, self.address(from, tag)?, None, data).into_request()
     }
 
     /// Prepares a send that can be started many times.
@@ -142,7 +177,7 @@ impl<'mpi> Communicator<'mpi> {
         to: u32,
         tag: u32,
     ) -> Result<Persistent<'mpi, D>> {
-        Ok(Persistent::new(self.runtime, self.address(to, tag)?, Some(mode), data))
+        Ok(Persistent::new(self.runtime, self.address(to, tag)?, Some(mode), data).keeping(self))
     }
 
     /// Prepares a receive that can be started many times.
@@ -152,7 +187,7 @@ impl<'mpi> Communicator<'mpi> {
         from: impl Into<Option<u32>>,
         tag: impl Into<Option<u32>>,
     ) -> Result<Persistent<'mpi, D>> {
-        Ok(Persistent::new(self.runtime, self.address(from, tag)?, None, data))
+        Ok(Persistent::new(self.runtime, self.address(from, tag)?, None, data).keeping(self))
     }
 
     /// Waits for a message, without receiving it.

@@ -14,6 +14,7 @@ pub struct Config {
     pub(crate) coll: ironrail_coll::Config,
     pub(crate) waiting: Waiting,
     pub(crate) report: bool,
+    pub(crate) context_ids: u32,
 }
 
 /// How the engine waits, and whether it works in the background.
@@ -36,6 +37,13 @@ impl Config {
             pml: ironrail_pml::Config::resolve(registry),
             coll: ironrail_coll::Config::resolve(registry),
             waiting: Waiting::resolve(registry),
+            context_ids: registry
+                .scope("mpi", "")
+                .int("context_ids", i32::MAX.into())
+                .range(1..=i32::MAX.into())
+                .level(8)
+                .help("Most live communicators whose making one rank has led; never more than 2^31 divided by the job's size")
+                .get() as u32,
             report: registry
                 .scope("mpi", "")
                 .flag("report", false)

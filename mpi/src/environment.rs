@@ -76,7 +76,7 @@ impl Mpi {
         Builder::default()
     }
 
-    fn runtime(&self) -> &Runtime {
+    pub(crate) fn runtime(&self) -> &Runtime {
         self.0.as_ref().expect("the runtime is taken only at the end")
     }
 

@@ -54,6 +54,8 @@ pub struct Error(Box<Details>);
 #[derive(Debug)]
 struct Details {
     class: ErrorClass,
+    /// What a C call returns.
+    code: i32,
     cause: String,
     origin: Option<Origin>,
 }
@@ -69,7 +71,25 @@ impl Error {
     #[doc(hidden)]
     #[cold]
     pub fn new(class: ErrorClass, cause: impl fmt::Display) -> Self {
-        Self(Box::new(Details { class, cause: cause.to_string(), origin: None }))
+        Self(Box::new(Details {
+            class,
+            code: class as i32,
+            cause: cause.to_string(),
+            origin: None,
+        }))
+    }
+
+    /// An error whose code came from a C program.
+    #[doc(hidden)]
+    pub fn with_code(code: i32, cause: impl fmt::Display) -> Self {
+        let mut error = Self::other(cause);
+        error.0.code = code;
+        error
+    }
+
+    #[doc(hidden)]
+    pub fn code(&self) -> i32 {
+        self.0.code
     }
 
     /// The kind of error.

@@ -24,30 +24,39 @@
 #[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
 compile_error!("Ironrail runs on 64-bit Linux only");
 
+mod attribute;
 mod communicator;
 mod config;
+mod creation;
 mod data;
 mod engine;
 mod environment;
 mod error;
+mod group;
 mod message;
 mod persistent;
 #[doc(hidden)]
 pub mod raw;
 mod request;
 mod status;
+mod topology;
 
+pub use attribute::Key;
 pub use bytemuck::Pod;
 pub use communicator::Communicator;
+pub use creation::{OwnedCommunicator, PendingCommunicator};
 pub use data::{Data, DataMut, Owned, Typed};
 pub use environment::{Builder, Mpi, init, run};
 pub use error::{Error, ErrorClass, Result};
+pub use group::Group;
 pub use ironrail_datatype as datatype;
 pub use message::Message;
 pub use persistent::Persistent;
 pub use raw::send::Mode;
+pub use raw::{Axis, Likeness, balanced_dims};
 pub use request::Request;
 pub use status::Status;
+pub use topology::Neighbours;
 
 /// In place of a source or a tag, accepts any.
 pub const ANY: Option<u32> = None;

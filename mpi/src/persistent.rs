@@ -1,7 +1,10 @@
 //! Operations that are prepared once and started many times.
 
+use std::sync::Arc;
+
+use crate::creation::Owner;
 use crate::raw::{self, Address, Runtime};
-use crate::{Error, Mode, Owned, Request, Result, Status};
+use crate::{Communicator, Error, Mode, Owned, Request, Result, Status};
 
 /// A send or receive that keeps its buffer between rounds. Dropping it is like dropping a [`Request`].
 #[must_use]
@@ -10,6 +13,7 @@ pub struct Persistent<'mpi, D: Owned> {
     address: Address,
     /// `None` for a receive.
     mode: Option<Mode>,
+    _comm: Option<Arc<Owner<'mpi>>>,
 }
 
 impl<'mpi, D: Owned> Persistent<'mpi, D> {
@@ -19,7 +23,12 @@ impl<'mpi, D: Owned> Persistent<'mpi, D> {
         mode: Option<Mode>,
         data: D,
     ) -> Self {
-        Self { request: Request::idle(runtime, mode.is_none(), data), address, mode }
+        Self { request: Request::idle(runtime, mode.is_none(), data), address, mode, _comm: None }
+    }
+
+    /// Keeps the communicator from being freed before the last round.
+    pub(crate) fn keeping(self, comm: &Communicator<'mpi>) -> Self {
+        Self { _comm: comm.owner.upgrade(), ..self }
     }
 
     pub(crate) fn into_request(mut self) -> Result<Request<'mpi, D>> {

@@ -69,6 +69,11 @@ pub trait Rte: Send + Sync {
 
     /// Whether the ranks on this machine outnumber its usable CPUs, so that none should spin.
     fn crowded(&self) -> bool;
+
+    /// Which of the job's programs this rank runs, counted from 0, if the launcher says.
+    fn program(&self) -> Option<u32> {
+        None
+    }
 }
 
 /// A failure to join the job, or to talk to it.

@@ -25,6 +25,10 @@ use crate::transport::{Place, Transport};
 
 /// The C programs that run on every transport, with their numbers of ranks.
 const EVERYWHERE: &[(&str, &[u32])] = &[
+    ("attributes", &[1, 3]),
+    ("communicators", &[1, 2, 3, 4, 5, 6]),
+    ("handlers", &[1, 2]),
+    ("topologies", &[1, 4, 6]),
     ("collectives", &[1, 2, 3, 4, 5]),
     ("completion", &[2]),
     ("datatypes", &[2]),
@@ -94,7 +98,15 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
     if transport.has_background_progress() {
         add("background", passes("background", 2));
     }
+    for ranks in [1, 2, 5] {
+        let progress = if transport.has_background_progress() { "background" } else { "calls" };
+        let job = move || Job::c("contexts", ranks).args([progress]).on(transport);
+        add(&format!("contexts_{ranks}_ranks"), Box::new(move || job().run().printed("")));
+    }
     if transport.name == "sm" {
+        add("groups", passes("groups", 6));
+        let memory = move || Job::rust("communicator_memory", 24).on(transport).run().printed("");
+        add("rust_communicator_memory", Box::new(memory));
         add("huge", passes("huge", 2));
         add(
             "start_64_ranks",
@@ -107,6 +119,8 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
             Box::new(move || Job::rust(name, 2).on(transport).run().printed("")),
         );
     }
+    let communicators = move || Job::rust("communicators", 4).on(transport).run().printed("");
+    add("rust_communicators", Box::new(communicators));
     add("offsets", Box::new(move || protocols::offsets(transport)));
     if transport.is_plain() || transport.place == Place::TwoHosts {
         add("senders_do_not_wait", Box::new(move || protocols::senders_do_not_wait(transport)));

@@ -89,7 +89,9 @@ impl Slot {
 pub struct Executor {
     slots: Vec<Slot>,
     vacant: Vec<u32>,
+    /// The runs that are not complete, and the guest.
     in_flight: usize,
+    has_guest: bool,
     /// Runs to visit at the next progress call, for which no notice will come.
     ready: VecDeque<u32>,
     jobs: VecDeque<Job>,
@@ -246,6 +248,21 @@ impl Executor {
         let moving =
             self.slots.iter().filter(|slot| matches!(slot.phase, Phase::Moving | Phase::Lent));
         moving.map(|slot| slot.running.envelope.context)
+    }
+
+    /// Says whether the owner has collective work of its own. That counts as a collective under way,
+    /// so that one test in the owner's progress loop covers both.
+    #[doc(hidden)]
+    pub fn set_guest(&mut self, present: bool) {
+        self.in_flight -= usize::from(std::mem::replace(&mut self.has_guest, present));
+        self.in_flight += usize::from(present);
+    }
+
+    /// Whether [`set_guest`](Self::set_guest) last said so.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn has_guest(&self) -> bool {
+        self.has_guest
     }
 
     /// Takes every step whose turn has come. Returns whether there was one.

@@ -24,6 +24,7 @@ pub(crate) use self::background::Background;
 use self::lock::{BiasedLock, Guard};
 use crate::config::Waiting;
 use crate::raw::comms::Comms;
+use crate::raw::creation::Creations;
 use crate::raw::persistent::Recipe;
 use crate::raw::survey::Nodes;
 use crate::raw::table::Table;
@@ -36,6 +37,7 @@ pub(crate) struct Engine {
     pub(crate) pml: Pml,
     pub(crate) collectives: Executor,
     pub(crate) comms: Comms,
+    pub(crate) creations: Creations,
     pub(crate) nodes: Arc<Nodes>,
     pub(crate) types: Table<TypeEntry>,
     pub(crate) persistent: Table<Recipe>,
@@ -63,7 +65,8 @@ impl Engine {
         if self.collectives.is_idle() {
             happened
         } else {
-            self.collectives.progress(&mut self.pml) | happened
+            let happened = self.collectives.progress(&mut self.pml) | happened;
+            (self.collectives.has_guest() && self.advance_creations()) | happened
         }
     }
 
@@ -121,6 +124,7 @@ impl Shared {
                 pml,
                 collectives: Executor::new(),
                 comms,
+                creations: Creations::default(),
                 nodes,
                 types: Table::default(),
                 persistent: Table::default(),

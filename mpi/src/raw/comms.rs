@@ -4,8 +4,10 @@
 //! path. Instead a freed communicator lingers until a sweep finds no operation in its contexts.
 
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 
+use ironrail_coll::Executor;
 use ironrail_pml::{Context, Pml};
 use ironrail_rte::Rank;
 
@@ -45,6 +47,10 @@ pub(super) struct ContextId(pub(super) u32);
 impl ContextId {
     const WORLD: Self = Self(0);
     pub(super) const SELF: Self = Self(1);
+    /// For the messages by which communicators are made.
+    pub(super) const POST: Self = Self(2);
+    /// For all other communicators.
+    const FREE: Range<u32> = 3..1 << 31;
 
     pub(super) const fn user(self) -> Context {
         Context(2 * self.0)
@@ -111,6 +117,8 @@ pub(crate) struct Comms {
     departed: VecDeque<(CommId, ContextId, ErrorHandler)>,
     pub(super) groups: Table<Group>,
     pub(super) me: Rank,
+    /// The ids that this rank may propose. No other rank's are among them.
+    pub(super) share: Range<u32>,
     coll: ironrail_coll::Config,
 }
 
@@ -122,6 +130,8 @@ pub(super) fn no_such_comm() -> Error {
 impl Comms {
     /// A table with the two predefined communicators.
     pub(super) fn new(config: &Config, me: Rank, size: u32) -> Result<Self> {
+        let each = ContextId::FREE.len() as u32 / size;
+        let first = ContextId::FREE.start + me.0 * each;
         let mut comms = Self {
             routes: vec![Route::CLOSED; 2],
             entries: vec![None, None],
@@ -133,6 +143,7 @@ impl Comms {
             departed: VecDeque::new(),
             groups: Table::default(),
             me,
+            share: first..first + each.min(config.context_ids),
             coll: config.coll.clone(),
         };
         for (id, context, group, name) in [
@@ -208,28 +219,31 @@ impl Comms {
         Ok(())
     }
 
-    pub(super) fn has_context(&self, context: ContextId) -> bool {
-        self.indices.contains_key(&context)
+    /// Whether a new communicator may have these contexts.
+    pub(super) fn is_vacant(&mut self, context: ContextId, pml: &Pml, runs: &Executor) -> bool {
+        let is_freed = |&index: &usize| self.routes[index].id.0 & FREED != 0;
+        if self.indices.get(&context).is_some_and(is_freed) {
+            self.sweep(pml, runs);
+        }
+        !self.indices.contains_key(&context)
     }
 
     /// Ends a handle. Operations on the communicator go on.
-    pub(super) fn free(&mut self, id: CommId, pml: &Pml) -> Result<()> {
+    pub(super) fn free(&mut self, id: CommId, pml: &Pml, runs: &Executor) -> Result<()> {
         self.entry(id)?;
         self.routes[id.index()].id.0 |= FREED;
         self.freed.push(id.index());
         // Doubling keeps the cost of a free constant, however many communicators linger.
         if self.freed.len() > 2 * self.survivors {
-            self.sweep(pml);
+            self.sweep(pml, runs);
         }
         Ok(())
     }
 
     /// Ends the freed communicators that nothing uses any more.
-    pub(super) fn sweep(&mut self, pml: &Pml) {
-        if self.freed.is_empty() {
-            return;
-        }
-        let busy: HashSet<_> = pml.contexts_in_use().map(ContextId::of).collect();
+    fn sweep(&mut self, pml: &Pml, runs: &Executor) {
+        let busy: HashSet<_> =
+            pml.contexts_in_use().chain(runs.contexts()).map(ContextId::of).collect();
         self.freed.retain(|&index| {
             let Some(entry) = self.entries[index].take_if(|entry| {
                 let used =

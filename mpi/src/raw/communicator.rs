@@ -28,6 +28,11 @@ impl Draft {
     pub(super) fn new(group: Group, handler: ErrorHandler) -> Self {
         Self { group, remote: None, topology: None, hints: Info::communicator_defaults(), handler }
     }
+
+    pub(super) fn with_hints(mut self, hints: &Info) -> Self {
+        self.hints.adopt(hints);
+        self
+    }
 }
 
 impl Members for Group {
@@ -46,6 +51,8 @@ pub(crate) struct Comm {
     /// The size of the local group.
     pub(crate) size: u32,
     pub(super) context: ContextId,
+    /// How many times all its ranks have met to make communicators.
+    pub(super) creations: u32,
     pub(super) group: Group,
     /// The other group of an intercommunicator.
     pub(super) remote: Option<Group>,
@@ -64,12 +71,22 @@ impl Comm {
     ) -> Result<Self> {
         let (rank, size) = (group.rank_of(me).expect("a draft has this rank"), group.size());
         let members = Arc::new(group.clone());
-        let team = Team::new(config, context.collective(), rank, members)?;
+        let mut team = match remote.clone() {
+            None => Team::new(config, context.collective(), rank, members),
+            Some(remote) => {
+                Team::between(config, context.collective(), rank, members, Arc::new(remote))
+            }
+        }?;
+        if let Some(topology) = topology.as_deref() {
+            let (sources, destinations) = topology.neighbours(rank);
+            team.set_neighbours(sources, destinations, matches!(topology, Topology::Grid(_)));
+        }
         Ok(Self {
             team,
             rank,
             size,
             context,
+            creations: 0,
             group,
             remote,
             topology,

@@ -45,6 +45,16 @@ impl Info {
         ];
         Self(promises.map(|key| (key.into(), c"false".into())).into())
     }
+
+    /// Takes over the promises that are among `hints`, and ignores the rest as the standard says.
+    pub(super) fn adopt(&mut self, hints: &Self) {
+        let is_flag = |value: &&CStr| [c"true", c"false"].contains(value);
+        for (key, value) in self.0.iter_mut().filter(|pair| is_flag(&&*pair.1)) {
+            if let Some(given) = hints.get(key).filter(is_flag) {
+                *value = given.into();
+            }
+        }
+    }
 }
 
 /// Info objects by handle. They belong to no runtime, since they may be used before there is one.
@@ -56,17 +66,8 @@ impl Runtime {
         self.shared.with(|engine| engine.comms.get(comm).map(|comm| comm.hints.clone()))
     }
 
-    /// Takes over the hints that a communicator knows, and ignores the rest as the standard says.
+    /// Changes the hints that are given.
     pub fn set_hints(&self, comm: CommId, hints: &Info) -> Result<()> {
-        self.shared.with(|engine| {
-            for (key, value) in &mut engine.comms.get(comm)?.hints.0 {
-                if let Some(given) =
-                    hints.get(key).filter(|given| [c"true", c"false"].contains(given))
-                {
-                    *value = given.into();
-                }
-            }
-            Ok(())
-        })
+        self.with_comm(comm, |comm| comm.hints.adopt(hints))
     }
 }

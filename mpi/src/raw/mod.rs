@@ -4,10 +4,13 @@
 //! Calls that take a [`Buffer`] are `unsafe`. Its memory must stay alive until the operation
 //! completes; until then nothing may write a send's memory, or use a receive's.
 
+mod attributes;
+mod codes;
 mod collective;
 pub(crate) mod comms;
 mod communicator;
 mod completion;
+pub(crate) mod creation;
 mod group;
 mod handler;
 mod info;
@@ -22,8 +25,11 @@ pub(crate) mod table;
 mod topology;
 pub(crate) mod types;
 
+pub use attributes::{Callbacks, Object, Value};
+pub use codes::{Codes, LAST_PREDEFINED_CODE};
 pub use comms::CommId;
 pub use completion::Completion;
+pub use creation::{Edge, HARDWARE_HINT, SplitType};
 pub use group::{Group, GroupId, Likeness};
 pub use handler::{ErrorHandler, Handlers, ObjectKind, UserHandler};
 pub use info::{Info, Infos};

@@ -17,6 +17,7 @@ const KIND: u64 = 7 << 29;
 const MESSAGE: u64 = 1 << 29;
 const PERSISTENT: u64 = 2 << 29;
 const FINISHED: u64 = 3 << 29;
+const CREATION: u64 = 5 << 29;
 
 impl Request {
     /// No operation.
@@ -33,6 +34,14 @@ impl Request {
 
     pub(super) fn persistent(handle: u64) -> Self {
         Self(handle | PERSISTENT)
+    }
+
+    pub(super) fn creation(ticket: u64) -> Self {
+        Self(ticket | CREATION)
+    }
+
+    pub(super) fn as_creation(self) -> Option<u64> {
+        (self.0 & KIND == CREATION).then_some(self.0 & !KIND)
     }
 
     #[inline(always)]
@@ -76,6 +85,13 @@ impl Status {
     const SENT: Self = Self { inactive: false, ..Self::EMPTY };
     pub(super) const FROM_NOBODY: Self = Self { source: PROC_NULL, ..Self::SENT };
 
+    /// No message is this long, so it marks a creation that failed, and one test finds every error.
+    const NOT_CREATED: usize = usize::MAX;
+
+    pub(super) fn of_creation(context: Context, succeeded: bool) -> Self {
+        Self { context, message_len: if succeeded { 0 } else { Self::NOT_CREATED }, ..Self::SENT }
+    }
+
     /// The operation's error, if it has one. The status is valid either way.
     #[inline(always)]
     pub fn check(&self) -> Result<()> {
@@ -85,6 +101,9 @@ impl Status {
     #[cold]
     fn truncated(self) -> Error {
         let Self { source, tag, len, message_len, .. } = self;
+        if message_len == Self::NOT_CREATED {
+            return super::creation::exhausted().in_context(self.context);
+        }
         let cause = format_args!(
             "a message of {message_len} bytes from rank {source} with tag {tag} does not fit the receive buffer of {len}"
         );
@@ -132,6 +151,12 @@ impl Engine {
             (Request::NULL, _) => return Ok(State::Inactive),
             (Request::SENT, _) => Status::SENT,
             (Request::FROM_NOBODY, _) => Status::FROM_NOBODY,
+            (Request(bits), _) if bits & KIND == CREATION => {
+                let Some(status) = self.creations.status(bits & !KIND, take)? else {
+                    return Ok(State::Pending);
+                };
+                status
+            }
             (persistent, _) => {
                 let mut active = self.recipe(persistent)?.active;
                 let state = self.state(&mut active, take);

@@ -1,13 +1,14 @@
 //! Joining a job, and leaving it.
 
 use std::io::{self, Write};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use ironrail_btl::Transports;
 use ironrail_mca::{Registry, Settings};
 use ironrail_pml::Pml;
 use ironrail_rte::{Rank, Rte};
 
+use super::attributes::Attributes;
 use super::comms::Comms;
 use super::{CommId, Config, report, survey};
 use crate::engine::{Background, Shared};
@@ -19,6 +20,7 @@ const ADDRESS: &str = "btl";
 /// One rank of a running job.
 pub struct Runtime {
     pub(crate) shared: Arc<Shared>,
+    pub(super) attributes: Mutex<Attributes>,
     background: Option<Background>,
     rte: Arc<dyn Rte>,
     reports: bool,
@@ -58,12 +60,17 @@ impl Runtime {
         );
         rte.fence().map_err(Error::other)?;
         let background = Background::start(&shared).map_err(no_thread)?;
-        Ok(Self { shared, background, rte, reports: config.report })
+        Ok(Self { shared, attributes: Mutex::default(), background, rte, reports: config.report })
     }
 
     /// This process's place in the job.
     pub fn rank(&self) -> Rank {
         self.rte.rank()
+    }
+
+    /// Which of the launcher's programs this process runs, if there is a launcher.
+    pub fn program(&self) -> Option<u32> {
+        self.rte.program()
     }
 
     /// Waits for every rank, and leaves the job. After an error the runtime is leaked, since peers

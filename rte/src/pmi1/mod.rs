@@ -140,6 +140,10 @@ impl Rte for Pmi1 {
         Ok(())
     }
 
+    fn program(&self) -> Option<u32> {
+        field(&self.link.call("cmd=get_appnum", "appnum").ok()?, "appnum")?.parse().ok()
+    }
+
     fn fence(&self) -> Result<(), Error> {
         self.link.call("cmd=barrier_in", "barrier_out").map(drop)
     }

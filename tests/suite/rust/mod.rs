@@ -2,6 +2,7 @@
 
 mod allocation;
 mod api;
+mod communicators;
 mod drops;
 
 use std::ffi::OsStr;
@@ -17,6 +18,8 @@ const LENGTHS: [usize; 4] = [0, 2, 2500, 40_001];
 pub(crate) fn run(program: &OsStr) {
     match program.to_str().unwrap() {
         "api" => api::main(),
+        "communicators" => communicators::main(),
+        "communicator_memory" => communicators::memory(),
         "drops" => drops::main(),
         "no_allocation" => allocation::main(),
         "panic" => drops::panic(),

@@ -16,6 +16,16 @@ pub struct Axis {
 pub struct Grid(Vec<Axis>);
 
 impl Axis {
+    /// An axis whose ends are neighbours.
+    pub fn periodic(len: u32) -> Self {
+        Self { len, periodic: true }
+    }
+
+    /// An axis with nothing beyond its ends.
+    pub fn bounded(len: u32) -> Self {
+        Self { len, periodic: false }
+    }
+
     /// The place on the axis that a coordinate stands for.
     fn place(self, coordinate: i64) -> Option<u32> {
         let place = coordinate.rem_euclid(self.len.into());

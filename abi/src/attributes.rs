@@ -1,0 +1,223 @@
+//! Attributes and their keys.
+
+use std::ffi::{c_int, c_void};
+use std::mem::transmute;
+use std::sync::atomic::AtomicI32;
+use std::sync::{Arc, OnceLock};
+
+use ironrail::raw::{Callbacks, CommId, Object, ObjectKind, Value};
+use ironrail::{Error, Result};
+
+use crate::arguments::{Destination, Out};
+use crate::callbacks::*;
+use crate::codes::{self, LAST_CLASS};
+use crate::constants::*;
+use crate::datatypes::resolve;
+use crate::environment::runtime;
+use crate::errors::Outcome;
+use crate::handles::{Comm, Datatype};
+
+/// A handle of something that can have attributes.
+pub(crate) trait Attributed: Copy {
+    const KIND: ObjectKind;
+    /// Fails unless the handle is live.
+    fn object(self) -> Result<Object>;
+    /// The way back, for callbacks.
+    fn handle(object: Object) -> usize;
+    /// The value under a key that the standard defines: `Some(None)` if that is not set.
+    fn predefined(self, _key: c_int) -> Result<Option<Option<usize>>> {
+        Ok(None)
+    }
+}
+
+impl Attributed for Comm {
+    const KIND: ObjectKind = ObjectKind::Communicator;
+
+    fn object(self) -> Result<Object> {
+        runtime()?.rank_and_size(self.id()).map(|_| Object::comm(self.id()))
+    }
+
+    fn handle(object: Object) -> usize {
+        Self::from(CommId(object.id)).0
+    }
+
+    /// Each is the address of an integer, and every communicator has them.
+    fn predefined(self, key: c_int) -> Result<Option<Option<usize>>> {
+        static PROGRAM: OnceLock<Option<c_int>> = OnceLock::new();
+        static UNIVERSE: OnceLock<c_int> = OnceLock::new();
+        let runtime = runtime()?;
+        let value: Option<&'static c_int> = match key {
+            MPI_TAG_UB => Some(&(ironrail::MAX_TAG as c_int)),
+            MPI_HOST => Some(&MPI_PROC_NULL),
+            MPI_IO => Some(&MPI_ANY_SOURCE),
+            MPI_WTIME_IS_GLOBAL => Some(&0),
+            MPI_APPNUM => {
+                PROGRAM.get_or_init(|| runtime.program().map(|number| number as c_int)).as_ref()
+            }
+            MPI_UNIVERSE_SIZE => {
+                let size = runtime.rank_and_size(CommId::WORLD)?.1;
+                Some(UNIVERSE.get_or_init(|| size as c_int))
+            }
+            MPI_LASTUSEDCODE => return Ok(Some(Some(AtomicI32::as_ptr(&LAST_CLASS) as usize))),
+            _ => return Ok(None),
+        };
+        Ok(Some(value.map(|value| value as *const c_int as usize)))
+    }
+}
+
+impl Attributed for Datatype {
+    const KIND: ObjectKind = ObjectKind::Datatype;
+
+    fn object(self) -> Result<Object> {
+        resolve(self).map(|_| Object { kind: Self::KIND, id: self.0 })
+    }
+
+    fn handle(object: Object) -> usize {
+        object.id
+    }
+}
+
+/// A key's C functions.
+struct Functions {
+    /// Without one, `keeps_value` says whether a duplicate has the attribute.
+    copy: Option<CopyFunction>,
+    keeps_value: bool,
+    delete: Option<DeleteFunction>,
+    extra_state: usize,
+    handle: fn(Object) -> usize,
+}
+
+fn word(value: &Value) -> usize {
+    match *value {
+        Value::Word(word) => word,
+        Value::Shared(_) => unreachable!("only C sets attributes under C's keys"),
+    }
+}
+
+/// The call fails with the callback's own code, if that is one.
+fn returned(code: c_int, what: &str) -> Result<()> {
+    if code == MPI_SUCCESS {
+        return Ok(());
+    }
+    let passed_on = if codes::class_of(code).is_ok() { code } else { MPI_ERR_OTHER };
+    Err(Error::with_code(passed_on, format_args!("an attribute's {what} callback returned {code}")))
+}
+
+impl Callbacks for Functions {
+    fn copy(&self, object: Object, key: i32, value: &Value) -> Result<Option<Value>> {
+        let Some(copy) = self.copy else {
+            return Ok(self.keeps_value.then(|| value.clone()));
+        };
+        let (handle, mut new, mut flag) = ((self.handle)(object), 0usize, 0);
+        // SAFETY: the program gave the function for this, and both places are ours.
+        let code = unsafe {
+            copy(handle, key, self.extra_state, word(value), (&raw mut new).cast(), &mut flag)
+        };
+        returned(code, "copy").map(|()| (flag != 0).then_some(Value::Word(new)))
+    }
+
+    fn delete(&self, object: Object, key: i32, value: &Value) -> Result<()> {
+        let Some(delete) = self.delete else {
+            return Ok(());
+        };
+        // SAFETY: the program gave the function for this.
+        returned(
+            unsafe { delete((self.handle)(object), key, word(value), self.extra_state) },
+            "delete",
+        )
+    }
+}
+
+fn create_key<H: Attributed>(
+    copy: *const c_void,
+    delete: *const c_void,
+    key: Out<c_int>,
+    extra_state: Destination,
+) -> Outcome {
+    let is_function = |address: &*const c_void| ![NOTHING, SAME_VALUE].contains(&address.addr());
+    let functions = Functions {
+        // SAFETY: the header gives the argument this type, and it is no mark.
+        copy: Some(copy).filter(is_function).map(|at| unsafe { transmute::<_, CopyFunction>(at) }),
+        keeps_value: copy.addr() == SAME_VALUE,
+        // SAFETY: likewise.
+        delete: Some(delete)
+            .filter(is_function)
+            .map(|at| unsafe { transmute::<_, DeleteFunction>(at) }),
+        extra_state: extra_state.address(),
+        handle: H::handle,
+    };
+    key.fill(|| Ok(runtime()?.create_key(H::KIND, Arc::new(functions))))
+}
+
+fn free_key<H: Attributed>(key: Out<c_int>) -> Outcome {
+    runtime()?.free_key(H::KIND, *key.place()?)?;
+    key.set(MPI_KEYVAL_INVALID)
+}
+
+fn set(handle: impl Attributed, key: c_int, value: Destination) -> Outcome {
+    Ok(runtime()?.set_attribute(handle.object()?, key, Value::Word(value.address()))?)
+}
+
+fn get(handle: impl Attributed, key: c_int, value: Out<c_void>, flag: Out<c_int>) -> Outcome {
+    let (object, value, flag) = (handle.object()?, value.as_pointer().place()?, flag.place()?);
+    let found = match handle.predefined(key)? {
+        Some(found) => found,
+        None => runtime()?.attribute(object, key)?.as_ref().map(word),
+    };
+    *flag = found.map(|found| *value = found).is_some().into();
+    Ok(())
+}
+
+fn delete(handle: impl Attributed, key: c_int) -> Outcome {
+    Ok(runtime()?.delete_attribute(handle.object()?, key)?)
+}
+
+functions! {
+    fn Comm_create_keyval(copy_fn: CommCopy, delete_fn: CommDelete, keyval: Out<c_int>, extra_state: Destination) {
+        create_key::<Comm>(copy_fn.0, delete_fn.0, keyval, extra_state)
+    }
+    fn Comm_free_keyval(keyval: Out<c_int>) {
+        free_key::<Comm>(keyval)
+    }
+    fn Comm_set_attr(comm: Comm, keyval: c_int, attribute_val: Destination) on comm {
+        set(comm, keyval, attribute_val)
+    }
+    fn Comm_get_attr(comm: Comm, keyval: c_int, attribute_val: Out<c_void>, flag: Out<c_int>) on comm {
+        get(comm, keyval, attribute_val, flag)
+    }
+    fn Comm_delete_attr(comm: Comm, keyval: c_int) on comm {
+        delete(comm, keyval)
+    }
+
+    fn Keyval_create(copy_fn: OldCopy, delete_fn: OldDelete, keyval: Out<c_int>, extra_state: Destination) {
+        create_key::<Comm>(copy_fn.0, delete_fn.0, keyval, extra_state)
+    }
+    fn Keyval_free(keyval: Out<c_int>) {
+        free_key::<Comm>(keyval)
+    }
+    fn Attr_put(comm: Comm, keyval: c_int, attribute_val: Destination) on comm {
+        set(comm, keyval, attribute_val)
+    }
+    fn Attr_get(comm: Comm, keyval: c_int, attribute_val: Out<c_void>, flag: Out<c_int>) on comm {
+        get(comm, keyval, attribute_val, flag)
+    }
+    fn Attr_delete(comm: Comm, keyval: c_int) on comm {
+        delete(comm, keyval)
+    }
+
+    fn Type_create_keyval(copy_fn: TypeCopy, delete_fn: TypeDelete, keyval: Out<c_int>, extra_state: Destination) {
+        create_key::<Datatype>(copy_fn.0, delete_fn.0, keyval, extra_state)
+    }
+    fn Type_free_keyval(keyval: Out<c_int>) {
+        free_key::<Datatype>(keyval)
+    }
+    fn Type_set_attr(datatype: Datatype, keyval: c_int, attribute_val: Destination) {
+        set(datatype, keyval, attribute_val)
+    }
+    fn Type_get_attr(datatype: Datatype, keyval: c_int, attribute_val: Out<c_void>, flag: Out<c_int>) {
+        get(datatype, keyval, attribute_val, flag)
+    }
+    fn Type_delete_attr(datatype: Datatype, keyval: c_int) {
+        delete(datatype, keyval)
+    }
+}

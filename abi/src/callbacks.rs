@@ -1,0 +1,65 @@
+//! The types of the functions that a program hands over for attributes and errors.
+
+use std::ffi::{c_int, c_void};
+
+/// The `_NULL_` callbacks of attributes, which do nothing.
+pub(crate) const NOTHING: usize = 0;
+/// The `_DUP_` callbacks, which copy the value.
+pub(crate) const SAME_VALUE: usize = 1;
+
+// Every handle is a pointer in C, so one signature serves all kinds of object.
+pub(crate) type CopyFunction =
+    unsafe extern "C" fn(usize, c_int, usize, usize, *mut c_void, *mut c_int) -> c_int;
+pub(crate) type DeleteFunction = unsafe extern "C" fn(usize, c_int, usize, usize) -> c_int;
+pub(crate) type HandlerFunction = unsafe extern "C" fn(*mut usize, *mut c_int, ...);
+
+/// Each row makes a type that holds a function's address or one of the marks above.
+macro_rules! callbacks {
+    ($($type:ident = $result:literal $name:ident $arguments:literal { $($mark:ident = $value:expr),* })*) => {
+        $(
+            #[derive(Clone, Copy)]
+            #[repr(transparent)]
+            pub(crate) struct $type(pub(crate) *const c_void);
+
+            #[cfg(test)]
+            impl crate::header::CType for $type {
+                fn spelling() -> String {
+                    concat!(stringify!($name), " *").into()
+                }
+            }
+        )*
+
+        /// Their part of the header.
+        #[cfg(test)]
+        pub(crate) fn declarations() -> String {
+            let mut text = String::from("\n/* Callbacks */\n");
+            $(
+                text += concat!("typedef ", $result, " ", stringify!($name), $arguments, ";\n");
+                $(text += &format!("#define {} (({} *){})\n", stringify!($mark), stringify!($name), $value);)*
+            )*
+            text + "typedef MPI_Comm_errhandler_function MPI_Comm_errhandler_fn;\n"
+        }
+    };
+}
+
+callbacks! {
+    CommCopy = "int" MPI_Comm_copy_attr_function "(MPI_Comm, int, void *, void *, void *, int *)" {
+        MPI_COMM_NULL_COPY_FN = NOTHING, MPI_COMM_DUP_FN = SAME_VALUE
+    }
+    CommDelete = "int" MPI_Comm_delete_attr_function "(MPI_Comm, int, void *, void *)" {
+        MPI_COMM_NULL_DELETE_FN = NOTHING
+    }
+    OldCopy = "int" MPI_Copy_function "(MPI_Comm, int, void *, void *, void *, int *)" {
+        MPI_NULL_COPY_FN = NOTHING, MPI_DUP_FN = SAME_VALUE
+    }
+    OldDelete = "int" MPI_Delete_function "(MPI_Comm, int, void *, void *)" {
+        MPI_NULL_DELETE_FN = NOTHING
+    }
+    TypeCopy = "int" MPI_Type_copy_attr_function "(MPI_Datatype, int, void *, void *, void *, int *)" {
+        MPI_TYPE_NULL_COPY_FN = NOTHING, MPI_TYPE_DUP_FN = SAME_VALUE
+    }
+    TypeDelete = "int" MPI_Type_delete_attr_function "(MPI_Datatype, int, void *, void *)" {
+        MPI_TYPE_NULL_DELETE_FN = NOTHING
+    }
+    CommHandler = "void" MPI_Comm_errhandler_function "(MPI_Comm *, int *, ...)" {}
+}

@@ -1,0 +1,143 @@
+//! Making, describing and freeing communicators.
+
+use std::ffi::{c_char, c_int};
+
+use ironrail::raw::{self, CommId, HARDWARE_HINT, ObjectKind, Request, SplitType};
+use ironrail::{Error, ErrorClass, Result};
+
+use crate::arguments::{In, Out, natural};
+use crate::constants::*;
+use crate::environment::runtime;
+use crate::errors::{Fault, Outcome};
+use crate::handles::{Comm, Errhandler, Group, Info, MPI_COMM_NULL, MPI_INFO_NULL};
+use crate::info::{self, bounded, hints};
+
+/// Stores the communicator that `make` gives. Without one, or after an error, the handle is null.
+pub(crate) fn made<C: Into<Option<CommId>>>(
+    handle: Out<Comm>,
+    make: impl FnOnce() -> Result<C, Fault>,
+) -> Outcome {
+    handle.set::<Fault>(MPI_COMM_NULL)?;
+    make()?.into().map_or(Ok(()), |id| handle.set(id.into()))
+}
+
+fn duplicate(comm: Comm, info: Info, newcomm: Out<Comm>) -> Outcome {
+    made(newcomm, || Ok(runtime()?.duplicate(comm.id(), &hints(info)?)?))
+}
+
+fn start_duplicate(comm: Comm, info: Info, newcomm: Out<Comm>, request: Out<Request>) -> Outcome {
+    made(newcomm, || {
+        request.set::<Fault>(Request::NULL)?;
+        let (id, started) = runtime()?.start_duplicate(comm.id(), &hints(info)?)?;
+        request.set(started).map(|()| id)
+    })
+}
+
+fn kind_of_split(split_type: c_int) -> Result<Option<SplitType>> {
+    Ok(Some(match split_type {
+        MPI_UNDEFINED => return Ok(None),
+        MPI_COMM_TYPE_SHARED => SplitType::Shared,
+        MPI_COMM_TYPE_HW_GUIDED => SplitType::Guided,
+        MPI_COMM_TYPE_HW_UNGUIDED => SplitType::Unguided,
+        MPI_COMM_TYPE_RESOURCE_GUIDED => SplitType::Resource,
+        _ => {
+            let cause = format_args!("{split_type} is not one of the MPI_COMM_TYPE_ kinds");
+            return Err(Error::new(ErrorClass::Arg, cause));
+        }
+    }))
+}
+
+fn string_tag<'call>(tag: In<c_char>) -> Result<&'call [u8], Fault> {
+    Ok(bounded(tag, 0, MPI_MAX_STRINGTAG_LEN, MPI_ERR_ARG, "string tag")?.to_bytes())
+}
+
+/// What the standard keeps of a name: as much as fits, without spaces at its end.
+fn trimmed<'call>(name: In<c_char>) -> Result<&'call [u8]> {
+    let name =
+        name.string().ok_or_else(|| Error::new(ErrorClass::Arg, "the name is null"))?.to_bytes();
+    let fitting = &name[..name.len().min(MPI_MAX_OBJECT_NAME as usize - 1)];
+    Ok(&fitting[..fitting.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)])
+}
+
+functions! {
+    fn Comm_dup(comm: Comm, newcomm: Out<Comm>) on comm {
+        duplicate(comm, MPI_INFO_NULL, newcomm)
+    }
+    fn Comm_dup_with_info(comm: Comm, info: Info, newcomm: Out<Comm>) on comm {
+        duplicate(comm, info, newcomm)
+    }
+    fn Comm_idup(comm: Comm, newcomm: Out<Comm>, request: Out<Request>) on comm {
+        start_duplicate(comm, MPI_INFO_NULL, newcomm, request)
+    }
+    fn Comm_idup_with_info(comm: Comm, info: Info, newcomm: Out<Comm>, request: Out<Request>) on comm {
+        start_duplicate(comm, info, newcomm, request)
+    }
+    fn Comm_create(comm: Comm, group: Group, newcomm: Out<Comm>) on comm {
+        made(newcomm, || Ok(runtime()?.create(comm.id(), &group.resolve()?)?))
+    }
+    fn Comm_create_group(comm: Comm, group: Group, tag: c_int, newcomm: Out<Comm>) on comm {
+        made(newcomm, || Ok(runtime()?.create_group(comm.id(), &group.resolve()?, tag)?))
+    }
+    fn Comm_create_from_group(group: Group, stringtag: In<c_char>, info: Info, errhandler: Errhandler, newcomm: Out<Comm>) on errhandler {
+        made(newcomm, || {
+            let handler = errhandler.resolve(ObjectKind::Communicator)?;
+            Ok(runtime()?.create_from_group(&group.resolve()?, string_tag(stringtag)?, &hints(info)?, handler)?)
+        })
+    }
+    fn Comm_split(comm: Comm, color: c_int, key: c_int, newcomm: Out<Comm>) on comm {
+        made(newcomm, || {
+            let colour = (color != MPI_UNDEFINED).then(|| natural(color, ErrorClass::Arg, "color")).transpose()?;
+            Ok(runtime()?.split(comm.id(), colour.map(|colour| colour as u32), key)?)
+        })
+    }
+    fn Comm_split_type(comm: Comm, split_type: c_int, key: c_int, info: Info, newcomm: Out<Comm>) on comm {
+        made(newcomm, || {
+            let by = kind_of_split(split_type)?;
+            let part = runtime()?.split_type(comm.id(), by, key, &hints(info)?)?;
+            if part.is_some() && by == Some(SplitType::Unguided) {
+                // A null or predefined info is not told which hardware was chosen.
+                let _ = info::change(info, |info: &mut raw::Info| info.set(HARDWARE_HINT.0, HARDWARE_HINT.1));
+            }
+            Ok(part)
+        })
+    }
+    fn Comm_free(comm: Out<Comm>) on comm {
+        let id = comm.place()?.id();
+        runtime()?.free_comm(id)?;
+        comm.set(MPI_COMM_NULL)
+    }
+
+    fn Intercomm_create(local_comm: Comm, local_leader: c_int, peer_comm: Comm, remote_leader: c_int, tag: c_int, newintercomm: Out<Comm>) on local_comm {
+        made(newintercomm, || Ok(runtime()?.create_intercomm(local_comm.id(), local_leader, peer_comm.id(), remote_leader, tag)?))
+    }
+    fn Intercomm_create_from_groups(
+        local_group: Group, local_leader: c_int, remote_group: Group, remote_leader: c_int,
+        stringtag: In<c_char>, info: Info, errhandler: Errhandler, newintercomm: Out<Comm>,
+    ) on errhandler {
+        made(newintercomm, || {
+            let handler = errhandler.resolve(ObjectKind::Communicator)?;
+            let (local, remote) = ((&local_group.resolve()?, local_leader), (remote_group.resolve(), remote_leader));
+            Ok(runtime()?.create_intercomm_from_groups(local, remote, string_tag(stringtag)?, &hints(info)?, handler)?)
+        })
+    }
+    fn Intercomm_merge(intercomm: Comm, high: c_int, newintracomm: Out<Comm>) on intercomm {
+        made(newintracomm, || Ok(runtime()?.merge(intercomm.id(), high != 0)?))
+    }
+
+    fn Comm_compare(comm1: Comm, comm2: Comm, result: Out<c_int>) on comm1 {
+        result.set(runtime()?.compare(comm1.id(), comm2.id())? as c_int)
+    }
+    fn Comm_test_inter(comm: Comm, flag: Out<c_int>) on comm {
+        flag.set(runtime()?.groups(comm.id())?.1.is_some().into())
+    }
+    fn Comm_remote_size(comm: Comm, size: Out<c_int>) on comm {
+        size.set(runtime()?.remote_group(comm.id())?.size() as c_int)
+    }
+    fn Comm_set_name(comm: Comm, comm_name: In<c_char>) on comm {
+        Ok(runtime()?.set_name(comm.id(), trimmed(comm_name)?)?)
+    }
+    fn Comm_get_name(comm: Comm, comm_name: Out<c_char>, resultlen: Out<c_int>) on comm {
+        let name = if comm == MPI_COMM_NULL { b"MPI_COMM_NULL".into() } else { runtime()?.name(comm.id())? };
+        resultlen.fill(|| comm_name.text(name, MPI_MAX_OBJECT_NAME))
+    }
+}

@@ -1,0 +1,96 @@
+//! Groups.
+
+use std::ffi::c_int;
+
+use ironrail::raw::{self, GroupId};
+use ironrail::{ErrorClass, Result};
+
+use crate::arguments::{In, Out, natural};
+use crate::constants::{MPI_PROC_NULL, MPI_UNDEFINED};
+use crate::environment::runtime;
+use crate::errors::Outcome;
+use crate::handles::{Comm, Group, MPI_GROUP_EMPTY, MPI_GROUP_NULL};
+
+impl Group {
+    pub(crate) fn resolve(self) -> Result<raw::Group> {
+        match self {
+            MPI_GROUP_EMPTY => Ok(raw::Group::EMPTY),
+            _ => runtime()?.group(GroupId(self.0 as u64)),
+        }
+    }
+}
+
+fn add(handle: Out<Group>, group: raw::Group) -> Outcome {
+    handle.fill(|| match group.size() {
+        0 => Ok(MPI_GROUP_EMPTY),
+        _ => Ok(Group(runtime()?.add_group(group).0 as usize)),
+    })
+}
+
+pub(crate) fn rank_or_undefined(rank: Option<u32>) -> c_int {
+    rank.map_or(MPI_UNDEFINED, |rank| rank as c_int)
+}
+
+fn length(n: c_int) -> Result<usize> {
+    natural(n, ErrorClass::Arg, "number of ranks or ranges")
+}
+
+fn listed(n: c_int, ranks: In<c_int>) -> Result<std::vec::IntoIter<i64>> {
+    Ok(ranks.map(length(n)?, |rank| Ok(rank.into()))?.into_iter())
+}
+
+functions! {
+    fn Comm_group(comm: Comm, group: Out<Group>) on comm {
+        add(group, runtime()?.groups(comm.id())?.0)
+    }
+    fn Comm_remote_group(comm: Comm, group: Out<Group>) on comm {
+        add(group, runtime()?.remote_group(comm.id())?)
+    }
+    fn Group_size(group: Group, size: Out<c_int>) {
+        size.set(group.resolve()?.size() as c_int)
+    }
+    fn Group_rank(group: Group, rank: Out<c_int>) {
+        rank.set(rank_or_undefined(group.resolve()?.rank_of(runtime()?.rank())))
+    }
+    fn Group_translate_ranks(group1: Group, n: c_int, ranks1: In<c_int>, group2: Group, ranks2: Out<c_int>) {
+        let (from, to) = (group1.resolve()?, group2.resolve()?);
+        let translated = ranks1.map(length(n)?, |rank| match rank {
+            MPI_PROC_NULL => Ok(rank),
+            _ => from.translate(rank.into(), &to).map(rank_or_undefined),
+        })?;
+        ranks2.array(translated.len())?.copy_from_slice(&translated);
+        Ok(())
+    }
+    fn Group_compare(group1: Group, group2: Group, result: Out<c_int>) {
+        result.set(group1.resolve()?.compare(&group2.resolve()?) as c_int)
+    }
+    fn Group_union(group1: Group, group2: Group, newgroup: Out<Group>) {
+        add(newgroup, group1.resolve()?.union(&group2.resolve()?))
+    }
+    fn Group_intersection(group1: Group, group2: Group, newgroup: Out<Group>) {
+        add(newgroup, group1.resolve()?.intersection(&group2.resolve()?))
+    }
+    fn Group_difference(group1: Group, group2: Group, newgroup: Out<Group>) {
+        add(newgroup, group1.resolve()?.difference(&group2.resolve()?))
+    }
+    fn Group_incl(group: Group, n: c_int, ranks: In<c_int>, newgroup: Out<Group>) {
+        add(newgroup, group.resolve()?.include(listed(n, ranks)?)?)
+    }
+    fn Group_excl(group: Group, n: c_int, ranks: In<c_int>, newgroup: Out<Group>) {
+        add(newgroup, group.resolve()?.exclude(listed(n, ranks)?)?)
+    }
+    fn Group_range_incl(group: Group, n: c_int, ranges: Out<[c_int; 3]>, newgroup: Out<Group>) {
+        add(newgroup, group.resolve()?.include(raw::Group::expand(&ranges.read(length(n)?)?)?)?)
+    }
+    fn Group_range_excl(group: Group, n: c_int, ranges: Out<[c_int; 3]>, newgroup: Out<Group>) {
+        add(newgroup, group.resolve()?.exclude(raw::Group::expand(&ranges.read(length(n)?)?)?)?)
+    }
+    fn Group_free(group: Out<Group>) {
+        let handle = *group.place()?;
+        // Constructors return the empty group too, so a program frees it like any other.
+        if handle != MPI_GROUP_EMPTY {
+            runtime()?.free_group(GroupId(handle.0 as u64))?;
+        }
+        group.set(MPI_GROUP_NULL)
+    }
+}

@@ -1,0 +1,236 @@
+//! Making and freeing communicators.
+//!
+//! Every constructor works out its groups, [pooling](Runtime::pool) what a rank cannot know alone,
+//! and then holds an [`agreement`]. A rank that is in no new communicator gets `None`.
+
+mod agreement;
+mod bridge;
+mod layout;
+mod meeting;
+mod post;
+
+use std::ffi::CStr;
+
+pub(crate) use agreement::{Creations, exhausted};
+pub use layout::Edge;
+
+use self::meeting::{Meeting, Parent, leads};
+use self::post::{Subject, Topic};
+use super::communicator::Draft;
+use super::{CommId, ErrorHandler, Group, Info, Object, Request, Runtime};
+use crate::{Error, ErrorClass, Result};
+
+/// The hint that names a kind of hardware, and the one kind that Ironrail knows.
+pub const HARDWARE_HINT: (&CStr, &CStr) = (c"mpi_hw_resource_type", c"mpi_shared_memory");
+
+/// What the ranks of each part have in common, in a split by type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SplitType {
+    /// Memory.
+    Shared,
+    /// The hardware that the hints name.
+    Guided,
+    /// Any hardware that not all ranks have in common.
+    Unguided,
+    /// The hardware or the process set that the hints name.
+    Resource,
+}
+
+fn fingerprint(group: &Group) -> [u32; 2] {
+    bytemuck::cast(group.fingerprint())
+}
+
+fn named(group: &Group, tag: &[u8]) -> Subject {
+    let words = fingerprint(group).into_iter().chain(tag.iter().map(|&byte| byte.into()));
+    Subject::new(Topic::Named, &words.collect::<Vec<_>>())
+}
+
+fn checked_tag(tag: i32) -> Result<u32> {
+    u32::try_from(tag).map_err(|_| Error::bad_tag(tag.into()))
+}
+
+impl Parent {
+    fn check_subgroup(&self, group: &Group) -> Result<()> {
+        if !group.is_within(&self.group) {
+            let cause = "the group has a member that is not in the communicator";
+            return Err(Error::new(ErrorClass::Group, cause));
+        }
+        Ok(())
+    }
+}
+
+impl Runtime {
+    fn agree(&self, meeting: Meeting, target: Option<Draft>) -> Result<Option<CommId>> {
+        self.shared.start_and_wait(
+            |engine| engine.start_agreement(meeting, target),
+            |engine, &(id, ticket)| Some(engine.creations.take(ticket)?.map(|()| id)),
+        )
+    }
+
+    /// The same for a rank that is in the new communicator.
+    fn agree_on(&self, meeting: Meeting, draft: Draft) -> Result<CommId> {
+        Ok(self.agree(meeting, Some(draft))?.expect("a draft is installed"))
+    }
+
+    fn draft_if_member(&self, group: Group, handler: ErrorHandler) -> Option<Draft> {
+        group.rank_of(self.rank()).map(|_| Draft::new(group, handler))
+    }
+
+    fn twin(&self, id: CommId, hints: &Info) -> Result<Draft> {
+        self.with_comm(id, |comm| Draft {
+            remote: comm.remote.clone(),
+            topology: comm.topology.clone(),
+            ..Draft::new(comm.group.clone(), comm.handler.clone()).with_hints(hints)
+        })
+    }
+
+    /// A communicator with the same groups, topology and error handler, and copies of the attributes.
+    pub fn duplicate(&self, comm: CommId, hints: &Info) -> Result<CommId> {
+        let new = self.agree_on(self.meet(comm)?, self.twin(comm, hints)?)?;
+        let copied = self.copy_attributes(Object::comm(comm), Object::comm(new));
+        copied.map(|()| new).inspect_err(|_| drop(self.free_comm(new)))
+    }
+
+    /// The same without waiting. The new id names nothing until the request is complete.
+    pub fn start_duplicate(&self, comm: CommId, hints: &Info) -> Result<(CommId, Request)> {
+        let (meeting, draft) = (self.meet(comm)?, self.twin(comm, hints)?);
+        let (new, ticket) =
+            self.shared.with(|engine| engine.start_agreement(meeting, Some(draft)))?;
+        let new = new.expect("a draft gets an id");
+        if let Err(error) = self.copy_attributes(Object::comm(comm), Object::comm(new)) {
+            self.shared.with(|engine| engine.withdraw(new, ticket));
+            return Err(error);
+        }
+        Ok((new, Request::creation(ticket)))
+    }
+
+    /// Gives up a duplicate that was started, whether or not its request has ended.
+    pub fn abandon_duplicate(&self, new: CommId, request: Request) {
+        let _ = self.discard_attributes(Object::comm(new));
+        if let Some(ticket) = request.as_creation() {
+            self.shared.with(|engine| engine.withdraw(new, ticket));
+        }
+    }
+
+    /// A communicator of a subgroup. All of the parent's ranks call it, with equal or disjoint groups.
+    pub fn create(&self, comm: CommId, group: &Group) -> Result<Option<CommId>> {
+        let parent = self.parent(comm)?;
+        parent.check_subgroup(group)?;
+        if parent.remote.is_some() {
+            let rank = group.rank_of(self.rank());
+            return self.split(comm, rank.map(|_| 0), rank.unwrap_or(0) as i32);
+        }
+        self.agree(self.meet(comm)?, self.draft_if_member(group.clone(), parent.handler))
+    }
+
+    /// The same, called by the subgroup's members alone.
+    pub fn create_group(&self, comm: CommId, group: &Group, tag: i32) -> Result<Option<CommId>> {
+        let (parent, tag) = (self.intra_parent(comm)?, checked_tag(tag)?);
+        parent.check_subgroup(group)?;
+        let (context, [low, high]) =
+            (self.with_comm(comm, |comm| comm.context.0)?, fingerprint(group));
+        let subject = Subject::new(Topic::Part, &[context, tag, low, high]);
+        let draft = self.draft_if_member(group.clone(), parent.handler);
+        let meeting = || Meeting::new(subject, self.rank(), group, None);
+        draft.map(|draft| self.agree_on(meeting(), draft)).transpose()
+    }
+
+    /// A communicator with no parent, called by the group's members.
+    pub fn create_from_group(
+        &self,
+        group: &Group,
+        tag: &[u8],
+        hints: &Info,
+        handler: ErrorHandler,
+    ) -> Result<Option<CommId>> {
+        if group.size() == 0 {
+            return Ok(None);
+        }
+        let meeting = self.meet_by_name(group, tag)?;
+        self.agree_on(meeting, Draft::new(group.clone(), handler).with_hints(hints)).map(Some)
+    }
+
+    fn meet_by_name(&self, group: &Group, tag: &[u8]) -> Result<Meeting> {
+        if group.rank_of(self.rank()).is_none() {
+            let cause = "this rank is not in the group; only its members make the call";
+            return Err(Error::new(ErrorClass::Group, cause));
+        }
+        Ok(Meeting::new(named(group, tag), self.rank(), group, None))
+    }
+
+    /// One communicator for each colour, with its ranks in the order of their keys.
+    pub fn split(&self, comm: CommId, colour: Option<u32>, key: i32) -> Result<Option<CommId>> {
+        let (meeting, draft) = self.sort_by_colour(comm, colour, key)?;
+        self.agree(meeting, draft)
+    }
+
+    /// The parts are disjoint, so they can all have the same contexts.
+    fn sort_by_colour(
+        &self,
+        comm: CommId,
+        colour: Option<u32>,
+        key: i32,
+    ) -> Result<(Meeting, Option<Draft>)> {
+        let (Parent { group, remote, handler, .. }, meeting) =
+            (self.parent(comm)?, self.meet(comm)?);
+        let own = [colour.is_some().into(), colour.unwrap_or(0), key as u32];
+        let words = self.pool(&meeting, own.into(), |all| all)?;
+        let part = |group: &Group, skip: u32| -> Group {
+            let rows = group.members().zip(&words.as_chunks::<3>().0[skip as usize..]);
+            let mut alike: Vec<_> =
+                rows.filter(|(_, theirs)| colour.is_some() && theirs[..2] == own[..2]).collect();
+            alike.sort_by_key(|(_, row)| row[2] as i32);
+            alike.into_iter().map(|(member, _)| member).collect()
+        };
+        let (group, remote) = match remote {
+            None => (part(&group, 0), None),
+            Some(remote) if leads(&group, &remote) => {
+                (part(&group, 0), Some(part(&remote, group.size())))
+            }
+            Some(remote) => (part(&group, remote.size()), Some(part(&remote, 0))),
+        };
+        let draft = self.draft_if_member(group, handler).filter(|_| remote != Some(Group::EMPTY));
+        Ok((meeting, draft.map(|draft| Draft { remote, ..draft })))
+    }
+
+    /// A split by what ranks have in common. A rank that names no type, or a resource that Ironrail
+    /// does not know, is left out.
+    pub fn split_type(
+        &self,
+        comm: CommId,
+        by: Option<SplitType>,
+        key: i32,
+        hints: &Info,
+    ) -> Result<Option<CommId>> {
+        let (me, whole) = (self.rank(), self.parent(comm)?.group.size());
+        let node = self.shared.with(|engine| engine.nodes.of(me));
+        let by_memory = hints.get(HARDWARE_HINT.0) == Some(HARDWARE_HINT.1);
+        let (colour, is_hardware) = match (by, hints.get(c"mpi_pset_name").map(CStr::to_bytes)) {
+            (Some(SplitType::Shared), _) => (Some(node), false),
+            (Some(SplitType::Unguided), _) => (Some(node), true),
+            (Some(SplitType::Guided | SplitType::Resource), _) if by_memory => (Some(node), true),
+            (Some(SplitType::Resource), Some(b"mpi://WORLD")) => (Some(0), false),
+            (Some(SplitType::Resource), Some(b"mpi://SELF")) => (Some(me.0), false),
+            _ => (None, false),
+        };
+        let (meeting, draft) = self.sort_by_colour(comm, colour, key)?;
+        let draft =
+            draft.filter(|draft| by != Some(SplitType::Unguided) || draft.group.size() < whole);
+        let mut draft = draft.map(|draft| draft.with_hints(hints));
+        if let Some(draft) = draft.as_mut().filter(|_| is_hardware) {
+            draft.hints.set(HARDWARE_HINT.0, HARDWARE_HINT.1);
+        }
+        self.agree(meeting, draft)
+    }
+
+    /// Deletes a communicator's attributes and ends its handle. It waits for nobody, and operations
+    /// that were started go on.
+    pub fn free_comm(&self, comm: CommId) -> Result<()> {
+        if [CommId::WORLD, CommId::SELF].contains(&comm) {
+            return Err(Error::new(ErrorClass::Comm, "a predefined communicator cannot be freed"));
+        }
+        self.with_comm(comm, |_| ())?;
+        self.delete_attributes(Object::comm(comm))?;
+        self.shared.with(|engine| engine.comms.free(comm, &engine.pml, &engine.collectives))
+    }
+}
