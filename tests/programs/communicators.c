@@ -91,9 +91,10 @@ static void splits(void) {
 static void splits_by_type(void) {
     MPI_Comm node, part;
     MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    char host[MPI_MAX_PROCESSOR_NAME], theirs[MPI_MAX_PROCESSOR_NAME];
-    int len, members[ranks], size = 0;
-    MPI_Get_processor_name(host, &len);
+    /* The suite's hosts are network namespaces. */
+    char host[64] = {0}, theirs[64];
+    int members[ranks], size = 0;
+    CHECK(readlink("/proc/self/ns/net", host, sizeof host - 1) > 0);
     for (int root = 0; root < ranks; root++) {
         MPI_Bcast(strcpy(theirs, host), sizeof theirs, MPI_CHAR, root, WORLD);
         if (strcmp(theirs, host) == 0) members[size++] = root;
