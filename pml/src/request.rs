@@ -1,6 +1,5 @@
 //! Operations in flight, in a table addressed by index and generation.
 
-use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 
 use rustc_hash::FxHashMap;
@@ -110,7 +109,7 @@ pub(crate) struct Requests {
     keepsakes: FxHashMap<u32, Keepsake>,
     charged: usize,
     /// The tokens of the watched requests that have completed.
-    pub(crate) notices: VecDeque<u32>,
+    pub(crate) notices: Vec<u32>,
 }
 
 impl Requests {
@@ -190,11 +189,18 @@ impl Requests {
     }
 
     #[cold]
+    #[inline(never)]
     fn meet_fate(&mut self, index: u32) {
         let fate = std::mem::replace(&mut self[index].fate, KEPT);
-        if fate != RELEASED {
-            return self.notices.push_back(fate - WATCHED);
+        if fate == RELEASED {
+            self.vacate_released(index)
+        } else {
+            self.notices.push(fate - WATCHED)
         }
+    }
+
+    #[inline(never)]
+    fn vacate_released(&mut self, index: u32) {
         self.charged -= self.keepsakes.remove(&index).map_or(0, |keepsake| keepsake.charge);
         self.vacate(index);
     }

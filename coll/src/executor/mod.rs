@@ -84,7 +84,7 @@ impl Slot {
 }
 
 /// The collectives of one rank that are under way. It always works with the same [`Pml`], which
-/// no other executor uses.
+/// no other executor uses. Unless it is idle, drop it after the `Pml`, to which it lends scratch.
 #[derive(Default)]
 pub struct Executor {
     slots: Vec<Slot>,
@@ -110,6 +110,7 @@ impl Executor {
     /// # Safety
     /// The buffers' memory stays alive until the run completes. Until then nothing writes what
     /// this rank sends, and nothing else uses what it receives. No output overlaps another buffer.
+    /// If the executor is dropped before then, `pml` is not used again.
     #[inline(always)]
     pub unsafe fn start(
         &mut self,

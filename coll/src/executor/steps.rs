@@ -1,6 +1,8 @@
 //! What each step of a schedule does.
 
 use std::mem::{forget, replace};
+use std::ptr::NonNull;
+use std::slice;
 
 use ironrail_datatype::Kernel;
 use ironrail_pml::{Buffer, Envelope, Mode, Pattern, Pml, RequestId};
@@ -26,20 +28,39 @@ pub(super) struct Running {
     pub(super) envelope: Envelope,
     operands: Operands,
     pub(super) scratch: Memory,
+    /// Of the input, the output and the scratch, where each is one run of bytes.
+    starts: [Option<NonNull<u8>>; 3],
     /// This round's requests that have not been taken, and the bytes that each should move.
     pending: Vec<(RequestId, usize)>,
     /// The first one. The run goes on after it, so that other ranks do not wait for ever.
     pub(super) error: Option<Box<Error>>,
 }
 
+// SAFETY: the addresses are those of its operands and its scratch, which may both be sent.
+unsafe impl Send for Running {}
+
 impl Running {
     pub(super) fn new(envelope: Envelope) -> Self {
         let (operands, scratch) = (Operands::NONE, Memory::default());
-        Self { next: 0, envelope, operands, scratch, pending: Vec::new(), error: None }
+        Self {
+            next: 0,
+            envelope,
+            operands,
+            scratch,
+            starts: [None; 3],
+            pending: Vec::new(),
+            error: None,
+        }
     }
 
     #[inline(always)]
     pub(super) fn begin(&mut self, envelope: Envelope, operands: Operands) {
+        let start = |blocks: &Blocks| match blocks {
+            Blocks::Even(buffer) => buffer.run().and_then(NonNull::new),
+            Blocks::Each(_) => None,
+        };
+        self.starts =
+            [start(&operands.input), start(&operands.output), NonNull::new(self.scratch.start())];
         (self.next, self.envelope) = (0, envelope);
         // `end` left nothing to drop.
         forget(replace(&mut self.operands, operands));
@@ -48,12 +69,8 @@ impl Running {
     /// Lets go of any datatypes, lists and user's function.
     #[inline(always)]
     pub(super) fn end(&mut self) {
-        let is_plain = |blocks: &Blocks| matches!(blocks, Blocks::Even(it) if it.run().is_some());
-        let Operands { input, output, reduction } = &self.operands;
-        if !is_plain(input)
-            || !is_plain(output)
-            || matches!(reduction, Some(Reduction::User { .. }))
-        {
+        let is_plain = self.starts[0].is_some() && self.starts[1].is_some();
+        if !is_plain || matches!(self.operands.reduction, Some(Reduction::User { .. })) {
             self.operands = Operands::NONE;
         }
     }
@@ -63,8 +80,29 @@ impl Running {
         self.error = self.error.take().or(outcome.err().map(Box::new));
     }
 
+    /// A span's first byte, if its whole area is one run. A plan's spans lie inside the operands
+    /// that it was made or found for.
+    #[inline(always)]
+    fn address(&self, span: &Span) -> Option<*mut u8> {
+        let area = match span.area {
+            Area::Input(_) => 0,
+            Area::Output(_) => 1,
+            Area::Scratch => 2,
+        };
+        debug_assert_eq!(self.checked_buffer(span).len(), span.len);
+        Some(self.starts[area]?.as_ptr().wrapping_add(span.start))
+    }
+
     #[inline(always)]
     fn buffer(&self, span: &Span) -> Buffer {
+        match self.address(span) {
+            Some(start) => Buffer::bytes(start, span.len),
+            None => self.checked_buffer(span),
+        }
+    }
+
+    #[inline(never)]
+    fn checked_buffer(&self, span: &Span) -> Buffer {
         let range = span.start..span.start + span.len;
         let (blocks, index) = match span.area {
             Area::Input(index) => (&self.operands.input, index),
@@ -143,11 +181,11 @@ impl Running {
     unsafe fn send(&mut self, peer: u32, to: Rank, data: &Span, pml: &mut Pml) -> bool {
         let mut envelope = self.envelope;
         envelope.source |= peer & REMOTE;
-        let buffer = self.buffer(data);
         // SAFETY: the caller vouches for the memory.
         unsafe {
-            buffer.as_slice().is_some_and(|bytes| pml.try_send_short(to, envelope, bytes))
-                || self.send_long(to, envelope, buffer, pml)
+            let bytes = self.address(data).map(|start| slice::from_raw_parts(start, data.len));
+            bytes.is_some_and(|bytes| pml.try_send_short(to, envelope, bytes))
+                || self.send_long(to, envelope, data, pml)
         }
     }
 
@@ -156,10 +194,10 @@ impl Running {
         &mut self,
         to: Rank,
         envelope: Envelope,
-        data: Buffer,
+        data: &Span,
         pml: &mut Pml,
     ) -> bool {
-        let len = data.len();
+        let (len, data) = (data.len, self.buffer(data));
         // SAFETY: the caller vouches for the memory.
         match unsafe { pml.send(to, envelope, data, Mode::Standard) } {
             Ok(request) => self.pending.extend(request.map(|request| (request, len))),
@@ -175,19 +213,32 @@ impl Running {
 
     /// Returns a job if the function is a user's.
     #[inline(always)]
-    unsafe fn reduce(&mut self, [left, right, out]: [&Span; 3], index: u32) -> Option<Box<Job>> {
+    unsafe fn reduce(&mut self, spans: [&Span; 3], index: u32) -> Option<Box<Job>> {
+        if let Some(Reduction::Builtin(kernel)) = &self.operands.reduction
+            && let Some(left) = self.address(spans[0])
+            && let Some(right) = self.address(spans[1])
+            && let Some(out) = self.address(spans[2])
+            && self.error.is_none()
+        {
+            // SAFETY: the caller vouches for the memory, and the three spans are equally long.
+            unsafe { kernel.apply(left, right, out, spans[2].len) };
+            return None;
+        }
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.reduce_unusual(spans, index) }
+    }
+
+    #[inline(never)]
+    unsafe fn reduce_unusual(&mut self, spans: [&Span; 3], index: u32) -> Option<Box<Job>> {
         // After an error, an operand may never have been written.
         let reduction = self.operands.reduction.as_ref().filter(|_| self.error.is_none())?;
-        let buffers = [self.buffer(left), self.buffer(right), self.buffer(out)];
+        let buffers = spans.map(|span| self.buffer(span));
         match reduction {
-            // SAFETY: the caller vouches for the memory, and the three spans are equally long.
-            Reduction::Builtin(kernel) => unsafe {
-                match (buffers[0].run(), buffers[1].run(), buffers[2].run()) {
-                    (Some(left), Some(right), Some(to)) => kernel.apply(left, right, to, out.len),
-                    _ => reduce_scattered(kernel, &buffers),
-                }
+            Reduction::Builtin(kernel) => {
+                // SAFETY: the caller vouches for the memory, and the three spans are equally long.
+                unsafe { reduce_scattered(kernel, &buffers) };
                 None
-            },
+            }
             Reduction::User { function, datatype, .. } => {
                 Some(Job::new(index, function, datatype, buffers))
             }

@@ -384,7 +384,7 @@ impl Pml {
     #[doc(hidden)]
     #[inline(always)]
     pub fn next_notice(&mut self) -> Option<u32> {
-        self.state.requests.notices.pop_front()
+        self.state.requests.notices.pop()
     }
 
     /// Lets a request finish unwatched. `owner`, such as its buffer, is dropped when it has.
