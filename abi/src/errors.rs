@@ -62,14 +62,15 @@ impl Culprit for Errhandler {
 }
 
 /// Applies the error handler of the failed request's communicator, or else of the call's object,
-/// or else of `MPI_COMM_SELF`.
+/// or else of the communicator that takes all other errors.
 #[cold]
 #[inline(never)]
 pub(crate) fn raise(function: &str, on: Option<&dyn Culprit>, fault: Fault) -> c_int {
     let blamed = running().and_then(|runtime| runtime.blame(&fault.error));
     let (handle, handler) = blamed
         .map(|(comm, handler)| (Comm::from(comm).0, handler))
-        .or_else(|| on.into_iter().chain([&MPI_COMM_SELF as _]).find_map(|on| on.handler().ok()))
+        .or_else(|| on?.handler().ok())
+        .or_else(|| Comm::from(running()?.catch_all()).handler().ok())
         .unwrap_or((MPI_COMM_NULL.0, ErrorHandler::Fatal));
     apply(function, handle, &handler, fault)
 }

@@ -15,6 +15,7 @@ pub struct Config {
     pub(crate) waiting: Waiting,
     pub(crate) report: bool,
     pub(crate) context_ids: u32,
+    pub(crate) compat_mpi3: bool,
 }
 
 /// How the engine waits, and whether it works in the background.
@@ -44,6 +45,12 @@ impl Config {
                 .level(8)
                 .help("Most live communicators whose making one rank has led; never more than 2^31 divided by the job's size")
                 .get() as u32,
+            compat_mpi3: registry
+                .scope("mpi", "")
+                .flag("compat_mpi3", false)
+                .level(4)
+                .help("Give errors that belong to no object to MPI_COMM_WORLD's handler, as MPI 3 did, and not to MPI_COMM_SELF's")
+                .get(),
             report: registry
                 .scope("mpi", "")
                 .flag("report", false)

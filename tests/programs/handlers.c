@@ -26,7 +26,8 @@ static MPI_Comm watched(void) {
     return comm;
 }
 
-static void references(void) {
+/* `catch_all` takes the errors that belong to no object. */
+static void references(MPI_Comm catch_all) {
     MPI_Comm comm = watched(), child;
     MPI_Errhandler one, other, stale;
     FAILS(MPI_Send(NULL, 0, MPI_INT, ranks, 0, comm), MPI_ERR_RANK);
@@ -40,13 +41,13 @@ static void references(void) {
     HEARD(child, MPI_ERR_IO);
     stale = one;
     MPI_Errhandler_free(&one);
-    MPI_Comm_set_errhandler(MPI_COMM_SELF, other);
+    MPI_Comm_set_errhandler(catch_all, other);
     MPI_Errhandler_free(&other);
     FAILS(MPI_Errhandler_free(&stale), MPI_ERR_ERRHANDLER);
-    HEARD(MPI_COMM_SELF, MPI_ERR_ERRHANDLER);
+    HEARD(catch_all, MPI_ERR_ERRHANDLER);
     FAILS(MPI_Comm_create_errhandler(NULL, &one), MPI_ERR_ARG);
-    HEARD(MPI_COMM_SELF, MPI_ERR_ARG);
-    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+    HEARD(catch_all, MPI_ERR_ARG);
+    MPI_Comm_set_errhandler(catch_all, MPI_ERRORS_ARE_FATAL);
     free_comm(child);
 }
 
@@ -128,11 +129,11 @@ static void codes(int early) {
     EQUAL(*last, early);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
     int early;
     MPI_Add_error_class(&early);
     start(MPI_THREAD_SINGLE);
-    references();
+    references(argc > 1 && strcmp(argv[1], "world") == 0 ? WORLD : MPI_COMM_SELF);
     freed_in_use(8);
     freed_in_use(LONG);
     codes(early);

@@ -20,7 +20,7 @@ static MPI_Comm twin(MPI_Comm comm) {
 static void dimensions(void) {
     int dims[3] = {0, 0, 0};
     MPI_Dims_create(360, 3, dims);
-    SAME(dims, 9, 8, 5);
+    SAME(dims, 10, 6, 6);
     dims[0] = dims[2] = 0, dims[1] = 5;
     MPI_Dims_create(360, 3, dims);
     SAME(dims, 9, 5, 8);

@@ -105,6 +105,8 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
     }
     if transport.name == "sm" {
         add("groups", passes("groups", 6));
+        let old = || Job::c("handlers", 2).args(["world"]).mca("mpi_compat_mpi3", "1");
+        add("handlers_as_in_mpi_3", Box::new(move || old().on(transport).run().printed("")));
         let memory = move || Job::rust("communicator_memory", 24).on(transport).run().printed("");
         add("rust_communicator_memory", Box::new(memory));
         add("huge", passes("huge", 2));

@@ -117,6 +117,8 @@ pub(crate) struct Comms {
     departed: VecDeque<(CommId, ContextId, ErrorHandler)>,
     pub(super) groups: Table<Group>,
     pub(super) me: Rank,
+    /// Its handler takes the errors that belong to no object.
+    pub(super) catch_all: CommId,
     /// The ids that this rank may propose. No other rank's are among them.
     pub(super) share: Range<u32>,
     coll: ironrail_coll::Config,
@@ -143,6 +145,7 @@ impl Comms {
             departed: VecDeque::new(),
             groups: Table::default(),
             me,
+            catch_all: if config.compat_mpi3 { CommId::WORLD } else { CommId::SELF },
             share: first..first + each.min(config.context_ids),
             coll: config.coll.clone(),
         };

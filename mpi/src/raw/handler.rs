@@ -91,6 +91,11 @@ impl Runtime {
         self.with_comm(comm, |comm| comm.handler = handler)
     }
 
+    /// The communicator whose handler takes the errors that belong to no object.
+    pub fn catch_all(&self) -> CommId {
+        self.shared.with(|engine| engine.comms.catch_all)
+    }
+
     /// For the error of a request: its communicator, which may have been freed, and that one's handler.
     pub fn blame(&self, error: &Error) -> Option<(CommId, ErrorHandler)> {
         let origin = error.origin()?;

@@ -115,6 +115,7 @@ impl From<ironrail_pml::Status> for Status {
     #[inline(always)]
     fn from(status: ironrail_pml::Status) -> Self {
         if status.cancelled {
+            std::hint::cold_path();
             return Self { cancelled: true, ..Self::SENT };
         }
         Self {

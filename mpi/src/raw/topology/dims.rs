@@ -5,7 +5,7 @@ use crate::{Error, ErrorClass, Result};
 /// Replaces the zeros in `dims`, largest first, so that the product of all is `ranks`.
 ///
 /// Of all ways to do so it takes the one whose largest and smallest factors are closest, and among
-/// those the one with the smallest factors first.
+/// those the one whose smallest factor is largest.
 pub fn balanced_dims(ranks: u32, dims: &mut [u32]) -> Result<()> {
     let mut fixed = dims.iter().filter(|&&len| len > 0);
     let rest = fixed.try_fold(ranks, |rest, &len| rest.is_multiple_of(len).then(|| rest / len));
@@ -19,7 +19,7 @@ pub fn balanced_dims(ranks: u32, dims: &mut [u32]) -> Result<()> {
     let mut divisors: Vec<_> = small.flat_map(|divisor| [divisor, rest / divisor]).collect();
     divisors.sort_unstable();
     divisors.dedup();
-    let mut search = Search { chosen: Vec::new(), best: Vec::new(), spread: u32::MAX };
+    let mut search = Search { chosen: Vec::new(), best: Vec::new(), spread: u32::MAX, smallest: 0 };
     // No `u32` has more than 31 factors above 1.
     search.extend(&divisors[1..], rest, open.min(32) as u32);
     let mut factors = search.best.into_iter();
@@ -35,16 +35,17 @@ struct Search {
     best: Vec<u32>,
     /// The largest of the best factors less the smallest.
     spread: u32,
+    smallest: u32,
 }
 
 impl Search {
     /// Tries the ways to make `rest` from `open` more factors, each 1 or among the rising `divisors`.
     fn extend(&mut self, divisors: &[u32], rest: u32, open: u32) {
         if rest == 1 {
-            let smallest = self.chosen.last().filter(|_| open == 0).unwrap_or(&1);
+            let smallest = *self.chosen.last().filter(|_| open == 0).unwrap_or(&1);
             let spread = self.chosen.first().unwrap_or(&1) - smallest;
-            if spread < self.spread {
-                (self.best, self.spread) = (self.chosen.clone(), spread);
+            if spread < self.spread || (spread == self.spread && smallest > self.smallest) {
+                (self.best, self.spread, self.smallest) = (self.chosen.clone(), spread, smallest);
             }
             return;
         }
@@ -52,9 +53,9 @@ impl Search {
         for (index, &factor) in
             divisors.iter().enumerate().skip(divisors.partition_point(too_small))
         {
-            // To do better, every factor must exceed this. Larger ones leave even less for the others.
+            // To do better, every factor must reach this. Larger ones leave even less for the others.
             let floor = self.chosen.first().unwrap_or(&factor).saturating_sub(self.spread);
-            if (floor + 1).saturating_pow(open - 1) > rest / factor {
+            if floor.max(self.smallest + 1).saturating_pow(open - 1) > rest / factor {
                 break;
             }
             if rest.is_multiple_of(factor) {
@@ -88,7 +89,7 @@ mod tests {
             balanced_dims(ranks, &mut dims).unwrap();
             let best = factorings(ranks, len, ranks)
                 .into_iter()
-                .min_by_key(|dims| dims[0] - dims[len - 1]);
+                .min_by_key(|dims| (dims[0] - dims[len - 1], std::cmp::Reverse(dims[len - 1])));
             assert_eq!(Some(dims), best);
         }
     }
