@@ -116,7 +116,7 @@ impl From<ironrail_pml::Status> for Status {
     fn from(status: ironrail_pml::Status) -> Self {
         if status.cancelled {
             std::hint::cold_path();
-            return Self { cancelled: true, ..Self::SENT };
+            return Self { cancelled: true, context: status.envelope.context, ..Self::SENT };
         }
         Self {
             source: status.envelope.source as i32,

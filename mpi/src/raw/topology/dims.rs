@@ -1,11 +1,13 @@
 //! Factors a number of ranks into dimensions that are as nearly equal as they can be.
 
+use std::iter::repeat_n;
+
 use crate::{Error, ErrorClass, Result};
 
 /// Replaces the zeros in `dims`, largest first, so that the product of all is `ranks`.
 ///
 /// Of all ways to do so it takes the one whose largest and smallest factors are closest, and among
-/// those the one whose smallest factor is largest.
+/// those the one whose smallest factor is largest, then its second smallest, and so on.
 pub fn balanced_dims(ranks: u32, dims: &mut [u32]) -> Result<()> {
     let mut fixed = dims.iter().filter(|&&len| len > 0);
     let rest = fixed.try_fold(ranks, |rest, &len| rest.is_multiple_of(len).then(|| rest / len));
@@ -19,10 +21,10 @@ pub fn balanced_dims(ranks: u32, dims: &mut [u32]) -> Result<()> {
     let mut divisors: Vec<_> = small.flat_map(|divisor| [divisor, rest / divisor]).collect();
     divisors.sort_unstable();
     divisors.dedup();
-    let mut search = Search { chosen: Vec::new(), best: Vec::new(), spread: u32::MAX, smallest: 0 };
+    let mut search = Search { chosen: Vec::new(), best: Vec::new(), spread: u32::MAX };
     // No `u32` has more than 31 factors above 1.
     search.extend(&divisors[1..], rest, open.min(32) as u32);
-    let mut factors = search.best.into_iter();
+    let mut factors = search.best.into_iter().rev();
     for len in dims.iter_mut().filter(|len| **len == 0) {
         *len = factors.next().unwrap_or(1);
     }
@@ -32,20 +34,20 @@ pub fn balanced_dims(ranks: u32, dims: &mut [u32]) -> Result<()> {
 struct Search {
     /// Factors above 1, none larger than the one before.
     chosen: Vec<u32>,
+    /// Smallest first, ones included.
     best: Vec<u32>,
     /// The largest of the best factors less the smallest.
     spread: u32,
-    smallest: u32,
 }
 
 impl Search {
     /// Tries the ways to make `rest` from `open` more factors, each 1 or among the rising `divisors`.
     fn extend(&mut self, divisors: &[u32], rest: u32, open: u32) {
         if rest == 1 {
-            let smallest = *self.chosen.last().filter(|_| open == 0).unwrap_or(&1);
-            let spread = self.chosen.first().unwrap_or(&1) - smallest;
-            if spread < self.spread || (spread == self.spread && smallest > self.smallest) {
-                (self.best, self.spread, self.smallest) = (self.chosen.clone(), spread, smallest);
+            let rising = || repeat_n(&1, open as usize).chain(self.chosen.iter().rev());
+            let spread = self.chosen.first().unwrap_or(&1) - rising().next().unwrap_or(&1);
+            if spread < self.spread || (spread == self.spread && rising().gt(&self.best)) {
+                (self.best, self.spread) = (rising().copied().collect(), spread);
             }
             return;
         }
@@ -53,9 +55,9 @@ impl Search {
         for (index, &factor) in
             divisors.iter().enumerate().skip(divisors.partition_point(too_small))
         {
-            // To do better, every factor must reach this. Larger ones leave even less for the others.
+            // To do as well, every factor must reach this. Larger ones leave even less for the others.
             let floor = self.chosen.first().unwrap_or(&factor).saturating_sub(self.spread);
-            if floor.max(self.smallest + 1).saturating_pow(open - 1) > rest / factor {
+            if floor.max(1).saturating_pow(open - 1) > rest / factor {
                 break;
             }
             if rest.is_multiple_of(factor) {
@@ -87,16 +89,19 @@ mod tests {
         for (ranks, len) in (1..1500).flat_map(|ranks| (1..6).map(move |len| (ranks, len))) {
             let mut dims = vec![0; len];
             balanced_dims(ranks, &mut dims).unwrap();
-            let best = factorings(ranks, len, ranks)
-                .into_iter()
-                .min_by_key(|dims| (dims[0] - dims[len - 1], std::cmp::Reverse(dims[len - 1])));
+            let best = factorings(ranks, len, ranks).into_iter().min_by_key(|dims| {
+                (
+                    dims[0] - dims[len - 1],
+                    std::cmp::Reverse(dims.iter().rev().copied().collect::<Vec<_>>()),
+                )
+            });
             assert_eq!(Some(dims), best);
         }
     }
 
     #[test]
     fn the_hardest_numbers_are_factored() {
-        for ranks in [2_095_133_040, i32::MAX as u32, 1 << 30, 720_720 * 2971] {
+        for ranks in [2_095_133_040, i32::MAX as u32, 1 << 30, 720_720 * 2971, 21_621_600 * 97] {
             for len in [2, 3, 7, 12, 20, 1000] {
                 let mut dims = vec![0; len];
                 balanced_dims(ranks, &mut dims).unwrap();
