@@ -61,5 +61,7 @@ callbacks! {
     TypeDelete = "int" MPI_Type_delete_attr_function "(MPI_Datatype, int, void *, void *)" {
         MPI_TYPE_NULL_DELETE_FN = NOTHING
     }
+    SmallFunction = "void" MPI_User_function "(void *, void *, int *, MPI_Datatype *)" {}
+    LargeFunction = "void" MPI_User_function_c "(void *, void *, MPI_Count *, MPI_Datatype *)" {}
     CommHandler = "void" MPI_Comm_errhandler_function "(MPI_Comm *, int *, ...)" {}
 }

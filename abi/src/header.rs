@@ -116,6 +116,7 @@ fn prototypes() -> Vec<Prototype> {
         datatypes::value_prototypes(),
         named_types::prototypes(),
         collectives::prototypes(),
+        crate::ops::prototypes(),
         info::prototypes(),
         crate::groups::prototypes(),
         crate::communicators::prototypes(),

@@ -25,6 +25,7 @@ mod handles;
 mod header;
 mod info;
 mod named_types;
+mod ops;
 mod predefined;
 mod receives;
 mod sends;

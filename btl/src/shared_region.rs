@@ -1,7 +1,7 @@
 //! Memory that the ranks of one node map together, for layers that work on it directly.
 //!
-//! The file has no name, so nothing outlives the job; peers open it through `/proc`. It is reserved
-//! when it is made, so lack of space is an error and never a SIGBUS.
+//! The file has no name, so nothing outlives the job; peers open it through `/proc`. Each part is
+//! reserved before it is used, so lack of space is an error and never a SIGBUS.
 
 use std::fs::File;
 use std::io;
@@ -29,7 +29,7 @@ pub struct Ticket {
 pub struct SharedRegion {
     base: NonNull<u8>,
     len: usize,
-    /// Held open by the maker for as long as its ticket is good.
+    /// The maker's keeps its ticket good.
     file: Option<File>,
 }
 
@@ -48,12 +48,9 @@ impl SharedRegion {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
         let file = File::from(rustix::fs::memfd_create("ironrail", MemfdFlags::CLOEXEC)?);
-        let reserve = || rustix::fs::fallocate(&file, FallocateFlags::empty(), 0, len as u64);
-        rustix::io::retry_on_intr(reserve)?;
+        file.set_len(len as u64)?;
         let (pid, fd, inode) = (std::process::id(), file.as_raw_fd(), file.metadata()?.ino());
-        let mut region = Self::map(&file, len)?;
-        region.file = Some(file);
-        Ok((region, Ticket { pid, fd, inode, len: len as u64 }))
+        Ok((Self::map(file, len)?, Ticket { pid, fd, inode, len: len as u64 }))
     }
 
     /// Maps a region whose maker has not [closed](Self::close) it.
@@ -65,18 +62,36 @@ impl SharedRegion {
         if (found.ino(), found.len()) != (ticket.inode, ticket.len) {
             return Err(io::Error::other(format!("{path} is no longer the shared memory")));
         }
-        Self::map(&file, ticket.len as usize)
+        Self::map(file, ticket.len as usize)
     }
 
-    fn map(file: &File, len: usize) -> io::Result<Self> {
+    fn map(file: File, len: usize) -> io::Result<Self> {
         let access = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: a new mapping, at a place of the kernel's choice, disturbs nothing.
         let base =
-            unsafe { rustix::mm::mmap(ptr::null_mut(), len, access, MapFlags::SHARED, file, 0)? };
-        Ok(Self { base: NonNull::new(base.cast()).expect("mmap returned null"), len, file: None })
+            unsafe { rustix::mm::mmap(ptr::null_mut(), len, access, MapFlags::SHARED, &file, 0)? };
+        Ok(Self {
+            base: NonNull::new(base.cast()).expect("mmap returned null"),
+            len,
+            file: Some(file),
+        })
     }
 
-    /// Gives up the maker's descriptor, once every peer has attached. The mapping stays.
+    /// Gives a part its pages, near the caller's core. Some rank does so for each part, before it closes.
+    pub fn reserve(&self, start: usize, len: usize) -> io::Result<()> {
+        let file = self.file.as_ref().ok_or(io::ErrorKind::NotFound)?;
+        let allocate =
+            || rustix::fs::fallocate(file, FallocateFlags::empty(), start as u64, len as u64);
+        if len == 0 { Ok(()) } else { Ok(rustix::io::retry_on_intr(allocate)?) }
+    }
+
+    /// The length in bytes.
+    #[expect(clippy::len_without_is_empty, reason = "it is never empty")]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Gives up the descriptor, once every peer has attached. The mapping stays.
     pub fn close(&mut self) {
         self.file = None;
     }
@@ -103,6 +118,7 @@ mod tests {
     fn a_ticket_leads_to_the_same_memory_until_the_region_is_closed() {
         let (mut made, ticket) = SharedRegion::create(100).unwrap();
         let attached = SharedRegion::attach(ticket).unwrap();
+        attached.reserve(0, 100).unwrap();
         made.close();
         // SAFETY: both mappings hold 100 bytes, and only this thread uses them.
         let seen = unsafe {

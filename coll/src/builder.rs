@@ -172,6 +172,7 @@ impl ScheduleBuilder {
             Area::Input(_) => self.schedule.lens[0],
             Area::Output(_) => self.schedule.lens[1],
             Area::Scratch => self.schedule.draft.scratch,
+            Area::Post(_) => 0,
         };
         let fits = |span: &Span| {
             span.start.checked_add(span.len).is_some_and(|end| end <= room(span.area))

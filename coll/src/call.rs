@@ -7,7 +7,7 @@ use crate::task::{Key, Operands, Operation};
 
 /// Data with one block for each peer: each rank of the team, of its remote side if it has one, or
 /// each neighbour.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Blocks {
     /// Equal slices of one buffer's packed bytes.
     Even(Buffer),
@@ -24,6 +24,12 @@ pub enum Root {
     This,
     /// In a team with two sides, another rank of this side: `MPI_PROC_NULL`.
     Elsewhere,
+}
+
+impl From<u32> for Root {
+    fn from(rank: u32) -> Self {
+        Self::Rank(rank)
+    }
 }
 
 /// A collective. An `input` is only read. A buffer that means nothing at this rank is ignored, and

@@ -10,31 +10,49 @@ use ironrail_rte::Rank;
 use crate::component::Component;
 use crate::nbc::Nbc;
 use crate::single::Single;
+use crate::sm::{self, Sm};
+use crate::task::Operation;
 
 /// The settings of the collectives.
 #[derive(Clone)]
 pub struct Config {
     /// Those that may be used, by falling priority.
     pub(crate) components: Arc<[Box<dyn Component>]>,
+    /// `None` if the `sm` component is left out.
+    pub(crate) sm: Option<sm::Settings>,
     pub(crate) nodes: Option<Arc<dyn Fn(Rank) -> u32 + Send + Sync>>,
 }
 
 impl Config {
     /// Declares the framework's parameters, and reads their values.
     pub fn resolve(registry: &mut Registry) -> Self {
+        let (nbc, settings) = (Nbc::resolve(registry), sm::Settings::resolve(registry));
+        let declined = Operation::ALL
+            .iter()
+            .copied()
+            .filter(|&operation| nbc.is_prescribed(operation))
+            .collect();
         let known: [(&str, &str, i64, Box<dyn Component>); _] = [
             ("self", "Copies, on communicators of one rank", 75, Box::new(Single)),
-            ("nbc", "Schedules of sends and receives", 10, Box::new(Nbc::resolve(registry))),
+            (
+                "sm",
+                "Short collectives on the shared memory of one node",
+                50,
+                Box::new(Sm { declined }),
+            ),
+            ("nbc", "Schedules of sends and receives", 10, Box::new(nbc)),
         ];
         let filter = registry.components("coll", &known.each_ref().map(|row| (row.0, row.1)));
-        let mut usable = Vec::new();
+        let (mut usable, mut sm) = (Vec::new(), None);
         for (name, _, default, component) in known {
             let priority = registry.priority("coll", name, default).filter(|_| filter.allows(name));
+            sm = sm.or(priority.filter(|_| name == "sm").and(Some(settings)));
             usable.extend(priority.map(|priority| (priority, component)));
         }
         usable.sort_by_key(|(priority, _)| Reverse(*priority));
         Self {
             components: usable.into_iter().map(|(_, component)| component).collect(),
+            sm,
             nodes: None,
         }
     }

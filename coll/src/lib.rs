@@ -50,6 +50,7 @@ mod nbc;
 mod reduction;
 mod schedule;
 mod single;
+mod sm;
 mod task;
 mod team;
 
@@ -59,4 +60,5 @@ pub use config::Config;
 pub use error::Error;
 pub use executor::{Executor, Job, Prepared, Run};
 pub use reduction::{Reduction, UserFunction};
+pub use sm::Sharing;
 pub use team::{Members, Team};

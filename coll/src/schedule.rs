@@ -4,9 +4,12 @@
 //! before the next step, and so overlaps the transfers before it. A wait ends the round.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use ironrail_rte::Rank;
+
+use crate::sm::Board;
 
 /// Marks a peer, and a message's source, as being on the other side of the team. So one context
 /// serves both local and crossing messages, and the sides need no order.
@@ -21,6 +24,8 @@ pub(crate) enum Area {
     Input(u32),
     Output(u32),
     Scratch,
+    /// What a rank of this node has posted on the [`Board`] in this round.
+    Post(u32),
 }
 
 /// Packed bytes, so that ranks may use different datatypes.
@@ -65,6 +70,21 @@ pub(crate) enum Step {
     },
     /// For every send and receive so far. One is implied at the end.
     Wait,
+    /// Begins a round on the [`Board`] when its turn has come and, if this rank `posts`, has room.
+    Enter {
+        posts: bool,
+    },
+    Post {
+        len: usize,
+    },
+    /// For the post of a rank of this node.
+    Await {
+        rank: u32,
+        len: usize,
+    },
+    Leave {
+        all_came: bool,
+    },
 }
 
 /// A schedule that is being written.
@@ -124,6 +144,16 @@ impl Draft {
 pub(crate) struct Plan {
     pub(crate) steps: Box<[Step]>,
     pub(crate) scratch: usize,
+    /// The board that it uses, if any, and for how many rounds.
+    pub(crate) board: Option<Arc<Board>>,
+    pub(crate) rounds: u64,
     /// Where an executor last kept this plan. Only a hint.
     pub(crate) shelf: AtomicU32,
+}
+
+impl Plan {
+    #[inline(always)]
+    pub(crate) fn board(&self) -> &Board {
+        self.board.as_deref().expect("a plan with rounds has a board")
+    }
 }

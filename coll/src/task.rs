@@ -72,9 +72,15 @@ pub(crate) struct Key {
     root: Option<Root>,
     element: usize,
     commutes: bool,
+    is_persistent: bool,
 }
 
 impl Key {
+    #[inline(always)]
+    pub(crate) fn with_persistence(&self, is_persistent: bool) -> Self {
+        Self { is_persistent, ..*self }
+    }
+
     #[inline(always)]
     pub(crate) fn new(
         operation: Operation,
@@ -96,6 +102,7 @@ impl Key {
             root,
             element: reduction.as_ref().map_or(1, Reduction::element_size),
             commutes: reduction.as_ref().is_none_or(Reduction::commutes),
+            is_persistent: false,
         }
     }
 
@@ -151,6 +158,7 @@ pub(crate) struct Task<'a> {
     /// The packed bytes of an element of the reduction, or 1.
     pub(crate) element: usize,
     pub(crate) commutes: bool,
+    pub(crate) is_persistent: bool,
     /// For a reduce-scatter, where each rank's part starts and the last ends.
     pub(crate) cuts: Vec<usize>,
     /// `None` if it was not given. A buffer that is not divided among peers is one even block.
@@ -208,6 +216,7 @@ impl<'a> Task<'a> {
             root,
             element: key.element,
             commutes: key.commutes,
+            is_persistent: key.is_persistent,
             cuts: Vec::new(),
             input: divide(&operands.input, key.forms.0, Area::Input, input)?,
             output: divide(&operands.output, key.forms.1, Area::Output, output)?,

@@ -10,6 +10,7 @@ use ironrail_rte::Rank;
 use crate::cache::Cache;
 use crate::layout::Layout;
 use crate::schedule::{Draft, Plan, REMOTE, Step};
+use crate::sm::Board;
 use crate::task::{Key, Operands, Operation, Task};
 use crate::{Config, Error};
 
@@ -44,7 +45,7 @@ pub(crate) struct Neighbours {
 /// One rank's view of a communicator. All its ranks must start or prepare the same collectives in
 /// the same order. It may be dropped while they are under way.
 pub struct Team {
-    config: Config,
+    pub(crate) config: Config,
     context: Context,
     rank: u32,
     local: Arc<dyn Members>,
@@ -52,8 +53,11 @@ pub struct Team {
     neighbours: Option<Box<Neighbours>>,
     layout: OnceCell<Option<Box<Layout>>>,
     /// These number the tags that keep collectives apart.
-    started: u32,
+    pub(crate) started: u32,
     prepared: u32,
+    /// The value of `started` from which shared memory is due to be set up.
+    pub(crate) shares_at: u32,
+    pub(crate) board: Option<Arc<Board>>,
     cache: Cache,
 }
 
@@ -87,7 +91,11 @@ impl Team {
         local: Arc<dyn Members>,
         remote: Option<Arc<dyn Members>>,
     ) -> Result<Self, Error> {
+        let sm =
+            config.sm.filter(|_| remote.is_none() && config.nodes.is_some() && local.size() > 1);
         let team = Self {
+            shares_at: sm.map_or(u32::MAX, |sm| sm.threshold),
+            board: None,
             config: config.clone(),
             context,
             rank,
@@ -155,6 +163,20 @@ impl Team {
             .as_deref()
     }
 
+    /// The ranks on this rank's node, unless no two ranks share one.
+    pub(crate) fn ranks_on_node(&self) -> Option<Vec<u32>> {
+        if let Some(layout) = self.layout() {
+            return layout.node().members.map(Vec::from);
+        }
+        let nodes = self.config.nodes.as_ref().filter(|_| self.size() > 1)?;
+        (nodes(self.local.member(0)) == nodes(self.local.member(1)))
+            .then(|| (0..self.size()).collect())
+    }
+
+    pub(crate) fn set_board(&mut self, board: Arc<Board>) {
+        (self.board, self.cache) = (Some(board), Cache::default());
+    }
+
     /// The plan for the next collective, and the envelope of its messages.
     #[inline(always)]
     pub(crate) fn enter(
@@ -164,6 +186,7 @@ impl Team {
         lens: &[usize],
         is_persistent: bool,
     ) -> Result<(&Arc<Plan>, Envelope), Error> {
+        let key = &key.with_persistence(is_persistent);
         let index = match self.cache.find(key, operands, lens) {
             Some(index) => index,
             None => self.plan(key, operands, lens)?,
@@ -211,6 +234,15 @@ impl Team {
             }
         }
         draft.steps.pop_if(|last| matches!(last, Step::Wait));
-        Ok(Plan { steps: draft.steps.into(), scratch: draft.scratch, shelf: 0.into() })
+        let rounds =
+            draft.steps.iter().filter(|step| matches!(step, Step::Enter { .. })).count() as u64;
+        let board = self.board.clone().filter(|_| rounds > 0);
+        Ok(Plan {
+            board,
+            rounds,
+            steps: draft.steps.into(),
+            scratch: draft.scratch,
+            shelf: 0.into(),
+        })
     }
 }

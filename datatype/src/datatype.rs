@@ -95,6 +95,12 @@ impl Datatype {
         self.0.bounds.data.map_or(0, |data| data.high - data.low)
     }
 
+    /// A number that its clones share, and no other live type has.
+    #[doc(hidden)]
+    pub fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     /// If `count` elements are a single run of bytes, in packing order, its offset from the base.
     #[inline]
     pub fn dense(&self, count: usize) -> Option<isize> {

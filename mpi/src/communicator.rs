@@ -230,19 +230,6 @@ impl<'mpi> Communicator<'mpi> {
         found.map(|found| Message::new(self.runtime, found)).transpose()
     }
 
-    /// Waits until every rank has called it.
-    pub fn barrier(&self) -> Result<()> {
-        self.runtime.barrier(self.id)
-    }
-
-    /// Copies the root's `data` to every rank's, which must be as long.
-    pub fn broadcast(&self, data: &mut (impl DataMut + ?Sized), root: u32) -> Result<()> {
-        // SAFETY: `data` is borrowed until the call returns, when the broadcast is complete.
-        unsafe {
-            self.runtime.broadcast(self.id, data.buffer_mut(), self.member(root, ErrorClass::Root)?)
-        }
-    }
-
     /// The transports that carry messages to a rank, such as `sm` or `verbs mlx5_0:1`.
     pub fn transports(&self, to: u32) -> Result<Vec<String>> {
         self.runtime.rails(self.id, self.member(to, ErrorClass::Rank)?)

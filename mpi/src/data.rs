@@ -6,7 +6,7 @@ use ironrail_datatype::Datatype;
 use crate::raw::Buffer;
 use crate::{Error, ErrorClass, Result};
 
-mod sealed {
+pub(crate) mod sealed {
     use super::Buffer;
 
     pub trait Readable {
@@ -25,6 +25,9 @@ mod sealed {
 
     /// Plain values in one run, which a [`Typed`](super::Typed) can pick from.
     pub trait Storage {
+        /// The size of one value.
+        const VALUE: usize;
+
         fn bytes(&self) -> &[u8];
     }
 
@@ -50,9 +53,18 @@ impl<D: DataMut + Stable + Send + 'static> Owned for D {}
 macro_rules! storage {
     ($([$($generics:tt)*] $type:ty;)*) => {$(
         impl<$($generics)*> Storage for $type {
+            const VALUE: usize = size_of::<T>();
+
             #[inline(always)]
             fn bytes(&self) -> &[u8] {
                 bytemuck::cast_slice(&self[..])
+            }
+        }
+
+        impl<$($generics)*> StorageMut for $type {
+            #[inline(always)]
+            fn bytes_mut(&mut self) -> &mut [u8] {
+                bytemuck::cast_slice_mut(&mut self[..])
             }
         }
 
@@ -67,19 +79,6 @@ macro_rules! storage {
                 Some(self.bytes())
             }
         }
-    )*};
-}
-
-macro_rules! storage_mut {
-    ($([$($generics:tt)*] $type:ty;)*) => {$(
-        storage! { [$($generics)*] $type; }
-
-        impl<$($generics)*> StorageMut for $type {
-            #[inline(always)]
-            fn bytes_mut(&mut self) -> &mut [u8] {
-                bytemuck::cast_slice_mut(&mut self[..])
-            }
-        }
 
         impl<$($generics)*> Writable for $type {
             #[inline(always)]
@@ -92,12 +91,51 @@ macro_rules! storage_mut {
     )*};
 }
 
-storage! { [T: Pod] &[T]; }
-storage_mut! {
+storage! {
     [T: Pod] [T];
-    [T: Pod] &mut [T];
     [T: Pod, const N: usize] [T; N];
     [T: Pod] Vec<T>;
+}
+
+macro_rules! references {
+    ($($reference:ty),*) => {$(
+        impl<D: Storage + ?Sized> Storage for $reference {
+            const VALUE: usize = D::VALUE;
+
+            #[inline(always)]
+            fn bytes(&self) -> &[u8] {
+                D::bytes(self)
+            }
+        }
+
+        impl<D: Readable + ?Sized> Readable for $reference {
+            #[inline(always)]
+            fn buffer(&self) -> Buffer {
+                D::buffer(self)
+            }
+
+            #[inline(always)]
+            fn run(&self) -> Option<&[u8]> {
+                D::run(self)
+            }
+        }
+    )*};
+}
+
+references!(&D, &mut D);
+
+impl<D: StorageMut + ?Sized> StorageMut for &mut D {
+    #[inline(always)]
+    fn bytes_mut(&mut self) -> &mut [u8] {
+        D::bytes_mut(self)
+    }
+}
+
+impl<D: Writable + ?Sized> Writable for &mut D {
+    #[inline(always)]
+    fn buffer_mut(&mut self) -> Buffer {
+        D::buffer_mut(self)
+    }
 }
 
 impl<T: Pod> Stable for Vec<T> {}

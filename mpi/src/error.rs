@@ -31,6 +31,8 @@ pub enum ErrorClass {
     Root = 8,
     /// A group is not valid, or does not suit the call.
     Group = 9,
+    /// An operation is not valid, or not defined on the datatype.
+    Op = 10,
     /// A communicator lacks the topology that the call needs, or a graph is not valid.
     Topology = 11,
     /// The dimensions of a grid do not fit.
@@ -167,10 +169,14 @@ impl From<ironrail_pml::Stale> for Error {
 impl From<ironrail_coll::Error> for Error {
     #[cold]
     fn from(error: ironrail_coll::Error) -> Self {
-        match error {
-            ironrail_coll::Error::Truncated { .. } => Self::new(ErrorClass::Truncate, error),
-            _ => Self::other(error),
-        }
+        use ironrail_coll::Error::{Invalid, NoSuchRank, Short, Truncated};
+        let class = match error {
+            Truncated { .. } | Short { .. } => ErrorClass::Truncate,
+            NoSuchRank { .. } => ErrorClass::Root,
+            Invalid(_) => ErrorClass::Arg,
+            _ => ErrorClass::Other,
+        };
+        Self::new(class, error)
     }
 }
 

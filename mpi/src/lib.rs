@@ -25,6 +25,7 @@
 compile_error!("Ironrail runs on 64-bit Linux only");
 
 mod attribute;
+pub mod collective;
 mod communicator;
 mod config;
 mod creation;

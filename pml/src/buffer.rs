@@ -19,6 +19,22 @@ pub struct Buffer {
 // SAFETY: a buffer is an address; whoever lends it to an operation lends it to any thread.
 unsafe impl Send for Buffer {}
 
+/// Buffers are equal if they describe the same memory with the very same datatype, or none.
+impl PartialEq for Buffer {
+    fn eq(&self, other: &Self) -> bool {
+        let identity = |buffer: &Self| {
+            (
+                buffer.base,
+                buffer.len,
+                buffer.layout.as_ref().map(|(datatype, start)| (datatype.identity(), *start)),
+            )
+        };
+        identity(self) == identity(other)
+    }
+}
+
+impl Eq for Buffer {}
+
 impl Buffer {
     /// No bytes.
     pub const EMPTY: Self = Self { base: std::ptr::dangling_mut(), len: 0, layout: None };

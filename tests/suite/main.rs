@@ -4,6 +4,7 @@
 //! [`rust`] programs, on one of the [`transport`]s. Those on verbs need an RDMA device, so they are
 //! ignored unless `scripts/test-verbs` runs them.
 
+mod collectives;
 mod failures;
 mod hosts;
 mod installation;
@@ -30,6 +31,8 @@ const EVERYWHERE: &[(&str, &[u32])] = &[
     ("handlers", &[1, 2]),
     ("topologies", &[1, 4, 6]),
     ("collectives", &[1, 2, 3, 4, 5]),
+    ("every_collective", &[3]),
+    ("reductions", &[2, 5]),
     ("completion", &[2]),
     ("datatypes", &[2]),
     ("flood", &[2, 8]),
@@ -40,6 +43,16 @@ const EVERYWHERE: &[(&str, &[u32])] = &[
     ("sendrecv", &[2, 3]),
     ("hints", &[2]),
     ("threads", &[2]),
+];
+
+const ABOVE_MESSAGES: &[&str] = &[
+    "attributes",
+    "collectives",
+    "communicators",
+    "every_collective",
+    "handlers",
+    "reductions",
+    "topologies",
 ];
 
 fn main() -> ExitCode {
@@ -56,6 +69,7 @@ fn main() -> ExitCode {
     }
 
     let mut trials: Vec<Trial> = transport::ALL.iter().flat_map(trials_on).collect();
+    trials.extend(collectives::trials());
     trials.extend(failures::trials());
     trials.extend(hosts::trials());
     trials.extend(rails::trials());
@@ -85,8 +99,8 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
     };
 
     for &(program, sizes) in EVERYWHERE {
-        // The guest is slow, so the variants of verbs keep to point-to-point messages.
-        if program == "collectives" && transport.needs_device() && !transport.is_plain() {
+        // The guest is slow, so the variants of verbs keep to what depends on the transport.
+        if transport.needs_device() && !transport.is_plain() && ABOVE_MESSAGES.contains(&program) {
             continue;
         }
         for &ranks in sizes {
@@ -97,6 +111,7 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
     add("sizes", Box::new(move || sizes().on(transport).run().printed("")));
     if transport.has_background_progress() {
         add("background", passes("background", 2));
+        add("overlap", passes("overlap", 3));
     }
     for ranks in [1, 2, 5] {
         let progress = if transport.has_background_progress() { "background" } else { "calls" };
@@ -123,6 +138,10 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
     }
     let communicators = move || Job::rust("communicators", 4).on(transport).run().printed("");
     add("rust_communicators", Box::new(communicators));
+    add(
+        "rust_collectives",
+        Box::new(move || Job::rust("collectives", 3).on(transport).run().printed("")),
+    );
     add("offsets", Box::new(move || protocols::offsets(transport)));
     if transport.is_plain() || transport.place == Place::TwoHosts {
         add("senders_do_not_wait", Box::new(move || protocols::senders_do_not_wait(transport)));

@@ -106,6 +106,14 @@ pub(crate) static ALL: [Transport; 14] = [
     Transport { place: Place::LittleLockedMemory, ..verbs("verbs_unprivileged", "get", &[]) },
 ];
 
+/// Two hosts whose own ranks share memory.
+pub(crate) static MIXED: Transport =
+    Transport { component: "sm,tcp", place: Place::TwoHosts, ..sm("mixed", &[]) };
+
+pub(crate) fn named(name: &str) -> &'static Transport {
+    ALL.iter().find(|transport| transport.name == name).unwrap()
+}
+
 impl Transport {
     pub(crate) fn needs_device(&self) -> bool {
         self.component == "verbs"

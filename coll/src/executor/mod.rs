@@ -13,6 +13,8 @@ use std::sync::Arc;
 
 use ironrail_pml::{Buffer, Context, Envelope, Pml};
 
+use rustc_hash::FxHashMap;
+
 pub use self::job::Job;
 use self::scratch::Pool;
 use self::shelf::Shelf;
@@ -94,6 +96,10 @@ pub struct Executor {
     has_guest: bool,
     /// Runs to visit at the next progress call, for which no notice will come.
     ready: VecDeque<u32>,
+    /// Runs that look at a board at every progress call: one for each board at the most.
+    polling: Vec<u32>,
+    /// The runs behind those, by the board's address and the round that they wait for.
+    queued: FxHashMap<(usize, u64), u32>,
     jobs: VecDeque<Job>,
     shelf: Shelf,
     pool: Pool,
@@ -182,6 +188,9 @@ impl Executor {
         slot.phase = Phase::Moving;
         slot.plan = self.shelf.hold(plan);
         slot.running.begin(envelope, operands);
+        if let Some(board) = &plan.board {
+            slot.running.round = board.book(plan.rounds);
+        }
         let run = Run { index, generation: slot.generation };
         self.in_flight += 1;
         self.visit(index, pml);
@@ -208,9 +217,17 @@ impl Executor {
     fn visit(&mut self, index: u32, pml: &mut Pml) {
         let slot = &mut self.slots[index as usize];
         debug_assert!(slot.phase == Phase::Moving);
+        let plan = self.shelf.get(slot.plan);
         // SAFETY: whoever started the run lends its buffers until it is complete.
-        match unsafe { slot.running.advance(self.shelf.get(slot.plan), index, pml) } {
+        let stop = unsafe { slot.running.advance(plan, index, pml) };
+        let place = |round| (std::ptr::from_ref(plan.board()).addr(), round);
+        if !self.queued.is_empty() && plan.board.is_some() {
+            self.ready.extend(self.queued.remove(&place(plan.board().round())));
+        }
+        match stop {
             Stop::Watching => {}
+            Stop::Polling => self.polling.push(index),
+            Stop::Queued => _ = self.queued.insert(place(slot.running.round), index),
             Stop::Job(job) => {
                 slot.phase = Phase::Lent;
                 self.jobs.push_back(*job);
@@ -266,9 +283,30 @@ impl Executor {
         self.has_guest
     }
 
+    /// Whether a run waits for something that no wake descriptor will announce. Sleep only briefly
+    /// while this holds.
+    #[inline(always)]
+    pub fn is_stalled(&self) -> bool {
+        !self.polling.is_empty() || !self.ready.is_empty() || self.has_jobs()
+    }
+
+    /// The context of a run's messages, unless it is stale.
+    #[doc(hidden)]
+    #[inline]
+    pub fn context(&self, run: &Run) -> Option<Context> {
+        self.slot(run).map(|slot| slot.running.envelope.context)
+    }
+
     /// Takes every step whose turn has come. Returns whether there was one.
     pub fn progress(&mut self, pml: &mut Pml) -> bool {
         let mut happened = false;
+        // A run that must go on polling puts itself back, behind those yet to be visited.
+        for at in (0..self.polling.len()).rev() {
+            let index = self.polling.swap_remove(at);
+            let before = self.slots[index as usize].running.next;
+            self.visit(index, pml);
+            happened |= self.slots[index as usize].running.next != before;
+        }
         while let Some(index) = pml.next_notice().or_else(|| self.ready.pop_front()) {
             self.visit(index, pml);
             happened = true;

@@ -11,6 +11,7 @@ use ironrail_rte::Rank;
 use super::Job;
 use super::scratch::Memory;
 use crate::schedule::{Area, Plan, REMOTE, Span, Step};
+use crate::sm::Posts;
 use crate::task::Operands;
 use crate::{Blocks, Error, Reduction};
 
@@ -18,13 +19,20 @@ use crate::{Blocks, Error, Reduction};
 pub(super) enum Stop {
     /// A notice will come from the point-to-point layer.
     Watching,
+    /// For something on the board, of which no notice comes.
+    Polling,
+    /// For the runs that have earlier rounds on the board.
+    Queued,
     Job(Box<Job>),
     Done,
 }
 
 /// The state of one run. Its allocations serve the next.
 pub(super) struct Running {
-    next: usize,
+    pub(super) next: usize,
+    /// Its next round on the board, and where the posts of its present one lie.
+    pub(super) round: u64,
+    posts: Posts,
     pub(super) envelope: Envelope,
     operands: Operands,
     pub(super) scratch: Memory,
@@ -44,6 +52,8 @@ impl Running {
         let (operands, scratch) = (Operands::NONE, Memory::default());
         Self {
             next: 0,
+            round: 0,
+            posts: Posts::default(),
             envelope,
             operands,
             scratch,
@@ -88,6 +98,7 @@ impl Running {
             Area::Input(_) => 0,
             Area::Output(_) => 1,
             Area::Scratch => 2,
+            Area::Post(rank) => return Some(self.posts.of(rank).wrapping_add(span.start)),
         };
         debug_assert_eq!(self.checked_buffer(span).len(), span.len);
         Some(self.starts[area]?.as_ptr().wrapping_add(span.start))
@@ -108,6 +119,7 @@ impl Running {
             Area::Input(index) => (&self.operands.input, index),
             Area::Output(index) => (&self.operands.output, index),
             Area::Scratch => return self.scratch.buffer().slice(range),
+            Area::Post(_) => unreachable!("a post is one run"),
         };
         match blocks {
             Blocks::Even(buffer) => buffer.slice(range),
@@ -149,6 +161,22 @@ impl Running {
                             return Stop::Job(job);
                         }
                     }
+                    Step::Enter { .. } if plan.board().round() != self.round => {
+                        return Stop::Queued;
+                    }
+                    Step::Enter { posts } if *posts && !plan.board().has_room() => {
+                        return Stop::Polling;
+                    }
+                    Step::Enter { .. } => {
+                        (self.round, self.posts) = (self.round + 1, plan.board().posts())
+                    }
+                    Step::Post { len } => plan.board().post(*len),
+                    Step::Await { rank, len } => match plan.board().posted(*rank) {
+                        None => return Stop::Polling,
+                        Some(posted) if posted == *len => {}
+                        Some(posted) => self.note(Error::check_amount(posted, *len)),
+                    },
+                    Step::Leave { all_came } => plan.board().leave(*all_came),
                     Step::Wait => {
                         if !self.collect(index, pml) {
                             return Stop::Watching;

@@ -7,7 +7,7 @@ mod two_level;
 
 use ironrail_mca::Registry;
 
-use self::tuning::Tuning;
+use self::tuning::{Algorithm, Tuning};
 use crate::algorithms::{Group, Vectors, gather, neighbour, scatter};
 use crate::component::Component;
 use crate::schedule::Draft;
@@ -21,6 +21,12 @@ impl Nbc {
     pub(crate) fn resolve(registry: &mut Registry) -> Self {
         Self(Tuning::resolve(registry))
     }
+
+    /// Whether the parameters say how an operation is to be done.
+    pub(crate) fn is_prescribed(&self, operation: Operation) -> bool {
+        self.0.forced(operation) != Algorithm::Auto
+            || self.0.reproducible && matches!(operation, Operation::Reduce | Operation::Allreduce)
+    }
 }
 
 impl Component for Nbc {
@@ -30,7 +36,13 @@ impl Component for Nbc {
 
     fn plan(&self, team: &Team, task: &Task) -> Option<Draft> {
         let may_reorder = task.commutes && !self.0.reproducible;
-        let mut planner = Planner { tuning: &self.0, team, may_reorder, draft: Draft::default() };
+        let mut planner = Planner {
+            tuning: &self.0,
+            team,
+            may_reorder,
+            may_use_board: !task.is_persistent,
+            draft: Draft::default(),
+        };
         let group = Group { rank: team.rank(), size: team.size(), members: None };
         match team.remote_size() {
             None => planner.within(group, task)?,
@@ -46,6 +58,7 @@ struct Planner<'a> {
     team: &'a Team,
     /// Whether a reduction may depart from the butterfly's order.
     may_reorder: bool,
+    may_use_board: bool,
     draft: Draft,
 }
 

@@ -29,7 +29,27 @@ enum OnNode<'a> {
 }
 
 impl Planner<'_> {
+    /// Returns `None`, having written nothing, if the part needs messages.
+    fn on_board(&mut self, part: &OnNode) -> Option<()> {
+        let (team, draft) = (self.team, &mut self.draft);
+        let nothing = Vectors { input: Span::EMPTY, output: Some(Span::EMPTY), element: 1 };
+        match *part {
+            OnNode::Arrive => team.reducing_on_board(draft, nothing)?.reduce(0, nothing),
+            OnNode::Broadcast { root, data } => {
+                team.on_board(draft, data.len, |_| 1)?.broadcast(root, data)
+            }
+            OnNode::Reduce { root, vectors } => {
+                team.reducing_on_board(draft, vectors)?.reduce(root, vectors)
+            }
+            OnNode::Gather { .. } => return None,
+        }
+        Some(())
+    }
+
     fn on_node(&mut self, node: Group, part: OnNode) {
+        if self.may_use_board && node.size > 1 && self.on_board(&part).is_some() {
+            return;
+        }
         match part {
             OnNode::Arrive => barrier::arrive(&mut self.draft, node, self.tuning.radix),
             OnNode::Broadcast { root, data } => self.broadcast(node, root, data),

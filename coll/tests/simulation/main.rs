@@ -1,6 +1,7 @@
 //! The collectives on many ranks in one thread, over a seeded network that misbehaves.
 
 mod algorithms;
+mod boards;
 mod builder;
 mod case;
 mod job;

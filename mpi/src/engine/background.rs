@@ -181,7 +181,7 @@ impl Watcher {
             if !engine.watched || !away || lock.is_wanted() {
                 return engine.watched;
             }
-            let nap = (!happened).then(|| naps.next(!engine.pml.is_stalled()));
+            let nap = (!happened).then(|| naps.next(!engine.is_stalled()));
             // The next call may leave work that no descriptor announces, so it has to ring.
             engine.watched = nap.is_none_or(|nap| nap <= self.interval);
             drop(engine);

@@ -4,6 +4,7 @@
 //! is pending, one thread drives it for them ([`background`]). No user code runs under the lock.
 
 mod background;
+mod jobs;
 mod lock;
 mod sync;
 mod wait;
@@ -25,6 +26,7 @@ use self::lock::{BiasedLock, Guard};
 use crate::config::Waiting;
 use crate::raw::comms::Comms;
 use crate::raw::creation::Creations;
+use crate::raw::operations::UserOp;
 use crate::raw::persistent::Recipe;
 use crate::raw::survey::Nodes;
 use crate::raw::table::Table;
@@ -40,6 +42,7 @@ pub(crate) struct Engine {
     pub(crate) creations: Creations,
     pub(crate) nodes: Arc<Nodes>,
     pub(crate) types: Table<TypeEntry>,
+    pub(crate) ops: Table<UserOp>,
     pub(crate) persistent: Table<Recipe>,
     /// The address and size of the buffer attached for buffered sends.
     pub(crate) attached: Option<(usize, usize)>,
@@ -81,6 +84,11 @@ impl Engine {
         }
         std::thread::sleep(LAST_WORDS);
         self.rte.abort(1)
+    }
+
+    /// Whether something waits that no wake descriptor will announce.
+    fn is_stalled(&self) -> bool {
+        self.pml.is_stalled() || self.collectives.is_stalled()
     }
 
     #[inline(always)]
@@ -127,6 +135,7 @@ impl Shared {
                 creations: Creations::default(),
                 nodes,
                 types: Table::default(),
+                ops: Table::default(),
                 persistent: Table::default(),
                 attached: None,
                 watched: waiting.background_interval.is_none(),

@@ -128,7 +128,7 @@ impl Shared {
     /// Polls once for a call that does not block, then gives `check`'s result.
     #[inline(always)]
     pub(crate) fn test<T>(&self, mut check: impl FnMut(&mut Engine) -> Option<T>) -> Option<T> {
-        let mut happened = false;
+        let (mut happened, mut has_jobs) = (false, false);
         let result = self.with(|engine| {
             if engine.pml.is_stalled() {
                 happened = engine.progress();
@@ -136,9 +136,14 @@ impl Shared {
             check(engine).or_else(|| {
                 engine.sweep_if_due();
                 happened |= engine.progress();
+                has_jobs = engine.collectives.has_jobs();
                 check(engine)
             })
         });
+        if has_jobs {
+            self.run_jobs();
+            return result.or_else(|| self.with(check));
+        }
         // The caller is probably spinning on this call, and the peer may need the CPU.
         if result.is_none() && !happened && self.yields_at_once {
             std::thread::yield_now();
@@ -159,6 +164,12 @@ impl<'a> Patience<'a> {
         if !std::mem::replace(&mut self.counted, true) {
             shared.waiters.fetch_add(1, Relaxed);
         }
+        if engine.collectives.has_jobs() {
+            drop(engine);
+            shared.run_jobs();
+            (self.idle_since, self.armed) = (None, false);
+            return shared.lock.lock();
+        }
         if happened {
             (self.idle_since, self.armed, self.naps) = (None, false, Naps::new());
         }
@@ -171,7 +182,7 @@ impl<'a> Patience<'a> {
                 return engine;
             }
             // Another thread may complete our request, and no descriptor tells of that.
-            let announced = !engine.pml.is_stalled() && !shared.lock.is_shared();
+            let announced = !engine.is_stalled() && !shared.lock.is_shared();
             drop(engine);
             self.sleep(announced);
         } else {

@@ -1,40 +1,176 @@
-//! Collective operations.
+//! Collective operations in their three forms.
 
 use ironrail_coll::{Call, Root, Run};
 
-use super::{Buffer, CommId, Runtime};
+use super::persistent::{Recipe, Work};
+use super::{CommId, PROC_NULL, Request, Runtime};
 use crate::engine::Engine;
-use crate::{ErrorClass, Result};
+use crate::{Error, ErrorClass, Result};
+
+/// In place of a root on an intercommunicator, this rank.
+pub const ROOT: i32 = -4;
+
+/// What decides which arguments of a collective mean something at this rank.
+#[derive(Clone, Copy, Debug)]
+pub struct Seat {
+    /// This rank's number in its own group.
+    pub rank: usize,
+    /// The size of that group.
+    pub size: usize,
+    /// The number of blocks in a buffer that has one for each peer.
+    pub peers: usize,
+    /// Whether it is an intercommunicator.
+    pub is_inter: bool,
+    neighbours: Option<(usize, usize)>,
+}
+
+/// A rank's part in a collective that has a root.
+#[derive(Clone, Copy, Debug)]
+pub struct Role {
+    /// The root.
+    pub root: Root,
+    /// Whether the root's arguments mean something here.
+    pub is_root: bool,
+    /// Whether this rank has data of its own to give or to get.
+    pub takes_part: bool,
+}
+
+impl Seat {
+    /// Checks a root, which on an intercommunicator may be [`ROOT`] or [`PROC_NULL`].
+    pub fn role(&self, root: i32) -> Result<Role> {
+        let (root, is_root, takes_part) = match root {
+            ROOT if self.is_inter => (Root::This, true, false),
+            PROC_NULL if self.is_inter => (Root::Elsewhere, false, false),
+            _ if (root as usize) < self.peers => {
+                (Root::Rank(root as u32), !self.is_inter && root as usize == self.rank, true)
+            }
+            _ => return Err(Error::no_such_rank(ErrorClass::Root, root.into(), self.peers as u32)),
+        };
+        Ok(Role { root, is_root, takes_part })
+    }
+
+    /// How many blocks a neighbour collective receives, and how many it sends.
+    pub fn neighbours(&self) -> Result<(usize, usize)> {
+        self.neighbours.ok_or_else(|| {
+            Error::new(
+                ErrorClass::Topology,
+                "a neighbour collective needs a communicator with a topology",
+            )
+        })
+    }
+}
+
+/// Where a blocking collective stands when the lock must be let go.
+enum Pause {
+    Done,
+    Jobs(Run),
+}
+
+impl Engine {
+    /// # Safety
+    /// The buffers are lent until the run completes.
+    #[inline(always)]
+    unsafe fn start_call(&mut self, comm: CommId, call: Call) -> Result<(Run, bool)> {
+        let team = &mut self.comms.get(comm)?.team;
+        // SAFETY: the caller's promise is passed on.
+        Ok((unsafe { self.collectives.start(team, &mut self.pml, call) }?, team.should_share()))
+    }
+}
 
 impl Runtime {
-    fn collective(&self, start: impl FnOnce(&mut Engine) -> Result<Run>) -> Result<()> {
-        self.shared.start_and_wait(start, |engine, run| {
-            Some(engine.collectives.take(run)?.map_err(Into::into))
+    /// This rank's place in a communicator.
+    #[inline]
+    pub fn seat(&self, comm: CommId) -> Result<Seat> {
+        self.with_comm(comm, |comm| Seat {
+            rank: comm.rank as usize,
+            size: comm.size as usize,
+            peers: comm.remote_size().unwrap_or(comm.size) as usize,
+            is_inter: comm.remote_size().is_some(),
+            neighbours: comm.neighbour_counts(),
+        })
+    }
+
+    /// Does a collective. Returns whether its team should now set up shared memory.
+    ///
+    /// # Safety
+    /// See [the module](super).
+    #[inline(always)]
+    unsafe fn run_call(&self, comm: CommId, call: Call) -> (Result<()>, bool) {
+        let mut should_share = false;
+        let check = |engine: &mut Engine, run: &Run| match engine.collectives.take(run) {
+            Some(outcome) => Some(outcome.map(|()| Pause::Done).map_err(Error::from)),
+            None => engine.collectives.has_jobs().then_some(Ok(Pause::Jobs(*run))),
+        };
+        let start = |engine: &mut Engine| {
+            let run;
+            // SAFETY: the caller lends the buffers until this call returns, after the run.
+            (run, should_share) = unsafe { engine.start_call(comm, call) }?;
+            Ok(run)
+        };
+        let mut pause = self.shared.start_and_wait(start, check);
+        while let Ok(Pause::Jobs(run)) = pause {
+            self.shared.run_jobs();
+            pause = self.shared.wait(|engine| check(engine, &run));
+        }
+        (pause.map(drop), should_share)
+    }
+
+    /// Does a collective.
+    ///
+    /// # Safety
+    /// See [the module](super).
+    #[inline(always)]
+    pub unsafe fn collective(&self, comm: CommId, call: Call) -> Result<()> {
+        // SAFETY: the caller's promise is passed on.
+        match unsafe { self.run_call(comm, call) } {
+            (outcome, false) => outcome,
+            (outcome, true) => outcome.and(self.share_memory(comm)),
+        }
+    }
+
+    /// All ranks are in the same blocking call, so they can agree here on what later calls use.
+    #[cold]
+    fn share_memory(&self, comm: CommId) -> Result<()> {
+        let mut sharing = self.shared.with(|engine| {
+            let is_allowed = engine.nodes.use_shared_memory;
+            engine.comms.get(comm).map(|comm| comm.team.begin_sharing(is_allowed))
+        })?;
+        while let Some(call) = self.with_comm(comm, |comm| sharing.next(&mut comm.team))? {
+            // SAFETY: the buffers are those of `sharing`, which is left alone meanwhile.
+            unsafe { self.run_call(comm, call) }.0?;
+        }
+        Ok(())
+    }
+
+    /// Starts a collective.
+    ///
+    /// # Safety
+    /// See [the module](super).
+    #[inline(always)]
+    pub unsafe fn start_collective(&self, comm: CommId, call: Call) -> Result<Request> {
+        // SAFETY: the caller's promise is passed on.
+        self.shared
+            .with(|engine| Ok(Request::collective(unsafe { engine.start_call(comm, call) }?.0)))
+    }
+
+    /// Makes an inactive persistent collective.
+    ///
+    /// # Safety
+    /// See [the module](super), for each time that it is started.
+    pub unsafe fn prepare_collective(&self, comm: CommId, call: Call) -> Result<Request> {
+        self.shared.with(|engine| {
+            // SAFETY: the caller's promise is passed on.
+            let prepared =
+                unsafe { engine.collectives.prepare(&mut engine.comms.get(comm)?.team, call) }?;
+            let recipe =
+                Recipe::new(engine.comms.hold(comm)?, Work::Collective(Box::new(prepared)));
+            Ok(Request::persistent(engine.persistent.insert(recipe)))
         })
     }
 
     /// Waits until every rank of the communicator has called it.
     pub fn barrier(&self, comm: CommId) -> Result<()> {
-        self.collective(|Engine { comms, collectives, pml, .. }| {
-            let team = &mut comms.get(comm)?.team;
-            // SAFETY: a barrier has no buffers.
-            Ok(unsafe { collectives.start(team, pml, Call::Barrier) }?)
-        })
-    }
-
-    /// Copies the root's buffer to every rank's.
-    ///
-    /// # Safety
-    /// See [the module](super): the root sends, and the others receive.
-    pub unsafe fn broadcast(&self, comm: CommId, buffer: Buffer, root: i32) -> Result<()> {
-        self.collective(|Engine { comms, collectives, pml, .. }| {
-            let comm = comms.get(comm)?;
-            if !comm.has(root) {
-                return Err(comm.no_such_rank(ErrorClass::Root, root));
-            }
-            let call = Call::Broadcast { buffer, root: Root::Rank(root as u32) };
-            // SAFETY: the caller lends the buffer until this call returns, after the run.
-            Ok(unsafe { collectives.start(&mut comm.team, pml, call) }?)
-        })
+        // SAFETY: a barrier has no buffers.
+        unsafe { self.collective(comm, Call::Barrier) }
     }
 }

@@ -104,21 +104,13 @@ impl Comm {
 
     /// `None` unless it is an intercommunicator.
     #[inline]
-    #[allow(dead_code)]
     pub(crate) fn remote_size(&self) -> Option<u32> {
         self.remote.as_ref().map(Group::size)
     }
 
     /// How many blocks a neighbourhood collective receives and sends. `None` without a topology.
-    #[allow(dead_code)]
     pub(crate) fn neighbour_counts(&self) -> Option<(usize, usize)> {
         self.topology.as_ref().map(|topology| topology.neighbour_counts(self.rank))
-    }
-
-    /// Whether a rank can be addressed: it is in the remote group, if there is one.
-    #[inline(always)]
-    pub(super) fn has(&self, rank: i32) -> bool {
-        (rank as u32) < self.peers().size()
     }
 
     pub(super) fn no_such_rank(&self, class: ErrorClass, rank: i32) -> Error {

@@ -1,5 +1,6 @@
 //! Persistent requests: arguments that are checked once and started many times.
 
+use ironrail_coll::Prepared;
 use ironrail_pml::Stale;
 
 use super::comms::Hold;
@@ -7,14 +8,23 @@ use super::{Address, Buffer, Request, Runtime};
 use crate::engine::Engine;
 use crate::{Error, Mode, Result};
 
+pub(super) enum Work {
+    /// Without a mode, a receive.
+    Message(Address, Buffer, Option<Mode>),
+    Collective(Box<Prepared>),
+}
+
 pub(crate) struct Recipe {
-    address: Address,
     comm: Hold,
-    buffer: Buffer,
-    /// `None` for a receive.
-    mode: Option<Mode>,
+    work: Work,
     /// The operation under way; null while inactive.
     pub(super) active: Request,
+}
+
+impl Recipe {
+    pub(super) fn new(comm: Hold, work: Work) -> Self {
+        Self { comm, work, active: Request::NULL }
+    }
 }
 
 impl Engine {
@@ -36,13 +46,9 @@ impl Runtime {
                 Some(_) => engine.destination(address).map(drop),
                 None => engine.pattern(address).map(drop),
             }?;
-            Ok(Request::persistent(engine.persistent.insert(Recipe {
-                address,
-                comm: engine.comms.hold(address.comm)?,
-                buffer,
-                mode,
-                active: Request::NULL,
-            })))
+            let recipe =
+                Recipe::new(engine.comms.hold(address.comm)?, Work::Message(address, buffer, mode));
+            Ok(Request::persistent(engine.persistent.insert(recipe)))
         })
     }
 
@@ -53,18 +59,27 @@ impl Runtime {
     pub unsafe fn start_persistent(&self, request: Request) -> Result<()> {
         self.shared.with(|engine| {
             let recipe = request.as_persistent().and_then(|handle| engine.persistent.get(handle));
-            let &mut Recipe { address, ref comm, ref buffer, mode, active } =
-                recipe.ok_or(Stale)?;
-            let address = Address { comm: engine.comms.held(comm), ..address };
-            let buffer = buffer.clone();
-            let started = match mode {
-                _ if active != Request::NULL => Err(Error::already_active()),
-                // SAFETY: the caller's promise is passed on.
-                Some(mode) => unsafe { engine.start_send(address, buffer, mode) },
-                // SAFETY: likewise.
-                None => unsafe { engine.start_receive(address, buffer) },
+            let Recipe { comm, work, active } = recipe.ok_or(Stale)?;
+            let comm = engine.comms.held(comm);
+            // SAFETY: the caller's promise is passed on.
+            let started = unsafe {
+                match work {
+                    _ if *active != Request::NULL => Err(Error::already_active()),
+                    Work::Message(address, buffer, mode) => {
+                        let (address, buffer) = (Address { comm, ..*address }, buffer.clone());
+                        match *mode {
+                            Some(mode) => engine.start_send(address, buffer, mode),
+                            None => engine.start_receive(address, buffer),
+                        }
+                    }
+                    Work::Collective(prepared) => engine
+                        .collectives
+                        .restart(prepared, &mut engine.pml)
+                        .map(Request::collective)
+                        .map_err(Error::from),
+                }
             };
-            engine.recipe(request)?.active = started.map_err(|error| error.on(address.comm))?;
+            engine.recipe(request)?.active = started.map_err(|error| error.on(comm))?;
             Ok(())
         })
     }

@@ -1,5 +1,6 @@
 //! Request handles of every kind, and what they say when they complete.
 
+use ironrail_coll::Run;
 use ironrail_pml::{Context, RequestId, Stale};
 
 use super::comms::ContextId;
@@ -17,6 +18,7 @@ const KIND: u64 = 7 << 29;
 const MESSAGE: u64 = 1 << 29;
 const PERSISTENT: u64 = 2 << 29;
 const FINISHED: u64 = 3 << 29;
+const COLLECTIVE: u64 = 4 << 29;
 const CREATION: u64 = 5 << 29;
 
 impl Request {
@@ -34,6 +36,16 @@ impl Request {
 
     pub(super) fn persistent(handle: u64) -> Self {
         Self(handle | PERSISTENT)
+    }
+
+    #[inline(always)]
+    pub(super) fn collective(run: Run) -> Self {
+        Self(run.to_bits() | COLLECTIVE)
+    }
+
+    #[inline(always)]
+    fn as_collective(self) -> Option<Run> {
+        (self.0 & KIND == COLLECTIVE).then(|| Run::from_bits(self.0 & !KIND))
     }
 
     pub(super) fn creation(ticket: u64) -> Self {
@@ -88,6 +100,21 @@ impl Status {
     /// No message is this long, so it marks a creation that failed, and one test finds every error.
     const NOT_CREATED: usize = usize::MAX;
 
+    /// The same for a collective whose ranks gave different amounts, and for one that failed otherwise.
+    const UNEVEN: usize = usize::MAX - 1;
+    const NOT_COLLECTED: usize = usize::MAX - 2;
+
+    #[cold]
+    fn of_failure(context: Context, error: &ironrail_coll::Error) -> Self {
+        use ironrail_coll::Error::{Short, Truncated};
+        let is_uneven = matches!(error, Truncated { .. } | Short { .. });
+        Self {
+            context,
+            message_len: if is_uneven { Self::UNEVEN } else { Self::NOT_COLLECTED },
+            ..Self::SENT
+        }
+    }
+
     pub(super) fn of_creation(context: Context, succeeded: bool) -> Self {
         Self { context, message_len: if succeeded { 0 } else { Self::NOT_CREATED }, ..Self::SENT }
     }
@@ -101,13 +128,12 @@ impl Status {
     #[cold]
     fn truncated(self) -> Error {
         let Self { source, tag, len, message_len, .. } = self;
-        if message_len == Self::NOT_CREATED {
-            return super::creation::exhausted().in_context(self.context);
-        }
-        let cause = format_args!(
-            "a message of {message_len} bytes from rank {source} with tag {tag} does not fit the receive buffer of {len}"
-        );
-        Error::new(ErrorClass::Truncate, cause).in_context(self.context)
+        match message_len {
+Self::NOT_CREATED => super::creation::exhausted(),
+Self::UNEVEN => Error::new(ErrorClass::Truncate, "the ranks gave a collective different amounts of data"),
+Self::NOT_COLLECTED => Error::other("a collective could not reach a peer, or get memory for a user's operation"),
+_ => Error::new(ErrorClass::Truncate, format_args!("a message of {message_len} bytes from rank {source} with tag {tag} does not fit the receive buffer of {len}")),
+}.in_context(self.context)
     }
 }
 
@@ -152,6 +178,14 @@ impl Engine {
             (Request::NULL, _) => return Ok(State::Inactive),
             (Request::SENT, _) => Status::SENT,
             (Request::FROM_NOBODY, _) => Status::FROM_NOBODY,
+            (request, _) if let Some(run) = request.as_collective() => {
+                let context = self.collectives.context(&run).ok_or(Stale)?;
+                match if take { self.collectives.take(&run) } else { self.collectives.peek(&run) } {
+                    None => return Ok(State::Pending),
+                    Some(Ok(())) => Status::SENT,
+                    Some(Err(error)) => Status::of_failure(context, &error),
+                }
+            }
             (Request(bits), _) if bits & KIND == CREATION => {
                 let Some(status) = self.creations.status(bits & !KIND, take)? else {
                     return Ok(State::Pending);
@@ -198,12 +232,11 @@ impl Engine {
         })
     }
 
-    /// The operation behind a handle, if it is in the point-to-point layer.
-    fn message_of(&mut self, request: Request) -> Result<Option<RequestId>, Stale> {
-        match request {
-            Request::SENT | Request::FROM_NOBODY => Ok(None),
-            _ if request.as_message().is_some() => Ok(request.as_message()),
-            _ => Ok(self.recipe(request)?.active.as_message()),
+    /// The operation behind a handle; null for a persistent one that is not started.
+    fn operation(&mut self, request: Request) -> Result<Request, Stale> {
+        match request.0 & KIND {
+            MESSAGE | FINISHED | COLLECTIVE => Ok(request),
+            _ => Ok(self.recipe(request)?.active),
         }
     }
 }
@@ -212,7 +245,11 @@ impl Runtime {
     /// Tries to cancel an operation, which must still be completed.
     pub fn cancel(&self, request: Request) -> Result<()> {
         self.shared.with(|engine| {
-            Ok(engine.message_of(request)?.map_or(Ok(()), |id| engine.pml.cancel(id))?)
+            let operation = engine.operation(request)?;
+            if operation.as_collective().is_some() {
+                return Err(Error::new(ErrorClass::Request, "a collective cannot be cancelled"));
+            }
+            Ok(operation.as_message().map_or(Ok(()), |id| engine.pml.cancel(id))?)
         })
     }
 
@@ -220,8 +257,11 @@ impl Runtime {
     /// engine's lock, when it has.
     pub fn free_request(&self, request: &mut Request, owner: Box<dyn Send>) -> Result<()> {
         self.shared.with(|engine| {
-            if let Some(id) = engine.message_of(*request)? {
+            let operation = engine.operation(*request)?;
+            if let Some(id) = operation.as_message() {
                 engine.pml.release(id, owner)?;
+            } else if let Some(run) = operation.as_collective() {
+                engine.collectives.release(run, owner).map_err(|_| Stale)?;
             }
             request.as_persistent().and_then(|handle| engine.persistent.remove(handle));
             *request = Request::NULL;

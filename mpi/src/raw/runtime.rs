@@ -30,7 +30,7 @@ impl Runtime {
     /// Joins a job: the one that `rte` stands for, or else the one that started this process.
     pub fn start(settings: Settings, rte: Option<Arc<dyn Rte>>) -> Result<Self> {
         let mut registry = Registry::new(settings);
-        let config = Config::resolve(&mut registry);
+        let mut config = Config::resolve(&mut registry);
         registry.check().map_err(Error::other)?;
         let rte = rte.map_or_else(|| config.rte.open(), Ok).map_err(Error::other)?;
         let (rank, size) = (rte.rank(), rte.size());
@@ -40,9 +40,12 @@ impl Runtime {
             }
         }
 
-        let comms = Comms::new(&config, rank, size)?;
         let (spread, nodes) =
             survey::survey(&*rte, &config.btl.locality()).map_err(Error::other)?;
+        let nodes = Arc::new(nodes);
+        let placement = nodes.clone();
+        config.coll.set_nodes(Arc::new(move |rank| placement.of(rank)));
+        let comms = Comms::new(&config, rank, size)?;
         let transports = Transports::open_for(&config.btl, rank, spread).map_err(Error::other)?;
         if rank == Rank(0) {
             let _ =
@@ -55,8 +58,7 @@ impl Runtime {
         let no_thread =
             |error| Error::other(format_args!("cannot start the progress engine: {error}"));
         let shared = Arc::new(
-            Shared::new(pml, comms, Arc::new(nodes), rte.clone(), config.waiting)
-                .map_err(no_thread)?,
+            Shared::new(pml, comms, nodes, rte.clone(), config.waiting).map_err(no_thread)?,
         );
         rte.fence().map_err(Error::other)?;
         let background = Background::start(&shared).map_err(no_thread)?;
@@ -85,7 +87,11 @@ impl Runtime {
         }
         let ended = self.barrier(CommId::WORLD).and_then(|()| {
             // A receive that was freed may have matched only now, and still need its sender.
-            self.shared.with(|engine| engine.pml.cancel_receives());
+            self.shared.with(|engine| {
+                engine.pml.sweep();
+                while engine.progress() {}
+                engine.pml.cancel_receives();
+            });
             flush();
             // After this one, no rank needs anything more from us.
             self.barrier(CommId::WORLD)?;

@@ -81,7 +81,8 @@ mod tests {
 
     #[test]
     fn regular_placements_take_an_entry_for_each_node() {
-        let placements: [(fn(u32) -> u32, usize); 5] = [
+        type Placement = fn(u32) -> u32;
+        let placements: [(Placement, usize); 5] = [
             (|_| 0, 1),
             (|rank| rank / 100, 10),
             (|rank| rank % 7, 7),

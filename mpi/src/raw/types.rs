@@ -24,6 +24,13 @@ impl Engine {
             || Error::new(ErrorClass::Type, "the datatype is null, freed, or was never made");
         self.types.get(id.0).ok_or_else(unknown)
     }
+
+    fn committed_type(&mut self, id: TypeId) -> Result<&Datatype> {
+        let entry = self.type_entry(id)?;
+        let uncommitted =
+            || Error::new(ErrorClass::Type, "the datatype is not committed; call MPI_Type_commit");
+        entry.committed.then_some(&entry.datatype).ok_or_else(uncommitted)
+    }
 }
 
 /// `count` elements of a type at `base`.
@@ -49,6 +56,11 @@ impl Runtime {
         })
     }
 
+    /// A handle's datatype, which must be committed.
+    pub fn committed_type(&self, id: TypeId) -> Result<Datatype> {
+        self.shared.with(|engine| engine.committed_type(id).cloned())
+    }
+
     /// Allows a datatype in communication.
     pub fn commit_type(&self, id: TypeId) -> Result<()> {
         self.shared.with(|engine| engine.type_entry(id).map(|entry| entry.committed = true))
@@ -65,16 +77,7 @@ impl Runtime {
 
     /// `count` elements of a committed datatype at `base`, which is null for absolute addresses.
     pub fn buffer(&self, base: *const u8, count: usize, id: TypeId) -> Result<Buffer> {
-        self.shared.with(|engine| {
-            let entry = engine.type_entry(id)?;
-            if !entry.committed {
-                return Err(Error::new(
-                    ErrorClass::Type,
-                    "the datatype is not committed; call MPI_Type_commit",
-                ));
-            }
-            Self::typed_buffer(base, count, &entry.datatype)
-        })
+        self.shared.with(|engine| Self::typed_buffer(base, count, engine.committed_type(id)?))
     }
 
     /// Like [`buffer`](Self::buffer), for a datatype that has no handle.

@@ -2,6 +2,7 @@
 
 mod allocation;
 mod api;
+mod collectives;
 mod communicators;
 mod drops;
 
@@ -20,6 +21,7 @@ pub(crate) fn run(program: &OsStr) {
         "api" => api::main(),
         "communicators" => communicators::main(),
         "communicator_memory" => communicators::memory(),
+        "collectives" => collectives::main(),
         "drops" => drops::main(),
         "no_allocation" => allocation::main(),
         "panic" => drops::panic(),

@@ -1,0 +1,196 @@
+//! Reads those arguments of each collective that mean something at this rank.
+
+use ironrail::raw::{Blocks, Buffer, Call, Role, Seat};
+use ironrail::{Error, ErrorClass, Result};
+
+use super::operands::{apart, apart_from_blocks, apart_in_pairs, times, total};
+use crate::arguments::{self, Destination, In, Memory, Source};
+use crate::environment::runtime;
+use crate::handles::{Comm, Datatype, Op};
+
+impl Comm {
+    pub(super) fn seat(self) -> Result<Seat> {
+        runtime()?.seat(self.id())
+    }
+}
+
+/// One buffer as C describes it.
+pub(super) type Data<M, C> = (M, C, Datatype);
+
+#[inline(always)]
+fn given<const WRITTEN: bool>(
+    (memory, count, datatype): Data<Memory<WRITTEN>, impl Into<i64>>,
+) -> Result<Option<Buffer>> {
+    memory.unless_in_place(|memory| memory.buffer(count, datatype))
+}
+
+fn not_in_place<T>(operand: Option<T>) -> Result<T> {
+    operand.ok_or_else(|| {
+        Error::new(
+            ErrorClass::Buffer,
+            "MPI_IN_PLACE is not allowed at this rank, or on an intercommunicator",
+        )
+    })
+}
+
+/// A rank's own data in a collective with a root, which alone may leave it in place.
+fn own<const WRITTEN: bool>(
+    role: Role,
+    data: Data<Memory<WRITTEN>, impl Into<i64>>,
+) -> Result<Option<Buffer>> {
+    match role {
+        Role { takes_part: false, .. } => Ok(None),
+        Role { is_root: true, .. } => given(data),
+        _ => not_in_place(given(data)?).map(Some),
+    }
+}
+
+pub(super) fn broadcast(
+    (buffer, count, datatype): Data<Destination, impl Into<i64>>,
+    root: i32,
+    comm: Comm,
+) -> Result<Call> {
+    let Role { root, is_root, takes_part } = comm.seat()?.role(root)?;
+    let buffer =
+        if is_root || takes_part { buffer.buffer(count, datatype)? } else { Buffer::EMPTY };
+    Ok(Call::Broadcast { buffer, root })
+}
+
+/// A gather if the rank's own data is read, and a scatter if it is written.
+pub(super) fn rooted<const WRITTEN: bool>(
+    data: Data<Memory<WRITTEN>, impl Into<i64>>,
+    blocks: impl FnOnce(usize) -> Result<Blocks>,
+    varies: bool,
+    root: i32,
+    comm: Comm,
+) -> Result<Call> {
+    let seat = comm.seat()?;
+    let role = seat.role(root)?;
+    let (own, all, root) =
+        (own(role, data)?, role.is_root.then(|| blocks(seat.peers)).transpose()?, role.root);
+    apart_from_blocks(own.as_ref(), all.as_ref())?;
+    Ok(match (WRITTEN, varies) {
+        (false, false) => Call::Gather { input: own, output: all, root },
+        (false, true) => Call::Gatherv { input: own, output: all, root },
+        (true, false) => Call::Scatter { input: all, output: own, root },
+        (true, true) => Call::Scatterv { input: all, output: own, root },
+    })
+}
+
+pub(super) fn allgather(
+    data: Data<Source, impl Into<i64>>,
+    blocks: impl FnOnce(usize) -> Result<Blocks>,
+    comm: Comm,
+) -> Result<Call> {
+    let (input, output) = (given(data)?, blocks(comm.seat()?.peers)?);
+    apart_from_blocks(input.as_ref(), Some(&output))?;
+    Ok(Call::Allgather { input, output })
+}
+
+pub(super) fn alltoall(
+    source: Source,
+    sent: impl FnOnce(usize) -> Result<Blocks>,
+    received: impl FnOnce(usize) -> Result<Blocks>,
+    comm: Comm,
+) -> Result<Call> {
+    let peers = comm.seat()?.peers;
+    let (input, output) = (source.unless_in_place(|_| sent(peers))?, received(peers)?);
+    apart_in_pairs(input.as_ref(), &output)?;
+    Ok(Call::Alltoall { input, output })
+}
+
+pub(super) fn neighbour_allgather(
+    data: Data<Source, impl Into<i64>>,
+    blocks: impl FnOnce(usize) -> Result<Blocks>,
+    comm: Comm,
+) -> Result<Call> {
+    let output = blocks(comm.seat()?.neighbours()?.0)?;
+    Ok(Call::NeighbourAllgather { input: not_in_place(given(data)?)?, output })
+}
+
+pub(super) fn neighbour_alltoall(
+    sent: impl FnOnce(usize) -> Result<Blocks>,
+    received: impl FnOnce(usize) -> Result<Blocks>,
+    comm: Comm,
+) -> Result<Call> {
+    let (sources, destinations) = comm.seat()?.neighbours()?;
+    Ok(Call::NeighbourAlltoall { input: sent(destinations)?, output: received(sources)? })
+}
+
+pub(super) fn reduce(
+    source: Source,
+    (destination, count, datatype): Data<Destination, impl Into<i64> + Copy>,
+    op: Op,
+    root: i32,
+    comm: Comm,
+) -> Result<Call> {
+    let role = comm.seat()?.role(root)?;
+    let input = own(role, (source, count, datatype))?;
+    let output = role.is_root.then(|| destination.buffer(count, datatype)).transpose()?;
+    input.iter().zip(&output).try_for_each(|(input, output)| apart(input, output))?;
+    Ok(Call::Reduce { input, output, reduction: op.on(datatype)?, root: role.root })
+}
+
+/// The input, unless it is in place, and the output of a reduction in which every rank has both.
+#[inline(always)]
+pub(super) fn vectors(
+    source: Source,
+    (destination, count, datatype): Data<Destination, impl Into<i64> + Copy>,
+) -> Result<(Option<Buffer>, Buffer)> {
+    let (input, output) = (given((source, count, datatype))?, destination.buffer(count, datatype)?);
+    input.iter().try_for_each(|input| apart(input, &output))?;
+    Ok((input, output))
+}
+
+pub(super) fn exscan(
+    source: Source,
+    (destination, count, datatype): Data<Destination, impl Into<i64> + Copy>,
+    op: Op,
+    comm: Comm,
+) -> Result<Call> {
+    // Rank 0 gets no result, so its receive buffer may be anything.
+    let (input, output) = match given((source, count, datatype))? {
+        Some(input) if destination.address() == 0 && comm.seat()?.rank == 0 => (None, input),
+        _ => vectors(source, (destination, count, datatype))?,
+    };
+    Ok(Call::Exscan { input, output, reduction: op.on(datatype)? })
+}
+
+/// The buffers of a reduce-scatter whose input has `all` elements, of which this rank gets `own`.
+fn scattered(
+    source: Source,
+    destination: Destination,
+    (all, own): (i64, i64),
+    datatype: Datatype,
+) -> Result<(Option<Buffer>, Buffer)> {
+    let input = given((source, all, datatype))?;
+    let output = destination.buffer(if input.is_some() { own } else { all }, datatype)?;
+    input.iter().try_for_each(|input| apart(input, &output))?;
+    Ok((input, output))
+}
+
+pub(super) fn reduce_scatter_block(
+    source: Source,
+    (destination, count, datatype): Data<Destination, impl Into<i64> + Copy>,
+    op: Op,
+    comm: Comm,
+) -> Result<Call> {
+    let counts = (times(count, comm.seat()?.size)?, count.into());
+    let (input, output) = scattered(source, destination, counts, datatype)?;
+    Ok(Call::ReduceScatterBlock { input, output, reduction: op.on(datatype)? })
+}
+
+pub(super) fn reduce_scatter(
+    source: Source,
+    (destination, counts, datatype): Data<Destination, In<impl Into<i64> + Copy>>,
+    op: Op,
+    comm: Comm,
+) -> Result<Call> {
+    let seat = comm.seat()?;
+    let counts = counts.map(seat.size, arguments::count)?;
+    let (input, output) =
+        scattered(source, destination, (total(&counts)?, counts[seat.rank] as i64), datatype)?;
+    let size = datatype.committed()?.size();
+    let lens = counts.iter().map(|count| count * size).collect();
+    Ok(Call::ReduceScatter { input, output, lens, reduction: op.on(datatype)? })
+}

@@ -1,0 +1,188 @@
+//! Collective operations, each in its blocking, non-blocking and persistent form.
+
+mod calls;
+pub(crate) mod operands;
+
+use std::ffi::c_int;
+
+use ironrail::raw::{Call, Request};
+
+use self::operands::Displacements;
+use self::operands::Spread::{Alike, Unlike};
+use crate::arguments::{Destination, In, Out, Source};
+use crate::environment::runtime;
+use crate::handles::{Comm, Datatype, Info, Op};
+
+/// A row is the names of the three forms, the arguments before the communicator, and the call.
+macro_rules! collectives {
+    ($([$($blocking:ident),+] [$($started:ident),+] [$($persistent:ident),+]
+       ($($argument:ident: $type:ty),*) $comm:ident $call:block)*) => {
+        functions! {$(
+            fn $($blocking),+($($argument: $type,)* $comm: Comm) on $comm {
+                let call = $call;
+                // SAFETY: the standard has the caller leave the buffers alone until completion.
+                Ok(unsafe { runtime()?.collective($comm.id(), call) }?)
+            }
+            fn $($started),+($($argument: $type,)* $comm: Comm, request: Out<Request>) on $comm {
+                let call = $call;
+                // SAFETY: likewise.
+                request.fill(|| unsafe { runtime()?.start_collective($comm.id(), call) })
+            }
+            fn $($persistent),+($($argument: $type,)* $comm: Comm, info: Info, request: Out<Request>) on $comm {
+                let call = $call;
+                // SAFETY: likewise.
+                request.fill(|| unsafe { runtime()?.prepare_collective($comm.id(), call) })
+            }
+        )*}
+    };
+}
+
+collectives! {
+    [Barrier] [Ibarrier] [Barrier_init]
+    () comm {
+        Call::Barrier
+    }
+
+    [Bcast, Bcast_c] [Ibcast, Ibcast_c] [Bcast_init, Bcast_init_c]
+    (buffer: Destination, count: Count, datatype: Datatype, root: c_int) comm {
+        calls::broadcast((buffer, count, datatype), root, comm)?
+    }
+
+    [Gather, Gather_c] [Igather, Igather_c] [Gather_init, Gather_init_c]
+    (sendbuf: Source, sendcount: Count, sendtype: Datatype,
+     recvbuf: Destination, recvcount: Count, recvtype: Datatype, root: c_int) comm {
+        let received = |blocks| recvbuf.even(recvcount, recvtype, blocks);
+        calls::rooted((sendbuf, sendcount, sendtype), received, false, root, comm)?
+    }
+
+    [Gatherv, Gatherv_c] [Igatherv, Igatherv_c] [Gatherv_init, Gatherv_init_c]
+    (sendbuf: Source, sendcount: Count, sendtype: Datatype,
+     recvbuf: Destination, recvcounts: In<Count>, displs: Displacements<Count>, recvtype: Datatype,
+     root: c_int) comm {
+        let received = |blocks| recvbuf.each(Alike(recvcounts, displs, recvtype), blocks);
+        calls::rooted((sendbuf, sendcount, sendtype), received, true, root, comm)?
+    }
+
+    [Scatter, Scatter_c] [Iscatter, Iscatter_c] [Scatter_init, Scatter_init_c]
+    (sendbuf: Source, sendcount: Count, sendtype: Datatype,
+     recvbuf: Destination, recvcount: Count, recvtype: Datatype, root: c_int) comm {
+        let sent = |blocks| sendbuf.even(sendcount, sendtype, blocks);
+        calls::rooted((recvbuf, recvcount, recvtype), sent, false, root, comm)?
+    }
+
+    [Scatterv, Scatterv_c] [Iscatterv, Iscatterv_c] [Scatterv_init, Scatterv_init_c]
+    (sendbuf: Source, sendcounts: In<Count>, displs: Displacements<Count>, sendtype: Datatype,
+     recvbuf: Destination, recvcount: Count, recvtype: Datatype, root: c_int) comm {
+        let sent = |blocks| sendbuf.each(Alike(sendcounts, displs, sendtype), blocks);
+        calls::rooted((recvbuf, recvcount, recvtype), sent, true, root, comm)?
+    }
+
+    [Allgather, Allgather_c] [Iallgather, Iallgather_c] [Allgather_init, Allgather_init_c]
+    (sendbuf: Source, sendcount: Count, sendtype: Datatype,
+     recvbuf: Destination, recvcount: Count, recvtype: Datatype) comm {
+        let received = |blocks| recvbuf.even(recvcount, recvtype, blocks);
+        calls::allgather((sendbuf, sendcount, sendtype), received, comm)?
+    }
+
+    [Allgatherv, Allgatherv_c] [Iallgatherv, Iallgatherv_c] [Allgatherv_init, Allgatherv_init_c]
+    (sendbuf: Source, sendcount: Count, sendtype: Datatype,
+     recvbuf: Destination, recvcounts: In<Count>, displs: Displacements<Count>, recvtype: Datatype) comm {
+        let received = |blocks| recvbuf.each(Alike(recvcounts, displs, recvtype), blocks);
+        calls::allgather((sendbuf, sendcount, sendtype), received, comm)?
+    }
+
+    [Alltoall, Alltoall_c] [Ialltoall, Ialltoall_c] [Alltoall_init, Alltoall_init_c]
+    (sendbuf: Source, sendcount: Count, sendtype: Datatype,
+     recvbuf: Destination, recvcount: Count, recvtype: Datatype) comm {
+        let sent = |blocks| sendbuf.even(sendcount, sendtype, blocks);
+        let received = |blocks| recvbuf.even(recvcount, recvtype, blocks);
+        calls::alltoall(sendbuf, sent, received, comm)?
+    }
+
+    [Alltoallv, Alltoallv_c] [Ialltoallv, Ialltoallv_c] [Alltoallv_init, Alltoallv_init_c]
+    (sendbuf: Source, sendcounts: In<Count>, sdispls: Displacements<Count>, sendtype: Datatype,
+     recvbuf: Destination, recvcounts: In<Count>, rdispls: Displacements<Count>, recvtype: Datatype) comm {
+        let sent = |blocks| sendbuf.each(Alike(sendcounts, sdispls, sendtype), blocks);
+        let received = |blocks| recvbuf.each(Alike(recvcounts, rdispls, recvtype), blocks);
+        calls::alltoall(sendbuf, sent, received, comm)?
+    }
+
+    [Alltoallw, Alltoallw_c] [Ialltoallw, Ialltoallw_c] [Alltoallw_init, Alltoallw_init_c]
+    (sendbuf: Source, sendcounts: In<Count>, sdispls: Displacements<Count>, sendtypes: In<Datatype>,
+     recvbuf: Destination, recvcounts: In<Count>, rdispls: Displacements<Count>, recvtypes: In<Datatype>) comm {
+        let sent = |blocks| sendbuf.each(Unlike(sendcounts, sdispls, sendtypes), blocks);
+        let received = |blocks| recvbuf.each(Unlike(recvcounts, rdispls, recvtypes), blocks);
+        calls::alltoall(sendbuf, sent, received, comm)?
+    }
+
+    [Neighbor_allgather, Neighbor_allgather_c] [Ineighbor_allgather, Ineighbor_allgather_c] [Neighbor_allgather_init, Neighbor_allgather_init_c]
+    (sendbuf: Source, sendcount: Count, sendtype: Datatype,
+     recvbuf: Destination, recvcount: Count, recvtype: Datatype) comm {
+        let received = |blocks| recvbuf.even(recvcount, recvtype, blocks);
+        calls::neighbour_allgather((sendbuf, sendcount, sendtype), received, comm)?
+    }
+
+    [Neighbor_allgatherv, Neighbor_allgatherv_c] [Ineighbor_allgatherv, Ineighbor_allgatherv_c] [Neighbor_allgatherv_init, Neighbor_allgatherv_init_c]
+    (sendbuf: Source, sendcount: Count, sendtype: Datatype,
+     recvbuf: Destination, recvcounts: In<Count>, displs: Displacements<Count>, recvtype: Datatype) comm {
+        let received = |blocks| recvbuf.each(Alike(recvcounts, displs, recvtype), blocks);
+        calls::neighbour_allgather((sendbuf, sendcount, sendtype), received, comm)?
+    }
+
+    [Neighbor_alltoall, Neighbor_alltoall_c] [Ineighbor_alltoall, Ineighbor_alltoall_c] [Neighbor_alltoall_init, Neighbor_alltoall_init_c]
+    (sendbuf: Source, sendcount: Count, sendtype: Datatype,
+     recvbuf: Destination, recvcount: Count, recvtype: Datatype) comm {
+        let sent = |blocks| sendbuf.even(sendcount, sendtype, blocks);
+        let received = |blocks| recvbuf.even(recvcount, recvtype, blocks);
+        calls::neighbour_alltoall(sent, received, comm)?
+    }
+
+    [Neighbor_alltoallv, Neighbor_alltoallv_c] [Ineighbor_alltoallv, Ineighbor_alltoallv_c] [Neighbor_alltoallv_init, Neighbor_alltoallv_init_c]
+    (sendbuf: Source, sendcounts: In<Count>, sdispls: Displacements<Count>, sendtype: Datatype,
+     recvbuf: Destination, recvcounts: In<Count>, rdispls: Displacements<Count>, recvtype: Datatype) comm {
+        let sent = |blocks| sendbuf.each(Alike(sendcounts, sdispls, sendtype), blocks);
+        let received = |blocks| recvbuf.each(Alike(recvcounts, rdispls, recvtype), blocks);
+        calls::neighbour_alltoall(sent, received, comm)?
+    }
+
+    [Neighbor_alltoallw, Neighbor_alltoallw_c] [Ineighbor_alltoallw, Ineighbor_alltoallw_c] [Neighbor_alltoallw_init, Neighbor_alltoallw_init_c]
+    (sendbuf: Source, sendcounts: In<Count>, sdispls: In<isize>, sendtypes: In<Datatype>,
+     recvbuf: Destination, recvcounts: In<Count>, rdispls: In<isize>, recvtypes: In<Datatype>) comm {
+        let sent = |blocks| sendbuf.each(Unlike(sendcounts, sdispls, sendtypes), blocks);
+        let received = |blocks| recvbuf.each(Unlike(recvcounts, rdispls, recvtypes), blocks);
+        calls::neighbour_alltoall(sent, received, comm)?
+    }
+
+    [Reduce, Reduce_c] [Ireduce, Ireduce_c] [Reduce_init, Reduce_init_c]
+    (sendbuf: Source, recvbuf: Destination, count: Count, datatype: Datatype, op: Op,
+     root: c_int) comm {
+        calls::reduce(sendbuf, (recvbuf, count, datatype), op, root, comm)?
+    }
+
+    [Allreduce, Allreduce_c] [Iallreduce, Iallreduce_c] [Allreduce_init, Allreduce_init_c]
+    (sendbuf: Source, recvbuf: Destination, count: Count, datatype: Datatype, op: Op) comm {
+        let (input, output) = calls::vectors(sendbuf, (recvbuf, count, datatype))?;
+        Call::Allreduce { input, output, reduction: op.on(datatype)? }
+    }
+
+    [Scan, Scan_c] [Iscan, Iscan_c] [Scan_init, Scan_init_c]
+    (sendbuf: Source, recvbuf: Destination, count: Count, datatype: Datatype, op: Op) comm {
+        let (input, output) = calls::vectors(sendbuf, (recvbuf, count, datatype))?;
+        Call::Scan { input, output, reduction: op.on(datatype)? }
+    }
+
+    [Exscan, Exscan_c] [Iexscan, Iexscan_c] [Exscan_init, Exscan_init_c]
+    (sendbuf: Source, recvbuf: Destination, count: Count, datatype: Datatype, op: Op) comm {
+        calls::exscan(sendbuf, (recvbuf, count, datatype), op, comm)?
+    }
+
+    [Reduce_scatter_block, Reduce_scatter_block_c] [Ireduce_scatter_block, Ireduce_scatter_block_c] [Reduce_scatter_block_init, Reduce_scatter_block_init_c]
+    (sendbuf: Source, recvbuf: Destination, recvcount: Count, datatype: Datatype, op: Op) comm {
+        calls::reduce_scatter_block(sendbuf, (recvbuf, recvcount, datatype), op, comm)?
+    }
+
+    [Reduce_scatter, Reduce_scatter_c] [Ireduce_scatter, Ireduce_scatter_c] [Reduce_scatter_init, Reduce_scatter_init_c]
+    (sendbuf: Source, recvbuf: Destination, recvcounts: In<Count>, datatype: Datatype, op: Op) comm {
+        calls::reduce_scatter(sendbuf, (recvbuf, recvcounts, datatype), op, comm)?
+    }
+}

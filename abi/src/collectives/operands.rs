@@ -1,0 +1,163 @@
+//! The buffers of collectives, as C describes them.
+
+use std::borrow::Cow;
+use std::ffi::c_int;
+
+use ironrail::datatype;
+use ironrail::raw::{Blocks, Buffer, FIRST_ADDRESS, Runtime, TypeId};
+use ironrail::{Error, ErrorClass, Result};
+
+use crate::arguments::{self, In, Memory};
+use crate::environment::runtime;
+use crate::handles::Datatype;
+use crate::predefined;
+
+pub(crate) const IN_PLACE: usize = 1;
+
+/// A type of count, and the type of the displacements that go with it.
+pub(crate) trait Counting: Copy + Into<i64> {
+    type Displacement: Copy + TryInto<isize>;
+}
+
+impl Counting for c_int {
+    type Displacement = c_int;
+}
+
+impl Counting for i64 {
+    type Displacement = isize;
+}
+
+pub(crate) type Displacements<C> = In<<C as Counting>::Displacement>;
+
+impl Datatype {
+    /// The type, if it may be used in communication.
+    #[inline(always)]
+    pub(crate) fn committed(self) -> Result<Cow<'static, datatype::Datatype>> {
+        match predefined::datatype(self.0) {
+            Some(datatype) => Ok(Cow::Borrowed(datatype)),
+            None => runtime()?.committed_type(TypeId(self.0 as u64)).map(Cow::Owned),
+        }
+    }
+}
+
+fn too_large() -> Error {
+    Error::new(ErrorClass::Count, "the blocks do not fit in memory")
+}
+
+/// The sum of some counts.
+pub(crate) fn total(counts: &[usize]) -> Result<i64> {
+    counts.iter().try_fold(0i64, |sum, &count| sum.checked_add(count as i64)).ok_or_else(too_large)
+}
+
+/// The count of so many equal blocks.
+pub(crate) fn times(count: impl Into<i64>, blocks: usize) -> Result<i64> {
+    (arguments::count(count)? as i64).checked_mul(blocks as i64).ok_or_else(too_large)
+}
+
+/// Where the blocks of a `v` or `w` form lie.
+pub(crate) enum Spread<C, D> {
+    /// Counts, and displacements in extents of the one type.
+    Alike(In<C>, In<D>, Datatype),
+    /// Counts, displacements in bytes, and types.
+    Unlike(In<C>, In<D>, In<Datatype>),
+}
+
+impl<const WRITTEN: bool> Memory<WRITTEN> {
+    /// `None` for `MPI_IN_PLACE`, and otherwise what `describe` gives.
+    #[inline(always)]
+    pub(crate) fn unless_in_place<T>(
+        self,
+        describe: impl FnOnce(Self) -> Result<T>,
+    ) -> Result<Option<T>> {
+        (self.address() != IN_PLACE).then(|| describe(self)).transpose()
+    }
+
+    pub(crate) fn even(
+        self,
+        count: impl Into<i64>,
+        datatype: Datatype,
+        blocks: usize,
+    ) -> Result<Blocks> {
+        self.buffer(times(count, blocks)?, datatype).map(Blocks::Even)
+    }
+
+    fn block(self, offset: isize, count: usize, datatype: &datatype::Datatype) -> Result<Buffer> {
+        let base = self.address().wrapping_add_signed(offset);
+        let first = base.wrapping_add_signed(datatype.true_lower_bound());
+        if self.address() == 0 && first >= FIRST_ADDRESS {
+            return Buffer::typed(base as *const u8, count, datatype).ok_or_else(too_large);
+        }
+        let base = if self.address() < FIRST_ADDRESS { self.address() } else { base };
+        Runtime::typed_buffer(base as *const u8, count, datatype)
+    }
+
+    pub(crate) fn each<C: Copy + Into<i64>, D: Copy + TryInto<isize>>(
+        self,
+        spread: Spread<C, D>,
+        blocks: usize,
+    ) -> Result<Blocks> {
+        let (Spread::Alike(counts, displacements, _) | Spread::Unlike(counts, displacements, _)) =
+            spread;
+        let counts = counts.map(blocks, arguments::count)?;
+        let offsets =
+            displacements.map(blocks, |offset| offset.try_into().map_err(|_| too_large()))?;
+        let places = offsets.into_iter().zip(counts);
+        let buffers: Result<_> = match spread {
+            Spread::Alike(_, _, datatype) => {
+                let datatype = datatype.committed()?;
+                let block = |(offset, count): (isize, _)| {
+                    self.block(offset.wrapping_mul(datatype.extent()), count, &datatype)
+                };
+                places.map(block).collect()
+            }
+            Spread::Unlike(_, _, datatypes) => {
+                // Programs give any handle, even the null one, for a block of nothing.
+                let block = |((offset, count), datatype): (_, Datatype)| match count {
+                    0 => Ok(Buffer::EMPTY),
+                    _ => self.block(offset, count, &*datatype.committed()?),
+                };
+                places.zip(datatypes.map(blocks, Ok)?).map(block).collect()
+            }
+        };
+        buffers.map(Blocks::Each)
+    }
+}
+
+/// Refuses two runs that overlap.
+#[inline(always)]
+pub(crate) fn apart(one: &Buffer, other: &Buffer) -> Result<()> {
+    match one.run().zip(other.run()) {
+        Some((first, second))
+            if first.addr().max(second.addr())
+                < (first.addr() + one.len()).min(second.addr() + other.len()) =>
+        {
+            Err(Error::new(
+                ErrorClass::Buffer,
+                "the send and receive buffers overlap; use MPI_IN_PLACE",
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The same for a buffer and each block, where both are given.
+pub(crate) fn apart_from_blocks(buffer: Option<&Buffer>, blocks: Option<&Blocks>) -> Result<()> {
+    buffer.zip(blocks).map_or(Ok(()), |(buffer, blocks)| {
+        buffers(blocks).iter().try_for_each(|block| apart(buffer, block))
+    })
+}
+
+/// The same for the two blocks of each peer.
+pub(crate) fn apart_in_pairs(one: Option<&Blocks>, other: &Blocks) -> Result<()> {
+    one.map_or(&[][..], buffers)
+        .iter()
+        .zip(buffers(other))
+        .try_for_each(|(one, other)| apart(one, other))
+}
+
+fn buffers(blocks: &Blocks) -> &[Buffer] {
+    match blocks {
+        Blocks::Even(buffer) => std::slice::from_ref(buffer),
+        Blocks::Each(buffers) => buffers,
+    }
+}

@@ -1,0 +1,107 @@
+//! Reduction operations.
+
+use std::ffi::{c_int, c_void};
+use std::sync::Arc;
+
+use ironrail::datatype::{self, Op as Predefined};
+use ironrail::raw::{self, OpId, Reduction};
+use ironrail::{Error, ErrorClass, Result};
+
+use crate::arguments::{self, Destination, Out, Source};
+use crate::callbacks::{LargeFunction, SmallFunction};
+use crate::collectives::operands::apart;
+use crate::environment::runtime;
+use crate::handles::*;
+
+impl Op {
+    #[inline(always)]
+    pub(crate) fn predefined(self) -> Option<Predefined> {
+        Some(match self {
+            MPI_SUM => Predefined::Sum,
+            MPI_MIN => Predefined::Min,
+            MPI_MAX => Predefined::Max,
+            MPI_PROD => Predefined::Prod,
+            MPI_BAND => Predefined::BitAnd,
+            MPI_BOR => Predefined::BitOr,
+            MPI_BXOR => Predefined::BitXor,
+            MPI_LAND => Predefined::LogicalAnd,
+            MPI_LOR => Predefined::LogicalOr,
+            MPI_LXOR => Predefined::LogicalXor,
+            MPI_MINLOC => Predefined::MinLoc,
+            MPI_MAXLOC => Predefined::MaxLoc,
+            MPI_REPLACE => Predefined::Replace,
+            MPI_NO_OP => Predefined::NoOp,
+            _ => return None,
+        })
+    }
+
+    fn id(self) -> OpId {
+        OpId(self.0 as u64)
+    }
+
+    #[inline(always)]
+    pub(crate) fn on(self, datatype: Datatype) -> Result<Reduction> {
+        let layout = datatype.committed()?;
+        match self.predefined() {
+            Some(op) => raw::predefined_reduction(op, &layout),
+            None => runtime()?.user_reduction(self.id(), &layout, datatype.0),
+        }
+    }
+}
+
+fn create<C: TryFrom<usize> + 'static>(
+    function: *const c_void,
+    most: usize,
+    commute: c_int,
+) -> Result<Op> {
+    type Function<C> =
+        Option<unsafe extern "C" fn(*mut c_void, *mut c_void, *mut C, *mut Datatype)>;
+    // SAFETY: the header gives the pointer this type, and null is `None`.
+    let function = unsafe { std::mem::transmute::<*const c_void, Function<C>>(function) };
+    let function = function.ok_or_else(|| Error::new(ErrorClass::Arg, "the function is null"))?;
+    let call = move |left: *const u8,
+                     right: *mut u8,
+                     count: usize,
+                     (layout, handle): (&datatype::Datatype, usize)| {
+        for first in (0..count).step_by(most) {
+            let offset = layout.extent().wrapping_mul(first as isize);
+            let (left, right) =
+                (left.cast_mut().wrapping_offset(offset), right.wrapping_offset(offset));
+            if let Ok(mut len) = C::try_from(most.min(count - first)) {
+                // SAFETY: the program gave this function for just such a call.
+                unsafe { function(left.cast(), right.cast(), &mut len, &mut Datatype(handle)) };
+            }
+        }
+    };
+    Ok(Op(runtime()?.add_op(Arc::new(call), commute != 0).0 as usize))
+}
+
+functions! {
+    fn Op_create(user_fn: SmallFunction, commute: c_int, op: Out<Op>) {
+        op.fill(|| create::<c_int>(user_fn.0, c_int::MAX as usize, commute))
+    }
+    fn Op_create_c(user_fn: LargeFunction, commute: c_int, op: Out<Op>) {
+        op.fill(|| create::<i64>(user_fn.0, usize::MAX, commute))
+    }
+    fn Op_free(op: Out<Op>) {
+        if op.place()?.predefined().is_some() {
+            return Err(Error::new(ErrorClass::Op, "a predefined operation cannot be freed").into());
+        }
+        runtime()?.free_op(op.place()?.id())?;
+        op.set(MPI_OP_NULL)
+    }
+    fn Op_commutative(op: Op, commute: Out<c_int>) {
+        commute.fill(|| Ok(match op.predefined() {
+            Some(op) => !matches!(op, Predefined::Replace | Predefined::NoOp),
+            None => runtime()?.commutes(op.id())?,
+        }.into()))
+    }
+    fn Reduce_local, Reduce_local_c(inbuf: Source, inoutbuf: Destination, count: Count, datatype: Datatype, op: Op) {
+        let (left, right) = (inbuf.buffer(count, datatype)?, inoutbuf.buffer(count, datatype)?);
+        apart(&left, &right)?;
+        let bases = (inbuf.address() as *const u8, inoutbuf.address() as *mut u8);
+        // SAFETY: the caller is in this call, and gave these buffers.
+        unsafe { raw::reduce_local(&op.on(datatype)?, (&left, &right), bases, arguments::count(count)?) };
+        Ok(())
+    }
+}

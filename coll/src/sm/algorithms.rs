@@ -1,0 +1,134 @@
+//! Collectives on a [`Board`]. Data longer than a post takes several rounds.
+//!
+//! Reductions go from left to right in the order of the ranks, so any operation may be used and
+//! every rank gets the same bits.
+
+use std::ops::Range;
+
+use super::Board;
+use crate::algorithms::Vectors;
+use crate::schedule::{Area, Draft, Span, Step};
+use crate::task::Parts;
+
+/// Up to this many ranks all read each other's posts. More combine them up a tree of this radix.
+const FLAT: u32 = 8;
+
+pub(crate) struct Writer<'a> {
+    pub(super) draft: &'a mut Draft,
+    pub(super) board: &'a Board,
+}
+
+/// At least one range, so that counts which disagree are noticed.
+fn pieces(len: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..len.max(1)).step_by(most).map(move |start| start..len.min(start + most))
+}
+
+impl Writer<'_> {
+    /// The longest element, or block of an all-to-all, must fit in this.
+    pub(crate) fn room(&self) -> usize {
+        self.board.room
+    }
+
+    fn post_of(&self, rank: u32, len: usize) -> Span {
+        assert!(rank < self.board.size && len <= self.board.room);
+        Span { area: Area::Post(rank), start: 0, len }
+    }
+
+    fn round(&mut self, posts: bool, all_came: bool, steps: impl FnOnce(&mut Self)) {
+        self.draft.wait();
+        self.draft.steps.push(Step::Enter { posts });
+        steps(self);
+        self.draft.steps.push(Step::Leave { all_came });
+    }
+
+    fn post(&mut self, data: Span) {
+        self.draft.copy(data, self.post_of(self.board.rank, data.len));
+        self.draft.steps.push(Step::Post { len: data.len });
+    }
+
+    fn read(&mut self, rank: u32, len: usize) -> Span {
+        if rank != self.board.rank {
+            self.draft.steps.push(Step::Await { rank, len });
+        }
+        self.post_of(rank, len)
+    }
+
+    /// Combines `first` and then the posts of `ranks` in `out`. Returns where the result is.
+    fn fold(&mut self, first: Span, ranks: impl Iterator<Item = u32>, out: Span) -> Span {
+        ranks.fold(first, |left, rank| {
+            let right = self.read(rank, out.len);
+            self.draft.reduce(left, right, out);
+            out
+        })
+    }
+
+    /// Posts the combination of this rank's subtree, whose ranks follow it without a gap.
+    fn climb(&mut self, own: Span) {
+        let Board { rank, size, .. } = *self.board;
+        let strides = std::iter::successors(Some(1u32), |stride| stride.checked_mul(FLAT));
+        let strides =
+            strides.take_while(|stride| *stride < size && (rank / stride).is_multiple_of(FLAT));
+        let children = strides.flat_map(|stride| (1..FLAT).map(move |child| rank + child * stride));
+        let result =
+            self.fold(own, children.filter(|&child| child < size), self.post_of(rank, own.len));
+        self.post(result);
+    }
+
+    /// With no data, a barrier.
+    pub(crate) fn allreduce(&mut self, Vectors { input, output, element }: Vectors) {
+        let Board { size, room, .. } = *self.board;
+        for piece in pieces(input.len, room - room % element) {
+            let (own, out) = (input.slice(piece.clone()), output.map(|all| all.slice(piece)));
+            // A rank that gets no result waits for no more than its part in making it.
+            self.round(true, out.is_some(), |writer| {
+                if size <= FLAT {
+                    writer.post(own)
+                } else {
+                    writer.climb(own)
+                }
+                if let Some(out) = out {
+                    let first = writer.read(0, own.len);
+                    let result = writer.fold(first, 1..if size <= FLAT { size } else { 1 }, out);
+                    writer.draft.copy(result, out);
+                }
+            });
+        }
+    }
+
+    /// Only the root's output is written.
+    pub(crate) fn reduce(&mut self, root: u32, vectors: Vectors) {
+        self.allreduce(Vectors {
+            output: vectors.output.filter(|_| self.board.rank == root),
+            ..vectors
+        });
+    }
+
+    pub(crate) fn broadcast(&mut self, root: u32, data: Span) {
+        let is_root = self.board.rank == root;
+        for piece in pieces(data.len, self.board.room).map(|piece| data.slice(piece)) {
+            self.round(is_root, false, |writer| {
+                if is_root {
+                    writer.post(piece);
+                } else {
+                    let post = writer.read(root, piece.len);
+                    writer.draft.copy(post, piece);
+                }
+            });
+        }
+    }
+
+    /// Every rank posts `own`, and one that has `blocks` takes `part` of each post into them.
+    pub(super) fn exchange(&mut self, own: Span, part: Range<usize>, blocks: Option<Parts>) {
+        let Board { rank, size, .. } = *self.board;
+        self.round(true, blocks.is_some(), |writer| {
+            writer.post(own);
+            for (blocks, from) in blocks
+                .into_iter()
+                .flat_map(|blocks| (rank..size).chain(0..rank).map(move |from| (blocks, from)))
+            {
+                let post = writer.read(from, own.len);
+                writer.draft.copy(post.slice(part.clone()), blocks.block(from));
+            }
+        });
+    }
+}

@@ -1,0 +1,146 @@
+//! The shared memory on which the ranks of one node post their data for each other.
+//!
+//! ```text
+//! rank 0 | rounds finished | slot 0: stamp, data... | slot 1 | slot 2 | slot 3 |
+//! rank 1 | ...
+//! ```
+//!
+//! All ranks go through the same numbered rounds, one at a time. In a round a rank may post once,
+//! in its slot for that round, and read the others' posts where they lie. A stamp shares a line
+//! with the first 48 bytes, so a small post is one cache miss for each reader.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use ironrail_btl::SharedRegion;
+
+/// How many rounds a rank can be ahead of the slowest.
+const SLOTS: u64 = 4;
+/// Processors fetch lines in pairs.
+const PAIR: usize = 128;
+/// The data begins here, which aligns every element.
+const DATA: usize = 16;
+/// A stamp is one more than the round, above the length of the post.
+const LEN_BITS: u32 = 16;
+pub(super) const MOST_ROOM: usize = (1 << LEN_BITS) - 1;
+
+/// One rank's view of a board. Its counters are atomic only to be shared between plans: one
+/// executor at a time uses them.
+#[derive(Debug)]
+pub(crate) struct Board {
+    memory: SharedRegion,
+    pub(super) rank: u32,
+    pub(super) size: u32,
+    /// The most bytes in a post.
+    pub(super) room: usize,
+    slot_len: usize,
+    /// Rounds given to this rank's runs, and rounds that it has finished: the latter is the current one.
+    booked: AtomicU64,
+    round: AtomicU64,
+    /// Rounds that every rank is known to have finished.
+    floor: AtomicU64,
+}
+
+/// Where the posts of one round lie.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Posts {
+    first: usize,
+    stride: usize,
+}
+
+impl Posts {
+    #[inline(always)]
+    pub(crate) fn of(self, rank: u32) -> *mut u8 {
+        (self.first + rank as usize * self.stride) as *mut u8
+    }
+}
+
+fn slot_len(room: usize) -> usize {
+    (DATA + room).next_multiple_of(PAIR)
+}
+
+impl Board {
+    /// The bytes that each rank has.
+    pub(super) fn share(room: usize) -> usize {
+        PAIR + SLOTS as usize * slot_len(room)
+    }
+
+    /// # Safety
+    /// `memory` began zeroed, has a [`share`](Self::share) for each of `size` ranks, and is used by
+    /// nothing but their boards.
+    pub(super) unsafe fn new(memory: SharedRegion, rank: u32, size: u32, room: usize) -> Self {
+        let [booked, round, floor] = Default::default();
+        Self { memory, rank, size, room, slot_len: slot_len(room), booked, round, floor }
+    }
+
+    #[inline(always)]
+    fn place(&self, rank: u32) -> *mut u8 {
+        assert!(rank < self.size);
+        self.memory.base().wrapping_add(rank as usize * (PAIR + SLOTS as usize * self.slot_len))
+    }
+
+    #[inline(always)]
+    fn slot(&self, rank: u32) -> *mut u8 {
+        self.place(rank).wrapping_add(PAIR + (self.round() % SLOTS) as usize * self.slot_len)
+    }
+
+    #[inline(always)]
+    fn word(&self, at: *mut u8) -> &AtomicU64 {
+        // SAFETY: a place and a slot each begin with an aligned word, which is only used atomically.
+        unsafe { AtomicU64::from_ptr(at.cast()) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn round(&self) -> u64 {
+        self.round.load(Relaxed)
+    }
+
+    /// Gives a run its rounds, and returns the first.
+    #[inline(always)]
+    pub(crate) fn book(&self, rounds: u64) -> u64 {
+        let first = self.booked.load(Relaxed);
+        self.booked.store(first + rounds, Relaxed);
+        first
+    }
+
+    /// Whether everybody has finished with what this rank's slot held.
+    #[inline(always)]
+    pub(crate) fn has_room(&self) -> bool {
+        let is_free = || self.floor.load(Relaxed) + SLOTS > self.round();
+        is_free() || {
+            let finished = (0..self.size).map(|rank| self.word(self.place(rank)).load(Acquire));
+            self.floor.store(finished.min().unwrap_or(0), Relaxed);
+            is_free()
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn posts(&self) -> Posts {
+        Posts { first: self.slot(0) as usize + DATA, stride: PAIR + SLOTS as usize * self.slot_len }
+    }
+
+    /// Publishes the first `len` bytes of this rank's slot.
+    #[inline(always)]
+    pub(crate) fn post(&self, len: usize) {
+        self.word(self.slot(self.rank)).store((self.round() + 1) << LEN_BITS | len as u64, Release);
+    }
+
+    /// The length of a rank's post, once it is there.
+    #[inline(always)]
+    pub(crate) fn posted(&self, rank: u32) -> Option<usize> {
+        let stamp = self.word(self.slot(rank)).load(Acquire);
+        ((stamp ^ (self.round() + 1) << LEN_BITS) >> LEN_BITS == 0)
+            .then_some(stamp as usize & MOST_ROOM)
+    }
+
+    /// Ends the round. If its posts show that `all_came`, all have finished the rounds before it.
+    #[inline(always)]
+    pub(crate) fn leave(&self, all_came: bool) {
+        let round = self.round();
+        if all_came {
+            self.floor.store(round, Relaxed);
+        }
+        self.round.store(round + 1, Relaxed);
+        self.word(self.place(self.rank)).store(round + 1, Release);
+    }
+}

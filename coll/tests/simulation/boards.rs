@@ -1,0 +1,73 @@
+//! The `sm` component, alone and under two-level algorithms, against the naive reference.
+
+use ironrail_coll::{Call, Team};
+
+use crate::case::{Case, OPERATIONS, check};
+use crate::job::{Job, Placement, SHARED, config};
+
+const SMALL_POSTS: [(&str, &str); 2] =
+    [("coll_sm_fragment_size", "200"), ("coll_sm_threshold", "1")];
+const TOGETHER: Placement = |_| 0;
+
+fn sharing_teams(job: &mut Job, placement: Placement, is_allowed: fn(usize) -> bool) -> Vec<Team> {
+    let mut teams = job.teams(&config(&SMALL_POSTS, placement));
+    job.run(&mut teams, |_| Call::Barrier);
+    assert!(teams.iter().all(Team::should_share));
+    let mut sharings: Vec<_> =
+        teams.iter_mut().enumerate().map(|(at, team)| team.begin_sharing(is_allowed(at))).collect();
+    loop {
+        let calls: Vec<_> = sharings
+            .iter_mut()
+            .zip(&mut teams)
+            .filter_map(|(sharing, team)| sharing.next(team))
+            .collect();
+        if calls.is_empty() {
+            return teams;
+        }
+        job.run(&mut teams, |at| calls[at].clone());
+    }
+}
+
+#[test]
+fn every_operation_agrees_with_the_reference() {
+    let mut choice = 0;
+    for size in (2..=33).chain([65]) {
+        let mut job = Job::new(size as u32);
+        for placement in [TOGETHER, SHARED[size % 3]] {
+            let mut teams = sharing_teams(&mut job, placement, |_| true);
+            for &operation in OPERATIONS
+                .iter()
+                .filter(|operation| !Case::new(operation, size, 0).is_dense() || size < 12)
+            {
+                let case = |turn: usize| {
+                    choice += 1;
+                    let case =
+                        Case::new(operation, size, [0, 1, 3, 131, 2][choice % 5]).varied(choice);
+                    Case { root: (turn + choice / 50) % size, ..case }
+                };
+                let cases: Vec<_> = (0..if size <= 9 { 20 } else { 4 }).map(case).collect();
+                check(&mut job, &mut teams, cases);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_barrier_holds_everybody_for_the_last_and_needs_messages_only_if_a_rank_cannot_share() {
+    for (size, is_allowed, is_shared) in
+        [(5, (|_| true) as fn(_) -> _, true), (20, |_| true, true), (5, |at| at != 3, false)]
+    {
+        let mut job = Job::new(size);
+        let mut teams = sharing_teams(&mut job, TOGETHER, is_allowed);
+        let last = teams.len() - 1;
+        let mut runs = job.start(&mut teams[..last], |_| Call::Barrier);
+        assert_eq!(job.members.iter().any(|member| member.pml.has_work()), !is_shared);
+        job.settle();
+        assert!(
+            job.members.iter().zip(&runs).all(|(member, run)| member.executor.peek(run).is_none())
+        );
+        runs.push(job.members[last].start(&mut teams[last], Call::Barrier).unwrap());
+        job.settle();
+        job.outcomes(&runs).into_iter().for_each(Result::unwrap);
+    }
+}

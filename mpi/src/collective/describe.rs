@@ -1,0 +1,217 @@
+//! Each collective as a value, which can then be run, started or prepared.
+
+use super::op::Operation;
+use super::{InPlace, Input, Inputs, Output, Outputs, Root, Values};
+use crate::raw::{Blocks, Buffer, Call, Reduction};
+use crate::{Error, ErrorClass, Result};
+
+enum Kind {
+    Barrier,
+    Broadcast(Root),
+    Gather(Root),
+    Gatherv(Root),
+    Scatter(Root),
+    Scatterv(Root),
+    Allgather,
+    Alltoall,
+    NeighbourAllgather,
+    NeighbourAlltoall,
+    Reduce(Reduction, Root),
+    Allreduce(Reduction),
+    ReduceScatter(Reduction, Vec<usize>),
+    ReduceScatterBlock(Reduction),
+    Scan(Reduction),
+    Exscan(Reduction),
+}
+
+/// A collective and its buffers. All ranks must give the same amounts of data, in any layouts.
+///
+/// On an intercommunicator the blocks and the root belong to the other group.
+#[must_use = "a collective does nothing until it is run, started or prepared"]
+pub struct Collective<I, O> {
+    pub(super) input: I,
+    pub(super) output: O,
+    kind: Option<Kind>,
+}
+
+fn of<I, O>(input: I, output: O, kind: Kind) -> Collective<I, O> {
+    Collective { input, output, kind: Some(kind) }
+}
+
+impl Collective<InPlace, InPlace> {
+    /// Completes once every rank has started it.
+    pub fn barrier() -> Self {
+        of(InPlace, InPlace, Kind::Barrier)
+    }
+}
+
+impl<O: Output> Collective<InPlace, O> {
+    /// Copies the root's data to every rank's.
+    pub fn broadcast(data: O, root: impl Into<Root>) -> Self {
+        of(InPlace, data, Kind::Broadcast(root.into()))
+    }
+}
+
+impl<I: Input, O: Outputs> Collective<I, O> {
+    /// Like [`gather`](Self::gather), for blocks of any lengths.
+    pub fn gatherv(input: I, output: O, root: impl Into<Root>) -> Self {
+        of(input, output, Kind::Gatherv(root.into()))
+    }
+
+    /// Each rank's input goes to its block of every rank's output. If one rank's blocks are an
+    /// [`Each`](super::Each) or a [`Split`](super::Split), so are all ranks'.
+    pub fn allgather(input: I, output: O) -> Self {
+        of(input, output, Kind::Allgather)
+    }
+
+    /// Sends the input to each neighbour in the topology, and receives a block from each.
+    pub fn neighbour_allgather(input: I, output: O) -> Self {
+        of(input, output, Kind::NeighbourAllgather)
+    }
+}
+
+impl<I: Inputs, O: Output> Collective<I, O> {
+    /// Like [`scatter`](Self::scatter), for blocks of any lengths.
+    pub fn scatterv(input: I, output: O, root: impl Into<Root>) -> Self {
+        of(input, output, Kind::Scatterv(root.into()))
+    }
+}
+
+impl<I: Inputs, O: Outputs> Collective<I, O> {
+    /// Block `j` of rank `i`'s input goes to block `i` of rank `j`'s output. If one rank's blocks
+    /// are an [`Each`](super::Each) or a [`Split`](super::Split), so are all ranks'.
+    pub fn alltoall(input: I, output: O) -> Self {
+        of(input, output, Kind::Alltoall)
+    }
+
+    /// Sends a block to each neighbour in the topology, and receives one from each.
+    pub fn neighbour_alltoall(input: I, output: O) -> Self {
+        of(input, output, Kind::NeighbourAlltoall)
+    }
+
+    /// Describes the buffers where they are now, and uses up the rest.
+    #[inline(always)]
+    pub(super) fn take_call(&mut self) -> Result<Call> {
+        let (inputs, outputs) = (self.input.blocks(), self.output.blocks_mut());
+        let one = |blocks: Option<Blocks>| match blocks {
+            Some(Blocks::Even(buffer)) => Some(buffer),
+            _ => None::<Buffer>,
+        };
+        Ok(match self.kind.take().expect("a collective is used once") {
+            Kind::Barrier => Call::Barrier,
+            Kind::Broadcast(root) => {
+                Call::Broadcast { buffer: one(outputs).unwrap_or(Buffer::EMPTY), root }
+            }
+            Kind::Gather(root) => Call::Gather { input: one(inputs), output: outputs, root },
+            Kind::Gatherv(root) => Call::Gatherv { input: one(inputs), output: outputs, root },
+            Kind::Scatter(root) => Call::Scatter { input: inputs, output: one(outputs), root },
+            Kind::Scatterv(root) => Call::Scatterv { input: inputs, output: one(outputs), root },
+            Kind::Allgather => Call::Allgather { input: one(inputs), output: needed(outputs)? },
+            Kind::Alltoall => Call::Alltoall { input: inputs, output: needed(outputs)? },
+            Kind::NeighbourAllgather => {
+                Call::NeighbourAllgather { input: needed(one(inputs))?, output: needed(outputs)? }
+            }
+            Kind::NeighbourAlltoall => {
+                Call::NeighbourAlltoall { input: needed(inputs)?, output: needed(outputs)? }
+            }
+            Kind::Reduce(reduction, root) => {
+                Call::Reduce { input: one(inputs), output: one(outputs), reduction, root }
+            }
+            Kind::Allreduce(reduction) => {
+                Call::Allreduce { input: one(inputs), output: needed(one(outputs))?, reduction }
+            }
+            Kind::ReduceScatter(reduction, lens) => Call::ReduceScatter {
+                input: one(inputs),
+                output: needed(one(outputs))?,
+                lens,
+                reduction,
+            },
+            Kind::ReduceScatterBlock(reduction) => Call::ReduceScatterBlock {
+                input: one(inputs),
+                output: needed(one(outputs))?,
+                reduction,
+            },
+            Kind::Scan(reduction) => {
+                Call::Scan { input: one(inputs), output: needed(one(outputs))?, reduction }
+            }
+            Kind::Exscan(reduction) => {
+                Call::Exscan { input: one(inputs), output: needed(one(outputs))?, reduction }
+            }
+        })
+    }
+}
+
+#[inline(always)]
+fn needed<T>(operand: Option<T>) -> Result<T> {
+    operand.ok_or_else(|| {
+        Error::new(ErrorClass::Buffer, "this collective needs that buffer at every rank")
+    })
+}
+
+impl<I: Input, O: Output> Collective<I, O> {
+    /// Each rank's input goes to its block of the root's output.
+    pub fn gather(input: I, output: O, root: impl Into<Root>) -> Self {
+        of(input, output, Kind::Gather(root.into()))
+    }
+
+    /// Each block of the root's input goes to its rank's output.
+    pub fn scatter(input: I, output: O, root: impl Into<Root>) -> Self {
+        of(input, output, Kind::Scatter(root.into()))
+    }
+
+    /// Combines the inputs, value by value, in the root's output.
+    pub fn reduce<T>(input: I, output: O, op: impl Operation<T>, root: impl Into<Root>) -> Self
+    where
+        I: Values<T>,
+        O: Values<T>,
+    {
+        of(input, output, Kind::Reduce(op.reduction(), root.into()))
+    }
+
+    /// Combines the inputs in every output. All ranks get the same bits.
+    pub fn allreduce<T>(input: I, output: O, op: impl Operation<T>) -> Self
+    where
+        I: Values<T>,
+        O: Values<T>,
+    {
+        of(input, output, Kind::Allreduce(op.reduction()))
+    }
+
+    /// Combines the inputs, and gives rank `i` the next `counts[i]` values of the result. In place,
+    /// they come at the start of the buffer.
+    pub fn reduce_scatter<T>(input: I, output: O, counts: &[usize], op: impl Operation<T>) -> Self
+    where
+        I: Values<T>,
+        O: Values<T>,
+    {
+        let lens = counts.iter().map(|count| count.saturating_mul(size_of::<T>())).collect();
+        of(input, output, Kind::ReduceScatter(op.reduction(), lens))
+    }
+
+    /// The same in equal parts.
+    pub fn reduce_scatter_block<T>(input: I, output: O, op: impl Operation<T>) -> Self
+    where
+        I: Values<T>,
+        O: Values<T>,
+    {
+        of(input, output, Kind::ReduceScatterBlock(op.reduction()))
+    }
+
+    /// Combines the inputs of the ranks up to this one.
+    pub fn scan<T>(input: I, output: O, op: impl Operation<T>) -> Self
+    where
+        I: Values<T>,
+        O: Values<T>,
+    {
+        of(input, output, Kind::Scan(op.reduction()))
+    }
+
+    /// Combines the inputs of the ranks before this one. Rank 0's output is left alone.
+    pub fn exscan<T>(input: I, output: O, op: impl Operation<T>) -> Self
+    where
+        I: Values<T>,
+        O: Values<T>,
+    {
+        of(input, output, Kind::Exscan(op.reduction()))
+    }
+}

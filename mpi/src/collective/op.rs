@@ -1,0 +1,171 @@
+//! The operations of reductions. Each is defined on just the types that MPI allows for it.
+
+use std::sync::{Arc, OnceLock};
+
+use bytemuck::{Pod, Zeroable};
+use ironrail_datatype::{Datatype, Kernel, Op, Primitive};
+
+use crate::raw::Reduction;
+
+mod sealed {
+    use super::Reduction;
+
+    pub trait Reduces<T> {
+        fn reduction(self) -> Reduction;
+    }
+}
+
+use sealed::Reduces;
+
+trait Basic {
+    fn datatype() -> &'static Datatype;
+}
+
+/// An associative operation on `T`s.
+pub trait Operation<T>: Reduces<T> {}
+impl<T, O: Reduces<T>> Operation<T> for O {}
+
+/// A value and where it was found, for [`MinLoc`] and [`MaxLoc`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C, packed)]
+pub struct Located<T: Copy> {
+    /// The value.
+    pub value: T,
+    /// Its place. Of equal values, the lowest wins.
+    pub index: i32,
+}
+
+/// A complex number.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C)]
+pub struct Complex<T> {
+    /// The real part.
+    pub re: T,
+    /// The imaginary part.
+    pub im: T,
+}
+
+// SAFETY: two fields of one type leave no padding.
+unsafe impl<T: Zeroable> Zeroable for Complex<T> {}
+// SAFETY: likewise.
+unsafe impl<T: Pod> Pod for Complex<T> {}
+
+macro_rules! basic {
+    ($($type:ty: $($member:ident)+,)*) => {$(
+        impl Basic for $type {
+            #[inline]
+            fn datatype() -> &'static Datatype {
+                static MADE: OnceLock<Datatype> = OnceLock::new();
+                MADE.get_or_init(|| packed(&[$(Primitive::$member),+]))
+            }
+        }
+    )*};
+}
+
+fn packed(members: &[Primitive]) -> Datatype {
+    match *members {
+        [value, index] => {
+            Datatype::structure(&[1, 1], &[0, value.size() as isize], &[value.into(), index.into()])
+                .expect("a pair is a valid type")
+        }
+        _ => members[0].into(),
+    }
+}
+
+basic! {
+    i8: I8, i16: I16, i32: I32, i64: I64, i128: I128, isize: I64,
+    u8: U8, u16: U16, u32: U32, u64: U64, u128: U128, usize: U64,
+    f32: F32, f64: F64, Complex<f32>: ComplexF32, Complex<f64>: ComplexF64,
+    Located<i16>: I16 I32, Located<i32>: I32 I32, Located<i64>: I64 I32,
+    Located<f32>: F32 I32, Located<f64>: F64 I32,
+}
+
+macro_rules! predefined {
+    ($($(#[$doc:meta])* $name:ident = $op:ident on $($kind:ident)+;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub struct $name;
+        $(predefined!(@$kind $name $op);)+
+    )*};
+    (@integers $name:ident $op:ident) => {
+        predefined!(@each $name $op i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
+    };
+    (@reals $name:ident $op:ident) => { predefined!(@each $name $op f32, f64); };
+    (@complex $name:ident $op:ident) => { predefined!(@each $name $op Complex<f32>, Complex<f64>); };
+    (@pairs $name:ident $op:ident) => {
+        predefined!(@each $name $op Located<i16>, Located<i32>, Located<i64>, Located<f32>, Located<f64>);
+    };
+    (@each $name:ident $op:ident $($type:ty),*) => {$(
+        impl Reduces<$type> for $name {
+            #[inline]
+            fn reduction(self) -> Reduction {
+                Reduction::Builtin(Kernel::new(Op::$op, <$type>::datatype()).expect("MPI allows it"))
+            }
+        }
+    )*};
+}
+
+predefined! {
+    /// The sum. Integers wrap.
+    Sum = Sum on integers reals complex;
+    /// The product. Integers wrap.
+    Product = Prod on integers reals complex;
+    /// The least value; a NaN if there is one.
+    Min = Min on integers reals;
+    /// The greatest value; a NaN if there is one.
+    Max = Max on integers reals;
+    /// 1 if no value is 0, and otherwise 0.
+    LogicalAnd = LogicalAnd on integers;
+    /// 0 if every value is 0, and otherwise 1.
+    LogicalOr = LogicalOr on integers;
+    /// 1 if an odd number of the values are not 0, and otherwise 0.
+    LogicalXor = LogicalXor on integers;
+    /// The bits that every value has.
+    BitAnd = BitAnd on integers;
+    /// The bits that any value has.
+    BitOr = BitOr on integers;
+    /// The bits that an odd number of the values have.
+    BitXor = BitXor on integers;
+    /// The least value, and its index.
+    MinLoc = MinLoc on pairs;
+    /// The greatest value, and its index.
+    MaxLoc = MaxLoc on pairs;
+}
+
+/// A closure as an operation. It runs on a thread that is waiting or testing in MPI, and a panic in
+/// it ends the job.
+#[derive(Clone, Copy, Debug)]
+pub struct Custom<F> {
+    function: F,
+    commutative: bool,
+}
+
+impl<F> Custom<F> {
+    /// An associative function, whose left argument comes from the lower ranks.
+    pub fn ordered(function: F) -> Self {
+        Self { function, commutative: false }
+    }
+
+    /// An associative function whose arguments may change places.
+    pub fn commutative(function: F) -> Self {
+        Self { function, commutative: true }
+    }
+}
+
+impl<T: Pod, F: Fn(T, T) -> T + Send + Sync + 'static> Reduces<T> for Custom<F> {
+    fn reduction(self) -> Reduction {
+        let Self { function, commutative } = self;
+        let function = Arc::new(move |left: *const u8, right: *mut u8, count| {
+            for index in 0..count {
+                // SAFETY: both point to `count` values of the datatype below, and any bits are a `T`.
+                unsafe {
+                    let (left, right) = (left.cast::<T>().add(index), right.cast::<T>().add(index));
+                    right.write_unaligned(function(left.read_unaligned(), right.read_unaligned()));
+                }
+            }
+        });
+        let datatype = Datatype::contiguous(size_of::<T>(), &Primitive::Byte.into())
+            .expect("a value fits in memory");
+        Reduction::User { function, datatype, commutative }
+    }
+}

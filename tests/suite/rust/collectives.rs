@@ -1,0 +1,116 @@
+//! The collectives of the safe API.
+
+use ironrail::collective::op::{Custom, Located, MaxLoc, Min, Sum};
+use ironrail::collective::{Collective, Each, InPlace, Split};
+use ironrail::datatype::{Datatype, Primitive};
+use ironrail::{Communicator, ErrorClass, Result, Typed};
+
+fn movements(world: &Communicator<'_>) -> Result<()> {
+    let (rank, size) = (world.rank(), world.size());
+    let (ranks, root) = (Vec::from_iter(0..size), size - 1);
+    let mut all = vec![9; size as usize];
+    world.gather(&[rank], (rank == root).then_some(&mut all), root)?;
+    assert_eq!(all == ranks, rank == root);
+    let mut own = [9];
+    world.scatter(&all, &mut own, root)?;
+    assert_eq!(own, [rank]);
+    world.allgather(own, &mut all)?;
+    assert_eq!(all, ranks);
+    world.alltoall(InPlace, &mut all)?;
+    assert_eq!(all, vec![rank; size as usize]);
+
+    // Rank `i` has `i` values.
+    let ragged: Vec<_> = ranks.iter().flat_map(|&rank| vec![rank; rank as usize]).collect();
+    let split = |values| Split::by_counts(values, 0..size as usize);
+    let gathered = world
+        .start(Collective::gatherv(vec![rank; rank as usize], split(vec![0; ragged.len()])?, 0))?
+        .wait()?
+        .1;
+    let mut mine = vec![9; rank as usize];
+    world.run(Collective::scatterv(gathered, &mut mine, 0))?;
+    assert_eq!(mine, vec![rank; rank as usize]);
+
+    let spaced = Datatype::vector(2, 1, 2, &Primitive::U32.into())?;
+    let sent = Each(ranks.iter().map(|&to| vec![rank, to]).collect());
+    let received = Each(
+        ranks
+            .iter()
+            .map(|_| Typed::new(vec![9u32; 3], 1, spaced.clone()))
+            .collect::<Result<_>>()?,
+    );
+    let (_, received) = world.start(Collective::alltoall(sent, received))?.wait()?;
+    assert!(
+        received.0.into_iter().zip(0..).all(|(block, from)| block.into_inner() == [from, 9, rank])
+    );
+    Ok(())
+}
+
+fn reductions(world: &Communicator<'_>) -> Result<()> {
+    let (rank, size) = (world.rank(), world.size());
+    let mut best = [Located { value: f64::from(rank.min(1)), index: rank as i32 }];
+    world.allreduce(InPlace, &mut best, MaxLoc)?;
+    assert_eq!(best, [Located { value: 1.0, index: 1 }]);
+    let mut least = [9];
+    world.reduce([rank + 1], &mut least, Min, 1)?;
+    assert_eq!(least, [if rank == 1 { 1 } else { 9 }]);
+
+    let append = Custom::ordered(|left: [u32; 2], right: [u32; 2]| {
+        [left[0] * right[1] + right[0], left[1] * right[1]]
+    });
+    let mut digits = [[0; 2]];
+    world.run(Collective::scan([[rank + 1, 10]], &mut digits, append))?;
+    assert_eq!(digits[0][0], (1..=rank + 1).fold(0, |number, digit| 10 * number + digit));
+    let mut before = [0];
+    world.run(Collective::exscan([2], &mut before, Sum))?;
+    assert_eq!(before, [2 * rank]);
+
+    let mut part = [0];
+    world.run(Collective::reduce_scatter_block(Vec::from_iter(0..size), &mut part, Sum))?;
+    assert_eq!(part, [rank * size]);
+    let counts = Vec::from_iter(0..size as usize);
+    let mut part = vec![0; rank as usize];
+    world.run(Collective::reduce_scatter(vec![1; counts.iter().sum()], &mut part, &counts, Sum))?;
+    assert_eq!(part, vec![size; rank as usize]);
+    Ok(())
+}
+
+fn ownership(world: &Communicator<'_>) -> Result<()> {
+    let mut prepared = world.prepare(Collective::allreduce(vec![0u32], vec![0], Sum))?;
+    for round in 0..3 {
+        prepared.buffers().unwrap().0[0] = round;
+        prepared.start()?;
+        assert!(prepared.buffers().is_none());
+        assert_eq!(prepared.start().unwrap_err().class(), ErrorClass::Request);
+        while !prepared.test()? {}
+        assert_eq!(prepared.buffers().unwrap().1, [round * world.size()]);
+    }
+    prepared.buffers().unwrap().1.push(0);
+    assert_eq!(prepared.start().unwrap_err().class(), ErrorClass::Buffer);
+
+    // A rank that drops its part still does it.
+    let pending = world.start(Collective::allreduce(InPlace, vec![1u32; 50_000], Sum))?;
+    if world.rank() == 0 {
+        drop(pending);
+    } else {
+        assert_eq!(pending.wait()?.1, vec![world.size(); 50_000]);
+    }
+    world.start(Collective::barrier())?.wait()?;
+
+    assert!(
+        Split::by_ranges(vec![0u8; 4], [0..2, 1..3]).is_err()
+            && Split::by_counts(vec![0u8; 4], [2, 3]).is_err()
+    );
+    assert_eq!(world.allreduce([1], &mut [0, 0], Sum).unwrap_err().class(), ErrorClass::Arg);
+    assert_eq!(world.broadcast(&mut [0], world.size()).unwrap_err().class(), ErrorClass::Root);
+    Ok(())
+}
+
+pub(super) fn main() -> Result<()> {
+    ironrail::run(|mpi| {
+        let world = mpi.world();
+        // The second time, the communicator has its shared memory.
+        (0..2).try_for_each(|_| {
+            [movements, reductions, ownership].iter().try_for_each(|test| test(&world))
+        })
+    })
+}
