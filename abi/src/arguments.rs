@@ -168,6 +168,20 @@ pub(crate) struct Memory<const WRITTEN: bool>(*mut u8);
 pub(crate) type Source = Memory<false>;
 pub(crate) type Destination = Memory<true>;
 
+impl Source {
+    /// For a `const void *` whose type other arguments give.
+    pub(crate) fn cast<T>(self) -> In<T> {
+        In(self.0.cast())
+    }
+}
+
+impl Destination {
+    /// For a `void *` whose type other arguments give.
+    pub(crate) fn cast<T>(self) -> Out<T> {
+        Out(self.0.cast())
+    }
+}
+
 impl<const WRITTEN: bool> Memory<WRITTEN> {
     pub(crate) fn address(self) -> usize {
         self.0 as usize

@@ -37,6 +37,8 @@ macro_rules! callbacks {
                 text += concat!("typedef ", $result, " ", stringify!($name), $arguments, ";\n");
                 $(text += &format!("#define {} (({} *){})\n", stringify!($mark), stringify!($name), $value);)*
             )*
+            text += "typedef MPI_File_errhandler_function MPI_File_errhandler_fn;\n";
+            text += "typedef MPI_Session_errhandler_function MPI_Session_errhandler_fn;\n";
             text + "typedef MPI_Comm_errhandler_function MPI_Comm_errhandler_fn;\n"
         }
     };
@@ -63,5 +65,20 @@ callbacks! {
     }
     SmallFunction = "void" MPI_User_function "(void *, void *, int *, MPI_Datatype *)" {}
     LargeFunction = "void" MPI_User_function_c "(void *, void *, MPI_Count *, MPI_Datatype *)" {}
+    QueryHook = "int" MPI_Grequest_query_function "(void *, MPI_Status *)" {}
+    FreeHook = "int" MPI_Grequest_free_function "(void *)" {}
+    CancelHook = "int" MPI_Grequest_cancel_function "(void *, int)" {}
+    FileExtent = "int" MPI_Datarep_extent_function "(MPI_Datatype, MPI_Aint *, void *)" {}
+    Conversion = "int" MPI_Datarep_conversion_function "(void *, MPI_Datatype, int, void *, MPI_Offset, void *)" {
+        MPI_CONVERSION_FN_NULL = NOTHING
+    }
+    LargeConversion = "int" MPI_Datarep_conversion_function_c "(void *, MPI_Datatype, MPI_Count, void *, MPI_Offset, void *)" {
+        MPI_CONVERSION_FN_NULL_C = NOTHING
+    }
+    EventHook = "void" MPI_T_event_cb_function "(MPI_T_event_instance, MPI_T_event_registration, MPI_T_cb_safety, void *)" {}
+    EventFreeHook = "void" MPI_T_event_free_cb_function "(MPI_T_event_registration, MPI_T_cb_safety, void *)" {}
+    EventDropHook = "void" MPI_T_event_dropped_cb_function "(MPI_Count, MPI_T_event_registration, int, MPI_T_cb_safety, void *)" {}
+    FileHandler = "void" MPI_File_errhandler_function "(MPI_File *, int *, ...)" {}
+    SessionHandler = "void" MPI_Session_errhandler_function "(MPI_Session *, int *, ...)" {}
     CommHandler = "void" MPI_Comm_errhandler_function "(MPI_Comm *, int *, ...)" {}
 }

@@ -52,7 +52,7 @@ fn string_tag<'call>(tag: In<c_char>) -> Result<&'call [u8], Fault> {
 }
 
 /// What the standard keeps of a name: as much as fits, without spaces at its end.
-fn trimmed<'call>(name: In<c_char>) -> Result<&'call [u8]> {
+pub(crate) fn trimmed<'call>(name: In<c_char>) -> Result<&'call [u8]> {
     let name =
         name.string().ok_or_else(|| Error::new(ErrorClass::Arg, "the name is null"))?.to_bytes();
     let fitting = &name[..name.len().min(MPI_MAX_OBJECT_NAME as usize - 1)];

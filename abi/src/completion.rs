@@ -9,19 +9,22 @@ use crate::arguments::{self, In, Out};
 use crate::constants::{MPI_ERR_IN_STATUS, MPI_SUCCESS};
 use crate::environment::runtime;
 use crate::errors::{Fault, Outcome};
+use crate::generalized;
 use crate::status::{Status, or_undefined};
 
 /// Fills an array of statuses. Their error fields are set only if an operation failed.
 struct Reports {
     statuses: Out<Status>,
     filled: usize,
-    first_error: Option<Error>,
+    /// By index. They are settled at the end, outside the lock. The box keeps the usual case small.
+    #[allow(clippy::box_collection)]
+    errors: Option<Box<Vec<(usize, Error)>>>,
 }
 
 impl Reports {
     #[inline(always)]
     fn new(statuses: Out<Status>) -> Self {
-        Self { statuses, filled: 0, first_error: None }
+        Self { statuses, filled: 0, errors: None }
     }
 
     #[inline(always)]
@@ -29,29 +32,40 @@ impl Reports {
         if let Some(place) = self.statuses.optional(self.filled) {
             place.store(status);
         }
-        let checked = status.check();
-        if checked.is_err() || self.first_error.is_some() {
-            self.set_errors(checked);
+        if let Err(error) = status.check() {
+            self.note(error);
         }
         self.filled += 1;
     }
 
     #[cold]
-    fn set_errors(&mut self, latest: Result<()>) {
-        let unset = if self.first_error.is_some() { self.filled } else { 0 };
-        for index in unset..=self.filled {
-            if let Some(status) = self.statuses.optional(index) {
-                let error = latest.as_ref().err().filter(|_| index == self.filled);
-                status.error = error.map_or(MPI_SUCCESS, |error| error.class() as c_int);
-            }
-        }
-        self.first_error = self.first_error.take().or(latest.err());
+    fn note(&mut self, error: Error) {
+        self.errors.get_or_insert_default().push((self.filled, error));
     }
 
     #[inline(always)]
     fn finish(self) -> Outcome {
-        self.first_error.map_or(Ok(()), |error| Err(Fault { code: MPI_ERR_IN_STATUS, error }))
+        self.errors.map_or(Ok(()), |errors| set_errors(self.statuses, self.filled, *errors))
     }
+}
+
+#[cold]
+#[inline(never)]
+fn set_errors(statuses: Out<Status>, filled: usize, errors: Vec<(usize, Error)>) -> Outcome {
+    let settle = |(at, error)| Some((at, generalized::settle(error, statuses.optional(at)).err()?));
+    let failed: Vec<_> = errors.into_iter().filter_map(settle).collect();
+    if !failed.is_empty() {
+        let successes = (0..filled).map(|at| (at, MPI_SUCCESS));
+        for (at, code) in successes.chain(failed.iter().map(|(at, error)| (*at, error.code()))) {
+            if let Some(status) = statuses.optional(at) {
+                status.error = code;
+            }
+        }
+    }
+    failed
+        .into_iter()
+        .next()
+        .map_or(Ok(()), |(_, error)| Err(Fault { code: MPI_ERR_IN_STATUS, error }))
 }
 
 #[inline(always)]
@@ -68,7 +82,7 @@ pub(crate) fn one(
         |ended| status.report(ended),
     )?;
     *flag = ended.is_some().into();
-    ended.unwrap_or(Ok(()))
+    ended.unwrap_or(Ok(())).or_else(|fault| generalized::settle_one(fault.error, status))
 }
 
 #[inline(always)]
@@ -105,7 +119,9 @@ fn any(
     if *flag == 0 {
         Ok(())
     } else {
-        status.report(found.map_or(raw::Status::EMPTY, |(_, ended)| ended))
+        status
+            .report(found.map_or(raw::Status::EMPTY, |(_, ended)| ended))
+            .or_else(|fault| generalized::settle_one(fault.error, status))
     }
 }
 
@@ -188,9 +204,9 @@ functions! {
         array(count, requests)?.iter().copied().try_for_each(start)
     }
     fn Cancel(request: Out<Request>) {
-        Ok(runtime()?.cancel(*request.place()?)?)
+        Ok(runtime()?.cancel_any(*request.place()?)?.map_or(Ok(()), generalized::cancel)?)
     }
     fn Request_free(request: Out<Request>) {
-        Ok(runtime()?.free_request(request.place()?, Box::new(()))?)
+        Ok(generalized::free(runtime()?.free_any(request.place()?)?)?)
     }
 }

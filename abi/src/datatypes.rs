@@ -3,12 +3,13 @@
 use std::ffi::c_int;
 
 use ironrail::datatype::{self, Datatype as Type, Distribution, Order};
-use ironrail::raw::TypeId;
+use ironrail::raw::{Derivation, TypeId};
 use ironrail::{Error, ErrorClass, Result};
 
 use crate::arguments::{self, In, Out, Source, natural};
 use crate::attributes::Attributed;
 use crate::constants::*;
+use crate::decoding::{derivation, part};
 use crate::environment::runtime;
 use crate::errors::Outcome;
 use crate::handles::{Datatype, MPI_DATATYPE_NULL};
@@ -27,12 +28,12 @@ pub(crate) fn resolve(handle: Datatype) -> Result<Type> {
     look_up(handle).map(|(datatype, _)| datatype)
 }
 
-fn add(newtype: Out<Datatype>, datatype: Type, committed: bool) -> Outcome {
-    newtype.fill(|| Ok(Datatype(runtime()?.add_type(datatype, committed).0 as usize)))
+pub(crate) fn add(newtype: Out<Datatype>, how: Derivation, made: Type, committed: bool) -> Outcome {
+    newtype.fill(|| Ok(Datatype(runtime()?.add_derived(made, committed, how.into()).0 as usize)))
 }
 
-fn create(newtype: Out<Datatype>, made: Result<Type, datatype::Error>) -> Outcome {
-    add(newtype, made.map_err(Error::from)?, false)
+fn create(newtype: Out<Datatype>, how: Derivation, made: Result<Type, datatype::Error>) -> Outcome {
+    add(newtype, how, made.map_err(Error::from)?, false)
 }
 
 fn length(value: impl Into<i64>) -> Result<usize> {
@@ -89,7 +90,7 @@ fn distributions(kinds: In<c_int>, blocks: In<c_int>, ndims: i64) -> Result<Vec<
 }
 
 fn free(handle: Datatype) -> Result<Datatype> {
-    if predefined::datatype(handle.0).is_some() {
+    if part(handle)?.permanent.is_some() {
         return Err(Error::new(ErrorClass::Type, "a predefined datatype cannot be freed"));
     }
     runtime()?.delete_attributes(handle.object()?)?;
@@ -98,52 +99,66 @@ fn free(handle: Datatype) -> Result<Datatype> {
 
 functions! {
     fn Type_contiguous, Type_contiguous_c(count: Count, oldtype: Datatype, newtype: Out<Datatype>) {
-        create(newtype, Type::contiguous(arguments::count(count)?, &resolve(oldtype)?))
+        let how = derivation!(MPI_COMBINER_CONTIGUOUS; count, oldtype);
+        create(newtype, how, Type::contiguous(arguments::count(count)?, &resolve(oldtype)?))
     }
     fn Type_vector, Type_vector_c(count: Count, blocklength: Count, stride: Count, oldtype: Datatype, newtype: Out<Datatype>) {
-        create(newtype, Type::vector(arguments::count(count)?, length(blocklength)?, offset(stride), &resolve(oldtype)?))
+        let how = derivation!(MPI_COMBINER_VECTOR; count, blocklength, stride, oldtype);
+        create(newtype, how, Type::vector(arguments::count(count)?, length(blocklength)?, offset(stride), &resolve(oldtype)?))
     }
     fn Type_create_hvector, Type_create_hvector_c(count: Count, blocklength: Count, stride: Extent, oldtype: Datatype, newtype: Out<Datatype>) {
-        create(newtype, Type::hvector(arguments::count(count)?, length(blocklength)?, offset(stride), &resolve(oldtype)?))
+        let how = derivation!(MPI_COMBINER_HVECTOR; count, blocklength, stride, oldtype);
+        create(newtype, how, Type::hvector(arguments::count(count)?, length(blocklength)?, offset(stride), &resolve(oldtype)?))
     }
     fn Type_indexed, Type_indexed_c(count: Count, blocklengths: In<Count>, displacements: In<Count>, oldtype: Datatype, newtype: Out<Datatype>) {
-        create(newtype, Type::indexed(&lengths(blocklengths, count)?, &offsets(displacements, count)?, &resolve(oldtype)?))
+        let how = derivation!(MPI_COMBINER_INDEXED; count, (blocklengths, count), (displacements, count), oldtype);
+        create(newtype, how, Type::indexed(&lengths(blocklengths, count)?, &offsets(displacements, count)?, &resolve(oldtype)?))
     }
     fn Type_create_hindexed, Type_create_hindexed_c(count: Count, blocklengths: In<Count>, displacements: In<Extent>, oldtype: Datatype, newtype: Out<Datatype>) {
-        create(newtype, Type::hindexed(&lengths(blocklengths, count)?, &offsets(displacements, count)?, &resolve(oldtype)?))
+        let how = derivation!(MPI_COMBINER_HINDEXED; count, (blocklengths, count), (displacements, count), oldtype);
+        create(newtype, how, Type::hindexed(&lengths(blocklengths, count)?, &offsets(displacements, count)?, &resolve(oldtype)?))
     }
     fn Type_create_indexed_block, Type_create_indexed_block_c(count: Count, blocklength: Count, displacements: In<Count>, oldtype: Datatype, newtype: Out<Datatype>) {
-        create(newtype, Type::indexed_block(length(blocklength)?, &offsets(displacements, count)?, &resolve(oldtype)?))
+        let how = derivation!(MPI_COMBINER_INDEXED_BLOCK; count, blocklength, (displacements, count), oldtype);
+        create(newtype, how, Type::indexed_block(length(blocklength)?, &offsets(displacements, count)?, &resolve(oldtype)?))
     }
     fn Type_create_hindexed_block, Type_create_hindexed_block_c(count: Count, blocklength: Count, displacements: In<Extent>, oldtype: Datatype, newtype: Out<Datatype>) {
-        create(newtype, Type::hindexed_block(length(blocklength)?, &offsets(displacements, count)?, &resolve(oldtype)?))
+        let how = derivation!(MPI_COMBINER_HINDEXED_BLOCK; count, blocklength, (displacements, count), oldtype);
+        create(newtype, how, Type::hindexed_block(length(blocklength)?, &offsets(displacements, count)?, &resolve(oldtype)?))
     }
     fn Type_create_struct, Type_create_struct_c(count: Count, blocklengths: In<Count>, displacements: In<Extent>, types: In<Datatype>, newtype: Out<Datatype>) {
-        let types = types.map(arguments::count(count)?, resolve)?;
-        create(newtype, Type::structure(&lengths(blocklengths, count)?, &offsets(displacements, count)?, &types))
+        let mut how = derivation!(MPI_COMBINER_STRUCT; count, (blocklengths, count), (displacements, count), (types, count));
+        let types: Vec<_> = how.parts.iter().map(|part| part.datatype.clone()).collect();
+        let lengths = lengths(blocklengths, count)?;
+        how.shares = types.iter().zip(&lengths).map(|(member, &length)| member.size().saturating_mul(length)).collect();
+        create(newtype, how, Type::structure(&lengths, &offsets(displacements, count)?, &types))
     }
     fn Type_create_subarray, Type_create_subarray_c(
         ndims: c_int, sizes: In<Count>, subsizes: In<Count>, starts: In<Count>, order: c_int,
         oldtype: Datatype, newtype: Out<Datatype>,
     ) {
-        let ndims = dimensions(ndims)?;
+        dimensions(ndims)?;
+        let how = derivation!(MPI_COMBINER_SUBARRAY; ndims, (sizes, ndims), (subsizes, ndims), (starts, ndims), order, oldtype);
         let (sizes, subsizes, starts) = (lengths(sizes, ndims)?, lengths(subsizes, ndims)?, lengths(starts, ndims)?);
-        create(newtype, Type::subarray(&sizes, &subsizes, &starts, storage_order(order)?, &resolve(oldtype)?))
+        create(newtype, how, Type::subarray(&sizes, &subsizes, &starts, storage_order(order)?, &resolve(oldtype)?))
     }
     fn Type_create_darray, Type_create_darray_c(
         size: c_int, rank: c_int, ndims: c_int, gsizes: In<Count>, distribs: In<c_int>, dargs: In<c_int>,
         psizes: In<c_int>, order: c_int, oldtype: Datatype, newtype: Out<Datatype>,
     ) {
-        let (ndims, rank) = (dimensions(ndims)?, natural(rank, ErrorClass::Rank, "rank")?);
+        dimensions(ndims)?;
+        let how = derivation!(MPI_COMBINER_DARRAY; size, rank, ndims, (gsizes, ndims), (distribs, ndims), (dargs, ndims), (psizes, ndims), order, oldtype);
+        let (ndims, rank) = (i64::from(ndims), natural(rank, ErrorClass::Rank, "rank")?);
         let (sizes, dealt, grid) = (lengths(gsizes, ndims)?, distributions(distribs, dargs, ndims)?, lengths(psizes, ndims)?);
-        create(newtype, Type::darray(length(size)?, rank, &sizes, &dealt, &grid, storage_order(order)?, &resolve(oldtype)?))
+        create(newtype, how, Type::darray(length(size)?, rank, &sizes, &dealt, &grid, storage_order(order)?, &resolve(oldtype)?))
     }
     fn Type_create_resized, Type_create_resized_c(oldtype: Datatype, lb: Extent, extent: Extent, newtype: Out<Datatype>) {
-        create(newtype, Type::resized(&resolve(oldtype)?, offset(lb), offset(extent)))
+        let how = derivation!(MPI_COMBINER_RESIZED; lb, extent, oldtype);
+        create(newtype, how, Type::resized(&resolve(oldtype)?, offset(lb), offset(extent)))
     }
     fn Type_dup(oldtype: Datatype, newtype: Out<Datatype>) {
         let (datatype, committed) = look_up(oldtype)?;
-        add(newtype, datatype, committed)?;
+        add(newtype, derivation!(MPI_COMBINER_DUP; oldtype), datatype, committed)?;
         let new = *newtype.place()?;
         if let Err(error) = runtime()?.copy_attributes(oldtype.object()?, new.object()?) {
             *newtype.place()? = free(new)?;
@@ -171,6 +186,17 @@ functions! {
     fn Type_get_true_extent, Type_get_true_extent_c(datatype: Datatype, true_lb: Out<Extent>, true_extent: Out<Extent>) {
         let datatype = resolve(datatype)?;
         true_lb.set(datatype.true_lower_bound() as Extent).and(true_extent.set(datatype.true_extent() as Extent))
+    }
+    fn Type_size_x(datatype: Datatype, size: Out<i64>) {
+        size.set(resolve(datatype)?.size() as i64)
+    }
+    fn Type_get_extent_x(datatype: Datatype, lb: Out<i64>, extent: Out<i64>) {
+        let datatype = resolve(datatype)?;
+        lb.set(datatype.lower_bound() as i64).and(extent.set(datatype.extent() as i64))
+    }
+    fn Type_get_true_extent_x(datatype: Datatype, true_lb: Out<i64>, true_extent: Out<i64>) {
+        let datatype = resolve(datatype)?;
+        true_lb.set(datatype.true_lower_bound() as i64).and(true_extent.set(datatype.true_extent() as i64))
     }
     fn Get_address(location: Source, address: Out<isize>) {
         address.set(location.address() as isize)

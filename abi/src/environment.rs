@@ -1,21 +1,22 @@
 //! Start-up, the end, and questions about the library. Here is the process's one global rank.
 
-use std::ffi::{c_char, c_int};
-use std::ptr;
-use std::sync::OnceLock;
+use std::ffi::{c_char, c_int, c_void};
+use std::os::unix::ffi::OsStringExt;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::{env, ptr};
 
-use ironrail::raw::Runtime;
+use ironrail::raw::{self, CommId, Runtime};
 use ironrail::{Error, ErrorClass, Result};
-use ironrail_mca::Settings;
 
 use crate::arguments::Out;
 use crate::constants::*;
 use crate::errors::raise;
 use crate::handles::Comm;
+use crate::tools;
 
-/// Null before `MPI_Init` and after `MPI_Finalize`.
+/// Null before `MPI_Init` or the first session, and after the process has left its job.
 static RUNTIME: AtomicPtr<Runtime> = AtomicPtr::new(ptr::null_mut());
 /// The thread level, and the thread that asked for it.
 static STARTED: OnceLock<(c_int, libc::pthread_t)> = OnceLock::new();
@@ -24,7 +25,7 @@ static ABORTING: AtomicBool = AtomicBool::new(false);
 
 #[inline(always)]
 pub(crate) fn running() -> Option<&'static Runtime> {
-    // SAFETY: it is freed only by `MPI_Finalize`, during which the standard allows no other call.
+    // SAFETY: it is freed only by `MPI_Finalize` or at exit, when the standard allows no other call.
     unsafe { RUNTIME.load(Acquire).as_ref() }
 }
 
@@ -60,10 +61,79 @@ fn init(level: c_int) -> Result<c_int> {
             "MPI was initialized before; a process can do that once",
         ));
     }
-    let settings =
-        Settings::from_environment().map_err(|error| Error::new(ErrorClass::Other, error))?;
-    RUNTIME.store(Box::into_raw(Box::new(Runtime::start(settings, None)?)), Release);
+    let mut users = users();
+    start(&mut users)?;
+    users.open += 1;
     Ok(level)
+}
+
+/// Who needs the runtime.
+struct Users {
+    /// The open sessions, and one more between `MPI_Init` and `MPI_Finalize`.
+    open: usize,
+    /// A process joins its job only once.
+    has_joined: bool,
+    /// The process that has opened a session. It may open another, so it stays until it exits.
+    stays: Option<u32>,
+}
+
+fn users() -> MutexGuard<'static, Users> {
+    static USERS: Mutex<Users> = Mutex::new(Users { open: 0, has_joined: false, stays: None });
+    USERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn start(users: &mut Users) -> Result<()> {
+    if running().is_some() {
+        return Ok(());
+    }
+    if users.has_joined {
+        let cause = "the process has left its job; open the first session before MPI_Finalize";
+        return Err(Error::new(ErrorClass::Other, cause));
+    }
+    let runtime = Runtime::start(tools::final_settings()?, None)?;
+    users.has_joined = true;
+    RUNTIME.store(Box::into_raw(Box::new(runtime)), Release);
+    Ok(())
+}
+
+fn leave() -> Result<()> {
+    let take = || {
+        let runtime = ptr::NonNull::new(RUNTIME.swap(ptr::null_mut(), AcqRel))?;
+        // SAFETY: `start` made the box, and the swap gave it to this thread alone.
+        Some(unsafe { Box::from_raw(runtime.as_ptr()) })
+    };
+    tools::part_with(take).ok_or_else(not_running)?.finalize()
+}
+
+/// A process that fails, or exits with MPI open, does not wait for peers that may be waiting for it.
+extern "C" fn leave_at_exit(status: c_int, _: *mut c_void) {
+    let users = users();
+    let is_due = users.open == 0 && users.stays == Some(std::process::id());
+    if is_due
+        && status == 0
+        && !ABORTING.load(Acquire)
+        && let Err(error) = leave()
+    {
+        raise("Session_finalize", None, error.into());
+    }
+}
+
+pub(crate) fn open_session() -> Result<()> {
+    unsafe extern "C" {
+        fn on_exit(function: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    }
+    let mut users = users();
+    start(&mut users)?;
+    users.open += 1;
+    if users.stays.replace(std::process::id()).is_none() {
+        // SAFETY: the library is linked so that it is never unloaded.
+        unsafe { on_exit(leave_at_exit, ptr::null_mut()) };
+    }
+    Ok(())
+}
+
+pub(crate) fn close_session() {
+    users().open -= 1;
 }
 
 fn finalize() -> Result<()> {
@@ -71,12 +141,30 @@ fn finalize() -> Result<()> {
     if ABORTING.load(Acquire) {
         return Ok(());
     }
-    let runtime =
-        ptr::NonNull::new(RUNTIME.swap(ptr::null_mut(), AcqRel)).ok_or_else(not_running)?;
-    // SAFETY: `init` made the box, and the swap gave it to this thread alone.
-    let ended = unsafe { Box::from_raw(runtime.as_ptr()) }.finalize();
+    let mut users = users();
+    if STARTED.get().is_none() || FINALIZED.load(Acquire) || running().is_none() {
+        return Err(not_running());
+    }
+    users.open -= 1;
+    let ended = if users.stays.is_some() { Ok(()) } else { leave() };
     FINALIZED.store(true, Release);
     ended
+}
+
+/// What `MPI_INFO_ENV` holds.
+pub(crate) fn description() -> raw::Info {
+    let mut words = env::args_os().map(OsStringExt::into_vec);
+    let (command, arguments) = (words.next(), words.collect::<Vec<_>>().join(&b' '));
+    let size = running().and_then(|runtime| runtime.rank_and_size(CommId::WORLD).ok());
+    let known = [
+        ("command", command),
+        ("argv", Some(arguments).filter(|words| !words.is_empty())),
+        ("maxprocs", size.map(|(_, size)| size.to_string().into())),
+        ("host", Some(ironrail_rte::host_name().into())),
+        ("arch", Some(env::consts::ARCH.into())),
+        ("wdir", env::current_dir().ok().map(|path| path.into_os_string().into_vec())),
+    ];
+    crate::info::of(known.into_iter().filter_map(|(key, value)| Some((key, value?))))
 }
 
 fn started() -> Result<(c_int, libc::pthread_t)> {
@@ -135,6 +223,10 @@ functions! {
     }
     fn Comm_size(comm: Comm, size: Out<c_int>) on comm {
         size.set(runtime()?.rank_and_size(comm.id())?.1 as c_int)
+    }
+    fn Pcontrol(level: c_int) {
+        // The call is for profilers to intercept.
+        Ok(())
     }
     fn Get_version(version: Out<c_int>, subversion: Out<c_int>) {
         version.set(MPI_VERSION).and(subversion.set(MPI_SUBVERSION))

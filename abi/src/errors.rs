@@ -130,7 +130,11 @@ impl Errhandler {
     }
 }
 
-fn create(kind: ObjectKind, function: *const c_void, errhandler: Out<Errhandler>) -> Outcome {
+pub(crate) fn create(
+    kind: ObjectKind,
+    function: *const c_void,
+    errhandler: Out<Errhandler>,
+) -> Outcome {
     // SAFETY: the header gives the argument this type.
     let function =
         unsafe { std::mem::transmute::<*const c_void, Option<HandlerFunction>>(function) };
@@ -142,7 +146,7 @@ fn create(kind: ObjectKind, function: *const c_void, errhandler: Out<Errhandler>
 }
 
 /// Gives the program a reference to an object's handler.
-fn get(object: impl Culprit, errhandler: Out<Errhandler>) -> Outcome {
+pub(crate) fn get(object: impl Culprit, errhandler: Out<Errhandler>) -> Outcome {
     let (_, handler) = object.handler()?;
     errhandler.fill(|| {
         Ok(match handler {
@@ -154,7 +158,7 @@ fn get(object: impl Culprit, errhandler: Out<Errhandler>) -> Outcome {
     })
 }
 
-fn call(function: &str, object: impl Culprit, code: c_int) -> Outcome {
+pub(crate) fn call(function: &str, object: impl Culprit, code: c_int) -> Outcome {
     let (handle, handler) = object.handler()?;
     let error = Error::with_code(code, "the program raised an error");
     apply(function, handle, &handler, error.into());

@@ -20,7 +20,7 @@ impl Group {
     }
 }
 
-fn add(handle: Out<Group>, group: raw::Group) -> Outcome {
+pub(crate) fn add(handle: Out<Group>, group: raw::Group) -> Outcome {
     handle.fill(|| match group.size() {
         0 => Ok(MPI_GROUP_EMPTY),
         _ => Ok(Group(runtime()?.add_group(group).0 as usize)),

@@ -7,6 +7,7 @@ macro_rules! handles {
         $(
             #[derive(Clone, Copy, PartialEq, Eq)]
             #[repr(transparent)]
+            #[allow(non_camel_case_types, reason = "they are the standard's names")]
             #[allow(dead_code, reason = "some are for the header alone")]
             pub(crate) struct $type(pub(crate) usize);
 
@@ -45,6 +46,12 @@ handles! {
     }
     Request { MPI_REQUEST_NULL = 0x180 }
     Session { MPI_SESSION_NULL = 0x120 }
+    T_cvar_handle { MPI_T_CVAR_HANDLE_NULL = 0 }
+    T_enum { MPI_T_ENUM_NULL = 0 }
+    T_event_instance {}
+    T_event_registration {}
+    T_pvar_handle { MPI_T_PVAR_HANDLE_NULL = 0, MPI_T_PVAR_ALL_HANDLES = 1 }
+    T_pvar_session { MPI_T_PVAR_SESSION_NULL = 0 }
     Win { MPI_WIN_NULL = 0x110 }
 }
 

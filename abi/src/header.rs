@@ -45,6 +45,11 @@ spellings! {
     Destination: "void *",
     Source: "const void *",
     Status: "MPI_Status ",
+    crate::partitions::EitherCount: "int ",
+    crate::sessions::FirstHandler: "MPI_Errhandler ",
+    crate::tools::events::Safety: "MPI_T_cb_safety ",
+    crate::tools::events::SourceOrder: "MPI_T_source_order ",
+    crate::unsupported::Offset: "MPI_Offset ",
 }
 
 impl<T: CType> CType for In<T> {
@@ -89,6 +94,17 @@ typedef struct {
     int MPI_ERROR;
     int MPI_internal[5];
 } MPI_Status;
+
+typedef enum MPI_T_cb_safety {
+    MPI_T_CB_REQUIRE_NONE = 0,
+    MPI_T_CB_REQUIRE_MPI_RESTRICTED = 3,
+    MPI_T_CB_REQUIRE_THREAD_SAFE = 15,
+    MPI_T_CB_REQUIRE_ASYNC_SIGNAL_SAFE = 63
+} MPI_T_cb_safety;
+
+typedef enum MPI_T_source_order { MPI_T_SOURCE_ORDERED = 1, MPI_T_SOURCE_UNORDERED = 2 } MPI_T_source_order;
+
+#define MPI_DISPLACEMENT_CURRENT ((MPI_Offset)-1)
 "#;
 
 const CLOSING: &str = "\n#ifdef __cplusplus\n}\n#endif\n#endif\n";
@@ -96,18 +112,35 @@ const CLOSING: &str = "\n#ifdef __cplusplus\n}\n#endif\n#endif\n";
 const POINTERS: &[(&str, &str, usize)] = &[
     ("MPI_BOTTOM", "void *", 0),
     ("MPI_IN_PLACE", "void *", 1),
-    ("MPI_BUFFER_AUTOMATIC", "void *", sends::AUTOMATIC),
+    ("MPI_BUFFER_AUTOMATIC", "void *", crate::buffers::AUTOMATIC),
+    ("MPI_ARGV_NULL", "char **", 0),
+    ("MPI_ARGVS_NULL", "char ***", 0),
+    ("MPI_ERRCODES_IGNORE", "int *", 0),
     ("MPI_UNWEIGHTED", "int *", crate::topologies::UNWEIGHTED),
     ("MPI_WEIGHTS_EMPTY", "int *", crate::topologies::WEIGHTS_EMPTY),
     ("MPI_STATUS_IGNORE", "MPI_Status *", 0),
     ("MPI_STATUSES_IGNORE", "MPI_Status *", 0),
 ];
 
-fn prototypes() -> Vec<Prototype> {
+pub(crate) fn prototypes() -> Vec<Prototype> {
     let tables = [
         environment::prototypes(),
         environment::value_prototypes(),
         errors::prototypes(),
+        crate::absent::prototypes(),
+        crate::buffers::prototypes(),
+        crate::decoding::prototypes(),
+        crate::generalized::prototypes(),
+        crate::packing::prototypes(),
+        crate::partitions::prototypes(),
+        crate::sessions::prototypes(),
+        crate::unsupported::prototypes(),
+        crate::integers::value_prototypes(),
+        crate::tools::value_prototypes(),
+        crate::tools::categories::value_prototypes(),
+        crate::tools::controls::value_prototypes(),
+        crate::tools::counters::value_prototypes(),
+        crate::tools::events::value_prototypes(),
         sends::prototypes(),
         receives::prototypes(),
         completion::prototypes(),
@@ -152,24 +185,30 @@ fn header() -> Result<String, std::fmt::Error> {
     for (title, prefix) in [("Functions", "MPI_"), ("The same, for profilers", "PMPI_")] {
         writeln!(text, "\n/* {title} */")?;
         for Prototype { name, result, arguments } in prototypes() {
-            let arguments: Vec<_> =
-                arguments.iter().map(|(kind, name)| format!("{kind}{name}")).collect();
+            let arguments: Vec<_> = arguments
+                .iter()
+                .map(|(kind, name)| format!("{kind}{}", name.trim_start_matches('_')))
+                .collect();
             let arguments = if arguments.is_empty() { "void".into() } else { arguments.join(", ") };
-            writeln!(text, "{result}{prefix}{name}({arguments});")?;
+            // It ignores all but its first argument, which is passed as in any other call.
+            let more = if name == "Pcontrol" { ", ..." } else { "" };
+            writeln!(text, "{result}{prefix}{name}({arguments}{more});")?;
         }
     }
     Ok(text + CLOSING)
 }
 
+/// Checks a file that is made from the tables, or writes it if asked to.
+pub(crate) fn keep_current(path: &str, made: &str) {
+    let path = format!("{}/{path}", env!("CARGO_MANIFEST_DIR"));
+    if env::var_os("IRONRAIL_UPDATE").is_some() {
+        fs::write(&path, made).unwrap();
+    }
+    let advice = "run IRONRAIL_UPDATE=1 cargo test -p ironrail-abi";
+    assert!(fs::read_to_string(path).unwrap() == made, "{advice}");
+}
+
 #[test]
 fn the_committed_header_is_current() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/include/mpi.h");
-    let made = header().unwrap();
-    if env::var_os("IRONRAIL_UPDATE").is_some() {
-        fs::write(path, &made).unwrap();
-    }
-    assert!(
-        fs::read_to_string(path).unwrap() == made,
-        "run IRONRAIL_UPDATE=1 cargo test -p ironrail-abi"
-    );
+    keep_current("include/mpi.h", &header().unwrap());
 }

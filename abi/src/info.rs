@@ -1,6 +1,6 @@
 //! Info objects, and the hints of a communicator.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use ironrail::raw::{self, Infos};
@@ -23,8 +23,7 @@ fn unknown() -> Fault {
 
 fn read<T>(info: Info, look: impl FnOnce(&raw::Info) -> Result<T, Fault>) -> Result<T, Fault> {
     match info {
-        // Every key of it is optional.
-        MPI_INFO_ENV => look(&raw::Info::default()),
+        MPI_INFO_ENV => look(&crate::environment::description()),
         _ => look(infos().get(info.0 as u64).ok_or_else(unknown)?),
     }
 }
@@ -42,7 +41,19 @@ pub(crate) fn change<T>(info: Info, change: impl FnOnce(&mut raw::Info) -> T) ->
     infos().get(info.0 as u64).map(change).ok_or_else(unknown)
 }
 
-fn add(info: raw::Info, handle: Out<Info>) -> Outcome {
+/// An info of the library's own making. Values are cut to the longest that there may be.
+pub(crate) fn of<V: AsRef<[u8]>>(pairs: impl IntoIterator<Item = (&'static str, V)>) -> raw::Info {
+    let mut info = raw::Info::default();
+    for (key, value) in pairs {
+        let fitting = &value.as_ref()[..value.as_ref().len().min(MPI_MAX_INFO_VAL as usize - 1)];
+        if let (Ok(key), Ok(value)) = (CString::new(key), CString::new(fitting)) {
+            info.set(&key, &value);
+        }
+    }
+    info
+}
+
+pub(crate) fn add(info: raw::Info, handle: Out<Info>) -> Outcome {
     handle.fill(|| Ok(Info(infos().insert(info) as usize)))
 }
 
@@ -96,6 +107,35 @@ functions! {
             }
             buflen.set(found.count_bytes() as c_int + 1).and(flag.set(1))
         })
+    }
+    fn Info_get(info: Info, key: In<c_char>, valuelen: c_int, value: Out<c_char>, flag: Out<c_int>) {
+        let key = checked_key(key)?;
+        natural(valuelen, ErrorClass::Arg, "buffer's length")?;
+        read(info, |info| {
+            let written = info.get(key).map(|found| value.text(found.to_bytes(), valuelen.saturating_add(1)));
+            flag.set(written.transpose()?.is_some().into())
+        })
+    }
+    fn Info_get_valuelen(info: Info, key: In<c_char>, valuelen: Out<c_int>, flag: Out<c_int>) {
+        let key = checked_key(key)?;
+        read(info, |info| match info.get(key) {
+            Some(found) => valuelen.set(found.count_bytes() as c_int).and(flag.set(1)),
+            None => flag.set(0),
+        })
+    }
+    fn Info_create_env(argc: c_int, argv: Out<Out<c_char>>, info: Out<Info>) {
+        add(crate::environment::description(), info)
+    }
+    fn Abi_get_info(info: Out<Info>) {
+        let sizes = [("mpi_aint_size", size_of::<isize>()), ("mpi_count_size", size_of::<i64>()), ("mpi_offset_size", size_of::<i64>())];
+        add(of(sizes.map(|(key, size)| (key, size.to_string()))), info)
+    }
+    fn Get_hw_resource_info(hw_info: Out<Info>) {
+        runtime()?;
+        // The one kind of hardware that a split knows, and no process spans two of it.
+        let mut known = raw::Info::default();
+        known.set(raw::HARDWARE_HINT.1, c"true");
+        add(known, hw_info)
     }
     fn Info_get_nkeys(info: Info, nkeys: Out<c_int>) {
         read(info, |info| nkeys.set(info.keys().len() as c_int))

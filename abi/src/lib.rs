@@ -8,26 +8,38 @@
 #[macro_use]
 mod table;
 
+mod absent;
 mod arguments;
 mod attributes;
+mod buffers;
 mod callbacks;
 mod codes;
 mod collectives;
 mod communicators;
 mod completion;
 mod constants;
+#[cfg(test)]
+mod coverage;
 mod datatypes;
+mod decoding;
 mod environment;
 mod errors;
+mod generalized;
 mod groups;
 mod handles;
 #[cfg(test)]
 mod header;
 mod info;
+mod integers;
 mod named_types;
 mod ops;
+mod packing;
+mod partitions;
 mod predefined;
 mod receives;
 mod sends;
+mod sessions;
 mod status;
+mod tools;
 mod topologies;
+mod unsupported;

@@ -2,11 +2,14 @@
 
 use std::ffi::c_int;
 
+use ironrail::raw::Derivation;
 use ironrail::{Error, ErrorClass, Result};
 
 use crate::arguments::Out;
 use crate::constants::*;
-use crate::datatypes::resolve;
+use crate::datatypes::{add, resolve};
+use crate::decoding::derivation;
+use crate::errors::Outcome;
 use crate::handles::{Datatype, MPI_DATATYPE_NULL};
 use crate::predefined::PREDEFINED;
 
@@ -28,7 +31,7 @@ const PAIRS: [[&str; 3]; 9] = [
     ["MPI_INTEGER", "MPI_INTEGER", "MPI_2INTEGER"],
 ];
 
-fn named(name: &str) -> Option<Datatype> {
+pub(crate) fn named(name: &str) -> Option<Datatype> {
     PREDEFINED.iter().find(|row| row.0 == name).map(|row| Datatype(row.1))
 }
 
@@ -52,19 +55,27 @@ fn real_size(digits: c_int, range: c_int) -> Option<c_int> {
     fitting.map(|real| real.0).filter(|_| (digits, range) != (MPI_UNDEFINED, MPI_UNDEFINED))
 }
 
+/// The type of a Fortran kind, which is predefined but has no name.
+fn of_kind(mut how: Derivation, newtype: Out<Datatype>) -> Outcome {
+    how.is_permanent = true;
+    let datatype = how.parts[0].datatype.clone();
+    add(newtype, how, datatype, true)
+}
+
 functions! {
     fn Type_match_size(typeclass: c_int, size: c_int, datatype: Out<Datatype>) {
         datatype.set(sized(typeclass, Some(size))?)
     }
     fn Type_create_f90_integer(r: c_int, newtype: Out<Datatype>) {
         let size = INTEGERS.iter().find(|integer| r <= integer.1).map(|integer| integer.0);
-        newtype.set(sized(MPI_TYPECLASS_INTEGER, size)?)
+        of_kind(derivation!(MPI_COMBINER_F90_INTEGER; r, sized(MPI_TYPECLASS_INTEGER, size)?), newtype)
     }
     fn Type_create_f90_real(p: c_int, r: c_int, newtype: Out<Datatype>) {
-        newtype.set(sized(MPI_TYPECLASS_REAL, real_size(p, r))?)
+        of_kind(derivation!(MPI_COMBINER_F90_REAL; p, r, sized(MPI_TYPECLASS_REAL, real_size(p, r))?), newtype)
     }
     fn Type_create_f90_complex(p: c_int, r: c_int, newtype: Out<Datatype>) {
-        newtype.set(sized(MPI_TYPECLASS_COMPLEX, real_size(p, r).map(|size| 2 * size))?)
+        let size = real_size(p, r).map(|size| 2 * size);
+        of_kind(derivation!(MPI_COMBINER_F90_COMPLEX; p, r, sized(MPI_TYPECLASS_COMPLEX, size)?), newtype)
     }
     fn Type_get_value_index(value_type: Datatype, index_type: Datatype, pair_type: Out<Datatype>) {
         resolve(value_type).and(resolve(index_type))?;

@@ -1,18 +1,14 @@
-//! Sends in every mode and form, and the buffer for buffered ones.
+//! Sends in every mode and form.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 
+use ironrail::Mode;
 use ironrail::raw::{Address, Request};
-use ironrail::{Error, ErrorClass, Mode};
 
-use crate::arguments::{Destination, Out, Source, natural};
+use crate::arguments::{Out, Source};
 use crate::environment::{running, runtime};
 use crate::errors::Outcome;
 use crate::handles::{Comm, Datatype};
-use crate::status::or_undefined;
-
-/// `MPI_BUFFER_AUTOMATIC`, which lifts the limit on buffered sends.
-pub(crate) const AUTOMATIC: usize = 2;
 
 /// The usual case in as few instructions as it can be. Anything else, errors included, is false.
 #[inline(always)]
@@ -59,19 +55,6 @@ fn prepare(
     request.fill(|| runtime()?.persistent(to, buf.buffer(count, datatype)?, Some(mode)))
 }
 
-fn attach(buffer: Destination, size: impl Into<i64>) -> Outcome {
-    let size = match buffer.address() {
-        AUTOMATIC => usize::MAX,
-        _ => natural(size, ErrorClass::Arg, "size")?,
-    };
-    if buffer.address() == 0 && size > 0 {
-        return Err(
-            Error::new(ErrorClass::Buffer, "the buffer is null, but its size is not 0").into()
-        );
-    }
-    Ok(runtime()?.attach_buffer(buffer.address(), size)?)
-}
-
 functions! {
     fn Send, Send_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm) on comm
     first { sent_at_once(buf, count, datatype, comm.at(dest, tag)) } {
@@ -112,19 +95,5 @@ functions! {
     }
     fn Rsend_init, Rsend_init_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {
         prepare(Mode::Ready, buf, count, datatype, comm.at(dest, tag), request)
-    }
-
-    fn Buffer_attach, Buffer_attach_c(buffer: Destination, size: Count) {
-        attach(buffer, size)
-    }
-    fn Buffer_detach, Buffer_detach_c(buffer_addr: Out<c_void>, size: Out<Count>) {
-        buffer_addr.as_pointer().place().and(size.place())?;
-        let (address, attached) = runtime()?.detach_buffer().unwrap_or_default();
-        *size.place()? = if address == AUTOMATIC { 0 } else { or_undefined(Some(attached)) };
-        buffer_addr.as_pointer().set(address)
-    }
-    fn Buffer_flush() {
-        runtime()?.flush_buffer();
-        Ok(())
     }
 }

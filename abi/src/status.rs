@@ -1,17 +1,17 @@
-//! `MPI_Status`, and the calls that read one.
+//! `MPI_Status`, and the calls that read and fill one.
 
 use std::ffi::c_int;
 
-use ironrail::{Result, raw};
+use ironrail::{Error, ErrorClass, Result, raw};
 
-use crate::arguments::{In, Out};
+use crate::arguments::{self, In, Out};
 use crate::constants::{MPI_SUCCESS, MPI_UNDEFINED};
 use crate::datatypes::resolve;
 use crate::errors::Outcome;
 use crate::handles::Datatype;
 
 /// The last three fields are the ABI's five private integers.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C, packed(4))]
 pub(crate) struct Status {
     source: c_int,
@@ -61,7 +61,45 @@ fn whole_elements(status: In<Status>, datatype: Datatype) -> Result<Option<usize
     })
 }
 
+fn set_elements(status: Out<Status>, datatype: Datatype, count: impl Into<i64>) -> Outcome {
+    let (datatype, count) = (resolve(datatype)?, arguments::count(count)?);
+    status.place()?.bytes = datatype.bytes_of_elements(count).ok_or_else(|| {
+        Error::new(ErrorClass::Count, format_args!("no message of this type has {count} elements"))
+    })?;
+    Ok(())
+}
+
 functions! {
+    fn Get_elements_x(status: In<Status>, datatype: Datatype, count: Out<i64>) {
+        count.set(or_undefined(resolve(datatype)?.elements(status.get()?.bytes)))
+    }
+    fn Status_set_elements, Status_set_elements_c(status: Out<Status>, datatype: Datatype, count: Count) {
+        set_elements(status, datatype, count)
+    }
+    fn Status_set_elements_x(status: Out<Status>, datatype: Datatype, count: i64) {
+        set_elements(status, datatype, count)
+    }
+    fn Status_set_cancelled(status: Out<Status>, flag: c_int) {
+        Ok(status.place().map(|status| status.cancelled = (flag != 0).into())?)
+    }
+    fn Status_get_source(status: In<Status>, source: Out<c_int>) {
+        source.set(status.get()?.source)
+    }
+    fn Status_set_source(status: Out<Status>, source: c_int) {
+        Ok(status.place().map(|status| status.source = source)?)
+    }
+    fn Status_get_tag(status: In<Status>, tag: Out<c_int>) {
+        tag.set(status.get()?.tag)
+    }
+    fn Status_set_tag(status: Out<Status>, tag: c_int) {
+        Ok(status.place().map(|status| status.tag = tag)?)
+    }
+    fn Status_get_error(status: In<Status>, error: Out<c_int>) {
+        error.set(status.get()?.error)
+    }
+    fn Status_set_error(status: Out<Status>, error: c_int) {
+        Ok(status.place().map(|status| status.error = error)?)
+    }
     fn Get_count, Get_count_c(status: In<Status>, datatype: Datatype, count: Out<Count>) {
         count.set(or_undefined(whole_elements(status, datatype)?))
     }

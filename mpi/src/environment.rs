@@ -92,12 +92,12 @@ impl Mpi {
 
     /// Lets [buffered](crate::Mode::Buffered) sends hold copies of up to `bytes` in all.
     pub fn attach_buffer(&self, bytes: usize) -> Result<()> {
-        self.runtime().attach_buffer(0, bytes)
+        self.runtime().attach_buffer(crate::raw::BufferOwner::Process, 0, bytes)
     }
 
     /// Waits until no buffered send holds a copy, and takes their space away.
     pub fn detach_buffer(&self) {
-        self.runtime().detach_buffer();
+        self.runtime().detach_buffer(crate::raw::BufferOwner::Process);
     }
 
     /// Waits for every rank, and leaves the job. Unlike a drop, it reports errors.

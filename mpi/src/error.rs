@@ -4,7 +4,7 @@ use std::fmt;
 
 use ironrail_pml::Context;
 
-use crate::raw::CommId;
+use crate::raw::{CommId, Request};
 
 /// The result of an MPI call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -60,6 +60,7 @@ struct Details {
     code: i32,
     cause: String,
     origin: Option<Origin>,
+    ticket: Option<Request>,
 }
 
 /// How an error finds the communicator of its request.
@@ -78,6 +79,7 @@ impl Error {
             code: class as i32,
             cause: cause.to_string(),
             origin: None,
+            ticket: None,
         }))
     }
 
@@ -92,6 +94,18 @@ impl Error {
     #[doc(hidden)]
     pub fn code(&self) -> i32 {
         self.0.code
+    }
+
+    pub(crate) fn of_ticket(request: Request) -> Self {
+        let mut error = Self::other("a generalized request has yet to be queried");
+        error.0.ticket = Some(request);
+        error
+    }
+
+    /// The generalized request whose callbacks decide whether this is an error at all.
+    #[doc(hidden)]
+    pub fn ticket(&self) -> Option<Request> {
+        self.0.ticket
     }
 
     /// The kind of error.

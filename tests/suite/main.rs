@@ -40,6 +40,8 @@ const EVERYWHERE: &[(&str, &[u32])] = &[
     ("modes", &[2]),
     ("ordering", &[3]),
     ("probes", &[2]),
+    ("requests", &[2]),
+    ("sessions", &[3]),
     ("sendrecv", &[2, 3]),
     ("hints", &[2]),
     ("threads", &[2]),
@@ -124,6 +126,10 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
         add("handlers_as_in_mpi_3", Box::new(move || old().on(transport).run().printed("")));
         let memory = move || Job::rust("communicator_memory", 24).on(transport).run().printed("");
         add("rust_communicator_memory", Box::new(memory));
+        add("decoding", passes("decoding", 1));
+        add("tools", passes("tools", 2));
+        let both = move || Job::c("sessions", 2).args(["world"]).on(transport).run().printed("");
+        add("sessions_and_world", Box::new(both));
         add("huge", passes("huge", 2));
         add(
             "start_64_ranks",

@@ -24,10 +24,12 @@ use self::background::Alarm;
 pub(crate) use self::background::Background;
 use self::lock::{BiasedLock, Guard};
 use crate::config::Waiting;
+use crate::raw::buffered::Attached;
 use crate::raw::comms::Comms;
 use crate::raw::creation::Creations;
 use crate::raw::operations::UserOp;
 use crate::raw::persistent::Recipe;
+use crate::raw::special::Specials;
 use crate::raw::survey::Nodes;
 use crate::raw::table::Table;
 use crate::raw::types::TypeEntry;
@@ -44,8 +46,9 @@ pub(crate) struct Engine {
     pub(crate) types: Table<TypeEntry>,
     pub(crate) ops: Table<UserOp>,
     pub(crate) persistent: Table<Recipe>,
-    /// The address and size of the buffer attached for buffered sends.
-    pub(crate) attached: Option<(usize, usize)>,
+    pub(crate) specials: Specials,
+    /// The buffers for buffered sends.
+    pub(crate) attached: Vec<Attached>,
     /// Whether the background thread knows of pending work. Always so if there is no such thread.
     pub(crate) watched: bool,
     /// The background thread was woken, but left the engine to the application before it was done.
@@ -137,7 +140,8 @@ impl Shared {
                 types: Table::default(),
                 ops: Table::default(),
                 persistent: Table::default(),
-                attached: None,
+                specials: Specials::default(),
+                attached: Vec::new(),
                 watched: waiting.background_interval.is_none(),
                 visit_owed: false,
                 ending: false,

@@ -182,7 +182,8 @@ impl<'a> Patience<'a> {
                 return engine;
             }
             // Another thread may complete our request, and no descriptor tells of that.
-            let announced = !engine.is_stalled() && !shared.lock.is_shared();
+            let announced =
+                !engine.is_stalled() && !shared.lock.is_shared() && engine.specials.awaited == 0;
             drop(engine);
             self.sleep(announced);
         } else {

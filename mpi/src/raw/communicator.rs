@@ -1,5 +1,6 @@
 //! Communicators, and the checks of ranks and tags against them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ironrail_coll::{Members, Team};
@@ -57,6 +58,8 @@ pub(crate) struct Comm {
     /// The other group of an intercommunicator.
     pub(super) remote: Option<Group>,
     pub(super) topology: Option<Arc<Topology>>,
+    /// How many partitioned requests were made, by whether they send, their peer and their tag.
+    pub(super) partitioned: BTreeMap<(bool, i32, i32), u32>,
     pub(super) name: Vec<u8>,
     pub(super) hints: Info,
     pub(super) handler: ErrorHandler,
@@ -90,6 +93,7 @@ impl Comm {
             group,
             remote,
             topology,
+            partitioned: BTreeMap::new(),
             name: Vec::new(),
             hints,
             handler,

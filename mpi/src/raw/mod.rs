@@ -5,33 +5,42 @@
 //! completes; until then nothing may write a send's memory, or use a receive's.
 
 mod attributes;
+pub(crate) mod buffered;
 mod codes;
 mod collective;
 pub(crate) mod comms;
 mod communicator;
 mod completion;
 pub(crate) mod creation;
+mod derivation;
+mod external;
 mod group;
 mod handler;
 mod info;
 pub(crate) mod operations;
+mod partitioned;
 pub(crate) mod persistent;
 mod receive;
 mod report;
 mod request;
 mod runtime;
 pub(crate) mod send;
+pub(crate) mod special;
 pub(crate) mod survey;
 pub(crate) mod table;
 mod topology;
 pub(crate) mod types;
+mod variables;
 
 pub use attributes::{Callbacks, Object, Value};
+pub use buffered::BufferOwner;
 pub use codes::{Codes, LAST_PREDEFINED_CODE};
 pub use collective::{ROOT, Role, Seat};
 pub use comms::CommId;
 pub use completion::Completion;
 pub use creation::{Edge, HARDWARE_HINT, SplitType};
+pub use derivation::{Derivation, Part};
+pub use external::Scalar;
 pub use group::{Group, GroupId, Likeness};
 pub use handler::{ErrorHandler, Handlers, ObjectKind, UserHandler};
 pub use info::{Info, Infos};
@@ -41,8 +50,11 @@ pub use operations::{OpId, TypedFunction, kernel, predefined_reduction, reduce_l
 pub use receive::MessageHandle;
 pub use request::{Request, Status};
 pub use runtime::Runtime;
+pub use special::Hooks;
+pub use table::Table;
 pub use topology::{Adjacency, Axis, Graph, Grid, Neighbour, Topology, balanced_dims};
 pub use types::{FIRST_ADDRESS, TypeId};
+pub use variables::{COUNTERS, Controls, Form, describe_counter, number_of};
 
 pub use crate::config::Config;
 

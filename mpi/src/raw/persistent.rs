@@ -57,6 +57,10 @@ impl Runtime {
     /// # Safety
     /// See [the module](super), for the buffer that it was made with.
     pub unsafe fn start_persistent(&self, request: Request) -> Result<()> {
+        if request.as_special().is_some() {
+            // SAFETY: the caller's promise is passed on.
+            return unsafe { self.start_partitioned(request) };
+        }
         self.shared.with(|engine| {
             let recipe = request.as_persistent().and_then(|handle| engine.persistent.get(handle));
             let Recipe { comm, work, active } = recipe.ok_or(Stale)?;

@@ -20,6 +20,7 @@ const PERSISTENT: u64 = 2 << 29;
 const FINISHED: u64 = 3 << 29;
 const COLLECTIVE: u64 = 4 << 29;
 const CREATION: u64 = 5 << 29;
+const SPECIAL: u64 = 7 << 29;
 
 impl Request {
     /// No operation.
@@ -50,6 +51,14 @@ impl Request {
 
     pub(super) fn creation(ticket: u64) -> Self {
         Self(ticket | CREATION)
+    }
+
+    pub(super) fn special(handle: u64) -> Self {
+        Self(handle | SPECIAL)
+    }
+
+    pub(super) fn as_special(self) -> Option<u64> {
+        (self.0 & KIND == SPECIAL).then_some(self.0 & !KIND)
     }
 
     pub(super) fn as_creation(self) -> Option<u64> {
@@ -94,7 +103,7 @@ impl Status {
         message_len: 0,
         context: ContextId::SELF.user(),
     };
-    const SENT: Self = Self { inactive: false, ..Self::EMPTY };
+    pub(super) const SENT: Self = Self { inactive: false, ..Self::EMPTY };
     pub(super) const FROM_NOBODY: Self = Self { source: PROC_NULL, ..Self::SENT };
 
     /// No message is this long, so it marks a creation that failed, and one test finds every error.
@@ -115,6 +124,13 @@ impl Status {
         }
     }
 
+    /// The same for a generalized request, whose handle is in `len`.
+    const TICKET: usize = usize::MAX - 15;
+
+    pub(super) fn of_ticket(request: Request) -> Self {
+        Self { len: request.0 as usize, message_len: Self::TICKET, ..Self::SENT }
+    }
+
     pub(super) fn of_creation(context: Context, succeeded: bool) -> Self {
         Self { context, message_len: if succeeded { 0 } else { Self::NOT_CREATED }, ..Self::SENT }
     }
@@ -128,6 +144,9 @@ impl Status {
     #[cold]
     fn truncated(self) -> Error {
         let Self { source, tag, len, message_len, .. } = self;
+        if message_len == Self::TICKET {
+            return Error::of_ticket(Request(len as u64));
+        }
         match message_len {
 Self::NOT_CREATED => super::creation::exhausted(),
 Self::UNEVEN => Error::new(ErrorClass::Truncate, "the ranks gave a collective different amounts of data"),
@@ -191,6 +210,9 @@ impl Engine {
                     return Ok(State::Pending);
                 };
                 status
+            }
+            (Request(bits), _) if bits & KIND == SPECIAL => {
+                return self.special_state(request, take);
             }
             (persistent, _) => {
                 let mut active = self.recipe(persistent)?.active;

@@ -10,6 +10,7 @@ use ironrail_rte::{Rank, Rte};
 
 use super::attributes::Attributes;
 use super::comms::Comms;
+use super::derivation::TypeNotes;
 use super::{CommId, Config, report, survey};
 use crate::engine::{Background, Shared};
 use crate::{Error, Result};
@@ -21,6 +22,7 @@ const ADDRESS: &str = "btl";
 pub struct Runtime {
     pub(crate) shared: Arc<Shared>,
     pub(super) attributes: Mutex<Attributes>,
+    pub(super) type_notes: Mutex<TypeNotes>,
     background: Option<Background>,
     rte: Arc<dyn Rte>,
     reports: bool,
@@ -62,7 +64,14 @@ impl Runtime {
         );
         rte.fence().map_err(Error::other)?;
         let background = Background::start(&shared).map_err(no_thread)?;
-        Ok(Self { shared, attributes: Mutex::default(), background, rte, reports: config.report })
+        Ok(Self {
+            shared,
+            attributes: Mutex::default(),
+            type_notes: Mutex::default(),
+            background,
+            rte,
+            reports: config.report,
+        })
     }
 
     /// This process's place in the job.

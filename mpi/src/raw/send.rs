@@ -1,10 +1,10 @@
-//! Sends in every mode, and the space for buffered ones.
+//! Sends in every mode.
 
 use ironrail_pml::Mode as Protocol;
 
 use super::{Address, Buffer, Request, Runtime};
+use crate::Result;
 use crate::engine::Engine;
-use crate::{Error, ErrorClass, Result};
 
 /// The standard's send modes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,38 +37,14 @@ impl Engine {
             Mode::Standard | Mode::Ready => Protocol::Standard,
             Mode::Synchronous => Protocol::Synchronous,
             Mode::Buffered => {
-                let charge = self.reserve_buffered(buffer.len())?;
                 // SAFETY: the caller vouches for the memory.
-                let copy = unsafe { buffer.to_vec() };
-                self.pml.send_owned(rank, envelope, copy, charge)?;
+                unsafe { self.send_buffered(to.comm, rank, envelope, buffer) }?;
                 return Ok(Request::SENT);
             }
         };
         // SAFETY: the caller's promise is passed on.
         let started = unsafe { self.pml.send(rank, envelope, buffer, protocol) }?;
         Ok(started.map_or(Request::SENT, Request::message))
-    }
-
-    /// The copies live on the heap, where they cannot fragment the attached buffer, which only sets
-    /// how many bytes may be held. Returns what this message counts against it.
-    #[inline(never)]
-    fn reserve_buffered(&mut self, len: usize) -> Result<usize> {
-        let Some((_, size)) = self.attached else {
-            return Err(Error::new(
-                ErrorClass::Buffer,
-                "a buffered send needs a buffer; attach one first",
-            ));
-        };
-        while len > size - self.pml.buffered() {
-            if !self.progress() {
-                let free = size - self.pml.buffered();
-                let cause = format_args!(
-                    "a buffered send of {len} bytes finds {free} of the attached {size} free; attach more"
-                );
-                return Err(Error::new(ErrorClass::Buffer, cause));
-            }
-        }
-        Ok(len)
     }
 }
 
@@ -106,29 +82,5 @@ impl Runtime {
             |engine| unsafe { engine.start_send(to, buffer, mode) },
             |engine, request| Some(engine.take(*request)?.map(drop)),
         )
-    }
-
-    /// Lets buffered sends hold `size` bytes. `address` is only kept for the detach.
-    pub fn attach_buffer(&self, address: usize, size: usize) -> Result<()> {
-        self.shared.with(|engine| {
-            if engine.attached.is_some() {
-                return Err(Error::new(
-                    ErrorClass::Buffer,
-                    "a buffer is attached already; detach it first",
-                ));
-            }
-            engine.attached = Some((address, size));
-            Ok(())
-        })
-    }
-
-    /// Waits until no buffered send holds a copy.
-    pub fn flush_buffer(&self) {
-        self.shared.wait(|engine| (engine.pml.buffered() == 0).then_some(()));
-    }
-
-    /// Flushes, and returns the address and size that were attached.
-    pub fn detach_buffer(&self) -> Option<(usize, usize)> {
-        self.shared.wait(|engine| (engine.pml.buffered() == 0).then(|| engine.attached.take()))
     }
 }

@@ -27,6 +27,16 @@ impl<T> Table<T> {
         (u64::from(*serial) == handle >> 32).then_some(value)
     }
 
+    /// Every value.
+    pub fn values(&mut self) -> impl Iterator<Item = &mut T> {
+        self.entries.iter_mut().map(|(_, (_, value))| value)
+    }
+
+    /// Ends every handle.
+    pub fn clear(&mut self) {
+        self.entries.clear();
+    }
+
     /// Ends a live handle.
     pub fn remove(&mut self, handle: u64) -> Option<T> {
         self.get(handle)?;

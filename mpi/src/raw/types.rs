@@ -68,6 +68,7 @@ impl Runtime {
 
     /// Ends a handle. Operations and types that use the datatype go on.
     pub fn free_type(&self, id: TypeId) -> Result<()> {
+        self.forget_type(id);
         self.shared.with(|engine| {
             engine.type_entry(id)?;
             engine.types.remove(id.0);

@@ -231,6 +231,7 @@ impl Runtime {
         }
         self.with_comm(comm, |_| ())?;
         self.delete_attributes(Object::comm(comm))?;
+        self.abandon_buffer(super::BufferOwner::Comm(comm));
         self.shared.with(|engine| engine.comms.free(comm, &engine.pml, &engine.collectives))
     }
 }

@@ -1,0 +1,131 @@
+//! Sessions and their process sets. All share the process's one runtime.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use ironrail::ErrorClass;
+use ironrail::raw::{BufferOwner, CommId, ErrorHandler, ObjectKind, Table};
+
+use crate::arguments::{In, Out, natural};
+use crate::callbacks::SessionHandler;
+use crate::constants::{MPI_ERR_ARG, MPI_ERR_SESSION};
+use crate::environment::{self, runtime};
+use crate::errors::{self, Culprit, Fault};
+use crate::handles::{Errhandler, Group, Info, MPI_SESSION_NULL, Session};
+use crate::{groups, info};
+
+const SETS: [(&CStr, CommId); 2] = [(c"mpi://WORLD", CommId::WORLD), (c"mpi://SELF", CommId::SELF)];
+const LEVELS: [&str; 4] =
+    ["MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED", "MPI_THREAD_SERIALIZED", "MPI_THREAD_MULTIPLE"];
+
+struct Entry {
+    handler: ErrorHandler,
+    level: &'static str,
+}
+
+fn sessions() -> MutexGuard<'static, Table<Entry>> {
+    static SESSIONS: LazyLock<Mutex<Table<Entry>>> = LazyLock::new(Mutex::default);
+    SESSIONS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn unknown() -> Fault {
+    Fault::new(MPI_ERR_SESSION, "the session is null, finalized, or was never made")
+}
+
+impl Session {
+    fn with<T>(self, step: impl FnOnce(&mut Entry) -> T) -> Result<T, Fault> {
+        sessions().get(self.0 as u64).map(step).ok_or_else(unknown)
+    }
+
+    /// Fails unless the session is open.
+    pub(crate) fn owner(self) -> Result<BufferOwner, Fault> {
+        self.with(|_| BufferOwner::Session(self.0 as u64))
+    }
+
+    fn members(self, name: In<c_char>) -> Result<ironrail::raw::Group, Fault> {
+        self.owner()?;
+        let name = name.string().unwrap_or_default();
+        let set = SETS.iter().find(|set| set.0.to_bytes().eq_ignore_ascii_case(name.to_bytes()));
+        let set = set.ok_or_else(|| {
+            let cause =
+                format_args!("there is no process set {name:?}; use mpi://WORLD or mpi://SELF");
+            Fault::new(MPI_ERR_ARG, cause)
+        })?;
+        Ok(runtime()?.groups(set.1)?.0)
+    }
+}
+
+impl Culprit for Session {
+    fn handler(&self) -> Result<(usize, ErrorHandler), Fault> {
+        self.with(|entry| (self.0, entry.handler.clone()))
+    }
+}
+
+/// The handler of a session that is being made.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct FirstHandler(Errhandler);
+
+impl Culprit for FirstHandler {
+    fn handler(&self) -> Result<(usize, ErrorHandler), Fault> {
+        Ok((MPI_SESSION_NULL.0, self.0.resolve(ObjectKind::Session)?))
+    }
+}
+
+functions! {
+    fn Session_init(info: Info, errhandler: FirstHandler, session: Out<Session>) on errhandler {
+        let (hints, (_, handler)) = (info::hints(info)?, errhandler.handler()?);
+        let asked = hints.get(c"thread_level").map(CStr::to_bytes);
+        let level = LEVELS.into_iter().find(|level| Some(level.as_bytes()) == asked).unwrap_or(LEVELS[3]);
+        session.fill(|| {
+            environment::open_session()?;
+            Ok(Session(sessions().insert(Entry { handler, level }) as usize))
+        })
+    }
+    fn Session_finalize(session: Out<Session>) on session {
+        let handle = *session.place()?;
+        let owner = handle.owner()?;
+        runtime()?.detach_buffer(owner);
+        sessions().remove(handle.0 as u64).ok_or_else(unknown)?;
+        environment::close_session();
+        session.set(MPI_SESSION_NULL)
+    }
+    fn Session_get_info(session: Session, info_used: Out<Info>) on session {
+        let level = session.with(|entry| entry.level)?;
+        info::add(info::of([("thread_level", level), ("mpi_memory_alloc_kinds", "mpi,system")]), info_used)
+    }
+    fn Session_get_num_psets(session: Session, info: Info, npset_names: Out<c_int>) on session {
+        session.owner().and(info::hints(info))?;
+        npset_names.set(SETS.len() as c_int)
+    }
+    fn Session_get_nth_pset(session: Session, info: Info, n: c_int, pset_len: Out<c_int>, pset_name: Out<c_char>) on session {
+        session.owner().and(info::hints(info))?;
+        let set = usize::try_from(n).ok().and_then(|n| SETS.get(n));
+        let (name, _) = set.ok_or_else(|| Fault::new(MPI_ERR_ARG, format_args!("there is no process set number {n}")))?;
+        let room = natural(*pset_len.place()?, ErrorClass::Arg, "buffer's length")?;
+        if room > 0 {
+            pset_name.text(name.to_bytes(), room as c_int)?;
+        }
+        pset_len.set(name.count_bytes() as c_int + 1)
+    }
+    fn Session_get_pset_info(session: Session, pset_name: In<c_char>, info: Out<Info>) on session {
+        info::add(info::of([("mpi_size", session.members(pset_name)?.size().to_string())]), info)
+    }
+    fn Group_from_session_pset(session: Session, pset_name: In<c_char>, newgroup: Out<Group>) on session {
+        groups::add(newgroup, session.members(pset_name)?)
+    }
+
+    fn Session_create_errhandler(session_errhandler_fn: SessionHandler, errhandler: Out<Errhandler>) {
+        errors::create(ObjectKind::Session, session_errhandler_fn.0, errhandler)
+    }
+    fn Session_set_errhandler(session: Session, errhandler: Errhandler) on session {
+        let handler = errhandler.resolve(ObjectKind::Session)?;
+        session.with(|entry| entry.handler = handler)
+    }
+    fn Session_get_errhandler(session: Session, errhandler: Out<Errhandler>) on session {
+        errors::get(session, errhandler)
+    }
+    fn Session_call_errhandler(session: Session, errorcode: c_int) on session {
+        errors::call("Session_call_errhandler", session, errorcode)
+    }
+}

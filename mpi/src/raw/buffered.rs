@@ -1,0 +1,186 @@
+//! The space for buffered sends, which the process, a session or a communicator can have.
+//!
+//! The copies live on the heap, where they cannot fragment the attached buffer, which only sets
+//! how many bytes may be held.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use ironrail_pml::{Envelope, Mode};
+use ironrail_rte::Rank;
+
+use super::special::Special;
+use super::{Buffer, CommId, Request, Runtime};
+use crate::engine::Engine;
+use crate::{Error, ErrorClass, Result};
+
+/// What a buffer is attached to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BufferOwner {
+    /// The process.
+    Process,
+    /// The session with this handle.
+    Session(u64),
+    /// A communicator.
+    Comm(CommId),
+}
+
+#[derive(Default)]
+struct Held {
+    bytes: usize,
+    /// The numbers of the messages that have not left.
+    messages: BTreeSet<u64>,
+    next: u64,
+}
+
+#[derive(Clone, Default)]
+struct Ledger(Arc<Mutex<Held>>);
+
+impl Ledger {
+    fn held(&self) -> MutexGuard<'_, Held> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(crate) struct Attached {
+    owner: BufferOwner,
+    address: usize,
+    size: usize,
+    ledger: Ledger,
+}
+
+impl Attached {
+    fn free(&self) -> usize {
+        self.size - self.ledger.held().bytes
+    }
+}
+
+/// A message's copy, which gives its space back when the send drops it.
+struct Deposit {
+    bytes: Vec<u8>,
+    number: u64,
+    ledger: Ledger,
+}
+
+impl Drop for Deposit {
+    fn drop(&mut self) {
+        let mut held = self.ledger.held();
+        held.bytes -= self.bytes.len();
+        held.messages.remove(&self.number);
+    }
+}
+
+/// The messages that a buffer held at one moment.
+pub(super) struct Flush(Ledger, u64);
+
+impl Flush {
+    pub(super) fn is_done(&self) -> bool {
+        self.0.held().messages.first().is_none_or(|&oldest| oldest >= self.1)
+    }
+}
+
+impl Engine {
+    /// The communicator's own buffer if it has one. Groups do not record their session, so any
+    /// session's serves every communicator but the predefined two.
+    fn buffer_for(&self, comm: CommId) -> Option<&Attached> {
+        let own = self.attached.iter().find(|buffer| buffer.owner == BufferOwner::Comm(comm));
+        let shared = self.attached.iter().filter(|buffer| match buffer.owner {
+            BufferOwner::Process => true,
+            BufferOwner::Session(_) => ![CommId::WORLD, CommId::SELF].contains(&comm),
+            BufferOwner::Comm(_) => false,
+        });
+        own.or_else(|| shared.max_by_key(|buffer| buffer.free()))
+    }
+
+    /// # Safety
+    /// The buffer's memory is alive, and nothing is writing it.
+    #[inline(never)]
+    pub(super) unsafe fn send_buffered(
+        &mut self,
+        comm: CommId,
+        to: Rank,
+        envelope: Envelope,
+        buffer: Buffer,
+    ) -> Result<()> {
+        let len = buffer.len();
+        let ledger = loop {
+            let attached = self.buffer_for(comm).ok_or_else(|| {
+                Error::new(ErrorClass::Buffer, "a buffered send needs a buffer; attach one first")
+            })?;
+            let (free, size) = (attached.free(), attached.size);
+            if len <= free {
+                break attached.ledger.clone();
+            }
+            if !self.progress() {
+                let cause = format_args!(
+                    "a buffered send of {len} bytes finds {free} of the attached {size} free; attach more"
+                );
+                return Err(Error::new(ErrorClass::Buffer, cause));
+            }
+        };
+        let mut held = ledger.held();
+        let number = held.next;
+        held.next += 1;
+        held.bytes += len;
+        held.messages.insert(number);
+        drop(held);
+        // SAFETY: the caller vouches for the memory.
+        let deposit = Deposit { bytes: unsafe { buffer.to_vec() }, number, ledger };
+        let copy = Buffer::bytes(deposit.bytes.as_ptr(), len);
+        // SAFETY: the request keeps the vector, whose bytes do not move with it.
+        match unsafe { self.pml.send(to, envelope, copy, Mode::Standard) }? {
+            Some(id) => Ok(self.pml.release(id, Box::new(deposit))?),
+            None => Ok(()),
+        }
+    }
+
+    fn flush(&self, owner: BufferOwner) -> Flush {
+        let found = self.attached.iter().find(|buffer| buffer.owner == owner);
+        let ledger = found.map(|buffer| buffer.ledger.clone()).unwrap_or_default();
+        let next = ledger.held().next;
+        Flush(ledger, next)
+    }
+
+    /// Returns the address and size. Messages that the buffer holds still leave.
+    pub(super) fn forget_buffer(&mut self, owner: BufferOwner) -> Option<(usize, usize)> {
+        let at = self.attached.iter().position(|buffer| buffer.owner == owner)?;
+        let Attached { address, size, .. } = self.attached.remove(at);
+        Some((address, size))
+    }
+}
+
+impl Runtime {
+    /// Lets buffered sends hold `size` bytes. `address` is only kept for the detach.
+    pub fn attach_buffer(&self, owner: BufferOwner, address: usize, size: usize) -> Result<()> {
+        self.shared.with(|engine| {
+            if engine.attached.iter().any(|buffer| buffer.owner == owner) {
+                let cause = "a buffer is attached already; detach it first";
+                return Err(Error::new(ErrorClass::Buffer, cause));
+            }
+            engine.attached.push(Attached { owner, address, size, ledger: Ledger::default() });
+            Ok(())
+        })
+    }
+
+    /// Waits until the messages that are in a buffer now have left.
+    pub fn flush_buffer(&self, owner: BufferOwner) {
+        let flush = self.shared.with(|engine| engine.flush(owner));
+        self.shared.wait(|_| flush.is_done().then_some(()));
+    }
+
+    /// The same as a request.
+    pub fn start_flush(&self, owner: BufferOwner) -> Request {
+        self.shared.with(|engine| engine.add_special(Special::Flush(engine.flush(owner))))
+    }
+
+    /// Flushes, and returns the address and size that were attached.
+    pub fn detach_buffer(&self, owner: BufferOwner) -> Option<(usize, usize)> {
+        self.shared
+            .wait(|engine| engine.flush(owner).is_done().then(|| engine.forget_buffer(owner)))
+    }
+
+    /// Detaches without waiting, for an owner that ends.
+    pub fn abandon_buffer(&self, owner: BufferOwner) {
+        self.shared.with(|engine| engine.forget_buffer(owner));
+    }
+}
