@@ -107,11 +107,12 @@ fn leave() -> Result<()> {
 
 /// A process that fails, or exits with MPI open, does not wait for peers that may be waiting for it.
 extern "C" fn leave_at_exit(status: c_int, _: *mut c_void) {
-    let users = users();
-    let is_due = users.open == 0 && users.stays == Some(std::process::id());
-    if is_due
-        && status == 0
-        && !ABORTING.load(Acquire)
+    if status != 0 || ABORTING.load(Acquire) {
+        return;
+    }
+    let Users { open, stays, .. } = *users();
+    if open == 0
+        && stays == Some(std::process::id())
         && let Err(error) = leave()
     {
         raise("Session_finalize", None, error.into());

@@ -25,11 +25,52 @@ lib/libmpi_abi.so.1
 lib/pkgconfig/ironrail.pc
 ";
 
+// Each makes `out/c` from `main.c`, and `out/cxx` from `main.cc`.
+const CMAKE: &str = r#"cat >CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.10)
+project(probe C CXX)
+find_package(MPI 5.0 REQUIRED)
+add_executable(c main.c)
+add_executable(cxx main.cc)
+target_link_libraries(c MPI::MPI_C)
+target_link_libraries(cxx MPI::MPI_CXX)
+END
+cmake -B out; cmake --build out"#;
+// Without the method, Meson prefers any Open MPI that pkg-config knows.
+const MESON: &str = r#"cat >meson.build <<END
+project('probe', 'c', 'cpp')
+executable('c', 'main.c', dependencies: dependency('mpi', language: 'c', method: 'config-tool'))
+executable('cxx', 'main.cc', dependencies: dependency('mpi', language: 'cpp', method: 'config-tool'))
+END
+MPICC=mpicc MPICXX=mpicxx meson setup out; meson compile -C out"#;
+const AUTOCONF: &str = r#"cat >configure.ac <<END
+AC_INIT([probe], [1])
+AC_PROG_CC([mpicc])
+AC_PROG_CXX([mpicxx])
+AC_CHECK_FUNC([MPI_Init], [], [AC_MSG_ERROR([no library])])
+AC_LANG([C++])
+AC_CHECK_HEADER([mpi.h], [], [AC_MSG_ERROR([no header])])
+mkdir out && \$CC main.c -o out/c && \$CXX main.cc -o out/cxx || exit
+END
+autoconf; ./configure"#;
+
+fn builds(recipe: &str) {
+    let text = format!(
+        r#"cp "$source"/tests/programs/check.h .; cp "$source"/tests/programs/environment.c main.c
+        cp main.c main.cc; exec 3>&2; trap 'cat log >&3' ERR
+        {{ {recipe}; }} >log 2>&1; mpiexec -n 2 out/c; mpiexec -n 3 out/cxx"#
+    );
+    script(&["bash"], &text).printed("2\n3\n");
+}
+
 pub(crate) fn trials() -> Vec<Trial> {
     vec![
         trial("packaging::a_program_runs_without_a_launcher", || {
             script(&["bash"], r#""$programs/environment""#).printed("1\n");
         }),
+        trial("packaging::cmake_finds_it", || builds(CMAKE)),
+        trial("packaging::meson_finds_it", || builds(MESON)),
+        trial("packaging::autoconf_finds_it", || builds(AUTOCONF)),
         trial("packaging::a_staged_tree_works_after_a_move", a_staged_tree_works_after_a_move),
         trial("packaging::a_job_survives_a_reinstallation", a_job_survives_a_reinstallation),
     ]

@@ -21,6 +21,8 @@ enum Show {
     Command,
     CompileOptions,
     LinkOptions,
+    /// Meson takes no wrapper that cannot say this.
+    Version,
 }
 
 impl Show {
@@ -30,6 +32,7 @@ impl Show {
             "show" | "showme" => Some(Self::Command),
             "showme:compile" => Some(Self::CompileOptions),
             "showme:link" => Some(Self::LinkOptions),
+            "showme:version" => Some(Self::Version),
             _ => None,
         }
     }
@@ -74,6 +77,7 @@ pub(crate) fn main(language: Language, mut arguments: Vec<OsString>) -> u8 {
         Some(Show::Command) => print(&command),
         Some(Show::CompileOptions) => print(&[include]),
         Some(Show::LinkOptions) => print(&link),
+        Some(Show::Version) => print(&["Ironrail".into(), env!("CARGO_PKG_VERSION").into()]),
         None => {
             let error = Command::new(&command[0]).args(&command[1..]).exec();
             let compiler = command[0].display();
