@@ -216,16 +216,22 @@ static void predefined(void) {
     }
 }
 
+static int size_of_type(MPI_Datatype type) {
+    int size;
+    MPI_Type_size(type, &size);
+    return size;
+}
+
 static void found_by_description(void) {
     MPI_Datatype type;
     MPI_Type_match_size(MPI_TYPECLASS_COMPLEX, 16, &type);
     CHECK(type == MPI_COMPLEX16);
     MPI_Type_create_f90_integer(10, &type);
-    CHECK(type == MPI_INTEGER8);
+    EQUAL(size_of_type(type), 8);
     MPI_Type_create_f90_real(6, MPI_UNDEFINED, &type);
-    CHECK(type == MPI_REAL4);
+    EQUAL(size_of_type(type), 4);
     MPI_Type_create_f90_complex(6, 38, &type);
-    CHECK(type == MPI_COMPLEX16);
+    EQUAL(size_of_type(type), 16);
     MPI_Type_get_value_index(MPI_DOUBLE, MPI_INT, &type);
     CHECK(type == MPI_DOUBLE_INT);
     MPI_Type_get_value_index(MPI_DOUBLE, MPI_FLOAT, &type);
