@@ -23,6 +23,7 @@ enum Component {
 impl Config {
     /// Declares the framework and reads its parameters.
     pub fn resolve(registry: &mut Registry) -> Self {
+        crate::plm::Config::resolve(registry);
         let filter = registry.components(
             "rte",
             &[

@@ -22,6 +22,8 @@
 mod config;
 mod local;
 mod machine;
+#[doc(hidden)]
+pub mod plm;
 mod pmi1;
 #[doc(hidden)]
 pub mod wire;

@@ -25,6 +25,9 @@ enum Tool {
     Info(info::Options),
     /// Measure latency, bandwidth and message rate between two ranks
     Bench(bench::Options),
+    /// Start ranks for a launcher on another host
+    #[command(hide = true)]
+    Daemon,
 }
 
 /// The arguments of a tool that has a syntax of its own.
@@ -64,6 +67,7 @@ impl Tool {
             Self::Run(Verbatim { arguments }) => Ok(run::main("ironrail run", arguments)),
             Self::Cc(Verbatim { arguments }) => Ok(cc::main(cc::Language::C, arguments)),
             Self::Info(options) => info::main(&options),
+            Self::Daemon => Ok(run::daemon()),
             Self::Bench(options) => bench::main(&options),
         }
     }

@@ -5,34 +5,106 @@
 //! when the script ends, the program becomes its child. Only children that have not been reaped
 //! are ever signalled, so a process id cannot have passed to a stranger.
 
+use std::collections::HashSet;
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use rustix::io::Errno;
 use rustix::process::{
-    Pid, WaitId, WaitIdOptions, WaitOptions, WaitStatus, getpid, set_child_subreaper, wait, waitid,
+    Pid, Signal, WaitId, WaitIdOptions, WaitOptions, WaitStatus, getpid, kill_process,
+    set_child_subreaper, wait, waitid,
 };
+
+use super::ready::readable;
+use super::signals::Signals;
+
+/// The time between `SIGTERM` and `SIGKILL`.
+pub(super) const GRACE: Duration = Duration::from_secs(1);
+/// How long to wait for killed processes, which may be stuck in the kernel.
+const KILL_WAIT: Duration = Duration::from_secs(5);
+/// How often to look for orphans while ending a job: adoption raises no signal.
+const ORPHAN_CHECK: Duration = Duration::from_millis(50);
 
 pub(super) struct Children {
     /// Children from before the job, such as the `tee` in a shell's `> >(tee log)`.
     strangers: Vec<Pid>,
+    /// Links to other hosts, which outlast the ranks.
+    agents: Vec<Pid>,
 }
 
 impl Children {
     pub(super) fn adopt_orphans() -> io::Result<Self> {
         set_child_subreaper(Some(getpid()))?;
-        Ok(Self { strangers: all() })
+        Ok(Self { strangers: all(), agents: Vec::new() })
     }
 
     /// A child that has ended, if there is one.
     pub(super) fn reap(&mut self) -> Option<(Pid, WaitStatus)> {
         let (pid, status) = wait(WaitOptions::NOHANG).ok()??;
         self.strangers.retain(|stranger| *stranger != pid);
+        self.agents.retain(|agent| *agent != pid);
         Some((pid, status))
     }
 
-    /// The children that belong to the job and have not been reaped.
-    pub(super) fn of_job(&self) -> Vec<Pid> {
-        all().into_iter().filter(|pid| !self.strangers.contains(pid)).collect()
+    pub(super) fn add_agent(&mut self, agent: Pid) {
+        self.agents.push(agent);
+    }
+
+    /// Gives the agents until `deadline` to exit, and then kills them.
+    pub(super) fn end_agents(&mut self, deadline: Instant, signals: &mut Signals) {
+        for deadline in [deadline, deadline + GRACE] {
+            while !self.agents.is_empty() && Instant::now() < deadline {
+                if self.reap().is_none() {
+                    let _ = readable(&[signals.as_fd()], Some(deadline));
+                    signals.interruption();
+                }
+            }
+            for &agent in &self.agents {
+                let _ = kill_process(agent, Signal::KILL);
+            }
+        }
+    }
+
+    /// Ends `ranks` and every other process of the job: by `SIGTERM`, and after a grace or a
+    /// further interruption by `SIGKILL`. Those `leaving` may still be flushing their output, and
+    /// are spared the first. Calls `meanwhile` often, and returns whether it was interrupted.
+    pub(super) fn end(
+        &mut self,
+        ranks: Vec<Pid>,
+        leaving: Vec<Pid>,
+        signals: &mut Signals,
+        mut meanwhile: impl FnMut(),
+    ) -> bool {
+        let (mut ranks, mut asked) =
+            (HashSet::<Pid>::from_iter(ranks), HashSet::<Pid>::from_iter(leaving));
+        let (mut kill_at, mut interrupted) = (Instant::now() + GRACE, false);
+        loop {
+            while let Some((pid, _)) = self.reap() {
+                ranks.remove(&pid);
+                asked.remove(&pid);
+            }
+            let of_job = |pid: &Pid| !self.strangers.contains(pid) && !self.agents.contains(pid);
+            let left: HashSet<Pid> =
+                all().into_iter().filter(of_job).chain(ranks.iter().copied()).collect();
+            let now = Instant::now();
+            if left.is_empty() || now > kill_at + KILL_WAIT {
+                return interrupted;
+            }
+            // Signalling fails only for a process that changed its user, which we cannot help.
+            for pid in left {
+                if now >= kill_at {
+                    let _ = kill_process(pid, Signal::KILL);
+                } else if asked.insert(pid) {
+                    let _ = kill_process(pid, Signal::TERM);
+                }
+            }
+            meanwhile();
+            let _ = readable(&[signals.as_fd()], Some(now + ORPHAN_CHECK));
+            if signals.interruption().is_some() {
+                (kill_at, interrupted) = (kill_at.min(now), true);
+            }
+        }
     }
 }
 

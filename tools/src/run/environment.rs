@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use ironrail_mca::Registry;
 use ironrail_mca::launch::{self, Variables};
-use ironrail_rte::{usable_cpus, wire};
+use ironrail_rte::{plm, wire};
 
 use super::{Failure, Job};
 use crate::say;
@@ -17,15 +17,20 @@ fn declare_parameters(registry: &mut Registry) {
     ironrail::raw::Config::resolve(registry);
 }
 
-/// The environment of each of the job's programs.
-pub(super) fn prepare(job: &Job, size: u32) -> Result<Vec<Variables>, Failure> {
-    let mut common: Variables = env::vars_os().collect();
-    launch::hand_over(&mut common, &job.mca, &job.tune);
-    for variable in launch::exports(&launch::settings(&common)?) {
+/// The environment of each of the job's programs, and the launcher's own parameters.
+pub(super) fn prepare(job: &Job, size: u32) -> Result<(Vec<Variables>, plm::Config), Failure> {
+    let mut own: Variables = env::vars_os().collect();
+    launch::hand_over(&mut own, &job.mca, &job.tune);
+    let settings = launch::settings(&own)?;
+    // A rank has these on top of what its host's launcher or daemon has.
+    let mut common = own.clone();
+    common.retain(|name, _| {
+        name.as_bytes().starts_with(b"IRONRAIL_") || name == "PATH" || name == "LD_LIBRARY_PATH"
+    });
+    for variable in launch::exports(&settings) {
         export(&mut common, variable.as_ref());
     }
-    let crowded = size as usize > usable_cpus();
-    let facts = [(wire::SIZE, size), (wire::CROWDED, crowded.into()), (launch::CHECKED, 1)];
+    let facts = [(wire::SIZE, size), (launch::CHECKED, 1)];
 
     let mut warned = Vec::new();
     let mut environments = Vec::new();
@@ -36,7 +41,8 @@ pub(super) fn prepare(job: &Job, size: u32) -> Result<Vec<Variables>, Failure> {
         }
         variables.extend(facts.map(|(name, value)| (name.into(), value.to_string().into())));
 
-        let mut registry = Registry::new(launch::settings(&variables)?);
+        let whole = own.clone().into_iter().chain(variables.clone()).collect();
+        let mut registry = Registry::new(launch::settings(&whole)?);
         declare_parameters(&mut registry);
         for warning in registry.warnings() {
             if !warned.contains(&warning) {
@@ -47,7 +53,7 @@ pub(super) fn prepare(job: &Job, size: u32) -> Result<Vec<Variables>, Failure> {
         registry.check()?;
         environments.push(variables);
     }
-    Ok(environments)
+    Ok((environments, plm::Config::resolve(&mut Registry::new(settings))))
 }
 
 /// Applies `NAME=VALUE`, or for a bare `NAME` the launcher's own value.

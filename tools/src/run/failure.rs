@@ -5,22 +5,31 @@ use std::io;
 
 use ironrail_rte::host_name;
 
-use super::signals;
+use super::{hosts::Layout, signals};
 
 #[derive(Debug)]
 pub(super) struct Failure {
     pub(super) status: u8,
     /// Empty where the user needs no telling.
     pub(super) message: String,
+    /// The rank that the message is about, and has yet to name.
+    pub(super) rank: Option<usize>,
 }
 
 impl Failure {
     pub(super) fn new(status: u8, message: impl Display) -> Self {
-        Self { status, message: message.to_string() }
+        Self { status, message: message.to_string(), rank: None }
     }
 
     pub(super) fn of_rank(rank: usize, status: u8, cause: impl Display) -> Self {
-        Self::new(status, format!("rank {rank} on {} {cause}", host_name()))
+        Self { rank: Some(rank), ..Self::new(status, cause) }
+    }
+
+    /// Names the rank and its host.
+    pub(super) fn locate(self, layout: &Layout) -> Self {
+        let Some(rank) = self.rank else { return self };
+        let host = layout.hosts[layout.host_of[rank]].0.name();
+        Self::new(self.status, format!("rank {rank} on {host} {}", self.message))
     }
 
     pub(super) fn killed(rank: usize, signal: i32) -> Self {

@@ -1,4 +1,4 @@
-//! `ironrail run`: starts the ranks of a job on this machine, and sees them to their end.
+//! `ironrail run`: starts the ranks of a job on their hosts, and sees them to their end.
 //!
 //! The main thread serves PMI-1 and watches processes and signals. A second thread forwards
 //! output, so that a slow reader can hold up the ranks' printing but never the job's end.
@@ -7,19 +7,28 @@ mod binding;
 mod children;
 mod environment;
 mod failure;
+mod hosts;
+mod keeper;
 mod options;
 mod output;
 mod pmi;
 mod ready;
+mod remote;
 mod signals;
 mod spawn;
 mod supervise;
 
+use std::env;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::io::{self, IsTerminal};
+use std::path::{self, PathBuf};
+use std::time::Duration;
 
-use self::binding::{BindTo, Topology};
+use self::binding::{BindTo, Policy, Topology};
 use self::failure::Failure;
+use self::hosts::{Allotment, MapBy};
+pub(crate) use self::remote::daemon::main as daemon;
+use self::spawn::{Executable, Plan};
 use crate::{say, usage};
 
 /// The most ranks that one launcher starts.
@@ -34,15 +43,23 @@ pub(crate) struct Job {
     /// Parameter files, as from `--tune FILE`.
     pub(crate) tune: Vec<PathBuf>,
     bind_to: Option<BindTo>,
+    map_by: Option<MapBy>,
+    rankfile: Option<PathBuf>,
+    report_bindings: bool,
+    tag_output: bool,
+    timeout: Option<Duration>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Program {
     ranks: Option<u32>,
     /// The program and its arguments; never empty.
     command: Vec<OsString>,
     /// The `-x` options that apply to it.
     exports: Vec<OsString>,
+    hosts: Vec<Allotment>,
+    hostfile: Option<PathBuf>,
+    directory: Option<PathBuf>,
 }
 
 impl Job {
@@ -53,7 +70,7 @@ impl Job {
         arguments: impl IntoIterator<Item = OsString>,
     ) -> Self {
         let command = [program].into_iter().chain(arguments).collect();
-        let programs = vec![Program { ranks: Some(ranks), command, exports: Vec::new() }];
+        let programs = vec![Program { ranks: Some(ranks), command, ..Program::default() }];
         Self { programs, ..Self::default() }
     }
 
@@ -62,42 +79,44 @@ impl Job {
     /// Call this from the main thread, before any other is started: it takes over the process's
     /// signals and children while it runs.
     pub(crate) fn launch(&self) -> u8 {
-        match self.try_launch() {
-            Ok(()) => 0,
-            Err(Failure { status, message }) => {
-                say(message);
-                status
-            }
-        }
+        conclude(self.try_launch())
     }
 
     fn try_launch(&self) -> Result<(), Failure> {
-        let topology = Topology::read()?;
-        let default = if self.programs.len() == 1 { topology.usable_cores() } else { 1 };
-        let counts = self.programs.iter().map(|program| program.ranks.unwrap_or(default));
-        let size = counts.clone().fold(0, u32::saturating_add);
-        if size > MAX_RANKS {
-            return Err(Failure::new(
-                2,
-                format!("at most {MAX_RANKS} ranks can run on one machine; lower -n"),
-            ));
+        let layout = hosts::lay_out(self, Topology::read()?.usable_cores());
+        let layout = layout.map_err(|why| Failure::new(2, why))?;
+        let (environments, config) = environment::prepare(self, layout.host_of.len() as u32)?;
+        let mut programs = Vec::new();
+        for (program, variables) in self.programs.iter().zip(environments) {
+            let directory = match &program.directory {
+                Some(directory) => path::absolute(directory)?,
+                None => env::current_dir().unwrap_or_default(),
+            };
+            let (command, needs_directory) = (program.command.clone(), program.directory.is_some());
+            programs.push(Executable { command, variables, directory, needs_directory });
         }
-        let environments = environment::prepare(self, size)?;
-        let mut ranks = Vec::new();
-        for (number, count) in counts.enumerate() {
-            for _ in 0..count {
-                let rank = ranks.len();
-                ranks.push(spawn::Plan {
-                    rank,
-                    program: number,
-                    command: &self.programs[number].command,
-                    variables: &environments[number],
-                    cpus: topology.place(self.bind_to, rank, size as usize),
-                });
-            }
-        }
-        supervise::run(&ranks)
+        let MapBy { by_package, cores_per_rank, .. } = self.map_by.unwrap_or_default();
+        let plans = layout.hosts.iter().map(|(host, seats)| Plan {
+            host: host.name().into(),
+            programs: programs.clone(),
+            seats: seats.clone(),
+            policy: Policy { bind_to: self.bind_to, by_package, cores_per_rank },
+            report_bindings: self.report_bindings,
+            terminal: io::stdout().is_terminal(),
+        });
+        let plans: Vec<Plan> = plans.collect();
+        keeper::guard(|signals| {
+            let outcome = supervise::run(self, &layout, &plans, &config, signals);
+            outcome.map_err(|failure| failure.locate(&layout))
+        })
     }
+}
+
+/// Says what went wrong, and gives the exit status.
+fn conclude(outcome: Result<(), Failure>) -> u8 {
+    let Err(Failure { status, message, .. }) = outcome else { return 0 };
+    say(message);
+    status
 }
 
 /// Runs the launcher's command line. `name` is what the user called it by.

@@ -2,24 +2,29 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::error::ErrorKind;
-use clap::{Command, CommandFactory, FromArgMatches, Parser, value_parser};
+use clap::{Arg, Command, CommandFactory, FromArgMatches, Parser, value_parser};
 
-use super::{BindTo, Job, MAX_RANKS, Program};
+use super::{BindTo, Job, MAX_RANKS, MapBy, Program, hosts};
 use crate::usage::Parameters;
 
 const EXAMPLES: &str = "\
 Examples:
   ironrail run -n 4 ./solver input.dat
   ironrail run -n 2 --mca btl self,sm -x OMP_NUM_THREADS=1 ./solver
-  ironrail run -n 1 ./manager : -n 8 ./worker";
+  ironrail run -n 1 ./manager : -n 8 ./worker
+  ironrail run --host node1:4,node2:4 --tag-output ./solver
+  ironrail run -n 16 --hostfile hosts --map-by node --bind-to core --report-bindings ./solver
+  ironrail run --rankfile ranks --mca plm_rsh_agent 'ssh -p 2222' --timeout 600 ./solver";
 
-/// Start a job on this machine. Several programs, joined by `:`, form one job.
+/// Start a job. Several programs, joined by `:`, form one job.
 #[derive(Parser)]
 #[command(name = "ironrail", version, after_help = EXAMPLES, args_override_self = true)]
 struct Options {
-    /// Number of ranks [default: one for each usable core, or 1 if there are several programs]
+    /// Number of ranks [default: one for each slot or usable core, or 1 if there are several programs]
     #[arg(short = 'n', long = "np", alias = "n", value_name = "N", allow_negative_numbers = true)]
     #[arg(value_parser = value_parser!(u32).range(1..=i64::from(MAX_RANKS)))]
     ranks: Option<u32>,
@@ -31,11 +36,43 @@ struct Options {
     #[arg(short = 'x', value_name = "NAME[=VALUE]")]
     exports: Vec<OsString>,
 
+    /// Hosts to run on, such as a,b:4,user@c; with --hostfile, those of its hosts to use
+    #[arg(short = 'H', long, alias = "hosts", value_name = "HOST[:SLOTS],...")]
+    host: Vec<String>,
+
+    /// Read hosts from lines such as `node1 slots=4`
+    #[arg(long, short_alias = 'f', alias = "machinefile", value_name = "FILE")]
+    hostfile: Option<PathBuf>,
+
+    /// Place each rank by a line such as `rank 0=node1 slot=0-3`
+    #[arg(long, value_name = "FILE")]
+    rankfile: Option<PathBuf>,
+
+    /// How to deal ranks out: slot, core, node, package or ppr:N:node; add :PE=N for N cores each [default: slot]
+    #[arg(long, value_name = "HOW")]
+    map_by: Option<MapBy>,
+
+    /// Print each rank's host and CPUs
+    #[arg(long)]
+    report_bindings: bool,
+
+    /// Begin each line of output with its rank
+    #[arg(long)]
+    tag_output: bool,
+
+    /// Start the ranks in this directory [default: the current one]
+    #[arg(long, alias = "wd", value_name = "DIR")]
+    wdir: Option<PathBuf>,
+
+    /// End the job after this long, with status 110
+    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
+    timeout: Option<u32>,
+
     /// Where ranks may run [default: on equal shares of the cores if there are enough, else anywhere]
     #[arg(long, value_name = "WHAT")]
     bind_to: Option<BindTo>,
 
-    /// Accepted for Open MPI's sake: ranks may always outnumber cores
+    /// Accepted for Open MPI's sake: ranks may always outnumber cores and slots
     #[arg(long)]
     oversubscribe: bool,
 
@@ -67,7 +104,36 @@ pub(super) fn parse(name: &str, arguments: &[OsString]) -> Result<Job, clap::Err
         exports.extend(options.exports);
         job.tune.extend(options.parameters.tune);
         job.bind_to = options.bind_to.or(job.bind_to);
-        job.programs.push(Program { ranks: options.ranks, command: options.command, exports });
+        job.map_by = options.map_by.or(job.map_by);
+        job.rankfile = options.rankfile.or(job.rankfile);
+        job.report_bindings |= options.report_bindings;
+        job.tag_output |= options.tag_output;
+        job.timeout = options.timeout.map(|s| Duration::from_secs(s.into())).or(job.timeout);
+
+        let mut program = Program {
+            ranks: options.ranks,
+            command: options.command,
+            exports,
+            hosts: Vec::new(),
+            hostfile: options.hostfile,
+            directory: options.wdir,
+        };
+        for list in &options.host {
+            let hosts = hosts::parse_list(list);
+            let invalid = |why| syntax.error(ErrorKind::InvalidValue, format!("--host: {why}"));
+            program.hosts.extend(hosts.map_err(invalid)?);
+        }
+        if let Some(first) = job.programs.first() {
+            if program.hosts.is_empty() && program.hostfile.is_none() {
+                (program.hosts, program.hostfile) = (first.hosts.clone(), first.hostfile.clone());
+            }
+            program.directory = program.directory.or_else(|| first.directory.clone());
+        }
+        job.programs.push(program);
+    }
+    if job.rankfile.is_some() && (job.map_by.is_some() || job.bind_to.is_some()) {
+        let why = "--rankfile places and binds the ranks; leave out --map-by and --bind-to";
+        return Err(syntax.error(ErrorKind::ArgumentConflict, why));
     }
     Ok(job)
 }
@@ -87,12 +153,17 @@ fn next_program<'a>(
         }
         in_options &= word.as_bytes().starts_with(b"-") && word != "--";
         let name = word.to_str().unwrap_or("").trim_start_matches('-');
-        let option = syntax.get_arguments().filter(|_| in_options).find(|option| {
+        let is_long = |option: &Arg| {
             option.get_long() == Some(name)
-                || option.get_short().is_some_and(|short| name.chars().eq([short]))
+                || name.len() > 1 && option.get_all_aliases().is_some_and(|all| all.contains(&name))
+        };
+        let option = syntax.get_arguments().filter(|_| in_options).find(|option| {
+            let mut shorts =
+                option.get_all_short_aliases().into_iter().flatten().chain(option.get_short());
+            is_long(option) || shorts.any(|short| name.chars().eq([short]))
         });
         segment.push(match option {
-            Some(option) if option.get_long() == Some(name) => format!("--{name}").into(),
+            Some(option) if is_long(option) => format!("--{name}").into(),
             _ => word.clone(),
         });
         let values = option.and_then(|option| option.get_num_args()).map_or(0, |n| n.min_values());

@@ -43,8 +43,8 @@ pub(super) struct Ending {
 }
 
 impl Forwarder {
-    /// Takes each rank's standard output and standard error.
-    pub(super) fn start(outputs: Vec<[OwnedFd; 2]>) -> io::Result<Self> {
+    /// Takes each rank's standard output and standard error. If `tagged`, lines name their rank.
+    pub(super) fn start(outputs: Vec<[OwnedFd; 2]>, tagged: bool) -> io::Result<Self> {
         let mut streams = Vec::new();
         for (rank, pair) in outputs.into_iter().enumerate() {
             for (sink, fd) in pair.into_iter().enumerate() {
@@ -63,7 +63,7 @@ impl Forwarder {
         }
         let identity = |fd| rustix::fs::fstat(fd).ok().map(|file| (file.st_dev, file.st_ino));
         let merged = identity(stdout()) == identity(stderr());
-        let streams = Streams { streams, merged, floors: [None; 2], outcome: Ok(()) };
+        let streams = Streams { streams, merged, tagged, floors: [None; 2], outcome: Ok(()) };
         let (control, theirs) = UnixStream::pair()?;
         let thread = thread::Builder::new().spawn(move || streams.forward(&theirs))?;
         Ok(Self { control, thread })
@@ -129,6 +129,7 @@ struct Streams {
     streams: Vec<Stream>,
     /// Whether both sinks are the same file, and so share the first floor.
     merged: bool,
+    tagged: bool,
     /// For each sink, the stream whose unfinished line was the last thing written.
     floors: [Option<usize>; 2],
     outcome: io::Result<()>,
@@ -224,8 +225,21 @@ impl Streams {
         let floor = self.floor_of(index);
         let stream = &self.streams[index];
         let (sink, bytes) = (stream.sink, &stream.held[..length]);
-        let cuts_in =
-            self.floors[floor].is_some_and(|speaker| self.streams[speaker].rank != stream.rank);
+        let speaker = self.floors[floor];
+        let cuts_in = speaker.is_some_and(|speaker| {
+            self.streams[speaker].rank != stream.rank || (self.tagged && speaker != index)
+        });
+        let mut with_tags = Vec::new();
+        if self.tagged {
+            let tag = format!("[1,{}]<{}>: ", stream.rank, ["stdout", "stderr"][sink]);
+            for (number, line) in bytes.split_inclusive(|&byte| byte == b'\n').enumerate() {
+                if number > 0 || speaker != Some(index) {
+                    with_tags.extend_from_slice(tag.as_bytes());
+                }
+                with_tags.extend_from_slice(line);
+            }
+        }
+        let bytes = if self.tagged { &with_tags } else { bytes };
         self.floors[floor] = (!bytes.ends_with(b"\n")).then_some(index);
         let fd = [stdout(), stderr()][sink];
         match write_all(fd, if cuts_in { b"\n" } else { b"" }).and_then(|()| write_all(fd, bytes)) {

@@ -50,9 +50,15 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub(super) fn new(size: usize) -> Self {
-        // MPICH learns from this that all ranks share one machine.
-        let values = [("PMI_process_mapping".into(), format!("(vector,(0,1,{size}))"))].into();
+    /// Takes the number of each rank's host.
+    pub(super) fn new(host_of: &[usize]) -> Self {
+        // MPICH learns from this which ranks share a machine, and can do without.
+        let runs =
+            host_of.chunk_by(|a, b| a == b).map(|run| format!(",({},1,{})", run[0], run.len()));
+        let mapping = Some(format!("(vector{})", runs.collect::<String>()));
+        let mapping = mapping.filter(|mapping| mapping.len() < VALUE_LIMIT);
+        let values = mapping.map(|mapping| ("PMI_process_mapping".into(), mapping));
+        let (size, values) = (host_of.len(), values.into_iter().collect());
         Self { size, clients: Vec::new(), values, in_barrier: 0, first_exited: None }
     }
 
@@ -73,7 +79,7 @@ impl Server {
     }
 
     pub(super) fn has_aborted(&self, rank: usize) -> bool {
-        self.clients[rank].stage == Stage::Aborted
+        self.clients.get(rank).is_some_and(|client| client.stage == Stage::Aborted)
     }
 
     /// Answers what a rank has sent, without waiting for more.
@@ -218,5 +224,45 @@ impl Server {
     fn expel(&mut self, rank: usize, cause: &str) -> Failure {
         self.clients[rank].socket = None;
         Failure::of_rank(rank, 1, cause)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Read, Write};
+
+    use super::*;
+
+    #[test]
+    fn any_request_gets_whole_lines_or_fails_its_rank() {
+        let words = "init pmi_version=1,put key=k value=v,get key=k,put key=,get,barrier_in,\
+                     finalize,get_maxes,abort exitcode=x,init,= =,\u{0}é";
+        let words: Vec<&str> = words.split(',').collect();
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..3000 {
+            let (mut client, socket) = UnixStream::pair().unwrap();
+            let mut server = Server::new(&[0]);
+            server.connect(socket, 0);
+            for turn in 0..20 {
+                let word = words[if turn == 0 { 0 } else { random.usize(..words.len()) }];
+                let end = if random.u8(..8) == 0 {
+                    "x".repeat(random.usize(..5000))
+                } else {
+                    "\n".into()
+                };
+                client.write_all(format!("cmd={word}{end}").as_bytes()).unwrap();
+                if let Err(failure) = server.serve(0) {
+                    assert!(failure.rank == Some(0) && failure.message.len() < 500);
+                    break;
+                }
+                assert!(server.clients[0].partial.len() < wire::LINE_LIMIT);
+            }
+            drop(server);
+            let mut replies = Vec::new();
+            // Requests that were left unread end the replies with a reset.
+            let _ = client.read_to_end(&mut replies);
+            let mut lines = replies.split_inclusive(|&byte| byte == b'\n');
+            assert!(lines.all(|line| line.starts_with(b"cmd=") && line.ends_with(b"\n")));
+        }
     }
 }

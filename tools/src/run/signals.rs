@@ -2,12 +2,15 @@
 
 use std::ffi::CStr;
 use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::unix::process::parent_id;
 use std::{io, mem, ptr};
 
 /// While this lives, `SIGCHLD` and the signals that end a job are held for [`Self::interruption`].
 pub(super) struct Signals {
     fd: OwnedFd,
     before: Mask,
+    /// How many have come from elsewhere, and how many from our parent.
+    counts: [u32; 2],
 }
 
 /// A set of blocked signals.
@@ -45,7 +48,7 @@ impl Signals {
                 return Err(io::Error::last_os_error());
             }
             libc::pthread_sigmask(libc::SIG_BLOCK, &held, &mut before);
-            Ok(Self { fd: OwnedFd::from_raw_fd(fd), before: Mask(before) })
+            Ok(Self { fd: OwnedFd::from_raw_fd(fd), before: Mask(before), counts: [0; 2] })
         }
     }
 
@@ -55,13 +58,20 @@ impl Signals {
     }
 
     /// Takes all pending signals, and returns the first that asks for the job to end.
-    pub(super) fn interruption(&self) -> Option<i32> {
+    ///
+    /// One sent to the process group comes twice, the second time from the keeper, and counts once.
+    pub(super) fn interruption(&mut self) -> Option<i32> {
         let mut first = None;
         let mut record = [0; size_of::<libc::signalfd_siginfo>()];
         while rustix::io::read(&self.fd, &mut record).is_ok() {
-            let [a, b, c, d, ..] = record;
-            let signal = i32::from_ne_bytes([a, b, c, d]);
-            first = first.or((signal != libc::SIGCHLD).then_some(signal));
+            let field = |offset: usize| i32::from_ne_bytes(record.as_chunks().0[offset / 4]);
+            let signal = field(mem::offset_of!(libc::signalfd_siginfo, ssi_signo));
+            let sender = field(mem::offset_of!(libc::signalfd_siginfo, ssi_pid));
+            if signal != libc::SIGCHLD {
+                let source = usize::from(sender as u32 == parent_id());
+                self.counts[source] += 1;
+                first = first.or((self.counts[source] > self.counts[1 - source]).then_some(signal));
+            }
         }
         first
     }

@@ -1,15 +1,16 @@
-//! Starting one rank.
+//! Starting one host's ranks.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, IsTerminal};
+use std::io::{self, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::{net::UnixStream, process::CommandExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use ironrail_mca::launch::Variables;
-use ironrail_rte::{host_name, wire};
+use ironrail_rte::{usable_cpus, wire};
 use rustix::io::Errno;
 use rustix::process::{
     Pid, Resource, Rlimit, Signal, getpid, getppid, getrlimit, set_parent_process_death_signal,
@@ -20,17 +21,41 @@ use rustix::termios::{self, OptionalActions, OutputModes};
 use rustix::thread::{CpuSet, sched_setaffinity};
 
 use super::Failure;
+use super::binding::{self, Cores, Policy, Topology};
 use super::signals::Mask;
 use crate::status_of_failed_start;
 
-/// What a rank is to run, and where.
-pub(super) struct Plan<'a> {
+/// What one host is to run.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Plan {
+    /// Its name, as the user knows it.
+    pub(super) host: String,
+    pub(super) programs: Vec<Executable>,
+    pub(super) seats: Vec<Seat>,
+    pub(super) policy: Policy,
+    pub(super) report_bindings: bool,
+    /// Whether the job's output goes to a terminal.
+    pub(super) terminal: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Executable {
+    /// The program and its arguments; never empty.
+    pub(super) command: Vec<OsString>,
+    pub(super) variables: Variables,
+    pub(super) directory: PathBuf,
+    /// Otherwise a host that lacks the directory stays where it is.
+    pub(super) needs_directory: bool,
+}
+
+/// A rank on its host.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Seat {
     pub(super) rank: usize,
     /// Which of the job's programs it runs: MPI's `appnum`.
     pub(super) program: usize,
-    pub(super) command: &'a [OsString],
-    pub(super) variables: &'a Variables,
-    pub(super) cpus: Option<CpuSet>,
+    /// From a rankfile.
+    pub(super) cores: Option<Cores>,
 }
 
 /// The launcher's ends of a rank's connections.
@@ -41,7 +66,11 @@ pub(super) struct Started {
     pub(super) output: [OwnedFd; 2],
 }
 
-pub(super) struct Spawner {
+pub(super) struct Spawner<'a> {
+    plan: &'a Plan,
+    /// For each seat; `None` if it is unbound.
+    cpus: Vec<Option<Vec<usize>>>,
+    crowded: bool,
     /// Holds a low descriptor number that nothing inherited uses, to be each rank's `PMI_FD`.
     reserved: File,
     /// The limit and mask that the launcher started with.
@@ -49,34 +78,67 @@ pub(super) struct Spawner {
     mask: Mask,
 }
 
-impl Spawner {
-    /// Makes room for the descriptors of `size` ranks.
-    pub(super) fn new(size: usize, mask: Mask) -> Result<Self, Failure> {
-        let open_files = getrlimit(Resource::Nofile);
-        let needed = 3 * size as u64 + 16;
-        if let Some(limit) = open_files.maximum.filter(|&limit| limit < needed) {
-            let why = format!(
-                "{size} ranks need {needed} open files, but the limit is {limit}; raise `ulimit -Hn`"
-            );
-            return Err(Failure::new(1, why));
-        }
-        setrlimit(Resource::Nofile, Rlimit { current: open_files.maximum, ..open_files })
-            .map_err(io::Error::from)?;
-        Ok(Self { reserved: File::open("/dev/null")?, open_files, mask })
+/// Makes room for `files` descriptors, and returns the limit as it was.
+pub(super) fn make_room(files: usize, ranks: usize) -> Result<Rlimit, Failure> {
+    let open_files = getrlimit(Resource::Nofile);
+    let needed = files as u64 + 24;
+    if let Some(limit) = open_files.maximum.filter(|&limit| limit < needed) {
+        let why = format!(
+            "{ranks} ranks need {needed} open files, but the limit on {} is {limit}; raise `ulimit -Hn`",
+            ironrail_rte::host_name()
+        );
+        return Err(Failure::new(1, why));
+    }
+    setrlimit(Resource::Nofile, Rlimit { current: open_files.maximum, ..open_files })
+        .map_err(io::Error::from)?;
+    Ok(open_files)
+}
+
+impl<'a> Spawner<'a> {
+    /// Checks that this host has the directories and cores of the plan.
+    pub(super) fn new(plan: &'a Plan, open_files: Rlimit, mask: Mask) -> Result<Self, Failure> {
+        let (topology, host, ranks) = (Topology::read()?, &plan.host, plan.seats.len());
+        let place = |(index, seat): (usize, &Seat)| {
+            let Executable { directory, needs_directory, .. } = &plan.programs[seat.program];
+            if *needs_directory && !directory.is_dir() {
+                let why = format!("there is no directory {directory:?} on {host}; check --wdir");
+                return Err(Failure::new(1, why));
+            }
+            let Some(cores) = &seat.cores else {
+                return Ok(topology.place(plan.policy, index, ranks));
+            };
+            topology.select(cores).map(Some).ok_or_else(|| {
+                let (rank, slot) = (seat.rank, &cores.text);
+                let why = format!("rank {rank} is given slot={slot}, but {host} has no such cores; they count from 0");
+                Failure::new(1, why)
+            })
+        };
+        let cpus: Vec<_> = plan.seats.iter().enumerate().map(place).collect::<Result<_, _>>()?;
+        // Binding may put several ranks on fewer CPUs than the host has.
+        let bound: HashSet<_> = cpus.iter().flatten().flatten().collect();
+        let crowded = ranks > usable_cpus() || cpus.iter().flatten().count() > bound.len();
+        Ok(Self { plan, cpus, crowded, reserved: File::open("/dev/null")?, open_files, mask })
     }
 
-    pub(super) fn start(&self, plan: &Plan) -> Result<Started, Failure> {
-        let program = Path::new(&plan.command[0]);
-        let mut outcome = self.start_as(program.as_ref(), plan);
+    /// Starts the rank of the seat with this index.
+    pub(super) fn start(
+        &self,
+        index: usize,
+        input: impl Fn() -> io::Result<Stdio>,
+    ) -> Result<Started, Failure> {
+        let seat = &self.plan.seats[index];
+        let Executable { command, directory, .. } = &self.plan.programs[seat.program];
+        let program = Path::new(&command[0]);
+        let is_file = || directory.join(program).is_file();
+        let mut outcome = self.start_as(program.as_ref(), index, input()?);
         // Like other launchers, look in the current directory after `PATH`.
-        if outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
-            && program.is_file()
+        if outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) && is_file()
         {
-            outcome = self.start_as(Path::new(".").join(program).as_ref(), plan);
+            outcome = self.start_as(Path::new(".").join(program).as_ref(), index, input()?);
         }
         outcome.map_err(|error| {
             let advice = match error.kind() {
-                io::ErrorKind::NotFound if program.is_file() => {
+                io::ErrorKind::NotFound if is_file() => {
                     "its interpreter is missing; check its first line".into()
                 }
                 io::ErrorKind::NotFound => "no such program; check its name and PATH".into(),
@@ -87,34 +149,53 @@ impl Spawner {
             };
             let message = format!(
                 "cannot start {program:?} as rank {} on {}: {advice}",
-                plan.rank,
-                host_name()
+                seat.rank, self.plan.host
             );
             Failure::new(status_of_failed_start(&error), message)
         })
     }
 
-    fn start_as(&self, program: &OsStr, plan: &Plan) -> io::Result<Started> {
+    fn start_as(&self, program: &OsStr, index: usize, input: Stdio) -> io::Result<Started> {
+        let seat = &self.plan.seats[index];
+        let executable = &self.plan.programs[seat.program];
         let (pmi, ranks_pmi) = UnixStream::pair()?;
         // Through a terminal, a rank's C library prints each line at once, as it would alone.
-        let terminal = io::stdout().is_terminal().then(terminal).and_then(Result::ok);
+        let terminal = self.plan.terminal.then(terminal).and_then(Result::ok);
         let (stdout, ranks_stdout) = terminal.map_or_else(pipe, Ok)?;
         let (stderr, ranks_stderr) = pipe()?;
         let (socket, number) = (ranks_pmi.as_raw_fd(), self.reserved.as_raw_fd());
         let inode = rustix::fs::fstat(&ranks_pmi)?.st_ino;
 
+        if self.plan.report_bindings {
+            let place = match &self.cpus[index] {
+                Some(cpus) => format!("bound to CPUs {}", binding::describe(cpus)),
+                None => "not bound".into(),
+            };
+            let line = format!("ironrail: rank {} on {} is {place}\n", seat.rank, self.plan.host);
+            File::from(ranks_stderr.try_clone()?).write_all(line.as_bytes())?;
+        }
+        let cpus = self.cpus[index].as_ref().map(|cpus| {
+            let mut set = CpuSet::new();
+            cpus.iter().for_each(|&cpu| set.set(cpu));
+            set
+        });
+
         let mut command = Command::new(program);
+        if executable.directory.is_dir() {
+            command.current_dir(&executable.directory).env("PWD", &executable.directory);
+        }
         command
-            .args(&plan.command[1..])
-            .envs(plan.variables)
-            .env(wire::RANK, plan.rank.to_string())
+            .args(&executable.command[1..])
+            .envs(&executable.variables)
+            .env(wire::CROWDED, u8::from(self.crowded).to_string())
+            .env(wire::RANK, seat.rank.to_string())
             .env(wire::FD, number.to_string())
             .env(wire::SOCKET, format!("{number}:{inode}"))
-            .stdin(if plan.rank == 0 { Stdio::inherit() } else { Stdio::null() })
+            .stdin(input)
             .stdout(ranks_stdout)
             .stderr(ranks_stderr);
 
-        let (launcher, cpus, open_files, mask) = (getpid(), plan.cpus, self.open_files, self.mask);
+        let (launcher, open_files, mask) = (getpid(), self.open_files, self.mask);
         let prepare = move || {
             set_parent_process_death_signal(Some(Signal::KILL))?;
             if getppid() != Some(launcher) {
@@ -129,6 +210,9 @@ impl Spawner {
                 let _ = sched_setaffinity(None, cpus);
             }
             setrlimit(Resource::Nofile, open_files)?;
+            // A daemon inherits this ignored from its agent.
+            // SAFETY: no handler is installed.
+            unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
             mask.install();
             Ok(())
         };
@@ -152,6 +236,8 @@ fn terminal() -> io::Result<(OwnedFd, OwnedFd)> {
     let mut modes = termios::tcgetattr(&writer)?;
     modes.output_modes.remove(OutputModes::OPOST);
     termios::tcsetattr(&writer, OptionalActions::Now, &modes)?;
-    termios::tcsetwinsize(&writer, termios::tcgetwinsize(io::stdout())?)?;
+    if let Ok(size) = termios::tcgetwinsize(io::stdout()) {
+        termios::tcsetwinsize(&writer, size)?;
+    }
     Ok((reader, writer))
 }

@@ -1,150 +1,228 @@
 //! A job from its first process to its last.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io::{self, Write};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+use ironrail_rte::plm;
+use rustix::event::PollFlags;
+use rustix::process::Pid;
 
-use super::children::Children;
+use super::children::{Children, GRACE};
+use super::hosts::Layout;
 use super::output::Forwarder;
-use super::ready::readable;
+use super::ready::{Poller, readable};
+use super::remote::{Event, Remote};
 use super::signals::{self, Signals};
-use super::spawn::{Plan, Spawner};
-use super::{Failure, pmi};
+use super::spawn::{self, Plan, Spawner};
+use super::{Failure, Job, pmi};
 
-/// The time between `SIGTERM` and `SIGKILL`.
-const GRACE: Duration = Duration::from_secs(1);
-/// How long to wait for killed processes, which may be stuck in the kernel.
-const KILL_WAIT: Duration = Duration::from_secs(5);
-/// How often to look for orphans while ending a job: adoption raises no signal.
-const ORPHAN_CHECK: Duration = Duration::from_millis(50);
+/// The status after `--timeout`: `ETIMEDOUT`, as with Open MPI.
+const TIMED_OUT: u8 = 110;
+/// How long an agent may take to exit after its daemon.
+const AGENT_WAIT: Duration = Duration::from_millis(300);
 
 struct Supervisor {
     signals: Signals,
     children: Children,
     server: pmi::Server,
-    /// The ranks that have not been reaped.
-    running: HashMap<Pid, usize>,
+    /// This host's ranks that have not been reaped.
+    local: HashMap<Pid, usize>,
+    remotes: Vec<Remote>,
+    /// For each rank, whether it has yet to exit.
+    running: Vec<bool>,
     interrupted: bool,
 }
 
-/// Starts the ranks and returns when they have all ended, with the first failure if any.
-pub(super) fn run(plans: &[Plan]) -> Result<(), Failure> {
-    let mut job = Supervisor {
-        signals: Signals::hold()?,
+/// Starts the ranks, by one plan for each host of the layout, and returns when they have all
+/// ended, with the first failure if any.
+pub(super) fn run(
+    job: &Job,
+    layout: &Layout,
+    plans: &[Plan],
+    config: &plm::Config,
+    signals: Signals,
+) -> Result<(), Failure> {
+    let began = Instant::now();
+    let mut supervisor = Supervisor {
+        signals,
         children: Children::adopt_orphans()?,
-        server: pmi::Server::new(plans.len()),
-        running: HashMap::new(),
+        server: pmi::Server::new(&layout.host_of),
+        local: HashMap::new(),
+        remotes: Vec::new(),
+        running: vec![true; layout.host_of.len()],
         interrupted: false,
     };
-    let spawner = Spawner::new(plans.len(), job.signals.original_mask())?;
     let mut outputs = Vec::new();
-    let started = plans.iter().try_for_each(|plan| {
-        job.check_signals()?;
-        let rank = spawner.start(plan)?;
-        job.running.insert(rank.pid, plan.rank);
-        job.server.connect(rank.pmi, plan.program);
-        outputs.push(rank.output);
-        Ok(())
-    });
-    let forwarder = Forwarder::start(outputs).inspect_err(|_| job.end())?;
+    let started = supervisor.start(layout, plans, config, &mut outputs);
+    let forwarder = Forwarder::start(outputs, job.tag_output).inspect_err(|_| supervisor.end())?;
 
-    let outcome = started.and_then(|()| job.watch());
-    if outcome.is_err() {
-        job.end();
+    let outcome = started.and_then(|()| supervisor.watch(began, job.timeout));
+    match outcome {
+        Ok(()) => supervisor.remotes.iter_mut().for_each(Remote::finish),
+        Err(_) => supervisor.end(),
     }
-    job.drain(forwarder, outcome)
+    let outcome = outcome.and(supervisor.release_hosts());
+    supervisor.drain(forwarder, outcome)
 }
 
 impl Supervisor {
+    fn start(
+        &mut self,
+        layout: &Layout,
+        plans: &[Plan],
+        config: &plm::Config,
+        outputs: &mut Vec<[OwnedFd; 2]>,
+    ) -> Result<(), Failure> {
+        let here = layout.hosts.iter().position(|(host, _)| host.is_here());
+        let (size, mask) = (layout.host_of.len(), self.signals.original_mask());
+        let far = size - here.map_or(0, |here| plans[here].seats.len());
+        let limit = spawn::make_room(3 * (size + far + plans.len()), size)?;
+        let spawner = here.map(|here| Spawner::new(&plans[here], limit, mask)).transpose()?;
+        // For each host, its index in `remotes`, and how many of its ranks have been started.
+        let mut progress = Vec::new();
+        for (place, ((host, _), plan)) in layout.hosts.iter().zip(plans).enumerate() {
+            progress.push((self.remotes.len(), 0));
+            if Some(place) != here {
+                let remote = Remote::start(host, plan.clone(), config, mask)?;
+                self.children.add_agent(remote.agent);
+                self.remotes.push(remote);
+            }
+        }
+        for (rank, &place) in layout.host_of.iter().enumerate() {
+            self.check_signals()?;
+            let (remote, index) = progress[place];
+            progress[place].1 += 1;
+            let (pmi, output) = match &spawner {
+                Some(spawner) if Some(place) == here => {
+                    let input = || Ok(if rank == 0 { Stdio::inherit() } else { Stdio::null() });
+                    let started = spawner.start(index, input)?;
+                    self.local.insert(started.pid, rank);
+                    (started.pmi, started.output)
+                }
+                _ => self.remotes[remote].next_rank()?,
+            };
+            self.server.connect(pmi, plans[place].seats[index].program);
+            outputs.push(output);
+        }
+        Ok(())
+    }
+
     fn check_signals(&mut self) -> Result<(), Failure> {
         let signal = self.signals.interruption();
         self.interrupted |= signal.is_some();
         signal.map_or(Ok(()), |signal| Err(Failure::interrupted(signal)))
     }
 
-    /// Serves the ranks until all have exited or one has failed.
-    fn watch(&mut self) -> Result<(), Failure> {
-        let mut asking = Vec::new();
+    /// Waits for a signal, another host or what `poller` has, and returns the hosts' news.
+    fn wait(&mut self, poller: &mut Poller) -> io::Result<Vec<Event>> {
+        poller.watch(self.signals.as_fd(), PollFlags::IN);
+        self.remotes.iter_mut().for_each(|remote| remote.watch(poller));
+        poller.wait()?;
+        let mut events = Vec::new();
+        self.remotes.iter_mut().for_each(|remote| remote.advance(poller, &mut events));
+        Ok(events)
+    }
+
+    /// Serves the ranks until all have exited, one has failed, or the time is up.
+    fn watch(&mut self, began: Instant, timeout: Option<Duration>) -> Result<(), Failure> {
+        let (mut asking, mut events) = (Vec::new(), Vec::new());
         loop {
             // Causes before their effects: Ctrl-C also kills ranks, and a death makes peers abort.
             self.check_signals()?;
-            self.reap()?;
+            while let Some((pid, status)) = self.children.reap() {
+                if let Some(rank) = self.local.remove(&pid) {
+                    self.exited(rank, status.as_raw())?;
+                }
+            }
+            for event in events {
+                match event {
+                    Event::Exited { rank, status } => self.exited(rank, status)?,
+                    Event::Failed(failure) => return Err(failure),
+                }
+            }
             for rank in asking {
                 self.server.serve(rank)?;
             }
-            if self.running.is_empty() {
+            if !self.running.contains(&true) {
                 return Ok(());
             }
-            let (ranks, mut fds): (Vec<usize>, Vec<BorrowedFd>) = self.server.sockets().unzip();
-            fds.push(self.signals.as_fd());
-            let ready = readable(&fds, None)?;
-            asking = ranks
-                .into_iter()
-                .zip(ready)
-                .filter_map(|(rank, ready)| ready.then_some(rank))
-                .collect();
-        }
-    }
-
-    fn reap(&mut self) -> Result<(), Failure> {
-        while let Some((pid, status)) = self.children.reap() {
-            let Some(rank) = self.running.remove(&pid) else {
-                continue;
-            };
-            // Its last words may have been an abort.
-            self.server.serve(rank)?;
-            match (status.terminating_signal(), status.exit_status()) {
-                (Some(signal), _) => {
-                    self.check_signals()?;
-                    return Err(Failure::killed(rank, signal));
+            let mut poller = Poller::default();
+            if let Some(timeout) = timeout {
+                if began.elapsed() >= timeout {
+                    return Err(self.timed_out(timeout));
                 }
-                (_, Some(code @ 1..)) => {
-                    return Err(Failure::of_rank(
-                        rank,
-                        code as u8,
-                        format!("exited with status {code}"),
-                    ));
-                }
-                _ => self.server.exited(rank)?,
+                poller.wake_at(began + timeout);
             }
+            self.server.sockets().for_each(|(_, fd)| poller.watch(fd, PollFlags::IN));
+            events = self.wait(&mut poller)?;
+            let ready = self.server.sockets().filter(|&(_, fd)| poller.is_ready(fd));
+            asking = ready.map(|(rank, _)| rank).collect();
         }
-        Ok(())
     }
 
-    /// Ends every process of the job: by `SIGTERM`, and after a grace or a second interruption by
-    /// `SIGKILL`.
+    fn timed_out(&self, timeout: Duration) -> Failure {
+        let left = self.running.iter().filter(|&&running| running).count();
+        let (seconds, size) = (timeout.as_secs(), self.running.len());
+        let why = format!(
+            "ended the job after {seconds} s (--timeout), with {left} of {size} ranks running"
+        );
+        Failure::new(TIMED_OUT, why)
+    }
+
+    fn exited(&mut self, rank: usize, status: i32) -> Result<(), Failure> {
+        if !self.running.get_mut(rank).is_some_and(std::mem::take) {
+            return Ok(());
+        }
+        // Its last words may have been an abort.
+        self.server.serve(rank)?;
+        let status = ExitStatus::from_raw(status);
+        match (status.signal(), status.code()) {
+            (Some(signal), _) => self.check_signals().and(Err(Failure::killed(rank, signal))),
+            (_, Some(code @ 1..)) => {
+                Err(Failure::of_rank(rank, code as u8, format!("exited with status {code}")))
+            }
+            _ => self.server.exited(rank),
+        }
+    }
+
+    /// Ends this host's processes, and has the other hosts end theirs.
     fn end(&mut self) {
-        let mut kill_at = Instant::now() + GRACE;
-        // A rank that aborted is on its way out, and may still be flushing its output.
-        let aborted = self.running.iter().filter(|&(_, &rank)| self.server.has_aborted(rank));
-        let mut asked: HashSet<Pid> = aborted.map(|(&pid, _)| pid).collect();
-        loop {
-            while let Some((pid, _)) = self.children.reap() {
-                self.running.remove(&pid);
-                asked.remove(&pid);
+        let aborted = (0..self.running.len()).filter(|&rank| self.server.has_aborted(rank));
+        let aborted: Vec<u32> = aborted.map(|rank| rank as u32).collect();
+        self.remotes.iter_mut().for_each(|remote| remote.kill(aborted.clone()));
+        let leaving = self.local.iter().filter(|&(_, &rank)| self.server.has_aborted(rank));
+        let leaving = leaving.map(|(&pid, _)| pid).collect();
+        let ranks = self.local.drain().map(|(pid, _)| pid).collect();
+        let keep_alive = || self.remotes.iter_mut().for_each(Remote::keep_alive);
+        self.interrupted |= self.children.end(ranks, leaving, &mut self.signals, keep_alive);
+    }
+
+    /// Takes the other hosts' last output, and sees their agents out.
+    fn release_hosts(&mut self) -> Result<(), Failure> {
+        let (mut outcome, mut deadline) = (Ok(()), None);
+        while !self.remotes.iter().all(Remote::is_over) {
+            let mut poller = Poller::default();
+            if self.interrupted {
+                let deadline = *deadline.get_or_insert_with(|| Instant::now() + GRACE * 3 / 2);
+                if Instant::now() >= deadline {
+                    break;
+                }
+                poller.wake_at(deadline);
             }
-            let left: HashSet<Pid> =
-                self.running.keys().copied().chain(self.children.of_job()).collect();
-            let now = Instant::now();
-            if left.is_empty() || now > kill_at + KILL_WAIT {
-                return;
-            }
-            // Signalling fails only for a process that changed its user, which we cannot help.
-            for pid in left {
-                if now >= kill_at {
-                    let _ = kill_process(pid, Signal::KILL);
-                } else if asked.insert(pid) {
-                    let _ = kill_process(pid, Signal::TERM);
+            for event in self.wait(&mut poller)? {
+                if let Event::Failed(failure) = event {
+                    outcome = outcome.and(Err(failure));
                 }
             }
-            let _ = readable(&[self.signals.as_fd()], Some(now + ORPHAN_CHECK));
-            if self.check_signals().is_err() {
-                kill_at = kill_at.min(now);
-            }
+            outcome = outcome.and(self.check_signals());
         }
+        self.remotes.clear();
+        self.children.end_agents(Instant::now() + AGENT_WAIT, &mut self.signals);
+        outcome
     }
 
     /// Waits for the last output to be written, for as long as its reader takes unless the

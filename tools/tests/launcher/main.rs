@@ -4,7 +4,9 @@ mod bench;
 mod cc;
 mod endings;
 mod harness;
+mod hosts;
 mod info;
+
 mod output;
 mod pmi;
 mod starting;

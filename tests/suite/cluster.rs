@@ -1,0 +1,76 @@
+//! The launcher across three network namespaces, one of them behind a real sshd.
+
+use std::env;
+
+use libtest_mimic::{Completion, Trial};
+
+use crate::job::{Finished, script};
+
+const THREE_HOSTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/three-hosts");
+
+/// Namespaces share the machine's RDMA devices, which would outrank TCP.
+fn on_three_hosts(text: &str) -> Finished {
+    script(&[THREE_HOSTS, "env", "IRONRAIL_MCA_btl=^verbs", "bash"], text)
+}
+
+pub(crate) fn trials() -> Vec<Trial> {
+    let tests: [(&str, fn()); 4] = [
+        ("jobs_run", jobs_run),
+        ("ssh_changes_nothing", ssh_changes_nothing),
+        ("an_abort_names_its_host", an_abort_names_its_host),
+        ("a_cut_link_ends_both_sides", a_cut_link_ends_both_sides),
+    ];
+    let trial = |(name, body): (&str, fn())| {
+        Trial::ignorable_test(format!("cluster::{name}"), move || {
+            let probe = script(&["bash"], "unshare --net --mount --pid --fork --mount-proc true");
+            if probe.status != Some(0) {
+                let why = format!("NOT RUN, for want of root: {}", probe.err.trim());
+                assert!(env::var("CI").as_deref() != Ok("true"), "{why}");
+                return Ok(Completion::ignored_with(why));
+            }
+            body();
+            Ok(Completion::Completed)
+        })
+    };
+    tests.into_iter().map(trial).collect()
+}
+
+fn jobs_run() {
+    on_three_hosts(
+        r#"printf 'n0 slots=2\nn1\nn2 slots=2\n' >hosts
+        mpiexec --hostfile hosts "$programs/environment"
+        mpiexec --host n2,n1,n0 "$programs/sendrecv"
+        mpiexec --hostfile hosts --map-by node sh -c 'echo $PMI_RANK $(hostname)' | sort | xargs"#,
+    )
+    .printed("5\n0 n0 1 n1 2 n2 3 n0 4 n2\n");
+}
+
+fn ssh_changes_nothing() {
+    // The pattern matches the variable's value, but not itself.
+    on_three_hosts(
+        r#"export A='"$hidden" `x`'
+        echo typed | mpiexec --host n2 -x A sh -c 'cat; echo "$A|$0|${SSH_CONNECTION%% *}"
+            ! grep -ls "h[i]dden" /proc/[1-9]*/cmdline | grep -vx "/proc/1/cmdline\|/proc/$1/cmdline"' \
+            "it's \$HOME *" $$"#,
+    )
+    .printed("typed\n\"$hidden\" `x`|it's $HOME *|10.0.0.1\n");
+}
+
+fn an_abort_names_its_host() {
+    let job = on_three_hosts(r#"mpiexec --host n0,n1,n2 "$programs/endings" abort"#);
+    job.failed(5, &["rank 2 on n2", "42"]);
+    assert_eq!((job.status, job.out.as_str()), (Some(42), "last words\n"));
+}
+
+fn a_cut_link_ends_both_sides() {
+    let job = on_three_hosts(
+        r#"mpiexec --host n0,n1,n2 --mca plm_rsh_heartbeat_timeout 3 \
+            sh -c 'tail -f /dev/null & touch $PMI_RANK; wait' &
+        until [ -e 0 ] && [ -e 1 ] && [ -e 2 ]; do sleep 0.05; done
+        on n2 ip link set rail0 down
+        wait $! || status=$?
+        while grep -qsx 'tail\|ironrail' /proc/[1-9]*/comm; do sleep 0.05; done
+        exit $status"#,
+    );
+    job.failed(1, &["lost host n2", "plm_rsh_heartbeat_timeout"]);
+}

@@ -1,0 +1,259 @@
+//! The launcher's side of another host.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::{net::UnixStream, process::CommandExt};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{env, thread};
+
+use ironrail_rte::plm;
+use rustix::event::PollFlags;
+use rustix::io::{Errno, ioctl_fionbio};
+use rustix::process::{Pid, getpgrp};
+use rustix::termios::tcgetpgrp;
+
+use super::link::{Link, Loss};
+use super::message::{Message, VERSION};
+use crate::run::ready::{Poller, readable};
+use crate::run::{Failure, hosts::Host, signals::Mask, spawn::Plan};
+
+/// How much of the agent's standard error is kept, to explain a failure.
+const COMPLAINTS_KEPT: usize = 400;
+/// Once the job has failed, how long a silent host is waited for.
+const LAST_PATIENCE: Duration = Duration::from_millis(1500);
+
+pub(in crate::run) enum Event {
+    /// With the status that `wait` gave.
+    Exited {
+        rank: usize,
+        status: i32,
+    },
+    Failed(Failure),
+}
+
+pub(in crate::run) struct Remote {
+    host: Host,
+    pub(in crate::run) agent: Pid,
+    agent_name: String,
+    link: Link,
+    heartbeat_timeout: Duration,
+    errors: Option<OwnedFd>,
+    complaints: Vec<u8>,
+    /// Whether the daemon is still to be heard from.
+    connected: bool,
+}
+
+impl Remote {
+    /// Starts the agent. The daemon gets `plan` when it answers.
+    pub(in crate::run) fn start(
+        host: &Host,
+        plan: Plan,
+        config: &plm::Config,
+        mask: Mask,
+    ) -> Result<Self, Failure> {
+        let program = shell_word(env::current_exe()?.into());
+        let spawn = |agent: &[String]| {
+            let mut command = Command::new(&agent[0]);
+            command.args(&agent[1..]).arg(host.to_string()).arg(&program).arg("daemon");
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+            let prepare = move || {
+                // Ctrl-C must leave the link up, to end the ranks and bring their last output.
+                // SAFETY: no handler is installed.
+                unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+                mask.install();
+                Ok(())
+            };
+            // SAFETY: `prepare` only makes system calls.
+            (agent[0].clone(), unsafe { command.pre_exec(prepare) }.spawn())
+        };
+        let mut tried = spawn(&config.agents[0]);
+        for agent in &config.agents[1..] {
+            if tried.1.is_err() {
+                tried = spawn(agent);
+            }
+        }
+        let (agent_name, child) = tried;
+        let mut child = child.map_err(|error| {
+            let why = format!("cannot start {agent_name:?}: {error}; check plm_rsh_agent");
+            Failure::new(1, format!("cannot reach host {host}: {why}"))
+        })?;
+        let (Some(input), Some(output), Some(errors)) =
+            (child.stdout.take(), child.stdin.take(), child.stderr.take())
+        else {
+            unreachable!("all three are piped");
+        };
+        ioctl_fionbio(&errors, true).map_err(io::Error::from)?;
+
+        let mut link = Link::to_daemon(input.into(), output.into(), config.start_timeout)?;
+        let has_input = plan.seats.first().is_some_and(|seat| seat.rank == 0);
+        link.attach(has_input.then(copy_input).transpose()?)?;
+        let heartbeat_timeout = config.heartbeat_timeout;
+        link.send(&Message::Start { plan, heartbeat_seconds: heartbeat_timeout.as_secs() as u32 });
+        Ok(Self {
+            host: host.clone(),
+            agent: Pid::from_child(&child),
+            agent_name,
+            link,
+            heartbeat_timeout,
+            errors: Some(errors.into()),
+            complaints: Vec::new(),
+            connected: true,
+        })
+    }
+
+    /// The PMI socket, output and errors of the host's next rank.
+    pub(in crate::run) fn next_rank(&mut self) -> io::Result<(UnixStream, [OwnedFd; 2])> {
+        let mut channel = || -> io::Result<UnixStream> {
+            let (ours, theirs) = UnixStream::pair()?;
+            self.link.attach(Some(ours.into())).map(|()| theirs)
+        };
+        Ok((channel()?, [channel()?.into(), channel()?.into()]))
+    }
+
+    /// Tells the daemon that all ranks have exited.
+    pub(in crate::run) fn finish(&mut self) {
+        self.link.send(&Message::Finish);
+    }
+
+    /// Tells the daemon to end its ranks.
+    pub(in crate::run) fn kill(&mut self, aborted: Vec<u32>) {
+        self.link.send(&Message::Kill { aborted });
+        self.link.patience = LAST_PATIENCE;
+        self.connected &= self.link.greeted;
+        if !self.connected {
+            self.link.hang_up();
+            self.link.shuttle(&Poller::default());
+        }
+        self.keep_alive();
+    }
+
+    pub(in crate::run) fn keep_alive(&mut self) {
+        self.link.flush();
+    }
+
+    /// Whether the daemon has no more to say, and all that it said has been passed on.
+    pub(in crate::run) fn is_over(&self) -> bool {
+        !self.connected && !self.link.has_open_channels()
+    }
+
+    pub(in crate::run) fn watch(&mut self, poller: &mut Poller) {
+        if self.connected {
+            self.link.watch_connection(poller);
+        }
+        self.link.watch_channels(poller);
+        if let Some(errors) = &self.errors {
+            poller.watch(errors.as_fd(), PollFlags::IN);
+        }
+    }
+
+    /// Does what can be done without waiting.
+    pub(in crate::run) fn advance(&mut self, poller: &Poller, events: &mut Vec<Event>) {
+        if self.errors.as_ref().is_some_and(|errors| poller.is_ready(errors.as_fd())) {
+            self.read_complaints();
+        }
+        if self.connected
+            && let Err(loss) = self.receive(events)
+        {
+            self.connected = false;
+            events.push(Event::Failed(self.explain(loss)));
+        }
+        if !self.connected {
+            self.link.hang_up();
+        }
+        self.link.shuttle(poller);
+    }
+
+    fn receive(&mut self, events: &mut Vec<Event>) -> Result<(), Loss> {
+        let was_greeted = self.link.greeted;
+        for message in self.link.receive()? {
+            match message {
+                Message::Exited { rank, status } => {
+                    events.push(Event::Exited { rank: rank as usize, status: status as i32 });
+                }
+                Message::Failed { status, message } => {
+                    events.push(Event::Failed(Failure::new(status, message)));
+                }
+                Message::Done => self.connected = false,
+                _ => return Err(Loss::Garbled),
+            }
+        }
+        if self.link.greeted && !was_greeted {
+            self.link.patience = self.heartbeat_timeout;
+            // What was said while logging in does not explain a later loss.
+            self.read_complaints();
+            self.complaints.clear();
+        }
+        Ok(())
+    }
+
+    fn read_complaints(&mut self) {
+        let mut buffer = [0; 1 << 16];
+        match self.errors.as_ref().map(|errors| rustix::io::read(errors, &mut buffer)) {
+            Some(Ok(length @ 1..)) => self.complaints.extend_from_slice(&buffer[..length]),
+            Some(Err(Errno::AGAIN | Errno::INTR)) => {}
+            _ => self.errors = None,
+        }
+        self.complaints.drain(..self.complaints.len().saturating_sub(COMPLAINTS_KEPT));
+    }
+
+    fn explain(&mut self, loss: Loss) -> Failure {
+        self.read_complaints();
+        let (agent, seconds) = (&self.agent_name, self.link.patience.as_secs());
+        let why = match (loss, self.link.greeted) {
+            (Loss::Closed, true) => "its connection closed".into(),
+            (Loss::Closed, false) => format!(
+                "{agent} ended; it must log in without a password, and find Ironrail at the same path as here"
+            ),
+            (Loss::Silent, true) => format!("silent for {seconds} s (plm_rsh_heartbeat_timeout)"),
+            (Loss::Silent, false) => format!("no answer in {seconds} s (plm_rsh_start_timeout)"),
+            (Loss::Garbled, _) => format!(
+                "{agent} passes on other bytes than the daemon's; it must not use a terminal"
+            ),
+            (Loss::Version(theirs), _) => {
+                format!(
+                    "it has Ironrail {theirs}, and this host {VERSION}; install the same on both"
+                )
+            }
+        };
+        let said = String::from_utf8_lossy(&self.complaints).replace("ironrail: ", "");
+        let said = said.replace(char::is_control, " ");
+        let said =
+            if said.trim().is_empty() { String::new() } else { format!(" ({})", said.trim()) };
+        let verb = if self.link.greeted { "lost" } else { "cannot reach" };
+        Failure::new(1, format!("{verb} host {}: {why}{said}", self.host))
+    }
+}
+
+/// Quotes a word for the remote shell, but only if it must: some agents use no shell.
+fn shell_word(word: OsString) -> OsString {
+    let bytes = word.as_bytes();
+    if bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"/._-+".contains(byte)) {
+        return word;
+    }
+    let inner = bytes.split(|&byte| byte == b'\'').collect::<Vec<_>>().join(&br"'\''"[..]);
+    OsString::from_vec([b"'", &inner[..], b"'"].concat())
+}
+
+/// A socket that gives our standard input, which is shared and so must stay blocking.
+fn copy_input() -> io::Result<OwnedFd> {
+    let (reader, mut writer) = UnixStream::pair()?;
+    thread::Builder::new().spawn(move || {
+        let (mut input, mut buffer) = (io::stdin(), vec![0; 1 << 16]);
+        while readable(&[input.as_fd()], None).is_ok() {
+            // Reading the terminal from the background would stop the job.
+            if tcgetpgrp(&input).is_ok_and(|group| group != getpgrp()) {
+                thread::sleep(Duration::from_millis(200));
+                continue;
+            }
+            match input.read(&mut buffer) {
+                Ok(length @ 1..) if writer.write_all(&buffer[..length]).is_ok() => {}
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                _ => return,
+            }
+        }
+    })?;
+    Ok(reader.into())
+}

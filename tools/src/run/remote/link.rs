@@ -1,0 +1,279 @@
+//! One end of the connection between launcher and daemon. It never blocks.
+//!
+//! It carries messages, and *channels*, which join a descriptor at this end to one at the other.
+//! Each has a window of its own, so output that nobody reads holds up nothing else. Channel 0 is
+//! rank 0's input; PMI, output and errors follow for each of the host's ranks.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::time::{Duration, Instant};
+
+use rustix::event::PollFlags;
+use rustix::io::{Errno, ioctl_fionbio, read, write};
+
+use super::message::{GREETING, Garbled, Message, VERSION};
+use crate::run::ready::Poller;
+
+const WINDOW: usize = 64 << 10;
+const HEARTBEAT: Duration = Duration::from_millis(400);
+/// The most that a remote shell may print before the daemon's greeting.
+const NOISE_LIMIT: usize = 1 << 20;
+/// The most that a pipe holds. A process that outlives the job could keep one full for ever.
+const LAST_OUTPUT: usize = 1 << 20;
+
+/// Why the other end is lost.
+pub(super) enum Loss {
+    Closed,
+    Silent,
+    Garbled,
+    Version(String),
+}
+
+#[derive(Default)]
+struct Channel {
+    fd: Option<OwnedFd>,
+    /// Received, and not yet written to `fd`.
+    pending: Vec<u8>,
+    /// Sent, and not yet passed on by the other end.
+    in_flight: usize,
+    /// Whether the other end has closed.
+    closing: bool,
+    /// How much more to read, once the job is over.
+    budget: Option<usize>,
+}
+
+pub(super) struct Link {
+    input: OwnedFd,
+    output: OwnedFd,
+    received: Vec<u8>,
+    unsent: Vec<u8>,
+    channels: Vec<Channel>,
+    /// Until the greeting has come, nothing is sent: a shell's start-up might read it.
+    pub(super) greeted: bool,
+    /// How long the other end may be silent.
+    pub(super) patience: Duration,
+    heard: Instant,
+    next_beat: Instant,
+}
+
+impl Link {
+    pub(super) fn to_daemon(
+        input: OwnedFd,
+        output: OwnedFd,
+        patience: Duration,
+    ) -> io::Result<Self> {
+        ioctl_fionbio(&input, true)?;
+        ioctl_fionbio(&output, true)?;
+        let (received, unsent, channels, now) = (vec![], vec![], vec![], Instant::now());
+        Ok(Self {
+            input,
+            output,
+            received,
+            unsent,
+            channels,
+            greeted: false,
+            patience,
+            heard: now,
+            next_beat: now,
+        })
+    }
+
+    pub(super) fn to_launcher(
+        input: OwnedFd,
+        output: OwnedFd,
+        patience: Duration,
+    ) -> io::Result<Self> {
+        let unsent = [GREETING, VERSION.as_bytes(), b"\n"].concat();
+        Ok(Self { unsent, greeted: true, ..Self::to_daemon(input, output, patience)? })
+    }
+
+    /// Adds the next channel; without a descriptor, a closed one.
+    pub(super) fn attach(&mut self, fd: Option<OwnedFd>) -> io::Result<()> {
+        fd.iter().try_for_each(|fd| ioctl_fionbio(fd, true))?;
+        self.channels.push(Channel { fd, ..Channel::default() });
+        Ok(())
+    }
+
+    pub(super) fn send(&mut self, message: &Message) {
+        message.append_to(&mut self.unsent);
+    }
+
+    /// Writes what it can, with a heartbeat if one is due.
+    pub(super) fn flush(&mut self) {
+        let now = Instant::now();
+        if now >= self.next_beat {
+            self.next_beat = now + HEARTBEAT;
+            if self.unsent.is_empty() {
+                self.send(&Message::Heartbeat);
+            }
+        }
+        if self.greeted && !self.unsent.is_empty() {
+            match write(&self.output, &self.unsent) {
+                Ok(length) => drop(self.unsent.drain(..length)),
+                Err(Errno::AGAIN | Errno::INTR) => {}
+                // The loss shows on the way in, after the other end's last words.
+                Err(_) => self.unsent.clear(),
+            }
+        }
+    }
+
+    pub(super) fn is_flushed(&self) -> bool {
+        self.unsent.is_empty()
+    }
+
+    pub(super) fn has_open_channels(&self) -> bool {
+        self.channels.iter().any(|channel| channel.fd.is_some())
+    }
+
+    /// Makes every channel close once what is waiting in its descriptor has been sent.
+    pub(super) fn wind_down(&mut self) {
+        self.channels.iter_mut().for_each(|channel| channel.budget = Some(LAST_OUTPUT));
+    }
+
+    /// Makes every channel close once what was received has been written.
+    pub(super) fn hang_up(&mut self) {
+        self.channels.iter_mut().for_each(|channel| channel.closing = true);
+    }
+
+    pub(super) fn watch_connection(&mut self, poller: &mut Poller) {
+        self.flush();
+        poller.watch(self.input.as_fd(), PollFlags::IN);
+        if self.greeted && !self.unsent.is_empty() {
+            poller.watch(self.output.as_fd(), PollFlags::OUT);
+        }
+        poller.wake_at(self.next_beat);
+    }
+
+    pub(super) fn watch_channels(&self, poller: &mut Poller) {
+        for channel in &self.channels {
+            let Some(fd) = &channel.fd else { continue };
+            let mut flags = PollFlags::empty();
+            flags.set(PollFlags::IN, channel.in_flight < WINDOW);
+            flags.set(PollFlags::OUT, !channel.pending.is_empty());
+            if !flags.is_empty() {
+                poller.watch(fd.as_fd(), flags);
+            }
+            if channel.budget.is_some() && channel.in_flight < WINDOW {
+                poller.wake_at(Instant::now());
+            }
+        }
+    }
+
+    /// Takes in what has come, and returns the messages that are not the link's own.
+    pub(super) fn receive(&mut self) -> Result<Vec<Message>, Loss> {
+        let mut buffer = [0; WINDOW];
+        match read(&self.input, &mut buffer) {
+            Ok(length @ 1..) => self.received.extend_from_slice(&buffer[..length]),
+            Err(Errno::AGAIN | Errno::INTR) if self.heard.elapsed() < self.patience => {
+                return Ok(Vec::new());
+            }
+            Err(Errno::AGAIN | Errno::INTR) => return Err(Loss::Silent),
+            Ok(_) | Err(_) => return Err(Loss::Closed),
+        }
+        if !self.greeted && !self.find_greeting()? {
+            return if self.heard.elapsed() < self.patience {
+                Ok(Vec::new())
+            } else {
+                Err(Loss::Silent)
+            };
+        }
+        self.heard = Instant::now();
+        let (mut rest, mut messages) = (&self.received[..], Vec::new());
+        while let Some(message) = Message::take(&mut rest).map_err(|Garbled| Loss::Garbled)? {
+            let channel = match message {
+                Message::Heartbeat => continue,
+                Message::Data { channel, .. }
+                | Message::Room { channel, .. }
+                | Message::Close { channel } => channel,
+                _ => {
+                    messages.push(message);
+                    continue;
+                }
+            };
+            // After a failed start, one end has channels that the other lacks.
+            let channel = self.channels.get_mut(channel as usize);
+            let Some(channel) = channel.filter(|channel| channel.fd.is_some()) else { continue };
+            match message {
+                Message::Data { bytes, .. } if channel.pending.len() + bytes.len() <= WINDOW => {
+                    channel.pending.extend(bytes);
+                }
+                Message::Room { bytes, .. } if bytes as usize <= channel.in_flight => {
+                    channel.in_flight -= bytes as usize;
+                }
+                Message::Close { .. } => channel.closing = true,
+                _ => return Err(Loss::Garbled),
+            }
+        }
+        self.received.drain(..self.received.len() - rest.len());
+        Ok(messages)
+    }
+
+    fn find_greeting(&mut self) -> Result<bool, Loss> {
+        let start = self.received.windows(GREETING.len()).position(|bytes| bytes == GREETING);
+        let rest = start.map_or(&[][..], |start| &self.received[start + GREETING.len()..]);
+        let Some(end) = rest.iter().position(|&byte| byte == b'\n') else {
+            return if self.received.len() > NOISE_LIMIT { Err(Loss::Garbled) } else { Ok(false) };
+        };
+        match &rest[..end] {
+            version if version == VERSION.as_bytes() => {}
+            // A terminal in between changes bytes.
+            [.., b'\r'] => return Err(Loss::Garbled),
+            other => return Err(Loss::Version(other[..end.min(40)].escape_ascii().to_string())),
+        }
+        self.received = rest[end + 1..].to_vec();
+        self.greeted = true;
+        Ok(true)
+    }
+
+    /// Moves bytes between the link and the channels' descriptors.
+    pub(super) fn shuttle(&mut self, poller: &Poller) {
+        for index in 0..self.channels.len() {
+            let channel = &self.channels[index];
+            let Some(fd) = &channel.fd else { continue };
+            if channel.budget.is_some() || poller.is_ready(fd.as_fd()) {
+                self.read_channel(index);
+            }
+            self.write_channel(index);
+        }
+    }
+
+    /// Sends what is waiting in a channel's descriptor, as far as the window allows.
+    pub(super) fn read_channel(&mut self, index: usize) {
+        let channel = &mut self.channels[index];
+        let Some(fd) = channel.fd.as_ref().filter(|_| channel.in_flight < WINDOW) else { return };
+        let mut bytes = vec![0; WINDOW - channel.in_flight];
+        match read(fd, &mut bytes[..]) {
+            Ok(length @ 1..) if channel.budget != Some(0) => {
+                bytes.truncate(length);
+                channel.in_flight += length;
+                channel.budget = channel.budget.map(|budget| budget.saturating_sub(length));
+                self.send(&Message::Data { channel: index as u32, bytes });
+            }
+            Err(Errno::AGAIN | Errno::INTR) if channel.budget.is_none() => {}
+            Ok(_) | Err(_) => self.close(index),
+        }
+    }
+
+    fn write_channel(&mut self, index: usize) {
+        let channel = &mut self.channels[index];
+        if let Some(fd) = channel.fd.as_ref().filter(|_| !channel.pending.is_empty()) {
+            match write(fd, &channel.pending) {
+                Ok(length) => {
+                    channel.pending.drain(..length);
+                    self.send(&Message::Room { channel: index as u32, bytes: length as u32 });
+                }
+                Err(Errno::AGAIN | Errno::INTR) => {}
+                Err(_) => self.close(index),
+            }
+        }
+        let channel = &mut self.channels[index];
+        if channel.closing && channel.pending.is_empty() {
+            *channel = Channel::default();
+        }
+    }
+
+    fn close(&mut self, index: usize) {
+        self.channels[index] = Channel::default();
+        self.send(&Message::Close { channel: index as u32 });
+    }
+}

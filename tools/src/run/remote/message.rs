@@ -1,0 +1,213 @@
+//! The messages between launcher and daemon, as bytes.
+//!
+//! Numbers are 32 bits, little-endian. Bytes and lists are led by their length, and so is a whole
+//! message, whose first number is its kind.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+
+use clap::ValueEnum;
+
+use crate::run::binding::{BindTo, Policy};
+use crate::run::spawn::{Executable, Plan, Seat};
+
+/// The daemon's first words, which its version and a newline follow.
+pub(super) const GREETING: &[u8] = b"\0ironrail daemon ";
+/// The number after the slash changes with the messages.
+pub(super) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+/// Above the kernel's limit on a program's arguments and variables.
+pub(super) const SIZE_LIMIT: usize = 16 << 20;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Message {
+    Heartbeat,
+    Data {
+        channel: u32,
+        bytes: Vec<u8>,
+    },
+    /// So many of the channel's bytes have been passed on.
+    Room {
+        channel: u32,
+        bytes: u32,
+    },
+    Close {
+        channel: u32,
+    },
+    Start {
+        plan: Plan,
+        heartbeat_seconds: u32,
+    },
+    /// With the status that `wait` gave.
+    Exited {
+        rank: u32,
+        status: u32,
+    },
+    Failed {
+        status: u8,
+        message: String,
+    },
+    Finish,
+    /// Ranks that have aborted get time to exit by themselves.
+    Kill {
+        aborted: Vec<u32>,
+    },
+    Done,
+}
+
+struct Writer<'a>(&'a mut Vec<u8>);
+
+impl Writer<'_> {
+    fn numbers(&mut self, numbers: &[u32]) -> &mut Self {
+        self.0.extend(numbers.iter().flat_map(|number| number.to_le_bytes()));
+        self
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
+        self.numbers(&[bytes.len() as u32]).0.extend_from_slice(bytes);
+        self
+    }
+
+    fn plan(&mut self, plan: &Plan) -> &mut Self {
+        let Policy { bind_to, by_package, cores_per_rank } = plan.policy;
+        let bind_to = BindTo::value_variants().iter().position(|&to| Some(to) == bind_to);
+        self.bytes(plan.host.as_bytes()).numbers(&[
+            plan.report_bindings.into(),
+            plan.terminal.into(),
+            bind_to.map_or(u32::MAX, |index| index as u32),
+            by_package.into(),
+            cores_per_rank.unwrap_or(0),
+            plan.programs.len() as u32,
+        ]);
+        for program in &plan.programs {
+            self.bytes(program.directory.as_os_str().as_bytes());
+            self.numbers(&[program.needs_directory.into(), program.command.len() as u32]);
+            for word in &program.command {
+                self.bytes(word.as_bytes());
+            }
+            self.numbers(&[program.variables.len() as u32]);
+            for (name, value) in &program.variables {
+                self.bytes(name.as_bytes()).bytes(value.as_bytes());
+            }
+        }
+        self.numbers(&[plan.seats.len() as u32]);
+        for seat in &plan.seats {
+            self.numbers(&[seat.rank as u32, seat.program as u32]);
+            self.bytes(seat.cores.as_ref().map_or("", |cores| &cores.text).as_bytes());
+        }
+        self
+    }
+}
+
+struct Reader<'a>(&'a [u8]);
+
+impl Reader<'_> {
+    fn number(&mut self) -> Option<u32> {
+        Some(u32::from_le_bytes(self.0.split_off(..4)?.try_into().ok()?))
+    }
+
+    fn bytes(&mut self) -> Option<Vec<u8>> {
+        let length = self.number()? as usize;
+        self.0.split_off(..length).map(Vec::from)
+    }
+
+    fn word(&mut self) -> Option<OsString> {
+        self.bytes().map(OsString::from_vec)
+    }
+
+    fn text(&mut self) -> Option<String> {
+        String::from_utf8(self.bytes()?).ok()
+    }
+
+    /// Grows with what is read, whatever length is claimed.
+    fn list<T>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+        (0..self.number()?).map(|_| item(self)).collect()
+    }
+
+    fn plan(&mut self) -> Option<Plan> {
+        let plan = Plan {
+            host: self.text()?,
+            report_bindings: self.number()? != 0,
+            terminal: self.number()? != 0,
+            policy: Policy {
+                bind_to: BindTo::value_variants().get(self.number()? as usize).copied(),
+                by_package: self.number()? != 0,
+                cores_per_rank: Some(self.number()?).filter(|&cores| cores != 0),
+            },
+            programs: self.list(|from| {
+                Some(Executable {
+                    directory: from.word()?.into(),
+                    needs_directory: from.number()? != 0,
+                    command: from.list(Self::word).filter(|words| !words.is_empty())?,
+                    variables: from.list(|f| Some((f.word()?, f.word()?)))?.into_iter().collect(),
+                })
+            })?,
+            seats: self.list(|from| {
+                let (rank, program) = (from.number()? as usize, from.number()? as usize);
+                let cores = Some(from.text()?).filter(|text| !text.is_empty());
+                Some(Seat {
+                    rank,
+                    program,
+                    cores: cores.map(|text| text.parse()).transpose().ok()?,
+                })
+            })?,
+        };
+        plan.seats.iter().all(|seat| seat.program < plan.programs.len()).then_some(plan)
+    }
+
+    fn message(&mut self) -> Option<Message> {
+        Some(match self.number()? {
+            0 => Message::Heartbeat,
+            1 => Message::Data { channel: self.number()?, bytes: self.bytes()? },
+            2 => Message::Room { channel: self.number()?, bytes: self.number()? },
+            3 => Message::Close { channel: self.number()? },
+            4 => Message::Start { heartbeat_seconds: self.number()?, plan: self.plan()? },
+            5 => Message::Exited { rank: self.number()?, status: self.number()? },
+            6 => Message::Failed { status: self.number()?.try_into().ok()?, message: self.text()? },
+            7 => Message::Finish,
+            8 => Message::Kill { aborted: self.list(Self::number)? },
+            9 => Message::Done,
+            _ => return None,
+        })
+    }
+}
+
+/// Bytes that are not a message.
+#[derive(Debug, PartialEq)]
+pub(super) struct Garbled;
+
+impl Message {
+    pub(super) fn append_to(&self, buffer: &mut Vec<u8>) {
+        let mut body = Vec::new();
+        let mut to = Writer(&mut body);
+        match self {
+            Self::Heartbeat => to.numbers(&[0]),
+            Self::Data { channel, bytes } => to.numbers(&[1, *channel]).bytes(bytes),
+            Self::Room { channel, bytes } => to.numbers(&[2, *channel, *bytes]),
+            Self::Close { channel } => to.numbers(&[3, *channel]),
+            Self::Start { plan, heartbeat_seconds } => {
+                to.numbers(&[4, *heartbeat_seconds]).plan(plan)
+            }
+            Self::Exited { rank, status } => to.numbers(&[5, *rank, *status]),
+            Self::Failed { status, message } => {
+                to.numbers(&[6, (*status).into()]).bytes(message.as_bytes())
+            }
+            Self::Finish => to.numbers(&[7]),
+            Self::Kill { aborted } => to.numbers(&[8, aborted.len() as u32]).numbers(aborted),
+            Self::Done => to.numbers(&[9]),
+        };
+        Writer(buffer).bytes(&body);
+    }
+
+    /// Takes the first message off `bytes`, if all of it is there.
+    pub(super) fn take(bytes: &mut &[u8]) -> Result<Option<Self>, Garbled> {
+        let mut from = Reader(bytes);
+        let length = match from.number().map(|length| length as usize) {
+            Some(length) if length > SIZE_LIMIT => return Err(Garbled),
+            Some(length) if length <= from.0.len() => length,
+            _ => return Ok(None),
+        };
+        let mut body = Reader(&from.0[..length]);
+        *bytes = &from.0[length..];
+        body.message().filter(|_| body.0.is_empty()).map(Some).ok_or(Garbled)
+    }
+}

@@ -1,0 +1,27 @@
+//! Ranks on other hosts.
+//!
+//! The launcher has an *agent*, such as `ssh`, start a daemon on each. They talk over the agent's
+//! standard input and output alone: no port is opened, and no argument or variable of the job is
+//! on a command line. The launcher gets a socket for each of a remote rank's descriptors, and so
+//! serves it as it does a local one.
+//!
+//! ```text
+//! launcher                                   daemon
+//!  |            <-- (a shell's noise) GREETING |
+//!  | Start -->                                 |   starts its ranks
+//!  | <-- Data, Room, Close, Heartbeat -->      |   PMI, input and output
+//!  |                        <-- Exited, Failed |
+//!  | Finish, or Kill -->                       |   after Kill, it ends its ranks
+//!  |                     <-- Data, Close, Done |
+//! ```
+//!
+//! End of file, or silence for `plm_rsh_heartbeat_timeout`, means that the other side is lost.
+
+mod agent;
+pub(super) mod daemon;
+mod link;
+mod message;
+#[cfg(test)]
+mod tests;
+
+pub(super) use self::agent::{Event, Remote};

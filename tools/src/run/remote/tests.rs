@@ -1,0 +1,66 @@
+use super::message::{Garbled, Message};
+use crate::run::binding::{BindTo, Policy};
+use crate::run::spawn::{Executable, Plan, Seat};
+
+fn samples() -> Vec<Message> {
+    let program = Executable {
+        command: vec!["p".into(), "".into(), "'$x'\n".into()],
+        variables: [("A".into(), "b=c".into())].into(),
+        directory: "/a b".into(),
+        needs_directory: true,
+    };
+    let plan = Plan {
+        host: "a".into(),
+        programs: vec![program],
+        seats: vec![Seat { rank: 3, program: 0, cores: Some("1:0-2".parse().unwrap()) }],
+        policy: Policy { bind_to: Some(BindTo::Core), by_package: true, cores_per_rank: Some(2) },
+        report_bindings: true,
+        terminal: false,
+    };
+    vec![
+        Message::Heartbeat,
+        Message::Data { channel: 1, bytes: vec![0, 255] },
+        Message::Room { channel: 2, bytes: 3 },
+        Message::Close { channel: 4 },
+        Message::Start { plan, heartbeat_seconds: 5 },
+        Message::Exited { rank: 6, status: 7 },
+        Message::Failed { status: 8, message: "why".into() },
+        Message::Finish,
+        Message::Kill { aborted: vec![9, 10] },
+        Message::Done,
+    ]
+}
+
+fn encode(message: &Message) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    message.append_to(&mut bytes);
+    bytes
+}
+
+#[test]
+fn a_message_is_taken_only_when_it_is_whole() {
+    for message in samples() {
+        let bytes = encode(&message);
+        assert!((0..bytes.len()).all(|cut| Message::take(&mut &bytes[..cut]) == Ok(None)));
+        assert_eq!(Message::take(&mut &bytes[..]), Ok(Some(message)));
+    }
+    assert_eq!(Message::take(&mut &[255; 4][..]), Err(Garbled));
+}
+
+#[test]
+fn a_damaged_message_is_refused_or_well_formed() {
+    let samples: Vec<_> = samples().iter().map(encode).collect();
+    let mut random = fastrand::Rng::with_seed(2);
+    for round in 0..200_000 {
+        let mut bytes = samples[round % samples.len()].clone();
+        for _ in 0..random.usize(1..4) {
+            let at = random.usize(..bytes.len());
+            bytes[at] = [0, 1, 255, random.u8(..)][random.usize(..4)];
+        }
+        if let Ok(Some(message)) = Message::take(&mut &bytes[..]) {
+            let again = encode(&message);
+            assert!(again.len() <= bytes.len());
+            assert_eq!(Message::take(&mut &again[..]), Ok(Some(message)));
+        }
+    }
+}
