@@ -4,6 +4,7 @@ use std::{env, sync::Arc};
 
 use ironrail_mca::{Registry, by_priority};
 
+use crate::pmix::{self, Pmix};
 use crate::{Error, Rte, local, pmi1::Pmi1, wire};
 
 /// The `rte` framework's parameters.
@@ -11,12 +12,15 @@ use crate::{Error, Rte, local, pmi1::Pmi1, wire};
 pub struct Config {
     /// `None` for a component that is ruled out.
     pmi1_priority: Option<i64>,
+    pmix_priority: Option<i64>,
     single_priority: Option<i64>,
+    pmix_library: String,
 }
 
 #[derive(Clone, Copy)]
 enum Component {
     Pmi1,
+    Pmix,
     Single,
 }
 
@@ -28,30 +32,48 @@ impl Config {
             "rte",
             &[
                 ("pmi1", "Joins a job through its launcher, over the PMI-1 wire protocol"),
+                ("pmix", "Joins a job through its launcher, by the PMIx library"),
                 ("single", "A job of one rank, which needs no launcher"),
             ],
         );
+        let pmix_library = registry
+            .scope("rte", "pmix")
+            .text("library", "libpmix.so.2")
+            .level(4)
+            .help("The PMIx library to load, by name or path")
+            .get();
         let mut priority = |component, default| {
             let priority = registry.priority("rte", component, default);
             priority.filter(|_| filter.allows(component))
         };
-        Self { pmi1_priority: priority("pmi1", 50), single_priority: priority("single", 10) }
+        Self {
+            pmi1_priority: priority("pmi1", 50),
+            pmix_priority: priority("pmix", 40),
+            single_priority: priority("single", 10),
+            pmix_library,
+        }
     }
 
     /// Joins the job. Under a launcher, a process can do so only once.
     pub fn open(&self) -> Result<Arc<dyn Rte>, Error> {
         let has_pmi = env::var_os(wire::FD).is_some();
+        let has_pmix = self.pmix_priority.is_some() && env::var_os(pmix::NAMESPACE).is_some();
         // Never N jobs of one rank each, unless that is what the user asked for.
-        let wants_single = self.single_priority.is_some() && self.pmi1_priority.is_none();
-        if let (false, false, Some(variable)) = (has_pmi, wants_single, foreign_launcher()) {
+        let wants_single =
+            self.single_priority.is_some() && self.pmi1_priority.or(self.pmix_priority).is_none();
+        let can_join = has_pmix || has_pmi && self.pmi1_priority.is_some();
+        let launcher = foreign_launcher().or(has_pmi.then_some(wire::FD));
+        if let (false, false, Some(variable)) = (can_join, wants_single, launcher) {
             return Err(Error::ForeignLauncher(variable));
         }
         let candidates = [
             self.pmi1_priority.zip(has_pmi.then_some(Component::Pmi1)),
+            self.pmix_priority.zip(has_pmix.then_some(Component::Pmix)),
             self.single_priority.zip(Some(Component::Single)),
         ];
         match by_priority(candidates.into_iter().flatten()).ok_or(Error::NoComponent)? {
             Component::Pmi1 => Ok(Arc::new(Pmi1::from_environment()?)),
+            Component::Pmix => Ok(Arc::new(Pmix::connect(&self.pmix_library)?)),
             Component::Single => Ok(local::single()),
         }
     }

@@ -1,8 +1,9 @@
 //! The run-time environment: who this rank is, and how it learns its peers' addresses.
 //!
 //! An [`Rte`] is a key-value store with a barrier. [`Config`] opens the one that fits how the
-//! process was started: `pmi1` under a launcher, `single` without. [`in_process`] makes a job of
-//! threads, and an embedding program may implement the trait itself. This crate uses only `mca`.
+//! process was started: `pmi1` or `pmix` under a launcher, `single` without. [`in_process`] makes a job of
+//! threads, and an embedding program may implement the trait itself. This crate
+//! uses only `mca`.
 //!
 //! ```
 //! use ironrail_rte::Rank;
@@ -25,6 +26,7 @@ mod machine;
 #[doc(hidden)]
 pub mod plm;
 mod pmi1;
+mod pmix;
 #[doc(hidden)]
 pub mod wire;
 
@@ -82,10 +84,10 @@ pub trait Rte: Send + Sync {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The process was started by a launcher that does not speak PMI-1.
+    /// The process was started by a launcher that no allowed component can talk to.
     #[error(
-        "started by a launcher that does not offer PMI-1 ({0} is set, PMI_FD is not); \
-         use `ironrail run`, Hydra's mpiexec or `srun --mpi=pmi2`"
+        "started by a launcher that offers neither PMI-1 nor PMIx, or not one that the `rte` parameter \
+         allows ({0} is set); use `ironrail run`, Hydra's or Open MPI's mpiexec, or `srun --mpi=pmi2`"
     )]
     ForeignLauncher(&'static str),
     /// The `rte` parameter leaves no component that can run.

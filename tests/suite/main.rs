@@ -4,6 +4,7 @@
 //! [`rust`] programs, on one of the [`transport`]s. Those on verbs need an RDMA device, so they are
 //! ignored unless `scripts/test-verbs` runs them.
 
+mod cluster;
 mod collectives;
 mod failures;
 mod hosts;
@@ -73,6 +74,7 @@ fn main() -> ExitCode {
     let mut trials: Vec<Trial> = transport::ALL.iter().flat_map(trials_on).collect();
     trials.extend(collectives::trials());
     trials.extend(failures::trials());
+    trials.extend(cluster::trials());
     trials.extend(hosts::trials());
     trials.extend(rails::trials());
     trials.extend(packaging::trials());

@@ -3,6 +3,7 @@
 
 mod bench;
 mod cc;
+mod completions;
 mod info;
 mod run;
 mod usage;
@@ -25,6 +26,8 @@ enum Tool {
     Info(info::Options),
     /// Measure latency, bandwidth and message rate between two ranks
     Bench(bench::Options),
+    /// Print a script that makes a shell complete these commands
+    Completions(completions::Options),
     /// Start ranks for a launcher on another host
     #[command(hide = true)]
     Daemon,
@@ -67,6 +70,7 @@ impl Tool {
             Self::Run(Verbatim { arguments }) => Ok(run::main("ironrail run", arguments)),
             Self::Cc(Verbatim { arguments }) => Ok(cc::main(cc::Language::C, arguments)),
             Self::Info(options) => info::main(&options),
+            Self::Completions(options) => completions::main(&options),
             Self::Daemon => Ok(run::daemon()),
             Self::Bench(options) => bench::main(&options),
         }

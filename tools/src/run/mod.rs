@@ -27,6 +27,7 @@ use std::time::Duration;
 use self::binding::{BindTo, Policy, Topology};
 use self::failure::Failure;
 use self::hosts::{Allotment, MapBy};
+pub(crate) use self::options::syntax;
 pub(crate) use self::remote::daemon::main as daemon;
 use self::spawn::{Executable, Plan};
 use crate::{say, usage};

@@ -85,8 +85,12 @@ struct Options {
     command: Vec<OsString>,
 }
 
+pub(crate) fn syntax() -> Command {
+    Options::command()
+}
+
 pub(super) fn parse(name: &str, arguments: &[OsString]) -> Result<Job, clap::Error> {
-    let mut syntax = Options::command().bin_name(name).no_binary_name(true);
+    let mut syntax = syntax().bin_name(name).no_binary_name(true);
     syntax.build();
     let mut job = Job::default();
     let mut rest = Some(arguments);

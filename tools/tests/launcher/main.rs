@@ -6,6 +6,7 @@ mod endings;
 mod harness;
 mod hosts;
 mod info;
+mod kills;
 
 mod output;
 mod pmi;

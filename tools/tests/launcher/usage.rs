@@ -28,3 +28,13 @@ fn help_is_shown_in_full() {
         assert!(help.out.starts_with(about), "{help:?}");
     }
 }
+
+#[test]
+fn bash_completes_the_launchers_options() {
+    let text = r#"source <("$0" completions bash)
+        COMP_WORDS=(ironrail run --hostf) COMP_CWORD=2; _ironrail ironrail --hostf run; echo $COMPREPLY
+        COMP_WORDS=(mpirun --tag) COMP_CWORD=1; _mpirun mpirun --tag mpirun; echo $COMPREPLY"#;
+    let job =
+        finish(std::process::Command::new("bash").args(["-c", text, crate::harness::IRONRAIL]));
+    assert_eq!(job.lines(), ["--hostfile", "--tag-output"]);
+}

@@ -1,0 +1,193 @@
+//! The few functions of `libpmix.so.2` that a client needs, loaded at run time.
+//!
+//! `scripts/test-launchers` checks the layouts and constants against PMIx's header.
+
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::{mem, ptr, slice};
+
+pub(super) const NOT_FOUND: c_int = -46;
+/// As a rank: the job as a whole.
+pub(super) const WHOLE_JOB: u32 = u32::MAX - 1;
+const BOOL: u16 = 1;
+const UINT32: u16 = 14;
+const BYTE_OBJECT: u16 = 27;
+const GLOBAL: u8 = 3;
+
+/// `pmix_proc_t`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Process {
+    namespace: [u8; 256],
+    rank: u32,
+}
+
+/// `pmix_value_t`.
+#[repr(C)]
+struct Value {
+    kind: u16,
+    data: Data,
+}
+
+#[repr(C)]
+union Data {
+    flag: bool,
+    number: u32,
+    bytes: Bytes,
+    largest: [usize; 3],
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Bytes {
+    start: *const u8,
+    length: usize,
+}
+
+/// `pmix_info_t`.
+#[repr(C)]
+struct Info {
+    key: [u8; 512],
+    flags: u32,
+    value: Value,
+}
+
+impl Info {
+    fn flag(name: &str) -> Self {
+        let (mut key, mut data) = ([0; 512], Data { largest: [0; 3] });
+        key[..name.len()].copy_from_slice(name.as_bytes());
+        data.flag = true;
+        Self { key, flags: 0, value: Value { kind: BOOL, data } }
+    }
+}
+
+/// What a key holds.
+pub(super) enum Found {
+    Number(u32),
+    Bytes(Vec<u8>),
+    Other,
+}
+
+type Init = unsafe extern "C" fn(*mut Process, *const Info, usize) -> c_int;
+
+/// A connection to the PMIx server. Errors are PMIx's statuses.
+pub(super) struct Client {
+    own: Process,
+    put: unsafe extern "C" fn(u8, *const c_char, *mut Value) -> c_int,
+    commit: unsafe extern "C" fn() -> c_int,
+    fence: unsafe extern "C" fn(*const Process, usize, *const Info, usize) -> c_int,
+    get: unsafe extern "C" fn(
+        *const Process,
+        *const c_char,
+        *const Info,
+        usize,
+        *mut *mut Value,
+    ) -> c_int,
+    abort: unsafe extern "C" fn(c_int, *const c_char, *const Process, usize) -> c_int,
+    finalize: unsafe extern "C" fn(*const Info, usize) -> c_int,
+    describe: unsafe extern "C" fn(c_int) -> *const c_char,
+}
+
+fn check(status: c_int) -> Result<(), c_int> {
+    if status == 0 { Ok(()) } else { Err(status) }
+}
+
+/// # Safety
+/// `library` is open, and `F` is the type of a pointer to its function `name`.
+unsafe fn function<F>(library: *mut c_void, name: &CStr) -> Result<F, String> {
+    // SAFETY: as the caller promises.
+    unsafe {
+        let address = libc::dlsym(library, name.as_ptr());
+        if address.is_null() {
+            return Err(format!("the library has no {}", name.to_string_lossy()));
+        }
+        Ok(mem::transmute_copy(&address))
+    }
+}
+
+impl Client {
+    /// Loads the library for good, since it starts a thread, and connects.
+    pub(super) fn connect(path: &str) -> Result<Self, String> {
+        let path = CString::new(path).map_err(|error| error.to_string())?;
+        // SAFETY: the names are C strings, the types are those of `pmix.h`, and `dlerror` has a
+        // text after a failure. PMIx's plug-ins need its symbols to be global.
+        unsafe {
+            let library = libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_GLOBAL);
+            if library.is_null() {
+                return Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into());
+            }
+            let mut client = Self {
+                own: Process { namespace: [0; 256], rank: 0 },
+                put: function(library, c"PMIx_Put")?,
+                commit: function(library, c"PMIx_Commit")?,
+                fence: function(library, c"PMIx_Fence")?,
+                get: function(library, c"PMIx_Get")?,
+                abort: function(library, c"PMIx_Abort")?,
+                finalize: function(library, c"PMIx_Finalize")?,
+                describe: function(library, c"PMIx_Error_string")?,
+            };
+            match function::<Init>(library, c"PMIx_Init")?(&mut client.own, ptr::null(), 0) {
+                0 => Ok(client),
+                status => Err(format!("PMIx_Init gave {}", client.describe(status))),
+            }
+        }
+    }
+
+    pub(super) fn rank(&self) -> u32 {
+        self.own.rank
+    }
+
+    pub(super) fn describe(&self, status: c_int) -> String {
+        // SAFETY: any status has a static name.
+        unsafe { CStr::from_ptr((self.describe)(status)) }.to_string_lossy().into()
+    }
+
+    pub(super) fn put(&self, key: &CStr, bytes: &[u8]) -> Result<(), c_int> {
+        let bytes = Bytes { start: bytes.as_ptr(), length: bytes.len() };
+        let mut value = Value { kind: BYTE_OBJECT, data: Data { bytes } };
+        // SAFETY: the library copies the key and the bytes.
+        check(unsafe { (self.put)(GLOBAL, key.as_ptr(), &mut value) })
+    }
+
+    /// Waits for all ranks, and brings what they have put to this host.
+    pub(super) fn fence(&self) -> Result<(), c_int> {
+        let (all, collect) = (Process { rank: WHOLE_JOB, ..self.own }, Info::flag("pmix.collect"));
+        // SAFETY: each array has the one element that is claimed.
+        unsafe {
+            check((self.commit)())?;
+            check((self.fence)(&all, 1, &collect, 1))
+        }
+    }
+
+    /// Does not wait for a key that has not been put.
+    pub(super) fn get(&self, rank: u32, key: &CStr) -> Result<Found, c_int> {
+        let (owner, at_once) = (Process { rank, ..self.own }, Info::flag("pmix.immediate"));
+        let mut value = ptr::null_mut();
+        // SAFETY: on success the value is ours, from `malloc` as its bytes are, and `kind` says
+        // which field of the union is set.
+        unsafe {
+            check((self.get)(&owner, key.as_ptr(), &at_once, 1, &mut value))?;
+            let Value { kind, data } = value.as_ref().ok_or(NOT_FOUND)?;
+            let found = match *kind {
+                UINT32 => Found::Number(data.number),
+                BYTE_OBJECT if !data.bytes.start.is_null() => {
+                    let bytes = slice::from_raw_parts(data.bytes.start, data.bytes.length).to_vec();
+                    libc::free(data.bytes.start.cast_mut().cast());
+                    Found::Bytes(bytes)
+                }
+                _ => Found::Other,
+            };
+            libc::free(value.cast());
+            Ok(found)
+        }
+    }
+
+    pub(super) fn abort(&self, status: c_int) {
+        // SAFETY: the message is a C string, and no list of processes means the whole job.
+        unsafe { (self.abort)(status, c"MPI_Abort".as_ptr(), ptr::null(), 0) };
+    }
+
+    pub(super) fn finalize(&self) -> Result<(), c_int> {
+        // SAFETY: the array is empty.
+        check(unsafe { (self.finalize)(ptr::null(), 0) })
+    }
+}
