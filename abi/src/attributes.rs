@@ -128,7 +128,7 @@ impl Callbacks for Functions {
     }
 }
 
-fn create_key<H: Attributed>(
+pub(crate) fn create_key<H: Attributed>(
     copy: *const c_void,
     delete: *const c_void,
     key: Out<c_int>,
@@ -149,16 +149,21 @@ fn create_key<H: Attributed>(
     key.fill(|| Ok(runtime()?.create_key(H::KIND, Arc::new(functions))))
 }
 
-fn free_key<H: Attributed>(key: Out<c_int>) -> Outcome {
+pub(crate) fn free_key<H: Attributed>(key: Out<c_int>) -> Outcome {
     runtime()?.free_key(H::KIND, *key.place()?)?;
     key.set(MPI_KEYVAL_INVALID)
 }
 
-fn set(handle: impl Attributed, key: c_int, value: Destination) -> Outcome {
+pub(crate) fn set(handle: impl Attributed, key: c_int, value: Destination) -> Outcome {
     Ok(runtime()?.set_attribute(handle.object()?, key, Value::Word(value.address()))?)
 }
 
-fn get(handle: impl Attributed, key: c_int, value: Out<c_void>, flag: Out<c_int>) -> Outcome {
+pub(crate) fn get(
+    handle: impl Attributed,
+    key: c_int,
+    value: Out<c_void>,
+    flag: Out<c_int>,
+) -> Outcome {
     let (object, value, flag) = (handle.object()?, value.as_pointer().place()?, flag.place()?);
     let found = match handle.predefined(key)? {
         Some(found) => found,
@@ -168,7 +173,7 @@ fn get(handle: impl Attributed, key: c_int, value: Out<c_void>, flag: Out<c_int>
     Ok(())
 }
 
-fn delete(handle: impl Attributed, key: c_int) -> Outcome {
+pub(crate) fn delete(handle: impl Attributed, key: c_int) -> Outcome {
     Ok(runtime()?.delete_attribute(handle.object()?, key)?)
 }
 

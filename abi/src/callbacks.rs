@@ -63,6 +63,13 @@ callbacks! {
     TypeDelete = "int" MPI_Type_delete_attr_function "(MPI_Datatype, int, void *, void *)" {
         MPI_TYPE_NULL_DELETE_FN = NOTHING
     }
+    WinCopy = "int" MPI_Win_copy_attr_function "(MPI_Win, int, void *, void *, void *, int *)" {
+        MPI_WIN_NULL_COPY_FN = NOTHING, MPI_WIN_DUP_FN = SAME_VALUE
+    }
+    WinDelete = "int" MPI_Win_delete_attr_function "(MPI_Win, int, void *, void *)" {
+        MPI_WIN_NULL_DELETE_FN = NOTHING
+    }
+    WinHandler = "void" MPI_Win_errhandler_function "(MPI_Win *, int *, ...)" {}
     SmallFunction = "void" MPI_User_function "(void *, void *, int *, MPI_Datatype *)" {}
     LargeFunction = "void" MPI_User_function_c "(void *, void *, MPI_Count *, MPI_Datatype *)" {}
     QueryHook = "int" MPI_Grequest_query_function "(void *, MPI_Status *)" {}

@@ -9,6 +9,7 @@
 mod table;
 
 mod absent;
+mod accesses;
 mod arguments;
 mod attributes;
 mod buffers;
@@ -23,6 +24,7 @@ mod coverage;
 mod datatypes;
 mod decoding;
 mod environment;
+mod epochs;
 mod errors;
 mod generalized;
 mod groups;
@@ -43,3 +45,4 @@ mod status;
 mod tools;
 mod topologies;
 mod unsupported;
+mod windows;

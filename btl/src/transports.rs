@@ -8,7 +8,9 @@ use ironrail_rte::Rank;
 use crate::card::{self, Entry};
 use crate::config::Opened;
 use crate::dispatch::{Module, Outside};
-use crate::{Btl, Busy, Config, Endpoint, Error, Flags, Kind, Properties, Reach, Sink, Spread};
+use crate::{
+    Btl, Busy, Config, Endpoint, Error, Flags, Kind, Link, Properties, Reach, Sink, Spread,
+};
 
 /// One bit of [`Transports::active`] each.
 const MAX_MODULES: usize = u64::BITS as usize;
@@ -21,12 +23,26 @@ const SWEEP_PERIOD: u32 = 1 << 14;
 #[non_exhaustive]
 pub struct Rail {
     module: u8,
+    their_module: u8,
     /// The operations that work with this peer.
     pub flags: Flags,
     /// The peer, for calls on [`Transports::module`].
     pub endpoint: Endpoint,
     /// The largest payload of a frame.
     pub max_send_size: usize,
+}
+
+#[doc(hidden)]
+impl Rail {
+    /// The place of its module among this rank's.
+    pub fn module(self) -> usize {
+        self.module.into()
+    }
+
+    /// The same at the peer.
+    pub fn their_module(self) -> usize {
+        self.their_module.into()
+    }
 }
 
 /// All the modules of one rank.
@@ -116,16 +132,48 @@ impl Transports {
         if pairs.is_empty() {
             return Err(unreachable(self.explain_no_rail(peer, &theirs)));
         }
-        let connect = |(mine, their): (usize, usize)| {
-            let link = self.use_module(mine as u8).connect(peer, theirs[their].address)?;
-            Ok(Rail {
-                module: mine as u8,
-                flags: link.flags,
-                endpoint: link.endpoint,
-                max_send_size: link.max_send_size,
-            })
-        };
-        pairs.into_iter().map(connect).collect()
+        pairs.into_iter().map(|pair| self.link(peer, &theirs, pair)).collect()
+    }
+
+    fn link(
+        &mut self,
+        peer: Rank,
+        theirs: &[Entry<'_>],
+        (mine, their): (usize, usize),
+    ) -> Result<Rail, Error> {
+        let Link { flags, endpoint, max_send_size } =
+            self.use_module(mine as u8).connect(peer, theirs[their].address)?;
+        Ok(Rail { module: mine as u8, their_module: their as u8, flags, endpoint, max_send_size })
+    }
+
+    /// Our module that would pair with one of a peer's if its component were the only one.
+    fn partner(&self, peer: Rank, theirs: &mut [Entry<'_>], their: usize) -> Option<usize> {
+        let component = theirs.get(their)?.component;
+        theirs
+            .iter_mut()
+            .filter(|entry| entry.component != component)
+            .for_each(|entry| entry.component = "");
+        self.pair(peer, theirs).iter().find(|pair| pair.1 == their).map(|pair| pair.0)
+    }
+
+    /// What our side could do on a rail to one of a peer's modules, even one that is outranked.
+    #[doc(hidden)]
+    pub fn flags_towards(&self, peer: Rank, address: &[u8], their: usize) -> Option<Flags> {
+        let mine = self.partner(peer, &mut card::parse(address)?, their)?;
+        Some(self.modules[mine].properties().flags)
+    }
+
+    /// Opens that rail.
+    #[doc(hidden)]
+    pub fn connect_towards(
+        &mut self,
+        peer: Rank,
+        address: &[u8],
+        their: usize,
+    ) -> Result<Option<Rail>, Error> {
+        let mut theirs = card::parse(address).unwrap_or_default();
+        let mine = self.partner(peer, &mut theirs, their);
+        mine.map(|mine| self.link(peer, &theirs, (mine, their))).transpose()
     }
 
     /// Pairs our modules with the peer's, each at most once, as the peer will pair them too.

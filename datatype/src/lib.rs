@@ -28,6 +28,7 @@ mod element;
 mod kernel;
 mod layout;
 mod primitive;
+mod runs;
 mod signature;
 
 pub use array::{Distribution, Order};

@@ -10,6 +10,8 @@ macro_rules! primitives {
         }
 
         impl Primitive {
+            pub(crate) const ALL: &[Self] = &[$(Self::$name),*];
+
             /// Its size in bytes.
             pub const fn size(self) -> usize {
                 match self { $(Self::$name => $size,)* }

@@ -12,6 +12,7 @@ pub struct Config {
     pub btl: ironrail_btl::Config,
     pub(crate) pml: ironrail_pml::Config,
     pub(crate) coll: ironrail_coll::Config,
+    pub(crate) osc: ironrail_osc::Config,
     pub(crate) waiting: Waiting,
     pub(crate) report: bool,
     pub(crate) context_ids: u32,
@@ -37,7 +38,7 @@ impl Config {
             btl: ironrail_btl::Config::resolve(registry),
             pml: ironrail_pml::Config::resolve(registry),
             coll: ironrail_coll::Config::resolve(registry),
-            waiting: Waiting::resolve(registry),
+            osc: ironrail_osc::Config::resolve(registry), waiting: Waiting::resolve(registry),
             context_ids: registry
                 .scope("mpi", "")
                 .int("context_ids", i32::MAX.into())

@@ -47,6 +47,22 @@ pub enum ErrorClass {
     Intern = 17,
     /// An attribute's key is not valid.
     Keyval = 36,
+    /// Memory has run out.
+    NoMemory = 39,
+    /// Memory cannot be attached to a window, or detached.
+    RmaAttach = 46,
+    /// An access lies outside the target's window.
+    RmaRange = 48,
+    /// The ranks cannot share memory.
+    RmaShared = 49,
+    /// A one-sided call does not fit the epochs that are open.
+    RmaSync = 50,
+    /// A size is not valid.
+    Size = 52,
+    /// A window is not valid.
+    Window = 56,
+    /// A window is of the wrong kind for the call.
+    RmaFlavor = 57,
 }
 
 /// An MPI call failed.
@@ -188,6 +204,26 @@ impl From<ironrail_coll::Error> for Error {
             Truncated { .. } | Short { .. } => ErrorClass::Truncate,
             NoSuchRank { .. } => ErrorClass::Root,
             Invalid(_) => ErrorClass::Arg,
+            _ => ErrorClass::Other,
+        };
+        Self::new(class, error)
+    }
+}
+
+impl From<ironrail_osc::Error> for Error {
+    #[cold]
+    fn from(error: ironrail_osc::Error) -> Self {
+        use ironrail_osc::Error as Osc;
+        let class = match error {
+            Osc::Stale => ErrorClass::Window,
+            Osc::NoSuchRank { .. } => ErrorClass::Rank,
+            Osc::Epoch(_) => ErrorClass::RmaSync,
+            Osc::Outside { .. } | Osc::NotAttached(_) => ErrorClass::RmaRange,
+            Osc::Mismatch { .. } => ErrorClass::Type,
+            Osc::Attach(_) => ErrorClass::RmaAttach,
+            Osc::NotDynamic => ErrorClass::RmaFlavor,
+            Osc::NotShared(_) => ErrorClass::RmaShared,
+            Osc::NoMemory(_) => ErrorClass::NoMemory,
             _ => ErrorClass::Other,
         };
         Self::new(class, error)

@@ -41,6 +41,7 @@ pub mod raw;
 mod request;
 mod status;
 mod topology;
+pub mod window;
 
 pub use attribute::Key;
 pub use bytemuck::Pod;

@@ -85,6 +85,28 @@ impl Buffer {
         }
     }
 
+    /// The address of a packed byte, and how many lie in one run from there. It touches no memory.
+    #[doc(hidden)]
+    pub fn run_at(&self, at: usize) -> (usize, usize) {
+        let Some((datatype, start)) = &self.layout else {
+            return (self.base as usize + at, self.len - at);
+        };
+        let (offset, mut len) = datatype.locate(start + at);
+        while at + len < self.len
+            && let (next, more) = datatype.locate(start + at + len)
+            && next == offset.wrapping_add(len as isize)
+        {
+            len += more;
+        }
+        ((self.base as usize).wrapping_add_signed(offset), len.min(self.len - at))
+    }
+
+    /// The same layout at other addresses.
+    #[doc(hidden)]
+    pub fn shifted(&self, by: usize) -> Self {
+        Self { base: (self.base as usize).wrapping_add(by) as *mut u8, ..self.clone() }
+    }
+
     /// The first byte, if all are in one run.
     #[inline(always)]
     pub fn run(&self) -> Option<*mut u8> {

@@ -26,10 +26,14 @@ fn forcings() -> Vec<Vec<(String, String)>> {
 
 fn every_algorithm(transport: &'static Transport, ranks: u32) {
     for forcing in forcings() {
-        println!("{forcing:?}");
         let forced = |job: Job| {
             let job = job.on(transport).mca("coll_nbc_segment_size", "3000");
-            forcing.iter().fold(job, |job, (name, value)| job.mca(name, value)).run().printed("");
+            let finished =
+                forcing.iter().fold(job, |job, (name, value)| job.mca(name, value)).run();
+            assert!(
+                finished.status == Some(0) && finished.err.is_empty(),
+                "{forcing:?}: {finished:?}"
+            );
         };
         forced(Job::c("every_collective", ranks).args(["4"]));
         if ranks == 4 {

@@ -72,6 +72,12 @@ impl Job {
         self
     }
 
+    /// Sets a variable that the programs look for.
+    pub(crate) fn env(mut self, name: &str) -> Self {
+        self.options.extend(["-x".into(), format!("{name}=1")]);
+        self
+    }
+
     pub(crate) fn on(mut self, transport: &'static Transport) -> Self {
         self.options.extend(transport.options());
         self.transport = Some(transport);
@@ -104,7 +110,7 @@ impl Job {
         let folder = TempDir::new().unwrap();
         let mut mpiexec = limited("env");
         match self.place() {
-            Place::Here => {}
+            Place::Here | Place::TwoCircles => {}
             Place::TwoHosts => {
                 mpiexec.arg(TWO_HOSTS);
                 self.command.splice(..0, ["on".into(), "rank".into()]);
@@ -134,6 +140,11 @@ impl Job {
             mpiexec
                 .args((rank > 0).then_some(":"))
                 .args(["-n", "1", "-x", &device])
+                .args(
+                    AS_NOBODY
+                        .split(' ')
+                        .filter(|_| self.place() == Place::TwoCircles && rank % 2 == 1),
+                )
                 .args(&self.command);
         }
         let before = rail.bytes_sent();

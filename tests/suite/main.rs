@@ -10,6 +10,7 @@ mod failures;
 mod hosts;
 mod installation;
 mod job;
+mod one_sided;
 mod packaging;
 mod protocols;
 mod rails;
@@ -76,6 +77,7 @@ fn main() -> ExitCode {
     trials.extend(failures::trials());
     trials.extend(cluster::trials());
     trials.extend(hosts::trials());
+    trials.extend(one_sided::trials());
     trials.extend(rails::trials());
     trials.extend(packaging::trials());
     libtest_mimic::run(&arguments, trials).exit_code()

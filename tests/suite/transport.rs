@@ -22,6 +22,8 @@ pub(crate) enum Place {
     Here,
     /// In turn in two network namespaces, which two links join.
     TwoHosts,
+    /// In turn as two users, who cannot share memory.
+    TwoCircles,
     /// As a user other than root, under a small limit.
     LittleLockedMemory,
 }
@@ -110,13 +112,20 @@ pub(crate) static ALL: [Transport; 14] = [
 pub(crate) static MIXED: Transport =
     Transport { component: "sm,tcp", place: Place::TwoHosts, ..sm("mixed", &[]) };
 
+/// Ranks share memory with those of their parity, and reach the others over verbs.
+pub(crate) static MIXED_VERBS: Transport = Transport {
+    component: "sm,verbs",
+    place: Place::TwoCircles,
+    ..verbs("mixed_verbs", "get", &[])
+};
+
 pub(crate) fn named(name: &str) -> &'static Transport {
     ALL.iter().find(|transport| transport.name == name).unwrap()
 }
 
 impl Transport {
     pub(crate) fn needs_device(&self) -> bool {
-        self.component == "verbs"
+        self.component.ends_with("verbs")
     }
 
     /// Whether this is its component as it comes.

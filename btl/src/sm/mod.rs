@@ -28,6 +28,7 @@ use rustix::pipe::PipeFlags;
 
 use self::address::Address;
 pub(crate) use self::address::Circle;
+pub use self::cma::kernel_copy_is_slow;
 pub(crate) use self::config::Config;
 use self::peer::Peer;
 use self::remote::Chores;
@@ -322,7 +323,7 @@ impl Btl for SharedMemory {
     }
 
     fn prefers_copy(&self, source: u64, destination: u64) -> bool {
-        cma::is_slow(source, destination)
+        kernel_copy_is_slow(source, destination)
     }
 
     fn wake_descriptors(&self) -> Vec<BorrowedFd<'_>> {

@@ -15,6 +15,7 @@ use self::real::Quad;
 use self::real::Quad as LongDouble;
 #[cfg(target_arch = "x86_64")]
 use self::x87::Extended as LongDouble;
+use crate::element::Element;
 use crate::{Datatype, Primitive};
 
 /// A predefined operation.
@@ -67,25 +68,39 @@ pub enum Op {
 #[derive(Clone, Copy, Debug)]
 pub struct Kernel {
     function: Function,
-    element_size: usize,
+    element_size: u32,
+    /// The operation and then the one or two basic types of an element, a byte each.
+    bits: u32,
 }
+
+impl Op {
+    const ALL: [Self; 14] = {
+        use Op::*;
+        [
+            Max, Min, Sum, Prod, LogicalAnd, LogicalOr, LogicalXor, BitAnd, BitOr, BitXor, MinLoc,
+            MaxLoc, Replace, NoOp,
+        ]
+    };
+}
+
+/// In place of the second type, if an element is not a pair.
+const NO_INDEX: u8 = u8::MAX;
 
 impl Kernel {
     /// `None` if MPI does not allow the operation on the type. A derived type counts as its
     /// elements, if they are all of one basic type or all one kind of value-index pair.
     #[inline]
     pub fn new(op: Op, datatype: &Datatype) -> Option<Self> {
-        Self::using(Instructions::best(), op, datatype)
+        Self::using(Instructions::best(), op, datatype.0.element)
     }
 
     /// The kernel in each instruction set that this CPU has.
     #[doc(hidden)]
     pub fn variants(op: Op, datatype: &Datatype) -> Vec<Self> {
-        Instructions::all().filter_map(|set| Self::using(set, op, datatype)).collect()
+        Instructions::all().filter_map(|set| Self::using(set, op, datatype.0.element)).collect()
     }
 
-    fn using(set: Instructions, op: Op, datatype: &Datatype) -> Option<Self> {
-        let element = datatype.0.element;
+    fn using(set: Instructions, op: Op, element: Element) -> Option<Self> {
         let pair_size = element.pair.map(|(value, index)| value.size() + index.size());
         let basic_size = element.basic.map(Primitive::size);
         let (function, element_size): (Function, _) = match op {
@@ -95,13 +110,45 @@ impl Kernel {
             Op::MaxLoc => (of_pair::<Max>(element.pair?)?, pair_size?),
             _ => (of_basic(set, op, element.basic?)?, basic_size?),
         };
-        Some(Self { function, element_size })
+        let [value, index] = match element.basic.filter(|basic| basic.size() == element_size) {
+            Some(basic) => [basic as u8, NO_INDEX],
+            None => element.pair.map(|(value, index)| [value as u8, index as u8])?,
+        };
+        Some(Self {
+            function,
+            element_size: element_size as u32,
+            bits: u32::from_le_bytes([op as u8, value, index, 0]),
+        })
+    }
+
+    /// Its operation.
+    #[inline]
+    pub fn op(&self) -> Op {
+        Op::ALL[usize::from(self.bits as u8)]
+    }
+
+    /// A number from which another process can make the same kernel.
+    #[doc(hidden)]
+    pub fn to_bits(self) -> u32 {
+        self.bits
+    }
+
+    /// The inverse of [`to_bits`](Self::to_bits).
+    #[doc(hidden)]
+    pub fn from_bits(bits: u32) -> Option<Self> {
+        let [op, value, index, _] = bits.to_le_bytes().map(usize::from);
+        let value = *Primitive::ALL.get(value)?;
+        let element = Primitive::ALL.get(index).map_or(Element::basic(value), |&index| Element {
+            basic: None,
+            pair: Some((value, index)),
+        });
+        Self::using(Instructions::best(), *Op::ALL.get(op)?, element)
     }
 
     /// The packed bytes of one element.
     #[inline]
     pub fn element_size(&self) -> usize {
-        self.element_size
+        self.element_size as usize
     }
 
     /// `out = left op right`, on the whole elements in `bytes`.

@@ -8,14 +8,20 @@ use ironrail_datatype::{Datatype, Kernel, Op, Primitive};
 use crate::raw::Reduction;
 
 mod sealed {
-    use super::Reduction;
+    use super::{Kernel, Reduction};
 
     pub trait Reduces<T> {
         fn reduction(self) -> Reduction;
     }
+
+    pub trait Updates<T> {
+        fn kernel(self) -> Kernel;
+    }
+
+    pub trait Integral {}
 }
 
-use sealed::Reduces;
+use sealed::{Integral, Reduces, Updates};
 
 trait Basic {
     fn datatype() -> &'static Datatype;
@@ -24,6 +30,28 @@ trait Basic {
 /// An associative operation on `T`s.
 pub trait Operation<T>: Reduces<T> {}
 impl<T, O: Reduces<T>> Operation<T> for O {}
+
+/// An operation of a one-sided accumulate on `T`s: a predefined one, [`Replace`] or [`Keep`].
+pub trait Accumulation<T>: Updates<T> {}
+impl<T, O: Updates<T>> Accumulation<T> for O {}
+
+/// The types that a one-sided compare-and-swap takes.
+pub trait Integer: Integral {}
+impl<T> Integer for T where BitAnd: Updates<T> {}
+impl<T> Integral for T where BitAnd: Updates<T> {}
+
+/// In an accumulate, stores the origin's value.
+#[derive(Clone, Copy, Debug)]
+pub struct Replace;
+
+/// In an accumulate, leaves the target's value, which is thus read atomically.
+#[derive(Clone, Copy, Debug)]
+pub struct Keep;
+
+#[inline]
+fn kernel<T: Basic>(op: Op) -> Kernel {
+    Kernel::new(op, T::datatype()).expect("MPI allows it")
+}
 
 /// A value and where it was found, for [`MinLoc`] and [`MaxLoc`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
@@ -57,6 +85,18 @@ macro_rules! basic {
             fn datatype() -> &'static Datatype {
                 static MADE: OnceLock<Datatype> = OnceLock::new();
                 MADE.get_or_init(|| packed(&[$(Primitive::$member),+]))
+            }
+        }
+
+        impl Updates<$type> for Replace {
+            fn kernel(self) -> Kernel {
+                kernel::<$type>(Op::Replace)
+            }
+        }
+
+        impl Updates<$type> for Keep {
+            fn kernel(self) -> Kernel {
+                kernel::<$type>(Op::NoOp)
             }
         }
     )*};
@@ -99,7 +139,14 @@ macro_rules! predefined {
         impl Reduces<$type> for $name {
             #[inline]
             fn reduction(self) -> Reduction {
-                Reduction::Builtin(Kernel::new(Op::$op, <$type>::datatype()).expect("MPI allows it"))
+                Reduction::Builtin(kernel::<$type>(Op::$op))
+            }
+        }
+
+        impl Updates<$type> for $name {
+            #[inline]
+            fn kernel(self) -> Kernel {
+                kernel::<$type>(Op::$op)
             }
         }
     )*};

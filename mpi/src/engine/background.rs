@@ -9,6 +9,7 @@
 //!
 //! Only the first of a run of calls rings the alarm, because the thread keeps watching.
 
+use std::cell::Cell;
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
@@ -37,6 +38,8 @@ const MOST_INTERVALS: u32 = 8;
 
 /// How long the thread polls after the last event, for the peer's answer to it.
 const LINGER: Duration = Duration::from_micros(20);
+/// The same after serving a one-sided request, which is seldom an origin's last.
+const LINGER_FOR_ORIGIN: Duration = Duration::from_micros(50);
 
 /// Wakes the thread.
 pub(super) struct Alarm {
@@ -79,7 +82,13 @@ impl Background {
                 epoll::EventFlags::IN | epoll::EventFlags::ET,
             )?;
         }
-        let watcher = Watcher { shared: shared.clone(), edges, interval };
+        let watcher = Watcher {
+            shared: shared.clone(),
+            edges,
+            interval,
+            visited_at: Cell::new(None),
+            may_serve: Cell::new(false),
+        };
         let builder = thread::Builder::new().name("ironrail".into());
         let thread = with_signals_blocked(|| builder.spawn(move || watcher.run()))?;
         Ok(Some(Self { shared: shared.clone(), thread: Some(thread) }))
@@ -102,6 +111,10 @@ struct Watcher {
     shared: Arc<Shared>,
     edges: OwnedFd,
     interval: Duration,
+    /// The lock's activity at the last visit. While it stays so, the application is known to be away.
+    visited_at: Cell<Option<u64>>,
+    /// Whether, at that visit, other ranks could have one-sided requests for this one.
+    may_serve: Cell<bool>,
 }
 
 impl Drop for Watcher {
@@ -143,15 +156,23 @@ impl Watcher {
         let mut intervals = 1;
         for look in 1u32.. {
             let activity = self.shared.lock.activity();
-            let away = activity.is_some() && {
-                thread::park_timeout(ABSENCE);
-                self.shared.lock.activity() == activity
-            };
-            if self.is_stopping() || (away || look % LOOKS_PER_VISIT == 0) && !self.serve(activity)
+            let away = activity.is_some()
+                && (activity == self.visited_at.get() || {
+                    thread::park_timeout(ABSENCE);
+                    self.shared.lock.activity() == activity
+                });
+            // An origin would wait for as long as the application makes calls that do not poll.
+            let is_awaited = self.may_serve.get() && look > 1;
+            if self.is_stopping()
+                || (away || is_awaited || look % LOOKS_PER_VISIT == 0) && !self.serve(activity)
             {
                 return;
             }
-            intervals = if away || look == 1 { 1 } else { (2 * intervals).min(MOST_INTERVALS) };
+            intervals = if away || is_awaited || look == 1 {
+                1
+            } else {
+                (2 * intervals).min(MOST_INTERVALS)
+            };
             thread::park_timeout(self.interval * intervals);
         }
     }
@@ -164,6 +185,8 @@ impl Watcher {
         loop {
             let mut engine = lock.visit();
             engine.pml.listen();
+            self.visited_at.set(activity);
+            self.may_serve.set(engine.osc.may_serve());
             // A waiter drives the engine itself, and rings again when it leaves: it may do so
             // before it has seen what woke this thread.
             engine.visit_owed = self.shared.waiters.load(Relaxed) > 0;
@@ -197,12 +220,16 @@ impl Watcher {
     /// Polls until things go quiet or the application wants the lock.
     /// Returns whether anything happened.
     fn drive(&self, engine: &mut Engine) -> bool {
-        let mut last_event = None;
+        let (mut last_event, mut has_served) = (None::<Instant>, false);
         // Only an empty poll shows that the frame behind an alert has been seen.
         loop {
             if engine.progress() {
                 last_event = Some(Instant::now());
-            } else if !engine.has_work() || last_event.is_none_or(|last| last.elapsed() >= LINGER) {
+                has_served |= engine.osc.has_served();
+            } else if last_event.is_none_or(|last| match has_served {
+                true => last.elapsed() >= LINGER_FOR_ORIGIN,
+                false => !engine.has_work() || last.elapsed() >= LINGER,
+            }) {
                 return last_event.is_some();
             }
             if self.shared.lock.is_wanted() {

@@ -9,6 +9,7 @@ mod lock;
 mod sync;
 mod wait;
 
+use std::convert::Infallible;
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
@@ -16,8 +17,10 @@ use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
 use ironrail_coll::Executor;
+use ironrail_osc::{Driver, Osc, Window};
 use ironrail_pml::Pml;
 use ironrail_rte::Rte;
+use rustc_hash::FxHashMap;
 use rustix::time::Timespec;
 
 use self::background::Alarm;
@@ -33,6 +36,7 @@ use crate::raw::special::Specials;
 use crate::raw::survey::Nodes;
 use crate::raw::table::Table;
 use crate::raw::types::TypeEntry;
+use crate::raw::window::WindowEntry;
 
 /// If the peer has died, the launcher ends this rank meanwhile, and names the right one as the cause.
 const LAST_WORDS: Duration = Duration::from_millis(200);
@@ -40,6 +44,8 @@ const LAST_WORDS: Duration = Duration::from_millis(200);
 pub(crate) struct Engine {
     pub(crate) pml: Pml,
     pub(crate) collectives: Executor,
+    pub(crate) osc: Osc,
+    pub(crate) windows: FxHashMap<Window, WindowEntry>,
     pub(crate) comms: Comms,
     pub(crate) creations: Creations,
     pub(crate) nodes: Arc<Nodes>,
@@ -53,6 +59,8 @@ pub(crate) struct Engine {
     pub(crate) watched: bool,
     /// The background thread was woken, but left the engine to the application before it was done.
     visit_owed: bool,
+    /// The last thing waited for was one-sided, which no wake descriptor need announce.
+    awaits_memory: bool,
     /// Every message has been received, so a peer that hangs up has merely finished first.
     pub(crate) ending: bool,
     /// When a call that does not block last looked at the idle transports.
@@ -67,7 +75,10 @@ impl Engine {
         if self.pml.failure().is_some() && !self.ending {
             self.die();
         }
-        let happened = self.pml.progress();
+        let mut happened = self.pml.progress();
+        if self.pml.has_mail() {
+            happened |= self.osc.progress(&mut self.pml);
+        }
         if self.collectives.is_idle() {
             happened
         } else {
@@ -91,12 +102,12 @@ impl Engine {
 
     /// Whether something waits that no wake descriptor will announce.
     fn is_stalled(&self) -> bool {
-        self.pml.is_stalled() || self.collectives.is_stalled()
+        self.pml.is_stalled() || self.collectives.is_stalled() || self.osc.is_stalled()
     }
 
     #[inline(always)]
     fn has_work(&self) -> bool {
-        self.pml.has_work() || !self.collectives.is_idle() || self.visit_owed
+        self.pml.has_work() || self.pml.has_mail() || !self.collectives.is_idle() || self.visit_owed
     }
 }
 
@@ -115,6 +126,7 @@ pub(crate) struct Shared {
 impl Shared {
     pub(crate) fn new(
         pml: Pml,
+        osc: Osc,
         comms: Comms,
         nodes: Arc<Nodes>,
         rte: Arc<dyn Rte>,
@@ -134,6 +146,8 @@ impl Shared {
             lock: BiasedLock::new(Engine {
                 pml,
                 collectives: Executor::new(),
+                osc,
+                windows: FxHashMap::default(),
                 comms,
                 creations: Creations::default(),
                 nodes,
@@ -144,6 +158,7 @@ impl Shared {
                 attached: Vec::new(),
                 watched: waiting.background_interval.is_none(),
                 visit_owed: false,
+                awaits_memory: false,
                 ending: false,
                 last_sweep: Timespec::default(),
                 rte,
@@ -167,6 +182,12 @@ impl Shared {
         self.lock.if_biased(step)
     }
 
+    /// Whether ranks outnumber the CPUs, so that none should spin.
+    #[inline(always)]
+    pub(crate) fn is_crowded(&self) -> bool {
+        self.yields_at_once
+    }
+
     /// Returns to the application, and makes sure that pending work is watched.
     #[inline(always)]
     fn leave(&self, mut engine: Guard<'_, Engine>) {
@@ -175,5 +196,24 @@ impl Shared {
             drop(engine);
             self.alarm.ring();
         }
+    }
+}
+
+impl Driver for Shared {
+    fn wait<T>(&self, mut step: impl FnMut(&mut Osc, &mut Pml) -> Option<T>) -> T {
+        self.start_and_wait(
+            |_| Ok::<_, Infallible>(()),
+            |engine, ()| {
+                let result = step(&mut engine.osc, &mut engine.pml);
+                engine.awaits_memory = result.is_none();
+                result.map(Ok)
+            },
+        )
+        .unwrap_or_else(|never| match never {})
+    }
+
+    #[inline(always)]
+    fn with<T>(&self, step: impl FnOnce(&mut Osc, &mut Pml) -> T) -> T {
+        Shared::with(self, |engine| step(&mut engine.osc, &mut engine.pml))
     }
 }

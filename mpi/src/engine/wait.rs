@@ -182,8 +182,10 @@ impl<'a> Patience<'a> {
                 return engine;
             }
             // Another thread may complete our request, and no descriptor tells of that.
-            let announced =
-                !engine.is_stalled() && !shared.lock.is_shared() && engine.specials.awaited == 0;
+            let announced = !engine.is_stalled()
+                && !engine.awaits_memory
+                && engine.specials.awaited == 0
+                && !shared.lock.is_shared();
             drop(engine);
             self.sleep(announced);
         } else {

@@ -4,6 +4,7 @@
 //! Calls that take a [`Buffer`] are `unsafe`. Its memory must stay alive until the operation
 //! completes; until then nothing may write a send's memory, or use a receive's.
 
+mod access;
 mod attributes;
 pub(crate) mod buffered;
 mod codes;
@@ -13,6 +14,7 @@ mod communicator;
 mod completion;
 pub(crate) mod creation;
 mod derivation;
+mod epoch;
 mod external;
 mod group;
 mod handler;
@@ -31,7 +33,9 @@ pub(crate) mod table;
 mod topology;
 pub(crate) mod types;
 mod variables;
+pub(crate) mod window;
 
+pub use access::{Access, Target, accumulation};
 pub use attributes::{Callbacks, Object, Value};
 pub use buffered::BufferOwner;
 pub use codes::{Codes, LAST_PREDEFINED_CODE};
@@ -45,6 +49,7 @@ pub use group::{Group, GroupId, Likeness};
 pub use handler::{ErrorHandler, Handlers, ObjectKind, UserHandler};
 pub use info::{Info, Infos};
 pub use ironrail_coll::{Blocks, Call, Reduction};
+pub use ironrail_osc::{Lock, Memory, Window};
 pub use ironrail_pml::Buffer;
 pub use operations::{OpId, TypedFunction, kernel, predefined_reduction, reduce_local};
 pub use receive::MessageHandle;
@@ -55,6 +60,7 @@ pub use table::Table;
 pub use topology::{Adjacency, Axis, Graph, Grid, Neighbour, Topology, balanced_dims};
 pub use types::{FIRST_ADDRESS, TypeId};
 pub use variables::{COUNTERS, Controls, Form, describe_counter, number_of};
+pub use window::Facts;
 
 pub use crate::config::Config;
 

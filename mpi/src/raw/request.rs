@@ -1,6 +1,7 @@
 //! Request handles of every kind, and what they say when they complete.
 
 use ironrail_coll::Run;
+use ironrail_osc::Operation;
 use ironrail_pml::{Context, RequestId, Stale};
 
 use super::comms::ContextId;
@@ -21,6 +22,8 @@ const FINISHED: u64 = 3 << 29;
 const COLLECTIVE: u64 = 4 << 29;
 const CREATION: u64 = 5 << 29;
 const SPECIAL: u64 = 7 << 29;
+const ONE_SIDED: u64 = 6 << 29;
+const INDEX: u64 = (1 << 29) - 1;
 
 impl Request {
     /// No operation.
@@ -47,6 +50,16 @@ impl Request {
     #[inline(always)]
     fn as_collective(self) -> Option<Run> {
         (self.0 & KIND == COLLECTIVE).then(|| Run::from_bits(self.0 & !KIND))
+    }
+
+    /// The operation's number lies on both sides of the kind.
+    pub(super) fn one_sided(operation: Operation) -> Self {
+        Self((operation.to_bits() & !INDEX) << 3 | ONE_SIDED | operation.to_bits() & INDEX)
+    }
+
+    fn as_one_sided(self) -> Option<Operation> {
+        (self.0 & KIND == ONE_SIDED)
+            .then(|| Operation::from_bits(self.0 >> 32 << 29 | self.0 & INDEX))
     }
 
     pub(super) fn creation(ticket: u64) -> Self {
@@ -205,6 +218,12 @@ impl Engine {
                     Some(Err(error)) => Status::of_failure(context, &error),
                 }
             }
+            (request, _) if let Some(operation) = request.as_one_sided() => {
+                match self.osc.is_complete(operation) {
+                    true => Status::SENT,
+                    false => return Ok(State::Pending),
+                }
+            }
             (Request(bits), _) if bits & KIND == CREATION => {
                 let Some(status) = self.creations.status(bits & !KIND, take)? else {
                     return Ok(State::Pending);
@@ -257,7 +276,7 @@ impl Engine {
     /// The operation behind a handle; null for a persistent one that is not started.
     fn operation(&mut self, request: Request) -> Result<Request, Stale> {
         match request.0 & KIND {
-            MESSAGE | FINISHED | COLLECTIVE => Ok(request),
+            MESSAGE | FINISHED | COLLECTIVE | ONE_SIDED => Ok(request),
             _ => Ok(self.recipe(request)?.active),
         }
     }

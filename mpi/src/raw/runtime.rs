@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use ironrail_btl::Transports;
 use ironrail_mca::{Registry, Settings};
+use ironrail_osc::Osc;
 use ironrail_pml::Pml;
 use ironrail_rte::{Rank, Rte};
 
@@ -47,6 +48,9 @@ impl Runtime {
         let nodes = Arc::new(nodes);
         let placement = nodes.clone();
         config.coll.set_nodes(Arc::new(move |rank| placement.of(rank)));
+        if !nodes.use_shared_memory {
+            config.osc.avoid_shared_memory();
+        }
         let comms = Comms::new(&config, rank, size)?;
         let transports = Transports::open_for(&config.btl, rank, spread).map_err(Error::other)?;
         if rank == Rank(0) {
@@ -60,7 +64,8 @@ impl Runtime {
         let no_thread =
             |error| Error::other(format_args!("cannot start the progress engine: {error}"));
         let shared = Arc::new(
-            Shared::new(pml, comms, nodes, rte.clone(), config.waiting).map_err(no_thread)?,
+            Shared::new(pml, Osc::new(config.osc), comms, nodes, rte.clone(), config.waiting)
+                .map_err(no_thread)?,
         );
         rte.fence().map_err(Error::other)?;
         let background = Background::start(&shared).map_err(no_thread)?;
@@ -87,7 +92,10 @@ impl Runtime {
     /// Waits for every rank, and leaves the job. After an error the runtime is leaked, since peers
     /// may still be using memory that it owns.
     pub fn finalize(self) -> Result<()> {
-        let flush = || self.shared.wait(|engine| engine.pml.is_flushed().then_some(()));
+        let flush = || {
+            self.shared
+                .wait(|engine| (engine.pml.is_flushed() && !engine.pml.has_mail()).then_some(()))
+        };
         // Peers keep polling until we join the barrier, so this ends even if nobody receives.
         flush();
         if self.reports {

@@ -7,7 +7,7 @@ use super::wire::{
     Cancel, CopyWanted, Data, Eager, Fin, Header, More, Open, Ping, Pong, PutDone, PutWanted,
     Throttle,
 };
-use super::{Event, State};
+use super::{Event, FIRST_MAIL_KIND, Letter, MAIL_TOKEN, Parcel, State};
 use crate::{Envelope, Error};
 
 impl Sink for State {
@@ -28,7 +28,9 @@ impl Sink for State {
     }
 
     fn completed(&mut self, token: Token, stage: Stage) {
-        if stage == Stage::Remote {
+        if token.0 & MAIL_TOKEN != 0 {
+            self.mailbox.deliver(Letter::Completed(token, stage));
+        } else if stage == Stage::Remote {
             self.events.push_back(Event::PieceEnded { piece: token.0 as u32, landed: true });
         }
     }
@@ -72,6 +74,9 @@ impl State {
     #[inline(never)]
     fn any_frame(&mut self, frame: Frame<'_>) {
         self.sated = false;
+        if frame.kind.0 >= FIRST_MAIL_KIND.0 {
+            return self.mailbox.deliver(Letter::Frame(Parcel::of(frame)));
+        }
         let handled = self.peers.find_or_add(frame.from).ok().and_then(|peer| match frame.kind {
             Eager::KIND | Open::KIND | More::KIND | Cancel::KIND => self.sequence(peer, frame),
             _ => self.answer(peer, frame),

@@ -16,6 +16,7 @@
 mod arrival;
 mod budget;
 mod contest;
+mod mail;
 mod matching;
 mod outbox;
 mod peer;
@@ -36,6 +37,8 @@ use ironrail_rte::Rank;
 use slab::Slab;
 
 use self::budget::Budgets;
+use self::mail::Mailbox;
+pub use self::mail::{FIRST_MAIL_KIND, Letter, MAIL_TOKEN, Parcel};
 use self::matching::{Posted, Unexpected};
 use self::peer::{PeerKey, Peers};
 use self::pipeline::Piece;
@@ -95,6 +98,7 @@ struct State {
     receives: Slab<Receive>,
     pieces: Slab<Piece>,
     events: VecDeque<Event>,
+    mailbox: Mailbox,
     budgets: Budgets,
     spares: Spares,
     /// The time since some fixed moment, for measuring rails and protocols.
@@ -124,7 +128,7 @@ pub struct Pml {
 
 impl Pml {
     /// A rank of a job of `size`. `lookup` gives a peer's [`Transports::address`], and is called
-    /// once for each peer, when the first frame goes to it.
+    /// when the first frame goes to a peer.
     pub fn new(
         config: &Config,
         transports: Transports,
@@ -142,6 +146,7 @@ impl Pml {
             receives: Slab::new(),
             pieces: Slab::new(),
             events: VecDeque::new(),
+            mailbox: Mailbox::default(),
             budgets: Budgets::new(config),
             spares: Spares::default(),
             clock: Box::new(move || start.elapsed()),

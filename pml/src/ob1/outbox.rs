@@ -1,6 +1,7 @@
 //! Does what the sink could not, because it needs the transports: replies, and waiting work.
 
 use ironrail_btl::{Busy, Rail, Transports};
+use ironrail_rte::Rank;
 
 use super::peer::{PeerKey, Reply};
 use super::route::Route;
@@ -59,17 +60,20 @@ impl Pml {
 
     /// Finds the rails to a peer, unless it has them.
     pub(super) fn connect(&mut self, key: PeerKey) -> Result<(), Error> {
-        let peer = &mut self.state.peers[key];
-        if peer.route.is_none() {
-            let address = match peer.rank == self.transports.rank() {
-                true => self.transports.address(),
-                false => (self.lookup)(peer.rank)
-                    .map_err(|cause| Error::NoAddress { peer: peer.rank, cause })?,
-            };
-            let rails = self.transports.connect(peer.rank, &address)?;
-            peer.route = Some(Route::new(rails, &mut self.transports));
+        let rank = self.state.peers[key].rank;
+        if self.state.peers[key].route.is_none() {
+            let address = self.address_of(rank)?;
+            let rails = self.transports.connect(rank, &address)?;
+            self.state.peers[key].route = Some(Route::new(rails, &mut self.transports));
         }
         Ok(())
+    }
+
+    pub(super) fn address_of(&mut self, peer: Rank) -> Result<Vec<u8>, Error> {
+        match peer == self.transports.rank() {
+            true => Ok(self.transports.address()),
+            false => (self.lookup)(peer).map_err(|cause| Error::NoAddress { peer, cause }),
+        }
     }
 
     fn ping(&mut self, peer: PeerKey, ping: Ping) {

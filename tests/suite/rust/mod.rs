@@ -5,6 +5,7 @@ mod api;
 mod collectives;
 mod communicators;
 mod drops;
+mod windows;
 
 use std::ffi::OsStr;
 
@@ -23,6 +24,7 @@ pub(crate) fn run(program: &OsStr) {
         "communicator_memory" => communicators::memory(),
         "collectives" => collectives::main(),
         "drops" => drops::main(),
+        "windows" => windows::main(),
         "no_allocation" => allocation::main(),
         "panic" => drops::panic(),
         "early_error" => drops::early_error(),

@@ -1,0 +1,151 @@
+//! Put, get and the accumulates.
+
+use std::ffi::c_int;
+
+use ironrail::datatype::Op as Predefined;
+use ironrail::raw::{self, Access, Buffer, Request, Runtime, Target};
+use ironrail::{Error, ErrorClass, Result};
+
+use crate::arguments::{self, Destination, Memory, Out, Source};
+use crate::environment::{running, runtime};
+use crate::errors::Outcome;
+use crate::handles::{Datatype, Op, Win};
+
+type Data<M, C> = (M, C, Datatype);
+
+/// The window, and the target's rank, displacement, count and type.
+struct Place(Win, c_int, isize, usize, Datatype);
+
+impl Place {
+    fn with<T>(self, call: impl FnOnce(&Runtime, Target<'_>) -> Result<T>) -> Result<T> {
+        let Self(win, rank, displacement, count, datatype) = self;
+        let datatype = &*datatype.committed()?;
+        call(
+            runtime()?,
+            Target { window: win.id(), rank, displacement: displacement as i64, count, datatype },
+        )
+    }
+
+    fn start(self, access: Access, request: Option<Out<Request>>) -> Outcome {
+        // SAFETY: the standard has the caller leave the buffers alone until completion.
+        unsafe {
+            match request {
+                Some(request) => request.fill(|| {
+                    self.with(|runtime, target| runtime.access_with_request(access, target))
+                }),
+                None => {
+                    Ok(self.with(|runtime, target| runtime.access(access, target)).map(drop)?)
+                }
+            }
+        }
+    }
+}
+
+/// The origin's bytes, if both sides are the same run of a basic type.
+#[inline(always)]
+fn alike<const WRITTEN: bool, C: Into<i64> + Eq>(
+    (memory, count, datatype): Data<Memory<WRITTEN>, C>,
+    target_count: C,
+    target_datatype: Datatype,
+) -> Option<(&'static Runtime, (*mut u8, usize))> {
+    if count != target_count || datatype != target_datatype {
+        return None;
+    }
+    Some((running()?, memory.run(count.into(), datatype)?))
+}
+
+fn update<C: Into<i64> + Copy>(
+    op: Op,
+    origin: Data<Source, C>,
+    result: Option<Data<Destination, C>>,
+    target: Datatype,
+) -> Result<Access> {
+    let op = op.predefined().filter(|&op| op != Predefined::NoOp || result.is_some());
+    let op = op.ok_or_else(|| {
+        Error::new(
+            ErrorClass::Op,
+            "an accumulate needs a predefined operation; MPI_NO_OP only if it fetches",
+        )
+    })?;
+    let origin = Some(origin).filter(|_| op != Predefined::NoOp);
+    let types = [
+        origin.map(|data| data.2.committed()).transpose()?,
+        result.map(|data| data.2.committed()).transpose()?,
+    ];
+    let update =
+        raw::accumulation(op, &*target.committed()?, types.iter().flatten().map(AsRef::as_ref))?;
+    let operands = origin
+        .map_or(Ok(Buffer::EMPTY), |(memory, count, datatype)| memory.buffer(count, datatype))?;
+    Ok(Access::Update(
+        update,
+        operands,
+        result.map(|(memory, count, datatype)| memory.buffer(count, datatype)).transpose()?,
+    ))
+}
+
+functions! {
+    fn Put, Put_c(origin_addr: Source, origin_count: Count, origin_datatype: Datatype,
+        target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, win: Win) on win first {
+        alike((origin_addr, origin_count, origin_datatype), target_count, target_datatype).is_some_and(|(runtime, (base, len))| {
+            // SAFETY: the caller is in this call, and gave this buffer.
+            unsafe { runtime.try_put(win.id(), (base, len), target_rank, target_disp as i64) }
+        })
+    } {
+        let access = Access::Put(origin_addr.buffer(origin_count, origin_datatype)?);
+        Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, None)
+    }
+    fn Rput, Rput_c(origin_addr: Source, origin_count: Count, origin_datatype: Datatype,
+        target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, win: Win, request: Out<Request>) on win {
+        let access = Access::Put(origin_addr.buffer(origin_count, origin_datatype)?);
+        Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, Some(request))
+    }
+    fn Get, Get_c(origin_addr: Destination, origin_count: Count, origin_datatype: Datatype,
+        target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, win: Win) on win first {
+        alike((origin_addr, origin_count, origin_datatype), target_count, target_datatype).is_some_and(|(runtime, (base, len))| {
+            // SAFETY: the caller is in this call, and gave this buffer.
+            unsafe { runtime.try_get(win.id(), (base, len), target_rank, target_disp as i64) }
+        })
+    } {
+        let access = Access::Get(origin_addr.buffer(origin_count, origin_datatype)?);
+        Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, None)
+    }
+    fn Rget, Rget_c(origin_addr: Destination, origin_count: Count, origin_datatype: Datatype,
+        target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, win: Win, request: Out<Request>) on win {
+        let access = Access::Get(origin_addr.buffer(origin_count, origin_datatype)?);
+        Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, Some(request))
+    }
+    fn Accumulate, Accumulate_c(origin_addr: Source, origin_count: Count, origin_datatype: Datatype,
+        target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, op: Op, win: Win) on win {
+        let access = update(op, (origin_addr, origin_count, origin_datatype), None::<Data<_, Count>>, target_datatype)?;
+        Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, None)
+    }
+    fn Raccumulate, Raccumulate_c(origin_addr: Source, origin_count: Count, origin_datatype: Datatype,
+        target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, op: Op, win: Win, request: Out<Request>) on win {
+        let access = update(op, (origin_addr, origin_count, origin_datatype), None::<Data<_, Count>>, target_datatype)?;
+        Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, Some(request))
+    }
+    fn Get_accumulate, Get_accumulate_c(origin_addr: Source, origin_count: Count, origin_datatype: Datatype,
+        result_addr: Destination, result_count: Count, result_datatype: Datatype,
+        target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, op: Op, win: Win) on win {
+        let access = update(op, (origin_addr, origin_count, origin_datatype), Some((result_addr, result_count, result_datatype)), target_datatype)?;
+        Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, None)
+    }
+    fn Rget_accumulate, Rget_accumulate_c(origin_addr: Source, origin_count: Count, origin_datatype: Datatype,
+        result_addr: Destination, result_count: Count, result_datatype: Datatype,
+        target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, op: Op, win: Win, request: Out<Request>) on win {
+        let access = update(op, (origin_addr, origin_count, origin_datatype), Some((result_addr, result_count, result_datatype)), target_datatype)?;
+        Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, Some(request))
+    }
+    fn Fetch_and_op(origin_addr: Source, result_addr: Destination, datatype: Datatype,
+        target_rank: c_int, target_disp: isize, op: Op, win: Win) on win {
+        let access = update(op, (origin_addr, 1, datatype), Some((result_addr, 1, datatype)), datatype)?;
+        Place(win, target_rank, target_disp, 1, datatype).start(access, None)
+    }
+    fn Compare_and_swap(origin_addr: Source, compare_addr: Source, result_addr: Destination, datatype: Datatype,
+        target_rank: c_int, target_disp: isize, win: Win) on win {
+        let buffers = [origin_addr.buffer(1, datatype)?, compare_addr.buffer(1, datatype)?, result_addr.buffer(1, datatype)?];
+        // SAFETY: the standard has the caller leave the buffers alone until completion.
+        let swap = |runtime: &Runtime, target: Target<'_>| unsafe { runtime.compare_and_swap(buffers, target) };
+        Ok(Place(win, target_rank, target_disp, 1, datatype).with(swap).map(drop)?)
+    }
+}

@@ -1,0 +1,198 @@
+//! What an epoch can do. A call that borrows a buffer returns when that is free again; the
+//! operation may reach its target only at a flush or at the end of the epoch.
+
+use std::slice;
+use std::sync::LazyLock;
+
+use bytemuck::Pod;
+use ironrail_datatype::{Datatype, Primitive};
+use ironrail_osc::Update;
+
+use super::Epoch;
+use crate::collective::Values;
+use crate::collective::op::{Accumulation, Integer};
+use crate::data::sealed::{Readable, Writable};
+use crate::raw::{self, Access, Buffer, Completion, Runtime, Target};
+use crate::{Data, DataMut, Owned, Result};
+
+static BYTE: LazyLock<Datatype> = LazyLock::new(|| Primitive::Byte.into());
+
+/// Some of a rank's memory in a window. A pair of a rank and an offset is one: there, as many values
+/// in a row as this rank's buffer has.
+#[derive(Clone, Copy, Debug)]
+pub struct Place<'a> {
+    rank: u32,
+    offset: usize,
+    layout: Option<(usize, &'a Datatype)>,
+}
+
+impl<'a> Place<'a> {
+    /// `count` elements of a type, from an offset on.
+    pub fn typed(rank: u32, offset: usize, count: usize, datatype: &'a Datatype) -> Self {
+        Self { rank, offset, layout: Some((count, datatype)) }
+    }
+}
+
+impl From<(u32, usize)> for Place<'_> {
+    fn from((rank, offset): (u32, usize)) -> Self {
+        Self { rank, offset, layout: None }
+    }
+}
+
+/// An operation under way, which owns its buffer. Dropping it waits, which needs nothing of the target's program.
+#[must_use]
+pub struct Fetching<'window, D: Owned> {
+    runtime: &'window Runtime,
+    request: raw::Request,
+    /// `None` only while it is being consumed.
+    data: Option<D>,
+}
+
+impl<D: Owned> Fetching<'_, D> {
+    /// Waits until the buffer is free, and gives it back.
+    pub fn wait(mut self) -> Result<D> {
+        self.runtime.complete_one(Completion::Wait, &mut self.request)?;
+        Ok(self.data.take().expect("only a wait takes the buffer"))
+    }
+
+    /// Polls once. After true, [`wait`](Self::wait) returns at once.
+    pub fn test(&mut self) -> Result<bool> {
+        Ok(self.runtime.complete_one(Completion::Test, &mut self.request)?.is_some())
+    }
+}
+
+impl<D: Owned> Drop for Fetching<'_, D> {
+    fn drop(&mut self) {
+        // The request is live or null, so this cannot fail.
+        let _ = self.runtime.complete_one(Completion::Wait, &mut self.request);
+    }
+}
+
+impl<'window, T: Pod> Epoch<'window, T> {
+    /// A place for an operation on `len` bytes.
+    fn target<'a>(&self, place: Place<'a>, len: usize) -> Result<Target<'a>> {
+        let (rank, (count, datatype)) =
+            (place.rank.min(i32::MAX as u32) as i32, place.layout.unwrap_or((len, &BYTE)));
+        self.check_target(rank)?;
+        let displacement = place.offset.min(i64::MAX as usize) as i64;
+        Ok(Target { window: self.window.id(), rank, displacement, count, datatype })
+    }
+
+    /// Does an operation, up to the point where its buffers are free.
+    ///
+    /// # Safety
+    /// The buffers are borrowed for the call.
+    unsafe fn run(&self, access: Access, place: Place<'_>, len: usize) -> Result<()> {
+        let runtime = self.window.runtime;
+        // SAFETY: the wait below ends the operation's use of the buffers, and an error leaves none.
+        match unsafe { runtime.access(access, self.target(place, len)?) }? {
+            raw::Request::SENT => Ok(()),
+            mut request => runtime.complete_one(Completion::Wait, &mut request).map(drop),
+        }
+    }
+
+    /// Writes values to a rank.
+    pub fn put<'a>(&self, data: impl Data + Values<T>, to: impl Into<Place<'a>>) -> Result<()> {
+        let buffer = data.buffer();
+        // SAFETY: `data` lives until the call returns.
+        unsafe { self.run(Access::Put(buffer.clone()), to.into(), buffer.len()) }
+    }
+
+    /// Reads values of a rank.
+    pub fn get<'a>(
+        &self,
+        mut data: impl DataMut + Values<T>,
+        from: impl Into<Place<'a>>,
+    ) -> Result<()> {
+        let buffer = data.buffer_mut();
+        // SAFETY: `data` lives until the call returns.
+        unsafe { self.run(Access::Get(buffer.clone()), from.into(), buffer.len()) }
+    }
+
+    fn start<D: Owned>(
+        &self,
+        mut data: D,
+        access: fn(Buffer) -> Access,
+        place: Place<'_>,
+    ) -> Result<Fetching<'window, D>> {
+        let (runtime, buffer) = (self.window.runtime, data.buffer_mut());
+        let target = self.target(place, buffer.len())?;
+        // SAFETY: the result keeps the buffer, whose memory does not move, until the request is complete.
+        let request = unsafe { runtime.access(access(buffer), target) }?;
+        Ok(Fetching { runtime, request, data: Some(data) })
+    }
+
+    /// Starts a [`put`](Self::put).
+    pub fn start_put<'a, D: Owned + Values<T>>(
+        &self,
+        data: D,
+        to: impl Into<Place<'a>>,
+    ) -> Result<Fetching<'window, D>> {
+        self.start(data, Access::Put, to.into())
+    }
+
+    /// Starts a [`get`](Self::get).
+    pub fn start_get<'a, D: Owned + Values<T>>(
+        &self,
+        data: D,
+        from: impl Into<Place<'a>>,
+    ) -> Result<Fetching<'window, D>> {
+        self.start(data, Access::Get, from.into())
+    }
+
+    /// Combines values with a rank's, each atomically.
+    pub fn accumulate<'a>(
+        &self,
+        data: impl Data + Values<T>,
+        to: impl Into<Place<'a>>,
+        op: impl Accumulation<T>,
+    ) -> Result<()> {
+        let buffer = data.buffer();
+        // SAFETY: `data` lives until the call returns.
+        unsafe {
+            self.run(
+                Access::Update(Update::Combine(op.kernel()), buffer.clone(), None),
+                to.into(),
+                buffer.len(),
+            )
+        }
+    }
+
+    /// The same, and stores the values that were there in `old`.
+    pub fn get_accumulate<'a>(
+        &self,
+        data: impl Data + Values<T>,
+        mut old: impl DataMut + Values<T>,
+        at: impl Into<Place<'a>>,
+        op: impl Accumulation<T>,
+    ) -> Result<()> {
+        let (kernel, old) = (op.kernel(), old.buffer_mut());
+        let operands =
+            if kernel.op() == ironrail_datatype::Op::NoOp { Buffer::EMPTY } else { data.buffer() };
+        // SAFETY: both live until the call returns.
+        unsafe {
+            self.run(
+                Access::Update(Update::Combine(kernel), operands, Some(old.clone())),
+                at.into(),
+                old.len(),
+            )
+        }
+    }
+
+    /// Combines one value with a rank's, atomically, and returns what was there.
+    pub fn fetch_and_op(&self, value: T, at: (u32, usize), op: impl Accumulation<T>) -> Result<T> {
+        let mut old = T::zeroed();
+        self.get_accumulate([value], slice::from_mut(&mut old), at, op).map(|()| old)
+    }
+
+    /// Stores `new` if a rank's value equals `expected`, atomically, and returns what was there.
+    pub fn compare_and_swap(&self, expected: T, new: T, at: (u32, usize)) -> Result<T>
+    where
+        T: Integer,
+    {
+        let (operands, mut old) = ([new, expected], [T::zeroed()]);
+        let access = Access::Update(Update::CompareSwap, operands.buffer(), Some(old.buffer_mut()));
+        // SAFETY: both are locals.
+        unsafe { self.run(access, at.into(), size_of::<T>()) }.map(|()| old[0])
+    }
+}

@@ -1,0 +1,176 @@
+//! Updates that are atomic for each element.
+//!
+//! Every update of a rank's memory holds that rank's guard word, whoever makes it and by whatever
+//! way. An origin that can take the guard and reach the memory unaided does the update itself,
+//! within the call. Otherwise the target does, in the order of the requests.
+
+use ironrail_datatype::{Kernel, Op};
+use ironrail_pml::Buffer;
+use smallvec::{SmallVec, smallvec};
+
+use crate::control::{DROP_GUARD, GUARD, TAKE_GUARD};
+use crate::transfer::{Action, Space, Transfer};
+use crate::{Driver, Error, Location, Operation, Result, Window};
+
+/// The bytes that an origin fetches, updates and stores at a time.
+const CHUNK: usize = 128 << 10;
+
+/// What an accumulate does to each element of the target.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Update {
+    /// Combines it with the origin's. With [`Op::NoOp`] the origin has none.
+    Combine(Kernel),
+    /// Replaces the one element. The origin holds the new value, then the one that must be there.
+    CompareSwap,
+}
+
+impl Update {
+    /// The origin's bytes for `len` bytes of the target.
+    pub(crate) fn operand_len(self, len: usize) -> usize {
+        match self {
+            Self::Combine(kernel) if kernel.op() == Op::NoOp => 0,
+            Self::Combine(_) => len,
+            Self::CompareSwap => 2 * len,
+        }
+    }
+
+    pub(crate) fn element_len(self, len: usize) -> usize {
+        match self {
+            Self::Combine(kernel) => kernel.element_size(),
+            Self::CompareSwap => len.max(1),
+        }
+    }
+
+    /// Returns whether `values` must be stored.
+    ///
+    /// # Panics
+    /// If `operands` is not of the [length](Self::operand_len) for them.
+    pub(crate) fn apply(self, values: &mut [u8], operands: &[u8]) -> bool {
+        assert_eq!(operands.len(), self.operand_len(values.len()));
+        match self {
+            _ if operands.is_empty() => return false,
+            Self::Combine(kernel) if kernel.op() == Op::Replace => values.copy_from_slice(operands),
+            Self::Combine(kernel) => {
+                let out = values.as_mut_ptr();
+                // SAFETY: both slices have this length.
+                unsafe { kernel.apply(out, operands.as_ptr(), out, operands.len()) };
+            }
+            Self::CompareSwap if operands[values.len()..] != *values => return false,
+            Self::CompareSwap => values.copy_from_slice(&operands[..values.len()]),
+        }
+        true
+    }
+}
+
+impl Window {
+    /// Updates the target with `operands`, and stores its old values in `fetched`.
+    ///
+    /// # Safety
+    /// As for [`put`](Self::put) with `operands`, and for [`get`](Self::get) with `fetched`.
+    pub unsafe fn accumulate(
+        self,
+        driver: &impl Driver,
+        update: Update,
+        operands: Buffer,
+        fetched: Option<Buffer>,
+        at: Location<'_>,
+    ) -> Result<Option<Operation>> {
+        let there = self.locate(driver, at)?;
+        let len = there.len();
+        if operands.len() != update.operand_len(len) || len % update.element_len(len) != 0 {
+            return Err(Error::Mismatch { origin: operands.len(), target: len });
+        }
+        if let Some(fetched) = fetched.as_ref().filter(|fetched| fetched.len() < len) {
+            return Err(Error::Mismatch { origin: fetched.len(), target: len });
+        }
+        if len == 0 {
+            return Ok(None);
+        }
+        let (shift, is_unaided) = driver.with(|osc, pml| {
+            let state = osc.windows.get(self)?;
+            let shift = state.target(at.rank)?.shift;
+            Ok::<_, Error>((
+                shift,
+                shift.is_some() || state.uses_adapters || state.path(pml, at.rank)?.attaches,
+            ))
+        })?;
+        if !is_unaided {
+            let action = Action::Update(update, fetched.is_some());
+            let mut transfer = Transfer::new(self, at.rank, Space::Data, action, operands, there);
+            transfer.fetched = fetched;
+            // SAFETY: the caller's promise is passed on, and `locate` checked the target.
+            return unsafe { transfer.start(driver) };
+        }
+
+        self.update_until(driver, at.rank, GUARD, TAKE_GUARD, |old| old == 0)?;
+        let step = CHUNK.next_multiple_of(update.element_len(len));
+        let updated = (0..len).step_by(step).try_for_each(|start| {
+            let range = start..len.min(start + step);
+            let operands =
+                operands.slice(update.operand_len(range.start)..update.operand_len(range.end));
+            let (fetched, there) =
+                (fetched.as_ref().map(|all| all.slice(range.clone())), there.slice(range));
+            // SAFETY: the caller vouches for its buffers, and we hold the guard of `there`.
+            unsafe {
+                self.update_chunk(driver, (at.rank, there, shift), update, &operands, fetched)
+            }
+        });
+        self.update_unwatched(driver, at.rank, GUARD, DROP_GUARD).and(updated).map(|()| None)
+    }
+
+    /// # Safety
+    /// The buffers are alive, `there` is in the window, and the caller holds its guard.
+    unsafe fn update_chunk(
+        self,
+        driver: &impl Driver,
+        (rank, there, shift): (u32, Buffer, Option<usize>),
+        update: Update,
+        operands: &Buffer,
+        fetched: Option<Buffer>,
+    ) -> Result<()> {
+        let len = there.len();
+        let mapped = shift.and_then(|shift| there.shifted(shift).run());
+        // The origin's buffer may lie in the window, or be the one for the old values.
+        let overlaps = |base: *mut u8| {
+            mapped.is_some_and(|target| base.addr().abs_diff(target.addr()) < 2 * len)
+        };
+        let (mut packed, mut copy): (SmallVec<[u8; 64]>, SmallVec<[u8; 64]>);
+        // SAFETY: the caller vouches for all the memory, and `copy` outlives each transfer.
+        unsafe {
+            let operands = match operands.run().filter(|&base| fetched.is_none() && !overlaps(base))
+            {
+                Some(base) => std::slice::from_raw_parts(base, operands.len()),
+                None => {
+                    packed = smallvec![0; operands.len()];
+                    operands.read(0, &mut packed);
+                    &packed
+                }
+            };
+            if let Some(base) = mapped {
+                if let Some(fetched) = fetched {
+                    fetched.copy_from(&Buffer::bytes(base, len));
+                }
+                update.apply(std::slice::from_raw_parts_mut(base, len), operands);
+                return Ok(());
+            }
+            copy = smallvec![0; len];
+            let transfer = |action, copy: &mut [u8]| {
+                let here = Buffer::bytes(copy.as_mut_ptr(), len);
+                Transfer::new(self, rank, Space::Data, action, here, there.clone()).finish(driver)
+            };
+            if fetched.is_some()
+                || !matches!(update, Update::Combine(kernel) if kernel.op() == Op::Replace)
+            {
+                transfer(Action::Get, &mut copy)?;
+            }
+            if let Some(fetched) = fetched {
+                fetched.write(0, &copy);
+            }
+            if update.apply(&mut copy, operands) {
+                transfer(Action::Put, &mut copy)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! The block of the library's own memory that each rank has for each window.
+//!
+//! ```text
+//! | lock: asked, released | epochs: asked, released | guard | table: version, count, regions... |
+//! ```
+//!
+//! An adapter's atomics are not atomic against a processor's. So in one window either every rank
+//! updates these words through the owner's adapter, the owner too, or all use processors.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+
+use ironrail_btl::Atomic;
+
+use crate::regions::Region;
+
+/// A word of the block, by its offset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Word(pub(crate) u64);
+
+/// The two counters of a [ticket lock](crate::locks).
+#[derive(Clone, Copy)]
+pub(crate) struct Tickets {
+    pub(crate) asked: Word,
+    pub(crate) released: Word,
+}
+
+/// The lock on the owner's part of the window.
+pub(crate) const LOCK: Tickets = Tickets { asked: Word(0), released: Word(8) };
+/// At rank 0 only: keeps exclusive locks and `lock_all` apart.
+pub(crate) const EPOCHS: Tickets = Tickets { asked: Word(128), released: Word(136) };
+/// 1 while an accumulate is working on the owner's memory.
+pub(crate) const GUARD: Word = Word(256);
+/// Odd while the owner changes its table of attached regions. The count follows it.
+pub(crate) const VERSION: Word = Word(384);
+pub(crate) const COUNT: Word = Word(392);
+pub(crate) const TABLE: u64 = 512;
+
+pub(crate) const TAKE_GUARD: Atomic = Atomic::CompareSwap { expected: 0, new: 1 };
+pub(crate) const DROP_GUARD: Atomic = Atomic::FetchAdd(u64::MAX);
+pub(crate) const READ: Atomic = Atomic::FetchAdd(0);
+
+/// The length of a block with room for so many regions.
+pub(crate) fn len(regions: usize) -> usize {
+    (TABLE as usize + regions * size_of::<Region>()).next_multiple_of(128)
+}
+
+/// A block that is mapped in this process.
+#[derive(Clone, Copy)]
+pub(crate) struct Block(usize);
+
+impl Block {
+    /// # Safety
+    /// A block lies at `address` for as long as the result or a copy of it is used.
+    pub(crate) unsafe fn at(address: usize) -> Self {
+        Self(address)
+    }
+
+    pub(crate) fn address(self) -> usize {
+        self.0
+    }
+
+    /// # Panics
+    /// If the word is not one of those before the table.
+    pub(crate) fn word(&self, word: Word) -> &AtomicU64 {
+        assert!(word.is_valid());
+        // SAFETY: the word is aligned and inside the block, which is alive.
+        unsafe { AtomicU64::from_ptr((self.0 + word.0 as usize) as *mut u64) }
+    }
+
+    /// Updates a word with the processor, and returns its old value.
+    pub(crate) fn update(self, word: Word, operation: Atomic) -> u64 {
+        let word = self.word(word);
+        match operation {
+            Atomic::CompareSwap { expected, new } => {
+                word.compare_exchange(expected, new, SeqCst, SeqCst).unwrap_or_else(|old| old)
+            }
+            Atomic::FetchAdd(operand @ 1..) => word.fetch_add(operand, SeqCst),
+            _ => word.load(SeqCst),
+        }
+    }
+}
+
+impl Word {
+    pub(crate) fn is_valid(self) -> bool {
+        self.0 < TABLE && self.0.is_multiple_of(8)
+    }
+}

@@ -1,0 +1,244 @@
+//! Shared and exclusive locks that are granted in the order of asking.
+//!
+//! A lock is two counters, of requests and of releases, each with a low and a high half for two
+//! classes of holder. A rank adds itself to the requests, and waits until the earlier requests that
+//! it conflicts with have been released. That takes only fetch-and-add, which every adapter has.
+//!
+//! | lock | low half | high half |
+//! |---|---|---|
+//! | each rank's | exclusive: waits for all before it | shared: waits for the low half |
+//! | the window's, at rank 0 | holds exclusive locks: waits for the high half | `lock_all`: waits for the low half |
+//!
+//! So `lock_all` talks to one rank. When a low half wraps, the carry reads as one more request of
+//! the high class, which is released together with the last low one before it.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::fence;
+
+use ironrail_btl::Atomic;
+
+use crate::control::{EPOCHS, LOCK, READ, Tickets};
+use crate::epochs::Access;
+use crate::{Driver, Error, Result, Window};
+
+/// Who else may hold a lock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lock {
+    /// Nobody.
+    Exclusive,
+    /// Other shared holders.
+    Shared,
+}
+
+/// This rank's lock on a target.
+#[derive(Clone, Copy)]
+pub(crate) struct Held {
+    lock: Lock,
+    is_taken: bool,
+}
+
+/// This rank's one place in the window's lock, which all its exclusive locks share. A second
+/// request could queue behind a `lock_all` that waits for the first.
+#[derive(Default)]
+pub(crate) struct Turn {
+    users: usize,
+    has_come: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Class {
+    one: u64,
+    /// The bits in which releases must have caught up with the earlier requests.
+    waits_for: u64,
+}
+
+const LOW: u64 = u32::MAX as u64;
+const WRITER: Class = Class { one: 1, waits_for: u64::MAX };
+const READER: Class = Class { one: 1 << 32, waits_for: LOW };
+const ANY_WRITER: Class = Class { one: 1, waits_for: !LOW };
+
+impl Class {
+    fn of(lock: Lock) -> Self {
+        if lock == Lock::Exclusive { WRITER } else { READER }
+    }
+
+    fn may_enter(self, asked_before: u64, released: u64) -> bool {
+        (asked_before ^ released) & self.waits_for == 0
+    }
+}
+
+impl Window {
+    fn acquire(
+        self,
+        driver: &impl Driver,
+        rank: u32,
+        tickets: Tickets,
+        class: Class,
+    ) -> Result<()> {
+        let asking = self.begin_update(driver, rank, tickets.asked, Atomic::FetchAdd(class.one))?;
+        let reading = self.begin_update(driver, rank, tickets.released, READ);
+        let before = asking.old_value(driver);
+        // A count that was read too early is only too low.
+        if class.may_enter(before, reading?.old_value(driver)) {
+            return Ok(());
+        }
+        self.update_until(driver, rank, tickets.released, READ, |released| {
+            class.may_enter(before, released)
+        })
+    }
+
+    fn release(
+        self,
+        driver: &impl Driver,
+        rank: u32,
+        tickets: Tickets,
+        class: Class,
+    ) -> Result<()> {
+        self.update_unwatched(driver, rank, tickets.released, Atomic::FetchAdd(class.one))
+    }
+
+    fn await_turn(self, driver: &impl Driver) -> Result<()> {
+        let is_first = driver.with(|osc, _| {
+            let turn = &mut osc.windows.get(self)?.epochs.turn;
+            turn.users += 1;
+            Ok::<_, Error>(turn.users == 1)
+        })?;
+        let acquired = if is_first { self.acquire(driver, 0, EPOCHS, ANY_WRITER) } else { Ok(()) };
+        driver.wait(|osc, _| {
+            let Some(state) = osc.windows.find(self) else {
+                return Some(());
+            };
+            state.epochs.turn.has_come |= is_first;
+            state.epochs.turn.has_come.then_some(())
+        });
+        acquired
+    }
+
+    fn end_turn(self, driver: &impl Driver) -> Result<()> {
+        let is_last = driver.with(|osc, _| {
+            let turn = &mut osc.windows.get(self)?.epochs.turn;
+            turn.users -= 1;
+            turn.has_come = turn.users > 0;
+            Ok::<_, Error>(turn.users == 0)
+        })?;
+        if is_last { self.release(driver, 0, EPOCHS, ANY_WRITER) } else { Ok(()) }
+    }
+
+    /// Opens an epoch to a rank, and returns when the lock is held. Without `is_taken` the caller
+    /// promises that no other lock conflicts, and nothing is sent.
+    pub fn lock(self, driver: &impl Driver, rank: u32, lock: Lock, is_taken: bool) -> Result<()> {
+        driver.with(|osc, _| {
+            let state = osc.windows.get(self)?;
+            if state.target(rank)?.lock.is_some() {
+                return Err(Error::Epoch("this rank has locked that target already"));
+            }
+            match &mut state.epochs.access {
+                Access::Locks(count) => *count += 1,
+                _ => state.epochs.begin(Access::Locks(1))?,
+            }
+            state.target(rank).map(|target| target.lock = Some(Held { lock, is_taken }))
+        })?;
+        if is_taken {
+            if lock == Lock::Exclusive {
+                self.await_turn(driver)?;
+            }
+            self.acquire(driver, rank, LOCK, Class::of(lock))?;
+        }
+        fence(SeqCst);
+        driver
+            .with(|osc, _| osc.windows.get(self)?.target(rank).map(|target| target.is_open = true))
+    }
+
+    /// Completes the operations to a rank, and gives up the lock on it.
+    pub fn unlock(self, driver: &impl Driver, rank: u32) -> Result<()> {
+        let Held { lock, is_taken } = driver.with(|osc, _| {
+            let target = osc.windows.get(self)?.target(rank)?;
+            let held = target.lock.filter(|_| std::mem::take(&mut target.is_open));
+            held.ok_or(Error::Epoch("this rank holds no lock on that target"))
+        })?;
+        let settled = self.settle(driver, Some(rank), false);
+        if is_taken {
+            self.release(driver, rank, LOCK, Class::of(lock))?;
+            if lock == Lock::Exclusive {
+                self.end_turn(driver)?;
+            }
+        }
+        driver.with(|osc, _| {
+            let state = osc.windows.get(self)?;
+            state.target(rank)?.lock = None;
+            state.epochs.access = match state.epochs.access {
+                Access::Locks(count @ 2..) => Access::Locks(count - 1),
+                _ => Access::Closed,
+            };
+            settled
+        })
+    }
+
+    /// Like a shared [`lock`](Self::lock) on every rank.
+    pub fn lock_all(self, driver: &impl Driver, is_taken: bool) -> Result<()> {
+        driver.with(|osc, _| osc.windows.get(self)?.epochs.begin(Access::LockedAll(is_taken)))?;
+        if is_taken {
+            self.acquire(driver, 0, EPOCHS, READER)?;
+        }
+        fence(SeqCst);
+        driver.with(|osc, _| osc.windows.get(self).map(|state| state.epochs.is_all_open = true))
+    }
+
+    /// Completes all operations, and ends the epoch that [`lock_all`](Self::lock_all) opened.
+    pub fn unlock_all(self, driver: &impl Driver) -> Result<()> {
+        let is_taken = driver.with(|osc, _| {
+            let epochs = &mut osc.windows.get(self)?.epochs;
+            match epochs.access {
+                Access::LockedAll(is_taken) if std::mem::take(&mut epochs.is_all_open) => {
+                    Ok(is_taken)
+                }
+                _ => Err(Error::Epoch("unlock_all needs an epoch begun with lock_all")),
+            }
+        })?;
+        let settled = self.settle(driver, None, false);
+        if is_taken {
+            self.release(driver, 0, EPOCHS, READER)?;
+        }
+        driver.with(|osc, _| {
+            osc.windows.get(self).map(|state| state.epochs.access = Access::Closed)
+        })?;
+        settled
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Requests and releases in a seeded order, across the wrap of both halves.
+    fn exercise(classes: [Class; 2], conflict: impl Fn(usize, usize) -> bool) {
+        for seed in 0..200 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let start = u64::MAX - (3 << 32) - 20;
+            let (mut asked, mut released, mut queue) = (start, start, Vec::new());
+            for _ in 0..300 {
+                if queue.is_empty() || queue.len() < 8 && random.bool() {
+                    let class = random.usize(..2);
+                    queue.push((class, asked));
+                    asked = asked.wrapping_add(classes[class].one);
+                }
+                let may_enter = |&at: &usize| classes[queue[at].0].may_enter(queue[at].1, released);
+                let holders: Vec<_> = (0..queue.len()).filter(may_enter).collect();
+                assert_eq!(holders.first(), Some(&0), "the oldest request waits");
+                for &at in &holders {
+                    assert!(queue[..at].iter().all(|earlier| !conflict(earlier.0, queue[at].0)));
+                }
+                if random.bool() {
+                    let (class, _) = queue.remove(holders[random.usize(..holders.len())]);
+                    released = released.wrapping_add(classes[class].one);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn nobody_passes_a_request_that_it_conflicts_with() {
+        exercise([WRITER, READER], |one, other| one == 0 || other == 0);
+        exercise([ANY_WRITER, READER], |one, other| one != other);
+    }
+}

@@ -1,0 +1,336 @@
+//! Moves the bytes of one operation, each run by the best way that the target allows.
+//!
+//! 1. Memory that is mapped here is copied, and other memory of this node by cross-memory attach.
+//! 2. A long run is put or got straight from or to the origin's buffer.
+//! 3. A short run goes to an adapter through registered staging memory.
+//! 4. The rest is [served](crate::serve), many runs in a frame.
+//!
+//! A call returns when every piece has been handed over, so nothing waits here to be sent.
+
+use ironrail_btl::{Access, Busy, Flags, Local, Rail, Registration, Remote};
+use ironrail_pml::{Buffer, Pml};
+use smallvec::SmallVec;
+
+use crate::pending::{self, Holds, InFlight, Piece, SLOT};
+use crate::regions::{find, runs};
+use crate::state::{Path, Target};
+use crate::wire::{self, Request, Run};
+use crate::{Driver, Error, Operation, Osc, Result, Update, Window, attach};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Action {
+    Put,
+    Get,
+    /// For the target to do, and whether it sends the old values back.
+    Update(Update, bool),
+}
+
+impl Action {
+    /// The origin's bytes that go with a request for `len` bytes of the target.
+    pub(crate) fn sent_len(self, len: usize) -> usize {
+        match self {
+            Self::Put => len,
+            Self::Get => 0,
+            Self::Update(update, _) => update.operand_len(len),
+        }
+    }
+
+    /// The bytes of an operation of `len` that must travel together.
+    pub(crate) fn unit(self, len: usize) -> usize {
+        match self {
+            Self::Put | Self::Get => 1,
+            Self::Update(update, _) => update.element_len(len),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Space {
+    Data,
+    Control,
+}
+
+pub(crate) struct Transfer {
+    window: Window,
+    rank: u32,
+    space: Space,
+    action: Action,
+    /// The source of a put or an update, or the destination of a get.
+    here: Buffer,
+    /// In the target's addresses.
+    there: Buffer,
+    /// Where an update's old values belong.
+    pub(crate) fetched: Option<Buffer>,
+    done: usize,
+    /// Given when the first piece is about to leave.
+    operation: Option<Operation>,
+    /// The next piece of `here`, while it waits for its rail.
+    registered: Option<(Rail, Registration, usize)>,
+    may_register: bool,
+}
+
+/// How many bytes have been handed over.
+type Step = std::result::Result<usize, Busy>;
+
+fn await_end(driver: &impl Driver, operation: Option<Operation>) {
+    if operation.is_some() {
+        driver.wait(|osc, _| {
+            (!osc.in_flight.has(|piece| piece.operation == operation)).then_some(())
+        });
+    }
+}
+
+impl Transfer {
+    pub(crate) fn new(
+        window: Window,
+        rank: u32,
+        space: Space,
+        action: Action,
+        here: Buffer,
+        there: Buffer,
+    ) -> Self {
+        Self {
+            window,
+            rank,
+            space,
+            action,
+            here,
+            there,
+            fetched: None,
+            done: 0,
+            operation: None,
+            registered: None,
+            may_register: true,
+        }
+    }
+
+    /// Hands every piece over. Returns the operation, unless it was done on the spot.
+    ///
+    /// # Safety
+    /// This rank's buffers are lent until the operation is over, and `there` is in the window.
+    pub(crate) unsafe fn start(mut self, driver: &impl Driver) -> Result<Option<Operation>> {
+        // SAFETY: the caller's promise is passed on.
+        let handed = driver.wait(|osc, pml| unsafe { self.advance(osc, pml) }.transpose());
+        // After an error the caller takes its buffers back.
+        handed.inspect_err(|_| await_end(driver, self.operation)).map(|()| self.operation)
+    }
+
+    /// Like [`start`](Self::start), and waits until it is over at both ends.
+    ///
+    /// # Safety
+    /// The buffers are alive, and `there` is in the window.
+    pub(crate) unsafe fn finish(self, driver: &impl Driver) -> Result<()> {
+        // SAFETY: the buffers are alive until the wait below ends.
+        unsafe { self.start(driver) }.map(|operation| await_end(driver, operation))
+    }
+
+    /// Returns `None` if something is busy.
+    unsafe fn advance(&mut self, osc: &mut Osc, pml: &mut Pml) -> Result<Option<()>> {
+        let state = osc.windows.get(self.window)?;
+        let target = state.target(self.rank)?;
+        let shift = match self.space {
+            Space::Data => target.shift,
+            Space::Control => target
+                .control
+                .map(|block| block.address().wrapping_sub(target.card.control.start as usize)),
+        };
+        let (is_get, is_update) =
+            (matches!(self.action, Action::Get), matches!(self.action, Action::Update(..)));
+        if let Some(shift) = shift.filter(|_| !is_update) {
+            let there = self.there.shifted(shift);
+            // SAFETY: `there` is mapped here, and the caller vouches for both.
+            unsafe {
+                if is_get { self.here.copy_from(&there) } else { there.copy_from(&self.here) }
+            };
+            return Ok(Some(()));
+        }
+        let path = state.path(pml, self.rank)?;
+        let target = state.target(self.rank)?;
+        if path.attaches && !is_update {
+            // SAFETY: the caller vouches for both.
+            return unsafe { attach::copy(target.card.pid, &self.here, &self.there, is_get) }.map(Some).map_err(|error| {
+                Error::Transfer(format!("cross-memory attach to rank {} failed: {error}; its window or the origin's buffer is not mapped, or it has ended", self.rank))
+            });
+        }
+        let in_flight = &mut osc.in_flight;
+        self.operation.get_or_insert_with(|| in_flight.next_operation());
+        while self.done < self.there.len() {
+            // SAFETY: the caller's promise is passed on.
+            let by_port =
+                unsafe { self.by_port(in_flight, pml, (target, path), osc.config.zero_copy_min) };
+            // SAFETY: likewise.
+            match by_port
+                .map_or_else(|| unsafe { self.by_frame(in_flight, pml, target, path) }, Ok)?
+            {
+                Ok(len) => self.done += len,
+                Err(Busy) => return Ok(None),
+            }
+        }
+        Ok(Some(()))
+    }
+
+    fn piece(&self, landing: Option<&Buffer>, len: usize, holds: Holds) -> Piece {
+        let landing = landing.map(|buffer| buffer.slice(self.done..self.done + len));
+        Piece { window: self.window, rank: self.rank, operation: self.operation, landing, holds }
+    }
+
+    /// Puts or gets the next run, unless a frame should take it.
+    unsafe fn by_port(
+        &mut self,
+        in_flight: &mut InFlight,
+        pml: &mut Pml,
+        (target, path): (&Target, Path),
+        zero_copy_min: usize,
+    ) -> Option<Step> {
+        let (is_get, flag, access) = match self.action {
+            Action::Put => (false, Flags::PUT, Access::empty()),
+            Action::Get => (true, Flags::GET, Access::LOCAL_WRITE),
+            Action::Update(..) => return None,
+        };
+        let port = path.port.filter(|port| port.flags.contains(flag))?;
+        let (address, run) = self.there.run_at(self.done);
+        let control = [target.card.control];
+        let found = find(
+            if self.space == Space::Control { &control } else { &target.regions },
+            address as u64,
+        );
+        let found = found
+            .and_then(|region| Some((region.key()?, (region.end() - address as u64) as usize)));
+        let Some((key, room)) =
+            found.filter(|found| self.registered.is_none_or(|next| next.2 <= found.1))
+        else {
+            // Another thread has found the region detached.
+            if let Some((rail, registration, _)) = self.registered.take() {
+                pml.transports_mut().module(rail).deregister(registration);
+            }
+            return None;
+        };
+        let (remote, run) = (Remote { address: address as u64, key }, run.min(room));
+        let start = |local: Local| {
+            move |pml: &mut Pml, key| {
+                let (module, token) = (pml.transports_mut().module(port), pending::token(key));
+                // SAFETY: both ranges are registered and lent until the piece is over.
+                unsafe {
+                    if is_get {
+                        module.get(port.endpoint, local, remote, token)
+                    } else {
+                        module.put(port.endpoint, local, remote, token)
+                    }
+                }
+            }
+        };
+
+        let (base, len) = self.here.run_at(self.done);
+        let base = base as *mut u8;
+        if self.registered.is_none() && self.may_register && len.min(run) >= zero_copy_min {
+            let len = len.min(run).min(pml.transports().properties(port).rdma_pipeline_frag_size);
+            // SAFETY: the buffer is lent until the piece is over, which deregisters it.
+            let registration =
+                unsafe { pml.transports_mut().module(port).register(base, len, access) };
+            self.registered = registration.ok().map(|registration| (port, registration, len));
+            self.may_register = self.registered.is_some();
+        }
+        if let Some((_, registration, len)) = self.registered {
+            let piece = self.piece(None, len, Holds::Registration(port, registration));
+            let started = in_flight.start(pml, piece, start(Local { base, len, registration }));
+            return Some(started.map(|_| (self.registered = None, len).1));
+        }
+        if !path.port_is_device {
+            return None;
+        }
+        let staged = in_flight.next_slot(pml, port).transpose()?.and_then(|(slot, local)| {
+            let len = run.min(SLOT);
+            if !is_get {
+                // SAFETY: the slot is free and long enough, and the caller vouches for the buffer.
+                unsafe {
+                    self.here.read(self.done, std::slice::from_raw_parts_mut(local.base, len))
+                };
+            }
+            let piece =
+                self.piece(is_get.then_some(&self.here), len, Holds::Slot(port.module(), slot));
+            in_flight.start(pml, piece, start(Local { len, ..local }))?;
+            in_flight.take_slot(port);
+            Ok(len)
+        });
+        Some(staged)
+    }
+
+    /// The next runs that one frame, and its answer, of `room` bytes can take, and their length.
+    fn next_runs(&self, room: usize) -> (SmallVec<[Run; 4]>, usize) {
+        let (mut batch, mut len) = (SmallVec::<[Run; 4]>::new(), 0);
+        let sent_for_each = self.action.sent_len(1);
+        for (address, run) in runs(&self.there, self.done) {
+            let left = room.saturating_sub((batch.len() + 1) * size_of::<Run>());
+            let most = if left == 0 { 0 } else { left.checked_div(sent_for_each).unwrap_or(room) };
+            let taken = run.min(most.saturating_sub(len));
+            if taken > 0 {
+                batch.push([address, taken as u64]);
+                len += taken;
+            }
+            if taken < run {
+                break;
+            }
+        }
+        let whole = len - len % self.action.unit(self.there.len());
+        while let Some(last) = batch.last_mut().filter(|_| len > whole) {
+            let cut = (len - whole).min(last[1] as usize);
+            (last[1], len) = (last[1] - cut as u64, len - cut);
+            if last[1] == 0 {
+                batch.pop();
+            }
+        }
+        (batch, whole)
+    }
+
+    unsafe fn by_frame(
+        &mut self,
+        in_flight: &mut InFlight,
+        pml: &mut Pml,
+        target: &Target,
+        path: Path,
+    ) -> Result<Step> {
+        let is_earlier = |piece: &Piece| {
+            (piece.window, piece.rank) == (self.window, self.rank)
+                && piece.operation.is_some()
+                && piece.operation != self.operation
+        };
+        if matches!(self.action, Action::Update(..))
+            && !path.keeps_order
+            && in_flight.has(is_earlier)
+        {
+            return Ok(Err(Busy));
+        }
+        let (batch, len) = self.next_runs(path.frames.max_send_size);
+        if len == 0 {
+            return Err(Error::Transfer(
+                "an element does not fit in a frame; raise btl_max_send_size".into(),
+            ));
+        }
+        let landing = if matches!(self.action, Action::Get) {
+            Some(&self.here)
+        } else {
+            self.fetched.as_ref()
+        };
+        let (runs, data_len): (&[u8], _) =
+            (bytemuck::cast_slice(&batch), self.action.sent_len(len));
+        let started =
+            in_flight.start(pml, self.piece(landing, len, Holds::Nothing), |pml, token| {
+                let mut request = Request::new(target.card.window, self.action);
+                (request.token, request.runs) = (token, batch.len() as u32);
+                request.is_control = (self.space == Space::Control).into();
+                pml.try_ask(
+                    path.frames,
+                    wire::REQUEST,
+                    bytemuck::bytes_of(&request),
+                    runs.len() + data_len,
+                    |space| {
+                        let (for_runs, for_data) = space.split_at_mut(runs.len());
+                        for_runs.copy_from_slice(runs);
+                        // SAFETY: the caller vouches for the buffer.
+                        unsafe { self.here.read(self.action.sent_len(self.done), for_data) };
+                    },
+                )
+            });
+        Ok(started.map(|_| len))
+    }
+}

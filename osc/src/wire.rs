@@ -1,0 +1,97 @@
+//! The frames with which an origin has a target serve it.
+//!
+//! ```text
+//! Request: runs of (address, length), then the origin's data  -->  checked against the window
+//!                                                             <--  Reply: the old data, if wanted
+//! WordRequest                                                 -->
+//!                                                             <--  Reply: the old word
+//! ```
+
+use bytemuck::{Pod, Zeroable};
+use ironrail_btl::{Atomic, Kind};
+use ironrail_datatype::Kernel;
+use ironrail_pml::FIRST_MAIL_KIND;
+
+use crate::Update;
+use crate::transfer::Action;
+
+pub(crate) const REQUEST: Kind = Kind(FIRST_MAIL_KIND.0);
+pub(crate) const WORD_REQUEST: Kind = Kind(FIRST_MAIL_KIND.0 + 1);
+pub(crate) const REPLY: Kind = Kind(FIRST_MAIL_KIND.0 + 2);
+
+/// An address at the target, and a length.
+pub(crate) type Run = [u64; 2];
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Request {
+    pub(crate) window: u64,
+    pub(crate) token: u32,
+    pub(crate) runs: u32,
+    kernel: u32,
+    action: u8,
+    fetches: u8,
+    /// Non-zero for a get from the control block.
+    pub(crate) is_control: u16,
+}
+
+impl Request {
+    pub(crate) fn new(window: u64, action: Action) -> Self {
+        let (action, kernel, fetches) = match action {
+            Action::Put => (0, 0, false),
+            Action::Get => (1, 0, true),
+            Action::Update(Update::Combine(kernel), fetches) => (2, kernel.to_bits(), fetches),
+            Action::Update(Update::CompareSwap, fetches) => (3, 0, fetches),
+        };
+        Self { window, action, kernel, fetches: fetches.into(), ..Self::zeroed() }
+    }
+
+    pub(crate) fn action(&self) -> Option<Action> {
+        let update = match self.action {
+            0 => return Some(Action::Put),
+            1 => return Some(Action::Get),
+            2 => Update::Combine(Kernel::from_bits(self.kernel)?),
+            _ => Update::CompareSwap,
+        };
+        Some(Action::Update(update, self.fetches != 0))
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct WordRequest {
+    pub(crate) window: u64,
+    pub(crate) word: u64,
+    expected: u64,
+    operand: u64,
+    pub(crate) token: u32,
+    compares: u32,
+}
+
+impl WordRequest {
+    pub(crate) fn new(window: u64, word: u64, token: u32, operation: Atomic) -> Self {
+        let (compares, expected, operand) = match operation {
+            Atomic::CompareSwap { expected, new } => (1, expected, new),
+            Atomic::FetchAdd(operand) => (0, 0, operand),
+            _ => unreachable!("no other update is used"),
+        };
+        Self { window, word, expected, operand, token, compares }
+    }
+
+    pub(crate) fn operation(&self) -> Atomic {
+        match self.compares {
+            0 => Atomic::FetchAdd(self.operand),
+            _ => Atomic::CompareSwap { expected: self.expected, new: self.operand },
+        }
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Reply {
+    /// What a word held.
+    pub(crate) old: u64,
+    pub(crate) token: u32,
+    /// Non-zero if the request reached outside the window, and nothing was done.
+    pub(crate) is_refused: u32,
+}

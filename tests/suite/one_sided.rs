@@ -1,0 +1,85 @@
+//! One-sided communication, on every way in which a target can be reached.
+
+use libtest_mimic::Trial;
+
+use crate::job::Job;
+use crate::transport::{self, MIXED, MIXED_VERBS, Place, Transport};
+use crate::{hosts, trial};
+
+type Setting = Option<(&'static str, &'static str)>;
+
+/// Each transport, a setting, and whether a target that a signal has stopped can still be reached.
+const WAYS: [(&str, Setting, bool); 13] = [
+    ("sm", None, true),
+    ("sm", Some(("osc", "rdma")), false),
+    ("sm", Some(("osc", "sm")), true),
+    ("sm_two_copies", None, false),
+    ("sm_tiny", Some(("osc_rdma_priority", "200")), false),
+    ("tcp", None, false),
+    ("tcp_two_hosts", None, false),
+    ("mixed", None, false),
+    ("verbs", None, true),
+    ("verbs_put", None, false),
+    ("verbs_unprivileged", None, false),
+    ("verbs_copy", None, false),
+    ("mixed_verbs", None, true),
+];
+
+fn trials_on(transport: &'static Transport, setting: Setting, is_unaided: bool) -> Vec<Trial> {
+    let on = move |job: Job| {
+        let job = setting.iter().fold(job.on(transport), |job, (name, value)| job.mca(name, value));
+        if setting == Some(("osc", "rdma")) { job.env("SUITE_NO_SM") } else { job }
+    };
+    let mut jobs: Vec<(&str, Box<dyn FnOnce() -> Job + Send>)> = vec![
+        (
+            "windows",
+            Box::new(move || {
+                Job::c(
+                    "windows",
+                    if transport.name.starts_with("mixed") {
+                        4
+                    } else {
+                        3 - u32::from(transport.slow)
+                    },
+                )
+            }),
+        ),
+        ("passive", Box::new(move || Job::c("passive", 2).args(is_unaided.then_some("stopped")))),
+        ("contention", Box::new(|| Job::c("contention", 4))),
+    ];
+    if setting.is_none() && transport.is_plain() {
+        jobs.push(("one_rank", Box::new(|| Job::c("windows", 1))));
+        jobs.push(("rust", Box::new(|| Job::rust("windows", 3))));
+    }
+    let variant = setting.map_or(String::new(), |(name, value)| format!("_{name}_{value}"));
+    let make = |(name, job): (&str, Box<dyn FnOnce() -> Job + Send>)| {
+        let (name, body) = (format!("{}::one_sided{variant}::{name}", transport.name), move || {
+            on(job()).run().printed("")
+        });
+        let made = if transport.place == Place::TwoHosts {
+            hosts::trial(name, body)
+        } else {
+            trial(name, body)
+        };
+        made.with_ignored_flag(transport.needs_device())
+    };
+    jobs.into_iter().map(make).collect()
+}
+
+fn no_component() {
+    let job = Job::c("windows", 1).mca("osc", "^sm,rdma");
+    job.run().failed(2, &["MPI_Win_create", "no osc component", "allow rdma"]);
+}
+
+pub(crate) fn trials() -> Vec<Trial> {
+    let named = |name| {
+        [&MIXED, &MIXED_VERBS]
+            .into_iter()
+            .find(|mixed| mixed.name == name)
+            .unwrap_or_else(|| transport::named(name))
+    };
+    let all = WAYS
+        .into_iter()
+        .flat_map(|(name, setting, is_unaided)| trials_on(named(name), setting, is_unaided));
+    all.chain([trial("one_sided::no_component", no_component)]).collect()
+}
