@@ -86,8 +86,8 @@ fn create(
     let unit =
         unit.ok_or_else(|| Fault::new(MPI_ERR_DISP, "the displacement unit must be positive"))?;
     let hints = info::hints(info)?;
-    // SAFETY: the standard has the program keep its memory until it frees the window.
     win.fill(|| {
+        // SAFETY: the standard has the program keep its memory until it frees the window.
         unsafe { runtime()?.create_window(comm.id(), memory, unit, &hints) }
             .map(|window| Win(window.to_bits() as usize))
     })

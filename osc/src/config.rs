@@ -22,9 +22,8 @@ impl Config {
     /// Declares the framework's parameters and reads their values.
     pub fn resolve(registry: &mut Registry) -> Self {
         let filter = registry.components("osc", COMPONENTS);
-        let mut priority = |name, default| {
-            registry.priority("osc", name, default).filter(|_| filter.allows(name)).map(i64::from)
-        };
+        let mut priority =
+            |name, default| registry.priority("osc", name, default).filter(|_| filter.allows(name));
         let (sm, rdma) = (priority("sm", 100), priority("rdma", 50));
         let mut scope = registry.scope("osc", "rdma");
         let mut size = |name, default, range, help| {

@@ -120,7 +120,7 @@ fn access(
         return Some(Outcome::Refused);
     }
     let len = runs.clone().try_fold(0u64, |sum, run| sum.checked_add(run[1]))? as usize;
-    if data.len() != action.sent_len(len) || len % action.unit(len) != 0 {
+    if data.len() != action.sent_len(len) || !len.is_multiple_of(action.unit(len)) {
         return None;
     }
     let read = || {

@@ -156,12 +156,13 @@ impl Transfer {
         self.operation.get_or_insert_with(|| in_flight.next_operation());
         while self.done < self.there.len() {
             // SAFETY: the caller's promise is passed on.
-            let by_port =
-                unsafe { self.by_port(in_flight, pml, (target, path), osc.config.zero_copy_min) };
-            // SAFETY: likewise.
-            match by_port
-                .map_or_else(|| unsafe { self.by_frame(in_flight, pml, target, path) }, Ok)?
-            {
+            let step = unsafe {
+                match self.by_port(in_flight, pml, (target, path), osc.config.zero_copy_min) {
+                    Some(step) => step,
+                    None => self.by_frame(in_flight, pml, target, path)?,
+                }
+            };
+            match step {
                 Ok(len) => self.done += len,
                 Err(Busy) => return Ok(None),
             }

@@ -93,21 +93,14 @@ impl Request {
     }
 }
 
-/// Memory that a released request still uses.
-struct Keepsake {
-    _owner: Box<dyn Send>,
-    /// What it counts against the space for buffered sends.
-    charge: usize,
-}
-
 #[derive(Default)]
 pub(crate) struct Requests {
     table: Vec<Request>,
     /// The first vacant index, or the table's length.
     vacancy: u32,
     incomplete: usize,
-    keepsakes: FxHashMap<u32, Keepsake>,
-    charged: usize,
+    /// Memory that released requests still use.
+    keepsakes: FxHashMap<u32, Box<dyn Send>>,
     /// The tokens of the watched requests that have completed.
     pub(crate) notices: Vec<u32>,
 }
@@ -201,7 +194,7 @@ impl Requests {
 
     #[inline(never)]
     fn vacate_released(&mut self, index: u32) {
-        self.charged -= self.keepsakes.remove(&index).map_or(0, |keepsake| keepsake.charge);
+        self.keepsakes.remove(&index);
         self.vacate(index);
     }
 
@@ -217,19 +210,13 @@ impl Requests {
         request.generation = request.generation.wrapping_add(1);
     }
 
-    /// Gives up the id. `owner` is dropped, and `charge` refunded, when the request completes.
-    pub(crate) fn release(
-        &mut self,
-        id: RequestId,
-        owner: Box<dyn Send>,
-        charge: usize,
-    ) -> Result<(), Stale> {
+    /// Gives up the id. `owner` is dropped when the request completes.
+    pub(crate) fn release(&mut self, id: RequestId, owner: Box<dyn Send>) -> Result<(), Stale> {
         if self.get(id)?.phase == Phase::Complete {
             self.vacate(id.index);
         } else {
             self.disown(id.index);
-            self.keepsakes.insert(id.index, Keepsake { _owner: owner, charge });
-            self.charged += charge;
+            self.keepsakes.insert(id.index, owner);
         }
         Ok(())
     }
@@ -248,10 +235,6 @@ impl Requests {
     pub(crate) fn contexts(&self) -> impl Iterator<Item = Context> {
         let live = self.table.iter().filter(|request| request.phase != Phase::Vacant);
         live.map(|request| request.status.envelope.context)
-    }
-
-    pub(crate) fn charged(&self) -> usize {
-        self.charged
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -6,6 +6,7 @@ use crate::job::Job;
 use crate::transport::{self, MIXED, MIXED_VERBS, Place, Transport};
 use crate::{hosts, trial};
 
+type MakeJob = Box<dyn FnOnce() -> Job + Send>;
 type Setting = Option<(&'static str, &'static str)>;
 
 /// Each transport, a setting, and whether a target that a signal has stopped can still be reached.
@@ -30,7 +31,7 @@ fn trials_on(transport: &'static Transport, setting: Setting, is_unaided: bool) 
         let job = setting.iter().fold(job.on(transport), |job, (name, value)| job.mca(name, value));
         if setting == Some(("osc", "rdma")) { job.env("SUITE_NO_SM") } else { job }
     };
-    let mut jobs: Vec<(&str, Box<dyn FnOnce() -> Job + Send>)> = vec![
+    let mut jobs: Vec<(&str, MakeJob)> = vec![
         (
             "windows",
             Box::new(move || {
@@ -52,7 +53,7 @@ fn trials_on(transport: &'static Transport, setting: Setting, is_unaided: bool) 
         jobs.push(("rust", Box::new(|| Job::rust("windows", 3))));
     }
     let variant = setting.map_or(String::new(), |(name, value)| format!("_{name}_{value}"));
-    let make = |(name, job): (&str, Box<dyn FnOnce() -> Job + Send>)| {
+    let make = |(name, job): (&str, MakeJob)| {
         let (name, body) = (format!("{}::one_sided{variant}::{name}", transport.name), move || {
             on(job()).run().printed("")
         });

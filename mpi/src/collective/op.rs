@@ -56,7 +56,7 @@ fn kernel<T: Basic>(op: Op) -> Kernel {
 /// A value and where it was found, for [`MinLoc`] and [`MaxLoc`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C, packed)]
-pub struct Located<T: Copy> {
+pub struct Located<T> {
     /// The value.
     pub value: T,
     /// Its place. Of equal values, the lowest wins.

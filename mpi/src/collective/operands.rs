@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use crate::data::sealed::{Stable, Storage, StorageMut};
+use crate::data::sealed::{Stable, Storage, StorageMut, Writable};
 use crate::raw::{Blocks, Buffer};
 use crate::{Data, DataMut, Error, ErrorClass, Result, Typed};
 
@@ -33,7 +33,7 @@ macro_rules! alias {
     ($($(#[$doc:meta])* $name:ident$(<$parameter:ident>)?: [$($bound:tt)*];)*) => {$(
         $(#[$doc])*
         pub trait $name$(<$parameter>)?: $($bound)* {}
-        impl<X: $($bound)* $(, $parameter)?> $name$(<$parameter>)? for X {}
+        impl<X: $($bound)* + ?Sized $(, $parameter)?> $name$(<$parameter>)? for X {}
     )*};
 }
 
@@ -44,7 +44,7 @@ alias! {
     Outputs: [Write];
     /// What is read whole: [`Data`], [`InPlace`], or an `Option` for what matters only at the root.
     Input: [Read + Whole];
-    /// The same for what is written.
+    /// The same for what is written: a mutable reference, a `Vec` or a [`Typed`].
     Output: [Write + Whole];
     /// An [`Input`] or [`Output`] of `T`s, for a reduction.
     Values<T>: [Holds<T>];
@@ -139,11 +139,22 @@ impl<D: Data> Read for D {
     }
 }
 
-impl<D: DataMut> Write for D {
-    #[inline(always)]
-    fn blocks_mut(&mut self) -> Option<Blocks> {
-        Some(Blocks::Even(self.buffer_mut()))
-    }
+// Not an array by value, whose copy would take the result and be dropped.
+macro_rules! written {
+    ($([$($generics:tt)*] $type:ty;)*) => {$(
+        impl<$($generics)*> Write for $type {
+            #[inline(always)]
+            fn blocks_mut(&mut self) -> Option<Blocks> {
+                Some(Blocks::Even(self.buffer_mut()))
+            }
+        }
+    )*};
+}
+
+written! {
+    [D: DataMut + ?Sized] &mut D;
+    [T: Pod] Vec<T>;
+    [S: StorageMut] Typed<S>;
 }
 
 impl<X: Read> Read for Option<X> {

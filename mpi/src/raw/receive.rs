@@ -147,7 +147,7 @@ impl Runtime {
             if let Some((rank, envelope)) = engine.destination(to)? {
                 // SAFETY: the caller vouches for the memory.
                 let copy = unsafe { outgoing.to_vec() };
-                engine.pml.send_owned(rank, envelope, copy, 0)?;
+                engine.pml.send_owned(rank, envelope, copy)?;
             }
             // SAFETY: the caller's promise is passed on.
             unsafe { engine.start_receive(from, incoming) }

@@ -101,7 +101,7 @@ impl<'window, T: Pod> Epoch<'window, T> {
     /// Reads values of a rank.
     pub fn get<'a>(
         &self,
-        mut data: impl DataMut + Values<T>,
+        data: &mut (impl DataMut + Values<T> + ?Sized),
         from: impl Into<Place<'a>>,
     ) -> Result<()> {
         let buffer = data.buffer_mut();
@@ -162,7 +162,7 @@ impl<'window, T: Pod> Epoch<'window, T> {
     pub fn get_accumulate<'a>(
         &self,
         data: impl Data + Values<T>,
-        mut old: impl DataMut + Values<T>,
+        old: &mut (impl DataMut + Values<T> + ?Sized),
         at: impl Into<Place<'a>>,
         op: impl Accumulation<T>,
     ) -> Result<()> {

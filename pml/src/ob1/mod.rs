@@ -257,26 +257,19 @@ impl Pml {
         self.progress();
     }
 
-    /// Sends bytes that the layer keeps for as long as it needs them. Until then, `charge` counts
-    /// towards [`buffered`](Self::buffered).
+    /// Sends bytes that the layer keeps for as long as it needs them.
     pub fn send_owned(
         &mut self,
         to: Rank,
         envelope: Envelope,
         bytes: Vec<u8>,
-        charge: usize,
     ) -> Result<(), Error> {
         let buffer = Buffer::bytes(bytes.as_ptr(), bytes.len());
         // SAFETY: the request keeps the vector, whose bytes do not move with it.
         match unsafe { self.start_send(to, envelope, buffer, Mode::Standard, false) }? {
-            Some(id) => Ok(self.state.requests.release(id, Box::new(bytes), charge)?),
+            Some(id) => Ok(self.state.requests.release(id, Box::new(bytes))?),
             None => Ok(()),
         }
-    }
-
-    /// The charges of the owned sends that have not completed.
-    pub fn buffered(&self) -> usize {
-        self.state.requests.charged()
     }
 
     /// Starts a receive.
@@ -394,7 +387,7 @@ impl Pml {
 
     /// Lets a request finish unwatched. `owner`, such as its buffer, is dropped when it has.
     pub fn release(&mut self, id: RequestId, owner: Box<dyn Send>) -> Result<(), Stale> {
-        self.state.requests.release(id, owner, 0)
+        self.state.requests.release(id, owner)
     }
 
     /// Tries to cancel a request. It still completes, and its status says which way.

@@ -133,8 +133,7 @@ impl Program {
         // SAFETY: the memory is kept to the end, and reused only after completion.
         let request = unsafe {
             if mode == Mode::Standard && self.random.u8(..8) == 0 {
-                pml.send_owned(Rank(to as u32), envelope, memory.buffer().to_vec(), len)
-                    .map(|()| None)
+                pml.send_owned(Rank(to as u32), envelope, memory.buffer().to_vec()).map(|()| None)
             } else {
                 pml.send(Rank(to as u32), envelope, memory.buffer(), mode)
             }

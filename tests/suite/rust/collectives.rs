@@ -9,7 +9,7 @@ fn movements(world: &Communicator<'_>) -> Result<()> {
     let (rank, size) = (world.rank(), world.size());
     let (ranks, root) = (Vec::from_iter(0..size), size - 1);
     let mut all = vec![9; size as usize];
-    world.gather(&[rank], (rank == root).then_some(&mut all), root)?;
+    world.gather([rank], (rank == root).then_some(&mut all), root)?;
     assert_eq!(all == ranks, rank == root);
     let mut own = [9];
     world.scatter(&all, &mut own, root)?;

@@ -1,5 +1,6 @@
 //! `ironrail bench`: latency, bandwidth and message rate between two ranks.
 
+mod one_sided;
 mod patterns;
 mod timing;
 
@@ -27,6 +28,10 @@ pub(crate) struct Options {
     #[arg(allow_negative_numbers = true)]
     max_size: usize,
 
+    /// Time one-sided gets instead, against how busy their target is
+    #[arg(long)]
+    one_sided: bool,
+
     #[command(flatten)]
     parameters: Parameters,
 }
@@ -40,7 +45,11 @@ fn size(text: &str) -> std::result::Result<usize, &'static str> {
 pub(crate) fn main(options: &Options) -> Result<u8> {
     let (mca, tune) = (options.parameters.pairs()?, options.parameters.tune.clone());
     if !ironrail_rte::launched() {
-        let arguments = ["bench", "--max-size", &options.max_size.to_string()].map(Into::into);
+        let max_size = options.max_size.to_string();
+        let arguments = ["bench", "--max-size", &max_size]
+            .into_iter()
+            .chain(options.one_sided.then_some("--one-sided"))
+            .map(Into::into);
         let mut job = Job::new(2, env::current_exe()?.into(), arguments);
         (job.mca, job.tune) = (mca, tune);
         return Ok(job.launch());
@@ -57,12 +66,16 @@ pub(crate) fn main(options: &Options) -> Result<u8> {
     }
     // Launchers fill one machine before the next, so the last rank is the farthest from the first.
     let last = world.size() - 1;
-    if world.rank() == 0 || world.rank() == last {
-        // The partner may be waiting for this rank, so only an abort is sure to end the job.
-        if let Err(error) = measure(&world, last - world.rank(), options.max_size) {
-            say(error);
-            world.abort(1);
-        }
+    let peer = (world.rank() == 0 || world.rank() == last).then(|| last - world.rank());
+    let measured = peer.map_or(Ok(()), |peer| introduce(&world, peer)).and_then(|()| match peer {
+        _ if options.one_sided => one_sided::measure(&world, last, options.max_size),
+        Some(peer) => measure(&world, peer, options.max_size),
+        None => Ok(()),
+    });
+    // The partner may be waiting for this rank, so only an abort is sure to end the job.
+    if let Err(error) = measured {
+        say(error);
+        world.abort(1);
     }
     mpi.finalize()?;
     Ok(0)
@@ -74,36 +87,52 @@ fn sizes(max: usize) -> impl Iterator<Item = usize> {
     powers.take_while(move |&size| size < max).chain([max])
 }
 
-fn measure(world: &Communicator<'_>, peer: u32, max_size: usize) -> Result<()> {
-    // A reader that has seen enough, like `head`, is no reason to fail.
-    let print = |text: String| match (world.rank() == 0).then(|| writeln!(io::stdout(), "{text}")) {
+/// Prints at rank 0. A reader that has seen enough, like `head`, is no reason to fail.
+fn print(world: &Communicator<'_>, text: String) -> Result<()> {
+    match (world.rank() == 0).then(|| writeln!(io::stdout(), "{text}")) {
         Some(Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(format!("cannot write the table: {error}"))
+            Err(format!("cannot write the table: {error}").into())
         }
         _ => Ok(()),
-    };
+    }
+}
+
+fn introduce(world: &Communicator<'_>, peer: u32) -> Result<()> {
     // Both ends would fail alike if no transport joins them; let one speak.
     if world.rank() == 0 {
         let transports = world.transports(peer)?.join(" + ");
         world.send(&[0u8; 0], peer, 0)?;
-        print(format!("Ranks 0 and {peer} of {}, over {transports}\n", world.size()))?;
+        print(world, format!("Ranks 0 and {peer} of {}, over {transports}\n", world.size()))?;
     } else {
         world.recv(&mut [0u8; 0], peer, 0)?;
     }
-    print(format!(
-        "{:>10}  {:>14}  {:>16}  {:>14}",
-        "bytes", "latency (us)", "bandwidth (MB/s)", "messages/s"
-    ))?;
+    Ok(())
+}
+
+fn measure(world: &Communicator<'_>, peer: u32, max_size: usize) -> Result<()> {
+    print(
+        world,
+        format!(
+            "{:>10}  {:>14}  {:>16}  {:>14}",
+            "bytes", "latency (us)", "bandwidth (MB/s)", "messages/s"
+        ),
+    )?;
     for size in sizes(max_size) {
         let latency = timing::seconds_per_message(world, peer, PingPong::new(world, peer, size))?;
         let gap = timing::seconds_per_message(world, peer, Stream::new(world, peer, size)?)?;
-        print(format!(
-            "{size:>10}  {:>14.3}  {:>16.3}  {:>14.1}",
-            latency * 1e6,
-            size as f64 / gap / 1e6,
-            1.0 / gap
-        ))?;
+        print(
+            world,
+            format!(
+                "{size:>10}  {:>14.3}  {:>16.3}  {:>14.1}",
+                latency * 1e6,
+                size as f64 / gap / 1e6,
+                1.0 / gap
+            ),
+        )?;
     }
-    print("\nLatency is half a round trip; bandwidth and rate are of a one-way stream.".into())?;
+    print(
+        world,
+        "\nLatency is half a round trip; bandwidth and rate are of a one-way stream.".into(),
+    )?;
     Ok(())
 }

@@ -41,3 +41,13 @@ fn parameters_reach_the_ranks() {
     assert_eq!((apart.status, apart.out.as_str()), (Some(1), ""));
     assert_eq!(apart.err.matches("cannot reach rank").count(), 1, "{apart:?}");
 }
+
+#[test]
+fn the_one_sided_mode_has_a_row_for_each_kind_of_target() {
+    let job = finish(&mut ironrail("bench --one-sided"));
+    assert_eq!((job.status, job.err.as_str()), (Some(0), ""));
+    let rows: Vec<_> = job.out.split("\n\n").nth(1).unwrap().lines().skip(1).collect();
+    assert!(rows.len() == 5 && rows[4].contains("every 100ms"), "{rows:?}");
+    let is_time = |word: &str| word.parse::<f64>().unwrap() > 0.0;
+    assert!(rows.iter().all(|row| row.split_whitespace().rev().take(2).all(is_time)), "{rows:?}");
+}

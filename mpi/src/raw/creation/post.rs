@@ -58,7 +58,7 @@ pub(super) fn send(
 ) -> Result<()> {
     let parts = [&[from.0, subject.0.len() as u32], &subject.0[..], body];
     let bytes = parts.map(bytemuck::cast_slice::<_, u8>).concat();
-    Ok(pml.send_owned(to, Envelope::new(CONTEXT, 0, Tag(0)), bytes, 0)?)
+    Ok(pml.send_owned(to, Envelope::new(CONTEXT, 0, Tag(0)), bytes)?)
 }
 
 impl Post {

@@ -1,0 +1,78 @@
+//! The time of a lock, a get and an unlock, against how long the target stays out of MPI.
+
+use std::time::{Duration, Instant};
+
+use ironrail::Communicator;
+use ironrail::window::Window;
+
+use super::{Result, print};
+
+/// How long the target computes between two calls. `None` is a target that waits in MPI.
+const STRETCHES: [Option<Duration>; 5] = [
+    None,
+    Some(Duration::from_micros(100)),
+    Some(Duration::from_millis(1)),
+    Some(Duration::from_millis(10)),
+    Some(Duration::from_millis(100)),
+];
+/// How long the origin keeps at each figure.
+const EFFORT: Duration = Duration::from_millis(100);
+const TAG: u32 = 3;
+
+fn value(index: usize) -> u8 {
+    (1 + index % 251) as u8
+}
+
+/// The mean, since it is the rare long wait that a busy target would cause.
+fn seconds_per_get(window: &Window<'_, u8>, target: u32, size: usize) -> Result<f64> {
+    let mut data = vec![0; size];
+    let mut get = || window.lock_shared(target)?.get(&mut data, (target, 0));
+    get()?;
+    let (start, mut gets) = (Instant::now(), 0);
+    while start.elapsed() < EFFORT {
+        get()?;
+        gets += 1;
+    }
+    let mean = start.elapsed().as_secs_f64() / f64::from(gets);
+    match data.iter().enumerate().all(|(index, &byte)| byte == value(index)) {
+        true => Ok(mean),
+        false => Err(format!("a get of {size} bytes brought wrong contents").into()),
+    }
+}
+
+fn be_target(world: &Communicator<'_>, stretch: Option<Duration>) -> Result<()> {
+    world.send(&[0u8; 0], 0, TAG)?;
+    while let Some(stretch) = stretch {
+        let start = Instant::now();
+        while start.elapsed() < stretch {}
+        if world.iprobe(0, TAG)?.is_some() {
+            break;
+        }
+    }
+    Ok(world.recv(&mut [0u8; 0], 0, TAG).map(drop)?)
+}
+
+/// All ranks call it, and rank 0 gets from `target`.
+pub(super) fn measure(world: &Communicator<'_>, target: u32, max_size: usize) -> Result<()> {
+    let sizes = [max_size.min(8), max_size.min(64 << 10)];
+    let window = world.create_window((0..sizes[1]).map(value).collect())?;
+    let [small, large] = sizes.map(|size| format!("{size} bytes (us)"));
+    print(world, format!("{:>24}  {small:>18}  {large:>18}", "target calls MPI"))?;
+    for stretch in STRETCHES {
+        if world.rank() == target {
+            be_target(world, stretch)?;
+        } else if world.rank() == 0 {
+            world.recv(&mut [0u8; 0], target, TAG)?;
+            let [small, large] = sizes.map(|size| seconds_per_get(&window, target, size));
+            world.send(&[0u8; 0], target, TAG)?;
+            let how = stretch.map_or("all the time".into(), |stretch| format!("every {stretch:?}"));
+            print(world, format!("{how:>24}  {:>18.3}  {:>18.3}", small? * 1e6, large? * 1e6))?;
+        }
+    }
+    print(
+        world,
+        "\nEach is the mean time of a lock, a get from the target's own memory, and an unlock."
+            .into(),
+    )?;
+    Ok(window.free().map(drop)?)
+}
