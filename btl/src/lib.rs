@@ -40,6 +40,7 @@ mod error;
 mod host;
 mod loopback;
 mod module;
+mod prefetch;
 mod properties;
 mod rdma;
 mod registration;
@@ -59,6 +60,8 @@ pub use config::Config;
 pub use error::Error;
 pub use host::Spread;
 pub use module::{Btl, Busy, Endpoint, Frame, Kind, Link, MAX_HEADER, Mover, Reach, Sink};
+#[doc(hidden)]
+pub use prefetch::prefetch_for_write;
 pub use properties::{Flags, Properties};
 pub use rdma::{Access, Atomic, Key, Local, Registration, Remote, Stage, Token};
 #[doc(hidden)]

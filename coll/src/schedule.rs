@@ -15,6 +15,9 @@ use crate::sm::Board;
 /// serves both local and crossing messages, and the sides need no order.
 pub(crate) const REMOTE: u32 = 1 << 31;
 
+/// Sends up to this long take so little time that they go before the receives of their round.
+pub(crate) const SHORT: usize = 1024;
+
 /// Scratch spans start on a cache line, which also aligns every element.
 pub(crate) const ALIGNMENT: usize = 64;
 
@@ -103,11 +106,16 @@ impl Draft {
         self.steps.push(Step::Receive { peer, data });
     }
 
-    /// A whole round. The send goes first, since a peer may be waiting for it, and nothing polls
-    /// for the reply before the receive is posted.
+    /// A whole round. A short send goes first, since a peer may be waiting for it. A long one may
+    /// poll, which would find the reply unexpected.
     pub(crate) fn exchange(&mut self, to: u32, sent: Span, from: u32, received: Span) {
-        self.send(to, sent);
-        self.receive(from, received);
+        if sent.len <= SHORT {
+            self.send(to, sent);
+            self.receive(from, received);
+        } else {
+            self.receive(from, received);
+            self.send(to, sent);
+        }
         self.wait();
     }
 

@@ -10,7 +10,7 @@ use ironrail_rte::Rank;
 use crate::cache::Cache;
 use crate::layout::Layout;
 use crate::schedule::{Draft, Plan, REMOTE, Step};
-use crate::sm::Board;
+use crate::sm::{Board, Shortcuts};
 use crate::task::{Key, Operands, Operation, Task};
 use crate::{Config, Error};
 
@@ -58,6 +58,7 @@ pub struct Team {
     /// The value of `started` from which shared memory is due to be set up.
     pub(crate) shares_at: u32,
     pub(crate) board: Option<Arc<Board>>,
+    pub(crate) shortcuts: Shortcuts,
     cache: Cache,
 }
 
@@ -96,6 +97,7 @@ impl Team {
         let team = Self {
             shares_at: sm.map_or(u32::MAX, |sm| sm.threshold),
             board: None,
+            shortcuts: Shortcuts::default(),
             config: config.clone(),
             context,
             rank,
@@ -174,7 +176,8 @@ impl Team {
     }
 
     pub(crate) fn set_board(&mut self, board: Arc<Board>) {
-        (self.board, self.cache) = (Some(board), Cache::default());
+        (self.board, self.cache) = (Some(board.clone()), Cache::default());
+        self.shortcuts = Shortcuts::of(self, &board);
     }
 
     /// The plan for the next collective, and the envelope of its messages.
@@ -208,12 +211,20 @@ impl Team {
         Envelope::new(self.context, self.rank, Tag(tag))
     }
 
-    #[inline(never)]
-    fn plan(&mut self, key: &Key, operands: &Operands, lens: &[usize]) -> Result<usize, Error> {
+    pub(crate) fn draft(
+        &self,
+        key: &Key,
+        operands: &Operands,
+        lens: &[usize],
+    ) -> Result<Draft, Error> {
         let task = Task::new(self, key, operands, lens)?;
         let draft = self.config.components.iter().find_map(|component| component.plan(self, &task));
-        let draft = draft.ok_or_else(|| Error::NoComponent(key.operation.name().into()))?;
-        let plan = self.finish(draft)?;
+        draft.ok_or_else(|| Error::NoComponent(key.operation.name().into()))
+    }
+
+    #[inline(never)]
+    fn plan(&mut self, key: &Key, operands: &Operands, lens: &[usize]) -> Result<usize, Error> {
+        let plan = self.finish(self.draft(key, operands, lens)?)?;
         Ok(self.cache.insert(*key, operands, lens, plan))
     }
 

@@ -33,9 +33,9 @@ impl Config {
             latency: 1,
             bandwidth: 100_000,
             flags: Flags::all(),
-            eager_limit: 32 << 10,
-            rndv_eager_limit: 32 << 10,
-            max_send_size: 8 << 10,
+            eager_limit: 64 << 10,
+            rndv_eager_limit: 64 << 10,
+            max_send_size: 32 << 10,
             buffer_alignment: 64,
             rdma_pipeline_frag_size: 8 << 20,
             rdma_pipeline_depth: 1,
@@ -57,7 +57,7 @@ impl Config {
             scope.size(name, default).range(range).level(5).help(help).get()
         };
         let ring_limit =
-            size("fbox_max", 32, 0..=4096, "Peers that get a ring of their own to this rank");
+            size("fbox_max", 16, 0..=4096, "Peers that get a ring of their own to this rank");
         let ring_threshold = size(
             "fbox_threshold",
             16,
@@ -68,7 +68,7 @@ impl Config {
             size("fbox_slots", 256, 2..=1 << 16, "Frames in a ring, rounded up to a power of two");
         let ring_bulk = size(
             "fbox_size",
-            256 << 10,
+            1 << 20,
             256..=16 << 20,
             "Payload bytes in a ring, rounded up to a power of two that holds two fragments",
         );
@@ -80,7 +80,7 @@ impl Config {
         );
         let near_latency = size(
             "near_latency",
-            70,
+            105,
             0..=1 << 30,
             "Nanoseconds within which a cache line comes from a peer that counts as near",
         );

@@ -14,7 +14,7 @@ use std::cell::UnsafeCell;
 use std::slice;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::sync::{AtomicU64, Witness};
+use super::sync::{AtomicU64, Witness, prefetch_for_write};
 
 /// The bytes of header and payload that fit in a slot.
 pub(super) const INLINE: usize = 56;
@@ -23,21 +23,6 @@ pub(super) const LINE: usize = 64;
 /// A producer asks for the line this many slots on, which the consumer read on the last lap. Any
 /// nearer and it comes late; any further and the consumer's own prefetcher takes it back first.
 const PREFETCH_AHEAD: u32 = 4;
-
-#[inline(always)]
-fn prefetch_for_write(slot: &Slot) {
-    // SAFETY: a prefetch changes nothing, and processors without this one ignore it.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::asm!("prefetchw [{}]", in(reg) slot, options(nostack, readonly, preserves_flags));
-    }
-    // SAFETY: a prefetch changes nothing.
-    #[cfg(target_arch = "aarch64")]
-    unsafe {
-        std::arch::asm!("prfm pstl1keep, [{}]", in(reg) slot, options(nostack, readonly, preserves_flags));
-    }
-    let _ = slot;
-}
 
 #[derive(Default)]
 #[repr(C, align(128))] // Processors fetch lines in pairs.

@@ -14,3 +14,5 @@ impl Witness {
     #[inline(always)]
     pub(super) fn writing(&self, _start: *const u8, _len: usize) {}
 }
+
+pub(super) use crate::prefetch_for_write;

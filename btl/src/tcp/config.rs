@@ -27,7 +27,7 @@ impl Config {
             bandwidth: 0,
             flags: Flags::all(),
             eager_limit: 64 << 10,
-            rndv_eager_limit: 64 << 10,
+            rndv_eager_limit: 56 << 10,
             max_send_size: 64 << 10,
             buffer_alignment: 64,
             rdma_pipeline_frag_size: 4 << 20,

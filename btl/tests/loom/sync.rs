@@ -27,3 +27,5 @@ impl Witness {
         self.lines(start, len).for_each(|line| line.with_mut(|_| ()));
     }
 }
+
+pub(crate) use ironrail_btl::prefetch_for_write;

@@ -1,7 +1,7 @@
 //! All-to-all exchanges.
 
 use super::{Group, distances};
-use crate::schedule::{Draft, Span};
+use crate::schedule::{Draft, SHORT, Span};
 use crate::task::Parts;
 
 /// Each block goes straight to its rank, `window` of them in a round: one is the pairwise
@@ -10,12 +10,16 @@ pub(crate) fn direct(draft: &mut Draft, group: Group, input: Parts, output: Part
     let mut local = Some((input.block(group.rank), output.block(group.rank)));
     for first in (1..group.size.max(2)).step_by(window as usize) {
         let round = first..first.saturating_add(window).min(group.size);
-        for to in round.clone().map(|distance| group.ahead(distance)) {
-            draft.send(group.peer(to), input.block(to));
-        }
-        for from in round.map(|distance| group.behind(distance)) {
+        let send = |draft: &mut Draft, is_short| {
+            let all = round.clone().map(|distance| group.ahead(distance));
+            all.filter(|&to| (input.block(to).len <= SHORT) == is_short)
+                .for_each(|to| draft.send(group.peer(to), input.block(to)));
+        };
+        send(draft, true);
+        for from in round.clone().map(|distance| group.behind(distance)) {
             draft.receive(group.peer(from), output.block(from));
         }
+        send(draft, false);
         if let Some((from, to)) = local.take() {
             draft.copy(from, to);
         }

@@ -11,7 +11,7 @@ use crate::schedule::{Area, Draft, Span, Step};
 use crate::task::Parts;
 
 /// Up to this many ranks all read each other's posts. More combine them up a tree of this radix.
-const FLAT: u32 = 8;
+pub(super) const FLAT: u32 = 8;
 
 pub(crate) struct Writer<'a> {
     pub(super) draft: &'a mut Draft,

@@ -12,7 +12,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use ironrail_btl::SharedRegion;
+use ironrail_btl::{SharedRegion, prefetch_for_write};
 
 /// How many rounds a rank can be ahead of the slowest.
 const SLOTS: u64 = 4;
@@ -20,6 +20,7 @@ const SLOTS: u64 = 4;
 const PAIR: usize = 128;
 /// The data begins here, which aligns every element.
 const DATA: usize = 16;
+pub(super) const FIRST_LINE: usize = 64 - DATA;
 /// A stamp is one more than the round, above the length of the post.
 const LEN_BITS: u32 = 16;
 pub(super) const MOST_ROOM: usize = (1 << LEN_BITS) - 1;
@@ -95,6 +96,11 @@ impl Board {
         self.round.load(Relaxed)
     }
 
+    #[inline(always)]
+    pub(super) fn is_idle(&self) -> bool {
+        self.booked.load(Relaxed) == self.round()
+    }
+
     /// Gives a run its rounds, and returns the first.
     #[inline(always)]
     pub(crate) fn book(&self, rounds: u64) -> u64 {
@@ -142,5 +148,7 @@ impl Board {
         }
         self.round.store(round + 1, Relaxed);
         self.word(self.place(self.rank)).store(round + 1, Release);
+        // Taking the next slot from its last readers lasts longer than the way to the next post.
+        prefetch_for_write(self.slot(self.rank));
     }
 }

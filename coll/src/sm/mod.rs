@@ -6,12 +6,14 @@
 mod algorithms;
 mod board;
 mod sharing;
+mod shortcut;
 
 use ironrail_mca::Registry;
 
 pub(crate) use self::algorithms::Writer;
 pub(crate) use self::board::{Board, Posts};
 pub use self::sharing::Sharing;
+pub(crate) use self::shortcut::Shortcuts;
 use crate::algorithms::Vectors;
 use crate::component::Component;
 use crate::schedule::{Draft, Span};

@@ -59,8 +59,8 @@ pub(crate) struct Engine {
     pub(crate) watched: bool,
     /// The background thread was woken, but left the engine to the application before it was done.
     visit_owed: bool,
-    /// The last thing waited for was one-sided, which no wake descriptor need announce.
-    awaits_memory: bool,
+    /// A thread waits for a store to shared memory, which no wake descriptor announces.
+    pub(crate) awaits_memory: bool,
     /// Every message has been received, so a peer that hangs up has merely finished first.
     pub(crate) ending: bool,
     /// When a call that does not block last looked at the idle transports.

@@ -1,6 +1,7 @@
 //! Collective operations in their three forms.
 
-use ironrail_coll::{Call, Root, Run};
+use ironrail_coll::{Call, Reduction, Root, Run};
+use ironrail_datatype::Kernel;
 
 use super::persistent::{Recipe, Work};
 use super::{CommId, PROC_NULL, Request, Runtime};
@@ -115,12 +116,72 @@ impl Runtime {
         (pause.map(drop), should_share)
     }
 
+    /// Does a barrier or, with a kernel, an input and an output, an allreduce, if it needs no schedule.
+    ///
+    /// # Safety
+    /// The buffers are alive and have `len` bytes, of whole elements.
+    #[inline(always)]
+    unsafe fn run_short(
+        &self,
+        comm: CommId,
+        data: Option<(&Kernel, *const u8, *mut u8)>,
+        len: usize,
+    ) -> Option<Result<()>> {
+        let begin = |engine: &mut Engine| {
+            // SAFETY: the caller vouches for the input.
+            let input = data.map(|(_, input, _)| unsafe { std::slice::from_raw_parts(input, len) });
+            engine
+                .comms
+                .get(comm)
+                .is_ok_and(|comm| comm.team.begin_short(input))
+                .then_some(())
+                .ok_or(())
+        };
+        let end = |engine: &mut Engine, &(): &()| {
+            // SAFETY: the caller vouches for the output.
+            let reduction = data.map(|(kernel, _, output)| {
+                (kernel, unsafe { std::slice::from_raw_parts_mut(output, len) })
+            });
+            let outcome = match engine.comms.get(comm) {
+                Ok(comm) => comm.team.end_short(reduction).map(|outcome| Ok(outcome?)),
+                Err(error) => Some(Err(error)),
+            };
+            engine.awaits_memory = outcome.is_none();
+            outcome.map(Ok)
+        };
+        self.shared.start_and_wait(begin, end).ok()
+    }
+
     /// Does a collective.
     ///
     /// # Safety
     /// See [the module](super).
     #[inline(always)]
     pub unsafe fn collective(&self, comm: CommId, call: Call) -> Result<()> {
+        // SAFETY: the caller lends the buffers.
+        let short = unsafe {
+            match &call {
+                Call::Barrier => self.run_short(comm, None, 0),
+                Call::Allreduce { input, output, reduction: Reduction::Builtin(kernel) } => {
+                    let (input, len) = (input.as_ref().unwrap_or(output), output.len());
+                    let runs = input.run().zip(output.run()).filter(|_| {
+                        input.len() == len && len.is_multiple_of(kernel.element_size())
+                    });
+                    runs.and_then(|(input, output)| {
+                        self.run_short(comm, Some((kernel, input, output)), len)
+                    })
+                }
+                _ => None,
+            }
+        };
+        // SAFETY: likewise.
+        short.unwrap_or_else(|| unsafe { self.run_scheduled(comm, call) })
+    }
+
+    /// # Safety
+    /// See [the module](super).
+    #[inline(never)]
+    unsafe fn run_scheduled(&self, comm: CommId, call: Call) -> Result<()> {
         // SAFETY: the caller's promise is passed on.
         match unsafe { self.run_call(comm, call) } {
             (outcome, false) => outcome,

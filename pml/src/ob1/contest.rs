@@ -8,13 +8,21 @@ use std::time::Duration;
 
 use super::pipeline::Method;
 
-/// Messages in a trial. The first few still pay for the caches that the other method left.
-const TRIAL: usize = 4;
-/// Messages between two trials: at first, and at most.
-const FIRST_GAP: u32 = 8;
-const LONGEST_GAP: u32 = 1024;
+/// Messages in a trial, and how many of the slowest do not count: they may have been interrupted, or
+/// have paid for the caches that the other method left.
+const TRIAL: usize = 8;
+const DISCARDED: usize = 2;
+/// A method also slows what the program does next with the data, so a message costs the time until
+/// the next one begins, unless that is more than so many times its own.
+const AFTERMATH: u32 = 8;
+/// Messages between two trials: before the first, and then at least and at most.
+const FIRST_GAP: u32 = 16;
+const SHORTEST_GAP: u32 = 100;
+const LONGEST_GAP: u32 = 1600;
 /// The challenger must take less than this share of the leader's time.
-const MARGIN: f32 = 0.95;
+const MARGIN: f32 = 0.92;
+/// The same for get in an exchange. There it wins only by not waiting for a sender that is away.
+const EXCHANGE_MARGIN: f32 = 0.6;
 /// A change of the leader's time by this factor brings the next trial forward.
 const UPHEAVAL: f32 = 1.25;
 
@@ -26,16 +34,20 @@ struct Costs {
 }
 
 impl Costs {
-    /// The second best, which neither an interruption nor one lucky message moves.
+    /// The mean of those that count.
     fn usual(mut self) -> Option<f32> {
         self.latest.sort_by(f32::total_cmp);
-        (self.count >= TRIAL).then_some(self.latest[1])
+        (self.count >= TRIAL).then(|| {
+            self.latest[..TRIAL - DISCARDED].iter().sum::<f32>() / (TRIAL - DISCARDED) as f32
+        })
     }
 }
 
-/// The contest for the messages of one peer whose lengths have one highest bit.
+/// The contest for the messages of one peer whose lengths have one highest bit, and which either
+/// all cross a long message of ours or all do not.
 #[derive(Clone)]
 pub(super) struct Contest {
+    is_exchange: bool,
     leader: Method,
     leading: Costs,
     challenging: Costs,
@@ -44,27 +56,53 @@ pub(super) struct Contest {
     gap: u32,
     /// Messages since the last trial.
     age: u32,
-}
-
-impl Default for Contest {
-    fn default() -> Self {
-        let (leading, challenging) = Default::default();
-        Self { leader: Method::Get, leading, challenging, settled_at: None, gap: FIRST_GAP, age: 0 }
-    }
+    /// The last message's method, length, start and duration, if it had the rail to itself.
+    last: Option<(Method, usize, Duration, Duration)>,
 }
 
 impl Contest {
+    /// In an exchange neither rank is free to help with the other's get, so copying leads at first.
+    pub(super) fn new(is_exchange: bool) -> Self {
+        let leader = if is_exchange { Method::Copy } else { Method::Get };
+        let (leading, challenging) = Default::default();
+        Self {
+            is_exchange,
+            leader,
+            leading,
+            challenging,
+            settled_at: None,
+            gap: FIRST_GAP,
+            age: 0,
+            last: None,
+        }
+    }
+
+    fn margin(&self) -> f32 {
+        match self.leader {
+            _ if !self.is_exchange => MARGIN,
+            Method::Copy => EXCHANGE_MARGIN,
+            _ => 1.0,
+        }
+    }
+
     fn challenger(&self) -> Method {
         if self.leader == Method::Get { Method::Copy } else { Method::Get }
     }
 
-    /// The method for the next message.
-    pub(super) fn choose(&mut self) -> Method {
-        if self.age == self.gap + TRIAL as u32 {
+    /// The method for a message that begins `now`.
+    pub(super) fn choose(&mut self, now: Duration) -> Method {
+        if let Some((method, len, start, took)) = self.last.take() {
+            let costs =
+                if method == self.leader { &mut self.leading } else { &mut self.challenging };
+            costs.latest[costs.count % TRIAL] =
+                (now - start).min(took * AFTERMATH).as_nanos() as f32 / len as f32;
+            costs.count += 1;
+        }
+        if self.age == self.gap + TRIAL as u32 || self.is_hopeless() {
             self.judge();
         }
         let has_changed = |(now, then): (f32, f32)| now.max(then) > UPHEAVAL * now.min(then);
-        if (4 * FIRST_GAP..self.gap).contains(&self.age)
+        if (FIRST_GAP..self.gap).contains(&self.age)
             && self.leading.usual().zip(self.settled_at).is_some_and(has_changed)
         {
             (self.gap, self.age) = (FIRST_GAP, FIRST_GAP);
@@ -73,26 +111,35 @@ impl Contest {
         if self.age > self.gap { self.challenger() } else { self.leader }
     }
 
+    /// Whether the best of a trial's first messages is far behind, so that the rest would be wasted.
+    fn is_hopeless(&self) -> bool {
+        let Costs { latest, count } = self.challenging;
+        let is_behind =
+            |usual| latest[..count].iter().all(|&cost| cost > UPHEAVAL * self.margin() * usual);
+        count == DISCARDED + 1 && self.leading.usual().is_some_and(is_behind)
+    }
+
     fn judge(&mut self) {
         let challenging = std::mem::take(&mut self.challenging);
-        let ratio = challenging.usual().zip(self.leading.usual()).map(|(new, old)| new / old);
+        let ratio = challenging
+            .usual()
+            .zip(self.leading.usual())
+            .map(|(new, old)| new / (self.margin() * old));
         self.gap = match ratio {
-            Some(..MARGIN) => {
+            Some(..1.0) => {
                 (self.leader, self.leading) = (self.challenger(), challenging);
-                4 * FIRST_GAP
+                SHORTEST_GAP
             }
-            Some(..UPHEAVAL) => 2 * self.gap,
-            _ => 8 * self.gap,
+            Some(..UPHEAVAL) => 2 * self.gap.max(SHORTEST_GAP),
+            _ => 8 * self.gap.max(SHORTEST_GAP),
         }
         .min(LONGEST_GAP);
         (self.settled_at, self.age) = (self.leading.usual(), 0);
     }
 
-    /// Takes in how long a message took that had the rail to itself.
-    pub(super) fn record(&mut self, method: Method, len: usize, took: Duration) {
-        let costs = if method == self.leader { &mut self.leading } else { &mut self.challenging };
-        costs.latest[costs.count % TRIAL] = took.as_nanos() as f32 / len as f32;
-        costs.count += 1;
+    /// Takes in the times of a message that had the rail to itself.
+    pub(super) fn record(&mut self, method: Method, len: usize, start: Duration, end: Duration) {
+        self.last = Some((method, len, start, end - start));
     }
 }
 
@@ -103,10 +150,16 @@ mod tests {
     /// How many of `count` messages are copied. Every 13th is interrupted.
     fn copied(contest: &mut Contest, count: usize, get: u64, copy: u64) -> usize {
         let is_copied = |number: &usize| {
-            let method = contest.choose();
+            let start = contest.last.map_or(Duration::ZERO, |last| last.2 + last.3);
+            let method = contest.choose(start);
             let micros = if method == Method::Get { get } else { copy };
             let interruption = if number % 13 == 5 { 4000 } else { 0 };
-            contest.record(method, 1 << 20, Duration::from_micros(micros + interruption));
+            contest.record(
+                method,
+                1 << 20,
+                start,
+                start + Duration::from_micros(micros + interruption),
+            );
             method == Method::Copy
         };
         (0..count).filter(is_copied).count()
@@ -114,16 +167,18 @@ mod tests {
 
     #[test]
     fn the_faster_method_takes_nearly_every_message_and_a_change_is_followed() {
-        let mut contest = Contest::default();
-        assert!((1..100).contains(&copied(&mut contest, 10_000, 70, 95)));
-        assert!(copied(&mut contest, 200, 53, 41) > 140);
-        assert!(copied(&mut contest, 10_000, 53, 41) > 9900);
-        assert!(copied(&mut contest, 200, 70, 160) < 60);
+        let mut contest = Contest::new(false);
+        assert!((1..150).contains(&copied(&mut contest, 10_000, 70, 95)));
+        assert!(copied(&mut contest, 400, 53, 41) > 250);
+        assert!(copied(&mut contest, 10_000, 53, 41) > 9850);
+        assert!(copied(&mut contest, 400, 70, 160) < 150);
     }
 
     #[test]
     fn without_timings_get_keeps_the_lead() {
-        let mut contest = Contest::default();
-        assert!((0..10_000).filter(|_| contest.choose() == Method::Copy).count() < 100);
+        let mut contest = Contest::new(false);
+        assert!(
+            (0..10_000).filter(|_| contest.choose(Duration::ZERO) == Method::Copy).count() < 150
+        );
     }
 }

@@ -8,7 +8,7 @@ use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
 use super::pipeline::Operation;
-use super::route::Route;
+use super::route::{Route, fragment_size};
 use super::wire::{CopyWanted, FIRST_SEQUENCE, Fin, PutDone, PutWanted, Throttle};
 use crate::{Envelope, Error, Protocol, Tally};
 
@@ -108,7 +108,7 @@ impl Peer {
         let route = self.route.as_ref().filter(|_| self.ordered.is_empty() && !self.throttles());
         self.direct = route.map(|route| {
             let rail = route.lanes[route.primary].rail;
-            Direct { rail, limit: route.eager_limit.min(rail.max_send_size) }
+            Direct { rail, limit: route.eager_limit.min(fragment_size(route.mover, rail, 0)) }
         });
     }
 

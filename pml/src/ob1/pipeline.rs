@@ -154,8 +154,9 @@ impl Pml {
                 && is_alone
                 && state.times_protocols
             {
-                receive.method = route.contest(receive.open.len).choose();
-                receive.timed_from = Some((state.clock)());
+                let (now, is_exchange) = ((state.clock)(), !state.sends.is_empty());
+                receive.method = route.contest(receive.open.len, is_exchange).choose(now);
+                receive.timed_from = Some((now, is_exchange));
             }
             if receive.method != Method::Copy {
                 receive.align(base.addr(), alignment);

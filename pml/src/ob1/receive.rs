@@ -34,8 +34,8 @@ pub(super) struct Receive {
     pub(super) pieces: usize,
     /// Whether a rail's counters have it as a message.
     pub(super) counted: bool,
-    /// When its method was chosen, if that was by a contest.
-    pub(super) timed_from: Option<Duration>,
+    /// When its method was chosen, if that was by a contest, and whether we were sending too.
+    pub(super) timed_from: Option<(Duration, bool)>,
 }
 
 impl State {
@@ -147,9 +147,14 @@ impl State {
         }
         let Receive { request, peer, open, method, timed_from, .. } =
             self.receives.remove(key as usize);
-        if let Some(start) = timed_from.filter(|_| self.receives.is_empty()) {
-            let took = (self.clock)() - start;
-            self.peers[peer].route_mut().contest(open.len).record(method, open.len as usize, took);
+        if let Some((start, is_exchange)) = timed_from.filter(|_| self.receives.is_empty()) {
+            let end = (self.clock)();
+            self.peers[peer].route_mut().contest(open.len, is_exchange).record(
+                method,
+                open.len as usize,
+                start,
+                end,
+            );
         }
         if !open.middle().is_empty() {
             self.send_fin(peer, open);

@@ -9,12 +9,28 @@ use ironrail_btl::{Busy, Flags, Mover, Rail, Transports};
 use rustc_hash::FxHashMap;
 
 use super::contest::Contest;
+
 use super::wire::MAX_RAILS;
 use crate::report::Counters;
 
 /// Pings on each rail when the route is made, and in all. The least round trip counts.
 const FIRST_PINGS: u32 = 8;
 const ALL_PINGS: u32 = 64;
+
+/// Where processors copy frames in and out, no message is cut finer than this for overlap's sake.
+const FINEST_FRAGMENT: usize = 8 << 10;
+
+/// The most bytes in one frame of a message of `len`. Where the two processors' copies overlap, the
+/// best size grows with the root of the length: the first frame delays, and each one costs.
+pub(super) fn fragment_size(mover: Option<Mover>, rail: Rail, len: usize) -> usize {
+    match mover {
+        Some(Mover::Caller) if len > 2 * FINEST_FRAGMENT => {
+            (64 << len.next_power_of_two().ilog2().div_ceil(2)).min(rail.max_send_size)
+        }
+        Some(Mover::Caller) => FINEST_FRAGMENT.min(rail.max_send_size),
+        _ => rail.max_send_size,
+    }
+}
 
 /// A rail, and this peer's use of it.
 pub(super) struct Lane {
@@ -78,7 +94,7 @@ pub(super) struct Route {
     pub(super) rdma_alignment: Option<usize>,
     /// Who moves the bytes of a put or get, if there is only one rail.
     pub(super) mover: Option<Mover>,
-    contests: FxHashMap<u32, Contest>,
+    contests: FxHashMap<(u32, bool), Contest>,
 }
 
 impl Route {
@@ -123,8 +139,8 @@ impl Route {
     }
 
     /// The contest for the peer's messages of about this length.
-    pub(super) fn contest(&mut self, len: u64) -> &mut Contest {
-        self.contests.entry(len.ilog2()).or_default()
+    pub(super) fn contest(&mut self, len: u64, is_exchange: bool) -> &mut Contest {
+        self.contests.entry((len.ilog2(), is_exchange)).or_insert_with(|| Contest::new(is_exchange))
     }
 
     fn make_primary(&mut self, lane: usize, transports: &Transports) {

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::budget::OVERHEAD;
 use super::outbox::send_header;
 use super::peer::{Ordered, PeerKey};
+use super::route::fragment_size;
 use super::wire::{Cancel, Data, Eager, Fin, Header, More, Open};
 use super::{Mode, Pml};
 use crate::request::Phase;
@@ -216,8 +217,10 @@ impl Pml {
         let buffer = &self.state.requests[send.request].buffer;
         let peer = &mut self.state.peers[send.peer];
         let (sequence, transports) = (peer.next_out, &mut self.transports);
+        let mover = peer.route().mover;
         let sent = peer.route_mut().on_quickest(|lane| {
-            let (rail, is_first) = (lane.rail, send.position.is_none());
+            let (mut rail, is_first) = (lane.rail, send.position.is_none());
+            rail.max_send_size = fragment_size(mover, rail, buffer.len());
             let sent = if !is_first {
                 send_unasked(transports, rail, More { sequence }, (send, open), buffer)?
             } else if open.wants_fin() || buffer.len() > rail.max_send_size {
@@ -269,8 +272,10 @@ impl Pml {
                 break;
             };
             let buffer = &state.requests[state.sends[copy.send as usize].request].buffer;
-            let (offset, len) =
-                (copy.offset as usize, lane.rail.max_send_size.min(copy.len as usize));
+            let (offset, len) = (
+                copy.offset as usize,
+                fragment_size(route.mover, lane.rail, buffer.len()).min(copy.len as usize),
+            );
             let data = Data { receive: copy.receive.into(), offset: copy.offset };
             if send_range(&mut self.transports, lane.rail, data, buffer, offset..offset + len)
                 .is_err()

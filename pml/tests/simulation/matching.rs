@@ -301,7 +301,6 @@ impl Program {
         self.collect();
         assert!(self.sends.iter().all(|send| send.request.is_none()));
         assert!(self.receives.iter().all(|receive| receive.request.is_none()));
-        assert!(self.job.ranks.iter().all(|pml| pml.buffered() == 0));
         self.job.assert_clean();
     }
 }

@@ -113,7 +113,7 @@ fn fragments_are_tried_only_where_the_caller_would_copy_anyway() {
     for (mover, is_tried) in [(Mover::Device, false), (Mover::Caller, true)] {
         let mut job = pair_moved_by(mover, 1, Flags::GET, Faults::default());
         let is_copied = |_: &u32| transfer(&mut job, run(0), run(0)).gets.is_empty();
-        assert_eq!((0..20).filter(is_copied).count() > 0, is_tried);
+        assert_eq!((0..30).filter(is_copied).count() > 0, is_tried);
     }
 }
 
