@@ -69,7 +69,7 @@ pub use shared_region::{SharedRegion, Ticket};
 #[doc(hidden)]
 pub use signals::with_signals_blocked;
 #[doc(hidden)]
-pub use sm::kernel_copy_is_slow;
+pub use sm::{Distance, kernel_copy_is_slow, streaming_copy};
 #[doc(hidden)]
 pub use small_copy::copy_small;
 pub use transports::{Rail, Transports};

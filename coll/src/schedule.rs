@@ -77,6 +77,11 @@ pub(crate) enum Step {
     Enter {
         posts: bool,
     },
+    /// A long copy into this rank's post.
+    Stream {
+        from: Span,
+        to: Span,
+    },
     Post {
         len: usize,
     },
@@ -95,6 +100,8 @@ pub(crate) enum Step {
 pub(crate) struct Draft {
     pub(crate) steps: Vec<Step>,
     pub(crate) scratch: usize,
+    /// The board that its rounds are on.
+    pub(crate) board: Option<Arc<Board>>,
 }
 
 impl Draft {

@@ -58,6 +58,9 @@ pub struct Team {
     /// The value of `started` from which shared memory is due to be set up.
     pub(crate) shares_at: u32,
     pub(crate) board: Option<Arc<Board>>,
+    pub(crate) long_board: Option<Arc<Board>>,
+    /// Whether some call has been long enough for one.
+    pub(crate) long_wanted: bool,
     pub(crate) shortcuts: Shortcuts,
     cache: Cache,
 }
@@ -97,6 +100,8 @@ impl Team {
         let team = Self {
             shares_at: sm.map_or(u32::MAX, |sm| sm.threshold),
             board: None,
+            long_board: None,
+            long_wanted: false,
             shortcuts: Shortcuts::default(),
             config: config.clone(),
             context,
@@ -176,8 +181,13 @@ impl Team {
     }
 
     pub(crate) fn set_board(&mut self, board: Arc<Board>) {
-        (self.board, self.cache) = (Some(board.clone()), Cache::default());
-        self.shortcuts = Shortcuts::of(self, &board);
+        self.cache = Cache::default();
+        if self.board.is_some() {
+            self.long_board = Some(board);
+        } else {
+            self.board = Some(board.clone());
+            self.shortcuts = Shortcuts::of(self, &board);
+        }
     }
 
     /// The plan for the next collective, and the envelope of its messages.
@@ -225,6 +235,7 @@ impl Team {
     #[inline(never)]
     fn plan(&mut self, key: &Key, operands: &Operands, lens: &[usize]) -> Result<usize, Error> {
         let plan = self.finish(self.draft(key, operands, lens)?)?;
+        self.note_length(&Task::new(self, key, operands, lens)?);
         Ok(self.cache.insert(*key, operands, lens, plan))
     }
 
@@ -247,9 +258,8 @@ impl Team {
         draft.steps.pop_if(|last| matches!(last, Step::Wait));
         let rounds =
             draft.steps.iter().filter(|step| matches!(step, Step::Enter { .. })).count() as u64;
-        let board = self.board.clone().filter(|_| rounds > 0);
         Ok(Plan {
-            board,
+            board: draft.board.filter(|_| rounds > 0),
             rounds,
             steps: draft.steps.into(),
             scratch: draft.scratch,

@@ -80,7 +80,7 @@ impl Config {
         );
         let near_latency = size(
             "near_latency",
-            105,
+            super::Distance::NEAR,
             0..=1 << 30,
             "Nanoseconds within which a cache line comes from a peer that counts as near",
         );

@@ -6,8 +6,8 @@
 /// Copies `source` to an equally long `destination` that begins on a cache line.
 pub(super) type Kernel = fn(&mut [u8], &[u8]);
 
-/// The best streaming copy that this processor has.
-pub(super) fn streaming() -> Kernel {
+/// The best streaming copy that this processor has. Its destination must begin on a cache line.
+pub fn streaming() -> fn(&mut [u8], &[u8]) {
     kernels()[0]
 }
 

@@ -9,7 +9,9 @@ const SPACING: usize = 256 << 10;
 /// So many measurements in a row change the verdict, however long it has stood.
 const CONVICTION: i8 = 3;
 
-pub(super) struct Distance {
+/// What is known of how far away one peer is.
+#[derive(Debug)]
+pub struct Distance {
     until_due: usize,
     /// Above 0 for near.
     votes: i8,
@@ -17,15 +19,18 @@ pub(super) struct Distance {
 }
 
 impl Distance {
+    /// Nanoseconds within which a line comes from a core that shares a cache.
+    pub const NEAR: usize = 105;
+
     /// A peer is near while its lines come in less than `limit`. It begins as far.
-    pub(super) fn new(limit: Duration) -> Self {
+    pub fn new(limit: Duration) -> Self {
         Self { until_due: 0, votes: 0, limit }
     }
 
     /// Counts a fragment of `len` bytes, and gives the verdict. If a measurement is due, `fetch`
     /// loads a line, and says whether the peer has written it since we last did.
     #[inline]
-    pub(super) fn is_near(&mut self, len: usize, fetch: impl FnOnce() -> bool) -> bool {
+    pub fn is_near(&mut self, len: usize, fetch: impl FnOnce() -> bool) -> bool {
         self.until_due = self.until_due.saturating_sub(len);
         if self.until_due == 0
             && let Some(latency) = time(fetch)

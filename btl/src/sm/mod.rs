@@ -30,6 +30,8 @@ use self::address::Address;
 pub(crate) use self::address::Circle;
 pub use self::cma::kernel_copy_is_slow;
 pub(crate) use self::config::Config;
+pub use self::copy::streaming as streaming_copy;
+pub use self::distance::Distance;
 use self::peer::Peer;
 use self::remote::Chores;
 use self::ring::{Consumer, INLINE, Label};

@@ -170,6 +170,9 @@ impl Running {
                     Step::Enter { .. } => {
                         (self.round, self.posts) = (self.round + 1, plan.board().posts())
                     }
+                    Step::Stream { from, to } => {
+                        plan.board().stream(&self.buffer(from), &self.buffer(to))
+                    }
                     Step::Post { len } => plan.board().post(*len),
                     Step::Await { rank, len } => match plan.board().posted(*rank) {
                         None => return Stop::Polling,

@@ -4,6 +4,7 @@
 //! every rank gets the same bits.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::Board;
 use crate::algorithms::Vectors;
@@ -23,18 +24,23 @@ fn pieces(len: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
     (0..len.max(1)).step_by(most).map(move |start| start..len.min(start + most))
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    pub(super) fn new(draft: &'a mut Draft, board: &'a Arc<Board>) -> Self {
+        draft.board = Some(board.clone());
+        Self { draft, board }
+    }
+
     /// The longest element, or block of an all-to-all, must fit in this.
     pub(crate) fn room(&self) -> usize {
         self.board.room
     }
 
-    fn post_of(&self, rank: u32, len: usize) -> Span {
+    pub(super) fn post_of(&self, rank: u32, len: usize) -> Span {
         assert!(rank < self.board.size && len <= self.board.room);
         Span { area: Area::Post(rank), start: 0, len }
     }
 
-    fn round(&mut self, posts: bool, all_came: bool, steps: impl FnOnce(&mut Self)) {
+    pub(super) fn round(&mut self, posts: bool, all_came: bool, steps: impl FnOnce(&mut Self)) {
         self.draft.wait();
         self.draft.steps.push(Step::Enter { posts });
         steps(self);
@@ -46,7 +52,7 @@ impl Writer<'_> {
         self.draft.steps.push(Step::Post { len: data.len });
     }
 
-    fn read(&mut self, rank: u32, len: usize) -> Span {
+    pub(super) fn read(&mut self, rank: u32, len: usize) -> Span {
         if rank != self.board.rank {
             self.draft.steps.push(Step::Await { rank, len });
         }

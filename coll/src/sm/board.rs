@@ -9,20 +9,24 @@
 //! in its slot for that round, and read the others' posts where they lie. A stamp shares a line
 //! with the first 48 bytes, so a small post is one cache miss for each reader.
 
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::Duration;
 
-use ironrail_btl::{SharedRegion, prefetch_for_write};
+use ironrail_btl::{Distance, SharedRegion, prefetch_for_write, streaming_copy};
+use ironrail_pml::Buffer;
 
 /// How many rounds a rank can be ahead of the slowest.
 const SLOTS: u64 = 4;
 /// Processors fetch lines in pairs.
 const PAIR: usize = 128;
-/// The data begins here, which aligns every element.
+/// The data of a short post begins here, which aligns every element, and that of a long one on a line.
 const DATA: usize = 16;
+const LONG_DATA: usize = 64;
 pub(super) const FIRST_LINE: usize = 64 - DATA;
 /// A stamp is one more than the round, above the length of the post.
-const LEN_BITS: u32 = 16;
+const LEN_BITS: u32 = 20;
 pub(super) const MOST_ROOM: usize = (1 << LEN_BITS) - 1;
 
 /// One rank's view of a board. Its counters are atomic only to be shared between plans: one
@@ -35,11 +39,23 @@ pub(crate) struct Board {
     /// The most bytes in a post.
     pub(super) room: usize,
     slot_len: usize,
+    data: usize,
+    /// Only on a board of long posts.
+    streamer: Option<Mutex<Streamer>>,
     /// Rounds given to this rank's runs, and rounds that it has finished: the latter is the current one.
     booked: AtomicU64,
     round: AtomicU64,
     /// Rounds that every rank is known to have finished.
     floor: AtomicU64,
+}
+
+/// Writes long posts past the cache, unless the next rank is near.
+#[derive(Debug)]
+struct Streamer {
+    distance: Distance,
+    copy: fn(&mut [u8], &[u8]),
+    /// That rank's finished rounds, when they were last read.
+    seen: u64,
 }
 
 /// Where the posts of one round lie.
@@ -57,7 +73,7 @@ impl Posts {
 }
 
 fn slot_len(room: usize) -> usize {
-    (DATA + room).next_multiple_of(PAIR)
+    (LONG_DATA + room).next_multiple_of(PAIR)
 }
 
 impl Board {
@@ -66,12 +82,35 @@ impl Board {
         PAIR + SLOTS as usize * slot_len(room)
     }
 
+    /// With the latency below which a core is `near`, it is a board of long posts.
+    ///
     /// # Safety
     /// `memory` began zeroed, has a [`share`](Self::share) for each of `size` ranks, and is used by
     /// nothing but their boards.
-    pub(super) unsafe fn new(memory: SharedRegion, rank: u32, size: u32, room: usize) -> Self {
+    pub(super) unsafe fn new(
+        memory: SharedRegion,
+        rank: u32,
+        size: u32,
+        room: usize,
+        near: Option<Duration>,
+    ) -> Self {
         let [booked, round, floor] = Default::default();
-        Self { memory, rank, size, room, slot_len: slot_len(room), booked, round, floor }
+        let streamer = near.map(|near| {
+            Mutex::new(Streamer { distance: Distance::new(near), copy: streaming_copy(), seen: 0 })
+        });
+        let data = if near.is_some() { LONG_DATA } else { DATA };
+        Self {
+            memory,
+            rank,
+            size,
+            room,
+            slot_len: slot_len(room),
+            data,
+            streamer,
+            booked,
+            round,
+            floor,
+        }
     }
 
     #[inline(always)]
@@ -122,7 +161,34 @@ impl Board {
 
     #[inline(always)]
     pub(crate) fn posts(&self) -> Posts {
-        Posts { first: self.slot(0) as usize + DATA, stride: PAIR + SLOTS as usize * self.slot_len }
+        Posts {
+            first: self.slot(0) as usize + self.data,
+            stride: PAIR + SLOTS as usize * self.slot_len,
+        }
+    }
+
+    /// Copies to a part of this rank's slot that begins on a line.
+    ///
+    /// # Safety
+    /// As for [`Buffer::copy_from`], and the two are equally long.
+    #[inline(never)]
+    pub(crate) unsafe fn stream(&self, from: &Buffer, to: &Buffer) {
+        let next = self.word(self.place((self.rank + 1) % self.size));
+        let far_copy = self.streamer.as_ref().and_then(|streamer| {
+            let Streamer { distance, copy, seen } = &mut *streamer.lock().ok()?;
+            let is_near = distance
+                .is_near(from.len(), || std::mem::replace(seen, next.load(Relaxed)) != *seen);
+            (!is_near).then_some(*copy)
+        });
+        // SAFETY: the caller vouches for both.
+        unsafe {
+            match (far_copy, from.as_slice(), to.run()) {
+                (Some(copy), Some(bytes @ [_, ..]), Some(slot)) => {
+                    copy(std::slice::from_raw_parts_mut(slot, bytes.len()), bytes)
+                }
+                _ => to.copy_from(from),
+            }
+        }
     }
 
     /// Publishes the first `len` bytes of this rank's slot.

@@ -1,13 +1,17 @@
-//! The `sm` component: short collectives straight on shared memory, with no messages and no matching.
+//! The `sm` component: collectives straight on shared memory, with no messages and no matching.
 //!
 //! It serves whole teams on one node, and the on-node parts of `nbc`'s two-level algorithms. It
 //! declines persistent collectives, whose starts need not come in one order at all ranks.
 
 mod algorithms;
 mod board;
+mod long;
 mod sharing;
 mod shortcut;
 
+use std::time::Duration;
+
+use ironrail_btl::Distance;
 use ironrail_mca::Registry;
 
 pub(crate) use self::algorithms::Writer;
@@ -25,6 +29,9 @@ pub(crate) struct Settings {
     pub(crate) threshold: u32,
     pub(crate) room: usize,
     max_bytes: usize,
+    /// 0 if long collectives are left to messages.
+    pub(crate) long_room: usize,
+    pub(crate) near: Duration,
 }
 
 impl Settings {
@@ -50,8 +57,20 @@ impl Settings {
                 "max_bytes",
                 32 << 10,
                 0..=usize::MAX,
-                "Most bytes that a rank reads from the others' posts in one collective",
+                "Most bytes that a rank reads from the others' posts in one short collective",
             ),
+            long_room: size(
+                "long_fragment_size",
+                64 << 10,
+                0..=board::MOST_ROOM,
+                "The same as fragment_size for longer allreduces and alltoalls of up to 8 ranks (0: use messages)",
+            ),
+            near: Duration::from_nanos(size(
+                "near_latency",
+                Distance::NEAR,
+                0..=1 << 30,
+                "Nanoseconds within which a cache line comes from a near core; long posts for others bypass the cache",
+            ) as u64),
         }
     }
 }
@@ -65,9 +84,35 @@ impl Team {
         len: usize,
         reads: impl FnOnce(usize) -> usize,
     ) -> Option<Writer<'a>> {
-        let board = self.board.as_deref()?;
+        let board = self.board.as_ref()?;
         (len.saturating_mul(reads(board.size as usize)) <= self.config.sm?.max_bytes)
-            .then_some(Writer { draft, board })
+            .then(|| Writer::new(draft, board))
+    }
+
+    /// Whether a call is one for a board of long posts, if the team's short board is of any use.
+    fn is_long(&self, task: &Task) -> bool {
+        let suits = |(board, settings): (&Board, Settings)| {
+            let len = task.source().len;
+            board.size == self.size()
+                && board.size <= algorithms::FLAT
+                && settings.long_room > 0
+                && match task.operation {
+                    Operation::Allreduce => {
+                        task.commutes
+                            && len.saturating_mul(board.size as usize - 1) > settings.max_bytes
+                    }
+                    Operation::Alltoall => len > board.room,
+                    _ => false,
+                }
+        };
+        !task.is_persistent && self.board.as_deref().zip(self.config.sm).is_some_and(suits)
+    }
+
+    /// The first long call makes a board of long posts due.
+    pub(crate) fn note_length(&mut self, task: &Task) {
+        if !self.long_wanted && self.is_long(task) {
+            (self.long_wanted, self.shares_at) = (true, 0);
+        }
     }
 
     /// The same for a reduction.
@@ -106,6 +151,14 @@ impl Component for Sm {
             output: task.output.and_then(Parts::whole),
             element: task.element,
         };
+        if let Some(board) = team.long_board.as_ref().filter(|_| team.is_long(task)) {
+            let mut writer = Writer::new(&mut draft, board);
+            match task.operation {
+                Operation::Allreduce => writer.long_allreduce(vectors),
+                _ => writer.long_alltoall(task.input.or(task.output)?, task.output?),
+            }?;
+            return Some(draft);
+        }
         let mut exchange = |own: Span, part: std::ops::Range<usize>| {
             let mut writer = team
                 .on_board(&mut draft, part.len(), |size| size - 1)

@@ -6,6 +6,7 @@
 //! ```
 //!
 //! All ranks must change algorithms at the same call, so this happens only within a blocking one.
+//! It happens once for the board of short posts, and again for that of long ones if it is wanted.
 
 use std::sync::Arc;
 
@@ -65,8 +66,13 @@ impl Team {
 impl Sharing {
     /// The next collective to run to its end on the team, if any. Its buffers belong to this value.
     pub fn next(&mut self, team: &mut Team) -> Option<Call> {
-        let (room, place) =
-            (team.config.sm?.room, self.node.partition_point(|&rank| rank < team.rank()));
+        let (settings, place) =
+            (team.config.sm?, self.node.partition_point(|&rank| rank < team.rank()));
+        let (room, near) = if team.board.is_some() {
+            (settings.long_room, Some(settings.near))
+        } else {
+            (settings.room, None)
+        };
         let share = Board::share(room);
         match std::mem::replace(&mut self.stage, Stage::Over) {
             Stage::Offering => {
@@ -108,7 +114,7 @@ impl Sharing {
                 memory.close();
                 // SAFETY: the memory is new and of that length, and every rank has reserved its share.
                 let board =
-                    unsafe { Board::new(memory, place as u32, self.node.len() as u32, room) };
+                    unsafe { Board::new(memory, place as u32, self.node.len() as u32, room, near) };
                 team.set_board(Arc::new(board));
                 None
             }

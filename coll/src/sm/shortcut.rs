@@ -52,6 +52,8 @@ impl Team {
     pub fn begin_short(&mut self, input: Option<&[u8]>) -> bool {
         let (Shortcuts { barrier, allreduce }, bytes) = (self.shortcuts, input.unwrap_or_default());
         let fits = if input.is_some() { allreduce && bytes.len() <= FIRST_LINE } else { barrier };
+        // Other ranks may take the scheduled form, and go on from it to set up a board.
+        let fits = fits && !self.should_share();
         let Some(board) =
             self.board.as_deref().filter(|board| fits && board.is_idle() && board.has_room())
         else {

@@ -5,26 +5,35 @@ use ironrail_coll::{Call, Team};
 use crate::case::{Case, OPERATIONS, check};
 use crate::job::{Job, Placement, SHARED, config};
 
-const SMALL_POSTS: [(&str, &str); 2] =
-    [("coll_sm_fragment_size", "200"), ("coll_sm_threshold", "1")];
+const SMALL_POSTS: [(&str, &str); 4] = [
+    ("coll_sm_fragment_size", "200"),
+    ("coll_sm_threshold", "1"),
+    ("coll_sm_max_bytes", "3000"),
+    ("coll_sm_long_fragment_size", "500"),
+];
 const TOGETHER: Placement = |_| 0;
 
 fn sharing_teams(job: &mut Job, placement: Placement, is_allowed: fn(usize) -> bool) -> Vec<Team> {
     let mut teams = job.teams(&config(&SMALL_POSTS, placement));
     job.run(&mut teams, |_| Call::Barrier);
+    share(job, &mut teams, is_allowed);
+    teams
+}
+
+fn share(job: &mut Job, teams: &mut [Team], is_allowed: fn(usize) -> bool) {
     assert!(teams.iter().all(Team::should_share));
     let mut sharings: Vec<_> =
         teams.iter_mut().enumerate().map(|(at, team)| team.begin_sharing(is_allowed(at))).collect();
     loop {
         let calls: Vec<_> = sharings
             .iter_mut()
-            .zip(&mut teams)
+            .zip(&mut *teams)
             .filter_map(|(sharing, team)| sharing.next(team))
             .collect();
         if calls.is_empty() {
-            return teams;
+            return;
         }
-        job.run(&mut teams, |at| calls[at].clone());
+        job.run(teams, |at| calls[at].clone());
     }
 }
 
@@ -69,5 +78,24 @@ fn a_barrier_holds_everybody_for_the_last_and_needs_messages_only_if_a_rank_cann
         runs.push(job.members[last].start(&mut teams[last], Call::Barrier).unwrap());
         job.settle();
         job.outcomes(&runs).into_iter().for_each(Result::unwrap);
+    }
+}
+
+#[test]
+fn long_calls_get_a_board_of_their_own_and_then_need_no_messages() {
+    for (size, operation) in (2..=8).flat_map(|size| [(size, "allreduce"), (size, "alltoall")]) {
+        let mut job = Job::new(size as u32);
+        let mut teams = sharing_teams(&mut job, TOGETHER, |_| true);
+        assert!(!teams[0].should_share());
+        check(&mut job, &mut teams, [Case::new(operation, size, 1000)]);
+        share(&mut job, &mut teams, |_| true);
+        job.network.take_traffic();
+        check(&mut job, &mut teams, [Case::new(operation, size, 1000)]);
+        assert_eq!(job.network.take_traffic().copied, 0);
+        check(
+            &mut job,
+            &mut teams,
+            (0..48).map(|choice| Case::new(operation, size, 800 + 37 * choice).varied(choice)),
+        );
     }
 }

@@ -82,7 +82,7 @@ impl Member {
 pub(crate) struct Job {
     /// In the reverse of the job's order, as in its teams.
     pub(crate) members: Vec<Member>,
-    network: Network,
+    pub(crate) network: Network,
     contexts: u32,
 }
 
