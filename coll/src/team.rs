@@ -180,6 +180,15 @@ impl Team {
             .then(|| (0..self.size()).collect())
     }
 
+    /// The job's ranks that have not come to a round that this rank is in, for explaining a hang.
+    #[doc(hidden)]
+    pub fn late_on_boards(&self) -> Vec<Rank> {
+        let late =
+            [&self.board, &self.long_board].into_iter().flatten().flat_map(|board| board.late());
+        let node = self.ranks_on_node().unwrap_or_default();
+        late.map(|place| self.local.member(node[place as usize])).collect()
+    }
+
     pub(crate) fn set_board(&mut self, board: Arc<Board>) {
         self.cache = Cache::default();
         if self.board.is_some() {

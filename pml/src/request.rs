@@ -226,6 +226,10 @@ impl Requests {
         self.incomplete
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &Request)> {
+        (0..).zip(&self.table)
+    }
+
     /// The indices of the receives that wait for a message.
     pub(crate) fn posted(&self) -> Vec<u32> {
         let indices = 0..self.table.len() as u32;

@@ -74,10 +74,32 @@ pub trait Rte: Send + Sync {
     /// Whether the ranks on this machine outnumber its usable CPUs, so that none should spin.
     fn crowded(&self) -> bool;
 
+    /// The launcher, if it may ask what this rank is waiting for.
+    #[doc(hidden)]
+    fn inquirer(&self) -> Option<&dyn Inquirer> {
+        None
+    }
+
     /// Which of the job's programs this rank runs, counted from 0, if the launcher says.
     fn program(&self) -> Option<u32> {
         None
     }
+}
+
+/// A launcher that may ask what this rank is waiting for. Unstable.
+#[doc(hidden)]
+pub trait Inquirer {
+    /// Says that this rank will answer.
+    fn announce(&self);
+
+    /// Becomes readable when there may be a question.
+    fn descriptor(&self) -> std::os::fd::BorrowedFd<'_>;
+
+    /// Takes a question if there is one. `None` if the launcher has gone.
+    fn has_asked(&self) -> Option<bool>;
+
+    /// Gives lines about this rank, and the ranks that it waits for.
+    fn answer(&self, lines: &[String], awaited: &[Rank]);
 }
 
 /// A failure to join the job, or to talk to it.

@@ -29,3 +29,14 @@ pub fn exit_status(code: i32) -> u8 {
         low => low,
     }
 }
+
+/// The commands of an [inquiry](crate::Inquirer), and the field of `maxes` that offers them.
+pub const INQUIRIES: &str = "inquiries";
+/// The rank can be asked.
+pub const LISTENING: &str = "ironrail_listening";
+/// The launcher asks.
+pub const ASK: &str = "ironrail_ask";
+/// The rest of the line is a line of the answer.
+pub const TELL: &str = "ironrail_tell";
+/// The answer's end, with the ranks that are waited for.
+pub const TOLD: &str = "ironrail_told";

@@ -78,6 +78,11 @@ impl Job {
         self
     }
 
+    pub(crate) fn options<const N: usize>(mut self, words: [&str; N]) -> Self {
+        self.options.extend(words.map(String::from));
+        self
+    }
+
     pub(crate) fn on(mut self, transport: &'static Transport) -> Self {
         self.options.extend(transport.options());
         self.transport = Some(transport);

@@ -7,6 +7,7 @@
 mod cluster;
 mod collectives;
 mod failures;
+mod hangs;
 mod hosts;
 mod installation;
 mod job;
@@ -76,6 +77,7 @@ fn main() -> ExitCode {
     trials.extend(collectives::trials());
     trials.extend(failures::trials());
     trials.extend(cluster::trials());
+    trials.extend(hangs::trials());
     trials.extend(hosts::trials());
     trials.extend(one_sided::trials());
     trials.extend(rails::trials());

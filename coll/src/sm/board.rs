@@ -205,6 +205,14 @@ impl Board {
             .then_some(stamp as usize & MOST_ROOM)
     }
 
+    /// The ranks that have neither posted in this rank's unfinished round nor left it.
+    pub(crate) fn late(&self) -> impl Iterator<Item = u32> {
+        let is_late = |&rank: &u32| {
+            self.posted(rank).is_none() && self.word(self.place(rank)).load(Acquire) <= self.round()
+        };
+        (0..self.size).filter(|&rank| rank != self.rank && !self.is_idle()).filter(is_late)
+    }
+
     /// Ends the round. If its posts show that `all_came`, all have finished the rounds before it.
     #[inline(always)]
     pub(crate) fn leave(&self, all_came: bool) {

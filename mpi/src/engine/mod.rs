@@ -4,6 +4,7 @@
 //! is pending, one thread drives it for them ([`background`]). No user code runs under the lock.
 
 mod background;
+mod inquiry;
 mod jobs;
 mod lock;
 mod sync;
@@ -12,8 +13,9 @@ mod wait;
 use std::convert::Infallible;
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, Mutex};
+use std::thread::ThreadId;
 use std::time::Duration;
 
 use ironrail_coll::Executor;
@@ -25,11 +27,13 @@ use rustix::time::Timespec;
 
 use self::background::Alarm;
 pub(crate) use self::background::Background;
+pub(crate) use self::inquiry::Inquiries;
 use self::lock::{BiasedLock, Guard};
 use crate::config::Waiting;
 use crate::raw::buffered::Attached;
 use crate::raw::comms::Comms;
 use crate::raw::creation::Creations;
+use crate::raw::diagnosis::{Awaited, Doing};
 use crate::raw::operations::UserOp;
 use crate::raw::persistent::Recipe;
 use crate::raw::special::Specials;
@@ -61,6 +65,8 @@ pub(crate) struct Engine {
     visit_owed: bool,
     /// A thread waits for a store to shared memory, which no wake descriptor announces.
     pub(crate) awaits_memory: bool,
+    /// The program has called `MPI_Finalize`.
+    pub(crate) finalizing: bool,
     /// Every message has been received, so a peer that hangs up has merely finished first.
     pub(crate) ending: bool,
     /// When a call that does not block last looked at the idle transports.
@@ -116,6 +122,8 @@ pub(crate) struct Shared {
     lock: BiasedLock<Engine>,
     /// Application threads that are in a long wait, and so drive the engine themselves.
     waiters: AtomicU32,
+    /// What each of those is doing that has waited for long.
+    doings: Mutex<Vec<(ThreadId, Doing)>>,
     /// The transports' wake descriptors, for sleeping without the lock.
     wake: Vec<OwnedFd>,
     alarm: Alarm,
@@ -134,6 +142,7 @@ impl Shared {
     ) -> io::Result<Self> {
         Ok(Self {
             waiters: AtomicU32::new(0),
+            doings: Mutex::default(),
             wake: pml
                 .transports()
                 .wake_descriptors()
@@ -159,6 +168,7 @@ impl Shared {
                 watched: waiting.background_interval.is_none(),
                 visit_owed: false,
                 awaits_memory: false,
+                finalizing: false,
                 ending: false,
                 last_sweep: Timespec::default(),
                 rte,
@@ -202,6 +212,7 @@ impl Shared {
 impl Driver for Shared {
     fn wait<T>(&self, mut step: impl FnMut(&mut Osc, &mut Pml) -> Option<T>) -> T {
         self.start_and_wait(
+            |()| Doing("a one-sided call", Awaited::Unknown),
             |_| Ok::<_, Infallible>(()),
             |engine, ()| {
                 let result = step(&mut engine.osc, &mut engine.pml);

@@ -8,9 +8,12 @@ use rustix::time::ClockId;
 
 use super::lock::Guard;
 use super::{Engine, Shared};
+use crate::raw::diagnosis::Doing;
 
 /// Polls between two looks at the clock, for which the lock is held.
 const BURST: u32 = 256;
+/// A wait in which nothing has happened for this long would be part of a report on a hang.
+const NOTEWORTHY: Duration = Duration::from_micros(500);
 
 /// Sleeps of doubling length. The first is short because it can miss its wake-up.
 pub(super) struct Naps(Duration);
@@ -39,6 +42,8 @@ pub(super) fn timespec(duration: Duration) -> Timespec {
 /// The state of a wait that did not end at once.
 struct Patience<'a> {
     shared: &'a Shared,
+    /// `None` once it is among the rank's `doings`.
+    doing: Option<Doing>,
     idle_since: Option<Instant>,
     /// Whether this thread is among the `waiters`.
     counted: bool,
@@ -61,19 +66,24 @@ impl Engine {
 impl Shared {
     /// Drives the engine until `check` gives a result.
     #[inline(always)]
-    pub(crate) fn wait<T>(&self, check: impl FnMut(&mut Engine) -> Option<T>) -> T {
+    pub(crate) fn wait<T>(
+        &self,
+        doing: impl Fn() -> Doing,
+        check: impl FnMut(&mut Engine) -> Option<T>,
+    ) -> T {
         let mut engine = self.lock.lock();
         // Even if the wait is over at once: it may be for sends that a transport has coalesced.
         if engine.pml.is_stalled() {
             engine.progress();
         }
-        self.wait_locked(engine, check)
+        self.wait_locked(engine, doing, check)
     }
 
     /// Starts something and waits for it, taking the lock once if it ends soon.
     #[inline(always)]
     pub(crate) fn start_and_wait<S, T, E>(
         &self,
+        doing: impl Fn(&S) -> Doing,
         start: impl FnOnce(&mut Engine) -> Result<S, E>,
         mut check: impl FnMut(&mut Engine, &S) -> Option<Result<T, E>>,
     ) -> Result<T, E> {
@@ -81,6 +91,7 @@ impl Shared {
         match start(&mut engine) {
             Ok(started) => self.wait_locked(
                 engine,
+                || doing(&started),
                 #[inline(always)]
                 |engine| check(engine, &started),
             ),
@@ -95,6 +106,7 @@ impl Shared {
     fn wait_locked<'a, T>(
         &'a self,
         mut engine: Guard<'a, Engine>,
+        doing: impl Fn() -> Doing,
         mut check: impl FnMut(&mut Engine) -> Option<T>,
     ) -> T {
         let mut patience = None;
@@ -121,7 +133,9 @@ impl Shared {
                 polls += 1;
                 happened |= engine.progress();
             }
-            engine = patience.get_or_insert_with(|| Patience::new(self)).pause(engine, happened);
+            engine = patience
+                .get_or_insert_with(|| Patience::new(self, doing()))
+                .pause(engine, happened);
         }
     }
 
@@ -153,8 +167,15 @@ impl Shared {
 }
 
 impl<'a> Patience<'a> {
-    fn new(shared: &'a Shared) -> Self {
-        Self { shared, idle_since: None, counted: false, armed: false, naps: Naps::new() }
+    fn new(shared: &'a Shared, doing: Doing) -> Self {
+        Self {
+            shared,
+            doing: Some(doing),
+            idle_since: None,
+            counted: false,
+            armed: false,
+            naps: Naps::new(),
+        }
     }
 
     /// Lets go of the lock between two bursts, for longer the longer nothing has happened.
@@ -174,6 +195,9 @@ impl<'a> Patience<'a> {
             (self.idle_since, self.armed, self.naps) = (None, false, Naps::new());
         }
         let idle = (!happened).then(|| self.idle_since.get_or_insert_with(Instant::now).elapsed());
+        if let Some(doing) = self.doing.take_if(|_| idle >= Some(NOTEWORTHY)) {
+            shared.doings().push((std::thread::current().id(), doing));
+        }
         let has_slept = idle.is_some_and(|idle| idle >= shared.waiting.sleep_after);
         if has_slept {
             self.armed = !self.armed;
@@ -217,6 +241,9 @@ impl<'a> Patience<'a> {
 
 impl Drop for Patience<'_> {
     fn drop(&mut self) {
+        if self.doing.is_none() {
+            self.shared.doings().retain(|doing| doing.0 != std::thread::current().id());
+        }
         if self.counted {
             self.shared.waiters.fetch_sub(1, Relaxed);
         }

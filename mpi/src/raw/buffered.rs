@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use ironrail_pml::{Envelope, Mode};
 use ironrail_rte::Rank;
 
+use super::diagnosis::{Awaited, Doing};
 use super::special::Special;
 use super::{Buffer, CommId, Request, Runtime};
 use crate::engine::Engine;
@@ -165,7 +166,10 @@ impl Runtime {
     /// Waits until the messages that are in a buffer now have left.
     pub fn flush_buffer(&self, owner: BufferOwner) {
         let flush = self.shared.with(|engine| engine.flush(owner));
-        self.shared.wait(|_| flush.is_done().then_some(()));
+        self.shared.wait(
+            || Doing("MPI_Buffer_flush", Awaited::Unknown),
+            |_| flush.is_done().then_some(()),
+        );
     }
 
     /// The same as a request.
@@ -175,8 +179,10 @@ impl Runtime {
 
     /// Flushes, and returns the address and size that were attached.
     pub fn detach_buffer(&self, owner: BufferOwner) -> Option<(usize, usize)> {
-        self.shared
-            .wait(|engine| engine.flush(owner).is_done().then(|| engine.forget_buffer(owner)))
+        self.shared.wait(
+            || Doing("MPI_Buffer_detach", Awaited::Unknown),
+            |engine| engine.flush(owner).is_done().then(|| engine.forget_buffer(owner)),
+        )
     }
 
     /// Detaches without waiting, for an owner that ends.

@@ -3,6 +3,7 @@
 use ironrail_coll::{Call, Reduction, Root, Run};
 use ironrail_datatype::Kernel;
 
+use super::diagnosis::{Awaited, Doing, name_of};
 use super::persistent::{Recipe, Work};
 use super::{CommId, PROC_NULL, Request, Runtime};
 use crate::engine::Engine;
@@ -97,7 +98,7 @@ impl Runtime {
     /// See [the module](super).
     #[inline(always)]
     unsafe fn run_call(&self, comm: CommId, call: Call) -> (Result<()>, bool) {
-        let mut should_share = false;
+        let (mut should_share, doing) = (false, Doing(name_of(&call), Awaited::Collective(comm)));
         let check = |engine: &mut Engine, run: &Run| match engine.collectives.take(run) {
             Some(outcome) => Some(outcome.map(|()| Pause::Done).map_err(Error::from)),
             None => engine.collectives.has_jobs().then_some(Ok(Pause::Jobs(*run))),
@@ -108,10 +109,10 @@ impl Runtime {
             (run, should_share) = unsafe { engine.start_call(comm, call) }?;
             Ok(run)
         };
-        let mut pause = self.shared.start_and_wait(start, check);
+        let mut pause = self.shared.start_and_wait(|_| doing, start, check);
         while let Ok(Pause::Jobs(run)) = pause {
             self.shared.run_jobs();
-            pause = self.shared.wait(|engine| check(engine, &run));
+            pause = self.shared.wait(|| doing, |engine| check(engine, &run));
         }
         (pause.map(drop), should_share)
     }
@@ -149,7 +150,8 @@ impl Runtime {
             engine.awaits_memory = outcome.is_none();
             outcome.map(Ok)
         };
-        self.shared.start_and_wait(begin, end).ok()
+        let name = if data.is_some() { "MPI_Allreduce" } else { "MPI_Barrier" };
+        self.shared.start_and_wait(|_| Doing(name, Awaited::Collective(comm)), begin, end).ok()
     }
 
     /// Does a collective.

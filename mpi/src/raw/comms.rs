@@ -222,6 +222,11 @@ impl Comms {
         Ok(())
     }
 
+    /// The communicator that has a context, even if it has been freed.
+    pub(super) fn with_context(&self, context: Context) -> Option<&Comm> {
+        Some(&self.entries[*self.indices.get(&ContextId::of(context))?].as_ref()?.comm)
+    }
+
     /// Whether a new communicator may have these contexts.
     pub(super) fn is_vacant(&mut self, context: ContextId, pml: &Pml, runs: &Executor) -> bool {
         let is_freed = |&index: &usize| self.routes[index].id.0 & FREED != 0;

@@ -2,6 +2,7 @@
 //!
 //! A callback here runs under the engine's lock, and only stores what it is given.
 
+use super::diagnosis::{Awaited, Doing};
 use super::request::State;
 use super::{Request, Runtime, Status};
 use crate::Result;
@@ -24,10 +25,12 @@ impl Runtime {
     fn complete<T>(
         &self,
         how: Completion,
+        doing: impl Fn() -> Doing,
         mut check: impl FnMut(&mut Engine, bool) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
         match how {
             Completion::Wait => Some(self.shared.wait(
+                doing,
                 #[inline(always)]
                 |engine| check(engine, true).transpose(),
             )),
@@ -50,8 +53,10 @@ impl Runtime {
         request: &mut Request,
         report: impl Fn(Status) -> T + Copy,
     ) -> Result<Option<T>> {
+        let awaited = *request;
         self.complete(
             how,
+            || Doing("MPI_Wait", Awaited::Request(awaited)),
             #[inline(always)]
             |engine, take| Ok(engine.if_ended(request, take, report)?),
         )
@@ -69,6 +74,7 @@ impl Runtime {
         let mut next = 0;
         let done = self.complete(
             how,
+            || Doing("MPI_Waitall", Awaited::Requests),
             #[inline(always)]
             |engine, take| {
                 if how != Completion::Wait {
@@ -106,7 +112,9 @@ impl Runtime {
         most: usize,
         mut report: impl FnMut(usize, Status),
     ) -> Result<Option<usize>> {
-        let done = self.complete(how, |engine, take| {
+        let doing =
+            || Doing(if most == 1 { "MPI_Waitany" } else { "MPI_Waitsome" }, Awaited::Unknown);
+        let done = self.complete(how, doing, |engine, take| {
             let (mut reported, mut pending) = (0, false);
             for (index, request) in requests.iter_mut().enumerate() {
                 if reported == most {

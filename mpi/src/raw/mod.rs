@@ -14,6 +14,7 @@ mod communicator;
 mod completion;
 pub(crate) mod creation;
 mod derivation;
+pub(crate) mod diagnosis;
 mod epoch;
 mod external;
 mod group;

@@ -2,6 +2,7 @@
 
 use ironrail_pml::MessageId;
 
+use super::diagnosis::{Awaited, Doing};
 use super::{Address, Buffer, Request, Runtime, Status};
 use crate::engine::Engine;
 use crate::{Error, ErrorClass, Mode, Result};
@@ -83,6 +84,12 @@ impl Runtime {
     #[inline(always)]
     pub unsafe fn recv(&self, from: Address, buffer: Buffer) -> Result<Status> {
         self.shared.start_and_wait(
+            |id: &Option<_>| {
+                Doing(
+                    "MPI_Recv",
+                    id.map_or(Awaited::Unknown, |id| Awaited::Request(Request::message(id))),
+                )
+            },
             #[inline(always)]
             |engine| {
                 let Some(pattern) = engine.pattern(from)? else {
@@ -114,6 +121,7 @@ impl Runtime {
     ) -> Result<Status> {
         let mut sent = false;
         self.shared.start_and_wait(
+            |_| Doing("MPI_Sendrecv", Awaited::Requests),
             |engine| {
                 engine.pattern(from)?;
                 // SAFETY: the caller's promise is passed on.
@@ -171,7 +179,9 @@ impl Runtime {
             }
             Ok(Some(pattern)) => Some(Ok((MessageHandle::NULL, engine.pml.probe(pattern)?.into()))),
         };
-        if block { Some(self.shared.wait(check)) } else { self.shared.test(check) }.transpose()
+        let doing = || Doing(if claim { "MPI_Mprobe" } else { "MPI_Probe" }, Awaited::Probe(from));
+        if block { Some(self.shared.wait(doing, check)) } else { self.shared.test(check) }
+            .transpose()
     }
 
     /// Starts to receive a claimed message, and makes its handle null.

@@ -48,7 +48,7 @@ impl Request {
     }
 
     #[inline(always)]
-    fn as_collective(self) -> Option<Run> {
+    pub(super) fn as_collective(self) -> Option<Run> {
         (self.0 & KIND == COLLECTIVE).then(|| Run::from_bits(self.0 & !KIND))
     }
 
@@ -274,7 +274,7 @@ impl Engine {
     }
 
     /// The operation behind a handle; null for a persistent one that is not started.
-    fn operation(&mut self, request: Request) -> Result<Request, Stale> {
+    pub(super) fn operation(&mut self, request: Request) -> Result<Request, Stale> {
         match request.0 & KIND {
             MESSAGE | FINISHED | COLLECTIVE | ONE_SIDED => Ok(request),
             _ => Ok(self.recipe(request)?.active),

@@ -12,8 +12,9 @@ use ironrail_rte::{Rank, Rte};
 use super::attributes::Attributes;
 use super::comms::Comms;
 use super::derivation::TypeNotes;
+use super::diagnosis::{Awaited, Doing};
 use super::{CommId, Config, report, survey};
-use crate::engine::{Background, Shared};
+use crate::engine::{Background, Inquiries, Shared};
 use crate::{Error, Result};
 
 /// The key under which each rank publishes its transports' address.
@@ -24,7 +25,7 @@ pub struct Runtime {
     pub(crate) shared: Arc<Shared>,
     pub(super) attributes: Mutex<Attributes>,
     pub(super) type_notes: Mutex<TypeNotes>,
-    background: Option<Background>,
+    threads: (Option<Background>, Option<Inquiries>),
     rte: Arc<dyn Rte>,
     reports: bool,
 }
@@ -68,12 +69,15 @@ impl Runtime {
                 .map_err(no_thread)?,
         );
         rte.fence().map_err(Error::other)?;
-        let background = Background::start(&shared).map_err(no_thread)?;
+        let threads = (
+            Background::start(&shared).map_err(no_thread)?,
+            Inquiries::start(&shared, &rte).map_err(no_thread)?,
+        );
         Ok(Self {
             shared,
             attributes: Mutex::default(),
             type_notes: Mutex::default(),
-            background,
+            threads,
             rte,
             reports: config.report,
         })
@@ -93,9 +97,12 @@ impl Runtime {
     /// may still be using memory that it owns.
     pub fn finalize(self) -> Result<()> {
         let flush = || {
-            self.shared
-                .wait(|engine| (engine.pml.is_flushed() && !engine.pml.has_mail()).then_some(()))
+            self.shared.wait(
+                || Doing("MPI_Finalize", Awaited::Unknown),
+                |engine| (engine.pml.is_flushed() && !engine.pml.has_mail()).then_some(()),
+            )
         };
+        self.shared.with(|engine| engine.finalizing = true);
         // Peers keep polling until we join the barrier, so this ends even if nobody receives.
         flush();
         if self.reports {
@@ -120,14 +127,14 @@ impl Runtime {
             self.abandon();
             return ended;
         }
-        let Self { shared, background, rte, .. } = self;
-        drop((background, shared));
+        let Self { shared, threads, rte, .. } = self;
+        drop((threads, shared));
         rte.finalize().map_err(Error::other)
     }
 
     /// Stops working without waiting for anyone, and leaks what peers may still be using.
     pub fn abandon(self) {
-        drop(self.background);
+        drop(self.threads);
         std::mem::forget(self.shared);
     }
 

@@ -2,6 +2,7 @@
 
 use ironrail_pml::Mode as Protocol;
 
+use super::diagnosis::{Awaited, Doing};
 use super::{Address, Buffer, Request, Runtime};
 use crate::Result;
 use crate::engine::Engine;
@@ -78,6 +79,12 @@ impl Runtime {
     /// See [the module](super).
     pub unsafe fn send(&self, to: Address, buffer: Buffer, mode: Mode) -> Result<()> {
         self.shared.start_and_wait(
+            |&request| {
+                Doing(
+                    if mode == Mode::Synchronous { "MPI_Ssend" } else { "MPI_Send" },
+                    Awaited::Request(request),
+                )
+            },
             // SAFETY: the caller's promise is passed on.
             |engine| unsafe { engine.start_send(to, buffer, mode) },
             |engine, request| Some(engine.take(*request)?.map(drop)),

@@ -14,6 +14,7 @@
 //! [`outbox`] until the poll has returned.
 
 mod arrival;
+mod backlog;
 mod budget;
 mod contest;
 mod mail;
@@ -36,6 +37,7 @@ use ironrail_btl::{Properties, Rail, Transports};
 use ironrail_rte::Rank;
 use slab::Slab;
 
+pub use self::backlog::{Unmatched, Waiting};
 use self::budget::Budgets;
 use self::mail::Mailbox;
 pub use self::mail::{FIRST_MAIL_KIND, Letter, MAIL_TOKEN, Parcel};

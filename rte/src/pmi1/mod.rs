@@ -16,6 +16,7 @@
 //! Each request is one `write` of less than 1,024 bytes, because Slurm reads only once.
 
 mod encoding;
+mod inquiry;
 mod socket;
 #[cfg(test)]
 mod tests;
@@ -27,7 +28,7 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::config::number;
 use crate::wire::{self, field};
-use crate::{Error, Rank, Rte, machine};
+use crate::{Error, Inquirer, Rank, Rte, machine};
 
 const REQUEST_LIMIT: usize = 1023;
 
@@ -40,6 +41,7 @@ pub(crate) struct Pmi1 {
     space: String,
     longest_key: usize,
     longest_value: usize,
+    may_be_asked: bool,
 }
 
 struct Link {
@@ -55,7 +57,12 @@ impl Link {
         let mut replies = self.replies.lock().unwrap_or_else(PoisonError::into_inner);
         socket::send_line(&self.requests, request)?;
         let mut reply = String::new();
-        replies.by_ref().take(wire::LINE_LIMIT as u64).read_line(&mut reply)?;
+        // The launcher repeats a question that is passed over here.
+        while replies.by_ref().take(wire::LINE_LIMIT as u64).read_line(&mut reply)? > 0
+            && field(&reply, "cmd") == Some(wire::ASK)
+        {
+            reply.clear();
+        }
         if reply.is_empty() {
             return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
         }
@@ -113,7 +120,16 @@ impl Pmi1 {
         if longest_key == 0 || longest_value < encoding::SHORTEST_PIECE {
             return Err(Error::Protocol { expected: "maxes", reply: maxes });
         }
-        Ok(Self { rank, size, crowded, link, space, longest_key, longest_value })
+        Ok(Self {
+            rank,
+            size,
+            crowded,
+            link,
+            space,
+            longest_key,
+            longest_value,
+            may_be_asked: field(&maxes, wire::INQUIRIES).is_some(),
+        })
     }
 
     fn key(&self, owner: Rank, key: &str, piece: usize) -> Result<String, Error> {
@@ -142,6 +158,10 @@ impl Rte for Pmi1 {
 
     fn program(&self) -> Option<u32> {
         field(&self.link.call("cmd=get_appnum", "appnum").ok()?, "appnum")?.parse().ok()
+    }
+
+    fn inquirer(&self) -> Option<&dyn Inquirer> {
+        self.may_be_asked.then_some(&self.link)
     }
 
     fn fence(&self) -> Result<(), Error> {

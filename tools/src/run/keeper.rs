@@ -37,6 +37,9 @@ pub(super) fn guard(work: impl FnOnce(Signals) -> Result<(), Failure>) -> Result
             // It has not been reaped, so this cannot fail.
             let _ = kill_process(worker, signal);
         }
+        if std::mem::take(&mut signals.wants_report) {
+            let _ = kill_process(worker, Signal::USR1);
+        }
         while let Some((pid, status)) = children.reap() {
             match (status.terminating_signal(), status.exit_status()) {
                 _ if pid != worker => {}

@@ -8,6 +8,7 @@ mod children;
 mod environment;
 mod failure;
 mod hosts;
+mod inquiry;
 mod keeper;
 mod options;
 mod output;

@@ -22,6 +22,7 @@ use super::Failure;
 
 const KEY_LIMIT: usize = 64;
 const VALUE_LIMIT: usize = 1024;
+const ANSWER_LINES: usize = 40;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
@@ -39,6 +40,17 @@ struct Client {
     partial: Vec<u8>,
     program: usize,
     stage: Stage,
+    /// Whether it can be asked what it is waiting for.
+    listens: bool,
+    answer: Answer,
+}
+
+/// What a rank says that it is waiting for.
+#[derive(Clone, Default)]
+pub(super) struct Answer {
+    pub(super) lines: Vec<String>,
+    pub(super) awaited: Vec<usize>,
+    pub(super) is_whole: bool,
 }
 
 pub(super) struct Server {
@@ -47,6 +59,34 @@ pub(super) struct Server {
     values: HashMap<String, String>,
     in_barrier: usize,
     first_exited: Option<usize>,
+}
+
+impl Client {
+    fn hear(&mut self, command: &str, line: &str) {
+        let answer = &mut self.answer;
+        match command {
+            wire::LISTENING => self.listens = true,
+            // A question that was repeated may be answered twice.
+            _ if answer.is_whole => {}
+            wire::TELL => answer.lines.extend(
+                line.split_once(' ')
+                    .map(|parts| parts.1.trim_end().into())
+                    .filter(|_| answer.lines.len() < ANSWER_LINES),
+            ),
+            _ => {
+                answer.awaited =
+                    field(line, "waits").unwrap_or("").split(',').flat_map(str::parse).collect();
+                answer.is_whole = true;
+            }
+        }
+    }
+
+    fn owes_answer(&self) -> bool {
+        self.listens
+            && self.stage == Stage::Joined
+            && self.socket.is_some()
+            && !self.answer.is_whole
+    }
 }
 
 impl Server {
@@ -69,6 +109,8 @@ impl Server {
             partial: Vec::new(),
             program,
             stage: Stage::Outside,
+            listens: false,
+            answer: Answer::default(),
         });
     }
 
@@ -107,6 +149,43 @@ impl Server {
         Ok(())
     }
 
+    pub(super) fn forget_answers(&mut self) {
+        self.clients.iter_mut().for_each(|client| client.answer = Answer::default());
+    }
+
+    pub(super) fn is_owed_answers(&self) -> bool {
+        self.clients.iter().any(Client::owes_answer)
+    }
+
+    /// Asks the ranks that have not answered. A full socket loses only the question.
+    pub(super) fn ask(&self) {
+        let line = format!("cmd={}\n", wire::ASK);
+        for socket in self
+            .clients
+            .iter()
+            .filter(|client| client.owes_answer())
+            .flat_map(|client| &client.socket)
+        {
+            let _ = send(socket, line.as_bytes(), SendFlags::DONTWAIT | SendFlags::NOSIGNAL);
+        }
+    }
+
+    /// Each rank's answer, or what is known of it here.
+    pub(super) fn answers(&self) -> Vec<Answer> {
+        let answer = |client: &Client| {
+            let line = match client.stage {
+                _ if client.answer.is_whole => return client.answer.clone(),
+                Stage::Outside => "has not called MPI_Init, or has finalized",
+                Stage::InBarrier => "waits for the other ranks in MPI_Init or MPI_Finalize",
+                Stage::Aborted | Stage::Exited => "has exited",
+                Stage::Joined if client.listens => "does not answer; it may be stopped",
+                Stage::Joined => "is in MPI_Init, or does not use Ironrail",
+            };
+            Answer { lines: vec![line.into()], ..Answer::default() }
+        };
+        self.clients.iter().map(answer).collect()
+    }
+
     /// Notes that a rank has exited with status 0, which is a failure if the job still needs it.
     pub(super) fn exited(&mut self, rank: usize) -> Result<(), Failure> {
         let stage = std::mem::replace(&mut self.clients[rank].stage, Stage::Exited);
@@ -130,6 +209,10 @@ impl Server {
                 let cause = format!("aborted the job with code {code}");
                 return Err(Failure::of_rank(rank, wire::exit_status(code), cause));
             }
+            (command @ (wire::LISTENING | wire::TELL | wire::TOLD), _) => {
+                self.clients[rank].hear(command, request);
+                return Ok(());
+            }
             ("init", Stage::Outside) => {
                 let spoken = field(request, "pmi_version") == Some("1");
                 if spoken {
@@ -145,7 +228,8 @@ impl Server {
             }
             ("get_maxes", Stage::Joined) => {
                 format!(
-                    "maxes kvsname_max=256 keylen_max={KEY_LIMIT} vallen_max={VALUE_LIMIT} rc=0"
+                    "maxes kvsname_max=256 keylen_max={KEY_LIMIT} vallen_max={VALUE_LIMIT} {}=1 rc=0",
+                    wire::INQUIRIES
                 )
             }
             ("get_my_kvsname", Stage::Joined) => {
@@ -178,7 +262,7 @@ impl Server {
                 return self.advance_barrier();
             }
             ("finalize", Stage::Joined) => {
-                self.clients[rank].stage = Stage::Outside;
+                (self.clients[rank].stage, self.clients[rank].listens) = (Stage::Outside, false);
                 "finalize_ack rc=0".into()
             }
             _ => {

@@ -11,6 +11,8 @@ pub(super) struct Signals {
     before: Mask,
     /// How many have come from elsewhere, and how many from our parent.
     counts: [u32; 2],
+    /// Whether `SIGUSR1` has come since this was last cleared.
+    pub(super) wants_report: bool,
 }
 
 /// A set of blocked signals.
@@ -34,7 +36,7 @@ impl Signals {
             libc::signal(libc::SIGCHLD, libc::SIG_DFL);
             let (mut held, mut before) = mem::zeroed();
             libc::sigemptyset(&mut held);
-            for signal in [libc::SIGCHLD, libc::SIGINT, libc::SIGTERM] {
+            for signal in [libc::SIGCHLD, libc::SIGINT, libc::SIGTERM, libc::SIGUSR1] {
                 libc::sigaddset(&mut held, signal);
             }
             // A held signal arrives even if it is ignored, which would defeat `nohup`.
@@ -48,7 +50,12 @@ impl Signals {
                 return Err(io::Error::last_os_error());
             }
             libc::pthread_sigmask(libc::SIG_BLOCK, &held, &mut before);
-            Ok(Self { fd: OwnedFd::from_raw_fd(fd), before: Mask(before), counts: [0; 2] })
+            Ok(Self {
+                fd: OwnedFd::from_raw_fd(fd),
+                before: Mask(before),
+                counts: [0; 2],
+                wants_report: false,
+            })
         }
     }
 
@@ -67,7 +74,9 @@ impl Signals {
             let field = |offset: usize| i32::from_ne_bytes(record.as_chunks().0[offset / 4]);
             let signal = field(mem::offset_of!(libc::signalfd_siginfo, ssi_signo));
             let sender = field(mem::offset_of!(libc::signalfd_siginfo, ssi_pid));
-            if signal != libc::SIGCHLD {
+            if signal == libc::SIGUSR1 {
+                self.wants_report = true;
+            } else if signal != libc::SIGCHLD {
                 let source = usize::from(sender as u32 == parent_id());
                 self.counts[source] += 1;
                 first = first.or((self.counts[source] > self.counts[1 - source]).then_some(signal));

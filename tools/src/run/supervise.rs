@@ -13,6 +13,7 @@ use rustix::process::Pid;
 
 use super::children::{Children, GRACE};
 use super::hosts::Layout;
+use super::inquiry::Inquiry;
 use super::output::Forwarder;
 use super::ready::{Poller, readable};
 use super::remote::{Event, Remote};
@@ -60,7 +61,7 @@ pub(super) fn run(
     let started = supervisor.start(layout, plans, config, &mut outputs);
     let forwarder = Forwarder::start(outputs, job.tag_output).inspect_err(|_| supervisor.end())?;
 
-    let outcome = started.and_then(|()| supervisor.watch(began, job.timeout));
+    let outcome = started.and_then(|()| supervisor.watch(layout, began, job.timeout));
     match outcome {
         Ok(()) => supervisor.remotes.iter_mut().for_each(Remote::finish),
         Err(_) => supervisor.end(),
@@ -128,8 +129,13 @@ impl Supervisor {
     }
 
     /// Serves the ranks until all have exited, one has failed, or the time is up.
-    fn watch(&mut self, began: Instant, timeout: Option<Duration>) -> Result<(), Failure> {
-        let (mut asking, mut events) = (Vec::new(), Vec::new());
+    fn watch(
+        &mut self,
+        layout: &Layout,
+        began: Instant,
+        timeout: Option<Duration>,
+    ) -> Result<(), Failure> {
+        let (mut asking, mut events, mut inquiry) = (Vec::new(), Vec::new(), None);
         loop {
             // Causes before their effects: Ctrl-C also kills ranks, and a death makes peers abort.
             self.check_signals()?;
@@ -151,11 +157,25 @@ impl Supervisor {
                 return Ok(());
             }
             let mut poller = Poller::default();
-            if let Some(timeout) = timeout {
-                if began.elapsed() >= timeout {
-                    return Err(self.timed_out(timeout));
+            let overdue = timeout.filter(|&timeout| began.elapsed() >= timeout);
+            if std::mem::take(&mut self.signals.wants_report) || overdue.is_some() {
+                inquiry.get_or_insert_with(|| Inquiry::begin(&mut self.server));
+            }
+            if let Some(report) =
+                inquiry.as_mut().and_then(|inquiry| inquiry.advance(&mut self.server, layout))
+            {
+                if let Some(timeout) = overdue {
+                    return Err(self.timed_out(timeout, &report));
                 }
-                poller.wake_at(began + timeout);
+                crate::say(report);
+                inquiry = None;
+            }
+            if let Some(next) = inquiry
+                .as_ref()
+                .map(|inquiry| inquiry.due)
+                .or(timeout.map(|timeout| began + timeout))
+            {
+                poller.wake_at(next);
             }
             self.server.sockets().for_each(|(_, fd)| poller.watch(fd, PollFlags::IN));
             events = self.wait(&mut poller)?;
@@ -164,11 +184,11 @@ impl Supervisor {
         }
     }
 
-    fn timed_out(&self, timeout: Duration) -> Failure {
+    fn timed_out(&self, timeout: Duration, report: &str) -> Failure {
         let left = self.running.iter().filter(|&&running| running).count();
         let (seconds, size) = (timeout.as_secs(), self.running.len());
         let why = format!(
-            "ended the job after {seconds} s (--timeout), with {left} of {size} ranks running"
+            "{report}\nended the job after {seconds} s (--timeout), with {left} of {size} ranks running"
         );
         Failure::new(TIMED_OUT, why)
     }

@@ -92,10 +92,13 @@ impl Runtime {
 
     /// Waits for a letter from one rank, or from any.
     pub(super) fn read(&self, from: Option<Rank>, subject: &Subject) -> (Rank, Vec<u32>) {
-        self.shared.wait(|engine| {
-            engine.advance_creations();
-            engine.creations.post.take(subject, from)
-        })
+        self.shared.wait(
+            || super::MAKING,
+            |engine| {
+                engine.advance_creations();
+                engine.creations.post.take(subject, from)
+            },
+        )
     }
 
     /// Joins all ranks' words in order, and gives each what the leader's `digest` makes of them.

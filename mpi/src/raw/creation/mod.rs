@@ -18,6 +18,7 @@ use self::meeting::{Meeting, Parent, leads};
 use self::post::{Subject, Topic};
 use super::communicator::Draft;
 use super::{CommId, ErrorHandler, Group, Info, Object, Request, Runtime};
+use crate::raw::diagnosis::{Awaited, Doing};
 use crate::{Error, ErrorClass, Result};
 
 /// The hint that names a kind of hardware, and the one kind that Ironrail knows.
@@ -59,9 +60,12 @@ impl Parent {
     }
 }
 
+const MAKING: Doing = Doing("the making of a communicator", Awaited::Unknown);
+
 impl Runtime {
     fn agree(&self, meeting: Meeting, target: Option<Draft>) -> Result<Option<CommId>> {
         self.shared.start_and_wait(
+            |_| MAKING,
             |engine| engine.start_agreement(meeting, target),
             |engine, &(id, ticket)| Some(engine.creations.take(ticket)?.map(|()| id)),
         )

@@ -1,0 +1,110 @@
+//! Asks the ranks what they are waiting for, and finds a cycle in their answers.
+
+use std::time::{Duration, Instant};
+
+use super::hosts::Layout;
+use super::pmi::{Answer, Server};
+
+/// How long ranks have to answer, and how often they are asked: a question can be lost.
+const PATIENCE: Duration = Duration::from_millis(1500);
+const REPEAT: Duration = Duration::from_millis(250);
+
+pub(super) struct Inquiry {
+    deadline: Instant,
+    /// When to ask again.
+    pub(super) due: Instant,
+}
+
+impl Inquiry {
+    pub(super) fn begin(server: &mut Server) -> Self {
+        server.forget_answers();
+        Self { deadline: Instant::now() + PATIENCE, due: Instant::now() }
+    }
+
+    /// The report, once all have answered or the time is up.
+    pub(super) fn advance(&mut self, server: &mut Server, layout: &Layout) -> Option<String> {
+        if Instant::now() >= self.deadline || !server.is_owed_answers() {
+            return Some(report(&server.answers(), |rank| {
+                layout.hosts[layout.host_of[rank]].0.name().to_string()
+            }));
+        }
+        if Instant::now() >= self.due {
+            self.due += REPEAT;
+            server.ask();
+        }
+        None
+    }
+}
+
+/// Ranks each of which waits for the next, and the last for the first.
+fn cycle(answers: &[Answer]) -> Option<Vec<usize>> {
+    let mut is_cleared = vec![false; answers.len()];
+    for first in 0..answers.len() {
+        // Each rank on the way, and how many of those that it waits for have been tried.
+        let mut path = vec![(first, 0)];
+        while let Some((rank, tried)) = path.last_mut() {
+            let Some(&next) = answers[*rank].awaited.get(*tried).filter(|_| !is_cleared[*rank])
+            else {
+                is_cleared[*rank] = true;
+                path.pop();
+                continue;
+            };
+            *tried += 1;
+            if is_cleared.get(next) != Some(&false) {
+                continue;
+            }
+            if let Some(start) = path.iter().position(|step| step.0 == next) {
+                return Some(path[start..].iter().map(|step| step.0).collect());
+            }
+            path.push((next, 0));
+        }
+    }
+    None
+}
+
+fn report(answers: &[Answer], host_of: impl Fn(usize) -> String) -> String {
+    let mut lines = Vec::new();
+    for (rank, answer) in answers.iter().enumerate() {
+        let named = |line: &String| match line.starts_with(' ') {
+            true => line.clone(),
+            false => format!("rank {rank} on {} {line}", host_of(rank)),
+        };
+        lines.extend(answer.lines.iter().map(named));
+    }
+    if let Some(ranks) = cycle(answers) {
+        let others: Vec<_> = ranks
+            .iter()
+            .cycle()
+            .skip(1)
+            .take(ranks.len())
+            .map(|rank| format!("rank {rank}"))
+            .collect();
+        lines.push(format!(
+            "a cycle of waiting ranks: rank {} waits for {}",
+            ranks[0],
+            others.join(", which waits for ")
+        ));
+    }
+    lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cycle_of(awaited: &[&[usize]]) -> Option<Vec<usize>> {
+        cycle(
+            &awaited
+                .iter()
+                .map(|ranks| Answer { awaited: ranks.to_vec(), ..Answer::default() })
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    #[test]
+    fn only_the_ranks_on_a_cycle_are_named() {
+        assert_eq!(cycle_of(&[&[1], &[4, 2], &[3], &[1], &[]]), Some(vec![1, 2, 3]));
+        assert_eq!(cycle_of(&[&[], &[1]]), Some(vec![1]));
+        assert_eq!(cycle_of(&[&[1, 2], &[3], &[3, 99], &[]]), None);
+    }
+}
