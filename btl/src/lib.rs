@@ -65,11 +65,13 @@ pub use prefetch::prefetch_for_write;
 pub use properties::{Flags, Properties};
 pub use rdma::{Access, Atomic, Key, Local, Registration, Remote, Stage, Token};
 #[doc(hidden)]
+pub use registration::locked_memory_limit;
+#[doc(hidden)]
 pub use shared_region::{SharedRegion, Ticket};
 #[doc(hidden)]
 pub use signals::with_signals_blocked;
 #[doc(hidden)]
-pub use sm::{Distance, kernel_copy_is_slow, streaming_copy};
+pub use sm::{Distance, kernel_copy_is_slow, may_attach, streaming_copy};
 #[doc(hidden)]
 pub use small_copy::copy_small;
 pub use transports::{Rail, Transports};

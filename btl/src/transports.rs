@@ -163,6 +163,28 @@ impl Transports {
         Some(self.modules[mine].properties().flags)
     }
 
+    /// The rails to a host with the same devices and settings. They describe, and cannot be used.
+    #[doc(hidden)]
+    pub fn rails_to_a_twin(&self) -> Vec<Rail> {
+        let candidates = (0..).zip(&self.modules).filter_map(|(index, module)| {
+            let Properties { exclusivity, flags, max_send_size, .. } = *module.properties();
+            let stays_here = match module {
+                Module::Loopback(_) | Module::Sm(_) => true,
+                Module::Tcp(tcp) => tcp.is_loopback(),
+                _ => false,
+            };
+            let rail = Rail {
+                module: index,
+                their_module: index,
+                flags,
+                endpoint: Endpoint(u32::MAX),
+                max_send_size,
+            };
+            (!stays_here).then_some((exclusivity, rail))
+        });
+        ironrail_mca::most_exclusive(candidates)
+    }
+
     /// Opens that rail.
     #[doc(hidden)]
     pub fn connect_towards(

@@ -41,7 +41,7 @@ mod value;
 pub use declare::{Declaration, PerDevice, Scope};
 pub use error::Error;
 pub use prefix::install_prefix;
-pub use registry::{Component, Framework, Kind, Parameter, Registry};
+pub use registry::{Component, Framework, Kind, Parameter, Registry, Standing};
 pub use select::{Filter, by_priority, most_exclusive};
 pub use settings::{Location, Settings, Source};
 pub use value::parse_size;

@@ -67,6 +67,11 @@ pub(crate) fn component<'a>(framework: &str, name: &'a str) -> &'a str {
     alias.map_or(name, |(_, ours)| ours)
 }
 
+/// Open MPI's other name for one of our components.
+pub(crate) fn alias(framework: &str, name: &str) -> Option<&'static str> {
+    BTL_ALIASES.iter().find(|(_, ours)| framework == "btl" && *ours == name).map(|pair| pair.0)
+}
+
 /// Our name for a parameter.
 pub(crate) fn canonical(name: &str) -> String {
     match name.splitn(3, '_').collect::<Vec<_>>()[..] {

@@ -71,6 +71,12 @@ pub struct Parameter {
 }
 
 impl Parameter {
+    /// Its other name, which Open MPI used.
+    pub fn synonym(&self) -> Option<String> {
+        let alias = names::alias(&self.framework, &self.component)?;
+        Some(self.name.replacen(&self.component, alias, 1))
+    }
+
     /// Whether the user set this very name, and not only the framework's that it inherits.
     pub fn is_set_by_name(&self) -> bool {
         self.set_as.as_deref() == Some(&self.name)
@@ -85,6 +91,19 @@ pub struct Framework {
     pub name: String,
     /// All its components, whether or not they are selected.
     pub components: Vec<Component>,
+    filter: Filter,
+}
+
+/// Where a component stands in a choice by priority.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Standing {
+    /// The framework's parameter leaves it out.
+    LeftOut,
+    /// Its priority is below 0.
+    RuledOut,
+    /// It may be chosen.
+    Priority(i64),
 }
 
 /// A component of a [`Framework`].
@@ -140,16 +159,9 @@ impl Registry {
     /// Declares a framework's components, as names and descriptions, and the parameter that
     /// selects among them.
     pub fn components(&mut self, framework: &str, components: &[(&str, &str)]) -> Filter {
-        self.frameworks.retain(|known| known.name != framework);
-        self.frameworks.push(Framework {
-            name: framework.into(),
-            components: components
-                .iter()
-                .map(|&(name, text)| Component { name: name.into(), description: text.into() })
-                .collect(),
-        });
         let known: Vec<&str> = components.iter().map(|(name, _)| *name).collect();
-        self.scope(framework, "")
+        let filter = self
+            .scope(framework, "")
             .parsed("", "", |text| Filter::parse(framework, &known, text))
             .kind(Kind::List)
             .level(2)
@@ -157,7 +169,17 @@ impl Registry {
                 "Components to use (a,b) or to leave out (^a,b), of {}; empty for all",
                 known.join(", ")
             ))
-            .get()
+            .get();
+        self.frameworks.retain(|known| known.name != framework);
+        self.frameworks.push(Framework {
+            name: framework.into(),
+            filter: filter.clone(),
+            components: components
+                .iter()
+                .map(|&(name, text)| Component { name: name.into(), description: text.into() })
+                .collect(),
+        });
+        filter
     }
 
     /// Declares a component's priority. `None` means that the user set it below 0, which rules the
@@ -166,6 +188,25 @@ impl Registry {
         let help = "The usable component of highest priority is chosen; below 0, never this one";
         let mut scope = self.scope(framework, component);
         Some(scope.int("priority", default).level(8).help(help).get()).filter(|&value| value >= 0)
+    }
+
+    /// Those of a framework's components that have a priority, the first choice first.
+    pub fn ranking(&self, framework: &str) -> Vec<(&str, Standing)> {
+        let mut ranking = Vec::new();
+        for known in self.frameworks().filter(|known| known.name == framework) {
+            for Component { name, .. } in &known.components {
+                let parameter = self.owner(&format!("{framework}_{name}_priority"));
+                ranking.extend(parameter.and_then(|parameter| parameter.value.parse().ok()).map(
+                    |priority| match priority {
+                        _ if !known.filter.allows(name) => (name.as_str(), Standing::LeftOut),
+                        ..0 => (name.as_str(), Standing::RuledOut),
+                        _ => (name.as_str(), Standing::Priority(priority)),
+                    },
+                ));
+            }
+        }
+        ranking.sort_by_key(|&(_, standing)| std::cmp::Reverse(standing));
+        ranking
     }
 
     /// The declared parameters, in order of declaration.

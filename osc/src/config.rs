@@ -25,23 +25,30 @@ impl Config {
         let mut priority =
             |name, default| registry.priority("osc", name, default).filter(|_| filter.allows(name));
         let (sm, rdma) = (priority("sm", 100), priority("rdma", 50));
-        let mut scope = registry.scope("osc", "rdma");
-        let mut size = |name, default, range, help| {
-            scope.size(name, default).range(range).level(5).help(help).get()
+        let mut size = |component, name, default, most, help| {
+            registry
+                .scope("osc", component)
+                .size(name, default)
+                .range(1..=most)
+                .level(5)
+                .help(help)
+                .get()
         };
         Self {
             sm,
             rdma,
             max_attach: size(
+                "",
                 "max_attach",
                 8192,
-                1..=1 << 24,
-                "Regions that a rank can attach to one dynamic window, with either component",
+                1 << 24,
+                "Regions that a rank can attach to one dynamic window",
             ),
             zero_copy_min: size(
+                "rdma",
                 "zero_copy_min",
                 16 << 10,
-                1..=usize::MAX,
+                usize::MAX,
                 "Shortest run of bytes that a put or get moves straight from or to the origin's buffer",
             ),
             sm_is_reachable: true,

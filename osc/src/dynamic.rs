@@ -58,7 +58,7 @@ impl Window {
             }
             if own.regions.len() == osc.config.max_attach {
                 return Err(Error::Attach(format!(
-                    "{} regions are attached already; raise osc_rdma_max_attach",
+                    "{} regions are attached already; raise osc_max_attach",
                     own.regions.len()
                 )));
             }

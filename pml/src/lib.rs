@@ -46,7 +46,7 @@ pub use config::Config;
 pub use envelope::{Context, Envelope, Pattern, Tag};
 pub use error::{Error, Stale};
 #[doc(hidden)]
-pub use ob1::{FIRST_MAIL_KIND, Letter, MAIL_TOKEN, Parcel, Unmatched, Waiting};
+pub use ob1::{FIRST_MAIL_KIND, Letter, MAIL_TOKEN, Parcel, Unmatched, Waiting, protocols};
 pub use ob1::{MessageId, Mode, Pml};
 pub use report::{Counters, Protocol, RailReport, Tally};
 pub use request::{RequestId, Status};

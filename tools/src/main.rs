@@ -22,7 +22,7 @@ enum Tool {
     Run(Verbatim),
     /// Compile and link a C program against Ironrail (also installed as mpicc; mpicxx for C++)
     Cc(Verbatim),
-    /// List components and parameters
+    /// List components, parameters and devices, and explain what a job would use
     Info(info::Options),
     /// Measure latency, bandwidth and message rate between two ranks
     Bench(bench::Options),

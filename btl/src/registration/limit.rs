@@ -5,7 +5,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 const CAP_IPC_LOCK: u32 = 14;
 
 /// Raises the soft limit to the hard one, and returns it unless this process is exempt.
-pub(super) fn raise() -> Option<usize> {
+pub fn raise() -> Option<usize> {
     let maximum = getrlimit(Resource::Memlock).maximum;
     // If this is refused, the old limit is read back below.
     let _ = setrlimit(Resource::Memlock, Rlimit { current: maximum, maximum });

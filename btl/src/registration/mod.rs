@@ -16,6 +16,7 @@ use ironrail_mca::Scope;
 use ironrail_verbs::{Access, LocalKey, MemoryRegion, ProtectionDomain, RemoteKey};
 use rustc_hash::FxHashMap;
 
+pub use self::limit::raise as locked_memory_limit;
 use self::monitor::Monitor;
 
 /// Regions past this many push out those that have been idle longest.

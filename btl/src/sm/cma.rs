@@ -51,6 +51,12 @@ pub(super) fn probe(pid: i32, address: u64, token: u64) -> bool {
     unsafe { span.copy() }.is_ok() && found == token
 }
 
+/// Whether the system call is allowed at all, tried on this process.
+pub fn may_attach() -> bool {
+    let token = 1u64;
+    probe(std::process::id() as i32, &raw const token as u64, token)
+}
+
 /// Lets the user's other processes attach where Yama would allow only ancestors.
 pub(super) fn allow_peers() {
     // Without Yama the call fails, and is not needed.

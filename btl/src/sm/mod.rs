@@ -28,7 +28,7 @@ use rustix::pipe::PipeFlags;
 
 use self::address::Address;
 pub(crate) use self::address::Circle;
-pub use self::cma::kernel_copy_is_slow;
+pub use self::cma::{kernel_copy_is_slow, may_attach};
 pub(crate) use self::config::Config;
 pub use self::copy::streaming as streaming_copy;
 pub use self::distance::Distance;

@@ -151,6 +151,14 @@ impl Tcp {
         Ok(tcp)
     }
 
+    /// Whether it listens only on addresses that no other host reaches.
+    pub(crate) fn is_loopback(&self) -> bool {
+        self.listeners
+            .iter()
+            .flat_map(|listener| listener.local_addr().ok()?.as_socket())
+            .all(|address| address.ip().is_loopback())
+    }
+
     fn list_if_unfinished(&mut self, endpoint: Endpoint) {
         let peer = &mut self.peers[endpoint.0 as usize];
         if !peer.listed && peer.has_work() {

@@ -1,7 +1,7 @@
 //! Tells the user what carried the traffic, and which settings had no effect.
 
 use ironrail_btl::Transports;
-use ironrail_mca::Registry;
+use ironrail_mca::{Registry, Standing};
 use ironrail_pml::{Pml, Protocol, RailReport};
 
 fn describe(rail: &RailReport) -> String {
@@ -40,22 +40,36 @@ pub(super) fn text(pml: &mut Pml) -> String {
     lines.iter().map(|line| format!("ironrail: rank {}: {line}\n", transports.rank())).collect()
 }
 
-/// A note for each transport that has settings of its own but no module.
+/// The parameters of a component that the user has set, other than its priority.
+fn set_for<'a>(registry: &'a Registry, framework: &str, component: &str) -> Vec<&'a str> {
+    let own = registry
+        .parameters()
+        .filter(|parameter| parameter.framework == framework && parameter.component == component);
+    own.filter(|parameter| parameter.is_set_by_name() && !parameter.name.ends_with("_priority"))
+        .map(|parameter| parameter.name.as_str())
+        .collect()
+}
+
+/// A note for each component that has settings of its own but is not in use.
 pub(super) fn idle_settings(registry: &Registry, transports: &Transports) -> String {
     let mut notes = String::new();
+    for framework in registry.frameworks().map(|framework| &framework.name) {
+        for (name, standing) in registry.ranking(framework) {
+            let set = set_for(registry, framework, name).join(", ");
+            if !matches!(standing, Standing::Priority(_)) && !set.is_empty() {
+                notes += &format!(
+                    "ironrail: note: {framework} {name} is not in use, so these have no effect: {set}\n"
+                );
+            }
+        }
+    }
     for component in registry
         .frameworks()
         .filter(|framework| framework.name == "btl")
         .flat_map(|btl| &btl.components)
     {
         let name = component.name.as_str();
-        let own = registry
-            .parameters()
-            .filter(|parameter| parameter.framework == "btl" && parameter.component == name);
-        let set: Vec<_> = own
-            .filter(|parameter| parameter.is_set_by_name())
-            .map(|parameter| parameter.name.as_str())
-            .collect();
+        let set = set_for(registry, "btl", name);
         if set.is_empty() || transports.modules().any(|module| module.component == name) {
             continue;
         }

@@ -17,6 +17,7 @@ mod arrival;
 mod backlog;
 mod budget;
 mod contest;
+mod explain;
 mod mail;
 mod matching;
 mod outbox;
@@ -39,6 +40,7 @@ use slab::Slab;
 
 pub use self::backlog::{Unmatched, Waiting};
 use self::budget::Budgets;
+pub use self::explain::protocols;
 use self::mail::Mailbox;
 pub use self::mail::{FIRST_MAIL_KIND, Letter, MAIL_TOKEN, Parcel};
 use self::matching::{Posted, Unexpected};

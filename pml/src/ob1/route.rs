@@ -138,6 +138,11 @@ impl Route {
         route
     }
 
+    /// The shortest message that put or get can move: it has a byte between its unaligned ends.
+    pub(super) fn shortest_rdma(&self) -> Option<usize> {
+        self.rdma_alignment.map(|alignment| 2 * alignment - 1)
+    }
+
     /// The contest for the peer's messages of about this length.
     pub(super) fn contest(&mut self, len: u64, is_exchange: bool) -> &mut Contest {
         self.contests.entry((len.ilog2(), is_exchange)).or_insert_with(|| Contest::new(is_exchange))

@@ -149,7 +149,7 @@ impl Pml {
         open.fin = send.awaits_fin.into();
         // The sender cannot know the receiver's offset, so it sends enough of each end for any.
         let edge =
-            route.rdma_alignment.map(|alignment| alignment - 1).filter(|edge| 2 * edge < len);
+            route.shortest_rdma().filter(|&shortest| len >= shortest).map(|shortest| shortest / 2);
         match request.buffer.run().zip(edge) {
             _ if len <= route.eager_limit => {
                 open.head = if peer.throttles() { 0 } else { len as u32 }

@@ -87,3 +87,87 @@ fn a_reader_may_leave_early() {
     let info = ironrail("info --all").stdout(writer).output().unwrap();
     assert!(info.status.success() && info.stderr.is_empty(), "{info:?}");
 }
+
+#[test]
+fn the_parsable_form_is_open_mpis() {
+    let all = listing("--parsable --param btl sm --mca btl_vader_eager_limit 4k");
+    let fields: Vec<_> = all
+        .lines()
+        .filter_map(|line| line.strip_prefix("mca:btl:sm:param:btl_sm_eager_limit:"))
+        .filter(|field| !field.starts_with("help:"))
+        .collect();
+    let expected = [
+        "value:4096",
+        "source:command line",
+        "status:writeable",
+        "level:4",
+        "deprecated:no",
+        "type:size_t",
+        "synonym:name:btl_vader_eager_limit",
+    ];
+    assert_eq!(fields, expected);
+    assert!(all.contains(":btl_sm_single_copy_mechanism:enumerator:value:1:none\n"));
+
+    let flags = listing("--parsable --type bool");
+    let types: Vec<_> = flags.lines().filter(|line| line.contains(":type:")).collect();
+    assert!(!types.is_empty() && types.iter().all(|line| line.ends_with(":bool")), "{flags}");
+}
+
+#[test]
+fn json_has_each_value_with_its_source() {
+    let all: serde_json::Value =
+        serde_json::from_str(&listing("--json --all --mca btl_tcp_if_include a\"b")).unwrap();
+    let found = all["parameters"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|entry| entry["name"] == "btl_tcp_if_include")
+        .unwrap();
+    assert!(
+        found["value"] == "a\"b" && found["source"] == "command line" && found["line"].is_null()
+    );
+    assert_eq!(listing("--version"), format!("Ironrail {}\n", all["version"].as_str().unwrap()));
+    assert!(listing("--config").contains(all["config"]["built_for"].as_str().unwrap()));
+}
+
+#[test]
+fn devices_and_checks_come_with_fixes() {
+    let usual = listing("--devices");
+    assert!(
+        entry(&usual, "lo loopback,").is_some() && usual.contains("cross-memory attach: "),
+        "{usual}"
+    );
+    let cramped = listing("--devices --mca btl_sm_backing_directory /no/such/folder");
+    assert!(entry(&cramped, "note shared memory:").unwrap().1.starts_with("fix: "), "{cramped}");
+}
+
+#[test]
+fn the_explanation_follows_the_settings() {
+    let here = |options: &str| {
+        listing(&format!("--explain {options}")).split("\n\n").nth(2).unwrap().to_owned()
+    };
+    let usual = here("--mca btl_eager_limit 20000");
+    for part in [
+        "rail sm:",
+        "8193 to 20000 bytes: eager",
+        "20001 bytes and more: get",
+        "not tcp lo: sm reaches every rank",
+    ] {
+        assert!(usual.contains(part), "{part}: {usual}");
+    }
+    assert!(here("--mca btl_sm_single_copy_mechanism none").contains("and more: copy"));
+    let tcp = here("--mca btl self,tcp --mca btl_tcp_flags send,put");
+    assert!(
+        tcp.contains("rail tcp lo:")
+            && tcp.contains("and more: put")
+            && tcp.contains("not sm: left out"),
+        "{tcp}"
+    );
+    assert!(here("--mca btl self").contains("would fail"));
+    let ranked = listing("--explain --mca coll_nbc_priority 60 --mca osc ^sm");
+    assert!(
+        ranked.contains("self (75), nbc (60), sm (50)")
+            && ranked.contains("rdma (50), not sm (left out"),
+        "{ranked}"
+    );
+}

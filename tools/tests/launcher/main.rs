@@ -9,6 +9,7 @@ mod info;
 mod kills;
 
 mod output;
+mod parameters;
 mod pmi;
 mod starting;
 mod usage;

@@ -1,0 +1,101 @@
+//! What a job would use, found by opening the transports and asking the layers themselves.
+
+use std::error::Error;
+use std::io::{self, Write};
+
+use ironrail::raw::Config;
+use ironrail_btl::{Rail, Spread, Transports};
+use ironrail_mca::{Registry, Standing};
+use ironrail_rte::Rank;
+
+/// Each framework that chooses by priority, and what its choice is made for.
+const CHOICES: [(&str, &str); 4] = [
+    ("rte", "the first that the launcher offers"),
+    ("pml", "the first"),
+    ("coll", "for each call, the first that takes it"),
+    ("osc", "for each window, the first that reaches its ranks; sm also serves rdma within a node"),
+];
+
+fn components(out: &mut impl Write, registry: &Registry) -> io::Result<()> {
+    writeln!(out, "\nComponents, by priority")?;
+    for (framework, rule) in CHOICES {
+        let describe = |(name, standing)| match standing {
+            Standing::Priority(priority) => format!("{name} ({priority})"),
+            Standing::RuledOut => format!("not {name} (its priority is below 0)"),
+            _ => format!("not {name} (left out by the {framework} parameter)"),
+        };
+        let ranking: Vec<_> = registry.ranking(framework).into_iter().map(describe).collect();
+        writeln!(out, "  {framework:<5} {}: {rule}", ranking.join(", "))?;
+    }
+    Ok(())
+}
+
+fn route(
+    out: &mut impl Write,
+    whom: &str,
+    transports: &mut Transports,
+    rails: Vec<Rail>,
+) -> io::Result<()> {
+    writeln!(out, "\nTo {whom}")?;
+    let chosen: Vec<_> = rails.iter().map(|&rail| transports.properties(rail).clone()).collect();
+    for rail in &chosen {
+        writeln!(
+            out,
+            "  rail {}: exclusivity {}, latency {} us, bandwidth {} Mb/s",
+            rail.label(),
+            rail.exclusivity,
+            rail.latency,
+            rail.bandwidth
+        )?;
+    }
+    let highest = chosen.iter().map(|rail| rail.exclusivity).max();
+    for module in transports.modules().filter(|module| {
+        module.component != "self" && chosen.iter().all(|rail| rail.label() != module.label())
+    }) {
+        match Some(module.exclusivity) < highest {
+            true => writeln!(
+                out,
+                "  not {}: its exclusivity is only {}",
+                module.label(),
+                module.exclusivity
+            )?,
+            false => writeln!(out, "  not {}: it does not reach such a rank", module.label())?,
+        }
+    }
+    for (name, why) in transports.passed_over() {
+        writeln!(out, "  not {name}: {why}")?;
+    }
+    if rails.is_empty() {
+        return writeln!(out, "  No transport is left, so such a job would fail.");
+    }
+    if rails.len() > 1 {
+        writeln!(out, "  Short messages take the quickest rail, and long ones all.")?;
+    }
+    for (lens, protocol) in ironrail_pml::protocols(rails, transports) {
+        let lens = match (lens.start(), lens.end()) {
+            (first, &usize::MAX) => format!("{first} bytes and more"),
+            (first, last) => format!("{first} to {last} bytes"),
+        };
+        writeln!(out, "  {lens:>26}: {protocol}")?;
+    }
+    Ok(())
+}
+
+pub(super) fn write(
+    out: &mut impl Write,
+    registry: &Registry,
+    config: &Config,
+) -> Result<(), Box<dyn Error>> {
+    components(out, registry)?;
+    let locality = config.btl.locality();
+    let open =
+        |rank| Transports::open_for(&config.btl, Rank(rank), Spread::between(&locality, &locality));
+    let (mut first, second) = (open(0)?, open(1)?);
+    let rails = first.connect(Rank(1), &second.address()).unwrap_or_default();
+    route(out, "a rank on this host", &mut first, rails)?;
+    drop((first, second));
+
+    let mut transports = Transports::open(&config.btl, Rank(0))?;
+    let rails = transports.rails_to_a_twin();
+    Ok(route(out, "a rank on another host like this one", &mut transports, rails)?)
+}

@@ -1,0 +1,119 @@
+//! `docs/parameters.md`, and parameter files in the forms that people write.
+
+use std::fmt::Write;
+use std::{env, fs};
+
+use ironrail_mca::{Registry, Settings};
+use tempfile::TempDir;
+
+use crate::harness::{Finished, IRONRAIL, finish, ironrail, run};
+
+const OPENING: &str = "# Parameters
+
+Made from the declarations by `IRONRAIL_UPDATE=1 cargo test -p ironrail-tools`; do not edit.
+[Running jobs](running.md#parameters) says how to set them. Levels 1 to 3 are for users, 4 to 6 for
+tuners and 7 to 9 for developers. A name marked \\* also exists as `NAME_DEVICE` and `NAME_DEVICE:PORT`.
+";
+
+#[test]
+fn the_page_of_parameters_is_current() {
+    let mut registry = Registry::new(Settings::new());
+    ironrail::raw::Config::resolve(&mut registry);
+    let mut parameters: Vec<_> = registry.parameters().collect();
+    parameters.sort_by_key(|parameter| (&parameter.framework, &parameter.component));
+    let mut page = String::from(OPENING);
+    for group in parameters.chunk_by(|one, other| {
+        (&one.framework, &one.component) == (&other.framework, &other.component)
+    }) {
+        let title = format!("{} {}", group[0].framework, group[0].component);
+        write!(
+            page,
+            "\n## {}\n\n| name | default | level | effect |\n|---|---|---|---|\n",
+            title.trim()
+        )
+        .unwrap();
+        for parameter in group {
+            assert!(!parameter.help.is_empty(), "{} has no help", parameter.name);
+            let choices = Some(parameter.choices.join(", ")).filter(|list| !list.is_empty());
+            let help = parameter.help.replace('|', "\\|")
+                + &choices.map_or(String::new(), |list| format!(". One of: {list}"));
+            let mark = if parameter.per_device { "\\*" } else { "" };
+            writeln!(
+                page,
+                "| `{}`{mark} | {} | {} | {help} |",
+                parameter.name, parameter.default, parameter.level
+            )
+            .unwrap();
+        }
+    }
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/parameters.md");
+    if env::var_os("IRONRAIL_UPDATE").is_some() {
+        fs::write(path, &page).unwrap();
+    }
+    assert!(
+        fs::read_to_string(path).unwrap() == page,
+        "run IRONRAIL_UPDATE=1 cargo test -p ironrail-tools"
+    );
+}
+
+/// The parsable listing, and a short job, with a file of this text.
+fn with_file(text: &str) -> (Finished, Finished) {
+    let folder = TempDir::new().unwrap();
+    let file = folder.path().join("site.conf");
+    fs::write(&file, text).unwrap();
+    let listing = finish(ironrail("info --all --parsable --tune").arg(&file));
+    (listing, finish(run("-n 2 --tune").arg(&file).args([IRONRAIL, "bench", "--max-size", "1"])))
+}
+
+#[test]
+fn a_file_from_another_system_reads_like_a_clean_one() {
+    let text = "\u{feff}// ours\r\nbtl = \"self, vader\"\r\nbtl_vader_eager_limit\t=\t32K  # was 4k\r\n/* no */ mpi_leave_pinned = FALSE\r\n";
+    let (listing, job) = with_file(text);
+    for fact in
+        ["btl_sm_eager_limit:value:32768\n", "site.conf:3)\n", "mpi_leave_pinned:value:false\n"]
+    {
+        assert!(listing.out.contains(fact), "{fact}: {listing:?}");
+    }
+    assert!(job.status == Some(0) && job.err.is_empty() && job.out.contains("over sm"), "{job:?}");
+}
+
+#[test]
+fn names_of_another_mpi_are_no_mistakes() {
+    let (_, job) = with_file(
+        "mtl = ^psm2\npml = ^ucx\nosc = ^ucx,pt2pt\ncoll = ^hcoll\nopal_cuda_verbose = 0\nbtl = ^ofi\n",
+    );
+    assert!(
+        job.status == Some(0) && job.err.lines().count() == 1 && !job.err.contains("did you mean"),
+        "{job:?}"
+    );
+}
+
+#[test]
+fn all_mistakes_are_given_once_with_their_lines() {
+    let (_, job) = with_file(
+        "\nbtl_sm_eager_limt = 1k\nbtl_tcp_eager_limit = lots\nbtl = self,^tcp\nbtl_verbs_receive_queues = P,128,4,64\n",
+    );
+    job.failed(
+        4,
+        &[
+            "site.conf:2: ",
+            "did you mean btl_sm_eager_limit?",
+            "site.conf:3: ",
+            "site.conf:4: ",
+            "site.conf:5: ",
+        ],
+    );
+}
+
+#[test]
+fn settings_of_a_component_that_is_left_out_say_so() {
+    let (_, job) = with_file(
+        "coll = ^sm\ncoll_sm_max_bytes = 1k\nosc_rdma_priority = -1\nosc_rdma_zero_copy_min = 1\n",
+    );
+    assert!(job.status == Some(0) && job.err.lines().count() == 2, "{job:?}");
+    assert!(
+        job.err.contains("coll sm is not in use")
+            && job.err.contains("no effect: osc_rdma_zero_copy_min\n"),
+        "{job:?}"
+    );
+}
