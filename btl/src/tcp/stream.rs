@@ -406,3 +406,6 @@ impl Stream {
         ignored && Duration::from_millis(info.tcpi_last_ack_recv.into()) >= timeout
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -10,6 +10,9 @@ use super::wire::{
 use super::{Event, FIRST_MAIL_KIND, Letter, MAIL_TOKEN, Parcel, State};
 use crate::{Envelope, Error};
 
+/// More room than this is made for an unexpected message only as its bytes come.
+const MOST_RESERVED: usize = 1 << 20;
+
 impl Sink for State {
     #[inline(always)]
     fn frame(&mut self, frame: Frame<'_>) {
@@ -31,7 +34,7 @@ impl Sink for State {
         if token.0 & MAIL_TOKEN != 0 {
             self.mailbox.deliver(Letter::Completed(token, stage));
         } else if stage == Stage::Remote {
-            self.events.push_back(Event::PieceEnded { piece: token.0 as u32, landed: true });
+            self.events.push_back(Event::PieceEnded(token.0 as u32));
         }
     }
 
@@ -63,7 +66,9 @@ impl State {
     /// Keeps a message that no receive has matched.
     #[inline(never)]
     fn keep(&mut self, envelope: Envelope, peer: PeerKey, open: Option<Open>, payload: &[u8]) {
-        let mut bytes = self.spares.take(open.map_or(payload.len(), |open| open.unasked_len()));
+        let mut bytes = self
+            .spares
+            .take(open.map_or(payload.len(), |open| open.unasked_len().min(MOST_RESERVED)));
         bytes.extend(payload);
         let message = self.unexpected.insert(envelope, peer, open, bytes);
         self.peers[peer].arriving = Arriving::Unexpected(message);
@@ -109,16 +114,25 @@ impl State {
         match kind {
             Eager::KIND => self.eager(peer, Eager::parse(header)?.envelope, payload),
             Open::KIND => {
-                let open = Open::parse(header)?;
+                let open = Open::parse(header).filter(|open| open.is_sound(payload.len()))?;
                 match self.posted.take(open.envelope, &self.requests) {
                     Some(request) => self.begin_receive(request, peer, open, payload),
                     None => self.keep(open.envelope, peer, Some(open), payload),
                 }
             }
             More::KIND => match self.peers[peer].arriving {
-                Arriving::Matched(receive) => self.store_unasked(receive, payload),
+                Arriving::Matched(key) => {
+                    self.receives
+                        .get(key as usize)
+                        .filter(|receive| receive.expects_unasked(payload.len()))?;
+                    self.store_unasked(key, payload);
+                }
                 Arriving::Unexpected(key) => {
-                    self.unexpected.messages[key as usize].bytes.extend(payload)
+                    let message = self.unexpected.messages.get_mut(key as usize)?;
+                    message
+                        .open
+                        .filter(|open| message.bytes.len() + payload.len() <= open.unasked_len())?;
+                    message.bytes.extend(payload);
                 }
                 Arriving::Nothing => return None,
             },
@@ -142,18 +156,17 @@ impl State {
         match frame.kind {
             Data::KIND => {
                 let Data { receive, offset } = Data::parse(frame.header)?;
-                self.store_asked(receive as u32, offset as usize, frame.payload);
+                self.store_asked(receive.try_into().ok()?, offset as usize, frame.payload)?;
             }
             CopyWanted::KIND => {
                 self.peers.outbox(peer).copies.push_back(CopyWanted::parse(frame.header)?)
             }
-            Fin::KIND => self.events.push_back(Event::Fin(Fin::parse(frame.header)?)),
+            Fin::KIND => self.events.push_back(Event::Fin(peer, Fin::parse(frame.header)?)),
             PutWanted::KIND => {
-                self.events.push_back(Event::PutWanted(PutWanted::parse(frame.header)?))
+                self.events.push_back(Event::PutWanted(peer, PutWanted::parse(frame.header)?))
             }
             PutDone::KIND => {
-                let PutDone { piece, landed } = PutDone::parse(frame.header)?;
-                self.events.push_back(Event::PieceEnded { piece, landed: landed != 0 });
+                self.events.push_back(Event::PutDone(peer, PutDone::parse(frame.header)?));
             }
             Throttle::KIND => {
                 let peer = &mut self.peers[peer];

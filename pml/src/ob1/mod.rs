@@ -49,7 +49,7 @@ use self::pipeline::Piece;
 use self::receive::Receive;
 use self::send::Outgoing;
 use self::spares::Spares;
-use self::wire::{Eager, Fin, Header, Ping, Pong, PutWanted};
+use self::wire::{Eager, Fin, Header, Ping, Pong, PutDone, PutWanted};
 use crate::config::Component;
 use crate::request::{Phase, Requests};
 use crate::{Buffer, Config, Envelope, Error, Pattern, RailReport, RequestId, Stale, Status};
@@ -85,9 +85,10 @@ impl MessageId {
 /// Something that the sink saw, and whose handling needs the transports.
 enum Event {
     ChooseMethod(u32),
-    PieceEnded { piece: u32, landed: bool },
-    PutWanted(PutWanted),
-    Fin(Fin),
+    PieceEnded(u32),
+    PutWanted(PeerKey, PutWanted),
+    PutDone(PeerKey, PutDone),
+    Fin(PeerKey, Fin),
     Ping(PeerKey, Ping),
     Pong(PeerKey, Pong),
 }
@@ -117,6 +118,13 @@ impl State {
     #[cold]
     fn fail(&mut self, error: Error) {
         self.failure.get_or_insert(Box::new(error));
+    }
+
+    /// Fails unless a peer's frame was `handled`.
+    fn require(&mut self, peer: PeerKey, handled: Option<()>) {
+        if handled.is_none() {
+            self.fail(Error::Garbled(self.peers[peer].rank));
+        }
     }
 }
 

@@ -28,18 +28,25 @@ impl Pml {
     pub(super) fn do_chores(&mut self) -> bool {
         let mut happened = !self.state.events.is_empty();
         while let Some(event) = self.state.events.pop_front() {
-            match event {
-                Event::ChooseMethod(receive) => self.choose_method(receive),
-                Event::PieceEnded { piece, landed } => self.end_piece(piece, landed),
-                Event::PutWanted(wanted) => self.put_wanted(wanted),
-                Event::Fin(fin) => self.fin(fin),
-                Event::Ping(peer, ping) => self.ping(peer, ping),
-                Event::Pong(peer, pong) => {
-                    let (now, peer) = ((self.state.clock)(), self.state.peers.outbox(peer));
-                    peer.route_mut().pong(pong.rail as usize, now, &self.transports);
-                    peer.update_direct();
+            let (peer, handled) = match event {
+                Event::ChooseMethod(receive) => {
+                    self.choose_method(receive);
+                    continue;
                 }
-            }
+                Event::PieceEnded(piece) => {
+                    self.end_piece(piece, true);
+                    continue;
+                }
+                Event::PutWanted(peer, wanted) => (peer, self.put_wanted(peer, wanted)),
+                Event::PutDone(peer, done) => (peer, self.put_done(peer, done)),
+                Event::Fin(peer, fin) => (peer, self.fin(peer, fin)),
+                Event::Ping(peer, ping) => {
+                    self.ping(peer, ping);
+                    continue;
+                }
+                Event::Pong(peer, pong) => (peer, self.pong(peer, pong)),
+            };
+            self.state.require(peer, handled);
         }
         for index in 0..self.state.peers.waiting().len() {
             let peer = self.state.peers.waiting()[index];
@@ -85,6 +92,14 @@ impl Pml {
         {
             lane.pong_due = true;
         }
+    }
+
+    fn pong(&mut self, peer: PeerKey, pong: Pong) -> Option<()> {
+        let (now, peer) = ((self.state.clock)(), self.state.peers.outbox(peer));
+        peer.route.as_ref()?;
+        peer.route_mut().pong(pong.rail as usize, now, &self.transports);
+        peer.update_direct();
+        Some(())
     }
 
     fn send_pings(&mut self, peer: PeerKey) -> bool {

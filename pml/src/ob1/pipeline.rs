@@ -224,20 +224,21 @@ impl Pml {
             };
             peer.operations.push_back(Operation { piece, local: local as usize, len, remote });
         } else {
-            let (range, address) = (receive.range(key, range), local as u64);
+            let (range, address) = (receive.ask(key, range), local as u64);
             let wanted =
                 PutWanted { range, address, key: registration.key.0, piece, rail: lane as u32 };
             peer.replies.push_back(Reply::PutWanted(wanted));
         }
     }
 
-    pub(super) fn put_wanted(&mut self, wanted: PutWanted) {
+    pub(super) fn put_wanted(&mut self, peer: PeerKey, wanted: PutWanted) -> Option<()> {
         let state = &mut self.state;
-        let send = &state.sends[wanted.range.send as usize];
-        let peer = state.peers.outbox(send.peer);
-        let rail = peer.route().lanes[wanted.rail as usize].rail;
-        let (offset, len) = (wanted.range.offset as usize, wanted.range.len as usize);
-        let part = state.requests[send.request].buffer.slice(offset..offset + len);
+        let send = state.sends.get(wanted.range.send as usize).filter(|send| send.peer == peer)?;
+        let peer = state.peers.outbox(peer);
+        let rail = peer.route().lanes.get(wanted.rail as usize)?.rail;
+        let buffer = &state.requests[send.request].buffer;
+        let part = buffer.slice(wanted.range.within(buffer.len())?);
+        let len = part.len();
         if rail.flags.contains(Flags::PUT)
             && let Some(local) = part.run()
             // SAFETY: the buffer is lent until the receiver's `Fin`, which follows our `PutDone`.
@@ -253,6 +254,18 @@ impl Pml {
             peer.replies
                 .push_back(Reply::PutDone(PutDone { piece: wanted.piece, landed: 0 }, rail));
         }
+        Some(())
+    }
+
+    pub(super) fn put_done(&mut self, peer: PeerKey, done: PutDone) -> Option<()> {
+        let piece =
+            self.state.pieces.get(done.piece as usize).filter(|piece| piece.peer == peer)?;
+        let Role::Receiving { receive, len, .. } = piece.role else { return None };
+        let receive = Some(&mut self.state.receives[receive as usize])
+            .filter(|receive| receive.method == Method::Put)?;
+        receive.asked = receive.asked.checked_sub(if done.landed != 0 { len } else { 0 })?;
+        self.end_piece(done.piece, done.landed != 0);
+        Some(())
     }
 
     /// Hands waiting puts and gets to their rails. Returns whether one was taken.

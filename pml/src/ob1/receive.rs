@@ -25,6 +25,8 @@ pub(super) struct Receive {
     pub(super) head_end: usize,
     /// Bytes to be asked for, or asked for and not landed.
     pub(super) missing: usize,
+    /// Those of them that the sender has been asked to send or put.
+    pub(super) asked: usize,
     /// The bytes that no rail has claimed, and how they will move.
     pub(super) unclaimed: Range<usize>,
     pub(super) method: Method,
@@ -85,6 +87,7 @@ impl State {
             position: keys.len(),
             head_end: middle.start,
             missing: wanted.len(),
+            asked: 0,
             unclaimed: wanted.clone(),
             method: Method::Copy,
             undecided: open.address != 0 && !wanted.is_empty(),
@@ -124,17 +127,20 @@ impl State {
     }
 
     pub(super) fn ask_for_copy(&mut self, key: u32, range: Range<usize>) {
-        let receive = &self.receives[key as usize];
-        let wanted = receive.range(key, range);
+        let receive = &mut self.receives[key as usize];
+        let wanted = receive.ask(key, range);
         self.peers.outbox(receive.peer).replies.push_back(Reply::CopyWanted(wanted));
     }
 
-    pub(super) fn store_asked(&mut self, key: u32, offset: usize, bytes: &[u8]) {
-        let receive = &mut self.receives[key as usize];
+    /// Returns `None` if the bytes were not asked for.
+    pub(super) fn store_asked(&mut self, key: u32, offset: usize, bytes: &[u8]) -> Option<()> {
+        let receive = self.receives.get_mut(key as usize)?;
+        receive.asked = receive.asked.checked_sub(bytes.len())?;
         // SAFETY: the caller of `receive` lent the buffer until the request completes.
         unsafe { self.requests[receive.request].buffer.write(offset, bytes) };
         receive.missing -= bytes.len();
         self.finish_receive_if_done(key);
+        Some(())
     }
 
     pub(super) fn finish_receive_if_done(&mut self, key: u32) {
@@ -175,8 +181,13 @@ impl State {
 }
 
 impl Receive {
+    pub(super) fn expects_unasked(&self, len: usize) -> bool {
+        self.position + len <= self.open.unasked_len()
+    }
+
     /// Names a range of this receive, which has `key`, to its sender.
-    pub(super) fn range(&self, key: u32, range: Range<usize>) -> CopyWanted {
+    pub(super) fn ask(&mut self, key: u32, range: Range<usize>) -> CopyWanted {
+        self.asked += range.len();
         CopyWanted {
             send: self.open.send,
             receive: key,

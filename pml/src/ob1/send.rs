@@ -259,8 +259,8 @@ impl Pml {
     /// Sends the ranges that the peer asked for, each rail taking a fragment whenever it has room.
     /// Returns whether a frame left.
     pub(super) fn send_copies(&mut self, peer: PeerKey) -> bool {
-        let state = &mut self.state;
-        let peer = &mut state.peers[peer];
+        let (state, key) = (&mut self.state, peer);
+        let peer = &mut state.peers[key];
         let Some(route) = &mut peer.route else {
             return false;
         };
@@ -271,7 +271,13 @@ impl Pml {
             let Some(copy) = peer.copies.front_mut().filter(|_| busy_in_a_row < lanes) else {
                 break;
             };
-            let buffer = &state.requests[state.sends[copy.send as usize].request].buffer;
+            let send = state.sends.get(copy.send as usize).filter(|send| send.peer == key);
+            let buffer = send.map(|send| &state.requests[send.request].buffer);
+            let Some(buffer) = buffer.filter(|buffer| copy.within(buffer.len()).is_some()) else {
+                peer.copies.clear();
+                state.require(key, None);
+                break;
+            };
             let (offset, len) = (
                 copy.offset as usize,
                 fragment_size(route.mover, lane.rail, buffer.len()).min(copy.len as usize),
@@ -294,12 +300,17 @@ impl Pml {
         happened
     }
 
-    pub(super) fn fin(&mut self, fin: Fin) {
-        let send = &mut self.state.sends[fin.send as usize];
+    pub(super) fn fin(&mut self, peer: PeerKey, fin: Fin) -> Option<()> {
+        let send = self
+            .state
+            .sends
+            .get_mut(fin.send as usize)
+            .filter(|send| send.peer == peer && send.awaits_fin)?;
         send.awaits_fin = false;
         if send.has_left() {
             self.end_send(fin.send, fin.cancelled != 0);
         }
+        Some(())
     }
 
     pub(super) fn cancel_send(&mut self, key: u32) {

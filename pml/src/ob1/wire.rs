@@ -136,7 +136,23 @@ headers! {
     }
 }
 
+impl CopyWanted {
+    /// The range, if it lies in a message of `len` bytes.
+    pub(super) fn within(&self, len: usize) -> Option<Range<usize>> {
+        let end = self.offset.checked_add(self.len).filter(|&end| end <= len as u64)?;
+        Some(self.offset as usize..end as usize)
+    }
+}
+
 impl Open {
+    /// Whether its parts fit in its message, and the frame's payload in them.
+    pub(super) fn is_sound(&self, payload: usize) -> bool {
+        u64::from(self.head) + u64::from(self.tail) <= self.len
+            && isize::try_from(self.len).is_ok()
+            && self.address.checked_add(self.len).is_some()
+            && (self.keys_len()..=self.unasked_len()).contains(&payload)
+    }
+
     pub(super) fn wants_fin(&self) -> bool {
         self.fin != 0
     }

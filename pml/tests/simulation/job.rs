@@ -17,6 +17,11 @@ const UNTOUCHED: u8 = 0xAA;
 /// Untouched bytes on either side of a buffer.
 const MARGIN: usize = 64;
 
+/// `IRONRAIL_TEST_SEEDS` sets how many there are.
+pub(crate) fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("IRONRAIL_TEST_SEEDS").map_or(1000, |text| text.parse().unwrap())
+}
+
 pub(crate) struct Job {
     pub(crate) ranks: Vec<Pml>,
     pub(crate) network: Network,

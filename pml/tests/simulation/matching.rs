@@ -305,11 +305,9 @@ impl Program {
     }
 }
 
-/// `IRONRAIL_TEST_SEEDS` sets how many programs run.
 #[test]
 fn random_programs_agree_with_a_naive_matcher() {
-    let seeds = std::env::var("IRONRAIL_TEST_SEEDS").map_or(1000, |text| text.parse().unwrap());
-    for seed in 0..seeds {
+    for seed in crate::job::seeds() {
         let outcome = std::panic::catch_unwind(|| Program::new(seed).run());
         assert!(outcome.is_ok(), "seed {seed} failed");
     }

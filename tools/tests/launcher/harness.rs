@@ -53,7 +53,11 @@ impl Finished {
 
     /// Checks the status, and that standard error is one line with all these parts.
     pub(crate) fn failed(&self, status: i32, parts: &[&str]) {
-        assert_eq!((self.status, self.err.lines().count()), (Some(status), 1), "{self:?}");
+        self.failed_in(1, status, parts);
+    }
+
+    pub(crate) fn failed_in(&self, lines: usize, status: i32, parts: &[&str]) {
+        assert_eq!((self.status, self.err.lines().count()), (Some(status), lines), "{self:?}");
         assert!(parts.iter().all(|part| self.err.contains(part)), "{self:?}");
     }
 }

@@ -104,7 +104,11 @@ fn a_failure_names_its_host() {
     job("--host a,down", "exec sleep 600").failed(1, &["cannot reach host down", "no route"]);
     job("--host mute --mca plm_rsh_start_timeout 2", "true").failed(1, &["host mute", "2 s"]);
     job("--host a no-such-program", "").failed(127, &["no-such-program", "on a"]);
-    job("--host a,localhost --timeout 1", "exec sleep 600").failed(110, &["2 of 2 ranks"]);
+    job("--host a,localhost --timeout 1", "exec sleep 600").failed_in(
+        3,
+        110,
+        &["rank 0 on a has not called MPI_Init", "2 of 2 ranks"],
+    );
 }
 
 #[test]

@@ -93,8 +93,9 @@ fn all_mistakes_are_given_once_with_their_lines() {
     let (_, job) = with_file(
         "\nbtl_sm_eager_limt = 1k\nbtl_tcp_eager_limit = lots\nbtl = self,^tcp\nbtl_verbs_receive_queues = P,128,4,64\n",
     );
-    job.failed(
+    job.failed_in(
         4,
+        1,
         &[
             "site.conf:2: ",
             "did you mean btl_sm_eager_limit?",
@@ -116,4 +117,32 @@ fn settings_of_a_component_that_is_left_out_say_so() {
             && job.err.contains("no effect: osc_rdma_zero_copy_min\n"),
         "{job:?}"
     );
+}
+
+/// `IRONRAIL_TEST_SEEDS` sets how many files are tried.
+#[test]
+fn any_file_is_read_or_refused() {
+    let mut registry = Registry::new(Settings::new());
+    ironrail::raw::Config::resolve(&mut registry);
+    let names: Vec<_> = registry.parameters().map(|parameter| parameter.name.as_str()).collect();
+    let pieces = "0|1|-1|7|64k|16g|0x|0xffffffffffffffff|^|,|:|P|S|sm|auto|~/|10.0.0.0/8|/|/*|*/|#|\"|'| |\r|\n|=|--mca |-x |\0|\u{feff}|é";
+    let (pieces, folder): (Vec<_>, _) = (pieces.split('|').collect(), TempDir::new().unwrap());
+    let (file, mut variables) = (folder.path().join("any.conf"), Default::default());
+    ironrail_mca::launch::hand_over(&mut variables, &[], std::slice::from_ref(&file));
+    let is_accepted = |&seed: &u64| {
+        let (mut random, mut text) = (fastrand::Rng::with_seed(seed), String::new());
+        for _ in 0..random.usize(1..4) {
+            text += &format!("\n{} = ", names[random.usize(..names.len())]);
+            text.extend((0..1 << random.u8(..4)).map(|_| pieces[random.usize(..pieces.len())]));
+        }
+        fs::write(&file, text).unwrap();
+        let mut registry = Registry::new(ironrail_mca::launch::settings(&variables).unwrap());
+        ironrail::raw::Config::resolve(&mut registry);
+        registry
+            .check()
+            .inspect_err(|error| assert!(error.to_string().contains("any.conf:"), "{error}"))
+            .is_ok()
+    };
+    let seeds = env::var("IRONRAIL_TEST_SEEDS").map_or(1000, |text| text.parse().unwrap());
+    assert!((1..seeds as usize).contains(&(0..seeds).filter(is_accepted).count()));
 }
