@@ -141,6 +141,11 @@ impl Osc {
         target.map(|target| unsafe { copy(target, destination, len) }).is_some()
     }
 
+    /// Whether this rank has ever begun such an operation.
+    pub fn has_begun(&self, operation: Operation) -> bool {
+        (1..=self.in_flight.last_operation().0).contains(&operation.0)
+    }
+
     /// Whether an operation has let go of this rank's buffers.
     pub fn is_complete(&self, operation: Operation) -> bool {
         !self.in_flight.has(|piece| piece.operation == Some(operation) && piece.borrows())

@@ -220,6 +220,7 @@ impl Engine {
             }
             (request, _) if let Some(operation) = request.as_one_sided() => {
                 match self.osc.is_complete(operation) {
+                    _ if !self.osc.has_begun(operation) => return Err(Stale),
                     true => Status::SENT,
                     false => return Ok(State::Pending),
                 }
