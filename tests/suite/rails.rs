@@ -10,13 +10,14 @@ use crate::job::{Finished, script};
 use crate::report::Report;
 
 pub(crate) fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 6] = [
+    let tests: [(&str, fn()); 7] = [
         ("unequal_verbs", unequal_verbs),
         ("unequal_tcp", unequal_tcp),
         ("verbs_with_tcp", verbs_with_tcp),
         ("cut_verbs", cut_verbs),
         ("large_eager_file_on_verbs", large_eager_file_on_verbs),
         ("bonded_file", bonded_file),
+        ("ports_are_listed", ports_are_listed),
     ];
     let in_the_guest = |(name, body): (&str, fn())| {
         let run = move || {
@@ -131,4 +132,18 @@ fn bonded_file() {
         "{report:?}"
     );
     assert!(verbs.iter().any(|rail| rail.bytes("get") > 0), "{report:?}");
+}
+
+fn ports_are_listed() {
+    let listed =
+        script(&["bash"], "ironrail info --devices; ironrail info --explain --mca btl self,verbs");
+    for part in [
+        "rxe_a0:1  Ethernet, ",
+        "GID 1: ",
+        "(RoceV2)",
+        "rail verbs rxe_a0:1: exclusivity 1024",
+        "and more: get",
+    ] {
+        assert!(listed.status == Some(0) && listed.out.contains(part), "{part}: {listed:?}");
+    }
 }

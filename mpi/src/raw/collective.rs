@@ -139,8 +139,8 @@ impl Runtime {
                 .ok_or(())
         };
         let end = |engine: &mut Engine, &(): &()| {
-            // SAFETY: the caller vouches for the output.
             let reduction = data.map(|(kernel, _, output)| {
+                // SAFETY: the caller vouches for the output.
                 (kernel, unsafe { std::slice::from_raw_parts_mut(output, len) })
             });
             let outcome = match engine.comms.get(comm) {

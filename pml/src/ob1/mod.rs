@@ -14,10 +14,10 @@
 //! [`outbox`] until the poll has returned.
 
 mod arrival;
-mod backlog;
 mod budget;
 mod contest;
 mod explain;
+mod inspect;
 mod mail;
 mod matching;
 mod outbox;
@@ -34,13 +34,13 @@ use std::collections::VecDeque;
 
 use std::time::{Duration, Instant};
 
-use ironrail_btl::{Properties, Rail, Transports};
+use ironrail_btl::{Rail, Transports};
 use ironrail_rte::Rank;
 use slab::Slab;
 
-pub use self::backlog::{Unmatched, Waiting};
 use self::budget::Budgets;
 pub use self::explain::protocols;
+pub use self::inspect::{Unmatched, Waiting};
 use self::mail::Mailbox;
 pub use self::mail::{FIRST_MAIL_KIND, Letter, MAIL_TOKEN, Parcel};
 use self::matching::{Posted, Unexpected};
@@ -52,7 +52,7 @@ use self::spares::Spares;
 use self::wire::{Eager, Fin, Header, Ping, Pong, PutDone, PutWanted};
 use crate::config::Component;
 use crate::request::{Phase, Requests};
-use crate::{Buffer, Config, Envelope, Error, Pattern, RailReport, RequestId, Stale, Status};
+use crate::{Buffer, Config, Envelope, Error, Pattern, RequestId, Stale, Status};
 
 /// When a send completes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -424,12 +424,6 @@ impl Pml {
         }
     }
 
-    /// The context of every request that has not been taken, and of every claimed message.
-    pub fn contexts_in_use(&self) -> impl Iterator<Item = crate::Context> {
-        let claimed = self.state.unexpected.messages.iter().filter(|(_, message)| message.claimed);
-        self.state.requests.contexts().chain(claimed.map(|(_, message)| message.envelope.context))
-    }
-
     /// The first failure of a transport. After one, requests may never complete, and their
     /// buffers stay lent until this value is dropped and the peers have stopped.
     #[inline]
@@ -453,58 +447,6 @@ impl Pml {
     /// Whether every frame that can leave unasked has left, and no matched message is under way.
     pub fn is_flushed(&self) -> bool {
         !self.is_stalled() && self.state.receives.is_empty()
-    }
-
-    /// Whether no request, message or registration is left.
-    #[doc(hidden)]
-    pub fn is_clean(&self) -> bool {
-        let state = &self.state;
-        let idle = |peer: &peer::Peer| {
-            let mut lanes = peer.route.iter().flat_map(|route| &route.lanes);
-            peer.early.is_empty()
-                && !peer.throttles()
-                && peer.pulls.is_empty()
-                && lanes.all(|lane| lane.pieces_in_flight == 0)
-        };
-        self.is_flushed()
-            && !self.has_work()
-            && state.requests.is_empty()
-            && state.posted.is_empty()
-            && state.unexpected.is_empty()
-            && state.sends.is_empty()
-            && state.pieces.is_empty()
-            && state.budgets.are_whole()
-            && state.unexpected.held() == 0
-            && state.peers.iter().all(idle)
-    }
-
-    /// The modules that carry messages to a peer.
-    pub fn rails(&mut self, peer: Rank) -> Result<Vec<Properties>, Error> {
-        let key = self.state.peers.find_or_add(peer)?;
-        self.connect(key)?;
-        let lanes = &self.state.peers[key].route().lanes;
-        Ok(lanes.iter().map(|lane| self.transports.properties(lane.rail).clone()).collect())
-    }
-
-    /// What each rail has carried, for every peer that this rank has talked to or heard from.
-    pub fn report(&mut self) -> Vec<RailReport> {
-        for key in self.state.peers.keys() {
-            // A peer that cannot be reached has no rails to list.
-            let _ = self.connect(key);
-        }
-        let mut reports = Vec::new();
-        for peer in self.state.peers.iter_mut().filter(|peer| peer.route.is_some()) {
-            let (rank, route) = (peer.rank, peer.route_mut());
-            reports.extend(route.lanes.iter().enumerate().map(|(index, lane)| RailReport {
-                peer: rank,
-                label: self.transports.properties(lane.rail).label(),
-                is_primary: index == route.primary,
-                round_trip: lane.pings.as_ref().and_then(|pings| pings.least),
-                counters: lane.counters.clone(),
-            }));
-        }
-        reports.sort_by_key(|report| report.peer);
-        reports
     }
 
     /// The transports under this layer.

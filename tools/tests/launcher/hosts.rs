@@ -129,3 +129,17 @@ fn a_killed_daemon_leaves_nothing_behind_a_script() {
     job.finish().failed(1, &["lost host a", "signal 9"]);
     eventually(|| !is_alive(sleeper));
 }
+
+#[test]
+fn a_rank_behind_a_daemon_says_what_it_waits_for() {
+    // Rank 0 takes part in another benchmark than rank 1, so they soon wait for each other.
+    let text = format!(
+        r#"exec "{}" bench $([ $PMI_RANK = 0 ] && echo --one-sided)"#,
+        crate::harness::IRONRAIL
+    );
+    let job = finish(&mut far("--host localhost,a --timeout 2", &text));
+    assert!(
+        job.status == Some(110) && job.err.contains("rank 1 on a waits in MPI_Recv"),
+        "{job:?}"
+    );
+}
