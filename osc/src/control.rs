@@ -1,7 +1,7 @@
 //! The block of the library's own memory that each rank has for each window.
 //!
 //! ```text
-//! | lock: asked, released | epochs: asked, released | guard | table: version, count, regions... |
+//! | lock: asked, released | epochs: asked, released, gate | guard | table: version, count, regions... |
 //! ```
 //!
 //! An adapter's atomics are not atomic against a processor's. So in one window either every rank
@@ -29,6 +29,8 @@ pub(crate) struct Tickets {
 pub(crate) const LOCK: Tickets = Tickets { asked: Word(0), released: Word(8) };
 /// At rank 0 only: keeps exclusive locks and `lock_all` apart.
 pub(crate) const EPOCHS: Tickets = Tickets { asked: Word(128), released: Word(136) };
+/// At rank 0 only: keeps `lock_all` apart from the exclusive locks that took no ticket there.
+pub(crate) const GATE: Word = Word(144);
 /// 1 while an accumulate is working on the owner's memory.
 pub(crate) const GUARD: Word = Word(256);
 /// Odd while the owner changes its table of attached regions. The count follows it.

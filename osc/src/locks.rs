@@ -11,13 +11,18 @@
 //!
 //! So `lock_all` talks to one rank. When a low half wraps, the carry reads as one more request of
 //! the high class, which is released together with the last low one before it.
+//!
+//! A rank that holds a shared lock must not queue behind a `lock_all`: that may be waiting for a
+//! writer who waits for the shared lock. So its exclusive locks pass the queue, and count themselves
+//! in the low half of the gate. A `lock_all` whose turn has come counts itself in the high half, and
+//! backs out while the low one is in use. Only such nested locks can overtake it.
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
 use ironrail_btl::Atomic;
 
-use crate::control::{EPOCHS, LOCK, READ, Tickets};
+use crate::control::{EPOCHS, GATE, LOCK, READ, Tickets};
 use crate::epochs::Access;
 use crate::{Driver, Error, Result, Window};
 
@@ -35,6 +40,15 @@ pub enum Lock {
 pub(crate) struct Held {
     lock: Lock,
     is_taken: bool,
+    /// Whether it is exclusive, and went through the gate.
+    has_passed: bool,
+}
+
+impl Held {
+    /// Whether a waiting `lock_all` may depend on it although this rank has no turn.
+    fn gives_right_of_way(self) -> bool {
+        self.is_taken && (self.lock == Lock::Shared || self.has_passed)
+    }
 }
 
 /// This rank's one place in the window's lock, which all its exclusive locks share. A second
@@ -43,6 +57,8 @@ pub(crate) struct Held {
 pub(crate) struct Turn {
     users: usize,
     has_come: bool,
+    /// The locks that [give right of way](Held::gives_right_of_way).
+    rights_of_way: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -97,12 +113,34 @@ impl Window {
         self.update_unwatched(driver, rank, tickets.released, Atomic::FetchAdd(class.one))
     }
 
-    fn await_turn(self, driver: &impl Driver) -> Result<()> {
-        let is_first = driver.with(|osc, _| {
+    /// Counts a holder at the gate, and returns what the gate held.
+    fn enter_gate(self, driver: &impl Driver, class: Class) -> Result<u64> {
+        Ok(self.begin_update(driver, 0, GATE, Atomic::FetchAdd(class.one))?.old_value(driver))
+    }
+
+    fn leave_gate(self, driver: &impl Driver, class: Class) -> Result<()> {
+        self.update_unwatched(driver, 0, GATE, Atomic::FetchAdd(class.one.wrapping_neg()))
+    }
+
+    /// Waits until nobody of the other class is counted at the gate.
+    fn await_gate(self, driver: &impl Driver, class: Class) -> Result<()> {
+        self.update_until(driver, 0, GATE, READ, |gate| gate & class.waits_for == 0)
+    }
+
+    /// Keeps `lock_all` out, for one exclusive lock. Returns whether that took the gate.
+    fn await_turn(self, driver: &impl Driver) -> Result<bool> {
+        let place = driver.with(|osc, _| {
             let turn = &mut osc.windows.get(self)?.epochs.turn;
-            turn.users += 1;
-            Ok::<_, Error>(turn.users == 1)
+            let queues = turn.has_come || turn.rights_of_way == 0;
+            turn.users += usize::from(queues);
+            Ok::<_, Error>(queues.then_some(turn.users == 1))
         })?;
+        let Some(is_first) = place else {
+            if self.enter_gate(driver, ANY_WRITER)? & ANY_WRITER.waits_for != 0 {
+                self.await_gate(driver, ANY_WRITER)?;
+            }
+            return Ok(true);
+        };
         let acquired = if is_first { self.acquire(driver, 0, EPOCHS, ANY_WRITER) } else { Ok(()) };
         driver.wait(|osc, _| {
             let Some(state) = osc.windows.find(self) else {
@@ -111,7 +149,7 @@ impl Window {
             state.epochs.turn.has_come |= is_first;
             state.epochs.turn.has_come.then_some(())
         });
-        acquired
+        acquired.map(|()| false)
     }
 
     fn end_turn(self, driver: &impl Driver) -> Result<()> {
@@ -127,6 +165,7 @@ impl Window {
     /// Opens an epoch to a rank, and returns when the lock is held. Without `is_taken` the caller
     /// promises that no other lock conflicts, and nothing is sent.
     pub fn lock(self, driver: &impl Driver, rank: u32, lock: Lock, is_taken: bool) -> Result<()> {
+        let mut held = Held { lock, is_taken, has_passed: false };
         driver.with(|osc, _| {
             let state = osc.windows.get(self)?;
             if state.target(rank)?.lock.is_some() {
@@ -136,22 +175,23 @@ impl Window {
                 Access::Locks(count) => *count += 1,
                 _ => state.epochs.begin(Access::Locks(1))?,
             }
-            state.target(rank).map(|target| target.lock = Some(Held { lock, is_taken }))
+            state.target(rank).map(|target| target.lock = Some(held))
         })?;
         if is_taken {
-            if lock == Lock::Exclusive {
-                self.await_turn(driver)?;
-            }
+            held.has_passed = lock == Lock::Exclusive && self.await_turn(driver)?;
             self.acquire(driver, rank, LOCK, Class::of(lock))?;
         }
         fence(SeqCst);
-        driver
-            .with(|osc, _| osc.windows.get(self)?.target(rank).map(|target| target.is_open = true))
+        driver.with(|osc, _| {
+            let state = osc.windows.get(self)?;
+            state.epochs.turn.rights_of_way += usize::from(held.gives_right_of_way());
+            state.target(rank).map(|target| (target.lock, target.is_open) = (Some(held), true))
+        })
     }
 
     /// Completes the operations to a rank, and gives up the lock on it.
     pub fn unlock(self, driver: &impl Driver, rank: u32) -> Result<()> {
-        let Held { lock, is_taken } = driver.with(|osc, _| {
+        let held @ Held { lock, is_taken, has_passed } = driver.with(|osc, _| {
             let target = osc.windows.get(self)?.target(rank)?;
             let held = target.lock.filter(|_| std::mem::take(&mut target.is_open));
             held.ok_or(Error::Epoch("this rank holds no lock on that target"))
@@ -159,13 +199,16 @@ impl Window {
         let settled = self.settle(driver, Some(rank), false);
         if is_taken {
             self.release(driver, rank, LOCK, Class::of(lock))?;
-            if lock == Lock::Exclusive {
+            if has_passed {
+                self.leave_gate(driver, ANY_WRITER)?;
+            } else if lock == Lock::Exclusive {
                 self.end_turn(driver)?;
             }
         }
         driver.with(|osc, _| {
             let state = osc.windows.get(self)?;
             state.target(rank)?.lock = None;
+            state.epochs.turn.rights_of_way -= usize::from(held.gives_right_of_way());
             state.epochs.access = match state.epochs.access {
                 Access::Locks(count @ 2..) => Access::Locks(count - 1),
                 _ => Access::Closed,
@@ -179,6 +222,10 @@ impl Window {
         driver.with(|osc, _| osc.windows.get(self)?.epochs.begin(Access::LockedAll(is_taken)))?;
         if is_taken {
             self.acquire(driver, 0, EPOCHS, READER)?;
+            while self.enter_gate(driver, READER)? & READER.waits_for != 0 {
+                self.leave_gate(driver, READER)?;
+                self.await_gate(driver, READER)?;
+            }
         }
         fence(SeqCst);
         driver.with(|osc, _| osc.windows.get(self).map(|state| state.epochs.is_all_open = true))
@@ -197,6 +244,7 @@ impl Window {
         })?;
         let settled = self.settle(driver, None, false);
         if is_taken {
+            self.leave_gate(driver, READER)?;
             self.release(driver, 0, EPOCHS, READER)?;
         }
         driver.with(|osc, _| {

@@ -35,6 +35,8 @@ static void *append(void *argument) {
     int target = (intptr_t)argument;
     for (int round = 0; round < rounds; round++) {
         long len, last, entry = rank + 1;
+        int nested = window.kind % 2 && round % 3 == rank % 3;
+        if (nested) MPI_Win_lock(MPI_LOCK_SHARED, ranks - 1, 0, window.win);
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, window.win);
         MPI_Get(&len, 1, MPI_LONG, AT(window, target, 2), 1, MPI_LONG, window.win);
         MPI_Win_flush(target, window.win);
@@ -43,6 +45,7 @@ static void *append(void *argument) {
         MPI_Win_flush(target, window.win);
         MPI_Put(&entry, 1, MPI_LONG, AT(window, target, 2 + len), 1, MPI_LONG, window.win);
         MPI_Win_unlock(target, window.win);
+        if (nested) MPI_Win_unlock(ranks - 1, window.win);
 
         /* Only a lone thread may lock all. */
         int all = argument == NULL && window.kind % 2 && round % 2;
@@ -80,6 +83,28 @@ static void nobody_starves(void) {
     }
 }
 
+/* A lock_all waits for a writer, who waits for a reader, who goes on to take exclusive locks. */
+static void nested_locks_pass(void) {
+    MPI_Barrier(WORLD);
+    if (rank == 0) MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window.win);
+    MPI_Barrier(WORLD);
+    usleep(rank == 0 ? 60000 : rank == 1 ? 0 : 30000);
+    if (rank == 0) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window.win);
+        MPI_Win_unlock(0, window.win);
+        usleep(30000);
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 2, 0, window.win);
+        MPI_Win_unlock(1, window.win);
+        MPI_Win_unlock(2, window.win);
+    } else if (rank == 1) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window.win);
+        MPI_Win_unlock(0, window.win);
+    } else {
+        MPI_Win_lock_all(0, window.win);
+        MPI_Win_unlock_all(window.win);
+    }
+}
+
 int main(void) {
     start(MPI_THREAD_MULTIPLE);
     rounds = slow ? 6 : 60;
@@ -91,6 +116,7 @@ int main(void) {
         MPI_Win_unlock_all(window.win);
         in_threads(threads, append);
         nobody_starves();
+        if (kind == HEAP) nested_locks_pass();
         MPI_Win_fence(0, window.win);
         if (rank == 0) EQUAL(window.data[0], 3 * rounds * threads * ranks);
         if (rank == 0) EQUAL(window.data[1], rounds * threads * ranks);
