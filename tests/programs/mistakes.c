@@ -119,6 +119,9 @@ int main(int argc, char **argv) {
     BAD(REQUEST, MPI_Wait(&stale_request, &status));
     BAD(REQUEST, MPI_Cancel(&stale_request));
     BAD(REQUEST, MPI_Test(&(MPI_Request){(MPI_Request)&y}, &x, &status));
+    BAD(REQUEST, MPI_Test(&(MPI_Request){(MPI_Request)0x7ffdc0001230}, &x, &status));
+    BAD(REQUEST, MPI_Request_free(&(MPI_Request){(MPI_Request)0x7ffdc0001230}));
+    BAD(REQUEST, MPI_Request_free(&(MPI_Request){(MPI_Request)0x7ffd60001230}));
     BAD(REQUEST, MPI_Waitany(1, &(MPI_Request){0}, &x, &status));
     BAD(REQUEST, MPI_Request_free(&(MPI_Request){MPI_REQUEST_NULL}));
     BAD(REQUEST, MPI_Start(&(MPI_Request){MPI_REQUEST_NULL}));

@@ -277,7 +277,8 @@ impl Engine {
     /// The operation behind a handle; null for a persistent one that is not started.
     pub(super) fn operation(&mut self, request: Request) -> Result<Request, Stale> {
         match request.0 & KIND {
-            MESSAGE | FINISHED | COLLECTIVE | ONE_SIDED => Ok(request),
+            MESSAGE | COLLECTIVE => Ok(request),
+            FINISHED | ONE_SIDED => self.state(&mut { request }, false).map(|_| request),
             _ => Ok(self.recipe(request)?.active),
         }
     }
