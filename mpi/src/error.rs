@@ -221,7 +221,7 @@ impl From<ironrail_osc::Error> for Error {
             Osc::Outside { .. } | Osc::NotAttached(_) => ErrorClass::RmaRange,
             Osc::Mismatch { .. } => ErrorClass::Type,
             Osc::Attach(_) => ErrorClass::RmaAttach,
-            Osc::NotDynamic => ErrorClass::RmaFlavor,
+            Osc::NotDynamic | Osc::MixedFlavours(_) => ErrorClass::RmaFlavor,
             Osc::NotShared(_) => ErrorClass::RmaShared,
             Osc::NoMemory(_) => ErrorClass::NoMemory,
             _ => ErrorClass::Other,

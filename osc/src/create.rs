@@ -74,6 +74,8 @@ struct Wish {
     /// The bytes that the library is to allocate.
     len: u64,
     control_len: u64,
+    /// Ranks that differ in this would look for each other's memory in the wrong place.
+    flavour: u64,
     apart: u16,
     /// Whether its parameters allow each component, and whether they rate `sm` higher.
     sm: u16,
@@ -110,6 +112,9 @@ fn tell<T: Pod>(gather: &mut impl Gather, mine: std::io::Result<T>) -> Result<Ve
 /// that for one node, and as the on-node level of `rdma` unless it is rated lower.
 fn select(shape: &Shape, wishes: &[Wish]) -> Result<bool> {
     let all = |field: fn(&Wish) -> u16| wishes.iter().all(|wish| field(wish) != 0);
+    if let Some(rank) = wishes.iter().position(|wish| wish.flavour != wishes[0].flavour) {
+        return Err(Error::MixedFlavours(rank as u32));
+    }
     let is_one_node = shape.members.iter().all(|member| member.node == shape.members[0].node);
     let (sm, rdma) = (all(|wish| wish.sm), all(|wish| wish.rdma));
     match shape.memory {
@@ -206,6 +211,12 @@ impl Window {
         let wish = Wish {
             len: allocated as u64,
             control_len: control_len as u64,
+            flavour: match shape.memory {
+                Memory::Lent(..) => 0,
+                Memory::Allocated(_) => 1,
+                Memory::Shared(_) | Memory::SharedApart(_) => 2,
+                Memory::Dynamic => 3,
+            },
             apart: (!matches!(shape.memory, Memory::Shared(_))).into(),
             sm: config.sm.is_some().into(),
             rdma: config.rdma.is_some().into(),

@@ -14,6 +14,8 @@ use crate::{Driver, Error, Osc, Result, Window};
 pub(crate) enum Access {
     #[default]
     Closed,
+    /// Inside a fence, which must not fail once the other ranks may have passed it.
+    Fencing,
     /// After a fence. It becomes an epoch only with the first operation.
     Fenced,
     Started(Vec<u32>),
@@ -42,6 +44,7 @@ impl Epochs {
             Access::Fenced => {
                 "operations since the last fence are still open; end them with a fence"
             }
+            Access::Fencing => "another thread is in a fence on the window; wait for it",
             Access::Started(_) => "an epoch begun with start is still open; end it with complete",
             Access::Locks(_) => "a lock on the window is still held; unlock it first",
             Access::LockedAll(_) => {
@@ -151,17 +154,16 @@ impl Window {
             let epochs = &mut osc.windows.get(self)?.epochs;
             epochs.check_not_posted()?;
             epochs.is_used = false;
-            epochs.begin(Access::Closed)
+            epochs.begin(Access::Fencing)
         })?;
         let settled = self.settle(driver, None, false);
-        barrier()?;
+        let met = barrier();
         driver.with(|osc, _| {
             let epochs = &mut osc.windows.get(self)?.epochs;
-            if goes_on {
-                epochs.begin(Access::Fenced)?;
-                (epochs.is_all_open, epochs.is_used) = (true, false);
-            }
-            settled
+            epochs.is_all_open = goes_on && met.is_ok();
+            epochs.access = if epochs.is_all_open { Access::Fenced } else { Access::Closed };
+            epochs.is_used = false;
+            met.and(settled)
         })
     }
 

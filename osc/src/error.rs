@@ -47,6 +47,9 @@ pub enum Error {
     /// The call needs a dynamic window.
     #[error("memory can be attached only to a dynamic window")]
     NotDynamic,
+    /// A rank asked for another kind of window than rank 0.
+    #[error("ranks 0 and {0} are making different kinds of window; all must make the same call")]
+    MixedFlavours(u32),
     /// The ranks cannot share the memory of a shared window.
     #[error("{0}")]
     NotShared(&'static str),

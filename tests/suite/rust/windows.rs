@@ -63,6 +63,12 @@ fn dynamic(world: &Communicator<'_>) -> Result<()> {
 
 /// A forgotten epoch leaves the memory out of reach, and ranks that disagree free nothing.
 fn misuse(world: &Communicator<'_>) -> Result<()> {
+    let unlike = match world.rank() {
+        1 => world.create_window(vec![0u64; LEN]),
+        _ => world.allocate_window(1),
+    };
+    assert_eq!(class(unlike), Some(ErrorClass::RmaFlavor));
+
     let mut window = world.create_window(vec![0u8; 4])?;
     std::mem::forget(window.fence()?);
     assert_eq!(class(window.local()), Some(ErrorClass::RmaSync));

@@ -1,0 +1,208 @@
+//! Windows between ranks that are threads, over the simulated transport.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use ironrail_btl::sim::{Faults, Network};
+use ironrail_btl::{Flags, Properties, Transports};
+use ironrail_datatype::{Datatype, Kernel, Op, Primitive};
+use ironrail_mca::{Registry, Settings};
+use ironrail_osc::{
+    Config, Driver, Error, Location, Lock, Member, Memory, Osc, Shape, Update, Window,
+};
+use ironrail_pml::{Buffer, Pml};
+use ironrail_rte::Rank;
+
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+
+/// What the ranks have told each other, by round and rank.
+type Told = Mutex<BTreeMap<(u32, u32), Vec<u8>>>;
+
+struct Process<'job> {
+    rank: u32,
+    size: u32,
+    layers: RefCell<(Pml, Osc)>,
+    told: &'job Told,
+    round: Cell<u32>,
+    deadline: Instant,
+}
+
+impl Driver for Process<'_> {
+    fn wait<T>(&self, mut step: impl FnMut(&mut Osc, &mut Pml) -> Option<T>) -> T {
+        let (pml, osc) = &mut *self.layers.borrow_mut();
+        loop {
+            if let Some(result) = step(osc, pml) {
+                return result;
+            }
+            if !(pml.progress() | osc.progress(pml)) {
+                thread::sleep(Duration::from_micros(10));
+            }
+            assert_eq!(pml.failure(), None);
+            assert!(Instant::now() < self.deadline, "rank {} hangs", self.rank);
+        }
+    }
+}
+
+impl Process<'_> {
+    fn gather(&self, mine: &[u8]) -> Vec<Vec<u8>> {
+        let round = self.round.replace(self.round.get() + 1);
+        self.told.lock().unwrap().insert((round, self.rank), mine.to_vec());
+        self.wait(|_, _| {
+            let told = self.told.lock().unwrap();
+            (0..self.size).map(|rank| told.get(&(round, rank)).cloned()).collect()
+        })
+    }
+
+    fn barrier(&self) -> Result<(), Error> {
+        self.gather(&[]);
+        Ok(())
+    }
+
+    /// Has a window of `memory` while `body` runs. What the ranks tell goes through `hear`.
+    fn with_window(
+        &self,
+        memory: &mut [u64],
+        hear: impl Fn(Vec<u8>) -> Vec<u8>,
+        body: impl FnOnce(Window),
+    ) {
+        let members = (0..self.size).map(|rank| Member::new(Rank(rank), rank)).collect();
+        let memory = Memory::Lent(memory.as_mut_ptr() as usize, size_of_val(memory));
+        let gather = |mine: &[u8]| Ok(self.gather(mine).into_iter().map(&hear).collect());
+        // SAFETY: the memory is borrowed until the window is freed below.
+        let window =
+            unsafe { Window::create(self, Shape::new(self.rank, members, memory, 8), gather) };
+        let window = window.unwrap();
+        body(window);
+        window.free(self, || self.barrier()).unwrap();
+    }
+}
+
+fn run(size: u32, flags: Flags, faults: Faults, program: impl Fn(&Process<'_>) + Sync) {
+    let (network, told) = (Network::new(1, faults), Told::default());
+    let open = |rank| {
+        let (mut transports, mut properties) =
+            (Transports::new(Rank(rank)), Properties::new("sim"));
+        (properties.flags, properties.max_send_size) = (flags, 256);
+        transports.add(network.module(Rank(rank), 0, properties)).unwrap();
+        transports
+    };
+    let transports: Vec<_> = (0..size).map(open).collect();
+    let addresses: Arc<[Vec<u8>]> = transports.iter().map(Transports::address).collect();
+    thread::scope(|scope| {
+        for (rank, transports) in (0..).zip(transports) {
+            let (addresses, told, program) = (addresses.clone(), &told, &program);
+            scope.spawn(move || {
+                let mut registry = Registry::new(Settings::new());
+                let config = ironrail_pml::Config::resolve(&mut registry);
+                let lookup = move |peer: Rank| Ok(addresses[peer.0 as usize].clone());
+                let pml = Pml::new(&config, transports, size, lookup).unwrap();
+                let layers = RefCell::new((pml, Osc::new(Config::resolve(&mut registry))));
+                let deadline = Instant::now() + TIME_LIMIT;
+                program(&Process { rank, size, layers, told, round: Cell::new(0), deadline });
+            });
+        }
+    });
+}
+
+fn buffer(values: &mut [u64]) -> Buffer {
+    Buffer::bytes(values.as_mut_ptr().cast(), size_of_val(values))
+}
+
+fn sum() -> Update {
+    Update::Combine(Kernel::new(Op::Sum, &Primitive::U64.into()).unwrap())
+}
+
+#[test]
+fn the_target_refuses_what_an_origin_wrongly_takes_to_be_in_the_window() {
+    const LEN: usize = 37;
+    run(2, Flags::empty(), Faults::default(), |process| {
+        let [real, believed] = [LEN, 2 * LEN].map(|len| (8 * len as u64).to_ne_bytes());
+        let mishear = |mut told: Vec<u8>| {
+            let place = told.windows(8).position(|word| word == real);
+            if let Some(place) = place.filter(|_| process.rank == 1) {
+                told[place..][..8].copy_from_slice(&believed);
+            }
+            told
+        };
+        let (mut memory, word) = ([5; 2 * LEN], Datatype::from(Primitive::U64));
+        let apart = Datatype::vector(2, 1, LEN as isize, &word).unwrap();
+        process.with_window(&mut memory[..LEN], mishear, |window| {
+            if process.rank == 0 {
+                return;
+            }
+            window.lock(process, 0, Lock::Exclusive, true).unwrap();
+            let (mut ones, mut old) = ([1; 2], [9; 2]);
+            let (ones, fetched) = (buffer(&mut ones), buffer(&mut old));
+            let words = |first: usize| Location::new(0, first as i64, 2, &word);
+            for at in [words(LEN), words(LEN - 1), Location::new(0, 0, 1, &apart)] {
+                let is_refused = |started: Result<_, Error>| {
+                    assert!(matches!(started, Ok(Some(_))), "the origin saw through it");
+                    assert_eq!(window.flush(process, Some(0)), Err(Error::NotAttached(0)));
+                };
+                // SAFETY: the buffers outlive the epoch.
+                unsafe {
+                    is_refused(window.put(process, ones.clone(), at));
+                    is_refused(window.get(process, fetched.clone(), at));
+                    let fetched = Some(fetched.clone());
+                    is_refused(window.accumulate(process, sum(), ones.clone(), fetched, at));
+                }
+            }
+            // SAFETY: likewise.
+            unsafe { window.accumulate(process, sum(), ones, None, words(LEN - 2)) }.unwrap();
+            window.unlock(process, 0).unwrap();
+            assert_eq!(old, [9; 2]);
+        });
+        let is_updated = |at| process.rank == 0 && (LEN - 2..LEN).contains(&at);
+        assert_eq!(memory, std::array::from_fn(|at| 5 + u64::from(is_updated(at))));
+    });
+}
+
+#[test]
+fn no_update_is_lost_on_rails_that_are_busy_late_or_short_of_registrations() {
+    const LEN: usize = 700;
+    const ROUNDS: u64 = 5;
+    for (flags, no_registration) in
+        [(Flags::all(), 0), (Flags::all(), 40), (Flags::PUT | Flags::GET, 0), (Flags::empty(), 0)]
+    {
+        run(3, flags, Faults { busy: 30, late: 30, no_registration }, |process| {
+            let (mut memory, word) = (vec![0; 2 * LEN], Datatype::from(Primitive::U64));
+            let [locked, atomic] = [0, LEN as i64].map(|first| Location::new(0, first, LEN, &word));
+            let count_up = |window: Window| {
+                let (mut values, mut ones) = (vec![0; LEN], vec![1; LEN]);
+                // SAFETY: the buffers are left alone until each flush or unlock.
+                unsafe {
+                    window.lock(process, 0, Lock::Exclusive, true)?;
+                    window.get(process, buffer(&mut values), locked)?;
+                    window.flush(process, Some(0))?;
+                    values.iter_mut().for_each(|value| *value += 1);
+                    window.put(process, buffer(&mut values), locked)?;
+                    window.unlock(process, 0)?;
+                    window.lock_all(process, true)?;
+                    window.accumulate(process, sum(), buffer(&mut ones), None, atomic)?;
+                    window.unlock_all(process)
+                }
+            };
+            process.with_window(&mut memory, std::convert::identity, |window| {
+                (0..ROUNDS).try_for_each(|_| count_up(window)).unwrap()
+            });
+            assert_eq!(memory, vec![if process.rank == 0 { 3 * ROUNDS } else { 0 }; 2 * LEN]);
+        });
+    }
+}
+
+/// Otherwise the fence would fail here while the other ranks go on to access this one.
+#[test]
+fn no_epoch_begins_while_a_fence_waits_for_the_other_ranks() {
+    run(1, Flags::empty(), Faults::default(), |process| {
+        process.with_window(&mut [0], std::convert::identity, |window| {
+            let meanwhile = || {
+                assert!(matches!(window.lock_all(process, true), Err(Error::Epoch(_))));
+                process.barrier()
+            };
+            window.fence(process, true, meanwhile).unwrap();
+        });
+    });
+}
