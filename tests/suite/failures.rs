@@ -70,6 +70,8 @@ fn abort_without_a_launcher() {
 fn panicking_rank() {
     let job = Job::rust("panic", 3).run();
     assert!(job.status == Some(101) && job.err.contains("rank 1 gives up"), "{job:?}");
+    let job = Job::rust("panic_in_captured_value", 2).run();
+    assert!(job.status == Some(134) && job.err.contains("the value objects"), "{job:?}");
 }
 
 fn rank_that_returns_an_error() {

@@ -1,4 +1,4 @@
-//! Scratch memory, which is never zeroed and is kept between runs, so its pages stay mapped.
+//! Scratch memory, which is zeroed only when new and is kept between runs, so its pages stay mapped.
 
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
@@ -31,10 +31,19 @@ impl Default for Memory {
 
 impl Memory {
     pub(super) fn new(len: usize) -> Result<Self, Error> {
+        Self::made_by(alloc::alloc, len)
+    }
+
+    /// If ranks disagree on a count, bytes that no message filled can reach the program's buffers.
+    fn zeroed(len: usize) -> Result<Self, Error> {
+        Self::made_by(alloc::alloc_zeroed, len)
+    }
+
+    fn made_by(allocate: unsafe fn(Layout) -> *mut u8, len: usize) -> Result<Self, Error> {
         let len = len.max(1);
         let layout = Layout::from_size_align(len, ALIGNMENT).ok();
         // SAFETY: the size is not zero.
-        let start = layout.and_then(|layout| NonNull::new(unsafe { alloc::alloc(layout) }));
+        let start = layout.and_then(|layout| NonNull::new(unsafe { allocate(layout) }));
         Ok(Self { start: start.ok_or(Error::OutOfMemory(len))?, len })
     }
 
@@ -57,7 +66,7 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         if self.len > 0 {
-            // SAFETY: `new` allocated it with this layout.
+            // SAFETY: `made_by` allocated it with this layout.
             unsafe {
                 alloc::dealloc(self.start(), Layout::from_size_align_unchecked(self.len, ALIGNMENT))
             }
@@ -75,9 +84,9 @@ impl Pool {
     pub(super) fn lend(&mut self, len: usize, memory: &mut Memory) -> Result<(), Error> {
         let fitting = (0..self.0.len()).filter(|&at| self.0[at].len >= len);
         *memory = match fitting.min_by_key(|&at| self.0[at].len) {
-            _ if len <= KEPT_BY_SLOT => Memory::new(KEPT_BY_SLOT)?,
+            _ if len <= KEPT_BY_SLOT => Memory::zeroed(KEPT_BY_SLOT)?,
             Some(at) => self.0.remove(at),
-            None => Memory::new(len)?,
+            None => Memory::zeroed(len)?,
         };
         Ok(())
     }
@@ -98,6 +107,22 @@ impl Pool {
             || self.0.iter().map(Memory::len).sum::<usize>() > POOLED_BYTES
         {
             self.0.remove(0);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn new_scratch_holds_nothing_of_the_heap() {
+        for len in [KEPT_BY_SLOT, 5000] {
+            drop(std::hint::black_box(vec![0xAAu8; 4 * len]));
+            let mut memory = Memory::default();
+            Pool::default().lend(len, &mut memory).unwrap();
+            // SAFETY: the memory is alive.
+            assert_eq!(unsafe { memory.buffer().to_vec() }, vec![0; len]);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The operations of reductions. Each is defined on just the types that MPI allows for it.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
 use bytemuck::{Pod, Zeroable};
@@ -180,7 +181,7 @@ predefined! {
 }
 
 /// A closure as an operation. It runs on a thread that is waiting or testing in MPI, and a panic in
-/// it ends the job.
+/// it ends the job. What it captures may be dropped on any thread, and must not call MPI then.
 #[derive(Clone, Copy, Debug)]
 pub struct Custom<F> {
     function: F,
@@ -199,10 +200,27 @@ impl<F> Custom<F> {
     }
 }
 
+/// A closure, until it is dropped. That can happen inside any wait, from which unwinding would free
+/// buffers that are in flight.
+struct Captured<F>(Option<F>);
+
+impl<F> Captured<F> {
+    fn get(&self) -> &F {
+        self.0.as_ref().expect("only dropping takes it")
+    }
+}
+
+impl<F> Drop for Captured<F> {
+    fn drop(&mut self) {
+        catch_unwind(AssertUnwindSafe(|| self.0 = None)).unwrap_or_else(|_| std::process::abort());
+    }
+}
+
 impl<T: Pod, F: Fn(T, T) -> T + Send + Sync + 'static> Reduces<T> for Custom<F> {
     fn reduction(self) -> Reduction {
-        let Self { function, commutative } = self;
+        let (captured, commutative) = (Captured(Some(self.function)), self.commutative);
         let function = Arc::new(move |left: *const u8, right: *mut u8, count| {
+            let function = captured.get();
             for index in 0..count {
                 // SAFETY: both point to `count` values of the datatype below, and any bits are a `T`.
                 unsafe {

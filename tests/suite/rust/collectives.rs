@@ -1,9 +1,11 @@
 //! The collectives of the safe API.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use ironrail::collective::op::{Custom, Located, MaxLoc, Min, Sum};
-use ironrail::collective::{Collective, Each, InPlace, Split};
+use ironrail::collective::{Collective, Each, InPlace, Root, Split};
 use ironrail::datatype::{Datatype, Primitive};
-use ironrail::{Communicator, ErrorClass, Result, Typed};
+use ironrail::{Axis, Communicator, ErrorClass, Result, Typed};
 
 fn movements(world: &Communicator<'_>) -> Result<()> {
     let (rank, size) = (world.rank(), world.size());
@@ -105,12 +107,99 @@ fn ownership(world: &Communicator<'_>) -> Result<()> {
     Ok(())
 }
 
+fn neighbours(world: &Communicator<'_>) -> Result<()> {
+    let (rank, size) = (world.rank(), world.size());
+    let line = world.cartesian(&[Axis::bounded(size)])?.unwrap();
+    let [left, right] = line.shift(0, 1)?;
+    let mut heard = [99; 2];
+    line.run(Collective::neighbour_allgather([rank], &mut heard))?;
+    assert_eq!(heard, [left, right].map(|side| side.unwrap_or(99)));
+    let exchange = Collective::neighbour_alltoall(vec![10 * rank, 10 * rank + 1], vec![99u32; 2]);
+    let expected = [left.map_or(99, |left| 10 * left + 1), right.map_or(99, |right| 10 * right)];
+    assert_eq!(line.start(exchange)?.wait()?.1, expected);
+
+    // Each rank sends to all higher ones as many values as their number.
+    let (lower, higher) = (Vec::from_iter(0..rank), Vec::from_iter(rank + 1..size));
+    let graph = world.graph(&lower, &higher)?;
+    let sent = Each(higher.iter().map(|&to| vec![rank; to as usize]).collect());
+    let received = Each(vec![vec![99u32; rank as usize]; rank as usize]);
+    let mut prepared = graph.prepare(Collective::neighbour_alltoall(sent, received))?;
+    prepared.start()?;
+    prepared.wait()?;
+    let expected = Vec::from_iter(lower.iter().map(|&from| vec![from; rank as usize]));
+    assert_eq!(prepared.buffers().unwrap().1.0, expected);
+
+    let refused = world.run(Collective::neighbour_allgather([rank], &mut heard));
+    assert_eq!(refused.unwrap_err().class(), ErrorClass::Arg);
+    Ok(())
+}
+
+/// Between the world's rank 0 and all the others.
+fn two_groups(world: &Communicator<'_>) -> Result<()> {
+    let (rank, size, is_alone) = (world.rank(), world.size(), world.rank() == 0);
+    let side = world.split(u32::from(!is_alone), 0)?.unwrap();
+    let inter = side.connect(world, u32::from(is_alone), 0)?;
+    let remote = Vec::from_iter(inter.remote_group()?.world_ranks());
+    inter.barrier()?;
+
+    let mut all = vec![99; remote.len()];
+    inter.allgather([rank], &mut all)?;
+    assert_eq!(all, remote);
+    let sent = Vec::from_iter(remote.iter().map(|to| 10 * rank + to));
+    let received = inter.start(Collective::alltoall(sent, all))?.wait()?.1;
+    assert!(received.into_iter().eq(remote.iter().map(|from| 10 * from + rank)));
+    let mut total = [0];
+    inter.allreduce([rank + 1], &mut total, Sum)?;
+    assert_eq!(total, [remote.iter().map(|from| from + 1).sum()]);
+
+    let last = match rank {
+        0 => Root::Rank(size - 2),
+        _ if rank == size - 1 => Root::This,
+        _ => Root::Elsewhere,
+    };
+    let mut value = [rank];
+    inter.broadcast(&mut value, last)?;
+    assert_eq!(value, [if is_alone { size - 1 } else { rank }]);
+
+    let first = if is_alone { Root::This } else { Root::Rank(0) };
+    let mut all = vec![99; remote.len()];
+    inter.gather((!is_alone).then_some([rank]), is_alone.then_some(&mut all), first)?;
+    assert_eq!(all == remote, is_alone);
+    let mut own = [0];
+    inter.scatter(is_alone.then_some(&all), (!is_alone).then_some(&mut own), first)?;
+    assert_eq!(own, [rank]);
+    inter.reduce((!is_alone).then_some([rank]), is_alone.then_some(&mut own), Min, first)?;
+    assert_eq!(own, [rank.max(1)]);
+
+    assert!(inter.allreduce(InPlace, &mut total, Sum).is_err());
+    assert!(inter.run(Collective::scan([rank], &mut total, Sum)).is_err());
+    Ok(())
+}
+
+/// Dropping an operation's closure panics, which must not unwind through the library.
+pub(super) fn panic_in_captured_value() -> Result<()> {
+    struct Objector;
+    impl Drop for Objector {
+        fn drop(&mut self) {
+            panic!("the value objects");
+        }
+    }
+    ironrail::run(|mpi| {
+        let objector = Objector;
+        let first = Custom::ordered(move |left: u8, _| (&objector, left).1);
+        let reduce = || mpi.world().allreduce(InPlace, &mut [0], first);
+        catch_unwind(AssertUnwindSafe(reduce)).unwrap_or(Ok(()))
+    })
+}
+
 pub(super) fn main() -> Result<()> {
     ironrail::run(|mpi| {
         let world = mpi.world();
         // The second time, the communicator has its shared memory.
         (0..2).try_for_each(|_| {
-            [movements, reductions, ownership].iter().try_for_each(|test| test(&world))
+            [movements, reductions, ownership, neighbours, two_groups]
+                .iter()
+                .try_for_each(|test| test(&world))
         })
     })
 }

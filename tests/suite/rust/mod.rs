@@ -27,6 +27,7 @@ pub(crate) fn run(program: &OsStr) {
         "windows" => windows::main(),
         "no_allocation" => allocation::main(),
         "panic" => drops::panic(),
+        "panic_in_captured_value" => collectives::panic_in_captured_value(),
         "early_error" => drops::early_error(),
         other => panic!("there is no program {other}"),
     }
