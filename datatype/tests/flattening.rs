@@ -228,6 +228,17 @@ proptest! {
     }
 
     #[test]
+    fn locating_every_byte((datatype, map) in datatypes(), count in 1..3usize) {
+        let bytes = Map::of([(count, 0, &map)]).bytes();
+        for (at, &place) in bytes.iter().enumerate() {
+            let (offset, len) = datatype.locate(at);
+            // With the same check of the bytes between, the last one shows that they are a run.
+            assert_eq!((offset, bytes[at + len - 1]), (place, place + len as isize - 1));
+            assert!(len == 1 || bytes[at + 1] == place + 1 && datatype.locate(at + 1).1 == len - 1);
+        }
+    }
+
+    #[test]
     fn packing_in_any_pieces(
         (datatype, map) in datatypes(),
         count in 1..5usize,

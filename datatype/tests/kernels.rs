@@ -222,3 +222,31 @@ fn only_what_the_standard_allows_has_a_kernel() {
     let mixed = [pair(F64, I32), pair(I64, I32)];
     assert_eq!(allowed(Datatype::structure(&[1, 1], &[0, 16], &mixed).unwrap()), []);
 }
+
+#[test]
+fn a_kernel_is_made_again_from_its_bits() {
+    let basics = [&SIGNED[..], &UNSIGNED, &REALS, &COMPLEX, &[Byte]].concat();
+    let pair = |&value: &Primitive| {
+        Datatype::structure(&[1, 1], &[0, value.size() as isize], &[value.into(), I32.into()])
+    };
+    let pairs = [I16, I32, I64, F32, F64, LongDouble].iter().map(|value| pair(value).unwrap());
+    let datatypes: Vec<_> = basics.into_iter().map(Datatype::from).chain(pairs).collect();
+    let bytes = |step: usize| Vec::from_iter((0..960).map(|at| (at * step % 251) as u8));
+    let (left, right) = (bytes(7), bytes(13));
+    let behaviour = |kernel: Kernel| {
+        let mut out = vec![0u8; left.len()];
+        // SAFETY: all three are equally long.
+        unsafe { kernel.apply(left.as_ptr(), right.as_ptr(), out.as_mut_ptr(), out.len()) };
+        (kernel.op(), kernel.element_size(), kernel.to_bits(), out)
+    };
+    for op in OPS {
+        for kernel in datatypes.iter().filter_map(|datatype| Kernel::new(op, datatype)) {
+            assert_eq!(kernel.op(), op);
+            assert_eq!(Kernel::from_bits(kernel.to_bits()).map(behaviour), Some(behaviour(kernel)));
+        }
+    }
+    let sum = Kernel::new(Op::Sum, &F32.into()).unwrap().to_bits();
+    for garbled in [sum | 0xff, sum | 0xff00, sum & 0xffff, sum & !0xff | Op::BitOr as u32] {
+        assert!(Kernel::from_bits(garbled).is_none(), "{garbled:#x}");
+    }
+}

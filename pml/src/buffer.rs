@@ -217,3 +217,34 @@ unsafe fn scatter(datatype: &Datatype, offset: usize, base: *mut u8, bytes: &[u8
     // SAFETY: `Buffer::write` vouches for the memory.
     unsafe { Cursor::new(datatype, offset).unpack(base, bytes) }
 }
+
+#[cfg(test)]
+mod tests {
+    use ironrail_datatype::Primitive;
+
+    use super::*;
+
+    #[test]
+    fn the_runs_of_any_slice_are_those_of_its_bytes_written_out() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let blocks = (0..random.usize(1..5)).map(|_| (random.usize(1..4), random.isize(-4..5)));
+            let (lengths, places): (Vec<_>, Vec<_>) = blocks.unzip();
+            let (count, extent) = (random.isize(1..4), random.isize(-6..7));
+            let element = Datatype::hindexed(&lengths, &places, &Primitive::Byte.into()).unwrap();
+            let datatype = Datatype::resized(&element, 0, extent).unwrap();
+            let one = lengths.iter().zip(&places).flat_map(|(&len, &at)| at..at + len as isize);
+            let all: Vec<_> = (0..count)
+                .flat_map(|index| one.clone().map(move |at| (1000 + index * extent + at) as usize))
+                .collect();
+            let start = random.usize(..all.len());
+            let range = start..random.usize(start..all.len()) + 1;
+            let whole = Buffer::typed(900 as *const u8, count as usize, &datatype).unwrap();
+            let (buffer, bytes) = (whole.shifted(100).slice(range.clone()), &all[range]);
+            for (at, &address) in bytes.iter().enumerate() {
+                let run = bytes[at..].iter().zip(address..).take_while(|(is, due)| *is == due);
+                assert_eq!(buffer.run_at(at), (address, run.count()));
+            }
+        }
+    }
+}
