@@ -50,6 +50,7 @@ const EVERYWHERE: &[(&str, &[u32])] = &[
     ("threads", &[2]),
 ];
 
+/// Those of them that use a transport only through messages.
 const ABOVE_MESSAGES: &[&str] = &[
     "attributes",
     "collectives",
@@ -106,10 +107,12 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
         Box::new(move || Job::c(program, ranks).on(transport).run().printed(""))
     };
 
-    for &(program, sizes) in EVERYWHERE {
-        // The guest is slow, so the variants of verbs keep to what depends on the transport.
-        if transport.needs_device() && !transport.is_plain() && ABOVE_MESSAGES.contains(&program) {
-            continue;
+    // The guest is slow. What does not depend on the transport runs there only on plain verbs, and
+    // at one number of ranks.
+    let runs_all_layers = !transport.needs_device() || transport.is_plain();
+    for &(program, mut sizes) in EVERYWHERE {
+        if transport.needs_device() && ABOVE_MESSAGES.contains(&program) {
+            sizes = if runs_all_layers { &sizes[sizes.len() / 2..][..1] } else { &[] };
         }
         for &ranks in sizes {
             add(&format!("{program}_{ranks}_ranks"), passes(program, ranks));
@@ -121,7 +124,7 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
         add("background", passes("background", 2));
         add("overlap", passes("overlap", 3));
     }
-    for ranks in [1, 2, 5] {
+    for ranks in [1, 2, 5].into_iter().filter(|_| runs_all_layers) {
         let progress = if transport.has_background_progress() { "background" } else { "calls" };
         let job = move || Job::c("contexts", ranks).args([progress]).on(transport);
         add(&format!("contexts_{ranks}_ranks"), Box::new(move || job().run().printed("")));
@@ -148,12 +151,12 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
             Box::new(move || Job::rust(name, 2).on(transport).run().printed("")),
         );
     }
-    let communicators = move || Job::rust("communicators", 4).on(transport).run().printed("");
-    add("rust_communicators", Box::new(communicators));
-    add(
-        "rust_collectives",
-        Box::new(move || Job::rust("collectives", 3).on(transport).run().printed("")),
-    );
+    if runs_all_layers {
+        for (name, ranks) in [("communicators", 4), ("collectives", 3)] {
+            let job = move || Job::rust(name, ranks).on(transport).run().printed("");
+            add(&format!("rust_{name}"), Box::new(job));
+        }
+    }
     add("offsets", Box::new(move || protocols::offsets(transport)));
     if transport.is_plain() || transport.place == Place::TwoHosts {
         add("senders_do_not_wait", Box::new(move || protocols::senders_do_not_wait(transport)));
