@@ -1,6 +1,7 @@
 # make                       build the program and the library
 # make install PREFIX=DIR    install them, with the header and the MPI commands (also: DESTDIR)
 # make test                  install missing Debian packages, and run every test
+# make conformance           run outside MPI test suites (ONLY='sm/coll mpi4py' selects some)
 #
 # PROFILE names the cargo profile. CARGO and CARGO_TARGET_DIR are honoured.
 
@@ -10,14 +11,14 @@ CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 
 # Recipes read these from the environment, so that no path is ever parsed as shell text.
-export PREFIX DESTDIR PROFILE CARGO CARGO_TARGET_DIR
+export PREFIX DESTDIR PROFILE CARGO CARGO_TARGET_DIR ONLY
 
 # For each test binary.
 TEST_SECONDS ?= 900
 LIMITED = timeout --foreground --verbose -k 10 $(TEST_SECONDS)
 TIME_LIMIT = target."cfg(unix)".runner = "$(LIMITED)"
 
-.PHONY: all install test clean
+.PHONY: all install test conformance clean
 
 all:
 	"$$CARGO" build --locked --profile "$$PROFILE" -p ironrail-abi -p ironrail-tools
@@ -30,6 +31,10 @@ test:
 	"$$CARGO" test --locked --workspace --tests --no-fail-fast --config '$(TIME_LIMIT)'
 	$(LIMITED) "$$CARGO" test --locked --workspace --doc
 	scripts/test-verbs --locked --workspace
+
+conformance: all
+	@PREFIX="$$CARGO_TARGET_DIR/conformance" DESTDIR= scripts/install
+	set -f; python3 -B -m conformance --prefix "$$CARGO_TARGET_DIR/conformance" $$ONLY
 
 clean:
 	"$$CARGO" clean

@@ -1,0 +1,71 @@
+"""mpi4py, built from its sdist. Its suite skips what a library lacks, so MPICH's skips are the limit."""
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+
+from .cases import HERE, Case, Setup, Verdict, ending, job, step
+from .downloads import CACHE, mpich, unpack
+
+VERSION = "4.1.1"
+SOURCE = CACHE / f"mpi4py-{VERSION}"
+ENVIRONMENT = CACHE / f"mpi4py-{VERSION}-venv"
+SECONDS = 3600
+
+
+@cache
+def python(setup: Setup) -> Path:
+    """An interpreter with mpi4py. The one binary serves both libraries."""
+    pip: list[str | Path] = [ENVIRONMENT / "bin/pip", "--quiet", "--disable-pip-version-check"]
+    if not (ENVIRONMENT / "built").exists():
+        step([sys.executable, "-m", "venv", ENVIRONMENT])
+        step([*pip, "install", "numpy", "cython", "setuptools", "wheel"])
+        if not SOURCE.exists():
+            sdist = ["--no-deps", "--no-build-isolation", "--no-binary", "mpi4py", f"mpi4py=={VERSION}"]
+            step([*pip, "download", "--dest", CACHE, *sdist])
+            unpack(CACHE / f"mpi4py-{VERSION}.tar.gz", SOURCE)
+        build = {"MPI4PY_BUILD_MPICC": str(setup.tool("mpicc")), "CFLAGS": "-O0 -g0"}
+        step([*pip, "install", "--no-build-isolation", SOURCE], env=build)
+        (ENVIRONMENT / "built").touch()
+    return ENVIRONMENT / "bin/python"
+
+
+def left_out() -> list[str]:
+    modules = re.findall(r"^mpi4py:(\S+)", (HERE / "exclusions.txt").read_text(), re.MULTILINE)
+    return [word for module in modules for word in ("-e", f"^{module}$")]
+
+
+@cache
+def suite(setup: Setup, home: Path, ranks: int, seconds: int) -> tuple[int, str]:
+    launcher: list[str | Path] = [home / "bin/mpiexec", "-n", str(ranks)]
+    command = [*launcher, python(setup), SOURCE / "test/main.py", *left_out()]
+    env = {"LD_LIBRARY_PATH": str(home / "lib"), "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
+    with tempfile.TemporaryDirectory() as work:
+        return job(command, seconds, Path(work), env)
+
+
+def totals(output: str) -> tuple[int, int]:
+    """How many tests a rank ran, and the most that any skipped."""
+    ran, skipped = (re.findall(pattern, output) for pattern in (r"Ran (\d+) tests", r"skipped=(\d+)\)"))
+    return min(map(int, ran), default=0), max(map(int, skipped), default=0)
+
+
+def run(setup: Setup, ranks: int) -> Verdict:
+    status, output = suite(setup, setup.prefix, ranks, setup.seconds(SECONDS))
+    ran, skipped = totals(output)
+    return Verdict(status == 0 and ran > 0, output, f"{ran} tests, {skipped} skipped  {ending(status)}")
+
+
+def skips(setup: Setup, ranks: int) -> Verdict:
+    outputs = [suite(setup, home, ranks, setup.seconds(SECONDS))[1] for home in (setup.prefix, mpich())]
+    (ran, skipped), (ran_there, skipped_there) = map(totals, outputs)
+    note = f"{skipped} of {ran} skipped; on MPICH {skipped_there} of {ran_there}"
+    return Verdict(ran >= ran_there > 0 and skipped <= skipped_there, "".join(outputs), note)
+
+
+def cases(setup: Setup) -> Iterator[Case]:
+    for ranks in 1, 2, 4:
+        yield Case(f"mpi4py/{ranks}", partial(run, setup, ranks))
+        yield Case(f"mpi4py/skips-{ranks}", partial(skips, setup, ranks))

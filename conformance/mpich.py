@@ -1,0 +1,166 @@
+"""MPICH's test suite: reads its lists and makefiles, and builds and runs each entry."""
+import re
+import shlex
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+from .cases import TIMED_OUT, Case, Setup, Verdict, ending, job, step
+from .downloads import CACHE, debian_source
+
+DIRECTORIES = "pt2pt coll comm group datatype attr info init topo rma errhan errors part threads"
+ON_NETWORKS = ("pt2pt", "coll", "rma")
+BUILD = CACHE / "mpich-build"
+# The limit of the suite's own driver.
+SECONDS = 180
+# The suite predates MPI 4's rule that errors without an object go to MPI_COMM_SELF.
+OPTIONS = ["--mca", "mpi_compat_mpi3", "1"]
+# The switches in the lists that the suite's configure sets by default, or on request for large tests. The others
+# name Fortran, C++ bindings, file I/O, dynamic processes and MPICH's fault tolerance.
+SWITCHES = {"rmadir": "rma", "partdir": "part", "comm_overlap": "", "largetest": ""}
+FEATURES = """
+    STDIO_H STDLIB_H STRING_H STRINGS_H STDARG_H STDINT_H UNISTD_H SYS_TIME_H SYS_TYPES_H SYS_RESOURCE_H MEMORY_H
+    PTHREAD_H PTHREAD_BARRIER_INIT GETRUSAGE STRDUP USLEEP LONG_DOUBLE LONG_LONG _BOOL FLOAT__COMPLEX DOUBLE__COMPLEX
+    LONG_DOUBLE__COMPLEX MPI_WIN_CREATE MPI_INTEGER16
+"""
+# The suite's datatype library calls constructors that MPI 3 removed. Their successors take the same arguments.
+RENAMED = [f"-DMPI_Type_{name}=MPI_Type_create_{name}" for name in ("hvector", "hindexed", "struct")]
+SETTINGS = {
+    "STDC_HEADERS": "1",
+    "USE_LONG_DOUBLE_COMPLEX": "1",
+    # Leaves out the checks of what only MPICH promises.
+    "USE_STRICT_MPI": "1",
+    "THREAD_PACKAGE_NAME": "THREAD_PACKAGE_POSIX",
+    "POINTERINT_t": "long",
+    "SIZEOF_INT": "__SIZEOF_INT__",
+    "SIZEOF_LONG": "__SIZEOF_LONG__",
+    "SIZEOF_LONG_LONG": "__SIZEOF_LONG_LONG__",
+    "SIZEOF_VOID_P": "__SIZEOF_POINTER__",
+    "SIZEOF_MPI_OFFSET": "8",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A line of a list."""
+
+    name: str
+    directory: str
+    program: str
+    ranks: int
+    arguments: tuple[str, ...]
+    seconds: int
+    must_fail: bool
+
+    def verdict(self, status: int, output: str) -> Verdict:
+        if self.must_fail:
+            return Verdict(status not in (0, TIMED_OUT), output, f"{ending(status) or 'status 0'}, and must abort")
+        clean = re.search(r"^\s*No Errors\s*$", output, re.MULTILINE | re.IGNORECASE) is not None
+        return Verdict(status == 0 and clean, output, ending(status))
+
+
+@cache
+def tree() -> Path:
+    root = debian_source("mpich", "4.0.2") / "test/mpi"
+    if not (root / "rma/testlist.dtp").exists():
+        step([root / "maint/gentests_dtp.sh", "--with-dtpools-datatypes=MPI_INT,MPI_INT:4+MPI_DOUBLE:8"], root)
+    return root
+
+
+def lines(path: Path) -> Iterator[list[str]]:
+    for line in path.read_text().splitlines() if path.exists() else []:
+        if words := re.sub(r"@(\w+)@", lambda switch: SWITCHES.get(switch[1], "#"), line).split("#")[0].split():
+            yield words
+
+
+def entries_in(directory: str) -> Iterator[Entry]:
+    """A program's second entry is PROGRAM.2, and those that the suite generates for datatypes are under dtp/."""
+    counts: Counter[str] = Counter()
+    seen = set()
+    for file, group in ("testlist", ""), ("testlist.in", ""), ("testlist.dtp", "dtp/"):
+        for program, *words in lines(tree() / directory / file):
+            if (tree() / directory / program).is_dir():
+                yield from entries_in(f"{directory}/{program}")
+                continue
+            ranks = int(words[0]) if words else 1
+            arguments = tuple(word.removeprefix("arg=") for word in words if word.startswith("arg="))
+            keys = dict(word.split("=", 1) for word in words if "=" in word)
+            # Some lines repeat another with different settings of MPICH's.
+            if (program, ranks, arguments) in seen:
+                continue
+            seen.add((program, ranks, arguments))
+            name = f"{directory}/{group}{program}"
+            counts[name] += 1
+            name += f".{counts[name]}" if counts[name] > 1 else ""
+            seconds = int(keys.get("timeLimit", SECONDS))
+            yield Entry(name, directory, program, ranks, arguments, seconds, "resultTest" in keys)
+
+
+@cache
+def entries() -> list[Entry]:
+    return [entry for directory in DIRECTORIES.split() for entry in entries_in(directory)]
+
+
+def compiler(setup: Setup) -> list[str | Path]:
+    includes = [setup.prefix / "include", BUILD, tree() / "include", tree() / "dtpools/include"]
+    return ["cc", "-w", "-O0", "-pipe", "-pthread", *(f"-I{path}" for path in includes)]
+
+
+@cache
+def support(setup: Setup) -> Path:
+    """The suite's own library. What was built against another header is thrown away."""
+    header = (setup.prefix / "include/mpi.h").read_text()
+    settings = {f"HAVE_{name}": "1" for name in FEATURES.split()} | SETTINGS
+    configuration = "".join(f"#define {name} {value}\n" for name, value in settings.items())
+    archive, stamp = BUILD / "libsupport.a", BUILD / "built-with"
+    if not stamp.exists() or stamp.read_text() != header + configuration:
+        shutil.rmtree(BUILD, ignore_errors=True)
+        BUILD.mkdir()
+        (BUILD / "mpitestconf.h").write_text(configuration)
+        (tree() / "dtpools/dtpoolsconf.h").touch()
+        sources = [tree() / f"util/{name}.c" for name in ("mtest", "mtest_common", "mtest_thread", "dtypes")]
+        step([*compiler(setup), *RENAMED, "-c", *sources, *tree().glob("dtpools/src/*.c")], BUILD)
+        step(["ar", "rc", archive, *BUILD.glob("*.o")])
+        stamp.write_text(header + configuration)
+    return archive
+
+
+def build(setup: Setup, entry: Entry) -> Path:
+    archive = support(setup)
+    binary, folder = BUILD / entry.directory / entry.program, tree() / entry.directory
+    if binary.exists():
+        return binary
+    makefile = (folder / "Makefile.am").read_text().replace("\\\n", " ")
+
+    def variable(suffix: str) -> list[str]:
+        found = re.search(rf"^{re.escape(entry.program)}_{suffix}\s*=(.*)", makefile, re.MULTILINE)
+        return shlex.split(found[1]) if found else []
+
+    sources = [name for name in variable("SOURCES") if name.endswith(".c")] or [f"{entry.program}.c"]
+    flags = [flag for flag in variable("CPPFLAGS") if flag.startswith("-D")]
+    flags += ["-DMTEST_USE_THREAD"] if entry.directory.startswith("threads") else []
+    binary.parent.mkdir(parents=True, exist_ok=True)
+    libraries: list[str | Path] = [archive, f"-L{setup.prefix}/lib", "-lmpi_abi", "-lm"]
+    step([*compiler(setup), *flags, *sources, *libraries, "-o", binary], folder)
+    return binary
+
+
+def run(setup: Setup, transport: str, entry: Entry) -> Verdict:
+    launcher: list[str | Path] = [setup.tool("mpiexec"), *OPTIONS, "--mca", "btl", f"self,{transport}"]
+    seconds = setup.seconds(entry.seconds)
+    if entry.program == "timeout":
+        # It tests the launcher's own limit.
+        launcher += ["--timeout", str(max(1, seconds // 2))]
+    command = [*launcher, "-n", str(entry.ranks), build(setup, entry), *entry.arguments]
+    with tempfile.TemporaryDirectory() as work:
+        return entry.verdict(*job(command, seconds, Path(work), setup.library_path()))
+
+
+def cases(transport: str, setup: Setup) -> Iterator[Case]:
+    for entry in entries():
+        if transport == "sm" or entry.directory in ON_NETWORKS:
+            yield Case(f"{transport}/{entry.name}", partial(run, setup, transport, entry))
