@@ -14,11 +14,11 @@ DEVICES = ("rxe_a0", "rxe_b0")
 SAMPLE = {
     "pt2pt": """
         sendrecv2 sendrecv3 anyall bottom bsend1 bsend2 bsend3 bsend4 bsendalign bsendfrag bsendpending eagerdt
-        greq1 icsend inactivereq isendself mprobe probe_unexp rcancel recv_any rqfreeb rqstatus waittestnull
+        greq1 icsend inactivereq isendself sendall probe_unexp rcancel recv_any rqfreeb rqstatus waittestnull
     """,
     "coll": """
         allred2 allred4 alltoallw_zeros bcasttest coll4 coll5 coll7 neighb_alltoall p_allred p_bcast
-        coll8 gather iallred ibarrier icbcast nonblocking2 opsum redscat scantst scatter2 scatterv
+        coll8 gather iallred ibarrier icbcast nonblocking opsum redscat scantst scatter2 scatterv
     """,
     "rma": """
         accfence2 at_complete compare_and_swap fetch_and_op_int flush get_accumulate_int getgroup lockcontention
@@ -44,7 +44,9 @@ def command(setup: Setup, entry: mpich.Entry) -> str:
 
 @cache
 def verdicts(setup: Setup) -> dict[mpich.Entry, Verdict]:
-    results, script, running = {}, ['cd "$SCRATCH"'], []
+    results: dict[mpich.Entry, Verdict] = {}
+    running: list[mpich.Entry] = []
+    script = ['cd "$SCRATCH"']
     for entry in sample():
         if setup.wanted(f"verbs/{entry.name}"):
             try:
