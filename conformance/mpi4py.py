@@ -34,7 +34,7 @@ def python(setup: Setup) -> Path:
 
 def left_out() -> list[str]:
     modules = re.findall(r"^mpi4py:(\S+)", (HERE / "exclusions.txt").read_text(), re.MULTILINE)
-    return [word for module in modules for word in ("-e", f"^{module}$")]
+    return [word for module in modules for word in ("-e", rf"\b{module}\b")]
 
 
 @cache
