@@ -33,8 +33,9 @@ def python(setup: Setup) -> Path:
 
 
 def left_out() -> list[str]:
-    modules = re.findall(r"^mpi4py:(\S+)", (HERE / "exclusions.txt").read_text(), re.MULTILINE)
-    return [word for module in modules for word in ("-e", rf"\b{module}\b")]
+    """Whole modules, and single tests or classes."""
+    names = re.findall(r"^mpi4py:(\S+)", (HERE / "exclusions.txt").read_text(), re.MULTILINE)
+    return [word for name in names for word in (("-x", name) if "." in name else ("-e", rf"\b{name}\b"))]
 
 
 @cache
