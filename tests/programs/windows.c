@@ -207,6 +207,13 @@ static void shared_segments(void) {
     MPI_Win_fence(0, win);
     for (int other = empty; other < size_of(node); other++) EQUAL(first[3 * (other - empty) + 2], other + 10);
     MPI_Win_free(&win);
+
+    /* MPI_PROC_NULL names the same rank everywhere, even where that rank's part is out of reach. */
+    int own[2];
+    MPI_Win_create(own, (me ? 2 : 1) * sizeof(int), sizeof(int), MPI_INFO_NULL, node, &win);
+    MPI_Win_shared_query(win, MPI_PROC_NULL, &size, &unit, &first);
+    CHECK(size == 0 || size == sizeof(int));
+    MPI_Win_free(&win);
 }
 
 /* On the stack; and more than the machine has, at one rank only. */

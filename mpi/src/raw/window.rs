@@ -213,17 +213,16 @@ impl Runtime {
                 "a dynamic window has no segments to ask about",
             ));
         }
-        let part = |rank| {
-            let Segment { address, len, unit, .. } = window.segment(&*self.shared, rank)?;
-            Ok(address.map_or((0, 0, unit), |address| (address, len, unit)))
-        };
-        if rank != PROC_NULL {
-            return part(rank as u32);
-        }
-        let mut parts = (0..self.rank_and_size(comm)?.1).map(part);
-        parts
-            .find(|part: &Result<(_, usize, _)>| !matches!(part, Ok((_, 0, _))))
-            .unwrap_or_else(|| part(0))
+        let part = |rank| window.segment(&*self.shared, rank);
+        let Segment { address, len, unit, .. } = if rank == PROC_NULL {
+            let mut parts = (0..self.rank_and_size(comm)?.1).map(part);
+            parts
+                .find(|part| !matches!(part, Ok(Segment { len: 0, .. })))
+                .unwrap_or_else(|| part(0))
+        } else {
+            part(rank as u32)
+        }?;
+        Ok(address.map_or((0, 0, unit), |address| (address, len, unit)))
     }
 
     /// Adds memory to a dynamic window.
