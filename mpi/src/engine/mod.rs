@@ -9,6 +9,7 @@ mod jobs;
 mod lock;
 mod sync;
 mod wait;
+mod yielding;
 
 use std::convert::Infallible;
 use std::io::{self, Write};
@@ -29,6 +30,7 @@ use self::background::Alarm;
 pub(crate) use self::background::Background;
 pub(crate) use self::inquiry::Inquiries;
 use self::lock::{BiasedLock, Guard};
+use self::yielding::Yields;
 use crate::config::Waiting;
 use crate::raw::buffered::Attached;
 use crate::raw::comms::Comms;
@@ -128,6 +130,7 @@ pub(crate) struct Shared {
     wake: Vec<OwnedFd>,
     alarm: Alarm,
     yields_at_once: bool,
+    yields: Yields,
     waiting: Waiting,
 }
 
@@ -151,6 +154,7 @@ impl Shared {
                 .collect::<io::Result<_>>()?,
             alarm: Alarm::new()?,
             yields_at_once: waiting.yield_when_idle.unwrap_or_else(|| rte.crowded()),
+            yields: Yields::new(),
             waiting,
             lock: BiasedLock::new(Engine {
                 pml,

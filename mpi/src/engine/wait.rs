@@ -160,7 +160,7 @@ impl Shared {
         }
         // The caller is probably spinning on this call, and the peer may need the CPU.
         if result.is_none() && !happened && self.yields_at_once {
-            std::thread::yield_now();
+            self.yields.give_way();
         }
         result
     }
@@ -198,7 +198,10 @@ impl<'a> Patience<'a> {
         if let Some(doing) = self.doing.take_if(|_| idle >= Some(NOTEWORTHY)) {
             shared.doings().push((std::thread::current().id(), doing));
         }
-        let has_slept = idle.is_some_and(|idle| idle >= shared.waiting.sleep_after);
+        let yields =
+            idle.is_some_and(|idle| shared.yields_at_once || idle >= shared.waiting.spin_time);
+        let has_slept = idle.is_some_and(|idle| idle >= shared.waiting.sleep_after)
+            || yields && shared.yields.are_costly();
         if has_slept {
             self.armed = !self.armed;
             if self.armed {
@@ -214,12 +217,10 @@ impl<'a> Patience<'a> {
             self.sleep(announced);
         } else {
             drop(engine);
-            let yields =
-                idle.is_some_and(|idle| shared.yields_at_once || idle >= shared.waiting.spin_time);
             if !yields && !shared.lock.is_wanted() {
                 return shared.lock.lock();
             }
-            std::thread::yield_now();
+            shared.yields.give_way();
         }
         let mut engine = shared.lock.lock();
         if has_slept {

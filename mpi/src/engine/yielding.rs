@@ -1,0 +1,100 @@
+//! Giving the CPU to other ranks, without losing it to strangers.
+//!
+//! A yield among ranks that also yield is back in microseconds. Beside a process that computes, it
+//! costs a whole time slice, and no message ends it early. So yields are timed, and after two slow
+//! ones in a short run the rank sleeps instead for a while: a sleeper is woken.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU64};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// Less than any scheduler's time slice.
+const SLOW: Duration = Duration::from_micros(600);
+/// Yields are avoided for this many times what the last one cost, so that trying again is cheap.
+const AVOIDANCE: u32 = 64;
+const LONGEST_AVOIDANCE: Duration = Duration::from_millis(250);
+/// A caller that cannot be woken runs for this long between two naps.
+const RUN: Duration = Duration::from_micros(100);
+/// The kernel adds its timer slack, by default 50 microseconds.
+const NAP: Duration = Duration::from_micros(10);
+
+/// What a rank's threads have learnt of yielding. It is only a hint, so they may race on it.
+pub(super) struct Yields {
+    /// The times below are nanoseconds since this.
+    start: Instant,
+    /// One bit for each of the last yields, set if it was slow.
+    history: AtomicU8,
+    avoided_until: AtomicU64,
+    next_nap: AtomicU64,
+}
+
+impl Yields {
+    pub(super) fn new() -> Self {
+        Self {
+            start: Instant::now(),
+            history: AtomicU8::new(0),
+            avoided_until: AtomicU64::new(0),
+            next_nap: AtomicU64::new(0),
+        }
+    }
+
+    /// Whether a wait should sleep where it would yield.
+    pub(super) fn are_costly(&self) -> bool {
+        self.are_costly_at(self.start.elapsed())
+    }
+
+    fn are_costly_at(&self, now: Duration) -> bool {
+        now < Duration::from_nanos(self.avoided_until.load(Relaxed))
+    }
+
+    /// Lets other threads run, in the way that is cheaper at present.
+    #[inline(never)]
+    pub(super) fn give_way(&self) {
+        let now = self.start.elapsed();
+        if !self.are_costly_at(now) {
+            thread::yield_now();
+            self.note(now, self.start.elapsed());
+        } else if now >= Duration::from_nanos(self.next_nap.load(Relaxed)) {
+            thread::sleep(NAP);
+            self.next_nap.store((self.start.elapsed() + RUN).as_nanos() as u64, Relaxed);
+        }
+    }
+
+    fn note(&self, from: Duration, to: Duration) {
+        let (cost, earlier) = (to.saturating_sub(from), self.history.load(Relaxed) << 1);
+        self.history.store(earlier | u8::from(cost >= SLOW), Relaxed);
+        if cost >= SLOW && earlier != 0 {
+            let until = to + (cost * AVOIDANCE).min(LONGEST_AVOIDANCE);
+            self.avoided_until.store(until.as_nanos() as u64, Relaxed);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The state after yields of these lengths in microseconds, and the time then.
+    fn after(costs: &[u64]) -> (Yields, Duration) {
+        let (yields, mut now) = (Yields::new(), Duration::ZERO);
+        for cost in costs.iter().copied().map(Duration::from_micros) {
+            yields.note(now, now + cost);
+            now += cost;
+        }
+        (yields, now)
+    }
+
+    #[test]
+    fn slow_yields_are_avoided_for_a_while() {
+        let (yields, now) = after(&[3000, 2, 2, 60_000_000]);
+        assert!(yields.are_costly_at(now));
+        assert!(!yields.are_costly_at(now + LONGEST_AVOIDANCE));
+    }
+
+    #[test]
+    fn a_rare_slow_yield_changes_nothing() {
+        let (yields, now) = after(&[3000, 2, 2, 2, 2, 2, 2, 2, 3000]);
+        assert!(!yields.are_costly_at(now));
+    }
+}
