@@ -35,6 +35,8 @@ pub(crate) struct Bounds {
     pub(crate) data: Option<Limits>,
     /// The outermost markers. Only resizing makes them, so they come in pairs.
     pub(crate) markers: Option<Limits>,
+    /// Where the last part ends, with its own padding. It counts only without markers.
+    end: Option<isize>,
     /// The strictest alignment among the basic types.
     align: usize,
 }
@@ -43,7 +45,7 @@ impl Bounds {
     pub(crate) fn of(primitive: Primitive) -> Self {
         let size = primitive.size();
         let data = Some(Limits { low: 0, high: size as isize });
-        Self { size, data, markers: None, align: primitive.align() }
+        Self { size, data, markers: None, end: None, align: primitive.align() }
     }
 
     /// Adds `count` copies of `part`, the first at `first` and the rest `stride` apart.
@@ -65,6 +67,9 @@ impl Bounds {
             }
             if let Some(markers) = part.markers {
                 self.markers = Some(markers.spread(first, last)?.joined(self.markers));
+            } else {
+                let (low, extent) = part.lower_bound_and_extent()?;
+                self.end = self.end.max(Some((low + extent).checked_add(first.max(last))?));
             }
             self.align = self.align.max(part.align);
             self.size = self.size.checked_add(part.size.checked_mul(count)?)?;
@@ -75,13 +80,17 @@ impl Bounds {
 
     /// The lower bound and the extent: those of the markers, or else those of the data, padded
     /// to its alignment. Success also means that the upper bound and the true extent fit.
+    ///
+    /// A misaligned part keeps its padding, which the standard's formula drops. Programs count on
+    /// a type's extent to cover those of its parts.
     pub(crate) fn lower_bound_and_extent(&self) -> Option<(isize, isize)> {
         let data = self.data.unwrap_or_default();
         let true_extent = data.high.checked_sub(data.low)?;
         if let Some(Limits { low, high }) = self.markers {
             return Some((low, high.checked_sub(low)?));
         }
-        let padded = (true_extent as usize).next_multiple_of(self.align.max(1));
+        let covered = self.end.map_or(Some(true_extent), |end| end.checked_sub(data.low))?;
+        let padded = (covered as usize).next_multiple_of(self.align.max(1));
         let extent = isize::try_from(padded).ok()?;
         data.low.checked_add(extent).map(|_| (data.low, extent))
     }

@@ -78,8 +78,8 @@ impl Datatype {
         self.0.lower_bound
     }
 
-    /// The distance from one element to the next. Unless a part was resized, it is the true
-    /// extent rounded up to the strictest alignment within the type.
+    /// The distance from one element to the next. Unless a part was resized, it covers the
+    /// extents of all parts, rounded up to the strictest alignment within the type.
     #[inline]
     pub fn extent(&self) -> isize {
         self.0.extent

@@ -42,6 +42,15 @@ fn a_struct_is_padded_as_in_c() {
 }
 
 #[test]
+fn a_misaligned_part_keeps_its_padding() {
+    let inner = Datatype::hvector(3, 4, 25, &int()).unwrap();
+    assert_eq!((inner.true_extent(), inner.extent()), (66, 68));
+    // The last part ends at 273 + 3 * 68 = 477.
+    let outer = Datatype::hvector(2, 3, 273, &inner).unwrap();
+    assert_eq!((outer.true_extent(), outer.extent()), (475, 480));
+}
+
+#[test]
 fn every_block_length_is_copied_exactly() {
     let memory: Vec<u8> = (0..2000).map(|n| (n % 251) as u8).collect();
     for length in 1..=140 {

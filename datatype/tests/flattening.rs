@@ -10,6 +10,8 @@ struct Map {
     entries: Vec<(Primitive, isize)>,
     lower_markers: Vec<isize>,
     upper_markers: Vec<isize>,
+    /// The parts' upper bounds. The standard forgets these; they matter only if a part is misaligned.
+    ends: Vec<isize>,
 }
 
 impl Map {
@@ -28,7 +30,8 @@ impl Map {
             return upper - self.lower_bound();
         }
         let align = self.entries.iter().map(|(basic, _)| basic.align()).max().unwrap_or(1);
-        ((self.true_bounds().1 - self.lower_bound()) as usize).next_multiple_of(align) as isize
+        let end = self.ends.iter().copied().fold(self.true_bounds().1, isize::max);
+        ((end - self.lower_bound()) as usize).next_multiple_of(align) as isize
     }
 
     /// From blocks of a length, a displacement in bytes and a type.
@@ -36,8 +39,10 @@ impl Map {
         let mut map = Map::default();
         for (length, start, old) in blocks {
             let extent = old.extent();
+            let end = (!old.entries.is_empty()).then(|| old.lower_bound() + extent);
             for shift in (0..length as isize).map(|index| start + index * extent) {
                 map.entries.extend(old.entries.iter().map(|&(basic, at)| (basic, at + shift)));
+                map.ends.extend(end.map(|end| end + shift));
                 map.lower_markers.extend(old.lower_markers.iter().map(|at| at + shift));
                 map.upper_markers.extend(old.upper_markers.iter().map(|at| at + shift));
             }
