@@ -22,6 +22,9 @@ pub enum Error {
     /// The arguments do not suit the operation or the team.
     #[error("{0}")]
     Invalid(&'static str),
+    /// The team has been given no neighbours.
+    #[error("a neighbour collective needs a communicator with a topology")]
+    NoNeighbours,
     /// More data came than this rank expected.
     #[error("{sent} bytes came for a buffer of {room}; all ranks must give the same amount")]
     Truncated {

@@ -204,8 +204,7 @@ impl<'a> Task<'a> {
                 (Some((1, false)), Some((1, true)))
             }
             NeighbourAllgather | NeighbourAlltoall => {
-                let lacking = "a neighbour collective needs a communicator with a topology";
-                let graph = team.neighbours().ok_or(Error::Invalid(lacking))?;
+                let graph = team.neighbours().ok_or(Error::NoNeighbours)?;
                 let sent =
                     if key.operation == NeighbourAlltoall { graph.destinations.len() } else { 1 };
                 (Some((sent as u32, true)), Some((graph.sources.len() as u32, true)))

@@ -199,10 +199,11 @@ impl From<ironrail_pml::Stale> for Error {
 impl From<ironrail_coll::Error> for Error {
     #[cold]
     fn from(error: ironrail_coll::Error) -> Self {
-        use ironrail_coll::Error::{Invalid, NoSuchRank, Short, Truncated};
+        use ironrail_coll::Error::{Invalid, NoNeighbours, NoSuchRank, Short, Truncated};
         let class = match error {
             Truncated { .. } | Short { .. } => ErrorClass::Truncate,
             NoSuchRank { .. } => ErrorClass::Root,
+            NoNeighbours => ErrorClass::Topology,
             Invalid(_) => ErrorClass::Arg,
             _ => ErrorClass::Other,
         };

@@ -130,7 +130,7 @@ fn neighbours(world: &Communicator<'_>) -> Result<()> {
     assert_eq!(prepared.buffers().unwrap().1.0, expected);
 
     let refused = world.run(Collective::neighbour_allgather([rank], &mut heard));
-    assert_eq!(refused.unwrap_err().class(), ErrorClass::Arg);
+    assert_eq!(refused.unwrap_err().class(), ErrorClass::Topology);
     Ok(())
 }
 
