@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{env, ptr};
 
-use ironrail::raw::{self, CommId, Runtime};
+use ironrail::raw::{self, Runtime};
 use ironrail::{Error, ErrorClass, Result};
 
 use crate::arguments::Out;
@@ -152,15 +152,14 @@ fn finalize() -> Result<()> {
     ended
 }
 
-/// What `MPI_INFO_ENV` holds.
+/// What `MPI_INFO_ENV` holds. It does not depend on whether MPI runs.
 pub(crate) fn description() -> raw::Info {
     let mut words = env::args_os().map(OsStringExt::into_vec);
     let (command, arguments) = (words.next(), words.collect::<Vec<_>>().join(&b' '));
-    let size = running().and_then(|runtime| runtime.rank_and_size(CommId::WORLD).ok());
     let known = [
         ("command", command),
         ("argv", Some(arguments).filter(|words| !words.is_empty())),
-        ("maxprocs", size.map(|(_, size)| size.to_string().into())),
+        ("maxprocs", ironrail_rte::announced_size().map(|size| size.to_string().into())),
         ("host", Some(ironrail_rte::host_name().into())),
         ("arch", Some(env::consts::ARCH.into())),
         ("wdir", env::current_dir().ok().map(|path| path.into_os_string().into_vec())),

@@ -84,6 +84,15 @@ pub fn launched() -> bool {
     env::var_os(wire::FD).is_some() || foreign_launcher().is_some()
 }
 
+/// The job's size, if it can be known without joining the job.
+#[doc(hidden)]
+pub fn announced_size() -> Option<u32> {
+    if !launched() {
+        return Some(1);
+    }
+    [wire::SIZE, "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"].into_iter().find_map(number)
+}
+
 /// The variable that gives away a launcher other than by `PMI_FD`.
 fn foreign_launcher() -> Option<&'static str> {
     const SLURM_TASKS: &str = "SLURM_STEP_NUM_TASKS";

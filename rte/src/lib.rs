@@ -32,7 +32,7 @@ pub mod wire;
 
 use std::{fmt, io};
 
-pub use config::{Config, launched};
+pub use config::{Config, announced_size, launched};
 pub use local::in_process;
 pub use machine::{host_name, usable_cpus};
 

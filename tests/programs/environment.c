@@ -10,6 +10,16 @@ static void phase(int initialized, int finalized) {
     EQUAL(flag, finalized);
 }
 
+static int maxprocs(void) {
+    char value[16];
+    int room = sizeof value, flag;
+    MPI_Info info;
+    MPI_Info_create_env(0, NULL, &info);
+    MPI_Info_get_string(info, "maxprocs", &room, value, &flag);
+    MPI_Info_free(&info);
+    return flag ? atoi(value) : -1;
+}
+
 int main(int argc, char **argv) {
     static char text[MPI_MAX_LIBRARY_VERSION_STRING + MPI_MAX_PROCESSOR_NAME], host[256];
     int major, minor, len, value;
@@ -22,6 +32,7 @@ int main(int argc, char **argv) {
     MPI_Get_library_version(text, &len);
     CHECK(strstr(text, "Ironrail") && len == (int)strlen(text));
 
+    int announced = maxprocs();
     MPI_Init(&argc, &argv);
     phase(1, 0);
     double began = MPI_Wtime();
@@ -41,6 +52,8 @@ int main(int argc, char **argv) {
 
     MPI_Finalize();
     phase(1, 1);
+    EQUAL(announced, ranks);
+    EQUAL(maxprocs(), ranks);
     if (rank == 0) printf("%d\n", ranks);
     return 0;
 }
