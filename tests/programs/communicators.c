@@ -60,6 +60,17 @@ static void duplicates(void) {
     CHECK(request == MPI_REQUEST_NULL && hint_is(other, "mpi_assert_no_any_source", "true"));
     reaches_world(other, 2);
     free_comm(other);
+
+    /* The duplicate cannot be complete on rank 0, since the others have not begun it. */
+    MPI_Errhandler handler;
+    if (rank > 0) MPI_Recv(NULL, 0, MPI_INT, 0, 3, WORLD, MPI_STATUS_IGNORE);
+    MPI_Comm_idup(WORLD, &other, &request);
+    MPI_Comm_set_errhandler(other, MPI_ERRORS_ABORT);
+    for (int to = 1; to < ranks && rank == 0; to++) MPI_Send(NULL, 0, MPI_INT, to, 3, WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Comm_get_errhandler(other, &handler);
+    CHECK(handler == MPI_ERRORS_ABORT);
+    free_comm(other);
 }
 
 static void splits(void) {

@@ -88,7 +88,14 @@ impl Runtime {
 
     /// Replaces a communicator's error handler.
     pub fn set_error_handler(&self, comm: CommId, handler: ErrorHandler) -> Result<()> {
-        self.with_comm(comm, |comm| comm.handler = handler)
+        // Language bindings set theirs on every new handle, even one whose `MPI_Comm_idup` is pending.
+        self.shared.with(|engine| {
+            match engine.comms.get(comm) {
+                Ok(comm) => comm.handler = handler,
+                Err(error) => engine.creations.draft(comm).ok_or(error)?.handler = handler,
+            }
+            Ok(())
+        })
     }
 
     /// The communicator whose handler takes the errors that belong to no object.

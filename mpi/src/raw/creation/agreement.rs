@@ -85,6 +85,12 @@ impl Creations {
         Ok(status)
     }
 
+    /// The communicator that is being made under this id.
+    pub(in crate::raw) fn draft(&mut self, id: CommId) -> Option<&mut Draft> {
+        let mut targets = self.pending.values_mut().filter_map(|it| it.target.as_mut());
+        targets.find(|target| target.0 == id).map(|target| &mut target.1)
+    }
+
     fn try_reserve(
         &mut self,
         id: ContextId,
