@@ -58,7 +58,7 @@ fn update<C: Into<i64> + Copy>(
     op: Op,
     origin: Data<Source, C>,
     result: Option<Data<Destination, C>>,
-    target: Datatype,
+    (count, target): (C, Datatype),
 ) -> Result<Access> {
     let op = op.predefined().filter(|&op| op != Predefined::NoOp || result.is_some());
     let op = op.ok_or_else(|| {
@@ -72,8 +72,8 @@ fn update<C: Into<i64> + Copy>(
         origin.map(|data| data.2.committed()).transpose()?,
         result.map(|data| data.2.committed()).transpose()?,
     ];
-    let update =
-        raw::accumulation(op, &*target.committed()?, types.iter().flatten().map(AsRef::as_ref))?;
+    let target = (arguments::count(count)?, &*target.committed()?);
+    let update = raw::accumulation(op, target, types.iter().flatten().map(AsRef::as_ref))?;
     let operands = origin
         .map_or(Ok(Buffer::EMPTY), |(memory, count, datatype)| memory.buffer(count, datatype))?;
     Ok(Access::Update(
@@ -116,29 +116,29 @@ functions! {
     }
     fn Accumulate, Accumulate_c(origin_addr: Source, origin_count: Count, origin_datatype: Datatype,
         target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, op: Op, win: Win) on win {
-        let access = update(op, (origin_addr, origin_count, origin_datatype), None::<Data<_, Count>>, target_datatype)?;
+        let access = update(op, (origin_addr, origin_count, origin_datatype), None::<Data<_, Count>>, (target_count, target_datatype))?;
         Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, None)
     }
     fn Raccumulate, Raccumulate_c(origin_addr: Source, origin_count: Count, origin_datatype: Datatype,
         target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, op: Op, win: Win, request: Out<Request>) on win {
-        let access = update(op, (origin_addr, origin_count, origin_datatype), None::<Data<_, Count>>, target_datatype)?;
+        let access = update(op, (origin_addr, origin_count, origin_datatype), None::<Data<_, Count>>, (target_count, target_datatype))?;
         Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, Some(request))
     }
     fn Get_accumulate, Get_accumulate_c(origin_addr: Source, origin_count: Count, origin_datatype: Datatype,
         result_addr: Destination, result_count: Count, result_datatype: Datatype,
         target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, op: Op, win: Win) on win {
-        let access = update(op, (origin_addr, origin_count, origin_datatype), Some((result_addr, result_count, result_datatype)), target_datatype)?;
+        let access = update(op, (origin_addr, origin_count, origin_datatype), Some((result_addr, result_count, result_datatype)), (target_count, target_datatype))?;
         Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, None)
     }
     fn Rget_accumulate, Rget_accumulate_c(origin_addr: Source, origin_count: Count, origin_datatype: Datatype,
         result_addr: Destination, result_count: Count, result_datatype: Datatype,
         target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, op: Op, win: Win, request: Out<Request>) on win {
-        let access = update(op, (origin_addr, origin_count, origin_datatype), Some((result_addr, result_count, result_datatype)), target_datatype)?;
+        let access = update(op, (origin_addr, origin_count, origin_datatype), Some((result_addr, result_count, result_datatype)), (target_count, target_datatype))?;
         Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, Some(request))
     }
     fn Fetch_and_op(origin_addr: Source, result_addr: Destination, datatype: Datatype,
         target_rank: c_int, target_disp: isize, op: Op, win: Win) on win {
-        let access = update(op, (origin_addr, 1, datatype), Some((result_addr, 1, datatype)), datatype)?;
+        let access = update(op, (origin_addr, 1, datatype), Some((result_addr, 1, datatype)), (1, datatype))?;
         Place(win, target_rank, target_disp, 1, datatype).start(access, None)
     }
     fn Compare_and_swap(origin_addr: Source, compare_addr: Source, result_addr: Destination, datatype: Datatype,

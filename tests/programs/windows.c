@@ -136,6 +136,10 @@ static void mistakes(void) {
     FAILS(MPI_Accumulate(data, 2, MPI_LONG, AT(window, next, LONGS - 2), 1, spaced(2, 2), MPI_SUM, win), MPI_ERR_RMA_RANGE);
     FAILS(MPI_Accumulate(data, 1, MPI_DOUBLE, AT(window, next, 0), 1, MPI_LONG, MPI_SUM, win), MPI_ERR_TYPE);
     FAILS(MPI_Accumulate(data, 1, MPI_LONG, AT(window, next, 0), 1, MPI_LONG, MPI_NO_OP, win), MPI_ERR_OP);
+    /* With no elements, the types need suit neither the operation nor each other. */
+    EQUAL(MPI_Accumulate(data, 0, MPI_DOUBLE, AT(window, next, 0), 0, MPI_BYTE, MPI_SUM, win), MPI_SUCCESS);
+    EQUAL(MPI_Get_accumulate(data, 0, MPI_INT, data, 0, MPI_BYTE, MPI_PROC_NULL, 0, 0, MPI_INT, MPI_SUM, win), MPI_SUCCESS);
+    FAILS(MPI_Accumulate(data, 1, MPI_LONG, AT(window, next, 0), 0, MPI_LONG, MPI_SUM, win), MPI_ERR_TYPE);
     FAILS(MPI_Put(data, 2, MPI_LONG, AT(window, next, 0), 1, MPI_LONG, win), MPI_ERR_TYPE);
     if (ranks > 1) FAILS(MPI_Put(data, 1, MPI_LONG, AT(window, rank, 0), 1, MPI_LONG, win), MPI_ERR_RMA_SYNC);
     FAILS(MPI_Win_lock(MPI_LOCK_SHARED, next, 0, win), MPI_ERR_RMA_SYNC);
@@ -206,6 +210,16 @@ static void shared_segments(void) {
     if (has_part) mine[2] = me + 10;
     MPI_Win_fence(0, win);
     for (int other = empty; other < size_of(node); other++) EQUAL(first[3 * (other - empty) + 2], other + 10);
+    MPI_Win_free(&win);
+
+    /* Where the parts lie apart, an empty one has no address. */
+    MPI_Info apart;
+    MPI_Info_create(&apart);
+    MPI_Info_set(apart, "alloc_shared_noncontig", "true");
+    MPI_Win_allocate_shared(me * sizeof(int), sizeof(int), apart, node, &mine, &win);
+    MPI_Info_free(&apart);
+    MPI_Win_shared_query(win, 0, &size, &unit, &first);
+    CHECK(size == 0 && first == NULL);
     MPI_Win_free(&win);
 
     /* MPI_PROC_NULL names the same rank everywhere, even where that rank's part is out of reach. */

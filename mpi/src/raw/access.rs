@@ -32,18 +32,20 @@ pub struct Target<'a> {
     pub datatype: &'a Datatype,
 }
 
-/// An accumulate's operation on the target's type. This rank's buffers must be of the same elements.
+/// An accumulate's operation on `count` of the target's type. This rank's buffers must be of the same
+/// elements.
 pub fn accumulation<'a>(
     op: Op,
-    target: &Datatype,
+    (count, target): (usize, &Datatype),
     others: impl IntoIterator<Item = &'a Datatype>,
 ) -> Result<Update> {
-    // A type without data has no elements, and nothing will be done to it.
-    let bytes = (target.size() == 0).then(|| ironrail_datatype::Primitive::Byte.into());
+    // With no elements nothing will be done, and programs pass whatever types are at hand.
+    let is_empty = count == 0 || target.size() == 0;
+    let bytes = is_empty.then(|| ironrail_datatype::Primitive::Byte.into());
     let found = bytes.map_or_else(|| kernel(op, target), |bytes| kernel(Op::Replace, &bytes))?;
     let is_alike = |other: &Datatype| {
         other.size() == 0
-            || target.size() == 0
+            || is_empty
             || Kernel::new(op, other).is_some_and(|other| other.to_bits() == found.to_bits())
     };
     match others.into_iter().all(is_alike) {

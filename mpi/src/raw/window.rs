@@ -222,6 +222,8 @@ impl Runtime {
         } else {
             part(rank as u32)
         }?;
+        // Only where the parts lie end to end does an empty one have a place.
+        let address = address.filter(|_| len > 0 || matches!(memory, Memory::Shared(_)));
         Ok(address.map_or((0, 0, unit), |address| (address, len, unit)))
     }
 
