@@ -78,6 +78,33 @@ static void *await_cancel(void *request) {
     return NULL;
 }
 
+/* Threads replace and delete one attribute. Each value is the count of its own deletions. */
+enum { VALUES = 20 };
+static int key, deletions[THREADS][VALUES];
+
+static int count_deletion(MPI_Comm comm, int key, void *value, void *state) {
+    (void)comm, (void)key, (void)state;
+    __atomic_fetch_add((int *)value, 1, __ATOMIC_RELAXED);
+    usleep(100);
+    return MPI_SUCCESS;
+}
+
+static void *replace(void *argument) {
+    for (int i = 0; i < VALUES; i++) {
+        MPI_Comm_set_attr(WORLD, key, &deletions[(long)argument][i]);
+        if (i % 3 == 0) MPI_Comm_delete_attr(WORLD, key);
+    }
+    return NULL;
+}
+
+static void each_value_is_deleted_once(void) {
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, count_deletion, &key, NULL);
+    together(replace);
+    MPI_Comm_delete_attr(WORLD, key);
+    MPI_Comm_free_keyval(&key);
+    for (int i = 0; i < THREADS * VALUES; i++) EQUAL(deletions[i / VALUES][i % VALUES], 1);
+}
+
 static void freed_send_to_self(int len) {
     unsigned char *out = filled(len, 1), *in = blank(len);
     MPI_Request request;
@@ -106,6 +133,7 @@ int main(void) {
     for (long i = 0; i < THREADS; i++) EQUAL(pthread_create(&blocked[i], NULL, block, (void *)i), 0);
     EQUAL(pthread_create(&blocked[THREADS], NULL, await_cancel, &never), 0);
 
+    each_value_is_deleted_once();
     together(converse);
     together(compete);
     for (int i = 0; i < THREADS * rounds && rank == 1; i++) EQUAL(seen[i], 1);

@@ -53,12 +53,22 @@ struct Key {
     freed: bool,
 }
 
+struct Attribute {
+    key: i32,
+    value: Value,
+    /// A call is running the delete callback on it, which no other may do again.
+    is_claimed: bool,
+}
+
+/// A value, and the callbacks of its key.
+type Found = Option<(Arc<dyn Callbacks>, Value)>;
+
 #[derive(Default)]
 pub(super) struct Attributes {
     keys: HashMap<i32, Key>,
     last_key: i32,
     /// In the order in which they were set.
-    attached: HashMap<Object, Vec<(i32, Value)>>,
+    attached: HashMap<Object, Vec<Attribute>>,
 }
 
 impl Attributes {
@@ -76,23 +86,36 @@ impl Attributes {
         }
     }
 
-    fn find(&mut self, object: Object, key: i32) -> Result<Option<(Arc<dyn Callbacks>, Value)>> {
+    fn entry(&mut self, object: Object, key: i32) -> Option<&mut Attribute> {
+        self.attached.get_mut(&object)?.iter_mut().find(|one| one.key == key)
+    }
+
+    fn find(&mut self, object: Object, key: i32) -> Result<Found> {
         let callbacks = self.key(object.kind, key)?.callbacks.clone();
-        let found = self.attached.get(&object).and_then(|all| all.iter().find(|one| one.0 == key));
-        Ok(found.map(|(_, value)| (callbacks, value.clone())))
+        Ok(self.entry(object, key).map(|found| (callbacks, found.value.clone())))
+    }
+
+    /// Finds a value whose deletion nobody has begun, and makes that the caller's duty.
+    fn claim(&mut self, object: Object, key: i32) -> Result<Found> {
+        let callbacks = self.key(object.kind, key)?.callbacks.clone();
+        Ok(self.entry(object, key).filter(|found| !found.is_claimed).map(|found| {
+            found.is_claimed = true;
+            (callbacks, found.value.clone())
+        }))
     }
 
     /// Returns the value that was there.
     fn attach(&mut self, object: Object, key: i32, value: &Value) -> Result<Option<Value>> {
         self.key(object.kind, key)?.uses += 1;
         let old = self.detach(object, key);
-        self.attached.entry(object).or_default().push((key, value.clone()));
+        let new = Attribute { key, value: value.clone(), is_claimed: false };
+        self.attached.entry(object).or_default().push(new);
         Ok(old)
     }
 
     fn detach(&mut self, object: Object, key: i32) -> Option<Value> {
         let all = self.attached.get_mut(&object)?;
-        let (_, value) = all.remove(all.iter().rposition(|one| one.0 == key)?);
+        let Attribute { value, .. } = all.remove(all.iter().rposition(|one| one.key == key)?);
         if all.is_empty() {
             self.attached.remove(&object);
         }
@@ -135,26 +158,41 @@ impl Runtime {
         Ok(self.with_attributes(|all| all.find(object, key))?.map(|(_, value)| value))
     }
 
-    fn call_delete(&self, object: Object, key: i32) -> Result<()> {
-        let found = self.with_attributes(|all| all.find(object, key))?;
-        found.map_or(Ok(()), |(callbacks, value)| callbacks.delete(object, key, &value))
+    /// Runs the delete callback on a claimed value, and gives the claim up if that fails.
+    fn call_delete(&self, object: Object, key: i32, claimed: Found) -> Result<()> {
+        let Some((callbacks, value)) = claimed else { return Ok(()) };
+        callbacks.delete(object, key, &value).inspect_err(|_| {
+            self.with_attributes(|all| all.entry(object, key).map(|it| it.is_claimed = false));
+        })
     }
 
     /// Sets an attribute, after deleting the value that it had.
     pub fn set_attribute(&self, object: Object, key: i32, value: Value) -> Result<()> {
-        self.call_delete(object, key)?;
-        self.with_attributes(|all| all.attach(object, key, &value)).map(drop)
+        // Another thread may set one more while the callback runs.
+        loop {
+            let (claimed, _old) = self.with_attributes(|all| match all.claim(object, key)? {
+                None => all.attach(object, key, &value).map(|old| (None, old)),
+                claimed => Ok((claimed, None)),
+            })?;
+            if claimed.is_none() {
+                return Ok(());
+            }
+            self.call_delete(object, key, claimed)?;
+        }
     }
 
     /// Deletes an attribute, if the object has it.
     pub fn delete_attribute(&self, object: Object, key: i32) -> Result<()> {
-        self.call_delete(object, key)?;
-        self.with_attributes(|all| all.detach(object, key));
+        self.call_delete(object, key, self.with_attributes(|all| all.claim(object, key))?)?;
+        self.with_attributes(|all| {
+            all.entry(object, key).filter(|found| found.is_claimed)?;
+            all.detach(object, key)
+        });
         Ok(())
     }
 
     fn newest_key(&self, object: Object) -> Option<i32> {
-        self.with_attributes(|all| Some(all.attached.get(&object)?.last()?.0))
+        self.with_attributes(|all| Some(all.attached.get(&object)?.last()?.key))
     }
 
     /// Deletes all of an object's attributes, newest first. It stops at a callback that fails.
@@ -169,7 +207,7 @@ impl Runtime {
     pub(super) fn discard_attributes(&self, object: Object) -> Result<()> {
         let mut outcome = Ok(());
         while let Some(key) = self.newest_key(object) {
-            outcome = outcome.and(self.call_delete(object, key));
+            outcome = outcome.and(self.delete_attribute(object, key));
             self.with_attributes(|all| all.detach(object, key));
         }
         outcome
@@ -177,9 +215,10 @@ impl Runtime {
 
     /// Gives a new object what the callbacks make of another's attributes. If one fails, it has none.
     pub fn copy_attributes(&self, from: Object, to: Object) -> Result<()> {
-        let present =
-            self.with_attributes(|all| all.attached.get(&from).cloned().unwrap_or_default());
-        let copied = present.into_iter().try_for_each(|(key, _)| {
+        let present: Vec<_> = self.with_attributes(|all| {
+            all.attached.get(&from).into_iter().flatten().map(|one| one.key).collect()
+        });
+        let copied = present.into_iter().try_for_each(|key| {
             // An earlier callback may have deleted this one.
             if let Ok(Some((callbacks, value))) = self.with_attributes(|all| all.find(from, key))
                 && let Some(copy) = callbacks.copy(from, key, &value)?
