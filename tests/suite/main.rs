@@ -48,6 +48,7 @@ const EVERYWHERE: &[(&str, &[u32])] = &[
     ("sendrecv", &[2, 3]),
     ("hints", &[2]),
     ("threads", &[2]),
+    ("blocked", &[2]),
 ];
 
 /// Those of them that use a transport only through messages.
@@ -137,6 +138,7 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
         add("rust_communicator_memory", Box::new(memory));
         add("decoding", passes("decoding", 1));
         add("tools", passes("tools", 2));
+        add("profiler", passes("profiler", 2));
         let both = move || Job::c("sessions", 2).args(["world"]).on(transport).run().printed("");
         add("sessions_and_world", Box::new(both));
         add("huge", passes("huge", 2));
