@@ -17,8 +17,10 @@ fn installed(text: &str) -> (Finished, String) {
 
 #[test]
 fn a_program_finds_the_header_and_the_library() {
+    // Cargo's library path outranks the program's own, and holds the real library once that is built.
     let (job, _) = installed(
-        r#"echo 'int answer(void);' >"a b/include/mpi.h"
+        r#"unset LD_LIBRARY_PATH
+        echo 'int answer(void);' >"a b/include/mpi.h"
         echo 'int answer(void) { return 42; }' | cc -shared -fPIC -xc - -o "a b/lib/libmpi_abi.so"
         printf '#include <mpi.h>\nint main(void) { return answer(); }\n' >main.c
         mpicc -Werror -c main.c; mpicc main.o -o main; mpicc -v 2>/dev/null; exec ./main"#,
