@@ -107,7 +107,7 @@ def entries() -> list[Entry]:
 
 def compiler(setup: Setup) -> list[str | Path]:
     includes = [setup.prefix / "include", BUILD, tree() / "include", tree() / "dtpools/include"]
-    return ["cc", "-w", "-O0", "-pipe", "-pthread", *(f"-I{path}" for path in includes)]
+    return ["cc", "-w", "-O1", "-pipe", "-pthread", *(f"-I{path}" for path in includes)]
 
 
 @cache
