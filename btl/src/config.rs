@@ -1,12 +1,15 @@
 //! The parameters of the `btl` framework, and the modules that they open.
 
+use std::sync::Arc;
+
 use ironrail_mca::{Filter, Registry};
 use ironrail_rte::Rank;
 
+use crate::component::Erased;
 use crate::dispatch::Module;
 use crate::host::Host;
 use crate::loopback::Loopback;
-use crate::{Error, Properties, Spread, sm, tcp, verbs};
+use crate::{Error, Plugin, Properties, Spread, sm, tcp, verbs};
 
 const COMPONENTS: &[(&str, &str)] = &[
     ("self", "Messages from a rank to itself"),
@@ -15,7 +18,7 @@ const COMPONENTS: &[(&str, &str)] = &[
     ("verbs", "RDMA over InfiniBand and RoCE"),
 ];
 
-/// The settings of every built-in component.
+/// The settings of every component.
 #[derive(Clone, Debug)]
 pub struct Config {
     filter: Filter,
@@ -23,6 +26,7 @@ pub struct Config {
     sm: sm::Config,
     tcp: tcp::Config,
     verbs: verbs::Config,
+    outside: Vec<Arc<dyn Erased>>,
 }
 
 /// The modules that opened, and why each other component or device did not.
@@ -34,21 +38,31 @@ pub(crate) struct Opened {
 impl Config {
     /// Declares the framework's parameters and reads their values. It opens nothing.
     pub fn resolve(registry: &mut Registry) -> Self {
+        Self::resolve_with(registry, Vec::new())
+    }
+
+    /// The same with more components.
+    pub fn resolve_with(registry: &mut Registry, outside: Vec<Plugin>) -> Self {
+        let all: Vec<_> =
+            COMPONENTS.iter().copied().chain(outside.iter().map(Plugin::listing)).collect();
         Self {
-            filter: registry.components("btl", COMPONENTS),
+            filter: registry.components("btl", &all),
             loopback: Loopback::defaults().resolve(&mut registry.scope("btl", "self")),
             sm: sm::Config::resolve(&mut registry.scope("btl", "sm")),
             tcp: tcp::Config::resolve(&mut registry.scope("btl", "tcp")),
             verbs: verbs::Config::resolve(registry),
+            outside: outside.into_iter().map(|plugin| plugin.resolve(registry)).collect(),
         }
     }
 
     /// Makes every frame leave at once, for a user that may stop polling while there is work.
+    #[doc(hidden)]
     pub fn never_coalesce(&mut self) {
         self.tcp.coalesce_after = None;
     }
 
     /// Where this process is, for [`Spread::between`].
+    #[doc(hidden)]
     pub fn locality(&self) -> Vec<u8> {
         match sm::Circle::here() {
             // Ranks that rate `sm` differently may not agree that it wins.
@@ -87,6 +101,9 @@ impl Config {
             let modules = tcp::Tcp::open(&self.tcp, rank, spread, passed_over)?;
             Ok(modules.into_iter().map(Module::Tcp).collect())
         })?;
+        for component in &self.outside {
+            add(component.listing().0, &|_| component.open(rank))?;
+        }
         if spread == Spread::SharedMemory {
             let is_outranked = |module: &mut Module| {
                 !matches!(module, Module::Loopback(_))

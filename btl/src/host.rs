@@ -47,6 +47,7 @@ pub enum Spread {
 impl Spread {
     /// The spread of two ranks, from their [`Config::locality`](crate::Config::locality). That of
     /// a job is the least of any one rank's with each of the others.
+    #[doc(hidden)]
     pub fn between(one: &[u8], other: &[u8]) -> Self {
         let host = ..size_of::<Host>();
         if one.get(host).is_none() || one.get(host) != other.get(host) {

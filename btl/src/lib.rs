@@ -34,6 +34,7 @@
 //! ```
 
 mod card;
+mod component;
 mod config;
 mod dispatch;
 mod error;
@@ -52,10 +53,13 @@ mod signals;
 pub mod sim;
 mod sm;
 mod small_copy;
+#[cfg(feature = "suite")]
+pub mod suite;
 mod tcp;
 mod transports;
 mod verbs;
 
+pub use component::{Component, Plugin};
 pub use config::Config;
 pub use error::Error;
 pub use host::Spread;
@@ -71,7 +75,7 @@ pub use shared_region::{SharedRegion, Ticket};
 #[doc(hidden)]
 pub use signals::with_signals_blocked;
 #[doc(hidden)]
-pub use sm::{Distance, kernel_copy_is_slow, may_attach, streaming_copy};
+pub use sm::{Distance, StreamingCopy, kernel_copy_is_slow, may_attach, streaming_copy};
 #[doc(hidden)]
 pub use small_copy::copy_small;
 pub use transports::{Rail, Transports};

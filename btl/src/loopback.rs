@@ -6,8 +6,8 @@ use std::ptr;
 use ironrail_rte::Rank;
 
 use crate::{
-    Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, MAX_HEADER,
-    Properties, Reach, Registration, Remote, Sink, Stage, Token,
+    Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, MAX_HEADER, Properties,
+    Reach, Remote, Sink, Stage, Token,
 };
 
 /// Sends are `Busy` once this many bytes wait for a poll.
@@ -103,12 +103,6 @@ impl Btl for Loopback {
     fn has_work(&self) -> bool {
         !self.frames.is_empty() || !self.completed.is_empty()
     }
-
-    unsafe fn register(&mut self, _: *mut u8, _: usize, _: Access) -> Result<Registration, Error> {
-        Ok(Registration::default())
-    }
-
-    fn deregister(&mut self, _: Registration) {}
 
     unsafe fn put(
         &mut self,

@@ -113,6 +113,9 @@ pub trait Sink {
 /// - No call waits for a peer, and none calls back except `poll`.
 /// - An accepted frame needs more polls from its sender only while [`has_work`](Self::has_work).
 /// - [`Busy`] ends in time if both ends keep polling.
+///
+/// A module that only sends frames has no [`Flags`], and leaves registration, put, get and atomics as
+/// they are.
 pub trait Btl: Send {
     /// The module's name, limits and speed.
     fn properties(&self) -> &Properties;
@@ -186,11 +189,14 @@ pub trait Btl: Send {
         base: *mut u8,
         len: usize,
         access: Access,
-    ) -> Result<Registration, Error>;
+    ) -> Result<Registration, Error> {
+        let _ = (base, len, access);
+        Ok(Registration::default())
+    }
 
     /// Ends a registration of this module. No operation on it may be in flight, or begin later,
     /// although a module that caches registrations may go on honouring the key.
-    fn deregister(&mut self, registration: Registration);
+    fn deregister(&mut self, _registration: Registration) {}
 
     /// Starts writing `local` to the peer's memory. The link must have [`Flags::PUT`].
     ///
@@ -203,7 +209,10 @@ pub trait Btl: Send {
         local: Local,
         remote: Remote,
         token: Token,
-    ) -> Result<(), Busy>;
+    ) -> Result<(), Busy> {
+        let _ = (to, local, remote, token);
+        panic!("btl {} has no put", self.properties().component)
+    }
 
     /// Starts reading the peer's memory into `local`. The link must have [`Flags::GET`].
     ///
@@ -216,7 +225,10 @@ pub trait Btl: Send {
         local: Local,
         remote: Remote,
         token: Token,
-    ) -> Result<(), Busy>;
+    ) -> Result<(), Busy> {
+        let _ = (from, local, remote, token);
+        panic!("btl {} has no get", self.properties().component)
+    }
 
     /// Starts an update of one 64-bit word of the peer, which ends with [`Stage::Fetched`].
     /// It is atomic against updates through the same module of that peer. The link must have
@@ -230,7 +242,10 @@ pub trait Btl: Send {
         remote: Remote,
         operation: Atomic,
         token: Token,
-    ) -> Result<(), Busy>;
+    ) -> Result<(), Busy> {
+        let _ = (to, remote, operation, token);
+        panic!("btl {} has no atomic", self.properties().component)
+    }
 
     /// Who moves the bytes of a put or a get.
     fn mover(&self) -> Mover {

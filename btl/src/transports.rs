@@ -61,7 +61,7 @@ impl Transports {
         Self { rank, modules: Vec::new(), passed_over: Vec::new(), active: 0, polls: 0 }
     }
 
-    /// Opens the built-in components that `config` allows and this machine can run.
+    /// Opens the components that `config` allows and this machine can run.
     pub fn open(config: &Config, rank: Rank) -> Result<Self, Error> {
         Self::open_for(config, rank, Spread::Anywhere)
     }
@@ -107,7 +107,7 @@ impl Transports {
         self.modules.iter().map(|module| module.properties())
     }
 
-    /// Each built-in component (`verbs`) or device (`verbs mlx5_0:1`) that is not open, with the reason.
+    /// Each component (`verbs`) or device (`verbs mlx5_0:1`) that is not open, with the reason.
     pub fn passed_over(&self) -> impl Iterator<Item = (&str, &str)> {
         self.passed_over.iter().map(|(name, why)| (name.as_str(), why.as_str()))
     }
@@ -289,6 +289,7 @@ impl Transports {
     /// nothing: then use [`try_send_bytes`](Self::try_send_bytes). It makes no call on its way, so
     /// that a caller's fast path needs no stack. It leaves no work behind.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn try_send_short(
         &mut self,
         rail: Rail,

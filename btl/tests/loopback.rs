@@ -1,7 +1,6 @@
 //! The `self` component, and the choice of rails.
 
-mod suite;
-
+use ironrail_btl::suite;
 use ironrail_rte::Rank;
 use suite::node::Node;
 

@@ -1,9 +1,8 @@
 //! The `sm` component. Its ranks share this process here; the job tests run it across processes.
 
-mod suite;
-
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use ironrail_btl::suite;
 use ironrail_btl::{Error, Flags, Local, Registration, Remote, Stage, Token};
 use suite::node::{Node, drive};
 

@@ -1,11 +1,10 @@
 //! The `tcp` component over loopback. The job tests run it between network namespaces.
 
-mod suite;
-
 use std::io::{Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::time::Duration;
 
+use ironrail_btl::suite;
 use ironrail_btl::{Access, Error, Kind, Local, Rail, Remote, Token};
 use ironrail_rte::Rank;
 use suite::node::{Node, drive, insist};
@@ -22,7 +21,10 @@ fn frames_arrive_in_order() {
 
 #[test]
 fn put_and_get_move_exact_ranges() {
-    suite::put_and_get_move_exact_ranges(2, open);
+    for least in ["0", "1", "128k"] {
+        let parameters = [("btl", "tcp"), ("btl_tcp_zero_copy_min", least)];
+        suite::put_and_get_move_exact_ranges(2, |rank| Node::new(rank, &parameters));
+    }
 }
 
 #[test]

@@ -1,11 +1,10 @@
 //! Rails that break. These tests change the network, so they act only in the Soft-RoCE guest.
 
-mod suite;
-
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use ironrail_btl::Kind;
+use ironrail_btl::suite;
 use suite::node::{Node, drive, insist};
 
 fn in_guest() -> bool {

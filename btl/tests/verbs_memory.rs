@@ -1,11 +1,10 @@
 //! The registration cache and the locked-memory limit, on real devices. Each test runs again in a
 //! process of its own, unprivileged and under a limit.
 
-mod suite;
-
 use std::process::Command;
 use std::ptr;
 
+use ironrail_btl::suite;
 use ironrail_btl::{Access, Error, Key, Kind, Local, Rail, Registration, Remote, Token};
 use suite::node::{Node, drive, insist};
 

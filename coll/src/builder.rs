@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::schedule::{Area, Draft, REMOTE, Span, Step};
 use crate::task::Operands;
-use crate::{Blocks, Error, Team};
+use crate::{Blocks, Error, Reduction, Team};
 
 /// Packed bytes of a schedule's input, output or scratch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +19,7 @@ impl Region {
     }
 }
 
-/// One rank's part in a collective of the program's own, for
+/// One rank's part in a collective of the program's own, for a [`Component`](crate::Component) or
 /// [`Executor::prepare_schedule`](crate::Executor::prepare_schedule).
 #[derive(Clone, Debug)]
 pub struct Schedule {
@@ -219,9 +219,21 @@ fn check_operand(operand: Span, out: Span) -> Result<(), &'static str> {
 impl Schedule {
     /// The steps for a team, if the operands suit them.
     pub(crate) fn draft(&self, team: &Team, operands: &Operands) -> Result<Draft, Error> {
-        let fits =
-            |blocks: &Blocks, len| matches!(blocks, Blocks::Even(buffer) if buffer.len() == len);
-        if !fits(&operands.input, self.lens[0]) || !fits(&operands.output, self.lens[1]) {
+        let lens = [&operands.input, &operands.output].map(|blocks| match blocks {
+            Blocks::Even(buffer) => buffer.len(),
+            Blocks::Each(_) => unreachable!("a schedule is prepared on whole buffers"),
+        });
+        self.draft_for(team, lens, operands.reduction.as_ref().map(Reduction::element_size))
+    }
+
+    /// The same from the operands' lengths, and that of the reduction's elements if there is one.
+    pub(crate) fn draft_for(
+        &self,
+        team: &Team,
+        lens: [usize; 2],
+        element: Option<usize>,
+    ) -> Result<Draft, Error> {
+        if lens != self.lens {
             return Err(Error::Invalid(
                 "the buffers must have the lengths that the schedule was built for",
             ));
@@ -233,7 +245,7 @@ impl Schedule {
                 *peer |= team.remote_size().map_or(0, |_| REMOTE);
             } else if let Step::Reduce { left, right, out } = *step {
                 let lacking = Error::Invalid("the schedule reduces, so it needs a reduction");
-                let element = operands.reduction.as_ref().ok_or(lacking)?.element_size();
+                let element = element.ok_or(lacking)?;
                 // Scratch regions start on cache lines, which elements need not divide.
                 let lent = [left, right, out].into_iter().filter(|span| span.area != Area::Scratch);
                 if lent.map(|span| span.start).chain([out.len]).any(|bytes| bytes % element != 0) {

@@ -7,17 +7,18 @@ use std::sync::Arc;
 use ironrail_mca::Registry;
 use ironrail_rte::Rank;
 
-use crate::component::Component;
 use crate::nbc::Nbc;
+use crate::outside::{Component, Outside};
 use crate::single::Single;
 use crate::sm::{self, Sm};
+use crate::source::{Source, Supplier};
 use crate::task::Operation;
 
 /// The settings of the collectives.
 #[derive(Clone)]
 pub struct Config {
     /// Those that may be used, by falling priority.
-    pub(crate) components: Arc<[Box<dyn Component>]>,
+    pub(crate) components: Arc<[Supplier]>,
     /// `None` if the `sm` component is left out.
     pub(crate) sm: Option<sm::Settings>,
     pub(crate) nodes: Option<Arc<dyn Fn(Rank) -> u32 + Send + Sync>>,
@@ -26,13 +27,18 @@ pub struct Config {
 impl Config {
     /// Declares the framework's parameters, and reads their values.
     pub fn resolve(registry: &mut Registry) -> Self {
+        Self::resolve_with(registry, Vec::new())
+    }
+
+    /// The same with more components.
+    pub fn resolve_with(registry: &mut Registry, outside: Vec<Box<dyn Component>>) -> Self {
         let (nbc, settings) = (Nbc::resolve(registry), sm::Settings::resolve(registry));
         let declined = Operation::ALL
             .iter()
             .copied()
             .filter(|&operation| nbc.is_prescribed(operation))
             .collect();
-        let known: [(&str, &str, i64, Box<dyn Component>); _] = [
+        let known: [(&str, &str, i64, Box<dyn Source>); _] = [
             ("self", "Copies, on communicators of one rank", 75, Box::new(Single)),
             (
                 "sm",
@@ -42,7 +48,17 @@ impl Config {
             ),
             ("nbc", "Schedules of sends and receives", 10, Box::new(nbc)),
         ];
-        let filter = registry.components("coll", &known.each_ref().map(|row| (row.0, row.1)));
+        let mut known = Vec::from(known.map(|(name, what, priority, source)| {
+            (name, what, priority, Supplier::BuiltIn(source))
+        }));
+        for mut component in outside {
+            component.resolve(&mut registry.scope("coll", component.name()));
+            let (name, what, priority) =
+                (component.name(), component.description(), component.priority());
+            known.push((name, what, priority, Supplier::Outside(Outside(component))));
+        }
+        let filter = registry
+            .components("coll", &known.iter().map(|row| (row.0, row.1)).collect::<Vec<_>>());
         let (mut usable, mut sm) = (Vec::new(), None);
         for (name, _, default, component) in known {
             let priority = registry.priority("coll", name, default).filter(|_| filter.allows(name));

@@ -2,14 +2,14 @@
 
 use crate::Team;
 use crate::algorithms::neighbour;
-use crate::component::Component;
 use crate::schedule::Draft;
+use crate::source::Source;
 use crate::task::{Operation, Task};
 
 #[derive(Debug)]
 pub(crate) struct Single;
 
-impl Component for Single {
+impl Source for Single {
     fn covers(&self, team: &Team, _: Operation) -> bool {
         team.size() == 1 && team.remote_size().is_none()
     }

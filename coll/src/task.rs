@@ -7,9 +7,10 @@ use crate::{Blocks, Error, Reduction, Root, Team};
 
 macro_rules! operations {
     ($($operation:ident $name:literal)*) => {
-        /// What a component may supply.
+        /// A kind of collective.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum Operation { $($operation,)* }
+        #[non_exhaustive]
+        pub enum Operation { $(#[doc = concat!("`", $name, "`.")] $operation,)* }
 
         impl Operation {
             pub(crate) const ALL: &[Self] = &[$(Self::$operation,)*];

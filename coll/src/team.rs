@@ -11,8 +11,9 @@ use crate::cache::Cache;
 use crate::layout::Layout;
 use crate::schedule::{Draft, Plan, REMOTE, Step};
 use crate::sm::{Board, Shortcuts};
+use crate::source::Supplier;
 use crate::task::{Key, Operands, Operation, Task};
-use crate::{Config, Error};
+use crate::{Config, Error, Reduction};
 
 /// Tags from here on belong to persistent collectives, and those below to all others.
 const PERSISTENT: u32 = 1 << 31;
@@ -119,7 +120,7 @@ impl Team {
             return Err(Error::Invalid("each side of a team must have 1 to 2^31 - 1 ranks"));
         }
         let is_missing = |&&operation: &&Operation| {
-            !config.components.iter().any(|component| component.covers(&team, operation))
+            !config.components.iter().any(|supplier| matches!(supplier, Supplier::BuiltIn(source) if source.covers(&team, operation)))
         };
         let missing: Vec<_> =
             Operation::ALL.iter().filter(is_missing).map(|it| it.name()).collect();
@@ -237,8 +238,12 @@ impl Team {
         lens: &[usize],
     ) -> Result<Draft, Error> {
         let task = Task::new(self, key, operands, lens)?;
-        let draft = self.config.components.iter().find_map(|component| component.plan(self, &task));
-        draft.ok_or_else(|| Error::NoComponent(key.operation.name().into()))
+        let element = operands.reduction.as_ref().map(Reduction::element_size);
+        let draft = self.config.components.iter().find_map(|supplier| match supplier {
+            Supplier::BuiltIn(source) => source.plan(self, &task).map(Ok),
+            Supplier::Outside(outside) => outside.plan(self, &task, element).transpose(),
+        });
+        draft.unwrap_or_else(|| Err(Error::NoComponent(key.operation.name().into())))
     }
 
     #[inline(never)]

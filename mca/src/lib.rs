@@ -40,8 +40,11 @@ mod value;
 
 pub use declare::{Declaration, PerDevice, Scope};
 pub use error::Error;
+#[doc(hidden)]
 pub use prefix::install_prefix;
-pub use registry::{Component, Framework, Kind, Parameter, Registry, Standing};
+#[doc(hidden)]
+pub use registry::Standing;
+pub use registry::{Component, Framework, Kind, Parameter, Registry};
 pub use select::{Filter, by_priority, most_exclusive};
 pub use settings::{Location, Settings, Source};
 pub use value::parse_size;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::error::excerpt;
 use crate::settings::Setting;
-use crate::{Error, Filter, Scope, Settings, Source, names};
+use crate::{Error, Filter, Scope, Settings, Source, names, value};
 
 /// Unknown names that get a line, and a search for the nearest real name, of their own.
 const UNKNOWN_SHOWN: usize = 50;
@@ -78,6 +78,7 @@ impl Parameter {
     }
 
     /// Whether the user set this very name, and not only the framework's that it inherits.
+    #[doc(hidden)]
     pub fn is_set_by_name(&self) -> bool {
         self.set_as.as_deref() == Some(&self.name)
     }
@@ -160,6 +161,16 @@ impl Registry {
     /// selects among them.
     pub fn components(&mut self, framework: &str, components: &[(&str, &str)]) -> Filter {
         let known: Vec<&str> = components.iter().map(|(name, _)| *name).collect();
+        for (place, name) in known.iter().enumerate() {
+            let is_word = !name.is_empty()
+                && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+            if !is_word || known[..place].contains(name) {
+                let message = format!(
+                    "a {framework} component cannot be called `{name}`; use lower-case letters and digits that no other has"
+                );
+                self.problems.push(Problem { message, guess: None });
+            }
+        }
         let filter = self
             .scope(framework, "")
             .parsed("", "", |text| Filter::parse(framework, &known, text))
@@ -191,6 +202,7 @@ impl Registry {
     }
 
     /// Those of a framework's components that have a priority, the first choice first.
+    #[doc(hidden)]
     pub fn ranking(&self, framework: &str) -> Vec<(&str, Standing)> {
         let mut ranking = Vec::new();
         for known in self.frameworks().filter(|known| known.name == framework) {
@@ -251,6 +263,28 @@ impl Registry {
             ));
         }
         lines
+    }
+
+    /// Whether some setting looks as if it were for a component that the program brings itself, and not
+    /// like a slip of the keyboard. Only the program can then judge the settings.
+    #[doc(hidden)]
+    pub fn may_need_outside_components(&self) -> bool {
+        let is_slip = |word: &str, real: &str| {
+            word.len().abs_diff(real.len()) <= 2
+                && strsim::osa_distance(word, real) <= real.len().div_ceil(4).min(2)
+        };
+        self.frameworks().filter(|framework| matches!(&*framework.name, "btl" | "coll")).any(|Framework { name, components, .. }| {
+            let is_new = |word: &str| {
+                let word = names::component(name, word);
+                !components.iter().any(|known| is_slip(word, &known.name)) && !names::is_foreign(&format!("{name}_{word}"), |_, component| component.is_empty())
+            };
+            let listed = self.settings.get(name).map(|(text, _)| value::list(text)).unwrap_or_default();
+            listed.iter().any(|word| word.bytes().all(|byte| byte.is_ascii_alphanumeric()) && is_new(word))
+                || self.undeclared(false).take(UNKNOWN_SHOWN).any(|(setting, _)| {
+                    matches!(setting.splitn(3, '_').collect::<Vec<_>>()[..], [framework, word, _] if framework == name && is_new(word))
+                        && !self.parameters().any(|real| is_slip(setting, &real.name))
+                })
+        })
     }
 
     fn misspellings(&self) -> Vec<String> {

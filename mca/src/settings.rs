@@ -104,7 +104,7 @@ impl Settings {
 
     /// The settings from parameter files, the environment and the launcher.
     ///
-    /// `IRONRAIL_PREFIX` takes the place of [`install_prefix`] when it is set. This fails only
+    /// `IRONRAIL_PREFIX` takes the place of the installation's own folder when it is set. This fails only
     /// for a file that cannot be read; [`Registry::check`](crate::Registry::check) reports the
     /// mistakes inside one.
     pub fn from_environment() -> Result<Self, Error> {

@@ -3,10 +3,11 @@
 use std::sync::Weak;
 
 use crate::creation::Owner;
+use crate::flight::Flight;
 use crate::raw::{ANY_SOURCE, ANY_TAG, Address, CommId, Runtime};
 use crate::{
-    Data, DataMut, Error, ErrorClass, Group, Likeness, Message, Mode, Owned, Persistent, Request,
-    Result, Status,
+    Data, DataMut, Error, ErrorClass, Group, Likeness, Mode, Owned, Persistent, Request, Result,
+    Status,
 };
 
 /// A group of ranks with a space of messages of its own.
@@ -95,7 +96,9 @@ impl<'mpi> Communicator<'mpi> {
     #[inline]
     pub fn send(&self, data: &(impl Data + ?Sized), to: u32, tag: u32) -> Result<()> {
         let address = self.address(to, tag)?;
-        if data.run().is_some_and(|bytes| self.runtime.try_send(address, bytes)) {
+        if !self.runtime.checks_types
+            && data.run().is_some_and(|bytes| self.runtime.try_send(address, bytes))
+        {
             return Ok(());
         }
         self.send_with(Mode::Standard, data, to, tag)
@@ -109,8 +112,14 @@ impl<'mpi> Communicator<'mpi> {
         to: u32,
         tag: u32,
     ) -> Result<()> {
+        let to = self.address(to, tag)?;
         // SAFETY: `data` is borrowed until the call returns, when the send is complete.
-        unsafe { self.runtime.send(self.address(to, tag)?, data.buffer(), mode) }
+        unsafe {
+            match self.runtime.checks_types {
+                true => Flight::send(self.runtime, to, mode, data)?.wait().map(drop),
+                false => self.runtime.send(to, data.buffer(), mode),
+            }
+        }
     }
 
     /// Receives a message into the start of `data`. A longer one is a
@@ -122,8 +131,18 @@ impl<'mpi> Communicator<'mpi> {
         from: impl Into<Option<u32>>,
         tag: impl Into<Option<u32>>,
     ) -> Result<Status> {
+        let from = self.address(from, tag)?;
+        if self.runtime.checks_types {
+            return self.recv_labelled(data, from);
+        }
         // SAFETY: `data` is borrowed until the call returns, when the receive is complete.
-        Status::checked(unsafe { self.runtime.recv(self.address(from, tag)?, data.buffer_mut()) }?)
+        Status::checked(unsafe { self.runtime.recv(from, data.buffer_mut()) }?)
+    }
+
+    #[cold]
+    fn recv_labelled(&self, data: &mut (impl DataMut + ?Sized), from: Address) -> Result<Status> {
+        // SAFETY: as in `recv`.
+        unsafe { Flight::receive(self.runtime, from, data) }?.wait()
     }
 
     /// Sends and receives at once, so that a ring of such calls cannot deadlock.
@@ -137,10 +156,28 @@ impl<'mpi> Communicator<'mpi> {
         receive_tag: impl Into<Option<u32>>,
     ) -> Result<Status> {
         let (to, from) = (self.address(to, send_tag)?, self.address(from, receive_tag)?);
+        if self.runtime.checks_types {
+            // SAFETY: `outgoing` is borrowed until the wait returns.
+            let mut sending = unsafe { Flight::send(self.runtime, to, Mode::Standard, outgoing) }?;
+            let received = self.recv_labelled(incoming, from);
+            return sending.wait().and(received);
+        }
         // SAFETY: both are borrowed until the call returns, when both operations are complete.
         Status::checked(unsafe {
             self.runtime.sendrecv(to, outgoing.buffer(), from, incoming.buffer_mut())
         }?)
+    }
+
+    /// Sends `data`, and receives a message in its place.
+    pub fn sendrecv_replace(
+        &self,
+        data: &mut (impl DataMut + ?Sized),
+        to: u32,
+        send_tag: u32,
+        from: impl Into<Option<u32>>,
+        receive_tag: impl Into<Option<u32>>,
+    ) -> Result<Status> {
+        self.sendrecv(&crate::data::copy_of(data), to, send_tag, data, from, receive_tag)
     }
 
     /// Starts a send. The request owns `data`, and gives it back on completion.
@@ -156,7 +193,9 @@ impl<'mpi> Communicator<'mpi> {
         to: u32,
         tag: u32,
     ) -> Result<Request<'mpi, D>> {
-        Persistent::new(self.runtime, self.address(to, tag)?, Some(mode), data).into_request()
+        let to = self.address(to, tag)?;
+        // SAFETY: `begin` allows it.
+        Request::begin(data, |data| unsafe { Flight::send(self.runtime, to, mode, data) })
     }
 
     /// Starts a receive. The request owns `data`, and gives it back on completion.
@@ -166,7 +205,9 @@ impl<'mpi> Communicator<'mpi> {
         from: impl Into<Option<u32>>,
         tag: impl Into<Option<u32>>,
     ) -> Result<Request<'mpi, D>> {
-        Persistent::new(self.runtime, self.address(from, tag)?, None, data).into_request()
+        let from = self.address(from, tag)?;
+        // SAFETY: `begin` allows it.
+        Request::begin(data, |data| unsafe { Flight::receive(self.runtime, from, data) })
     }
 
     /// Prepares a send that can be started many times.
@@ -177,7 +218,7 @@ impl<'mpi> Communicator<'mpi> {
         to: u32,
         tag: u32,
     ) -> Result<Persistent<'mpi, D>> {
-        Ok(Persistent::new(self.runtime, self.address(to, tag)?, Some(mode), data).keeping(self))
+        Ok(Persistent::new(self, self.address(to, tag)?, Some(mode), data))
     }
 
     /// Prepares a receive that can be started many times.
@@ -187,47 +228,7 @@ impl<'mpi> Communicator<'mpi> {
         from: impl Into<Option<u32>>,
         tag: impl Into<Option<u32>>,
     ) -> Result<Persistent<'mpi, D>> {
-        Ok(Persistent::new(self.runtime, self.address(from, tag)?, None, data).keeping(self))
-    }
-
-    /// Waits for a message, without receiving it.
-    pub fn probe(
-        &self,
-        from: impl Into<Option<u32>>,
-        tag: impl Into<Option<u32>>,
-    ) -> Result<Status> {
-        let found = self.runtime.probe(self.address(from, tag)?, true, false)?;
-        Status::checked(found.expect("a blocking probe finds a message").1)
-    }
-
-    /// Looks for a message, without waiting for or receiving it.
-    pub fn iprobe(
-        &self,
-        from: impl Into<Option<u32>>,
-        tag: impl Into<Option<u32>>,
-    ) -> Result<Option<Status>> {
-        let found = self.runtime.probe(self.address(from, tag)?, false, false)?;
-        found.map(|(_, status)| Status::checked(status)).transpose()
-    }
-
-    /// Waits for a message and sets it aside, so that no other thread can receive it.
-    pub fn mprobe(
-        &self,
-        from: impl Into<Option<u32>>,
-        tag: impl Into<Option<u32>>,
-    ) -> Result<Message<'mpi>> {
-        let found = self.runtime.probe(self.address(from, tag)?, true, true)?;
-        Message::new(self.runtime, found.expect("a blocking probe finds a message"))
-    }
-
-    /// Sets a message aside, if one has come.
-    pub fn improbe(
-        &self,
-        from: impl Into<Option<u32>>,
-        tag: impl Into<Option<u32>>,
-    ) -> Result<Option<Message<'mpi>>> {
-        let found = self.runtime.probe(self.address(from, tag)?, false, true)?;
-        found.map(|found| Message::new(self.runtime, found)).transpose()
+        Ok(Persistent::new(self, self.address(from, tag)?, None, data))
     }
 
     /// The transports that carry messages to a rank, such as `sm` or `verbs mlx5_0:1`.

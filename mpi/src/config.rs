@@ -15,8 +15,16 @@ pub struct Config {
     pub(crate) osc: ironrail_osc::Config,
     pub(crate) waiting: Waiting,
     pub(crate) report: bool,
+    pub(crate) check_types: bool,
     pub(crate) context_ids: u32,
     pub(crate) compat_mpi3: bool,
+}
+
+/// The program's own components.
+#[derive(Default)]
+pub struct Components {
+    pub(crate) btl: Vec<ironrail_btl::Plugin>,
+    pub(crate) coll: Vec<Box<dyn ironrail_coll::Component>>,
 }
 
 /// How the engine waits, and whether it works in the background.
@@ -33,12 +41,23 @@ pub(crate) struct Waiting {
 impl Config {
     /// Declares every parameter and reads its value. It opens nothing.
     pub fn resolve(registry: &mut Registry) -> Self {
+        Self::resolve_with(registry, Components::default())
+    }
+
+    pub(crate) fn resolve_with(registry: &mut Registry, components: Components) -> Self {
         let mut config = Self {
             rte: ironrail_rte::Config::resolve(registry),
-            btl: ironrail_btl::Config::resolve(registry),
+            btl: ironrail_btl::Config::resolve_with(registry, components.btl),
             pml: ironrail_pml::Config::resolve(registry),
-            coll: ironrail_coll::Config::resolve(registry),
-            osc: ironrail_osc::Config::resolve(registry), waiting: Waiting::resolve(registry),
+            coll: ironrail_coll::Config::resolve_with(registry, components.coll),
+            osc: ironrail_osc::Config::resolve(registry),
+            waiting: Waiting::resolve(registry),
+            check_types: registry
+                .scope("mpi", "")
+                .flag("check_types", false)
+                .level(3)
+                .help("In a job of Rust programs, make a receive fail if its element type is not the send's")
+                .get(),
             context_ids: registry
                 .scope("mpi", "")
                 .int("context_ids", i32::MAX.into())

@@ -1,7 +1,9 @@
 //! Making communicators, and owning them.
 
+use std::future::poll_fn;
 use std::ops::Deref;
 use std::sync::Arc;
+use std::task::Poll;
 
 use crate::raw::{self, CommId, Completion, Info, Runtime, SplitType};
 use crate::{Communicator, Error, ErrorClass, Group, Result};
@@ -69,6 +71,19 @@ impl<'mpi> PendingCommunicator<'mpi> {
     /// Polls once. If this gives true, [`wait`](Self::wait) returns at once.
     pub fn test(&mut self) -> Result<bool> {
         Ok(self.runtime.complete_one(Completion::Peek, &mut self.request)?.is_some())
+    }
+
+    /// Like [`wait`](Self::wait), as a future.
+    pub async fn completion(mut self) -> Result<OwnedCommunicator<'mpi>> {
+        poll_fn(|task| {
+            let is_made = self.test()?;
+            if !is_made && !self.runtime.wake_after(self.request, task.waker()) {
+                task.waker().wake_by_ref();
+            }
+            if is_made { Poll::Ready(Ok::<_, Error>(())) } else { Poll::Pending }
+        })
+        .await?;
+        self.wait()
     }
 
     /// Waits until all ranks have started to make it.

@@ -1,15 +1,18 @@
 //! What can be sent, and what can be received into.
 
-use bytemuck::Pod;
+use std::marker::PhantomData;
+
 use ironrail_datatype::Datatype;
 
 use crate::raw::Buffer;
-use crate::{Error, ErrorClass, Result};
+use crate::{Error, ErrorClass, Plain, Result, plain};
 
 pub(crate) mod sealed {
-    use super::Buffer;
+    use super::{Buffer, Plain};
 
     pub trait Readable {
+        type Value: Plain;
+
         fn buffer(&self) -> Buffer;
 
         /// The same bytes, if they are in one run.
@@ -23,26 +26,28 @@ pub(crate) mod sealed {
     /// The memory stays where it is when the value moves.
     pub trait Stable {}
 
-    /// Plain values in one run, which a [`Typed`](super::Typed) can pick from.
-    pub trait Storage {
-        /// The size of one value.
-        const VALUE: usize;
+    /// The memory stays where it is even when the value is dropped.
+    pub trait Lent {}
 
-        fn bytes(&self) -> &[u8];
+    /// Plain values in a row, which a [`Typed`](super::Typed) can pick from.
+    pub trait Storage {
+        type Item: Plain;
+
+        fn items(&self) -> &[Self::Item];
     }
 
     pub trait StorageMut: Storage {
-        fn bytes_mut(&mut self) -> &mut [u8];
+        fn items_mut(&mut self) -> &mut [Self::Item];
     }
 }
 
-use sealed::{Readable, Stable, Storage, StorageMut, Writable};
+use sealed::{Lent, Readable, Stable, Storage, StorageMut, Writable};
 
-/// Memory that can be sent: a slice, array or `Vec` of [`Pod`] values, or a [`Typed`] part of one.
+/// Memory that can be sent: a slice, array or `Vec` of [`Plain`] values, or a [`Typed`] part of one.
 pub trait Data: Readable {}
 impl<D: Readable + ?Sized> Data for D {}
 
-/// [`Data`] that can be received into. Any bits are a valid [`Pod`] value, so any message is safe.
+/// [`Data`] that can be received into. Any bits are a valid [`Plain`] value, so any message is safe.
 pub trait DataMut: Data + Writable {}
 impl<D: Readable + Writable + ?Sized> DataMut for D {}
 
@@ -50,65 +55,74 @@ impl<D: Readable + Writable + ?Sized> DataMut for D {}
 pub trait Owned: DataMut + Stable + Send + 'static {}
 impl<D: DataMut + Stable + Send + 'static> Owned for D {}
 
+/// What an operation in a [`Scope`](crate::Scope) can borrow: references, and what is made of them.
+pub trait Borrowed: Lent {}
+impl<D: Lent> Borrowed for D {}
+
 macro_rules! storage {
     ($([$($generics:tt)*] $type:ty;)*) => {$(
         impl<$($generics)*> Storage for $type {
-            const VALUE: usize = size_of::<T>();
+            type Item = T;
 
             #[inline(always)]
-            fn bytes(&self) -> &[u8] {
-                bytemuck::cast_slice(&self[..])
+            fn items(&self) -> &[T] {
+                self
             }
         }
 
         impl<$($generics)*> StorageMut for $type {
             #[inline(always)]
-            fn bytes_mut(&mut self) -> &mut [u8] {
-                bytemuck::cast_slice_mut(&mut self[..])
+            fn items_mut(&mut self) -> &mut [T] {
+                self
             }
         }
 
         impl<$($generics)*> Readable for $type {
+            type Value = T;
+
             #[inline(always)]
             fn buffer(&self) -> Buffer {
-                Buffer::bytes(self.bytes().as_ptr(), self.bytes().len())
+                plain::buffer(self.as_ptr(), self.len())
             }
 
             #[inline(always)]
             fn run(&self) -> Option<&[u8]> {
-                Some(self.bytes())
+                plain::bytes(self)
             }
         }
 
         impl<$($generics)*> Writable for $type {
             #[inline(always)]
             fn buffer_mut(&mut self) -> Buffer {
-                let bytes = self.bytes_mut();
-                let len = bytes.len();
-                Buffer::bytes(bytes.as_mut_ptr(), len)
+                let count = self.len();
+                plain::buffer(self.as_mut_ptr(), count)
             }
         }
     )*};
 }
 
 storage! {
-    [T: Pod] [T];
-    [T: Pod, const N: usize] [T; N];
-    [T: Pod] Vec<T>;
+    [T: Plain] [T];
+    [T: Plain, const N: usize] [T; N];
+    [T: Plain] Vec<T>;
 }
 
 macro_rules! references {
     ($($reference:ty),*) => {$(
+        impl<D: ?Sized> Lent for $reference {}
+
         impl<D: Storage + ?Sized> Storage for $reference {
-            const VALUE: usize = D::VALUE;
+            type Item = D::Item;
 
             #[inline(always)]
-            fn bytes(&self) -> &[u8] {
-                D::bytes(self)
+            fn items(&self) -> &[D::Item] {
+                D::items(self)
             }
         }
 
         impl<D: Readable + ?Sized> Readable for $reference {
+            type Value = D::Value;
+
             #[inline(always)]
             fn buffer(&self) -> Buffer {
                 D::buffer(self)
@@ -126,8 +140,8 @@ references!(&D, &mut D);
 
 impl<D: StorageMut + ?Sized> StorageMut for &mut D {
     #[inline(always)]
-    fn bytes_mut(&mut self) -> &mut [u8] {
-        D::bytes_mut(self)
+    fn items_mut(&mut self) -> &mut [D::Item] {
+        D::items_mut(self)
     }
 }
 
@@ -138,8 +152,51 @@ impl<D: Writable + ?Sized> Writable for &mut D {
     }
 }
 
-impl<T: Pod> Stable for Vec<T> {}
-impl<T: Pod> Stable for Typed<Vec<T>> {}
+impl<T: Plain> Stable for Vec<T> {}
+impl<T: Plain> Stable for Typed<Vec<T>> {}
+impl<S: Lent> Lent for Typed<S> {}
+
+/// Appends data to `bytes` in the form in which it travels.
+pub fn pack(data: &(impl Data + ?Sized), bytes: &mut Vec<u8>) {
+    let (buffer, start) = (data.buffer(), bytes.len());
+    bytes.resize(start + buffer.len(), 0);
+    // SAFETY: `data` is borrowed.
+    unsafe { buffer.read(0, &mut bytes[start..]) };
+}
+
+/// Fills `data` from the start of what [`pack`] wrote, and returns the rest.
+pub fn unpack<'a>(bytes: &'a [u8], data: &mut (impl DataMut + ?Sized)) -> Result<&'a [u8]> {
+    let buffer = data.buffer_mut();
+    let (first, rest) = bytes.split_at_checked(buffer.len()).ok_or_else(|| {
+        let cause =
+            format_args!("{} packed bytes do not fill a buffer of {}", bytes.len(), buffer.len());
+        Error::new(ErrorClass::Truncate, cause)
+    })?;
+    // SAFETY: `data` is borrowed, and takes any bits.
+    unsafe { buffer.write(0, first) };
+    Ok(rest)
+}
+
+/// Packed data that is still known by its values' type.
+pub(crate) struct Packed<T>(Vec<u8>, PhantomData<T>);
+
+pub(crate) fn copy_of<D: Data + ?Sized>(data: &D) -> Packed<D::Value> {
+    let mut bytes = Vec::new();
+    pack(data, &mut bytes);
+    Packed(bytes, PhantomData)
+}
+
+impl<T: Plain> Readable for Packed<T> {
+    type Value = T;
+
+    fn buffer(&self) -> Buffer {
+        self.0.buffer()
+    }
+
+    fn run(&self) -> Option<&[u8]> {
+        Some(&self.0)
+    }
+}
 
 /// The part of a slice, array or `Vec` that a [`Datatype`] picks out.
 ///
@@ -164,10 +221,17 @@ pub struct Typed<S> {
 
 impl<S: Storage> Typed<S> {
     /// `count` elements of `datatype`, from the start of `storage`, inside which they must lie.
+    /// Its values must have no padding, which the datatype could otherwise read.
     pub fn new(storage: S, count: usize, datatype: Datatype) -> Result<Self> {
-        let room = storage.bytes().len();
-        let empty =
-            crate::raw::types::describe(storage.bytes().as_ptr(), count, &datatype)?.is_empty();
+        if S::Item::SHAPE.packed != size_of::<S::Item>() {
+            let name = std::any::type_name::<S::Item>();
+            return Err(Error::new(
+                ErrorClass::Type,
+                format_args!("a datatype cannot pick from {name}, which has padding"),
+            ));
+        }
+        let (base, room) = (storage.items().as_ptr().cast(), size_of_val(storage.items()));
+        let empty = crate::raw::types::describe(base, count, &datatype)?.is_empty();
         match datatype.span(count) {
             Some(span) if !empty && (span.start < 0 || span.end > room as isize) => {
                 let cause =
@@ -183,14 +247,16 @@ impl<S: Storage> Typed<S> {
         self.storage
     }
 
-    fn at(&self, base: *const u8) -> Buffer {
-        Buffer::typed(base, self.count, &self.datatype).expect("`new` checked the size")
+    fn at(&self, base: *const S::Item) -> Buffer {
+        Buffer::typed(base.cast(), self.count, &self.datatype).expect("`new` checked the size")
     }
 }
 
 impl<S: Storage> Readable for Typed<S> {
+    type Value = S::Item;
+
     fn buffer(&self) -> Buffer {
-        self.at(self.storage.bytes().as_ptr())
+        self.at(self.storage.items().as_ptr())
     }
 
     fn run(&self) -> Option<&[u8]> {
@@ -200,7 +266,7 @@ impl<S: Storage> Readable for Typed<S> {
 
 impl<S: StorageMut> Writable for Typed<S> {
     fn buffer_mut(&mut self) -> Buffer {
-        let base = self.storage.bytes_mut().as_mut_ptr();
+        let base = self.storage.items_mut().as_mut_ptr();
         self.at(base)
     }
 }

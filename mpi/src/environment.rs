@@ -1,12 +1,13 @@
 //! Starting and ending MPI.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use ironrail_mca::Settings;
+use ironrail_mca::{Parameter, Registry, Settings};
 use ironrail_rte::Rte;
 
-use crate::raw::{CommId, Runtime};
+use crate::raw::{CommId, Components, Config, Runtime, describe_counter};
 use crate::{Communicator, Error, Result};
 
 /// Joins the job that started this process, with the parameters of its environment and files.
@@ -20,12 +21,20 @@ pub fn run<T, E: From<Error>>(program: impl FnOnce(&Mpi) -> Result<T, E>) -> Res
     Mpi::builder().run(program)
 }
 
-/// Start-up with parameters set in code.
+/// Start-up with parameters, components or a launcher of the program's own.
+///
+/// ```
+/// let mpi = ironrail::Mpi::builder().isolated().set("btl", "self").init()?;
+/// assert_eq!(mpi.parameter("btl"), Some("self"));
+/// # Ok::<(), ironrail::Error>(())
+/// ```
 #[derive(Default)]
 #[must_use]
 pub struct Builder {
     parameters: Vec<(String, String)>,
+    is_isolated: bool,
     rte: Option<Arc<dyn Rte>>,
+    components: Components,
 }
 
 impl Builder {
@@ -35,31 +44,53 @@ impl Builder {
         self
     }
 
-    /// Joins this job instead of the launcher's. Unstable.
-    #[doc(hidden)]
-    pub fn rte(mut self, rte: Arc<dyn Rte>) -> Self {
-        self.rte = Some(rte);
+    /// Takes no parameter from the launcher, the environment or any file.
+    pub fn isolated(self) -> Self {
+        Self { is_isolated: true, ..self }
+    }
+
+    /// Joins this job instead of the launcher's. A process can be in any number of such jobs at once.
+    pub fn rte(self, rte: Arc<dyn Rte>) -> Self {
+        Self { rte: Some(rte), ..self }
+    }
+
+    /// Adds a transport, which competes with the built-in ones by exclusivity.
+    pub fn transport(mut self, component: impl ironrail_btl::Component) -> Self {
+        self.components.btl.push(ironrail_btl::Plugin::new(component));
         self
     }
 
-    /// Like [`run`], with these parameters.
+    /// Adds a source of collectives, which competes with the built-in ones by priority.
+    pub fn collectives(mut self, component: impl ironrail_coll::Component) -> Self {
+        self.components.coll.push(Box::new(component));
+        self
+    }
+
+    /// Like [`run`], with these options.
     pub fn run<T, E: From<Error>>(
         self,
         program: impl FnOnce(&Mpi) -> Result<T, E>,
     ) -> Result<T, E> {
         let mut mpi = self.init()?;
-        let value = program(&mpi).inspect_err(|_| mpi.0.take().map_or((), Runtime::abandon))?;
+        let value =
+            program(&mpi).inspect_err(|_| mpi.runtime.take().map_or((), Runtime::abandon))?;
         mpi.finalize()?;
         Ok(value)
     }
 
     /// Joins the job. It returns when every rank has called it.
     pub fn init(self) -> Result<Mpi> {
-        let mut settings = Settings::from_environment().map_err(Error::other)?;
+        let mut settings = match self.is_isolated {
+            true => Settings::new(),
+            false => Settings::from_environment().map_err(Error::other)?,
+        };
         for (name, value) in &self.parameters {
             settings.set(name, value);
         }
-        Runtime::start(settings, self.rte).map(|runtime| Mpi(Some(runtime)))
+        let mut registry = Registry::new(settings);
+        let config = Config::resolve_with(&mut registry, self.components);
+        let runtime = Some(Runtime::start_with(&registry, config, self.rte)?);
+        Ok(Mpi { runtime, registry })
     }
 }
 
@@ -68,7 +99,10 @@ impl Builder {
 /// Dropping it finalizes, unless the thread is panicking: the launcher then ends the job.
 /// Finalizing waits for every rank, so an early return with `?` waits for ever if the others are
 /// waiting for this one. [`run`] has no such trap.
-pub struct Mpi(Option<Runtime>);
+pub struct Mpi {
+    runtime: Option<Runtime>,
+    registry: Registry,
+}
 
 impl Mpi {
     /// Options for start-up.
@@ -77,7 +111,7 @@ impl Mpi {
     }
 
     pub(crate) fn runtime(&self) -> &Runtime {
-        self.0.as_ref().expect("the runtime is taken only at the end")
+        self.runtime.as_ref().expect("the runtime is taken only at the end")
     }
 
     /// All ranks of the job.
@@ -88,6 +122,24 @@ impl Mpi {
     /// This rank alone.
     pub fn self_comm(&self) -> Communicator<'_> {
         Communicator::new(self.runtime(), CommId::SELF)
+    }
+
+    /// Every parameter, with its value, source and help.
+    pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
+        self.registry.parameters()
+    }
+
+    /// The value of a parameter, such as `btl_sm_eager_limit`.
+    pub fn parameter(&self, name: &str) -> Option<&str> {
+        self.parameters()
+            .find(|parameter| parameter.name == name)
+            .map(|parameter| &*parameter.value)
+    }
+
+    /// This rank's counters by name, such as `pml_eager_messages`.
+    pub fn counters(&self) -> BTreeMap<String, u64> {
+        let counters = self.runtime().counters().into_iter().enumerate();
+        counters.map(|(index, count)| (describe_counter(index).0, count)).collect()
     }
 
     /// Lets [buffered](crate::Mode::Buffered) sends hold copies of up to `bytes` in all.
@@ -102,13 +154,13 @@ impl Mpi {
 
     /// Waits for every rank, and leaves the job. Unlike a drop, it reports errors.
     pub fn finalize(mut self) -> Result<()> {
-        self.0.take().map_or(Ok(()), Runtime::finalize)
+        self.runtime.take().map_or(Ok(()), Runtime::finalize)
     }
 }
 
 impl Drop for Mpi {
     fn drop(&mut self) {
-        match self.0.take() {
+        match self.runtime.take() {
             Some(runtime) if std::thread::panicking() => runtime.abandon(),
             // The launcher reports a rank that ends without having finalized.
             runtime => drop(runtime.map(Runtime::finalize)),

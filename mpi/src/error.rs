@@ -66,10 +66,10 @@ pub enum ErrorClass {
 }
 
 /// An MPI call failed.
-#[derive(Debug)]
+#[derive(Clone)]
 pub struct Error(Box<Details>);
 
-#[derive(Debug)]
+#[derive(Clone)]
 struct Details {
     class: ErrorClass,
     /// What a C call returns.
@@ -168,6 +168,13 @@ impl Error {
             ErrorClass::Request,
             "the request is active; complete it before starting it again",
         )
+    }
+}
+
+/// It is what a `main` that returns the error prints.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self} ({:?})", self.0.class)
     }
 }
 

@@ -24,6 +24,9 @@
 #[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
 compile_error!("Ironrail runs on 64-bit Linux only");
 
+// The derive names this crate as its users do.
+extern crate self as ironrail;
+
 mod attribute;
 pub mod collective;
 mod communicator;
@@ -33,32 +36,64 @@ mod data;
 mod engine;
 mod environment;
 mod error;
+mod flight;
 mod group;
+mod label;
 mod message;
+mod partitioned;
 mod persistent;
+mod plain;
 #[doc(hidden)]
 pub mod raw;
 mod request;
+mod scope;
+#[cfg(feature = "serde")]
+mod serialized;
 mod status;
+mod testing;
 mod topology;
 pub mod window;
 
 pub use attribute::Key;
-pub use bytemuck::Pod;
 pub use communicator::Communicator;
 pub use creation::{OwnedCommunicator, PendingCommunicator};
-pub use data::{Data, DataMut, Owned, Typed};
+pub use data::{Borrowed, Data, DataMut, Owned, Typed, pack, unpack};
 pub use environment::{Builder, Mpi, init, run};
 pub use error::{Error, ErrorClass, Result};
 pub use group::Group;
-pub use ironrail_datatype as datatype;
+pub use ironrail_macros::Plain;
+/// Makes a function a test that runs on several ranks, under `cargo test` or nextest, with no launcher.
+///
+/// Each rank is a process. If one panics, returns an error or crashes, the others are ended, and the
+/// test fails with what that rank printed. It also fails after `timeout` seconds, 120 by default.
+/// `ranks` is a number up to 256, 2 by default, or an array of them for a run with each.
+///
+/// ```
+/// use ironrail::collective::op::Sum;
+///
+/// #[ironrail::test(ranks = [1, 4], timeout = 30)]
+/// fn every_rank_is_counted(mpi: &ironrail::Mpi) -> ironrail::Result<()> {
+///     let mut total = [0];
+///     mpi.world().allreduce(&[1u32], &mut total, Sum)?;
+///     assert_eq!(total, [mpi.world().size()]);
+///     Ok(())
+/// }
+/// ```
+pub use ironrail_macros::test;
 pub use message::Message;
+pub use partitioned::{Partition, PartitionedReceive, PartitionedSend};
 pub use persistent::Persistent;
+pub use plain::{Plain, datatype_of};
 pub use raw::send::Mode;
 pub use raw::{Axis, Likeness, balanced_dims};
-pub use request::Request;
+pub use request::{InFlight, Request, wait_any};
+pub use scope::{Scope, Scoped};
 pub use status::Status;
 pub use topology::Neighbours;
+pub use {
+    ironrail_btl as btl, ironrail_coll as coll, ironrail_datatype as datatype, ironrail_mca as mca,
+    ironrail_rte as rte,
+};
 
 /// In place of a source or a tag, accepts any.
 pub const ANY: Option<u32> = None;

@@ -1,7 +1,11 @@
-//! A message that a matched probe has set aside.
+//! Probing, and receiving a message whose length is not known beforehand.
 
-use crate::raw::{self, Buffer, Completion, MessageHandle, Runtime};
-use crate::{DataMut, Owned, Request, Result, Status};
+use crate::flight::Flight;
+use crate::label::without_label;
+use crate::raw::{self, Buffer, MessageHandle, Runtime};
+use crate::{
+    Communicator, DataMut, Error, ErrorClass, Owned, Plain, Request, Result, Status, plain,
+};
 
 /// A message that only this value can receive. Dropping it discards the message.
 #[must_use = "a dropped message is discarded"]
@@ -11,35 +15,124 @@ pub struct Message<'mpi> {
     status: Status,
 }
 
-impl<'mpi> Message<'mpi> {
-    pub(crate) fn new(
-        runtime: &'mpi Runtime,
-        (handle, status): (MessageHandle, raw::Status),
-    ) -> Result<Self> {
-        Ok(Self { runtime, handle, status: Status::checked(status)? })
+impl<'mpi> Communicator<'mpi> {
+    fn find(
+        &self,
+        from: Option<u32>,
+        tag: Option<u32>,
+        block: bool,
+        claim: bool,
+    ) -> Result<Option<Message<'mpi>>> {
+        let runtime = self.runtime;
+        let message = |(handle, status): (_, raw::Status)| {
+            Ok(Message {
+                runtime,
+                handle,
+                status: Status::checked(without_label(runtime, status))?,
+            })
+        };
+        runtime.probe(self.address(from, tag)?, block, claim)?.map(message).transpose()
     }
 
+    /// Waits for a message, without receiving it.
+    pub fn probe(
+        &self,
+        from: impl Into<Option<u32>>,
+        tag: impl Into<Option<u32>>,
+    ) -> Result<Status> {
+        Ok(self
+            .find(from.into(), tag.into(), true, false)?
+            .expect("a blocking probe finds a message")
+            .status)
+    }
+
+    /// Looks for a message, without waiting for or receiving it.
+    pub fn iprobe(
+        &self,
+        from: impl Into<Option<u32>>,
+        tag: impl Into<Option<u32>>,
+    ) -> Result<Option<Status>> {
+        Ok(self.find(from.into(), tag.into(), false, false)?.map(|message| message.status))
+    }
+
+    /// Waits for a message and sets it aside, so that no other thread can receive it.
+    pub fn mprobe(
+        &self,
+        from: impl Into<Option<u32>>,
+        tag: impl Into<Option<u32>>,
+    ) -> Result<Message<'mpi>> {
+        Ok(self
+            .find(from.into(), tag.into(), true, true)?
+            .expect("a blocking probe finds a message"))
+    }
+
+    /// Sets a message aside, if one has come.
+    pub fn improbe(
+        &self,
+        from: impl Into<Option<u32>>,
+        tag: impl Into<Option<u32>>,
+    ) -> Result<Option<Message<'mpi>>> {
+        self.find(from.into(), tag.into(), false, true)
+    }
+
+    /// Receives a message of any length.
+    ///
+    /// ```
+    /// let mpi = ironrail::init()?;
+    /// let me = mpi.self_comm();
+    /// me.send(&[1.5f32, 2.5], 0, 0)?;
+    /// assert_eq!(me.recv_vec::<f32>(0, 0)?.0, [1.5, 2.5]);
+    /// # Ok::<(), ironrail::Error>(())
+    /// ```
+    pub fn recv_vec<T: Plain>(
+        &self,
+        from: impl Into<Option<u32>>,
+        tag: impl Into<Option<u32>>,
+    ) -> Result<(Vec<T>, Status)> {
+        self.mprobe(from, tag)?.recv_vec()
+    }
+}
+
+impl<'mpi> Message<'mpi> {
     /// Its source, tag and length.
     pub fn status(&self) -> Status {
         self.status
     }
 
+    /// # Safety
+    /// See [`Flight`].
+    unsafe fn start(&mut self, data: &mut (impl DataMut + ?Sized)) -> Result<Flight<'mpi>> {
+        let runtime = self.runtime;
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            Flight::receive_by(runtime, data, |buffer| runtime.imrecv(&mut self.handle, buffer))
+        }
+    }
+
     /// Receives it into the start of `data`.
     pub fn recv(mut self, data: &mut (impl DataMut + ?Sized)) -> Result<Status> {
-        // SAFETY: `data` is borrowed until the wait returns, when the receive is complete.
-        let mut request = unsafe { self.runtime.imrecv(&mut self.handle, data.buffer_mut()) }?;
-        let status = self.runtime.complete_one(Completion::Wait, &mut request)?;
-        Status::checked(status.expect("a wait ends with a status"))
+        // SAFETY: `data` is borrowed until the wait returns.
+        unsafe { self.start(data) }?.wait()
+    }
+
+    /// Receives it into a vector of its length, which must be a whole number of `T`s.
+    pub fn recv_vec<T: Plain>(self) -> Result<(Vec<T>, Status)> {
+        let count = self.status.count::<T>().ok_or_else(|| {
+            let (len, source, name) =
+                (self.status.bytes(), self.status.source(), std::any::type_name::<T>());
+            Error::new(
+                ErrorClass::Type,
+                format_args!("the {len} bytes from rank {source} are not a whole number of {name}"),
+            )
+        })?;
+        let mut values = vec![plain::zeroed(); count];
+        self.recv(&mut values).map(|status| (values, status))
     }
 
     /// Starts to receive it. The request owns `data`, and gives it back on completion.
     pub fn irecv<D: Owned>(mut self, data: D) -> Result<Request<'mpi, D>> {
-        let mut request = Request::idle(self.runtime, true, data);
-        // SAFETY: the request keeps the buffer, and shows it to nobody, until the receive is over.
-        request.begin(|runtime, data| unsafe {
-            runtime.imrecv(&mut self.handle, data.buffer_mut())
-        })?;
-        Ok(request)
+        // SAFETY: `begin` allows it.
+        Request::begin(data, |data| unsafe { self.start(data) })
     }
 }
 

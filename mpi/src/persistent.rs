@@ -1,9 +1,11 @@
 //! Operations that are prepared once and started many times.
 
+use std::future::poll_fn;
 use std::sync::Arc;
 
 use crate::creation::Owner;
-use crate::raw::{self, Address, Runtime};
+use crate::flight::Flight;
+use crate::raw::{self, Address};
 use crate::{Communicator, Error, Mode, Owned, Request, Result, Status};
 
 /// A send or receive that keeps its buffer between rounds. Dropping it is like dropping a [`Request`].
@@ -13,50 +15,44 @@ pub struct Persistent<'mpi, D: Owned> {
     address: Address,
     /// `None` for a receive.
     mode: Option<Mode>,
+    /// Keeps the communicator from being freed before the last round.
     _comm: Option<Arc<Owner<'mpi>>>,
 }
 
 impl<'mpi, D: Owned> Persistent<'mpi, D> {
     pub(crate) fn new(
-        runtime: &'mpi Runtime,
+        comm: &Communicator<'mpi>,
         address: Address,
         mode: Option<Mode>,
         data: D,
     ) -> Self {
-        Self { request: Request::idle(runtime, mode.is_none(), data), address, mode, _comm: None }
-    }
-
-    /// Keeps the communicator from being freed before the last round.
-    pub(crate) fn keeping(self, comm: &Communicator<'mpi>) -> Self {
-        Self { _comm: comm.owner.upgrade(), ..self }
-    }
-
-    pub(crate) fn into_request(mut self) -> Result<Request<'mpi, D>> {
-        self.start().map(|()| self.request)
+        let request =
+            Request { flight: Flight::idle(comm.runtime, raw::Request::NULL), data: Some(data) };
+        Self { request, address, mode, _comm: comm.owner.upgrade() }
     }
 
     /// Starts a round. The last one must have been completed.
     pub fn start(&mut self) -> Result<()> {
-        let (address, mode) = (self.address, self.mode);
-        // SAFETY: the request keeps the buffer, whose memory does not move, and shows it to nobody
-        // until the operation is over. If it is dropped sooner, the engine takes the buffer.
-        let began = self.request.begin(|runtime, data| unsafe {
+        let (runtime, address, mode) = (self.request.flight.runtime, self.address, self.mode);
+        let data = self.data().ok_or_else(Error::already_active)?;
+        // SAFETY: the request keeps the buffer, as in `Request::begin`.
+        self.request.flight = unsafe {
             match mode {
-                Some(Mode::Standard)
-                    if data.run().is_some_and(|bytes| runtime.try_send(address, bytes)) =>
-                {
-                    Ok(raw::Request::SENT)
-                }
-                Some(mode) => runtime.isend(address, data.buffer(), mode),
-                None => runtime.irecv(address, data.buffer_mut()),
+                Some(mode) => Flight::send(runtime, address, mode, data),
+                None => Flight::receive(runtime, address, data),
             }
-        })?;
-        began.then_some(()).ok_or_else(Error::already_active)
+        }?;
+        Ok(())
     }
 
     /// Waits for the round to complete.
     pub fn wait(&mut self) -> Result<Status> {
-        self.request.finish()
+        self.request.flight.wait()
+    }
+
+    /// Like [`wait`](Self::wait), as a future.
+    pub async fn completion(&mut self) -> Result<Status> {
+        poll_fn(|task| self.request.flight.poll(task)).await
     }
 
     /// Polls once, and gives a status if the round is complete.
@@ -71,6 +67,6 @@ impl<'mpi, D: Owned> Persistent<'mpi, D> {
 
     /// The buffer, between rounds.
     pub fn data(&mut self) -> Option<&mut D> {
-        self.request.idle_data()
+        self.request.data.as_mut().filter(|_| self.request.flight.is_over())
     }
 }

@@ -1,95 +1,113 @@
 //! Non-blocking operations, which own their buffers.
 
-use crate::raw::{self, Completion, Runtime};
-use crate::{Owned, Result, Status};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use crate::flight::Flight;
+use crate::{Error, ErrorClass, Owned, Result, Status};
 
 /// A send or receive under way. It owns its buffer, so no use of it, not even
 /// [`mem::forget`](std::mem::forget), can expose memory that is in flight.
 ///
 /// Dropping it never blocks: a send goes on, and a receive is cancelled unless it has its message.
+///
+/// It is also a future, for any executor. The rank's background thread wakes the task.
+///
+/// ```
+/// let mpi = ironrail::init()?;
+/// let me = mpi.self_comm();
+/// pollster::block_on(async {
+///     let receiving = me.irecv(vec![0u8; 2], 0, 7)?;
+///     me.isend(vec![4u8, 2], 0, 7)?.await?;
+///     assert_eq!(receiving.await?.0, [4, 2]);
+///     Ok::<_, ironrail::Error>(())
+/// })?;
+/// # Ok::<(), ironrail::Error>(())
+/// ```
 #[must_use = "a dropped receive is cancelled"]
 pub struct Request<'mpi, D: Owned> {
-    runtime: &'mpi Runtime,
-    /// Null when the operation is over.
-    handle: raw::Request,
-    /// How it ended.
-    status: raw::Status,
-    is_receive: bool,
-    /// `None` only while the request is being consumed.
-    data: Option<D>,
+    pub(crate) flight: Flight<'mpi>,
+    /// `None` once it has been given back.
+    pub(crate) data: Option<D>,
 }
 
 impl<'mpi, D: Owned> Request<'mpi, D> {
-    /// A request that is over, or not yet begun.
-    pub(crate) fn idle(runtime: &'mpi Runtime, is_receive: bool, data: D) -> Self {
-        Self {
-            runtime,
-            handle: raw::Request::NULL,
-            status: raw::Status::EMPTY,
-            is_receive,
-            data: Some(data),
-        }
-    }
-
-    /// Starts an operation on the buffer, which `begin` must lend to nothing else.
-    /// Returns false if the last one is not over.
-    #[inline]
+    /// `begin` may lend the buffer to the flight: its memory does not move, and nobody sees it until
+    /// the flight is over. If the request is dropped sooner, the engine takes the buffer.
+    #[inline(always)]
     pub(crate) fn begin(
-        &mut self,
-        begin: impl FnOnce(&Runtime, &mut D) -> Result<raw::Request>,
-    ) -> Result<bool> {
-        let runtime = self.runtime;
-        let Some(data) = self.idle_data() else {
-            return Ok(false);
-        };
-        self.handle = begin(runtime, data)?;
-        Ok(true)
+        mut data: D,
+        begin: impl FnOnce(&mut D) -> Result<Flight<'mpi>>,
+    ) -> Result<Self> {
+        Ok(Self { flight: begin(&mut data)?, data: Some(data) })
     }
 
-    pub(crate) fn idle_data(&mut self) -> Option<&mut D> {
-        self.data.as_mut().filter(|_| self.handle == raw::Request::NULL)
-    }
-
-    #[inline]
-    pub(crate) fn complete(&mut self, how: Completion) -> Result<Option<Status>> {
-        if self.handle != raw::Request::NULL {
-            let Some(status) = self.runtime.complete_one(how, &mut self.handle)? else {
-                return Ok(None);
-            };
-            self.status = status;
-        }
-        Status::checked(self.status).map(Some)
-    }
-
-    pub(crate) fn finish(&mut self) -> Result<Status> {
-        self.complete(Completion::Wait).map(|status| status.expect("a wait ends with a status"))
+    fn give_back(&mut self, status: Status) -> (D, Status) {
+        (self.data.take().expect("a request was polled after its end"), status)
     }
 
     /// Waits for completion, and gives the buffer back.
+    #[inline]
     pub fn wait(mut self) -> Result<(D, Status)> {
-        let status = self.finish()?;
-        Ok((self.data.take().expect("only a wait takes the buffer"), status))
+        self.flight.wait().map(|status| self.give_back(status))
     }
 
     /// Polls once. If this gives a status, [`wait`](Self::wait) returns at once.
     pub fn test(&mut self) -> Result<Option<Status>> {
-        self.complete(Completion::Test)
+        self.flight.test()
     }
 
     /// Tries to cancel the operation. Its status then says whether that worked.
     pub fn cancel(&self) -> Result<()> {
-        if self.handle == raw::Request::NULL { Ok(()) } else { self.runtime.cancel(self.handle) }
+        self.flight.cancel()
+    }
+}
+
+impl<D: Owned> Unpin for Request<'_, D> {}
+
+impl<D: Owned> Future for Request<'_, D> {
+    type Output = Result<(D, Status)>;
+
+    fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Self::Output> {
+        self.flight.poll(task).map_ok(|status| self.give_back(status))
     }
 }
 
 impl<D: Owned> Drop for Request<'_, D> {
+    #[inline]
     fn drop(&mut self) {
-        if self.handle != raw::Request::NULL {
-            // The handle is live, so neither call can fail.
-            if self.is_receive {
-                let _ = self.cancel();
-            }
-            let _ = self.runtime.free_request(&mut self.handle, Box::new(self.data.take()));
-        }
+        self.flight.release(self.data.take());
     }
+}
+
+pub(crate) mod sealed {
+    pub trait Flies {
+        fn with_flight<T>(&self, look: impl FnOnce(&super::Flight<'_>) -> T) -> T;
+    }
+}
+
+/// An operation under way: a [`Request`], a [`Scoped`](crate::Scoped) or a
+/// [`Pending`](crate::collective::Pending).
+pub trait InFlight: sealed::Flies {}
+impl<O: sealed::Flies> InFlight for O {}
+
+impl<D: Owned> sealed::Flies for Request<'_, D> {
+    fn with_flight<T>(&self, look: impl FnOnce(&Flight<'_>) -> T) -> T {
+        look(&self.flight)
+    }
+}
+
+/// Waits until one of the operations is complete, and gives its index; `None` if there are none. Its
+/// own `wait` then returns at once. All must belong to one [`Mpi`](crate::Mpi).
+pub fn wait_any(operations: &[impl InFlight]) -> Result<Option<usize>> {
+    let Some(first) = operations.first() else { return Ok(None) };
+    first.with_flight(|first| {
+        let handle = |flight: &Flight<'_>| {
+            std::ptr::eq(flight.runtime, first.runtime).then_some(flight.handle)
+        };
+        let handles: Option<Vec<_>> =
+            operations.iter().map(|operation| operation.with_flight(handle)).collect();
+        let mixed = || Error::new(ErrorClass::Request, "the operations belong to different stacks");
+        first.runtime.await_any(&handles.ok_or_else(mixed)?).map(Some)
+    })
 }

@@ -1,6 +1,6 @@
 //! What a receive or probe learned of a message.
 
-use crate::{Result, raw};
+use crate::{Plain, Result, raw};
 
 /// The source, tag and length of a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,8 +29,8 @@ impl Status {
     }
 
     /// Its length in values of `T`, or `None` if that is not a whole number.
-    pub fn count<T>(&self) -> Option<usize> {
-        self.0.len.is_multiple_of(size_of::<T>()).then(|| self.0.len / size_of::<T>().max(1))
+    pub fn count<T: Plain>(&self) -> Option<usize> {
+        self.0.len.is_multiple_of(T::SHAPE.packed).then(|| self.0.len / T::SHAPE.packed.max(1))
     }
 
     /// Whether the operation was cancelled, and so moved nothing.

@@ -56,6 +56,7 @@ impl Config {
     }
 
     /// Keeps all but shared windows off shared memory, as when the `sm` transport is left out.
+    #[doc(hidden)]
     pub fn avoid_shared_memory(&mut self) {
         self.sm_is_reachable = false;
     }

@@ -346,6 +346,7 @@ impl Window {
     }
 
     /// Fails if an epoch is open, which keeps the window from being freed.
+    #[doc(hidden)]
     pub fn check_closed(self, driver: &impl Driver) -> Result<()> {
         driver.with(|osc, _| osc.windows.get(self)?.epochs.check_closed())
     }

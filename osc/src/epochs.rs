@@ -81,6 +81,7 @@ impl Osc {
     /// Does a [flush](Window::flush) of one rank if that takes only a memory fence. Otherwise it
     /// does nothing and returns false.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn try_flush(&mut self, window: Window, rank: u32) -> bool {
         let is_enough = self.windows.find(window).is_some_and(|state| {
             let is_open =
@@ -139,6 +140,7 @@ impl Window {
     }
 
     /// Whether a lock or `lock_all` is held.
+    #[doc(hidden)]
     pub fn is_passive(self, driver: &impl Driver) -> Result<bool> {
         driver.with(|osc, _| Ok(osc.windows.get(self)?.epochs.is_passive()))
     }

@@ -112,6 +112,7 @@ impl Osc {
     /// # Safety
     /// `len` bytes at `source` are readable.
     #[inline(always)]
+    #[doc(hidden)]
     pub unsafe fn try_put(
         &mut self,
         window: Window,
@@ -129,6 +130,7 @@ impl Osc {
     /// # Safety
     /// `len` bytes at `destination` are writable.
     #[inline(always)]
+    #[doc(hidden)]
     pub unsafe fn try_get(
         &mut self,
         window: Window,
@@ -142,6 +144,7 @@ impl Osc {
     }
 
     /// Whether this rank has ever begun such an operation.
+    #[doc(hidden)]
     pub fn has_begun(&self, operation: Operation) -> bool {
         (1..=self.in_flight.last_operation().0).contains(&operation.0)
     }

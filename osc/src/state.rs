@@ -65,11 +65,13 @@ impl Osc {
     }
 
     /// Whether this rank has served a request since the last call, so that another may soon follow.
+    #[doc(hidden)]
     pub fn has_served(&mut self) -> bool {
         std::mem::take(&mut self.server.has_served)
     }
 
     /// Whether some window may get requests for this rank to serve.
+    #[doc(hidden)]
     pub fn may_serve(&self) -> bool {
         self.windows
             .slots

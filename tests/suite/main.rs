@@ -12,6 +12,7 @@ mod hosts;
 mod installation;
 mod job;
 mod one_sided;
+mod outside;
 mod packaging;
 mod protocols;
 mod rails;
@@ -82,6 +83,7 @@ fn main() -> ExitCode {
     trials.extend(hangs::trials());
     trials.extend(hosts::trials());
     trials.extend(one_sided::trials());
+    trials.extend(outside::trials());
     trials.extend(rails::trials());
     trials.extend(packaging::trials());
     libtest_mimic::run(&arguments, trials).exit_code()

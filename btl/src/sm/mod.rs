@@ -30,7 +30,7 @@ use self::address::Address;
 pub(crate) use self::address::Circle;
 pub use self::cma::{kernel_copy_is_slow, may_attach};
 pub(crate) use self::config::Config;
-pub use self::copy::streaming as streaming_copy;
+pub use self::copy::{Kernel as StreamingCopy, streaming as streaming_copy};
 pub use self::distance::Distance;
 use self::peer::Peer;
 use self::remote::Chores;
@@ -225,7 +225,7 @@ impl Btl for SharedMemory {
             && !self.peers[to.0 as usize].is_near(payload.len());
         let copy = self.streaming_copy;
         self.try_send(to, kind, header, payload.len(), |space| match streaming {
-            true => copy(space, payload),
+            true => copy((space, payload), Default::default()),
             false => copy_small(space, payload),
         })
     }

@@ -15,6 +15,7 @@ pub(crate) struct Config {
     pub(super) exclude: Vec<Selector>,
     pub(super) connect_timeout: Duration,
     pub(super) link_timeout: Duration,
+    pub(super) zero_copy_min: usize,
     /// `None` if every frame leaves at once.
     pub(crate) coalesce_after: Option<u32>,
 }
@@ -66,6 +67,19 @@ impl Config {
             .help("Back-to-back small sends that leave one by one before the rest share system calls (0: all do)")
             .get();
         let coalesce_after = Some(coalesce_after as u32).filter(|&sends| sends > 0);
-        Self { properties, include, exclude, connect_timeout, link_timeout, coalesce_after }
+        let zero_copy_min = scope
+            .size("zero_copy_min", 128 << 10)
+            .level(5)
+            .help("Shortest put or get, in bytes, whose pages the kernel sends without a copy (0: always copy)")
+            .get();
+        Self {
+            properties,
+            include,
+            exclude,
+            connect_timeout,
+            link_timeout,
+            zero_copy_min,
+            coalesce_after,
+        }
     }
 }

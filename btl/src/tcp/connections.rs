@@ -111,7 +111,8 @@ impl Tcp {
             .and_then(|()| self.watch(&socket, Watched::Peer(endpoint)));
         match ready {
             Ok(()) => {
-                self.peers[endpoint.0 as usize].state = State::Open(Box::new(Stream::new(socket)))
+                self.peers[endpoint.0 as usize].state =
+                    State::Open(Box::new(Stream::new(socket, self.splicer.clone())))
             }
             Err(error) => self.break_link(endpoint, error.to_string()),
         }

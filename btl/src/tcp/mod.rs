@@ -12,6 +12,7 @@ mod interfaces;
 mod open;
 mod outbound;
 mod regions;
+mod splice;
 mod stream;
 mod wire;
 
@@ -62,6 +63,7 @@ pub(crate) struct Tcp {
     polls_until_epoll: u32,
     next_check: Instant,
     regions: Regions,
+    splicer: splice::Splicer,
     failures: Vec<Error>,
 }
 
@@ -143,6 +145,7 @@ impl Tcp {
             polls_until_epoll: 0,
             next_check: Instant::now(),
             regions: Regions::default(),
+            splicer: splice::Splicer::new(config.zero_copy_min),
             failures: Vec::new(),
         };
         for (index, listener) in tcp.listeners.iter().enumerate() {
@@ -364,7 +367,12 @@ impl Btl for Tcp {
         let awaited = (token, Awaited::Get { address: local.base as usize, len: local.len });
         // SAFETY: the caller lends the destination until the get completes.
         self.write(from, |stream| unsafe {
-            stream.request(wire::GET, request(remote, local.len), None, awaited)
+            stream.request(
+                wire::GET,
+                Request { operand: local.base as u64, ..request(remote, local.len) },
+                None,
+                awaited,
+            )
         })
     }
 

@@ -7,8 +7,19 @@ use std::slice;
 use smallvec::SmallVec;
 use socket2::Socket;
 
+use super::splice::{Pipe, Splicer};
+
 /// Runs of lent memory in one system call.
 const LOANS_PER_WRITE: usize = 4;
+
+/// The data of a put or a get.
+#[derive(Clone, Copy)]
+pub(super) struct Lent {
+    pub(super) address: usize,
+    pub(super) len: usize,
+    /// Where it goes in the peer.
+    pub(super) destination: u64,
+}
 
 /// Memory that is written straight from where it lies.
 struct Loan {
@@ -16,20 +27,25 @@ struct Loan {
     after: usize,
     address: usize,
     len: usize,
+    /// Whether its pages are to be lent to the kernel.
+    is_spliced: bool,
 }
 
-#[derive(Default)]
 pub(super) struct Outbound {
     bytes: Vec<u8>,
     written: usize,
     loans: VecDeque<Loan>,
+    splicer: Splicer,
+    /// While it holds bytes, which go before all others.
+    pipe: Option<Pipe>,
 }
 
 /// How much the socket took, which is nothing if it is full.
-pub(super) fn write(socket: &Socket, parts: &[IoSlice<'_>]) -> io::Result<usize> {
+pub(super) fn write(socket: &Socket, parts: &[IoSlice<'_>], has_more: bool) -> io::Result<usize> {
+    let flags = libc::MSG_NOSIGNAL | if has_more { libc::MSG_MORE } else { 0 };
     let written = match parts {
-        [only] => socket.send_with_flags(only, libc::MSG_NOSIGNAL),
-        _ => socket.send_vectored_with_flags(parts, libc::MSG_NOSIGNAL),
+        [only] => socket.send_with_flags(only, flags),
+        _ => socket.send_vectored_with_flags(parts, flags),
     };
     written.or_else(
         |error| {
@@ -39,8 +55,12 @@ pub(super) fn write(socket: &Socket, parts: &[IoSlice<'_>]) -> io::Result<usize>
 }
 
 impl Outbound {
+    pub(super) fn new(splicer: Splicer) -> Self {
+        Self { bytes: Vec::new(), written: 0, loans: VecDeque::new(), splicer, pipe: None }
+    }
+
     pub(super) fn is_empty(&self) -> bool {
-        self.bytes.is_empty() && self.loans.is_empty()
+        self.bytes.is_empty() && self.loans.is_empty() && self.pipe.is_none()
     }
 
     /// The copied bytes that take up memory. It falls only when all is written.
@@ -59,21 +79,35 @@ impl Outbound {
     }
 
     /// # Safety
-    /// The memory stays readable until it has been written, or this value is dropped.
-    pub(super) unsafe fn lend(&mut self, address: usize, len: usize) {
+    /// The memory stays as it is until the peer has it at `destination`, or this value is dropped.
+    pub(super) unsafe fn lend(&mut self, Lent { address, len, destination }: Lent) {
         if len > 0 {
-            self.loans.push_back(Loan { after: self.bytes.len(), address, len });
+            let is_spliced = self.splicer.suits(address, destination, len);
+            self.loans.push_back(Loan { after: self.bytes.len(), address, len, is_spliced });
         }
     }
 
-    /// Writes what the socket takes in one call. Returns whether that was anything.
+    /// Writes what the socket takes. Returns whether that was anything.
     pub(super) fn flush(&mut self, socket: &Socket) -> io::Result<bool> {
         if self.is_empty() {
             return Ok(false);
         }
+        let wrote = self.pipe.is_none() && self.next_splice().is_none() && self.copy(socket)?;
+        if self.pipe.is_none() && self.next_splice().is_none() {
+            return Ok(wrote);
+        }
+        Ok(self.splice(socket)? | wrote)
+    }
+
+    fn next_splice(&mut self) -> Option<&mut Loan> {
+        self.loans.front_mut().filter(|loan| loan.is_spliced && loan.after == self.written)
+    }
+
+    /// Makes one call, for what comes before any spliced loan.
+    fn copy(&mut self, socket: &Socket) -> io::Result<bool> {
         let mut parts = SmallVec::<[IoSlice<'_>; 2 * LOANS_PER_WRITE + 1]>::new();
         let mut at = self.written;
-        for loan in self.loans.iter().take(LOANS_PER_WRITE) {
+        for loan in self.loans.iter().take(LOANS_PER_WRITE).take_while(|loan| !loan.is_spliced) {
             parts.push(IoSlice::new(&self.bytes[at..loan.after]));
             // SAFETY: the caller of `lend` vouched for the memory.
             parts.push(IoSlice::new(unsafe {
@@ -81,12 +115,33 @@ impl Outbound {
             }));
             at = loan.after;
         }
-        let end = self.loans.get(LOANS_PER_WRITE).map_or(self.bytes.len(), |next| next.after);
-        parts.push(IoSlice::new(&self.bytes[at..end]));
-        let written = write(socket, &parts)?;
+        let next = self.loans.get(parts.len() / 2);
+        parts.push(IoSlice::new(&self.bytes[at..next.map_or(self.bytes.len(), |next| next.after)]));
+        let written = write(socket, &parts, next.is_some_and(|next| next.is_spliced))?;
         drop(parts);
         self.advance(written);
         Ok(written > 0)
+    }
+
+    /// Goes on until the socket is full, or the next bytes are to be copied.
+    #[inline(never)]
+    fn splice(&mut self, socket: &Socket) -> io::Result<bool> {
+        let (mut pipe, mut wrote) = (self.pipe.take().or_else(|| self.splicer.take()), false);
+        loop {
+            if let Some(held) = pipe.as_mut().filter(|pipe| !pipe.is_empty()) {
+                wrote |= held.drain(socket)?;
+                if !held.is_empty() {
+                    self.pipe = pipe;
+                    return Ok(wrote);
+                }
+            }
+            let Some(loan) = self.next_splice() else { break };
+            let taken = pipe.as_mut().map_or(0, |pipe| pipe.fill(loan.address, loan.len));
+            loan.is_spliced = taken > 0;
+            self.advance(taken);
+        }
+        pipe.into_iter().for_each(|pipe| self.splicer.give_back(pipe));
+        Ok(!self.is_empty() && self.copy(socket)? || wrote)
     }
 
     fn advance(&mut self, mut written: usize) {

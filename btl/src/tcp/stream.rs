@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 use ironrail_rte::Rank;
 use socket2::Socket;
 
-use super::outbound::{self, Outbound};
+use super::outbound::{self, Lent, Outbound};
 use super::regions::Regions;
+use super::splice::Splicer;
 use super::wire::{self, Prefix, Request};
 use crate::{Access, Atomic, Busy, Frame, Kind, MAX_HEADER, Sink, Stage, Token};
 
@@ -78,10 +79,10 @@ fn garbled(what: &str) -> io::Error {
 }
 
 impl Stream {
-    pub(super) fn new(socket: Socket) -> Self {
+    pub(super) fn new(socket: Socket, splicer: Splicer) -> Self {
         Self {
             socket,
-            outbound: Outbound::default(),
+            outbound: Outbound::new(splicer),
             awaited: VecDeque::new(),
             burst: Burst { sends: 0, polls: 0, last: Instant::now() },
             buffer: vec![0; FIRST_BUFFER],
@@ -149,7 +150,7 @@ impl Stream {
         let prefix = Prefix::new(wire::FRAME, kind.0, header.len(), payload.len())
             .aligned_to(payload.as_ptr().addr());
         let parts = [bytemuck::bytes_of(&prefix), prefix.padding(), header, payload];
-        let mut written = outbound::write(&self.socket, &parts.map(IoSlice::new))?;
+        let mut written = outbound::write(&self.socket, &parts.map(IoSlice::new), false)?;
         for part in parts {
             self.outbound.push(&part[written.min(part.len())..]);
             written = written.saturating_sub(part.len());
@@ -173,7 +174,11 @@ impl Stream {
             self.push_record(
                 record,
                 bytemuck::bytes_of(&request),
-                data.map(|address| (address, request.len as usize)),
+                data.map(|address| Lent {
+                    address,
+                    len: request.len as usize,
+                    destination: request.address,
+                }),
             )
         };
         self.awaited.push_back(awaited);
@@ -318,7 +323,13 @@ impl Stream {
             }
             wire::GET if regions.allow(&request, Access::REMOTE_READ) => {
                 // SAFETY: the range is registered, and stays so while the peer's get is in flight.
-                unsafe { self.push_record(wire::DONE, &[0; 8], Some((address, len))) };
+                unsafe {
+                    self.push_record(
+                        wire::DONE,
+                        &[0; 8],
+                        Some(Lent { address, len, destination: request.operand }),
+                    )
+                };
             }
             wire::FETCH_ADD | wire::COMPARE_SWAP
                 if len == 8
@@ -344,19 +355,19 @@ impl Stream {
         unsafe { self.push_record(wire::DONE, &old.to_ne_bytes(), None) };
     }
 
-    /// Queues a record without payload, and any data that follows it, by address and length.
+    /// Queues a record without payload, and any data that follows it.
     ///
     /// # Safety
-    /// The data stays readable until it has been written.
-    unsafe fn push_record(&mut self, record: u8, header: &[u8], data: Option<(usize, usize)>) {
+    /// The data stays as it is until the peer has it.
+    unsafe fn push_record(&mut self, record: u8, header: &[u8], data: Option<Lent>) {
         let bare = Prefix::new(record, 0, header.len(), 0);
-        let prefix = data.map_or(bare, |(address, _)| bare.aligned_to(address));
+        let prefix = data.map_or(bare, |data| bare.aligned_to(data.address));
         for part in [bytemuck::bytes_of(&prefix), prefix.padding(), header] {
             self.outbound.push(part);
         }
-        if let Some((address, len)) = data {
+        if let Some(data) = data {
             // SAFETY: the caller's promise is passed on.
-            unsafe { self.outbound.lend(address, len) };
+            unsafe { self.outbound.lend(data) };
         }
     }
 

@@ -75,6 +75,7 @@ pub(super) struct Request {
     pub(super) address: u64,
     pub(super) key: u64,
     pub(super) len: u64,
+    /// For a get, where its data goes.
     pub(super) operand: u64,
     pub(super) expected: u64,
 }

@@ -2,12 +2,11 @@
 
 mod configuration;
 mod connections;
-#[path = "../suite/mod.rs"]
-mod suite;
 mod traffic;
 
 use std::time::{Duration, Instant};
 
+use ironrail_btl::suite;
 use ironrail_btl::{
     Access, Config, Error, Flags, Kind, Local, Rail, Remote, Stage, Token, Transports,
 };

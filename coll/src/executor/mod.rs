@@ -262,6 +262,7 @@ impl Executor {
 
     /// The context of each collective that is under way. One that waits for a job has no request
     /// that would show the point-to-point layer that its context is in use.
+    #[doc(hidden)]
     pub fn contexts(&self) -> impl Iterator<Item = Context> {
         let moving =
             self.slots.iter().filter(|slot| matches!(slot.phase, Phase::Moving | Phase::Lent));

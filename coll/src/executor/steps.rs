@@ -170,9 +170,7 @@ impl Running {
                     Step::Enter { .. } => {
                         (self.round, self.posts) = (self.round + 1, plan.board().posts())
                     }
-                    Step::Stream { from, to } => {
-                        plan.board().stream(&self.buffer(from), &self.buffer(to))
-                    }
+                    Step::Stream { from, to } => self.stream(plan, from, to),
                     Step::Post { len } => plan.board().post(*len),
                     Step::Await { rank, len } => match plan.board().posted(*rank) {
                         None => return Stop::Polling,
@@ -190,6 +188,22 @@ impl Running {
             self.next += 1;
         }
         if self.collect(index, pml) { Stop::Done } else { Stop::Watching }
+    }
+
+    /// If a post and a copy follow, it may take those steps as well.
+    #[inline(never)]
+    unsafe fn stream(&mut self, plan: &Plan, from: &Span, to: &Span) {
+        let (mark, beside) = match &plan.steps[self.next + 1..] {
+            [Step::Post { len }, Step::Copy { from, to }, ..] => {
+                (*len, Some([from, to].map(|span| self.buffer(span))))
+            }
+            _ => (0, None),
+        };
+        // SAFETY: the caller vouches for the memory, and such a copy is of a block that is not posted.
+        if unsafe { plan.board().stream(&self.buffer(from), &self.buffer(to), beside) } {
+            plan.board().post(mark);
+            self.next += 2;
+        }
     }
 
     /// Takes the pending requests, or watches the first that is not complete.

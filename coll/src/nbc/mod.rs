@@ -9,8 +9,8 @@ use ironrail_mca::Registry;
 
 use self::tuning::{Algorithm, Tuning};
 use crate::algorithms::{Group, Vectors, gather, neighbour, scatter};
-use crate::component::Component;
 use crate::schedule::Draft;
+use crate::source::Source;
 use crate::task::{Operation, Parts, Task};
 use crate::{Root, Team};
 
@@ -29,7 +29,7 @@ impl Nbc {
     }
 }
 
-impl Component for Nbc {
+impl Source for Nbc {
     fn covers(&self, _: &Team, _: Operation) -> bool {
         true
     }

@@ -9,12 +9,13 @@
 //! in its slot for that round, and read the others' posts where they lie. A stamp shares a line
 //! with the first 48 bytes, so a small post is one cache miss for each reader.
 
+use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
-use ironrail_btl::{Distance, SharedRegion, prefetch_for_write, streaming_copy};
+use ironrail_btl::{Distance, SharedRegion, StreamingCopy, prefetch_for_write, streaming_copy};
 use ironrail_pml::Buffer;
 
 /// How many rounds a rank can be ahead of the slowest.
@@ -53,7 +54,7 @@ pub(crate) struct Board {
 #[derive(Debug)]
 struct Streamer {
     distance: Distance,
-    copy: fn(&mut [u8], &[u8]),
+    copy: StreamingCopy,
     /// That rank's finished rounds, when they were last read.
     seen: u64,
 }
@@ -167,12 +168,19 @@ impl Board {
         }
     }
 
-    /// Copies to a part of this rank's slot that begins on a line.
+    /// Copies to a part of this rank's slot that begins on a line. Returns whether it has also made the
+    /// copy `beside`, which it does if that costs less than making it afterwards.
     ///
     /// # Safety
-    /// As for [`Buffer::copy_from`], and the two are equally long.
+    /// As for [`Buffer::copy_from`], for each pair, and the first two are equally long. Only
+    /// the two of `beside` may overlap.
     #[inline(never)]
-    pub(crate) unsafe fn stream(&self, from: &Buffer, to: &Buffer) {
+    pub(crate) unsafe fn stream(
+        &self,
+        from: &Buffer,
+        to: &Buffer,
+        beside: Option<[Buffer; 2]>,
+    ) -> bool {
         let next = self.word(self.place((self.rank + 1) % self.size));
         let far_copy = self.streamer.as_ref().and_then(|streamer| {
             let Streamer { distance, copy, seen } = &mut *streamer.lock().ok()?;
@@ -184,9 +192,20 @@ impl Board {
         unsafe {
             match (far_copy, from.as_slice(), to.run()) {
                 (Some(copy), Some(bytes @ [_, ..]), Some(slot)) => {
-                    copy(std::slice::from_raw_parts_mut(slot, bytes.len()), bytes)
+                    let len = bytes.len();
+                    let beside =
+                        beside.filter(|pair| pair.iter().all(|buffer| buffer.len() == len));
+                    let runs = beside.and_then(|[from, to]| from.run().zip(to.run()));
+                    let apart = runs.filter(|(from, to)| from.addr().abs_diff(to.addr()) >= len);
+                    let near = apart
+                        .map(|(from, to)| (from_raw_parts_mut(to, len), from_raw_parts(from, len)));
+                    copy((from_raw_parts_mut(slot, len), bytes), near.unwrap_or_default());
+                    apart.is_some()
                 }
-                _ => to.copy_from(from),
+                _ => {
+                    to.copy_from(from);
+                    false
+                }
             }
         }
     }

@@ -19,8 +19,8 @@ pub(crate) use self::board::{Board, Posts};
 pub use self::sharing::Sharing;
 pub(crate) use self::shortcut::Shortcuts;
 use crate::algorithms::Vectors;
-use crate::component::Component;
 use crate::schedule::{Draft, Span};
+use crate::source::Source;
 use crate::task::{Operation, Parts, Task};
 use crate::{Root, Team};
 
@@ -61,7 +61,7 @@ impl Settings {
             ),
             long_room: size(
                 "long_fragment_size",
-                64 << 10,
+                128 << 10,
                 0..=board::MOST_ROOM,
                 "The same as fragment_size for longer allreduces and alltoalls of up to 8 ranks (0: use messages)",
             ),
@@ -132,7 +132,7 @@ pub(crate) struct Sm {
     pub(crate) declined: Vec<Operation>,
 }
 
-impl Component for Sm {
+impl Source for Sm {
     fn covers(&self, _: &Team, _: Operation) -> bool {
         false
     }

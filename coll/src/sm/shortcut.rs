@@ -9,6 +9,7 @@ use ironrail_pml::Buffer;
 use super::algorithms::FLAT;
 use super::board::{Board, FIRST_LINE};
 use crate::schedule::Step;
+use crate::source::Supplier;
 use crate::{Call, Error, Reduction, Team};
 
 /// Whether the `sm` component would take each of the two, with all ranks reading each other's posts.
@@ -20,6 +21,10 @@ pub(crate) struct Shortcuts {
 
 impl Shortcuts {
     pub(crate) fn of(team: &Team, board: &Board) -> Self {
+        // A component from outside may take some lengths and leave others.
+        if team.config.components.iter().any(|it| matches!(it, Supplier::Outside(_))) {
+            return Self::default();
+        }
         let is_taken = |call: Call| {
             let (key, operands, lens) = call.split();
             let first = team

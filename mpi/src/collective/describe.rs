@@ -3,7 +3,7 @@
 use super::op::Operation;
 use super::{InPlace, Input, Inputs, Output, Outputs, Root, Values};
 use crate::raw::{Blocks, Buffer, Call, Reduction};
-use crate::{Error, ErrorClass, Result};
+use crate::{Error, ErrorClass, Plain, Result};
 
 enum Kind {
     Barrier,
@@ -29,8 +29,8 @@ enum Kind {
 /// On an intercommunicator the blocks and the root belong to the other group.
 #[must_use = "a collective does nothing until it is run, started or prepared"]
 pub struct Collective<I, O> {
-    pub(super) input: I,
-    pub(super) output: O,
+    input: I,
+    output: O,
     kind: Option<Kind>,
 }
 
@@ -89,9 +89,13 @@ impl<I: Inputs, O: Outputs> Collective<I, O> {
         of(input, output, Kind::NeighbourAlltoall)
     }
 
+    pub(crate) fn into_buffers(self) -> (I, O) {
+        (self.input, self.output)
+    }
+
     /// Describes the buffers where they are now, and uses up the rest.
     #[inline(always)]
-    pub(super) fn take_call(&mut self) -> Result<Call> {
+    pub(crate) fn take_call(&mut self) -> Result<Call> {
         let (inputs, outputs) = (self.input.blocks(), self.output.blocks_mut());
         let one = |blocks: Option<Blocks>| match blocks {
             Some(Blocks::Even(buffer)) => Some(buffer),
@@ -179,12 +183,17 @@ impl<I: Input, O: Output> Collective<I, O> {
 
     /// Combines the inputs, and gives rank `i` the next `counts[i]` values of the result. In place,
     /// they come at the start of the buffer.
-    pub fn reduce_scatter<T>(input: I, output: O, counts: &[usize], op: impl Operation<T>) -> Self
+    pub fn reduce_scatter<T: Plain>(
+        input: I,
+        output: O,
+        counts: &[usize],
+        op: impl Operation<T>,
+    ) -> Self
     where
         I: Values<T>,
         O: Values<T>,
     {
-        let lens = counts.iter().map(|count| count.saturating_mul(size_of::<T>())).collect();
+        let lens = counts.iter().map(|count| count.saturating_mul(T::SHAPE.packed)).collect();
         of(input, output, Kind::ReduceScatter(op.reduction(), lens))
     }
 

@@ -15,7 +15,7 @@
 //!     let pending = world.start(Collective::allreduce(InPlace, vec![world.rank()], op::Max))?;
 //!     // It advances while the program computes.
 //!     assert_eq!(pending.wait()?.1, [world.size() - 1]);
-//!     Ok(())
+//!     Ok::<_, ironrail::Error>(())
 //! })?;
 //! # Ok::<(), ironrail::Error>(())
 //! ```
@@ -31,6 +31,7 @@ pub use operands::{Each, InPlace, Input, Inputs, Movable, Output, Outputs, Split
 pub use pending::{Pending, Prepared};
 
 use self::op::Operation;
+use crate::flight::Flight;
 use crate::{Communicator, Result};
 
 impl<'mpi> Communicator<'mpi> {
@@ -48,7 +49,7 @@ impl<'mpi> Communicator<'mpi> {
     ) -> Result<Pending<'mpi, I, O>> {
         // SAFETY: `Pending` keeps the buffers, whose memory does not move, until the collective is over.
         let handle = unsafe { self.runtime.start_collective(self.id, collective.take_call()?) }?;
-        Ok(Pending::new(self.runtime, handle, (collective.input, collective.output)))
+        Ok(Pending::new(Flight::new(self.runtime, handle), collective.into_buffers()))
     }
 
     /// Prepares a collective that can be started many times.
@@ -59,7 +60,7 @@ impl<'mpi> Communicator<'mpi> {
         let call = collective.take_call()?;
         // SAFETY: `Prepared` keeps the buffers, and starts it only on the memory that `call` describes.
         let handle = unsafe { self.runtime.prepare_collective(self.id, call) }?;
-        Ok(Prepared::new(self.runtime, handle, (collective.input, collective.output)))
+        Ok(Prepared::new(self.runtime, handle, collective.into_buffers()))
     }
 
     /// Runs [`Collective::barrier`].

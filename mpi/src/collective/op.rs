@@ -3,9 +3,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
-use bytemuck::{Pod, Zeroable};
 use ironrail_datatype::{Datatype, Kernel, Op, Primitive};
 
+use crate::Plain;
 use crate::raw::Reduction;
 
 mod sealed {
@@ -55,7 +55,7 @@ fn kernel<T: Basic>(op: Op) -> Kernel {
 }
 
 /// A value and where it was found, for [`MinLoc`] and [`MaxLoc`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Plain)]
 #[repr(C, packed)]
 pub struct Located<T> {
     /// The value.
@@ -65,7 +65,7 @@ pub struct Located<T> {
 }
 
 /// A complex number.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Plain)]
 #[repr(C)]
 pub struct Complex<T> {
     /// The real part.
@@ -73,11 +73,6 @@ pub struct Complex<T> {
     /// The imaginary part.
     pub im: T,
 }
-
-// SAFETY: two fields of one type leave no padding.
-unsafe impl<T: Zeroable> Zeroable for Complex<T> {}
-// SAFETY: likewise.
-unsafe impl<T: Pod> Pod for Complex<T> {}
 
 macro_rules! basic {
     ($($type:ty: $($member:ident)+,)*) => {$(
@@ -216,7 +211,7 @@ impl<F> Drop for Captured<F> {
     }
 }
 
-impl<T: Pod, F: Fn(T, T) -> T + Send + Sync + 'static> Reduces<T> for Custom<F> {
+impl<T: Plain, F: Fn(T, T) -> T + Send + Sync + 'static> Reduces<T> for Custom<F> {
     fn reduction(self) -> Reduction {
         let (captured, commutative) = (Captured(Some(self.function)), self.commutative);
         let function = Arc::new(move |left: *const u8, right: *mut u8, count| {
@@ -229,8 +224,7 @@ impl<T: Pod, F: Fn(T, T) -> T + Send + Sync + 'static> Reduces<T> for Custom<F> 
                 }
             }
         });
-        let datatype = Datatype::contiguous(size_of::<T>(), &Primitive::Byte.into())
-            .expect("a value fits in memory");
+        let datatype = crate::datatype_of::<T>();
         Reduction::User { function, datatype, commutative }
     }
 }

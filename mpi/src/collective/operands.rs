@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use bytemuck::Pod;
-
-use crate::data::sealed::{Stable, Storage, StorageMut, Writable};
-use crate::raw::{Blocks, Buffer};
-use crate::{Data, DataMut, Error, ErrorClass, Result, Typed};
+use crate::data::sealed::{Lent, Readable, Stable, Storage, StorageMut, Writable};
+use crate::raw::Blocks;
+use crate::{Data, DataMut, Error, ErrorClass, Plain, Result, Typed, plain};
 
 pub(super) mod sealed {
     use super::Blocks;
@@ -42,7 +40,7 @@ alias! {
     Inputs: [Read];
     /// The same for what is written.
     Outputs: [Write];
-    /// What is read whole: [`Data`], [`InPlace`], or an `Option` for what matters only at the root.
+    /// What is read whole: a reference to [`Data`], a `Vec`, a [`Typed`], [`InPlace`], or an `Option` for what matters only at the root.
     Input: [Read + Whole];
     /// The same for what is written: a mutable reference, a `Vec` or a [`Typed`].
     Output: [Write + Whole];
@@ -64,7 +62,6 @@ pub struct Each<D>(pub Vec<D>);
 #[derive(Clone, Debug)]
 pub struct Split<S> {
     storage: S,
-    /// In bytes.
     blocks: Vec<Range<usize>>,
 }
 
@@ -79,13 +76,10 @@ impl<S: Storage> Split<S> {
 
     /// Blocks at these indices, which must not overlap.
     pub fn by_ranges(storage: S, ranges: impl IntoIterator<Item = Range<usize>>) -> Result<Self> {
-        let in_bytes = |range: Range<usize>| {
-            range.start.saturating_mul(S::VALUE)..range.end.saturating_mul(S::VALUE)
-        };
-        let blocks: Vec<_> = ranges.into_iter().map(in_bytes).collect();
+        let blocks: Vec<_> = ranges.into_iter().collect();
         let mut sorted: Vec<_> = blocks.iter().filter(|block| !block.is_empty()).collect();
         sorted.sort_by_key(|block| block.start);
-        if blocks.iter().any(|block| storage.bytes().get(block.clone()).is_none())
+        if blocks.iter().any(|block| storage.items().get(block.clone()).is_none())
             || !sorted.is_sorted_by(|one, next| one.end <= next.start)
         {
             return Err(Error::new(
@@ -101,22 +95,23 @@ impl<S: Storage> Split<S> {
         self.storage
     }
 
-    fn cut(&self, whole: Buffer) -> Option<Blocks> {
-        Some(Blocks::Each(self.blocks.iter().map(|block| whole.slice(block.clone())).collect()))
+    fn cut(&self, first: *const S::Item) -> Option<Blocks> {
+        let buffer =
+            |block: &Range<usize>| plain::buffer(first.wrapping_add(block.start), block.len());
+        Some(Blocks::Each(self.blocks.iter().map(buffer).collect()))
     }
 }
 
 impl<S: Storage> Read for Split<S> {
     fn blocks(&self) -> Option<Blocks> {
-        self.cut(Buffer::bytes(self.storage.bytes().as_ptr(), self.storage.bytes().len()))
+        self.cut(self.storage.items().as_ptr())
     }
 }
 
 impl<S: StorageMut> Write for Split<S> {
     fn blocks_mut(&mut self) -> Option<Blocks> {
-        let bytes = self.storage.bytes_mut();
-        let whole = Buffer::bytes(bytes.as_mut_ptr(), bytes.len());
-        self.cut(whole)
+        let first = self.storage.items_mut().as_mut_ptr();
+        self.cut(first)
     }
 }
 
@@ -132,11 +127,22 @@ impl<D: DataMut> Write for Each<D> {
     }
 }
 
-impl<D: Data> Read for D {
-    #[inline(always)]
-    fn blocks(&self) -> Option<Blocks> {
-        Some(Blocks::Even(self.buffer()))
-    }
+macro_rules! read {
+    ($([$($generics:tt)*] $type:ty;)*) => {$(
+        impl<$($generics)*> Read for $type {
+            #[inline(always)]
+            fn blocks(&self) -> Option<Blocks> {
+                Some(Blocks::Even(self.buffer()))
+            }
+        }
+    )*};
+}
+
+read! {
+    [D: Data + ?Sized] &D;
+    [D: Data + ?Sized] &mut D;
+    [T: Plain] Vec<T>;
+    [S: Storage] Typed<S>;
 }
 
 // Not an array by value, whose copy would take the result and be dropped.
@@ -153,7 +159,7 @@ macro_rules! written {
 
 written! {
     [D: DataMut + ?Sized] &mut D;
-    [T: Pod] Vec<T>;
+    [T: Plain] Vec<T>;
     [S: StorageMut] Typed<S>;
 }
 
@@ -185,9 +191,9 @@ impl<D: Data> Whole for D {}
 impl<X: Whole> Whole for Option<X> {}
 impl Whole for InPlace {}
 
-impl<T: Pod> Holds<T> for [T] {}
-impl<T: Pod, const N: usize> Holds<T> for [T; N] {}
-impl<T: Pod> Holds<T> for Vec<T> {}
+impl<T: Plain> Holds<T> for [T] {}
+impl<T: Plain, const N: usize> Holds<T> for [T; N] {}
+impl<T: Plain> Holds<T> for Vec<T> {}
 impl<T, X: Holds<T> + ?Sized> Holds<T> for &X {}
 impl<T, X: Holds<T> + ?Sized> Holds<T> for &mut X {}
 impl<T, X: Holds<T>> Holds<T> for Option<X> {}
@@ -198,3 +204,8 @@ impl Stable for InPlace {}
 impl<X: Stable> Stable for Option<X> {}
 impl<X: Stable> Stable for Each<X> {}
 impl<X: Stable> Stable for Split<X> {}
+
+impl Lent for InPlace {}
+impl<X: Lent> Lent for Option<X> {}
+impl<X: Lent> Lent for Each<X> {}
+impl<X: Lent> Lent for Split<X> {}

@@ -1,54 +1,64 @@
 //! Non-blocking and persistent collectives, which own their buffers.
 
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
 use super::{Inputs, Movable, Outputs};
-use crate::raw::{self, Blocks, Completion, Runtime};
+use crate::flight::Flight;
+use crate::raw::{self, Blocks, Runtime};
+use crate::request::sealed::Flies;
 use crate::{Error, ErrorClass, Result};
 
-/// A collective under way. No use of it, not even [`mem::forget`](std::mem::forget), can expose
-/// memory that is in flight. Dropping it never blocks: the collective goes on.
+/// A collective under way, which is also a future. No use of it, not even
+/// [`mem::forget`](std::mem::forget), can expose memory that is in flight. Dropping it never blocks:
+/// the collective goes on.
 #[must_use = "the result is lost unless it is waited for"]
 pub struct Pending<'mpi, I: Movable, O: Movable> {
-    runtime: &'mpi Runtime,
-    handle: raw::Request,
-    is_active: bool,
-    /// `None` only while it is being consumed.
+    flight: Flight<'mpi>,
+    /// `None` once they have been given back.
     buffers: Option<(I, O)>,
 }
 
 impl<'mpi, I: Movable, O: Movable> Pending<'mpi, I, O> {
-    pub(super) fn new(runtime: &'mpi Runtime, handle: raw::Request, buffers: (I, O)) -> Self {
-        Self { runtime, handle, is_active: true, buffers: Some(buffers) }
+    pub(super) fn new(flight: Flight<'mpi>, buffers: (I, O)) -> Self {
+        Self { flight, buffers: Some(buffers) }
     }
 
-    fn complete(&mut self, how: Completion) -> Result<bool> {
-        if self.is_active {
-            let Some(status) = self.runtime.complete_one(how, &mut self.handle)? else {
-                return Ok(false);
-            };
-            self.is_active = false;
-            status.check()?;
-        }
-        Ok(true)
+    fn give_back(&mut self) -> (I, O) {
+        self.buffers.take().expect("a collective was polled after its end")
     }
 
     /// Waits for completion, and gives the input and the output back.
     pub fn wait(mut self) -> Result<(I, O)> {
-        self.complete(Completion::Wait)?;
-        Ok(self.buffers.take().expect("only a wait takes the buffers"))
+        self.flight.wait().map(|_| self.give_back())
     }
 
     /// Polls once. After true, [`wait`](Self::wait) returns at once.
     pub fn test(&mut self) -> Result<bool> {
-        self.complete(Completion::Test)
+        Ok(self.flight.test()?.is_some())
+    }
+}
+
+impl<I: Movable, O: Movable> Unpin for Pending<'_, I, O> {}
+
+impl<I: Movable, O: Movable> Future for Pending<'_, I, O> {
+    type Output = Result<(I, O)>;
+
+    fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Self::Output> {
+        self.flight.poll(task).map_ok(|_| self.give_back())
+    }
+}
+
+impl<I: Movable, O: Movable> Flies for Pending<'_, I, O> {
+    fn with_flight<T>(&self, look: impl FnOnce(&Flight<'_>) -> T) -> T {
+        look(&self.flight)
     }
 }
 
 impl<I: Movable, O: Movable> Drop for Pending<'_, I, O> {
     fn drop(&mut self) {
-        if self.handle != raw::Request::NULL {
-            // The handle is live, so this cannot fail.
-            let _ = self.runtime.free_request(&mut self.handle, Box::new(self.buffers.take()));
-        }
+        self.flight.release(self.buffers.take());
     }
 }
 
@@ -63,10 +73,7 @@ pub struct Prepared<'mpi, I: Movable, O: Movable> {
 impl<'mpi, I: Inputs + Movable, O: Outputs + Movable> Prepared<'mpi, I, O> {
     pub(super) fn new(runtime: &'mpi Runtime, handle: raw::Request, mut buffers: (I, O)) -> Self {
         let places = [buffers.0.blocks(), buffers.1.blocks_mut()];
-        Self {
-            round: Pending { runtime, handle, is_active: false, buffers: Some(buffers) },
-            places,
-        }
+        Self { round: Pending::new(Flight::idle(runtime, handle), buffers), places }
     }
 
     /// Starts a round. The last one must have been completed.
@@ -78,15 +85,21 @@ impl<'mpi, I: Inputs + Movable, O: Outputs + Movable> Prepared<'mpi, I, O> {
                 "a buffer was resized or replaced after the collective was prepared",
             ));
         }
+        let Flight { runtime, handle, .. } = self.round.flight;
         // SAFETY: the buffers are where they were, and are shown to nobody until the round is over.
-        unsafe { self.round.runtime.start_persistent(self.round.handle) }?;
-        self.round.is_active = true;
+        unsafe { runtime.start_persistent(handle) }?;
+        self.round.flight = Flight::new(runtime, handle);
         Ok(())
     }
 
     /// Waits for the round to complete.
     pub fn wait(&mut self) -> Result<()> {
-        self.round.complete(Completion::Wait).map(drop)
+        self.round.flight.wait().map(drop)
+    }
+
+    /// Like [`wait`](Self::wait), as a future.
+    pub async fn completion(&mut self) -> Result<()> {
+        poll_fn(|task| self.round.flight.poll(task)).await.map(drop)
     }
 
     /// Polls once, and says whether the round is complete.
@@ -96,6 +109,6 @@ impl<'mpi, I: Inputs + Movable, O: Outputs + Movable> Prepared<'mpi, I, O> {
 
     /// The input and the output, between rounds. Change their values, but not their lengths.
     pub fn buffers(&mut self) -> Option<&mut (I, O)> {
-        self.round.buffers.as_mut().filter(|_| !self.round.is_active)
+        self.round.buffers.as_mut().filter(|_| self.round.flight.is_over())
     }
 }

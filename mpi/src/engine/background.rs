@@ -16,6 +16,7 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::task::Waker;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -24,6 +25,7 @@ use rustix::event::{EventfdFlags, PollFd, PollFlags, epoll};
 
 use super::wait::{Naps, timespec};
 use super::{Engine, Shared};
+use crate::raw::Request;
 
 /// The application counts as away once it has made no call for this long.
 const ABSENCE: Duration = Duration::from_micros(100);
@@ -93,6 +95,14 @@ impl Background {
         let thread = with_signals_blocked(|| builder.spawn(move || watcher.run()))?;
         Ok(Some(Self { shared: shared.clone(), thread: Some(thread) }))
     }
+
+    /// Has `waker` woken once the request is no longer pending.
+    pub(crate) fn wake_after(&self, request: Request, waker: &Waker) {
+        if self.shared.add_sleeper(request, waker.clone()) {
+            self.thread.iter().for_each(|thread| thread.thread().unpark());
+            self.shared.alarm.ring();
+        }
+    }
 }
 
 impl Drop for Background {
@@ -113,7 +123,7 @@ struct Watcher {
     interval: Duration,
     /// The lock's activity at the last visit. While it stays so, the application is known to be away.
     visited_at: Cell<Option<u64>>,
-    /// Whether, at that visit, other ranks could have one-sided requests for this one.
+    /// Whether, at that visit, other ranks could have one-sided requests for this one, or a task slept.
     may_serve: Cell<bool>,
 }
 
@@ -155,14 +165,15 @@ impl Watcher {
     fn watch(&self) {
         let mut intervals = 1;
         for look in 1u32.. {
+            let is_summoned = self.shared.summons.take();
             let activity = self.shared.lock.activity();
             let away = activity.is_some()
-                && (activity == self.visited_at.get() || {
+                && (is_summoned || activity == self.visited_at.get() || {
                     thread::park_timeout(ABSENCE);
                     self.shared.lock.activity() == activity
                 });
-            // An origin would wait for as long as the application makes calls that do not poll.
-            let is_awaited = self.may_serve.get() && look > 1;
+            // An origin or a task would wait for as long as the application makes calls that do not poll.
+            let is_awaited = is_summoned || self.may_serve.get() && look > 1;
             if self.is_stopping()
                 || (away || is_awaited || look % LOOKS_PER_VISIT == 0) && !self.serve(activity)
             {
@@ -186,7 +197,7 @@ impl Watcher {
             let mut engine = lock.visit();
             engine.pml.listen();
             self.visited_at.set(activity);
-            self.may_serve.set(engine.osc.may_serve());
+            self.may_serve.set(engine.osc.may_serve() || !engine.sleepers.is_empty());
             // A waiter drives the engine itself, and rings again when it leaves: it may do so
             // before it has seen what woke this thread.
             engine.visit_owed = self.shared.waiters.load(Relaxed) > 0;
@@ -200,9 +211,13 @@ impl Watcher {
             }
             engine.pml.sweep();
             let happened = self.drive(&mut engine);
+            let wakers = engine.due_wakers();
             engine.watched = engine.has_work();
-            if !engine.watched || !away || lock.is_wanted() {
-                return engine.watched;
+            if !engine.watched || !away || lock.is_wanted() || !wakers.is_empty() {
+                let has_work = engine.watched;
+                drop(engine);
+                wakers.into_iter().for_each(Waker::wake);
+                return has_work;
             }
             let nap = (!happened).then(|| naps.next(!engine.is_stalled()));
             // The next call may leave work that no descriptor announces, so it has to ring.

@@ -3,7 +3,6 @@
 
 use super::Shared;
 
-/// Unwinding out of a wait would free buffers that the collective is still using.
 struct AbortOnPanic;
 
 impl Drop for AbortOnPanic {
@@ -12,14 +11,20 @@ impl Drop for AbortOnPanic {
     }
 }
 
+/// Runs the program's code inside a wait. Unwinding out of that would free buffers that are in flight.
+pub(crate) fn without_unwinding<T>(code: impl FnOnce() -> T) -> T {
+    let guard = AbortOnPanic;
+    let result = code();
+    std::mem::forget(guard);
+    result
+}
+
 impl Shared {
     #[cold]
     pub(crate) fn run_jobs(&self) {
         while let Some(mut job) = self.with(|engine| engine.collectives.take_job()) {
-            let guard = AbortOnPanic;
             // SAFETY: the executor is in `self`, and the standard has the function keep to its arguments.
-            unsafe { job.run() };
-            std::mem::forget(guard);
+            without_unwinding(|| unsafe { job.run() });
             self.with(|engine| {
                 engine.collectives.finish_job(job);
                 engine.progress();

@@ -7,6 +7,7 @@ mod background;
 mod inquiry;
 mod jobs;
 mod lock;
+mod sleepers;
 mod sync;
 mod wait;
 mod yielding;
@@ -29,7 +30,9 @@ use rustix::time::Timespec;
 use self::background::Alarm;
 pub(crate) use self::background::Background;
 pub(crate) use self::inquiry::Inquiries;
+pub(crate) use self::jobs::without_unwinding;
 use self::lock::{BiasedLock, Guard};
+use self::sleepers::{Sleepers, Summons};
 use self::yielding::Yields;
 use crate::config::Waiting;
 use crate::raw::buffered::Attached;
@@ -61,6 +64,7 @@ pub(crate) struct Engine {
     pub(crate) specials: Specials,
     /// The buffers for buffered sends.
     pub(crate) attached: Vec<Attached>,
+    sleepers: Sleepers,
     /// Whether the background thread knows of pending work. Always so if there is no such thread.
     pub(crate) watched: bool,
     /// The background thread was woken, but left the engine to the application before it was done.
@@ -105,7 +109,7 @@ impl Engine {
             );
         }
         std::thread::sleep(LAST_WORDS);
-        self.rte.abort(1)
+        without_unwinding(|| self.rte.abort(1))
     }
 
     /// Whether something waits that no wake descriptor will announce.
@@ -115,7 +119,11 @@ impl Engine {
 
     #[inline(always)]
     fn has_work(&self) -> bool {
-        self.pml.has_work() || self.pml.has_mail() || !self.collectives.is_idle() || self.visit_owed
+        self.pml.has_work()
+            || self.pml.has_mail()
+            || !self.collectives.is_idle()
+            || self.visit_owed
+            || !self.sleepers.is_empty()
     }
 }
 
@@ -129,6 +137,7 @@ pub(crate) struct Shared {
     /// The transports' wake descriptors, for sleeping without the lock.
     wake: Vec<OwnedFd>,
     alarm: Alarm,
+    summons: Summons,
     yields_at_once: bool,
     yields: Yields,
     waiting: Waiting,
@@ -153,6 +162,7 @@ impl Shared {
                 .map(|fd| fd.try_clone_to_owned())
                 .collect::<io::Result<_>>()?,
             alarm: Alarm::new()?,
+            summons: Summons::default(),
             yields_at_once: waiting.yield_when_idle.unwrap_or_else(|| rte.crowded()),
             yields: Yields::new(),
             waiting,
@@ -169,6 +179,7 @@ impl Shared {
                 persistent: Table::default(),
                 specials: Specials::default(),
                 attached: Vec::new(),
+                sleepers: Sleepers::default(),
                 watched: waiting.background_interval.is_none(),
                 visit_owed: false,
                 awaits_memory: false,

@@ -1,11 +1,13 @@
 //! Waiting inside a call: spin, then yield the CPU, then sleep until a peer rings.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::time::ClockId;
 
+use super::jobs::without_unwinding;
 use super::lock::Guard;
 use super::{Engine, Shared};
 use crate::raw::diagnosis::Doing;
@@ -188,6 +190,13 @@ impl<'a> Patience<'a> {
         if engine.collectives.has_jobs() {
             drop(engine);
             shared.run_jobs();
+            (self.idle_since, self.armed) = (None, false);
+            return shared.lock.lock();
+        }
+        let wakers = engine.due_wakers();
+        if !wakers.is_empty() {
+            drop(engine);
+            without_unwinding(|| wakers.into_iter().for_each(Waker::wake));
             (self.idle_since, self.armed) = (None, false);
             return shared.lock.lock();
         }

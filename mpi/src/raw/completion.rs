@@ -103,6 +103,17 @@ impl Runtime {
         Ok(done?.is_some())
     }
 
+    /// Waits until a request is null or complete, and gives its index. It stays as it is.
+    pub(crate) fn await_any(&self, requests: &[Request]) -> Result<usize> {
+        let check = |engine: &mut Engine| {
+            let mut states = requests.iter().map(|&request| engine.is_pending(request)).enumerate();
+            states
+                .find(|(_, pending)| *pending != Ok(true))
+                .map(|(index, pending)| pending.map(|_| index))
+        };
+        Ok(self.shared.wait(|| Doing("MPI_Waitany", Awaited::Unknown), check)?)
+    }
+
     /// Reports the complete requests, `most` at the most, and returns how many that is.
     /// Returns `None` if no request is active.
     pub fn complete_some(

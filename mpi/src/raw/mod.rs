@@ -63,7 +63,9 @@ pub use types::{FIRST_ADDRESS, TypeId};
 pub use variables::{COUNTERS, Controls, Form, describe_counter, number_of};
 pub use window::Facts;
 
-pub use crate::config::Config;
+pub use crate::config::{Components, Config};
+pub use crate::plain::Shape;
+pub use crate::testing::run_test;
 
 /// In place of a source, accepts any.
 pub const ANY_SOURCE: i32 = -1;

@@ -10,7 +10,7 @@ use crate::engine::Engine;
 use crate::{Error, ErrorClass, Result};
 
 /// An operation, as the standard ABI's `MPI_Request` holds it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Request(u64);
 
@@ -148,6 +148,12 @@ impl Status {
         Self { context, message_len: if succeeded { 0 } else { Self::NOT_CREATED }, ..Self::SENT }
     }
 
+    /// Leaves the first bytes of a message out of its lengths.
+    pub(crate) fn shorten(&mut self, by: usize) {
+        self.len = self.len.saturating_sub(by);
+        self.message_len = self.message_len.saturating_sub(by);
+    }
+
     /// The operation's error, if it has one. The status is valid either way.
     #[inline(always)]
     pub fn check(&self) -> Result<()> {
@@ -245,6 +251,10 @@ impl Engine {
             *request = Request::NULL;
         }
         Ok(State::Complete(status))
+    }
+
+    pub(crate) fn is_pending(&mut self, mut request: Request) -> Result<bool, Stale> {
+        Ok(matches!(self.state(&mut request, false)?, State::Pending))
     }
 
     /// Hands `then` the status of a request that is not pending; an inactive one has the empty

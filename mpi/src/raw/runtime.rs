@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
+use std::task::Waker;
 
 use ironrail_btl::Transports;
 use ironrail_mca::{Registry, Settings};
@@ -13,12 +14,13 @@ use super::attributes::Attributes;
 use super::comms::Comms;
 use super::derivation::TypeNotes;
 use super::diagnosis::{Awaited, Doing};
-use super::{CommId, Config, report, survey};
+use super::{CommId, Config, Request, report, survey};
 use crate::engine::{Background, Inquiries, Shared};
 use crate::{Error, Result};
 
 /// The key under which each rank publishes its transports' address.
 const ADDRESS: &str = "btl";
+const CHECKS_TYPES: &str = "checks-types";
 
 /// One rank of a running job.
 pub struct Runtime {
@@ -28,15 +30,37 @@ pub struct Runtime {
     threads: (Option<Background>, Option<Inquiries>),
     rte: Arc<dyn Rte>,
     reports: bool,
+    /// Whether the Rust interface labels its messages with their types.
+    pub(crate) checks_types: bool,
 }
 
 impl Runtime {
     /// Joins a job: the one that `rte` stands for, or else the one that started this process.
     pub fn start(settings: Settings, rte: Option<Arc<dyn Rte>>) -> Result<Self> {
         let mut registry = Registry::new(settings);
-        let mut config = Config::resolve(&mut registry);
-        registry.check().map_err(Error::other)?;
-        let rte = rte.map_or_else(|| config.rte.open(), Ok).map_err(Error::other)?;
+        let config = Config::resolve(&mut registry);
+        let is_idle = config.check_types;
+        let runtime = Self::start_with(&registry, Config { check_types: false, ..config }, rte)?;
+        if is_idle && runtime.rank() == Rank(0) {
+            let _ = writeln!(
+                io::stderr(),
+                "ironrail: note: mpi_check_types has no effect on the C interface"
+            );
+        }
+        Ok(runtime)
+    }
+
+    pub(crate) fn start_with(
+        registry: &Registry,
+        mut config: Config,
+        rte: Option<Arc<dyn Rte>>,
+    ) -> Result<Self> {
+        let rte = rte.map_or_else(|| config.rte.open(), Ok);
+        if let Err(mistakes) = registry.check() {
+            rte.iter().for_each(|rte| survey::let_rank_0_speak(&**rte));
+            return Err(Error::other(mistakes));
+        }
+        let rte = rte.map_err(Error::other)?;
         let (rank, size) = (rte.rank(), rte.size());
         if rank == Rank(0) && std::env::var_os(ironrail_mca::launch::CHECKED).is_none() {
             for warning in registry.warnings() {
@@ -55,10 +79,12 @@ impl Runtime {
         let comms = Comms::new(&config, rank, size)?;
         let transports = Transports::open_for(&config.btl, rank, spread).map_err(Error::other)?;
         if rank == Rank(0) {
-            let _ =
-                io::stderr().write_all(report::idle_settings(&registry, &transports).as_bytes());
+            let _ = io::stderr().write_all(report::idle_settings(registry, &transports).as_bytes());
         }
         rte.put(ADDRESS, &transports.address()).map_err(Error::other)?;
+        if config.check_types {
+            rte.put(CHECKS_TYPES, b"yes").map_err(Error::other)?;
+        }
         let directory = rte.clone();
         let lookup = move |peer| directory.get(peer, ADDRESS).map_err(|error| error.to_string());
         let pml = Pml::new(&config.pml, transports, size, lookup)?;
@@ -69,6 +95,17 @@ impl Runtime {
                 .map_err(no_thread)?,
         );
         rte.fence().map_err(Error::other)?;
+        let checkers = if config.check_types { 0..size } else { 0..0 };
+        if let Some(other) =
+            checkers.into_iter().find(|&peer| rte.get(Rank(peer), CHECKS_TYPES).is_err())
+        {
+            let cause = format_args!(
+                "rank {rank} has mpi_check_types, but rank {other} has not, or is not a Rust program"
+            );
+            // Peers may be sending already.
+            std::mem::forget(shared);
+            return Err(Error::other(cause));
+        }
         let threads = (
             Background::start(&shared).map_err(no_thread)?,
             Inquiries::start(&shared, &rte).map_err(no_thread)?,
@@ -80,6 +117,7 @@ impl Runtime {
             threads,
             rte,
             reports: config.report,
+            checks_types: config.check_types,
         })
     }
 
@@ -136,6 +174,16 @@ impl Runtime {
     pub fn abandon(self) {
         drop(self.threads);
         std::mem::forget(self.shared);
+    }
+
+    /// Has a task woken once the request is no longer pending. False if there is no thread to do so.
+    pub(crate) fn wake_after(&self, request: Request, waker: &Waker) -> bool {
+        self.threads.0.as_ref().map(|thread| thread.wake_after(request, waker)).is_some()
+    }
+
+    /// Like [`abort`](Self::abort), but never by a panic, which would give back buffers in flight.
+    pub(crate) fn abort_process(&self, status: i32) -> ! {
+        crate::engine::without_unwinding(|| self.abort(status))
     }
 
     /// Ends the whole job with an exit status.

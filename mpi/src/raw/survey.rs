@@ -55,6 +55,14 @@ fn take_stock(rte: &dyn Rte, own: &[u8]) -> Result<Vec<u32>, Error> {
     Ok([&[spread as u32, period], runs.as_flattened()].concat())
 }
 
+/// For a rank that is about to refuse its settings. Rank 0 probably has the same ones, and then ends the
+/// job with one message for all. Otherwise this returns, and the others wait in the survey.
+pub(super) fn let_rank_0_speak(rte: &dyn Rte) {
+    if rte.rank() != Rank(0) {
+        let _ = rte.put(LOCALITY, b"none").and_then(|()| rte.fence());
+    }
+}
+
 pub(super) fn survey(rte: &dyn Rte, locality: &[u8]) -> Result<(Spread, Nodes), Error> {
     rte.put(LOCALITY, locality)?;
     rte.fence()?;

@@ -2,11 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use bytemuck::Pod;
-
 use super::Window;
 use crate::raw::{Completion, Lock};
-use crate::{Error, ErrorClass, Group, Result};
+use crate::{Error, ErrorClass, Group, Plain, Result};
 
 const FENCED: u8 = 1;
 const POSTED: u8 = 2;
@@ -22,7 +20,7 @@ enum Kind {
 /// A time in which this rank may access others' memory. Closing or dropping it completes its
 /// operations at their targets.
 #[must_use = "the epoch ends when it is dropped"]
-pub struct Epoch<'window, T: Pod> {
+pub struct Epoch<'window, T: Plain> {
     pub(super) window: &'window Window<'window, T>,
     /// `None` once it is closed.
     kind: Option<Kind>,
@@ -30,12 +28,12 @@ pub struct Epoch<'window, T: Pod> {
 
 /// A time in which a group may access this rank's memory. Dropping it waits for them.
 #[must_use = "dropping it waits until the origins have closed their epochs"]
-pub struct Exposure<'window, T: Pod> {
+pub struct Exposure<'window, T: Plain> {
     window: &'window Window<'window, T>,
     is_open: bool,
 }
 
-impl<T: Pod> Window<'_, T> {
+impl<T: Plain> Window<'_, T> {
     fn epoch(&self, kind: Kind) -> Epoch<'_, T> {
         Epoch { window: self, kind: Some(kind) }
     }
@@ -90,7 +88,7 @@ impl<T: Pod> Window<'_, T> {
     }
 }
 
-impl<T: Pod> Epoch<'_, T> {
+impl<T: Plain> Epoch<'_, T> {
     /// Another of this rank's epochs may be open to a rank that this one is not.
     pub(super) fn check_target(&self, rank: i32) -> Result<()> {
         match self.kind {
@@ -130,7 +128,7 @@ impl<T: Pod> Epoch<'_, T> {
     }
 }
 
-impl<T: Pod> Drop for Epoch<'_, T> {
+impl<T: Plain> Drop for Epoch<'_, T> {
     fn drop(&mut self) {
         // A panic ends the job, and the other ranks might never come to a fence.
         if !std::thread::panicking() || !matches!(self.kind, Some(Kind::Fence)) {
@@ -139,7 +137,7 @@ impl<T: Pod> Drop for Epoch<'_, T> {
     }
 }
 
-impl<T: Pod> Exposure<'_, T> {
+impl<T: Plain> Exposure<'_, T> {
     fn end(&mut self, how: Completion) -> Result<bool> {
         if self.is_open && self.window.runtime.end_post(self.window.id(), how)? {
             self.is_open = false;
@@ -159,7 +157,7 @@ impl<T: Pod> Exposure<'_, T> {
     }
 }
 
-impl<T: Pod> Drop for Exposure<'_, T> {
+impl<T: Plain> Drop for Exposure<'_, T> {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             let _ = self.end(Completion::Wait);

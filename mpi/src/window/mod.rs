@@ -29,17 +29,17 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use bytemuck::Pod;
 pub use epoch::{Epoch, Exposure};
 pub use operations::{Fetching, Place};
 
 use crate::raw::{self, Info, Lock, Memory, Runtime};
-use crate::{Communicator, Error, ErrorClass, Group, Result};
+use crate::{Communicator, Error, ErrorClass, Group, Plain, Result};
 
-/// Memory of every rank of a communicator, which the others can access. Offsets count in `T`s.
+/// Memory of every rank of a communicator, which the others can access. Offsets count in `T`s,
+/// which must be `#[repr(C)]` and have no padding.
 ///
 /// Freeing it, or dropping it, waits for all ranks to do so. During a panic it is leaked instead.
-pub struct Window<'mpi, T: Pod> {
+pub struct Window<'mpi, T: Plain> {
     runtime: &'mpi Runtime,
     /// `None` once it is freed.
     id: Option<raw::Window>,
@@ -52,13 +52,14 @@ pub struct Window<'mpi, T: Pod> {
 }
 
 impl<'mpi> Communicator<'mpi> {
-    fn window<T: Pod>(
+    fn window<T: Plain>(
         &self,
         memory: Memory,
         unit: usize,
         lent: Vec<Vec<T>>,
     ) -> Result<Window<'mpi, T>> {
         const { assert!(size_of::<T>() > 0 && align_of::<T>() <= 4096) };
+        const { assert!(T::SHAPE.is_dense, "a window's type must be #[repr(C)], with no padding") };
         // SAFETY: the window keeps the vectors until it has been freed.
         let id = unsafe { self.runtime.create_window(self.id, memory, unit, &Info::default()) }?;
         Ok(Window {
@@ -71,13 +72,13 @@ impl<'mpi> Communicator<'mpi> {
     }
 
     /// Makes a window of each rank's vector, which [`Window::free`] gives back.
-    pub fn create_window<T: Pod>(&self, mut values: Vec<T>) -> Result<Window<'mpi, T>> {
+    pub fn create_window<T: Plain>(&self, mut values: Vec<T>) -> Result<Window<'mpi, T>> {
         let memory = Memory::Lent(values.as_mut_ptr() as usize, size_of_val(&values[..]));
         self.window(memory, size_of::<T>(), vec![values])
     }
 
     /// Makes a window with `len` zeroed values at this rank. Within a node this is the faster kind.
-    pub fn allocate_window<T: Pod>(&self, len: usize) -> Result<Window<'mpi, T>> {
+    pub fn allocate_window<T: Plain>(&self, len: usize) -> Result<Window<'mpi, T>> {
         self.window(
             Memory::Allocated(len.saturating_mul(size_of::<T>())),
             size_of::<T>(),
@@ -86,17 +87,17 @@ impl<'mpi> Communicator<'mpi> {
     }
 
     /// The same for ranks of one node, whose parts lie end to end in every rank's address space.
-    pub fn allocate_shared_window<T: Pod>(&self, len: usize) -> Result<Window<'mpi, T>> {
+    pub fn allocate_shared_window<T: Plain>(&self, len: usize) -> Result<Window<'mpi, T>> {
         self.window(Memory::Shared(len.saturating_mul(size_of::<T>())), size_of::<T>(), Vec::new())
     }
 
     /// Makes a window to which ranks [attach](Window::attach) vectors. Its offsets are addresses.
-    pub fn dynamic_window<T: Pod>(&self) -> Result<Window<'mpi, T>> {
+    pub fn dynamic_window<T: Plain>(&self) -> Result<Window<'mpi, T>> {
         self.window(Memory::Dynamic, 1, Vec::new())
     }
 }
 
-impl<T: Pod> Window<'_, T> {
+impl<T: Plain> Window<'_, T> {
     fn id(&self) -> raw::Window {
         self.id.expect("only freeing takes the handle")
     }
@@ -169,7 +170,7 @@ impl<T: Pod> Window<'_, T> {
     }
 }
 
-impl<T: Pod> Drop for Window<'_, T> {
+impl<T: Plain> Drop for Window<'_, T> {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             let _ = self.release();
@@ -189,12 +190,12 @@ impl<T: Pod> Drop for Window<'_, T> {
 /// assert_eq!(values[0], 0);
 /// # Ok::<(), ironrail::Error>(())
 /// ```
-pub struct Local<'window, T: Pod> {
+pub struct Local<'window, T: Plain> {
     values: *mut [T],
     _lock: Epoch<'window, T>,
 }
 
-impl<T: Pod> Deref for Local<'_, T> {
+impl<T: Plain> Deref for Local<'_, T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
@@ -204,7 +205,7 @@ impl<T: Pod> Deref for Local<'_, T> {
     }
 }
 
-impl<T: Pod> DerefMut for Local<'_, T> {
+impl<T: Plain> DerefMut for Local<'_, T> {
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: as in `deref`.
         if self.values.is_empty() { &mut [] } else { unsafe { &mut *self.values } }

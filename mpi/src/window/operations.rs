@@ -1,10 +1,11 @@
 //! What an epoch can do. A call that borrows a buffer returns when that is free again; the
 //! operation may reach its target only at a flush or at the end of the epoch.
 
+use std::pin::Pin;
 use std::slice;
 use std::sync::LazyLock;
+use std::task::{Context, Poll};
 
-use bytemuck::Pod;
 use ironrail_datatype::{Datatype, Primitive};
 use ironrail_osc::Update;
 
@@ -12,8 +13,9 @@ use super::Epoch;
 use crate::collective::Values;
 use crate::collective::op::{Accumulation, Integer};
 use crate::data::sealed::{Readable, Writable};
-use crate::raw::{self, Access, Buffer, Completion, Runtime, Target};
-use crate::{Data, DataMut, Owned, Result};
+use crate::flight::Flight;
+use crate::raw::{self, Access, Buffer, Completion, Target};
+use crate::{Data, DataMut, Owned, Plain, Request, Result};
 
 static BYTE: LazyLock<Datatype> = LazyLock::new(|| Primitive::Byte.into());
 
@@ -39,36 +41,41 @@ impl From<(u32, usize)> for Place<'_> {
     }
 }
 
-/// An operation under way, which owns its buffer. Dropping it waits, which needs nothing of the target's program.
+/// An operation under way, which owns its buffer and is also a future. Dropping it waits, which needs nothing of the target's program.
 #[must_use]
-pub struct Fetching<'window, D: Owned> {
-    runtime: &'window Runtime,
-    request: raw::Request,
-    /// `None` only while it is being consumed.
-    data: Option<D>,
-}
+pub struct Fetching<'window, D: Owned>(Request<'window, D>);
 
 impl<D: Owned> Fetching<'_, D> {
     /// Waits until the buffer is free, and gives it back.
     pub fn wait(mut self) -> Result<D> {
-        self.runtime.complete_one(Completion::Wait, &mut self.request)?;
-        Ok(self.data.take().expect("only a wait takes the buffer"))
+        self.0
+            .flight
+            .wait()
+            .map(|_| self.0.data.take().expect("a request was waited for after its end"))
     }
 
     /// Polls once. After true, [`wait`](Self::wait) returns at once.
     pub fn test(&mut self) -> Result<bool> {
-        Ok(self.runtime.complete_one(Completion::Test, &mut self.request)?.is_some())
+        Ok(self.0.test()?.is_some())
+    }
+}
+
+impl<D: Owned> Future for Fetching<'_, D> {
+    type Output = Result<D>;
+
+    fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Self::Output> {
+        Pin::new(&mut self.0).poll(task).map_ok(|(data, _)| data)
     }
 }
 
 impl<D: Owned> Drop for Fetching<'_, D> {
     fn drop(&mut self) {
         // The request is live or null, so this cannot fail.
-        let _ = self.runtime.complete_one(Completion::Wait, &mut self.request);
+        let _ = self.0.flight.wait();
     }
 }
 
-impl<'window, T: Pod> Epoch<'window, T> {
+impl<'window, T: Plain> Epoch<'window, T> {
     /// A place for an operation on `len` bytes.
     fn target<'a>(&self, place: Place<'a>, len: usize) -> Result<Target<'a>> {
         let (rank, (count, datatype)) =
@@ -92,7 +99,11 @@ impl<'window, T: Pod> Epoch<'window, T> {
     }
 
     /// Writes values to a rank.
-    pub fn put<'a>(&self, data: impl Data + Values<T>, to: impl Into<Place<'a>>) -> Result<()> {
+    pub fn put<'a>(
+        &self,
+        data: &(impl Data + Values<T> + ?Sized),
+        to: impl Into<Place<'a>>,
+    ) -> Result<()> {
         let buffer = data.buffer();
         // SAFETY: `data` lives until the call returns.
         unsafe { self.run(Access::Put(buffer.clone()), to.into(), buffer.len()) }
@@ -119,7 +130,7 @@ impl<'window, T: Pod> Epoch<'window, T> {
         let target = self.target(place, buffer.len())?;
         // SAFETY: the result keeps the buffer, whose memory does not move, until the request is complete.
         let request = unsafe { runtime.access(access(buffer), target) }?;
-        Ok(Fetching { runtime, request, data: Some(data) })
+        Ok(Fetching(Request { flight: Flight::new(runtime, request), data: Some(data) }))
     }
 
     /// Starts a [`put`](Self::put).
@@ -143,7 +154,7 @@ impl<'window, T: Pod> Epoch<'window, T> {
     /// Combines values with a rank's, each atomically.
     pub fn accumulate<'a>(
         &self,
-        data: impl Data + Values<T>,
+        data: &(impl Data + Values<T> + ?Sized),
         to: impl Into<Place<'a>>,
         op: impl Accumulation<T>,
     ) -> Result<()> {
@@ -161,7 +172,7 @@ impl<'window, T: Pod> Epoch<'window, T> {
     /// The same, and stores the values that were there in `old`.
     pub fn get_accumulate<'a>(
         &self,
-        data: impl Data + Values<T>,
+        data: &(impl Data + Values<T> + ?Sized),
         old: &mut (impl DataMut + Values<T> + ?Sized),
         at: impl Into<Place<'a>>,
         op: impl Accumulation<T>,
@@ -181,8 +192,8 @@ impl<'window, T: Pod> Epoch<'window, T> {
 
     /// Combines one value with a rank's, atomically, and returns what was there.
     pub fn fetch_and_op(&self, value: T, at: (u32, usize), op: impl Accumulation<T>) -> Result<T> {
-        let mut old = T::zeroed();
-        self.get_accumulate([value], slice::from_mut(&mut old), at, op).map(|()| old)
+        let mut old = crate::plain::zeroed::<T>();
+        self.get_accumulate(&[value], slice::from_mut(&mut old), at, op).map(|()| old)
     }
 
     /// Stores `new` if a rank's value equals `expected`, atomically, and returns what was there.
@@ -190,7 +201,7 @@ impl<'window, T: Pod> Epoch<'window, T> {
     where
         T: Integer,
     {
-        let (operands, mut old) = ([new, expected], [T::zeroed()]);
+        let (operands, mut old) = ([new, expected], [crate::plain::zeroed::<T>()]);
         let access = Access::Update(Update::CompareSwap, operands.buffer(), Some(old.buffer_mut()));
         // SAFETY: both are locals.
         unsafe { self.run(access, at.into(), size_of::<T>()) }.map(|()| old[0])

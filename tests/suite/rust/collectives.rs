@@ -11,12 +11,12 @@ fn movements(world: &Communicator<'_>) -> Result<()> {
     let (rank, size) = (world.rank(), world.size());
     let (ranks, root) = (Vec::from_iter(0..size), size - 1);
     let mut all = vec![9; size as usize];
-    world.gather([rank], (rank == root).then_some(&mut all), root)?;
+    world.gather(&[rank], (rank == root).then_some(&mut all), root)?;
     assert_eq!(all == ranks, rank == root);
     let mut own = [9];
     world.scatter(&all, &mut own, root)?;
     assert_eq!(own, [rank]);
-    world.allgather(own, &mut all)?;
+    world.allgather(&own, &mut all)?;
     assert_eq!(all, ranks);
     world.alltoall(InPlace, &mut all)?;
     assert_eq!(all, vec![rank; size as usize]);
@@ -53,17 +53,17 @@ fn reductions(world: &Communicator<'_>) -> Result<()> {
     world.allreduce(InPlace, &mut best, MaxLoc)?;
     assert_eq!(best, [Located { value: 1.0, index: 1 }]);
     let mut least = [9];
-    world.reduce([rank + 1], &mut least, Min, 1)?;
+    world.reduce(&[rank + 1], &mut least, Min, 1)?;
     assert_eq!(least, [if rank == 1 { 1 } else { 9 }]);
 
     let append = Custom::ordered(|left: [u32; 2], right: [u32; 2]| {
         [left[0] * right[1] + right[0], left[1] * right[1]]
     });
     let mut digits = [[0; 2]];
-    world.run(Collective::scan([[rank + 1, 10]], &mut digits, append))?;
+    world.run(Collective::scan(&[[rank + 1, 10]], &mut digits, append))?;
     assert_eq!(digits[0][0], (1..=rank + 1).fold(0, |number, digit| 10 * number + digit));
     let mut before = [0];
-    world.run(Collective::exscan([2], &mut before, Sum))?;
+    world.run(Collective::exscan(&[2], &mut before, Sum))?;
     assert_eq!(before, [2 * rank]);
 
     let mut part = [0];
@@ -102,7 +102,7 @@ fn ownership(world: &Communicator<'_>) -> Result<()> {
         Split::by_ranges(vec![0u8; 4], [0..2, 1..3]).is_err()
             && Split::by_counts(vec![0u8; 4], [2, 3]).is_err()
     );
-    assert_eq!(world.allreduce([1], &mut [0, 0], Sum).unwrap_err().class(), ErrorClass::Arg);
+    assert_eq!(world.allreduce(&[1], &mut [0, 0], Sum).unwrap_err().class(), ErrorClass::Arg);
     assert_eq!(world.broadcast(&mut [0], world.size()).unwrap_err().class(), ErrorClass::Root);
     Ok(())
 }
@@ -112,7 +112,7 @@ fn neighbours(world: &Communicator<'_>) -> Result<()> {
     let line = world.cartesian(&[Axis::bounded(size)])?.unwrap();
     let [left, right] = line.shift(0, 1)?;
     let mut heard = [99; 2];
-    line.run(Collective::neighbour_allgather([rank], &mut heard))?;
+    line.run(Collective::neighbour_allgather(&[rank], &mut heard))?;
     assert_eq!(heard, [left, right].map(|side| side.unwrap_or(99)));
     let exchange = Collective::neighbour_alltoall(vec![10 * rank, 10 * rank + 1], vec![99u32; 2]);
     let expected = [left.map_or(99, |left| 10 * left + 1), right.map_or(99, |right| 10 * right)];
@@ -129,7 +129,7 @@ fn neighbours(world: &Communicator<'_>) -> Result<()> {
     let expected = Vec::from_iter(lower.iter().map(|&from| vec![from; rank as usize]));
     assert_eq!(prepared.buffers().unwrap().1.0, expected);
 
-    let refused = world.run(Collective::neighbour_allgather([rank], &mut heard));
+    let refused = world.run(Collective::neighbour_allgather(&[rank], &mut heard));
     assert_eq!(refused.unwrap_err().class(), ErrorClass::Topology);
     Ok(())
 }
@@ -143,13 +143,13 @@ fn two_groups(world: &Communicator<'_>) -> Result<()> {
     inter.barrier()?;
 
     let mut all = vec![99; remote.len()];
-    inter.allgather([rank], &mut all)?;
+    inter.allgather(&[rank], &mut all)?;
     assert_eq!(all, remote);
     let sent = Vec::from_iter(remote.iter().map(|to| 10 * rank + to));
     let received = inter.start(Collective::alltoall(sent, all))?.wait()?.1;
     assert!(received.into_iter().eq(remote.iter().map(|from| 10 * from + rank)));
     let mut total = [0];
-    inter.allreduce([rank + 1], &mut total, Sum)?;
+    inter.allreduce(&[rank + 1], &mut total, Sum)?;
     assert_eq!(total, [remote.iter().map(|from| from + 1).sum()]);
 
     let last = match rank {
@@ -163,16 +163,16 @@ fn two_groups(world: &Communicator<'_>) -> Result<()> {
 
     let first = if is_alone { Root::This } else { Root::Rank(0) };
     let mut all = vec![99; remote.len()];
-    inter.gather((!is_alone).then_some([rank]), is_alone.then_some(&mut all), first)?;
+    inter.gather((!is_alone).then_some(&[rank]), is_alone.then_some(&mut all), first)?;
     assert_eq!(all == remote, is_alone);
     let mut own = [0];
     inter.scatter(is_alone.then_some(&all), (!is_alone).then_some(&mut own), first)?;
     assert_eq!(own, [rank]);
-    inter.reduce((!is_alone).then_some([rank]), is_alone.then_some(&mut own), Min, first)?;
+    inter.reduce((!is_alone).then_some(&[rank]), is_alone.then_some(&mut own), Min, first)?;
     assert_eq!(own, [rank.max(1)]);
 
     assert!(inter.allreduce(InPlace, &mut total, Sum).is_err());
-    assert!(inter.run(Collective::scan([rank], &mut total, Sum)).is_err());
+    assert!(inter.run(Collective::scan(&[rank], &mut total, Sum)).is_err());
     Ok(())
 }
 

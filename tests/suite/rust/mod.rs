@@ -5,6 +5,12 @@ mod api;
 mod collectives;
 mod communicators;
 mod drops;
+#[path = "../../../btl/examples/messages.rs"]
+mod messages;
+#[path = "../../../verbs/examples/rdma.rs"]
+mod rdma;
+#[path = "../../../coll/examples/two_stacks.rs"]
+mod two_stacks;
 mod windows;
 
 use std::ffi::OsStr;
@@ -29,6 +35,9 @@ pub(crate) fn run(program: &OsStr) {
         "panic" => drops::panic(),
         "panic_in_captured_value" => collectives::panic_in_captured_value(),
         "early_error" => drops::early_error(),
+        "messages" => return messages::main().unwrap(),
+        "rdma" => return rdma::main().unwrap(),
+        "two_stacks" => return two_stacks::main().unwrap(),
         other => panic!("there is no program {other}"),
     }
     .unwrap();

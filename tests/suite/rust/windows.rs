@@ -15,9 +15,9 @@ fn operations(world: &Communicator<'_>, window: &mut Window<'_, u64>) -> Result<
     let (rank, size) = (world.rank(), world.size());
     let (next, before) = ((rank + 1) % size, (rank + size - 1) % size);
     let epoch = window.fence()?;
-    epoch.put(vec![u64::from(rank); LEN - 1], (next, 1))?;
-    epoch.accumulate([1], (0, 0), Sum)?;
-    assert_eq!(class(epoch.put([1, 2], (next, LEN - 1))), Some(ErrorClass::RmaRange));
+    epoch.put(&vec![u64::from(rank); LEN - 1], (next, 1))?;
+    epoch.accumulate(&[1], (0, 0), Sum)?;
+    assert_eq!(class(epoch.put(&[1, 2], (next, LEN - 1))), Some(ErrorClass::RmaRange));
     epoch.close()?;
     assert!(window.local()?[1..].iter().all(|&value| value == before.into()));
     world.barrier()?;
@@ -26,7 +26,7 @@ fn operations(world: &Communicator<'_>, window: &mut Window<'_, u64>) -> Result<
     assert_eq!(epoch.fetch_and_op(0, (0, 0), Keep)?, size.into());
     assert_eq!(epoch.compare_and_swap(rank.into(), 50, (next, 1))?, rank.into());
     let (every_other, mut old) = (Datatype::vector(2, 1, 2, &Primitive::U64.into())?, [0; 2]);
-    epoch.get_accumulate([40, 60], &mut old, Place::typed(next, 1, 1, &every_other), Max)?;
+    epoch.get_accumulate(&[40, 60], &mut old, Place::typed(next, 1, 1, &every_other), Max)?;
     assert_eq!(old, [50, rank.into()]);
     epoch.flush()?;
     assert_eq!(epoch.start_get(vec![0; LEN - 1], (next, 1))?.wait()?[..3], [50, rank.into(), 60]);
@@ -35,7 +35,7 @@ fn operations(world: &Communicator<'_>, window: &mut Window<'_, u64>) -> Result<
 
     let only = |rank| window.group()?.include([rank]);
     let exposure = window.post(&only(before)?)?;
-    window.start(&only(next)?)?.accumulate([7], (next, 2), Replace)?;
+    window.start(&only(next)?)?.accumulate(&[7], (next, 2), Replace)?;
     exposure.wait()?;
     window.local()?[2] += 1;
     world.barrier()?;
@@ -51,13 +51,13 @@ fn dynamic(world: &Communicator<'_>) -> Result<()> {
     let mut window = world.dynamic_window::<u32>()?;
     let mut offsets = vec![0; world.size() as usize];
     let own = window.attach(vec![0; 2])?;
-    world.allgather([own], &mut offsets)?;
-    window.lock(0)?.accumulate([1, 2], (0, offsets[0]), Sum)?;
+    world.allgather(&[own], &mut offsets)?;
+    window.lock(0)?.accumulate(&[1, 2], (0, offsets[0]), Sum)?;
     world.barrier()?;
     let times = if world.rank() == 0 { world.size() } else { 0 };
     assert_eq!(window.detach(own)?, [times, 2 * times]);
     world.barrier()?;
-    assert_eq!(class(window.lock(0)?.put([1], (0, offsets[0]))), Some(ErrorClass::RmaRange));
+    assert_eq!(class(window.lock(0)?.put(&[1], (0, offsets[0]))), Some(ErrorClass::RmaRange));
     Ok(())
 }
 

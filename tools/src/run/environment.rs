@@ -30,7 +30,8 @@ pub(super) fn prepare(job: &Job, size: u32) -> Result<(Vec<Variables>, plm::Conf
     for variable in launch::exports(&settings) {
         export(&mut common, variable.as_ref());
     }
-    let facts = [(wire::SIZE, size), (launch::CHECKED, 1)];
+    common.insert(wire::SIZE.into(), size.to_string().into());
+    common.remove(OsStr::new(launch::CHECKED));
 
     let mut warned = Vec::new();
     let mut environments = Vec::new();
@@ -39,18 +40,20 @@ pub(super) fn prepare(job: &Job, size: u32) -> Result<(Vec<Variables>, plm::Conf
         for variable in &program.exports {
             export(&mut variables, variable);
         }
-        variables.extend(facts.map(|(name, value)| (name.into(), value.to_string().into())));
 
         let whole = own.clone().into_iter().chain(variables.clone()).collect();
         let mut registry = Registry::new(launch::settings(&whole)?);
         declare_parameters(&mut registry);
-        for warning in registry.warnings() {
-            if !warned.contains(&warning) {
-                say(format!("warning: {warning}"));
-                warned.push(warning);
+        if !registry.may_need_outside_components() {
+            for warning in registry.warnings() {
+                if !warned.contains(&warning) {
+                    say(format!("warning: {warning}"));
+                    warned.push(warning);
+                }
             }
+            registry.check()?;
+            variables.insert(launch::CHECKED.into(), "1".into());
         }
-        registry.check()?;
         environments.push(variables);
     }
     Ok((environments, plm::Config::resolve(&mut Registry::new(settings))))

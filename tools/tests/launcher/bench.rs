@@ -35,7 +35,9 @@ fn under_a_launcher_it_takes_the_first_rank_and_the_last() {
 
 #[test]
 fn parameters_reach_the_ranks() {
-    finish(&mut ironrail("bench --mca btl nope")).failed(1, &["`nope`"]);
+    finish(&mut ironrail("bench --mca btl slef")).failed(1, &["`slef`"]);
+    // It might be a component of the program's own, so rank 0 is the one to refuse it.
+    finish(&mut ironrail("bench --mca btl nope")).failed(2, &["`nope`", "rank 0"]);
     finish(&mut ironrail("bench --tune no-such.conf")).failed(1, &["no-such.conf"]);
     let apart = finish(&mut ironrail("bench --mca btl self"));
     assert_eq!((apart.status, apart.out.as_str()), (Some(1), ""));

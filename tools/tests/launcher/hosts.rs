@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::harness::{Running, eventually, finish, is_alive, run};
 
-const AGENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/launcher/agent");
+pub(crate) const AGENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/launcher/agent");
 const WHERE: &str = "echo $PMI_RANK${WHERE-.}";
 
 /// A job whose other hosts are daemons on this machine.

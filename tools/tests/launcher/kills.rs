@@ -7,7 +7,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use crate::harness::{IRONRAIL, Running, eventually};
-use crate::hosts::far;
+use crate::hosts::{AGENT, far};
 
 /// The live processes that have inherited this `MARK`.
 fn marked(mark: &str) -> Vec<Pid> {
@@ -30,6 +30,8 @@ fn kill_one(seed: u64) {
         [random.usize(..2)];
     let mut command =
         far(&format!("--host {hosts} --bind-to none --mca mpi_yield_when_idle true"), text);
+    // The attempt to start a missing agent is a process too, which ends by itself.
+    command.env("IRONRAIL_MCA_plm_rsh_agent", AGENT);
     let job = Running::start(
         command.arg(IRONRAIL).env("MARK", mark).env("TMPDIR", mark).current_dir(mark),
     );

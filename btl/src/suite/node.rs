@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use ironrail_btl::{Busy, Config, Error, Frame, Kind, Rail, Sink, Stage, Token, Transports};
+use crate::{Busy, Config, Error, Frame, Kind, Rail, Sink, Stage, Token, Transports};
 use ironrail_mca::{Registry, Settings};
 use ironrail_rte::Rank;
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -11,18 +11,18 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Arrival {
-    pub(crate) from: Rank,
-    pub(crate) kind: Kind,
-    pub(crate) header: Vec<u8>,
-    pub(crate) payload: Vec<u8>,
+pub struct Arrival {
+    pub from: Rank,
+    pub kind: Kind,
+    pub header: Vec<u8>,
+    pub payload: Vec<u8>,
 }
 
 #[derive(Default)]
-pub(crate) struct Record {
-    pub(crate) frames: Vec<Arrival>,
-    pub(crate) completed: Vec<(Token, Stage)>,
-    pub(crate) failures: Vec<Error>,
+pub struct Record {
+    pub frames: Vec<Arrival>,
+    pub completed: Vec<(Token, Stage)>,
+    pub failures: Vec<Error>,
 }
 
 impl Sink for Record {
@@ -40,12 +40,12 @@ impl Sink for Record {
     }
 }
 
-pub(crate) struct Node {
-    pub(crate) transports: Transports,
-    pub(crate) record: Record,
+pub struct Node {
+    pub transports: Transports,
+    pub record: Record,
 }
 
-pub(crate) fn open(rank: u32, parameters: &[(&str, &str)]) -> Result<Transports, Error> {
+pub fn open(rank: u32, parameters: &[(&str, &str)]) -> Result<Transports, Error> {
     let mut settings = Settings::new();
     for (name, value) in parameters {
         settings.set(name, value);
@@ -54,26 +54,26 @@ pub(crate) fn open(rank: u32, parameters: &[(&str, &str)]) -> Result<Transports,
     let config = Config::resolve(&mut registry);
     registry.check().unwrap();
     assert_eq!(registry.warnings(), Vec::<String>::new());
-    Transports::open_for(&config, Rank(rank), ironrail_btl::Spread::OneHost)
+    Transports::open_for(&config, Rank(rank), crate::Spread::OneHost)
 }
 
 impl Node {
-    pub(crate) fn new(rank: u32, parameters: &[(&str, &str)]) -> Self {
+    pub fn new(rank: u32, parameters: &[(&str, &str)]) -> Self {
         Self { transports: open(rank, parameters).unwrap(), record: Record::default() }
     }
 
-    pub(crate) fn connect(&mut self, peer: &Node) -> Rail {
+    pub fn connect(&mut self, peer: &Node) -> Rail {
         self.transports.connect(peer.transports.rank(), &peer.transports.address()).unwrap()[0]
     }
 
-    pub(crate) fn poll(&mut self) {
+    pub fn poll(&mut self) {
         self.transports.sweep();
         self.transports.poll(&mut self.record);
         assert_eq!(self.record.failures, []);
     }
 
     /// Whether a wake descriptor is readable, or becomes so within `seconds`.
-    pub(crate) fn is_woken(&self, seconds: i64) -> bool {
+    pub fn is_woken(&self, seconds: i64) -> bool {
         let descriptors = self.transports.wake_descriptors();
         let mut watched: Vec<_> =
             descriptors.iter().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
@@ -83,7 +83,7 @@ impl Node {
 }
 
 /// Polls all nodes until `done`.
-pub(crate) fn drive(nodes: &mut [Node], mut done: impl FnMut(&mut [Node]) -> bool) {
+pub fn drive(nodes: &mut [Node], mut done: impl FnMut(&mut [Node]) -> bool) {
     let deadline = Instant::now() + TIME_LIMIT;
     while !done(nodes) {
         nodes.iter_mut().for_each(Node::poll);
@@ -92,9 +92,6 @@ pub(crate) fn drive(nodes: &mut [Node], mut done: impl FnMut(&mut [Node]) -> boo
 }
 
 /// Polls all nodes until the first one's `attempt` is not `Busy`.
-pub(crate) fn insist(
-    nodes: &mut [Node],
-    mut attempt: impl FnMut(&mut Transports) -> Result<(), Busy>,
-) {
+pub fn insist(nodes: &mut [Node], mut attempt: impl FnMut(&mut Transports) -> Result<(), Busy>) {
     drive(nodes, |nodes| attempt(&mut nodes[0].transports).is_ok());
 }

@@ -1,14 +1,47 @@
-//! The contract of a BTL, as checks that run on any component. Each takes a way to open a rank.
-#![allow(dead_code, reason = "each component's tests use a part of this")]
+//! The contract of a BTL, as checks that run on any component. It needs the feature `suite`.
 
-pub(crate) mod node;
+#[doc(hidden)]
+pub mod node;
 
-use ironrail_btl::{Access, Atomic, Kind, Local, MAX_HEADER, Rail, Remote, Stage, Token};
+use crate::{
+    Access, Atomic, Flags, Kind, Local, MAX_HEADER, Rail, Remote, Stage, Token, Transports,
+};
 use ironrail_rte::Rank;
 
 use self::node::{Arrival, Node, drive, insist};
 
-pub(crate) fn noise(seed: u64, len: usize) -> Vec<u8> {
+/// Checks a transport against [the contract](crate::Btl): order, integrity, `Busy`, waking, and whichever
+/// of put, get and atomics it offers. `open` is called many times, for jobs of up to four ranks that live
+/// in this thread; it gives a rank whose best rail to the others is the one to check.
+///
+/// ```
+/// use ironrail_btl::{Config, Transports};
+/// use ironrail_mca::{Registry, Settings};
+///
+/// let mut settings = Settings::new();
+/// settings.set("btl", "sm");
+/// let config = Config::resolve(&mut Registry::new(settings));
+/// ironrail_btl::suite::check(|rank| Transports::open(&config, rank).unwrap());
+/// ```
+///
+/// # Panics
+/// At the first breach, or if a step takes two minutes.
+pub fn check(open: impl Fn(Rank) -> Transports) {
+    let open = |rank| Node { transports: open(Rank(rank)), record: Default::default() };
+    frames_arrive_in_order(2, 2000, open);
+    frames_arrive_in_order(4, 300, open);
+    sleepers_are_woken(open);
+    let flags = job(2, open).1.flags;
+    if flags.intersects(Flags::PUT | Flags::GET) {
+        put_and_get_move_exact_ranges(2, open);
+    }
+    if flags.contains(Flags::ATOMICS) {
+        atomics_update_one_word(2, open);
+    }
+}
+
+#[doc(hidden)]
+pub fn noise(seed: u64, len: usize) -> Vec<u8> {
     let mut bytes = vec![0; len];
     fastrand::Rng::with_seed(seed).fill(&mut bytes);
     bytes
@@ -37,7 +70,8 @@ fn frame(from: u32, index: usize, max_payload: usize) -> Arrival {
 
 /// Every other rank floods the last, which never connects to them and polls only when they are
 /// all `Busy`. Each one's frames must arrive once, intact and in order.
-pub(crate) fn frames_arrive_in_order(count: u32, frames: usize, open: impl Fn(u32) -> Node) {
+#[doc(hidden)]
+pub fn frames_arrive_in_order(count: u32, frames: usize, open: impl Fn(u32) -> Node) {
     let (mut nodes, _) = job(count, open);
     let last = count as usize - 1;
     let address = nodes[last].transports.address();
@@ -117,12 +151,17 @@ fn finish(nodes: &mut [Node], token: Token) -> Stage {
 }
 
 /// Puts and gets of many lengths and offsets move their bytes and no others.
-pub(crate) fn put_and_get_move_exact_ranges(count: u32, open: impl Fn(u32) -> Node) {
+#[doc(hidden)]
+pub fn put_and_get_move_exact_ranges(count: u32, open: impl Fn(u32) -> Node) {
     let (mut nodes, rail) = job(count, open);
+    assert!(rail.flags.intersects(Flags::PUT | Flags::GET));
     let cases =
         [(0, 0, 0), (1, 0, 0), (63, 1, 7), (4097, 13, 37), (65536, 0, 0), (1_300_001, 5, 3)];
     for (len, near_at, far_at) in cases {
-        for putting in [true, false] {
+        for putting in [true, false]
+            .into_iter()
+            .filter(|&put| rail.flags.contains(if put { Flags::PUT } else { Flags::GET }))
+        {
             let (mut near, mut far) = (noise(1, len + 64), noise(2, len + 64));
             let (mut near_after, mut far_after) = (near.clone(), far.clone());
             if putting {
@@ -159,7 +198,8 @@ pub(crate) fn put_and_get_move_exact_ranges(count: u32, open: impl Fn(u32) -> No
 }
 
 /// Atomics return the old value, and a swap happens only on a match.
-pub(crate) fn atomics_update_one_word(count: u32, open: impl Fn(u32) -> Node) {
+#[doc(hidden)]
+pub fn atomics_update_one_word(count: u32, open: impl Fn(u32) -> Node) {
     let (mut nodes, rail) = job(count, open);
     let mut words = [7u64, 1 << 40, 9];
     let (mut remote, withdraw) =
@@ -183,7 +223,8 @@ pub(crate) fn atomics_update_one_word(count: u32, open: impl Fn(u32) -> Node) {
 }
 
 /// A frame wakes an armed peer, and an alert wakes any peer.
-pub(crate) fn sleepers_are_woken(open: impl Fn(u32) -> Node) {
+#[doc(hidden)]
+pub fn sleepers_are_woken(open: impl Fn(u32) -> Node) {
     let (mut nodes, rail) = job(2, open);
     let settle = |nodes: &mut [Node], frames| {
         drive(nodes, |nodes| {

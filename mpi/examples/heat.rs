@@ -1,0 +1,90 @@
+//! The heat equation on a square whose edges are held at 0. Each rank has a band of rows, and updates its
+//! inner rows while the halos travel.
+//!
+//! The start is one sine mode, which each step multiplies by a known factor: that checks the result.
+
+use std::f64::consts::PI;
+
+use ironrail::collective::{InPlace, op::Max};
+use ironrail::{Mpi, Result};
+
+/// Points along a side, without the edges.
+const SIDE: usize = 96;
+const WIDTH: usize = SIDE + 2;
+const STEPS: i32 = 200;
+/// The time step over the square of the spacing. Up to 0.25 is stable.
+const RATE: f64 = 0.2;
+
+type Row = [f64; WIDTH];
+
+fn mode(row: usize, column: usize) -> f64 {
+    [row, column].map(|at| (PI * at as f64 / (SIDE + 1) as f64).sin()).iter().product()
+}
+
+fn update(above: &Row, row: &Row, below: &Row, next: &mut Row) {
+    for at in 1..=SIDE {
+        next[at] =
+            row[at] + RATE * (above[at] + below[at] + row[at - 1] + row[at + 1] - 4.0 * row[at]);
+    }
+}
+
+/// Returns the largest error anywhere.
+fn solve(mpi: &Mpi) -> Result<f64> {
+    let world = mpi.world();
+    let (rank, size) = (world.rank(), world.size());
+    assert!(size as usize <= SIDE, "there are only {SIDE} rows");
+    let rows =
+        1 + SIDE * rank as usize / size as usize..1 + SIDE * (rank as usize + 1) / size as usize;
+    let mut band: Vec<Row> =
+        rows.clone().map(|row| std::array::from_fn(|column| mode(row, column))).collect();
+    let (mut next, last) = (band.clone(), band.len() - 1);
+    let (mut above, mut below) = ([0.0; WIDTH], [0.0; WIDTH]);
+
+    for _ in 0..STEPS {
+        world.scope(|scope| {
+            if rank > 0 {
+                scope.irecv(&mut above, rank - 1, 0)?;
+                scope.isend(&band[0], rank - 1, 0)?;
+            }
+            if rank + 1 < size {
+                scope.irecv(&mut below, rank + 1, 0)?;
+                scope.isend(&band[last], rank + 1, 0)?;
+            }
+            for row in 1..last {
+                update(&band[row - 1], &band[row], &band[row + 1], &mut next[row]);
+            }
+            Ok(())
+        })?;
+        for row in [0, last] {
+            let over = row.checked_sub(1).map_or(&above, |row| &band[row]);
+            update(over, &band[row], band.get(row + 1).unwrap_or(&below), &mut next[row]);
+        }
+        std::mem::swap(&mut band, &mut next);
+    }
+
+    let decay = (1.0 - 4.0 * RATE * (1.0 - (PI / (SIDE + 1) as f64).cos())).powi(STEPS);
+    let errors = rows.zip(&band).flat_map(|(row, values)| {
+        (1..=SIDE).map(move |at| (values[at] - decay * mode(row, at)).abs())
+    });
+    let mut worst = [errors.max_by(f64::total_cmp).unwrap_or(0.0)];
+    world.allreduce(InPlace, &mut worst, Max)?;
+    Ok(worst[0])
+}
+
+fn check(mpi: &Mpi) -> Result<()> {
+    let error = solve(mpi)?;
+    assert!(error < 1e-12, "the error is {error:e}");
+    if mpi.world().rank() == 0 {
+        println!("{STEPS} steps on {SIDE} x {SIDE} points; the largest error is {error:.1e}");
+    }
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    ironrail::run(check)
+}
+
+#[ironrail::test(ranks = [1, 2, 5])]
+fn the_mode_decays_as_it_should(mpi: &Mpi) -> Result<()> {
+    check(mpi)
+}
