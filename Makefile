@@ -1,6 +1,7 @@
 # make                       build the program and the library
 # make install PREFIX=DIR    install them, with the header and the MPI commands (also: DESTDIR)
 # make test                  install missing Debian packages, and run every test
+# make compare               time Ironrail beside other MPI libraries, as root (OPTIONS go to bench/compare)
 # make conformance           run outside MPI test suites (ONLY='sm/coll mpi4py' selects some)
 #
 # PROFILE names the cargo profile. CARGO and CARGO_TARGET_DIR are honoured.
@@ -11,14 +12,14 @@ CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 
 # Recipes read these from the environment, so that no path is ever parsed as shell text.
-export PREFIX DESTDIR PROFILE CARGO CARGO_TARGET_DIR ONLY
+export PREFIX DESTDIR PROFILE CARGO CARGO_TARGET_DIR ONLY OPTIONS
 
 # For each test binary.
 TEST_SECONDS ?= 900
 LIMITED = timeout --foreground --verbose -k 10 $(TEST_SECONDS)
 TIME_LIMIT = target."cfg(unix)".runner = "$(LIMITED)"
 
-.PHONY: all install test conformance clean
+.PHONY: all install test compare conformance clean
 
 all:
 	"$$CARGO" build --locked --profile "$$PROFILE" -p ironrail-abi -p ironrail-tools
@@ -31,6 +32,10 @@ test:
 	"$$CARGO" test --locked --workspace --tests --no-fail-fast --config '$(TIME_LIMIT)'
 	$(LIMITED) "$$CARGO" test --locked --workspace --doc
 	scripts/test-verbs --locked --workspace
+
+compare: all
+	@PREFIX="$$CARGO_TARGET_DIR/compare" DESTDIR= scripts/install
+	set -f; bench/all "$$CARGO_TARGET_DIR/compare" $$OPTIONS
 
 conformance: all
 	@PREFIX="$$CARGO_TARGET_DIR/conformance" DESTDIR= scripts/install

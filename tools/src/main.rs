@@ -24,7 +24,7 @@ enum Tool {
     Cc(Verbatim),
     /// List components, parameters and devices, and explain what a job would use
     Info(info::Options),
-    /// Measure latency, bandwidth and message rate between two ranks
+    /// Time messages, collectives, overlap or one-sided gets
     Bench(bench::Options),
     /// Print a script that makes a shell complete these commands
     Completions(completions::Options),

@@ -217,7 +217,7 @@ impl Pml {
         let buffer = &self.state.requests[send.request].buffer;
         let peer = &mut self.state.peers[send.peer];
         let (sequence, transports) = (peer.next_out, &mut self.transports);
-        let mover = peer.route().mover;
+        let (mover, is_short) = (peer.route().mover, buffer.len() <= peer.route().eager_limit);
         let sent = peer.route_mut().on_quickest(|lane| {
             let (mut rail, is_first) = (lane.rail, send.position.is_none());
             rail.max_send_size = fragment_size(mover, rail, buffer.len());
@@ -230,8 +230,11 @@ impl Pml {
                 send_range(transports, rail, eager, buffer, 0..buffer.len())?;
                 buffer.len()
             };
-            let protocol =
-                if open.middle().is_empty() { Protocol::Eager } else { Protocol::Rendezvous };
+            let protocol = if is_short && open.middle().is_empty() {
+                Protocol::Eager
+            } else {
+                Protocol::Rendezvous
+            };
             lane.counters[protocol]
                 .add(is_first, sent - if is_first { open.keys_len() } else { 0 });
             Ok(sent)

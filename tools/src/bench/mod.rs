@@ -1,17 +1,23 @@
-//! `ironrail bench`: latency, bandwidth and message rate between two ranks.
+//! `ironrail bench`: messages, collectives, overlap and one-sided gets.
 
+mod collectives;
+mod messages;
 mod one_sided;
 mod patterns;
+mod plot;
+mod report;
 mod timing;
 
 use std::error::Error;
-use std::io::{self, Write};
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 use std::{env, iter};
 
 use clap::Args;
 use ironrail::{Communicator, Mpi};
 
-use self::patterns::{PingPong, Stream};
+use self::report::{Format, Report};
 use crate::run::Job;
 use crate::say;
 use crate::usage::Parameters;
@@ -28,9 +34,29 @@ pub(crate) struct Options {
     #[arg(allow_negative_numbers = true)]
     max_size: usize,
 
+    /// Time collectives instead, on all ranks
+    #[arg(long, group = "kind")]
+    collectives: bool,
+
+    /// Measure instead how much of a non-blocking allreduce is hidden behind computing
+    #[arg(long, group = "kind")]
+    overlap: bool,
+
     /// Time one-sided gets instead, against how busy their target is
-    #[arg(long)]
+    #[arg(long, group = "kind")]
     one_sided: bool,
+
+    /// How to write the results
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+
+    /// Also draw the times, with the protocol switches marked
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+
+    /// Count the rows on standard error; the default where that is a terminal and shows no rows
+    #[arg(long)]
+    progress: bool,
 
     #[command(flatten)]
     parameters: Parameters,
@@ -42,97 +68,97 @@ fn size(text: &str) -> std::result::Result<usize, &'static str> {
         .ok_or("expected a size from 1 to 1g")
 }
 
+/// Starts two ranks of this very command.
+fn launch(options: &Options) -> Result<u8> {
+    let shows_rows = io::stdout().is_terminal() && options.format != Format::Json;
+    let progress = options.progress || io::stderr().is_terminal() && !shows_rows;
+    let format = clap::ValueEnum::to_possible_value(&options.format).expect("no format is hidden");
+    let mut arguments: Vec<OsString> =
+        ["bench", "--max-size", &options.max_size.to_string(), "--format", format.get_name()]
+            .map(Into::into)
+            .into();
+    let flags = [
+        (options.collectives, "--collectives"),
+        (options.overlap, "--overlap"),
+        (options.one_sided, "--one-sided"),
+        (progress, "--progress"),
+    ];
+    arguments.extend(flags.iter().filter(|flag| flag.0).map(|flag| flag.1.into()));
+    arguments.extend(
+        options.svg.iter().map(|path| ["--svg=".as_ref(), path.as_os_str()].into_iter().collect()),
+    );
+    let mut job = Job::new(2, env::current_exe()?.into(), arguments);
+    (job.mca, job.tune) = (options.parameters.pairs()?, options.parameters.tune.clone());
+    Ok(job.launch())
+}
+
 pub(crate) fn main(options: &Options) -> Result<u8> {
-    let (mca, tune) = (options.parameters.pairs()?, options.parameters.tune.clone());
     if !ironrail_rte::launched() {
-        let max_size = options.max_size.to_string();
-        let arguments = ["bench", "--max-size", &max_size]
-            .into_iter()
-            .chain(options.one_sided.then_some("--one-sided"))
-            .map(Into::into);
-        let mut job = Job::new(2, env::current_exe()?.into(), arguments);
-        (job.mca, job.tune) = (mca, tune);
-        return Ok(job.launch());
+        return launch(options);
     }
-    if !tune.is_empty() {
+    if !options.parameters.tune.is_empty() {
         return Err("under a launcher, give --tune to the launcher instead".into());
     }
     let set =
         |builder: ironrail::Builder, (name, value): &(String, String)| builder.set(name, value);
-    let mpi = mca.iter().fold(Mpi::builder(), set).init()?;
-    let world = mpi.world();
-    if world.size() == 1 {
+    let mpi = options.parameters.pairs()?.iter().fold(Mpi::builder(), set).init()?;
+    if mpi.world().size() == 1 {
         return Err("bench needs two ranks; use -n 2, or no launcher".into());
     }
-    // Launchers fill one machine before the next, so the last rank is the farthest from the first.
-    let last = world.size() - 1;
-    let peer = (world.rank() == 0 || world.rank() == last).then(|| last - world.rank());
-    let measured = peer.map_or(Ok(()), |peer| introduce(&world, peer)).and_then(|()| match peer {
-        _ if options.one_sided => one_sided::measure(&world, last, options.max_size),
-        Some(peer) => measure(&world, peer, options.max_size),
-        None => Ok(()),
-    });
-    // The partner may be waiting for this rank, so only an abort is sure to end the job.
-    if let Err(error) = measured {
+    // Others may be waiting for this rank, so only an abort is sure to end the job.
+    if let Err(error) = measure(&mpi, options) {
         say(error);
-        world.abort(1);
+        mpi.world().abort(1);
     }
     mpi.finalize()?;
     Ok(0)
 }
 
-/// The powers of two below `max`, and `max`.
-fn sizes(max: usize) -> impl Iterator<Item = usize> {
-    let powers = iter::successors(Some(1), |size| Some(size * 2));
-    powers.take_while(move |&size| size < max).chain([max])
-}
-
-/// Prints at rank 0. A reader that has seen enough, like `head`, is no reason to fail.
-fn print(world: &Communicator<'_>, text: String) -> Result<()> {
-    match (world.rank() == 0).then(|| writeln!(io::stdout(), "{text}")) {
-        Some(Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(format!("cannot write the table: {error}").into())
+fn measure(mpi: &Mpi, options: &Options) -> Result<()> {
+    let (world, max_size) = (&mpi.world(), options.max_size);
+    // Launchers fill one machine before the next, so the last rank is the farthest from the first.
+    let (is_first, last) = (world.rank() == 0, world.size() - 1);
+    if let Some(path) = options.svg.as_ref().filter(|_| is_first) {
+        let opened = std::fs::File::options().append(true).create(true).open(path);
+        opened.map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    }
+    let transports = transports(world, last)?;
+    let pair = format!("Ranks 0 and {last} of {}, over {transports}", world.size());
+    let all = format!("{} ranks; 0 and {last} talk over {transports}", world.size());
+    let (sheet, title) = match options {
+        Options { collectives: true, .. } => (&collectives::TIMES, all),
+        Options { overlap: true, .. } => (&collectives::OVERLAP, all),
+        Options { one_sided: true, .. } => (&one_sided::SHEET, pair),
+        _ => (&messages::SHEET, pair),
+    };
+    let (format, plot) = (is_first.then_some(options.format), options.svg.clone());
+    let mut report =
+        Report { format, shows_progress: options.progress, plot, title, sheet, rows: Vec::new() };
+    match options {
+        Options { collectives: true, .. } => collectives::times(world, max_size, &mut report),
+        Options { overlap: true, .. } => collectives::overlap(world, max_size, &mut report),
+        Options { one_sided: true, .. } => one_sided::measure(world, last, max_size, &mut report),
+        _ if is_first || world.rank() == last => {
+            messages::measure(mpi, last - world.rank(), max_size, &mut report)
         }
         _ => Ok(()),
-    }
+    }?;
+    report.end()
 }
 
-fn introduce(world: &Communicator<'_>, peer: u32) -> Result<()> {
-    // Both ends would fail alike if no transport joins them; let one speak.
-    if world.rank() == 0 {
-        let transports = world.transports(peer)?.join(" + ");
-        world.send(&[0u8; 0], peer, 0)?;
-        print(world, format!("Ranks 0 and {peer} of {}, over {transports}\n", world.size()))?;
-    } else {
-        world.recv(&mut [0u8; 0], peer, 0)?;
+/// Those from rank 0 to `last`. Every rank would fail alike if there are none, so only rank 0 asks.
+fn transports(world: &Communicator<'_>, last: u32) -> Result<String> {
+    if world.rank() != 0 {
+        world.recv(&mut [0u8; 0], 0, 0)?;
+        return Ok(String::new());
     }
-    Ok(())
+    let transports = world.transports(last)?.join(" + ");
+    (1..=last).try_for_each(|rank| world.send(&[0u8; 0], rank, 0))?;
+    Ok(transports)
 }
 
-fn measure(world: &Communicator<'_>, peer: u32, max_size: usize) -> Result<()> {
-    print(
-        world,
-        format!(
-            "{:>10}  {:>14}  {:>16}  {:>14}",
-            "bytes", "latency (us)", "bandwidth (MB/s)", "messages/s"
-        ),
-    )?;
-    for size in sizes(max_size) {
-        let latency = timing::seconds_per_message(world, peer, PingPong::new(world, peer, size))?;
-        let gap = timing::seconds_per_message(world, peer, Stream::new(world, peer, size)?)?;
-        print(
-            world,
-            format!(
-                "{size:>10}  {:>14.3}  {:>16.3}  {:>14.1}",
-                latency * 1e6,
-                size as f64 / gap / 1e6,
-                1.0 / gap
-            ),
-        )?;
-    }
-    print(
-        world,
-        "\nLatency is half a round trip; bandwidth and rate are of a one-way stream.".into(),
-    )?;
-    Ok(())
+/// The powers of two below `max`, and `max`.
+fn sizes(max: usize) -> Vec<usize> {
+    let powers = iter::successors(Some(1), |size| Some(size * 2));
+    powers.take_while(|&size| size < max).chain([max]).collect()
 }

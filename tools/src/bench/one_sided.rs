@@ -5,7 +5,17 @@ use std::time::{Duration, Instant};
 use ironrail::Communicator;
 use ironrail::window::Window;
 
-use super::{Result, print};
+use super::Result;
+use super::report::{Column, Report, Sheet};
+
+pub(super) const SHEET: Sheet = Sheet {
+    columns: &[
+        Column::new("away_us", "target computes for (us)", 0),
+        Column::new("short_us", "short get (us)", 3),
+        Column::new("long_us", "long get (us)", 3),
+    ],
+    footnote: "Each is the mean time of a lock, a get from the target's own memory, and an unlock.",
+};
 
 /// How long the target computes between two calls. `None` is a target that waits in MPI.
 const STRETCHES: [Option<Duration>; 5] = [
@@ -53,26 +63,29 @@ fn be_target(world: &Communicator<'_>, stretch: Option<Duration>) -> Result<()> 
 }
 
 /// All ranks call it, and rank 0 gets from `target`.
-pub(super) fn measure(world: &Communicator<'_>, target: u32, max_size: usize) -> Result<()> {
+pub(super) fn measure(
+    world: &Communicator<'_>,
+    target: u32,
+    max_size: usize,
+    report: &mut Report,
+) -> Result<()> {
     let sizes = [max_size.min(8), max_size.min(64 << 10)];
+    report.title += &format!("; gets of {} and {} bytes", sizes[0], sizes[1]);
+    report.begin()?;
     let window = world.create_window((0..sizes[1]).map(value).collect())?;
-    let [small, large] = sizes.map(|size| format!("{size} bytes (us)"));
-    print(world, format!("{:>24}  {small:>18}  {large:>18}", "target calls MPI"))?;
     for stretch in STRETCHES {
         if world.rank() == target {
             be_target(world, stretch)?;
         } else if world.rank() == 0 {
             world.recv(&mut [0u8; 0], target, TAG)?;
-            let [small, large] = sizes.map(|size| seconds_per_get(&window, target, size));
+            let [short, long] = sizes.map(|size| seconds_per_get(&window, target, size));
             world.send(&[0u8; 0], target, TAG)?;
-            let how = stretch.map_or("all the time".into(), |stretch| format!("every {stretch:?}"));
-            print(world, format!("{how:>24}  {:>18.3}  {:>18.3}", small? * 1e6, large? * 1e6))?;
+            let away = stretch.unwrap_or_default().as_micros() as u64;
+            report.add(
+                vec![away.into(), (short? * 1e6).into(), (long? * 1e6).into()],
+                STRETCHES.len(),
+            )?;
         }
     }
-    print(
-        world,
-        "\nEach is the mean time of a lock, a get from the target's own memory, and an unlock."
-            .into(),
-    )?;
     Ok(window.free().map(drop)?)
 }

@@ -323,7 +323,9 @@ mod tests {
                      finalize,get_maxes,abort exitcode=x,init,= =,\u{0}é";
         let words: Vec<&str> = words.split(',').collect();
         let mut random = fastrand::Rng::with_seed(3);
-        for _ in 0..3000 {
+        for _ in
+            0..3 * std::env::var("IRONRAIL_TEST_SEEDS").map_or(1000, |text| text.parse().unwrap())
+        {
             let (mut client, socket) = UnixStream::pair().unwrap();
             let mut server = Server::new(&[0]);
             server.connect(socket, 0);

@@ -10,7 +10,8 @@ fn assert_table(job: &Finished, title: &str, sizes: &[f64]) {
     assert!(["latency", "bandwidth", "messages/s"].iter().all(|name| heading.contains(name)));
     assert_eq!(rows.lines().count(), sizes.len(), "{rows}");
     for (row, &expected) in rows.lines().zip(sizes) {
-        let figures: Vec<f64> = row.split_whitespace().map(|word| word.parse().unwrap()).collect();
+        let figures: Vec<f64> =
+            row.split_whitespace().take(4).map(|word| word.parse().unwrap()).collect();
         let [size, latency, bandwidth, rate] = figures[..] else { panic!("{row}") };
         assert_eq!((size, row.len()), (expected, heading.len()));
         assert!(latency > 0.0 && rate > 0.0, "{row}");
@@ -37,7 +38,12 @@ fn under_a_launcher_it_takes_the_first_rank_and_the_last() {
 fn parameters_reach_the_ranks() {
     finish(&mut ironrail("bench --mca btl slef")).failed(1, &["`slef`"]);
     // It might be a component of the program's own, so rank 0 is the one to refuse it.
-    finish(&mut ironrail("bench --mca btl nope")).failed(2, &["`nope`", "rank 0"]);
+    let unknown = finish(&mut ironrail("bench --mca btl nope"));
+    assert_eq!(
+        (unknown.status, unknown.err.matches("`nope`").count()),
+        (Some(1), 1),
+        "{unknown:?}"
+    );
     finish(&mut ironrail("bench --tune no-such.conf")).failed(1, &["no-such.conf"]);
     let apart = finish(&mut ironrail("bench --mca btl self"));
     assert_eq!((apart.status, apart.out.as_str()), (Some(1), ""));
@@ -49,7 +55,53 @@ fn the_one_sided_mode_has_a_row_for_each_kind_of_target() {
     let job = finish(&mut ironrail("bench --one-sided"));
     assert_eq!((job.status, job.err.as_str()), (Some(0), ""));
     let rows: Vec<_> = job.out.split("\n\n").nth(1).unwrap().lines().skip(1).collect();
-    assert!(rows.len() == 5 && rows[4].contains("every 100ms"), "{rows:?}");
+    assert!(rows.len() == 5 && rows[4].trim_start().starts_with("100000 "), "{rows:?}");
     let is_time = |word: &str| word.parse::<f64>().unwrap() > 0.0;
     assert!(rows.iter().all(|row| row.split_whitespace().rev().take(2).all(is_time)), "{rows:?}");
+}
+
+#[test]
+fn collectives_and_overlap_come_as_csv_and_json() {
+    let job = finish(run("-n 3").args([
+        IRONRAIL,
+        "bench",
+        "--collectives",
+        "--max-size=20",
+        "--format=csv",
+    ]));
+    let lines: Vec<Vec<_>> = job.out.lines().map(|line| line.split(',').collect()).collect();
+    assert_eq!(
+        lines[0],
+        ["bytes", "barrier_us", "bcast_us", "allreduce_us", "alltoall_us"],
+        "{job:?}"
+    );
+    assert_eq!((job.status, lines.len(), lines[2][0]), (Some(0), 3, "16"));
+    assert!(lines[1..].concat().iter().all(|cell| cell.parse::<f64>().unwrap() > 0.0));
+
+    let job = finish(&mut ironrail("bench --overlap --max-size 16 --format json --progress"));
+    assert_eq!(job.err, "ironrail: measured 1 of 2\nironrail: measured 2 of 2\n");
+    let report: serde_json::Value = serde_json::from_str(&job.out).unwrap();
+    assert!(
+        report["rows"][1]["bytes"] == 16 && report["rows"][1]["exposed_us"].as_f64() > Some(0.0),
+        "{report}"
+    );
+}
+
+#[test]
+fn the_plot_marks_where_the_protocol_changes() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let options =
+        "bench --max-size 1k --mca btl_eager_limit 100 --mca btl_flags send --format csv --svg";
+    let job = finish(ironrail(options).arg("my plot.svg").current_dir(&folder));
+    let protocols: Vec<_> =
+        job.out.lines().skip(1).filter_map(|line| line.rsplit(',').next()).collect();
+    assert_eq!(protocols, [["eager"; 7].as_slice(), &["rendezvous"; 4]].concat(), "{job:?}");
+    let plot = std::fs::read_to_string(folder.path().join("my plot.svg")).unwrap();
+    assert!(plot.contains("<polyline") && plot.matches("rendezvous").count() == 1, "{plot}");
+
+    let refused = finish(ironrail(options).arg("no/such.svg").current_dir(&folder));
+    assert!(
+        refused.out.is_empty() && refused.err.contains("cannot write no/such.svg"),
+        "{refused:?}"
+    );
 }

@@ -37,7 +37,9 @@ fn damaged_files_give_safe_hosts_or_mistakes() {
     let noise: Vec<char> = "-@:=+,;*$'\"[]#/ \t\r\n09an\u{feff}é".chars().collect();
     let listed = parse_list("z").unwrap();
     let (mut random, mut accepted) = (fastrand::Rng::with_seed(1), 0);
-    for round in 0..40_000 {
+    for round in
+        0..40 * std::env::var("IRONRAIL_TEST_SEEDS").map_or(1000, |text| text.parse().unwrap())
+    {
         let mut text: Vec<char> = samples[round % 2].chars().collect();
         for _ in 0..random.usize(1..5) {
             let at = random.usize(..text.len());

@@ -51,7 +51,9 @@ fn a_message_is_taken_only_when_it_is_whole() {
 fn a_damaged_message_is_refused_or_well_formed() {
     let samples: Vec<_> = samples().iter().map(encode).collect();
     let mut random = fastrand::Rng::with_seed(2);
-    for round in 0..200_000 {
+    for round in
+        0..200 * std::env::var("IRONRAIL_TEST_SEEDS").map_or(1000, |text| text.parse().unwrap())
+    {
         let mut bytes = samples[round % samples.len()].clone();
         for _ in 0..random.usize(1..4) {
             let at = random.usize(..bytes.len());
