@@ -43,6 +43,8 @@ def suite(setup: Setup, home: Path, ranks: int, seconds: int) -> tuple[int, str]
     launcher: list[str | Path] = [home / "bin/mpiexec", "-n", str(ranks)]
     command = [*launcher, python(setup), SOURCE / "test/main.py", *left_out()]
     env = {"LD_LIBRARY_PATH": str(home / "lib"), "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
+    # numpy would start a spinning thread for each CPU in every rank.
+    env["OPENBLAS_NUM_THREADS"] = "1"
     with tempfile.TemporaryDirectory() as work:
         return job(command, seconds, Path(work), env)
 
