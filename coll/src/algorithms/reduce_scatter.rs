@@ -1,5 +1,5 @@
 //! Reduce-scatters. Rank `i` gets the bytes `cuts[i]..cuts[i + 1]` of the result in `output`, which
-//! may be the start of the input.
+//! may be the start of the input. Programs expect the rest of the input to stay as it was.
 
 use super::Group;
 use super::Vectors;
@@ -17,24 +17,13 @@ pub(crate) fn recursive_halving(
     cuts: &[usize],
 ) {
     let cube = Cube::new(group, 0);
-    let in_place = (input.area == output.area).then_some(input);
-    let mut partial = Partial::new(Vectors { input, output: in_place, element: 1 });
+    let mut partial = Partial::new(Vectors { input, output: None, element: 1 });
     if cube.fold(draft, &mut partial) {
         cube.halve(draft, &mut partial, &|piece| cuts[cube.first(piece) as usize]);
         let (piece, mut own) = (cube.piece_of(cube.corner), None);
         for rank in cube.first(piece)..cube.first(piece + 1) {
             let part = Parts::Cut(partial.current, cuts).block(rank);
             if rank == group.rank { own = Some(part) } else { draft.send(group.peer(rank), part) }
-        }
-        if in_place.is_some() {
-            // The output may overlap what is being sent, so the result waits in scratch.
-            let stage = draft.scratch(output.len);
-            match own {
-                Some(part) => draft.copy(part, stage),
-                None => draft.receive(cube.peer(piece), stage),
-            }
-            draft.wait();
-            return draft.copy(stage, output);
         }
         if let Some(part) = own {
             draft.copy(part, output);

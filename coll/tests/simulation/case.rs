@@ -92,18 +92,13 @@ pub(crate) struct Part {
     input: Memory,
     output: Memory,
     given: (Vec<u32>, Vec<u32>),
-    /// The start of the output. After a reduce-scatter in place, the rest is undefined.
     expected: Vec<u32>,
     pub(crate) call: Call,
 }
 
 impl Part {
     pub(crate) fn check(&self, case: &Case, rank: usize) {
-        assert_eq!(
-            self.output.words()[..self.expected.len()],
-            self.expected,
-            "at {rank} in {case:?}"
-        );
+        assert_eq!(self.output.words(), self.expected, "at {rank} in {case:?}");
         assert_eq!(self.input.words(), self.given.0, "the input at {rank} in {case:?}");
     }
 
@@ -275,6 +270,8 @@ impl Case {
             _ if in_place => sent.concat(),
             _ => blank(&expected),
         };
+        // A reduce-scatter in place leaves what lies past its result.
+        expected.extend(before.iter().skip(expected.len()));
         let is_scattered = self.derived && me % 3 != 1;
         let given = (sent.concat(), before);
         let (input, output) =
