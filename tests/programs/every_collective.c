@@ -172,7 +172,9 @@ static void reduce(int root) {
     int stays = in_place && is_root(root);
     put(stays ? &result : &own, 0, OURS(0));
     void *sent = stays ? MPI_IN_PLACE : takes_part() ? own.data : NULL;
-    EITHER(Reduce, reduce, sent, is_root(root) ? result.data : NULL, count, type, MPI_SUM, named(root));
+    /* A rank that only stands by need not know the type. */
+    MPI_Datatype known = named(root) == MPI_PROC_NULL ? MPI_BYTE : type;
+    EITHER(Reduce, reduce, sent, is_root(root) ? result.data : NULL, count, known, MPI_SUM, named(root));
     if (is_root(root)) TAKE(result, 0, sum(peers), peers);
     DONE(result);
     free(own.data);

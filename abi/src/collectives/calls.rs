@@ -1,7 +1,7 @@
 //! Reads those arguments of each collective that mean something at this rank.
 
-use ironrail::raw::{Blocks, Buffer, Call, Role, Seat};
-use ironrail::{Error, ErrorClass, Result};
+use ironrail::raw::{Blocks, Buffer, Call, Role, Seat, predefined_reduction};
+use ironrail::{Error, ErrorClass, Result, datatype};
 
 use super::operands::{apart, apart_from_blocks, apart_in_pairs, times, total};
 use crate::arguments::{self, Destination, In, Memory, Source};
@@ -128,7 +128,12 @@ pub(super) fn reduce(
     let input = own(role, (source, count, datatype))?;
     let output = role.is_root.then(|| destination.buffer(count, datatype)).transpose()?;
     input.iter().zip(&output).try_for_each(|(input, output)| apart(input, output))?;
-    Ok(Call::Reduce { input, output, reduction: op.on(datatype)?, root: role.root })
+    // With `MPI_PROC_NULL` as the root, no other argument means anything.
+    let reduction = match role.is_root || role.takes_part {
+        true => op.on(datatype)?,
+        false => predefined_reduction(datatype::Op::BitOr, &datatype::Primitive::Byte.into())?,
+    };
+    Ok(Call::Reduce { input, output, reduction, root: role.root })
 }
 
 /// The input, unless it is in place, and the output of a reduction in which every rank has both.
