@@ -1,4 +1,4 @@
-//! Raw bindings to libibverbs and librdmacm (rdma-core), loaded at run time.
+//! Raw bindings to libibverbs and librdmacm (rdma-core) and to libfabric, loaded at run time.
 //!
 //! The types are committed bindgen output, so building needs neither libclang nor the headers, and
 //! a program runs where the library is absent. `scripts/bindings` regenerates them. This crate uses
@@ -18,6 +18,7 @@
 #[allow(clippy::undocumented_unsafe_blocks)]
 mod bindings;
 mod data_path;
+pub mod fabric;
 mod library;
 mod manager;
 

@@ -1,5 +1,5 @@
 //! The committed bindings agree with this machine's C compiler and rdma-core, whatever its
-//! architecture and version. Needs `cc` and librdmacm-dev.
+//! architecture and version. Needs `cc`, librdmacm-dev and libfabric-dev.
 
 use std::mem::offset_of;
 use std::process::Command;
@@ -42,8 +42,24 @@ fn layouts_match_the_c_compiler() {
         ibv_ah_attr,
         ibv_async_event
     ];
-    let mut source = String::from("#include <rdma/rdma_cma.h>\n");
-    for (expression, value) in offsets.iter().chain(&sizes) {
+    assert_in_c("#include <rdma/rdma_cma.h>\n", &[&offsets[..], &sizes].concat());
+}
+
+#[test]
+fn libfabric_layouts_match_the_c_compiler() {
+    use fabric::*;
+    let offsets = offsets![
+        fi_info fabric_attr, fi_tx_attr size, fi_rx_attr size, fi_ep_attr mem_tag_format,
+        fi_domain_attr mr_mode, fi_fabric_attr prov_name, fi_cq_err_entry err_data_size,
+        fi_cq_attr wait_obj, fi_av_attr count, fid_ep tagged, fi_ops_tagged send, fi_ops_cq readerr,
+    ];
+    let sizes = sizes![fi_context2, fi_cq_msg_entry];
+    assert_in_c("#include <rdma/fi_tagged.h>\n", &[&offsets[..], &sizes].concat());
+}
+
+fn assert_in_c(includes: &str, facts: &[(&str, usize)]) {
+    let mut source = String::from(includes);
+    for (expression, value) in facts {
         source += &format!("_Static_assert({expression} == {value}, \"{expression}\");\n");
     }
     let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();

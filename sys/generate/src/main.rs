@@ -1,4 +1,5 @@
-//! Prints the bindings of `ironrail-sys`. Run it through `scripts/bindings`.
+//! Prints the bindings of `ironrail-sys` to rdma-core, or with the argument `fabric` to libfabric.
+//! Run it through `scripts/bindings`.
 
 use std::error::Error;
 
@@ -51,9 +52,20 @@ const FUNCTIONS: &[&str] = &[
     "rdma_resolve_(addr|route)",
 ];
 
-fn builder() -> Result<bindgen::Builder, Box<dyn Error>> {
+const RDMA_CORE: &str = "#include <rdma/rdma_cma.h>";
+const LIBFABRIC: &str =
+    "#include <rdma/fi_cm.h>\n#include <rdma/fi_errno.h>\n#include <rdma/fi_tagged.h>";
+
+const FABRIC_TYPES: &str = "fi_(context2|cq_msg_entry|info)|fid_(av|cq|domain|ep|fabric)";
+/// Reached only through pointers that Ironrail never follows.
+const FABRIC_OPAQUE: &str = "fi_ops_(mr|msg)|fid_(cntr|eq|mc|nic|pep|poll|stx|wait)";
+const FABRIC_CONSTANTS: &str = "FI_(CONTEXT2?|ENABLE|M(AJ|IN)OR_VERSION|ORDER_SAS|RECV|SEND|TAGGED)\
+    |FI_E(AGAIN|AVAIL|CANCELED|NODATA|TOOSMALL|TRUNC)|FI_MR_(ALLOCATED|ENDPOINT|PROV_KEY|VIRT_ADDR)";
+const FABRIC_FUNCTIONS: &str = "fi_(dupinfo|fabric|freeinfo|getinfo|strerror|version)";
+
+fn builder(includes: &str) -> Result<bindgen::Builder, Box<dyn Error>> {
     Ok(bindgen::builder()
-        .header_contents("verbs.h", "#include <rdma/rdma_cma.h>")
+        .header_contents("all.h", includes)
         // The assertions would hold one architecture's sizes. `tests/layout.rs` asks the C
         // compiler instead.
         .layout_tests(false)
@@ -68,14 +80,33 @@ fn builder() -> Result<bindgen::Builder, Box<dyn Error>> {
         .rust_edition(bindgen::RustEdition::Edition2024))
 }
 
+fn fabric() -> Result<(), Box<dyn Error>> {
+    let types = builder(LIBFABRIC)?
+        .allowlist_type(FABRIC_TYPES)
+        .allowlist_var(FABRIC_CONSTANTS)
+        .opaque_type(FABRIC_OPAQUE)
+        .generate()?;
+    let prototypes = builder(LIBFABRIC)?
+        .allowlist_function(FABRIC_FUNCTIONS)
+        .allowlist_recursively(false)
+        .generate()?;
+    println!("// Written by scripts/bindings from libfabric's headers. Do not edit.");
+    println!("{types}");
+    println!("pub(crate) mod prototypes {{ use super::*; {prototypes} }}");
+    Ok(())
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
-    let types = builder()?
+    if std::env::args().any(|argument| argument == "fabric") {
+        return fabric();
+    }
+    let types = builder(RDMA_CORE)?
         .allowlist_type(TYPES.join("|"))
         .allowlist_var(CONSTANTS.join("|"))
         // Their sizes differ between architectures; `libc` has the right ones for each.
         .blocklist_type("_*pthread_.*|__atomic_wide_counter.*")
         .generate()?;
-    let prototypes = builder()?
+    let prototypes = builder(RDMA_CORE)?
         .allowlist_function(FUNCTIONS.join("|"))
         .allowlist_recursively(false)
         .generate()?;

@@ -1,0 +1,192 @@
+//! Keeps the oldest receives with the provider, and matches in software what it cannot.
+//!
+//! The *net* is a receive for any message. As the provider's youngest, it catches only what no
+//! receive there wants, and that goes to `ob1`'s queues. It serves probes, cancellations, receives
+//! that the provider has no room or tag bits for, and providers that stall when many messages are
+//! unexpected. Three rules keep MPI's order:
+//!
+//! - Receives go to the provider in the order of posting, so those in software are the youngest.
+//! - There is one net at most, so messages reach the software in order.
+//! - No receive goes to the provider until the net has ended, since it may hold an older message.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use super::endpoint::{Memory, Ticket};
+use super::selection::Fabric;
+use super::wire::HEADER;
+use super::{Cm, Purpose};
+use crate::ob1::State;
+use crate::request::Phase;
+
+/// The most memory for the receives that the provider has. Only what messages fill is touched.
+const LANDING_BYTES: usize = 32 << 20;
+/// The net is cast after so many polls without it.
+const POLLS_PER_CAST: u32 = 1024;
+
+#[derive(Clone, Copy)]
+enum Net {
+    In,
+    Cast(Ticket),
+    /// Cancelled, and not yet ended.
+    Lifting,
+}
+
+pub(super) struct Matching {
+    /// By request: its operation, or `None` once that has been cancelled.
+    with_provider: FxHashMap<u32, Option<Ticket>>,
+    most_with_provider: usize,
+    cancelled: usize,
+    /// The request and order of each receive in software, and of some that have ended since.
+    in_software: VecDeque<(u32, u64)>,
+    net: Net,
+    polls_to_cast: u32,
+    /// The net has just caught something, so more is likely to be waiting.
+    has_caught: bool,
+    landings: Vec<Vec<u8>>,
+    landing_len: usize,
+}
+
+fn is_posted(state: &State, (request, order): (u32, u64)) -> bool {
+    state.requests[request].phase == Phase::Posted && state.requests[request].order == order
+}
+
+impl Matching {
+    pub(super) fn new(fabric: &Fabric) -> Self {
+        let landing_len = HEADER + fabric.eager_limit;
+        Self {
+            with_provider: FxHashMap::default(),
+            // The other half is for replies, pieces and the net.
+            most_with_provider: (LANDING_BYTES / landing_len).clamp(1, fabric.limits.receives / 2),
+            cancelled: 0,
+            in_software: VecDeque::new(),
+            net: Net::In,
+            polls_to_cast: POLLS_PER_CAST,
+            has_caught: false,
+            landings: Vec::new(),
+            landing_len,
+        }
+    }
+
+    pub(super) fn count_poll(&mut self) {
+        self.polls_to_cast = self.polls_to_cast.saturating_sub(1);
+    }
+
+    pub(super) fn is_cancelling(&self) -> bool {
+        self.cancelled > 0
+    }
+}
+
+impl Cm {
+    /// Has the next progress call draw unexpected messages out of the provider.
+    pub(crate) fn want_net(&mut self) {
+        self.matching.polls_to_cast = 0;
+    }
+
+    /// Takes on a receive that has just been posted in software.
+    #[inline(never)]
+    pub(crate) fn adopt(&mut self, state: &mut State, request: u32) {
+        let in_software = &mut self.matching.in_software;
+        if in_software.len() > 2 * state.requests.incomplete() + 64 {
+            in_software.retain(|&entry| is_posted(state, entry));
+        }
+        in_software.push_back((request, state.requests[request].order));
+        self.arrange_receives(state);
+    }
+
+    /// The oldest receive in software and its tag, if the provider could match it.
+    fn next_for_provider(&mut self, state: &State) -> Option<(u32, (u64, u64))> {
+        let in_software = &mut self.matching.in_software;
+        while in_software.pop_front_if(|entry| !is_posted(state, *entry)).is_some() {}
+        let request = in_software.front()?.0;
+        Some((request, self.fabric.tags.pattern(state.requests[request].pattern())?))
+    }
+
+    fn post(&mut self, state: &mut State, tag: (u64, u64), purpose: Purpose) -> Option<Ticket> {
+        let Matching { landings, landing_len, .. } = &mut self.matching;
+        let landing = landings.pop().unwrap_or_else(|| Vec::with_capacity(*landing_len));
+        let refused = match self.fabric.endpoint.receive(tag, Memory::Owned(landing), purpose) {
+            Ok(ticket) => return Some(ticket),
+            Err(refused) => refused,
+        };
+        if let Memory::Owned(landing) = self.take_back(state, None, refused) {
+            self.matching.landings.push(landing);
+        }
+        None
+    }
+
+    pub(super) fn arrange_receives(&mut self, state: &mut State) {
+        let Matching { net, most_with_provider: most, .. } = self.matching;
+        match net {
+            Net::In => {}
+            Net::Lifting => return,
+            Net::Cast(ticket) => {
+                // Lifting it for each place that comes free would cost more than it saves.
+                let has_room = self.matching.with_provider.len() <= most / 2;
+                if self.next_for_provider(state).is_some() && has_room {
+                    self.fabric.endpoint.cancel(ticket);
+                    self.matching.net = Net::Lifting;
+                }
+                return;
+            }
+        }
+        while !self.matching.has_caught
+            && self.matching.with_provider.len() < most
+            && let Some((request, tag)) = self.next_for_provider(state)
+            && let Some(ticket) = self.post(state, tag, Purpose::Posted(request))
+        {
+            state.posted.remove(request, &state.requests);
+            self.matching.in_software.pop_front();
+            self.matching.with_provider.insert(request, Some(ticket));
+        }
+        let Matching { has_caught, polls_to_cast, .. } = self.matching;
+        if (has_caught || polls_to_cast == 0 || !state.posted.is_empty())
+            && let Some(ticket) = self.post(state, self.fabric.tags.net(), Purpose::Net)
+        {
+            (self.matching.net, self.matching.has_caught) = (Net::Cast(ticket), false);
+        }
+    }
+
+    pub(super) fn net_ended(&mut self, state: &mut State, landing: Vec<u8>, has_caught: bool) {
+        let matching = &mut self.matching;
+        (matching.net, matching.has_caught) = (Net::In, has_caught);
+        matching.polls_to_cast = POLLS_PER_CAST;
+        if has_caught {
+            let handled = self.arrive(state, None, &landing);
+            self.require(state, handled);
+        }
+        self.matching.landings.push(landing);
+    }
+
+    pub(super) fn posted_ended(
+        &mut self,
+        state: &mut State,
+        request: u32,
+        landing: Vec<u8>,
+        has_matched: bool,
+    ) {
+        if let Some(None) = self.matching.with_provider.remove(&request) {
+            self.matching.cancelled -= 1;
+        }
+        if has_matched {
+            let handled = self.arrive(state, Some(request), &landing);
+            self.require(state, handled);
+        } else {
+            state.requests.complete_cancelled(request);
+        }
+        self.matching.landings.push(landing);
+    }
+
+    /// Asks the provider to cancel a receive. Returns false if the receive is in software.
+    pub(crate) fn cancel_receive(&mut self, request: u32) -> bool {
+        let Some(ticket) = self.matching.with_provider.get_mut(&request) else {
+            return false;
+        };
+        if let Some(ticket) = ticket.take() {
+            self.fabric.endpoint.cancel(ticket);
+            self.matching.cancelled += 1;
+        }
+        true
+    }
+}

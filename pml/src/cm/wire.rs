@@ -1,0 +1,54 @@
+//! What `cm` sends besides data. All ranks of a job have one byte order.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::Envelope;
+
+/// The bytes before a message's payload.
+pub(super) const HEADER: usize = size_of::<Header>();
+
+/// Begins whatever travels under a message's tag.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Header {
+    pub(super) envelope: Envelope,
+    /// The sender's rank in the job.
+    pub(super) from: u32,
+    pub(super) len: u64,
+    /// The sender's key, if it awaits a reply.
+    pub(super) send: u32,
+    pub(super) kind: u32,
+}
+
+impl Header {
+    /// The message follows, and needs no reply.
+    pub(super) const EAGER: u32 = 0;
+    /// The message follows, or else is one run of bytes that must be asked for.
+    pub(super) const OFFER: u32 = 1;
+    /// The message must be asked for, and the sender has to pack it.
+    pub(super) const SCATTERED_OFFER: u32 = 2;
+    /// Takes an offer back, unless a receive has it.
+    pub(super) const CANCEL: u32 = 3;
+}
+
+/// What a receiver tells a sender.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Reply {
+    pub(super) kind: u32,
+    pub(super) from: u32,
+    pub(super) send: u32,
+    pub(super) receive: u32,
+    pub(super) offset: u64,
+    pub(super) len: u64,
+}
+
+impl Reply {
+    /// Send this range.
+    pub(super) const WANTED: u32 = 0;
+    /// Send this range, unless it is empty, and the send is over.
+    pub(super) const LAST: u32 = 1;
+    pub(super) const CANCELLED: u32 = 2;
+    /// `offset` counts these. While that is odd, the receiver wants offers in place of data.
+    pub(super) const THROTTLE: u32 = 3;
+}
