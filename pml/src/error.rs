@@ -26,6 +26,9 @@ pub enum Error {
     /// A frame did not follow the protocol.
     #[error("rank {0} sent a frame that makes no sense; do all ranks use the same Ironrail?")]
     Garbled(Rank),
+    /// `cm` could not start, the ranks disagree on it, or its provider broke down.
+    #[error("{0}")]
+    Fabric(String),
     /// A transport could not reach a peer, or broke down.
     #[error(transparent)]
     Transport(#[from] ironrail_btl::Error),

@@ -1,9 +1,9 @@
 //! The point-to-point layer: tagged messages, matched in MPI's order.
 //!
-//! [`Pml`] runs the `ob1` protocols over a rank's [`Transports`](ironrail_btl::Transports). It
-//! never blocks and starts no thread: its owner calls [`Pml::progress`]. This crate may use `btl`,
-//! `datatype`, `rte` and `mca`. It knows contexts, not communicators, so a message can arrive
-//! before its communicator exists.
+//! [`Pml`] runs the `ob1` protocols over a rank's [`Transports`](ironrail_btl::Transports), or
+//! the `cm` protocols over libfabric. It never blocks and starts no thread: its owner calls
+//! [`Pml::progress`]. This crate may use `btl`, `datatype`, `rte`, `mca` and `sys`. It knows
+//! contexts, not communicators, so a message can arrive before its communicator exists.
 //!
 //! ```
 //! use ironrail_btl::Transports;
@@ -34,6 +34,7 @@
 //! ```
 
 mod buffer;
+mod cm;
 mod config;
 mod envelope;
 mod error;
@@ -42,6 +43,8 @@ mod report;
 mod request;
 
 pub use buffer::Buffer;
+#[doc(hidden)]
+pub use cm::Selection;
 pub use config::Config;
 pub use envelope::{Context, Envelope, Pattern, Tag};
 pub use error::{Error, Stale};

@@ -99,6 +99,8 @@ pub(crate) struct Requests {
     /// The first vacant index, or the table's length.
     vacancy: u32,
     incomplete: usize,
+    /// Whether `incomplete` counts one more, for work that belongs to no request.
+    has_errand: bool,
     /// Memory that released requests still use.
     keepsakes: FxHashMap<u32, Box<dyn Send>>,
     /// The tokens of the watched requests that have completed.
@@ -224,6 +226,11 @@ impl Requests {
     #[inline(always)]
     pub(crate) fn incomplete(&self) -> usize {
         self.incomplete
+    }
+
+    pub(crate) fn set_errand(&mut self, has_errand: bool) {
+        self.incomplete -= usize::from(std::mem::replace(&mut self.has_errand, has_errand));
+        self.incomplete += usize::from(has_errand);
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &Request)> {

@@ -10,7 +10,7 @@ use super::{Pml, State};
 use crate::{Buffer, RequestId};
 
 /// What each kept message counts besides its bytes.
-pub(super) const OVERHEAD: usize = 256;
+pub(crate) const OVERHEAD: usize = 256;
 
 /// A rank that only sends would never hear of a throttle, so it polls after this many bytes, with
 /// each send counting for at least a page.

@@ -48,9 +48,10 @@ impl Pml {
         let requests = state.requests.iter().filter_map(|(index, request)| {
             let envelope = request.status.envelope;
             let kind = match request.phase {
-                Phase::Sending(key) => {
-                    Waiting::Send(state.peers[state.sends[key as usize].peer].rank)
-                }
+                Phase::Sending(key) => Waiting::Send(match &self.cm {
+                    Some(cm) => cm.peer_of(key),
+                    None => state.peers[state.sends[key as usize].peer].rank,
+                }),
                 Phase::Posted => {
                     Waiting::Receive(Some(envelope.source).filter(|&source| source != u32::MAX))
                 }
@@ -106,6 +107,9 @@ impl Pml {
     /// The modules that carry messages to a peer.
     pub fn rails(&mut self, peer: Rank) -> Result<Vec<Properties>, Error> {
         let key = self.state.peers.find_or_add(peer)?;
+        if let Some(cm) = &self.cm {
+            return Ok(vec![cm.properties()]);
+        }
         self.connect(key)?;
         let lanes = &self.state.peers[key].route().lanes;
         Ok(lanes.iter().map(|lane| self.transports.properties(lane.rail).clone()).collect())
@@ -113,17 +117,18 @@ impl Pml {
 
     /// What each rail has carried, for every peer that this rank has talked to or heard from.
     pub fn report(&mut self) -> Vec<RailReport> {
-        for key in self.state.peers.keys() {
-            // A peer that cannot be reached has no rails to list.
-            let _ = self.connect(key);
-        }
         let mut reports = Vec::new();
+        match &self.cm {
+            Some(cm) => reports.extend(cm.report()),
+            // A peer that cannot be reached has no rails to list.
+            None => self.state.peers.keys().for_each(|key| _ = self.connect(key)),
+        }
         for peer in self.state.peers.iter_mut().filter(|peer| peer.route.is_some()) {
             let (rank, route) = (peer.rank, peer.route_mut());
             reports.extend(route.lanes.iter().enumerate().map(|(index, lane)| RailReport {
                 peer: rank,
                 label: self.transports.properties(lane.rail).label(),
-                is_primary: index == route.primary,
+                is_primary: index == route.primary && self.cm.is_none(),
                 round_trip: lane.pings.as_ref().and_then(|pings| pings.least),
                 counters: lane.counters.clone(),
             }));

@@ -17,7 +17,7 @@ use crate::{Envelope, Pattern};
 
 /// Receives that wait for a message, by request index.
 #[derive(Default)]
-pub(super) struct Posted {
+pub(crate) struct Posted {
     queues: Queues,
     wildcards: usize,
     posts: u64,
@@ -25,7 +25,7 @@ pub(super) struct Posted {
 
 impl Posted {
     #[inline(always)]
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.queues.is_empty()
     }
 
@@ -38,7 +38,7 @@ impl Posted {
     }
 
     #[inline(always)]
-    pub(super) fn take(&mut self, envelope: Envelope, requests: &Requests) -> Option<u32> {
+    pub(crate) fn take(&mut self, envelope: Envelope, requests: &Requests) -> Option<u32> {
         match self.wildcards {
             0 => self.queues.pop(Pattern(envelope)),
             _ => self.take_oldest(envelope, requests),
@@ -53,7 +53,7 @@ impl Posted {
         Some(request)
     }
 
-    pub(super) fn remove(&mut self, request: u32, requests: &Requests) {
+    pub(crate) fn remove(&mut self, request: u32, requests: &Requests) {
         let pattern = requests[request].pattern();
         self.wildcards -= usize::from(pattern.shape() != EXACT);
         self.queues.remove(pattern, request);
@@ -61,13 +61,13 @@ impl Posted {
 }
 
 /// A message that came before its receive.
-pub(super) struct Message {
-    pub(super) envelope: Envelope,
-    pub(super) peer: PeerKey,
+pub(crate) struct Message {
+    pub(crate) envelope: Envelope,
+    pub(crate) peer: PeerKey,
     /// `None` if the message came whole in one frame.
-    pub(super) open: Option<Open>,
+    pub(crate) open: Option<Open>,
     /// The payloads of its frames so far.
-    pub(super) bytes: Vec<u8>,
+    pub(crate) bytes: Vec<u8>,
     /// Its place among all messages, which also tells it from others that had its key.
     pub(super) order: u64,
     /// Whether a matched probe has taken it out of the queues.
@@ -87,7 +87,7 @@ impl Message {
 
 /// Messages that wait for a receive.
 #[derive(Default)]
-pub(super) struct Unexpected {
+pub(crate) struct Unexpected {
     pub(super) messages: Slab<Message>,
     by_shape: [Queues; SHAPES],
     /// The wildcard shapes that are kept up.
@@ -98,16 +98,16 @@ pub(super) struct Unexpected {
 
 impl Unexpected {
     #[inline(always)]
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.messages.is_empty()
     }
 
     /// The bytes that the messages count against the budget.
-    pub(super) fn held(&self) -> usize {
+    pub(crate) fn held(&self) -> usize {
         self.held
     }
 
-    pub(super) fn insert(
+    pub(crate) fn insert(
         &mut self,
         envelope: Envelope,
         peer: PeerKey,
@@ -148,7 +148,7 @@ impl Unexpected {
     }
 
     /// The waiting message that a peer knows as `send`.
-    pub(super) fn find_send(&self, envelope: Envelope, peer: PeerKey, send: u32) -> Option<u32> {
+    pub(crate) fn find_send(&self, envelope: Envelope, peer: PeerKey, send: u32) -> Option<u32> {
         self.by_shape[EXACT].iter(Pattern(envelope)).find(|&key| {
             let message = &self.messages[key as usize];
             message.peer == peer
@@ -166,7 +166,7 @@ impl Unexpected {
         }
     }
 
-    pub(super) fn remove(&mut self, key: u32) -> Message {
+    pub(crate) fn remove(&mut self, key: u32) -> Message {
         self.claim(key);
         let message = self.messages.remove(key as usize);
         self.held -= message.charge();

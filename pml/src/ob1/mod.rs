@@ -39,6 +39,8 @@ use ironrail_rte::Rank;
 use slab::Slab;
 
 use self::budget::Budgets;
+pub(crate) use self::budget::OVERHEAD;
+pub(crate) use self::wire::Open;
 pub use self::explain::protocols;
 pub use self::inspect::{Unmatched, Waiting};
 use self::mail::Mailbox;
@@ -50,7 +52,7 @@ use self::receive::Receive;
 use self::send::Outgoing;
 use self::spares::Spares;
 use self::wire::{Eager, Fin, Header, Ping, Pong, PutDone, PutWanted};
-use crate::config::Component;
+use crate::cm::{Cm, Selection};
 use crate::request::{Phase, Requests};
 use crate::{Buffer, Config, Envelope, Error, Pattern, RequestId, Stale, Status};
 
@@ -94,20 +96,20 @@ enum Event {
 }
 
 /// All but the transports, so that it can be their sink.
-struct State {
-    requests: Requests,
-    posted: Posted,
-    unexpected: Unexpected,
-    peers: Peers,
+pub(crate) struct State {
+    pub(crate) requests: Requests,
+    pub(crate) posted: Posted,
+    pub(crate) unexpected: Unexpected,
+    pub(crate) peers: Peers,
     sends: Slab<Outgoing>,
     receives: Slab<Receive>,
     pieces: Slab<Piece>,
     events: VecDeque<Event>,
     mailbox: Mailbox,
     budgets: Budgets,
-    spares: Spares,
+    pub(crate) spares: Spares,
     /// The time since some fixed moment, for measuring rails and protocols.
-    clock: Box<dyn Fn() -> Duration + Send>,
+    pub(crate) clock: Box<dyn Fn() -> Duration + Send>,
     times_protocols: bool,
     /// The last frame completed the last receive.
     sated: bool,
@@ -116,7 +118,7 @@ struct State {
 
 impl State {
     #[cold]
-    fn fail(&mut self, error: Error) {
+    pub(crate) fn fail(&mut self, error: Error) {
         self.failure.get_or_insert(Box::new(error));
     }
 
@@ -128,12 +130,14 @@ impl State {
     }
 }
 
-type Lookup = Box<dyn FnMut(Rank) -> Result<Vec<u8>, String> + Send>;
+pub(crate) type Lookup = Box<dyn FnMut(Rank) -> Result<Vec<u8>, String> + Send>;
 
 /// The point-to-point state of one rank.
 pub struct Pml {
     /// Declared first, so that devices stop before the memory of released requests is dropped.
     transports: Transports,
+    /// If it is there, it carries the messages, and the transports only the mail.
+    cm: Option<Box<Cm>>,
     state: State,
     lookup: Lookup,
 }
@@ -147,13 +151,39 @@ impl Pml {
         size: u32,
         lookup: impl FnMut(Rank) -> Result<Vec<u8>, String> + Send + 'static,
     ) -> Result<Self, Error> {
-        let Component::Ob1 = config.component.ok_or(Error::NoComponent)?;
+        Selection::ob1(config, None)?;
+        Ok(Self::assemble(config, transports, size, Box::new(lookup), None))
+    }
+
+    /// Like [`new`](Self::new), for either component. `fabric_lookup` gives a peer's
+    /// [`Selection::address`].
+    #[doc(hidden)]
+    pub fn selected(
+        config: &Config,
+        selection: Selection,
+        transports: Transports,
+        size: u32,
+        lookup: impl FnMut(Rank) -> Result<Vec<u8>, String> + Send + 'static,
+        fabric_lookup: impl FnMut(Rank) -> Result<Vec<u8>, String> + Send + 'static,
+    ) -> Self {
+        let cm = |fabric| Cm::new(config, fabric, transports.rank(), Box::new(fabric_lookup));
+        let cm = selection.fabric.map(cm).map(Box::new);
+        Self::assemble(config, transports, size, Box::new(lookup), cm)
+    }
+
+    fn assemble(
+        config: &Config,
+        transports: Transports,
+        size: u32,
+        lookup: Lookup,
+        cm: Option<Box<Cm>>,
+    ) -> Self {
         let start = Instant::now();
         let state = State {
             requests: Requests::default(),
             posted: Posted::default(),
             unexpected: Unexpected::default(),
-            peers: Peers::new(size),
+            peers: Peers::new(size, cm.is_none()),
             sends: Slab::new(),
             receives: Slab::new(),
             pieces: Slab::new(),
@@ -166,7 +196,7 @@ impl Pml {
             sated: false,
             failure: None,
         };
-        Ok(Self { transports, state, lookup: Box::new(lookup) })
+        Self { transports, cm, state, lookup }
     }
 
     /// Replaces the clock that rails are measured by, so that a simulation repeats exactly.
@@ -295,6 +325,10 @@ impl Pml {
         let id = state.requests.start(Phase::Posted, pattern.0, buffer);
         if state.unexpected.is_empty() || !self.receive_unexpected(pattern, id) {
             self.state.posted.post(pattern, id.index, &mut self.state.requests);
+            if let Some(cm) = &mut self.cm {
+                std::hint::cold_path();
+                cm.adopt(&mut self.state, id.index);
+            }
         }
         id
     }
@@ -306,6 +340,9 @@ impl Pml {
     }
 
     fn start_unexpected(&mut self, id: RequestId, key: u32) {
+        if let Some(cm) = &mut self.cm {
+            return cm.deliver_unexpected(&mut self.state, id.index, key);
+        }
         self.state.deliver_unexpected(id.index, key);
         // A receive that is complete may see no more progress calls, and may owe a `Fin`.
         if self.state.requests[id.index].phase == Phase::Complete && self.has_chores() {
@@ -315,6 +352,9 @@ impl Pml {
 
     /// The first arrived message that a receive with `pattern` would get.
     pub fn probe(&mut self, pattern: Pattern) -> Option<Status> {
+        if let Some(cm) = &mut self.cm {
+            cm.want_net();
+        }
         let key = self.state.unexpected.find(pattern)?;
         let message = &self.state.unexpected.messages[key as usize];
         Some(Status::new(message.envelope, message.len(), usize::MAX))
@@ -352,7 +392,20 @@ impl Pml {
     #[inline(always)]
     pub fn progress(&mut self) -> bool {
         let happened = self.transports.poll(&mut self.state);
-        if self.has_chores() { self.do_chores() | happened } else { happened }
+        if self.has_chores() || self.cm.is_some() { self.go_on() | happened } else { happened }
+    }
+
+    /// The rest of a progress call, which a small message on `ob1` does not need.
+    #[inline(never)]
+    fn go_on(&mut self) -> bool {
+        let Some(cm) = &mut self.cm else {
+            return self.do_chores();
+        };
+        let happened = cm.progress(&mut self.state);
+        for peer in cm.due_knocks(&self.state) {
+            self.knock(peer);
+        }
+        self.has_chores() && self.do_chores() || happened
     }
 
     /// Whether a request is complete.
@@ -405,11 +458,11 @@ impl Pml {
     /// Tries to cancel a request. It still completes, and its status says which way.
     pub fn cancel(&mut self, id: RequestId) -> Result<(), Stale> {
         match self.state.requests.get(id)?.phase {
-            Phase::Posted => {
-                self.state.posted.remove(id.index, &self.state.requests);
-                self.state.requests.complete_cancelled(id.index);
-            }
-            Phase::Sending(key) => self.cancel_send(key),
+            Phase::Posted => self.cancel_receive(id.index),
+            Phase::Sending(key) => match &mut self.cm {
+                Some(cm) => cm.cancel_send(&mut self.state, key),
+                None => self.cancel_send(key),
+            },
             Phase::Matched | Phase::Complete | Phase::Vacant => {}
         }
         Ok(())
@@ -417,10 +470,15 @@ impl Pml {
 
     /// Cancels every receive that has no message yet, released ones too.
     pub fn cancel_receives(&mut self) {
-        let state = &mut self.state;
-        for index in state.requests.posted() {
-            state.posted.remove(index, &state.requests);
-            state.requests.complete_cancelled(index);
+        for index in self.state.requests.posted() {
+            self.cancel_receive(index);
+        }
+    }
+
+    fn cancel_receive(&mut self, index: u32) {
+        if !self.cm.as_mut().is_some_and(|cm| cm.cancel_receive(index)) {
+            self.state.posted.remove(index, &self.state.requests);
+            self.state.requests.complete_cancelled(index);
         }
     }
 
@@ -446,7 +504,13 @@ impl Pml {
 
     /// Whether every frame that can leave unasked has left, and no matched message is under way.
     pub fn is_flushed(&self) -> bool {
-        !self.is_stalled() && self.state.receives.is_empty()
+        !self.is_stalled() && self.state.receives.is_empty() && self.cm.as_ref().is_none_or(|cm| cm.is_flushed())
+    }
+
+    /// Whether messages come with no wake descriptor to announce them, so that sleeps must be brief.
+    #[doc(hidden)]
+    pub fn must_be_polled(&self) -> bool {
+        self.cm.is_some()
     }
 
     /// The transports under this layer.
@@ -467,5 +531,8 @@ impl Pml {
     /// See [`Transports::sweep`].
     pub fn sweep(&mut self) {
         self.transports.sweep();
+        if let Some(cm) = &mut self.cm {
+            cm.want_net();
+        }
     }
 }

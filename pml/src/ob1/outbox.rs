@@ -83,6 +83,13 @@ impl Pml {
         }
     }
 
+    /// Wakes a peer's background thread, if a transport reaches it, with a ping for no rail.
+    pub(super) fn knock(&mut self, peer: Rank) {
+        if let Ok(rail) = self.quickest_rail(peer) {
+            let _ = self.try_ask(rail, Ping::KIND, Ping { rail: u32::MAX }.bytes(), 0, |_| ());
+        }
+    }
+
     fn ping(&mut self, peer: PeerKey, ping: Ping) {
         if let Err(error) = self.connect(peer) {
             return self.state.fail(error);

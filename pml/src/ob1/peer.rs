@@ -14,7 +14,7 @@ use crate::{Envelope, Error, Protocol, Tally};
 
 /// A place in [`Peers`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct PeerKey(u32);
+pub(crate) struct PeerKey(u32);
 
 /// Something that takes a sequence number when it leaves.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,10 +56,12 @@ pub(super) struct Direct {
     pub(super) limit: usize,
 }
 
-pub(super) struct Peer {
-    pub(super) rank: Rank,
+pub(crate) struct Peer {
+    pub(crate) rank: Rank,
     /// `None` while there is no route, earlier messages are waiting, or the peer throttles us.
     pub(super) direct: Option<Direct>,
+    /// False if `cm` carries the messages.
+    takes_messages: bool,
     /// What went that way, and is not yet in the primary lane's counters.
     pub(super) sent_direct: Tally,
     /// The last count of each side's `Throttle` frames.
@@ -106,7 +108,7 @@ impl Peer {
     /// Opens or closes the direct path, after a change to what it depends on.
     pub(super) fn update_direct(&mut self) {
         let route = self.route.as_ref().filter(|_| self.ordered.is_empty() && !self.throttles());
-        self.direct = route.map(|route| {
+        self.direct = route.filter(|_| self.takes_messages).map(|route| {
             let rail = route.lanes[route.primary].rail;
             Direct { rail, limit: route.eager_limit.min(fragment_size(route.mover, rail, 0)) }
         });
@@ -122,17 +124,18 @@ impl Peer {
     }
 }
 
-pub(super) struct Peers {
+pub(crate) struct Peers {
     /// By rank: one more than the key, or 0. Pages of it that no peer touches are never resident.
     keys: Vec<u32>,
     peers: Vec<Peer>,
     /// The peers whose outbox needs serving.
     waiting: Vec<PeerKey>,
+    take_messages: bool,
 }
 
 impl Peers {
-    pub(super) fn new(size: u32) -> Self {
-        Self { keys: vec![0; size as usize], peers: Vec::new(), waiting: Vec::new() }
+    pub(super) fn new(size: u32, take_messages: bool) -> Self {
+        Self { keys: vec![0; size as usize], peers: Vec::new(), waiting: Vec::new(), take_messages }
     }
 
     #[inline(always)]
@@ -141,12 +144,13 @@ impl Peers {
         Some((PeerKey(key), self.peers.get_mut(key as usize)?))
     }
 
-    pub(super) fn find_or_add(&mut self, rank: Rank) -> Result<PeerKey, Error> {
+    pub(crate) fn find_or_add(&mut self, rank: Rank) -> Result<PeerKey, Error> {
         let slot = self.keys.get_mut(rank.0 as usize).ok_or(Error::NoSuchRank(rank))?;
         if *slot == 0 {
             self.peers.push(Peer {
                 rank,
                 direct: None,
+takes_messages: self.take_messages,
                 sent_direct: Tally::default(),
                 throttles_told: 0,
                 throttles_heard: 0,

@@ -42,7 +42,7 @@ pub(super) struct Receive {
 
 impl State {
     #[inline(always)]
-    pub(super) fn deliver_whole(&mut self, request: u32, envelope: Envelope, payload: &[u8]) {
+    pub(crate) fn deliver_whole(&mut self, request: u32, envelope: Envelope, payload: &[u8]) {
         self.requests.complete_with(
             request,
             #[inline(always)]

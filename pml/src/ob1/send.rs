@@ -106,6 +106,9 @@ impl Pml {
         mode: Mode,
         may_copy: bool,
     ) -> Result<Option<RequestId>, Error> {
+        if let Some(cm) = &mut self.cm {
+            return cm.send(&mut self.state, (to, envelope), buffer, mode, may_copy);
+        }
         let peer = self.state.peers.find_or_add(to)?;
         self.connect(peer)?;
         let state = &mut self.state;

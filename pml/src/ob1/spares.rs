@@ -9,7 +9,7 @@ const LARGEST: usize = 4096;
 const SIZES: usize = (LARGEST / SMALLEST).ilog2() as usize + 1;
 
 #[derive(Default)]
-pub(super) struct Spares {
+pub(crate) struct Spares {
     by_size: [Vec<Vec<u8>>; SIZES],
     bytes: usize,
 }
@@ -20,7 +20,7 @@ impl Spares {
     }
 
     /// An empty vector with room for `len` bytes.
-    pub(super) fn take(&mut self, len: usize) -> Vec<u8> {
+    pub(crate) fn take(&mut self, len: usize) -> Vec<u8> {
         if len > LARGEST {
             return Vec::with_capacity(len);
         }
@@ -29,7 +29,7 @@ impl Spares {
         spare.unwrap_or_else(|| Vec::with_capacity(capacity))
     }
 
-    pub(super) fn give_back(&mut self, mut storage: Vec<u8>) {
+    pub(crate) fn give_back(&mut self, mut storage: Vec<u8>) {
         let capacity = storage.capacity();
         if (SMALLEST..=LARGEST).contains(&capacity) && self.bytes + capacity <= LIMIT {
             storage.clear();

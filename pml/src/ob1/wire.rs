@@ -36,7 +36,7 @@ macro_rules! headers {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Pod, Zeroable)]
         #[repr(C)]
-        pub(super) struct $name { $($(#[$field_doc])* pub(super) $field: $type,)* }
+        pub(crate) struct $name { $($(#[$field_doc])* pub(crate) $field: $type,)* }
 
         impl Header for $name {
             const KIND: Kind = Kind($kind);
