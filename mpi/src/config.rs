@@ -10,7 +10,8 @@ pub struct Config {
     pub(crate) rte: ironrail_rte::Config,
     /// The transports' settings.
     pub btl: ironrail_btl::Config,
-    pub(crate) pml: ironrail_pml::Config,
+    /// The point-to-point layer's settings.
+    pub pml: ironrail_pml::Config,
     pub(crate) coll: ironrail_coll::Config,
     pub(crate) osc: ironrail_osc::Config,
     pub(crate) waiting: Waiting,

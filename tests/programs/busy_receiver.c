@@ -49,9 +49,11 @@ static void until_one_waits(void) {
     for (; tag < count; tag++) send_pattern(len, 1, tag);
 }
 
-/* The last message is received first. After the barrier, rank 0 has heard that rank 1 is full. */
-static void overtaken(void) {
+/* The last message is received first. After the barrier, rank 0 has heard that rank 1 is full.
+ * With `probes`, rank 1 has looked at all that came before. */
+static void overtaken(int probes) {
     for (int tag = 0; tag <= count; tag++) {
+        if (tag == count / 2 && rank == 1 && probes) MPI_Probe(0, tag - 1, WORLD, MPI_STATUS_IGNORE);
         if (tag == count / 2) MPI_Barrier(WORLD), MPI_Barrier(WORLD);
         if (rank == 0) send_pattern(len, 1, tag);
     }
@@ -66,7 +68,8 @@ int main(int argc, char **argv) {
     len = atoi(argv[2]), count = atoi(argv[3]);
     if (!strcmp(argv[1], "in_turns")) in_turns();
     else if (!strcmp(argv[1], "until_one_waits")) until_one_waits();
-    else if (!strcmp(argv[1], "overtaken")) overtaken();
+    else if (!strcmp(argv[1], "overtaken")) overtaken(0);
+    else if (!strcmp(argv[1], "probed")) overtaken(1);
     else FAIL("there is no case %s", argv[1]);
     return finish();
 }

@@ -56,6 +56,8 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("hangs::without_a_background_thread", || receives("sm_sleeping")),
         trial("hangs::different_calls_on_sm", || mixture("sm")),
         trial("hangs::different_calls_on_tcp", || mixture("tcp")),
+        trial("hangs::two_ranks_that_receive_first_on_cm", || receives("cm_tcp")),
+        trial("hangs::different_calls_on_cm", || mixture("cm_tcp")),
         trial(
             "hangs::a_signal_reports_and_lets_the_job_go_on",
             a_signal_reports_and_lets_the_job_go_on,

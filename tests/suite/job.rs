@@ -131,7 +131,8 @@ impl Job {
         mpiexec.args(&self.options).current_dir(&folder);
         mpiexec.envs(self.rust_program.map(|name| (rust::PROGRAM, name)));
         if let Some(transport) = self.transport {
-            mpiexec.env(rust::COMPONENT, transport.component);
+            mpiexec
+                .env(rust::COMPONENT, transport.provider().map_or(transport.component, |_| "cm"));
             mpiexec.envs(transport.slow.then_some(("SUITE_SLOW", "1")));
             mpiexec.envs(transport.eager_budget().map(|bytes| ("SUITE_EAGER_BUDGET", bytes)));
             mpiexec.envs(transport.eager_limit().map(|limit| ("SUITE_EAGER_LIMIT", limit)));

@@ -6,6 +6,7 @@
 
 mod cluster;
 mod collectives;
+mod fabrics;
 mod failures;
 mod hangs;
 mod hosts;
@@ -78,6 +79,7 @@ fn main() -> ExitCode {
 
     let mut trials: Vec<Trial> = transport::ALL.iter().flat_map(trials_on).collect();
     trials.extend(collectives::trials());
+    trials.extend(fabrics::trials());
     trials.extend(failures::trials());
     trials.extend(cluster::trials());
     trials.extend(hangs::trials());
@@ -160,6 +162,9 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
             let job = move || Job::rust(name, ranks).on(transport).run().printed("");
             add(&format!("rust_{name}"), Box::new(job));
         }
+    }
+    if transport.provider().is_some() {
+        return trials;
     }
     add("offsets", Box::new(move || protocols::offsets(transport)));
     if transport.is_plain() || transport.place == Place::TwoHosts {

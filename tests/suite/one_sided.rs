@@ -10,7 +10,7 @@ type MakeJob = Box<dyn FnOnce() -> Job + Send>;
 type Setting = Option<(&'static str, &'static str)>;
 
 /// Each transport, a setting, and whether a target that a signal has stopped can still be reached.
-const WAYS: [(&str, Setting, bool); 13] = [
+const WAYS: [(&str, Setting, bool); 15] = [
     ("sm", None, true),
     ("sm", Some(("osc", "rdma")), false),
     ("sm", Some(("osc", "sm")), true),
@@ -19,6 +19,8 @@ const WAYS: [(&str, Setting, bool); 13] = [
     ("tcp", None, false),
     ("tcp_two_hosts", None, false),
     ("mixed", None, false),
+    ("cm_tcp", None, false),
+    ("cm_shm", None, true),
     ("verbs", None, true),
     ("verbs_put", None, false),
     ("verbs_unprivileged", None, false),

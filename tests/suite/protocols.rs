@@ -27,7 +27,12 @@ pub(crate) fn offsets(transport: &'static Transport) {
     }
 }
 
-fn busy_receiver(transport: &'static Transport, case: &str, len: u32, count: u32) -> Job {
+pub(crate) fn busy_receiver(
+    transport: &'static Transport,
+    case: &str,
+    len: u32,
+    count: u32,
+) -> Job {
     Job::c("busy_receiver", 2).args([case.into(), len.to_string(), count.to_string()]).on(transport)
 }
 

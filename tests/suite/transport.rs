@@ -6,7 +6,7 @@ use ironrail_mca::{Kind, Registry, Settings};
 
 pub(crate) struct Transport {
     pub(crate) name: &'static str,
-    /// The component that must carry the messages.
+    /// The component that must carry the messages, or with `cm` the one-sided operations.
     pub(crate) component: &'static str,
     parameters: &'static [(&'static str, &'static str)],
     /// Whether programs should do less work.
@@ -88,7 +88,13 @@ const VERBS_COPY: &[(&str, &str)] = &[
     ("btl_verbs_eager_rdma_threshold", "1"),
 ];
 
-pub(crate) static ALL: [Transport; 14] = [
+const CM_TCP: &[(&str, &str)] =
+    &[("pml", "cm"), ("pml_cm_provider", "tcp;ofi_rxm"), ("pml_cm_domain", "lo")];
+
+/// Without `coll/sm`, so that collectives go through the provider.
+const CM_SHM: &[(&str, &str)] = &[("pml", "cm"), ("pml_cm_provider", "shm"), ("coll", "^sm")];
+
+pub(crate) static ALL: [Transport; 16] = [
     sm("sm", &[]),
     Transport {
         protocol: "copy",
@@ -101,6 +107,8 @@ pub(crate) static ALL: [Transport; 14] = [
     Transport { slow: true, ..sm("sm_large_eager", &[("btl_eager_limit", "160000")]) },
     Transport { component: "tcp", ..sm("tcp", &[]) },
     Transport { component: "tcp", slow: true, place: Place::TwoHosts, ..sm("tcp_two_hosts", &[]) },
+    Transport { component: "tcp", slow: true, protocol: "copy", ..sm("cm_tcp", CM_TCP) },
+    Transport { slow: true, protocol: "copy", ..sm("cm_shm", CM_SHM) },
     verbs("verbs", "get", &[]),
     verbs("verbs_get", "get", VERBS_GET),
     verbs("verbs_put", "put", VERBS_PUT),
@@ -126,6 +134,11 @@ pub(crate) fn named(name: &str) -> &'static Transport {
 impl Transport {
     pub(crate) fn needs_device(&self) -> bool {
         self.component.ends_with("verbs")
+    }
+
+    /// The libfabric provider that carries the messages, if one does.
+    pub(crate) fn provider(&self) -> Option<&'static str> {
+        self.setting("pml_cm_provider")
     }
 
     /// Whether this is its component as it comes.
@@ -173,6 +186,10 @@ impl Transport {
             })
             .map(|parameter| ironrail_mca::parse_size(&parameter.value).unwrap())
             .collect();
+        if self.provider().is_some() {
+            // The eager limits of `shm` and `ofi_rxm`, and the longest piece that is packed.
+            limits = vec![4064, 16352, 1 << 20];
+        }
         limits.sort_unstable();
         limits.dedup();
         limits.iter().map(usize::to_string).collect()

@@ -114,7 +114,10 @@ impl Engine {
 
     /// Whether something waits that no wake descriptor will announce.
     fn is_stalled(&self) -> bool {
-        self.pml.is_stalled() || self.collectives.is_stalled() || self.osc.is_stalled()
+        self.pml.is_stalled()
+            || self.pml.must_be_polled()
+            || self.collectives.is_stalled()
+            || self.osc.is_stalled()
     }
 
     #[inline(always)]

@@ -27,6 +27,8 @@ const FREED: usize = 1 << 63;
 /// How many communicators that outlived their handles are remembered after their end. An error is
 /// raised once its request is gone, and another thread may sweep in between.
 const REMEMBERED: usize = 64;
+/// The fewest context ids that a fabric's narrow tags leave to each rank.
+const LEAST_SHARE: u32 = 1024;
 
 impl CommId {
     /// All ranks of the job.
@@ -130,9 +132,11 @@ pub(super) fn no_such_comm() -> Error {
 }
 
 impl Comms {
-    /// A table with the two predefined communicators.
-    pub(super) fn new(config: &Config, me: Rank, size: u32) -> Result<Self> {
-        let each = ContextId::FREE.len() as u32 / size;
+    /// A table with the two predefined communicators. A fabric matches only in the contexts below
+    /// `matched`, so the shares shrink to stay there, though not below [`LEAST_SHARE`].
+    pub(super) fn new(config: &Config, me: Rank, size: u32, matched: Option<u32>) -> Result<Self> {
+        let fitting = matched.map_or(u32::MAX, |end| (end / 2 - ContextId::FREE.start) / size);
+        let each = (ContextId::FREE.len() as u32 / size).min(fitting.max(LEAST_SHARE));
         let first = ContextId::FREE.start + me.0 * each;
         let mut comms = Self {
             routes: vec![Route::CLOSED; 2],

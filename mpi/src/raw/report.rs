@@ -2,7 +2,7 @@
 
 use ironrail_btl::Transports;
 use ironrail_mca::{Registry, Standing};
-use ironrail_pml::{Pml, Protocol, RailReport};
+use ironrail_pml::{Pml, Protocol, RailReport, Selection};
 
 fn describe(rail: &RailReport) -> String {
     let mut facts = Vec::new();
@@ -34,6 +34,10 @@ pub(super) fn text(pml: &mut Pml) -> String {
         transports.modules().filter(|module| rails.iter().all(|rail| rail.label != module.label()))
     {
         let (label, exclusivity) = (module.label(), module.exclusivity);
+        if rails.iter().any(|rail| rail.label.starts_with("cm ")) {
+            lines.push(format!("passed over {label}: pml cm carries the messages"));
+            continue;
+        }
         lines.push(format!("passed over {label}: for no peer in use is it a rail of the highest exclusivity (it has {exclusivity})"));
     }
     lines.extend(transports.passed_over().map(|(name, why)| format!("passed over {name}: {why}")));
@@ -51,9 +55,16 @@ fn set_for<'a>(registry: &'a Registry, framework: &str, component: &str) -> Vec<
 }
 
 /// A note for each component that has settings of its own but is not in use.
-pub(super) fn idle_settings(registry: &Registry, transports: &Transports) -> String {
-    let mut notes = String::new();
-    for framework in registry.frameworks().map(|framework| &framework.name) {
+pub(super) fn idle_settings(
+    registry: &Registry,
+    transports: &Transports,
+    pml: &Selection,
+) -> String {
+    let mut notes: String =
+        pml.notes(registry).iter().map(|note| format!("ironrail: note: {note}\n")).collect();
+    for framework in
+        registry.frameworks().map(|framework| &framework.name).filter(|name| *name != "pml")
+    {
         for (name, standing) in registry.ranking(framework) {
             let set = set_for(registry, framework, name).join(", ");
             if !matches!(standing, Standing::Priority(_)) && !set.is_empty() {

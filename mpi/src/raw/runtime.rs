@@ -7,7 +7,7 @@ use std::task::Waker;
 use ironrail_btl::Transports;
 use ironrail_mca::{Registry, Settings};
 use ironrail_osc::Osc;
-use ironrail_pml::Pml;
+use ironrail_pml::{Pml, Selection};
 use ironrail_rte::{Rank, Rte};
 
 use super::attributes::Attributes;
@@ -20,6 +20,9 @@ use crate::{Error, Result};
 
 /// The key under which each rank publishes its transports' address.
 const ADDRESS: &str = "btl";
+/// The same for its address on a fabric, and for rank 0's choice of PML.
+const FABRIC_ADDRESS: &str = "cm";
+const CHOICE: &str = "pml";
 const CHECKS_TYPES: &str = "checks-types";
 
 /// One rank of a running job.
@@ -76,18 +79,30 @@ impl Runtime {
         if !nodes.use_shared_memory {
             config.osc.avoid_shared_memory();
         }
-        let comms = Comms::new(&config, rank, size)?;
+        let selection = Selection::make(&config.pml, size)?;
+        let choice = selection.label();
+        if let Some(address) = selection.address() {
+            rte.put(FABRIC_ADDRESS, address).map_err(Error::other)?;
+        }
+        if rank == Rank(0) {
+            rte.put(CHOICE, choice.as_bytes()).map_err(Error::other)?;
+        }
+        let comms = Comms::new(&config, rank, size, selection.contexts())?;
         let transports = Transports::open_for(&config.btl, rank, spread).map_err(Error::other)?;
         if rank == Rank(0) {
-            let _ = io::stderr().write_all(report::idle_settings(registry, &transports).as_bytes());
+            let _ = io::stderr()
+                .write_all(report::idle_settings(registry, &transports, &selection).as_bytes());
         }
         rte.put(ADDRESS, &transports.address()).map_err(Error::other)?;
         if config.check_types {
             rte.put(CHECKS_TYPES, b"yes").map_err(Error::other)?;
         }
-        let directory = rte.clone();
-        let lookup = move |peer| directory.get(peer, ADDRESS).map_err(|error| error.to_string());
-        let pml = Pml::new(&config.pml, transports, size, lookup)?;
+        let lookup = |key| {
+            let directory = rte.clone();
+            move |peer| directory.get(peer, key).map_err(|error| error.to_string())
+        };
+        let (btl, cm) = (lookup(ADDRESS), lookup(FABRIC_ADDRESS));
+        let pml = Pml::selected(&config.pml, selection, transports, size, btl, cm);
         let no_thread =
             |error| Error::other(format_args!("cannot start the progress engine: {error}"));
         let shared = Arc::new(
@@ -95,6 +110,12 @@ impl Runtime {
                 .map_err(no_thread)?,
         );
         rte.fence().map_err(Error::other)?;
+        let first = rte.get(Rank(0), CHOICE).map_err(Error::other)?;
+        if let Err(error) = Selection::agree(rank, &choice, &first) {
+            // Peers may be sending already.
+            std::mem::forget(shared);
+            return Err(error.into());
+        }
         let checkers = if config.check_types { 0..size } else { 0..0 };
         if let Some(other) =
             checkers.into_iter().find(|&peer| rte.get(Rank(peer), CHECKS_TYPES).is_err())

@@ -293,9 +293,12 @@ impl<P> Endpoint<P> {
         purpose: P,
     ) -> Result<Ticket, Refused> {
         // SAFETY: the memory and the context are kept until the operation ends.
-        self.start(Operation { purpose, memory, receives: false }, |ep, base, len, context| unsafe {
-            fi_tsend(ep, base, len, null_mut(), to.0, tag, context)
-        })
+        self.start(
+            Operation { purpose, memory, receives: false },
+            |ep, base, len, context| unsafe {
+                fi_tsend(ep, base, len, null_mut(), to.0, tag, context)
+            },
+        )
     }
 
     /// Receives from anyone a message whose tag differs from `tag` only in the bits of `ignore`.

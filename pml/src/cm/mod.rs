@@ -50,8 +50,14 @@ const KNOCK_INTERVAL: Duration = Duration::from_millis(1);
 #[derive(Clone, Copy)]
 enum Purpose {
     /// A header or a reply, with what it counts against the eager budget.
-    Frame { to: Rank, charge: usize },
-    Piece { to: Rank, offer: u32 },
+    Frame {
+        to: Rank,
+        charge: usize,
+    },
+    Piece {
+        to: Rank,
+        offer: u32,
+    },
     /// The receive with this request.
     Posted(u32),
     Net,
@@ -124,7 +130,9 @@ impl Cm {
     fn fail(&self, state: &mut State, peer: Option<Rank>, cause: &str) {
         let (rank, provider) = (self.rank, &self.fabric.limits.provider);
         state.fail(Error::Fabric(match peer {
-            Some(peer) => format!("rank {rank} lost its link to rank {peer} over {provider}: {cause}"),
+            Some(peer) => {
+                format!("rank {rank} lost its link to rank {peer} over {provider}: {cause}")
+            }
             None => format!("the provider {provider} of rank {rank} failed: {cause}"),
         }));
     }

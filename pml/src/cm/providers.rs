@@ -25,7 +25,7 @@ impl Threshold {
 
     /// The longest message that takes the earlier way, given the variable's text.
     fn last(&self, set: Option<&str>) -> usize {
-        let value = set.and_then(|text| ironrail_mca::parse_size(text)).unwrap_or(self.default);
+        let value = set.and_then(ironrail_mca::parse_size).unwrap_or(self.default);
         value.saturating_sub(self.past + HEADER)
     }
 
@@ -122,7 +122,10 @@ pub(super) fn ranges(
         Some(sdma) => vec![(last_before(sdma).min(eager), "PIO eager"), (eager, "SDMA eager")],
         None => vec![(eager, "eager")],
     };
-    ends.push((eager_limit, "the provider's rendezvous, from a copy so that the send need not wait"));
+    ends.push((
+        eager_limit,
+        "the provider's rendezvous, from a copy so that the send need not wait",
+    ));
     ends.push((usize::MAX, "rendezvous"));
     let mut next = Some(0);
     let range = |(last, protocol): (usize, _)| {

@@ -58,7 +58,11 @@ impl Cm {
                 // If a receive has the message, its own reply ends the send.
                 if let Some(key) = state.unexpected.find_send(envelope, peer, send) {
                     state.unexpected.remove(key);
-                    self.reply(state, from, Reply { kind: Reply::CANCELLED, send, ..Reply::zeroed() });
+                    self.reply(
+                        state,
+                        from,
+                        Reply { kind: Reply::CANCELLED, send, ..Reply::zeroed() },
+                    );
                 }
                 return Some(());
             }

@@ -82,10 +82,15 @@ impl Selection {
         }
         let mut candidates: Vec<_> = match &cm.provider {
             Some(provider) => vec![Some(provider.as_str())],
-            None => providers::with_hardware(Path::new("/sys/class")).into_iter().map(Some).collect(),
+            None => {
+                providers::with_hardware(Path::new("/sys/class")).into_iter().map(Some).collect()
+            }
         };
         if candidates.is_empty() && !is_forced {
-            return Self::ob1(config, Some("no Omni-Path, EFA or Slingshot adapter is here".into()));
+            return Self::ob1(
+                config,
+                Some("no Omni-Path, EFA or Slingshot adapter is here".into()),
+            );
         } else if candidates.is_empty() {
             candidates.push(None);
         }
@@ -175,7 +180,9 @@ impl Selection {
         let variable = providers::named(provider).and_then(|known| known.rendezvous.variable);
         facts.push(match variable.map(|name| (name, env::var(name))) {
             Some((name, Ok(value))) => format!("its threshold: {name}={value}"),
-            Some((name, Err(_))) => format!("its threshold: {name}, which btl_eager_limit would set"),
+            Some((name, Err(_))) => {
+                format!("its threshold: {name}, which btl_eager_limit would set")
+            }
             None => "it has no threshold for btl_eager_limit to set".into(),
         });
         facts

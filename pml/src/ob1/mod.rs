@@ -40,7 +40,6 @@ use slab::Slab;
 
 use self::budget::Budgets;
 pub(crate) use self::budget::OVERHEAD;
-pub(crate) use self::wire::Open;
 pub use self::explain::protocols;
 pub use self::inspect::{Unmatched, Waiting};
 use self::mail::Mailbox;
@@ -51,6 +50,7 @@ use self::pipeline::Piece;
 use self::receive::Receive;
 use self::send::Outgoing;
 use self::spares::Spares;
+pub(crate) use self::wire::Open;
 use self::wire::{Eager, Fin, Header, Ping, Pong, PutDone, PutWanted};
 use crate::cm::{Cm, Selection};
 use crate::request::{Phase, Requests};
@@ -504,7 +504,9 @@ impl Pml {
 
     /// Whether every frame that can leave unasked has left, and no matched message is under way.
     pub fn is_flushed(&self) -> bool {
-        !self.is_stalled() && self.state.receives.is_empty() && self.cm.as_ref().is_none_or(|cm| cm.is_flushed())
+        !self.is_stalled()
+            && self.state.receives.is_empty()
+            && self.cm.as_ref().is_none_or(|cm| cm.is_flushed())
     }
 
     /// Whether messages come with no wake descriptor to announce them, so that sleeps must be brief.

@@ -150,7 +150,7 @@ impl Peers {
             self.peers.push(Peer {
                 rank,
                 direct: None,
-takes_messages: self.take_messages,
+                takes_messages: self.take_messages,
                 sent_direct: Tally::default(),
                 throttles_told: 0,
                 throttles_heard: 0,

@@ -15,7 +15,8 @@ pub(super) fn main() -> Result<()> {
     assert_eq!((world.size(), mpi.self_comm().size(), mpi.self_comm().rank()), (2, 1, 0));
     let component = std::env::var(COMPONENT).unwrap();
     assert_eq!(world.transports(peer)?[0].split(' ').next(), Some(&*component));
-    assert_eq!(world.transports(world.rank())?, ["self"]);
+    let own = if component == "cm" { world.transports(peer)? } else { vec!["self".into()] };
+    assert_eq!(world.transports(world.rank())?, own);
 
     for len in LENGTHS {
         for mode in [Mode::Standard, Mode::Synchronous, Mode::Buffered, Mode::Ready] {

@@ -2,16 +2,18 @@
 
 use std::error::Error;
 use std::io::{self, Write};
+use std::ops::RangeInclusive;
 
 use ironrail::raw::Config;
 use ironrail_btl::{Rail, Spread, Transports};
 use ironrail_mca::{Registry, Standing};
+use ironrail_pml::Selection;
 use ironrail_rte::Rank;
 
 /// Each framework that chooses by priority, and what its choice is made for.
 const CHOICES: [(&str, &str); 4] = [
     ("rte", "the first that the launcher offers"),
-    ("pml", "the first"),
+    ("pml", "the first; cm only with its hardware, or if forced"),
     ("coll", "for each call, the first that takes it"),
     ("osc", "for each window, the first that reaches its ranks; sm also serves rdma within a node"),
 ];
@@ -71,7 +73,11 @@ fn route(
     if rails.len() > 1 {
         writeln!(out, "  Short messages take the quickest rail, and long ones all.")?;
     }
-    for (lens, protocol) in ironrail_pml::protocols(rails, transports) {
+    ranges(out, ironrail_pml::protocols(rails, transports))
+}
+
+fn ranges(out: &mut impl Write, all: Vec<(RangeInclusive<usize>, &str)>) -> io::Result<()> {
+    for (lens, protocol) in all {
         let lens = match (lens.start(), lens.end()) {
             (first, &usize::MAX) => format!("{first} bytes and more"),
             (first, last) => format!("{first} to {last} bytes"),
@@ -81,12 +87,33 @@ fn route(
     Ok(())
 }
 
+fn fabric(out: &mut impl Write, selection: &Selection) -> io::Result<()> {
+    writeln!(out, "\nTo any rank, by pml cm")?;
+    selection.facts().iter().try_for_each(|fact| writeln!(out, "  {fact}"))?;
+    ranges(out, selection.protocols())?;
+    writeln!(
+        out,
+        "  Of the btl_* settings only btl_eager_limit acts on messages. The others, such as\n  \
+         btl_rndv_eager_limit, btl_max_send_size and btl_<component>_eager_limit, have no effect\n  \
+         on them: the transports carry only one-sided operations."
+    )
+}
+
 pub(super) fn write(
     out: &mut impl Write,
     registry: &Registry,
     config: &Config,
 ) -> Result<(), Box<dyn Error>> {
     components(out, registry)?;
+    // The size affects only how many of the tag's bits name a source.
+    let selection = Selection::make(&config.pml, 2)?;
+    if let Some(why) = selection.passed_over() {
+        writeln!(out, "  not pml cm: {why}")?;
+    }
+    selection.notes(registry).iter().try_for_each(|note| writeln!(out, "  Note: {note}"))?;
+    if selection.address().is_some() {
+        return Ok(fabric(out, &selection)?);
+    }
     let locality = config.btl.locality();
     let open =
         |rank| Transports::open_for(&config.btl, Rank(rank), Spread::between(&locality, &locality));

@@ -1,0 +1,128 @@
+//! What is particular to `pml/cm`: its selection, its settings, and the limits of providers.
+
+use libtest_mimic::Trial;
+
+use crate::job::{Job, script};
+use crate::protocols::{self, busy_receiver};
+use crate::report::Report;
+use crate::transport::{Transport, named};
+use crate::{failures, trial};
+
+const TCP: &str = "--mca pml_cm_provider 'tcp;ofi_rxm' --mca pml_cm_domain lo";
+
+fn the_provider_carries_the_messages(transport: &'static Transport) {
+    let report = Job::c("pingpong", 2).args(["1000000", "3"]).on(transport).report();
+    assert_eq!(report.labels(0), [format!("cm {}", transport.provider().unwrap())]);
+    assert_eq!(report.bytes("copy"), 6_000_000, "{report:?}");
+}
+
+fn unexpected_budget(transport: &'static Transport) {
+    let job = busy_receiver(transport, "probed", 1024, 600);
+    let report = job.mca("pml_ob1_unexpected_budget", "64k").report();
+    assert!(report.bytes("copy") >= 300 * 1024, "the payloads did not stay behind: {report:?}");
+}
+
+fn ranks_that_disagree() {
+    let job = |first: &str, second: &str| {
+        let rank = |settings: &str| {
+            let set = |setting| format!("-x 'IRONRAIL_MCA_{setting}' ");
+            let options: String = settings.split_whitespace().map(set).collect();
+            format!(r#"-n 1 {options} "$programs/environment""#)
+        };
+        script(&["bash"], &format!("mpiexec {} : {}", rank(first), rank(second)))
+    };
+    let (shm, tcp) = ("pml_cm_provider=shm", "pml_cm_provider=tcp;ofi_rxm pml_cm_domain=lo");
+    job("pml=ob1", shm).failed(2, &["rank 1 uses pml cm over shm", "rank 0 uses pml ob1"]);
+    job(tcp, "pml=ob1").failed(2, &["rank 1 uses pml ob1", "rank 0 uses pml cm over tcp;ofi_rxm"]);
+    job(tcp, shm).failed(2, &["over shm", "over tcp;ofi_rxm"]);
+    job(tcp, &format!("{tcp} btl_eager_limit=100")).failed(2, &["limit 100)", "limit 16352)"]);
+}
+
+fn a_provider_that_is_not_here() {
+    let job = Job::c("environment", 1).mca("pml_cm_provider", "warp");
+    job.run().failed(2, &["`warp`", "pml_cm_provider", "fi_info"]);
+}
+
+fn libfabric_is_loaded_only_for_cm() {
+    let text = format!(
+        r#"loads() {{
+            rm -f log.*
+            mpiexec "$@" -n 1 env LD_DEBUG=files LD_DEBUG_OUTPUT=log "$programs/environment" >/dev/null
+            cat log.* | grep -c 'calling init: .*libfabric' || true
+        }}
+        loads --mca pml ob1; loads {TCP}"#
+    );
+    script(&["bash"], &text).printed("0\n1\n");
+}
+
+fn explain(environment: &str, options: &str) -> String {
+    let info = script(&["bash"], &format!("{environment} ironrail info --explain {TCP} {options}"));
+    assert!(info.status == Some(0) && info.err.is_empty(), "{info:?}");
+    info.out
+}
+
+fn the_eager_limit_is_translated_unless_the_user_did() {
+    let says = |text: String, parts: &[&str]| {
+        assert!(parts.iter().all(|part| text.contains(part)), "{text}");
+    };
+    let limit = "--mca btl_eager_limit 40000 --mca btl_max_send_size 5000";
+    says(explain("", ""), &["provider tcp;ofi_rxm", "0 to 16352 bytes: eager"]);
+    says(
+        explain("", limit),
+        &[
+            "FI_OFI_RXM_SAR_LIMIT=40032",
+            "0 to 40000 bytes: eager",
+            "40001 bytes and more: rendezvous",
+            "no effect on them: btl_max_send_size\n",
+        ],
+    );
+    says(
+        explain("FI_OFI_RXM_SAR_LIMIT=20032", limit),
+        &["FI_OFI_RXM_SAR_LIMIT=20032", "20001 to 40000 bytes: the provider's", "does not move"],
+    );
+}
+
+fn idle_settings_are_noted() {
+    let notes = |job: Job| Report::of(&job.run()).notes;
+    let job = || Job::c("environment", 2);
+    assert_eq!(
+        notes(job().on(named("cm_tcp")).mca("btl_tcp_eager_limit", "1k")),
+        ["ironrail: note: pml cm carries the messages, so these have no effect on them: \
+          btl_tcp_eager_limit"]
+    );
+    assert_eq!(
+        notes(job().mca("pml", "ob1").mca("pml_cm_provider", "shm")),
+        ["ironrail: note: pml cm is not in use, so these have no effect: pml_cm_provider"]
+    );
+}
+
+pub(crate) fn trials() -> Vec<Trial> {
+    type Case = (&'static str, fn(&'static Transport));
+    let cases: [Case; 7] = [
+        ("carries_the_messages", the_provider_carries_the_messages),
+        ("overflow", |on| Job::c("overflow", 2).on(on).run().printed("")),
+        ("senders_do_not_wait", protocols::senders_do_not_wait),
+        ("eager_budget", protocols::eager_budget),
+        ("unexpected_budget", unexpected_budget),
+        ("eager_limit", protocols::eager_limit),
+        ("sleeping", |on| {
+            let job = Job::c("modes", 2).on(on).mca("mpi_background_progress", "0");
+            job.mca("mpi_sleep_after", "0").mca("mpi_spin_time", "0").run().printed("");
+        }),
+    ];
+    let mut trials = vec![
+        // A rank that is killed would leave the `shm` provider's file behind.
+        trial("cm_tcp::endings", || failures::endings(named("cm_tcp"))),
+        trial("cm_shm::huge", || Job::c("huge", 2).on(named("cm_shm")).run().printed("")),
+        trial("cm::ranks_that_disagree", ranks_that_disagree),
+        trial("cm::a_provider_that_is_not_here", a_provider_that_is_not_here),
+        trial("cm::libfabric_is_loaded_only_for_cm", libfabric_is_loaded_only_for_cm),
+        trial("cm::translated_eager_limit", the_eager_limit_is_translated_unless_the_user_did),
+        trial("cm::idle_settings_are_noted", idle_settings_are_noted),
+    ];
+    for row in ["cm_tcp", "cm_shm"] {
+        let on_row = |(name, case): Case| trial(format!("{row}::{name}"), move || case(named(row)));
+        trials.extend(cases.map(on_row));
+    }
+    trials
+}
