@@ -74,6 +74,8 @@ struct Operation<P> {
 pub(super) struct Limits {
     pub(super) provider: String,
     pub(super) domain: String,
+    /// libfabric's own.
+    pub(super) version: (u32, u32),
     pub(super) tag_bits: u32,
     pub(super) longest_message: usize,
     pub(super) receives: usize,
@@ -149,7 +151,9 @@ impl Info {
         unsafe {
             let info = self.1.as_ref();
             let format = (*info.ep_attr).mem_tag_format;
+            let version = (self.0.fi_version)();
             Limits {
+                version: (version >> 16, version & 0xffff),
                 provider: text((*info.fabric_attr).prov_name),
                 domain: text((*info.domain_attr).name),
                 tag_bits: format.checked_ilog2().map_or(u64::BITS, |top| top + 1),
@@ -281,6 +285,10 @@ impl<P> Endpoint<P> {
         match call(self.endpoint, base.cast(), len, self.contexts[key].cast()) as c_int {
             0 => Ok(Ticket(self.operations.insert(operation))),
             code if code == -(FI_EAGAIN as c_int) => Err(Refused(operation.memory, None)),
+            // `shm` says this while unexpected messages fill the pool that receives come from.
+            code if code == -libc::ENOMEM && operation.receives => {
+                Err(Refused(operation.memory, None))
+            }
             code => Err(Refused(operation.memory, Some(describe(&self.info.0, code)))),
         }
     }

@@ -169,6 +169,7 @@ impl Cm {
             let tag = (self.fabric.tags.reply(), 0);
             if let Err(refused) = self.fabric.endpoint.receive(tag, memory, Purpose::Reply) {
                 self.take_back(state, None, refused);
+                self.want_net();
                 break;
             }
             self.reply_receives += 1;

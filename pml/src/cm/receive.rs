@@ -147,7 +147,8 @@ impl Cm {
             let tag = (self.fabric.tags.piece(key), 0);
             if let Err(refused) = self.fabric.endpoint.receive(tag, memory, Purpose::Pull(key)) {
                 self.take_back(state, Some(from), refused);
-                return;
+                // Unexpected messages may be what takes the room.
+                return self.want_net();
             }
             self.due_pulls.pop_front();
             let kind = if offset + len == end { Reply::LAST } else { Reply::WANTED };

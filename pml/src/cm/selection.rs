@@ -62,6 +62,10 @@ impl Fabric {
         let eager_limit = config.cm.eager_limit.or(own).unwrap_or(EAGER_LIMIT);
         let eager_limit = eager_limit.min(longest_message.saturating_sub(HEADER)).min(1 << 30);
         let (name, tags) = (endpoint.name()?, Tags::new(tag_bits, size));
+        // This `shm` compares a new receive with unexpected messages under a mask that some earlier
+        // receive left behind. That is harmless only if no receive ever has one.
+        let has_stale_masks = limits.provider == "shm" && limits.version < (1, 20);
+        let tags = if has_stale_masks { tags.blind() } else { tags };
         Ok(Self { endpoint, limits, name, tags, eager_limit })
     }
 }
@@ -133,8 +137,11 @@ impl Selection {
     /// What all ranks must agree on, in words.
     pub fn label(&self) -> String {
         match &self.fabric {
-            Some(Fabric { limits, eager_limit, .. }) => {
-                format!("pml cm over {} (eager limit {eager_limit})", limits.provider)
+            Some(Fabric {
+                limits: Limits { provider, tag_bits, .. }, eager_limit, tags, ..
+            }) => {
+                let bits = tags.room().map_or(0, |_| *tag_bits);
+                format!("pml cm over {provider} ({bits} tag bits, eager limit {eager_limit})")
             }
             None => "pml ob1".into(),
         }
@@ -146,7 +153,7 @@ impl Selection {
             return Ok(());
         }
         Err(Error::Fabric(format!(
-            "rank {rank} uses {own}, but rank 0 uses {}; give all ranks the same pml, \
+            "rank {rank} uses {own}, but rank 0 uses {}; give all ranks the same libfabric, pml, \
              pml_cm_provider and btl_eager_limit",
             String::from_utf8_lossy(first)
         )))
@@ -164,7 +171,7 @@ impl Selection {
 
     /// With `cm`, the provider matches in the contexts below this.
     pub fn contexts(&self) -> Option<u32> {
-        self.fabric.as_ref().map(|fabric| fabric.tags.room().0)
+        Some(self.fabric.as_ref()?.tags.room()?.0)
     }
 
     /// With `cm`, facts about the provider.
@@ -172,10 +179,13 @@ impl Selection {
         let Some(Fabric { limits, tags, .. }) = &self.fabric else {
             return Vec::new();
         };
-        let Limits { provider, domain, tag_bits, .. } = limits;
+        let Limits { provider, domain, tag_bits, version: (major, minor), .. } = limits;
         let mut facts = vec![
-            format!("provider {provider}, domain {domain}"),
-            format!("{tag_bits} tag bits: the provider matches tags below {}", tags.room().1),
+            format!("provider {provider}, domain {domain}, libfabric {major}.{minor}"),
+            match tags.room() {
+                Some((_, end)) => format!("{tag_bits} tag bits: it matches tags below {end}"),
+                None => "matching is in software, to avoid a bug of this provider's version".into(),
+            },
         ];
         let variable = providers::named(provider).and_then(|known| known.rendezvous.variable);
         facts.push(match variable.map(|name| (name, env::var(name))) {

@@ -56,15 +56,21 @@ impl Tags {
         }
     }
 
+    /// A layout in which nothing fits, so that all messages have one tag and no receive a mask.
+    pub(super) fn blind(self) -> Self {
+        let none = Field { shift: 0, width: 0 };
+        Self { context: none, source: none, tag: none, ..self }
+    }
+
     /// Each field with its value. A context has no flag.
     fn fields(&self, envelope: Envelope) -> [(Field, u32); 3] {
         let Envelope { context, source, tag } = envelope;
         [(self.context, context.0.rotate_right(1)), (self.source, source), (self.tag, tag.0)]
     }
 
-    /// The contexts and the tags below these fit.
-    pub(super) fn room(&self) -> (u32, u32) {
-        ((1 << self.context.width) - 1, 1 << (self.tag.width - 1))
+    /// The contexts and the tags below these fit, if any do.
+    pub(super) fn room(&self) -> Option<(u32, u32)> {
+        Some(((1 << self.context.width) - 1, 1 << self.tag.width.checked_sub(1)?))
     }
 
     pub(super) fn message(&self, envelope: Envelope) -> u64 {
@@ -84,7 +90,7 @@ impl Tags {
 
     /// Matches every message.
     pub(super) fn net(&self) -> (u64, u64) {
-        (0, self.aside - 1)
+        (0, self.context.mask() | self.source.mask() | self.tag.mask())
     }
 
     /// Stays in order with the messages, and only the net matches it.
