@@ -25,9 +25,9 @@ fn unexpected_budget(transport: &'static Transport) {
 fn ranks_that_disagree() {
     let job = |first: &str, second: &str| {
         let rank = |settings: &str| {
-            let set = |setting| format!("-x 'IRONRAIL_MCA_{setting}' ");
+            let set = |setting| format!("'IRONRAIL_MCA_{setting}' ");
             let options: String = settings.split_whitespace().map(set).collect();
-            format!(r#"-n 1 {options} "$programs/environment""#)
+            format!(r#"-n 1 env {options}"$programs/environment""#)
         };
         script(&["bash"], &format!("mpiexec {} : {}", rank(first), rank(second)))
     };

@@ -119,6 +119,10 @@ fn trials_on(transport: &'static Transport) -> Vec<Trial> {
         if transport.needs_device() && ABOVE_MESSAGES.contains(&program) {
             sizes = if runs_all_layers { &sizes[sizes.len() / 2..][..1] } else { &[] };
         }
+        // Loading libfabric takes longer than most of these programs do.
+        if transport.provider().is_some() {
+            sizes = &sizes[sizes.len() / 2..][..1];
+        }
         for &ranks in sizes {
             add(&format!("{program}_{ranks}_ranks"), passes(program, ranks));
         }

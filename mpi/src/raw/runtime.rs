@@ -80,7 +80,7 @@ impl Runtime {
             config.osc.avoid_shared_memory();
         }
         let selection = Selection::make(&config.pml, size)?;
-        let choice = selection.label();
+        let (choice, is_cm) = (selection.label(), selection.address().is_some());
         if let Some(address) = selection.address() {
             rte.put(FABRIC_ADDRESS, address).map_err(Error::other)?;
         }
@@ -115,6 +115,10 @@ impl Runtime {
             // Peers may be sending already.
             std::mem::forget(shared);
             return Err(error.into());
+        }
+        if is_cm {
+            // Or a send to a rank that disagrees could end the job first, with a vaguer cause.
+            rte.fence().map_err(Error::other)?;
         }
         let checkers = if config.check_types { 0..size } else { 0..0 };
         if let Some(other) =
