@@ -45,7 +45,7 @@ fn the_transport_is_chosen_by_exclusivity(_: &Mpi) {
             let next = (world.rank() + 1) % 3;
             assert_eq!(world.transports(next)?, [chosen]);
             let mut sums = vec![0; 100_000];
-            world.allreduce(&vec![next; 100_000], &mut sums, Sum)?;
+            world.allreduce(vec![next; 100_000], &mut sums, Sum)?;
             assert!(sums.iter().all(|&sum| sum == 3));
             let window = world.create_window(vec![world.rank()])?;
             assert_eq!(window.lock(next)?.fetch_and_op(1, (next, 0), Sum)?, next);
