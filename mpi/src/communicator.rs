@@ -66,7 +66,18 @@ impl<'mpi> Communicator<'mpi> {
 
     /// How alike two communicators are.
     pub fn compare(&self, other: &Self) -> Result<Likeness> {
+        self.check_same_stack(other)?;
         self.runtime.compare(self.id, other.id)
+    }
+
+    /// Another stack's handle would name an unrelated communicator of this one.
+    pub(crate) fn check_same_stack(&self, other: &Self) -> Result<()> {
+        match std::ptr::eq(self.runtime, other.runtime) {
+            true => Ok(()),
+            false => {
+                Err(Error::new(ErrorClass::Comm, "the communicators belong to different stacks"))
+            }
+        }
     }
 
     #[inline(always)]

@@ -161,6 +161,7 @@ impl<'mpi> Communicator<'mpi> {
         remote_leader: u32,
         tag: u32,
     ) -> Result<OwnedCommunicator<'mpi>> {
+        self.check_same_stack(peers)?;
         let other = peers.address(remote_leader, tag)?;
         self.runtime
             .create_intercomm(self.id, 0, other.comm, other.rank, other.tag)

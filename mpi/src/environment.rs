@@ -21,7 +21,8 @@ pub fn run<T, E: From<Error>>(program: impl FnOnce(&Mpi) -> Result<T, E>) -> Res
     Mpi::builder().run(program)
 }
 
-/// Start-up with parameters, components or a launcher of the program's own.
+/// Start-up with parameters, components or a launcher of the program's own. A panic in those, once
+/// messages move, ends the process: buffers may be in flight.
 ///
 /// ```
 /// let mpi = ironrail::Mpi::builder().isolated().set("btl", "self").init()?;

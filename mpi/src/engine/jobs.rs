@@ -3,7 +3,15 @@
 
 use super::Shared;
 
-struct AbortOnPanic;
+/// Ends the process if it is dropped before it is [passed](Self::pass). It costs no instruction otherwise.
+pub(super) struct AbortOnPanic;
+
+impl AbortOnPanic {
+    #[inline(always)]
+    pub(super) fn pass(self) {
+        std::mem::forget(self);
+    }
+}
 
 impl Drop for AbortOnPanic {
     fn drop(&mut self) {
@@ -15,7 +23,7 @@ impl Drop for AbortOnPanic {
 pub(crate) fn without_unwinding<T>(code: impl FnOnce() -> T) -> T {
     let guard = AbortOnPanic;
     let result = code();
-    std::mem::forget(guard);
+    guard.pass();
     result
 }
 

@@ -1,7 +1,10 @@
 //! All the state of one rank, the lock around it, and the ways in which it is driven.
 //!
 //! Application threads drive it from inside their calls ([`wait`]). While they are away and work
-//! is pending, one thread drives it for them ([`background`]). No user code runs under the lock.
+//! is pending, one thread drives it for them ([`background`]).
+//!
+//! The only code of the program's that runs under the lock is its own components and launcher. A panic
+//! there ends the process: unwinding would free buffers that the engine goes on using.
 
 mod background;
 mod inquiry;
@@ -30,6 +33,7 @@ use rustix::time::Timespec;
 use self::background::Alarm;
 pub(crate) use self::background::Background;
 pub(crate) use self::inquiry::Inquiries;
+use self::jobs::AbortOnPanic;
 pub(crate) use self::jobs::without_unwinding;
 use self::lock::{BiasedLock, Guard};
 use self::sleepers::{Sleepers, Summons};
@@ -197,8 +201,9 @@ impl Shared {
     /// Runs a step of a call under the lock.
     #[inline(always)]
     pub(crate) fn with<T>(&self, step: impl FnOnce(&mut Engine) -> T) -> T {
-        let mut engine = self.lock.lock();
+        let (guard, mut engine) = (AbortOnPanic, self.lock.lock());
         let result = step(&mut engine);
+        guard.pass();
         self.leave(engine);
         result
     }
@@ -207,7 +212,10 @@ impl Shared {
     /// comes for free.
     #[inline(always)]
     pub(crate) fn if_biased<T>(&self, step: impl FnOnce(&mut Engine) -> T) -> Option<T> {
-        self.lock.if_biased(step)
+        let guard = AbortOnPanic;
+        let result = self.lock.if_biased(step);
+        guard.pass();
+        result
     }
 
     /// Whether ranks outnumber the CPUs, so that none should spin.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::time::ClockId;
 
-use super::jobs::without_unwinding;
+use super::jobs::AbortOnPanic;
 use super::lock::Guard;
 use super::{Engine, Shared};
 use crate::raw::diagnosis::Doing;
@@ -73,12 +73,14 @@ impl Shared {
         doing: impl Fn() -> Doing,
         check: impl FnMut(&mut Engine) -> Option<T>,
     ) -> T {
-        let mut engine = self.lock.lock();
+        let (guard, mut engine) = (AbortOnPanic, self.lock.lock());
         // Even if the wait is over at once: it may be for sends that a transport has coalesced.
         if engine.pml.is_stalled() {
             engine.progress();
         }
-        self.wait_locked(engine, doing, check)
+        let result = self.wait_locked(engine, doing, check);
+        guard.pass();
+        result
     }
 
     /// Starts something and waits for it, taking the lock once if it ends soon.
@@ -89,8 +91,8 @@ impl Shared {
         start: impl FnOnce(&mut Engine) -> Result<S, E>,
         mut check: impl FnMut(&mut Engine, &S) -> Option<Result<T, E>>,
     ) -> Result<T, E> {
-        let mut engine = self.lock.lock();
-        match start(&mut engine) {
+        let (guard, mut engine) = (AbortOnPanic, self.lock.lock());
+        let result = match start(&mut engine) {
             Ok(started) => self.wait_locked(
                 engine,
                 || doing(&started),
@@ -101,7 +103,9 @@ impl Shared {
                 self.leave(engine);
                 Err(error)
             }
-        }
+        };
+        guard.pass();
+        result
     }
 
     #[inline(always)]
@@ -196,7 +200,7 @@ impl<'a> Patience<'a> {
         let wakers = engine.due_wakers();
         if !wakers.is_empty() {
             drop(engine);
-            without_unwinding(|| wakers.into_iter().for_each(Waker::wake));
+            wakers.into_iter().for_each(Waker::wake);
             (self.idle_since, self.armed) = (None, false);
             return shared.lock.lock();
         }
