@@ -43,6 +43,7 @@ mod message;
 mod partitioned;
 mod persistent;
 mod plain;
+mod portable;
 #[doc(hidden)]
 pub mod raw;
 mod request;
@@ -84,8 +85,9 @@ pub use message::Message;
 pub use partitioned::{Partition, PartitionedReceive, PartitionedSend};
 pub use persistent::Persistent;
 pub use plain::{Plain, datatype_of};
+pub use portable::{pack_external, unpack_external};
 pub use raw::send::Mode;
-pub use raw::{Axis, Likeness, balanced_dims};
+pub use raw::{Axis, Edge, Likeness, balanced_dims};
 pub use request::{InFlight, Request, wait_any};
 pub use scope::{Scope, Scoped};
 pub use status::Status;

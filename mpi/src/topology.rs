@@ -1,7 +1,7 @@
 //! Communicators whose ranks lie on a grid or a graph.
 
 use crate::raw::{Adjacency, Grid, Info, Neighbour, Topology};
-use crate::{Axis, Communicator, Error, ErrorClass, OwnedCommunicator, Result};
+use crate::{Axis, Communicator, Edge, Error, ErrorClass, OwnedCommunicator, Result};
 
 /// The ranks that one rank hears from and speaks to, in the order of a neighbourhood collective's
 /// blocks. On a grid both lists have the lower and the upper neighbour of each axis, with `None`
@@ -13,6 +13,10 @@ pub struct Neighbours {
     pub sources: Vec<Option<u32>>,
     /// Where blocks go.
     pub destinations: Vec<Option<u32>>,
+    /// The weight of each source's edge, if the graph has weights.
+    pub source_weights: Option<Vec<u32>>,
+    /// The same for the destinations.
+    pub destination_weights: Option<Vec<u32>>,
 }
 
 /// A communicator that lacks the topology that a call needs gives a
@@ -48,6 +52,27 @@ impl<'mpi> Communicator<'mpi> {
         self.runtime.create_adjacent(self.id, edges, &Info::default()).map(|id| self.own(id))
     }
 
+    /// Like [`graph`](Self::graph), from pairs of a rank and its edge's weight.
+    pub fn weighted_graph(
+        &self,
+        sources: &[(u32, u32)],
+        destinations: &[(u32, u32)],
+    ) -> Result<OwnedCommunicator<'mpi>> {
+        let ends = |ends: &[(u32, u32)]| {
+            ends.iter().map(|&(rank, weight)| Neighbour { rank, weight }).collect()
+        };
+        let edges =
+            Adjacency { sources: ends(sources), destinations: ends(destinations), weighted: true };
+        self.runtime.create_adjacent(self.id, edges, &Info::default()).map(|id| self.own(id))
+    }
+
+    /// A graph with weights, in which each edge is named once, by any rank. All ranks call it.
+    pub fn graph_of_edges(&self, edges: &[Edge]) -> Result<OwnedCommunicator<'mpi>> {
+        self.runtime
+            .create_distributed(self.id, edges, true, &Info::default())
+            .map(|id| self.own(id))
+    }
+
     /// Splits a grid into smaller ones, which have the axes that are kept. All ranks call it.
     pub fn subgrid(&self, keep: &[bool]) -> Result<OwnedCommunicator<'mpi>> {
         self.runtime.slice_grid(self.id, keep).map(|id| self.own(id))
@@ -80,8 +105,15 @@ impl<'mpi> Communicator<'mpi> {
     /// This rank's neighbours on the grid or graph.
     pub fn neighbours(&self) -> Result<Neighbours> {
         let flat = || Error::new(ErrorClass::Topology, "the communicator has no topology");
-        let (sources, destinations) =
-            self.runtime.topology(self.id)?.ok_or_else(flat)?.neighbours(self.rank());
-        Ok(Neighbours { sources, destinations })
+        let topology = self.runtime.topology(self.id)?.ok_or_else(flat)?;
+        let (sources, destinations) = topology.neighbours(self.rank());
+        let weighted = Topology::adjacency(Some(&topology)).ok().filter(|edges| edges.weighted);
+        let weights = |ends: &[Neighbour]| ends.iter().map(|end| end.weight).collect();
+        Ok(Neighbours {
+            sources,
+            destinations,
+            source_weights: weighted.map(|edges| weights(&edges.sources)),
+            destination_weights: weighted.map(|edges| weights(&edges.destinations)),
+        })
     }
 }

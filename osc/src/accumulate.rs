@@ -67,7 +67,8 @@ impl Window {
     /// Updates the target with `operands`, and stores its old values in `fetched`.
     ///
     /// # Safety
-    /// As for [`put`](Self::put) with `operands`, and for [`get`](Self::get) with `fetched`.
+    /// `operands` is alive and unchanged during the call, within which it is read. `fetched` is lent as
+    /// to a [`get`](Self::get).
     pub unsafe fn accumulate(
         self,
         driver: &impl Driver,

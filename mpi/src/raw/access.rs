@@ -13,7 +13,8 @@ pub enum Access {
     Put(Buffer),
     /// Copies the target to the buffer.
     Get(Buffer),
-    /// Updates the target with the first buffer, and stores its old values in the second.
+    /// Updates the target with the first buffer, which is free once the operation has started, and
+    /// stores its old values in the second.
     Update(Update, Buffer, Option<Buffer>),
 }
 

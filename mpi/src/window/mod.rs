@@ -40,7 +40,7 @@ use crate::{Communicator, Error, ErrorClass, Group, Plain, Result};
 ///
 /// Freeing it, or dropping it, waits for all ranks to do so. During a panic it is leaked instead.
 pub struct Window<'mpi, T: Plain> {
-    runtime: &'mpi Runtime,
+    pub(crate) runtime: &'mpi Runtime,
     /// `None` once it is freed.
     id: Option<raw::Window>,
     rank: u32,
@@ -98,7 +98,7 @@ impl<'mpi> Communicator<'mpi> {
 }
 
 impl<T: Plain> Window<'_, T> {
-    fn id(&self) -> raw::Window {
+    pub(crate) fn id(&self) -> raw::Window {
         self.id.expect("only freeing takes the handle")
     }
 

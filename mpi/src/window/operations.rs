@@ -6,7 +6,7 @@ use std::slice;
 use std::sync::LazyLock;
 use std::task::{Context, Poll};
 
-use ironrail_datatype::{Datatype, Primitive};
+use ironrail_datatype::{Datatype, Kernel, Op, Primitive};
 use ironrail_osc::Update;
 
 use super::Epoch;
@@ -75,6 +75,12 @@ impl<D: Owned> Drop for Fetching<'_, D> {
     }
 }
 
+/// An accumulate that stores the target's old values.
+fn fetching(kernel: Kernel, operands: Buffer, old: Buffer) -> Access {
+    let operands = if kernel.op() == Op::NoOp { Buffer::EMPTY } else { operands };
+    Access::Update(Update::Combine(kernel), operands, Some(old))
+}
+
 impl<'window, T: Plain> Epoch<'window, T> {
     /// A place for an operation on `len` bytes.
     fn target<'a>(&self, place: Place<'a>, len: usize) -> Result<Target<'a>> {
@@ -123,7 +129,7 @@ impl<'window, T: Plain> Epoch<'window, T> {
     fn start<D: Owned>(
         &self,
         mut data: D,
-        access: fn(Buffer) -> Access,
+        access: impl FnOnce(Buffer) -> Access,
         place: Place<'_>,
     ) -> Result<Fetching<'window, D>> {
         let (runtime, buffer) = (self.window.runtime, data.buffer_mut());
@@ -151,7 +157,8 @@ impl<'window, T: Plain> Epoch<'window, T> {
         self.start(data, Access::Get, from.into())
     }
 
-    /// Combines values with a rank's, each atomically.
+    /// Combines values with a rank's, each atomically. It returns once they are on their way, so it
+    /// needs no form with a request.
     pub fn accumulate<'a>(
         &self,
         data: &(impl Data + Values<T> + ?Sized),
@@ -177,17 +184,21 @@ impl<'window, T: Plain> Epoch<'window, T> {
         at: impl Into<Place<'a>>,
         op: impl Accumulation<T>,
     ) -> Result<()> {
-        let (kernel, old) = (op.kernel(), old.buffer_mut());
-        let operands =
-            if kernel.op() == ironrail_datatype::Op::NoOp { Buffer::EMPTY } else { data.buffer() };
+        let old = old.buffer_mut();
         // SAFETY: both live until the call returns.
-        unsafe {
-            self.run(
-                Access::Update(Update::Combine(kernel), operands, Some(old.clone())),
-                at.into(),
-                old.len(),
-            )
-        }
+        unsafe { self.run(fetching(op.kernel(), data.buffer(), old.clone()), at.into(), old.len()) }
+    }
+
+    /// Starts a [`get_accumulate`](Self::get_accumulate). The result owns `old`; `data` has been read
+    /// when this returns.
+    pub fn start_get_accumulate<'a, D: Owned + Values<T>>(
+        &self,
+        data: &(impl Data + Values<T> + ?Sized),
+        old: D,
+        at: impl Into<Place<'a>>,
+        op: impl Accumulation<T>,
+    ) -> Result<Fetching<'window, D>> {
+        self.start(old, |old| fetching(op.kernel(), data.buffer(), old), at.into())
     }
 
     /// Combines one value with a rank's, atomically, and returns what was there.

@@ -31,6 +31,22 @@ fn fields_travel_in_order_and_without_padding() {
 }
 
 #[test]
+fn external32_has_each_number_big_endian() {
+    let (values, mut bytes) = ([Nested(1, [padded(2), padded(3)], 0x0405_0607); 2], vec![9]);
+    ironrail::pack_external(&values, &mut bytes);
+    let inner = |seed: u8| [&[seed][..], &f64::from(seed).to_be_bytes(), &[0, !seed]].concat();
+    let one = [&[1][..], &inner(2), &inner(3), &[4, 5, 6, 7]].concat();
+    assert_eq!(bytes, [&[9][..], &one, &one].concat());
+
+    let mut copy = [Nested::default()];
+    assert_eq!(ironrail::unpack_external(&bytes[1..], &mut copy).unwrap(), one);
+    assert_eq!(copy, values[..1]);
+    let error = ironrail::unpack_external(&one[1..], &mut copy).unwrap_err();
+    assert_eq!(error.class(), ErrorClass::Truncate);
+    assert_eq!(ironrail::unpack_external(&one, &mut [[0u32; 0]; 3]).unwrap(), one);
+}
+
+#[test]
 fn a_datatype_cannot_reach_padding() {
     let error = Typed::new([padded(0)], 8, ironrail::datatype_of::<u8>()).unwrap_err();
     assert_eq!(error.class(), ErrorClass::Type);

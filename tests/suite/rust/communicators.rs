@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ironrail::{Axis, Communicator, ErrorClass, Group, Key, Likeness, Mode, Mpi, Result};
+use ironrail::{Axis, Communicator, Edge, ErrorClass, Group, Key, Likeness, Mode, Mpi, Result};
 
 use super::allocation::bytes_freed_by;
 
@@ -84,11 +84,34 @@ fn topologies(mpi: &Mpi) -> Result<()> {
     let ring = world.graph(&[(rank + 3) % 4], &[(rank + 1) % 4])?;
     assert_eq!(ring.neighbours()?.destinations, [Some((rank + 1) % 4)]);
     assert_eq!(class(ring.axes()), Some(ErrorClass::Topology));
+    assert_eq!(ring.neighbours()?.source_weights, None);
+
+    let (before, next) = ((rank + 3) % 4, (rank + 1) % 4);
+    let ring =
+        world.weighted_graph(&[(before, 10 + before)], &[(next, 10 + rank)])?.neighbours()?;
+    assert_eq!(ring.source_weights, Some(vec![10 + before]));
+    assert_eq!(ring.destination_weights, Some(vec![10 + rank]));
+    let edges = [0, 1, 2, 3].map(|from| Edge { from, to: (from + 1) % 4, weight: 10 + from });
+    assert_eq!(world.graph_of_edges(if rank == 2 { &edges } else { &[] })?.neighbours()?, ring);
     Ok(())
 }
 
 fn attributes(mpi: &Mpi, token: &Arc<()>) -> Result<()> {
     let (shared, own) = (Key::inherited(mpi), Key::new(mpi));
+    let (window, unshared) = (mpi.world().allocate_window::<u8>(1)?, Arc::strong_count(token));
+    window.set_attribute(&shared, token.clone())?;
+    window.set_attribute(&own, "window")?;
+    window.set_name("table")?;
+    window.set_hint("no_locks", "true")?;
+    assert_eq!(window.name()?, "table");
+    assert!(window.hints()?.contains(&("no_locks".into(), "true".into())));
+    assert_eq!(window.attribute(&own)?.as_deref(), Some(&"window"));
+    window.remove_attribute(&own)?;
+    assert!(window.attribute(&own)?.is_none());
+    assert_eq!(Arc::strong_count(token), unshared + 1);
+    window.free()?;
+    assert_eq!(Arc::strong_count(token), unshared);
+
     let comm = mpi.world().duplicate()?;
     comm.set_attribute(&shared, token.clone())?;
     comm.set_attribute(&own, "own")?;

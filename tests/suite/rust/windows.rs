@@ -30,6 +30,12 @@ fn operations(world: &Communicator<'_>, window: &mut Window<'_, u64>) -> Result<
     assert_eq!(old, [50, rank.into()]);
     epoch.flush()?;
     assert_eq!(epoch.start_get(vec![0; LEN - 1], (next, 1))?.wait()?[..3], [50, rank.into(), 60]);
+    let mut ones = vec![1; LEN - 4];
+    let first = epoch.start_get_accumulate(&ones, vec![0; LEN - 4], (next, 4), Sum)?;
+    ones.fill(0);
+    let second = epoch.start_get_accumulate(&[], ones, (next, 4), Keep)?;
+    assert_eq!(second.wait()?, [u64::from(rank) + 1; LEN - 4]);
+    assert_eq!(first.wait()?, [u64::from(rank); LEN - 4]);
     drop(epoch);
     world.barrier()?;
 
