@@ -1,6 +1,6 @@
 //! Programs that must not compile. Each marked line must give the error of that code, and no other line any.
 
-use ironrail::collective::op::{BitAnd, Sum};
+use ironrail::collective::op::{BitAnd, Operation, Sum};
 use ironrail::collective::{Collective, InPlace};
 use ironrail::window::Window;
 use ironrail::{Communicator, Mpi, Plain, Result};
@@ -106,4 +106,8 @@ pub struct Flagged(bool);
 pub fn reduce_across_types(world: &Communicator) {
     drop(world.allreduce(&[1f32], &mut [0i32], Sum)); // E0277
     drop(world.allreduce(&[1f32], &mut [0f32], BitAnd)); // E0277
+}
+
+pub fn get_at_the_raw_function_of_a_reduction(op: impl Operation<u8>) {
+    drop(op.reduction()); // E0061
 }

@@ -1,6 +1,6 @@
 //! Each collective as a value, which can then be run, started or prepared.
 
-use super::op::Operation;
+use super::op::{Inside, Operation};
 use super::{InPlace, Input, Inputs, Output, Outputs, Root, Values};
 use crate::raw::{Blocks, Buffer, Call, Reduction};
 use crate::{Error, ErrorClass, Plain, Result};
@@ -169,7 +169,7 @@ impl<I: Input, O: Output> Collective<I, O> {
         I: Values<T>,
         O: Values<T>,
     {
-        of(input, output, Kind::Reduce(op.reduction(), root.into()))
+        of(input, output, Kind::Reduce(op.reduction(Inside(())), root.into()))
     }
 
     /// Combines the inputs in every output. All ranks get the same bits.
@@ -178,7 +178,7 @@ impl<I: Input, O: Output> Collective<I, O> {
         I: Values<T>,
         O: Values<T>,
     {
-        of(input, output, Kind::Allreduce(op.reduction()))
+        of(input, output, Kind::Allreduce(op.reduction(Inside(()))))
     }
 
     /// Combines the inputs, and gives rank `i` the next `counts[i]` values of the result. In place,
@@ -194,7 +194,7 @@ impl<I: Input, O: Output> Collective<I, O> {
         O: Values<T>,
     {
         let lens = counts.iter().map(|count| count.saturating_mul(T::SHAPE.packed)).collect();
-        of(input, output, Kind::ReduceScatter(op.reduction(), lens))
+        of(input, output, Kind::ReduceScatter(op.reduction(Inside(())), lens))
     }
 
     /// The same in equal parts.
@@ -203,7 +203,7 @@ impl<I: Input, O: Output> Collective<I, O> {
         I: Values<T>,
         O: Values<T>,
     {
-        of(input, output, Kind::ReduceScatterBlock(op.reduction()))
+        of(input, output, Kind::ReduceScatterBlock(op.reduction(Inside(()))))
     }
 
     /// Combines the inputs of the ranks up to this one.
@@ -212,7 +212,7 @@ impl<I: Input, O: Output> Collective<I, O> {
         I: Values<T>,
         O: Values<T>,
     {
-        of(input, output, Kind::Scan(op.reduction()))
+        of(input, output, Kind::Scan(op.reduction(Inside(()))))
     }
 
     /// Combines the inputs of the ranks before this one. Rank 0's output is left alone.
@@ -221,6 +221,6 @@ impl<I: Input, O: Output> Collective<I, O> {
         I: Values<T>,
         O: Values<T>,
     {
-        of(input, output, Kind::Exscan(op.reduction()))
+        of(input, output, Kind::Exscan(op.reduction(Inside(()))))
     }
 }

@@ -11,8 +11,12 @@ use crate::raw::Reduction;
 mod sealed {
     use super::{Kernel, Reduction};
 
+    /// Generic code can call a sealed trait's methods, but cannot make one of these. A [`Reduction`]
+    /// must not reach it: its function takes raw pointers.
+    pub struct Inside(pub(in crate::collective) ());
+
     pub trait Reduces<T> {
-        fn reduction(self) -> Reduction;
+        fn reduction(self, _: Inside) -> Reduction;
     }
 
     pub trait Updates<T> {
@@ -22,6 +26,7 @@ mod sealed {
     pub trait Integral {}
 }
 
+pub(super) use sealed::Inside;
 use sealed::{Integral, Reduces, Updates};
 
 trait Basic {
@@ -134,7 +139,7 @@ macro_rules! predefined {
     (@each $name:ident $op:ident $($type:ty),*) => {$(
         impl Reduces<$type> for $name {
             #[inline]
-            fn reduction(self) -> Reduction {
+            fn reduction(self, _: Inside) -> Reduction {
                 Reduction::Builtin(kernel::<$type>(Op::$op))
             }
         }
@@ -212,7 +217,7 @@ impl<F> Drop for Captured<F> {
 }
 
 impl<T: Plain, F: Fn(T, T) -> T + Send + Sync + 'static> Reduces<T> for Custom<F> {
-    fn reduction(self) -> Reduction {
+    fn reduction(self, _: Inside) -> Reduction {
         let (captured, commutative) = (Captured(Some(self.function)), self.commutative);
         let function = Arc::new(move |left: *const u8, right: *mut u8, count| {
             let function = captured.get();
