@@ -71,6 +71,7 @@ impl Counters {
     }
 
     /// The puts and gets into this rank that did not begin on the rail's `buffer_alignment`.
+    #[doc(hidden)]
     pub fn unaligned(&self) -> u64 {
         self.unaligned
     }

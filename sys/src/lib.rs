@@ -4,6 +4,9 @@
 //! a program runs where the library is absent. `scripts/bindings` regenerates them. This crate uses
 //! no other Ironrail crate; `ironrail-verbs` is the safe layer over it.
 //!
+//! Names that come from the C headers are stable. Those that bindgen invents, which contain `bindgen`
+//! or `Bindgen` (`__bindgen_anon_1`, `_bindgen_ty_2`), may change in any release.
+//!
 //! ```
 //! match ironrail_sys::Library::load() {
 //!     // SAFETY: the function takes any status and returns a static string.

@@ -76,6 +76,7 @@ impl Pml {
     }
 
     /// The context of every request that has not been taken, and of every claimed message.
+    #[doc(hidden)]
     pub fn contexts_in_use(&self) -> impl Iterator<Item = Context> {
         let claimed = self.state.unexpected.messages.iter().filter(|(_, message)| message.claimed);
         self.state.requests.contexts().chain(claimed.map(|(_, message)| message.envelope.context))

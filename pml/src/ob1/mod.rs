@@ -233,6 +233,7 @@ impl Pml {
     /// Sends a standard message if [`Transports::try_send_short`] can. Otherwise it does nothing
     /// and returns false.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn try_send_short(&mut self, to: Rank, envelope: Envelope, bytes: &[u8]) -> bool {
         self.send_direct(
             to,
@@ -469,6 +470,7 @@ impl Pml {
     }
 
     /// Cancels every receive that has no message yet, released ones too.
+    #[doc(hidden)]
     pub fn cancel_receives(&mut self) {
         for index in self.state.requests.posted() {
             self.cancel_receive(index);
