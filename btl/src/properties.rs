@@ -263,13 +263,14 @@ impl DeviceProperties {
     fn apply(&self, device: &str, port: Option<u8>) -> Properties {
         let base = &self.defaults;
         let figure = |setting: &Setting<i64>| setting.get(device, port).map(|value| value as u32);
+        let bandwidth = figure(&self.bandwidth).filter(|&mbps| mbps > 0);
         let size = |setting: &Setting<usize>, default| setting.get(device, port).unwrap_or(default);
         Properties {
             exclusivity: figure(&self.exclusivity).unwrap_or(base.exclusivity),
             latency: figure(&self.latency).unwrap_or(base.latency),
             latency_is_set: figure(&self.latency).is_some(),
-            bandwidth_is_set: figure(&self.bandwidth).is_some_and(|mbps| mbps > 0),
-            bandwidth: figure(&self.bandwidth).unwrap_or(base.bandwidth),
+            bandwidth_is_set: bandwidth.is_some(),
+            bandwidth: bandwidth.unwrap_or(base.bandwidth),
             flags: base.flags & self.flags.get(device, port).unwrap_or(base.flags),
             eager_limit: size(&self.eager_limit, base.eager_limit),
             rndv_eager_limit: size(&self.rndv_eager_limit, base.rndv_eager_limit),
@@ -292,6 +293,14 @@ mod tests {
     use ironrail_mca::{Registry, Settings};
 
     use super::*;
+
+    #[test]
+    fn a_bandwidth_of_0_leaves_the_components_own() {
+        let mut settings = Settings::new();
+        settings.set("btl_x_bandwidth", "0");
+        let resolved = Properties::new("x").resolve(&mut Registry::new(settings).scope("btl", "x"));
+        assert_eq!(resolved.bandwidth, Properties::new("x").bandwidth);
+    }
 
     #[test]
     fn a_port_outranks_its_device_which_outranks_the_component() {

@@ -217,10 +217,21 @@ impl<T> Declaration<'_, T> {
         let stem = format!("{}_", self.parameter.name);
         let names = self.registry.settings.entries.keys();
         let names: Vec<String> = names.filter(|name| name.starts_with(&stem)).cloned().collect();
-        let suffixed = names
-            .iter()
-            .filter_map(|name| Some((name[stem.len()..].to_owned(), self.read(name, true)?)))
-            .collect();
+        let mut suffixed = Vec::new();
+        for name in names {
+            let Some(found) = self.read(&name, true) else { continue };
+            let device = name[stem.len()..].to_owned();
+            let parameter = Parameter {
+                name: name.clone(),
+                value: found.shown.clone(),
+                source: found.source.clone(),
+                per_device: false,
+                set_as: Some(name),
+                ..self.parameter.clone()
+            };
+            self.registry.for_devices.push((device.clone(), parameter));
+            suffixed.push((device, found));
+        }
         PerDevice { default: self.default, all, suffixed }
     }
 

@@ -133,6 +133,8 @@ struct Problem {
 pub struct Registry {
     pub(crate) settings: Settings,
     parameters: Vec<Parameter>,
+    /// Settings that were taken for a parameter with a suffix, each after that suffix.
+    pub(crate) for_devices: Vec<(String, Parameter)>,
     frameworks: Vec<Framework>,
     problems: Vec<Problem>,
     strict: bool,
@@ -141,8 +143,9 @@ pub struct Registry {
 impl Registry {
     /// A registry in which only `mca_base_strict` is declared.
     pub fn new(settings: Settings) -> Self {
-        let (parameters, frameworks, problems) = Default::default();
-        let mut registry = Self { settings, parameters, frameworks, problems, strict: false };
+        let (parameters, for_devices, frameworks, problems) = Default::default();
+        let mut registry =
+            Self { settings, parameters, for_devices, frameworks, problems, strict: false };
         registry.strict = registry
             .scope("mca", "base")
             .flag("strict", false)
@@ -224,6 +227,17 @@ impl Registry {
     /// The declared parameters, in order of declaration.
     pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
         self.parameters.iter()
+    }
+
+    /// What the user set for one device or port, each after its suffix, such as `mlx4_0:1`.
+    #[doc(hidden)]
+    pub fn device_settings(&self) -> impl Iterator<Item = (&str, &Parameter)> {
+        let all = self.for_devices.iter().map(|(device, set)| (device.as_str(), set));
+        // A longer name that was declared later may be the one that was meant.
+        all.filter(|(device, set)| {
+            self.owner(&set.name)
+                .is_some_and(|owner| owner.name.len() + 1 + device.len() == set.name.len())
+        })
     }
 
     /// The declared frameworks, in order of declaration.

@@ -4,6 +4,9 @@ use ironrail_btl::Transports;
 use ironrail_mca::{Registry, Standing};
 use ironrail_pml::{Pml, Protocol, RailReport, Selection};
 
+/// A file may have thousands, which nobody would read.
+const MOST_DEVICE_SETTINGS: usize = 50;
+
 fn describe(rail: &RailReport) -> String {
     let mut facts = Vec::new();
     if rail.is_primary {
@@ -48,10 +51,34 @@ pub(super) fn text(pml: &mut Pml) -> String {
 fn set_for<'a>(registry: &'a Registry, framework: &str, component: &str) -> Vec<&'a str> {
     let own = registry
         .parameters()
+        .chain(registry.device_settings().map(|(_, set)| set).take(MOST_DEVICE_SETTINGS))
         .filter(|parameter| parameter.framework == framework && parameter.component == component);
     own.filter(|parameter| parameter.is_set_by_name() && !parameter.name.ends_with("_priority"))
         .map(|parameter| parameter.name.as_str())
         .collect()
+}
+
+/// A note on the settings that name a device or port which a transport in use has not opened.
+fn idle_devices(registry: &Registry, transports: &Transports, component: &str) -> String {
+    let modules = transports.modules().filter(|module| module.component == component);
+    let opened: Vec<_> = modules.filter_map(|module| module.device.as_deref()).collect();
+    let is_open = |named: &str| {
+        opened.iter().any(|&port| {
+            port == named || port.rsplit_once(':').is_some_and(|(device, _)| device == named)
+        })
+    };
+    let idle = registry.device_settings().filter(|(device, set)| {
+        set.framework == "btl" && set.component == component && !is_open(device)
+    });
+    let names: Vec<_> = idle.take(MOST_DEVICE_SETTINGS).map(|(_, set)| set.name.as_str()).collect();
+    if names.is_empty() {
+        return String::new();
+    }
+    format!(
+        "ironrail: note: btl {component} uses only {} at rank 0, so these have no effect there: {}\n",
+        opened.join(", "),
+        names.join(", ")
+    )
 }
 
 /// A note for each component that has settings of its own but is not in use.
@@ -81,7 +108,11 @@ pub(super) fn idle_settings(
     {
         let name = component.name.as_str();
         let set = set_for(registry, "btl", name);
-        if set.is_empty() || transports.modules().any(|module| module.component == name) {
+        if transports.modules().any(|module| module.component == name) {
+            notes += &idle_devices(registry, transports, name);
+            continue;
+        }
+        if set.is_empty() {
             continue;
         }
         // The last reason is that of the device that came nearest to being used.

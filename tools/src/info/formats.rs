@@ -32,14 +32,17 @@ pub(super) fn build_facts() -> Vec<(&'static str, String)> {
         ("built for", format!("{ARCH} {OS}")),
         ("debug checks", if cfg!(debug_assertions) { "yes" } else { "no" }.into()),
         ("thread level", "MPI_THREAD_MULTIPLE".into()),
-        ("loaded when needed", "libibverbs.so.1, librdmacm.so.1, libpmix.so.2".into()),
+        (
+            "loaded when needed",
+            "libibverbs.so.1, librdmacm.so.1, libfabric.so.1, libpmix.so.2".into(),
+        ),
         ("system file", format!("{prefix}/etc/ironrail-mca-params.conf")),
         ("user file", "~/.ironrail/mca-params.conf".into()),
         ("override file", format!("{prefix}/etc/ironrail-mca-params-override.conf")),
     ]
 }
 
-/// A last field, quoted if it has a colon.
+/// A field, quoted if it has a colon.
 fn field(text: &str) -> String {
     let text = text.replace(['\n', '\r'], " ");
     if text.contains(':') { format!("\"{text}\"") } else { text }
@@ -78,6 +81,7 @@ pub(super) fn parsable(
     for parameter in options.select(registry).0 {
         let Parameter { name, framework, component, source, .. } = parameter;
         let component = if component.is_empty() { "base" } else { component };
+        let name = field(name);
         let mut line = |key: &str, value: &str| {
             writeln!(out, "mca:{framework}:{component}:param:{name}:{key}:{value}")
         };
@@ -106,7 +110,7 @@ pub(super) fn parsable(
         parameter
             .synonym()
             .iter()
-            .try_for_each(|synonym| line("synonym", &format!("name:{synonym}")))?;
+            .try_for_each(|synonym| line("synonym", &format!("name:{}", field(synonym))))?;
     }
     Ok(())
 }

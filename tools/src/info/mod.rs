@@ -103,8 +103,9 @@ impl Options {
             self.covers(&parameter.framework, &parameter.component)
                 && self.kind.as_ref().is_none_or(|kind| formats::is_of_type(parameter, kind))
         };
+        let all = registry.parameters().chain(registry.device_settings().map(|(_, set)| set));
         let (mut shown, hidden): (Vec<_>, Vec<_>) =
-            registry.parameters().filter(is_asked).partition(|parameter| self.shows(parameter));
+            all.filter(is_asked).partition(|parameter| self.shows(parameter));
         shown.sort_by_key(|parameter| (&parameter.framework, &parameter.component));
         (shown, hidden.len())
     }

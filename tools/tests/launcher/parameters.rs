@@ -119,6 +119,27 @@ fn settings_of_a_component_that_is_left_out_say_so() {
     );
 }
 
+#[test]
+fn settings_for_a_device_are_listed_and_say_when_it_is_not_in_use() {
+    let (listing, job) = with_file(
+        "btl = self,tcp\nbtl_tcp_latency_lo = 0x10\nbtl_tcp_latency_l0 = 7\nbtl_openib_latency_mlx4_0:1 = 2\n",
+    );
+    for fact in [
+        ":btl_tcp_latency_lo:value:16\n",
+        "site.conf:2)\n",
+        ":\"btl_verbs_latency_mlx4_0:1\":value:2\n",
+    ] {
+        assert!(listing.out.contains(fact), "{fact}: {listing:?}");
+    }
+    assert!(job.status == Some(0) && job.err.lines().count() == 2, "{job:?}");
+    for note in [
+        "only lo at rank 0, so these have no effect there: btl_tcp_latency_l0\n",
+        "no effect: btl_verbs_latency_mlx4_0:1\n",
+    ] {
+        assert!(job.err.contains(note), "{note}: {job:?}");
+    }
+}
+
 /// `IRONRAIL_TEST_SEEDS` sets how many files are tried.
 #[test]
 fn any_file_is_read_or_refused() {
