@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use crate::{Error, Settings, install_prefix};
 
@@ -25,13 +25,21 @@ pub fn hand_over(variables: &mut Variables, mca: &[(String, String)], tune: &[Pa
     for (name, value) in mca {
         append(variables, MCA, format!("{name}={value}").into());
     }
-    for file in tune {
+    for file in tune.iter().flat_map(|option| files_of(option)) {
         // A rank may change its directory before it starts the library.
-        let file = path::absolute(file).unwrap_or_else(|_| file.clone());
+        let file = path::absolute(&file).unwrap_or(file);
         append(variables, TUNE, file.into());
     }
     if let Some(prefix) = install_prefix() {
         variables.entry(PREFIX.into()).or_insert(prefix.into());
+    }
+}
+
+/// Open MPI takes a list with commas. A file that has one in its name comes first.
+fn files_of(option: &Path) -> Vec<PathBuf> {
+    match option.to_str().filter(|_| !option.exists()) {
+        Some(list) => list.split(',').map(PathBuf::from).collect(),
+        None => vec![option.into()],
     }
 }
 

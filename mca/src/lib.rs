@@ -41,6 +41,8 @@ mod value;
 pub use declare::{Declaration, PerDevice, Scope};
 pub use error::Error;
 #[doc(hidden)]
+pub use names::component as component_name;
+#[doc(hidden)]
 pub use prefix::install_prefix;
 #[doc(hidden)]
 pub use registry::Standing;

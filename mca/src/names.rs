@@ -62,7 +62,7 @@ const OPEN_MPI_ONLY: &[&str] = &[
 ];
 
 /// Our name for a component.
-pub(crate) fn component<'a>(framework: &str, name: &'a str) -> &'a str {
+pub fn component<'a>(framework: &str, name: &'a str) -> &'a str {
     let alias = BTL_ALIASES.iter().find(|(alias, _)| framework == "btl" && *alias == name);
     alias.map_or(name, |(_, ours)| ours)
 }
@@ -90,6 +90,12 @@ pub(crate) fn is_foreign(name: &str, have: impl Fn(&str, &str) -> bool) -> bool 
         Some(_) => !have(framework, ""),
         None => OPEN_MPI_ONLY.contains(&framework) && !have(framework, ""),
     }
+}
+
+/// Whether `word` is `real`, but for a slip of the keyboard.
+pub(crate) fn is_slip(word: &str, real: &str) -> bool {
+    word.len().abs_diff(real.len()) <= 2
+        && strsim::osa_distance(word, real) <= real.len().div_ceil(4).min(2)
 }
 
 /// The real name that `name` is most likely a misspelling of.

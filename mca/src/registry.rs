@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::error::excerpt;
+use crate::names::is_slip;
 use crate::settings::Setting;
 use crate::{Error, Filter, Scope, Settings, Source, names, value};
 
@@ -283,10 +284,6 @@ impl Registry {
     /// like a slip of the keyboard. Only the program can then judge the settings.
     #[doc(hidden)]
     pub fn may_need_outside_components(&self) -> bool {
-        let is_slip = |word: &str, real: &str| {
-            word.len().abs_diff(real.len()) <= 2
-                && strsim::osa_distance(word, real) <= real.len().div_ceil(4).min(2)
-        };
         self.frameworks().filter(|framework| matches!(&*framework.name, "btl" | "coll")).any(|Framework { name, components, .. }| {
             let is_new = |word: &str| {
                 let word = names::component(name, word);
@@ -319,7 +316,28 @@ impl Registry {
             0 => {}
             more => lines.push(format!("{more} more settings name no parameter")),
         }
+        lines.extend(self.frameworks().filter_map(|framework| self.misspelt_exclusion(framework)));
         lines
+    }
+
+    /// Leaving out an unknown component is harmless, unless a known one was meant.
+    fn misspelt_exclusion(
+        &self,
+        Framework { name, components, filter }: &Framework,
+    ) -> Option<String> {
+        let (_, source) = self.settings.get(name)?;
+        let mut unknown = filter.excluded().iter().filter(|&word| {
+            components.iter().all(|known| known.name != *word)
+                && !names::is_foreign(&format!("{name}_{word}"), |_, component| {
+                    component.is_empty()
+                })
+        });
+        unknown.find_map(|word| {
+            let meant = &components.iter().find(|known| is_slip(word, &known.name))?.name;
+            Some(format!(
+                "{source}: there is no {name} component {word} to leave out; did you mean {meant}?"
+            ))
+        })
     }
 
     fn undeclared(&self, foreign: bool) -> impl Iterator<Item = (&String, &Setting)> {

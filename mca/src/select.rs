@@ -21,6 +21,10 @@ impl Filter {
         self.including && self.allows(component)
     }
 
+    pub(crate) fn excluded(&self) -> &[String] {
+        if self.including { &[] } else { &self.listed }
+    }
+
     pub(crate) fn parse(framework: &str, known: &[&str], text: &str) -> Result<Self, String> {
         let excluding = text.starts_with('^');
         let items = value::list(text);

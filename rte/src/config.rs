@@ -95,12 +95,12 @@ pub fn announced_size() -> Option<u32> {
 
 /// The variable that gives away a launcher other than by `PMI_FD`.
 fn foreign_launcher() -> Option<&'static str> {
-    const SLURM_TASKS: &str = "SLURM_STEP_NUM_TASKS";
-    let several_tasks = number(SLURM_TASKS).is_some_and(|tasks| tasks > 1);
-    ["PMIX_RANK", "OMPI_COMM_WORLD_SIZE", "PMI_PORT"]
+    // These two also start plain programs, such as a shell.
+    let counts = ["SLURM_STEP_NUM_TASKS", "FLUX_JOB_SIZE"];
+    ["PMIX_RANK", "OMPI_COMM_WORLD_SIZE", "PMI_PORT", "PALS_RANKID", "MV2_COMM_WORLD_RANK"]
         .into_iter()
         .find(|variable| env::var_os(variable).is_some())
-        .or(several_tasks.then_some(SLURM_TASKS))
+        .or_else(|| counts.into_iter().find(|&variable| number(variable) > Some(1)))
 }
 
 pub(crate) fn number(variable: &str) -> Option<u32> {

@@ -16,7 +16,7 @@ pub(crate) struct Parameters {
     #[arg(long, num_args = 2, value_names = ["NAME", "VALUE"], allow_hyphen_values = true)]
     mca: Vec<String>,
 
-    /// Read parameters from a file
+    /// Read parameters from a file, or from several joined by commas
     #[arg(long, value_name = "FILE")]
     pub(crate) tune: Vec<PathBuf>,
 }

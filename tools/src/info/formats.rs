@@ -62,7 +62,9 @@ pub(super) fn parsable(
     registry: &Registry,
 ) -> io::Result<()> {
     writeln!(out, "ompi:version:full:{VERSION}")?;
-    for (name, value) in build_facts().into_iter().filter(|_| options.param.is_empty()) {
+    for (name, value) in
+        build_facts().into_iter().filter(|_| options.param.is_empty() && !options.version)
+    {
         writeln!(out, "config:{}:{}", name.replace(' ', "_"), field(&value))?;
     }
     for framework in registry.frameworks() {

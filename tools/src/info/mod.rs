@@ -11,7 +11,7 @@ use std::io::{self, Write};
 use clap::{Args, value_parser};
 use ironrail::raw::Config;
 use ironrail_btl::Transports;
-use ironrail_mca::{Parameter, Registry, Source};
+use ironrail_mca::{Parameter, Registry, Source, component_name};
 use ironrail_rte::Rank;
 
 use crate::say;
@@ -30,6 +30,7 @@ const EXAMPLES: &str = "Examples:
 
 #[derive(Args)]
 #[command(args_override_self = true, after_help = EXAMPLES, group = clap::ArgGroup::new("view"))]
+#[command(group = clap::ArgGroup::new("format").conflicts_with_all(["devices", "explain"]))]
 pub(crate) struct Options {
     /// Show the parameters of every level
     #[arg(short, long, conflicts_with = "level")]
@@ -43,6 +44,7 @@ pub(crate) struct Options {
 
     /// Show one component, as in `--param btl sm`; either word may be `all`
     #[arg(long, num_args = 2, value_names = ["FRAMEWORK", "COMPONENT"], action = clap::ArgAction::Set)]
+    #[arg(conflicts_with_all = ["version", "config"])]
     param: Vec<String>,
 
     /// Show only parameters of this type
@@ -50,11 +52,11 @@ pub(crate) struct Options {
     kind: Option<String>,
 
     /// Print one fact a line, as `ompi_info --parsable` does
-    #[arg(long, alias = "parseable", group = "view")]
+    #[arg(long, alias = "parseable", group = "format")]
     parsable: bool,
 
     /// Print the same as JSON
-    #[arg(long, group = "view")]
+    #[arg(long, group = "format")]
     json: bool,
 
     /// Print the version
@@ -82,8 +84,10 @@ impl Options {
     fn covers(&self, framework: &str, component: &str) -> bool {
         let fits = |wanted: &str, name| wanted == "all" || wanted == name;
         match &self.param[..] {
+            _ if self.version || self.config => false,
             [one, other] => {
-                fits(one, framework) && (component.is_empty() || fits(other, component))
+                fits(one, framework)
+                    && (component.is_empty() || fits(component_name(framework, other), component))
             }
             _ => true,
         }
@@ -128,6 +132,8 @@ impl Options {
         let frameworks = registry.parameters().map(|p| &*p.framework);
         among("framework", framework, frameworks.collect())?;
         let within = registry.parameters().filter(|p| self.covers(&p.framework, ""));
+        let component =
+            component_name(if framework == "all" { "btl" } else { framework }, component);
         among("such component as", component, within.map(|p| &*p.component).collect())
     }
 }

@@ -171,3 +171,13 @@ fn the_explanation_follows_the_settings() {
         "{ranked}"
     );
 }
+
+#[test]
+fn options_combine_as_in_scripts_for_ompi_info() {
+    let version = format!("ompi:version:full:{}\n", env!("CARGO_PKG_VERSION"));
+    assert_eq!(listing("--version --parsable"), version);
+    let config = listing("--parsable --config");
+    assert!(config.contains("\nconfig:user_file:") && !config.contains("\nmca:"), "{config}");
+    assert_eq!(listing("--param btl openib --parsable"), listing("--param btl verbs --parsable"));
+    finish(&mut ironrail("info --json --devices")).failed(2, &["--json", "--devices"]);
+}

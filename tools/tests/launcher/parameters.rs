@@ -140,6 +140,24 @@ fn settings_for_a_device_are_listed_and_say_when_it_is_not_in_use() {
     }
 }
 
+#[test]
+fn a_misspelt_exclusion_gives_a_warning() {
+    let (_, job) = with_file("btl = ^uct,tpc\ncoll = ^ml\npml = ^v\n");
+    job.failed(0, &["site.conf:1: there is no btl component tpc to leave out; did you mean tcp?"]);
+}
+
+#[test]
+fn files_may_be_joined_by_commas() {
+    let folder = TempDir::new().unwrap();
+    for (name, value) in [("a", 1), ("b", 2), ("b,a", 3)] {
+        fs::write(folder.path().join(name), format!("mpi_spin_time = {value}")).unwrap();
+    }
+    for (option, value) in [("a,b", 2), ("b,a", 3)] {
+        let info = finish(ironrail("info --tune").arg(option).current_dir(folder.path()));
+        assert!(info.out.contains(&format!("mpi_spin_time = {value} ")), "{info:?}");
+    }
+}
+
 /// `IRONRAIL_TEST_SEEDS` sets how many files are tried.
 #[test]
 fn any_file_is_read_or_refused() {

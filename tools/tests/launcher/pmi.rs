@@ -79,7 +79,14 @@ fn without_a_launcher_a_program_is_a_job_of_one() {
 
 #[test]
 fn under_a_launcher_without_pmi_a_program_stops() {
-    for variable in ["PMIX_RANK", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"] {
+    for variable in [
+        "PMIX_RANK",
+        "OMPI_COMM_WORLD_SIZE",
+        "SLURM_STEP_NUM_TASKS",
+        "FLUX_JOB_SIZE",
+        "PALS_RANKID",
+        "MV2_COMM_WORLD_RANK",
+    ] {
         finish(alone("exchange").env(variable, "2")).failed(9, &[variable]);
     }
 }
