@@ -2,6 +2,8 @@
 
 use std::any::TypeId;
 use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
 
 use ironrail_datatype::{Datatype, Primitive};
 use rustc_hash::FxHashMap;
@@ -119,9 +121,18 @@ pub fn datatype_of<T: Plain>() -> Datatype {
         static KNOWN: RefCell<FxHashMap<TypeId, Datatype>> = RefCell::default();
     }
     let known = KNOWN.try_with(|known| {
-        known.borrow_mut().entry(TypeId::of::<T>()).or_insert_with(T::describe).clone()
+        known.borrow_mut().entry(TypeId::of::<T>()).or_insert_with(shared_datatype_of::<T>).clone()
     });
-    known.unwrap_or_else(|_| T::describe())
+    known.unwrap_or_else(|_| shared_datatype_of::<T>())
+}
+
+/// Buffers compare by their datatypes' identity, so all threads must have the very same one.
+#[cold]
+fn shared_datatype_of<T: Plain>() -> Datatype {
+    static KNOWN: Mutex<BTreeMap<TypeId, Datatype>> = Mutex::new(BTreeMap::new());
+    let made = T::describe();
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    known.entry(TypeId::of::<T>()).or_insert(made).clone()
 }
 
 pub(crate) fn zeroed<T: Plain>() -> T {

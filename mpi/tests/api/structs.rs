@@ -98,3 +98,14 @@ fn collectives_count_in_values(mpi: &Mpi) -> Result<()> {
     }
     Ok(())
 }
+
+#[ironrail::test]
+fn another_thread_can_start_what_this_one_prepared(mpi: &Mpi) -> Result<()> {
+    let world = mpi.world();
+    let own = vec![padded(world.rank() as usize); 2];
+    let mut prepared = world.prepare(Collective::broadcast(own, 1))?;
+    std::thread::scope(|threads| threads.spawn(|| prepared.start()).join().unwrap())?;
+    prepared.wait()?;
+    assert_eq!(prepared.buffers().unwrap().1, [padded(1); 2]);
+    Ok(())
+}
