@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::creation::Owner;
 use crate::flight::Flight;
 use crate::raw::{self, Address};
+use crate::request::sealed::Flies;
 use crate::{Communicator, Error, Mode, Owned, Request, Result, Status};
 
 /// A send or receive that keeps its buffer between rounds. Dropping it is like dropping a [`Request`].
@@ -68,5 +69,11 @@ impl<'mpi, D: Owned> Persistent<'mpi, D> {
     /// The buffer, between rounds.
     pub fn data(&mut self) -> Option<&mut D> {
         self.request.data.as_mut().filter(|_| self.request.flight.is_over())
+    }
+}
+
+impl<D: Owned> Flies for Persistent<'_, D> {
+    fn with_flight<T>(&self, look: impl FnOnce(&Flight<'_>) -> T) -> T {
+        self.request.with_flight(look)
     }
 }

@@ -86,8 +86,10 @@ pub(crate) mod sealed {
     }
 }
 
-/// An operation under way: a [`Request`], a [`Scoped`](crate::Scoped) or a
-/// [`Pending`](crate::collective::Pending).
+/// An operation under way: a [`Request`], a [`Scoped`](crate::Scoped), a
+/// [`Pending`](crate::collective::Pending) or a [`Fetching`](crate::window::Fetching). So is a
+/// [`Persistent`](crate::Persistent) or a [`Prepared`](crate::collective::Prepared), which counts as
+/// complete between rounds.
 pub trait InFlight: sealed::Flies {}
 impl<O: sealed::Flies> InFlight for O {}
 

@@ -112,3 +112,9 @@ impl<'mpi, I: Inputs + Movable, O: Outputs + Movable> Prepared<'mpi, I, O> {
         self.round.buffers.as_mut().filter(|_| self.round.flight.is_over())
     }
 }
+
+impl<I: Movable, O: Movable> Flies for Prepared<'_, I, O> {
+    fn with_flight<T>(&self, look: impl FnOnce(&Flight<'_>) -> T) -> T {
+        self.round.with_flight(look)
+    }
+}

@@ -15,6 +15,7 @@ use crate::collective::op::{Accumulation, Integer};
 use crate::data::sealed::{Readable, Writable};
 use crate::flight::Flight;
 use crate::raw::{self, Access, Buffer, Completion, Target};
+use crate::request::sealed::Flies;
 use crate::{Data, DataMut, Owned, Plain, Request, Result};
 
 static BYTE: LazyLock<Datatype> = LazyLock::new(|| Primitive::Byte.into());
@@ -65,6 +66,12 @@ impl<D: Owned> Future for Fetching<'_, D> {
 
     fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Self::Output> {
         Pin::new(&mut self.0).poll(task).map_ok(|(data, _)| data)
+    }
+}
+
+impl<D: Owned> Flies for Fetching<'_, D> {
+    fn with_flight<T>(&self, look: impl FnOnce(&Flight<'_>) -> T) -> T {
+        self.0.with_flight(look)
     }
 }
 

@@ -8,6 +8,7 @@ mod scopes;
 mod structs;
 mod types;
 mod values;
+mod waiting;
 
 /// Lengths, in `u32`s, that take no data, one frame, several frames, and rendezvous.
 const LENGTHS: [usize; 4] = [0, 2, 2500, 300_001];
