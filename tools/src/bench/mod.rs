@@ -26,8 +26,13 @@ const LARGEST: usize = 1 << 30;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+const EXAMPLES: &str = "Examples:
+  ironrail bench --mca btl self,tcp --svg tcp.svg     messages over TCP, with a plot
+  ironrail run --host a,b ironrail bench              messages between two hosts
+  ironrail run -n 8 ironrail bench --collectives      collectives on eight ranks";
+
 #[derive(Args)]
-#[command(args_override_self = true)]
+#[command(args_override_self = true, after_help = EXAMPLES)]
 pub(crate) struct Options {
     /// The largest message, in bytes, or with a suffix as in 64k; at most 1g
     #[arg(long, value_name = "SIZE", default_value = "4m", value_parser = size)]

@@ -22,10 +22,10 @@ fn a_mistake_is_one_line() {
 
 #[test]
 fn help_is_shown_in_full() {
-    for (tool, about) in [("run", "Start a job"), ("info", "List"), ("bench", "Measure")] {
+    for (tool, about) in [("run", "Start a job"), ("info", "List"), ("bench", "Time")] {
         let help = finish(&mut ironrail(&format!("{tool} --help")));
         assert!(help.lines().iter().any(|line| line.contains("--mca <NAME> <VALUE>")));
-        assert!(help.out.starts_with(about), "{help:?}");
+        assert!(help.out.starts_with(about) && help.out.contains("Examples:"), "{help:?}");
     }
 }
 
