@@ -75,7 +75,7 @@ pub use shared_region::{SharedRegion, Ticket};
 #[doc(hidden)]
 pub use signals::with_signals_blocked;
 #[doc(hidden)]
-pub use sm::{Distance, StreamingCopy, kernel_copy_is_slow, may_attach, streaming_copy};
+pub use sm::{Distance, Shortcut, StreamingCopy, kernel_copy_is_slow, may_attach, streaming_copy};
 #[doc(hidden)]
 pub use small_copy::copy_small;
 pub use transports::{Rail, Transports};

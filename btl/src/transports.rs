@@ -9,7 +9,8 @@ use crate::card::{self, Entry};
 use crate::config::Opened;
 use crate::dispatch::{Module, Outside};
 use crate::{
-    Btl, Busy, Config, Endpoint, Error, Flags, Kind, Link, Properties, Reach, Sink, Spread,
+    Btl, Busy, Config, Endpoint, Error, Flags, Kind, Link, Properties, Reach, Shortcut, Sink,
+    Spread,
 };
 
 /// One bit of [`Transports::active`] each.
@@ -285,23 +286,33 @@ impl Transports {
         self.use_module(rail.module).try_send_bytes(rail.endpoint, kind, header, payload)
     }
 
+    /// The way for [`try_send_short`](Self::try_send_short), if the rail has one.
+    #[doc(hidden)]
+    pub fn shortcut(&self, rail: Rail) -> Option<Shortcut> {
+        // Once it has a peer, this module never leaves the progress loop.
+        match &self.modules[rail.module()] {
+            Module::Sm(sm) => Some(sm.shortcut(rail.endpoint)),
+            _ => None,
+        }
+    }
+
     /// Sends a frame if that takes only a few stores into one cache line, and otherwise does
     /// nothing: then use [`try_send_bytes`](Self::try_send_bytes). It makes no call on its way, so
     /// that a caller's fast path needs no stack. It leaves no work behind.
+    ///
+    /// # Safety
+    /// The shortcut came from this very value.
     #[inline(always)]
     #[doc(hidden)]
-    pub fn try_send_short(
+    pub unsafe fn try_send_short(
         &mut self,
-        rail: Rail,
+        to: Shortcut,
         kind: Kind,
         header: &[u8],
         payload: &[u8],
     ) -> bool {
-        // Once it has a peer, this module never leaves the progress loop.
-        match self.modules.get_mut(usize::from(rail.module)) {
-            Some(Module::Sm(sm)) => sm.try_send_short(rail.endpoint, kind, header, payload),
-            _ => false,
-        }
+        // SAFETY: modules are never removed, and this call has the only reference to them.
+        unsafe { to.send(kind, header, payload) }
     }
 
     /// Polls the modules that have peers or work. Returns whether anything happened.

@@ -170,7 +170,7 @@ pub(crate) unsafe fn register(
 ) -> Option<Registration> {
     let access = access | Access::LOCAL_WRITE | Access::REMOTE_READ;
     // SAFETY: the caller's promise is passed on.
-    unsafe { pml.transports_mut().module(port?).register(address as *mut u8, len, access) }.ok()
+    unsafe { pml.module(port?).register(address as *mut u8, len, access) }.ok()
 }
 
 impl Window {
@@ -273,8 +273,7 @@ impl Window {
                 region(data, data_len, Access::REMOTE_WRITE)
             };
             let is_adapter = |port: Rail| {
-                port.flags.contains(Flags::ATOMICS)
-                    && pml.transports_mut().module(port).mover() == Mover::Device
+                port.flags.contains(Flags::ATOMICS) && pml.module(port).mover() == Mover::Device
             };
             let card = Card {
                 data,
@@ -366,7 +365,7 @@ impl Window {
                 && let Some(port) = state.port
             {
                 for &(_, registration) in &state.registrations {
-                    pml.transports_mut().module(port).deregister(registration);
+                    pml.module(port).deregister(registration);
                 }
             }
         });

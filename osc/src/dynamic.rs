@@ -88,7 +88,7 @@ impl Window {
                 && let Some(index) =
                     state.registrations.iter().rposition(|entry| entry.0 == region.start)
             {
-                pml.transports_mut().module(port).deregister(state.registrations.remove(index).1);
+                pml.module(port).deregister(state.registrations.remove(index).1);
             }
             Ok(())
         })

@@ -115,7 +115,7 @@ impl InFlight {
         }
         let staging = self.staging[rail.module()].get_or_insert_with(|| {
             let mut memory = vec![[0; SLOT]; SLOTS].into_boxed_slice();
-            let (module, base) = (pml.transports_mut().module(rail), memory.as_mut_ptr().cast());
+            let (module, base) = (pml.module(rail), memory.as_mut_ptr().cast());
             // SAFETY: the memory does not move, and `Osc` is dropped after the transports.
             let registration =
                 unsafe { module.register(base, SLOT * SLOTS, Access::LOCAL_WRITE) }.ok();
@@ -142,9 +142,7 @@ impl InFlight {
         }
         let Piece { holds, landing, .. } = self.pieces.remove(key);
         match holds {
-            Holds::Registration(rail, registration) => {
-                pml.transports_mut().module(rail).deregister(registration)
-            }
+            Holds::Registration(rail, registration) => pml.module(rail).deregister(registration),
             Holds::Slot(module, slot) => {
                 let staging = self.staging[module].as_mut().expect("the slot came from it");
                 if let Some(landing) = landing {
@@ -241,14 +239,7 @@ impl Osc {
                 Some((port, remote_key)) => {
                     let remote = Remote { address: card.control.start + word.0, key: remote_key };
                     // SAFETY: the word lies in the target's block, which is registered for this.
-                    unsafe {
-                        pml.transports_mut().module(port).atomic(
-                            port.endpoint,
-                            remote,
-                            operation,
-                            token(key),
-                        )
-                    }
+                    unsafe { pml.module(port).atomic(port.endpoint, remote, operation, token(key)) }
                 }
                 None => {
                     let request = WordRequest::new(card.window, word.0, key, operation);

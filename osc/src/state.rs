@@ -217,7 +217,7 @@ impl State {
             NO_PORT => None,
             port => pml.rail_to_module(target.rank, port.into(), uses_adapters)?,
         };
-        let mut mover = |rail| pml.transports_mut().module(rail).mover();
+        let mut mover = |rail| pml.module(rail).mover();
         let path = Path {
             frames,
             keeps_order: mover(frames) != Mover::Device,

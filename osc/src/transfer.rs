@@ -202,14 +202,14 @@ impl Transfer {
         else {
             // Another thread has found the region detached.
             if let Some((rail, registration, _)) = self.registered.take() {
-                pml.transports_mut().module(rail).deregister(registration);
+                pml.module(rail).deregister(registration);
             }
             return None;
         };
         let (remote, run) = (Remote { address: address as u64, key }, run.min(room));
         let start = |local: Local| {
             move |pml: &mut Pml, key| {
-                let (module, token) = (pml.transports_mut().module(port), pending::token(key));
+                let (module, token) = (pml.module(port), pending::token(key));
                 // SAFETY: both ranges are registered and lent until the piece is over.
                 unsafe {
                     if is_get {
@@ -226,8 +226,7 @@ impl Transfer {
         if self.registered.is_none() && self.may_register && len.min(run) >= zero_copy_min {
             let len = len.min(run).min(pml.transports().properties(port).rdma_pipeline_frag_size);
             // SAFETY: the buffer is lent until the piece is over, which deregisters it.
-            let registration =
-                unsafe { pml.transports_mut().module(port).register(base, len, access) };
+            let registration = unsafe { pml.module(port).register(base, len, access) };
             self.registered = registration.ok().map(|registration| (port, registration, len));
             self.may_register = self.registered.is_some();
         }

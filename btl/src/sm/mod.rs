@@ -14,6 +14,7 @@ mod peer;
 mod remote;
 mod ring;
 mod segment;
+mod shortcut;
 mod sync;
 
 use std::fs::File;
@@ -36,6 +37,8 @@ use self::peer::Peer;
 use self::remote::Chores;
 use self::ring::{Consumer, INLINE, Label};
 use self::segment::{Geometry, Segment};
+use self::shortcut::Anchored;
+pub use self::shortcut::Shortcut;
 use crate::secret::secret;
 use crate::{
     Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, MAX_HEADER, Mover,
@@ -58,7 +61,7 @@ struct Inbox {
 
 pub(crate) struct SharedMemory {
     rank: Rank,
-    peers: Vec<Peer>,
+    peers: Vec<Anchored>,
     /// The shared queue, then the rings that peers have opened.
     inboxes: Vec<Inbox>,
     /// Whether a peer has been attached or heard from.
@@ -138,11 +141,11 @@ impl SharedMemory {
         if let Some(&endpoint) = self.endpoints.get(&rank) {
             return Ok(endpoint);
         }
-        let peer = Peer::attach(rank, address, &self.config).map_err(|error| {
+        let peer = Peer::attach(self.rank, rank, address, &self.config).map_err(|error| {
             self.link_error(rank, format!("cannot attach to its segment: {error}"))
         })?;
         let endpoint = Endpoint(self.peers.len() as u32);
-        self.peers.push(peer);
+        self.peers.push(Anchored::new(peer));
         self.endpoints.insert(rank, endpoint);
         for inbox in self.inboxes.iter_mut().filter(|inbox| inbox.writer == Some(rank)) {
             inbox.peer = Some(endpoint);
@@ -155,19 +158,8 @@ impl SharedMemory {
         Error::Link { rank: self.rank, peer, device: self.config.properties.label(), cause }
     }
 
-    /// See [`Transports::try_send_short`](crate::Transports::try_send_short).
-    #[inline(always)]
-    pub(crate) fn try_send_short(
-        &mut self,
-        to: Endpoint,
-        kind: Kind,
-        header: &[u8],
-        payload: &[u8],
-    ) -> bool {
-        let Some(peer) = self.peers.get_mut(to.0 as usize) else {
-            return false;
-        };
-        peer.send_short(Label::new(self.rank.0, kind.0, false), header, payload)
+    pub(crate) fn shortcut(&self, to: Endpoint) -> Shortcut {
+        self.peers[to.0 as usize].shortcut()
     }
 }
 

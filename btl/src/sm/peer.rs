@@ -14,10 +14,12 @@ use super::control::{Control, RingOpened};
 use super::distance::Distance;
 use super::ring::{Label, Producer, Ring};
 use super::segment::{Header, Segment};
-use crate::{Busy, copy_small};
+use crate::{Busy, Kind, copy_small};
 
 pub(super) struct Peer {
     ring: Option<Producer>,
+    /// Names this rank as the source.
+    label: Label,
     shared: Ring,
     /// Declared after the queues, so that it is unmapped after them.
     segment: Segment,
@@ -41,7 +43,12 @@ enum Route {
 }
 
 impl Peer {
-    pub(super) fn attach(rank: Rank, address: Address, config: &Config) -> io::Result<Self> {
+    pub(super) fn attach(
+        own: Rank,
+        rank: Rank,
+        address: Address,
+        config: &Config,
+    ) -> io::Result<Self> {
         let doorbell = address.open(address.doorbell_fd)?;
         let segment = Segment::map(&address.open(address.segment_fd)?, address.geometry)?;
         if segment.header().token.load(Relaxed) != address.token {
@@ -49,6 +56,7 @@ impl Peer {
         }
         Ok(Self {
             ring: None,
+            label: Label::new(own.0, 0, false),
             // SAFETY: queue 0 is only ever pushed to as a shared queue, and the segment outlives it.
             shared: unsafe { segment.queue(0) },
             segment,
@@ -112,12 +120,12 @@ impl Peer {
     }
 
     #[inline(always)]
-    pub(super) fn send_short(&mut self, label: Label, header: &[u8], payload: &[u8]) -> bool {
+    pub(super) fn send_short(&mut self, kind: Kind, header: &[u8], payload: &[u8]) -> bool {
         let Some(ring) = &mut self.ring else {
             return false;
         };
         let sent = ring.push_short(
-            label,
+            self.label.with_kind(kind.0),
             header,
             payload.len(),
             #[inline(always)]

@@ -22,7 +22,7 @@ pub(super) const LINE: usize = 64;
 
 /// A producer asks for the line this many slots on, which the consumer read on the last lap. Any
 /// nearer and it comes late; any further and the consumer's own prefetcher takes it back first.
-const PREFETCH_AHEAD: u32 = 4;
+const PREFETCH_AHEAD: usize = 4;
 
 #[derive(Default)]
 #[repr(C, align(128))] // Processors fetch lines in pairs.
@@ -64,6 +64,12 @@ impl Label {
     #[inline(always)]
     pub(super) fn kind(self) -> u8 {
         (self.0 >> 8) as u8
+    }
+
+    /// The same label, if its kind was 0, with another kind.
+    #[inline(always)]
+    pub(super) fn with_kind(self, kind: u8) -> Self {
+        Self(self.0 | u64::from(kind) << 8)
     }
 
     /// Whether the frame is for the transport itself.
@@ -178,20 +184,21 @@ impl Ring {
     }
 
     /// # Safety
-    /// `payload` is what `place` gave for this frame, whose space the caller alone has claimed.
+    /// The slot, its stamp and `payload` are those of one position, whose space the caller alone has
+    /// claimed for this frame.
     #[inline(always)]
     unsafe fn publish(
         &self,
-        at: Position,
+        (slot, stamp): (*const Slot, u64),
         label: Label,
         header: &[u8],
         (payload, len): (*mut u8, usize),
         fill: impl FnOnce(&mut [u8]),
     ) {
-        let (slot, stamp) = (self.slot(at), self.stamp(at));
-        prefetch_for_write(
-            self.slot(Position { slot: at.slot.wrapping_add(PREFETCH_AHEAD), ..at }),
-        );
+        // Past the last slot this asks for a line that is of no use, which is cheaper than wrapping.
+        prefetch_for_write(slot.wrapping_add(PREFETCH_AHEAD));
+        // SAFETY: it is one of this ring's slots.
+        let slot = unsafe { &*slot };
         let bytes = slot.bytes.get().cast::<u8>();
         self.witness.writing(payload, len);
         self.witness.writing(bytes, header.len());
@@ -227,7 +234,15 @@ impl Ring {
             match claimed.compare_exchange(bits, next.bits(), Relaxed, Relaxed) {
                 Ok(_) => {
                     // SAFETY: the exchange gave the space to this producer alone.
-                    unsafe { self.publish(at, label, header, (payload, len), fill) };
+                    unsafe {
+                        self.publish(
+                            (self.slot(at), self.stamp(at)),
+                            label,
+                            header,
+                            (payload, len),
+                            fill,
+                        )
+                    };
                     return true;
                 }
                 Err(newer) => bits = newer,
@@ -242,11 +257,37 @@ pub(super) struct Producer {
     at: Position,
     /// The consumer's position when it was last read.
     consumed: Position,
+    run: Run,
+}
+
+/// The next slots, as far as they are known to be free and lie in one lap. A short frame needs no more.
+struct Run {
+    /// Where slot number 0 would lie if the ring never wrapped.
+    origin: *const Slot,
+    stamp: u64,
+    /// The number of the slot after them.
+    end: u32,
+}
+
+// SAFETY: the origin only leads to the slots of a ring, which is `Send`.
+unsafe impl Send for Run {}
+
+impl Run {
+    fn new(ring: &Ring, at: Position, consumed: Position) -> Self {
+        let free = ring.slot_count - at.slot.wrapping_sub(consumed.slot);
+        let in_lap = at.slot & (ring.slot_count - 1);
+        Self {
+            origin: ring.slots.wrapping_sub((at.slot - in_lap) as usize),
+            stamp: ring.stamp(at),
+            end: at.slot.wrapping_add(free.min(ring.slot_count - in_lap)),
+        }
+    }
 }
 
 impl Producer {
     pub(super) fn new(ring: Ring) -> Self {
-        Self { ring, at: Position::default(), consumed: Position::default() }
+        let at = Position::default();
+        Self { run: Run::new(&ring, at, at), ring, at, consumed: at }
     }
 
     #[inline(always)]
@@ -270,15 +311,16 @@ impl Producer {
         fill: impl FnOnce(&mut [u8]),
     ) -> bool {
         let at = self.at;
-        if header.len() + len > INLINE
-            || at.slot.wrapping_sub(self.consumed.slot) >= self.ring.slot_count
-        {
+        if header.len() + len > INLINE || at.slot == self.run.end {
             return false;
         }
-        let (payload, next) = self.ring.place(at, self.ring.slot(at), header.len(), len);
-        self.at.slot = next.slot;
-        // SAFETY: there is no other producer, and the slot is free.
-        unsafe { self.ring.publish(at, label, header, (payload, len), fill) };
+        let slot = self.run.origin.wrapping_add(at.slot as usize);
+        self.at.slot = at.slot.wrapping_add(1);
+        // SAFETY: the slot is in the run, so it is the ring's and free, and there is no other producer.
+        unsafe {
+            let payload = (*slot).bytes.get().cast::<u8>().add(header.len());
+            self.ring.publish((slot, self.run.stamp), label, header, (payload, len), fill);
+        }
         true
     }
 
@@ -300,8 +342,19 @@ impl Producer {
             }
         }
         // SAFETY: there is no other producer, and the space is free.
-        unsafe { self.ring.publish(at, label, header, (payload, len), fill) };
+        unsafe {
+            self.ring.publish(
+                (self.ring.slot(at), self.ring.stamp(at)),
+                label,
+                header,
+                (payload, len),
+                fill,
+            )
+        };
         self.at = next;
+        if at.slot == self.run.end {
+            self.run = Run::new(&self.ring, next, self.consumed);
+        }
         true
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use ironrail_btl::{Busy, Frame, Kind, Rail, Stage, Token, Transports};
+use ironrail_btl::{Btl, Busy, Frame, Kind, Rail, Stage, Token};
 use ironrail_rte::Rank;
 
 use super::Pml;
@@ -88,8 +88,8 @@ impl Pml {
     }
 
     /// For registration, put, get and atomics. Tokens must have [`MAIL_TOKEN`].
-    pub fn transports_mut(&mut self) -> &mut Transports {
-        &mut self.transports
+    pub fn module(&mut self, rail: Rail) -> &mut dyn Btl {
+        self.transports.module(rail)
     }
 
     /// The rails to a peer, beginning with that of lowest latency.

@@ -34,7 +34,7 @@ use std::collections::VecDeque;
 
 use std::time::{Duration, Instant};
 
-use ironrail_btl::{Rail, Transports};
+use ironrail_btl::Transports;
 use ironrail_rte::Rank;
 use slab::Slab;
 
@@ -207,24 +207,17 @@ impl Pml {
 
     /// Sends a standard message in one frame, if the peer is connected and has none waiting.
     #[inline(always)]
-    fn send_direct(
-        &mut self,
-        to: Rank,
-        envelope: Envelope,
-        len: usize,
-        send: impl FnOnce(&mut Transports, Rail, &[u8]) -> bool,
-    ) -> bool {
+    fn send_direct(&mut self, to: Rank, envelope: Envelope, bytes: &[u8]) -> bool {
         if let Some((_, peer)) = self.state.peers.known(to)
             && let Some(direct) = peer.direct
-            && len <= direct.limit
-            && send(
-                &mut self.transports,
-                direct.rail,
-                Eager { sequence: peer.next_out, envelope }.bytes(),
-            )
+            && bytes.len() <= direct.limit
+            && let header = (Eager { sequence: peer.next_out, envelope })
+            && self
+                .transports
+                .try_send_bytes(direct.rail, Eager::KIND, header.bytes(), bytes)
+                .is_ok()
         {
-            peer.next_out = peer.next_out.wrapping_add(1);
-            peer.sent_direct.add(true, len);
+            peer.count_direct(bytes.len());
             return true;
         }
         false
@@ -232,16 +225,20 @@ impl Pml {
 
     /// Sends a standard message if [`Transports::try_send_short`] can. Otherwise it does nothing
     /// and returns false.
+    #[doc(hidden)]
     #[inline(always)]
     #[doc(hidden)]
     pub fn try_send_short(&mut self, to: Rank, envelope: Envelope, bytes: &[u8]) -> bool {
-        self.send_direct(
-            to,
-            envelope,
-            bytes.len(),
-            #[inline(always)]
-            |transports, rail, header| transports.try_send_short(rail, Eager::KIND, header, bytes),
-        )
+        if let Some((_, peer)) = self.state.peers.known(to)
+            && let Some(way) = peer.shortcut
+            && let header = (Eager { sequence: peer.next_out, envelope })
+            // SAFETY: routes are made from these transports, which are never replaced.
+            && unsafe { self.transports.try_send_short(way, Eager::KIND, header.bytes(), bytes) }
+        {
+            peer.count_direct(bytes.len());
+            return true;
+        }
+        false
     }
 
     /// Starts a send. Returns `None` if it is complete already, as a standard send within the eager
@@ -275,11 +272,7 @@ impl Pml {
         let len = buffer.len();
         let is_sent = mode == Mode::Standard
             // SAFETY: the caller vouches for the memory.
-            && unsafe { buffer.as_slice() }.is_some_and(|bytes| {
-                self.send_direct(to, envelope, len, |transports, rail, header| {
-                    transports.try_send_bytes(rail, Eager::KIND, header, bytes).is_ok()
-                })
-            });
+            && unsafe { buffer.as_slice() }.is_some_and(|bytes| self.send_direct(to, envelope, bytes));
         let request =
             if is_sent { None } else { self.queue_send(to, envelope, buffer, mode, may_copy)? };
         if request.is_none() && self.state.budgets.is_poll_due(len) {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 
-use ironrail_btl::{Kind, Rail};
+use ironrail_btl::{Kind, Rail, Shortcut};
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
@@ -60,6 +60,8 @@ pub(crate) struct Peer {
     pub(crate) rank: Rank,
     /// `None` while there is no route, earlier messages are waiting, or the peer throttles us.
     pub(super) direct: Option<Direct>,
+    /// The same way for the shortest messages, if its rail has one.
+    pub(super) shortcut: Option<Shortcut>,
     /// False if `cm` carries the messages.
     takes_messages: bool,
     /// What went that way, and is not yet in the primary lane's counters.
@@ -100,6 +102,13 @@ impl Peer {
         route
     }
 
+    /// Notes a message that has left in one frame.
+    #[inline(always)]
+    pub(super) fn count_direct(&mut self, len: usize) {
+        self.next_out = self.next_out.wrapping_add(1);
+        self.sent_direct.add(true, len);
+    }
+
     /// Whether the peer wants headers alone.
     pub(super) fn throttles(&self) -> bool {
         self.throttles_heard % 2 == 1
@@ -112,6 +121,10 @@ impl Peer {
             let rail = route.lanes[route.primary].rail;
             Direct { rail, limit: route.eager_limit.min(fragment_size(route.mover, rail, 0)) }
         });
+        let allows_any =
+            |_: &&Route| self.direct.is_some_and(|direct| direct.limit >= Shortcut::MOST);
+        self.shortcut =
+            route.filter(allows_any).and_then(|route| route.lanes[route.primary].shortcut);
     }
 
     /// Whether the outbox holds something that a rail was too busy for.
@@ -150,6 +163,7 @@ impl Peers {
             self.peers.push(Peer {
                 rank,
                 direct: None,
+                shortcut: None,
                 takes_messages: self.take_messages,
                 sent_direct: Tally::default(),
                 throttles_told: 0,

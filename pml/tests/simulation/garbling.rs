@@ -68,8 +68,9 @@ fn garble(seed: u64) -> usize {
         let header: Vec<_> = header.iter().flat_map(|word| word.to_ne_bytes()).collect();
         let payload = vec![7; word(&mut random).min(128) as usize];
         job.ranks[1]
-            .transports_mut()
-            .try_send_bytes(rail, Kind(kind as u8), &header, &payload)
+            .try_ask(rail, Kind(kind as u8), &header, payload.len(), |space| {
+                space.copy_from_slice(&payload)
+            })
             .unwrap();
         (0..3).for_each(|_| _ = job.ranks[0].progress());
         if let Some(failure) = job.ranks[0].failure() {
