@@ -363,23 +363,31 @@ impl Producer {
 pub(super) struct Consumer {
     ring: Ring,
     at: Position,
+    /// The slot there and the stamp that it will get, which is all that an idle poll needs.
+    next: (*const Slot, u64),
 }
+
+// SAFETY: the pointer is to a slot of the ring, which is `Send`.
+unsafe impl Send for Consumer {}
 
 impl Consumer {
     pub(super) fn new(ring: Ring) -> Self {
-        Self { ring, at: Position::default() }
+        let at = Position::default();
+        Self { next: (ring.slot(at), ring.stamp(at)), ring, at }
     }
 
     #[inline(always)]
     pub(super) fn is_ready(&self) -> bool {
-        self.ring.slot(self.at).word.load(Relaxed) & 1 == self.ring.stamp(self.at)
+        // SAFETY: the slot lives as long as the ring.
+        unsafe { &*self.next.0 }.word.load(Relaxed) & 1 == self.next.1
     }
 
     /// Lends the next frame's label, header and payload to `take`, then frees its space.
     #[inline(always)]
     pub(super) fn pop<R>(&mut self, take: impl FnOnce(Label, &[u8], &[u8]) -> R) -> Option<R> {
         let (ring, at) = (&self.ring, self.at);
-        let (slot, stamp) = (ring.slot(at), ring.stamp(at));
+        // SAFETY: as above.
+        let (slot, stamp) = (unsafe { &*self.next.0 }, self.next.1);
         let word = slot.word.load(Acquire);
         if word & 1 != stamp {
             return None;
@@ -396,6 +404,7 @@ impl Consumer {
         };
         let taken = take(Label(word), header, payload);
         self.at = next;
+        self.next = (ring.slot(next), ring.stamp(next));
         ring.positions().consumed.0.store(next.bits(), Release);
         Some(taken)
     }
