@@ -42,6 +42,12 @@ impl Runtime {
     pub fn start(settings: Settings, rte: Option<Arc<dyn Rte>>) -> Result<Self> {
         let mut registry = Registry::new(settings);
         let config = Config::resolve(&mut registry);
+        // In C a refusal ends the job, so one rank's message is enough. A Rust program may try again.
+        if registry.check().is_err()
+            && let Ok(rte) = rte.clone().map_or_else(|| config.rte.open(), Ok)
+        {
+            survey::let_rank_0_speak(&*rte);
+        }
         let is_idle = config.check_types;
         let runtime = Self::start_with(&registry, Config { check_types: false, ..config }, rte)?;
         if is_idle && runtime.rank() == Rank(0) {
@@ -58,12 +64,8 @@ impl Runtime {
         mut config: Config,
         rte: Option<Arc<dyn Rte>>,
     ) -> Result<Self> {
-        let rte = rte.map_or_else(|| config.rte.open(), Ok);
-        if let Err(mistakes) = registry.check() {
-            rte.iter().for_each(|rte| survey::let_rank_0_speak(&**rte));
-            return Err(Error::other(mistakes));
-        }
-        let rte = rte.map_err(Error::other)?;
+        registry.check().map_err(Error::other)?;
+        let rte = rte.map_or_else(|| config.rte.open(), Ok).map_err(Error::other)?;
         let (rank, size) = (rte.rank(), rte.size());
         if rank == Rank(0) && std::env::var_os(ironrail_mca::launch::CHECKED).is_none() {
             for warning in registry.warnings() {
