@@ -315,6 +315,24 @@ impl Transports {
         unsafe { to.send(kind, header, payload) }
     }
 
+    /// Like [`try_send_short`](Self::try_send_short), for a rail whose adapter takes a short frame
+    /// with the request to send it.
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn try_send_inline(
+        &mut self,
+        rail: Rail,
+        kind: Kind,
+        header: &[u8],
+        payload: &[u8],
+    ) -> bool {
+        // This module too stays in the progress loop once it has a peer.
+        match self.modules.get_mut(rail.module()) {
+            Some(Module::Verbs(verbs)) => verbs.send_short(rail.endpoint, kind, header, payload),
+            _ => false,
+        }
+    }
+
     /// Polls the modules that have peers or work. Returns whether anything happened.
     #[inline(always)]
     pub fn poll(&mut self, sink: &mut impl Sink) -> bool {

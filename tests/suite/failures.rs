@@ -53,7 +53,8 @@ fn mistakes_are_fatal_by_default() {
 }
 
 fn unknown_component() {
-    Job::c("environment", 4).mca("btl", "self,warp").run().failed(1, &["`warp`", "sm"]);
+    // A program may bring components of its own, so rank 0 says this, and then the launcher its status.
+    Job::c("environment", 4).mca("btl", "self,warp").run().failed(2, &["`warp`", "sm"]);
     Finished::of(alone("environment").env("IRONRAIL_MCA_btl", "self,warp"))
         .failed(1, &["`warp`", "sm"]);
 }

@@ -63,7 +63,7 @@ use crate::registration::SharedCache;
 use crate::secret::secret;
 use crate::{
     Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Kind, Link, Local, Properties, Reach,
-    Registration, Remote, Sink, Token, copy_small,
+    Registration, Remote, Shortcut, Sink, Token, copy_small,
 };
 
 /// In Mb/s, for a link whose speed is not known.
@@ -83,6 +83,8 @@ pub(crate) struct Verbs {
 
     /// Where an inline frame is put together.
     scratch: Box<[u8]>,
+    /// The same for the shortest, which need no check of its size.
+    short_frame: [u8; Shortcut::MOST + ring::TRAILER],
     /// The inbox of each queue that is shared.
     shared_inboxes: Vec<Option<usize>>,
     by_rank: FxHashMap<Rank, Endpoint>,
@@ -208,6 +210,7 @@ impl Verbs {
             domain,
             local,
             scratch: vec![0; config.inline as usize].into(),
+            short_frame: [0; _],
             shared_inboxes: Vec::new(),
             by_rank: FxHashMap::default(),
             by_pair: FxHashMap::default(),

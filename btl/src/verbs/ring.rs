@@ -112,6 +112,7 @@ impl Ring {
     }
 
     /// Ends `entry`, a frame with room for a trailer, and returns the write that delivers it.
+    #[inline(always)]
     pub(super) fn seal(&mut self, entry: &mut [u8], label: Label, sends_before: u32) -> Operation {
         let len = entry.len() - TRAILER;
         let trailer = Trailer {

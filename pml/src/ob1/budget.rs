@@ -15,6 +15,7 @@ pub(crate) const OVERHEAD: usize = 256;
 /// A rank that only sends would never hear of a throttle, so it polls after this many bytes, with
 /// each send counting for at least a page.
 const BYTES_PER_POLL: usize = 1 << 20;
+const PAGE: usize = 4096;
 
 pub(super) struct Budgets {
     /// What the copies of sends count.
@@ -41,10 +42,17 @@ impl Budgets {
         self.eager_held == 0 && self.throttled.is_empty()
     }
 
+    /// Counts a short send, and returns whether it may go without [a poll](Self::is_poll_due).
+    #[inline(always)]
+    pub(super) fn counts_without_poll(&mut self) -> bool {
+        self.unpolled_bytes += PAGE;
+        self.unpolled_bytes < BYTES_PER_POLL
+    }
+
     /// Counts a send, and returns whether it is time for a poll.
     #[inline(always)]
     pub(super) fn is_poll_due(&mut self, len: usize) -> bool {
-        self.unpolled_bytes += len.clamp(4096, BYTES_PER_POLL);
+        self.unpolled_bytes += len.clamp(PAGE, BYTES_PER_POLL);
         let due = self.unpolled_bytes >= BYTES_PER_POLL;
         if due {
             self.unpolled_bytes = 0;

@@ -223,22 +223,31 @@ impl Pml {
         false
     }
 
-    /// Sends a standard message if [`Transports::try_send_short`] can. Otherwise it does nothing
-    /// and returns false.
+    /// Sends a short standard message if a transport can do so at once and leave no work behind.
+    /// Otherwise it does nothing and returns false.
     #[doc(hidden)]
     #[inline(always)]
     #[doc(hidden)]
     pub fn try_send_short(&mut self, to: Rank, envelope: Envelope, bytes: &[u8]) -> bool {
-        if let Some((_, peer)) = self.state.peers.known(to)
-            && let Some(way) = peer.shortcut
-            && let header = (Eager { sequence: peer.next_out, envelope })
+        let Some((_, peer)) = self.state.peers.known(to) else {
+            return false;
+        };
+        let header = Eager { sequence: peer.next_out, envelope };
+        let is_sent = if let Some(way) = peer.shortcut {
             // SAFETY: routes are made from these transports, which are never replaced.
-            && unsafe { self.transports.try_send_short(way, Eager::KIND, header.bytes(), bytes) }
-        {
+            unsafe { self.transports.try_send_short(way, Eager::KIND, header.bytes(), bytes) }
+        } else {
+            // Not rare, but its call must take no registers from shared memory's way, which makes none.
+            std::hint::cold_path();
+            peer.direct.as_ref().is_some_and(|direct| {
+                self.state.budgets.counts_without_poll()
+                    && direct.send_inline(&mut self.transports, header, bytes)
+            })
+        };
+        if is_sent {
             peer.count_direct(bytes.len());
-            return true;
         }
-        false
+        is_sent
     }
 
     /// Starts a send. Returns `None` if it is complete already, as a standard send within the eager

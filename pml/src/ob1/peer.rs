@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 
-use ironrail_btl::{Kind, Rail, Shortcut};
+use ironrail_btl::{Kind, Rail, Shortcut, Transports};
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
 use super::pipeline::Operation;
 use super::route::{Route, fragment_size};
-use super::wire::{CopyWanted, FIRST_SEQUENCE, Fin, PutDone, PutWanted, Throttle};
+use super::wire::{CopyWanted, Eager, FIRST_SEQUENCE, Fin, Header, PutDone, PutWanted, Throttle};
 use crate::{Envelope, Error, Protocol, Tally};
 
 /// A place in [`Peers`].
@@ -54,6 +54,19 @@ pub(super) struct Early {
 pub(super) struct Direct {
     pub(super) rail: Rail,
     pub(super) limit: usize,
+}
+
+impl Direct {
+    #[inline(never)]
+    pub(super) fn send_inline(
+        &self,
+        transports: &mut Transports,
+        header: Eager,
+        bytes: &[u8],
+    ) -> bool {
+        bytes.len() <= self.limit
+            && transports.try_send_inline(self.rail, Eager::KIND, header.bytes(), bytes)
+    }
 }
 
 pub(crate) struct Peer {
