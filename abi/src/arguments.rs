@@ -200,16 +200,19 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
         Some((self.0, len))
     }
 
-    /// The same as a slice.
+    /// Whether there is such a message, and `take` is content with its bytes.
     #[inline(always)]
-    pub(crate) fn bytes<'call>(
+    pub(crate) fn has_bytes(
         self,
         count: impl Into<i64>,
         datatype: Datatype,
-    ) -> Option<&'call [u8]> {
-        let (base, len) = self.run(count.into(), datatype)?;
-        // SAFETY: the caller's promise.
-        Some(unsafe { slice::from_raw_parts(base, len) })
+        take: impl FnOnce(&[u8]) -> bool,
+    ) -> bool {
+        match self.run(count.into(), datatype) {
+            // SAFETY: the caller's promise.
+            Some((base, len)) => take(unsafe { slice::from_raw_parts(base, len) }),
+            None => false,
+        }
     }
 
     #[inline(always)]

@@ -13,10 +13,15 @@ use crate::handles::{Comm, Datatype};
 /// The usual case in as few instructions as it can be. Anything else, errors included, is false.
 #[inline(always)]
 fn sent_at_once(buf: Source, count: impl Into<i64>, datatype: Datatype, to: Address) -> bool {
-    let (Some(bytes), Some(runtime)) = (buf.bytes(count, datatype), running()) else {
-        return false;
-    };
-    runtime.try_send(to, bytes)
+    buf.has_bytes(
+        count,
+        datatype,
+        #[inline(always)]
+        |bytes| match running() {
+            Some(runtime) => runtime.try_send(to, bytes),
+            None => false,
+        },
+    )
 }
 
 #[inline(never)]

@@ -141,7 +141,7 @@ impl SharedMemory {
         if let Some(&endpoint) = self.endpoints.get(&rank) {
             return Ok(endpoint);
         }
-        let peer = Peer::attach(self.rank, rank, address, &self.config).map_err(|error| {
+        let peer = Peer::attach(rank, address, &self.config).map_err(|error| {
             self.link_error(rank, format!("cannot attach to its segment: {error}"))
         })?;
         let endpoint = Endpoint(self.peers.len() as u32);

@@ -18,8 +18,7 @@ use crate::{Busy, Kind, copy_small};
 
 pub(super) struct Peer {
     ring: Option<Producer>,
-    /// Names this rank as the source.
-    label: Label,
+
     shared: Ring,
     /// Declared after the queues, so that it is unmapped after them.
     segment: Segment,
@@ -43,12 +42,7 @@ enum Route {
 }
 
 impl Peer {
-    pub(super) fn attach(
-        own: Rank,
-        rank: Rank,
-        address: Address,
-        config: &Config,
-    ) -> io::Result<Self> {
+    pub(super) fn attach(rank: Rank, address: Address, config: &Config) -> io::Result<Self> {
         let doorbell = address.open(address.doorbell_fd)?;
         let segment = Segment::map(&address.open(address.segment_fd)?, address.geometry)?;
         if segment.header().token.load(Relaxed) != address.token {
@@ -56,7 +50,7 @@ impl Peer {
         }
         Ok(Self {
             ring: None,
-            label: Label::new(own.0, 0, false),
+
             // SAFETY: queue 0 is only ever pushed to as a shared queue, and the segment outlives it.
             shared: unsafe { segment.queue(0) },
             segment,
@@ -125,7 +119,7 @@ impl Peer {
             return false;
         };
         let sent = ring.push_short(
-            self.label.with_kind(kind.0),
+            kind.0,
             header,
             payload.len(),
             #[inline(always)]
@@ -169,7 +163,7 @@ impl Peer {
             if self.shared.push_shared(label, bytemuck::bytes_of(&RingOpened { queue }), 0, |_| ())
             {
                 // SAFETY: `take_ring` gave the queue to us alone, and the segment outlives it.
-                self.ring = Some(Producer::new(unsafe { self.segment.queue(queue) }));
+                self.ring = Some(Producer::new(unsafe { self.segment.queue(queue) }, source));
                 self.route = Route::Settled;
             }
         }

@@ -11,6 +11,7 @@
 //! looks full.
 
 use std::cell::UnsafeCell;
+use std::ops::Range;
 use std::slice;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -64,12 +65,6 @@ impl Label {
     #[inline(always)]
     pub(super) fn kind(self) -> u8 {
         (self.0 >> 8) as u8
-    }
-
-    /// The same label, if its kind was 0, with another kind.
-    #[inline(always)]
-    pub(super) fn with_kind(self, kind: u8) -> Self {
-        Self(self.0 | u64::from(kind) << 8)
     }
 
     /// Whether the frame is for the transport itself.
@@ -183,22 +178,22 @@ impl Ring {
         Position::from_bits(self.positions().consumed.0.load(Acquire))
     }
 
+    /// `word` is the frame's label and the slot's stamp.
+    ///
     /// # Safety
-    /// The slot, its stamp and `payload` are those of one position, whose space the caller alone has
-    /// claimed for this frame.
+    /// The slot and `payload` are those of one position, whose space the caller alone has claimed for
+    /// this frame.
     #[inline(always)]
     unsafe fn publish(
         &self,
-        (slot, stamp): (*const Slot, u64),
-        label: Label,
+        slot: &Slot,
+        word: u64,
         header: &[u8],
         (payload, len): (*mut u8, usize),
         fill: impl FnOnce(&mut [u8]),
     ) {
         // Past the last slot this asks for a line that is of no use, which is cheaper than wrapping.
-        prefetch_for_write(slot.wrapping_add(PREFETCH_AHEAD));
-        // SAFETY: it is one of this ring's slots.
-        let slot = unsafe { &*slot };
+        prefetch_for_write(std::ptr::from_ref(slot).wrapping_add(PREFETCH_AHEAD));
         let bytes = slot.bytes.get().cast::<u8>();
         self.witness.writing(payload, len);
         self.witness.writing(bytes, header.len());
@@ -210,7 +205,7 @@ impl Ring {
             bytes.copy_from_nonoverlapping(header.as_ptr(), header.len());
         }
         let lengths = (len as u64) << 16 | (header.len() as u64) << 2;
-        slot.word.store(label.0 | lengths | stamp, Release);
+        slot.word.store(word | lengths, Release);
     }
 
     /// Adds a frame as one producer of many. Returns false if the ring is full.
@@ -236,8 +231,8 @@ impl Ring {
                     // SAFETY: the exchange gave the space to this producer alone.
                     unsafe {
                         self.publish(
-                            (self.slot(at), self.stamp(at)),
-                            label,
+                            self.slot(at),
+                            label.0 | self.stamp(at),
                             header,
                             (payload, len),
                             fill,
@@ -254,45 +249,52 @@ impl Ring {
 /// The only writer of a ring.
 pub(super) struct Producer {
     ring: Ring,
-    at: Position,
+    source: u32,
+    run: Run,
+    /// Where it will stand at the end of the run.
+    after_run: Position,
     /// The consumer's position when it was last read.
     consumed: Position,
-    run: Run,
 }
 
 /// The next slots, as far as they are known to be free and lie in one lap. A short frame needs no more.
 struct Run {
-    /// Where slot number 0 would lie if the ring never wrapped.
-    origin: *const Slot,
-    stamp: u64,
-    /// The number of the slot after them.
-    end: u32,
+    slots: Range<*const Slot>,
+    /// The source, and the lap's stamp.
+    word: u64,
 }
 
-// SAFETY: the origin only leads to the slots of a ring, which is `Send`.
+// SAFETY: it only points at slots of a ring, which is `Send`.
 unsafe impl Send for Run {}
 
-impl Run {
-    fn new(ring: &Ring, at: Position, consumed: Position) -> Self {
-        let free = ring.slot_count - at.slot.wrapping_sub(consumed.slot);
-        let in_lap = at.slot & (ring.slot_count - 1);
-        Self {
-            origin: ring.slots.wrapping_sub((at.slot - in_lap) as usize),
-            stamp: ring.stamp(at),
-            end: at.slot.wrapping_add(free.min(ring.slot_count - in_lap)),
-        }
-    }
-}
-
 impl Producer {
-    pub(super) fn new(ring: Ring) -> Self {
-        let at = Position::default();
-        Self { run: Run::new(&ring, at, at), ring, at, consumed: at }
+    pub(super) fn new(ring: Ring, source: u32) -> Self {
+        let (start, run) = (Position::default(), Run { slots: ring.slots..ring.slots, word: 0 });
+        let mut producer = Self { ring, source, run, after_run: start, consumed: start };
+        producer.move_to(start);
+        producer
+    }
+
+    #[inline(always)]
+    fn position(&self) -> Position {
+        let left = (self.run.slots.end.addr() - self.run.slots.start.addr()) / size_of::<Slot>();
+        Position { slot: self.after_run.slot.wrapping_sub(left as u32), ..self.after_run }
+    }
+
+    #[inline(always)]
+    fn move_to(&mut self, at: Position) {
+        let count = self.ring.slot_count;
+        let (used, in_lap) = (at.slot.wrapping_sub(self.consumed.slot), at.slot & (count - 1));
+        let (first, len) =
+            (self.ring.slots.wrapping_add(in_lap as usize), count - used.max(in_lap));
+        let word = Label::new(self.source, 0, false).0 | self.ring.stamp(at);
+        self.run = Run { slots: first..first.wrapping_add(len as usize), word };
+        self.after_run = Position { slot: at.slot.wrapping_add(len), ..at };
     }
 
     #[inline(always)]
     pub(super) fn prefetch_next(&self) {
-        prefetch_for_write(self.ring.slot(self.at));
+        prefetch_for_write(self.run.slots.start);
     }
 
     /// Reads the consumer's position. Returns whether it has moved, which makes the read a cache miss.
@@ -305,21 +307,21 @@ impl Producer {
     #[inline(always)]
     pub(super) fn push_short(
         &mut self,
-        label: Label,
+        kind: u8,
         header: &[u8],
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> bool {
-        let at = self.at;
-        if header.len() + len > INLINE || at.slot == self.run.end {
+        let slot = self.run.slots.start;
+        if header.len() + len > INLINE || slot == self.run.slots.end {
             return false;
         }
-        let slot = self.run.origin.wrapping_add(at.slot as usize);
-        self.at.slot = at.slot.wrapping_add(1);
+        self.run.slots.start = slot.wrapping_add(1);
+        let word = self.run.word | Label::new(0, kind, false).0;
         // SAFETY: the slot is in the run, so it is the ring's and free, and there is no other producer.
         unsafe {
             let payload = (*slot).bytes.get().cast::<u8>().add(header.len());
-            self.ring.publish((slot, self.run.stamp), label, header, (payload, len), fill);
+            self.ring.publish(&*slot, word, header, (payload, len), fill);
         }
         true
     }
@@ -333,28 +335,19 @@ impl Producer {
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> bool {
-        let at = self.at;
-        let (payload, next) = self.ring.place(at, self.ring.slot(at), header.len(), len);
-        if !self.ring.holds(self.consumed, next) {
-            self.consumed = self.ring.consumed();
-            if !self.ring.holds(self.consumed, next) {
+        let (ring, at) = (&self.ring, self.position());
+        let (payload, next) = ring.place(at, ring.slot(at), header.len(), len);
+        if !ring.holds(self.consumed, next) {
+            self.consumed = ring.consumed();
+            if !ring.holds(self.consumed, next) {
                 return false;
             }
         }
         // SAFETY: there is no other producer, and the space is free.
         unsafe {
-            self.ring.publish(
-                (self.ring.slot(at), self.ring.stamp(at)),
-                label,
-                header,
-                (payload, len),
-                fill,
-            )
+            ring.publish(ring.slot(at), label.0 | ring.stamp(at), header, (payload, len), fill)
         };
-        self.at = next;
-        if at.slot == self.run.end {
-            self.run = Run::new(&self.ring, next, self.consumed);
-        }
+        self.move_to(next);
         true
     }
 }

@@ -56,10 +56,10 @@ fn carry(lengths: [usize; 4]) {
         let (_memory, ring) = ring();
         let mut consumer = Consumer::new(ring.clone());
         let producer = thread::spawn(move || {
-            let mut producer = Producer::new(ring);
+            let mut producer = Producer::new(ring, 1);
             for (index, len) in (0..).zip(lengths) {
                 let (label, fill) = (Label::new(1, 0, false), |space: &mut [u8]| space.fill(index));
-                while !producer.push_short(label, &[index], len, fill)
+                while !producer.push_short(0, &[index], len, fill)
                     && !producer.push(label, &[index], len, fill)
                 {
                     thread::yield_now();

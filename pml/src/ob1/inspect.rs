@@ -124,7 +124,11 @@ impl Pml {
             // A peer that cannot be reached has no rails to list.
             None => self.state.peers.keys().for_each(|key| _ = self.connect(key)),
         }
-        for peer in self.state.peers.iter_mut().filter(|peer| peer.route.is_some()) {
+        for key in self.state.peers.keys() {
+            let peer = &mut self.state.peers[key];
+            if peer.route.is_none() {
+                continue;
+            }
             let (rank, route) = (peer.rank, peer.route_mut());
             reports.extend(route.lanes.iter().enumerate().map(|(index, lane)| RailReport {
                 peer: rank,

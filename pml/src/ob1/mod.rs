@@ -211,7 +211,7 @@ impl Pml {
         if let Some((_, peer)) = self.state.peers.known(to)
             && let Some(direct) = peer.direct
             && bytes.len() <= direct.limit
-            && let header = (Eager { sequence: peer.next_out, envelope })
+            && let header = (Eager { sequence: peer.next_out(), envelope })
             && self
                 .transports
                 .try_send_bytes(direct.rail, Eager::KIND, header.bytes(), bytes)
@@ -232,7 +232,7 @@ impl Pml {
         let Some((_, peer)) = self.state.peers.known(to) else {
             return false;
         };
-        let header = Eager { sequence: peer.next_out, envelope };
+        let header = Eager { sequence: peer.next_out(), envelope };
         let is_sent = if let Some(way) = peer.shortcut {
             // SAFETY: routes are made from these transports, which are never replaced.
             unsafe { self.transports.try_send_short(way, Eager::KIND, header.bytes(), bytes) }

@@ -12,7 +12,7 @@ use super::route::{Route, fragment_size};
 use super::wire::{CopyWanted, Eager, FIRST_SEQUENCE, Fin, Header, PutDone, PutWanted, Throttle};
 use crate::{Envelope, Error, Protocol, Tally};
 
-/// A place in [`Peers`].
+/// The rank of one of the [`Peers`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct PeerKey(u32);
 
@@ -77,12 +77,16 @@ pub(crate) struct Peer {
     pub(super) shortcut: Option<Shortcut>,
     /// False if `cm` carries the messages.
     takes_messages: bool,
-    /// What went that way, and is not yet in the primary lane's counters.
-    pub(super) sent_direct: Tally,
+    /// Counts the frames that took a sequence number.
+    sent: u64,
+    /// Those beyond this many went the direct way, with these bytes, and are not yet in the primary
+    /// lane's counters.
+    counted: u64,
+    uncounted_bytes: u64,
     /// The last count of each side's `Throttle` frames.
     pub(super) throttles_told: u64,
     pub(super) throttles_heard: u64,
-    pub(super) next_out: u32,
+
     pub(super) next_in: u32,
     pub(super) early: FxHashMap<u32, Early>,
     pub(super) arriving: Arriving,
@@ -110,16 +114,30 @@ impl Peer {
     /// The route, with its counters up to date.
     pub(super) fn route_mut(&mut self) -> &mut Route {
         let route = self.route.as_mut().expect("the peer is connected before it is served");
-        route.lanes[route.primary].counters[Protocol::Eager] +=
-            std::mem::take(&mut self.sent_direct);
+        route.lanes[route.primary].counters[Protocol::Eager] += Tally {
+            messages: self.sent - std::mem::replace(&mut self.counted, self.sent),
+            bytes: std::mem::take(&mut self.uncounted_bytes),
+        };
         route
     }
 
-    /// Notes a message that has left in one frame.
+    /// The sequence number of the next frame to the peer.
+    #[inline(always)]
+    pub(super) fn next_out(&self) -> u32 {
+        self.sent as u32
+    }
+
+    /// Notes a message that has left the direct way.
     #[inline(always)]
     pub(super) fn count_direct(&mut self, len: usize) {
-        self.next_out = self.next_out.wrapping_add(1);
-        self.sent_direct.add(true, len);
+        self.sent += 1;
+        self.uncounted_bytes += len as u64;
+    }
+
+    /// Notes a frame that has left the outbox, and which its lane has counted.
+    pub(super) fn count_queued(&mut self) {
+        self.sent += 1;
+        self.counted += 1;
     }
 
     /// Whether the peer wants headers alone.
@@ -150,10 +168,12 @@ impl Peer {
     }
 }
 
+const KNOWN: &str = "a key is made with its peer";
+
 pub(crate) struct Peers {
-    /// By rank: one more than the key, or 0. Pages of it that no peer touches are never resident.
-    keys: Vec<u32>,
-    peers: Vec<Peer>,
+    /// Pages of it that no peer touches are never resident.
+    by_rank: Vec<Option<Box<Peer>>>,
+    keys: Vec<PeerKey>,
     /// The peers whose outbox needs serving.
     waiting: Vec<PeerKey>,
     take_messages: bool,
@@ -161,27 +181,33 @@ pub(crate) struct Peers {
 
 impl Peers {
     pub(super) fn new(size: u32, take_messages: bool) -> Self {
-        Self { keys: vec![0; size as usize], peers: Vec::new(), waiting: Vec::new(), take_messages }
+        Self {
+            by_rank: bytemuck::zeroed_vec(size as usize),
+            keys: Vec::new(),
+            waiting: Vec::new(),
+            take_messages,
+        }
     }
 
     #[inline(always)]
     pub(super) fn known(&mut self, rank: Rank) -> Option<(PeerKey, &mut Peer)> {
-        let key = self.keys.get(rank.0 as usize)?.wrapping_sub(1);
-        Some((PeerKey(key), self.peers.get_mut(key as usize)?))
+        Some((PeerKey(rank.0), self.by_rank.get_mut(rank.0 as usize)?.as_deref_mut()?))
     }
 
     pub(crate) fn find_or_add(&mut self, rank: Rank) -> Result<PeerKey, Error> {
-        let slot = self.keys.get_mut(rank.0 as usize).ok_or(Error::NoSuchRank(rank))?;
-        if *slot == 0 {
-            self.peers.push(Peer {
+        let slot = self.by_rank.get_mut(rank.0 as usize).ok_or(Error::NoSuchRank(rank))?;
+        if slot.is_none() {
+            *slot = Some(Box::new(Peer {
                 rank,
                 direct: None,
                 shortcut: None,
                 takes_messages: self.take_messages,
-                sent_direct: Tally::default(),
+                sent: FIRST_SEQUENCE.into(),
+                counted: FIRST_SEQUENCE.into(),
+                uncounted_bytes: 0,
                 throttles_told: 0,
                 throttles_heard: 0,
-                next_out: FIRST_SEQUENCE,
+
                 next_in: FIRST_SEQUENCE,
                 early: FxHashMap::default(),
                 arriving: Arriving::Nothing,
@@ -193,10 +219,10 @@ impl Peers {
                 operations: VecDeque::new(),
                 copies: VecDeque::new(),
                 listed: false,
-            });
-            *slot = self.peers.len() as u32;
+            }));
+            self.keys.push(PeerKey(rank.0));
         }
-        Ok(PeerKey(*slot - 1))
+        Ok(PeerKey(rank.0))
     }
 
     /// The peer, for adding to its outbox: the next progress call serves it.
@@ -215,22 +241,18 @@ impl Peers {
     /// Takes the peers whose outbox is no longer blocked off the waiting list.
     pub(super) fn unlist_served(&mut self) {
         self.waiting.retain(|key| {
-            let peer = &mut self.peers[key.0 as usize];
+            let peer = self.by_rank[key.0 as usize].as_mut().expect(KNOWN);
             peer.listed = peer.is_blocked();
             peer.listed
         });
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = PeerKey> + use<> {
-        (0..self.peers.len() as u32).map(PeerKey)
-    }
-
-    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Peer> {
-        self.peers.iter_mut()
+        self.keys.clone().into_iter()
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Peer> {
-        self.peers.iter()
+        self.keys.iter().map(|&key| &self[key])
     }
 }
 
@@ -239,13 +261,13 @@ impl Index<PeerKey> for Peers {
 
     #[inline(always)]
     fn index(&self, key: PeerKey) -> &Peer {
-        &self.peers[key.0 as usize]
+        self.by_rank[key.0 as usize].as_ref().expect(KNOWN)
     }
 }
 
 impl IndexMut<PeerKey> for Peers {
     #[inline(always)]
     fn index_mut(&mut self, key: PeerKey) -> &mut Peer {
-        &mut self.peers[key.0 as usize]
+        self.by_rank[key.0 as usize].as_mut().expect(KNOWN)
     }
 }

@@ -183,7 +183,7 @@ impl Pml {
     /// Sends the peer's waiting messages, in order, until a rail is busy.
     /// Returns whether a frame left.
     pub(super) fn send_ordered(&mut self, key: PeerKey) -> bool {
-        let first = self.state.peers[key].next_out;
+        let first = self.state.peers[key].next_out();
         while let Some(&next) = self.state.peers[key].ordered.front() {
             let sent = match next {
                 Ordered::Send(send) => self.send_next_frame(send),
@@ -191,14 +191,14 @@ impl Pml {
             };
             let Ok(was_last) = sent else { break };
             let peer = &mut self.state.peers[key];
-            peer.next_out = peer.next_out.wrapping_add(1);
+            peer.count_queued();
             if was_last {
                 peer.ordered.pop_front();
             }
         }
         let peer = &mut self.state.peers[key];
         peer.update_direct();
-        let happened = peer.next_out != first;
+        let happened = peer.next_out() != first;
         if happened && peer.cancels > 0 {
             self.alert(key);
         }
@@ -219,7 +219,7 @@ impl Pml {
         let send = &mut self.state.sends[key as usize];
         let buffer = &self.state.requests[send.request].buffer;
         let peer = &mut self.state.peers[send.peer];
-        let (sequence, transports) = (peer.next_out, &mut self.transports);
+        let (sequence, transports) = (peer.next_out(), &mut self.transports);
         let (mover, is_short) = (peer.route().mover, buffer.len() <= peer.route().eager_limit);
         let sent = peer.route_mut().on_quickest(|lane| {
             let (mut rail, is_first) = (lane.rail, send.position.is_none());
@@ -252,7 +252,7 @@ impl Pml {
 
     fn send_cancel(&mut self, peer: PeerKey, envelope: Envelope, send: u32) -> Result<bool, Busy> {
         let peer = &mut self.state.peers[peer];
-        let cancel = Cancel { sequence: peer.next_out, envelope, send };
+        let cancel = Cancel { sequence: peer.next_out(), envelope, send };
         peer.route_mut().on_quickest(|lane| {
             send_header(&mut self.transports, lane.rail, cancel)?;
             self.transports.module(lane.rail).alert(lane.rail.endpoint);
