@@ -286,12 +286,13 @@ impl Transports {
         self.use_module(rail.module).try_send_bytes(rail.endpoint, kind, header, payload)
     }
 
-    /// The way for [`try_send_short`](Self::try_send_short), if the rail has one.
+    /// The way for [`try_send_short`](Self::try_send_short), if the rail has one by now.
+    #[inline]
     #[doc(hidden)]
     pub fn shortcut(&self, rail: Rail) -> Option<Shortcut> {
         // Once it has a peer, this module never leaves the progress loop.
         match &self.modules[rail.module()] {
-            Module::Sm(sm) => Some(sm.shortcut(rail.endpoint)),
+            Module::Sm(sm) => sm.shortcut(rail.endpoint),
             _ => None,
         }
     }

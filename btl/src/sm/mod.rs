@@ -158,7 +158,7 @@ impl SharedMemory {
         Error::Link { rank: self.rank, peer, device: self.config.properties.label(), cause }
     }
 
-    pub(crate) fn shortcut(&self, to: Endpoint) -> Shortcut {
+    pub(crate) fn shortcut(&self, to: Endpoint) -> Option<Shortcut> {
         self.peers[to.0 as usize].shortcut()
     }
 }

@@ -113,11 +113,16 @@ impl Peer {
         }
     }
 
+    pub(super) fn has_ring(&self) -> bool {
+        self.ring.is_some()
+    }
+
+    /// # Safety
+    /// The peer has a ring.
     #[inline(always)]
-    pub(super) fn send_short(&mut self, kind: Kind, header: &[u8], payload: &[u8]) -> bool {
-        let Some(ring) = &mut self.ring else {
-            return false;
-        };
+    pub(super) unsafe fn send_short(&mut self, kind: Kind, header: &[u8], payload: &[u8]) -> bool {
+        // SAFETY: the caller's promise.
+        let ring = unsafe { self.ring.as_mut().unwrap_unchecked() };
         let sent = ring.push_short(
             kind.0,
             header,

@@ -9,7 +9,7 @@ use crate::Kind;
 /// Owns a peer like a `Box`, but does not claim to be the only pointer to it.
 pub(super) struct Anchored(NonNull<Peer>);
 
-/// Leads [`Transports::try_send_short`](crate::Transports::try_send_short) straight to one peer.
+/// Leads [`Transports::try_send_short`](crate::Transports::try_send_short) straight to one peer's ring.
 #[derive(Clone, Copy, Debug)]
 pub struct Shortcut(NonNull<Peer>);
 
@@ -23,8 +23,8 @@ impl Anchored {
         Self(NonNull::from(Box::leak(Box::new(peer))))
     }
 
-    pub(super) fn shortcut(&self) -> Shortcut {
-        Shortcut(self.0)
+    pub(super) fn shortcut(&self) -> Option<Shortcut> {
+        self.has_ring().then_some(Shortcut(self.0))
     }
 }
 
@@ -61,7 +61,7 @@ impl Shortcut {
     /// The module that gave the shortcut is alive, and nothing else is using it.
     #[inline(always)]
     pub(crate) unsafe fn send(mut self, kind: Kind, header: &[u8], payload: &[u8]) -> bool {
-        // SAFETY: the caller's promise, and a module keeps its peers for as long as it lives.
-        unsafe { self.0.as_mut() }.send_short(kind, header, payload)
+        // SAFETY: the caller's promise. A module keeps its peers, and a peer its ring, for as long as it lives.
+        unsafe { self.0.as_mut().send_short(kind, header, payload) }
     }
 }

@@ -34,7 +34,7 @@ use std::collections::VecDeque;
 
 use std::time::{Duration, Instant};
 
-use ironrail_btl::Transports;
+use ironrail_btl::{Shortcut, Transports};
 use ironrail_rte::Rank;
 use slab::Slab;
 
@@ -218,6 +218,9 @@ impl Pml {
                 .is_ok()
         {
             peer.count_direct(bytes.len());
+            if peer.shortcut.is_none() && direct.limit >= Shortcut::MOST {
+                peer.shortcut = self.transports.shortcut(direct.rail);
+            }
             return true;
         }
         false

@@ -73,7 +73,7 @@ pub(crate) struct Peer {
     pub(crate) rank: Rank,
     /// `None` while there is no route, earlier messages are waiting, or the peer throttles us.
     pub(super) direct: Option<Direct>,
-    /// The same way for the shortest messages, if its rail has one.
+    /// The same way for the shortest messages, once a direct send has found that its rail has one.
     pub(super) shortcut: Option<Shortcut>,
     /// False if `cm` carries the messages.
     takes_messages: bool,
@@ -152,10 +152,10 @@ impl Peer {
             let rail = route.lanes[route.primary].rail;
             Direct { rail, limit: route.eager_limit.min(fragment_size(route.mover, rail, 0)) }
         });
-        let allows_any =
-            |_: &&Route| self.direct.is_some_and(|direct| direct.limit >= Shortcut::MOST);
-        self.shortcut =
-            route.filter(allows_any).and_then(|route| route.lanes[route.primary].shortcut);
+        // With several rails, the direct one may have changed.
+        if self.direct.is_none() || route.is_some_and(|route| route.lanes.len() > 1) {
+            self.shortcut = None;
+        }
     }
 
     /// Whether the outbox holds something that a rail was too busy for.

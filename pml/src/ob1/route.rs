@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use ironrail_btl::{Busy, Flags, Mover, Rail, Shortcut, Transports};
+use ironrail_btl::{Busy, Flags, Mover, Rail, Transports};
 use rustc_hash::FxHashMap;
 
 use super::contest::Contest;
@@ -35,7 +35,7 @@ pub(super) fn fragment_size(mover: Option<Mover>, rail: Rail, len: usize) -> usi
 /// A rail, and this peer's use of it.
 pub(super) struct Lane {
     pub(super) rail: Rail,
-    pub(super) shortcut: Option<Shortcut>,
+
     /// Whether no rail has a lower latency.
     pub(super) quickest: bool,
     pub(super) counters: Counters,
@@ -112,7 +112,7 @@ impl Route {
         let lanes: Vec<_> = (rails.iter().zip(&figures))
             .map(|(&rail, figures)| Lane {
                 rail,
-                shortcut: transports.shortcut(rail),
+
                 quickest: Some(figures.latency) == least,
                 counters: Counters::default(),
                 pings: (has_choice && is_candidate(figures.latency))
