@@ -1,4 +1,5 @@
 """mpi4py, built from its sdist. Its suite skips what a library lacks, so MPICH's skips are the limit."""
+import os
 import re
 import sys
 import tempfile
@@ -45,6 +46,8 @@ def suite(setup: Setup, home: Path, ranks: int, seconds: int) -> tuple[int, str]
     env = {"LD_LIBRARY_PATH": str(home / "lib"), "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
     # numpy would start a spinning thread for each CPU in every rank.
     env["OPENBLAS_NUM_THREADS"] = "1"
+    # MPICH would spin through whole time slices.
+    env["MPIR_CVAR_ENABLE_HEAVY_YIELD"] = str(int(ranks > (os.cpu_count() or 1)))
     with tempfile.TemporaryDirectory() as work:
         return job(command, seconds, Path(work), env)
 
