@@ -19,6 +19,9 @@ int main(int argc, char **argv) {
         if (rank == 0) MPI_Barrier(WORLD);
         if (rank == 1) MPI_Issend(&rank, 1, MPI_INT, 0, 3, reversed, &request), MPI_Wait(&request, MPI_STATUS_IGNORE);
         if (rank == 2) MPI_Probe(2, MPI_ANY_TAG, reversed, MPI_STATUS_IGNORE);
+    } else if (strcmp(argv[1], "early") == 0) {
+        if (rank == 2) return MPI_Finalize();
+        MPI_Barrier(WORLD);
     } else if (rank == 0) {
         /* Asks the launcher for a report while the others wait, and ends the wait once it has one. */
         usleep(300000);

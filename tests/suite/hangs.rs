@@ -41,6 +41,15 @@ fn mixture(transport: &str) {
     );
 }
 
+fn finalizing_does_not_stand_in_for_a_barrier() {
+    let parts = [
+        "waits in MPI_Barrier on MPI_COMM_WORLD",
+        "waits in MPI_Finalize",
+        "a cycle of waiting ranks",
+    ];
+    assert_report("early", "sm", &parts);
+}
+
 fn a_signal_reports_and_lets_the_job_go_on() {
     let job = Job::c("hangs", 3).args(["signal"]).run();
     assert!(
@@ -56,6 +65,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("hangs::without_a_background_thread", || receives("sm_sleeping")),
         trial("hangs::different_calls_on_sm", || mixture("sm")),
         trial("hangs::different_calls_on_tcp", || mixture("tcp")),
+        trial("hangs::one_rank_finalizes_early", finalizing_does_not_stand_in_for_a_barrier),
         trial("hangs::two_ranks_that_receive_first_on_cm", || receives("cm_tcp")),
         trial("hangs::different_calls_on_cm", || mixture("cm_tcp")),
         trial(

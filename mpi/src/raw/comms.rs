@@ -49,7 +49,7 @@ pub(super) struct ContextId(pub(super) u32);
 impl ContextId {
     const WORLD: Self = Self(0);
     pub(super) const SELF: Self = Self(1);
-    /// For the messages by which communicators are made.
+    /// For the messages by which communicators are made, and for the barriers of finalizing.
     pub(super) const POST: Self = Self(2);
     /// For all other communicators.
     const FREE: Range<u32> = 3..1 << 31;
@@ -161,6 +161,13 @@ impl Comms {
             comms.get(id)?.name = name.into();
         }
         Ok(comms)
+    }
+
+    /// The world again, for finalizing: its barriers must not meet a collective of the program's.
+    pub(super) fn for_finalizing(&mut self) -> Result<CommId> {
+        let draft = Draft::new(self.get(CommId::WORLD)?.group.clone(), ErrorHandler::Fatal);
+        let id = self.reserve();
+        self.install(id, ContextId::POST, draft).map(|()| id)
     }
 
     #[inline(always)]

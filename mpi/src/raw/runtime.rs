@@ -14,7 +14,7 @@ use super::attributes::Attributes;
 use super::comms::Comms;
 use super::derivation::TypeNotes;
 use super::diagnosis::{Awaited, Doing};
-use super::{CommId, Config, Request, report, survey};
+use super::{Config, Request, report, survey};
 use crate::engine::{Background, Inquiries, Shared};
 use crate::{Error, Result};
 
@@ -174,7 +174,8 @@ impl Runtime {
             let text = self.shared.with(|engine| report::text(&mut engine.pml));
             let _ = io::stderr().write_all(text.as_bytes());
         }
-        let ended = self.barrier(CommId::WORLD).and_then(|()| {
+        let ended = self.shared.with(|engine| engine.comms.for_finalizing()).and_then(|all| {
+            self.barrier(all)?;
             // A receive that was freed may have matched only now, and still need its sender.
             self.shared.with(|engine| {
                 engine.pml.sweep();
@@ -183,7 +184,7 @@ impl Runtime {
             });
             flush();
             // After this one, no rank needs anything more from us.
-            self.barrier(CommId::WORLD)?;
+            self.barrier(all)?;
             flush();
             self.shared.with(|engine| engine.ending = true);
             self.rte.fence().map_err(Error::other)
