@@ -2,7 +2,8 @@
 
 use libtest_mimic::Trial;
 
-use crate::job::{Job, script};
+use crate::hosts::{self, on_two_hosts};
+use crate::job::{Finished, Job, script};
 use crate::protocols::{self, busy_receiver};
 use crate::report::Report;
 use crate::transport::{Transport, named};
@@ -41,6 +42,27 @@ fn ranks_that_disagree() {
 fn a_provider_that_is_not_here() {
     let job = Job::c("environment", 1).mca("pml_cm_provider", "warp");
     job.run().failed(2, &["`warp`", "pml_cm_provider", "fi_info"]);
+}
+
+fn the_domain_is_the_one_named() {
+    let job = |options: &str, hosts: &str| {
+        on_two_hosts(&format!(
+            r#"mpiexec -n 2 --mca btl self --mca pml_cm_provider {options} \
+                on {hosts} "$programs/interlude" 1 'ss -Hltn'"#
+        ))
+    };
+    let listens = |job: Finished, address: &str| {
+        let is_there = |line: &str| line.contains(address);
+        assert!(job.status == Some(0) && !job.out.is_empty(), "{job:?}");
+        assert!(job.out.lines().all(is_there), "{job:?}");
+    };
+    let on = |domain: &str| format!("'tcp;ofi_rxm' --mca pml_cm_domain {domain}");
+    listens(job(&on("rail0"), "rank"), " 10.0.0.1:");
+    listens(job(&on("rail1"), "rank"), " 10.0.1.1:");
+    listens(job("'tcp;ofi_rxm'", "0"), " 127.0.0.1:");
+    job(&on("ib7"), "0").failed(3, &["`ib7`", "lo, rail0, rail1", "pml_cm_domain"]);
+    job(&on("lo"), "rank").failed(3, &["`lo` that reaches other hosts", "[rail0, rail1]"]);
+    job("shm", "rank").failed(3, &["`shm`", "between hosts"]);
 }
 
 fn libfabric_is_loaded_only_for_cm() {
@@ -116,6 +138,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("cm_shm::huge", || Job::c("huge", 2).on(named("cm_shm")).run().printed("")),
         trial("cm::ranks_that_disagree", ranks_that_disagree),
         trial("cm::a_provider_that_is_not_here", a_provider_that_is_not_here),
+        hosts::trial("cm::the_domain_is_the_one_named", the_domain_is_the_one_named),
         trial("cm::libfabric_is_loaded_only_for_cm", libfabric_is_loaded_only_for_cm),
         trial("cm::translated_eager_limit", the_eager_limit_is_translated_unless_the_user_did),
         trial("cm::idle_settings_are_noted", idle_settings_are_noted),

@@ -81,7 +81,7 @@ impl Runtime {
         if !nodes.use_shared_memory {
             config.osc.avoid_shared_memory();
         }
-        let selection = Selection::make(&config.pml, size)?;
+        let selection = Selection::make_for(&config.pml, size, spread)?;
         let (choice, is_cm) = (selection.label(), selection.address().is_some());
         if let Some(address) = selection.address() {
             rte.put(FABRIC_ADDRESS, address).map_err(Error::other)?;

@@ -1,5 +1,6 @@
 //! A libfabric endpoint for tagged messages, which owns its objects and its operations' memory.
 
+use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{NonNull, null, null_mut};
 
@@ -10,6 +11,17 @@ use slab::Slab;
 const VERSION: u32 = FI_MAJOR_VERSION << 16 | FI_MINOR_VERSION;
 /// Completions read at once.
 const BATCH: usize = 16;
+/// The loopback interface, as the providers over IP name it.
+const LOOPBACK: &str = "lo";
+
+/// What an endpoint is for.
+#[derive(Clone, Copy)]
+pub(super) struct Wanted<'a> {
+    pub(super) provider: Option<&'a str>,
+    pub(super) domain: Option<&'a str>,
+    pub(super) size: u32,
+    pub(super) spans_hosts: bool,
+}
 
 /// A peer's place in the address vector.
 #[derive(Clone, Copy)]
@@ -108,27 +120,28 @@ unsafe fn text(string: *const c_char) -> String {
 
 impl Info {
     /// The providers of reliable, ordered, tagged messages that need no memory to be registered.
-    fn find(provider: Option<&str>, domain: Option<&str>) -> Result<Self, String> {
+    fn find(Wanted { provider, spans_hosts, .. }: Wanted) -> Result<Self, String> {
         let library = Library::load()?;
-        let copy = |name: Option<&str>| match name.map(CString::new) {
-            // SAFETY: it is a C string.
-            Some(Ok(name)) => Ok(unsafe { libc::strdup(name.as_ptr()) }),
-            Some(Err(_)) => Err("a name has a zero byte in it"),
-            None => Ok(null_mut()),
-        };
+        // Every rank sends to itself. The `shm` of 1.17 can, but does not say so.
+        let is_shm = provider.is_some_and(|name| name.eq_ignore_ascii_case("shm"));
+        let local = if is_shm { 0 } else { FI_LOCAL_COMM };
+        let provider = provider.map(CString::new).transpose();
+        let provider = provider.map_err(|_| "its name has a zero byte in it")?;
+        let (remote, reach) =
+            if spans_hosts { (FI_REMOTE_COMM, "between hosts") } else { (0, "here") };
         // SAFETY: given null, `fi_dupinfo` makes a zeroed structure with all its attributes.
         unsafe {
             let empty = NonNull::new((library.fi_dupinfo)(null())).ok_or("out of memory")?;
             let owner = Self(library, empty);
             let hints = &mut *owner.1.as_ptr();
-            hints.caps = FI_TAGGED.into();
+            hints.caps = u64::from(FI_TAGGED) | local | remote;
             hints.mode = FI_CONTEXT | FI_CONTEXT2;
             (*hints.ep_attr).type_ = FI_EP_RDM;
             (*hints.tx_attr).msg_order = FI_ORDER_SAS.into();
             (*hints.rx_attr).msg_order = FI_ORDER_SAS.into();
-            (*hints.fabric_attr).prov_name = copy(provider)?;
+            (*hints.fabric_attr).prov_name =
+                provider.map_or(null_mut(), |name| libc::strdup(name.as_ptr()));
             let attributes = &mut *hints.domain_attr;
-            attributes.name = copy(domain)?;
             attributes.threading = FI_THREAD_DOMAIN;
             attributes.resource_mgmt = FI_RM_ENABLED;
             // These bind only those who register memory.
@@ -139,11 +152,46 @@ impl Info {
             match NonNull::new(found) {
                 Some(found) if code == 0 => Ok(Self(library, found)),
                 _ if code == -(FI_ENODATA as c_int) => {
-                    Err("libfabric offers no such endpoint for tagged messages here".into())
+                    Err(format!("libfabric offers no such endpoint for tagged messages {reach}"))
                 }
                 _ => Err(format!("fi_getinfo: {}", describe(&library, code))),
             }
         }
+    }
+
+    /// One entry of the list. The domain is no hint, because some providers ignore that hint.
+    fn choose(&self, Wanted { domain, spans_hosts, .. }: Wanted) -> Result<Self, String> {
+        // SAFETY: the list is alive, and `fi_getinfo` fills in every attribute.
+        let mut entries: Vec<_> = unsafe {
+            let names = |entry: &fi_info| {
+                (text((*entry.fabric_attr).prov_name), text((*entry.domain_attr).name))
+            };
+            let all = std::iter::successors(Some(self.1.as_ref()), |entry| entry.next.as_ref());
+            all.map(|entry| (entry, names(entry))).collect()
+        };
+        // `ofi_rxm` claims to reach other hosts even from there.
+        entries.retain(|(_, (_, name))| !spans_hosts || name != LOOPBACK);
+        let chosen = match domain {
+            Some(domain) => entries.iter().find(|(_, (_, name))| name == domain),
+            // A job on one host listens no further than it must.
+            None => entries.first().map(|first| {
+                let (_, (provider, _)) = first;
+                let looped = (provider.clone(), LOOPBACK.to_owned());
+                entries.iter().find(|(_, names)| *names == looped).unwrap_or(first)
+            }),
+        };
+        let Some(&(entry, _)) = chosen else {
+            let offered: BTreeSet<_> = entries.iter().map(|(_, (_, name))| &name[..]).collect();
+            return Err(format!(
+                "it has no domain{}{}, only [{}]",
+                domain.map_or(String::new(), |name| format!(" `{}`", name.escape_debug())),
+                if spans_hosts { " that reaches other hosts" } else { "" },
+                Vec::from_iter(offered).join(", ")
+            ));
+        };
+        // SAFETY: the entry is alive. Its copy has no successor.
+        let copy = NonNull::new(unsafe { (self.0.fi_dupinfo)(entry) });
+        Ok(Self(self.0, copy.ok_or("out of memory")?))
     }
 
     fn limits(&self) -> Limits {
@@ -181,18 +229,14 @@ pub(super) struct Endpoint<P> {
 unsafe impl<P: Send> Send for Endpoint<P> {}
 
 impl<P> Endpoint<P> {
-    /// Loads libfabric and opens its first match, for a job of `size`.
-    pub(super) fn open(
-        provider: Option<&str>,
-        domain: Option<&str>,
-        size: u32,
-    ) -> Result<Self, String> {
+    /// Loads libfabric and opens its best match.
+    pub(super) fn open(wanted: Wanted) -> Result<Self, String> {
         let mut this = Self {
             objects: Vec::new(),
             endpoint: null_mut(),
             addresses: null_mut(),
             completions: null_mut(),
-            info: Info::find(provider, domain)?,
+            info: Info::find(wanted)?.choose(wanted)?,
             operations: Slab::new(),
             contexts: Vec::new(),
         };
@@ -214,7 +258,7 @@ impl<P> Endpoint<P> {
             let fabric = open!(library.fi_fabric, "fi_fabric", (*info).fabric_attr);
             let domain = open!(fi_domain, "fi_domain", fabric, info);
             let type_ = (*(*info).domain_attr).av_type;
-            let mut table = fi_av_attr { type_, count: size as usize, ..Default::default() };
+            let mut table = fi_av_attr { type_, count: wanted.size as usize, ..Default::default() };
             this.addresses = open!(fi_av_open, "fi_av_open", domain, &mut table);
             let mut queue = fi_cq_attr {
                 size: (*(*info).tx_attr).size.saturating_add((*(*info).rx_attr).size).min(1 << 17),

@@ -4,11 +4,12 @@ use std::env;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
+use ironrail_btl::Spread;
 use ironrail_mca::{Parameter, Registry};
 use ironrail_rte::Rank;
 
 use super::Purpose;
-use super::endpoint::{Endpoint, Limits};
+use super::endpoint::{Endpoint, Limits, Wanted};
 use super::providers::{self, PROVIDERS, Threshold};
 use super::tags::{FEWEST_BITS, Tags};
 use super::wire::HEADER;
@@ -48,8 +49,8 @@ fn suggest(name: &str, value: &str) -> bool {
 }
 
 impl Fabric {
-    fn open(config: &Config, provider: Option<&str>, size: u32) -> Result<Self, String> {
-        let endpoint = Endpoint::open(provider, config.cm.domain.as_deref(), size)?;
+    fn open(config: &Config, wanted: Wanted) -> Result<Self, String> {
+        let endpoint = Endpoint::open(wanted)?;
         let limits = endpoint.limits();
         let Limits { tag_bits, receives, longest_message, .. } = limits;
         if tag_bits < FEWEST_BITS || receives < FEWEST_RECEIVES {
@@ -61,7 +62,7 @@ impl Fabric {
         let own = providers::named(&limits.provider).map(|known| known.rendezvous.current());
         let eager_limit = config.cm.eager_limit.or(own).unwrap_or(EAGER_LIMIT);
         let eager_limit = eager_limit.min(longest_message.saturating_sub(HEADER)).min(1 << 30);
-        let (name, tags) = (endpoint.name()?, Tags::new(tag_bits, size));
+        let (name, tags) = (endpoint.name()?, Tags::new(tag_bits, wanted.size));
         // This `shm` compares a new receive with unexpected messages under a mask that some earlier
         // receive left behind. That is harmless only if no receive ever has one.
         let has_stale_masks = limits.provider == "shm" && limits.version < (1, 20);
@@ -77,8 +78,13 @@ impl Selection {
         config.allows_ob1.then_some(selection).ok_or(Error::NoComponent)
     }
 
-    /// Chooses for a rank of a job of `size`. It loads libfabric only for hardware, or if told to.
+    /// Like [`make_for`](Self::make_for), for a job on this host alone.
     pub fn make(config: &Config, size: u32) -> Result<Self, Error> {
+        Self::make_for(config, size, Spread::OneHost)
+    }
+
+    /// Chooses for a rank of a job of `size`. It loads libfabric only for hardware, or if told to.
+    pub fn make_for(config: &Config, size: u32, spread: Spread) -> Result<Self, Error> {
         let cm = &config.cm;
         let is_forced = cm.is_allowed && (cm.provider.is_some() || !config.allows_ob1);
         if !is_forced && !cm.outranks_ob1 {
@@ -110,8 +116,9 @@ impl Selection {
             PROVIDERS.iter().filter_map(|known| is_overridden(&known.rendezvous)).collect();
 
         let mut causes = Vec::new();
+        let (domain, spans_hosts) = (cm.domain.as_deref(), spread == Spread::Anywhere);
         for provider in candidates {
-            match Fabric::open(config, provider, size) {
+            match Fabric::open(config, Wanted { provider, domain, size, spans_hosts }) {
                 Ok(fabric) => {
                     let known = providers::named(&fabric.limits.provider);
                     let variable = known.and_then(|known| known.rendezvous.variable);

@@ -60,6 +60,7 @@ const FABRIC_TYPES: &str = "fi_(context2|cq_msg_entry|info)|fid_(av|cq|domain|ep
 /// Reached only through pointers that Ironrail never follows.
 const FABRIC_OPAQUE: &str = "fi_ops_(mr|msg)|fid_(cntr|eq|mc|nic|pep|poll|stx|wait)";
 const FABRIC_CONSTANTS: &str = "FI_(CONTEXT2?|ENABLE|M(AJ|IN)OR_VERSION|ORDER_SAS|RECV|SEND|TAGGED)\
+    |FI_((LOCAL|REMOTE)_COMM|TRANSMIT_COMPLETE)\
     |FI_E(AGAIN|AVAIL|CANCELED|NODATA|TOOSMALL|TRUNC)|FI_MR_(ALLOCATED|ENDPOINT|PROV_KEY|VIRT_ADDR)";
 const FABRIC_FUNCTIONS: &str = "fi_(dupinfo|fabric|freeinfo|getinfo|strerror|version)";
 
