@@ -92,16 +92,19 @@ fn the_eager_limit_is_translated_unless_the_user_did() {
     says(
         explain("", limit),
         &[
-            "FI_OFI_RXM_SAR_LIMIT=40032",
+            "_LIMIT=40032",
             "0 to 40000 bytes: eager",
             "40001 bytes and more: rendezvous",
             "no effect on them: btl_max_send_size\n",
         ],
     );
     says(
-        explain("FI_OFI_RXM_SAR_LIMIT=20032", limit),
-        &["FI_OFI_RXM_SAR_LIMIT=20032", "20001 to 40000 bytes: the provider's", "does not move"],
+        explain("FI_OFI_RXM_SAR_LIMIT=20032 FI_OFI_RXM_EAGER_LIMIT=20032", limit),
+        &["_LIMIT=20032", "20001 to 40000 bytes: the provider's", "does not move"],
     );
+    // The provider's own word for where its rendezvous begins.
+    let log = format!("FI_LOG_LEVEL=info ironrail info --explain {TCP} {limit} 2>&1 | grep SAR:");
+    says(script(&["bash"], &log).out, &["SAR: 40032"]);
 }
 
 fn idle_settings_are_noted() {

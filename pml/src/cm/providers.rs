@@ -1,10 +1,13 @@
 //! What Ironrail knows of each provider: its hardware, and where it changes protocol.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 use std::{env, fs};
 
 use super::wire::HEADER;
+
+type Version = (u32, u32);
+const EVERY: Range<Version> = (0, 0)..(u32::MAX, 0);
 
 /// A length at which a provider changes its way of sending.
 #[derive(Clone, Copy)]
@@ -42,6 +45,8 @@ impl Threshold {
 
 pub(super) struct Provider {
     pub(super) name: &'static str,
+    /// The versions of libfabric that this describes.
+    versions: Range<Version>,
     /// The kernel's driver of its adapters.
     driver: Option<&'static str>,
     /// Where its rendezvous begins.
@@ -51,15 +56,17 @@ pub(super) struct Provider {
 }
 
 /// Those with hardware are tried in this order.
-pub(super) static PROVIDERS: [Provider; 6] = [
+pub(super) static PROVIDERS: [Provider; 7] = [
     Provider {
         name: "psm2",
+        versions: EVERY,
         driver: Some("hfi1"),
         rendezvous: Threshold::new("PSM2_MQ_RNDV_HFI_THRESH", 64000, 0),
         sdma: Some(Threshold::new("PSM2_MQ_EAGER_SDMA_SZ", 16000, 0)),
     },
     Provider {
         name: "opx",
+        versions: EVERY,
         driver: Some("hfi1"),
         rendezvous: Threshold {
             bounds: (64, 65536),
@@ -69,24 +76,36 @@ pub(super) static PROVIDERS: [Provider; 6] = [
     },
     Provider {
         name: "efa",
+        versions: EVERY,
         driver: Some("efa"),
         rendezvous: Threshold::new("FI_EFA_INTER_MAX_MEDIUM_MESSAGE_SIZE", 65536, 1),
         sdma: None,
     },
     Provider {
         name: "cxi",
+        versions: EVERY,
         driver: Some("cxi"),
         rendezvous: Threshold::new("FI_CXI_RDZV_THRESHOLD", 16384, 0),
         sdma: None,
     },
+    // These receive straight from the socket, and then ignore `FI_OFI_RXM_SAR_LIMIT`.
+    Provider {
+        name: "tcp;ofi_rxm",
+        versions: (1, 13)..(1, 18),
+        driver: None,
+        rendezvous: Threshold::new("FI_OFI_RXM_EAGER_LIMIT", 16384, 0),
+        sdma: None,
+    },
     Provider {
         name: "ofi_rxm",
+        versions: EVERY,
         driver: None,
         rendezvous: Threshold::new("FI_OFI_RXM_SAR_LIMIT", 16384, 0),
         sdma: None,
     },
     Provider {
         name: "shm",
+        versions: EVERY,
         driver: None,
         rendezvous: Threshold { variable: None, ..Threshold::new("", 4096, 0) },
         sdma: None,
@@ -94,9 +113,10 @@ pub(super) static PROVIDERS: [Provider; 6] = [
 ];
 
 /// The entry for a name such as `tcp;ofi_rxm`, whose last layer has the protocols.
-pub(super) fn named(name: &str) -> Option<&'static Provider> {
-    let top = name.rsplit(';').next()?;
-    PROVIDERS.iter().find(|known| known.name.eq_ignore_ascii_case(top))
+pub(super) fn named(name: &str, version: Version) -> Option<&'static Provider> {
+    let names = [name, name.rsplit(';').next()?];
+    let mut current = PROVIDERS.iter().filter(|known| known.versions.contains(&version));
+    current.find(|known| names.iter().any(|name| known.name.eq_ignore_ascii_case(name)))
 }
 
 /// The providers whose adapters appear under `classes`, which is `/sys/class`.
@@ -158,7 +178,7 @@ mod tests {
 
     #[test]
     fn psm2_has_three_ranges_and_the_eager_limit_moves_the_last() {
-        let psm2 = named("psm2").unwrap();
+        let psm2 = named("psm2", (1, 17)).unwrap();
         let value = psm2.rendezvous.value_for(160_000).to_string();
         let last = |threshold: &Threshold| {
             threshold.last(Some(&*value).filter(|_| threshold.variable == psm2.rendezvous.variable))

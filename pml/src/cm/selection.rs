@@ -10,7 +10,7 @@ use ironrail_rte::Rank;
 
 use super::Purpose;
 use super::endpoint::{Endpoint, Limits, Wanted};
-use super::providers::{self, PROVIDERS, Threshold};
+use super::providers::{self, PROVIDERS, Provider, Threshold};
 use super::tags::{FEWEST_BITS, Tags};
 use super::wire::HEADER;
 use crate::{Config, Error};
@@ -48,6 +48,12 @@ fn suggest(name: &str, value: &str) -> bool {
     is_free
 }
 
+impl Limits {
+    fn known(&self) -> Option<&'static Provider> {
+        providers::named(&self.provider, self.version)
+    }
+}
+
 impl Fabric {
     fn open(config: &Config, wanted: Wanted) -> Result<Self, String> {
         let endpoint = Endpoint::open(wanted)?;
@@ -59,7 +65,7 @@ impl Fabric {
                  {FEWEST_BITS} and {FEWEST_RECEIVES}"
             ));
         }
-        let own = providers::named(&limits.provider).map(|known| known.rendezvous.current());
+        let own = limits.known().map(|known| known.rendezvous.current());
         let eager_limit = config.cm.eager_limit.or(own).unwrap_or(EAGER_LIMIT);
         let eager_limit = eager_limit.min(longest_message.saturating_sub(HEADER)).min(1 << 30);
         let (name, tags) = (endpoint.name()?, Tags::new(tag_bits, wanted.size));
@@ -120,7 +126,7 @@ impl Selection {
         for provider in candidates {
             match Fabric::open(config, Wanted { provider, domain, size, spans_hosts }) {
                 Ok(fabric) => {
-                    let known = providers::named(&fabric.limits.provider);
+                    let known = fabric.limits.known();
                     let variable = known.and_then(|known| known.rendezvous.variable);
                     let overriding = variable.filter(|name| overridden.contains(name));
                     return Ok(Self { fabric: Some(fabric), passed_over: None, overriding });
@@ -194,7 +200,7 @@ impl Selection {
                 None => "matching is in software, to avoid a bug of this provider's version".into(),
             },
         ];
-        let variable = providers::named(provider).and_then(|known| known.rendezvous.variable);
+        let variable = limits.known().and_then(|known| known.rendezvous.variable);
         facts.push(match variable.map(|name| (name, env::var(name))) {
             Some((name, Ok(value))) => format!("its threshold: {name}={value}"),
             Some((name, Err(_))) => {
@@ -208,7 +214,7 @@ impl Selection {
     /// With `cm`, what carries a message of each length.
     pub fn protocols(&self) -> Vec<(RangeInclusive<usize>, &'static str)> {
         self.fabric.as_ref().map_or(Vec::new(), |Fabric { limits, eager_limit, .. }| {
-            providers::ranges(providers::named(&limits.provider), *eager_limit, Threshold::current)
+            providers::ranges(limits.known(), *eager_limit, Threshold::current)
         })
     }
 
