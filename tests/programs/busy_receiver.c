@@ -15,16 +15,25 @@ static void receive(int messages) {
 }
 
 /* The ranks are never inside MPI together: the sends complete alone, and so do the receives. */
-static void in_turns(void) {
+static void in_turns(int pause) {
     if (rank == 0) {
         for (int tag = 0; tag < count; tag++) send_pattern(len, 1, tag);
         raise_flag("sent");
         await_flag("received");
     } else {
         await_flag("sent");
+        usleep(pause);
         receive(count);
         raise_flag("received");
     }
+}
+
+/* Bursts of every size up to COUNT, so that one ends just as the way to the receiver is full. The
+ * pause lets the sender's background thread go back to sleep if it sees nothing more to do. */
+static void bursts(void) {
+    MPI_Barrier(WORLD);
+    int most = count;
+    for (count = 1; count <= most; count++) in_turns(20000);
 }
 
 /* Before COUNT messages have left, one has to wait for the receiver. Rank 0 prints how many did not. */
@@ -66,7 +75,8 @@ int main(int argc, char **argv) {
     start(MPI_THREAD_SINGLE);
     CHECK(argc == 4);
     len = atoi(argv[2]), count = atoi(argv[3]);
-    if (!strcmp(argv[1], "in_turns")) in_turns();
+    if (!strcmp(argv[1], "in_turns")) in_turns(0);
+    else if (!strcmp(argv[1], "bursts")) bursts();
     else if (!strcmp(argv[1], "until_one_waits")) until_one_waits();
     else if (!strcmp(argv[1], "overtaken")) overtaken(0);
     else if (!strcmp(argv[1], "probed")) overtaken(1);

@@ -65,6 +65,18 @@ fn the_domain_is_the_one_named() {
     job("shm", "rank").failed(3, &["`shm`", "between hosts"]);
 }
 
+/// The provider keeps what a full socket refuses, and sends it only while it is polled.
+fn the_end_of_a_burst_leaves_without_its_sender() {
+    on_two_hosts(
+        r#"for host in 0 1; do
+            on $host bash -c 'echo 4096 4096 4096 | tee /proc/sys/net/ipv4/tcp_[rw]mem' >/dev/null
+        done
+        mpiexec -n 2 --mca pml_cm_provider 'tcp;ofi_rxm' --mca pml_cm_domain rail0 \
+            on rank "$programs/busy_receiver" bursts 3000 80"#,
+    )
+    .printed("");
+}
+
 fn libfabric_is_loaded_only_for_cm() {
     let text = format!(
         r#"loads() {{
@@ -142,6 +154,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("cm::ranks_that_disagree", ranks_that_disagree),
         trial("cm::a_provider_that_is_not_here", a_provider_that_is_not_here),
         hosts::trial("cm::the_domain_is_the_one_named", the_domain_is_the_one_named),
+        hosts::trial("cm::the_end_of_a_burst", the_end_of_a_burst_leaves_without_its_sender),
         trial("cm::libfabric_is_loaded_only_for_cm", libfabric_is_loaded_only_for_cm),
         trial("cm::translated_eager_limit", the_eager_limit_is_translated_unless_the_user_did),
         trial("cm::idle_settings_are_noted", idle_settings_are_noted),

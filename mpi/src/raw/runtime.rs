@@ -1,10 +1,12 @@
 //! Joining a job, and leaving it.
 
 use std::io::{self, Write};
+use std::panic::resume_unwind;
 use std::sync::{Arc, Mutex};
 use std::task::Waker;
+use std::thread;
 
-use ironrail_btl::Transports;
+use ironrail_btl::{Transports, with_signals_blocked};
 use ironrail_mca::{Registry, Settings};
 use ironrail_osc::Osc;
 use ironrail_pml::{Pml, Selection};
@@ -187,7 +189,7 @@ impl Runtime {
             self.barrier(all)?;
             flush();
             self.shared.with(|engine| engine.ending = true);
-            self.rte.fence().map_err(Error::other)
+            self.last_fence()
         });
         if ended.is_err() {
             self.abandon();
@@ -196,6 +198,23 @@ impl Runtime {
         let Self { shared, threads, rte, .. } = self;
         drop((threads, shared));
         rte.finalize().map_err(Error::other)
+    }
+
+    /// A provider acknowledges a peer's last message only while it is polled, and that peer waits
+    /// for this before it comes to the fence.
+    fn last_fence(&self) -> Result<()> {
+        if !self.shared.with(|engine| engine.pml.must_be_polled()) {
+            return self.rte.fence().map_err(Error::other);
+        }
+        thread::scope(|scope| {
+            let start = || thread::Builder::new().spawn_scoped(scope, || self.rte.fence());
+            let fence = with_signals_blocked(start).map_err(|error| {
+                Error::other(format_args!("cannot start a thread to leave the job: {error}"))
+            })?;
+            let doing = || Doing("MPI_Finalize", Awaited::Unknown);
+            self.shared.wait(doing, |_| fence.is_finished().then_some(()));
+            fence.join().unwrap_or_else(|panic| resume_unwind(panic)).map_err(Error::other)
+        })
     }
 
     /// Stops working without waiting for anyone, and leaks what peers may still be using.

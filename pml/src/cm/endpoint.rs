@@ -138,6 +138,8 @@ impl Info {
             hints.mode = FI_CONTEXT | FI_CONTEXT2;
             (*hints.ep_attr).type_ = FI_EP_RDM;
             (*hints.tx_attr).msg_order = FI_ORDER_SAS.into();
+            // Or a send may end while the provider still has to be polled to get it out.
+            (*hints.tx_attr).op_flags = FI_TRANSMIT_COMPLETE.into();
             (*hints.rx_attr).msg_order = FI_ORDER_SAS.into();
             (*hints.fabric_attr).prov_name =
                 provider.map_or(null_mut(), |name| libc::strdup(name.as_ptr()));
