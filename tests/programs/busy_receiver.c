@@ -1,4 +1,4 @@
-/* Two ranks; arguments CASE LENGTH COUNT. Rank 0 sends eager messages that rank 1 is not ready for. */
+/* Two ranks, or three for `bystander`; arguments CASE LENGTH COUNT. Rank 0 sends eager messages that rank 1 is not ready for. */
 #include "check.h"
 
 static int len, count;
@@ -34,6 +34,23 @@ static void bursts(void) {
     MPI_Barrier(WORLD);
     int most = count;
     for (count = 1; count <= most; count++) in_turns(20000);
+}
+
+/* What waits for rank 1 does not hold up a long message to rank 2. */
+static void bystander(void) {
+    MPI_Barrier(WORLD);
+    if (rank == 1) {
+        raise_flag("away");
+        await_flag("sent");
+        receive(count);
+    } else if (rank == 0) {
+        await_flag("away");
+        for (int tag = 0; tag < count; tag++) send_pattern(len, 1, tag);
+        send_pattern(len + LONG, 2, 0);
+        raise_flag("sent");
+    } else {
+        RECV_PATTERN(len + LONG, 0, 0);
+    }
 }
 
 /* Before COUNT messages have left, one has to wait for the receiver. Rank 0 prints how many did not. */
@@ -77,6 +94,7 @@ int main(int argc, char **argv) {
     len = atoi(argv[2]), count = atoi(argv[3]);
     if (!strcmp(argv[1], "in_turns")) in_turns(0);
     else if (!strcmp(argv[1], "bursts")) bursts();
+    else if (!strcmp(argv[1], "bystander")) bystander();
     else if (!strcmp(argv[1], "until_one_waits")) until_one_waits();
     else if (!strcmp(argv[1], "overtaken")) overtaken(0);
     else if (!strcmp(argv[1], "probed")) overtaken(1);

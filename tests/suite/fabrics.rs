@@ -23,6 +23,17 @@ fn unexpected_budget(transport: &'static Transport) {
     assert!(report.bytes("copy") >= 300 * 1024, "the payloads did not stay behind: {report:?}");
 }
 
+fn past_a_fixed_threshold_the_sender_keeps_a_copy() {
+    let job = busy_receiver(named("cm_shm"), "in_turns", 160_000, 20);
+    let report = job.mca("btl_eager_limit", "160000").report();
+    assert_eq!(report.bytes("copy"), 20 * 160_000, "{report:?}");
+}
+
+fn a_busy_receiver_holds_up_no_other(transport: &'static Transport) {
+    let job = Job::c("busy_receiver", 3).args(["bystander", "100000", "3"]).on(transport);
+    job.mca("btl_eager_limit", "100000").run().printed("");
+}
+
 fn ranks_that_disagree() {
     let job = |first: &str, second: &str| {
         let rank = |settings: &str| {
@@ -112,7 +123,7 @@ fn the_eager_limit_is_translated_unless_the_user_did() {
     );
     says(
         explain("FI_OFI_RXM_SAR_LIMIT=20032 FI_OFI_RXM_EAGER_LIMIT=20032", limit),
-        &["_LIMIT=20032", "20001 to 40000 bytes: the provider's", "does not move"],
+        &["_LIMIT=20032", "20001 to 40000 bytes: rendezvous, from a copy", "does not move"],
     );
     // The provider's own word for where its rendezvous begins.
     let log = format!("FI_LOG_LEVEL=info ironrail info --explain {TCP} {limit} 2>&1 | grep SAR:");
@@ -141,7 +152,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         ("senders_do_not_wait", protocols::senders_do_not_wait),
         ("eager_budget", protocols::eager_budget),
         ("unexpected_budget", unexpected_budget),
-        ("eager_limit", protocols::eager_limit),
+        ("a_busy_receiver_holds_up_no_other", a_busy_receiver_holds_up_no_other),
         ("sleeping", |on| {
             let job = Job::c("modes", 2).on(on).mca("mpi_background_progress", "0");
             job.mca("mpi_sleep_after", "0").mca("mpi_spin_time", "0").run().printed("");
@@ -150,6 +161,8 @@ pub(crate) fn trials() -> Vec<Trial> {
     let mut trials = vec![
         // A rank that is killed would leave the `shm` provider's file behind.
         trial("cm_tcp::endings", || failures::endings(named("cm_tcp"))),
+        trial("cm_tcp::eager_limit", || protocols::eager_limit(named("cm_tcp"))),
+        trial("cm_shm::eager_limit", past_a_fixed_threshold_the_sender_keeps_a_copy),
         trial("cm_shm::huge", || Job::c("huge", 2).on(named("cm_shm")).run().printed("")),
         trial("cm::ranks_that_disagree", ranks_that_disagree),
         trial("cm::a_provider_that_is_not_here", a_provider_that_is_not_here),

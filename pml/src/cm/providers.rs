@@ -142,10 +142,7 @@ pub(super) fn ranges(
         Some(sdma) => vec![(last_before(sdma).min(eager), "PIO eager"), (eager, "SDMA eager")],
         None => vec![(eager, "eager")],
     };
-    ends.push((
-        eager_limit,
-        "the provider's rendezvous, from a copy so that the send need not wait",
-    ));
+    ends.push((eager_limit, "rendezvous, from a copy so that the send need not wait"));
     ends.push((usize::MAX, "rendezvous"));
     let mut next = Some(0);
     let range = |(last, protocol): (usize, _)| {

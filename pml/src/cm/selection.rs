@@ -27,6 +27,9 @@ pub(crate) struct Fabric {
     pub(super) name: Vec<u8>,
     pub(super) tags: Tags,
     pub(super) eager_limit: usize,
+    /// The longest message that leaves before its match. Past the provider's own threshold it would
+    /// stay there unfinished, and on `shm` hold up the end of every later send to any peer.
+    pub(super) longest_unasked: usize,
 }
 
 /// The component that a rank will use.
@@ -73,7 +76,8 @@ impl Fabric {
         // receive left behind. That is harmless only if no receive ever has one.
         let has_stale_masks = limits.provider == "shm" && limits.version < (1, 20);
         let tags = if has_stale_masks { tags.blind() } else { tags };
-        Ok(Self { endpoint, limits, name, tags, eager_limit })
+        let longest_unasked = own.map_or(eager_limit, |own| own.min(eager_limit));
+        Ok(Self { endpoint, limits, name, tags, eager_limit, longest_unasked })
     }
 }
 

@@ -84,8 +84,9 @@ impl Cm {
         let is_short = len <= self.fabric.eager_limit;
         let is_affordable = self.eager_held + len + OVERHEAD <= self.eager_budget;
         let is_backed_up = !peer.queue.is_empty() || peer.in_flight == WINDOW;
-        let carries_data =
-            is_short && peer.throttles_heard.is_multiple_of(2) && (is_affordable || !is_backed_up);
+        let carries_data = len <= self.fabric.longest_unasked
+            && peer.throttles_heard.is_multiple_of(2)
+            && (is_affordable || !is_backed_up);
         let is_held = !carries_data && is_short && is_affordable && may_copy;
         let carried = if carries_data { len } else { 0 };
         let protocol = if carries_data { Protocol::Eager } else { Protocol::Rendezvous };
