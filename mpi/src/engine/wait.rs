@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::time::ClockId;
+use smallvec::SmallVec;
 
 use super::jobs::AbortOnPanic;
 use super::lock::Guard;
@@ -245,7 +246,8 @@ impl<'a> Patience<'a> {
     }
 
     fn sleep(&mut self, announced: bool) {
-        let mut watched: Vec<_> =
+        // On a busy machine steady traffic sleeps too, and that must not allocate.
+        let mut watched: SmallVec<[_; 16]> =
             self.shared.wake.iter().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
         if rustix::event::poll(&mut watched, Some(&timespec(self.naps.next(announced)))) != Ok(0) {
             self.naps = Naps::new();
