@@ -50,6 +50,16 @@ fn ranks_that_disagree() {
     job(tcp, &format!("{tcp} btl_eager_limit=100")).failed(2, &["limit 100)", "limit 16352)"]);
 }
 
+fn a_rank_that_disagrees_leaves_no_file() {
+    on_two_hosts(
+        r#"mount -n -t tmpfs none /dev/shm
+        mpiexec -n 1 "$programs/environment" : \
+            -n 1 env IRONRAIL_MCA_pml_cm_provider=shm "$programs/environment" 2>&1 | grep -c 'over shm'
+        ls /dev/shm"#,
+    )
+    .printed("1\n");
+}
+
 fn a_provider_that_is_not_here() {
     let job = Job::c("environment", 1).mca("pml_cm_provider", "warp");
     job.run().failed(2, &["`warp`", "pml_cm_provider", "fi_info"]);
@@ -165,6 +175,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("cm_shm::eager_limit", past_a_fixed_threshold_the_sender_keeps_a_copy),
         trial("cm_shm::huge", || Job::c("huge", 2).on(named("cm_shm")).run().printed("")),
         trial("cm::ranks_that_disagree", ranks_that_disagree),
+        hosts::trial("cm::disagreeing_leaves_no_file", a_rank_that_disagrees_leaves_no_file),
         trial("cm::a_provider_that_is_not_here", a_provider_that_is_not_here),
         hosts::trial("cm::the_domain_is_the_one_named", the_domain_is_the_one_named),
         hosts::trial("cm::the_end_of_a_burst", the_end_of_a_burst_leaves_without_its_sender),

@@ -116,7 +116,8 @@ impl Runtime {
         rte.fence().map_err(Error::other)?;
         let first = rte.get(Rank(0), CHOICE).map_err(Error::other)?;
         if let Err(error) = Selection::agree(rank, &choice, &first) {
-            // Peers may be sending already.
+            // Peers may be sending already, though only on the transports.
+            shared.with(|engine| engine.pml.close_fabric());
             std::mem::forget(shared);
             return Err(error.into());
         }

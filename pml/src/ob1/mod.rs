@@ -522,6 +522,12 @@ impl Pml {
         self.cm.is_some()
     }
 
+    /// For a rank that gives up before its first message. A provider's files would outlive it.
+    #[doc(hidden)]
+    pub fn close_fabric(&mut self) {
+        self.cm = None;
+    }
+
     /// The transports under this layer.
     pub fn transports(&self) -> &Transports {
         &self.transports
