@@ -3,15 +3,21 @@
 /// Starts to take the line at an address from other cores' caches.
 #[inline(always)]
 pub fn prefetch_for_write<T>(line: *const T) {
+    prefetch_beyond::<0, T>(line)
+}
+
+/// The same, for the line `BYTES` further on.
+#[inline(always)]
+pub(crate) fn prefetch_beyond<const BYTES: usize, T>(line: *const T) {
     // SAFETY: a prefetch changes nothing, and processors without this one ignore it.
     #[cfg(target_arch = "x86_64")]
     unsafe {
-        std::arch::asm!("prefetchw [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
+        std::arch::asm!("prefetchw [{} + {}]", in(reg) line, const BYTES, options(nostack, readonly, preserves_flags));
     }
     // SAFETY: a prefetch changes nothing.
     #[cfg(target_arch = "aarch64")]
     unsafe {
-        std::arch::asm!("prfm pstl1keep, [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
+        std::arch::asm!("prfm pstl1keep, [{}]", in(reg) line.wrapping_byte_add(BYTES), options(nostack, readonly, preserves_flags));
     }
     let _ = line;
 }

@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::slice;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::sync::{AtomicU64, Witness, prefetch_for_write};
+use super::sync::{AtomicU64, Witness, prefetch_beyond};
 
 /// The bytes of header and payload that fit in a slot.
 pub(super) const INLINE: usize = 56;
@@ -193,7 +193,7 @@ impl Ring {
         fill: impl FnOnce(&mut [u8]),
     ) {
         // Past the last slot this asks for a line that is of no use, which is cheaper than wrapping.
-        prefetch_for_write(std::ptr::from_ref(slot).wrapping_add(PREFETCH_AHEAD));
+        prefetch_beyond::<{ PREFETCH_AHEAD * LINE }, _>(slot);
         let bytes = slot.bytes.get().cast::<u8>();
         self.witness.writing(payload, len);
         self.witness.writing(bytes, header.len());
@@ -294,7 +294,7 @@ impl Producer {
 
     #[inline(always)]
     pub(super) fn prefetch_next(&self) {
-        prefetch_for_write(self.run.slots.start);
+        prefetch_beyond::<0, _>(self.run.slots.start);
     }
 
     /// Reads the consumer's position. Returns whether it has moved, which makes the read a cache miss.

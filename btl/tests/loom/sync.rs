@@ -28,4 +28,4 @@ impl Witness {
     }
 }
 
-pub(crate) use ironrail_btl::prefetch_for_write;
+pub(super) fn prefetch_beyond<const BYTES: usize, T>(_: *const T) {}
