@@ -34,10 +34,14 @@ pub(crate) mod sealed {
         type Item: Plain;
 
         fn items(&self) -> &[Self::Item];
+
+        /// A vector gives its own pointer. One from a slice of it would end at the next borrow, and
+        /// a prepared collective keeps it for longer.
+        fn base(&self) -> *const Self::Item;
     }
 
     pub trait StorageMut: Storage {
-        fn items_mut(&mut self) -> &mut [Self::Item];
+        fn base_mut(&mut self) -> *mut Self::Item;
     }
 }
 
@@ -68,12 +72,17 @@ macro_rules! storage {
             fn items(&self) -> &[T] {
                 self
             }
+
+            #[inline(always)]
+            fn base(&self) -> *const T {
+                self.as_ptr()
+            }
         }
 
         impl<$($generics)*> StorageMut for $type {
             #[inline(always)]
-            fn items_mut(&mut self) -> &mut [T] {
-                self
+            fn base_mut(&mut self) -> *mut T {
+                self.as_mut_ptr()
             }
         }
 
@@ -118,6 +127,11 @@ macro_rules! references {
             fn items(&self) -> &[D::Item] {
                 D::items(self)
             }
+
+            #[inline(always)]
+            fn base(&self) -> *const D::Item {
+                D::base(self)
+            }
         }
 
         impl<D: Readable + ?Sized> Readable for $reference {
@@ -140,8 +154,8 @@ references!(&D, &mut D);
 
 impl<D: StorageMut + ?Sized> StorageMut for &mut D {
     #[inline(always)]
-    fn items_mut(&mut self) -> &mut [D::Item] {
-        D::items_mut(self)
+    fn base_mut(&mut self) -> *mut D::Item {
+        D::base_mut(self)
     }
 }
 
@@ -230,7 +244,7 @@ impl<S: Storage> Typed<S> {
                 format_args!("a datatype cannot pick from {name}, which has padding"),
             ));
         }
-        let (base, room) = (storage.items().as_ptr().cast(), size_of_val(storage.items()));
+        let (base, room) = (storage.base().cast(), size_of_val(storage.items()));
         let empty = crate::raw::types::describe(base, count, &datatype)?.is_empty();
         match datatype.span(count) {
             Some(span) if !empty && (span.start < 0 || span.end > room as isize) => {
@@ -256,7 +270,7 @@ impl<S: Storage> Readable for Typed<S> {
     type Value = S::Item;
 
     fn buffer(&self) -> Buffer {
-        self.at(self.storage.items().as_ptr())
+        self.at(self.storage.base())
     }
 
     fn run(&self) -> Option<&[u8]> {
@@ -266,7 +280,7 @@ impl<S: Storage> Readable for Typed<S> {
 
 impl<S: StorageMut> Writable for Typed<S> {
     fn buffer_mut(&mut self) -> Buffer {
-        let base = self.storage.items_mut().as_mut_ptr();
+        let base = self.storage.base_mut();
         self.at(base)
     }
 }

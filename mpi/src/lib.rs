@@ -40,6 +40,7 @@ mod flight;
 mod group;
 mod label;
 mod message;
+mod parked;
 mod partitioned;
 mod persistent;
 mod plain;

@@ -1,5 +1,6 @@
 //! A message whose parts several threads fill.
 
+use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -60,12 +61,19 @@ pub struct PartitionedReceive<'mpi, T: Plain>(Channel<'mpi, T>);
 
 /// One partition of a send, for any thread to fill.
 pub struct Partition<'send, T> {
-    values: &'send mut [T],
+    /// Not a reference, which would claim the memory for all of `ready`, during which it is sent.
+    values: *mut [T],
+    _lent: PhantomData<&'send mut [T]>,
     runtime: &'send Runtime,
     handle: crate::raw::Request,
     index: usize,
     ready: &'send AtomicBool,
 }
+
+// SAFETY: `values` stands for a `&mut [T]`.
+unsafe impl<T: Send> Send for Partition<'_, T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Sync for Partition<'_, T> {}
 
 /// Sends and receives with one peer and tag pair off in the order in which they were made. The two ends
 /// need not agree on the number of partitions. `mpi_check_types` does not cover them.
@@ -150,15 +158,13 @@ impl<T: Plain> PartitionedSend<'_, T> {
     pub fn start(&mut self) -> Result<Vec<Partition<'_, T>>> {
         self.channel.start()?;
         let Flight { runtime, handle, .. } = self.channel.flight;
-        let lend = |(index, ready): (usize, _)| {
-            Partition {
-                // SAFETY: partitions are disjoint, and the engine reads none before it is given up.
-                values: unsafe { &mut *self.channel.partition(index) },
-                runtime,
-                handle,
-                index,
-                ready,
-            }
+        let lend = |(index, ready): (usize, _)| Partition {
+            values: self.channel.partition(index),
+            _lent: PhantomData,
+            runtime,
+            handle,
+            index,
+            ready,
         };
         self.ready.iter().for_each(|ready| ready.store(false, Relaxed));
         Ok(self.ready.iter().enumerate().map(lend).collect())
@@ -187,13 +193,15 @@ impl<T> Deref for Partition<'_, T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        self.values
+        // SAFETY: partitions are disjoint, and the engine reads none before it is given up.
+        unsafe { &*self.values }
     }
 }
 
 impl<T> DerefMut for Partition<'_, T> {
     fn deref_mut(&mut self) -> &mut [T] {
-        self.values
+        // SAFETY: as above.
+        unsafe { &mut *self.values }
     }
 }
 

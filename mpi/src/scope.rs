@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use crate::collective::{Collective, Inputs, Outputs};
 use crate::flight::Flight;
+use crate::parked::Parked;
 use crate::request::sealed::Flies;
 use crate::{Borrowed, Communicator, Data, DataMut, Error, Mode, Result, Status};
 
@@ -41,7 +42,7 @@ pub struct Scoped<'scope, 'env, D> {
     scope: &'scope Scope<'scope, 'env>,
     slot: usize,
     /// `None` once it has been given back, and the slot with it.
-    data: Option<D>,
+    data: Option<Parked<D>>,
 }
 
 impl Communicator<'_> {
@@ -123,7 +124,7 @@ fn call_off(mut flights: Vec<&mut Flight<'_>>, error: Option<&Error>) {
 
 impl<'scope, 'env> Scope<'scope, 'env> {
     #[inline]
-    fn keep<D>(&'scope self, flight: Flight<'env>, data: D) -> Scoped<'scope, 'env, D> {
+    fn keep<D>(&'scope self, flight: Flight<'env>, data: Parked<D>) -> Scoped<'scope, 'env, D> {
         let (mut slots, slot) = (self.slots.borrow_mut(), self.vacancy.get());
         if let Some(&Slot::Vacant(next)) = slots.get(slot) {
             slots[slot] = Slot::Taken(flight);
@@ -153,39 +154,39 @@ impl<'scope, 'env> Scope<'scope, 'env> {
         to: u32,
         tag: u32,
     ) -> Result<Scoped<'scope, 'env, D>> {
+        let (to, mut data) = (self.comm.address(to, tag)?, Parked::new(data));
         // SAFETY: the memory is borrowed for the whole scope, at whose end every flight is over.
-        let flight =
-            unsafe { Flight::send(self.comm.runtime, self.comm.address(to, tag)?, mode, &data) }?;
+        let flight = unsafe { Flight::send(self.comm.runtime, to, mode, data.get()) }?;
         Ok(self.keep(flight, data))
     }
 
     /// Starts a receive.
     pub fn irecv<D: DataMut + Borrowed + 'scope>(
         &'scope self,
-        mut data: D,
+        data: D,
         from: impl Into<Option<u32>>,
         tag: impl Into<Option<u32>>,
     ) -> Result<Scoped<'scope, 'env, D>> {
+        let (from, mut data) = (self.comm.address(from, tag)?, Parked::new(data));
         // SAFETY: as for a send; and the handle shows the memory to nobody until the flight is over.
-        let flight = unsafe {
-            Flight::receive(self.comm.runtime, self.comm.address(from, tag)?, &mut data)
-        }?;
+        let flight = unsafe { Flight::receive(self.comm.runtime, from, data.get()) }?;
         Ok(self.keep(flight, data))
     }
 
     /// Starts a collective. Its handle gives back the input and the output.
     pub fn start<I, O>(
         &'scope self,
-        mut collective: Collective<I, O>,
+        collective: Collective<I, O>,
     ) -> Result<Scoped<'scope, 'env, (I, O)>>
     where
         I: Inputs + Borrowed + 'scope,
         O: Outputs + Borrowed + 'scope,
     {
         let Communicator { runtime, id, .. } = *self.comm;
+        let (call, buffers) = collective.park()?;
         // SAFETY: as for a receive.
-        let handle = unsafe { runtime.start_collective(id, collective.take_call()?) }?;
-        Ok(self.keep(Flight::new(runtime, handle), collective.into_buffers()))
+        let handle = unsafe { runtime.start_collective(id, call) }?;
+        Ok(self.keep(Flight::new(runtime, handle), buffers))
     }
 }
 
@@ -202,7 +203,7 @@ impl<'env, D> Scoped<'_, 'env, D> {
         self.scope.slots.borrow_mut()[self.slot] =
             Slot::Vacant(self.scope.vacancy.replace(self.slot));
         let data = self.data.take().expect("`with` checked it");
-        outcome.map(|status| (data, status))
+        outcome.map(|status| (data.into_inner(), status))
     }
 
     /// Waits for completion, and gives the buffer back for the rest of the scope.

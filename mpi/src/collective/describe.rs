@@ -2,6 +2,7 @@
 
 use super::op::{Inside, Operation};
 use super::{InPlace, Input, Inputs, Output, Outputs, Root, Values};
+use crate::parked::Parked;
 use crate::raw::{Blocks, Buffer, Call, Reduction};
 use crate::{Error, ErrorClass, Plain, Result};
 
@@ -96,12 +97,27 @@ impl<I: Inputs, O: Outputs> Collective<I, O> {
     /// Describes the buffers where they are now, and uses up the rest.
     #[inline(always)]
     pub(crate) fn take_call(&mut self) -> Result<Call> {
-        let (inputs, outputs) = (self.input.blocks(), self.output.blocks_mut());
+        self.kind.take().expect(ONCE).call(self.input.blocks(), self.output.blocks_mut())
+    }
+
+    /// The same for borrowed buffers that move on while the call uses their memory.
+    pub(crate) fn park(self) -> Result<(Call, Parked<(I, O)>)> {
+        let mut buffers = Parked::new((self.input, self.output));
+        let (input, output) = buffers.get();
+        Ok((self.kind.expect(ONCE).call(input.blocks(), output.blocks_mut())?, buffers))
+    }
+}
+
+const ONCE: &str = "a collective is used once";
+
+impl Kind {
+    #[inline(always)]
+    fn call(self, inputs: Option<Blocks>, outputs: Option<Blocks>) -> Result<Call> {
         let one = |blocks: Option<Blocks>| match blocks {
             Some(Blocks::Even(buffer)) => Some(buffer),
             _ => None::<Buffer>,
         };
-        Ok(match self.kind.take().expect("a collective is used once") {
+        Ok(match self {
             Kind::Barrier => Call::Barrier,
             Kind::Broadcast(root) => {
                 Call::Broadcast { buffer: one(outputs).unwrap_or(Buffer::EMPTY), root }

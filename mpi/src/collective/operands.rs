@@ -104,13 +104,13 @@ impl<S: Storage> Split<S> {
 
 impl<S: Storage> Read for Split<S> {
     fn blocks(&self) -> Option<Blocks> {
-        self.cut(self.storage.items().as_ptr())
+        self.cut(self.storage.base())
     }
 }
 
 impl<S: StorageMut> Write for Split<S> {
     fn blocks_mut(&mut self) -> Option<Blocks> {
-        let first = self.storage.items_mut().as_mut_ptr();
+        let first = self.storage.base_mut();
         self.cut(first)
     }
 }

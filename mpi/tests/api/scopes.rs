@@ -16,10 +16,6 @@ fn the_end_of_a_scope_waits_even_for_what_was_forgotten(mpi: &Mpi) -> Result<()>
         let (mine, mut theirs, mut sums) = (numbers(len, world.rank()), vec![0; len], vec![0; len]);
         world.scope(|scope| {
             std::thread::sleep(Duration::from_millis(20) * other);
-            #[expect(
-                clippy::forget_non_drop,
-                reason = "it must stay sound if the handle gains a destructor"
-            )]
             std::mem::forget(scope.irecv(&mut theirs, other, 0)?);
             scope.isend(&mine, other, 0)?;
             scope.start(Collective::allreduce(&mine, &mut sums, Sum))?;
