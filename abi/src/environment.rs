@@ -55,15 +55,17 @@ fn init(level: c_int) -> Result<c_int> {
             format_args!("{level} is not one of the MPI_THREAD_ levels"),
         ));
     }
-    if STARTED.set((level, this_thread())).is_err() {
+    let mut users = users();
+    if STARTED.get().is_some() {
         return Err(Error::new(
             ErrorClass::Other,
             "MPI was initialized before; a process can do that once",
         ));
     }
-    let mut users = users();
     start(&mut users)?;
     users.open += 1;
+    // Last, since another thread may use MPI as soon as `MPI_Initialized` says so.
+    STARTED.get_or_init(|| (level, this_thread()));
     Ok(level)
 }
 

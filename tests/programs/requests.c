@@ -97,6 +97,30 @@ static void partitioned(int each) {
     for (int i = 0; i < 2; i++) MPI_Request_free(&pair[i]), release(data[i]);
 }
 
+/* Collectives number their tags from 0, as programs do. */
+static void partitioned_beside_collectives(void) {
+    MPI_Comm inter;
+    MPI_Request requests[4];
+    int parts[4] = {0};
+    MPI_Intercomm_create(MPI_COMM_SELF, 0, WORLD, peer, 0, &inter);
+    for (int tag = 0; tag < 4; tag++)
+        if (rank) MPI_Psend_init(&parts[tag], 1, 1, MPI_INT, 0, tag, inter, MPI_INFO_NULL, &requests[tag]);
+        else MPI_Precv_init(&parts[tag], 1, 1, MPI_INT, 0, tag, inter, MPI_INFO_NULL, &requests[tag]);
+    MPI_Startall(4, requests);
+    for (int i = 0; i < 4; i++) {
+        int value = rank ? 20 + i : 0;
+        MPI_Bcast(&value, 1, MPI_INT, rank ? MPI_ROOT : 0, inter);
+        if (rank) parts[i] = 10 + i, MPI_Pready(0, requests[i]);
+        EQUAL(value, 20 + i);
+    }
+    MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+    for (int tag = 0; tag < 4; tag++) {
+        EQUAL(parts[tag], 10 + tag);
+        MPI_Request_free(&requests[tag]);
+    }
+    MPI_Comm_free(&inter);
+}
+
 static void buffers(void) {
     MPI_Comm own;
     MPI_Comm_dup(WORLD, &own);
@@ -132,13 +156,26 @@ static void buffers(void) {
     EQUAL(MPI_Comm_disconnect(&own), MPI_SUCCESS);
 }
 
+/* A thread may use MPI as soon as it is told that MPI runs. */
+static void *await_start(void *size) {
+    for (int flag = 0; MPI_Initialized(&flag), !flag;) usleep(20);
+    MPI_Comm_size(WORLD, size);
+    return NULL;
+}
+
 int main(void) {
+    pthread_t early;
+    int size;
+    EQUAL(pthread_create(&early, NULL, await_start, &size), 0);
     start(MPI_THREAD_MULTIPLE);
+    pthread_join(early, NULL);
+    EQUAL(size, ranks);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     generalized();
     partitioned(1);
     partitioned(LONG / 10);
+    partitioned_beside_collectives();
     buffers();
     return finish();
 }

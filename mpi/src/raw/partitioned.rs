@@ -19,7 +19,8 @@ use super::special::{Special, Specials};
 use super::{Address, Buffer, Request, Runtime, Status};
 use crate::{Error, ErrorClass, Result};
 
-/// The sources from here to just below `u32::MAX` are ours.
+/// The sources from here to just below `u32::MAX` are ours, but for the first of each sender: an
+/// intercommunicator's collectives use that.
 const FIRST_SOURCE: u32 = 1 << 31;
 
 #[derive(Clone, Copy)]
@@ -133,8 +134,8 @@ impl Runtime {
                     false => (address.rank as u32, comm.peers().size()),
                 };
                 let made = comm.partitioned.entry((sends, address.rank, address.tag)).or_default();
+                *made = *made % ((FIRST_SOURCE - 1) / senders - 1) + 1;
                 let source = FIRST_SOURCE + *made * senders + sender;
-                *made = (*made + 1) % ((FIRST_SOURCE - 1) / senders);
                 (peer, Envelope::new(comm.context.collective(), source, Tag(address.tag as u32)))
             });
             let transfer = Partitioned {
