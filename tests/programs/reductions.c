@@ -165,6 +165,29 @@ static void mistakes(void) {
 }
 
 /* With the argument "bits", only prints the bits of sums of several lengths. */
+static void add_by_size(void *left, void *right, int *count, MPI_Datatype *type) {
+    int size;
+    EQUAL(MPI_Type_size(*type, &size), MPI_SUCCESS);
+    for (int i = 0; i < *count * size / (int)sizeof(int); i++) ((int *)right)[i] += ((int *)left)[i];
+}
+
+static void operation_asks_about_a_freed_type(void) {
+    int in[2] = {1, 2}, out[2];
+    MPI_Datatype pair;
+    MPI_Op op;
+    MPI_Request request;
+    MPI_Type_contiguous(2, MPI_INT, &pair);
+    MPI_Type_commit(&pair);
+    MPI_Op_create(add_by_size, 1, &op);
+    MPI_Allreduce_init(in, out, 1, pair, op, WORLD, MPI_INFO_NULL, &request);
+    MPI_Type_free(&pair);
+    MPI_Op_free(&op);
+    MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+    CHECK(out[0] == ranks && out[1] == 2 * ranks);
+}
+
 int main(int argc, char **argv) {
     start(MPI_THREAD_SINGLE);
     int prints = argc > 1 && strcmp(argv[1], "bits") == 0;
@@ -184,6 +207,7 @@ int main(int argc, char **argv) {
     }
     if (!prints) {
         large_reduce_in_place_away_from_rank_0();
+        operation_asks_about_a_freed_type();
         crowd();
         mistakes();
     }

@@ -48,7 +48,7 @@ use crate::raw::persistent::Recipe;
 use crate::raw::special::Specials;
 use crate::raw::survey::Nodes;
 use crate::raw::table::Table;
-use crate::raw::types::TypeEntry;
+use crate::raw::types::{TypeEntry, TypeId};
 use crate::raw::window::WindowEntry;
 
 /// If the peer has died, the launcher ends this rank meanwhile, and names the right one as the cause.
@@ -63,6 +63,8 @@ pub(crate) struct Engine {
     pub(crate) creations: Creations,
     pub(crate) nodes: Arc<Nodes>,
     pub(crate) types: Table<TypeEntry>,
+    /// Those of them that the program has freed, but a user's operation may still ask about.
+    pub(crate) freed_types: Vec<TypeId>,
     pub(crate) ops: Table<UserOp>,
     pub(crate) persistent: Table<Recipe>,
     pub(crate) specials: Specials,
@@ -182,6 +184,7 @@ impl Shared {
                 creations: Creations::default(),
                 nodes,
                 types: Table::default(),
+                freed_types: Vec::new(),
                 ops: Table::default(),
                 persistent: Table::default(),
                 specials: Specials::default(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ironrail_coll::Reduction;
 use ironrail_datatype::{Datatype, Kernel, Op};
 
-use super::{Buffer, Runtime};
+use super::{Buffer, Runtime, TypeId};
 use crate::{Error, ErrorClass, Result};
 
 /// A user's operation. Its number is never below 2^32.
@@ -105,8 +105,11 @@ impl Runtime {
         handle: usize,
     ) -> Result<Reduction> {
         let (UserOp { function, commutative }, layout) = (self.op(id)?, datatype.clone());
-        let function =
-            Arc::new(move |left, right, count| function(left, right, count, (&layout, handle)));
+        let loan = self.borrow_type(TypeId(handle as u64));
+        let function = Arc::new(move |left, right, count| {
+            let _kept = &loan;
+            function(left, right, count, (&layout, handle))
+        });
         Ok(Reduction::User { function, datatype: datatype.clone(), commutative })
     }
 }

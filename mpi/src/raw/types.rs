@@ -1,5 +1,7 @@
 //! Derived datatypes that a program holds by handle.
 
+use std::sync::Arc;
+
 use ironrail_datatype::Datatype;
 
 use super::{Buffer, Runtime};
@@ -16,13 +18,17 @@ pub struct TypeId(pub u64);
 pub(crate) struct TypeEntry {
     datatype: Datatype,
     committed: bool,
+    /// Each clone is a reduction that will pass the handle to a user's function.
+    loans: Arc<()>,
+}
+
+fn unknown_type() -> Error {
+    Error::new(ErrorClass::Type, "the datatype is null, freed, or was never made")
 }
 
 impl Engine {
     fn type_entry(&mut self, id: TypeId) -> Result<&mut TypeEntry> {
-        let unknown =
-            || Error::new(ErrorClass::Type, "the datatype is null, freed, or was never made");
-        self.types.get(id.0).ok_or_else(unknown)
+        self.types.get(id.0).ok_or_else(unknown_type)
     }
 
     fn committed_type(&mut self, id: TypeId) -> Result<&Datatype> {
@@ -46,7 +52,8 @@ pub(crate) fn describe(base: *const u8, count: usize, datatype: &Datatype) -> Re
 impl Runtime {
     /// Gives a datatype a handle.
     pub fn add_type(&self, datatype: Datatype, committed: bool) -> TypeId {
-        TypeId(self.shared.with(|engine| engine.types.insert(TypeEntry { datatype, committed })))
+        let entry = TypeEntry { datatype, committed, loans: Arc::default() };
+        TypeId(self.shared.with(|engine| engine.types.insert(entry)))
     }
 
     /// A handle's datatype, and whether it is committed.
@@ -66,14 +73,28 @@ impl Runtime {
         self.shared.with(|engine| engine.type_entry(id).map(|entry| entry.committed = true))
     }
 
+    /// Keeps a derived type's handle valid, even once it is freed, until the result is dropped.
+    pub(super) fn borrow_type(&self, id: TypeId) -> Option<Arc<()>> {
+        self.shared.with(|engine| Some(engine.types.get(id.0)?.loans.clone()))
+    }
+
     /// Ends a handle. Operations and types that use the datatype go on.
     pub fn free_type(&self, id: TypeId) -> Result<()> {
-        self.forget_type(id);
-        self.shared.with(|engine| {
+        let ended: Vec<_> = self.shared.with(|engine| {
             engine.type_entry(id)?;
-            engine.types.remove(id.0);
-            Ok(())
-        })
+            let Engine { types, freed_types, .. } = engine;
+            if freed_types.contains(&id) {
+                return Err(unknown_type());
+            }
+            freed_types.push(id);
+            let end = |id: &mut TypeId| {
+                types.get(id.0).is_some_and(|entry| Arc::strong_count(&entry.loans) == 1)
+                    && types.remove(id.0).is_some()
+            };
+            Ok(freed_types.extract_if(.., end).collect())
+        })?;
+        ended.into_iter().for_each(|id| self.forget_type(id));
+        Ok(())
     }
 
     /// `count` elements of a committed datatype at `base`, which is null for absolute addresses.
