@@ -9,7 +9,7 @@ use ironrail::raw::{Codes, LAST_PREDEFINED_CODE};
 use ironrail::{Error, ErrorClass, Result};
 
 use crate::arguments::{In, Out};
-use crate::constants::{CLASSES, MPI_ERR_ARG, MPI_ERR_LASTCODE, MPI_MAX_ERROR_STRING};
+use crate::constants::*;
 use crate::info::bounded;
 
 const _: () = assert!(MPI_ERR_LASTCODE == LAST_PREDEFINED_CODE);
@@ -27,9 +27,37 @@ fn change_classes<T>(change: impl FnOnce(&mut Codes) -> Result<T>) -> Result<T> 
     change(&mut codes).inspect(|_| LAST_CLASS.store(codes.last_class(), Relaxed))
 }
 
+macro_rules! named {
+    ($($name:ident $meaning:literal;)*) => { &[$((stringify!($name), $name, $meaning)),*] };
+}
+
+/// The standard counts these as classes too.
+const OTHER_CLASSES: &[(&str, c_int, &str)] = named! {
+    MPI_T_ERR_CANNOT_INIT "the tool interface cannot start; a parameter's value is bad";
+    MPI_T_ERR_NOT_ACCESSIBLE "the variable cannot be read";
+    MPI_T_ERR_NOT_INITIALIZED "the tool interface needs MPI_T_init_thread first";
+    MPI_T_ERR_NOT_SUPPORTED "the tool interface lacks that feature";
+    MPI_T_ERR_MEMORY "memory has run out";
+    MPI_T_ERR_INVALID "an argument or value is not valid";
+    MPI_T_ERR_INVALID_INDEX "nothing has that index";
+    MPI_T_ERR_INVALID_ITEM "the enumeration has no such item";
+    MPI_T_ERR_INVALID_SESSION "a tool's session is not valid";
+    MPI_T_ERR_INVALID_HANDLE "a tool's handle is not valid";
+    MPI_T_ERR_INVALID_NAME "nothing has that name";
+    MPI_T_ERR_OUT_OF_HANDLES "no handle is left";
+    MPI_T_ERR_OUT_OF_SESSIONS "no session is left";
+    MPI_T_ERR_CVAR_SET_NOT_NOW "the variable cannot be set at present";
+    MPI_T_ERR_CVAR_SET_NEVER "the variable can no longer be set";
+    MPI_T_ERR_PVAR_NO_WRITE "the variable cannot be written or reset";
+    MPI_T_ERR_PVAR_NO_STARTSTOP "the variable cannot be started or stopped";
+    MPI_T_ERR_PVAR_NO_ATOMIC "the variable cannot be read and reset at once";
+    MPI_ERR_LASTCODE "the last of the standard's codes";
+};
+
 /// The name and meaning of one of the standard's classes.
 fn predefined(code: c_int) -> Option<(&'static str, &'static str)> {
-    CLASSES.iter().find(|class| class.1 == code).map(|class| (class.0, class.2))
+    let mut classes = CLASSES.iter().chain(OTHER_CLASSES);
+    classes.find(|class| class.1 == code).map(|class| (class.0, class.2))
 }
 
 fn unknown(code: c_int) -> Error {

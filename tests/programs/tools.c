@@ -9,7 +9,7 @@ static MPI_T_cvar_handle control(const char *name) {
     return handle;
 }
 
-static void every_control(int expected_scope) {
+static void every_control(void) {
     int count, categories, listed = 0;
     MPI_T_cvar_get_num(&count);
     for (int i = 0; i < count; i++) {
@@ -18,7 +18,7 @@ static void every_control(int expected_scope) {
         MPI_T_enum words;
         MPI_T_cvar_get_info(i, context, &len, NULL, NULL, &words, NULL, NULL, NULL, &scope);
         EQUAL(len, strlen(context) + 1);
-        EQUAL(scope, expected_scope);
+        EQUAL(scope, MPI_T_SCOPE_ALL_EQ);
         MPI_T_cvar_handle handle = control(context);
         EQUAL(MPI_T_cvar_read(handle, value), MPI_SUCCESS);
         if (words != MPI_T_ENUM_NULL) {
@@ -58,6 +58,12 @@ static void small_calls(void) {
     MPI_Info_get_valuelen(info, "mpi_aint_size", &number, &flag);
     CHECK(flag && number == 1);
 
+    for (int code = MPI_T_ERR_CANNOT_INIT, class; code <= MPI_T_ERR_PVAR_NO_ATOMIC; code++) {
+        char text[MPI_MAX_ERROR_STRING];
+        CHECK(MPI_Error_class(code, &class) == MPI_SUCCESS && class == code);
+        CHECK(MPI_Error_string(code, text, &number) == MPI_SUCCESS && strstr(text, "MPI_T_ERR_"));
+    }
+
     MPI_Comm parent;
     MPI_Comm_get_parent(&parent);
     CHECK(parent == MPI_COMM_NULL);
@@ -69,7 +75,7 @@ int main(void) {
     int provided, index, count;
     EQUAL(MPI_T_cvar_get_num(&count), MPI_T_ERR_NOT_INITIALIZED);
     EQUAL(MPI_T_init_thread(MPI_THREAD_SINGLE, &provided), MPI_SUCCESS);
-    every_control(MPI_T_SCOPE_ALL_EQ);
+    every_control();
     MPI_T_cvar_handle contexts = control("mpi_context_ids");
     EQUAL(MPI_T_cvar_write(contexts, &(MPI_Count){0}), MPI_T_ERR_INVALID);
     EQUAL(MPI_T_cvar_write(contexts, &(MPI_Count){1}), MPI_SUCCESS);
@@ -82,7 +88,7 @@ int main(void) {
     EQUAL(MPI_Comm_dup(MPI_COMM_SELF, &one), MPI_SUCCESS);
     CHECK(MPI_Comm_dup(MPI_COMM_SELF, &two) != MPI_SUCCESS);
     EQUAL(MPI_T_cvar_write(contexts, &(MPI_Count){9}), MPI_T_ERR_CVAR_SET_NEVER);
-    every_control(MPI_T_SCOPE_READONLY);
+    every_control();
     small_calls();
 
     MPI_T_pvar_session session;

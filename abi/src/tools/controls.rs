@@ -67,7 +67,8 @@ tool_functions! { tools;
         give(datatype, named(kind).unwrap_or(MPI_DATATYPE_NULL));
         give(enumtype, words);
         give(bind, MPI_T_BIND_NO_OBJECT);
-        give(scope, if tools.frozen { MPI_T_SCOPE_READONLY } else { MPI_T_SCOPE_ALL_EQ });
+        // The standard lets none of these answers change, even once it is too late to write.
+        give(scope, MPI_T_SCOPE_ALL_EQ);
         Ok(())
     }
     fn T_cvar_handle_alloc(cvar_index: c_int, _obj_handle: Destination, handle: Out<T_cvar_handle>, count: Out<c_int>) {
