@@ -29,6 +29,16 @@ FEATURES = """
 """
 # The suite's datatype library calls constructors that MPI 3 removed. Their successors take the same arguments.
 RENAMED = [f"-DMPI_Type_{name}=MPI_Type_create_{name}" for name in ("hvector", "hindexed", "struct")]
+# What lets a test run that would otherwise be excluded: other names for the same calls, and a limit that it can reach.
+DEFINITIONS = {
+    "errhan/adderr": [f"-DMPIX_Delete_error_{name}=MPI_Remove_error_{name}" for name in ("class", "code", "string")],
+    "pt2pt/mprobe": [
+        "-DMPI_Fint=int",
+        *(f"-D{mpi}_Message_c2f={mpi}_Message_toint" for mpi in ("MPI", "PMPI")),
+        *(f"-D{mpi}_Message_f2c={mpi}_Message_fromint" for mpi in ("MPI", "PMPI")),
+    ],
+}
+FEW_CONTEXTS = ["--mca", "mpi_context_ids", "2048"]
 SETTINGS = {
     "STDC_HEADERS": "1",
     "USE_LONG_DOUBLE_COMPLEX": "1",
@@ -142,6 +152,7 @@ def build(setup: Setup, entry: Entry) -> Path:
 
     sources = [name for name in variable("SOURCES") if name.endswith(".c")] or [f"{entry.program}.c"]
     flags = [flag for flag in variable("CPPFLAGS") if flag.startswith("-D")]
+    flags += DEFINITIONS.get(f"{entry.directory}/{entry.program}", [])
     flags += ["-DMTEST_USE_THREAD"] if entry.directory.startswith("threads") else []
     binary.parent.mkdir(parents=True, exist_ok=True)
     libraries: list[str | Path] = [archive, f"-L{setup.prefix}/lib", "-lmpi_abi", "-lm"]
@@ -152,6 +163,8 @@ def build(setup: Setup, entry: Entry) -> Path:
 def run(setup: Setup, transport: str, entry: Entry) -> Verdict:
     launcher: list[str | Path] = [setup.tool("mpiexec"), *OPTIONS, "--mca", "btl", f"self,{transport}"]
     seconds = setup.seconds(entry.seconds)
+    if entry.program.startswith("too_many_"):
+        launcher += FEW_CONTEXTS
     if entry.program == "timeout":
         # It tests the launcher's own limit.
         launcher += ["--timeout", str(max(1, seconds // 2))]
