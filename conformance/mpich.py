@@ -133,7 +133,8 @@ def support(setup: Setup) -> Path:
         (BUILD / "mpitestconf.h").write_text(configuration)
         (tree() / "dtpools/dtpoolsconf.h").touch()
         sources = [tree() / f"util/{name}.c" for name in ("mtest", "mtest_common", "mtest_thread", "dtypes")]
-        step([*compiler(setup), *RENAMED, "-c", *sources, *tree().glob("dtpools/src/*.c")], BUILD)
+        # The datatype tests spend most of their time in it.
+        step([*compiler(setup), "-O3", *RENAMED, "-c", *sources, *tree().glob("dtpools/src/*.c")], BUILD)
         step(["ar", "rc", archive, *BUILD.glob("*.o")])
         stamp.write_text(header + configuration)
     return archive
