@@ -68,6 +68,8 @@ pub(crate) struct SharedMemory {
     active: bool,
     chores: Chores,
     streaming_copy: copy::Kernel,
+    /// Where scattered data is packed, to be streamed from there.
+    stage: Vec<u8>,
     endpoints: FxHashMap<Rank, Endpoint>,
     /// Declared after `inboxes`, so that it is unmapped after them.
     segment: Segment,
@@ -128,6 +130,7 @@ impl SharedMemory {
             active: false,
             chores: Chores::default(),
             streaming_copy: copy::streaming(),
+            stage: Vec::new(),
             endpoints: FxHashMap::default(),
             segment,
             _segment_file: file,
@@ -156,6 +159,12 @@ impl SharedMemory {
 
     fn link_error(&self, peer: Rank, cause: String) -> Error {
         Error::Link { rank: self.rank, peer, device: self.config.properties.label(), cause }
+    }
+
+    /// Whether a payload should be written past the cache.
+    #[inline(always)]
+    fn should_stream(&mut self, to: Endpoint, len: usize) -> bool {
+        len >= self.config.streaming_min.max(INLINE + 1) && !self.peers[to.0 as usize].is_near(len)
     }
 
     pub(crate) fn shortcut(&self, to: Endpoint) -> Option<Shortcut> {
@@ -202,6 +211,16 @@ impl Btl for SharedMemory {
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> Result<(), Busy> {
+        let streaming = self.should_stream(to, len);
+        let (stage, copy) = (&mut self.stage, self.streaming_copy);
+        let fill = |space: &mut [u8]| match streaming {
+            true => {
+                stage.resize(stage.len().max(len), 0);
+                fill(&mut stage[..len]);
+                copy((space, &stage[..len]), Default::default());
+            }
+            false => fill(space),
+        };
         self.peers[to.0 as usize].send(Label::new(self.rank.0, kind.0, false), header, len, fill)
     }
 
@@ -213,10 +232,9 @@ impl Btl for SharedMemory {
         header: &[u8],
         payload: &[u8],
     ) -> Result<(), Busy> {
-        let streaming = payload.len() >= self.config.streaming_min.max(INLINE + 1)
-            && !self.peers[to.0 as usize].is_near(payload.len());
-        let copy = self.streaming_copy;
-        self.try_send(to, kind, header, payload.len(), |space| match streaming {
+        let (streaming, copy) = (self.should_stream(to, payload.len()), self.streaming_copy);
+        let label = Label::new(self.rank.0, kind.0, false);
+        self.peers[to.0 as usize].send(label, header, payload.len(), |space| match streaming {
             true => copy((space, payload), Default::default()),
             false => copy_small(space, payload),
         })
@@ -229,7 +247,7 @@ impl Btl for SharedMemory {
             if !queue.is_ready() {
                 continue;
             }
-            if let Some(peer) = peer.and_then(|peer| self.peers.get(peer.0 as usize)) {
+            if let Some(peer) = peer.and_then(|peer| self.peers.get_mut(peer.0 as usize)) {
                 peer.expect_reply();
             }
             happened = true;

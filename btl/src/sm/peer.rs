@@ -107,8 +107,8 @@ impl Peer {
     /// A frame from this peer is often answered. Taking the answer's slot from the peer's cache lasts
     /// longer than all the code in between, so it starts now.
     #[inline(always)]
-    pub(super) fn expect_reply(&self) {
-        if let Some(ring) = &self.ring {
+    pub(super) fn expect_reply(&mut self) {
+        if let Some(ring) = &mut self.ring {
             ring.prefetch_next();
         }
     }

@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::slice;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::sync::{AtomicU64, Witness, prefetch_beyond};
+use super::sync::{AtomicU64, Witness, prefetch_beyond, prefetch_for_read};
 
 /// The bytes of header and payload that fit in a slot.
 pub(super) const INLINE: usize = 56;
@@ -24,6 +24,9 @@ pub(super) const LINE: usize = 64;
 /// A producer asks for the line this many slots on, which the consumer read on the last lap. Any
 /// nearer and it comes late; any further and the consumer's own prefetcher takes it back first.
 const PREFETCH_AHEAD: usize = 4;
+/// After a payload shorter than this, a producer asks for as many lines of the bulk area again. More
+/// would take longer to ask for than the misses that they save.
+const LONGEST_PREFETCH: usize = 4096;
 
 #[derive(Default)]
 #[repr(C, align(128))] // Processors fetch lines in pairs.
@@ -255,6 +258,8 @@ pub(super) struct Producer {
     after_run: Position,
     /// The consumer's position when it was last read.
     consumed: Position,
+    /// How many bytes of the bulk area the next frame probably takes.
+    expected: usize,
 }
 
 /// The next slots, as far as they are known to be free and lie in one lap. A short frame needs no more.
@@ -270,7 +275,8 @@ unsafe impl Send for Run {}
 impl Producer {
     pub(super) fn new(ring: Ring, source: u32) -> Self {
         let (start, run) = (Position::default(), Run { slots: ring.slots..ring.slots, word: 0 });
-        let mut producer = Self { ring, source, run, after_run: start, consumed: start };
+        let mut producer =
+            Self { ring, source, run, after_run: start, consumed: start, expected: 0 };
         producer.move_to(start);
         producer
     }
@@ -292,9 +298,22 @@ impl Producer {
         self.after_run = Position { slot: at.slot.wrapping_add(len), ..at };
     }
 
+    /// Asks for the lines of the next frame. The consumer's prefetcher may have taken them since the last.
     #[inline(always)]
-    pub(super) fn prefetch_next(&self) {
+    pub(super) fn prefetch_next(&mut self) {
         prefetch_beyond::<0, _>(self.run.slots.start);
+        let expected = std::mem::take(&mut self.expected);
+        self.prefetch_bulk(expected);
+    }
+
+    #[inline(always)]
+    fn prefetch_bulk(&self, len: usize) {
+        let start = self.after_run.bulk as usize;
+        for at in (start..start + len).step_by(LINE) {
+            prefetch_beyond::<0, _>(
+                self.ring.bulk.wrapping_add(at & (self.ring.bulk_size as usize - 1)),
+            );
+        }
     }
 
     /// Reads the consumer's position. Returns whether it has moved, which makes the read a cache miss.
@@ -348,6 +367,8 @@ impl Producer {
             ring.publish(ring.slot(at), label.0 | ring.stamp(at), header, (payload, len), fill)
         };
         self.move_to(next);
+        self.expected = if next.bulk != at.bulk && len < LONGEST_PREFETCH { len } else { 0 };
+        self.prefetch_bulk(self.expected);
         true
     }
 }
@@ -387,6 +408,8 @@ impl Consumer {
         }
         let (header_len, len) = ((word >> 2 & 63) as usize, (word >> 16 & 0xff_ffff) as usize);
         let (payload, next) = ring.place(at, slot, header_len, len);
+        // In a stream the producer is further on, and the misses overlap.
+        prefetch_for_read(self.next.0.wrapping_add(PREFETCH_AHEAD));
         let header = slot.bytes.get().cast::<u8>();
         ring.witness.reading(header, header_len);
         ring.witness.reading(payload, len);

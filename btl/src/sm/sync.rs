@@ -15,4 +15,4 @@ impl Witness {
     pub(super) fn writing(&self, _start: *const u8, _len: usize) {}
 }
 
-pub(super) use crate::prefetch::prefetch_beyond;
+pub(super) use crate::prefetch::{prefetch_beyond, prefetch_for_read};

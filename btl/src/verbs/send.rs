@@ -115,10 +115,8 @@ impl Verbs {
                 }
             }
         };
-        if let Err(error) = posted {
-            self.refused(to, error);
-        }
-        true
+        // The caller then takes the long way, which has the failure reported.
+        posted.map_err(|error| self.refused(to, error)).is_ok()
     }
 
     #[inline(always)]

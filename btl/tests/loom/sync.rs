@@ -29,3 +29,5 @@ impl Witness {
 }
 
 pub(super) fn prefetch_beyond<const BYTES: usize, T>(_: *const T) {}
+
+pub(super) fn prefetch_for_read<T>(_: *const T) {}

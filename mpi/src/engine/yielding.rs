@@ -2,17 +2,16 @@
 //!
 //! A yield among ranks that also yield is back in microseconds. Beside a process that computes, it
 //! costs a whole time slice, and no message ends it early. So yields are timed, and after two slow
-//! ones in a short run the rank sleeps instead for a while: a sleeper is woken.
+//! ones in a short run the rank sleeps instead for a while: a sleeper is woken. The job's own ranks
+//! compute at times too, so that while is short at first, and grows only as long as the cause lasts.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64};
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// Less than any scheduler's time slice.
-const SLOW: Duration = Duration::from_micros(600);
-/// Yields are avoided for this many times what the last one cost, so that trying again is cheap.
-const AVOIDANCE: u32 = 64;
+/// Just less than the scheduler's time slice on two CPUs.
+const SLOW: Duration = Duration::from_micros(1300);
 const LONGEST_AVOIDANCE: Duration = Duration::from_millis(250);
 /// A caller that cannot be woken runs for this long between two naps.
 const RUN: Duration = Duration::from_micros(100);
@@ -25,6 +24,7 @@ pub(super) struct Yields {
     start: Instant,
     /// One bit for each of the last yields, set if it was slow.
     history: AtomicU8,
+    avoided_for: AtomicU64,
     avoided_until: AtomicU64,
     next_nap: AtomicU64,
 }
@@ -34,6 +34,7 @@ impl Yields {
         Self {
             start: Instant::now(),
             history: AtomicU8::new(0),
+            avoided_for: AtomicU64::new(0),
             avoided_until: AtomicU64::new(0),
             next_nap: AtomicU64::new(0),
         }
@@ -65,8 +66,11 @@ impl Yields {
         let (cost, earlier) = (to.saturating_sub(from), self.history.load(Relaxed) << 1);
         self.history.store(earlier | u8::from(cost >= SLOW), Relaxed);
         if cost >= SLOW && earlier != 0 {
-            let until = to + (cost * AVOIDANCE).min(LONGEST_AVOIDANCE);
-            self.avoided_until.store(until.as_nanos() as u64, Relaxed);
+            let [last, ended] = [&self.avoided_for, &self.avoided_until]
+                .map(|time| Duration::from_nanos(time.load(Relaxed)));
+            let span = if from < ended + last { 2 * last } else { SLOW }.min(LONGEST_AVOIDANCE);
+            self.avoided_for.store(span.as_nanos() as u64, Relaxed);
+            self.avoided_until.store((to + span).as_nanos() as u64, Relaxed);
         }
     }
 }
@@ -89,6 +93,13 @@ mod tests {
     fn slow_yields_are_avoided_for_a_while() {
         let (yields, now) = after(&[3000, 2, 2, 60_000_000]);
         assert!(yields.are_costly_at(now));
+        assert!(!yields.are_costly_at(now + SLOW));
+    }
+
+    #[test]
+    fn they_are_avoided_for_longer_while_they_stay_slow() {
+        let (yields, now) = after(&[3000; 20]);
+        assert!(yields.are_costly_at(now + LONGEST_AVOIDANCE / 2));
         assert!(!yields.are_costly_at(now + LONGEST_AVOIDANCE));
     }
 

@@ -49,6 +49,12 @@ impl Budgets {
         self.unpolled_bytes < BYTES_PER_POLL
     }
 
+    /// Counts short messages as a receiver that keeps them would.
+    #[inline(always)]
+    pub(super) fn count_short(&mut self, messages: u64) {
+        self.unpolled_bytes += messages as usize * OVERHEAD;
+    }
+
     /// Counts a send, and returns whether it is time for a poll.
     #[inline(always)]
     pub(super) fn is_poll_due(&mut self, len: usize) -> bool {

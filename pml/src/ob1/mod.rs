@@ -217,6 +217,8 @@ impl Pml {
                 .try_send_bytes(direct.rail, Eager::KIND, header.bytes(), bytes)
                 .is_ok()
         {
+            // Those that took the shortcut since were not counted.
+            self.state.budgets.count_short(peer.sent_since_asked());
             peer.count_direct(bytes.len());
             if peer.shortcut.is_none() && direct.limit >= Shortcut::MOST {
                 peer.shortcut = self.transports.shortcut(direct.rail);
@@ -230,7 +232,6 @@ impl Pml {
     /// Otherwise it does nothing and returns false.
     #[doc(hidden)]
     #[inline(always)]
-    #[doc(hidden)]
     pub fn try_send_short(&mut self, to: Rank, envelope: Envelope, bytes: &[u8]) -> bool {
         let Some((_, peer)) = self.state.peers.known(to) else {
             return false;

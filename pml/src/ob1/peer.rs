@@ -83,6 +83,7 @@ pub(crate) struct Peer {
     /// lane's counters.
     counted: u64,
     uncounted_bytes: u64,
+    sent_when_asked: u64,
     /// The last count of each side's `Throttle` frames.
     pub(super) throttles_told: u64,
     pub(super) throttles_heard: u64,
@@ -125,6 +126,12 @@ impl Peer {
     #[inline(always)]
     pub(super) fn next_out(&self) -> u32 {
         self.sent as u32
+    }
+
+    /// How many frames have left since the last call.
+    #[inline(always)]
+    pub(super) fn sent_since_asked(&mut self) -> u64 {
+        self.sent - std::mem::replace(&mut self.sent_when_asked, self.sent)
     }
 
     /// Notes a message that has left the direct way.
@@ -205,6 +212,7 @@ impl Peers {
                 sent: FIRST_SEQUENCE.into(),
                 counted: FIRST_SEQUENCE.into(),
                 uncounted_bytes: 0,
+                sent_when_asked: FIRST_SEQUENCE.into(),
                 throttles_told: 0,
                 throttles_heard: 0,
 
