@@ -209,9 +209,11 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
         take: impl FnOnce(&[u8]) -> bool,
     ) -> bool {
         match self.run(count.into(), datatype) {
-            // SAFETY: the caller's promise.
-            Some((base, len)) => take(unsafe { slice::from_raw_parts(base, len) }),
             None => false,
+            // Apart, so that the usual case need not copy the address to another register.
+            Some(_) if self.0.addr() < FIRST_ADDRESS => take(&[]),
+            // SAFETY: the caller's promise.
+            Some((_, len)) => take(unsafe { slice::from_raw_parts(self.0, len) }),
         }
     }
 
