@@ -104,7 +104,10 @@ impl SharedMemory {
         let pid = self.peers[peer.0 as usize].pid();
         let (here, there, len) = (local.base as u64, remote.address, local.len as u64);
         let span = Span { pid, here, there, len, inward };
-        let chunk = (len.div_ceil(2).min(self.config.joint_chunk as u64))
+        // An even number, or one rank would wait while the other copied the last.
+        let pairs = len.div_ceil(2 * self.config.joint_chunk as u64).max(1);
+        let chunk = len
+            .div_ceil(2 * pairs)
             .max(len.div_ceil(u16::MAX.into()).max(1))
             .next_multiple_of(4096);
         let chunks = len.div_ceil(chunk) as u16;
