@@ -136,7 +136,10 @@ impl Cache {
         // Watching comes first, so that no change can fall between the two.
         if cached && !self.monitor.as_ref().is_some_and(|monitor| monitor.watch(pages.clone())) {
             cached = false;
-            if std::mem::take(&mut self.warn_of_unwatched) {
+            // A window stays registered for as long as it lives, so it loses nothing.
+            let is_window = access.contains(Access::REMOTE_READ)
+                && access.intersects(Access::REMOTE_WRITE | Access::REMOTE_ATOMIC);
+            if !is_window && std::mem::take(&mut self.warn_of_unwatched) {
                 warn(
                     "mpi_leave_pinned does not apply to a buffer in shared, read-only or \
                      file-backed memory; allocate it with malloc, or set mpi_leave_pinned to auto",

@@ -133,7 +133,7 @@ impl Config {
 .help("How ranks connect: by datagrams (udcm, or oob), or by rdma_cm, which needs an IP address").get();
         let ring_policy = Policy {
 enabled: scope.choice("use_eager_rdma", None, AUTO).level(5)
-.help("Write small frames into rings that the receiver polls; auto: if the device places data in order, without which true can corrupt them").get(),
+.help("Write small frames into rings that the receiver polls; auto: if the device places data in order; elsewhere true adds a checksum").get(),
 threshold: tunable(scope, "eager_rdma_threshold", 16, [1, 1 << 30], "Small frames from a peer, since this rank last slept, after which it uses its ring"),
 max_peers: tunable(scope, "max_eager_rdma", 16, [0, 1 << 16], "Peers that may have a ring on one port"),
 };

@@ -11,14 +11,16 @@
 //! ```
 //!
 //! A frame in the ring takes a credit of the main lane, and the ring has a slot for each credit.
-//! A frame ends at the end of its slot, with a [`Trailer`] whose last byte marks it complete: the
-//! adapter must place the bytes of a write in order. The trailer also counts the sends that came
-//! before, which keeps the lane's order.
+//! A frame ends at the end of its slot, with a [`Trailer`] whose last byte marks it complete. If the
+//! receiver's adapter may place the bytes of a write in any order, a checksum must agree too. The
+//! trailer also counts the sends that came before, which keeps the lane's order.
 
+use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use bytemuck::{Pod, Zeroable};
 use ironrail_verbs::{Access, Buffer, Operation, Remote, RemoteKey};
+use rustc_hash::FxBuildHasher;
 
 use super::Verbs;
 use super::peer::{MAIN, State};
@@ -41,6 +43,9 @@ const BITS: usize = 64;
 const OFFER: usize = 72;
 const SLOTS: usize = 128;
 
+/// Beside the key in an offer.
+const WANTS_CHECKSUMS: u64 = 1 << 32;
+
 /// When rings are used.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Policy {
@@ -53,11 +58,22 @@ pub(super) struct Policy {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Trailer {
+    checksum: u32,
     label: u32,
     sends_before: u32,
     len: u8,
     unused: [u8; 2],
     lap: u8,
+}
+
+impl Trailer {
+    /// Of a frame, and of the rest of its trailer.
+    #[inline(never)]
+    fn checksum_with(self, frame: &[u8]) -> u32 {
+        let hash =
+            FxBuildHasher.hash_one((frame, bytemuck::bytes_of(&Self { checksum: 0, ..self })));
+        (hash ^ hash >> 32) as u32
+    }
 }
 
 /// A place in a ring. Neighbouring laps differ, and none is 0, so slots need no clearing.
@@ -91,6 +107,9 @@ pub(super) struct Ring {
     read: Position,
     theirs: Option<Remote>,
     write: Position,
+    /// Whether frames have checksums: those that we read, and those that we write.
+    checks: bool,
+    they_check: bool,
     offered: bool,
     /// What we last wrote to the peer's [`OPEN`].
     open: bool,
@@ -115,13 +134,17 @@ impl Ring {
     #[inline(always)]
     pub(super) fn seal(&mut self, entry: &mut [u8], label: Label, sends_before: u32) -> Operation {
         let len = entry.len() - TRAILER;
-        let trailer = Trailer {
+        let mut trailer = Trailer {
+            checksum: 0,
             label: label.0,
             sends_before,
             len: len as u8,
             unused: [0; 2],
             lap: self.write.lap,
         };
+        if self.they_check {
+            trailer.checksum = trailer.checksum_with(&entry[..len]);
+        }
         entry[len..].copy_from_slice(bytemuck::bytes_of(&trailer));
         let mut place = self.theirs.expect("the ring is open");
         place.address += (self.write.end() - entry.len()) as u64;
@@ -144,11 +167,14 @@ impl Ring {
         let slot =
             unsafe { std::slice::from_raw_parts(self.memory.as_ptr().add(end - SLOT), SLOT) };
         let trailer: Trailer = bytemuck::pod_read_unaligned(&slot[CAPACITY..]);
-        if trailer.sends_before != sends_taken {
+        let frame = &slot[CAPACITY.saturating_sub(trailer.len.into())..CAPACITY];
+        if trailer.sends_before != sends_taken
+            || self.checks && trailer.checksum != trailer.checksum_with(frame)
+        {
             return None;
         }
         self.read.advance();
-        Some((Label(trailer.label), &slot[CAPACITY.saturating_sub(trailer.len.into())..CAPACITY]))
+        Some((Label(trailer.label), frame))
     }
 }
 
@@ -161,15 +187,18 @@ impl Verbs {
         if peer.ring.is_some()
             || slots > MAX_SLOTS
             || self.ringed.len() >= policy.max_peers as usize
-            || !policy.enabled.unwrap_or_else(|| peer.lanes[MAIN].pair.places_writes_in_order())
         {
+            return;
+        }
+        let is_ordered = peer.lanes[MAIN].pair.places_writes_in_order();
+        if !policy.enabled.unwrap_or(is_ordered) {
             return;
         }
         let len = SLOTS + slots as usize * SLOT;
         let Ok(memory) = Buffer::new(&self.domain, len, Access::REMOTE_WRITE) else {
             return;
         };
-        let place = memory.remote(0);
+        let (place, wish) = (memory.remote(0), if is_ordered { 0 } else { WANTS_CHECKSUMS });
         // SAFETY: both places are in the new buffer, which nobody else knows of yet.
         unsafe {
             memory.as_ptr().add(BITS + 1).write(1);
@@ -177,13 +206,15 @@ impl Verbs {
                 .as_ptr()
                 .add(OFFER)
                 .cast::<[u64; 2]>()
-                .write([place.address, place.key.0.into()]);
+                .write([place.address, u64::from(place.key.0) | wish]);
         }
         peer.ring = Some(Ring {
             memory,
             read: Position::first(slots),
             theirs: None,
             write: Position::first(peer.address.queues[MAIN][1]),
+            checks: !is_ordered,
+            they_check: false,
             offered: false,
             open: false,
             wrote: false,
@@ -196,6 +227,7 @@ impl Verbs {
         self.make_ring(from);
         if let Some(ring) = &mut self.peers[from.0 as usize].ring {
             ring.theirs = Some(Remote { address, key: RemoteKey(key as u32) });
+            ring.they_check = key & WANTS_CHECKSUMS != 0;
         }
     }
 
@@ -312,6 +344,18 @@ mod tests {
         fn failed(&mut self, error: Error) {
             panic!("{error}");
         }
+    }
+
+    #[test]
+    fn a_frame_that_has_partly_landed_fails_its_checksum() {
+        let trailer = Trailer { len: 64, lap: 2, ..Trailer::zeroed() };
+        let (old, new): (Vec<u8>, Vec<u8>) = ((0..64).collect(), (100..164).collect());
+        let whole = trailer.checksum_with(&new);
+        for missing in 1..=64 {
+            assert_ne!(trailer.checksum_with(&[&old[..missing], &new[missing..]].concat()), whole);
+        }
+        assert_ne!(Trailer { label: 1, ..trailer }.checksum_with(&new), whole);
+        assert_eq!(Trailer { checksum: whole, ..trailer }.checksum_with(&new), whole);
     }
 
     #[test]
