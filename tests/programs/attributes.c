@@ -126,7 +126,7 @@ static void datatypes(void) {
 
 static void predefined(void) {
     /* Where ranks take different devices, each is a program of its own. */
-    int program = getenv("IRONRAIL_TEST_VERBS_DEVICES") ? rank : 0;
+    int program = getenv("IRONRAIL_MCA_btl_verbs_if_include") ? rank : 0;
     const int pairs[][2] = {
         {MPI_TAG_UB, INT32_MAX}, {MPI_HOST, MPI_PROC_NULL}, {MPI_IO, MPI_ANY_SOURCE},
         {MPI_WTIME_IS_GLOBAL, 0}, {MPI_APPNUM, program}, {MPI_UNIVERSE_SIZE, ranks},
