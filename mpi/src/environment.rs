@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ironrail_mca::{Parameter, Registry, Settings};
 use ironrail_rte::Rte;
 
-use crate::raw::{CommId, Components, Config, Runtime, describe_counter};
+use crate::raw::{CommId, Components, Config, Refusal, Runtime, describe_counter};
 use crate::{Communicator, Error, Result};
 
 /// Joins the job that started this process, with the parameters of its environment and files.
@@ -36,6 +36,7 @@ pub struct Builder {
     is_isolated: bool,
     rte: Option<Arc<dyn Rte>>,
     components: Components,
+    refusal: Refusal,
 }
 
 impl Builder {
@@ -67,6 +68,13 @@ impl Builder {
         self
     }
 
+    /// Promises that the process exits if [`init`](Self::init) fails. Only rank 0 then returns from it
+    /// with settings that all ranks refuse. Unstable.
+    #[doc(hidden)]
+    pub fn exits_on_error(self) -> Self {
+        Self { refusal: Refusal::EndsJob, ..self }
+    }
+
     /// Like [`run`], with these options.
     pub fn run<T, E: From<Error>>(
         self,
@@ -90,7 +98,7 @@ impl Builder {
         }
         let mut registry = Registry::new(settings);
         let config = Config::resolve_with(&mut registry, self.components);
-        let runtime = Some(Runtime::start_with(&registry, config, self.rte)?);
+        let runtime = Some(Runtime::start_with(&registry, config, self.rte, self.refusal)?);
         Ok(Mpi { runtime, registry })
     }
 }

@@ -16,16 +16,25 @@ use super::attributes::Attributes;
 use super::comms::Comms;
 use super::derivation::TypeNotes;
 use super::diagnosis::{Awaited, Doing};
+use super::terms::Terms;
 use super::{Config, Request, report, survey};
 use crate::engine::{Background, Inquiries, Shared};
 use crate::{Error, Result};
 
 /// The key under which each rank publishes its transports' address.
 const ADDRESS: &str = "btl";
-/// The same for its address on a fabric, and for rank 0's choice of PML.
+/// The same for its address on a fabric.
 const FABRIC_ADDRESS: &str = "cm";
-const CHOICE: &str = "pml";
-const CHECKS_TYPES: &str = "checks-types";
+
+/// What the caller does when its settings are refused.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    /// It may try again, so every rank gets the error.
+    #[default]
+    MayBeRetried,
+    /// It ends the job, so one rank's message is enough.
+    EndsJob,
+}
 
 /// One rank of a running job.
 pub struct Runtime {
@@ -44,14 +53,9 @@ impl Runtime {
     pub fn start(settings: Settings, rte: Option<Arc<dyn Rte>>) -> Result<Self> {
         let mut registry = Registry::new(settings);
         let config = Config::resolve(&mut registry);
-        // In C a refusal ends the job, so one rank's message is enough. A Rust program may try again.
-        if registry.check().is_err()
-            && let Ok(rte) = rte.clone().map_or_else(|| config.rte.open(), Ok)
-        {
-            survey::let_rank_0_speak(&*rte);
-        }
         let is_idle = config.check_types;
-        let runtime = Self::start_with(&registry, Config { check_types: false, ..config }, rte)?;
+        let config = Config { check_types: false, ..config };
+        let runtime = Self::start_with(&registry, config, rte, Refusal::EndsJob)?;
         if is_idle && runtime.rank() == Rank(0) {
             let _ = writeln!(
                 io::stderr(),
@@ -65,9 +69,18 @@ impl Runtime {
         registry: &Registry,
         mut config: Config,
         rte: Option<Arc<dyn Rte>>,
+        refusal: Refusal,
     ) -> Result<Self> {
-        registry.check().map_err(Error::other)?;
-        let rte = rte.map_or_else(|| config.rte.open(), Ok).map_err(Error::other)?;
+        let open = || rte.map_or_else(|| config.rte.open(), Ok);
+        if let Err(error) = registry.check() {
+            if refusal == Refusal::EndsJob
+                && let Ok(rte) = open()
+            {
+                survey::let_rank_0_speak(&*rte);
+            }
+            return Err(Error::other(error));
+        }
+        let rte = open().map_err(Error::other)?;
         let (rank, size) = (rte.rank(), rte.size());
         if rank == Rank(0) && std::env::var_os(ironrail_mca::launch::CHECKED).is_none() {
             for warning in registry.warnings() {
@@ -84,13 +97,11 @@ impl Runtime {
             config.osc.avoid_shared_memory();
         }
         let selection = Selection::make_for(&config.pml, size, spread)?;
-        let (choice, is_cm) = (selection.label(), selection.address().is_some());
+        let terms = Terms::publish(&*rte, &selection, config.check_types)?;
         if let Some(address) = selection.address() {
             rte.put(FABRIC_ADDRESS, address).map_err(Error::other)?;
         }
-        if rank == Rank(0) {
-            rte.put(CHOICE, choice.as_bytes()).map_err(Error::other)?;
-        }
+
         let comms = Comms::new(&config, rank, size, selection.contexts())?;
         let transports = Transports::open_for(&config.btl, rank, spread).map_err(Error::other)?;
         if rank == Rank(0) {
@@ -98,9 +109,7 @@ impl Runtime {
                 .write_all(report::idle_settings(registry, &transports, &selection).as_bytes());
         }
         rte.put(ADDRESS, &transports.address()).map_err(Error::other)?;
-        if config.check_types {
-            rte.put(CHECKS_TYPES, b"yes").map_err(Error::other)?;
-        }
+
         let lookup = |key| {
             let directory = rte.clone();
             move |peer| directory.get(peer, key).map_err(|error| error.to_string())
@@ -114,27 +123,14 @@ impl Runtime {
                 .map_err(no_thread)?,
         );
         rte.fence().map_err(Error::other)?;
-        let first = rte.get(Rank(0), CHOICE).map_err(Error::other)?;
-        if let Err(error) = Selection::agree(rank, &choice, &first) {
-            // Peers may be sending already, though only on the transports.
-            shared.with(|engine| engine.pml.close_fabric());
-            std::mem::forget(shared);
-            return Err(error.into());
-        }
-        if is_cm {
-            // Or a send to a rank that disagrees could end the job first, with a vaguer cause.
-            rte.fence().map_err(Error::other)?;
-        }
-        let checkers = if config.check_types { 0..size } else { 0..0 };
-        if let Some(other) =
-            checkers.into_iter().find(|&peer| rte.get(Rank(peer), CHECKS_TYPES).is_err())
-        {
-            let cause = format_args!(
-                "rank {rank} has mpi_check_types, but rank {other} has not, or is not a Rust program"
-            );
+        let agreed = terms
+            .agree_on_pml(&*rte)
+            .inspect_err(|_| shared.with(|engine| engine.pml.close_fabric()))
+            .and_then(|()| terms.agree_on_types(&*rte));
+        if let Err(error) = agreed {
             // Peers may be sending already.
             std::mem::forget(shared);
-            return Err(Error::other(cause));
+            return Err(error);
         }
         let threads = (
             Background::start(&shared).map_err(no_thread)?,

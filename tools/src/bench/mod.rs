@@ -106,7 +106,8 @@ pub(crate) fn main(options: &Options) -> Result<u8> {
     }
     let set =
         |builder: ironrail::Builder, (name, value): &(String, String)| builder.set(name, value);
-    let mpi = options.parameters.pairs()?.iter().fold(Mpi::builder(), set).init()?;
+    let mpi =
+        options.parameters.pairs()?.iter().fold(Mpi::builder().exits_on_error(), set).init()?;
     if mpi.world().size() == 1 {
         return Err("bench needs two ranks; use -n 2, or no launcher".into());
     }

@@ -38,7 +38,7 @@ fn under_a_launcher_it_takes_the_first_rank_and_the_last() {
 fn parameters_reach_the_ranks() {
     finish(&mut ironrail("bench --mca btl slef")).failed(1, &["`slef`"]);
     // It might be a component of the program's own, so rank 0 is the one to refuse it.
-    let unknown = finish(&mut ironrail("bench --mca btl nope"));
+    let unknown = finish(run("-n 8").args([IRONRAIL, "bench", "--mca", "btl", "nope"]));
     assert_eq!(
         (unknown.status, unknown.err.matches("`nope`").count()),
         (Some(1), 1),
