@@ -77,8 +77,9 @@ fn include_and_exclude() {
     uses("", "--mca btl_tcp_if_include 10.0.0.0/24", &["tcp rail0"]);
     uses("", "--mca btl_tcp_if_exclude rail1", &["tcp rail0"]);
     uses("", "--mca btl_tcp_if_exclude 10.0.0.0/24", &["tcp rail1"]);
+    // Either host may be the first to say what it has.
     on_two_hosts(r#"mpiexec -n 2 --mca btl_tcp_if_include ib7 on rank "$programs/environment""#)
-        .failed(3, &["btl_tcp_if_include", "rail0 10.0.0.1/24"]);
+        .failed(3, &["btl_tcp_if_include", "rail0 10.0.0.", "rail1 10.0.1."]);
 }
 
 /// It leads nowhere, has the same address on both hosts, and has no name that gives it away.
