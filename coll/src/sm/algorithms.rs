@@ -68,6 +68,23 @@ impl<'a> Writer<'a> {
         })
     }
 
+    /// Combines every rank's post in `out`. This rank's part comes from `own`, unless that is
+    /// overwritten by then.
+    fn fold_all(&mut self, own: Span, out: Span) {
+        let Board { rank, size, .. } = *self.board;
+        let is_kept = rank < 2 || own.area != out.area;
+        let part = |writer: &mut Self, from| {
+            if from == rank && is_kept { own } else { writer.read(from, own.len) }
+        };
+        let first = part(self, 0);
+        let result = (1..size).fold(first, |left, from| {
+            let right = part(self, from);
+            self.draft.reduce(left, right, out);
+            out
+        });
+        self.draft.copy(result, out);
+    }
+
     /// Posts the combination of this rank's subtree, whose ranks follow it without a gap.
     fn climb(&mut self, own: Span) {
         let Board { rank, size, .. } = *self.board;
@@ -92,10 +109,13 @@ impl<'a> Writer<'a> {
                 } else {
                     writer.climb(own)
                 }
-                if let Some(out) = out {
-                    let first = writer.read(0, own.len);
-                    let result = writer.fold(first, 1..if size <= FLAT { size } else { 1 }, out);
-                    writer.draft.copy(result, out);
+                match out {
+                    Some(out) if size <= FLAT => writer.fold_all(own, out),
+                    Some(out) => {
+                        let result = writer.read(0, own.len);
+                        writer.draft.copy(result, out);
+                    }
+                    None => {}
                 }
             });
         }
@@ -132,7 +152,7 @@ impl<'a> Writer<'a> {
                 .into_iter()
                 .flat_map(|blocks| (rank..size).chain(0..rank).map(move |from| (blocks, from)))
             {
-                let post = writer.read(from, own.len);
+                let post = if from == rank { own } else { writer.read(from, own.len) };
                 writer.draft.copy(post.slice(part.clone()), blocks.block(from));
             }
         });

@@ -7,7 +7,8 @@
 //!
 //! All ranks go through the same numbered rounds, one at a time. In a round a rank may post once,
 //! in its slot for that round, and read the others' posts where they lie. A stamp shares a line
-//! with the first 48 bytes, so a small post is one cache miss for each reader.
+//! with the first 48 bytes, so a small post is one cache miss for each reader. A reader's cache may
+//! take the line for itself, so a rank avoids reading its own post: that would be a miss too.
 
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::Mutex;

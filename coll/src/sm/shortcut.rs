@@ -3,6 +3,7 @@
 //! It takes the very steps of the [scheduled form](super::algorithms), so each rank decides for
 //! itself whether to use it.
 
+use ironrail_btl::copy_small;
 use ironrail_datatype::{Kernel, Op, Primitive};
 use ironrail_pml::Buffer;
 
@@ -17,7 +18,13 @@ use crate::{Call, Error, Reduction, Team};
 pub(crate) struct Shortcuts {
     barrier: bool,
     allreduce: bool,
+    /// A private copy of this rank's post.
+    own: Line,
 }
+
+#[derive(Clone, Copy, Default)]
+#[repr(align(16))]
+struct Line([[u8; 16]; FIRST_LINE / 16]);
 
 impl Shortcuts {
     pub(crate) fn of(team: &Team, board: &Board) -> Self {
@@ -45,6 +52,7 @@ impl Shortcuts {
             allreduce: Kernel::new(Op::Sum, &Primitive::U8.into())
                 .map(longest)
                 .is_some_and(is_taken),
+            own: Line::default(),
         }
     }
 }
@@ -55,7 +63,8 @@ impl Team {
     /// [`end_short`](Self::end_short), and start nothing else on the team meanwhile.
     #[inline(always)]
     pub fn begin_short(&mut self, input: Option<&[u8]>) -> bool {
-        let (Shortcuts { barrier, allreduce }, bytes) = (self.shortcuts, input.unwrap_or_default());
+        let (Shortcuts { barrier, allreduce, .. }, bytes) =
+            (self.shortcuts, input.unwrap_or_default());
         let fits = if input.is_some() { allreduce && bytes.len() <= FIRST_LINE } else { barrier };
         // Other ranks may take the scheduled form, and go on from it to set up a board.
         let fits = fits && !self.should_share();
@@ -66,11 +75,11 @@ impl Team {
         };
         board.book(1);
         // SAFETY: the slot is this rank's, is free, and has room for a line.
-        ironrail_btl::copy_small(
-            unsafe { std::slice::from_raw_parts_mut(board.posts().of(board.rank), bytes.len()) },
-            bytes,
-        );
+        let slot =
+            unsafe { std::slice::from_raw_parts_mut(board.posts().of(board.rank), bytes.len()) };
+        copy_small(slot, bytes);
         board.post(bytes.len());
+        copy_small(&mut self.shortcuts.own.0.as_flattened_mut()[..bytes.len()], bytes);
         self.next_envelope(false);
         true
     }
@@ -84,20 +93,17 @@ impl Team {
         let board = self.board.as_deref()?;
         let len = reduction.as_ref().map_or(0, |(_, output)| output.len());
         let mut odd = len;
-        for rank in 0..board.size {
+        for rank in (0..board.size).filter(|&rank| rank != board.rank) {
             odd = Some(board.posted(rank)?).filter(|&posted| posted != len).unwrap_or(odd);
         }
         if let Some((kernel, output)) = reduction.filter(|_| odd == len && len <= FIRST_LINE) {
             let (posts, out) = (board.posts(), output.as_mut_ptr());
+            let own = self.shortcuts.own.0.as_ptr().cast();
+            let post = |rank| if rank == board.rank { own } else { posts.of(rank).cast_const() };
             for rank in 1..board.size {
                 // SAFETY: each post has `len` bytes, and stays until we leave the round.
                 unsafe {
-                    kernel.apply(
-                        if rank == 1 { posts.of(0) } else { out },
-                        posts.of(rank),
-                        out,
-                        len,
-                    )
+                    kernel.apply(if rank == 1 { post(0) } else { out }, post(rank), out, len)
                 };
             }
         }
