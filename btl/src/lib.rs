@@ -33,6 +33,7 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod anchored;
 mod card;
 mod component;
 mod config;
@@ -47,6 +48,7 @@ mod rdma;
 mod registration;
 mod secret;
 mod shared_region;
+mod shortcut;
 mod signals;
 #[cfg(feature = "sim")]
 #[doc(hidden)]
@@ -73,9 +75,11 @@ pub use registration::locked_memory_limit;
 #[doc(hidden)]
 pub use shared_region::{SharedRegion, Ticket};
 #[doc(hidden)]
+pub use shortcut::Shortcut;
+#[doc(hidden)]
 pub use signals::with_signals_blocked;
 #[doc(hidden)]
-pub use sm::{Distance, Shortcut, StreamingCopy, kernel_copy_is_slow, may_attach, streaming_copy};
+pub use sm::{Distance, StreamingCopy, kernel_copy_is_slow, may_attach, streaming_copy};
 #[doc(hidden)]
 pub use small_copy::copy_small;
 pub use transports::{Rail, Transports};

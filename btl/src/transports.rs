@@ -9,8 +9,7 @@ use crate::card::{self, Entry};
 use crate::config::Opened;
 use crate::dispatch::{Module, Outside};
 use crate::{
-    Btl, Busy, Config, Endpoint, Error, Flags, Kind, Link, Properties, Reach, Shortcut, Sink,
-    Spread,
+    Btl, Busy, Config, Endpoint, Error, Flags, Kind, Link, Properties, Reach, Sink, Spread,
 };
 
 /// One bit of [`Transports::active`] each.
@@ -49,7 +48,7 @@ impl Rail {
 /// All the modules of one rank.
 pub struct Transports {
     rank: Rank,
-    modules: Vec<Module>,
+    pub(crate) modules: Vec<Module>,
     passed_over: Vec<(String, String)>,
     /// The modules in the progress loop. Any use puts one in; a poll that finds it idle takes it out.
     active: u64,
@@ -284,54 +283,6 @@ impl Transports {
         payload: &[u8],
     ) -> Result<(), Busy> {
         self.use_module(rail.module).try_send_bytes(rail.endpoint, kind, header, payload)
-    }
-
-    /// The way for [`try_send_short`](Self::try_send_short), if the rail has one by now.
-    #[inline]
-    #[doc(hidden)]
-    pub fn shortcut(&self, rail: Rail) -> Option<Shortcut> {
-        // Once it has a peer, this module never leaves the progress loop.
-        match &self.modules[rail.module()] {
-            Module::Sm(sm) => sm.shortcut(rail.endpoint),
-            _ => None,
-        }
-    }
-
-    /// Sends a frame if that takes only a few stores into one cache line, and otherwise does
-    /// nothing: then use [`try_send_bytes`](Self::try_send_bytes). It makes no call on its way, so
-    /// that a caller's fast path needs no stack. It leaves no work behind.
-    ///
-    /// # Safety
-    /// The shortcut came from this very value.
-    #[inline(always)]
-    #[doc(hidden)]
-    pub unsafe fn try_send_short(
-        &mut self,
-        to: Shortcut,
-        kind: Kind,
-        header: &[u8],
-        payload: &[u8],
-    ) -> bool {
-        // SAFETY: modules are never removed, and this call has the only reference to them.
-        unsafe { to.send(kind, header, payload) }
-    }
-
-    /// Like [`try_send_short`](Self::try_send_short), for a rail whose adapter takes a short frame
-    /// with the request to send it.
-    #[inline(always)]
-    #[doc(hidden)]
-    pub fn try_send_inline(
-        &mut self,
-        rail: Rail,
-        kind: Kind,
-        header: &[u8],
-        payload: &[u8],
-    ) -> bool {
-        // This module too stays in the progress loop once it has a peer.
-        match self.modules.get_mut(rail.module()) {
-            Some(Module::Verbs(verbs)) => verbs.send_short(rail.endpoint, kind, header, payload),
-            _ => false,
-        }
     }
 
     /// Polls the modules that have peers or work. Returns whether anything happened.

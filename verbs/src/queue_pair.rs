@@ -5,6 +5,7 @@ use std::ptr::{self, NonNull};
 
 use ironrail_sys::*;
 
+use crate::error::cause_of;
 use crate::{CompletionQueue, Context, Error, ProtectionDomain, Result, SharedReceiveQueue};
 
 pub(crate) struct QueuePair {
@@ -85,13 +86,19 @@ impl QueuePair {
     /// # Safety
     ///
     /// What `request` points at stays valid for as long as the adapter uses it.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn post(&self, request: &mut ibv_send_wr) -> Result<()> {
         // SAFETY: the queue pair is alive, and the caller vouches for the request.
         match unsafe { ibv_post_send(self.raw(), request, &mut ptr::null_mut()) } {
             0 => Ok(()),
-            status => self.context().check("ibv_post_send", status),
+            status => Err(self.refusal(status)),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn refusal(&self, status: i32) -> Error {
+        Error::call("ibv_post_send", self.context().name(), cause_of(status))
     }
 
     pub(crate) fn number(&self) -> u32 {

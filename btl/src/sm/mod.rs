@@ -14,12 +14,12 @@ mod peer;
 mod remote;
 mod ring;
 mod segment;
-mod shortcut;
 mod sync;
 
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 
@@ -33,12 +33,12 @@ pub use self::cma::{kernel_copy_is_slow, may_attach};
 pub(crate) use self::config::Config;
 pub use self::copy::{Kernel as StreamingCopy, streaming as streaming_copy};
 pub use self::distance::Distance;
-use self::peer::Peer;
+pub(crate) use self::peer::Peer;
 use self::remote::Chores;
-use self::ring::{Consumer, INLINE, Label};
+pub(crate) use self::ring::INLINE;
+use self::ring::{Consumer, Label};
 use self::segment::{Geometry, Segment};
-use self::shortcut::Anchored;
-pub use self::shortcut::Shortcut;
+use crate::anchored::Anchored;
 use crate::secret::secret;
 use crate::{
     Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, MAX_HEADER, Mover,
@@ -61,7 +61,7 @@ struct Inbox {
 
 pub(crate) struct SharedMemory {
     rank: Rank,
-    peers: Vec<Anchored>,
+    peers: Vec<Anchored<Peer>>,
     /// The shared queue, then the rings that peers have opened.
     inboxes: Vec<Inbox>,
     /// Whether a peer has been attached or heard from.
@@ -167,8 +167,10 @@ impl SharedMemory {
         len >= self.config.streaming_min.max(INLINE + 1) && !self.peers[to.0 as usize].is_near(len)
     }
 
-    pub(crate) fn shortcut(&self, to: Endpoint) -> Option<Shortcut> {
-        self.peers[to.0 as usize].shortcut()
+    /// The peer, once it has a ring.
+    pub(crate) fn shortcut(&self, to: Endpoint) -> Option<NonNull<Peer>> {
+        let peer = &self.peers[to.0 as usize];
+        peer.has_ring().then(|| peer.anchor())
     }
 }
 

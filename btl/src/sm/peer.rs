@@ -16,7 +16,7 @@ use super::ring::{Label, Producer, Ring};
 use super::segment::{Header, Segment};
 use crate::{Busy, Kind, copy_small};
 
-pub(super) struct Peer {
+pub(crate) struct Peer {
     ring: Option<Producer>,
 
     shared: Ring,
@@ -120,7 +120,7 @@ impl Peer {
     /// # Safety
     /// The peer has a ring.
     #[inline(always)]
-    pub(super) unsafe fn send_short(&mut self, kind: Kind, header: &[u8], payload: &[u8]) -> bool {
+    pub(crate) unsafe fn send_short(&mut self, kind: Kind, header: &[u8], payload: &[u8]) -> bool {
         // SAFETY: the caller's promise.
         let ring = unsafe { self.ring.as_mut().unwrap_unchecked() };
         let sent = ring.push_short(

@@ -18,7 +18,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use super::sync::{AtomicU64, Witness, prefetch_beyond, prefetch_for_read};
 
 /// The bytes of header and payload that fit in a slot.
-pub(super) const INLINE: usize = 56;
+pub(crate) const INLINE: usize = 56;
 pub(super) const LINE: usize = 64;
 
 /// A producer asks for the line this many slots on, which the consumer read on the last lap. Any

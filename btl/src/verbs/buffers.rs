@@ -4,12 +4,13 @@ use ironrail_verbs::{Limits, RcQueuePair};
 
 use super::budget::Budget;
 use super::inbox::Inbox;
-use super::peer::Lane;
+use super::peer::{Lane, RequestIds};
 use super::pool::Pool;
 use super::queues::Queue;
 use super::wire::Address;
 use super::{Config, Verbs};
-use crate::MAX_HEADER;
+use crate::anchored::Anchored;
+use crate::{Endpoint, MAX_HEADER};
 
 /// What the ports of a rank pin at first, together: two fifths of the usual 8 MiB limit.
 const FIRST_BYTES: usize = 3200 << 10;
@@ -20,7 +21,7 @@ const REQUEST_ENTRIES: u32 = 4096;
 /// The sending side of one queue, which all peers share.
 pub(super) struct Outbox {
     pub(super) pool: Pool,
-    pub(super) budget: Budget,
+    pub(super) budget: Anchored<Budget>,
 }
 
 /// A port's share of memory and completion entries.
@@ -113,7 +114,7 @@ impl Verbs {
             let inbox = queue.shared.then(|| self.make_inbox(queue)).transpose()?;
             self.shared_inboxes.push(inbox);
             let budget = Budget::new(self.plan.request_entries, count, queue.send_depth());
-            self.outboxes.push(Outbox { pool, budget });
+            self.outboxes.push(Outbox { pool, budget: Anchored::new(budget) });
         }
         Ok(())
     }
@@ -136,7 +137,7 @@ impl Verbs {
         Ok(number)
     }
 
-    /// Makes this end of the queue pair that serves queue `index` of a new peer.
+    /// Makes this end of the queue pair that serves queue `index` of the next peer.
     pub(super) fn make_lane(&mut self, index: usize, theirs: &Address) -> Result<Lane, String> {
         let queue = self.plan.queues[index];
         let inbox = match self.shared_inboxes[index] {
@@ -150,6 +151,7 @@ impl Verbs {
             .map_err(|error| error.to_string())?;
         let [size, credits] = theirs.queues[index];
         let capacity = MAX_HEADER + size.min(queue.size) as usize;
-        Ok(Lane::new(pair, capacity, inline, credits, queue.window))
+        let ids = RequestIds::new(Endpoint(self.peers.len() as u32), index);
+        Ok(Lane::new(pair, ids, capacity, inline, credits, queue.window))
     }
 }

@@ -30,7 +30,7 @@ impl Drop for Verbs {
         // Nobody will hear of their end, and their memory may be gone.
         self.peers.iter_mut().for_each(|peer| peer.rest = None);
         // Frames are still taken, as a peer may be closing too, but no more are invited.
-        let lanes = self.peers.iter_mut().flat_map(|peer| &mut peer.lanes);
+        let lanes = self.peers.iter_mut().flat_map(|peer| peer.lanes.iter_mut());
         lanes.for_each(|lane| lane.window = u32::MAX);
         self.ring_policy.max_peers = 0;
         self.poll_until(LINGER, Self::flush);

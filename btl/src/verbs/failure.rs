@@ -28,7 +28,7 @@ impl Verbs {
     pub(super) fn fail(&mut self, endpoint: Endpoint, cause: String) {
         let peer = &mut self.peers[endpoint.0 as usize];
         if std::mem::replace(&mut peer.state, State::Failed) != State::Failed {
-            for lane in &mut peer.lanes {
+            for lane in peer.lanes.iter_mut() {
                 // If even this fails the device is gone, and touches no memory either.
                 let _ = lane.pair.abort();
                 let awaited =

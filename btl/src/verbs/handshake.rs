@@ -21,9 +21,10 @@ use ironrail_verbs::{AddressHandle, Connection, Gid, Mtu, Route};
 use super::Verbs;
 use super::calls::Calls;
 use super::datagrams::{Datagrams, Found};
-use super::peer::{Peer, State};
+use super::peer::{Lanes, MAIN, Peer, State};
 use super::queues::MAX_QUEUES;
 use super::wire::{Address, Greeting};
+use crate::anchored::Anchored;
 use crate::{Endpoint, Error};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
@@ -84,7 +85,7 @@ impl Verbs {
         for (index, lane) in peer.lanes.iter().enumerate() {
             self.by_pair.insert(lane.pair.number(), (endpoint, index));
         }
-        self.peers.push(peer);
+        self.peers.push(Anchored::new(peer));
         Ok(endpoint)
     }
 
@@ -97,10 +98,11 @@ impl Verbs {
             ));
         }
         self.make_shared_buffers()?;
-        let lanes = (0..ours).map(|index| self.make_lane(index, &address));
+        let main = self.make_lane(MAIN, &address)?;
+        let others = (MAIN + 1..ours).map(|index| self.make_lane(index, &address));
         Ok(Peer {
             state: State::Offered,
-            lanes: lanes.collect::<Result<_, _>>()?,
+            lanes: Lanes { main, others: others.collect::<Result<_, _>>()? },
             rank,
             max_send_size: address.max_send_size.min(self.address.max_send_size) as usize,
             rest: None,
@@ -117,6 +119,7 @@ impl Verbs {
                 .map_err(|error| error.to_string())?,
             setback: None,
             ring: None,
+            short_frame: [0; _],
             heat: 0,
             address,
         })

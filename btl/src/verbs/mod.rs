@@ -39,6 +39,7 @@ mod queues;
 mod remote;
 mod ring;
 mod send;
+mod short;
 mod wire;
 
 use std::os::fd::{AsFd, BorrowedFd};
@@ -58,12 +59,14 @@ use self::inbox::Inbox;
 use self::peer::{Peer, State};
 use self::port::{PassedOver, Usable};
 use self::queues::Queue;
+pub(crate) use self::short::{Refusal, Way};
 use self::wire::Address;
+use crate::anchored::Anchored;
 use crate::registration::SharedCache;
 use crate::secret::secret;
 use crate::{
     Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Kind, Link, Local, Properties, Reach,
-    Registration, Remote, Shortcut, Sink, Token, copy_small,
+    Registration, Remote, Sink, Token, copy_small,
 };
 
 /// In Mb/s, for a link whose speed is not known.
@@ -72,7 +75,7 @@ const ASSUMED_BANDWIDTH: u32 = 10_000;
 pub(crate) struct Verbs {
     // Fields are dropped in this order: queue pairs before the routes and memory that they use.
     connector: Connector,
-    peers: Vec<Peer>,
+    peers: Vec<Anchored<Peer>>,
     inboxes: Vec<Inbox>,
     /// One for each queue, from the first peer on.
     outboxes: Vec<Outbox>,
@@ -83,8 +86,6 @@ pub(crate) struct Verbs {
 
     /// Where an inline frame is put together.
     scratch: Box<[u8]>,
-    /// The same for the shortest, which need no check of its size.
-    short_frame: [u8; Shortcut::MOST + ring::TRAILER],
     /// The inbox of each queue that is shared.
     shared_inboxes: Vec<Option<usize>>,
     by_rank: FxHashMap<Rank, Endpoint>,
@@ -210,7 +211,6 @@ impl Verbs {
             domain,
             local,
             scratch: vec![0; config.inline as usize].into(),
-            short_frame: [0; _],
             shared_inboxes: Vec::new(),
             by_rank: FxHashMap::default(),
             by_pair: FxHashMap::default(),

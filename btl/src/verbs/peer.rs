@@ -1,16 +1,18 @@
 //! One connection, and the record of the requests outstanding on it.
 
 use std::collections::VecDeque;
+use std::iter::once;
+use std::ops::{Index, IndexMut};
 
 use ironrail_rte::Rank;
 use ironrail_verbs::{AddressHandle, RcQueuePair, Status};
-use smallvec::SmallVec;
 
 use super::budget::Account;
 use super::handshake::Retry;
 use super::queues::{MAX_QUEUES, MAX_SEND_DEPTH};
 use super::remote::Transfer;
-use super::ring::Ring;
+use super::ring::{Ring, TRAILER};
+use super::short::ShortFrame;
 use super::wire::Address;
 use crate::{Endpoint, Token};
 
@@ -32,10 +34,11 @@ pub(super) const MAIN: usize = 0;
 
 pub(super) struct Peer {
     pub(super) state: State,
-    /// One for each receive queue.
-    pub(super) lanes: SmallVec<[Lane; 1]>,
+    pub(super) lanes: Lanes,
     /// Dropped after the queue pairs.
     pub(super) ring: Option<Ring>,
+    /// Where a frame that takes a shortcut is put together.
+    pub(super) short_frame: ShortFrame,
     /// Small frames that it sent, since its ring was last shut.
     pub(super) heat: u32,
     pub(super) rank: Rank,
@@ -63,17 +66,53 @@ pub(super) struct Peer {
 
 impl Peer {
     pub(super) fn pair_numbers(&self) -> [u32; MAX_QUEUES] {
-        std::array::from_fn(|index| self.lanes.get(index).map_or(0, |lane| lane.pair.number()))
+        let mut numbers = self.lanes.iter().map(|lane| lane.pair.number());
+        std::array::from_fn(|_| numbers.next().unwrap_or(0))
+    }
+}
+
+/// One for each receive queue. The main one lies in the peer itself, for a short frame's sake.
+pub(super) struct Lanes {
+    pub(super) main: Lane,
+    pub(super) others: Vec<Lane>,
+}
+
+impl Lanes {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Lane> {
+        once(&self.main).chain(&self.others)
+    }
+
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Lane> {
+        once(&mut self.main).chain(&mut self.others)
+    }
+}
+
+impl Index<usize> for Lanes {
+    type Output = Lane;
+
+    #[inline(always)]
+    fn index(&self, index: usize) -> &Lane {
+        if index == MAIN { &self.main } else { &self.others[index - 1] }
+    }
+}
+
+impl IndexMut<usize> for Lanes {
+    #[inline(always)]
+    fn index_mut(&mut self, index: usize) -> &mut Lane {
+        if index == MAIN { &mut self.main } else { &mut self.others[index - 1] }
     }
 }
 
 /// The queue pair that leads to one of a peer's receive queues.
 pub(super) struct Lane {
     pub(super) pair: RcQueuePair,
+    pub(super) ids: RequestIds,
     /// The longest frame, with its header.
     pub(super) capacity: usize,
     /// The longest frame that goes inline.
     pub(super) inline: usize,
+    /// The longest that goes inline with room for a ring's trailer.
+    pub(super) short: usize,
     /// Frames that we may still send.
     pub(super) credits: u32,
     /// Credits that we have yet to return.
@@ -93,14 +132,18 @@ pub(super) struct Lane {
 impl Lane {
     pub(super) fn new(
         pair: RcQueuePair,
+        ids: RequestIds,
         capacity: usize,
         inline: u32,
         credits: u32,
         window: u32,
     ) -> Self {
+        let inline = pair.max_inline().min(inline) as usize;
         Self {
-            inline: pair.max_inline().min(inline) as usize,
+            inline,
+            short: inline.min(capacity).saturating_sub(TRAILER),
             pair,
+            ids,
             capacity,
             credits,
             owed: 0,
@@ -144,16 +187,6 @@ pub(super) struct RequestId {
 
 impl RequestId {
     #[inline(always)]
-    pub(super) fn encode(self) -> u64 {
-        // Queue pairs have 24-bit numbers, so there are fewer peers than 2 to the 24th.
-        1 << 63
-            | u64::from(self.dispensable) << 62
-            | (self.lane as u64) << 56
-            | u64::from(self.peer.0) << 32
-            | u64::from(self.number)
-    }
-
-    #[inline(always)]
     pub(super) fn decode(id: u64) -> Option<Self> {
         (id >> 63 == 1).then_some(Self {
             peer: Endpoint((id << 8 >> 40) as u32),
@@ -161,5 +194,21 @@ impl RequestId {
             number: id as u32,
             dispensable: id >> 62 & 1 == 1,
         })
+    }
+}
+
+/// What the [`RequestId`]s of one lane have in common, encoded.
+#[derive(Clone, Copy)]
+pub(super) struct RequestIds(u64);
+
+impl RequestIds {
+    pub(super) fn new(peer: Endpoint, lane: usize) -> Self {
+        // Queue pairs have 24-bit numbers, so there are fewer peers than 2 to the 24th.
+        Self(1 << 63 | (lane as u64) << 56 | u64::from(peer.0) << 32)
+    }
+
+    #[inline(always)]
+    pub(super) fn with(self, number: u32, dispensable: bool) -> u64 {
+        self.0 | u64::from(dispensable) << 62 | u64::from(number)
     }
 }

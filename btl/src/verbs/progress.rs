@@ -85,7 +85,7 @@ impl Verbs {
         let Some(label) = immediate.map(Label) else {
             return self.fail_request(from, completion.status());
         };
-        let peer = &mut self.peers[from.0 as usize];
+        let peer = &mut *self.peers[from.0 as usize];
         if peer.state == State::Connected {
             peer.state = State::Ready;
         }
@@ -129,7 +129,7 @@ impl Verbs {
 
     /// Retires a request, and the unsignalled ones before it.
     fn finished(&mut self, id: RequestId, status: Status, sink: &mut impl Sink) {
-        let peer = &mut self.peers[id.peer.0 as usize];
+        let peer = &mut *self.peers[id.peer.0 as usize];
         let (lane, outbox) = (&mut peer.lanes[id.lane], &mut self.outboxes[id.lane]);
         let oldest = lane.next.wrapping_sub(lane.account.outstanding());
         let count = id.number.wrapping_sub(oldest).wrapping_add(1);

@@ -93,7 +93,7 @@ impl Verbs {
     /// Posts as many pieces of the peer's transfer as fit. The last one carries the token.
     pub(super) fn post_pieces(&mut self, to: Endpoint) {
         while self.has_room(to, MAIN, false) {
-            let peer = &mut self.peers[to.0 as usize];
+            let peer = &mut *self.peers[to.0 as usize];
             let Some(rest) = &mut peer.rest else { return };
             let longest = self.address.max_transfer.min(peer.address.max_transfer);
             let len = rest.len.min(longest as usize);

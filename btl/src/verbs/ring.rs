@@ -236,7 +236,7 @@ impl Verbs {
     pub(super) fn post_ring_state(&mut self, to: Endpoint) -> bool {
         loop {
             let room = self.has_room(to, MAIN, false);
-            let peer = &mut self.peers[to.0 as usize];
+            let peer = &mut *self.peers[to.0 as usize];
             let hot = peer.heat >= self.ring_policy.threshold;
             let (Some(ring), lane, false) = (&mut peer.ring, &mut peer.lanes[MAIN], peer.has_left)
             else {
@@ -270,7 +270,7 @@ impl Verbs {
     #[inline]
     pub(super) fn poll_ring(&mut self, from: Endpoint, limit: usize, sink: &mut impl Sink) -> bool {
         for taken in 0..limit {
-            let peer = &mut self.peers[from.0 as usize];
+            let peer = &mut *self.peers[from.0 as usize];
             let (Some(ring), lane) = (&mut peer.ring, &mut peer.lanes[MAIN]) else {
                 return false;
             };
@@ -302,7 +302,7 @@ impl Verbs {
         for index in 0..self.ringed.len() {
             let endpoint = self.ringed[index];
             happened |= self.poll_ring(endpoint, limit, sink);
-            let peer = &mut self.peers[endpoint.0 as usize];
+            let peer = &mut *self.peers[endpoint.0 as usize];
             if let Some(ring) = peer.ring.as_mut().filter(|ring| ring.wrote && !ring.is_open()) {
                 ring.wrote = false;
                 peer.alert_due |= peer.state == State::Ready;

@@ -4,16 +4,18 @@ use ironrail_verbs::{Operation, RemoteKey, Segment, SendFlags};
 
 use super::Verbs;
 use super::budget::Budget;
-use super::peer::{Duty, Lane, MAIN, Pending, RequestId, State};
+use super::peer::{Duty, Lane, MAIN, Pending, State};
 use super::ring;
 use super::wire::{Content, Label};
-use crate::{Busy, Endpoint, Kind, MAX_HEADER, Shortcut, copy_small};
+use crate::{Busy, Endpoint, Kind, MAX_HEADER, copy_small};
 
 /// How a request is posted and recorded.
 #[derive(Clone, Copy)]
 pub(super) enum Request {
     /// A frame that is copied during the call.
     Inline,
+    /// The same, if it has not taken the last credit.
+    Short,
     /// A frame in this send buffer.
     Buffered(u32),
     /// Always signalled, because someone waits for it.
@@ -27,21 +29,18 @@ pub(super) enum Request {
 }
 
 impl Lane {
-    /// `(to, index)` is where this lane is kept.
-    ///
     /// # Safety
     /// As for [`RcQueuePair::post`](ironrail_verbs::RcQueuePair::post).
     #[inline(always)]
-    unsafe fn post(
+    pub(super) unsafe fn post(
         &mut self,
         budget: &mut Budget,
-        (to, index): (Endpoint, usize),
         operation: Operation,
         segment: Segment,
         request: Request,
     ) -> ironrail_verbs::Result<()> {
         let (duty, urgent) = match request {
-            Request::Inline | Request::Control | Request::Alert => (None, false),
+            Request::Inline | Request::Short | Request::Control | Request::Alert => (None, false),
             Request::Buffered(index) => (Some(Duty::Buffer(index)), false),
             Request::Courtesy => (None, true),
             Request::Awaited(duty) => (duty, true),
@@ -50,75 +49,28 @@ impl Lane {
         let mut flags = SendFlags::empty();
         let is_send = matches!(operation, Operation::SendWithImmediate(_));
         // Without credits no alert can follow, so the send that takes the last one is an alert too.
-        let wakes = matches!(request, Request::Alert) || is_send && self.credits == 0;
+        let wakes = match request {
+            Request::Alert => true,
+            Request::Short => false,
+            _ => is_send && self.credits == 0,
+        };
         flags.set(SendFlags::SOLICITED, wakes);
-        flags.set(SendFlags::INLINE, matches!(request, Request::Inline));
+        flags.set(SendFlags::INLINE, matches!(request, Request::Inline | Request::Short));
         flags.set(SendFlags::SIGNALED, budget.spend(&mut self.account, buffered, urgent));
         let number = self.next;
         let dispensable = matches!(request, Request::Control | Request::Alert | Request::Courtesy);
-        let id = RequestId { peer: to, lane: index, number, dispensable };
+        let id = self.ids.with(number, dispensable);
         self.next = number.wrapping_add(1);
         self.sends_posted = self.sends_posted.wrapping_add(is_send.into());
         if let Some(duty) = duty {
             self.pending.push_back(Pending { number, duty });
         }
         // SAFETY: the caller vouches for the segment.
-        unsafe { self.pair.post(id.encode(), operation, segment, flags) }
+        unsafe { self.pair.post(id, operation, segment, flags) }
     }
 }
 
 impl Verbs {
-    /// Sends a frame that fits in a cache line, if it can go inline and is nothing special.
-    #[inline(always)]
-    pub(crate) fn send_short(
-        &mut self,
-        to: Endpoint,
-        kind: Kind,
-        header: &[u8],
-        payload: &[u8],
-    ) -> bool {
-        let (Some(peer), Some(outbox)) =
-            (self.peers.get_mut(to.0 as usize), self.outboxes.get_mut(MAIN))
-        else {
-            return false;
-        };
-        let (lane, len) = (&mut peer.lanes[MAIN], header.len() + payload.len());
-        if len > Shortcut::MOST
-            || len + ring::TRAILER > lane.inline.min(lane.capacity)
-            || lane.credits <= 1
-            || peer.state != State::Ready
-            || !outbox.budget.allows(&lane.account, false)
-        {
-            return false;
-        }
-        const { assert!(Shortcut::MOST <= ring::CAPACITY) };
-        let space = &mut self.short_frame;
-        space[..header.len()].copy_from_slice(header);
-        copy_small(&mut space[header.len()..len], payload);
-        lane.credits -= 1;
-        let label = Label::new(
-            Content::Frame { kind, header: header.len() },
-            std::mem::take(&mut lane.owed),
-        );
-        let (budget, place) = (&mut outbox.budget, (to, MAIN));
-        // SAFETY: the budget allowed it, and inline bytes are copied during the call.
-        let posted = unsafe {
-            match peer.ring.as_mut().filter(|ring| ring.is_open()) {
-                Some(ring) => {
-                    let entry = &mut space[..len + ring::TRAILER];
-                    let write = ring.seal(entry, label, lane.sends_posted);
-                    lane.post(budget, place, write, Segment::inline(entry), Request::Inline)
-                }
-                None => {
-                    let send = Operation::SendWithImmediate(label.0);
-                    lane.post(budget, place, send, Segment::inline(&space[..len]), Request::Inline)
-                }
-            }
-        };
-        // The caller then takes the long way, which has the failure reported.
-        posted.map_err(|error| self.refused(to, error)).is_ok()
-    }
-
     #[inline(always)]
     pub(super) fn send_frame(
         &mut self,
@@ -128,7 +80,7 @@ impl Verbs {
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> Result<(), Busy> {
-        let peer = &mut self.peers[to.0 as usize];
+        let peer = &mut *self.peers[to.0 as usize];
         assert!(header.len() <= MAX_HEADER && len <= peer.max_send_size);
         let total = header.len() + len;
         // The last lane takes any frame that passed the assertion.
@@ -212,14 +164,14 @@ impl Verbs {
         let (lane, budget) =
             (&mut self.peers[to.0 as usize].lanes[index], &mut self.outboxes[index].budget);
         // SAFETY: the caller's promise is passed on.
-        if let Err(error) = unsafe { lane.post(budget, (to, index), operation, segment, request) } {
+        if let Err(error) = unsafe { lane.post(budget, operation, segment, request) } {
             self.refused(to, error);
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn refused(&mut self, to: Endpoint, error: ironrail_verbs::Error) {
+    pub(crate) fn refused(&mut self, to: Endpoint, error: ironrail_verbs::Error) {
         self.fail(to, error.to_string());
     }
 

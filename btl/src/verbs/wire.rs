@@ -140,7 +140,13 @@ impl Label {
             Content::Alert => (Self::ALERT, 0),
             Content::Credits => (Self::CREDITS, 0),
         };
-        Self(credits << 14 | length << 8 | u32::from(kind))
+        Self(length << 8 | u32::from(kind)).with_credits(credits)
+    }
+
+    /// For a label that has none yet.
+    #[inline(always)]
+    pub(super) fn with_credits(self, credits: u32) -> Self {
+        Self(credits << 14 | self.0)
     }
 
     #[inline(always)]

@@ -42,13 +42,6 @@ impl Budgets {
         self.eager_held == 0 && self.throttled.is_empty()
     }
 
-    /// Counts a short send, and returns whether it may go without [a poll](Self::is_poll_due).
-    #[inline(always)]
-    pub(super) fn counts_without_poll(&mut self) -> bool {
-        self.unpolled_bytes += PAGE;
-        self.unpolled_bytes < BYTES_PER_POLL
-    }
-
     /// Counts short messages as a receiver that keeps them would.
     #[inline(always)]
     pub(super) fn count_short(&mut self, messages: u64) {

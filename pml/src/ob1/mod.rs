@@ -16,6 +16,7 @@
 mod arrival;
 mod budget;
 mod contest;
+mod direct;
 mod explain;
 mod inspect;
 mod mail;
@@ -34,12 +35,13 @@ use std::collections::VecDeque;
 
 use std::time::{Duration, Instant};
 
-use ironrail_btl::{Shortcut, Transports};
+use ironrail_btl::Transports;
 use ironrail_rte::Rank;
 use slab::Slab;
 
 use self::budget::Budgets;
 pub(crate) use self::budget::OVERHEAD;
+use self::direct::Departure;
 pub use self::explain::protocols;
 pub use self::inspect::{Unmatched, Waiting};
 use self::mail::Mailbox;
@@ -51,7 +53,7 @@ use self::receive::Receive;
 use self::send::Outgoing;
 use self::spares::Spares;
 pub(crate) use self::wire::Open;
-use self::wire::{Eager, Fin, Header, Ping, Pong, PutDone, PutWanted};
+use self::wire::{Fin, Ping, Pong, PutDone, PutWanted};
 use crate::cm::{Cm, Selection};
 use crate::request::{Phase, Requests};
 use crate::{Buffer, Config, Envelope, Error, Pattern, RequestId, Stale, Status};
@@ -205,55 +207,6 @@ impl Pml {
         self.state.clock = Box::new(clock);
     }
 
-    /// Sends a standard message in one frame, if the peer is connected and has none waiting.
-    #[inline(always)]
-    fn send_direct(&mut self, to: Rank, envelope: Envelope, bytes: &[u8]) -> bool {
-        if let Some((_, peer)) = self.state.peers.known(to)
-            && let Some(direct) = peer.direct
-            && bytes.len() <= direct.limit
-            && let header = (Eager { sequence: peer.next_out(), envelope })
-            && self
-                .transports
-                .try_send_bytes(direct.rail, Eager::KIND, header.bytes(), bytes)
-                .is_ok()
-        {
-            // Those that took the shortcut since were not counted.
-            self.state.budgets.count_short(peer.sent_since_asked());
-            peer.count_direct(bytes.len());
-            if peer.shortcut.is_none() && direct.limit >= Shortcut::MOST {
-                peer.shortcut = self.transports.shortcut(direct.rail);
-            }
-            return true;
-        }
-        false
-    }
-
-    /// Sends a short standard message if a transport can do so at once and leave no work behind.
-    /// Otherwise it does nothing and returns false.
-    #[doc(hidden)]
-    #[inline(always)]
-    pub fn try_send_short(&mut self, to: Rank, envelope: Envelope, bytes: &[u8]) -> bool {
-        let Some((_, peer)) = self.state.peers.known(to) else {
-            return false;
-        };
-        let header = Eager { sequence: peer.next_out(), envelope };
-        let is_sent = if let Some(way) = peer.shortcut {
-            // SAFETY: routes are made from these transports, which are never replaced.
-            unsafe { self.transports.try_send_short(way, Eager::KIND, header.bytes(), bytes) }
-        } else {
-            // Not rare, but its call must take no registers from shared memory's way, which makes none.
-            std::hint::cold_path();
-            peer.direct.as_ref().is_some_and(|direct| {
-                self.state.budgets.counts_without_poll()
-                    && direct.send_inline(&mut self.transports, header, bytes)
-            })
-        };
-        if is_sent {
-            peer.count_direct(bytes.len());
-        }
-        is_sent
-    }
-
     /// Starts a send. Returns `None` if it is complete already, as a standard send within the eager
     /// limit is for as long as `pml_ob1_eager_budget` lasts.
     ///
@@ -283,11 +236,15 @@ impl Pml {
         may_copy: bool,
     ) -> Result<Option<RequestId>, Error> {
         let len = buffer.len();
-        let is_sent = mode == Mode::Standard
-            // SAFETY: the caller vouches for the memory.
-            && unsafe { buffer.as_slice() }.is_some_and(|bytes| self.send_direct(to, envelope, bytes));
-        let request =
-            if is_sent { None } else { self.queue_send(to, envelope, buffer, mode, may_copy)? };
+        // SAFETY: the caller vouches for the memory.
+        let departure = match unsafe { buffer.as_slice() } {
+            Some(bytes) if mode == Mode::Standard => self.send_direct(to, envelope, bytes),
+            _ => Departure::None,
+        };
+        let request = match departure {
+            Departure::Whole => None,
+            begun => self.queue_send((to, envelope), buffer, mode, may_copy, begun)?,
+        };
         if request.is_none() && self.state.budgets.is_poll_due(len) {
             self.look_around(to);
         }

@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 
-use ironrail_btl::{Kind, Rail, Shortcut, Transports};
+use ironrail_btl::{Kind, Rail, Shortcut};
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
 use super::pipeline::Operation;
 use super::route::{Route, fragment_size};
-use super::wire::{CopyWanted, Eager, FIRST_SEQUENCE, Fin, Header, PutDone, PutWanted, Throttle};
+use super::wire::{CopyWanted, FIRST_SEQUENCE, Fin, PutDone, PutWanted, Throttle};
 use crate::{Envelope, Error, Protocol, Tally};
 
 /// The rank of one of the [`Peers`].
@@ -56,25 +56,12 @@ pub(super) struct Direct {
     pub(super) limit: usize,
 }
 
-impl Direct {
-    #[inline(never)]
-    pub(super) fn send_inline(
-        &self,
-        transports: &mut Transports,
-        header: Eager,
-        bytes: &[u8],
-    ) -> bool {
-        bytes.len() <= self.limit
-            && transports.try_send_inline(self.rail, Eager::KIND, header.bytes(), bytes)
-    }
-}
-
 pub(crate) struct Peer {
     pub(crate) rank: Rank,
     /// `None` while there is no route, earlier messages are waiting, or the peer throttles us.
     pub(super) direct: Option<Direct>,
     /// The same way for the shortest messages, once a direct send has found that its rail has one.
-    pub(super) shortcut: Option<Shortcut>,
+    pub(super) shortcut: Shortcut,
     /// False if `cm` carries the messages.
     takes_messages: bool,
     /// Counts the frames that took a sequence number.
@@ -141,6 +128,12 @@ impl Peer {
         self.uncounted_bytes += len as u64;
     }
 
+    /// Notes a further frame of that message.
+    pub(super) fn count_further(&mut self, len: usize) {
+        self.count_queued();
+        self.uncounted_bytes += len as u64;
+    }
+
     /// Notes a frame that has left the outbox, and which its lane has counted.
     pub(super) fn count_queued(&mut self) {
         self.sent += 1;
@@ -161,7 +154,7 @@ impl Peer {
         });
         // With several rails, the direct one may have changed.
         if self.direct.is_none() || route.is_some_and(|route| route.lanes.len() > 1) {
-            self.shortcut = None;
+            self.shortcut = Shortcut::default();
         }
     }
 
@@ -207,7 +200,7 @@ impl Peers {
             *slot = Some(Box::new(Peer {
                 rank,
                 direct: None,
-                shortcut: None,
+                shortcut: Shortcut::default(),
                 takes_messages: self.take_messages,
                 sent: FIRST_SEQUENCE.into(),
                 counted: FIRST_SEQUENCE.into(),

@@ -1,4 +1,4 @@
-//! A send that cannot leave at once in one frame: chooses its protocol and sends its frames.
+//! A send that cannot leave [directly](super::direct): chooses its protocol and sends its frames.
 
 use std::ops::Range;
 
@@ -8,6 +8,7 @@ use ironrail_rte::Rank;
 use smallvec::SmallVec;
 
 use super::budget::OVERHEAD;
+use super::direct::Departure;
 use super::outbox::send_header;
 use super::peer::{Ordered, PeerKey};
 use super::route::fragment_size;
@@ -100,11 +101,11 @@ impl Pml {
     #[inline(never)]
     pub(super) fn queue_send(
         &mut self,
-        to: Rank,
-        envelope: Envelope,
+        (to, envelope): (Rank, Envelope),
         buffer: Buffer,
         mode: Mode,
         may_copy: bool,
+        begun: Departure,
     ) -> Result<Option<RequestId>, Error> {
         if let Some(cm) = &mut self.cm {
             return cm.send(&mut self.state, (to, envelope), buffer, mode, may_copy);
@@ -114,13 +115,17 @@ impl Pml {
         let state = &mut self.state;
         let entry = state.sends.vacant_entry();
         let key = entry.key() as u32;
+        let (open, position) = match begun {
+            Departure::Part(sent) => (Some(Open::eager(envelope, buffer.len())), Some(sent)),
+            _ => (None, None),
+        };
         let id = state.requests.start(Phase::Sending(key), envelope, buffer);
         entry.insert(Outgoing {
             request: id.index,
             peer,
-            open: None,
+            open,
             mode,
-            position: None,
+            position,
             awaits_fin: false,
             cancel_asked: false,
             registrations: SmallVec::new(),

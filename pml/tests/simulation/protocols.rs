@@ -148,6 +148,26 @@ fn only_a_standard_send_within_the_eager_limit_completes_before_its_match() {
 }
 
 #[test]
+fn an_eager_message_is_whole_wherever_a_busy_rail_stops_its_frames() {
+    let mut job = pair(1, Flags::all(), Faults { busy: 30, ..Faults::default() });
+    let mut stopped_midway = 0;
+    for message in 0..200 {
+        job.network.take_traffic();
+        let mut source = Memory::new(1000, 0, false).holding(message);
+        assert!(send(&mut job, &mut source, Mode::Standard).is_none());
+        stopped_midway += usize::from((256..1000).contains(&job.network.take_traffic().copied));
+        source.reuse();
+        let mut destination = Memory::new(1000, 0, false);
+        let received = receive(&mut job, &mut destination);
+        job.settle();
+        assert_eq!(job.ranks[1].take(received).unwrap().unwrap().len, 1000);
+        assert!(destination.holds(message, 1000));
+    }
+    assert!(stopped_midway > 20);
+    job.assert_clean();
+}
+
+#[test]
 fn a_send_that_no_receive_has_matched_can_be_cancelled() {
     let mut job = pair(1, Flags::all(), Faults::default());
     let mut source = run(0);

@@ -1,0 +1,106 @@
+//! A standard eager send to a peer that has nothing waiting: it needs no request, and joins no queue.
+
+use bytemuck::Zeroable;
+use ironrail_btl::{Rail, Shortcut, Transports};
+use ironrail_rte::Rank;
+
+use super::Pml;
+use super::peer::Peer;
+use super::route::fragment_size;
+use super::wire::{Eager, Header, More, Open};
+use crate::Envelope;
+
+/// How much of a message has left.
+#[derive(Clone, Copy)]
+pub(super) enum Departure {
+    None,
+    /// The `Open` frame and perhaps more, with this many bytes. Then the rail was busy.
+    Part(usize),
+    Whole,
+}
+
+impl Open {
+    /// Begins a message that is all sent unasked, and needs no answer.
+    pub(super) fn eager(envelope: Envelope, len: usize) -> Self {
+        Self { envelope, len: len as u64, head: len as u32, ..Self::zeroed() }
+    }
+}
+
+impl Pml {
+    /// Sends a short standard message if a transport can do so at once and leave no work behind.
+    /// Otherwise it does nothing and returns false.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn try_send_short(&mut self, to: Rank, envelope: Envelope, bytes: &[u8]) -> bool {
+        let Some((_, peer)) = self.state.peers.known(to) else {
+            return false;
+        };
+        let header = Eager { sequence: peer.next_out(), envelope };
+        // SAFETY: routes are made from these transports, which are never replaced.
+        let is_sent = unsafe {
+            self.transports.try_send_short(&peer.shortcut, Eager::KIND, header.bytes(), bytes)
+        };
+        if is_sent {
+            peer.count_direct(bytes.len());
+        }
+        is_sent
+    }
+
+    /// Sends as much of a standard message as the peer's direct rail takes now.
+    #[inline(always)]
+    pub(super) fn send_direct(&mut self, to: Rank, envelope: Envelope, bytes: &[u8]) -> Departure {
+        let Some((_, peer)) = self.state.peers.known(to) else {
+            return Departure::None;
+        };
+        let Some(direct) = peer.direct else {
+            return Departure::None;
+        };
+        if bytes.len() > direct.limit {
+            return peer.send_frames(&mut self.transports, direct.rail, envelope, bytes);
+        }
+        let header = Eager { sequence: peer.next_out(), envelope };
+        if self.transports.try_send_bytes(direct.rail, Eager::KIND, header.bytes(), bytes).is_err()
+        {
+            return Departure::None;
+        }
+        // Those that took the shortcut since were not counted.
+        self.state.budgets.count_short(peer.sent_since_asked());
+        peer.count_direct(bytes.len());
+        if peer.shortcut.is_closed() && direct.limit >= Shortcut::MOST {
+            peer.shortcut = self.transports.shortcut(direct.rail);
+        }
+        Departure::Whole
+    }
+}
+
+impl Peer {
+    /// The same for a message of several frames. Where there are several rails, the queue shares them out.
+    #[inline(never)]
+    fn send_frames(
+        &mut self,
+        transports: &mut Transports,
+        rail: Rail,
+        envelope: Envelope,
+        bytes: &[u8],
+    ) -> Departure {
+        let route = self.route();
+        let size = fragment_size(route.mover, rail, bytes.len());
+        if bytes.len() > route.eager_limit || bytes.len() <= size || route.lanes.len() > 1 {
+            return Departure::None;
+        }
+        let open = Open { sequence: self.next_out(), ..Open::eager(envelope, bytes.len()) };
+        if transports.try_send_bytes(rail, Open::KIND, open.bytes(), &bytes[..size]).is_err() {
+            return Departure::None;
+        }
+        self.count_direct(size);
+        for position in (size..bytes.len()).step_by(size) {
+            let fragment = &bytes[position..bytes.len().min(position + size)];
+            let more = More { sequence: self.next_out() };
+            if transports.try_send_bytes(rail, More::KIND, more.bytes(), fragment).is_err() {
+                return Departure::Part(position);
+            }
+            self.count_further(fragment.len());
+        }
+        Departure::Whole
+    }
+}
