@@ -44,7 +44,10 @@ fn ranks_that_disagree() {
         script(&["bash"], &format!("mpiexec {} : {}", rank(first), rank(second)))
     };
     let (shm, tcp) = ("pml_cm_provider=shm", "pml_cm_provider=tcp;ofi_rxm pml_cm_domain=lo");
-    job("pml=ob1", shm).failed(2, &["rank 1 uses pml cm over shm", "rank 0 uses pml ob1"]);
+    let mut unaware = job("pml=ob1", shm);
+    // Rank 0 has no cause to wait, and may send to rank 1 before the launcher ends it.
+    unaware.drop_lines_with("rank 0 lost its link to rank 1");
+    unaware.failed(2, &["rank 1 uses pml cm over shm", "rank 0 uses pml ob1"]);
     job(tcp, "pml=ob1").failed(2, &["rank 1 uses pml ob1", "rank 0 uses pml cm over tcp;ofi_rxm"]);
     job(tcp, shm).failed(2, &["over shm", "over tcp;ofi_rxm"]);
     job(tcp, &format!("{tcp} btl_eager_limit=100")).failed(2, &["limit 100)", "limit 16352)"]);
