@@ -1,15 +1,27 @@
 //! Hangs explain themselves.
 
+use std::time::Instant;
+
 use libtest_mimic::Trial;
 
 use crate::job::Job;
-use crate::transport::named;
+use crate::transport::{Transport, named};
 use crate::trial;
+
+/// Seconds in which three ranks get to where they hang. `--timeout` counts from the launch, and on a
+/// busy machine loading libfabric alone takes seconds.
+fn time_to_hang(transport: &'static Transport) -> u64 {
+    let job = Job::c("environment", 3).on(transport);
+    let start = Instant::now();
+    job.run().printed("3\n");
+    2 + (3 * start.elapsed()).as_secs()
+}
 
 #[track_caller]
 fn assert_report(case: &str, transport: &str, parts: &[&str]) {
-    let job =
-        Job::c("hangs", 3).args([case]).on(named(transport)).options(["--timeout", "2"]).run();
+    let transport = named(transport);
+    let seconds = time_to_hang(transport).to_string();
+    let job = Job::c("hangs", 3).args([case]).on(transport).options(["--timeout", &seconds]).run();
     job.failed(12, parts);
     assert!(job.status == Some(110) && job.err.ends_with("3 of 3 ranks running\n"), "{job:?}");
 }
