@@ -5,7 +5,8 @@ use std::ptr::NonNull;
 use crate::dispatch::Module;
 use crate::{Kind, Rail, Transports, sm, verbs};
 
-/// Leads [`Transports::try_send_short`] to one peer. The default leads nowhere.
+/// Leads [`Transports::try_send_short`] to one peer, by at most one of the two transports. The default
+/// leads nowhere.
 #[derive(Clone, Copy, Default)]
 pub struct Shortcut {
     sm: Option<NonNull<sm::Peer>>,
@@ -44,7 +45,8 @@ impl Transports {
 
     /// Sends a frame if that takes only a few stores into one cache line, or one inline request, and
     /// otherwise does nothing: then use [`try_send_bytes`](Self::try_send_bytes). It makes no call
-    /// before it has decided, so a caller need not save its arguments. It leaves no work behind.
+    /// before it has decided, so a caller need not save its arguments. It leaves no work behind, unless
+    /// an adapter refuses the request: the frame then counts as sent, and the next poll reports the link.
     ///
     /// # Safety
     /// The shortcut is closed, or came from this very value.

@@ -14,7 +14,7 @@ use crate::{Busy, Endpoint, Kind, MAX_HEADER, copy_small};
 pub(super) enum Request {
     /// A frame that is copied during the call.
     Inline,
-    /// The same, if it has not taken the last credit.
+    /// The same from a [shortcut](super::short), which never takes the last credit and so is no alert.
     Short,
     /// A frame in this send buffer.
     Buffered(u32),

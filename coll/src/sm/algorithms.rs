@@ -72,6 +72,7 @@ impl<'a> Writer<'a> {
     /// overwritten by then.
     fn fold_all(&mut self, own: Span, out: Span) {
         let Board { rank, size, .. } = *self.board;
+        // In place, the first reduction overwrites `own`, having read the parts of ranks 0 and 1.
         let is_kept = rank < 2 || own.area != out.area;
         let part = |writer: &mut Self, from| {
             if from == rank && is_kept { own } else { writer.read(from, own.len) }
@@ -148,6 +149,7 @@ impl<'a> Writer<'a> {
         let Board { rank, size, .. } = *self.board;
         self.round(true, blocks.is_some(), |writer| {
             writer.post(own);
+            // This rank comes first, since in place the others' blocks overwrite `own`.
             for (blocks, from) in blocks
                 .into_iter()
                 .flat_map(|blocks| (rank..size).chain(0..rank).map(move |from| (blocks, from)))

@@ -1,4 +1,8 @@
 //! A standard eager send to a peer that has nothing waiting: it needs no request, and joins no queue.
+//!
+//! `try_send_short` is the shortcut for a frame of one cache line. `send_direct` takes any other
+//! contiguous message, and opens the shortcut. What it leaves, even midway, goes to the
+//! [queue](super::send).
 
 use bytemuck::Zeroable;
 use ironrail_btl::{Rail, Shortcut, Transports};
@@ -63,7 +67,7 @@ impl Pml {
         {
             return Departure::None;
         }
-        // Those that took the shortcut since were not counted.
+        // The shortcut does not count its sends towards the next poll, so that is done here.
         self.state.budgets.count_short(peer.sent_since_asked());
         peer.count_direct(bytes.len());
         if peer.shortcut.is_closed() && direct.limit >= Shortcut::MOST {
@@ -74,7 +78,8 @@ impl Pml {
 }
 
 impl Peer {
-    /// The same for a message of several frames. Where there are several rails, the queue shares them out.
+    /// Sends an eager message of several frames, until the rail is busy. Where there are several rails it
+    /// sends nothing, so that the queue shares the frames out.
     #[inline(never)]
     fn send_frames(
         &mut self,

@@ -128,7 +128,7 @@ impl Peer {
         self.uncounted_bytes += len as u64;
     }
 
-    /// Notes a further frame of that message.
+    /// Notes a further frame of that message: a sequence number and bytes, but no new message.
     pub(super) fn count_further(&mut self, len: usize) {
         self.count_queued();
         self.uncounted_bytes += len as u64;

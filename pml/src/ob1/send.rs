@@ -97,7 +97,8 @@ fn send_unasked<H: Header>(
 
 impl Pml {
     /// Queues a send behind the peer's earlier ones, and sends what the rails take now.
-    /// `may_copy` lets it complete early, by [holding](Self::hold) a copy.
+    /// `may_copy` lets it complete early, by [holding](Self::hold) a copy. It goes on after what has
+    /// `begun` to leave directly.
     #[inline(never)]
     pub(super) fn queue_send(
         &mut self,
