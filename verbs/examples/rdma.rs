@@ -29,7 +29,8 @@ struct Side {
 }
 
 fn active_port(name: &str) -> Result<(Context, Port)> {
-    for device in Device::list()?.iter().filter(|device| device.name().starts_with(name)) {
+    let devices = Device::list().map_err(|error| error.to_string())?;
+    for device in devices.iter().filter(|device| device.name().starts_with(name)) {
         let context = device.open()?;
         for number in 1..=context.limits().ports {
             let port = context.port(number)?;
