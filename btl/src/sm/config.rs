@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use ironrail_mca::Scope;
 
+use super::Distance;
 use crate::{Flags, Properties};
 
 #[derive(Clone, Debug)]
@@ -76,13 +77,7 @@ impl Config {
             "streaming_min",
             4 << 10,
             0..=usize::MAX,
-            "Smallest fragment that is written past the cache when the peer is not near, in bytes",
-        );
-        let near_latency = size(
-            "near_latency",
-            super::Distance::NEAR,
-            0..=1 << 30,
-            "Nanoseconds within which a cache line comes from a peer that counts as near",
+            "Smallest fragment that is written without fetching its lines when the peer is not near, in bytes",
         );
         let joint_min = size(
             "joint_copy_min",
@@ -104,7 +99,7 @@ impl Config {
             ring_slots: ring_slots.next_power_of_two() as u32,
             ring_bulk: ring_bulk.max(2 * properties.max_send_size).next_power_of_two() as u32,
             streaming_min,
-            near_latency: Duration::from_nanos(near_latency as u64),
+            near_latency: Distance::limit(scope),
             joint_min,
             joint_chunk,
             properties,

@@ -1,7 +1,7 @@
-//! Copies into a ring, with vector code chosen for this processor.
+//! Copies into a ring, with code chosen for this processor.
 //!
 //! An ordinary store must first take its line from the consumer's cache, which is slow between
-//! distant cores. A streaming store does not.
+//! distant cores. A streaming store does not, and on some processors neither does the string copy.
 
 /// A destination, and a source of its length.
 type Copy<'a> = (&'a mut [u8], &'a [u8]);
@@ -13,6 +13,15 @@ pub type Kernel = fn(Copy<'_>, Copy<'_>);
 /// The best streaming copy that this processor has.
 pub fn streaming() -> Kernel {
     kernels()[0]
+}
+
+/// Whether `rep movsb` claims whole lines without fetching them, as it does from AMD's Zen 5 on. It
+/// leaves them in the cache, so it beats the other kernels for a near reader and a far one alike.
+pub(super) fn string_copy_wins() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return x86::amd_family().is_some_and(|family| family >= 0x1a);
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
 /// All that run here, best first.
@@ -30,6 +39,7 @@ fn kernels() -> Vec<Kernel> {
         }
         // SAFETY: every x86-64 processor has the feature.
         kernels.push(|far, near| unsafe { x86::sse2(far, near) });
+        kernels.insert(if string_copy_wins() { 0 } else { kernels.len() }, x86::string);
     }
     // On Arm the C library's copy is NEON, and the cores stream long runs of stores by themselves.
     kernels.push(|far, near| {
@@ -43,8 +53,36 @@ fn kernels() -> Vec<Kernel> {
 mod x86 {
     use std::arch::x86_64::*;
     use std::ops::Range;
+    use std::sync::LazyLock;
 
     use super::Copy;
+
+    pub(super) fn amd_family() -> Option<u32> {
+        // A virtual machine's host answers, which takes long.
+        static FAMILY: LazyLock<Option<u32>> = LazyLock::new(|| {
+            let signature = __cpuid(1).eax;
+            (__cpuid(0).ebx.to_le_bytes() == *b"Auth")
+                .then_some((signature >> 8 & 0xf) + (signature >> 20 & 0xff))
+        });
+        *FAMILY
+    }
+
+    /// Some C libraries never use this instruction on AMD processors.
+    pub(super) fn string((to, from): Copy<'_>, near: Copy<'_>) {
+        assert!(to.len() == from.len());
+        // SAFETY: the slices are equally long and do not overlap. The stores of a string instruction
+        // are all ordered before a later one.
+        unsafe {
+            std::arch::asm!(
+                "rep movsb",
+                inout("rdi") to.as_mut_ptr() => _,
+                inout("rsi") from.as_ptr() => _,
+                inout("rcx") from.len() => _,
+                options(nostack, preserves_flags),
+            );
+        }
+        near.0.copy_from_slice(near.1);
+    }
 
     /// The two copies take turns of this many bytes.
     const TURN: usize = 256;

@@ -4,10 +4,16 @@
 
 use std::time::{Duration, Instant};
 
+use ironrail_mca::Scope;
+
+use super::copy::string_copy_wins;
+
 /// Payload bytes between two measurements, each of which costs about as much as two cache misses.
 const SPACING: usize = 256 << 10;
 /// So many measurements in a row change the verdict, however long it has stood.
 const CONVICTION: i8 = 3;
+/// A line comes from a core that shares a cache within this time.
+const NEAR: Duration = Duration::from_nanos(105);
 
 /// What is known of how far away one peer is.
 #[derive(Debug)]
@@ -19,8 +25,19 @@ pub struct Distance {
 }
 
 impl Distance {
-    /// Nanoseconds within which a line comes from a core that shares a cache.
-    pub const NEAR: usize = 105;
+    /// Declares a component's `near_latency`, and returns the limit for [`new`](Self::new).
+    pub fn limit(scope: &mut Scope<'_>) -> Duration {
+        let parse = |text: &str| match text.parse::<u32>() {
+            Ok(nanoseconds) => Ok(Duration::from_nanos(nanoseconds.into())),
+            Err(_) if text.eq_ignore_ascii_case("auto") => {
+                Ok(if string_copy_wins() { Duration::ZERO } else { NEAR })
+            }
+            Err(_) => Err("expected auto, or a whole number of nanoseconds".into()),
+        };
+        let help = "Nanoseconds within which a cache line comes from a near core, for which long data \
+            is written with ordinary stores; auto: 105, or 0 from AMD Zen 5 on";
+        scope.parsed("near_latency", "auto", parse).level(5).help(help).get()
+    }
 
     /// A peer is near while its lines come in less than `limit`. It begins as far.
     pub fn new(limit: Duration) -> Self {
@@ -33,6 +50,7 @@ impl Distance {
     pub fn is_near(&mut self, len: usize, fetch: impl FnOnce() -> bool) -> bool {
         self.until_due = self.until_due.saturating_sub(len);
         if self.until_due == 0
+            && !self.limit.is_zero()
             && let Some(latency) = time(fetch)
         {
             self.vote(latency);

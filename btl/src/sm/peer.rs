@@ -18,7 +18,6 @@ use crate::{Busy, Kind, copy_small};
 
 pub(crate) struct Peer {
     ring: Option<Producer>,
-
     shared: Ring,
     /// Declared after the queues, so that it is unmapped after them.
     segment: Segment,
@@ -50,7 +49,6 @@ impl Peer {
         }
         Ok(Self {
             ring: None,
-
             // SAFETY: queue 0 is only ever pushed to as a shared queue, and the segment outlives it.
             shared: unsafe { segment.queue(0) },
             segment,

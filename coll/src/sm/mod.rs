@@ -65,12 +65,7 @@ impl Settings {
                 0..=board::MOST_ROOM,
                 "The same as fragment_size for longer allreduces and alltoalls of up to 8 ranks (0: use messages)",
             ),
-            near: Duration::from_nanos(size(
-                "near_latency",
-                Distance::NEAR,
-                0..=1 << 30,
-                "Nanoseconds within which a cache line comes from a near core; long posts for others bypass the cache",
-            ) as u64),
+            near: Distance::limit(&mut scope),
         }
     }
 }

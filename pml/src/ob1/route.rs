@@ -35,7 +35,6 @@ pub(super) fn fragment_size(mover: Option<Mover>, rail: Rail, len: usize) -> usi
 /// A rail, and this peer's use of it.
 pub(super) struct Lane {
     pub(super) rail: Rail,
-
     /// Whether no rail has a lower latency.
     pub(super) quickest: bool,
     pub(super) counters: Counters,
