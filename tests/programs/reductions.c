@@ -150,6 +150,12 @@ static void mistakes(void) {
     FAILS(MPI_Allreduce(data, other, 1, MPI_INT, MPI_REPLACE, WORLD), MPI_ERR_OP);
     FAILS(MPI_Allreduce(data, other, 1, MPI_INT, MPI_OP_NULL, WORLD), MPI_ERR_OP);
     FAILS(MPI_Allreduce(data, data + 1, 2, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER);
+    MPI_Datatype gapped;
+    MPI_Type_vector(2, 1, 2, MPI_INT, &gapped);
+    MPI_Type_commit(&gapped);
+    FAILS(MPI_Allreduce(data, data, 1, gapped, MPI_SUM, WORLD), MPI_ERR_BUFFER);
+    EQUAL(MPI_Allreduce(data, data + 1, 1, gapped, MPI_SUM, WORLD), MPI_SUCCESS);
+    MPI_Type_free(&gapped);
     FAILS(MPI_Allreduce(data, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER);
     FAILS(MPI_Alltoall(data, -1, MPI_INT, other, 1, MPI_INT, WORLD), MPI_ERR_COUNT);
     FAILS(MPI_Reduce(data, other, 1, MPI_INT, MPI_SUM, ranks, WORLD), MPI_ERR_ROOT);

@@ -123,21 +123,27 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
     }
 }
 
-/// Refuses two runs that overlap.
+/// Refuses two runs that overlap, and scattered buffers that begin with the same byte.
 #[inline(always)]
 pub(crate) fn apart(one: &Buffer, other: &Buffer) -> Result<()> {
-    match one.run().zip(other.run()) {
-        Some((first, second))
-            if first.addr().max(second.addr())
-                < (first.addr() + one.len()).min(second.addr() + other.len()) =>
-        {
-            Err(Error::new(
-                ErrorClass::Buffer,
-                "the send and receive buffers overlap; use MPI_IN_PLACE",
-            ))
+    let overlap = match one.run().zip(other.run()) {
+        Some((first, second)) => {
+            first.addr().max(second.addr())
+                < (first.addr() + one.len()).min(second.addr() + other.len())
         }
-        _ => Ok(()),
+        None => begin_together(one, other),
+    };
+    if overlap {
+        let cause = "the send and receive buffers overlap; use MPI_IN_PLACE";
+        return Err(Error::new(ErrorClass::Buffer, cause));
     }
+    Ok(())
+}
+
+#[inline(never)]
+fn begin_together(one: &Buffer, other: &Buffer) -> bool {
+    let first = |buffer: &Buffer| buffer.slice(0..1).run_at(0).0;
+    !one.is_empty() && !other.is_empty() && first(one) == first(other)
 }
 
 /// The same for a buffer and each block, where both are given.
