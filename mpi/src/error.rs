@@ -4,6 +4,7 @@ use std::fmt;
 
 use ironrail_pml::Context;
 
+use crate::engine::LAST_WORDS;
 use crate::raw::{CommId, Request};
 
 /// The result of an MPI call.
@@ -77,6 +78,7 @@ struct Details {
     cause: String,
     origin: Option<Origin>,
     ticket: Option<Request>,
+    is_lost_link: bool,
 }
 
 /// How an error finds the communicator of its request.
@@ -96,6 +98,7 @@ impl Error {
             cause: cause.to_string(),
             origin: None,
             ticket: None,
+            is_lost_link: false,
         }))
     }
 
@@ -122,6 +125,14 @@ impl Error {
     #[doc(hidden)]
     pub fn ticket(&self) -> Option<Request> {
         self.0.ticket
+    }
+
+    /// Call it before ending the job over this error, which may only follow from a peer's death.
+    #[doc(hidden)]
+    pub fn let_the_launcher_speak_first(&self) {
+        if self.0.is_lost_link {
+            std::thread::sleep(LAST_WORDS);
+        }
     }
 
     /// The kind of error.
@@ -188,8 +199,11 @@ impl std::error::Error for Error {}
 
 impl From<ironrail_pml::Error> for Error {
     #[cold]
-    fn from(error: ironrail_pml::Error) -> Self {
-        Self::other(error)
+    fn from(cause: ironrail_pml::Error) -> Self {
+        let mut error = Self::other(&cause);
+        error.0.is_lost_link =
+            matches!(cause, ironrail_pml::Error::Transport(ironrail_btl::Error::Link { .. }));
+        error
     }
 }
 

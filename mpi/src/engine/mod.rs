@@ -52,7 +52,7 @@ use crate::raw::types::{TypeEntry, TypeId};
 use crate::raw::window::WindowEntry;
 
 /// If the peer has died, the launcher ends this rank meanwhile, and names the right one as the cause.
-const LAST_WORDS: Duration = Duration::from_millis(200);
+pub(crate) const LAST_WORDS: Duration = Duration::from_millis(200);
 
 pub(crate) struct Engine {
     pub(crate) pml: Pml,
