@@ -2,7 +2,9 @@
 
 use std::ffi::CStr;
 use std::fs::read_to_string;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv6Addr};
+
+use if_addrs::IfAddr;
 
 /// An address with its prefix length. IPv4 is held mapped into IPv6, as a GID holds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,30 +74,16 @@ impl Interface {
         text.trim().parse().ok().filter(|&speed| speed > 0)
     }
 
-    /// Its addresses.
+    /// Its addresses. Link-local IPv6 ones may be missing.
     pub(super) fn subnets(&self) -> Vec<Subnet> {
-        let (mut subnets, mut first) = (Vec::new(), std::ptr::null_mut());
-        // SAFETY: the list is read only between the call that makes it and the one that frees it.
-        unsafe {
-            if libc::getifaddrs(&mut first) != 0 {
-                return subnets;
-            }
-            for entry in std::iter::successors(first.as_ref(), |entry| entry.ifa_next.as_ref()) {
-                // An alias is named like `eth0:1`.
-                let name = CStr::from_ptr(entry.ifa_name).to_string_lossy();
-                if name.split(':').next() == Some(&self.0)
-                    && let Some((address, mask)) = ip(entry.ifa_addr).zip(ip(entry.ifa_netmask))
-                {
-                    let prefix = match mask {
-                        IpAddr::V4(mask) => mask.to_bits().count_ones(),
-                        IpAddr::V6(mask) => mask.to_bits().count_ones(),
-                    };
-                    subnets.extend(Subnet::new(address, prefix as u8));
-                }
-            }
-            libc::freeifaddrs(first);
-        }
-        subnets
+        let all = if_addrs::get_if_addrs().unwrap_or_default();
+        // An alias is named like `eth0:1`.
+        let own = all.iter().filter(|found| found.name.split(':').next() == Some(&self.0));
+        own.filter_map(|found| match &found.addr {
+            IfAddr::V4(v4) => Subnet::new(found.ip(), v4.prefixlen),
+            IfAddr::V6(v6) => Subnet::new(found.ip(), v6.prefixlen),
+        })
+        .collect()
     }
 
     /// Whether a route leaves it through a gateway. For IPv4 only the main table is seen.
@@ -108,24 +96,5 @@ impl Interface {
             let field = |index| line.split_whitespace().nth(index).unwrap_or_default();
             field(name) == self.0 && field(gateway).bytes().any(|digit| digit != b'0')
         })
-    }
-}
-
-/// # Safety
-/// `address` is null, or a socket address of the size that its family has.
-unsafe fn ip(address: *const libc::sockaddr) -> Option<IpAddr> {
-    // SAFETY: the caller's promise.
-    unsafe {
-        match address.as_ref()?.sa_family.into() {
-            libc::AF_INET => {
-                let raw = address.cast::<libc::sockaddr_in>().read_unaligned();
-                Some(Ipv4Addr::from(raw.sin_addr.s_addr.to_ne_bytes()).into())
-            }
-            libc::AF_INET6 => {
-                let raw = address.cast::<libc::sockaddr_in6>().read_unaligned();
-                Some(Ipv6Addr::from(raw.sin6_addr.s6_addr).into())
-            }
-            _ => None,
-        }
     }
 }
