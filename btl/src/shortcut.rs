@@ -80,6 +80,7 @@ impl Transports {
 
     #[cold]
     #[inline(never)]
+    #[expect(clippy::boxed_local, reason = "unboxing here keeps it out of the inlined caller")]
     fn fail_shortcut(&mut self, module: usize, way: &verbs::Way, error: verbs::Refusal) {
         if let Module::Verbs(verbs) = &mut self.modules[module] {
             verbs.refused(way.endpoint, *error);
