@@ -88,7 +88,18 @@ fn main() -> ExitCode {
     trials.extend(outside::trials());
     trials.extend(rails::trials());
     trials.extend(packaging::trials());
+    if env::var_os("IRONRAIL_TEST_BRIEF").is_some() {
+        trials.retain(|trial| is_brief(trial.name()));
+    }
     libtest_mimic::run(&arguments, trials).exit_code()
+}
+
+/// Whether a brief run keeps a test. Of the jobs on variants of verbs, which cost the guest seconds
+/// each, it keeps those that go through the variant's own protocol.
+fn is_brief(name: &str) -> bool {
+    let (transport, job) = name.split_once("::").unwrap_or_default();
+    let is_variant = transport.starts_with("verbs_") || transport == "mixed_verbs";
+    !is_variant || ["sizes", "offsets", "locked_memory", "one_sided::passive"].contains(&job)
 }
 
 fn trial(name: impl Into<String>, body: impl FnOnce() + Send + 'static) -> Trial {
