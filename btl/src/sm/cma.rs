@@ -62,9 +62,3 @@ pub(super) fn allow_peers() {
     // Without Yama the call fails, and is not needed.
     let _ = rustix::process::set_ptracer(rustix::process::PTracer::Any);
 }
-
-/// Whether the kernel's copy would crawl. It uses `rep movsb`, which on AMD processors is several
-/// times slower when the destination lies just past the source, modulo a page.
-pub fn kernel_copy_is_slow(source: u64, destination: u64) -> bool {
-    (1..32).contains(&(destination.wrapping_sub(source) % 4096))
-}

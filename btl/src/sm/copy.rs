@@ -15,15 +15,6 @@ pub fn streaming() -> Kernel {
     kernels()[0]
 }
 
-/// Whether `rep movsb` claims whole lines without fetching them, as it does from AMD's Zen 5 on. It
-/// leaves them in the cache, so it beats the other kernels for a near reader and a far one alike.
-pub(super) fn string_copy_wins() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return x86::amd_family().is_some_and(|family| family >= 0x1a);
-    #[cfg(not(target_arch = "x86_64"))]
-    false
-}
-
 /// All that run here, best first.
 fn kernels() -> Vec<Kernel> {
     let mut kernels: Vec<Kernel> = Vec::new();
@@ -39,7 +30,8 @@ fn kernels() -> Vec<Kernel> {
         }
         // SAFETY: every x86-64 processor has the feature.
         kernels.push(|far, near| unsafe { x86::sse2(far, near) });
-        kernels.insert(if string_copy_wins() { 0 } else { kernels.len() }, x86::string);
+        let place = if super::processor::string_copy_wins() { 0 } else { kernels.len() };
+        kernels.insert(place, x86::string);
     }
     // On Arm the C library's copy is NEON, and the cores stream long runs of stores by themselves.
     kernels.push(|far, near| {
@@ -53,19 +45,8 @@ fn kernels() -> Vec<Kernel> {
 mod x86 {
     use std::arch::x86_64::*;
     use std::ops::Range;
-    use std::sync::LazyLock;
 
     use super::Copy;
-
-    pub(super) fn amd_family() -> Option<u32> {
-        // A virtual machine's host answers, which takes long.
-        static FAMILY: LazyLock<Option<u32>> = LazyLock::new(|| {
-            let signature = __cpuid(1).eax;
-            (__cpuid(0).ebx.to_le_bytes() == *b"Auth")
-                .then_some((signature >> 8 & 0xf) + (signature >> 20 & 0xff))
-        });
-        *FAMILY
-    }
 
     /// Some C libraries never use this instruction on AMD processors.
     pub(super) fn string((to, from): Copy<'_>, near: Copy<'_>) {

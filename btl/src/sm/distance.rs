@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use ironrail_mca::Scope;
 
-use super::copy::string_copy_wins;
+use super::processor::string_copy_wins;
 
 /// Payload bytes between two measurements, each of which costs about as much as two cache misses.
 const SPACING: usize = 256 << 10;
