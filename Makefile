@@ -1,6 +1,6 @@
 # make                       build the program and the library
 # make install PREFIX=DIR    install them, with the header and the MPI commands (also: DESTDIR)
-# make test                  install missing Debian packages, and run every test (VERBS_OPTIONS go to the RDMA tests)
+# make test                  install missing Debian packages, and run every test
 # make compare               time Ironrail beside other MPI libraries (OPTIONS go to bench/compare)
 # make conformance           run outside MPI test suites (ONLY='sm/coll mpi4py' selects some)
 #
@@ -12,7 +12,7 @@ CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 
 # Recipes read these from the environment, so that no path is ever parsed as shell text.
-export PREFIX DESTDIR PROFILE CARGO CARGO_TARGET_DIR ONLY OPTIONS VERBS_OPTIONS
+export PREFIX DESTDIR PROFILE CARGO CARGO_TARGET_DIR ONLY OPTIONS
 
 # For each test binary.
 TEST_SECONDS ?= 900
@@ -31,7 +31,7 @@ test:
 	scripts/set-up
 	"$$CARGO" test --locked --workspace --tests --no-fail-fast --config '$(TIME_LIMIT)'
 	$(LIMITED) "$$CARGO" test --locked --workspace --doc
-	set -f; scripts/test-verbs --locked --workspace -- $$VERBS_OPTIONS
+	scripts/test-verbs --locked --workspace
 
 compare: all
 	@PREFIX="$$CARGO_TARGET_DIR/compare" DESTDIR= scripts/install
