@@ -6,19 +6,25 @@
 
 mod cluster;
 mod collectives;
+mod containers;
 mod fabrics;
 mod failures;
+mod floating_point;
+mod flow_control;
 mod hangs;
 mod hosts;
 mod installation;
 mod job;
+mod life_cycle;
 mod one_sided;
+mod outages;
 mod outside;
 mod packaging;
 mod protocols;
 mod rails;
 mod report;
 mod rust;
+mod scaling;
 mod transport;
 
 use std::env;
@@ -87,6 +93,12 @@ fn main() -> ExitCode {
     trials.extend(one_sided::trials());
     trials.extend(outside::trials());
     trials.extend(rails::trials());
+    trials.extend(containers::trials());
+    trials.extend(outages::trials());
+    trials.extend(floating_point::trials());
+    trials.extend(life_cycle::trials());
+    trials.extend(flow_control::trials());
+    trials.extend(scaling::trials());
     trials.extend(packaging::trials());
     if env::var_os("IRONRAIL_TEST_BRIEF").is_some() {
         trials.retain(|trial| is_brief(trial.name()));
