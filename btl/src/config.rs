@@ -7,7 +7,6 @@ use ironrail_rte::Rank;
 
 use crate::component::Erased;
 use crate::dispatch::Module;
-use crate::host::Host;
 use crate::loopback::Loopback;
 use crate::{Error, Plugin, Properties, Spread, sm, tcp, verbs};
 
@@ -64,16 +63,12 @@ impl Config {
     /// Where this process is, for [`Spread::between`].
     #[doc(hidden)]
     pub fn locality(&self) -> Vec<u8> {
-        match sm::Circle::here() {
-            // Ranks that rate `sm` differently may not agree that it wins.
-            Ok(circle) if self.filter.allows("sm") => {
-                [bytemuck::bytes_of(&circle), &self.sm.exclusivity().to_ne_bytes()].concat()
-            }
-            Ok(circle) => bytemuck::bytes_of(&circle).to_vec(),
-            Err(_) => {
-                Host::here().map(|host| bytemuck::bytes_of(&host).to_vec()).unwrap_or_default()
-            }
+        let mut locality = bytemuck::bytes_of(&sm::Circle::here()).to_vec();
+        // Ranks that rate `sm` differently may not agree that it wins.
+        if self.filter.allows("sm") {
+            locality.extend(self.sm.exclusivity().to_ne_bytes());
         }
+        locality
     }
 
     pub(crate) fn open(&self, rank: Rank, spread: Spread) -> Result<Opened, Error> {

@@ -1,9 +1,12 @@
 //! Which machine a rank is on, and how a job is spread over machines.
 
+use std::fs;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
-use std::{fs, io};
 
 use bytemuck::{Pod, Zeroable};
+use rustix::net::{AddressFamily, SocketType};
+use rustix::time::{ClockId, Timespec, clock_gettime};
 
 use crate::sm::Circle;
 
@@ -15,21 +18,41 @@ pub(crate) struct Host {
     net_namespace: u64,
 }
 
-/// The number of one of this process's namespaces, or 0 if the kernel lacks the kind.
-pub(crate) fn namespace(kind: &str) -> u64 {
-    fs::metadata(format!("/proc/self/ns/{kind}")).map_or(0, |link| link.ino())
+impl Host {
+    pub(crate) fn here() -> Self {
+        let boot_id = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+        let boot = u128::from_str_radix(&boot_id.trim().replace('-', ""), 16);
+        let namespace = fs::metadata("/proc/self/ns/net");
+        Self {
+            boot: boot.unwrap_or_else(|_| boot_time()).to_le_bytes(),
+            net_namespace: namespace.map_or_else(|_| namespace_cookie(), |link| link.ino()),
+        }
+    }
 }
 
-impl Host {
-    pub(crate) fn here() -> io::Result<Self> {
-        const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
-        let unreadable =
-            |error: &dyn std::fmt::Display| io::Error::other(format!("{BOOT_ID}: {error}"));
-        let boot = fs::read_to_string(BOOT_ID).map_err(|error| unreadable(&error))?;
-        let boot = u128::from_str_radix(&boot.trim().replace('-', ""), 16)
-            .map_err(|error| unreadable(&error))?;
-        Ok(Self { boot: boot.to_le_bytes(), net_namespace: namespace("net") })
+/// When the kernel started, to the nanosecond, which tells machines apart where `/proc` is missing.
+/// The coarse clocks tick together, so their difference is exact.
+fn boot_time() -> u128 {
+    let nanoseconds = |time: Timespec| time.tv_sec as u128 * 1_000_000_000 + time.tv_nsec as u128;
+    loop {
+        let clocks = [ClockId::MonotonicCoarse, ClockId::RealtimeCoarse, ClockId::MonotonicCoarse];
+        let [before, date, after] = clocks.map(|clock| nanoseconds(clock_gettime(clock)));
+        if before == after {
+            return date.wrapping_sub(before);
+        }
     }
+}
+
+/// The kernel's number for this network namespace, or 0 before Linux 5.14.
+fn namespace_cookie() -> u64 {
+    const SO_NETNS_COOKIE: i32 = 71;
+    let (mut cookie, mut len) = (0u64, size_of::<u64>() as libc::socklen_t);
+    if let Ok(socket) = rustix::net::socket(AddressFamily::UNIX, SocketType::DGRAM, None) {
+        let (fd, value) = (socket.as_raw_fd(), (&raw mut cookie).cast());
+        // SAFETY: the call writes at most `len` bytes of the cookie.
+        unsafe { libc::getsockopt(fd, libc::SOL_SOCKET, SO_NETNS_COOKIE, value, &mut len) };
+    }
+    cookie
 }
 
 /// What is known of where a job's ranks are. The more is known, the less needs to be opened.

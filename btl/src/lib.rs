@@ -37,6 +37,7 @@ mod anchored;
 mod card;
 mod component;
 mod config;
+mod descriptors;
 mod dispatch;
 mod error;
 mod host;
@@ -59,6 +60,9 @@ mod small_copy;
 pub mod suite;
 mod tcp;
 mod transports;
+mod unnamed_file;
+#[doc(hidden)]
+pub mod valgrind;
 mod verbs;
 
 pub use component::{Component, Plugin};

@@ -17,6 +17,12 @@ bitflags::bitflags! {
     }
 }
 
+impl Access {
+    pub(crate) fn writes(self) -> bool {
+        self.intersects(!Self::REMOTE_READ)
+    }
+}
+
 /// What a peer must show to reach registered memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Key(pub u64);

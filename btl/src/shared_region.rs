@@ -1,36 +1,49 @@
 //! Memory that the ranks of one node map together, for layers that work on it directly.
 //!
-//! The file has no name, so nothing outlives the job; peers open it through `/proc`. Each part is
-//! reserved before it is used, so lack of space is an error and never a SIGBUS.
+//! Each part is reserved before it is used, so lack of space is an error and never a SIGBUS.
 
 use std::fs::File;
-use std::io;
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::MetadataExt;
 use std::ptr::{self, NonNull};
+use std::{fmt, io};
 
 use bytemuck::{Pod, Zeroable};
-use rustix::fs::{FallocateFlags, MemfdFlags};
 use rustix::mm::{MapFlags, ProtFlags};
+
+use crate::descriptors::{Export, Import, Locator};
+use crate::unnamed_file;
 
 /// What another process of the node needs in order to map a [`SharedRegion`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-pub struct Ticket {
-    pid: u32,
-    fd: i32,
-    /// Proves that the descriptor still stands for the same file.
-    inode: u64,
-    len: u64,
-}
+pub struct Ticket(Locator);
 
 /// A mapping of shared memory, which begins zeroed and on a page.
-#[derive(Debug)]
 pub struct SharedRegion {
     base: NonNull<u8>,
     len: usize,
-    /// The maker's keeps its ticket good.
-    file: Option<File>,
+    /// `None` once it is closed.
+    file: Option<Backing>,
+}
+
+enum Backing {
+    /// The maker's, which keeps its ticket good.
+    Made(Export),
+    Attached(File),
+}
+
+impl Backing {
+    fn file(&self) -> &File {
+        match self {
+            Self::Made(export) => &export.files()[0],
+            Self::Attached(file) => file,
+        }
+    }
+}
+
+impl fmt::Debug for SharedRegion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SharedRegion({} bytes at {:p})", self.len, self.base)
+    }
 }
 
 // SAFETY: a mapping belongs to no thread, and this type only hands out its address.
@@ -47,42 +60,35 @@ impl SharedRegion {
         if len as u64 / u64::from(memory.mem_unit) > memory.totalram + memory.totalswap {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
-        let file = File::from(rustix::fs::memfd_create("ironrail", MemfdFlags::CLOEXEC)?);
-        file.set_len(len as u64)?;
-        let (pid, fd, inode) = (std::process::id(), file.as_raw_fd(), file.metadata()?.ino());
-        Ok((Self::map(file, len)?, Ticket { pid, fd, inode, len: len as u64 }))
+        let export = Export::new([unnamed_file::create("ironrail", None, len)?])?;
+        let ticket = Ticket(export.locator());
+        Ok((Self::map(Backing::Made(export))?, ticket))
     }
 
-    /// Maps a region whose maker has not [closed](Self::close) it.
+    /// Maps a region whose maker has not [closed](Self::close) it. The maker need not be polling.
     pub fn attach(ticket: Ticket) -> io::Result<Self> {
-        let path = format!("/proc/{}/fd/{}", ticket.pid, ticket.fd);
-        let file = (File::options().read(true).write(true).open(&path))
-            .map_err(|error| io::Error::new(error.kind(), format!("{path}: {error}")))?;
-        let found = file.metadata()?;
-        if (found.ino(), found.len()) != (ticket.inode, ticket.len) {
-            return Err(io::Error::other(format!("{path} is no longer the shared memory")));
-        }
-        Self::map(file, ticket.len as usize)
+        let [file] = Import::new(ticket.0).wait()?;
+        Self::map(Backing::Attached(file))
     }
 
-    fn map(file: File, len: usize) -> io::Result<Self> {
+    fn map(backing: Backing) -> io::Result<Self> {
+        let file = backing.file();
+        let len = file.metadata()?.len() as usize;
         let access = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: a new mapping, at a place of the kernel's choice, disturbs nothing.
         let base =
-            unsafe { rustix::mm::mmap(ptr::null_mut(), len, access, MapFlags::SHARED, &file, 0)? };
+            unsafe { rustix::mm::mmap(ptr::null_mut(), len, access, MapFlags::SHARED, file, 0)? };
         Ok(Self {
             base: NonNull::new(base.cast()).expect("mmap returned null"),
             len,
-            file: Some(file),
+            file: Some(backing),
         })
     }
 
     /// Gives a part its pages, near the caller's core. Some rank does so for each part, before it closes.
     pub fn reserve(&self, start: usize, len: usize) -> io::Result<()> {
-        let file = self.file.as_ref().ok_or(io::ErrorKind::NotFound)?;
-        let allocate =
-            || rustix::fs::fallocate(file, FallocateFlags::empty(), start as u64, len as u64);
-        if len == 0 { Ok(()) } else { Ok(rustix::io::retry_on_intr(allocate)?) }
+        let backing = self.file.as_ref().ok_or(io::ErrorKind::NotFound)?;
+        if len == 0 { Ok(()) } else { unnamed_file::reserve(backing.file(), start, len) }
     }
 
     /// The length in bytes.

@@ -91,12 +91,16 @@ fn a_get_is_whole_while_the_peer_helps() {
 
 #[test]
 fn a_get_from_unmapped_memory_is_a_failure() {
-    let (mut node, peer) = (open(0), open(1));
-    let rail = node.connect(&peer);
-    start_get(&mut node, rail, &mut [0; 16], 8);
-    node.transports.poll(&mut node.record);
-    assert_eq!(node.record.completed, []);
-    assert!(node.record.failures[0].to_string().contains("a buffer is shorter than its count"));
+    let mut nodes = [open(0), open(1)];
+    let [node, peer] = &mut nodes;
+    let rail = node.connect(peer);
+    start_get(node, rail, &mut [0; 16], 8);
+    for node in nodes.iter_mut() {
+        node.transports.poll(&mut node.record);
+    }
+    assert!(nodes[1].record.failures[0].to_string().contains("a buffer is shorter than its count"));
+    nodes[0].poll();
+    assert_eq!(nodes[0].record.completed, []);
 }
 
 #[test]

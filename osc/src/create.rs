@@ -168,6 +168,8 @@ pub(crate) unsafe fn register(
     len: usize,
     access: Access,
 ) -> Option<Registration> {
+    // Ranks of this node write it with no registration.
+    ironrail_btl::valgrind::mark_defined(address, len);
     let access = access | Access::LOCAL_WRITE | Access::REMOTE_READ;
     // SAFETY: the caller's promise is passed on.
     unsafe { pml.module(port?).register(address as *mut u8, len, access) }.ok()

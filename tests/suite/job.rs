@@ -67,6 +67,12 @@ impl Job {
         self
     }
 
+    /// Starts each rank through another command.
+    pub(crate) fn inside(mut self, wrapper: &[&str]) -> Self {
+        self.command.splice(..0, wrapper.iter().map(OsString::from));
+        self
+    }
+
     pub(crate) fn mca(mut self, name: &str, value: &str) -> Self {
         self.options.extend(["--mca", name, value].map(String::from));
         self

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use crate::valgrind;
+
 /// One copy between this process and another.
 #[derive(Clone, Copy)]
 pub(super) struct Span {
@@ -33,7 +35,8 @@ impl Span {
                 iov_len: (self.len - done) as usize,
             };
             // SAFETY: the kernel checks both ranges, and the caller vouches for the write.
-            match unsafe { call(self.pid, &rest(self.here), 1, &rest(self.there), 1, 0) } {
+            let copy = || unsafe { call(self.pid, &rest(self.here), 1, &rest(self.there), 1, 0) };
+            match valgrind::unchecked(copy) {
                 -1 => return Err(io::Error::last_os_error()),
                 0 => return Err(io::ErrorKind::UnexpectedEof.into()),
                 moved => done += moved as u64,
@@ -55,10 +58,4 @@ pub(super) fn probe(pid: i32, address: u64, token: u64) -> bool {
 pub fn may_attach() -> bool {
     let token = 1u64;
     probe(std::process::id() as i32, &raw const token as u64, token)
-}
-
-/// Lets the user's other processes attach where Yama would allow only ancestors.
-pub(super) fn allow_peers() {
-    // Without Yama the call fails, and is not needed.
-    let _ = rustix::process::set_ptracer(rustix::process::PTracer::Any);
 }

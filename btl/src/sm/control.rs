@@ -69,6 +69,30 @@ pub(super) struct AtomicDone {
     pub(super) old: u64,
 }
 
+/// The payload belongs at this address of the receiver.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Data {
+    pub(super) destination: u64,
+}
+
+/// The receiver is to send some of its memory as [`Data`], and then [`RelayDone`].
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct ReadWanted {
+    pub(super) token: u64,
+    pub(super) source: u64,
+    pub(super) destination: u64,
+    pub(super) len: u64,
+}
+
+/// The end of the answer to [`ReadWanted`].
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct RelayDone {
+    pub(super) token: u64,
+}
+
 impl Control for RingOpened {
     const KIND: u8 = 0;
 }
@@ -83,4 +107,16 @@ impl Control for AtomicWanted {
 
 impl Control for AtomicDone {
     const KIND: u8 = 3;
+}
+
+impl Control for Data {
+    const KIND: u8 = 4;
+}
+
+impl Control for ReadWanted {
+    const KIND: u8 = 5;
+}
+
+impl Control for RelayDone {
+    const KIND: u8 = 6;
 }

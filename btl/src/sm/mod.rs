@@ -1,7 +1,8 @@
 //! The `sm` component: shared memory between the ranks of one machine.
 //!
 //! Each rank receives in its own [`segment`]: through a queue that all peers share, and through a
-//! [`ring`] for each peer that sends often. Put and get use cross-memory attach ([`remote`]).
+//! [`ring`] for each peer that sends often. Put and get use cross-memory attach ([`remote`]), or
+//! where that is refused the rings ([`relay`]).
 
 mod address;
 mod claims;
@@ -12,14 +13,15 @@ mod copy;
 mod distance;
 mod peer;
 mod processor;
+mod relay;
 mod remote;
 mod ring;
 mod segment;
 mod sync;
+mod yama;
 
-use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
@@ -41,10 +43,11 @@ pub(crate) use self::ring::INLINE;
 use self::ring::{Consumer, Label};
 use self::segment::{Geometry, Segment};
 use crate::anchored::Anchored;
+use crate::descriptors::Export;
 use crate::secret::secret;
 use crate::{
     Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, MAX_HEADER, Mover,
-    Properties, Reach, Registration, Remote, Sink, Token, copy_small,
+    Properties, Reach, Registration, Remote, Sink, Token, copy_small, valgrind,
 };
 
 const _: () = assert!(MAX_HEADER <= INLINE);
@@ -75,10 +78,10 @@ pub(crate) struct SharedMemory {
     endpoints: FxHashMap<Rank, Endpoint>,
     /// Declared after `inboxes`, so that it is unmapped after them.
     segment: Segment,
-    /// Held open for peers to find.
-    _segment_file: File,
-    /// A pipe that peers write to. Holding its writing end keeps it from reading as closed.
-    doorbell: (OwnedFd, OwnedFd),
+    /// The segment's file, and the doorbell's writing end, which keeps it from reading as closed.
+    _export: Export,
+    /// A pipe that peers write to.
+    doorbell: OwnedFd,
     address: Address,
     config: Config,
 }
@@ -88,8 +91,7 @@ impl SharedMemory {
         if rank.0 >= Label::SOURCES {
             return Err(Error::Unavailable(format!("it serves {} ranks at most", Label::SOURCES)));
         }
-        let circle = Circle::here().map_err(|error| Error::Unavailable(error.to_string()))?;
-        Self::create(config, rank, circle).map_err(|error| {
+        Self::create(config, rank).map_err(|error| {
             let cause = match &config.backing_directory {
                 Some(directory) => format!(
                     "cannot make a segment in {}: {error}; free space there or change \
@@ -102,26 +104,26 @@ impl SharedMemory {
         })
     }
 
-    fn create(config: &Config, rank: Rank, circle: Circle) -> io::Result<Self> {
+    fn create(config: &Config, rank: Rank) -> io::Result<Self> {
         let geometry =
             Geometry { rings: config.ring_limit, slots: config.ring_slots, bulk: config.ring_bulk };
         let (segment, file) = Segment::create(config.backing_directory.as_deref(), geometry)?;
-        let doorbell = rustix::pipe::pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
+        let (doorbell, button) = rustix::pipe::pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
+        let export = Export::new([file, button.into()])?;
         let token = u64::from_ne_bytes(secret()?);
         segment.header().token.store(token, Relaxed);
         let mut token_address = 0;
         if config.cross_memory_attach {
-            cma::allow_peers();
+            yama::admit_job();
             token_address = segment.header().token.as_ptr() as u64;
         }
         let address = Address {
-            circle,
+            circle: Circle::here(),
             token,
             token_address,
+            files: export.locator(),
             geometry,
-            pid: std::process::id() as i32,
-            segment_fd: file.as_raw_fd(),
-            doorbell_fd: doorbell.0.as_raw_fd(),
+            padding: 0,
         };
         // SAFETY: this is the shared queue's one consumer, and the segment outlives it.
         let queue = Consumer::new(unsafe { segment.queue(0) });
@@ -135,7 +137,7 @@ impl SharedMemory {
             stage: Vec::new(),
             endpoints: FxHashMap::default(),
             segment,
-            _segment_file: file,
+            _export: export,
             doorbell,
             address,
             config: config.clone(),
@@ -146,10 +148,13 @@ impl SharedMemory {
         if let Some(&endpoint) = self.endpoints.get(&rank) {
             return Ok(endpoint);
         }
-        let peer = Peer::attach(rank, address, &self.config).map_err(|error| {
-            self.link_error(rank, format!("cannot attach to its segment: {error}"))
-        })?;
         let endpoint = Endpoint(self.peers.len() as u32);
+        let begun =
+            Peer::new(rank, address, &self.config).and_then(|mut peer| Ok((peer.attach()?, peer)));
+        let (is_attached, peer) = begun.map_err(|error| self.attach_error(rank, &error))?;
+        if !is_attached {
+            self.chores.await_files(endpoint);
+        }
         self.peers.push(Anchored::new(peer));
         self.endpoints.insert(rank, endpoint);
         for inbox in self.inboxes.iter_mut().filter(|inbox| inbox.writer == Some(rank)) {
@@ -157,6 +162,10 @@ impl SharedMemory {
         }
         self.active = true;
         Ok(endpoint)
+    }
+
+    fn attach_error(&self, peer: Rank, error: &io::Error) -> Error {
+        self.link_error(peer, format!("cannot attach to its segment: {error}"))
     }
 
     fn link_error(&self, peer: Rank, cause: String) -> Error {
@@ -294,7 +303,15 @@ impl Btl for SharedMemory {
         self.chores.pending
     }
 
-    unsafe fn register(&mut self, _: *mut u8, _: usize, _: Access) -> Result<Registration, Error> {
+    unsafe fn register(
+        &mut self,
+        base: *mut u8,
+        len: usize,
+        access: Access,
+    ) -> Result<Registration, Error> {
+        if access.writes() {
+            valgrind::mark_defined(base.addr(), len);
+        }
         Ok(Registration::default())
     }
 
@@ -343,12 +360,12 @@ impl Btl for SharedMemory {
     }
 
     fn wake_descriptors(&self) -> Vec<BorrowedFd<'_>> {
-        vec![self.doorbell.0.as_fd()]
+        vec![self.doorbell.as_fd()]
     }
 
     fn arm(&mut self) {
         let mut rings = [0; 256];
-        while rustix::io::read(&self.doorbell.0, &mut rings) == Ok(rings.len()) {}
+        while rustix::io::read(&self.doorbell, &mut rings) == Ok(rings.len()) {}
         self.segment.header().asleep.0.store(1, Relaxed);
         fence(SeqCst);
     }

@@ -1,11 +1,12 @@
 //! The sending side of a link: first the peer's shared queue, then a ring of our own.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::compiler_fence;
 
 use ironrail_rte::Rank;
+use rustix::fs::OFlags;
 
 use super::address::Address;
 use super::cma;
@@ -14,6 +15,8 @@ use super::control::{Control, RingOpened};
 use super::distance::Distance;
 use super::ring::{Label, Producer, Ring};
 use super::segment::{Header, Segment};
+use crate::descriptors::Import;
+use crate::signals::without_sigpipe;
 use crate::{Busy, Kind, copy_small};
 
 pub(crate) struct Peer {
@@ -23,17 +26,28 @@ pub(crate) struct Peer {
     segment: Segment,
     route: Route,
     distance: Distance,
-    doorbell: File,
+    /// `None` until the peer's files have come.
+    doorbell: Option<Doorbell>,
     address: Address,
     pub(super) rank: Rank,
     /// Whether cross-memory attach works from here to there.
     pub(super) attachable: bool,
 }
 
+struct Doorbell {
+    pipe: File,
+    /// Whether it is open for reading too, so that no SIGPIPE comes when the peer has ended.
+    keeps_pipe_open: bool,
+}
+
 /// The way from the shared queue to a ring.
 enum Route {
+    /// The peer's files have not come, so nothing can be sent. With the count for the next stage.
+    Attaching(Box<Import<2>>, u32),
     /// This many more frames go through the shared queue first.
     Counting(u32),
+    /// Reserving a ring takes the segment's file, which is not kept open for each peer.
+    Importing(Box<Import<2>>),
     /// A ring is ours, but the peer has not been told.
     Taken(u32),
     /// We have our ring, or will never get one.
@@ -41,30 +55,41 @@ enum Route {
 }
 
 impl Peer {
-    pub(super) fn attach(rank: Rank, address: Address, config: &Config) -> io::Result<Self> {
-        let doorbell = address.open(address.doorbell_fd)?;
-        let segment = Segment::map(&address.open(address.segment_fd)?, address.geometry)?;
-        if segment.header().token.load(Relaxed) != address.token {
-            return Err(io::Error::other("its process has ended"));
-        }
+    /// Sends are `Busy` until [`attach`](Self::attach) has returned true.
+    pub(super) fn new(rank: Rank, address: Address, config: &Config) -> io::Result<Self> {
+        let segment = Segment::placeholder(address.geometry)?;
         Ok(Self {
             ring: None,
             // SAFETY: queue 0 is only ever pushed to as a shared queue, and the segment outlives it.
             shared: unsafe { segment.queue(0) },
             segment,
-            route: Route::Counting(config.ring_threshold),
+            route: Route::Attaching(Box::new(Import::new(address.files)), config.ring_threshold),
             distance: Distance::new(config.near_latency),
-            doorbell,
+            doorbell: None,
             address,
             rank,
             attachable: config.cross_memory_attach
                 && address.token_address != 0
-                && cma::probe(address.pid, address.token_address, address.token),
+                && cma::probe(address.files.pid(), address.token_address, address.token),
         })
     }
 
+    /// Maps the peer's segment if its file has come. Returns whether it is mapped.
+    pub(super) fn attach(&mut self) -> io::Result<bool> {
+        let Route::Attaching(import, threshold) = &mut self.route else { return Ok(true) };
+        let Some([segment, pipe]) = import.poll()? else { return Ok(false) };
+        self.segment.map(&segment)?;
+        if self.segment.header().token.load(Relaxed) != self.address.token {
+            return Err(io::Error::other("its process has ended"));
+        }
+        let keeps_pipe_open = rustix::fs::fcntl_getfl(&pipe)?.contains(OFlags::RDWR);
+        self.doorbell = Some(Doorbell { pipe, keeps_pipe_open });
+        self.route = Route::Counting(*threshold);
+        Ok(true)
+    }
+
     pub(super) fn pid(&self) -> i32 {
-        self.address.pid
+        self.address.files.pid()
     }
 
     pub(super) fn header(&self) -> &Header {
@@ -142,7 +167,7 @@ impl Peer {
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> bool {
-        let sent = self.shared.push_shared(label, header, len, fill);
+        let sent = self.doorbell.is_some() && self.shared.push_shared(label, header, len, fill);
         if sent {
             self.seek_ring(label.source());
         }
@@ -152,13 +177,18 @@ impl Peer {
     fn seek_ring(&mut self, source: u32) {
         if let Route::Counting(left) = self.route {
             self.route = match left {
-                0 | 1 => {
-                    let file = self.address.open(self.address.segment_fd).ok();
-                    let taken = file.and_then(|file| self.segment.take_ring(&file));
-                    taken.map_or(Route::Settled, Route::Taken)
+                2.. => Route::Counting(left - 1),
+                _ if self.segment.has_ring_left() => {
+                    Route::Importing(Box::new(Import::new(self.address.files)))
                 }
-                _ => Route::Counting(left - 1),
+                _ => Route::Settled,
             };
+        }
+        if let Route::Importing(import) = &mut self.route
+            && let Some(files) = import.poll().transpose()
+        {
+            let taken = files.ok().and_then(|[file, _]| self.segment.take_ring(&file));
+            self.route = taken.map_or(Route::Settled, Route::Taken);
         }
         if let Route::Taken(queue) = self.route {
             // The notice follows all our frames in the shared queue, which keeps them in order.
@@ -190,7 +220,9 @@ impl Peer {
     }
 
     pub(super) fn ring_doorbell(&self) {
-        // A full pipe is readable already. We hold it open for reading too, so no SIGPIPE comes.
-        let _ = (&self.doorbell).write(&[0]);
+        let Some(Doorbell { pipe, keeps_pipe_open }) = &self.doorbell else { return };
+        let ring = || rustix::io::write(pipe, &[0]);
+        // A full pipe is readable already.
+        let _ = if *keeps_pipe_open { ring() } else { without_sigpipe(ring, 1) };
     }
 }

@@ -9,6 +9,8 @@
 //!   |-- AtomicWanted, doorbell ---------->| updates the word
 //!   |<--------------------- AtomicDone ---|
 //! ```
+//!
+//! A copy that the system refuses, for this buffer or for all, is done again by a [`relay`].
 
 use std::collections::VecDeque;
 use std::io;
@@ -18,7 +20,10 @@ use ironrail_rte::Rank;
 use super::address::Address;
 use super::claims::Help;
 use super::cma::Span;
-use super::control::{AtomicDone, AtomicWanted, Control, HelpWanted, RingOpened};
+use super::control::{
+    AtomicDone, AtomicWanted, Control, Data, HelpWanted, ReadWanted, RelayDone, RingOpened,
+};
+use super::relay::{self, BAD_BUFFER, Relay};
 use super::ring::{Consumer, Label};
 use super::segment::JOINT_COPIES;
 use super::{Inbox, SharedMemory};
@@ -31,17 +36,24 @@ pub(super) struct Chores {
     errands: Vec<Errand>,
     /// Copies whose helper is still at work.
     joint: Vec<Joint>,
+    pub(super) relays: Vec<Relay>,
+    /// Peers whose files have not come.
+    attaching: Vec<Endpoint>,
     replies: VecDeque<(Endpoint, AtomicDone)>,
     completed: Vec<(Token, Stage)>,
     failures: Vec<Error>,
     /// Whether any of the above holds something.
     pub(super) pending: bool,
+    /// Peers some of whose relayed bytes had no place here. Nothing more of theirs completes.
+    faulted: Vec<Rank>,
 }
 
 enum Errand {
     Listen(Rank, RingOpened),
     Help(Caller, HelpWanted),
     Update(Caller, AtomicWanted),
+    Read(Caller, ReadWanted),
+    ReportFault(Rank),
 }
 
 struct Caller {
@@ -52,21 +64,36 @@ struct Caller {
 struct Joint {
     claims: usize,
     helper_chunks: u16,
+    /// How our own chunks went.
+    copied: io::Result<()>,
     peer: Endpoint,
     span: Span,
     token: Token,
 }
 
 impl Chores {
+    pub(super) fn await_files(&mut self, peer: Endpoint) {
+        self.attaching.push(peer);
+        self.pending = true;
+    }
+
     #[inline(never)]
     pub(super) fn note(&mut self, label: Label, header: &[u8], payload: &[u8]) {
-        let caller = || Caller {
-            rank: Rank(label.source()),
-            address: bytemuck::pod_read_unaligned(payload),
-        };
+        let rank = Rank(label.source());
+        let caller = || Caller { rank, address: bytemuck::pod_read_unaligned(payload) };
         match label.kind() {
-            RingOpened::KIND => {
-                self.errands.push(Errand::Listen(Rank(label.source()), Control::parse(header)))
+            RingOpened::KIND => self.errands.push(Errand::Listen(rank, Control::parse(header))),
+            Data::KIND | ReadWanted::KIND | RelayDone::KIND if self.faulted.contains(&rank) => {}
+            Data::KIND => {
+                // SAFETY: only ranks of this job have the segment.
+                if !unsafe { relay::store(Control::parse(header), payload) } {
+                    self.faulted.push(rank);
+                    self.errands.push(Errand::ReportFault(rank));
+                }
+            }
+            ReadWanted::KIND => self.errands.push(Errand::Read(caller(), Control::parse(header))),
+            RelayDone::KIND => {
+                self.completed.push((Token(RelayDone::parse(header).token), Stage::Remote))
             }
             HelpWanted::KIND => self.errands.push(Errand::Help(caller(), Control::parse(header))),
             AtomicWanted::KIND => {
@@ -83,7 +110,7 @@ impl Chores {
 
 impl SharedMemory {
     /// Sends a control frame with our address, so that a peer that has not attached can answer.
-    fn call<C: Control>(&mut self, to: Endpoint, control: C) -> Result<(), Busy> {
+    pub(super) fn call<C: Control>(&mut self, to: Endpoint, control: C) -> Result<(), Busy> {
         let address = bytemuck::bytes_of(&self.address);
         let label = Label::new(self.rank.0, C::KIND, true);
         let fill = |space: &mut [u8]| space.copy_from_slice(address);
@@ -104,6 +131,12 @@ impl SharedMemory {
         let pid = self.peers[peer.0 as usize].pid();
         let (here, there, len) = (local.base as u64, remote.address, local.len as u64);
         let span = Span { pid, here, there, len, inward };
+        if !self.peers[peer.0 as usize].attachable {
+            // SAFETY: the caller's promise is passed on.
+            return unsafe {
+                self.settle(peer, span, token, Err(io::ErrorKind::Unsupported.into()))
+            };
+        }
         // An even number, or one rank would wait while the other copied the last.
         let pairs = len.div_ceil(2 * self.config.joint_chunk as u64).max(1);
         let chunk = len
@@ -114,9 +147,8 @@ impl SharedMemory {
         let joint = &self.chores.joint;
         let free = (0..JOINT_COPIES).find(|&claims| joint.iter().all(|j| j.claims != claims));
         let Some(claims) = free.filter(|_| chunks > 1 && local.len >= self.config.joint_min) else {
-            // SAFETY: the caller vouches for the destination.
-            let copied = unsafe { span.copy() };
-            return self.settle(peer, token, copied);
+            // SAFETY: the caller's promise is passed on.
+            return unsafe { self.settle(peer, span, token, span.copy()) };
         };
 
         let generation = self.segment.header().claims[claims].open(chunks);
@@ -138,27 +170,35 @@ impl SharedMemory {
             helper_chunks -= 1;
             next = self.segment.header().claims[claims].claim_front(generation);
         }
-        if copied.is_err() {
-            return self.settle(peer, token, copied);
-        }
-        self.chores.joint.push(Joint { claims, helper_chunks, peer, span, token });
+        // Also after a failure, the helper must stop before anything else touches the ranges.
+        self.chores.joint.push(Joint { claims, helper_chunks, copied, peer, span, token });
         self.chores.pending = true;
     }
 
-    fn settle(&mut self, peer: Endpoint, token: Token, copied: io::Result<()>) {
-        match copied {
+    /// Completes a put or get that was `copied`, and relays one that was not.
+    ///
+    /// # Safety
+    /// As for [`transfer`](Self::transfer).
+    unsafe fn settle(&mut self, to: Endpoint, span: Span, token: Token, copied: io::Result<()>) {
+        let peer = &mut self.peers[to.0 as usize];
+        match copied.map_err(|error| error.raw_os_error()) {
             Ok(()) => self.chores.completed.push((token, Stage::Remote)),
-            Err(error) => {
-                let hint = match error.raw_os_error() {
-                    Some(libc::EFAULT) => "a buffer is shorter than its count, or was freed",
-                    Some(libc::ESRCH) => "the peer has ended",
-                    _ => "btl_sm_single_copy_mechanism=none avoids it",
-                };
-                let cause = format!("cross-memory attach failed: {error}; {hint}");
-                self.chores.failures.push(self.link_error(self.peers[peer.0 as usize].rank, cause));
+            Err(Some(libc::ESRCH)) => {
+                let rank = peer.rank;
+                self.fail_link(rank, "cross-memory attach failed; the peer has ended".into());
+            }
+            Err(code) => {
+                // Other errors concern only this buffer.
+                peer.attachable &= !matches!(code, Some(libc::EPERM | libc::EACCES | libc::ENOSYS));
+                // SAFETY: the caller's promise is passed on.
+                self.chores.relays.push(unsafe { Relay::begin(to, span, token) });
             }
         }
         self.chores.pending = true;
+    }
+
+    pub(super) fn fail_link(&mut self, peer: Rank, cause: String) {
+        self.chores.failures.push(self.link_error(peer, cause));
     }
 
     fn help(&mut self, owner: Endpoint, wanted: HelpWanted) {
@@ -207,6 +247,12 @@ impl SharedMemory {
                 let owner = self.attach(caller.rank, caller.address)?;
                 self.help(owner, wanted);
             }
+            Errand::Read(caller, wanted) => {
+                let asker = self.attach(caller.rank, caller.address)?;
+                // SAFETY: only ranks of this job have the segment.
+                self.chores.relays.push(unsafe { Relay::answer(asker, wanted) });
+            }
+            Errand::ReportFault(peer) => return Err(self.link_error(peer, BAD_BUFFER.into())),
             Errand::Update(caller, wanted) => {
                 let asker = self.attach(caller.rank, caller.address)?;
                 // SAFETY: the caller of `atomic`, a rank of this job, vouched for the word.
@@ -215,6 +261,21 @@ impl SharedMemory {
             }
         }
         Ok(())
+    }
+
+    /// Returns whether a peer's files came, or never will.
+    #[cold]
+    fn attach_waiting(&mut self) -> bool {
+        let mut waiting = std::mem::take(&mut self.chores.attaching);
+        let before = waiting.len();
+        waiting.retain(|endpoint| {
+            let peer = &mut self.peers[endpoint.0 as usize];
+            let (rank, attached) = (peer.rank, peer.attach());
+            let report = |error: &_| self.chores.failures.push(self.attach_error(rank, error));
+            matches!(attached.inspect_err(report), Ok(false))
+        });
+        self.chores.attaching = waiting;
+        self.chores.attaching.len() < before
     }
 
     /// Returns whether anything happened.
@@ -226,31 +287,44 @@ impl SharedMemory {
             self.run(errand).unwrap_or_else(|error| sink.failed(error));
         }
         self.chores.errands = errands;
+        if !self.chores.attaching.is_empty() {
+            happened |= self.attach_waiting();
+        }
 
-        while let Some(&(asker, done)) = self.chores.replies.front()
-            && self.call(asker, done).is_ok()
-        {
-            self.chores.replies.pop_front();
-            happened = true;
+        // A peer that cannot take its reply yet holds up no other.
+        for _ in 0..self.chores.replies.len() {
+            let Some((asker, done)) = self.chores.replies.pop_front() else { break };
+            match self.call(asker, done) {
+                Ok(()) => happened = true,
+                Err(Busy) => self.chores.replies.push_back((asker, done)),
+            }
         }
         for index in (0..self.chores.joint.len()).rev() {
             let joint = &self.chores.joint[index];
-            let copied = match self.segment.header().claims[joint.claims].help(joint.helper_chunks)
-            {
-                Help::Working => continue,
-                Help::Done => Ok(()),
-                // SAFETY: the copy has not completed, so the caller's promise still holds.
-                Help::Failed => unsafe { joint.span.copy() },
-            };
-            let joint = self.chores.joint.swap_remove(index);
-            self.settle(joint.peer, joint.token, copied);
+            let help = self.segment.header().claims[joint.claims].help(joint.helper_chunks);
+            if help == Help::Working {
+                continue;
+            }
+            let Joint { copied, peer, span, token, .. } = self.chores.joint.swap_remove(index);
+            // SAFETY: the copy has not completed, so its caller's promise still holds.
+            unsafe {
+                let copied =
+                    copied.and_then(|()| if help == Help::Done { Ok(()) } else { span.copy() });
+                self.settle(peer, span, token, copied);
+            }
+        }
+        if !self.chores.relays.is_empty() {
+            happened |= self.advance_relays();
         }
 
         let chores = &mut self.chores;
         happened |= !chores.completed.is_empty() || !chores.failures.is_empty();
         chores.completed.drain(..).for_each(|(token, stage)| sink.completed(token, stage));
         chores.failures.drain(..).for_each(|error| sink.failed(error));
-        chores.pending = !chores.joint.is_empty() || !chores.replies.is_empty();
+        chores.pending = !(chores.joint.is_empty()
+            && chores.replies.is_empty()
+            && chores.relays.is_empty()
+            && chores.attaching.is_empty());
         happened
     }
 }

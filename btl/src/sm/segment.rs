@@ -4,8 +4,7 @@
 //! | header | shared queue | ring 0 | ring 1 | ... |
 //! ```
 //!
-//! The file has no name, so nothing outlives the job; peers open it through `/proc`. Each part is
-//! reserved before it is used, so lack of space is an error and never a SIGBUS.
+//! Each part is reserved before it is used, so lack of space is an error and never a SIGBUS.
 
 use std::fs::File;
 use std::io;
@@ -15,16 +14,17 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::{Pod, Zeroable};
-use rustix::fs::{FallocateFlags, MemfdFlags, Mode, OFlags};
 use rustix::mm::{MapFlags, ProtFlags};
 
 use super::claims::Claims;
 use super::ring::{LINE, Padded, Positions, Ring, Slot};
 use super::sync::Witness;
+use crate::unnamed_file::{self, reserve};
 
 /// Copies that one rank can have a peer help with at a time.
 pub(super) const JOINT_COPIES: usize = 16;
 const PAGE: usize = 4096;
+const ACCESS: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 
 #[repr(C)]
 pub(super) struct Header {
@@ -78,36 +78,48 @@ pub(super) struct Segment {
 unsafe impl Send for Segment {}
 
 impl Segment {
-    /// Makes this rank's segment. Peers can attach while the file stays open.
+    /// Makes this rank's segment, and the file that peers map.
     pub(super) fn create(directory: Option<&Path>, geometry: Geometry) -> io::Result<(Self, File)> {
-        let file = File::from(match directory {
-            Some(directory) => {
-                let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
-                rustix::fs::open(directory, flags, Mode::RUSR | Mode::WUSR)?
-            }
-            None => rustix::fs::memfd_create("ironrail-sm", MemfdFlags::CLOEXEC)?,
-        });
-        file.set_len(geometry.len() as u64)?;
+        let file = unnamed_file::create("ironrail-sm", directory, geometry.len())?;
         reserve(&file, 0, geometry.offset(1))?;
-        Ok((Self::map(&file, geometry)?, file))
+        let mut segment = Self::placeholder(geometry)?;
+        segment.map(&file)?;
+        Ok((segment, file))
     }
 
-    pub(super) fn map(file: &File, geometry: Geometry) -> io::Result<Self> {
-        if !geometry.is_valid() || file.metadata()?.len() != geometry.len() as u64 {
+    /// Takes the addresses for a segment whose file has yet to come. Until then they hold zeros.
+    pub(super) fn placeholder(geometry: Geometry) -> io::Result<Self> {
+        if !geometry.is_valid() {
+            return Err(io::Error::other("its address is garbled"));
+        }
+        let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
+        // SAFETY: a new mapping, at a place of the kernel's choice, disturbs nothing.
+        let base =
+            unsafe { rustix::mm::mmap_anonymous(ptr::null_mut(), geometry.len(), ACCESS, flags)? };
+        Ok(Self { base: NonNull::new(base.cast()).expect("mmap returned null"), geometry })
+    }
+
+    /// Puts the file in the place of a placeholder's zeros.
+    pub(super) fn map(&mut self, file: &File) -> io::Result<()> {
+        let (base, len) = (self.base.as_ptr().cast(), self.geometry.len());
+        if file.metadata()?.len() != len as u64 {
             return Err(io::Error::other("the segment is not the one that its address describes"));
         }
-        let access = ProtFlags::READ | ProtFlags::WRITE;
-        // SAFETY: a new mapping, at a place of the kernel's choice, disturbs nothing.
-        let base = unsafe {
-            rustix::mm::mmap(ptr::null_mut(), geometry.len(), access, MapFlags::SHARED, file, 0)?
+        // SAFETY: the addresses are this value's own, and nothing borrows them.
+        unsafe {
+            rustix::mm::mmap(base, len, ACCESS, MapFlags::SHARED | MapFlags::FIXED, file, 0)?
         };
-        Ok(Self { base: NonNull::new(base.cast()).expect("mmap returned null"), geometry })
+        Ok(())
     }
 
     #[inline(always)]
     pub(super) fn header(&self) -> &Header {
         // SAFETY: the first page is reserved and aligned, and a header is all atomics.
         unsafe { self.base.cast().as_ref() }
+    }
+
+    pub(super) fn has_ring_left(&self) -> bool {
+        self.header().rings_granted.load(Relaxed) < self.geometry.rings.into()
     }
 
     /// Takes and reserves a ring for one producer, if the owner has one left and memory allows.
@@ -141,13 +153,7 @@ impl Segment {
 
 impl Drop for Segment {
     fn drop(&mut self) {
-        // SAFETY: this is the mapping that `map` made, and no ring outlives it.
+        // SAFETY: this is the mapping that `placeholder` made, and no ring outlives it.
         let _ = unsafe { rustix::mm::munmap(self.base.as_ptr().cast(), self.geometry.len()) };
     }
-}
-
-fn reserve(file: &File, start: usize, len: usize) -> io::Result<()> {
-    let allocate =
-        || rustix::fs::fallocate(file, FallocateFlags::empty(), start as u64, len as u64);
-    Ok(rustix::io::retry_on_intr(allocate)?)
 }

@@ -46,8 +46,7 @@ impl Tcp {
         passed_over: &mut Vec<(String, String)>,
     ) -> Result<Vec<Self>, Error> {
         let unavailable = |error: io::Error| Error::Unavailable(error.to_string());
-        let (host, interfaces) =
-            (Host::here().map_err(unavailable)?, Interface::all().map_err(unavailable)?);
+        let (host, interfaces) = (Host::here(), Interface::all().map_err(unavailable)?);
         if interfaces.is_empty() {
             return Err(Error::Unavailable("no interface is up".into()));
         }

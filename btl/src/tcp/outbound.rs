@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use socket2::Socket;
 
 use super::splice::{Pipe, Splicer};
+use crate::valgrind;
 
 /// Runs of lent memory in one system call.
 const LOANS_PER_WRITE: usize = 4;
@@ -43,10 +44,10 @@ pub(super) struct Outbound {
 /// How much the socket took, which is nothing if it is full.
 pub(super) fn write(socket: &Socket, parts: &[IoSlice<'_>], has_more: bool) -> io::Result<usize> {
     let flags = libc::MSG_NOSIGNAL | if has_more { libc::MSG_MORE } else { 0 };
-    let written = match parts {
+    let written = valgrind::unchecked(|| match parts {
         [only] => socket.send_with_flags(only, flags),
         _ => socket.send_vectored_with_flags(parts, flags),
-    };
+    });
     written.or_else(
         |error| {
             if error.kind() == io::ErrorKind::WouldBlock { Ok(0) } else { Err(error) }
@@ -129,7 +130,12 @@ impl Outbound {
         let (mut pipe, mut wrote) = (self.pipe.take().or_else(|| self.splicer.take()), false);
         loop {
             if let Some(held) = pipe.as_mut().filter(|pipe| !pipe.is_empty()) {
-                wrote |= held.drain(socket)?;
+                let Some(moved) = held.drain(socket)? else {
+                    // The pipe is not given back, so all later data is copied.
+                    self.put_back(&pipe.take().map_or(Ok(Vec::new()), Pipe::into_bytes)?);
+                    continue;
+                };
+                wrote |= moved;
                 if !held.is_empty() {
                     self.pipe = pipe;
                     return Ok(wrote);
@@ -142,6 +148,12 @@ impl Outbound {
         }
         pipe.into_iter().for_each(|pipe| self.splicer.give_back(pipe));
         Ok(!self.is_empty() && self.copy(socket)? || wrote)
+    }
+
+    /// Makes `bytes` the next to be written.
+    fn put_back(&mut self, bytes: &[u8]) {
+        self.bytes.splice(self.written..self.written, bytes.iter().copied());
+        self.loans.iter_mut().for_each(|loan| loan.after += bytes.len());
     }
 
     fn advance(&mut self, mut written: usize) {

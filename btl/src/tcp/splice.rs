@@ -3,8 +3,8 @@
 //! The kernel reads them until the peer has the data. That is safe for puts and gets, whose memory is
 //! lent until then anyway.
 
-use std::io;
-use std::mem::MaybeUninit;
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -12,7 +12,8 @@ use rustix::io::Errno;
 use rustix::pipe::{self, PipeFlags, SpliceFlags};
 use socket2::Socket;
 
-use crate::kernel_copy_is_slow;
+use crate::signals::without_sigpipe;
+use crate::{kernel_copy_is_slow, valgrind};
 
 /// A smaller pipe is no faster than copying, and a larger one takes more of the user's quota.
 const PIPE_SIZE: usize = 256 << 10;
@@ -65,47 +66,32 @@ impl Pipe {
     pub(super) fn fill(&mut self, address: usize, len: usize) -> usize {
         let pages = libc::iovec { iov_base: address as *mut _, iov_len: len };
         // SAFETY: into a pipe, the call only reads, and the kernel checks the range.
-        let taken =
-            unsafe { libc::vmsplice(self.inlet.as_raw_fd(), &pages, 1, libc::SPLICE_F_NONBLOCK) };
+        let taken = valgrind::unchecked(|| unsafe {
+            libc::vmsplice(self.inlet.as_raw_fd(), &pages, 1, libc::SPLICE_F_NONBLOCK)
+        });
         self.held += taken.max(0) as usize;
         taken.max(0) as usize
     }
 
-    /// Passes on what the socket takes. Returns whether that was anything.
-    pub(super) fn drain(&mut self, socket: &Socket) -> io::Result<bool> {
+    /// Passes on what the socket takes. Returns whether that was anything, or `None` if the system
+    /// refuses the call.
+    pub(super) fn drain(&mut self, socket: &Socket) -> io::Result<Option<bool>> {
         let splice =
             || pipe::splice(&self.outlet, None, socket, None, self.held, SpliceFlags::NONBLOCK);
         let moved = match without_sigpipe(splice, self.held) {
             Err(Errno::AGAIN | Errno::INTR) => 0,
+            Err(Errno::PERM | Errno::ACCESS | Errno::NOSYS | Errno::INVAL) => return Ok(None),
             moved => moved?,
         };
         self.held -= moved;
-        Ok(moved > 0)
+        Ok(Some(moved > 0))
     }
-}
 
-/// `splice` has no flag that keeps a closed connection from raising the signal. One that moves less
-/// than `whole` may have raised it too.
-fn without_sigpipe(
-    splice: impl FnOnce() -> Result<usize, Errno>,
-    whole: usize,
-) -> Result<usize, Errno> {
-    let (mut only, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: each set is filled in before it is read.
-    unsafe {
-        libc::sigemptyset(only.as_mut_ptr());
-        libc::sigaddset(only.as_mut_ptr(), libc::SIGPIPE);
-        libc::pthread_sigmask(libc::SIG_BLOCK, only.as_ptr(), before.as_mut_ptr());
-        let moved = splice();
-        if moved != Ok(whole) && moved != Err(Errno::AGAIN) {
-            libc::sigtimedwait(
-                only.as_ptr(),
-                std::ptr::null_mut(),
-                &libc::timespec { tv_sec: 0, tv_nsec: 0 },
-            );
-        }
-        libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut());
-        moved
+    /// Closes the pipe, and gives what it held.
+    pub(super) fn into_bytes(self) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; self.held];
+        File::from(self.outlet).read_exact(&mut bytes)?;
+        Ok(bytes)
     }
 }
 

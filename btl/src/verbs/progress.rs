@@ -9,7 +9,7 @@ use super::inbox::Inbox;
 use super::peer::{Duty, MAIN, RequestId, State};
 use super::ring;
 use super::wire::{Content, Label};
-use crate::{Frame, Sink, Stage};
+use crate::{Frame, Sink, Stage, valgrind};
 
 /// Completions that one poll takes.
 const BATCH: usize = 16;
@@ -150,7 +150,13 @@ impl Verbs {
                     continue;
                 }
                 Duty::Transfer(token) => (token, Stage::Remote),
-                Duty::Atomic(token, index) => (token, Stage::Fetched(release(index))),
+                Duty::Atomic(token, index) => {
+                    // The buffer may last have held a frame's undefined bytes.
+                    let old: u64 = release(index);
+                    valgrind::mark_defined((&raw const old).expose_provenance(), size_of::<u64>());
+                    // SAFETY: it is a local. The compiler must not use an earlier copy of it.
+                    (token, Stage::Fetched(unsafe { (&raw const old).read_volatile() }))
+                }
             };
             self.awaited -= u32::from(peer.state != State::Failed);
             if status.is_success() {

@@ -5,7 +5,9 @@ use ironrail_verbs::{LocalKey, Operation, RemoteKey, Segment};
 use super::Verbs;
 use super::peer::{Duty, MAIN};
 use super::send::Request;
-use crate::{Access, Atomic, Busy, Endpoint, Error, Key, Local, Registration, Remote, Token};
+use crate::{
+    Access, Atomic, Busy, Endpoint, Error, Key, Local, Registration, Remote, Token, valgrind,
+};
 
 /// Set in the handle of a real registration, above its local key.
 const REGISTERED: u64 = 1 << 32;
@@ -51,6 +53,9 @@ impl Verbs {
             }
         }
         let start = base.expose_provenance();
+        if access.writes() {
+            valgrind::mark_defined(start, len);
+        }
         let mut cache = self.cache.lock();
         // SAFETY: the caller vouches for the memory.
         let (local, remote) =
