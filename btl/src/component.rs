@@ -6,7 +6,8 @@ use std::sync::Arc;
 use ironrail_mca::{Registry, Scope};
 use ironrail_rte::Rank;
 
-use crate::dispatch::{Module, Outside};
+use crate::dispatch::Module;
+use crate::outside::Outside;
 use crate::{Btl, Error};
 
 /// A kind of transport, which opens a module for each of its devices. The `btl` parameter selects it by
@@ -79,6 +80,6 @@ impl<C: Component> Erased for C {
                 format!("it opened a module that calls itself {}", stray.properties().component);
             return Err(Error::Setup { component: self.name(), cause });
         }
-        Ok(modules.into_iter().map(|module| Module::Outside(Outside::new(module))).collect())
+        Ok(modules.into_iter().map(|module| Module::Outside(Outside::new(module, rank))).collect())
     }
 }

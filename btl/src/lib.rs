@@ -43,6 +43,7 @@ mod error;
 mod host;
 mod loopback;
 mod module;
+mod outside;
 mod prefetch;
 mod properties;
 mod rdma;

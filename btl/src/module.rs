@@ -114,6 +114,9 @@ pub trait Sink {
 /// - An accepted frame needs more polls from its sender only while [`has_work`](Self::has_work).
 /// - [`Busy`] ends in time if both ends keep polling.
 ///
+/// A module from another crate fails if it completes an operation that it does not have in flight,
+/// or brings a frame from a peer to which it is no rail.
+///
 /// A module that only sends frames has no [`Flags`], and leaves registration, put, get and atomics as
 /// they are.
 pub trait Btl: Send {

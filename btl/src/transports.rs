@@ -7,7 +7,8 @@ use ironrail_rte::Rank;
 
 use crate::card::{self, Entry};
 use crate::config::Opened;
-use crate::dispatch::{Module, Outside};
+use crate::dispatch::Module;
+use crate::outside::Outside;
 use crate::{
     Btl, Busy, Config, Endpoint, Error, Flags, Kind, Link, Properties, Reach, Sink, Spread,
 };
@@ -92,7 +93,7 @@ impl Transports {
             let cause = format!("a rank can have at most {MAX_MODULES} modules");
             return Err(Error::Setup { component: module.properties().component, cause });
         }
-        self.modules.push(Module::Outside(Outside::new(module)));
+        self.modules.push(Module::Outside(Outside::new(module, self.rank)));
         self.sweep();
         Ok(())
     }
@@ -132,7 +133,23 @@ impl Transports {
         if pairs.is_empty() {
             return Err(unreachable(self.explain_no_rail(peer, &theirs)));
         }
-        pairs.into_iter().map(|pair| self.link(peer, &theirs, pair)).collect()
+        let mut has_outside_rail = false;
+        for (index, module) in self.modules.iter_mut().enumerate() {
+            if let Module::Outside(module) = module {
+                let is_rail = pairs.iter().any(|pair| pair.0 == index);
+                module.set_rail(peer, is_rail)?;
+                has_outside_rail |= is_rail;
+            }
+        }
+        let link = |pair: (usize, usize)| {
+            let mut rail = self.link(peer, &theirs, pair)?;
+            // An outside module could alter the frames that say where to put, or that a put is over.
+            if has_outside_rail && !matches!(self.modules[pair.0], Module::Outside(_)) {
+                rail.flags -= Flags::PUT | Flags::GET;
+            }
+            Ok(rail)
+        };
+        pairs.into_iter().map(link).collect()
     }
 
     fn link(
