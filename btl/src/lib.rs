@@ -65,6 +65,7 @@ mod unnamed_file;
 #[doc(hidden)]
 pub mod valgrind;
 mod verbs;
+mod warning;
 
 pub use component::{Component, Plugin};
 pub use config::Config;

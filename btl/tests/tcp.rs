@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ironrail_btl::suite;
 use ironrail_btl::{Access, Error, Kind, Local, Rail, Remote, Token};
@@ -151,18 +151,68 @@ fn a_caller_behind_a_crowd_is_heard_after_one_wake() {
 
 #[test]
 fn a_failed_connect_names_the_addresses_tried() {
-    let silent = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-    let port = silent.local_addr().unwrap().port();
-    // The rank has gone, and something that says nothing listens in its place.
-    let mut address = open(1).transports.address();
-    let place = port_place(&address);
-    address[place..][..2].copy_from_slice(&port.to_ne_bytes());
-
-    let mut caller = Node::new(0, &[("btl", "tcp"), ("btl_tcp_connect_timeout", "1")]);
+    let address = open(1).transports.address();
+    let port = u16::from_ne_bytes(address[port_place(&address)..][..2].try_into().unwrap());
+    let mut caller = open(0);
     caller.transports.connect(Rank(1), &address).unwrap();
     let text = failure(&mut caller);
     assert!(text.starts_with("rank 0 lost its link to rank 1 on tcp lo: cannot connect"), "{text}");
-    assert!(text.contains(&format!("127.0.0.1:{port}: no answer in 1 s")), "{text}");
+    assert!(text.contains(&format!("127.0.0.1:{port}: ")), "{text}");
+}
+
+/// A node that is not polled is like a stopped rank: its kernel alone answers.
+#[test]
+fn either_end_may_stop_at_any_step_of_the_handshake() {
+    let impatient =
+        [("btl", "tcp"), ("btl_tcp_connect_timeout", "1"), ("btl_tcp_link_timeout", "1")];
+    let mut pairs = Vec::new();
+    for (callers, stopped, steps) in
+        (0..18).map(|case| ([&[0][..], &[1], &[0, 1]][case % 3], case / 3 % 2, case / 6))
+    {
+        let mut nodes = [0, 1].map(|rank| Node::new(rank, &impatient));
+        let addresses = nodes.each_ref().map(|node| node.transports.address());
+        let connect = |nodes: &mut [Node], from: usize| {
+            nodes[from].transports.connect(Rank(1 - from as u32), &addresses[1 - from]).unwrap()[0]
+        };
+        let rails: Vec<_> = callers.iter().map(|&from| (from, connect(&mut nodes, from))).collect();
+        (0..steps).for_each(|step| nodes[step % 2].poll());
+        pairs.push((nodes, rails, stopped));
+    }
+    // Long enough for the timeout of both loopback addresses.
+    let start = Instant::now();
+    while start.elapsed() < Duration::from_millis(2500) {
+        pairs.iter_mut().for_each(|(nodes, _, stopped)| nodes[1 - *stopped].poll());
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    for (mut nodes, rails, _) in pairs {
+        for (from, rail) in rails {
+            drive(&mut nodes, |nodes| {
+                nodes[from].transports.try_send_bytes(rail, Kind(0), &[], &[1]).is_ok()
+            });
+            drive(&mut nodes, |nodes| nodes[1 - from].record.frames.len() == 1);
+        }
+    }
+}
+
+#[test]
+fn an_address_where_something_silent_listens_makes_way_for_the_next() {
+    let (mut caller, callee) =
+        (Node::new(0, &[("btl", "tcp"), ("btl_tcp_connect_timeout", "1")]), open(1));
+    let silent = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    // The callee's IPv4 door is listed twice, first with the other port.
+    let mut address = callee.transports.address();
+    let place = port_place(&address);
+    let door = address[place - 18..place + 2].to_vec();
+    let other = address.windows(18).position(|window| window == &door[..18]).unwrap();
+    assert!(other + 18 < place);
+    address[other + 18..][..2].copy_from_slice(&silent.local_addr().unwrap().port().to_ne_bytes());
+
+    let rail = caller.transports.connect(Rank(1), &address).unwrap()[0];
+    let mut nodes = [caller, callee];
+    send(&mut nodes, rail, 1);
+    drive(&mut nodes, |nodes| nodes[1].record.frames.len() == 1);
+    silent.set_nonblocking(true).unwrap();
+    assert!(silent.accept().is_ok());
 }
 
 #[test]

@@ -1,11 +1,15 @@
 //! Rails that break. These tests change the network, so they act only in the Soft-RoCE guest.
 
 use std::process::Command;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use ironrail_btl::Kind;
 use ironrail_btl::suite;
 use suite::node::{Node, drive, insist};
+
+/// Held by a test that cuts the second rail.
+static RAIL: Mutex<()> = Mutex::new(());
 
 fn in_guest() -> bool {
     let name = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap();
@@ -71,6 +75,7 @@ fn a_rank_that_only_receives_notices_a_cut_rail() {
     if !in_guest() {
         return;
     }
+    let _turn = RAIL.lock();
     let mut nodes = pair(["rxe_a1", "rxe_b1"], "1");
     // A peer that is alive but does not poll is no failure.
     let start = Instant::now();
@@ -78,6 +83,28 @@ fn a_rank_that_only_receives_notices_a_cut_rail() {
     let _cut = Change::new("tc qdisc add dev a1 root netem loss 100%", "tc qdisc del dev a1 root");
     let error = failure(&mut nodes[1]);
     assert!(error.contains("rank 1 lost its link to rank 0 on verbs rxe_b1:1"), "{error}");
+}
+
+#[test]
+#[ignore = "needs the Soft-RoCE guest"]
+fn a_caller_gives_up_on_a_cut_rail() {
+    if !in_guest() {
+        return;
+    }
+    let _turn = RAIL.lock();
+    let open = |rank, device| {
+        let timeout = ("btl_verbs_connect_timeout", "1");
+        Node::new(rank, &[("btl", "verbs"), ("btl_verbs_if_include", device), timeout])
+    };
+    let (mut caller, callee) = (open(0, "rxe_a1"), open(1, "rxe_b1"));
+    caller.connect(&callee);
+    let _cut = Change::new("tc qdisc add dev a1 root netem loss 100%", "tc qdisc del dev a1 root");
+    let start = Instant::now();
+    while caller.record.failures.is_empty() && start.elapsed() < Duration::from_secs(60) {
+        caller.transports.poll(&mut caller.record);
+    }
+    let error = caller.record.failures[0].to_string();
+    assert!(error.contains("lost its link to rank 1") && error.contains("no answer"), "{error}");
 }
 
 #[test]

@@ -53,12 +53,12 @@ impl Config {
         let connect_timeout = seconds(
             "connect_timeout",
             60,
-            "Seconds that each address of a peer has to accept a connection and prove itself",
+            "Seconds that an address of a peer has to answer before the next is tried",
         );
         let link_timeout = seconds(
             "link_timeout",
             30,
-            "Seconds without an acknowledgement from a peer's host after which the link counts as cut",
+            "Longest outage, in seconds, that a link is sure to survive; after it the link counts as cut",
         );
         let coalesce_after = scope
             .int("coalesce_after", 4)

@@ -7,8 +7,9 @@ use ironrail_rte::Rank;
 use rustix::event::epoll;
 use socket2::Socket;
 
-use super::handshake::{self, Stranger, Verdict};
+use super::handshake::{Stranger, Verdict};
 use super::stream::Stream;
+use super::watchdog::Watchdog;
 use super::{Peer, State, Tcp, Watched};
 use crate::{Endpoint, Error};
 
@@ -85,7 +86,7 @@ impl Tcp {
         let accepted = match self.peers[endpoint.0 as usize].state {
             State::Unconnected => true,
             State::Dialling(_) => rank < self.rank,
-            State::Open(_) | State::Broken => false,
+            State::Open(..) | State::Broken => false,
         };
         // If the answer cannot be sent, the caller finds out and reports it.
         if stranger.answer(&self.address.identity, accepted).is_ok() && accepted {
@@ -107,12 +108,13 @@ impl Tcp {
     }
 
     fn establish(&mut self, endpoint: Endpoint, socket: Socket) {
-        let ready = handshake::configure(&socket, self.link_timeout)
-            .and_then(|()| self.watch(&socket, Watched::Peer(endpoint)));
+        let ready = (socket.set_tcp_nodelay(true))
+            .and_then(|()| self.watch(&socket, Watched::Peer(endpoint)))
+            .and_then(|()| Watchdog::start(&socket, self.timeouts.link));
         match ready {
-            Ok(()) => {
-                self.peers[endpoint.0 as usize].state =
-                    State::Open(Box::new(Stream::new(socket, self.splicer.clone())))
+            Ok(watchdog) => {
+                let stream = Stream::new(socket, self.splicer.clone());
+                self.peers[endpoint.0 as usize].state = State::Open(stream.into(), watchdog.into());
             }
             Err(error) => self.break_link(endpoint, error.to_string()),
         }
@@ -127,26 +129,23 @@ impl Tcp {
             device: self.properties.label(),
             cause,
         });
-        if let State::Open(stream) = std::mem::replace(&mut peer.state, State::Broken) {
+        if let State::Open(stream, _) = std::mem::replace(&mut peer.state, State::Broken) {
             self.unwatch(&stream.socket);
         }
     }
 
-    /// Now and then, looks for links on which sent data is not getting through.
+    /// Now and then, looks for links that are cut.
     pub(super) fn check_links(&mut self) {
         let now = Instant::now();
         if now < self.next_check {
             return;
         }
-        self.next_check = now + CHECK_PERIOD;
+        self.next_check = now + CHECK_PERIOD.min(self.timeouts.link / 8);
         for index in 0..self.peers.len() {
-            if matches!(&self.peers[index].state, State::Open(stream) if stream.is_cut(self.link_timeout))
+            if let State::Open(stream, watchdog) = &mut self.peers[index].state
+                && let Err(error) = watchdog.check(&stream.socket)
             {
-                let cause = format!(
-                    "its host has not answered for {} s (btl_tcp_link_timeout)",
-                    self.link_timeout.as_secs()
-                );
-                self.break_link(Endpoint(index as u32), cause);
+                self.break_link(Endpoint(index as u32), error.to_string());
             }
         }
     }

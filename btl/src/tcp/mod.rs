@@ -7,6 +7,7 @@
 mod address;
 mod config;
 mod connections;
+mod dial;
 mod handshake;
 mod interfaces;
 mod open;
@@ -14,13 +15,14 @@ mod outbound;
 mod regions;
 mod splice;
 mod stream;
+mod watchdog;
 mod wire;
 
 use std::collections::BTreeMap;
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
@@ -29,13 +31,15 @@ use socket2::Socket;
 
 use self::address::Address;
 pub(crate) use self::config::Config;
-use self::handshake::{Dial, Stranger};
+use self::dial::{Dial, Timeouts};
+use self::handshake::{Hello, Stranger};
 use self::regions::Regions;
 use self::stream::{Awaited, Coalescing, Stream};
+use self::watchdog::Watchdog;
 use self::wire::Request;
 use crate::{
     Access, Atomic, Btl, Busy, Endpoint, Error, Kind, Link, Local, MAX_HEADER, Mover, Properties,
-    Reach, Registration, Remote, Sink, Token,
+    Reach, Registration, Remote, Sink, Token, valgrind,
 };
 
 /// With one peer, reading its socket saves a system call, and epoll is asked only this seldom.
@@ -46,8 +50,7 @@ pub(crate) struct Tcp {
     rank: Rank,
     properties: Properties,
     address: Address,
-    connect_timeout: Duration,
-    link_timeout: Duration,
+    timeouts: Timeouts,
     coalescing: Coalescing,
     epoll: OwnedFd,
     listeners: Vec<Socket>,
@@ -77,7 +80,7 @@ struct Peer {
 enum State {
     Unconnected,
     Dialling(Box<Dial>),
-    Open(Box<Stream>),
+    Open(Box<Stream>, Box<Watchdog>),
     Broken,
 }
 
@@ -85,7 +88,7 @@ impl Peer {
     fn has_work(&self) -> bool {
         match &self.state {
             State::Dialling(_) => true,
-            State::Open(stream) => stream.has_work(),
+            State::Open(stream, _) => stream.has_work(),
             State::Unconnected | State::Broken => false,
         }
     }
@@ -131,8 +134,7 @@ impl Tcp {
             rank,
             properties,
             address,
-            connect_timeout: config.connect_timeout,
-            link_timeout: config.link_timeout,
+            timeouts: Timeouts { connect: config.connect_timeout, link: config.link_timeout },
             coalescing: Coalescing { after: config.coalesce_after, polls: 0 },
             epoll: epoll::create(epoll::CreateFlags::CLOEXEC)?,
             listeners,
@@ -176,7 +178,7 @@ impl Tcp {
         to: Endpoint,
         write: impl FnOnce(&mut Stream) -> io::Result<()>,
     ) -> Result<(), Busy> {
-        let State::Open(stream) = &mut self.peers[to.0 as usize].state else {
+        let State::Open(stream, _) = &mut self.peers[to.0 as usize].state else {
             return Err(Busy);
         };
         stream.has_room()?;
@@ -190,7 +192,7 @@ impl Tcp {
     /// Returns whether anything happened.
     fn poll_peer(&mut self, endpoint: Endpoint, sink: &mut impl Sink) -> bool {
         let peer = &mut self.peers[endpoint.0 as usize];
-        let State::Open(stream) = &mut peer.state else {
+        let State::Open(stream, _) = &mut peer.state else {
             return self.advance_dial(endpoint);
         };
         let polled = stream.poll(peer.rank, &self.regions, sink);
@@ -204,7 +206,10 @@ impl Tcp {
     /// Returns whether anything happened.
     fn poll_ready(&mut self, sink: &mut impl Sink) -> bool {
         let mut events = [const { MaybeUninit::uninit() }; EVENTS_PER_POLL];
-        let Ok((ready, _)) = epoll::wait(&self.epoll, &mut events, Some(&Timespec::default()))
+        // The call leaves an unused argument undefined.
+        let now = Timespec::default();
+        let Ok((ready, _)) =
+            valgrind::unchecked(|| epoll::wait(&self.epoll, &mut events, Some(&now)))
         else {
             return false;
         };
@@ -251,10 +256,10 @@ impl Btl for Tcp {
         let endpoint = self.endpoint(peer);
         if let state @ State::Unconnected = &mut self.peers[endpoint.0 as usize].state {
             let dial = Dial::new(
-                (self.rank, peer),
-                &theirs.identity,
+                Hello::new(self.rank, peer, &theirs.identity),
+                theirs.identity.countersign,
                 self.address.paths(&theirs),
-                self.connect_timeout,
+                self.timeouts,
             );
             *state = State::Dialling(Box::new(dial));
             self.advance_dial(endpoint);
@@ -299,7 +304,7 @@ impl Btl for Tcp {
         }
         if self.peers.len() != 1
             || self.polls_until_epoll == 0
-            || !matches!(self.peers[0].state, State::Open(_))
+            || !matches!(self.peers[0].state, State::Open(..))
         {
             self.polls_until_epoll = POLLS_PER_EPOLL;
             happened |= self.poll_ready(sink);

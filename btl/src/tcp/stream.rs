@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::io::{self, IoSlice, Read};
-use std::os::fd::AsRawFd;
 use std::slice;
 use std::time::{Duration, Instant};
 
@@ -395,26 +394,6 @@ impl Stream {
             Some(token) => sink.completed(token, Stage::Remote),
             None => self.done(0),
         }
-    }
-
-    /// Whether the peer's host has ignored our retransmissions for `timeout`. `TCP_USER_TIMEOUT`
-    /// would also end a connection whose peer is alive and merely not reading.
-    pub(super) fn is_cut(&self, timeout: Duration) -> bool {
-        // SAFETY: the struct is all integers.
-        let mut info: libc::tcp_info = unsafe { std::mem::zeroed() };
-        let mut len = size_of_val(&info) as libc::socklen_t;
-        // SAFETY: the call writes at most `len` bytes of the struct.
-        unsafe {
-            libc::getsockopt(
-                self.socket.as_raw_fd(),
-                libc::IPPROTO_TCP,
-                libc::TCP_INFO,
-                (&raw mut info).cast(),
-                &mut len,
-            )
-        };
-        let ignored = info.tcpi_retransmits >= 2 || info.tcpi_probes >= 2;
-        ignored && Duration::from_millis(info.tcpi_last_ack_recv.into()) >= timeout
     }
 }
 

@@ -49,16 +49,11 @@ pub(super) struct Calls {
 }
 
 impl Calls {
-    /// Listens on the port's IP address: its GID, or on InfiniBand that of its IPoIB interface.
+    /// Listens on the port's IP address.
     pub(super) fn new(local: &Usable) -> Result<Self, Box<dyn std::error::Error>> {
-        let ip = match local.gid.kind {
-            GidType::InfiniBand => {
-                Interface::address_of_port(local.context.name(), local.port.number).ok_or(
-                    "rdmacm needs an IPoIB address on the port; set btl_verbs_cpc_include to udcm",
-                )?
-            }
-            _ => local.gid.gid.0,
-        };
+        let ip = ip_address(local).ok_or(
+            "rdmacm needs an IPoIB address on the port; set btl_verbs_cpc_include to udcm",
+        )?;
         let manager = ConnectionManager::new(&local.context, socket(local, ip, 0))?;
         Ok(Self { manager, open: FxHashMap::default() })
     }
@@ -79,7 +74,15 @@ impl Calls {
     }
 }
 
-fn socket(local: &Usable, ip: [u8; 16], port: u16) -> SocketAddr {
+/// The port's GID, or on InfiniBand the address of its IPoIB interface.
+pub(super) fn ip_address(local: &Usable) -> Option<[u8; 16]> {
+    match local.gid.kind {
+        GidType::InfiniBand => Interface::address_of_port(local.context.name(), local.port.number),
+        _ => Some(local.gid.gid.0),
+    }
+}
+
+pub(super) fn socket(local: &Usable, ip: [u8; 16], port: u16) -> SocketAddr {
     match Ipv6Addr::from(ip).to_canonical() {
         IpAddr::V6(v6) => SocketAddrV6::new(v6, port, 0, local.gid.interface).into(),
         v4 => SocketAddr::new(v4, port),

@@ -91,7 +91,7 @@ impl Config {
             .int("connect_timeout", 120)
             .range(1..=1 << 30)
             .level(3)
-            .help("Seconds for which a peer that does not answer is asked to connect")
+            .help("Seconds for which a peer is asked to connect while neither it nor its host answers")
             .get();
         let subnets = scope
             .parsed("ipaddr_include", "", Subnet::list)

@@ -12,6 +12,9 @@
 //! a duplicate changes nothing and two that begin at once need no tie-break. A side that wants to
 //! send repeats its greeting until it may. A rank that connects to itself gets a queue pair that is
 //! its own peer.
+//!
+//! A silent peer may only be stopped, so the timeout starts anew whenever its kernel answers a
+//! [`knock`](super::knock).
 
 use std::time::{Duration, Instant};
 
@@ -21,10 +24,12 @@ use ironrail_verbs::{AddressHandle, Connection, Gid, Mtu, Route};
 use super::Verbs;
 use super::calls::Calls;
 use super::datagrams::{Datagrams, Found};
+use super::knock::{Knock, is_rejection};
 use super::peer::{Lanes, MAIN, Peer, State};
 use super::queues::MAX_QUEUES;
 use super::wire::{Address, Greeting};
 use crate::anchored::Anchored;
+use crate::warning::warn;
 use crate::{Endpoint, Error};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
@@ -46,6 +51,9 @@ pub(super) struct Retry {
     due: Instant,
     /// The sum of the pauses. Time that this rank spent computing is not held against the peer.
     waited: Duration,
+    /// How much of that had passed when the peer's kernel last answered.
+    excused: Duration,
+    knock: Option<Box<Knock>>,
 }
 
 impl Verbs {
@@ -65,7 +73,8 @@ impl Verbs {
         // A peer that called us gave only a part of it.
         peer.address = address;
         if matches!(peer.state, State::Offered | State::Connected) && peer.retry.is_none() {
-            peer.retry = Some(Retry { due: Instant::now(), waited: Duration::ZERO });
+            let (waited, excused) = Default::default();
+            peer.retry = Some(Retry { due: Instant::now(), waited, excused, knock: None });
             self.connecting.push(endpoint);
             self.repeat_greeting(endpoint, Instant::now());
         }
@@ -255,17 +264,29 @@ impl Verbs {
 
     /// Greets again if it is time. Returns whether the handshake goes on.
     fn repeat_greeting(&mut self, endpoint: Endpoint, now: Instant) -> bool {
-        let peer = &self.peers[endpoint.0 as usize];
-        let (State::Offered | State::Connected, Some(Retry { due, waited })) =
-            (peer.state, &peer.retry)
-        else {
+        let peer = &mut *self.peers[endpoint.0 as usize];
+        let (State::Offered | State::Connected, Some(retry)) = (peer.state, &mut peer.retry) else {
+            peer.retry = None;
             return false;
         };
-        let waited = *waited;
-        if now < *due {
+        if let Some(has_answered) = retry.knock.as_mut().and_then(|knock| knock.poll()) {
+            retry.knock = None;
+            if has_answered && std::mem::replace(&mut retry.excused, retry.waited).is_zero() {
+                warn(&format!(
+                    "rank {} still waits for rank {} to answer on {}; its port can be reached, so \
+                     that rank is probably stopped",
+                    self.rank,
+                    peer.rank,
+                    self.properties.label()
+                ));
+            }
+        }
+        if now < retry.due {
             return true;
         }
-        if waited >= self.connect_timeout {
+        let (waited, silence) = (retry.waited, retry.waited - retry.excused);
+        if silence >= self.connect_timeout {
+            retry.knock = None;
             let setback = peer.setback.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
             let cause = format!(
                 "no answer from {} in {} s{setback}; check that the peer runs and that the two ports reach \
@@ -276,10 +297,18 @@ impl Verbs {
             self.fail(endpoint, cause);
             return false;
         }
+        let theirs = peer.address;
+        // A peer whose rdma_cm listener has gone is not merely stopped.
+        let has_ended = peer.setback.as_deref().is_some_and(is_rejection);
+        let should_knock =
+            silence >= self.connect_timeout / 2 && retry.knock.is_none() && !has_ended;
         if self.greet(endpoint) {
-            let pause = waited.clamp(FIRST_PAUSE, LONGEST_PAUSE);
-            let retry = Retry { due: now + pause, waited: waited + pause };
-            self.peers[endpoint.0 as usize].retry = Some(retry);
+            let knock = should_knock.then(|| self.knock(&theirs)).flatten().map(Box::new);
+            if let Some(retry) = &mut self.peers[endpoint.0 as usize].retry {
+                let pause = waited.clamp(FIRST_PAUSE, LONGEST_PAUSE.min(self.connect_timeout / 4));
+                (retry.due, retry.waited) = (now + pause, waited + pause);
+                retry.knock = knock.or(retry.knock.take());
+            }
         }
         true
     }

@@ -31,6 +31,7 @@ mod failure;
 mod handshake;
 mod inbox;
 mod interface;
+mod knock;
 mod peer;
 mod pool;
 mod port;
@@ -178,7 +179,11 @@ impl Verbs {
             (0, calls.address(), Connector::Calls(calls))
         } else {
             let datagrams = Datagrams::new(&domain, &channel, port.number)?;
-            (datagrams.number(), Default::default(), Connector::Datagrams(datagrams))
+            (
+                datagrams.number(),
+                (calls::ip_address(&local).unwrap_or_default(), 0),
+                Connector::Datagrams(datagrams),
+            )
         };
         let terms = |queue: &Queue| [queue.size, queue.credits];
         let address = Address {

@@ -22,7 +22,7 @@ pub(super) struct Address {
     pub(super) max_transfer: u32,
     /// The payload size and the credits of each receive queue, then zeros.
     pub(super) queues: [[u32; 2]; MAX_QUEUES],
-    /// Where rdma_cm listens. The port is 0 in a module that uses datagrams.
+    /// The port's IP address, if it has one, and where rdma_cm listens: 0 in a module that uses datagrams.
     pub(super) manager_ip: [u8; 16],
     pub(super) manager_port: u16,
     /// The leading bits of the GID that its subnet shares.

@@ -89,25 +89,42 @@ fn frames_outlive_their_sender_and_credits_for_it_fail_quietly() {
 
 #[test]
 #[ignore = "needs an RDMA device"]
-fn a_stray_greeting_is_dropped_and_its_sender_gives_up() {
+fn a_stray_greeting_is_dropped() {
     let (mut stray, mut target) = (open_with(0, IMPATIENT), open(1));
     // The address ends with the token.
     let mut address = target.transports.address();
     *address.last_mut().unwrap() ^= 1;
     let rail = stray.transports.connect(Rank(1), &address).unwrap()[0];
     assert!(target.is_woken(60));
-    let error = failure(&mut stray, |transports| {
-        target.poll();
-        assert!(!send(transports, rail, &[]));
+    let start = Instant::now();
+    drive(std::slice::from_mut(&mut target), |_| {
+        stray.poll();
+        assert!(!send(&mut stray.transports, rail, &[]));
+        start.elapsed() > Duration::from_millis(500)
     });
-    assert!(
-        error.contains("rank 0 lost its link to rank 1") && error.contains("no answer"),
-        "{error}"
-    );
     // The stray has not taken the place of the real rank 0.
     let mut real = open(0);
     let rail = real.connect(&target);
     insist(&mut [real, target], |transports| transports.try_send_bytes(rail, Kind(0), &[], &[]));
+}
+
+/// A node that is not polled is like a stopped rank: its kernel and adapter alone answer.
+#[test]
+#[ignore = "needs an RDMA device"]
+fn a_callee_may_be_stopped_for_longer_than_the_timeout() {
+    let (mut callers, mut callees) = (Vec::new(), Vec::new());
+    for method in [&[], RDMA_CM] {
+        let parameters = [IMPATIENT, method].concat();
+        let (mut caller, callee) = (open_with(0, &parameters), open_with(1, &parameters));
+        callees.push((caller.connect(&callee), callee));
+        callers.push(caller);
+    }
+    poll_for(&mut callers, Duration::from_millis(3500));
+    for (caller, (rail, callee)) in callers.into_iter().zip(callees) {
+        let mut nodes = [caller, callee];
+        insist(&mut nodes, |transports| transports.try_send_bytes(rail, Kind(0), &[], &[]));
+        drive(&mut nodes, |nodes| nodes[1].record.frames.len() == 1);
+    }
 }
 
 #[test]

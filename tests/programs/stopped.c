@@ -1,0 +1,43 @@
+/* Six ranks; argument MILLISECONDS. In each pair one rank is stopped for that long, as by a debugger:
+ * before it is first called, just after it has called, and while more is sent than buffers hold. */
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "check.h"
+
+enum { MESSAGES = 200, LEN = 60000 };
+
+/* Raises the flag once this process is stopped. */
+static void stop(int milliseconds, const char *flag) {
+    pid_t self = getpid(), debugger = fork();
+    if (debugger == 0) {
+        kill(self, SIGSTOP);
+        raise_flag(flag);
+        usleep(milliseconds * 1000);
+        kill(self, SIGCONT);
+        _exit(0);
+    }
+    EQUAL(waitpid(debugger, NULL, 0), debugger);
+}
+
+int main(int argc, char **argv) {
+    start(MPI_THREAD_SINGLE);
+    CHECK(argc == 2 && ranks == 6);
+    int pair = rank / 2, is_stopped = rank % 2, messages = pair == 2 && !slow ? MESSAGES : 1;
+    char flag[20];
+    snprintf(flag, sizeof flag, "stopped%d", pair);
+    if (pair == 2) send_pattern(8, peer, 2);
+    if (pair == 2) RECV_PATTERN(8, peer, 2);
+    if (pair == 1 && is_stopped) send_pattern(8, peer, 1);
+    if (is_stopped) {
+        stop(atoi(argv[1]), flag);
+        for (int i = 0; i < messages; i++) RECV_PATTERN(LEN, peer, i);
+        send_pattern(8, peer, 0);
+    } else {
+        await_flag(flag);
+        for (int i = 0; i < messages; i++) send_pattern(LEN, peer, i);
+        if (pair == 1) RECV_PATTERN(8, peer, 1);
+        RECV_PATTERN(8, peer, 0);
+    }
+    return finish();
+}
