@@ -69,7 +69,7 @@ impl Rig {
 
     /// Fills `LEN` bytes with a new value, and checks that the adapter sees it. Returns their key.
     fn check(&mut self, start: *mut u8) -> Key {
-        self.stamp += 1;
+        self.stamp = self.stamp.wrapping_add(1);
         // SAFETY: the caller has `LEN` writable bytes there.
         unsafe { start.write_bytes(self.stamp, LEN) };
         let (rail, base) = (self.rail, self.copy.as_mut_ptr());
@@ -84,13 +84,15 @@ impl Rig {
         drive(&mut self.nodes, |nodes| nodes[0].record.completed.pop().is_some());
         self.deregister(source);
         self.deregister(registration);
-        assert!(self.copy == vec![self.stamp; LEN], "stale at step {}", self.stamp);
+        let is_uniform = self.copy[1..] == self.copy[..LEN - 1];
+        assert!(self.copy[0] == self.stamp && is_uniform, "stale at step {}", self.stamp);
         source.key
     }
 
     /// Like `check`, and the registration must then be cached.
     fn cache(&mut self, start: *mut u8) {
-        assert_eq!(self.check(start), self.check(start));
+        // On some kernels, any page fault of the process ends a registration.
+        assert!((0..20).any(|_| self.check(start) == self.check(start)));
     }
 }
 
@@ -161,12 +163,152 @@ fn replaced_pages_are_registered_anew() {
     });
 }
 
+/// Puts a System V segment in the place of `len` bytes.
+unsafe fn attach_segment(at: *mut u8, len: usize) {
+    // SAFETY: the caller owns the addresses.
+    unsafe {
+        let segment = libc::shmget(libc::IPC_PRIVATE, len, 0o600);
+        assert_eq!(libc::shmat(segment, at.cast(), libc::SHM_REMAP), at.cast());
+        libc::shmctl(segment, libc::IPC_RMID, ptr::null_mut());
+    }
+}
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn a_system_v_segment_in_the_place_of_cached_pages_is_noticed() {
+    // SAFETY: every call acts on memory that the test itself mapped.
+    confined("8388608:8388608", &[], || unsafe {
+        let mut rig = Rig::new(&[]);
+        for (offset, len) in [(0, LEN), (LEN / 2, LEN / 4), (LEN - 4096, 4096)] {
+            let start = fresh(2 * LEN);
+            let part = start.add(offset);
+            rig.cache(start);
+            attach_segment(part, len);
+            rig.check(start);
+            libc::shmdt(part.cast());
+            map(part, len, libc::MAP_PRIVATE);
+            rig.cache(start);
+
+            // No lookup sees the segment, and another buffer has the new mapping watched.
+            attach_segment(start, 2 * LEN);
+            libc::shmdt(start.cast());
+            map(start, 2 * LEN, libc::MAP_PRIVATE);
+            rig.cache(start.add(LEN));
+            rig.cache(start);
+        }
+
+        // A watched mapping moves into the hole that a segment left.
+        let (start, other) = (fresh(LEN), fresh(LEN));
+        rig.cache(start);
+        rig.cache(other);
+        attach_segment(start, LEN);
+        libc::shmdt(start.cast());
+        let how = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
+        assert_eq!(libc::mremap(other.cast(), LEN, LEN, how, start), start.cast());
+        rig.cache(start);
+    });
+}
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn no_advice_leaves_a_stale_registration() {
+    const COLLAPSE: i32 = 25;
+    const GUARD: [i32; 2] = [102, 103];
+    // SAFETY: every call acts on memory that the test itself mapped.
+    confined("8388608:8388608", &[], || unsafe {
+        let mut rig = Rig::new(&[]);
+        // Room for a huge page. Advice that this kernel refuses changes nothing, which must work too.
+        let start = fresh(4 << 20).map_addr(|address| address.next_multiple_of(2 << 20));
+        let this = libc::syscall(libc::SYS_pidfd_open, libc::getpid(), 0);
+        let whole = libc::iovec { iov_base: start.cast(), iov_len: 2 << 20 };
+        for advice in [
+            &[libc::MADV_DONTNEED][..],
+            &[libc::MADV_DONTNEED_LOCKED],
+            &[libc::MADV_FREE, libc::MADV_PAGEOUT],
+            &[libc::MADV_COLD, libc::MADV_PAGEOUT],
+            &[libc::MADV_HUGEPAGE, COLLAPSE],
+            &[libc::MADV_MERGEABLE, libc::MADV_UNMERGEABLE],
+            &GUARD,
+        ] {
+            rig.cache(start);
+            for &advice in advice {
+                libc::syscall(libc::SYS_madvise, start, whole.iov_len, advice);
+            }
+            rig.cache(start);
+            for &advice in advice {
+                libc::syscall(libc::SYS_process_madvise, this, &whole, 1, advice, 0);
+            }
+        }
+        rig.cache(start);
+
+        // The pages move away, and the addresses stay mapped.
+        let from = fresh(LEN);
+        rig.cache(from);
+        let how = libc::MREMAP_MAYMOVE | libc::MREMAP_DONTUNMAP;
+        let to = libc::mremap(from.cast(), LEN, LEN, how, 0usize);
+        assert_ne!(to, libc::MAP_FAILED);
+        rig.cache(from);
+        rig.cache(to.cast());
+
+        // Only read so far, so every page is the zero page.
+        let zeros = fresh(LEN);
+        assert!((0..LEN).step_by(4096).all(|at| zeros.add(at).read_volatile() == 0));
+        let registration = rig.register(zeros, LEN, Access::REMOTE_READ).unwrap();
+        rig.deregister(registration);
+        rig.cache(zeros);
+    });
+}
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn pages_of_a_file_are_registered_anew_after_any_change_to_it() {
+    // SAFETY: every call acts on a file and mappings that the test itself made.
+    confined("8388608:8388608", &[], || unsafe {
+        let (mut rig, len) = (Rig::new(&[]), LEN as libc::off_t);
+        for sharing in [libc::MAP_SHARED, libc::MAP_PRIVATE] {
+            let file = libc::memfd_create(c"test".as_ptr(), 0);
+            assert_eq!(libc::ftruncate(file, 2 * len), 0);
+            let rights = libc::PROT_READ | libc::PROT_WRITE;
+            let start = libc::mmap(ptr::null_mut(), LEN, rights, sharing, file, 0);
+            rig.check(start.cast());
+            let hole = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
+            assert_eq!(libc::fallocate(file, hole, 0, len), 0);
+            rig.check(start.cast());
+            assert_eq!((libc::ftruncate(file, 0), libc::ftruncate(file, 2 * len)), (0, 0));
+            rig.check(start.cast());
+            if sharing == libc::MAP_SHARED {
+                assert_eq!(libc::madvise(start, LEN, libc::MADV_REMOVE), 0);
+                rig.check(start.cast());
+                assert_eq!(libc::remap_file_pages(start, LEN, 0, LEN / 4096, 0), 0);
+                rig.check(start.cast());
+            }
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn a_mapping_that_mprotect_makes_whole_again_can_still_move() {
+    // SAFETY: every call acts on memory that the test itself mapped.
+    confined("8388608:8388608", &[], || unsafe {
+        let (mut rig, start) = (Rig::new(&[]), fresh(4 * LEN));
+        start.write_bytes(1, 4 * LEN);
+        let middle = start.add(LEN).cast();
+        assert_eq!(libc::mprotect(middle, LEN, libc::PROT_NONE), 0);
+        rig.cache(start);
+        assert_eq!(libc::mprotect(middle, LEN, libc::PROT_READ | libc::PROT_WRITE), 0);
+        let moved = libc::mremap(start.cast(), 4 * LEN, 64 * LEN, libc::MREMAP_MAYMOVE);
+        assert_ne!(moved, libc::MAP_FAILED);
+        rig.cache(moved.cast());
+    });
+}
+
 #[test]
 #[ignore = "needs an RDMA device"]
 fn a_child_process_disturbs_no_cached_registration() {
     // SAFETY: the child makes only system calls, on its own copy of the test's mapping.
     confined("8388608:8388608", &[], || unsafe {
-        let (mut rig, start) = (Rig::new(&[]), fresh(LEN));
+        let (mut rig, start) = (Rig::new(&[("mpi_leave_pinned", "1")]), fresh(LEN));
         let key = rig.check(start);
         let child = libc::fork();
         if child == 0 {
@@ -178,6 +320,15 @@ fn a_child_process_disturbs_no_cached_registration() {
         libc::waitpid(child, &mut status, 0);
         assert_eq!((status, libc::system(c"true".as_ptr())), (0, 0));
         assert_eq!(rig.check(start), key);
+        for advice in [libc::MADV_WIPEONFORK, libc::MADV_DONTFORK] {
+            assert_eq!(libc::madvise(start.cast(), LEN, advice), 0);
+            let child = libc::fork();
+            if child == 0 {
+                libc::_exit(0);
+            }
+            libc::waitpid(child, &mut status, 0);
+            assert_eq!(rig.check(start), key);
+        }
     });
 }
 

@@ -3,12 +3,27 @@
 //! One that is no longer used stays pinned for the next message, but only while the [`monitor`]
 //! watches its addresses: otherwise the adapter could be left with pages that the program has
 //! since replaced. Half of a locked-memory limit is left to the ports' own buffers and queues.
+//!
+//! | what can change the pages behind an address | why no stale registration is used |
+//! |---|---|
+//! | `munmap`, `mmap` with `MAP_FIXED`, `brk` | reported by userfaultfd |
+//! | `mremap` from or onto the range, also with `MREMAP_DONTUNMAP` | reported |
+//! | `MADV_DONTNEED`, `MADV_DONTNEED_LOCKED`, `MADV_FREE` | reported |
+//! | any of these by a raw system call, `process_madvise` or io_uring | reported, by the kernel itself |
+//! | `shmat` with `SHM_REMAP`, and `shmdt` after it | not reported, but each lookup checks that the mapping is still watched |
+//! | `MADV_GUARD_INSTALL` (Linux 6.13) | not reported; on such kernels each lookup checks page [`faults`], unless `mpi_leave_pinned` is true |
+//! | truncation, hole punching, `MADV_REMOVE`, `remap_file_pages`, copy-on-write of a file | shared and file-backed memory is not cached |
+//! | the first write to the zero page, or to a page that `fork` or KSM shares | pages are pinned for writing, which unshares them first; read-only memory is not cached |
+//! | a later `fork`, also with `MADV_WIPEONFORK` or `MADV_DONTFORK` | the parent keeps pinned pages, and the child has no cache |
+//! | swapping, `MADV_PAGEOUT`, migration, compaction, KSM, `MADV_COLLAPSE`, `UFFDIO_MOVE` | the kernel leaves pinned pages in place |
+//! | the program's own userfaultfd | a mapping that has one cannot be watched, and is not cached |
 
+mod faults;
 mod limit;
+mod mappings;
 mod monitor;
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -16,8 +31,10 @@ use ironrail_mca::Scope;
 use ironrail_verbs::{Access, LocalKey, MemoryRegion, ProtectionDomain, RemoteKey};
 use rustc_hash::FxHashMap;
 
+use self::faults::Faults;
 pub use self::limit::raise as locked_memory_limit;
-use self::monitor::Monitor;
+use self::monitor::{Monitor, Parts};
+use crate::warning::warn;
 
 /// Regions past this many push out those that have been idle longest.
 const MAX_REGIONS: usize = 4096;
@@ -31,8 +48,7 @@ pub(crate) struct LeavePinned(Option<bool>);
 impl LeavePinned {
     pub(crate) fn resolve(scope: &mut Scope<'_>) -> Self {
         let choices = [("auto", None), ("-1", None), ("true", Some(true)), ("false", Some(false))];
-        let help =
-            "Keep buffers registered between messages, where it is safe; true warns if it is not";
+        let help = "Keep buffers registered between messages, where it is safe; true warns if it is not, and vouches that the program puts no guard regions in them";
         Self(scope.choice("leave_pinned", None, &choices).level(4).help(help).get())
     }
 }
@@ -48,6 +64,10 @@ struct Entry {
     last_used: u64,
     /// Whether lookups may find it.
     cached: bool,
+    /// Its pages, by watched mapping.
+    parts: Parts,
+    /// As of its registration, if the cache counts them.
+    faults: Option<Faults>,
 }
 
 pub(crate) struct Cache {
@@ -59,6 +79,7 @@ pub(crate) struct Cache {
     pinned: usize,
     limit: Option<usize>,
     clock: u64,
+    counts_faults: bool,
     warn_of_unwatched: bool,
     warn_of_limit: bool,
 }
@@ -79,6 +100,8 @@ impl SharedCache {
         let monitor = monitor.and_then(Result::ok);
         Self(Arc::new(Mutex::new(Cache {
             cursor: monitor.as_ref().map_or(0, |monitor| monitor.cursor()),
+            counts_faults: wanted.is_none()
+                && monitor.as_ref().is_some_and(|monitor| monitor.misses_guards()),
             monitor,
             entries: FxHashMap::default(),
             index: BTreeMap::new(),
@@ -134,7 +157,11 @@ impl Cache {
         }
         self.make_room(pages.len())?;
         // Watching comes first, so that no change can fall between the two.
-        if cached && !self.monitor.as_ref().is_some_and(|monitor| monitor.watch(pages.clone())) {
+        let parts =
+            self.monitor.as_ref().filter(|_| cached).and_then(|monitor| monitor.watch(&pages));
+        if parts.is_some() {
+            cached = self.forget_changed();
+        } else if cached {
             cached = false;
             // A window stays registered for as long as it lives, so it loses nothing.
             let is_window = access.contains(Access::REMOTE_READ)
@@ -170,7 +197,9 @@ impl Cache {
             self.index.insert((port, pages.start, keys.0.0), pages.end);
         }
         self.pinned += pages.len();
-        let entry = Entry { region, pages, access, users: 1, last_used: 0, cached };
+        let (parts, faults) =
+            (parts.unwrap_or_default(), self.counts_faults.then(Faults::now).flatten());
+        let entry = Entry { region, pages, access, users: 1, last_used: 0, cached, parts, faults };
         self.entries.insert((port, keys.0.0), entry);
         Ok(keys)
     }
@@ -215,7 +244,22 @@ impl Cache {
         let (&(_, _, key), _) = below.rev().take(CANDIDATES).find(|&(&(_, _, key), &end)| {
             end >= pages.end && self.entries[&(port, key)].access.contains(access)
         })?;
+        if !self.is_intact(&self.entries[&(port, key)], pages) {
+            self.retire((port, key));
+            return None;
+        }
         self.entries.get_mut(&(port, key))
+    }
+
+    /// Looks for the changes to an entry's `pages` that are not reported.
+    fn is_intact(&self, entry: &Entry, pages: &Range<usize>) -> bool {
+        let is_watched = |part: &Range<usize>| {
+            let used = part.start.max(pages.start)..part.end.min(pages.end);
+            used.is_empty()
+                || self.monitor.as_ref().is_some_and(|monitor| monitor.is_one_mapping(&used))
+        };
+        (!self.counts_faults || entry.faults.is_some_and(|faults| faults.leave_intact(pages)))
+            && entry.parts.iter().all(is_watched)
     }
 
     fn make_room(&mut self, len: usize) -> Result<(), String> {
@@ -261,9 +305,4 @@ impl Cache {
         }
         why
     }
-}
-
-fn warn(text: &str) {
-    // One write, so that lines of several ranks do not mix. A closed stream is no reason to stop.
-    let _ = std::io::stderr().write_all(format!("ironrail: warning: {text}\n").as_bytes());
 }

@@ -1,4 +1,4 @@
-//! Hears, through userfaultfd, of every change to the pages behind watched addresses.
+//! Hears, through userfaultfd, of changes to the pages behind watched addresses.
 //!
 //! ```text
 //!   any thread                    monitor thread                  a cache
@@ -8,22 +8,24 @@
 //! ```
 //!
 //! Ranges are registered for write protection, which is never turned on, so no access faults. The
-//! thread that waits may hold the allocator's lock, so the monitor neither allocates nor locks.
+//! thread that waits may hold the allocator's lock, so the monitor never allocates.
 //!
 //! There is one monitor in a process, and it never stops: a mapping can belong to only one
 //! userfaultfd, and while a forked child holds the descriptor, closing it would not end the events,
 //! so the next `munmap` would wait for ever.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::{ptr, thread};
 
 use rustix::mm::{self, Advice, MapFlags, MremapFlags, ProtFlags};
+use smallvec::SmallVec;
+
+use super::mappings::{self, Mapping};
 
 // From <linux/userfaultfd.h>. Each request's structure is a row of 64-bit words.
 const USER_MODE_ONLY: i32 = 1;
@@ -34,19 +36,33 @@ const REGISTER: u32 = 0x00;
 const REGISTER_MODE_WP: u64 = 2;
 const WRITEPROTECT: u32 = 0x06;
 const WRITEPROTECT_MODE_DONTWAKE: u64 = 2;
+const COPY: u32 = 0x03;
+const ZEROPAGE: u32 = 0x04;
+const ZEROPAGE_MODE_DONTWAKE: u64 = 1;
 const EVENT_REMAP: u8 = 0x14;
+const MADV_GUARD_INSTALL: i32 = 102;
 
 /// A reader that falls further behind forgets everything.
 const LOG_LEN: usize = 1024;
+const WRITABLE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 const EVERYTHING: Range<usize> = 0..usize::MAX;
+
+/// The parts of a watched range that lie in one mapping each.
+pub(super) type Parts = SmallVec<[Range<usize>; 2]>;
 
 pub(super) struct Monitor {
     descriptor: OwnedFd,
     process: u32,
     /// A watched page that is never unmapped.
     sentinel: usize,
+    /// A page that cannot be read.
+    unreadable: usize,
     /// Set from before an event is read, which lets its cause go on, until it is logged.
     reading: AtomicBool,
+    /// Whether the kernel has guard regions, and installs one without a report.
+    misses_guards: AtomicBool,
+    /// Held while writing to the log, and never across anything that could wait for the thread.
+    logging: Mutex<()>,
     logged: AtomicUsize,
     log: [[AtomicUsize; 2]; LOG_LEN],
 }
@@ -55,6 +71,9 @@ impl Monitor {
     /// The process's monitor, or why there is none.
     pub(super) fn get() -> Result<Arc<Self>, String> {
         static MONITOR: OnceLock<Result<Arc<Monitor>, String>> = OnceLock::new();
+        if crate::valgrind::is_running() {
+            return Err("Valgrind does not know userfaultfd".into());
+        }
         let start = || Self::start().map_err(|error| format!("userfaultfd: {error}"));
         let monitor = MONITOR.get_or_init(start).clone()?;
         match monitor.process == std::process::id() {
@@ -78,8 +97,11 @@ impl Monitor {
             // Kernels before 5.11 do not know the flag.
             descriptor: open(USER_MODE_ONLY).or_else(|_| open(0))?,
             process: std::process::id(),
-            sentinel: map(rustix::param::page_size())?,
+            sentinel: map(rustix::param::page_size(), WRITABLE)?,
+            unreadable: map(rustix::param::page_size(), ProtFlags::empty())?,
             reading: AtomicBool::new(false),
+            misses_guards: AtomicBool::new(false),
+            logging: Mutex::new(()),
             logged: AtomicUsize::new(0),
             log: [const { [const { AtomicUsize::new(0) }; 2] }; LOG_LEN],
         });
@@ -105,7 +127,7 @@ impl Monitor {
     /// Checks that each kind of change is reported.
     fn prove(&self) -> io::Result<()> {
         let page = rustix::param::page_size();
-        let start = map(3 * page)?;
+        let start = map(3 * page, WRITABLE)?;
         self.register(start..start + 3 * page)?;
         let at = |index: usize| (start + index * page) as *mut libc::c_void;
         let mut cursor = self.cursor();
@@ -117,14 +139,20 @@ impl Monitor {
                 false => Err(io::Error::other(format!("{what} went unreported"))),
             }
         };
-        // SAFETY: the three pages are this function's own, and are never read or written.
+        // SAFETY: the three pages are this function's own, and only this thread uses them.
         unsafe {
+            at(0).write_bytes(1, 1);
+            let is_intact = self.is_one_mapping(&(start..start + 3 * page));
             mm::madvise(at(0), page, Advice::LinuxDontNeed)?;
             expect(0, "madvise")?;
+            if libc::madvise(at(0), page, MADV_GUARD_INSTALL) == 0 {
+                self.misses_guards.store(expect(0, "a guard").is_err(), SeqCst);
+            }
             mm::mremap_fixed(at(2), page, page, MremapFlags::MAYMOVE, at(1))?;
             expect(2, "mremap")?;
             mm::munmap(at(0), 2 * page)?;
-            expect(0, "munmap")
+            expect(0, "munmap")?;
+            is_intact.then_some(()).ok_or(io::Error::other("watched memory cannot be recognised"))
         }
     }
 
@@ -138,18 +166,28 @@ impl Monitor {
             self.reading.store(true, SeqCst);
             let mut message = [0u64; 4];
             if rustix::io::read(&self.descriptor, bytemuck::bytes_of_mut(&mut message)) == Ok(32) {
-                // The place that a mapping moves to is reported as unmapped, if it was watched.
-                let end = match message[0].to_ne_bytes()[0] {
-                    EVENT_REMAP => message[1] + message[3],
-                    _ => message[2],
-                };
-                let entry = &self.log[self.logged.load(SeqCst) % LOG_LEN];
-                entry[0].store(message[1] as usize, SeqCst);
-                entry[1].store(end as usize, SeqCst);
-                self.logged.fetch_add(1, SeqCst);
+                let [_, first, second, len] = message.map(|word| word as usize);
+                if message[0].to_ne_bytes()[0] == EVENT_REMAP {
+                    self.record(first..first + len);
+                    self.record(second..second + len);
+                } else {
+                    self.record(first..second);
+                }
             }
             self.reading.store(false, SeqCst);
         }
+    }
+
+    fn record(&self, range: Range<usize>) {
+        let _held = self.logging.lock();
+        let [start, end] = &self.log[self.logged.load(SeqCst) % LOG_LEN];
+        start.store(range.start, SeqCst);
+        end.store(range.end, SeqCst);
+        self.logged.fetch_add(1, SeqCst);
+    }
+
+    pub(super) fn misses_guards(&self) -> bool {
+        self.misses_guards.load(SeqCst)
     }
 
     /// The present end of the log.
@@ -183,30 +221,56 @@ impl Monitor {
         settled
     }
 
-    /// Watches `range`, or returns false. Only private, anonymous memory qualifies: the pages of a
-    /// file can be replaced from outside the process. Whole mappings are registered, since a part
-    /// would be split off, and `mremap` refuses a range that spans a split.
-    pub(super) fn watch(&self, range: Range<usize>) -> bool {
-        let Ok(maps) = File::open("/proc/self/maps") else {
-            return false;
-        };
-        let mut covered = range.start;
-        for line in BufReader::new(maps).split(b'\n').map_while(Result::ok) {
-            let Some((mapping, anonymous)) = parse_mapping(&String::from_utf8_lossy(&line)) else {
-                return false;
+    /// Whether a page is known to have a userfaultfd, which may be the program's own.
+    fn has_watcher(&self, page: usize) -> bool {
+        // The kernel looks for one, and then fails to read the source.
+        let copy =
+            [page, self.unreadable, rustix::param::page_size(), 0, 0].map(|word| word as u64);
+        let failure = self.request(COPY, copy).err().and_then(|error| error.raw_os_error());
+        matches!(failure, Some(libc::EFAULT | libc::EEXIST))
+    }
+
+    /// Whether `range`, whose first page should be present, still lies in one watched mapping. One
+    /// that was put in its place without a report is not watched. The cost does not grow with the range.
+    pub(super) fn is_one_mapping(&self, range: &Range<usize>) -> bool {
+        // The kernel looks for such a mapping, and then stops at the first page that is present.
+        let zeros = [range.start as u64, range.len() as u64, ZEROPAGE_MODE_DONTWAKE, 0];
+        self.request(ZEROPAGE, zeros).is_err_and(|error| error.raw_os_error() == Some(libc::EEXIST))
+    }
+
+    /// Watches `range` if it is private, anonymous and writable: the pages of a file can be replaced
+    /// from outside the process. It may add to the log.
+    ///
+    /// `mremap` refuses a range that is watched only in part. So whole mappings are watched, with the
+    /// neighbours that `mprotect` could join to them, and whatever another thread maps beside them
+    /// meanwhile.
+    pub(super) fn watch(&self, range: &Range<usize>) -> Option<Parts> {
+        let run = mappings::run_around(range)?;
+        let part = |of: &Mapping| of.range.start.max(range.start)..of.range.end.min(range.end);
+        if run.iter().any(|mapping| !mapping.is_writable && !part(mapping).is_empty()) {
+            return None;
+        }
+        let mut parts = Parts::new();
+        for mapping in &run {
+            let part = part(mapping);
+            let watched = match self.has_watcher(mapping.range.start) {
+                // The request fails if the watcher is another.
+                true => part.is_empty() || self.register(part.clone()).is_ok(),
+                false => self.add(mapping),
             };
-            if mapping.end <= covered {
-                continue;
-            }
-            if mapping.start > covered || !anonymous || self.register(mapping.clone()).is_err() {
-                return false;
-            }
-            covered = mapping.end;
-            if covered >= range.end {
-                return true;
+            if !part.is_empty() {
+                parts.push(watched.then_some(part)?);
             }
         }
-        false
+        Some(parts)
+    }
+
+    fn add(&self, mapping: &Mapping) -> bool {
+        // What was cached at these addresses is gone, and would soon pass for watched again.
+        self.record(mapping.with_holes.clone());
+        [&mapping.with_holes, &mapping.range]
+            .iter()
+            .any(|&range| self.register(range.clone()).is_ok())
     }
 
     fn register(&self, range: Range<usize>) -> io::Result<()> {
@@ -215,7 +279,7 @@ impl Monitor {
 
     fn request<const WORDS: usize>(&self, number: u32, mut words: [u64; WORDS]) -> io::Result<()> {
         let request = libc::_IOWR::<[u64; WORDS]>(API_VERSION as u32, number);
-        // SAFETY: the request's code holds the size of `words`, and none used here changes memory.
+        // SAFETY: the request's code holds the size of `words`, and none used here changes what memory reads as.
         match unsafe { libc::ioctl(self.descriptor.as_raw_fd(), request, words.as_mut_ptr()) } {
             0 => Ok(()),
             _ => Err(io::Error::last_os_error()),
@@ -223,18 +287,40 @@ impl Monitor {
     }
 }
 
-/// The addresses in a line of `/proc/self/maps`, and whether they are private, anonymous and writable.
-fn parse_mapping(line: &str) -> Option<(Range<usize>, bool)> {
-    let mut fields = line.split(' ');
-    let (start, end) = fields.next()?.split_once('-')?;
-    let address = |text| usize::from_str_radix(text, 16).ok();
-    let (rights, inode) = (fields.next()?, fields.nth(2)?);
-    let anonymous = rights.starts_with("rw") && rights.ends_with('p') && inode == "0";
-    Some((address(start)?..address(end)?, anonymous))
-}
-
-fn map(len: usize) -> io::Result<usize> {
-    let rights = ProtFlags::READ | ProtFlags::WRITE;
+fn map(len: usize, rights: ProtFlags) -> io::Result<usize> {
     // SAFETY: a new anonymous mapping overlaps nothing.
     Ok(unsafe { mm::mmap_anonymous(ptr::null_mut(), len, rights, MapFlags::PRIVATE) }? as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs userfaultfd"]
+    fn what_is_not_reported_is_not_taken_for_watched() {
+        let (monitor, page) = (Monitor::get().unwrap(), rustix::param::page_size());
+        let start = map(4 * page, WRITABLE).unwrap();
+        let (range, at) =
+            (start..start + 4 * page, |index: usize| (start + index * page) as *mut _);
+        // SAFETY: the pages are this test's own.
+        unsafe {
+            (start as *mut u8).write_bytes(1, 4 * page);
+            monitor.watch(&range).unwrap();
+            assert!(monitor.has_watcher(start) && monitor.is_one_mapping(&range));
+
+            let (mut cursor, mut heard) = (monitor.cursor(), false);
+            let has_guards = libc::madvise(at(3), page, MADV_GUARD_INSTALL) == 0;
+            monitor.changes(&mut cursor, |changed| heard |= changed.start == start + 3 * page);
+            assert_eq!(monitor.misses_guards(), has_guards && !heard);
+
+            let segment = libc::shmget(libc::IPC_PRIVATE, page, 0o600);
+            assert_eq!(libc::shmat(segment, at(1), libc::SHM_REMAP), at(1));
+            libc::shmctl(segment, libc::IPC_RMID, ptr::null_mut());
+            assert!(!monitor.is_one_mapping(&range) && monitor.watch(&range).is_none());
+            assert!(!monitor.has_watcher(start + page));
+        }
+        // It stands for a program with a userfaultfd of its own.
+        assert!(Monitor::start().unwrap().watch(&(start..start + page)).is_none());
+    }
 }
