@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
@@ -23,10 +24,24 @@ pub(crate) fn folder() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("suite")
 }
 
-/// Apart from that of the cargo that runs these tests, whose files must stay as they are. The blank
-/// in its name is a test too.
+/// A link to the folder of the cargo that runs these tests. The blank in its name is a test too.
 fn target_folder() -> PathBuf {
-    folder().join("cargo target")
+    folder().join("linked target")
+}
+
+/// Builds the program and the library with the features of the workspace's tests, so that the crates
+/// under them are compiled only once.
+fn build() {
+    if !target_folder().exists() {
+        symlink(Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap(), target_folder()).unwrap();
+    }
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(source_root()).args(["build", "--locked", "--workspace", "--lib", "--bins"]);
+    succeed(
+        cargo
+            .args(["--test", "suite", "--target-dir"])
+            .arg(target_folder().canonicalize().unwrap()),
+    );
 }
 
 pub(crate) fn in_guest() -> bool {
@@ -52,11 +67,12 @@ pub(crate) fn assignment(name: &str, path: &Path) -> OsString {
     [name.as_ref(), "=".as_ref(), path.as_os_str()].into_iter().collect()
 }
 
-/// `make`, deaf to the options of any `make` above it.
+/// `make`, deaf to the options of any `make` above it, with what [`build`] has built.
 pub(crate) fn make(goal: &str) -> Command {
     let mut make = Command::new("make");
     make.current_dir(source_root()).env_remove("MAKEFLAGS").env_remove("DESTDIR");
-    make.args([goal, "PROFILE=dev"]).arg(assignment("CARGO_TARGET_DIR", &target_folder()));
+    make.args(["--assume-old=all", goal, "PROFILE=dev"])
+        .arg(assignment("CARGO_TARGET_DIR", &target_folder()));
     make
 }
 
@@ -76,7 +92,7 @@ impl Installation {
         fs::create_dir_all(&self.programs).unwrap();
         let lock = File::create(folder().join("lock")).unwrap();
         lock.lock().unwrap();
-        succeed(&mut make("all"));
+        build();
 
         let listing = fs::read_dir(source_root().join("tests/programs")).unwrap();
         let sources: Vec<PathBuf> = listing.map(|entry| entry.unwrap().path()).collect();
@@ -93,7 +109,7 @@ impl Installation {
         succeed(make("install").arg(assignment("PREFIX", &self.prefix)));
         for source in sources.iter().filter(|path| path.extension() == Some("c".as_ref())) {
             let mut mpicc = Command::new(self.prefix.join("bin/mpicc"));
-            mpicc.args(WARNINGS).args(["-O1", "-g", "-pthread"]).arg(source);
+            mpicc.args(WARNINGS).args(["-O1", "-g", "-pthread"]).arg(source).arg("-lm");
             succeed(mpicc.arg("-o").arg(self.programs.join(source.file_stem().unwrap())));
         }
         fs::write(stamp, "Its time is that of the last installation.\n").unwrap();
