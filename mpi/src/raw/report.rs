@@ -13,7 +13,8 @@ fn describe(rail: &RailReport) -> String {
         facts.push("takes small messages".to_owned());
     }
     if let Some(round_trip) = rail.round_trip {
-        facts.push(format!("round trip {:.1} us", round_trip.as_secs_f64() * 1e6));
+        let tenths = (round_trip.as_nanos() + 50) / 100;
+        facts.push(format!("round trip {}.{} us", tenths / 10, tenths % 10));
     }
     let used = rail.counters.used();
     facts.extend(used.map(|(protocol, tally)| {

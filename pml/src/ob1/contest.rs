@@ -19,26 +19,29 @@ const AFTERMATH: u32 = 8;
 const FIRST_GAP: u32 = 16;
 const SHORTEST_GAP: u32 = 100;
 const LONGEST_GAP: u32 = 1600;
-/// The challenger must take less than this share of the leader's time.
-const MARGIN: f32 = 0.92;
+/// The challenger must take less than this percentage of the leader's time.
+const MARGIN: u64 = 92;
 /// The same for get in an exchange. There it wins only by not waiting for a sender that is away.
-const EXCHANGE_MARGIN: f32 = 0.6;
-/// A change of the leader's time by this factor brings the next trial forward.
-const UPHEAVAL: f32 = 1.25;
+const EXCHANGE_MARGIN: u64 = 60;
+/// A change of the leader's time to this percentage, or from it, brings the next trial forward.
+const UPHEAVAL: u64 = 125;
 
-/// The latest costs of one method, in nanoseconds a byte.
+/// Costs stop here, so that their percentages cannot overflow.
+const DEAREST: u64 = 1 << 48;
+
+/// The latest costs of one method, in nanoseconds a MiB.
 #[derive(Clone, Copy, Default)]
 struct Costs {
-    latest: [f32; TRIAL],
+    latest: [u64; TRIAL],
     count: usize,
 }
 
 impl Costs {
     /// The mean of those that count.
-    fn usual(mut self) -> Option<f32> {
-        self.latest.sort_by(f32::total_cmp);
+    fn usual(mut self) -> Option<u64> {
+        self.latest.sort_unstable();
         (self.count >= TRIAL).then(|| {
-            self.latest[..TRIAL - DISCARDED].iter().sum::<f32>() / (TRIAL - DISCARDED) as f32
+            self.latest[..TRIAL - DISCARDED].iter().sum::<u64>() / (TRIAL - DISCARDED) as u64
         })
     }
 }
@@ -52,7 +55,7 @@ pub(super) struct Contest {
     leading: Costs,
     challenging: Costs,
     /// The leader's cost at the last trial.
-    settled_at: Option<f32>,
+    settled_at: Option<u64>,
     gap: u32,
     /// Messages since the last trial.
     age: u32,
@@ -77,11 +80,11 @@ impl Contest {
         }
     }
 
-    fn margin(&self) -> f32 {
+    fn margin(&self) -> u64 {
         match self.leader {
             _ if !self.is_exchange => MARGIN,
             Method::Copy => EXCHANGE_MARGIN,
-            _ => 1.0,
+            _ => 100,
         }
     }
 
@@ -94,14 +97,14 @@ impl Contest {
         if let Some((method, len, start, took)) = self.last.take() {
             let costs =
                 if method == self.leader { &mut self.leading } else { &mut self.challenging };
-            costs.latest[costs.count % TRIAL] =
-                (now - start).min(took * AFTERMATH).as_nanos() as f32 / len as f32;
+            let cost = ((now - start).min(took * AFTERMATH).as_nanos() << 20) / len as u128;
+            costs.latest[costs.count % TRIAL] = cost.min(DEAREST.into()) as u64;
             costs.count += 1;
         }
         if self.age == self.gap + TRIAL as u32 || self.is_hopeless() {
             self.judge();
         }
-        let has_changed = |(now, then): (f32, f32)| now.max(then) > UPHEAVAL * now.min(then);
+        let has_changed = |(now, then): (u64, u64)| 100 * now.max(then) > UPHEAVAL * now.min(then);
         if (FIRST_GAP..self.gap).contains(&self.age)
             && self.leading.usual().zip(self.settled_at).is_some_and(has_changed)
         {
@@ -114,8 +117,9 @@ impl Contest {
     /// Whether the best of a trial's first messages is far behind, so that the rest would be wasted.
     fn is_hopeless(&self) -> bool {
         let Costs { latest, count } = self.challenging;
-        let is_behind =
-            |usual| latest[..count].iter().all(|&cost| cost > UPHEAVAL * self.margin() * usual);
+        let is_behind = |usual| {
+            latest[..count].iter().all(|&cost| 100 * 100 * cost > UPHEAVAL * self.margin() * usual)
+        };
         count == DISCARDED + 1 && self.leading.usual().is_some_and(is_behind)
     }
 
@@ -124,9 +128,9 @@ impl Contest {
         let ratio = challenging
             .usual()
             .zip(self.leading.usual())
-            .map(|(new, old)| new / (self.margin() * old));
+            .and_then(|(new, old)| (100 * 100 * new).checked_div(self.margin() * old));
         self.gap = match ratio {
-            Some(..1.0) => {
+            Some(..100) => {
                 (self.leader, self.leading) = (self.challenger(), challenging);
                 SHORTEST_GAP
             }

@@ -105,26 +105,25 @@ fn next_piece(transports: &Transports, route: &Route, receive: &Receive) -> Opti
     let rate = |lane: &Lane| {
         lane.rate().filter(|_| measured).unwrap_or(figures(lane).bandwidth.max(1).into())
     };
-    let total_rate: f64 = lanes().map(|(_, lane)| rate(lane)).sum();
+    let total_rate: u128 = lanes().map(|(_, lane)| rate(lane)).sum();
     let size = |lane: &Lane| {
-        let share = (receive.open.len as f64 * rate(lane) / total_rate) as usize;
+        let share = (u128::from(receive.open.len) * rate(lane) / total_rate) as usize;
         let part = (share / (2 * figures(lane).rdma_pipeline_depth)).max(FINEST_SHARE);
         part.min(figures(lane).rdma_pipeline_frag_size).min(receive.unclaimed.len())
     };
-    let finish = |lane: &Lane| (lane.bytes_in_flight + size(lane)) as f64 / rate(lane);
+    let time = |bytes: usize, rate: u128| ((bytes as u128) << 40) / rate;
+    let finish = |lane: &Lane| time(lane.bytes_in_flight + size(lane), rate(lane));
     let left =
         receive.unclaimed.len() + lanes().map(|(_, lane)| lane.bytes_in_flight).sum::<usize>();
-    let soonest = lanes().map(|(_, lane)| finish(lane)).fold(f64::INFINITY, f64::min);
-    let deadline = soonest.max(left as f64 / total_rate);
+    let soonest = lanes().map(|(_, lane)| finish(lane)).min()?;
+    let deadline = soonest.max(time(left, total_rate));
     let may_take = |lane: &Lane| match lane.rate() {
         // Until its speed is known, a lane is trusted with one piece.
         None => lane.pieces_in_flight == 0,
         Some(_) => has_room(lane) && (!measured || finish(lane) <= deadline),
     };
     let ready = lanes().filter(|(_, lane)| may_take(lane));
-    ready
-        .min_by(|one, other| finish(one.1).total_cmp(&finish(other.1)))
-        .map(|(index, lane)| (index, size(lane)))
+    ready.min_by_key(|(_, lane)| finish(lane)).map(|(index, lane)| (index, size(lane)))
 }
 
 impl Pml {

@@ -45,8 +45,8 @@ pub(super) struct Lane {
     pub(super) bytes_in_flight: usize,
     /// Since when the oldest piece in flight has had the rail.
     busy_since: Duration,
-    /// Bytes moved and the seconds that they took, with older pieces fading out.
-    moved: (f64, f64),
+    /// Bytes moved and the time that they took, with older pieces fading out.
+    moved: (usize, Duration),
 }
 
 #[derive(Default)]
@@ -72,13 +72,13 @@ impl Lane {
         let took = now - std::mem::replace(&mut self.busy_since, now);
         if landed {
             self.moved =
-                (0.875 * self.moved.0 + len as f64, 0.875 * self.moved.1 + took.as_secs_f64());
+                (self.moved.0 - self.moved.0 / 8 + len, self.moved.1 - self.moved.1 / 8 + took);
         }
     }
 
-    /// Bytes per second, once a piece has shown it.
-    pub(super) fn rate(&self) -> Option<f64> {
-        (self.moved.1 > 0.0).then(|| self.moved.0 / self.moved.1)
+    /// Bytes per second, and at least 1, once a piece has shown it.
+    pub(super) fn rate(&self) -> Option<u128> {
+        Some((self.moved.0 as u128 * 1_000_000_000).checked_div(self.moved.1.as_nanos())?.max(1))
     }
 }
 
@@ -120,7 +120,7 @@ impl Route {
                 pieces_in_flight: 0,
                 bytes_in_flight: 0,
                 busy_since: Duration::ZERO,
-                moved: (0.0, 0.0),
+                moved: (0, Duration::ZERO),
             })
             .collect();
         let rdma = rails.iter().filter(|rail| rail.flags.intersects(Flags::PUT | Flags::GET));
