@@ -1,5 +1,7 @@
 //! The parameters of the `pml` framework.
 
+use std::time::Duration;
+
 use ironrail_mca::Registry;
 
 /// The settings of the point-to-point layer. Protocol sizes belong to the transports.
@@ -20,6 +22,7 @@ pub(crate) struct CmConfig {
     pub(crate) domain: Option<String>,
     /// `btl_eager_limit`, if the user set it.
     pub(crate) eager_limit: Option<usize>,
+    pub(crate) link_timeout: Duration,
 }
 
 const COMPONENTS: &[(&str, &str)] = &[
@@ -33,6 +36,9 @@ impl CmConfig {
         let general = registry.parameters().find(|parameter| parameter.name == "btl_eager_limit");
         let eager_limit = general.and_then(|set| ironrail_mca::parse_size(&set.value));
         let mut scope = registry.scope("pml", "cm");
+        let help = "Seconds without an acknowledgement after which a link of a provider over TCP counts as cut";
+        let link_timeout =
+            scope.int("link_timeout", 30).range(1..=30_000).level(3).help(help).get();
         let mut name = |name, help| {
             Some(scope.text(name, "").level(2).help(help).get()).filter(|text| !text.is_empty())
         };
@@ -45,6 +51,7 @@ impl CmConfig {
             ),
             domain: name("domain", "The provider's adapter or interface; empty for its first"),
             eager_limit,
+            link_timeout: Duration::from_secs(link_timeout.unsigned_abs()),
         }
     }
 }
@@ -69,7 +76,7 @@ impl Config {
             ),
             unexpected_budget: budget(
                 "unexpected_budget",
-                "Bytes of unexpected messages that a rank keeps before it asks for headers alone; also for cm",
+                "Bytes of unexpected messages that a rank keeps before it pauses their senders; also for cm",
             ),
         }
     }

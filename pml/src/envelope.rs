@@ -15,6 +15,11 @@ pub struct Tag(pub u32);
 
 const ANY: u32 = u32::MAX;
 
+impl Tag {
+    /// A pattern's wildcard.
+    pub(crate) const ANY: Self = Self(ANY);
+}
+
 /// What a message says of itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(C)]
@@ -57,7 +62,11 @@ impl Pattern {
     /// `None` accepts any source, or any tag.
     #[inline]
     pub fn new(context: Context, source: Option<u32>, tag: Option<Tag>) -> Self {
-        Self(Envelope::new(context, source.unwrap_or(ANY), tag.unwrap_or(Tag(ANY))))
+        Self(Envelope::new(context, source.unwrap_or(ANY), tag.unwrap_or(Tag::ANY)))
+    }
+
+    pub(crate) fn source(self) -> Option<u32> {
+        Some(self.0.source).filter(|&source| source != ANY)
     }
 
     #[inline]

@@ -38,6 +38,7 @@ mod cm;
 mod config;
 mod envelope;
 mod error;
+mod flow;
 mod ob1;
 mod report;
 mod request;

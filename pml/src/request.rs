@@ -63,7 +63,9 @@ pub(crate) enum Phase {
     Posted,
     /// A receive whose message is on its way.
     Matched,
-    /// A send, with its key in the table of sends.
+    /// A send that waits in its peer's queue, with its key among those.
+    Queued(u32),
+    /// A send that has left the queue, with its key in its component's table.
     Sending(u32),
     Complete,
 }
@@ -124,6 +126,18 @@ impl Requests {
         RequestId { index, generation: request.generation }
     }
 
+    /// Starts a request of the layer's own, which goes when it completes.
+    pub(crate) fn start_released(
+        &mut self,
+        phase: Phase,
+        envelope: Envelope,
+        buffer: Buffer,
+    ) -> u32 {
+        let index = self.start(phase, envelope, buffer).index;
+        self.disown(index);
+        index
+    }
+
     #[cold]
     fn grow(table: &mut Vec<Request>, envelope: Envelope) -> &mut Request {
         let order = table.len() as u64 + 1;
@@ -165,9 +179,23 @@ impl Requests {
         }
     }
 
+    pub(crate) fn complete_send(&mut self, index: u32) {
+        let envelope = self[index].status.envelope;
+        self.complete_with(index, |buffer| Status::new(envelope, buffer.len(), buffer.len()));
+    }
+
     pub(crate) fn complete_cancelled(&mut self, index: u32) {
         let status = Status::new(self[index].status.envelope, 0, 0);
         self.complete(index, Status { cancelled: true, ..status });
+    }
+
+    /// Ends a request whose status nobody needs, and returns whether it did.
+    pub(crate) fn take_if_complete(&mut self, index: u32) -> bool {
+        let is_complete = self[index].phase == Phase::Complete;
+        if is_complete {
+            self.vacate(index);
+        }
+        is_complete
     }
 
     #[inline(always)]
@@ -206,7 +234,7 @@ impl Requests {
     }
 
     /// Makes an incomplete request's id stale. The request goes when it completes.
-    pub(crate) fn disown(&mut self, index: u32) {
+    fn disown(&mut self, index: u32) {
         let request = &mut self[index];
         request.fate = RELEASED;
         request.generation = request.generation.wrapping_add(1);
@@ -228,6 +256,15 @@ impl Requests {
         self.incomplete
     }
 
+    /// Counts work that has no request as one that is incomplete.
+    pub(crate) fn begin_work(&mut self) {
+        self.incomplete += 1;
+    }
+
+    pub(crate) fn end_work(&mut self) {
+        self.incomplete -= 1;
+    }
+
     pub(crate) fn set_errand(&mut self, has_errand: bool) {
         self.incomplete -= usize::from(std::mem::replace(&mut self.has_errand, has_errand));
         self.incomplete += usize::from(has_errand);
@@ -241,6 +278,11 @@ impl Requests {
     pub(crate) fn posted(&self) -> Vec<u32> {
         let indices = 0..self.table.len() as u32;
         indices.filter(|&index| self[index].phase == Phase::Posted).collect()
+    }
+
+    /// How many requests have ever been alive at once, which is what a walk over them costs.
+    pub(crate) fn slots(&self) -> usize {
+        self.table.len()
     }
 
     pub(crate) fn contexts(&self) -> impl Iterator<Item = Context> {

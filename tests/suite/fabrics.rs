@@ -101,6 +101,28 @@ fn the_end_of_a_burst_leaves_without_its_sender() {
     .printed("");
 }
 
+/// Rank 0 runs `fault` on its host after so many exchanges.
+fn with_fault(exchanges: u32, fault: &str) -> Finished {
+    on_two_hosts(&format!(
+        r#"mpiexec -n 2 --mca pml_cm_provider 'tcp;ofi_rxm' --mca pml_cm_domain rail0 \
+            --mca pml_cm_link_timeout 2 on rank "$programs/interlude" {exchanges} '{fault}'"#
+    ))
+}
+
+/// Frames for host 1 go to a station that is not there.
+const CUT: &str = "ip neighbour replace 10.0.0.2 dev rail0 lladdr 02:00:00:00:00:99";
+
+fn a_cut_link_ends_the_job() {
+    let parts = ["lost its link to rank", "over tcp;ofi_rxm", "pml_cm_link_timeout"];
+    with_fault(1, CUT).failed(3, &parts);
+    with_fault(0, CUT).failed(3, &parts);
+}
+
+fn a_short_outage_does_not() {
+    let mend = "ip neighbour delete 10.0.0.2 dev rail0";
+    with_fault(1, &format!("{CUT}; (sleep 1.8; {mend}) &")).printed("");
+}
+
 fn libfabric_is_loaded_only_for_cm() {
     let text = format!(
         r#"loads() {{
@@ -182,6 +204,8 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("cm::a_provider_that_is_not_here", a_provider_that_is_not_here),
         hosts::trial("cm::the_domain_is_the_one_named", the_domain_is_the_one_named),
         hosts::trial("cm::the_end_of_a_burst", the_end_of_a_burst_leaves_without_its_sender),
+        hosts::trial("cm::a_cut_link_ends_the_job", a_cut_link_ends_the_job),
+        hosts::trial("cm::a_short_outage_does_not", a_short_outage_does_not),
         trial("cm::libfabric_is_loaded_only_for_cm", libfabric_is_loaded_only_for_cm),
         trial("cm::translated_eager_limit", the_eager_limit_is_translated_unless_the_user_did),
         trial("cm::idle_settings_are_noted", idle_settings_are_noted),

@@ -10,7 +10,7 @@ use crate::trial;
 
 /// Seconds in which three ranks get to where they hang. `--timeout` counts from the launch, and on a
 /// busy machine loading libfabric alone takes seconds.
-fn time_to_hang(transport: &'static Transport) -> u64 {
+pub(crate) fn time_to_hang(transport: &'static Transport) -> u64 {
     let job = Job::c("environment", 3).on(transport);
     let start = Instant::now();
     job.run().printed("3\n");

@@ -175,6 +175,7 @@ impl Engine {
         if doings.is_empty() {
             lines.push("is not waiting in MPI".into());
         }
+        lines.extend(self.pml.spent_budgets().iter().map(|sentence| format!("  {sentence}")));
         for (heading, is_message) in [("unmatched", false), ("not received", true)] {
             let items = backlog
                 .iter()

@@ -136,7 +136,7 @@ impl Cm {
             && let Some((request, tag)) = self.next_for_provider(state)
             && let Some(ticket) = self.post(state, tag, Purpose::Posted(request))
         {
-            state.posted.remove(request, &state.requests);
+            state.posted.offload(request, &state.requests);
             self.matching.in_software.pop_front();
             self.matching.with_provider.insert(request, Some(ticket));
         }
@@ -169,6 +169,7 @@ impl Cm {
         if let Some(None) = self.matching.with_provider.remove(&request) {
             self.matching.cancelled -= 1;
         }
+        state.posted.end_offload(state.requests[request].pattern());
         if has_matched {
             let handled = self.arrive(state, Some(request), &landing);
             self.require(state, handled);

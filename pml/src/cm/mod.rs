@@ -11,13 +11,20 @@
 //! size. So it truncates nothing, and a receive that is too short asks only for what it can hold.
 //! Pieces go straight between the callers' buffers, under a tag that names their receive.
 //! [`matching`] says how probes and overflow work without `FI_PEEK`, which some providers lack.
+//!
+//! A provider may keep a whole buffer for each unexpected message, however short. So a sender has
+//! only [`CREDITS`] frames that its receiver has not drawn out of the provider. Beyond that,
+//! [flow control](crate::flow) is the same as `ob1`'s.
 
 mod endpoint;
+mod environment;
+mod links;
 mod matching;
 mod providers;
 mod receive;
 mod selection;
 mod send;
+mod sockets;
 mod tags;
 mod wire;
 
@@ -30,15 +37,20 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use self::endpoint::{Address, Ended, Memory, Outcome, Refused};
+use self::links::Links;
 use self::matching::Matching;
 use self::receive::Pull;
 use self::selection::Fabric;
 pub use self::selection::Selection;
-use self::send::{Offer, Queued};
-use self::wire::Reply;
+use self::send::{Offer, Unsent};
+use self::wire::{Header, Reply};
 use crate::ob1::{Lookup, State};
 use crate::{Config, Counters, Error, RailReport};
 
+/// The most frames under messages' tags that a peer's provider may hold for this rank.
+const CREDITS: u32 = 128;
+/// The clock is read for the [`Links`] once in so many polls, and after a sleep.
+const POLLS_PER_LOOK: u32 = 256;
 /// Receives that stand ready for replies.
 const REPLY_RECEIVES: usize = 16;
 /// The most polls of the provider in one progress call.
@@ -49,10 +61,10 @@ const KNOCK_INTERVAL: Duration = Duration::from_millis(1);
 /// Why an operation was given to the provider.
 #[derive(Clone, Copy)]
 enum Purpose {
-    /// A header or a reply, with what it counts against the eager budget.
+    /// A header or a reply, with the length of the data that counts against the eager budget.
     Frame {
         to: Rank,
-        charge: usize,
+        charged: Option<usize>,
     },
     Piece {
         to: Rank,
@@ -69,11 +81,18 @@ enum Purpose {
 struct Peer {
     /// Looked up at the first send.
     address: Option<Address>,
-    queue: VecDeque<Queued>,
+    /// Replies, pieces, and at most one frame under a message's tag.
+    unsent: VecDeque<Unsent>,
+    /// They leave after those, and before the peer's queue.
+    cancels: VecDeque<Header>,
     in_flight: usize,
-    /// The last count of each side's throttle replies.
-    throttles_told: u64,
-    throttles_heard: u64,
+    /// Our frames that the peer has not said it has drawn, and its own that we have not.
+    credits_used: u32,
+    credits_owed: u32,
+    /// Whether it is in [`Cm::waiting`].
+    is_waiting: bool,
+    /// Whether the provider has ever taken a send to it.
+    is_reached: bool,
     counters: Counters,
 }
 
@@ -83,22 +102,21 @@ pub(crate) struct Cm {
     rank: Rank,
     lookup: Lookup,
     peers: FxHashMap<Rank, Peer>,
-    /// The peers whose queue is not empty.
+    /// The peers for which something waits that may leave.
     waiting: Vec<Rank>,
     in_flight: usize,
     offers: Slab<Offer>,
-    /// The offers whose cancellation is not answered, and when their peers were last woken.
-    cancelling: Vec<u32>,
+    /// How many cancellations each peer has yet to answer, and when those peers were last woken.
+    cancelling: FxHashMap<Rank, usize>,
     knocked_at: Duration,
     matching: Matching,
     pulls: Slab<Pull>,
     /// The pulls whose next piece has no receive yet.
     due_pulls: VecDeque<u32>,
     reply_receives: usize,
-    eager_held: usize,
-    eager_budget: usize,
-    unexpected_budget: usize,
-    throttled: Vec<Rank>,
+    queued_sends: u32,
+    links: Option<Links>,
+    polls_to_look: u32,
     ended: Vec<Ended<Purpose>>,
 }
 
@@ -106,6 +124,8 @@ impl Cm {
     pub(crate) fn new(config: &Config, fabric: Fabric, rank: Rank, lookup: Lookup) -> Self {
         Self {
             matching: Matching::new(&fabric),
+            links: Links::watch(&fabric, config.cm.link_timeout),
+            polls_to_look: 0,
             fabric,
             rank,
             lookup,
@@ -113,15 +133,12 @@ impl Cm {
             waiting: Vec::new(),
             in_flight: 0,
             offers: Slab::new(),
-            cancelling: Vec::new(),
+            cancelling: FxHashMap::default(),
             knocked_at: Duration::ZERO,
             pulls: Slab::new(),
             due_pulls: VecDeque::new(),
             reply_receives: 0,
-            eager_held: 0,
-            eager_budget: config.eager_budget,
-            unexpected_budget: config.unexpected_budget,
-            throttled: Vec::new(),
+            queued_sends: 0,
             ended: Vec::new(),
         }
     }
@@ -159,13 +176,33 @@ impl Cm {
             self.start_what_waits(state);
         }
         self.ended = ended;
+        self.polls_to_look = self.polls_to_look.checked_sub(1).unwrap_or_else(|| {
+            self.look_at_links(state);
+            POLLS_PER_LOOK
+        });
         happened
+    }
+
+    fn look_at_links(&mut self, state: &mut State) {
+        let is_unreached =
+            |rank| self.peers.get(&rank).is_some_and(|peer| peer.is_waiting && !peer.is_reached);
+        if let Some(links) = &mut self.links
+            && let Some((peer, cause)) = links.look((state.clock)(), is_unreached)
+        {
+            self.fail(state, Some(peer), &cause);
+        }
+    }
+
+    /// Has the next progress call do what most leave out.
+    pub(crate) fn sweep(&mut self) {
+        self.want_net();
+        self.polls_to_look = 0;
     }
 
     /// Gives the provider as much as it takes.
     pub(crate) fn start_what_waits(&mut self, state: &mut State) {
         while self.reply_receives < REPLY_RECEIVES {
-            let memory = Memory::Owned(state.spares.take(size_of::<Reply>()));
+            let memory = Memory::Owned(state.spares.take(Reply::LONGEST));
             let tag = (self.fabric.tags.reply(), 0);
             if let Err(refused) = self.fabric.endpoint.receive(tag, memory, Purpose::Reply) {
                 self.take_back(state, None, refused);
@@ -176,12 +213,11 @@ impl Cm {
         }
         self.start_pulls(state);
         self.arrange_receives(state);
-        self.adjust_throttles(state);
         self.send_queues(state);
         state.requests.set_errand(!self.is_flushed());
     }
 
-    /// Returns whether it was more than the lifting of the net.
+    /// Returns false if this only cancelled the wildcard receive.
     fn end(&mut self, state: &mut State, end: Ended<Purpose>) -> bool {
         let Ended { purpose, memory, outcome } = end;
         let peer = match purpose {
@@ -200,8 +236,8 @@ impl Cm {
             Memory::Lent(_) => Vec::new(),
         };
         let handled = match purpose {
-            Purpose::Frame { to, charge } => {
-                self.eager_held -= charge;
+            Purpose::Frame { to, charged } => {
+                charged.into_iter().for_each(|len| state.refund(len));
                 self.count_sent(to);
                 Some(())
             }
@@ -250,10 +286,7 @@ impl Cm {
             return Vec::new();
         }
         self.knocked_at = (state.clock)();
-        let mut peers: Vec<_> = self.cancelling.iter().map(|&key| self.peer_of(key)).collect();
-        peers.sort_unstable();
-        peers.dedup();
-        peers
+        self.cancelling.keys().copied().collect()
     }
 
     /// The provider, described as a rail.

@@ -5,9 +5,9 @@ use ironrail_rte::Rank;
 
 use super::endpoint::{Loan, Memory};
 use super::wire::{HEADER, Header, Reply};
-use super::{Cm, Purpose};
+use super::{CREDITS, Cm, Purpose};
 use crate::Status;
-use crate::ob1::{Open, State};
+use crate::ob1::{Open, PeerKey, State};
 use crate::request::Phase;
 
 /// The longest piece that either end packs or unpacks.
@@ -45,24 +45,27 @@ impl Cm {
         let Header { envelope, from, len, send, kind } = bytemuck::pod_read_unaligned(header);
         let from = Rank(from);
         let peer = state.peers.find_or_add(from).ok()?;
-        self.peers.entry(from).or_default();
+        let credits = &mut self.peers.entry(from).or_default().credits_owed;
+        *credits += 1;
+        if *credits == CREDITS / 4 {
+            let credits = Reply::new(Reply::CREDITS, std::mem::take(credits));
+            self.reply(state, from, credits);
+        }
         let is_whole = len == payload.len() as u64;
         let open = match kind {
             Header::EAGER if is_whole => None,
             Header::OFFER | Header::SCATTERED_OFFER if is_whole || payload.is_empty() => {
                 // In `ob1`'s terms, since its queue keeps it: an address marks one run of bytes.
                 let (head, address) = (payload.len() as u32, (kind == Header::OFFER).into());
-                Some(Open { envelope, len, send, head, address, fin: 1, ..Open::zeroed() })
+                Some(Open { envelope, len, send, head, address, fin: Open::FIN, ..Open::zeroed() })
+            }
+            Header::WITHHELD if payload.is_empty() && len <= self.fabric.eager_limit as u64 => {
+                Some(Open { envelope, len, send, fin: Open::WITHHELD, ..Open::zeroed() })
             }
             Header::CANCEL if request.is_none() => {
                 // If a receive has the message, its own reply ends the send.
-                if let Some(key) = state.unexpected.find_send(envelope, peer, send) {
-                    state.unexpected.remove(key);
-                    self.reply(
-                        state,
-                        from,
-                        Reply { kind: Reply::CANCELLED, send, ..Reply::zeroed() },
-                    );
+                if state.give_back((peer, envelope), send) {
+                    self.reply(state, from, Reply::new(Reply::CANCELLED, send));
                 }
                 return Some(());
             }
@@ -71,45 +74,21 @@ impl Cm {
         match (request.or_else(|| state.posted.take(envelope, &state.requests)), open) {
             (Some(request), None) => state.deliver_whole(request, envelope, payload),
             (Some(request), Some(open)) => self.accept(state, request, from, open, payload),
-            (None, _) => {
-                let mut bytes = state.spares.take(payload.len());
-                bytes.extend(payload);
-                state.unexpected.insert(envelope, peer, open, bytes);
-                if state.unexpected.held() > self.unexpected_budget
-                    && self.peers[&from].throttles_told.is_multiple_of(2)
-                {
-                    self.throttled.push(from);
-                    self.tell_throttle(state, from);
-                }
-            }
+            (None, _) => _ = state.keep((peer, envelope), open, payload),
         }
         Some(())
     }
 
-    fn tell_throttle(&mut self, state: &mut State, to: Rank) {
-        let peer = self.peers.entry(to).or_default();
-        peer.throttles_told += 1;
-        let offset = peer.throttles_told;
-        self.reply(state, to, Reply { kind: Reply::THROTTLE, offset, ..Reply::zeroed() });
-    }
-
-    pub(super) fn adjust_throttles(&mut self, state: &mut State) {
-        while state.unexpected.held() <= self.unexpected_budget / 2
-            && let Some(peer) = self.throttled.pop()
-        {
-            self.tell_throttle(state, peer);
-        }
-    }
-
-    /// Gives a message that the net caught earlier to a receive.
-    pub(crate) fn deliver_unexpected(&mut self, state: &mut State, request: u32, key: u32) {
-        let message = state.unexpected.remove(key);
-        let from = state.peers[message.peer].rank;
-        match message.open {
-            None => state.deliver_whole(request, message.envelope, &message.bytes),
-            Some(open) => self.accept(state, request, from, open, &message.bytes),
-        }
-        state.spares.give_back(message.bytes);
+    /// Starts to receive an offer that the net caught earlier.
+    pub(crate) fn begin_receive(
+        &mut self,
+        state: &mut State,
+        request: u32,
+        peer: PeerKey,
+        open: Open,
+        payload: &[u8],
+    ) {
+        self.accept(state, request, state.peers[peer].rank, open, payload);
         self.start_what_waits(state);
     }
 
@@ -119,9 +98,8 @@ impl Cm {
         if payload.len() >= len.min(room) {
             // SAFETY: the caller of `receive` lent the buffer until the request completes.
             unsafe { buffer.write(0, payload) };
-            state.requests.complete(request, Status::new(open.envelope, len, room));
-            let last = Reply { kind: Reply::LAST, send: open.send, ..Reply::zeroed() };
-            return self.reply(state, from, last);
+            state.complete_receive(request, Status::new(open.envelope, len, room));
+            return self.reply(state, from, Reply::new(Reply::LAST, open.send));
         }
         let piece = if open.address != 0 && buffer.run().is_some() { PIECE } else { PACKED_PIECE };
         let piece = piece.min(self.fabric.limits.longest_message);
@@ -178,7 +156,7 @@ impl Cm {
             self.due_pulls.push_back(key);
         } else {
             let Pull { request, open, end, .. } = self.pulls.remove(key as usize);
-            state.requests.complete(request, Status::new(open.envelope, open.len as usize, end));
+            state.complete_receive(request, Status::new(open.envelope, open.len as usize, end));
         }
         Some(())
     }

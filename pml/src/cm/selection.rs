@@ -10,6 +10,7 @@ use ironrail_rte::Rank;
 
 use super::Purpose;
 use super::endpoint::{Endpoint, Limits, Wanted};
+use super::environment::suggest;
 use super::providers::{self, PROVIDERS, Provider, Threshold};
 use super::tags::{FEWEST_BITS, Tags};
 use super::wire::HEADER;
@@ -40,18 +41,14 @@ pub struct Selection {
     overriding: Option<&'static str>,
 }
 
-/// Sets a variable that the user has not. Returns whether it did.
-fn suggest(name: &str, value: &str) -> bool {
-    let is_free = env::var_os(name).is_none_or(|set| set == value);
-    if is_free {
-        // SAFETY: providers take these settings in no other way, and set variables themselves as
-        // they start. The manual tells programs to keep other threads off the environment then.
-        unsafe { env::set_var(name, value) };
-    }
-    is_free
-}
-
 impl Limits {
+    pub(super) fn is_over_tcp(&self) -> bool {
+        self.provider
+            .split(';')
+            .next()
+            .is_some_and(|core| ["tcp", "net", "sockets"].contains(&core))
+    }
+
     fn known(&self) -> Option<&'static Provider> {
         providers::named(&self.provider, self.version)
     }
@@ -238,6 +235,12 @@ impl Selection {
                 set.name.starts_with("pml_cm_") && set.name != "pml_cm_priority"
             });
             return notes;
+        }
+        if !self.fabric.as_ref().is_some_and(|fabric| fabric.limits.is_over_tcp()) {
+            note(
+                "this provider reports a cut link by itself, so this has no effect".into(),
+                |set| set.name == "pml_cm_link_timeout",
+            );
         }
         note("pml cm carries the messages, so these have no effect on them".into(), |set| {
             set.name.starts_with("btl_") && set.name != "btl_eager_limit"

@@ -1,35 +1,44 @@
-//! A send from its start to its end, and the queue of what waits to leave for each peer.
+//! A send from its start to its end, and what waits to leave for each peer.
 
 use ironrail_rte::Rank;
 
 use super::endpoint::{Loan, Memory};
 use super::wire::{HEADER, Header, Reply};
-use super::{Cm, Purpose};
-use crate::ob1::{OVERHEAD, State};
+use super::{CREDITS, Cm, Peer, Purpose};
+use crate::flow::{Leaving, Notice};
+use crate::ob1::{PeerKey, State};
 use crate::request::Phase;
-use crate::{Buffer, Envelope, Error, Mode, Protocol, RequestId, Status};
+use crate::{Buffer, Envelope, Error, Mode, Protocol, RequestId};
 
 /// The most sends to one peer that the provider has, so that a busy peer cannot take all its room.
 const WINDOW: usize = 64;
+/// While sends have to queue, one in so many polls the provider.
+const SENDS_PER_POLL: u32 = 16;
 
 /// A send that awaits a reply.
 pub(super) struct Offer {
     request: u32,
     to: Rank,
-    /// What its copy counts against the eager budget, if it has one.
-    charge: usize,
+    /// The request's buffer, if the caller's own request has ended.
+    copy: Option<Vec<u8>>,
     pieces: usize,
     /// The receiver will ask for no more.
     is_answered: bool,
     cancel_asked: bool,
 }
 
-pub(super) struct Queued {
+/// An operation that the provider has yet to take.
+pub(super) struct Unsent {
     tag: u64,
     memory: Memory,
     purpose: Purpose,
-    /// The offer that it opens.
-    opens: Option<u32>,
+}
+
+impl Peer {
+    /// Whether a frame under a message's tag could go to the provider now.
+    fn has_room(&self) -> bool {
+        self.unsent.is_empty() && self.in_flight < WINDOW && self.credits_used < CREDITS
+    }
 }
 
 impl Cm {
@@ -37,24 +46,35 @@ impl Cm {
         self.offers[offer as usize].to
     }
 
-    fn enqueue(&mut self, to: Rank, queued: Queued) {
-        let queue = &mut self.peers.entry(to).or_default().queue;
-        if queue.is_empty() {
+    /// The peer, which the next progress call will serve.
+    pub(super) fn serve(&mut self, to: Rank) -> &mut Peer {
+        let peer = self.peers.entry(to).or_default();
+        if !std::mem::replace(&mut peer.is_waiting, true) {
             self.waiting.push(to);
         }
-        queue.push_back(queued);
+        peer
     }
 
-    fn enqueue_bare(&mut self, state: &mut State, to: Rank, tag: u64, bytes: &[u8]) {
-        let mut frame = state.spares.take(bytes.len());
-        frame.extend(bytes);
-        let purpose = Purpose::Frame { to, charge: 0 };
-        self.enqueue(to, Queued { tag, memory: Memory::Owned(frame), purpose, opens: None });
+    fn push_frame(&mut self, to: Rank, tag: u64, frame: Vec<u8>, charged: Option<usize>) {
+        let (memory, purpose) = (Memory::Owned(frame), Purpose::Frame { to, charged });
+        self.serve(to).unsent.push_back(Unsent { tag, memory, purpose });
+    }
+
+    fn reply_with(&mut self, state: &mut State, to: Rank, reply: Reply, rest: &[u8]) {
+        let mut frame = state.spares.take(Reply::LONGEST);
+        frame.extend(bytemuck::bytes_of(&Reply { from: self.rank.0, ..reply }));
+        frame.extend(rest);
+        self.push_frame(to, self.fabric.tags.reply(), frame, None);
     }
 
     pub(super) fn reply(&mut self, state: &mut State, to: Rank, reply: Reply) {
-        let reply = Reply { from: self.rank.0, ..reply };
-        self.enqueue_bare(state, to, self.fabric.tags.reply(), bytemuck::bytes_of(&reply));
+        self.reply_with(state, to, reply, &[]);
+    }
+
+    pub(crate) fn tell(&mut self, state: &mut State, to: PeerKey, notice: Notice) {
+        let (to, reply) = (state.peers[to].rank, Reply::new(Reply::NOTICE, 0));
+        self.reply_with(state, to, reply, bytemuck::bytes_of(&notice));
+        self.start_what_waits(state);
     }
 
     fn connect(&mut self, peer: Rank) -> Result<(), Error> {
@@ -62,109 +82,143 @@ impl Cm {
         if address.is_none() {
             let name =
                 if peer == self.rank { Ok(self.fabric.name.clone()) } else { (self.lookup)(peer) };
-            let inserted = name.and_then(|name| self.fabric.endpoint.insert(&name));
-            *address = Some(inserted.map_err(|cause| Error::NoAddress { peer, cause })?);
+            let failed = |cause| Error::NoAddress { peer, cause };
+            let name = name.map_err(failed)?;
+            *address = Some(self.fabric.endpoint.insert(&name).map_err(failed)?);
+            self.links.iter_mut().for_each(|links| links.add(peer, &name));
         }
         Ok(())
     }
 
-    /// Starts a send as [`Pml::send`](crate::Pml::send) does, whose caller vouches for the buffer.
-    /// `may_copy` lets an offer complete early.
-    pub(crate) fn send(
+    /// Starts a send as [`Pml::send`](crate::Pml::send) does. `may_copy` lets it complete early.
+    ///
+    /// # Safety
+    /// The buffer's memory stays alive and unchanged until the send completes.
+    pub(crate) unsafe fn send(
         &mut self,
         state: &mut State,
-        (to, envelope): (Rank, Envelope),
-        mut buffer: Buffer,
+        (key, envelope): (PeerKey, Envelope),
+        buffer: Buffer,
         mode: Mode,
         may_copy: bool,
     ) -> Result<Option<RequestId>, Error> {
-        state.peers.find_or_add(to)?;
+        let to = state.peers[key].rank;
         self.connect(to)?;
-        let (peer, len) = (self.peers.entry(to).or_default(), buffer.len());
-        let is_short = len <= self.fabric.eager_limit;
-        let is_affordable = self.eager_held + len + OVERHEAD <= self.eager_budget;
-        let is_backed_up = !peer.queue.is_empty() || peer.in_flight == WINDOW;
-        let carries_data = len <= self.fabric.longest_unasked
-            && peer.throttles_heard.is_multiple_of(2)
-            && (is_affordable || !is_backed_up);
-        let is_held = !carries_data && is_short && is_affordable && may_copy;
-        let carried = if carries_data { len } else { 0 };
-        let protocol = if carries_data { Protocol::Eager } else { Protocol::Rendezvous };
-        peer.counters[protocol].add(true, carried);
-        let charge = if carries_data || is_held { len + OVERHEAD } else { 0 };
-        self.eager_held += charge;
-
-        let key = self.offers.vacant_key() as u32;
-        let kind = match mode {
-            Mode::Standard if carries_data => Header::EAGER,
-            _ if is_held || buffer.run().is_some() => Header::OFFER,
-            _ => Header::SCATTERED_OFFER,
-        };
-        let header = Header { envelope, from: self.rank.0, len: len as u64, send: key, kind };
-        let mut frame = state.spares.take(HEADER + carried);
-        frame.extend(bytemuck::bytes_of(&header));
-        if carries_data {
-            // SAFETY: the caller has lent the buffer.
-            unsafe { buffer.append_to(&mut frame) };
-        }
-        let (opens, mut request) = ((kind != Header::EAGER).then_some(key), None);
-        if opens.is_some() {
-            // SAFETY: likewise.
-            let copy = is_held.then(|| unsafe { buffer.to_vec() });
-            if let Some(copy) = &copy {
-                buffer = Buffer::bytes(copy.as_ptr(), len);
-            }
-            let id = state.requests.start(Phase::Sending(key), envelope, buffer);
-            self.offers.insert(Offer {
-                request: id.index,
+        let may_copy = may_copy && buffer.len() <= self.fabric.eager_limit;
+        let peer = self.serve(to);
+        let leaves = peer.has_room()
+            && peer.cancels.is_empty()
+            && state.peers[key].queue.is_clear_for(envelope);
+        let id = if leaves {
+            let id = state.requests.start(Phase::Matched, envelope, buffer);
+            let request = id.index;
+            self.begin_send(
+                state,
                 to,
-                charge: if is_held { charge } else { 0 },
-                pieces: 0,
-                is_answered: false,
-                cancel_asked: false,
-            });
-            match copy {
-                Some(copy) => state.requests.release(id, Box::new(copy))?,
-                None => request = Some(id),
-            }
-        }
-        let purpose = Purpose::Frame { to, charge: if is_held { 0 } else { charge } };
-        let tag = self.fabric.tags.message(envelope);
-        self.enqueue(to, Queued { tag, memory: Memory::Owned(frame), purpose, opens });
-        if is_backed_up {
+                Leaving { request, mode, is_withheld: false, may_copy, copy: None },
+            );
+            Some(id)
+        } else {
+            self.queued_sends = self.queued_sends.wrapping_add(1);
+            // SAFETY: the caller's promise is passed on.
+            unsafe { state.enqueue((key, envelope), buffer, mode, may_copy) }
+        };
+        if !leaves && self.queued_sends.is_multiple_of(SENDS_PER_POLL) {
             self.progress(state);
         } else {
             self.start_what_waits(state);
         }
-        Ok(request)
+        Ok(id.filter(|&id| !state.requests.take_if_complete(id.index)))
+    }
+
+    fn begin_send(&mut self, state: &mut State, to: Rank, leaving: Leaving) {
+        let Leaving { mut request, mode, is_withheld, may_copy, mut copy } = leaving;
+        let (buffer, envelope) =
+            (&state.requests[request].buffer, state.requests[request].status.envelope);
+        let (len, key) = (buffer.len(), self.offers.vacant_key() as u32);
+        let carries_data = len <= self.fabric.longest_unasked && !is_withheld;
+        let kind = match mode {
+            Mode::Standard if carries_data => Header::EAGER,
+            Mode::Standard if len <= self.fabric.eager_limit => Header::WITHHELD,
+            _ if buffer.run().is_some() => Header::OFFER,
+            _ => Header::SCATTERED_OFFER,
+        };
+        let header = Header { envelope, from: self.rank.0, len: len as u64, send: key, kind };
+        let carried = if carries_data { len } else { 0 };
+        let mut frame = state.spares.take(HEADER + carried);
+        frame.extend(bytemuck::bytes_of(&header));
+        if carries_data {
+            // SAFETY: the caller of `send` has lent the buffer until the request completes.
+            unsafe { buffer.append_to(&mut frame) };
+            state.budgets.charge(len);
+        }
+        self.push_frame(to, self.fabric.tags.message(envelope), frame, carries_data.then_some(len));
+        let peer = self.serve(to);
+        peer.credits_used += 1;
+        let protocol = if carries_data { Protocol::Eager } else { Protocol::Rendezvous };
+        peer.counters[protocol].add(true, carried);
+
+        if kind == Header::EAGER {
+            state.requests.complete_send(request);
+            return copy.into_iter().for_each(|copy| state.drop_copy(copy));
+        }
+        state.requests[request].phase = Phase::Sending(key);
+        if may_copy && let Some(copied) = state.copy_under_way(request) {
+            (request, copy) = (copied.0, Some(copied.1));
+        }
+        let offer = Offer { request, to, copy, pieces: 0, is_answered: false, cancel_asked: false };
+        self.offers.insert(offer);
     }
 
     /// Sends what waits for each peer, in order, until the provider is busy.
     pub(super) fn send_queues(&mut self, state: &mut State) {
-        let mut waiting = std::mem::take(&mut self.waiting);
-        waiting.retain(|&to| {
-            if let Err(error) = self.connect(to) {
-                state.fail(error);
+        let mut index = 0;
+        while let Some(&to) = self.waiting.get(index) {
+            if self.send_queue(state, to) {
+                self.peers.entry(to).or_default().is_waiting = false;
+                self.waiting.swap_remove(index);
+            } else {
+                index += 1;
             }
-            loop {
-                let peer = self.peers.entry(to).or_default();
-                let Some(address) = peer.address.filter(|_| peer.in_flight < WINDOW) else {
-                    return !peer.queue.is_empty();
-                };
-                let Some(Queued { tag, memory, purpose, opens }) = peer.queue.pop_front() else {
-                    return false;
-                };
+        }
+    }
+
+    /// Returns whether all that may leave has.
+    fn send_queue(&mut self, state: &mut State, to: Rank) -> bool {
+        let Ok(key) = (self.connect(to).and_then(|()| state.peers.find_or_add(to)))
+            .map_err(|error| state.fail(error))
+        else {
+            return false;
+        };
+        loop {
+            let peer = self.peers.entry(to).or_default();
+            let address = peer.address.expect("the peer is connected");
+            if peer.in_flight < WINDOW
+                && let Some(Unsent { tag, memory, purpose }) = peer.unsent.pop_front()
+            {
                 if let Err(refused) = self.fabric.endpoint.send(address, tag, memory, purpose) {
                     let memory = self.take_back(state, Some(to), refused);
-                    let queue = &mut self.peers.entry(to).or_default().queue;
-                    queue.push_front(Queued { tag, memory, purpose, opens });
-                    return true;
+                    self.serve(to).unsent.push_front(Unsent { tag, memory, purpose });
+                    return false;
                 }
                 peer.in_flight += 1;
+                peer.is_reached = true;
                 self.in_flight += 1;
+            } else if !peer.has_room() {
+                return peer.unsent.is_empty()
+                    && peer.cancels.is_empty()
+                    && !state.peers[key].queue.can_move();
+            } else if let Some(cancel) = peer.cancels.pop_front() {
+                peer.credits_used += 1;
+                let mut frame = state.spares.take(HEADER);
+                frame.extend(bytemuck::bytes_of(&cancel));
+                self.push_frame(to, self.fabric.tags.cancellation(), frame, None);
+            } else if let Some(leaving) = state.next_send(key) {
+                self.begin_send(state, to, leaving);
+            } else {
+                return true;
             }
-        });
-        self.waiting = waiting;
+        }
     }
 
     pub(super) fn count_sent(&mut self, to: Rank) {
@@ -174,12 +228,21 @@ impl Cm {
 
     /// Returns `None` if it makes no sense.
     pub(super) fn read_reply(&mut self, state: &mut State, bytes: &[u8]) -> Option<()> {
-        let reply: Reply = bytemuck::try_pod_read_unaligned(bytes).ok()?;
+        let (reply, rest) = bytes.split_at_checked(size_of::<Reply>())?;
+        let reply: Reply = bytemuck::pod_read_unaligned(reply);
         let (to, key) = (Rank(reply.from), reply.send);
         let peer = self.peers.get_mut(&to)?;
-        if reply.kind == Reply::THROTTLE {
-            peer.throttles_heard = peer.throttles_heard.max(reply.offset);
-            return Some(());
+        match reply.kind {
+            Reply::CREDITS => {
+                peer.credits_used = peer.credits_used.checked_sub(reply.send)?;
+                return Some(());
+            }
+            Reply::NOTICE => {
+                self.serve(to);
+                let from = state.peers.find_or_add(to).ok()?;
+                return state.hear(from, bytemuck::try_pod_read_unaligned(rest).ok()?);
+            }
+            _ => {}
         }
         let offer = self.offers.get_mut(key as usize);
         let offer = offer.filter(|offer| offer.to == to && !offer.is_answered)?;
@@ -207,7 +270,7 @@ impl Cm {
             peer.counters[Protocol::Copy].add(offer.is_answered, len);
             let (tag, purpose) =
                 (self.fabric.tags.piece(reply.receive), Purpose::Piece { to, offer: key });
-            self.enqueue(to, Queued { tag, memory, purpose, opens: None });
+            self.serve(to).unsent.push_back(Unsent { tag, memory, purpose });
         }
         self.end_offer_if_done(state, key);
         Some(())
@@ -225,34 +288,25 @@ impl Cm {
     }
 
     fn end_offer(&mut self, state: &mut State, key: u32, cancelled: bool) {
-        let Offer { request, charge, cancel_asked, .. } = self.offers.remove(key as usize);
-        self.eager_held -= charge;
-        if cancel_asked {
-            self.cancelling.retain(|&other| other != key);
+        let Offer { request, to, copy, cancel_asked, .. } = self.offers.remove(key as usize);
+        match cancelled {
+            true => state.requests.complete_cancelled(request),
+            false => state.requests.complete_send(request),
         }
-        let requests = &mut state.requests;
-        if cancelled {
-            return requests.complete_cancelled(request);
+        copy.into_iter().for_each(|copy| state.drop_copy(copy));
+        if cancel_asked && let Some(count) = self.cancelling.remove(&to) {
+            self.cancelling.extend((count > 1).then_some((to, count - 1)));
         }
-        let (envelope, len) = (requests[request].status.envelope, requests[request].buffer.len());
-        requests.complete(request, Status::new(envelope, len, len));
     }
 
     pub(crate) fn cancel_send(&mut self, state: &mut State, key: u32) {
         let offer = &mut self.offers[key as usize];
         let (to, envelope) = (offer.to, state.requests[offer.request].status.envelope);
-        let queue = &mut self.peers.entry(to).or_default().queue;
-        if let Some(at) = queue.iter().rposition(|queued| queued.opens == Some(key)) {
-            if let Some(Queued { purpose: Purpose::Frame { charge, .. }, .. }) = queue.remove(at) {
-                self.eager_held -= charge;
-            }
-            self.end_offer(state, key, true);
-        } else if !offer.is_answered && !std::mem::replace(&mut offer.cancel_asked, true) {
-            self.cancelling.push(key);
+        if !offer.is_answered && !std::mem::replace(&mut offer.cancel_asked, true) {
+            *self.cancelling.entry(to).or_default() += 1;
             let from = self.rank.0;
             let cancel = Header { envelope, from, len: 0, send: key, kind: Header::CANCEL };
-            let tag = self.fabric.tags.cancellation();
-            self.enqueue_bare(state, to, tag, bytemuck::bytes_of(&cancel));
+            self.serve(to).cancels.push_back(cancel);
         }
         self.start_what_waits(state);
     }

@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::Envelope;
+use crate::flow::Notice;
 
 /// The bytes before a message's payload.
 pub(super) const HEADER: usize = size_of::<Header>();
@@ -29,9 +30,11 @@ impl Header {
     pub(super) const SCATTERED_OFFER: u32 = 2;
     /// Takes an offer back, unless a receive has it.
     pub(super) const CANCEL: u32 = 3;
+    /// A standard send within the eager limit, whose data may be asked for before a receive has matched.
+    pub(super) const WITHHELD: u32 = 4;
 }
 
-/// What a receiver tells a sender.
+/// What travels apart from the messages, mostly from a receiver to a sender.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Reply {
@@ -49,6 +52,14 @@ impl Reply {
     /// Send this range, unless it is empty, and the send is over.
     pub(super) const LAST: u32 = 1;
     pub(super) const CANCELLED: u32 = 2;
-    /// `offset` counts these. While that is odd, the receiver wants offers in place of data.
-    pub(super) const THROTTLE: u32 = 3;
+    /// A [`Notice`] follows.
+    pub(super) const NOTICE: u32 = 3;
+    /// `send` more frames have been drawn out of the provider.
+    pub(super) const CREDITS: u32 = 4;
+
+    pub(super) const LONGEST: usize = size_of::<Self>() + size_of::<Notice>();
+
+    pub(super) fn new(kind: u32, send: u32) -> Self {
+        Self { kind, send, ..Self::zeroed() }
+    }
 }

@@ -5,13 +5,10 @@ use ironrail_btl::{Frame, Kind, Sink, Stage, Token};
 use super::peer::{Arriving, Early, PeerKey, Reply};
 use super::wire::{
     Cancel, CopyWanted, Data, Eager, Fin, Header, More, Open, Ping, Pong, PutDone, PutWanted,
-    Throttle,
 };
 use super::{Event, FIRST_MAIL_KIND, Letter, MAIL_TOKEN, Parcel, State};
+use crate::flow::Notice;
 use crate::{Envelope, Error};
-
-/// More room than this is made for an unexpected message only as its bytes come.
-const MOST_RESERVED: usize = 1 << 20;
 
 impl Sink for State {
     #[inline(always)]
@@ -58,22 +55,16 @@ impl State {
                 self.sated = self.posted.is_empty();
             }
             None => {
-                self.keep(envelope, peer, None, payload);
+                self.unmatched(envelope, peer, None, payload);
             }
         }
     }
 
-    /// Keeps a message that no receive has matched.
     #[inline(never)]
-    fn keep(&mut self, envelope: Envelope, peer: PeerKey, open: Option<Open>, payload: &[u8]) {
-        let mut bytes = self
-            .spares
-            .take(open.map_or(payload.len(), |open| open.unasked_len().min(MOST_RESERVED)));
-        bytes.extend(payload);
-        let message = self.unexpected.insert(envelope, peer, open, bytes);
-        self.peers[peer].arriving = Arriving::Unexpected(message);
+    fn unmatched(&mut self, envelope: Envelope, peer: PeerKey, open: Option<Open>, payload: &[u8]) {
+        self.peers[peer].arriving =
+            Arriving::Unexpected(self.keep((peer, envelope), open, payload));
         self.sated = false;
-        self.throttle_if_full(peer);
     }
 
     #[inline(never)]
@@ -117,7 +108,7 @@ impl State {
                 let open = Open::parse(header).filter(|open| open.is_sound(payload.len()))?;
                 match self.posted.take(open.envelope, &self.requests) {
                     Some(request) => self.begin_receive(request, peer, open, payload),
-                    None => self.keep(open.envelope, peer, Some(open), payload),
+                    None => self.unmatched(open.envelope, peer, Some(open), payload),
                 }
             }
             More::KIND => match self.peers[peer].arriving {
@@ -128,10 +119,10 @@ impl State {
                     self.store_unasked(key, payload);
                 }
                 Arriving::Unexpected(key) => {
-                    let message = self.unexpected.messages.get_mut(key as usize)?;
-                    message
-                        .open
-                        .filter(|open| message.bytes.len() + payload.len() <= open.unasked_len())?;
+                    let message = self.unexpected.opened(key).filter(|message| {
+                        message.fetch.is_none()
+                            && message.bytes.len() + payload.len() <= message.open.unasked_len()
+                    })?;
                     message.bytes.extend(payload);
                 }
                 Arriving::Nothing => return None,
@@ -139,9 +130,7 @@ impl State {
             _ => {
                 let Cancel { envelope, send, .. } = Cancel::parse(header)?;
                 // If a receive has the message, its own `Fin` ends the send.
-                if let Some(key) = self.unexpected.find_send(envelope, peer, send) {
-                    self.unexpected.remove(key);
-                    self.unthrottle_if_drained();
+                if self.give_back((peer, envelope), send) {
                     self.peers
                         .outbox(peer)
                         .replies
@@ -168,11 +157,9 @@ impl State {
             PutDone::KIND => {
                 self.events.push_back(Event::PutDone(peer, PutDone::parse(frame.header)?));
             }
-            Throttle::KIND => {
-                let peer = &mut self.peers[peer];
-                peer.throttles_heard =
-                    peer.throttles_heard.max(Throttle::parse(frame.header)?.changes);
-                peer.update_direct();
+            Notice::KIND => {
+                self.hear(peer, Notice::parse(frame.header)?)?;
+                self.peers.outbox(peer).update_direct();
             }
             Ping::KIND => self.events.push_back(Event::Ping(peer, Ping::parse(frame.header)?)),
             Pong::KIND => self.events.push_back(Event::Pong(peer, Pong::parse(frame.header)?)),

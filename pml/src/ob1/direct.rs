@@ -23,6 +23,34 @@ pub(super) enum Departure {
     Whole,
 }
 
+/// Counts what has been sent since the last poll. A rank that only sends must poll now and then,
+/// or it would never hear that a flow is paused.
+#[derive(Default)]
+pub(super) struct Unpolled(usize);
+
+impl Unpolled {
+    const MOST: usize = 1 << 20;
+    /// The least that a send counts, and what one by the shortcut does.
+    const LEAST: usize = 4096;
+    const SHORT: usize = 256;
+
+    #[inline(always)]
+    fn count_short(&mut self, messages: u64) {
+        self.0 += messages as usize * Self::SHORT;
+    }
+
+    /// Counts a send, and returns whether it is time for a poll.
+    #[inline(always)]
+    pub(super) fn is_poll_due(&mut self, len: usize) -> bool {
+        self.0 += len.clamp(Self::LEAST, Self::MOST);
+        let due = self.0 >= Self::MOST;
+        if due {
+            self.0 = 0;
+        }
+        due
+    }
+}
+
 impl Open {
     /// Begins a message that is all sent unasked, and needs no answer.
     pub(super) fn eager(envelope: Envelope, len: usize) -> Self {
@@ -68,7 +96,7 @@ impl Pml {
             return Departure::None;
         }
         // The shortcut does not count its sends towards the next poll, so that is done here.
-        self.state.budgets.count_short(peer.sent_since_asked());
+        self.state.unpolled.count_short(peer.sent_since_asked());
         peer.count_direct(bytes.len());
         if peer.shortcut.is_closed() && direct.limit >= Shortcut::MOST {
             peer.shortcut = self.transports.shortcut(direct.rail);

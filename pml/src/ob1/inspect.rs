@@ -52,6 +52,7 @@ impl Pml {
                     Some(cm) => cm.peer_of(key),
                     None => state.peers[state.sends[key as usize].peer].rank,
                 }),
+                Phase::Queued(key) => Waiting::Send(state.peers[state.queued_for(key)].rank),
                 Phase::Posted => {
                     Waiting::Receive(Some(envelope.source).filter(|&source| source != u32::MAX))
                 }
@@ -66,11 +67,11 @@ impl Pml {
                 request: Some(index),
             })
         });
-        requests.chain(state.unexpected.messages.iter().map(|(_, message)| Unmatched {
+        requests.chain(state.unexpected.messages.iter().map(|(key, message)| Unmatched {
             kind: Waiting::Message(state.peers[message.peer].rank),
             context: message.envelope.context,
             tag: Some(message.envelope.tag),
-            len: message.len(),
+            len: state.unexpected.len_of(key as u32),
             request: None,
         }))
     }
@@ -78,8 +79,21 @@ impl Pml {
     /// The context of every request that has not been taken, and of every claimed message.
     #[doc(hidden)]
     pub fn contexts_in_use(&self) -> impl Iterator<Item = Context> {
-        let claimed = self.state.unexpected.messages.iter().filter(|(_, message)| message.claimed);
-        self.state.requests.contexts().chain(claimed.map(|(_, message)| message.envelope.context))
+        let unexpected = &self.state.unexpected;
+        let context = |&key: &u32| unexpected.messages[key as usize].envelope.context;
+        self.state.requests.contexts().chain(unexpected.claimed.iter().map(context))
+    }
+
+    /// How many entries [`contexts_in_use`](Self::contexts_in_use) has to look at.
+    #[doc(hidden)]
+    pub fn slots(&self) -> usize {
+        self.state.requests.slots() + self.state.unexpected.claimed.capacity()
+    }
+
+    /// A sentence on each budget of flow control that is spent.
+    #[doc(hidden)]
+    pub fn spent_budgets(&self) -> Vec<String> {
+        self.state.spent_budgets()
     }
 
     /// Whether no request, message or registration is left.
@@ -89,7 +103,7 @@ impl Pml {
         let idle = |peer: &Peer| {
             let mut lanes = peer.route.iter().flat_map(|route| &route.lanes);
             peer.early.is_empty()
-                && !peer.throttles()
+                && peer.queue.is_clear()
                 && peer.pulls.is_empty()
                 && lanes.all(|lane| lane.pieces_in_flight == 0)
         };
@@ -101,6 +115,9 @@ impl Pml {
             && state.sends.is_empty()
             && state.pieces.is_empty()
             && state.budgets.are_whole()
+            && state.queued.is_empty()
+            && state.throttles.is_empty()
+            && state.fetches.is_empty()
             && state.unexpected.held() == 0
             && state.peers.iter().all(idle)
     }

@@ -14,7 +14,6 @@
 //! [`outbox`] until the poll has returned.
 
 mod arrival;
-mod budget;
 mod contest;
 mod direct;
 mod explain;
@@ -29,6 +28,7 @@ mod receive;
 mod route;
 mod send;
 mod spares;
+mod unexpected;
 mod wire;
 
 use std::collections::VecDeque;
@@ -39,22 +39,23 @@ use ironrail_btl::Transports;
 use ironrail_rte::Rank;
 use slab::Slab;
 
-use self::budget::Budgets;
-pub(crate) use self::budget::OVERHEAD;
-use self::direct::Departure;
+use self::direct::{Departure, Unpolled};
 pub use self::explain::protocols;
 pub use self::inspect::{Unmatched, Waiting};
 use self::mail::Mailbox;
 pub use self::mail::{FIRST_MAIL_KIND, Letter, MAIL_TOKEN, Parcel};
-use self::matching::{Posted, Unexpected};
-use self::peer::{PeerKey, Peers};
+use self::matching::Posted;
+pub(crate) use self::peer::PeerKey;
+use self::peer::Peers;
 use self::pipeline::Piece;
 use self::receive::Receive;
 use self::send::Outgoing;
-use self::spares::Spares;
+pub(crate) use self::spares::Spares;
+use self::unexpected::Unexpected;
 pub(crate) use self::wire::Open;
 use self::wire::{Fin, Ping, Pong, PutDone, PutWanted};
 use crate::cm::{Cm, Selection};
+use crate::flow::{Budgets, Fetches, Notice, QueuedSends, Throttles};
 use crate::request::{Phase, Requests};
 use crate::{Buffer, Config, Envelope, Error, Pattern, RequestId, Stale, Status};
 
@@ -87,7 +88,10 @@ impl MessageId {
 }
 
 /// Something that the sink saw, and whose handling needs the transports.
-enum Event {
+pub(crate) enum Event {
+    Tell(PeerKey, Notice),
+    /// A fetch with this request has matched a withheld message.
+    Fetch(PeerKey, u32, Open),
     ChooseMethod(u32),
     PieceEnded(u32),
     PutWanted(PeerKey, PutWanted),
@@ -106,9 +110,15 @@ pub(crate) struct State {
     sends: Slab<Outgoing>,
     receives: Slab<Receive>,
     pieces: Slab<Piece>,
-    events: VecDeque<Event>,
+    pub(crate) events: VecDeque<Event>,
     mailbox: Mailbox,
-    budgets: Budgets,
+    pub(crate) budgets: Budgets,
+    pub(crate) queued: QueuedSends,
+    pub(crate) throttles: Throttles,
+    pub(crate) fetches: Fetches,
+    unpolled: Unpolled,
+    /// The rank is about to leave the job.
+    is_finishing: bool,
     pub(crate) spares: Spares,
     /// The time since some fixed moment, for measuring rails and protocols.
     pub(crate) clock: Box<dyn Fn() -> Duration + Send>,
@@ -192,6 +202,11 @@ impl Pml {
             events: VecDeque::new(),
             mailbox: Mailbox::default(),
             budgets: Budgets::new(config),
+            queued: QueuedSends::default(),
+            throttles: Throttles::default(),
+            fetches: Fetches::default(),
+            unpolled: Unpolled::default(),
+            is_finishing: false,
             spares: Spares::default(),
             clock: Box::new(move || start.elapsed()),
             times_protocols: config.times_protocols,
@@ -243,17 +258,19 @@ impl Pml {
         };
         let request = match departure {
             Departure::Whole => None,
-            begun => self.queue_send((to, envelope), buffer, mode, may_copy, begun)?,
+            // SAFETY: likewise.
+            begun => unsafe { self.queue_send((to, envelope), buffer, mode, may_copy, begun) }?,
         };
-        if request.is_none() && self.state.budgets.is_poll_due(len) {
-            self.look_around(to);
+        if request.is_none() && self.state.unpolled.is_poll_due(len) {
+            self.poll_flow_control(to);
         }
         Ok(request)
     }
 
-    /// A sender's occasional look at what its peers have to say, and at its rails to `to`.
+    /// Polls, so that a rank that only sends still sees flow-control messages, and measures the
+    /// rails to `to` again.
     #[inline(never)]
-    fn look_around(&mut self, to: Rank) {
+    fn poll_flow_control(&mut self, to: Rank) {
         if let Some((key, peer)) = self.state.peers.known(to)
             && let Some(route) = peer.route.as_mut().filter(|route| route.lanes.len() > 1)
         {
@@ -300,17 +317,29 @@ impl Pml {
     #[inline(never)]
     fn receive_unexpected(&mut self, pattern: Pattern, id: RequestId) -> bool {
         let found = self.state.unexpected.find(pattern);
-        found.inspect(|&key| self.start_unexpected(id, key)).is_some()
+        match found {
+            Some(key) => self.start_unexpected(id, key),
+            None => self.state.want(pattern),
+        }
+        found.is_some()
     }
 
     fn start_unexpected(&mut self, id: RequestId, key: u32) {
-        if let Some(cm) = &mut self.cm {
-            return cm.deliver_unexpected(&mut self.state, id.index, key);
+        if let Some((peer, open, bytes)) = self.state.match_unexpected(id.index, key) {
+            self.begin_receive(id.index, peer, open, &bytes);
+            self.state.spares.give_back(bytes);
         }
-        self.state.deliver_unexpected(id.index, key);
         // A receive that is complete may see no more progress calls, and may owe a `Fin`.
         if self.state.requests[id.index].phase == Phase::Complete && self.has_chores() {
             self.do_chores();
+        }
+    }
+
+    /// `unasked` is what has come of the message so far.
+    fn begin_receive(&mut self, request: u32, peer: PeerKey, open: Open, unasked: &[u8]) {
+        match &mut self.cm {
+            Some(cm) => cm.begin_receive(&mut self.state, request, peer, open, unasked),
+            None => self.state.begin_receive(request, peer, open, unasked),
         }
     }
 
@@ -319,9 +348,13 @@ impl Pml {
         if let Some(cm) = &mut self.cm {
             cm.want_net();
         }
-        let key = self.state.unexpected.find(pattern)?;
-        let message = &self.state.unexpected.messages[key as usize];
-        Some(Status::new(message.envelope, message.len(), usize::MAX))
+        let unexpected = &mut self.state.unexpected;
+        let Some(key) = unexpected.find(pattern) else {
+            self.state.want(pattern);
+            return None;
+        };
+        let envelope = unexpected.messages[key as usize].envelope;
+        Some(Status::new(envelope, unexpected.len_of(key), usize::MAX))
     }
 
     /// Like [`probe`](Self::probe), and only [`receive_claimed`](Self::receive_claimed) can then
@@ -345,8 +378,8 @@ impl Pml {
     ) -> Result<RequestId, Stale> {
         let (key, order) = (message.0 as u32, (message.0 >> 32) as u32);
         let found = self.state.unexpected.messages.get(key as usize);
-        let found =
-            found.filter(|found| found.claimed && found.order as u32 == order).ok_or(Stale)?;
+        let is_claimed = self.state.unexpected.claimed.contains(&key);
+        let found = found.filter(|found| is_claimed && found.order as u32 == order).ok_or(Stale)?;
         let id = self.state.requests.start(Phase::Matched, found.envelope, buffer);
         self.start_unexpected(id, key);
         Ok(id)
@@ -423,6 +456,7 @@ impl Pml {
     pub fn cancel(&mut self, id: RequestId) -> Result<(), Stale> {
         match self.state.requests.get(id)?.phase {
             Phase::Posted => self.cancel_receive(id.index),
+            Phase::Queued(key) => self.state.cancel_queued(key),
             Phase::Sending(key) => match &mut self.cm {
                 Some(cm) => cm.cancel_send(&mut self.state, key),
                 None => self.cancel_send(key),
@@ -467,9 +501,17 @@ impl Pml {
         self.has_chores() || self.transports.has_work()
     }
 
+    /// For a rank that is about to leave the job, and so will make no more room: it pauses no sender
+    /// any more, and is [flushed](Self::is_flushed) only once its own paused messages have left.
+    pub fn finish(&mut self) {
+        self.state.is_finishing = true;
+        self.state.lift_unexpected_budget();
+    }
+
     /// Whether every frame that can leave unasked has left, and no matched message is under way.
     pub fn is_flushed(&self) -> bool {
         !self.is_stalled()
+            && (!self.state.is_finishing || self.state.queued.is_empty())
             && self.state.receives.is_empty()
             && self.cm.as_ref().is_none_or(|cm| cm.is_flushed())
     }
@@ -505,7 +547,7 @@ impl Pml {
     pub fn sweep(&mut self) {
         self.transports.sweep();
         if let Some(cm) = &mut self.cm {
-            cm.want_net();
+            cm.sweep();
         }
     }
 }

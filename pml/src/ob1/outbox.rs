@@ -37,6 +37,19 @@ impl Pml {
                     self.end_piece(piece, true);
                     continue;
                 }
+                Event::Tell(peer, notice) => {
+                    match &mut self.cm {
+                        Some(cm) => cm.tell(&mut self.state, peer, notice),
+                        None => {
+                            self.state.peers.outbox(peer).replies.push_back(Reply::Notice(notice))
+                        }
+                    }
+                    continue;
+                }
+                Event::Fetch(peer, request, open) => {
+                    self.begin_receive(request, peer, open, &[]);
+                    continue;
+                }
                 Event::PutWanted(peer, wanted) => (peer, self.put_wanted(peer, wanted)),
                 Event::PutDone(peer, done) => (peer, self.put_done(peer, done)),
                 Event::Fin(peer, fin) => (peer, self.fin(peer, fin)),
@@ -141,8 +154,8 @@ impl Pml {
                 Reply::PutWanted(wanted) => {
                     route.on_quickest(|lane| send_header(transports, lane.rail, wanted))
                 }
-                Reply::Throttle(throttle) => {
-                    route.on_quickest(|lane| send_header(transports, lane.rail, throttle))
+                Reply::Notice(notice) => {
+                    route.on_quickest(|lane| send_header(transports, lane.rail, notice))
                 }
                 Reply::PutDone(done, rail) => send_header(transports, rail, done),
             };

@@ -9,18 +9,17 @@ use rustc_hash::FxHashMap;
 
 use super::pipeline::Operation;
 use super::route::{Route, fragment_size};
-use super::wire::{CopyWanted, FIRST_SEQUENCE, Fin, PutDone, PutWanted, Throttle};
+use super::wire::{CopyWanted, FIRST_SEQUENCE, Fin, PutDone, PutWanted};
+use crate::flow::{Notice, Notices, SendQueue};
 use crate::{Envelope, Error, Protocol, Tally};
 
 /// The rank of one of the [`Peers`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct PeerKey(u32);
 
-/// Something that takes a sequence number when it leaves.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Ordered {
-    Send(u32),
-    Cancel(Envelope, u32),
+impl PeerKey {
+    pub(crate) const FIRST: Self = Self(0);
+    pub(crate) const LAST: Self = Self(u32::MAX);
 }
 
 /// A frame without payload that answers the peer.
@@ -29,7 +28,7 @@ pub(super) enum Reply {
     Fin(Fin),
     CopyWanted(CopyWanted),
     PutWanted(PutWanted),
-    Throttle(Throttle),
+    Notice(Notice),
     /// It must follow the data, so it takes the same rail.
     PutDone(PutDone, Rail),
 }
@@ -58,12 +57,12 @@ pub(super) struct Direct {
 
 pub(crate) struct Peer {
     pub(crate) rank: Rank,
-    /// `None` while there is no route, earlier messages are waiting, or the peer throttles us.
+    /// `None` while there is no route, earlier messages are waiting, or the peer has paused a flow.
     pub(super) direct: Option<Direct>,
     /// The same way for the shortest messages, once a direct send has found that its rail has one.
     pub(super) shortcut: Shortcut,
     /// False if `cm` carries the messages.
-    takes_messages: bool,
+    pub(super) takes_messages: bool,
     /// Counts the frames that took a sequence number.
     sent: u64,
     /// Those beyond this many went the direct way, with these bytes, and are not yet in the primary
@@ -71,9 +70,7 @@ pub(crate) struct Peer {
     counted: u64,
     uncounted_bytes: u64,
     sent_when_asked: u64,
-    /// The last count of each side's `Throttle` frames.
-    pub(super) throttles_told: u64,
-    pub(super) throttles_heard: u64,
+    pub(crate) notices: Notices,
 
     pub(super) next_in: u32,
     pub(super) early: FxHashMap<u32, Early>,
@@ -83,9 +80,12 @@ pub(crate) struct Peer {
 
     // The outbox.
     pub(super) replies: VecDeque<Reply>,
-    pub(super) ordered: VecDeque<Ordered>,
-    /// How many of those are cancellations.
-    pub(super) cancels: usize,
+    /// The send whose unasked frames are leaving.
+    pub(super) sending: Option<u32>,
+    /// The sends to ask back, after that one.
+    pub(super) cancels: VecDeque<(Envelope, u32)>,
+    /// The sends after those. `cm` serves it, if that carries the messages.
+    pub(crate) queue: SendQueue,
     /// Receives with pieces that no rail has claimed.
     pub(super) pulls: VecDeque<u32>,
     pub(super) operations: VecDeque<Operation>,
@@ -140,14 +140,14 @@ impl Peer {
         self.counted += 1;
     }
 
-    /// Whether the peer wants headers alone.
-    pub(super) fn throttles(&self) -> bool {
-        self.throttles_heard % 2 == 1
+    /// Whether a frame that needs a sequence number has been chosen to leave next.
+    pub(super) fn is_sending(&self) -> bool {
+        self.sending.is_some() || !self.cancels.is_empty()
     }
 
     /// Opens or closes the direct path, after a change to what it depends on.
     pub(super) fn update_direct(&mut self) {
-        let route = self.route.as_ref().filter(|_| self.ordered.is_empty() && !self.throttles());
+        let route = self.route.as_ref().filter(|_| !self.is_sending() && self.queue.is_clear());
         self.direct = route.filter(|_| self.takes_messages).map(|route| {
             let rail = route.lanes[route.primary].rail;
             Direct { rail, limit: route.eager_limit.min(fragment_size(route.mover, rail, 0)) }
@@ -160,10 +160,9 @@ impl Peer {
 
     /// Whether the outbox holds something that a rail was too busy for.
     pub(super) fn is_blocked(&self) -> bool {
-        !(self.replies.is_empty()
-            && self.ordered.is_empty()
-            && self.operations.is_empty()
-            && self.copies.is_empty())
+        !(self.replies.is_empty() && self.operations.is_empty() && self.copies.is_empty())
+            || self.is_sending()
+            || self.takes_messages && self.queue.can_move()
             || self.route.as_ref().is_some_and(Route::owes_pings)
     }
 }
@@ -206,16 +205,15 @@ impl Peers {
                 counted: FIRST_SEQUENCE.into(),
                 uncounted_bytes: 0,
                 sent_when_asked: FIRST_SEQUENCE.into(),
-                throttles_told: 0,
-                throttles_heard: 0,
-
+                notices: Notices::default(),
                 next_in: FIRST_SEQUENCE,
                 early: FxHashMap::default(),
                 arriving: Arriving::Nothing,
                 route: None,
                 replies: VecDeque::new(),
-                ordered: VecDeque::new(),
-                cancels: 0,
+                sending: None,
+                cancels: VecDeque::new(),
+                queue: SendQueue::default(),
                 pulls: VecDeque::new(),
                 operations: VecDeque::new(),
                 copies: VecDeque::new(),
@@ -252,7 +250,7 @@ impl Peers {
         self.keys.clone().into_iter()
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Peer> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Peer> {
         self.keys.iter().map(|&key| &self[key])
     }
 }

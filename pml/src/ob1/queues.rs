@@ -144,8 +144,14 @@ impl Queues {
         self.map.get(&pattern).map(|ends| ends.first)
     }
 
-    pub(super) fn iter(&self, pattern: Pattern) -> impl Iterator<Item = u32> {
-        let next = |&item: &u32| Some(self.links[item as usize].next).filter(|&next| next != NONE);
-        std::iter::successors(self.first(pattern), next)
+    /// How many queues are in the map.
+    pub(super) fn hashed(&self) -> usize {
+        self.map.len()
+    }
+
+    /// The patterns whose queues are not empty.
+    pub(super) fn patterns(&self) -> impl Iterator<Item = Pattern> {
+        let hot = (self.hot.1.first != NONE).then_some(self.hot.0);
+        hot.into_iter().chain(self.map.keys().copied())
     }
 }

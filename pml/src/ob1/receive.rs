@@ -55,18 +55,6 @@ impl State {
         );
     }
 
-    /// Gives a waiting message to a receive.
-    #[inline(never)]
-    pub(super) fn deliver_unexpected(&mut self, request: u32, key: u32) {
-        let message = self.unexpected.remove(key);
-        match message.open {
-            None => self.deliver_whole(request, message.envelope, &message.bytes),
-            Some(open) => self.begin_receive(request, message.peer, open, &message.bytes),
-        }
-        self.spares.give_back(message.bytes);
-        self.unthrottle_if_drained();
-    }
-
     /// `unasked` is the payload of the `Open` frame and of any `More` frames so far.
     pub(super) fn begin_receive(
         &mut self,
@@ -166,7 +154,7 @@ impl State {
             self.send_fin(peer, open);
         }
         let room = self.requests[request].buffer.len();
-        self.requests.complete(request, Status::new(open.envelope, open.len as usize, room));
+        self.complete_receive(request, Status::new(open.envelope, open.len as usize, room));
         self.sated = self.posted.is_empty() && self.receives.is_empty();
     }
 

@@ -7,39 +7,35 @@ use ironrail_btl::{Access, Busy, Flags, Mover, Rail, Registration, Transports};
 use ironrail_rte::Rank;
 use smallvec::SmallVec;
 
-use super::budget::OVERHEAD;
 use super::direct::Departure;
 use super::outbox::send_header;
-use super::peer::{Ordered, PeerKey};
+use super::peer::PeerKey;
 use super::route::fragment_size;
 use super::wire::{Cancel, Data, Eager, Fin, Header, More, Open};
 use super::{Mode, Pml};
+use crate::flow::Leaving;
 use crate::request::Phase;
-use crate::{Buffer, Envelope, Error, Protocol, RequestId, Status};
+use crate::{Buffer, Envelope, Error, Protocol, RequestId};
 
 pub(super) struct Outgoing {
     pub(super) request: u32,
     pub(super) peer: PeerKey,
-    /// Filled in when the send comes to the head of its queue, so that only few hold registrations.
-    open: Option<Open>,
-    mode: Mode,
+    open: Open,
     /// How much of what is sent unasked has left; `None` before the first frame.
     position: Option<usize>,
     awaits_fin: bool,
     cancel_asked: bool,
+    /// Whether a copy could complete the caller's request.
+    may_copy: bool,
     /// The whole message, on each of the `keyed_rails`.
     registrations: SmallVec<[(Rail, Registration); 1]>,
     /// The message's bytes, if the caller's request has ended before they could leave.
-    pub(super) copy: Option<Vec<u8>>,
+    copy: Option<Vec<u8>>,
 }
 
 impl Outgoing {
-    pub(super) fn offers_address(&self) -> bool {
-        self.open.is_some_and(|open| open.address != 0)
-    }
-
     fn has_left(&self) -> bool {
-        self.open.is_some_and(|open| self.position == Some(open.unasked_len()))
+        self.position == Some(self.open.unasked_len())
     }
 }
 
@@ -66,10 +62,10 @@ fn send_unasked<H: Header>(
     transports: &mut Transports,
     rail: Rail,
     header: H,
-    (send, open): (&Outgoing, Open),
+    send: &Outgoing,
     buffer: &Buffer,
 ) -> Result<usize, Busy> {
-    let position = send.position.unwrap_or(0);
+    let (open, position) = (send.open, send.position.unwrap_or(0));
     // A long head follows in frames of its own, so that the receiver can ask for the rest meanwhile.
     let is_ahead_of_long_head =
         send.position.is_none() && open.address != 0 && open.head > open.tail;
@@ -96,11 +92,13 @@ fn send_unasked<H: Header>(
 }
 
 impl Pml {
-    /// Queues a send behind the peer's earlier ones, and sends what the rails take now.
-    /// `may_copy` lets it complete early, by [holding](Self::hold) a copy. It goes on after what has
-    /// `begun` to leave directly.
+    /// Sends what the rails take now, and queues the rest behind the peer's earlier sends.
+    /// `may_copy` lets it complete early. It goes on after what has `begun` to leave directly.
+    ///
+    /// # Safety
+    /// As for [`send`](Self::send).
     #[inline(never)]
-    pub(super) fn queue_send(
+    pub(super) unsafe fn queue_send(
         &mut self,
         (to, envelope): (Rank, Envelope),
         buffer: Buffer,
@@ -108,66 +106,58 @@ impl Pml {
         may_copy: bool,
         begun: Departure,
     ) -> Result<Option<RequestId>, Error> {
+        let key = self.state.peers.find_or_add(to)?;
         if let Some(cm) = &mut self.cm {
-            return cm.send(&mut self.state, (to, envelope), buffer, mode, may_copy);
+            // SAFETY: the caller's promise is passed on.
+            return unsafe { cm.send(&mut self.state, (key, envelope), buffer, mode, may_copy) };
         }
-        let peer = self.state.peers.find_or_add(to)?;
-        self.connect(peer)?;
-        let state = &mut self.state;
-        let entry = state.sends.vacant_entry();
-        let key = entry.key() as u32;
-        let (open, position) = match begun {
-            Departure::Part(sent) => (Some(Open::eager(envelope, buffer.len())), Some(sent)),
-            _ => (None, None),
+        self.connect(key)?;
+        let peer = &self.state.peers[key];
+        let may_copy = may_copy && buffer.len() <= peer.route().eager_limit;
+        let id = if peer.is_sending() || !peer.queue.is_clear_for(envelope) {
+            // SAFETY: likewise.
+            unsafe { self.state.enqueue((key, envelope), buffer, mode, may_copy) }
+        } else {
+            let id = self.state.requests.start(Phase::Matched, envelope, buffer);
+            let request = id.index;
+            self.begin_send(
+                key,
+                Leaving { request, mode, is_withheld: false, may_copy, copy: None },
+                begun,
+            );
+            Some(id)
         };
-        let id = state.requests.start(Phase::Sending(key), envelope, buffer);
-        entry.insert(Outgoing {
-            request: id.index,
-            peer,
-            open,
-            mode,
-            position,
-            awaits_fin: false,
-            cancel_asked: false,
-            registrations: SmallVec::new(),
-            copy: None,
-        });
-        state.peers[peer].ordered.push_back(Ordered::Send(key));
-        self.send_ordered(peer);
-        if self.state.peers[peer].is_blocked() {
-            self.state.peers.outbox(peer);
+        self.send_ordered(key);
+        if self.state.peers[key].is_blocked() {
+            self.state.peers.outbox(key);
         }
-        let is_over = self.take(id)?.is_some() || may_copy && self.hold(key, id);
-        Ok((!is_over).then_some(id))
+        Ok(id.filter(|&id| !self.state.requests.take_if_complete(id.index)))
     }
 
-    fn choose_protocol(&mut self, key: u32) -> Open {
-        let send = &mut self.state.sends[key as usize];
-        let request = &self.state.requests[send.request];
-        let peer = &self.state.peers[send.peer];
-        let route = peer.route();
-        let len = request.buffer.len();
-        let mut open = Open {
-            envelope: request.status.envelope,
-            len: len as u64,
-            send: key,
-            ..Open::zeroed()
-        };
-        send.awaits_fin =
-            send.mode == Mode::Synchronous || len > route.eager_limit || peer.throttles();
-        open.fin = send.awaits_fin.into();
+    /// Makes a send the one whose frames leave next. Only from here on does it hold registrations.
+    fn begin_send(&mut self, peer: PeerKey, leaving: Leaving, begun: Departure) {
+        let Leaving { request, mode, is_withheld, may_copy, copy } = leaving;
+        let key = self.state.sends.vacant_key() as u32;
+        self.state.peers[peer].sending = Some(key);
+        let (route, sent) = (self.state.peers[peer].route(), &mut self.state.requests[request]);
+        sent.phase = Phase::Sending(key);
+        let (envelope, len) = (sent.status.envelope, sent.buffer.len());
+        let mut open =
+            Open { envelope, len: len as u64, send: key, fin: Open::FIN, ..Open::zeroed() };
+        let mut registrations = SmallVec::new();
         // The sender cannot know the receiver's offset, so it sends enough of each end for any.
         let edge =
             route.shortest_rdma().filter(|&shortest| len >= shortest).map(|shortest| shortest / 2);
-        match request.buffer.run().zip(edge) {
-            _ if len <= route.eager_limit => {
-                open.head = if peer.throttles() { 0 } else { len as u32 }
-            }
-            None if peer.throttles() => {}
+        let is_short = len <= route.eager_limit;
+        match sent.buffer.run().zip(edge) {
+            _ if is_short && mode == Mode::Standard && is_withheld => open.fin = Open::WITHHELD,
+            _ if is_short && mode == Mode::Standard => open = Open::eager(envelope, len),
+            _ if is_short => open.head = if is_withheld { 0 } else { len as u32 },
+            None if is_withheld => {}
             None => open.head = len.min(route.rndv_eager_limit) as u32,
             Some((base, edge)) => {
                 (open.address, open.head, open.tail) = (base as u64, edge as u32, edge as u32);
-                if route.mover == Some(Mover::Peer) && !peer.throttles() {
+                if route.mover == Some(Mover::Peer) && !is_withheld {
                     open.head = route.rndv_eager_limit.min(len / 2).max(edge) as u32;
                 }
                 for (index, lane) in route.lanes.iter().enumerate() {
@@ -177,35 +167,65 @@ impl Pml {
                         && let Ok(registration) = unsafe { module.register(base, len, Access::REMOTE_READ) }
                     {
                         open.keyed_rails |= 1 << index;
-                        send.registrations.push((lane.rail, registration));
+                        registrations.push((lane.rail, registration));
                     }
                 }
             }
         }
-        send.open = Some(open);
-        open
+        self.state.sends.insert(Outgoing {
+            request,
+            peer,
+            open,
+            position: if let Departure::Part(sent) = begun { Some(sent) } else { None },
+            awaits_fin: open.wants_fin(),
+            cancel_asked: false,
+            // A message that the peer may fetch from its present address has to stay there.
+            may_copy: may_copy && open.address == 0,
+            registrations,
+            copy,
+        });
+    }
+
+    /// Completes the caller's request of a send that cannot finish now, if the budget allows.
+    fn copy_if_possible(&mut self, key: u32) {
+        let Outgoing { request, may_copy, cancel_asked, .. } = self.state.sends[key as usize];
+        if may_copy
+            && !cancel_asked
+            && let Some((request, copy)) = self.state.copy_under_way(request)
+        {
+            let send = &mut self.state.sends[key as usize];
+            (send.request, send.copy, send.may_copy) = (request, Some(copy), false);
+        }
     }
 
     /// Sends the peer's waiting messages, in order, until a rail is busy.
     /// Returns whether a frame left.
     pub(super) fn send_ordered(&mut self, key: PeerKey) -> bool {
         let first = self.state.peers[key].next_out();
-        while let Some(&next) = self.state.peers[key].ordered.front() {
-            let sent = match next {
-                Ordered::Send(send) => self.send_next_frame(send),
-                Ordered::Cancel(envelope, send) => self.send_cancel(key, envelope, send),
+        loop {
+            let peer = &self.state.peers[key];
+            let sent = if let Some(send) = peer.sending {
+                self.send_next_frame(send).inspect_err(|Busy| self.copy_if_possible(send))
+            } else if let Some(&(envelope, send)) = peer.cancels.front() {
+                self.send_cancel(key, envelope, send)
+            } else if peer.takes_messages
+                && peer.queue.can_move()
+                && let Some(leaving) = self.state.next_send(key)
+            {
+                self.begin_send(key, leaving, Departure::None);
+                continue;
+            } else {
+                break;
             };
-            let Ok(was_last) = sent else { break };
-            let peer = &mut self.state.peers[key];
-            peer.count_queued();
-            if was_last {
-                peer.ordered.pop_front();
+            if sent.is_err() {
+                break;
             }
+            self.state.peers[key].count_queued();
         }
         let peer = &mut self.state.peers[key];
         peer.update_direct();
         let happened = peer.next_out() != first;
-        if happened && peer.cancels > 0 {
+        if happened && !peer.cancels.is_empty() {
             self.alert(key);
         }
         happened
@@ -219,10 +239,9 @@ impl Pml {
         }
     }
 
-    /// Returns whether it was the last of the message's unasked frames.
-    fn send_next_frame(&mut self, key: u32) -> Result<bool, Busy> {
-        let open = self.state.sends[key as usize].open.unwrap_or_else(|| self.choose_protocol(key));
+    fn send_next_frame(&mut self, key: u32) -> Result<(), Busy> {
         let send = &mut self.state.sends[key as usize];
+        let open = send.open;
         let buffer = &self.state.requests[send.request].buffer;
         let peer = &mut self.state.peers[send.peer];
         let (sequence, transports) = (peer.next_out(), &mut self.transports);
@@ -231,9 +250,9 @@ impl Pml {
             let (mut rail, is_first) = (lane.rail, send.position.is_none());
             rail.max_send_size = fragment_size(mover, rail, buffer.len());
             let sent = if !is_first {
-                send_unasked(transports, rail, More { sequence }, (send, open), buffer)?
+                send_unasked(transports, rail, More { sequence }, send, buffer)?
             } else if open.wants_fin() || buffer.len() > rail.max_send_size {
-                send_unasked(transports, rail, Open { sequence, ..open }, (send, open), buffer)?
+                send_unasked(transports, rail, Open { sequence, ..open }, send, buffer)?
             } else {
                 let eager = Eager { sequence, envelope: open.envelope };
                 send_range(transports, rail, eager, buffer, 0..buffer.len())?;
@@ -249,14 +268,14 @@ impl Pml {
             Ok(sent)
         })?;
         *send.position.get_or_insert(0) += sent;
-        let has_left = send.has_left();
-        if has_left && !send.awaits_fin {
-            self.end_send(key, false);
+        if send.has_left() {
+            peer.sending = None;
+            if send.awaits_fin { self.copy_if_possible(key) } else { self.end_send(key, false) }
         }
-        Ok(has_left)
+        Ok(())
     }
 
-    fn send_cancel(&mut self, peer: PeerKey, envelope: Envelope, send: u32) -> Result<bool, Busy> {
+    fn send_cancel(&mut self, peer: PeerKey, envelope: Envelope, send: u32) -> Result<(), Busy> {
         let peer = &mut self.state.peers[peer];
         let cancel = Cancel { sequence: peer.next_out(), envelope, send };
         peer.route_mut().on_quickest(|lane| {
@@ -264,8 +283,8 @@ impl Pml {
             self.transports.module(lane.rail).alert(lane.rail.endpoint);
             Ok(())
         })?;
-        peer.cancels -= 1;
-        Ok(true)
+        peer.cancels.pop_front();
+        Ok(())
     }
 
     /// Sends the ranges that the peer asked for, each rail taking a fragment whenever it has room.
@@ -329,15 +348,14 @@ impl Pml {
         let send = &mut self.state.sends[key as usize];
         let peer = self.state.peers.outbox(send.peer);
         if send.position.is_none() {
-            peer.ordered.retain(|&waiting| waiting != Ordered::Send(key));
+            peer.sending = None;
             self.end_send(key, true);
         } else if send.awaits_fin && !std::mem::replace(&mut send.cancel_asked, true) {
             let envelope = self.state.requests[send.request].status.envelope;
             let to = send.peer;
-            peer.ordered.push_back(Ordered::Cancel(envelope, key));
-            peer.cancels += 1;
+            peer.cancels.push_back((envelope, key));
             self.send_ordered(to);
-            if self.state.peers[to].cancels > 0 {
+            if !self.state.peers[to].cancels.is_empty() {
                 self.alert(to);
             }
         }
@@ -349,15 +367,11 @@ impl Pml {
             self.transports.module(rail).deregister(registration);
         }
         if let Some(copy) = send.copy {
-            self.state.budgets.eager_held -= copy.len() + OVERHEAD;
-            self.state.spares.give_back(copy);
+            self.state.drop_copy(copy);
         }
-        let requests = &mut self.state.requests;
-        if cancelled {
-            return requests.complete_cancelled(send.request);
+        match cancelled {
+            true => self.state.requests.complete_cancelled(send.request),
+            false => self.state.requests.complete_send(send.request),
         }
-        let (envelope, len) =
-            (requests[send.request].status.envelope, requests[send.request].buffer.len());
-        requests.complete(send.request, Status::new(envelope, len, len));
     }
 }

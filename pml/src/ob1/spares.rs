@@ -12,6 +12,9 @@ const SIZES: usize = (LARGEST / SMALLEST).ilog2() as usize + 1;
 pub(crate) struct Spares {
     by_size: [Vec<Vec<u8>>; SIZES],
     bytes: usize,
+    /// What has been allocated in powers of two and not freed. Past the limit, storage is made to
+    /// measure, so that a long backlog takes no more than it counts.
+    rounded: usize,
 }
 
 impl Spares {
@@ -21,17 +24,24 @@ impl Spares {
 
     /// An empty vector with room for `len` bytes.
     pub(crate) fn take(&mut self, len: usize) -> Vec<u8> {
-        if len > LARGEST {
+        if len == 0 || len > LARGEST {
             return Vec::with_capacity(len);
         }
         let capacity = len.next_power_of_two().max(SMALLEST);
         let spare = self.shelf(capacity).pop().inspect(|spare| self.bytes -= spare.capacity());
-        spare.unwrap_or_else(|| Vec::with_capacity(capacity))
+        spare.unwrap_or_else(|| {
+            let is_rounded = self.rounded + capacity <= LIMIT;
+            self.rounded += if is_rounded { capacity } else { 0 };
+            Vec::with_capacity(if is_rounded { capacity } else { len })
+        })
     }
 
     pub(crate) fn give_back(&mut self, mut storage: Vec<u8>) {
         let capacity = storage.capacity();
-        if (SMALLEST..=LARGEST).contains(&capacity) && self.bytes + capacity <= LIMIT {
+        if !(SMALLEST..=LARGEST).contains(&capacity) || !capacity.is_power_of_two() {
+            return;
+        }
+        if self.bytes + capacity <= LIMIT {
             storage.clear();
             self.bytes += capacity;
             self.shelf(capacity).push(storage);

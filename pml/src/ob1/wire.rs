@@ -9,6 +9,7 @@ use bytemuck::{Pod, Zeroable};
 use ironrail_btl::{Kind, MAX_HEADER};
 
 use crate::Envelope;
+use crate::flow::Notice;
 
 /// Just short of wrapping, so that every run crosses the wrap.
 pub(super) const FIRST_SEQUENCE: u32 = u32::MAX - 20;
@@ -66,7 +67,7 @@ headers! {
         send: u32,
         /// The rails on which the message is registered for get.
         keyed_rails: u16,
-        /// Non-zero if the sender waits for [`Fin`].
+        /// 0, [`Open::FIN`] or [`Open::WITHHELD`].
         fin: u16,
     }
 
@@ -119,12 +120,6 @@ headers! {
         landed: u32,
     }
 
-    /// Starts or stops the sending of headers alone. A count, because these may overtake each other.
-    9 Throttle {
-        /// How often the receiver has changed its mind: odd means headers alone.
-        changes: u64,
-    }
-
     /// Asks for a [`Pong`] on the same rail.
     10 Ping {
         rail: u32,
@@ -136,6 +131,10 @@ headers! {
     }
 }
 
+impl Header for Notice {
+    const KIND: Kind = Kind(9);
+}
+
 impl CopyWanted {
     /// The range, if it lies in a message of `len` bytes.
     pub(super) fn within(&self, len: usize) -> Option<Range<usize>> {
@@ -145,11 +144,22 @@ impl CopyWanted {
 }
 
 impl Open {
+    /// The sender waits for [`Fin`].
+    pub(crate) const FIN: u16 = 1;
+    /// It does, but only because it has kept back the data of a standard send within the eager
+    /// limit. The receiver may ask for that before a receive has matched.
+    pub(crate) const WITHHELD: u16 = 2;
+
+    pub(crate) fn is_withheld(&self) -> bool {
+        self.fin == Self::WITHHELD
+    }
+
     /// Whether its parts fit in its message, and the frame's payload in them.
     pub(super) fn is_sound(&self, payload: usize) -> bool {
         u64::from(self.head) + u64::from(self.tail) <= self.len
             && isize::try_from(self.len).is_ok()
             && self.address.checked_add(self.len).is_some()
+            && (!self.is_withheld() || self.unasked_len() == 0 && self.address == 0)
             && (self.keys_len()..=self.unasked_len()).contains(&payload)
     }
 

@@ -10,7 +10,7 @@ use ironrail_rte::Rank;
 use crate::job::{Job, Memory, seeds};
 
 /// The length of each kind's header, in 32-bit words. The first four begin with a sequence number.
-const WORDS: [usize; 12] = [4, 12, 1, 5, 2, 6, 4, 12, 2, 2, 1, 1];
+const WORDS: [usize; 12] = [4, 12, 1, 5, 2, 6, 4, 12, 2, 8, 1, 1];
 const FIRST_SEQUENCE: u32 = u32::MAX - 20;
 
 /// Mostly values that could be real, so that frames get past the first checks.

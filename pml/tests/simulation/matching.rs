@@ -9,6 +9,9 @@ use ironrail_rte::Rank;
 
 use crate::job::{Job, Memory};
 
+/// Only rank 0 sends in it, so that any source is no race even when flows are paused.
+const ONE_SENDER: Context = Context(2);
+
 struct Send {
     to: usize,
     envelope: Envelope,
@@ -88,14 +91,16 @@ impl Program {
         };
         let shape = (random.u32(1..5), random.u8(1..4));
         let mut settings = Settings::new();
-        for budget in ["pml_ob1_eager_budget", "pml_ob1_unexpected_budget"] {
-            settings.set(budget, random.choice([0, 1000, 5000, 1 << 20]).unwrap());
-        }
+        let budgets = [(); 2].map(|()| random.choice([0, 1000, 5000, 1 << 20]).unwrap());
+        settings.set("pml_ob1_eager_budget", budgets[0]);
+        settings.set("pml_ob1_unexpected_budget", budgets[1]);
+        let may_pause = budgets[1] < 1 << 20;
         let job = Job::new(shape, seed, (faults, settings), |network, rank, rail| {
             let mover = [Mover::Device, Mover::Caller, Mover::Peer][random.usize(..3)];
             network.module(rank, rail, random_rail(&mut random)).moved_by(mover)
         });
-        let any_source = random.bool();
+        // A paused sender can be overtaken by another, and the naive matcher does not know of that.
+        let any_source = random.bool() && (shape.0 == 1 || !may_pause);
         let (sends, receives, unmatched, posted) = Default::default();
         Self { job, random, any_source, last_sender: 0, sends, receives, unmatched, posted }
     }
@@ -114,9 +119,15 @@ impl Program {
     }
 
     fn wanted(&mut self) -> Wanted {
-        let source = Some(self.rank() as u32).filter(|_| !self.any_source || self.random.bool());
+        let (context, source) = (self.context(), self.rank() as u32);
+        let may_be_any = self.any_source || context == ONE_SENDER;
+        let source = Some(source).filter(|_| !may_be_any || self.random.bool());
         let tag = Some(Tag(self.random.u32(..3))).filter(|_| self.random.u8(..3) > 0);
-        Wanted { context: Context(self.random.u32(..2)), source, tag }
+        Wanted { context, source, tag }
+    }
+
+    fn context(&mut self) -> Context {
+        Context(self.random.u32(..=ONE_SENDER.0))
     }
 
     fn send(&mut self) {
@@ -125,8 +136,9 @@ impl Program {
             self.job.settle();
         }
         let (to, len, number) = (self.rank(), self.length(), self.sends.len());
+        let context = Some(self.context()).filter(|&context| context != ONE_SENDER || from == 0);
         let envelope =
-            Envelope::new(Context(self.random.u32(..2)), from as u32, Tag(self.random.u32(..3)));
+            Envelope::new(context.unwrap_or(Context(0)), from as u32, Tag(self.random.u32(..3)));
         let mode = if self.random.u8(..4) == 0 { Mode::Synchronous } else { Mode::Standard };
         let mut memory = self.memory(len).holding(number as u64);
         let pml = &mut self.job.ranks[from];
@@ -272,6 +284,12 @@ impl Program {
                 self.job.settle();
             }
             let recent = |random: &mut Rng, len: usize| len.checked_sub(random.usize(1..6));
+            // A message in a paused flow comes only once something has asked for it, and a send that
+            // was cancelled there uses up the question.
+            for _ in (0..4).filter(|_| (90..95).contains(&choice)) {
+                self.job.ranks[rank].probe(wanted.pattern());
+                self.job.settle();
+            }
             match choice {
                 0..30 => self.send(),
                 30..55 => self.receive(rank, wanted, false),
