@@ -3,13 +3,14 @@
 //! A send or receive takes no reference to its communicator, which would cost the small-message
 //! path. Instead a freed communicator lingers until a sweep finds no operation in its contexts.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
-use ironrail_coll::Executor;
+use ironrail_coll::{Executor, Team};
 use ironrail_pml::{Context, Pml};
 use ironrail_rte::Rank;
+use rustc_hash::FxHashSet;
 
 use super::communicator::{Comm, Draft};
 use super::group::Stride;
@@ -19,7 +20,7 @@ use crate::error::Origin;
 use crate::{Error, ErrorClass, Result};
 
 /// A communicator: an index in its low half and, unless it is predefined, a serial number above.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CommId(pub usize);
 
 /// Set in the id that a communicator answers to once the program has freed it.
@@ -27,6 +28,8 @@ const FREED: usize = 1 << 63;
 /// How many communicators that outlived their handles are remembered after their end. An error is
 /// raised once its request is gone, and another thread may sweep in between.
 const REMEMBERED: usize = 64;
+/// A sweep looks at every slot for a request, and waits until each free pays for only so many.
+const SLOTS_PER_FREE: usize = 256;
 /// The fewest context ids that a fabric's narrow tags leave to each rank.
 const LEAST_SHARE: u32 = 1024;
 
@@ -252,21 +255,35 @@ impl Comms {
         self.entry(id)?;
         self.routes[id.index()].id.0 |= FREED;
         self.freed.push(id.index());
+        let slots = pml.slots() + runs.contexts().size_hint().1.unwrap_or(0);
         // Doubling keeps the cost of a free constant, however many communicators linger.
-        if self.freed.len() > 2 * self.survivors {
+        if self.freed.len() > 2 * self.survivors + slots / SLOTS_PER_FREE {
             self.sweep(pml, runs);
+        } else if let Some(entry) = &mut self.entries[id.index()] {
+            entry.lingered = true;
+            // No collective can start any more, so its shared memory and schedules need not wait.
+            if Arc::strong_count(&entry.token) == 1 {
+                let (context, alone) = (entry.comm.context.collective(), self.me.0..self.me.0 + 1);
+                if let Ok(team) = Team::new(&self.coll, context, 0, Arc::new(alone)) {
+                    entry.comm.team = team;
+                }
+            }
         }
         Ok(())
     }
 
     /// Ends the freed communicators that nothing uses any more.
     fn sweep(&mut self, pml: &Pml, runs: &Executor) {
-        let busy: HashSet<_> =
-            pml.contexts_in_use().chain(runs.contexts()).map(ContextId::of).collect();
+        let context = |&index: &usize| Some(self.entries[index].as_ref()?.comm.context);
+        let mut unused: FxHashSet<_> = self.freed.iter().filter_map(context).collect();
+        for context in pml.contexts_in_use().chain(runs.contexts()) {
+            unused.remove(&ContextId::of(context));
+        }
+        self.departed.truncate(REMEMBERED);
         self.freed.retain(|&index| {
             let Some(entry) = self.entries[index].take_if(|entry| {
                 let used =
-                    busy.contains(&entry.comm.context) || Arc::strong_count(&entry.token) > 1;
+                    !unused.contains(&entry.comm.context) || Arc::strong_count(&entry.token) > 1;
                 entry.lingered |= used;
                 !used
             }) else {
@@ -276,7 +293,6 @@ impl Comms {
             self.indices.remove(&entry.comm.context);
             self.vacancies.push(index);
             if entry.lingered || self.survivors > 0 {
-                self.departed.truncate(REMEMBERED - 1);
                 self.departed.push_front((id, entry.comm.context, entry.comm.handler));
             }
             false

@@ -2,6 +2,9 @@
 //!
 //! A callback here runs under the engine's lock, and only stores what it is given.
 
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
 use super::diagnosis::{Awaited, Doing};
 use super::request::State;
 use super::{Request, Runtime, Status};
@@ -19,12 +22,72 @@ pub enum Completion {
     Peek,
 }
 
+/// A poll brings only a few messages, so with a search of all requests after each, completing a long
+/// array would take quadratic time. From this length on, polls get as much time as searches do.
+const LONG_ARRAY: usize = 512;
+/// About what a search spends on a request.
+const NANOS_PER_REQUEST: u64 = 2;
+/// A search that fails sooner than this costs no more than a poll.
+const SHORT_SEARCH: Duration = Duration::from_micros(1);
+
+thread_local! {
+    /// Where the thread's last search of a long array for any one request ended.
+    static NEXT_SEARCH: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Spaces out the searches of a wait for one of `requests`.
+fn paced<T>(
+    requests: usize,
+    mut search: impl FnMut(&mut Engine) -> Option<T>,
+) -> impl FnMut(&mut Engine) -> Option<T> {
+    let mut due = None;
+    move |engine| {
+        if requests < LONG_ARRAY {
+            return search(engine);
+        } else if due.is_some_and(|due| Instant::now() < due) {
+            return None;
+        }
+        let start = Instant::now();
+        search(engine).or_else(|| {
+            due = Some(Instant::now() + start.elapsed());
+            None
+        })
+    }
+}
+
 impl Runtime {
+    #[inline(never)]
+    fn poll_for(&self, time: Duration) {
+        let (end, doing) = (Instant::now() + time, || Doing("MPI_Waitsome", Awaited::Unknown));
+        self.shared.wait(doing, |_| (Instant::now() >= end).then_some(()));
+    }
+
+    /// Tests a number of `requests`, and if that fails on a long array, polls for as long as it took.
+    #[inline(always)]
+    fn test_paced<T>(
+        &self,
+        requests: usize,
+        mut search: impl FnMut(&mut Engine) -> Option<T>,
+    ) -> Option<T> {
+        let mut took = Duration::ZERO;
+        let found = self.shared.test(|engine| {
+            let start = (requests >= LONG_ARRAY).then(Instant::now);
+            search(engine).or_else(|| {
+                took += start.map_or(Duration::ZERO, |start| start.elapsed());
+                None
+            })
+        });
+        if found.is_none() && took > SHORT_SEARCH {
+            self.poll_for(took);
+        }
+        found
+    }
+
     /// Runs `check` as `how` says. `None` from it means "not yet".
     #[inline(always)]
     fn complete<T>(
         &self,
-        how: Completion,
+        (how, requests): (Completion, usize),
         doing: impl Fn() -> Doing,
         mut check: impl FnMut(&mut Engine, bool) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
@@ -34,7 +97,8 @@ impl Runtime {
                 #[inline(always)]
                 |engine| check(engine, true).transpose(),
             )),
-            _ => self.shared.test(|engine| check(engine, how == Completion::Test).transpose()),
+            _ => self
+                .test_paced(requests, |engine| check(engine, how == Completion::Test).transpose()),
         }
         .transpose()
     }
@@ -55,7 +119,7 @@ impl Runtime {
     ) -> Result<Option<T>> {
         let awaited = *request;
         self.complete(
-            how,
+            (how, 1),
             || Doing("MPI_Wait", Awaited::Request(awaited)),
             #[inline(always)]
             |engine, take| Ok(engine.if_ended(request, take, report)?),
@@ -73,7 +137,7 @@ impl Runtime {
         // Requests before this one are known to be complete, so a poll costs the same for any number.
         let mut next = 0;
         let done = self.complete(
-            how,
+            (how, requests.len()),
             || Doing("MPI_Waitall", Awaited::Requests),
             #[inline(always)]
             |engine, take| {
@@ -111,7 +175,9 @@ impl Runtime {
                 .find(|(_, pending)| *pending != Ok(true))
                 .map(|(index, pending)| pending.map(|_| index))
         };
-        Ok(self.shared.wait(|| Doing("MPI_Waitany", Awaited::Unknown), check)?)
+        Ok(self
+            .shared
+            .wait(|| Doing("MPI_Waitany", Awaited::Unknown), paced(requests.len(), check))?)
     }
 
     /// Reports the complete requests, `most` at the most, and returns how many that is.
@@ -125,23 +191,45 @@ impl Runtime {
     ) -> Result<Option<usize>> {
         let doing =
             || Doing(if most == 1 { "MPI_Waitany" } else { "MPI_Waitsome" }, Awaited::Unknown);
-        let done = self.complete(how, doing, |engine, take| {
+        let (len, take) = (requests.len(), how != Completion::Peek);
+        let resumes = most == 1 && len >= LONG_ARRAY;
+        let mut search = |engine: &mut Engine| -> Result<_> {
             let (mut reported, mut pending) = (0, false);
-            for (index, request) in requests.iter_mut().enumerate() {
-                if reported == most {
-                    break;
+            let first = if resumes { NEXT_SEARCH.get().min(len) } else { 0 };
+            for index in (first..len).chain(0..first) {
+                // The usual cases need no call.
+                let is_pending = |id| engine.pml.is_complete(id) == Ok(false);
+                if requests[index] == Request::NULL {
+                    continue;
+                } else if requests[index].as_message().is_some_and(is_pending) {
+                    pending = true;
+                    continue;
                 }
-                match engine.state(request, take)? {
+                match engine.state(&mut requests[index], take)? {
                     State::Inactive => {}
                     State::Pending => pending = true,
                     State::Complete(status) => {
                         report(index, status);
                         reported += 1;
+                        if reported == most {
+                            if resumes {
+                                NEXT_SEARCH.set(index);
+                            }
+                            break;
+                        }
                     }
                 }
             }
             Ok(if reported > 0 { Some(Some(reported)) } else { (!pending).then_some(None) })
-        });
-        Ok(done?.unwrap_or(Some(0)))
+        };
+        let search = |engine: &mut Engine| search(engine).transpose();
+        // A search for some covers the whole array even when it succeeds, so it should find many.
+        if most > 1 && len >= LONG_ARRAY {
+            self.poll_for(Duration::from_nanos(NANOS_PER_REQUEST * len as u64));
+        }
+        match how {
+            Completion::Wait => self.shared.wait(doing, paced(len, search)),
+            _ => self.test_paced(len, search).unwrap_or(Ok(Some(0))),
+        }
     }
 }
