@@ -132,6 +132,6 @@ impl Blocks {
     }
 
     fn finish(self, signature: Signature, element: Element) -> Result<Datatype, Error> {
-        Datatype::new(self.bounds, self.layout.finish(), signature, element)
+        Datatype::new(self.bounds, self.layout.finish().balanced(), signature, element)
     }
 }

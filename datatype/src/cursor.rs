@@ -12,7 +12,7 @@ use crate::layout::{Run, Shape};
 /// A position in the packed stream of consecutive elements of a datatype.
 ///
 /// Making one is free, and nothing it does allocates. Each call finds its place in time
-/// proportional to the type's depth times the logarithm of its number of blocks.
+/// that grows only with the logarithm of the type's size, however deeply it is nested.
 #[derive(Clone, Debug)]
 pub struct Cursor<'a> {
     datatype: &'a Datatype,

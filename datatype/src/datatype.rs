@@ -6,7 +6,7 @@ use crate::bounds::Bounds;
 use crate::element::Element;
 use crate::layout::{Layout, Shape};
 use crate::signature::Signature;
-use crate::{Error, MAX_DEPTH, Primitive};
+use crate::{Error, Primitive};
 
 /// An immutable description of typed data in memory. Cloning is cheap, and is MPI's `dup`.
 #[derive(Clone)]
@@ -32,9 +32,6 @@ impl Datatype {
         element: Element,
     ) -> Result<Self, Error> {
         let (lower_bound, extent) = bounds.lower_bound_and_extent().ok_or(Error::Overflow)?;
-        if layout.shape.depth().max(signature.depth()) > MAX_DEPTH {
-            return Err(Error::TooDeep);
-        }
         let dense_up_to = match layout.shape {
             Shape::Run(length) if length == 0 || length as isize == extent => usize::MAX,
             Shape::Run(_) => 1,

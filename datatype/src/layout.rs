@@ -139,7 +139,8 @@ impl Concatenation {
         }
     }
 
-    fn append(&mut self, offset: isize, shape: Shape) {
+    /// Adds a shape as one part.
+    pub(crate) fn append(&mut self, offset: isize, shape: Shape) {
         let end = self.parts.last().map_or(0, |part| part.end) + shape.size();
         if let (Some(last), Shape::Run(more)) = (self.parts.last_mut(), &shape)
             && let Shape::Run(length) = &mut last.shape

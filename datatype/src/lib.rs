@@ -19,12 +19,14 @@
 //! ```
 
 mod array;
+mod balance;
 mod bounds;
 mod construct;
 mod copy;
 mod cursor;
 mod datatype;
 mod element;
+mod float;
 mod kernel;
 mod layout;
 mod primitive;
@@ -34,13 +36,10 @@ mod signature;
 pub use array::{Distribution, Order};
 pub use cursor::Cursor;
 pub use datatype::Datatype;
+#[doc(hidden)]
+pub use float::{FloatCaller, FloatMode};
 pub use kernel::{Kernel, Op};
 pub use primitive::Primitive;
-
-/// How deep a datatype may nest, which bounds the stack that packing and dropping it take.
-///
-/// Levels that add no structure, such as a resized type or a count of one, do not count.
-pub const MAX_DEPTH: usize = 1024;
 
 /// Arguments from which no datatype can be made.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -49,11 +48,6 @@ pub enum Error {
     /// A size, displacement or bound does not fit in an `isize`.
     #[error("the datatype's size or bounds do not fit in an address; check its counts and strides")]
     Overflow,
-    /// The type nests deeper than [`MAX_DEPTH`].
-    #[error(
-        "the datatype nests more than {MAX_DEPTH} levels deep; list its blocks in one constructor"
-    )]
-    TooDeep,
     /// Slices that describe the same blocks or dimensions differ in length.
     #[error("the arrays that describe the datatype must all have the same length")]
     LengthMismatch,

@@ -15,7 +15,20 @@ pub(crate) enum Signature {
 pub(crate) struct Period {
     /// Two or more, none empty.
     terms: Box<[Term]>,
-    depth: usize,
+}
+
+// A chain of types can be longer than the stack is deep.
+impl Drop for Period {
+    fn drop(&mut self) {
+        let mut terms = std::mem::take(&mut self.terms).into_vec();
+        while let Some(term) = terms.pop() {
+            if let Signature::Mixed(period) = term.signature
+                && let Some(mut last) = Arc::into_inner(period)
+            {
+                terms.extend(std::mem::take(&mut last.terms));
+            }
+        }
+    }
 }
 
 /// A whole number of periods of another signature.
@@ -50,17 +63,7 @@ impl Signature {
         match &terms[..] {
             [] => Self::Uniform(1),
             [only] => only.signature.clone(),
-            _ => {
-                let depth = terms.iter().map(|term| term.signature.depth()).max().unwrap_or(0) + 1;
-                Self::Mixed(Arc::new(Period { terms: terms.into(), depth }))
-            }
-        }
-    }
-
-    pub(crate) fn depth(&self) -> usize {
-        match self {
-            Self::Uniform(_) => 0,
-            Self::Mixed(period) => period.depth,
+            _ => Self::Mixed(Arc::new(Period { terms: terms.into() })),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::{ptr, thread};
 
-use ironrail_datatype::{Cursor, Datatype, Distribution, Error, MAX_DEPTH, Order, Primitive};
+use ironrail_datatype::{Cursor, Datatype, Distribution, Error, Order, Primitive};
 
 fn byte() -> Datatype {
     Primitive::Byte.into()
@@ -99,7 +99,7 @@ fn a_huge_type_is_small_and_can_be_entered_anywhere() {
 }
 
 #[test]
-fn nesting_is_flattened_or_refused_within_a_small_stack() {
+fn any_nesting_fits_a_small_stack() {
     let work = || {
         let mut wrapped = int();
         for _ in 0..100_000 {
@@ -108,17 +108,13 @@ fn nesting_is_flattened_or_refused_within_a_small_stack() {
         assert_eq!(wrapped.dense(1), Some(100_000));
 
         // Ten irregular bytes at each level keep it from being merged into the next.
-        let (mut deep, mut levels) = (int(), 0);
+        let mut deep = int();
         let places = [0, 2, 5, 7, 10, 12, 15, 17, 20, 22, 25];
-        let error = loop {
+        for _ in 0..100_000 {
             let mut types = vec![byte(); places.len()];
-            types[0] = deep.clone();
-            match Datatype::structure(&[1; 11], &places, &types) {
-                Ok(deeper) => (deep, levels) = (deeper, levels + 1),
-                Err(error) => break error,
-            }
-        };
-        assert_eq!((error, levels), (Error::TooDeep, MAX_DEPTH));
+            types[0] = deep;
+            deep = Datatype::structure(&[1; 11], &places, &types).unwrap();
+        }
         assert_eq!(pack(&deep, 2, &[7; 64]), vec![7; 2 * deep.size()]);
         assert_eq!(deep.elements(4), Some(1));
     };

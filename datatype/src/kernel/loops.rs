@@ -4,6 +4,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::atomic::{Ordering, compiler_fence};
 
+use super::lanes::Lanes;
 use super::operators::Operator;
 
 /// Left, right, out and bytes, under the contract of [`Kernel::apply`](super::Kernel::apply).
@@ -43,11 +44,22 @@ impl Instructions {
 
     pub(super) fn vector<T: Copy, O: Operator<T>>(self) -> Function {
         match self {
-            Self::Plain => blocks::<T, O>,
+            Self::Plain => blocks::<T, T, O>,
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => avx2::<T, O>,
+            Self::Avx2 => avx2::<T, T, O>,
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => avx512::<T, O>,
+            Self::Avx512 => avx512::<T, T, O>,
+        }
+    }
+
+    /// For arithmetic that may raise exceptions: every lane of every instruction holds operands.
+    pub(super) fn full_lanes<T: Lanes, O: Operator<T> + Operator<T::One>>(self) -> Function {
+        match self {
+            Self::Plain => blocks::<T, T::One, O>,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => avx2::<T, T::One, O>,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => avx512::<T, T::One, O>,
         }
     }
 
@@ -74,9 +86,10 @@ pub(super) unsafe fn scalar<T: Copy, O: Operator<T>>(
 }
 
 /// A block is read in full before any of it is stored. A plain loop would be vectorised only
-/// behind a check for overlap, which fails when `out` is an operand.
+/// behind a check for overlap, which fails when `out` is an operand. What follows the last block
+/// is taken as `Tail`s, which have the layout of `T`s.
 #[inline(always)]
-unsafe fn blocks<T: Copy, O: Operator<T>>(
+unsafe fn blocks<T: Copy, Tail: Copy, O: Operator<T> + Operator<Tail>>(
     left: *const u8,
     right: *const u8,
     out: *mut u8,
@@ -94,22 +107,39 @@ unsafe fn blocks<T: Copy, O: Operator<T>>(
             // Or the compiler may vectorise this loop instead, by gathering across blocks.
             compiler_fence(Ordering::SeqCst);
         }
-        scalar::<T, O>(left.add(whole), right.add(whole), out.add(whole), bytes - whole);
+        let (left, right, out) = (left.add(whole), right.add(whole), out.add(whole));
+        if <O as Operator<Tail>>::ROUNDS {
+            apart::<Tail, O>(left, right, out, bytes - whole);
+        } else {
+            scalar::<Tail, O>(left, right, out, bytes - whole);
+        }
     }
+}
+
+/// A call, before which the compiler clears the upper lanes that would slow SSE instructions down.
+#[inline(never)]
+unsafe fn apart<T: Copy, O: Operator<T>>(
+    left: *const u8,
+    right: *const u8,
+    out: *mut u8,
+    bytes: usize,
+) {
+    // SAFETY: the caller's promise is passed on.
+    unsafe { scalar::<T, O>(left, right, out, bytes) }
 }
 
 macro_rules! compiled_for {
     ($name:ident, $features:literal) => {
         #[cfg(target_arch = "x86_64")]
         #[target_feature(enable = $features)]
-        unsafe fn $name<T: Copy, O: Operator<T>>(
+        unsafe fn $name<T: Copy, Tail: Copy, O: Operator<T> + Operator<Tail>>(
             left: *const u8,
             right: *const u8,
             out: *mut u8,
             bytes: usize,
         ) {
             // SAFETY: the caller's promise is passed on.
-            unsafe { blocks::<T, O>(left, right, out, bytes) }
+            unsafe { blocks::<T, Tail, O>(left, right, out, bytes) }
         }
     };
 }

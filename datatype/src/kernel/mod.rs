@@ -1,5 +1,6 @@
 //! MPI's predefined reductions, on packed elements.
 
+mod lanes;
 mod loops;
 mod operators;
 mod real;
@@ -8,6 +9,7 @@ mod x87;
 
 use half::f16;
 
+use self::lanes::{Bits, OneLane};
 use self::loops::{Function, Instructions};
 use self::operators::*;
 use self::real::Quad;
@@ -68,7 +70,8 @@ pub enum Op {
 #[derive(Clone, Copy, Debug)]
 pub struct Kernel {
     function: Function,
-    element_size: u32,
+    element_size: u16,
+    rounds: bool,
     /// The operation and then the one or two basic types of an element, a byte each.
     bits: u32,
 }
@@ -116,7 +119,8 @@ impl Kernel {
         };
         Some(Self {
             function,
-            element_size: element_size as u32,
+            element_size: element_size as u16,
+            rounds: matches!(op, Op::Sum | Op::Prod) && element.basic.is_some_and(is_floating),
             bits: u32::from_le_bytes([op as u8, value, index, 0]),
         })
     }
@@ -127,7 +131,14 @@ impl Kernel {
         Op::ALL[usize::from(self.bits as u8)]
     }
 
-    /// A number from which another process can make the same kernel.
+    /// Whether its results depend on the floating-point environment, and it may raise exceptions.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn rounds(&self) -> bool {
+        self.rounds
+    }
+
+    /// A number below 2^24 from which another process can make the same kernel.
     #[doc(hidden)]
     pub fn to_bits(self) -> u32 {
         self.bits
@@ -151,7 +162,8 @@ impl Kernel {
         self.element_size as usize
     }
 
-    /// `out = left op right`, on the whole elements in `bytes`.
+    /// `out = left op right`, on the whole elements in `bytes`. Only a sum or a product of
+    /// floating-point numbers raises exceptions, and only those of its operands.
     ///
     /// # Safety
     /// All three are valid for `bytes`, and `out` for writing. It either equals an operand or does
@@ -161,6 +173,22 @@ impl Kernel {
         // SAFETY: the caller's promise is passed on, and the CPU has the function's instructions.
         unsafe { (self.function)(left, right, out, bytes) }
     }
+}
+
+fn is_floating(primitive: Primitive) -> bool {
+    use Primitive::*;
+    matches!(
+        primitive,
+        F16 | F32
+            | F64
+            | F128
+            | LongDouble
+            | ComplexF16
+            | ComplexF32
+            | ComplexF64
+            | ComplexF128
+            | ComplexLongDouble
+    )
 }
 
 fn of_basic(set: Instructions, op: Op, primitive: Primitive) -> Option<Function> {
@@ -194,14 +222,19 @@ fn of_basic(set: Instructions, op: Op, primitive: Primitive) -> Option<Function>
         I32 | U32 as u32: vector Sum Prod LogicalAnd LogicalOr LogicalXor BitAnd BitOr BitXor;
         I64 | U64 as u64: vector Sum Prod LogicalAnd LogicalOr LogicalXor BitAnd BitOr BitXor;
         I128 | U128 as u128: scalar Sum Prod LogicalAnd LogicalOr LogicalXor BitAnd BitOr BitXor;
-        F16 as f16: scalar Max Min Sum Prod;
-        F32 as f32: vector Max Min Sum Prod;
-        F64 as f64: vector Max Min Sum Prod;
+        F16 as Bits<i16>: scalar Max Min;
+        F32 as Bits<i32>: vector Max Min;
+        F64 as Bits<i64>: vector Max Min;
+        F16 as f16: scalar Sum Prod;
+        F32 as f32: full_lanes Sum Prod;
+        F64 as f64: full_lanes Sum Prod;
         F128 as Quad: scalar Max Min Sum Prod;
         LongDouble as LongDouble: scalar Max Min Sum Prod;
         ComplexF16 as Complex<f16>: scalar Sum Prod;
-        ComplexF32 as Complex<f32>: vector Sum Prod;
-        ComplexF64 as Complex<f64>: vector Sum Prod;
+        ComplexF32 as Complex<f32>: full_lanes Sum;
+        ComplexF64 as Complex<f64>: full_lanes Sum;
+        ComplexF32 as Complex<OneLane<f32>>: scalar Prod;
+        ComplexF64 as Complex<OneLane<f64>>: scalar Prod;
         ComplexF128 as Complex<Quad>: scalar Sum Prod;
         ComplexLongDouble as Complex<LongDouble>: scalar Sum Prod;
     }
@@ -213,11 +246,11 @@ fn of_pair<E: Extreme>(pair: (Primitive, Primitive)) -> Option<Function> {
         (I16, I32) => loops::scalar::<Pair<i16, i32>, Located<E>>,
         (I32, I32) => loops::scalar::<Pair<i32, i32>, Located<E>>,
         (I64, I32) => loops::scalar::<Pair<i64, i32>, Located<E>>,
-        (F32, I32) => loops::scalar::<Pair<f32, i32>, Located<E>>,
-        (F64, I32) => loops::scalar::<Pair<f64, i32>, Located<E>>,
+        (F32, I32) => loops::scalar::<Pair<Bits<i32>, i32>, Located<E>>,
+        (F64, I32) => loops::scalar::<Pair<Bits<i64>, i32>, Located<E>>,
         (Primitive::LongDouble, I32) => loops::scalar::<Pair<LongDouble, i32>, Located<E>>,
-        (F32, F32) => loops::scalar::<Pair<f32, f32>, Located<E>>,
-        (F64, F64) => loops::scalar::<Pair<f64, f64>, Located<E>>,
+        (F32, F32) => loops::scalar::<Pair<Bits<i32>, Bits<i32>>, Located<E>>,
+        (F64, F64) => loops::scalar::<Pair<Bits<i64>, Bits<i64>>, Located<E>>,
         _ => return None,
     })
 }

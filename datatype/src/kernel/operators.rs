@@ -3,6 +3,9 @@
 use std::marker::PhantomData;
 
 pub(super) trait Operator<T> {
+    /// Whether it is floating-point arithmetic.
+    const ROUNDS: bool = false;
+
     fn combine(left: T, right: T) -> T;
 }
 
@@ -16,9 +19,11 @@ pub(super) trait Ordered: Copy {
     }
 }
 
-pub(super) trait Real: Ordered {
+pub(super) trait Real: Copy {
     const NAN: Self;
 
+    /// Whether it is a NaN.
+    fn has_no_value(self) -> bool;
     fn plus(self, other: Self) -> Self;
     fn minus(self, other: Self) -> Self;
     fn times(self, other: Self) -> Self;
@@ -27,7 +32,7 @@ pub(super) trait Real: Ordered {
     /// compiler is free to choose anew for each instruction set. So all become one.
     #[inline(always)]
     fn canonical(self) -> Self {
-        if self.is_nan() { Self::NAN } else { self }
+        if self.has_no_value() { Self::NAN } else { self }
     }
 }
 
@@ -71,8 +76,10 @@ impl Extreme for Min {
 }
 
 macro_rules! operators {
-    ($(impl[$($generics:tt)*] $operator:ty, $type:ty: |$left:ident, $right:ident| $result:expr;)*) => {$(
+    ($(impl[$($generics:tt)*] $operator:ty, $type:ty $(where $rounds:ident)?: |$left:ident, $right:ident| $result:expr;)*) => {$(
         impl<$($generics)*> Operator<$type> for $operator {
+            $(const $rounds: bool = true;)?
+
             #[inline(always)]
             fn combine($left: $type, $right: $type) -> $type {
                 $result
@@ -84,10 +91,10 @@ macro_rules! operators {
 operators! {
     impl[T: Ordered] Max, T: |a, b| if Max::beats(b, a) { b } else { a };
     impl[T: Ordered] Min, T: |a, b| if Min::beats(b, a) { b } else { a };
-    impl[T: Real] Sum, T: |a, b| a.plus(b).canonical();
-    impl[T: Real] Prod, T: |a, b| a.times(b).canonical();
-    impl[T: Real] Sum, Complex<T>: |a, b| Complex(Sum::combine(a.0, b.0), Sum::combine(a.1, b.1));
-    impl[T: Real] Prod, Complex<T>: |a, b| Complex(
+    impl[T: Real] Sum, T where ROUNDS: |a, b| a.plus(b).canonical();
+    impl[T: Real] Prod, T where ROUNDS: |a, b| a.times(b).canonical();
+    impl[T: Real] Sum, Complex<T> where ROUNDS: |a, b| Complex(Sum::combine(a.0, b.0), Sum::combine(a.1, b.1));
+    impl[T: Real] Prod, Complex<T> where ROUNDS: |a, b| Complex(
         a.0.times(b.0).minus(a.1.times(b.1)).canonical(),
         a.0.times(b.1).plus(a.1.times(b.0)).canonical(),
     );

@@ -7,20 +7,13 @@ use super::operators::{Ordered, Real};
 
 macro_rules! native {
     ($($type:ty),*) => {$(
-        impl Ordered for $type {
-            #[inline(always)]
-            fn is_below(self, other: Self) -> bool {
-                self < other
-            }
-
-            #[inline(always)]
-            fn is_nan(self) -> bool {
-                <$type>::is_nan(self)
-            }
-        }
-
         impl Real for $type {
             const NAN: Self = <$type>::NAN;
+
+            #[inline(always)]
+            fn has_no_value(self) -> bool {
+                self.is_nan()
+            }
 
             #[inline(always)]
             fn plus(self, other: Self) -> Self {
@@ -65,6 +58,10 @@ impl Ordered for Quad {
 
 impl Real for Quad {
     const NAN: Self = Self(0xffff << 111);
+
+    fn has_no_value(self) -> bool {
+        self.is_nan()
+    }
 
     fn plus(self, other: Self) -> Self {
         Self((self.soft() + other.soft()).value.to_bits())

@@ -40,6 +40,9 @@ macro_rules! arithmetic {
 impl Ordered for Extended {
     #[inline(always)]
     fn is_below(self, other: Self) -> bool {
+        if self.is_nan() || other.is_nan() {
+            return false;
+        }
         let above: u8;
         x87!(other, self, ["fucomip st, st(1)", "seta {flag}", "fstp st(0)"], flag = out(reg_byte) above);
         above != 0
@@ -53,6 +56,11 @@ impl Ordered for Extended {
 
 impl Real for Extended {
     const NAN: Self = Self(0x7fffc << 60);
+
+    #[inline(always)]
+    fn has_no_value(self) -> bool {
+        self.is_nan()
+    }
 
     arithmetic!(plus, "fadd st, st(1)");
     arithmetic!(minus, "fsub st, st(1)");
