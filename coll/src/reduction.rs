@@ -36,6 +36,12 @@ impl Reduction {
         }
     }
 
+    /// Whether the floating-point environment may matter to it.
+    #[inline(always)]
+    pub(crate) fn may_round(&self) -> bool {
+        !matches!(self, Self::Builtin(kernel) if !kernel.rounds())
+    }
+
     #[inline(always)]
     pub(crate) fn commutes(&self) -> bool {
         !matches!(self, Self::User { commutative: false, .. })

@@ -47,7 +47,7 @@ pub(crate) struct Neighbours {
 /// the same order. It may be dropped while they are under way.
 pub struct Team {
     pub(crate) config: Config,
-    context: Context,
+    pub(crate) context: Context,
     rank: u32,
     local: Arc<dyn Members>,
     remote: Option<Arc<dyn Members>>,
@@ -190,11 +190,12 @@ impl Team {
         late.map(|place| self.local.member(node[place as usize])).collect()
     }
 
-    pub(crate) fn set_board(&mut self, board: Arc<Board>) {
+    pub(crate) fn set_board(&mut self, board: Arc<Board>, is_long: bool) {
         self.cache = Cache::default();
-        if self.board.is_some() {
-            self.long_board = Some(board);
-        } else {
+        // A board stays once it is set: another thread may be in one of its rounds.
+        if is_long {
+            self.long_board.get_or_insert(board);
+        } else if self.board.is_none() {
             self.board = Some(board.clone());
             self.shortcuts = Shortcuts::of(self, &board);
         }

@@ -1,6 +1,6 @@
 //! Calls of a user's reduction function, which the executor's owner makes when and where it likes.
 
-use ironrail_datatype::Datatype;
+use ironrail_datatype::{Datatype, FloatCaller};
 use ironrail_pml::Buffer;
 
 use super::scratch::Memory;
@@ -15,6 +15,7 @@ pub struct Job {
     datatype: Datatype,
     /// Left, right and out.
     buffers: [Buffer; 3],
+    caller: FloatCaller,
     outcome: Option<Result<(), Error>>,
 }
 
@@ -25,9 +26,10 @@ impl Job {
         function: &UserFunction,
         datatype: &Datatype,
         buffers: [Buffer; 3],
+        caller: FloatCaller,
     ) -> Box<Self> {
         let (function, datatype) = (function.clone(), datatype.clone());
-        Box::new(Self { index, function, datatype, buffers, outcome: None })
+        Box::new(Self { index, function, datatype, buffers, caller, outcome: None })
     }
 
     pub(super) fn end(self) -> (u32, Result<(), Error>) {
@@ -35,14 +37,14 @@ impl Job {
         (self.index, self.outcome.unwrap_or(Err(skipped)))
     }
 
-    /// Calls the function, unless it has been called.
+    /// Calls the function, unless it has been called. It rounds as the thread that started the run did.
     ///
     /// # Safety
     /// The executor that gave out the job is alive, and the function keeps to its arguments.
     pub unsafe fn run(&mut self) {
         if self.outcome.is_none() {
             // SAFETY: the run holds its buffers and its scratch until the job is finished.
-            self.outcome = Some(unsafe { self.call() });
+            self.outcome = Some(self.caller.run(|| unsafe { self.call() }));
         }
     }
 

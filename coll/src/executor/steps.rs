@@ -4,7 +4,7 @@ use std::mem::{forget, replace};
 use std::ptr::NonNull;
 use std::slice;
 
-use ironrail_datatype::Kernel;
+use ironrail_datatype::{FloatCaller, Kernel};
 use ironrail_pml::{Buffer, Envelope, Mode, Pattern, Pml, RequestId};
 use ironrail_rte::Rank;
 
@@ -35,6 +35,8 @@ pub(super) struct Running {
     posts: Posts,
     pub(super) envelope: Envelope,
     operands: Operands,
+    /// Who started it, if its reduction may depend on that.
+    caller: FloatCaller,
     pub(super) scratch: Memory,
     /// Of the input, the output and the scratch, where each is one run of bytes.
     starts: [Option<NonNull<u8>>; 3],
@@ -56,6 +58,7 @@ impl Running {
             posts: Posts::default(),
             envelope,
             operands,
+            caller: FloatCaller::default(),
             scratch,
             starts: [None; 3],
             pending: Vec::new(),
@@ -72,6 +75,9 @@ impl Running {
         self.starts =
             [start(&operands.input), start(&operands.output), NonNull::new(self.scratch.start())];
         (self.next, self.envelope) = (0, envelope);
+        if operands.reduction.as_ref().is_some_and(Reduction::may_round) {
+            self.caller = FloatCaller::current();
+        }
         // `end` left nothing to drop.
         forget(replace(&mut self.operands, operands));
     }
@@ -264,6 +270,7 @@ impl Running {
             && let Some(right) = self.address(spans[1])
             && let Some(out) = self.address(spans[2])
             && self.error.is_none()
+            && (!kernel.rounds() || self.caller == FloatCaller::current())
         {
             // SAFETY: the caller vouches for the memory, and the three spans are equally long.
             unsafe { kernel.apply(left, right, out, spans[2].len) };
@@ -281,20 +288,29 @@ impl Running {
         match reduction {
             Reduction::Builtin(kernel) => {
                 // SAFETY: the caller vouches for the memory, and the three spans are equally long.
-                unsafe { reduce_scattered(kernel, &buffers) };
+                let reduce = || unsafe { reduce_any(kernel, &buffers) };
+                if kernel.rounds() {
+                    self.caller.run(reduce)
+                } else {
+                    reduce()
+                }
                 None
             }
             Reduction::User { function, datatype, .. } => {
-                Some(Job::new(index, function, datatype, buffers))
+                Some(Job::new(index, function, datatype, buffers, self.caller))
             }
         }
     }
 }
 
-/// Packs, reduces and unpacks a piece at a time, so that the pieces stay in the first-level cache.
+/// Scattered data is packed, reduced and unpacked in pieces that stay in the first-level cache.
 #[inline(never)]
-unsafe fn reduce_scattered(kernel: &Kernel, [left, right, out]: &[Buffer; 3]) {
+unsafe fn reduce_any(kernel: &Kernel, [left, right, out]: &[Buffer; 3]) {
     const STAGE: usize = 4096;
+    if let [Some(left), Some(right), Some(base)] = [left, right, out].map(Buffer::run) {
+        // SAFETY: the caller vouches for the buffers.
+        return unsafe { kernel.apply(left, right, base, out.len()) };
+    }
     let (mut first, mut second) = ([0; STAGE], [0; STAGE]);
     let piece = STAGE - STAGE % kernel.element_size();
     for offset in (0..out.len()).step_by(piece) {

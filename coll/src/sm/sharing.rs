@@ -9,11 +9,12 @@
 //! It happens once for the board of short posts, and again for that of long ones if it is wanted.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytemuck::Zeroable;
 use ironrail_btl::{SharedRegion, Ticket};
 use ironrail_datatype::{Kernel, Op, Primitive};
-use ironrail_pml::Buffer;
+use ironrail_pml::{Buffer, Context};
 
 use super::Board;
 use crate::{Blocks, Call, Reduction, Team};
@@ -22,8 +23,13 @@ use crate::{Blocks, Call, Reduction, Team};
 pub struct Sharing {
     is_allowed: bool,
     stage: Stage,
+    /// The context, rank and size of the team that began it.
+    team: (Context, u32, u32),
     /// The team's ranks on this node.
     node: Vec<u32>,
+    /// Which board it is for. That is settled at the start, since the team may gain one meanwhile.
+    room: usize,
+    near: Option<Duration>,
     memory: Option<SharedRegion>,
     tickets: Vec<Ticket>,
     /// Boxed, so that it stays where a call was told it is.
@@ -51,10 +57,17 @@ impl Team {
     pub fn begin_sharing(&mut self, is_allowed: bool) -> Sharing {
         self.shares_at = u32::MAX;
         let node = self.ranks_on_node();
-        let stage = if node.is_some() { Stage::Offering } else { Stage::Over };
+        let settings = self.config.sm.filter(|_| node.is_some() && self.long_board.is_none());
+        let (room, near) = match settings {
+            Some(settings) if self.board.is_some() => (settings.long_room, Some(settings.near)),
+            _ => (settings.map_or(0, |settings| settings.room), None),
+        };
         Sharing {
             is_allowed,
-            stage,
+            stage: if room > 0 { Stage::Offering } else { Stage::Over },
+            team: (self.context, self.rank(), self.size()),
+            room,
+            near,
             node: node.unwrap_or_default(),
             memory: None,
             tickets: Vec::new(),
@@ -65,14 +78,13 @@ impl Team {
 
 impl Sharing {
     /// The next collective to run to its end on the team, if any. Its buffers belong to this value.
+    ///
+    /// # Panics
+    /// If another team began it.
     pub fn next(&mut self, team: &mut Team) -> Option<Call> {
-        let (settings, place) =
-            (team.config.sm?, self.node.partition_point(|&rank| rank < team.rank()));
-        let (room, near) = if team.board.is_some() {
-            (settings.long_room, Some(settings.near))
-        } else {
-            (settings.room, None)
-        };
+        assert!(self.team == (team.context, team.rank(), team.size()), "another team began it");
+        let (room, near) = (self.room, self.near);
+        let place = self.node.partition_point(|&rank| rank < team.rank());
         let share = Board::share(room);
         match std::mem::replace(&mut self.stage, Stage::Over) {
             Stage::Offering => {
@@ -115,7 +127,7 @@ impl Sharing {
                 // SAFETY: the memory is new and of that length, and every rank has reserved its share.
                 let board =
                     unsafe { Board::new(memory, place as u32, self.node.len() as u32, room, near) };
-                team.set_board(Arc::new(board));
+                team.set_board(Arc::new(board), near.is_some());
                 None
             }
             Stage::Over => None,

@@ -1,6 +1,6 @@
 //! The `sm` component, alone and under two-level algorithms, against the naive reference.
 
-use ironrail_coll::{Call, Team};
+use ironrail_coll::{Call, Sharing, Team};
 
 use crate::case::{Case, OPERATIONS, check};
 use crate::job::{Job, Placement, SHARED, config};
@@ -24,17 +24,33 @@ fn share(job: &mut Job, teams: &mut [Team], is_allowed: fn(usize) -> bool) {
     assert!(teams.iter().all(Team::should_share));
     let mut sharings: Vec<_> =
         teams.iter_mut().enumerate().map(|(at, team)| team.begin_sharing(is_allowed(at))).collect();
-    loop {
-        let calls: Vec<_> = sharings
-            .iter_mut()
-            .zip(&mut *teams)
-            .filter_map(|(sharing, team)| sharing.next(team))
-            .collect();
-        if calls.is_empty() {
-            return;
-        }
+    while take_step(job, teams, &mut sharings) {}
+}
+
+/// Returns false once there is none left.
+fn take_step(job: &mut Job, teams: &mut [Team], sharings: &mut [Sharing]) -> bool {
+    let steps = sharings.iter_mut().zip(&mut *teams);
+    let calls: Vec<_> = steps.filter_map(|(sharing, team)| sharing.next(team)).collect();
+    if !calls.is_empty() {
         job.run(teams, |at| calls[at].clone());
     }
+    !calls.is_empty()
+}
+
+/// As when two threads are in blocking collectives on one communicator.
+#[test]
+fn two_sharings_at_once_build_each_board_on_memory_of_its_length() {
+    let mut job = Job::new(4);
+    let mut teams = job.teams(&config(&[("coll_sm_threshold", "1")], TOGETHER));
+    let mut begin = || teams.iter_mut().map(|team| team.begin_sharing(true)).collect::<Vec<_>>();
+    let mut both = [begin(), begin()];
+    for turn in 0..6 {
+        assert_eq!(take_step(&mut job, &mut teams, &mut both[turn % 2]), turn < 4);
+    }
+    let long = || (0..8).map(|_| Case::new("allreduce", 4, 50_000));
+    check(&mut job, &mut teams, long());
+    share(&mut job, &mut teams, |_| true);
+    check(&mut job, &mut teams, long());
 }
 
 #[test]
