@@ -40,8 +40,8 @@ impl Config {
             max_attach: size(
                 "",
                 "max_attach",
-                8192,
-                1 << 24,
+                1 << 30,
+                1 << 30,
                 "Regions that a rank can attach to one dynamic window",
             ),
             zero_copy_min: size(

@@ -1,7 +1,7 @@
 //! The block of the library's own memory that each rank has for each window.
 //!
 //! ```text
-//! | lock: asked, released | epochs: asked, released, gate | guard | table: version, count, regions... |
+//! | lock: asked, released | epochs: asked, released, gate | guard | version | directory | journal |
 //! ```
 //!
 //! An adapter's atomics are not atomic against a processor's. So in one window either every rank
@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use ironrail_btl::Atomic;
 
-use crate::regions::Region;
+use crate::table::{CHUNKS, Entry};
 
 /// A word of the block, by its offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,18 +33,22 @@ pub(crate) const EPOCHS: Tickets = Tickets { asked: Word(128), released: Word(13
 pub(crate) const GATE: Word = Word(144);
 /// 1 while an accumulate is working on the owner's memory.
 pub(crate) const GUARD: Word = Word(256);
-/// Odd while the owner changes its table of attached regions. The count follows it.
+/// How often the owner has changed its [table](crate::table) of attached regions.
 pub(crate) const VERSION: Word = Word(384);
-pub(crate) const COUNT: Word = Word(392);
-pub(crate) const TABLE: u64 = 512;
+/// Only in a dynamic window: where the table's chunks lie, and a ring of its latest changes.
+pub(crate) const DIRECTORY: u64 = 512;
+pub(crate) const JOURNAL: u64 = DIRECTORY + (CHUNKS * size_of::<Entry>()) as u64;
+pub(crate) const JOURNAL_LEN: u64 = 2048;
 
 pub(crate) const TAKE_GUARD: Atomic = Atomic::CompareSwap { expected: 0, new: 1 };
 pub(crate) const DROP_GUARD: Atomic = Atomic::FetchAdd(u64::MAX);
 pub(crate) const READ: Atomic = Atomic::FetchAdd(0);
 
-/// The length of a block with room for so many regions.
+/// The length of the block of a window to which so many regions can be attached.
 pub(crate) fn len(regions: usize) -> usize {
-    (TABLE as usize + regions * size_of::<Region>()).next_multiple_of(128)
+    let end =
+        if regions == 0 { DIRECTORY } else { JOURNAL + JOURNAL_LEN * size_of::<Entry>() as u64 };
+    (end as usize).next_multiple_of(128)
 }
 
 /// A block that is mapped in this process.
@@ -63,7 +67,7 @@ impl Block {
     }
 
     /// # Panics
-    /// If the word is not one of those before the table.
+    /// If the word is not one of those before the directory.
     pub(crate) fn word(&self, word: Word) -> &AtomicU64 {
         assert!(word.is_valid());
         // SAFETY: the word is aligned and inside the block, which is alive.
@@ -85,6 +89,6 @@ impl Block {
 
 impl Word {
     pub(crate) fn is_valid(self) -> bool {
-        self.0 < TABLE && self.0.is_multiple_of(8)
+        self.0 < DIRECTORY && self.0.is_multiple_of(8)
     }
 }

@@ -64,6 +64,7 @@ mod pending;
 mod regions;
 mod serve;
 mod state;
+mod table;
 mod transfer;
 mod wire;
 

@@ -4,7 +4,7 @@ use ironrail_btl::copy_small;
 use ironrail_datatype::Datatype;
 use ironrail_pml::Buffer;
 
-use crate::regions::{cover, runs};
+use crate::regions::runs;
 use crate::state::State;
 use crate::transfer::{Action, Space, Transfer};
 use crate::{Driver, Error, Osc, Result, Window};
@@ -70,9 +70,9 @@ impl State {
             _ if there.is_empty() => true,
             false => bytes.start >= 0 && bytes.end <= data.len.into(),
             true => {
-                cover(&target.regions, bytes.start as u64, (bytes.end - bytes.start) as u64)
+                target.regions.cover(bytes.start as u64, (bytes.end - bytes.start) as u64)
                     || runs(there, 0)
-                        .all(|(address, len)| cover(&target.regions, address, len as u64))
+                        .all(|(address, len)| target.regions.cover(address, len as u64))
             }
         };
         there.filter(is_inside).ok_or(match is_dynamic {

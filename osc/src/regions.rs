@@ -1,11 +1,14 @@
-//! The memory that a rank has in a window, as a list in order of address.
+//! The memory that a rank has in a window.
 
 use bytemuck::{Pod, Zeroable};
 use ironrail_btl::{Key, Registration};
 use ironrail_pml::Buffer;
 
+use crate::table::Table;
+use crate::{Error, Result};
+
 /// Addresses are the owner's.
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Region {
     pub(crate) start: u64,
@@ -29,30 +32,61 @@ impl Region {
         self.start + self.len
     }
 
+    pub(crate) fn holds(&self, address: u64, len: u64) -> bool {
+        address >= self.start && address.checked_add(len).is_some_and(|end| end <= self.end())
+    }
+
     /// Its key on the owner's port, unless it could not be registered.
     pub(crate) fn key(&self) -> Option<Key> {
         (self.is_registered != 0).then_some(Key(self.key))
     }
 }
 
-/// The region that holds the byte at `address`.
-pub(crate) fn find(regions: &[Region], address: u64) -> Option<&Region> {
-    let after = regions.partition_point(|region| region.start <= address);
-    regions[..after].iter().rfind(|region| region.len > 0).filter(|region| address < region.end())
+/// A rank's memory in one window, as far as it is known here.
+pub(crate) enum Regions {
+    /// What a window was made with.
+    Fixed(Region),
+    /// What is attached to a dynamic window. `None` until there has been something.
+    Attached(Option<Box<Table>>),
 }
 
-/// Whether the regions hold every byte of a run, which may cross from one into its neighbour.
-pub(crate) fn cover(regions: &[Region], mut address: u64, len: u64) -> bool {
-    let Some(end) = address.checked_add(len) else {
-        return false;
-    };
-    while address < end {
-        let Some(region) = find(regions, address) else {
+/// A window that is not dynamic has one region.
+impl FromIterator<Region> for Regions {
+    fn from_iter<I: IntoIterator<Item = Region>>(regions: I) -> Self {
+        regions.into_iter().next().map_or(Self::Attached(None), Self::Fixed)
+    }
+}
+
+impl Regions {
+    /// The region that holds the byte at `address`.
+    pub(crate) fn find(&self, address: u64) -> Option<&Region> {
+        let last = match self {
+            Self::Fixed(region) => Some(region),
+            Self::Attached(table) => table.as_ref()?.last_from(address),
+        };
+        last.filter(|region| region.holds(address, 1))
+    }
+
+    /// Whether the regions hold every byte of a run, which may cross from one into its neighbour.
+    pub(crate) fn cover(&self, mut address: u64, len: u64) -> bool {
+        let Some(end) = address.checked_add(len) else {
             return false;
         };
-        address = region.end();
+        while address < end {
+            let Some(region) = self.find(address) else {
+                return false;
+            };
+            address = region.end();
+        }
+        true
     }
-    true
+
+    pub(crate) fn table(&mut self) -> Result<&mut Table> {
+        match self {
+            Self::Fixed(_) => Err(Error::NotDynamic),
+            Self::Attached(table) => Ok(table.get_or_insert_default()),
+        }
+    }
 }
 
 /// The runs of memory that a buffer describes, from packed byte `from` on.
@@ -70,12 +104,14 @@ mod tests {
 
     #[test]
     fn a_run_may_cross_between_neighbours_but_not_a_gap() {
-        let regions =
-            [(10, 10), (20, 5), (20, 0), (26, 4)].map(|(start, len)| Region::new(start, len, None));
+        let mut regions = Regions::Attached(None);
+        for (slot, (start, len)) in (0..).zip([(10, 10), (20, 5), (20, 0), (26, 4)]) {
+            regions.table().unwrap().set(slot, Region::new(start, len, None));
+        }
         let holds = |byte: &u64| (10..25).contains(byte) || (26..30).contains(byte);
         for (start, len) in (0..35).flat_map(|start| (1..25).map(move |len| (start, len))) {
-            assert_eq!(cover(&regions, start, len), (start..start + len).all(|byte| holds(&byte)));
+            assert_eq!(regions.cover(start, len), (start..start + len).all(|byte| holds(&byte)));
         }
-        assert!(!cover(&regions, 12, u64::MAX));
+        assert!(!regions.cover(12, u64::MAX));
     }
 }

@@ -6,11 +6,10 @@ use ironrail_pml::{Parcel, Pml};
 use ironrail_rte::Rank;
 
 use crate::control::{DROP_GUARD, GUARD, TAKE_GUARD, Word};
-use crate::regions::cover;
 use crate::state::{Target, Windows};
 use crate::transfer::Action;
 use crate::wire::{self, Reply, Request, Run, WordRequest};
-use crate::{Error, Osc, Window};
+use crate::{Error, Osc, Update, Window};
 
 /// Both queues are bounded by what origins may have in flight.
 #[derive(Default)]
@@ -110,13 +109,12 @@ fn access(
     data: &[u8],
 ) -> Option<Outcome> {
     let action = request.action()?;
-    let control = [own.card.control];
-    let regions = if request.is_control != 0 && matches!(action, Action::Get) {
-        &control[..]
-    } else {
-        &own.regions
+    let is_control = request.is_control != 0 && matches!(action, Action::Get);
+    let is_inside = |[address, len]: Run| match is_control {
+        true => own.library_regions().any(|region| region.holds(address, len)),
+        false => own.regions.cover(address, len),
     };
-    if !runs.clone().all(|[address, len]| cover(regions, address, len)) {
+    if !runs.clone().all(is_inside) {
         return Some(Outcome::Refused);
     }
     let len = runs.clone().try_fold(0u64, |sum, run| sum.checked_add(run[1]))? as usize;
@@ -149,7 +147,11 @@ fn access(
             }
             let mut values = read();
             let old = if fetches { values.clone() } else { Vec::new() };
-            if update.apply(&mut values, data) {
+            let mut apply = || update.apply(&mut values, data);
+            let rounds = matches!(update, Update::Combine(kernel) if kernel.rounds());
+            let has_changed =
+                if rounds { request.float_mode().run_quietly(apply) } else { apply() };
+            if has_changed {
                 write(&values);
             }
             block.update(GUARD, DROP_GUARD);

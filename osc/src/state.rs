@@ -5,13 +5,12 @@ use ironrail_btl::{Flags, Mover, Rail, Registration, SharedRegion};
 use ironrail_pml::{Letter, Pml};
 use ironrail_rte::Rank;
 use slab::Slab;
-use smallvec::SmallVec;
 
 use crate::control::Block;
 use crate::epochs::Epochs;
 use crate::locks::Held;
 use crate::pending::InFlight;
-use crate::regions::Region;
+use crate::regions::{Region, Regions};
 use crate::serve::Server;
 use crate::{Config, Error, Result};
 
@@ -73,10 +72,7 @@ impl Osc {
     /// Whether some window may get requests for this rank to serve.
     #[doc(hidden)]
     pub fn may_serve(&self) -> bool {
-        self.windows
-            .slots
-            .iter()
-            .any(|(_, (_, state))| state.as_ref().is_some_and(|state| !state.is_all_mapped))
+        self.windows.not_all_mapped > 0
     }
 
     /// Whether work waits that no wake descriptor will announce.
@@ -131,6 +127,8 @@ pub(crate) struct Windows {
     /// A window has its place, and so its handle, from before its ranks have met.
     slots: Slab<(u32, Option<Box<State>>)>,
     serial: u32,
+    /// How many of them may get requests.
+    not_all_mapped: usize,
 }
 
 impl Windows {
@@ -140,11 +138,14 @@ impl Windows {
     }
 
     pub(crate) fn fill(&mut self, window: Window, state: State) {
+        self.not_all_mapped += usize::from(!state.is_all_mapped);
         self.slots[window.0 as u32 as usize].1 = Some(Box::new(state));
     }
 
     pub(crate) fn remove(&mut self, window: Window) -> Option<Box<State>> {
-        self.slots.try_remove(window.0 as u32 as usize)?.1
+        let state = self.slots.try_remove(window.0 as u32 as usize)?.1?;
+        self.not_all_mapped -= usize::from(!state.is_all_mapped);
+        Some(state)
     }
 
     #[inline(always)]
@@ -238,7 +239,7 @@ pub(crate) struct Target {
     pub(crate) shift: Option<usize>,
     pub(crate) control: Option<Block>,
     /// Its memory; for a dynamic window, as of `version` of its table.
-    pub(crate) regions: SmallVec<[Region; 1]>,
+    pub(crate) regions: Regions,
     pub(crate) version: u64,
     /// Whether a lock or a start has opened an epoch to it.
     pub(crate) is_open: bool,

@@ -1,6 +1,7 @@
 //! Moves the bytes of one operation, each run by the best way that the target allows.
 //!
-//! 1. Memory that is mapped here is copied, and other memory of this node by cross-memory attach.
+//! 1. Memory that is mapped here is copied, and other memory of this node by cross-memory attach,
+//!    unless the system refuses.
 //! 2. A long run is put or got straight from or to the origin's buffer.
 //! 3. A short run goes to an adapter through registered staging memory.
 //! 4. The rest is [served](crate::serve), many runs in a frame.
@@ -12,7 +13,7 @@ use ironrail_pml::{Buffer, Pml};
 use smallvec::SmallVec;
 
 use crate::pending::{self, Holds, InFlight, Piece, SLOT};
-use crate::regions::{find, runs};
+use crate::regions::runs;
 use crate::state::{Path, Target};
 use crate::wire::{self, Request, Run};
 use crate::{Driver, Error, Operation, Osc, Result, Update, Window, attach};
@@ -47,6 +48,7 @@ impl Action {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Space {
     Data,
+    /// The control block, or the table of attached regions.
     Control,
 }
 
@@ -67,6 +69,7 @@ pub(crate) struct Transfer {
     /// The next piece of `here`, while it waits for its rail.
     registered: Option<(Rail, Registration, usize)>,
     may_register: bool,
+    may_attach: bool,
 }
 
 /// How many bytes have been handed over.
@@ -101,6 +104,7 @@ impl Transfer {
             operation: None,
             registered: None,
             may_register: true,
+            may_attach: true,
         }
     }
 
@@ -132,6 +136,7 @@ impl Transfer {
             Space::Data => target.shift,
             Space::Control => target
                 .control
+                .filter(|_| target.card.control.holds(self.there.run_at(0).0 as u64, 1))
                 .map(|block| block.address().wrapping_sub(target.card.control.start as usize)),
         };
         let (is_get, is_update) =
@@ -146,11 +151,18 @@ impl Transfer {
         }
         let path = state.path(pml, self.rank)?;
         let target = state.target(self.rank)?;
-        if path.attaches && !is_update {
+        if path.attaches && self.may_attach && !is_update {
             // SAFETY: the caller vouches for both.
-            return unsafe { attach::copy(target.card.pid, &self.here, &self.there, is_get) }.map(Some).map_err(|error| {
-                Error::Transfer(format!("cross-memory attach to rank {} failed: {error}; its window or the origin's buffer is not mapped, or it has ended", self.rank))
-            });
+            let Err(error) =
+                (unsafe { attach::copy(target.card.pid, &self.here, &self.there, is_get) })
+            else {
+                return Ok(Some(()));
+            };
+            self.may_attach = false;
+            // That one is about a buffer, such as a device's memory. The others would come again.
+            if error.raw_os_error() != Some(libc::EFAULT) {
+                target.path.iter_mut().for_each(|path| path.attaches = false);
+            }
         }
         let in_flight = &mut osc.in_flight;
         self.operation.get_or_insert_with(|| in_flight.next_operation());
@@ -190,11 +202,12 @@ impl Transfer {
         };
         let port = path.port.filter(|port| port.flags.contains(flag))?;
         let (address, run) = self.there.run_at(self.done);
-        let control = [target.card.control];
-        let found = find(
-            if self.space == Space::Control { &control } else { &target.regions },
-            address as u64,
-        );
+        let found = match self.space {
+            Space::Control => {
+                target.library_regions().find(|region| region.holds(address as u64, 1))
+            }
+            Space::Data => target.regions.find(address as u64),
+        };
         let found = found
             .and_then(|region| Some((region.key()?, (region.end() - address as u64) as usize)));
         let Some((key, room)) =

@@ -9,7 +9,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use ironrail_btl::{Atomic, Kind};
-use ironrail_datatype::Kernel;
+use ironrail_datatype::{FloatMode, Kernel};
 use ironrail_pml::FIRST_MAIL_KIND;
 
 use crate::Update;
@@ -28,10 +28,11 @@ pub(crate) struct Request {
     pub(crate) window: u64,
     pub(crate) token: u32,
     pub(crate) runs: u32,
+    /// In its top byte, how the origin rounds.
     kernel: u32,
     action: u8,
     fetches: u8,
-    /// Non-zero for a get from the control block.
+    /// Non-zero for a get from the control block, or from the table of attached regions.
     pub(crate) is_control: u16,
 }
 
@@ -40,10 +41,16 @@ impl Request {
         let (action, kernel, fetches) = match action {
             Action::Put => (0, 0, false),
             Action::Get => (1, 0, true),
-            Action::Update(Update::Combine(kernel), fetches) => (2, kernel.to_bits(), fetches),
+            Action::Update(Update::Combine(kernel), fetches) => {
+                (2, u32::from(FloatMode::current().0) << 24 | kernel.to_bits(), fetches)
+            }
             Action::Update(Update::CompareSwap, fetches) => (3, 0, fetches),
         };
         Self { window, action, kernel, fetches: fetches.into(), ..Self::zeroed() }
+    }
+
+    pub(crate) fn float_mode(&self) -> FloatMode {
+        FloatMode((self.kernel >> 24) as u8)
     }
 
     pub(crate) fn action(&self) -> Option<Action> {
