@@ -2,9 +2,8 @@
 
 fn main() {
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libmpi_abi.so.1");
-    // A thread of ours may be running when a program unloads the library without finalizing.
+    // A thread of ours may be running when a program unloads the library without finalizing,
+    // and its handlers of signals and of the exit stay.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
     println!("cargo::rerun-if-changed=build.rs");
-    // A session leaves an exit handler behind.
-    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
 }

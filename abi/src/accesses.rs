@@ -19,7 +19,7 @@ struct Place(Win, c_int, isize, usize, Datatype);
 impl Place {
     fn with<T>(self, call: impl FnOnce(&Runtime, Target<'_>) -> Result<T>) -> Result<T> {
         let Self(win, rank, displacement, count, datatype) = self;
-        let datatype = &*datatype.committed()?;
+        let datatype = &*datatype.or_any_if_empty(count as i64).committed()?;
         call(
             runtime()?,
             Target { window: win.id(), rank, displacement: displacement as i64, count, datatype },
@@ -69,10 +69,10 @@ fn update<C: Into<i64> + Copy>(
     })?;
     let origin = Some(origin).filter(|_| op != Predefined::NoOp);
     let types = [
-        origin.map(|data| data.2.committed()).transpose()?,
-        result.map(|data| data.2.committed()).transpose()?,
+        origin.map(|data| data.2.or_any_if_empty(data.1).committed()).transpose()?,
+        result.map(|data| data.2.or_any_if_empty(data.1).committed()).transpose()?,
     ];
-    let target = (arguments::count(count)?, &*target.committed()?);
+    let target = (arguments::count(count)?, &*target.or_any_if_empty(count).committed()?);
     let update = raw::accumulation(op, target, types.iter().flatten().map(AsRef::as_ref))?;
     let operands = origin
         .map_or(Ok(Buffer::EMPTY), |(memory, count, datatype)| memory.buffer(count, datatype))?;

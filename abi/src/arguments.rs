@@ -230,6 +230,7 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
     fn any_buffer(self, elements: i64, datatype: Datatype) -> Result<Buffer> {
         match predefined::datatype(datatype.0) {
             Some(datatype) => Runtime::typed_buffer(self.0, count(elements)?, datatype),
+            None if elements == 0 => Ok(Buffer::EMPTY),
             None => runtime()?.buffer(self.0, count(elements)?, TypeId(datatype.0 as u64)),
         }
     }

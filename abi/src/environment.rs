@@ -1,12 +1,10 @@
-//! Start-up, the end, and questions about the library. Here is the process's one global rank.
+//! Start-up, the end, and questions about the library.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::env;
+use std::ffi::{c_char, c_int};
 use std::os::unix::ffi::OsStringExt;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::{env, ptr};
 
+use ironrail::datatype::FloatMode;
 use ironrail::raw::{self, Runtime};
 use ironrail::{Error, ErrorClass, Result};
 
@@ -14,36 +12,8 @@ use crate::arguments::Out;
 use crate::constants::*;
 use crate::errors::raise;
 use crate::handles::Comm;
-use crate::tools;
-
-/// Null before `MPI_Init` or the first session, and after the process has left its job.
-static RUNTIME: AtomicPtr<Runtime> = AtomicPtr::new(ptr::null_mut());
-/// The thread level, and the thread that asked for it.
-static STARTED: OnceLock<(c_int, libc::pthread_t)> = OnceLock::new();
-static FINALIZED: AtomicBool = AtomicBool::new(false);
-static ABORTING: AtomicBool = AtomicBool::new(false);
-
-#[inline(always)]
-pub(crate) fn running() -> Option<&'static Runtime> {
-    // SAFETY: it is freed only by `MPI_Finalize` or at exit, when the standard allows no other call.
-    unsafe { RUNTIME.load(Acquire).as_ref() }
-}
-
-#[inline(always)]
-pub(crate) fn runtime() -> Result<&'static Runtime> {
-    running().ok_or_else(not_running)
-}
-
-#[cold]
-fn not_running() -> Error {
-    let when = if FINALIZED.load(Acquire) { "after MPI_Finalize" } else { "before MPI_Init" };
-    Error::new(ErrorClass::Other, format_args!("called {when}"))
-}
-
-fn this_thread() -> libc::pthread_t {
-    // SAFETY: the call has no precondition.
-    unsafe { libc::pthread_self() }
-}
+use crate::life_cycle::{self, started, this_thread};
+pub(crate) use crate::life_cycle::{abort, running, runtime};
 
 /// Every level costs the same, so each is granted as asked.
 fn init(level: c_int) -> Result<c_int> {
@@ -55,103 +25,7 @@ fn init(level: c_int) -> Result<c_int> {
             format_args!("{level} is not one of the MPI_THREAD_ levels"),
         ));
     }
-    let mut users = users();
-    if STARTED.get().is_some() {
-        return Err(Error::new(
-            ErrorClass::Other,
-            "MPI was initialized before; a process can do that once",
-        ));
-    }
-    start(&mut users)?;
-    users.open += 1;
-    // Last, since another thread may use MPI as soon as `MPI_Initialized` says so.
-    STARTED.get_or_init(|| (level, this_thread()));
-    Ok(level)
-}
-
-/// Who needs the runtime.
-struct Users {
-    /// The open sessions, and one more between `MPI_Init` and `MPI_Finalize`.
-    open: usize,
-    /// A process joins its job only once.
-    has_joined: bool,
-    /// The process that has opened a session. It may open another, so it stays until it exits.
-    stays: Option<u32>,
-}
-
-fn users() -> MutexGuard<'static, Users> {
-    static USERS: Mutex<Users> = Mutex::new(Users { open: 0, has_joined: false, stays: None });
-    USERS.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn start(users: &mut Users) -> Result<()> {
-    if running().is_some() {
-        return Ok(());
-    }
-    if users.has_joined {
-        let cause = "the process has left its job; open the first session before MPI_Finalize";
-        return Err(Error::new(ErrorClass::Other, cause));
-    }
-    let runtime = Runtime::start(tools::final_settings()?, None)?;
-    users.has_joined = true;
-    RUNTIME.store(Box::into_raw(Box::new(runtime)), Release);
-    Ok(())
-}
-
-fn leave() -> Result<()> {
-    let take = || {
-        let runtime = ptr::NonNull::new(RUNTIME.swap(ptr::null_mut(), AcqRel))?;
-        // SAFETY: `start` made the box, and the swap gave it to this thread alone.
-        Some(unsafe { Box::from_raw(runtime.as_ptr()) })
-    };
-    tools::part_with(take).ok_or_else(not_running)?.finalize()
-}
-
-/// A process that fails, or exits with MPI open, does not wait for peers that may be waiting for it.
-extern "C" fn leave_at_exit(status: c_int, _: *mut c_void) {
-    if status != 0 || ABORTING.load(Acquire) {
-        return;
-    }
-    let Users { open, stays, .. } = *users();
-    if open == 0
-        && stays == Some(std::process::id())
-        && let Err(error) = leave()
-    {
-        raise("Session_finalize", None, error.into());
-    }
-}
-
-pub(crate) fn open_session() -> Result<()> {
-    unsafe extern "C" {
-        fn on_exit(function: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
-    }
-    let mut users = users();
-    start(&mut users)?;
-    users.open += 1;
-    if users.stays.replace(std::process::id()).is_none() {
-        // SAFETY: the library is linked so that it is never unloaded.
-        unsafe { on_exit(leave_at_exit, ptr::null_mut()) };
-    }
-    Ok(())
-}
-
-pub(crate) fn close_session() {
-    users().open -= 1;
-}
-
-fn finalize() -> Result<()> {
-    // In an exit handler after an abort, it would stand in for a barrier that peers are waiting in.
-    if ABORTING.load(Acquire) {
-        return Ok(());
-    }
-    let mut users = users();
-    if STARTED.get().is_none() || FINALIZED.load(Acquire) || running().is_none() {
-        return Err(not_running());
-    }
-    users.open -= 1;
-    let ended = if users.stays.is_some() { Ok(()) } else { leave() };
-    FINALIZED.store(true, Release);
-    ended
+    life_cycle::init(level).map(|()| level)
 }
 
 /// What `MPI_INFO_ENV` holds. It does not depend on whether MPI runs.
@@ -166,27 +40,8 @@ pub(crate) fn description() -> raw::Info {
         ("arch", Some(env::consts::ARCH.into())),
         ("wdir", env::current_dir().ok().map(|path| path.into_os_string().into_vec())),
     ];
-    crate::info::of(known.into_iter().filter_map(|(key, value)| Some((key, value?))))
-}
-
-fn started() -> Result<(c_int, libc::pthread_t)> {
-    STARTED.get().copied().ok_or_else(not_running)
-}
-
-/// Ends the job, keeping what the program has printed.
-pub(crate) fn abort(status: c_int) -> ! {
-    unsafe extern "C" {
-        static stdout: *mut libc::FILE;
-    }
-    // SAFETY: the C library keeps its stream alive. Flushing all streams could wait for ever on a
-    // thread that is reading one.
-    unsafe { libc::fflush(stdout) };
-    ABORTING.store(true, Release);
-    match running() {
-        Some(runtime) => runtime.abort(status),
-        // SAFETY: the call has no precondition. It runs no handlers, which might call MPI.
-        None => unsafe { libc::_exit(ironrail_rte::wire::exit_status(status).into()) },
-    }
+    let known = known.into_iter().filter_map(|(key, value)| Some((key, value?)));
+    crate::info::with_memory_kinds(crate::info::of(known))
 }
 
 fn seconds(clock: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> c_int) -> f64 {
@@ -209,10 +64,10 @@ functions! {
         abort(errorcode)
     }
     fn Initialized(flag: Out<c_int>) {
-        flag.set(STARTED.get().is_some().into())
+        flag.set(life_cycle::is_initialized().into())
     }
     fn Finalized(flag: Out<c_int>) {
-        flag.set((FINALIZED.load(Acquire) || ABORTING.load(Acquire)).into())
+        flag.set(life_cycle::is_finalized().into())
     }
     fn Query_thread(provided: Out<c_int>) {
         provided.set(started()?.0)
@@ -248,14 +103,14 @@ values! {
     fn Finalize() -> c_int {
         let code = |ended: Result<()>| ended.err().map(|error| raise("Finalize", None, error.into()));
         // A callback's error needs its handler, which is gone afterwards, and must not strand the peers.
-        let runtime = running().filter(|_| !ABORTING.load(Acquire));
+        let runtime = running().filter(|_| !life_cycle::is_finalized());
         let first = code(runtime.map_or(Ok(()), Runtime::delete_predefined_attributes));
-        first.or(code(finalize())).unwrap_or(MPI_SUCCESS)
+        first.or(code(life_cycle::finalize())).unwrap_or(MPI_SUCCESS)
     }
     fn Wtime() -> f64 {
         seconds(libc::clock_gettime)
     }
     fn Wtick() -> f64 {
-        seconds(libc::clock_getres)
+        FloatMode::current().run_quietly(|| seconds(libc::clock_getres))
     }
 }

@@ -91,8 +91,8 @@ fn apply(
             let (rank, host, label) =
                 (rank.unwrap_or_default(), ironrail_rte::host_name(), codes::label(cause));
             let line = format!("ironrail: {rank}{host}: MPI_{function}: {error} ({label})\n");
-            let _ = io::stderr().write_all(line.as_bytes());
             error.let_the_launcher_speak_first();
+            let _ = io::stderr().write_all(line.as_bytes());
             abort(code)
         }
     }

@@ -53,6 +53,24 @@ pub(crate) fn of<V: AsRef<[u8]>>(pairs: impl IntoIterator<Item = (&'static str, 
     info
 }
 
+const MEMORY_KINDS_KEY: &CStr = c"mpi_memory_alloc_kinds";
+/// The kinds of memory that every call takes. A device's own memory is not among them.
+const MEMORY_KINDS: &CStr = c"mpi,system";
+
+/// An object's hints, as the program sees them.
+pub(crate) fn with_memory_kinds(mut hints: raw::Info) -> raw::Info {
+    hints.set(MEMORY_KINDS_KEY, MEMORY_KINDS);
+    hints
+}
+
+/// The kinds that a session supports. Those that it asked for come back as they were spelt.
+pub(crate) fn memory_kinds(hints: &raw::Info) -> String {
+    const PARTS: [&str; 3] = ["mpi:alloc_mem", "mpi:win_allocate", "mpi:win_allocate_shared"];
+    let asked = hints.get(MEMORY_KINDS_KEY).unwrap_or_default().to_string_lossy();
+    let parts = PARTS.into_iter().filter(|part| asked.split(',').any(|kind| kind == *part));
+    parts.fold(MEMORY_KINDS.to_string_lossy().into(), |kinds, part| kinds + "," + part)
+}
+
 pub(crate) fn add(info: raw::Info, handle: Out<Info>) -> Outcome {
     handle.fill(|| Ok(Info(infos().insert(info) as usize)))
 }
@@ -142,7 +160,7 @@ functions! {
     }
     fn Info_get_nthkey(info: Info, n: c_int, key: Out<c_char>) {
         read(info, |info| {
-            let found = usize::try_from(n).ok().and_then(|n| info.keys().nth(n));
+            let found = usize::try_from(n).ok().and_then(|n| info.key(n));
             let found = found.ok_or_else(|| Error::new(ErrorClass::Arg, format_args!("the info has no key number {n}")))?;
             Ok(key.text(found.to_bytes(), MPI_MAX_INFO_KEY).map(drop)?)
         })
@@ -152,6 +170,6 @@ functions! {
         Ok(runtime()?.set_hints(comm.id(), &hints(info)?)?)
     }
     fn Comm_get_info(comm: Comm, info_used: Out<Info>) on comm {
-        add(runtime()?.hints(comm.id())?, info_used)
+        add(with_memory_kinds(runtime()?.hints(comm.id())?), info_used)
     }
 }

@@ -33,6 +33,7 @@ mod handles;
 mod header;
 mod info;
 mod integers;
+mod life_cycle;
 mod named_types;
 mod ops;
 mod packing;

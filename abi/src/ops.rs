@@ -39,12 +39,29 @@ impl Op {
         OpId(self.0 as u64)
     }
 
+    /// The operation on `count` elements of a type.
     #[inline(always)]
-    pub(crate) fn on(self, datatype: Datatype) -> Result<Reduction> {
-        let layout = datatype.committed()?;
+    pub(crate) fn on(self, count: impl Into<i64>, datatype: Datatype) -> Result<Reduction> {
+        let layout = match datatype.committed() {
+            Ok(layout) => layout,
+            Err(error) => return if count.into() == 0 { self.on_nothing() } else { Err(error) },
+        };
         match self.predefined() {
             Some(op) => raw::predefined_reduction(op, &layout),
             None => runtime()?.user_reduction(self.id(), &layout, datatype.0),
+        }
+    }
+
+    /// With no valid type. Other ranks may have one, so it must commute as theirs does.
+    #[cold]
+    fn on_nothing(self) -> Result<Reduction> {
+        let bytes = datatype::Primitive::U8.into();
+        match self.predefined() {
+            Some(Predefined::MinLoc | Predefined::MaxLoc) => {
+                raw::predefined_reduction(Predefined::Min, &bytes)
+            }
+            Some(op) => raw::predefined_reduction(op, &bytes),
+            None => runtime()?.user_reduction(self.id(), &bytes, MPI_DATATYPE_NULL.0),
         }
     }
 }
@@ -101,7 +118,7 @@ functions! {
         apart(&left, &right)?;
         let bases = (inbuf.address() as *const u8, inoutbuf.address() as *mut u8);
         // SAFETY: the caller is in this call, and gave these buffers.
-        unsafe { raw::reduce_local(&op.on(datatype)?, (&left, &right), bases, arguments::count(count)?) };
+        unsafe { raw::reduce_local(&op.on(count, datatype)?, (&left, &right), bases, arguments::count(count)?) };
         Ok(())
     }
 }

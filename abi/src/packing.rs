@@ -55,14 +55,14 @@ fn scalars(handle: usize) -> impl Iterator<Item = Scalar> + Clone {
 
 fn external_size(
     datarep: In<c_char>,
-    count: impl Into<i64>,
+    count: impl Into<i64> + Copy,
     datatype: Datatype,
 ) -> Result<usize, Fault> {
     if datarep.string() != Some(c"external32") {
         let cause = "the only data representation is \"external32\"";
         return Err(Fault::new(MPI_ERR_UNSUPPORTED_DATAREP, cause));
     }
-    let (part, mut size) = (part(datatype)?, 0);
+    let (part, mut size) = (part(datatype.or_any_if_empty(count))?, 0);
     part.for_each_run(part.datatype.size(), |handle, bytes| {
         let native: usize = scalars(handle).map(|scalar| scalar.native).sum();
         size += bytes / native * scalars(handle).map(|scalar| scalar.external).sum::<usize>();
@@ -80,16 +80,19 @@ fn each_scalar(
     convert: impl Fn(Scalar, &mut [u8], &mut [u8]),
 ) -> Result<()> {
     let (mut inside, mut outside) = (0, 0);
-    part(datatype)?.for_each_run(native.len(), |handle, bytes| {
-        let (end, element) = (inside + bytes, scalars(handle).collect::<Vec<_>>());
-        while inside < end {
-            for &scalar in &element {
-                let here = &mut native[inside..][..scalar.native];
-                convert(scalar, here, &mut external[outside..][..scalar.external]);
-                (inside, outside) = (inside + scalar.native, outside + scalar.external);
+    part(datatype.or_any_if_empty(native.len() as i64))?.for_each_run(
+        native.len(),
+        |handle, bytes| {
+            let (end, element) = (inside + bytes, scalars(handle).collect::<Vec<_>>());
+            while inside < end {
+                for &scalar in &element {
+                    let here = &mut native[inside..][..scalar.native];
+                    convert(scalar, here, &mut external[outside..][..scalar.external]);
+                    (inside, outside) = (inside + scalar.native, outside + scalar.external);
+                }
             }
-        }
-    });
+        },
+    );
     Ok(())
 }
 
@@ -106,7 +109,7 @@ functions! {
     }
     fn Pack_size, Pack_size_c(incount: Count, datatype: Datatype, comm: Comm, size: Out<Count>) on comm {
         runtime()?.rank_and_size(comm.id())?;
-        size.set(or_undefined(resolve(datatype)?.size().checked_mul(arguments::count(incount)?)))
+        size.set(or_undefined(resolve(datatype.or_any_if_empty(incount))?.size().checked_mul(arguments::count(incount)?)))
     }
 
     fn Pack_external, Pack_external_c(

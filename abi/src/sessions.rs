@@ -8,10 +8,10 @@ use ironrail::raw::{BufferOwner, CommId, ErrorHandler, ObjectKind, Table};
 
 use crate::arguments::{In, Out, natural};
 use crate::callbacks::SessionHandler;
-use crate::constants::{MPI_ERR_ARG, MPI_ERR_SESSION};
-use crate::environment::{self, runtime};
+use crate::constants::{MPI_ERR_ARG, MPI_ERR_INFO_VALUE, MPI_ERR_SESSION};
 use crate::errors::{self, Culprit, Fault};
 use crate::handles::{Errhandler, Group, Info, MPI_SESSION_NULL, Session};
+use crate::life_cycle::{self, runtime};
 use crate::{groups, info};
 
 const SETS: [(&CStr, CommId); 2] = [(c"mpi://WORLD", CommId::WORLD), (c"mpi://SELF", CommId::SELF)];
@@ -21,6 +21,7 @@ const LEVELS: [&str; 4] =
 struct Entry {
     handler: ErrorHandler,
     level: &'static str,
+    memory_kinds: String,
 }
 
 fn sessions() -> MutexGuard<'static, Table<Entry>> {
@@ -30,6 +31,16 @@ fn sessions() -> MutexGuard<'static, Table<Entry>> {
 
 fn unknown() -> Fault {
     Fault::new(MPI_ERR_SESSION, "the session is null, finalized, or was never made")
+}
+
+/// Every level costs the same, so each is granted as asked.
+fn thread_level(hints: &ironrail::raw::Info) -> Result<&'static str, Fault> {
+    let Some(asked) = hints.get(c"thread_level") else { return Ok(LEVELS[3]) };
+    LEVELS.into_iter().find(|level| level.as_bytes() == asked.to_bytes()).ok_or_else(|| {
+        let cause =
+            format_args!("thread_level is {asked:?}, but must be one of {}", LEVELS.join(", "));
+        Fault::new(MPI_ERR_INFO_VALUE, cause)
+    })
 }
 
 impl Session {
@@ -75,11 +86,10 @@ impl Culprit for FirstHandler {
 functions! {
     fn Session_init(info: Info, errhandler: FirstHandler, session: Out<Session>) on errhandler {
         let (hints, (_, handler)) = (info::hints(info)?, errhandler.handler()?);
-        let asked = hints.get(c"thread_level").map(CStr::to_bytes);
-        let level = LEVELS.into_iter().find(|level| Some(level.as_bytes()) == asked).unwrap_or(LEVELS[3]);
+        let (level, memory_kinds) = (thread_level(&hints)?, info::memory_kinds(&hints));
         session.fill(|| {
-            environment::open_session()?;
-            Ok(Session(sessions().insert(Entry { handler, level }) as usize))
+            life_cycle::open_session()?;
+            Ok(Session(sessions().insert(Entry { handler, level, memory_kinds }) as usize))
         })
     }
     fn Session_finalize(session: Out<Session>) on session {
@@ -87,12 +97,12 @@ functions! {
         let owner = handle.owner()?;
         runtime()?.detach_buffer(owner);
         sessions().remove(handle.0 as u64).ok_or_else(unknown)?;
-        environment::close_session();
-        session.set(MPI_SESSION_NULL)
+        session.set::<Fault>(MPI_SESSION_NULL)?;
+        Ok(life_cycle::close_session()?)
     }
     fn Session_get_info(session: Session, info_used: Out<Info>) on session {
-        let level = session.with(|entry| entry.level)?;
-        info::add(info::of([("thread_level", level), ("mpi_memory_alloc_kinds", "mpi,system")]), info_used)
+        let (level, kinds) = session.with(|entry| (entry.level, entry.memory_kinds.clone()))?;
+        info::add(info::of([("thread_level", level), ("mpi_memory_alloc_kinds", &kinds)]), info_used)
     }
     fn Session_get_num_psets(session: Session, info: Info, npset_names: Out<c_int>) on session {
         session.owner().and(info::hints(info))?;

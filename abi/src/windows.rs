@@ -153,7 +153,7 @@ functions! {
         Ok(runtime()?.set_window_hints(win.id(), info::hints(info)?)?)
     }
     fn Win_get_info(win: Win, info_used: Out<Info>) on win {
-        info::add(runtime()?.window_hints(win.id())?, info_used)
+        info::add(info::with_memory_kinds(runtime()?.window_hints(win.id())?), info_used)
     }
 
     fn Win_create_keyval(copy_fn: WinCopy, delete_fn: WinDelete, keyval: Out<c_int>, extra_state: Destination) {

@@ -98,7 +98,8 @@ impl Builder {
         }
         let mut registry = Registry::new(settings);
         let config = Config::resolve_with(&mut registry, self.components);
-        let runtime = Some(Runtime::start_with(&registry, config, self.rte, self.refusal)?);
+        let registry = Arc::new(registry);
+        let runtime = Some(Runtime::start_with(registry.clone(), config, self.rte, self.refusal)?);
         Ok(Mpi { runtime, registry })
     }
 }
@@ -110,7 +111,7 @@ impl Builder {
 /// waiting for this one. [`run`] has no such trap.
 pub struct Mpi {
     runtime: Option<Runtime>,
-    registry: Registry,
+    registry: Arc<Registry>,
 }
 
 impl Mpi {

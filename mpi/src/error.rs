@@ -221,6 +221,9 @@ impl From<ironrail_coll::Error> for Error {
     #[cold]
     fn from(error: ironrail_coll::Error) -> Self {
         use ironrail_coll::Error::{Invalid, NoNeighbours, NoSuchRank, Short, Truncated};
+        if let ironrail_coll::Error::Message(cause) = error {
+            return cause.into();
+        }
         let class = match error {
             Truncated { .. } | Short { .. } => ErrorClass::Truncate,
             NoSuchRank { .. } => ErrorClass::Root,
@@ -248,7 +251,9 @@ impl From<ironrail_osc::Error> for Error {
             Osc::NoMemory(_) => ErrorClass::NoMemory,
             _ => ErrorClass::Other,
         };
-        Self::new(class, error)
+        let mut converted = Self::new(class, &error);
+        converted.0.is_lost_link = matches!(error, Osc::Transfer(_));
+        converted
     }
 }
 

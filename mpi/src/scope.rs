@@ -32,6 +32,8 @@ pub struct Scope<'scope, 'env: 'scope> {
     slots: RefCell<SmallVec<[Slot<'env>; 8]>>,
     /// The first vacant slot, or their number.
     vacancy: Cell<usize>,
+    /// Whether it has started a reduction with a closure.
+    has_closures: Cell<bool>,
     /// A shorter `'scope` would let a buffer die before the scope's end.
     _invariant: PhantomData<&'scope mut &'scope ()>,
 }
@@ -75,6 +77,7 @@ impl Communicator<'_> {
             comm: self,
             slots: RefCell::default(),
             vacancy: Cell::new(0),
+            has_closures: Cell::new(false),
             _invariant: PhantomData,
         };
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| body(&scope)));
@@ -88,7 +91,12 @@ impl Communicator<'_> {
             Ok(Ok(value)) => flights
                 .map(|flight| flight.wait().map(drop))
                 .fold(Ok(()), Result::and)
-                .map(|()| value),
+                .map(|()| value)
+                .inspect(|_| {
+                    if scope.has_closures.get() {
+                        self.runtime.closures.sweep()
+                    }
+                }),
             Ok(Err(error)) => {
                 call_off(flights.collect(), Some(&error));
                 Err(error)
@@ -176,16 +184,21 @@ impl<'scope, 'env> Scope<'scope, 'env> {
     /// Starts a collective. Its handle gives back the input and the output.
     pub fn start<I, O>(
         &'scope self,
-        collective: Collective<I, O>,
+        mut collective: Collective<I, O>,
     ) -> Result<Scoped<'scope, 'env, (I, O)>>
     where
         I: Inputs + Borrowed + 'scope,
         O: Outputs + Borrowed + 'scope,
     {
         let Communicator { runtime, id, .. } = *self.comm;
+        let closure = collective.closure.take();
         let (call, buffers) = collective.park()?;
         // SAFETY: as for a receive.
         let handle = unsafe { runtime.start_collective(id, call) }?;
+        if let Some(closure) = closure {
+            self.has_closures.set(true);
+            runtime.closures.retire(closure);
+        }
         Ok(self.keep(Flight::new(runtime, handle), buffers))
     }
 }

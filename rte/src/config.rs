@@ -5,7 +5,7 @@ use std::{env, sync::Arc};
 use ironrail_mca::{Registry, by_priority};
 
 use crate::pmix::{self, Pmix};
-use crate::{Error, Rte, local, pmi1::Pmi1, wire};
+use crate::{Error, Rte, crash, local, pmi1::Pmi1, wire};
 
 /// The `rte` framework's parameters.
 #[derive(Clone, Debug)]
@@ -54,7 +54,8 @@ impl Config {
         }
     }
 
-    /// Joins the job. Under a launcher, a process can do so only once.
+    /// Joins the job. Under a launcher, a process can do so only once. From then on, a fatal signal
+    /// for which the program has no handler prints a backtrace.
     pub fn open(&self) -> Result<Arc<dyn Rte>, Error> {
         let has_pmi = env::var_os(wire::FD).is_some();
         let has_pmix = self.pmix_priority.is_some() && env::var_os(pmix::NAMESPACE).is_some();
@@ -71,11 +72,14 @@ impl Config {
             self.pmix_priority.zip(has_pmix.then_some(Component::Pmix)),
             self.single_priority.zip(Some(Component::Single)),
         ];
-        match by_priority(candidates.into_iter().flatten()).ok_or(Error::NoComponent)? {
-            Component::Pmi1 => Ok(Arc::new(Pmi1::from_environment()?)),
-            Component::Pmix => Ok(Arc::new(Pmix::connect(&self.pmix_library)?)),
-            Component::Single => Ok(local::single()),
-        }
+        let rte: Arc<dyn Rte> =
+            match by_priority(candidates.into_iter().flatten()).ok_or(Error::NoComponent)? {
+                Component::Pmi1 => Arc::new(Pmi1::from_environment()?),
+                Component::Pmix => Arc::new(Pmix::connect(&self.pmix_library)?),
+                Component::Single => local::single(),
+            };
+        crash::install(rte.rank());
+        Ok(rte)
     }
 }
 

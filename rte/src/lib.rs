@@ -21,6 +21,7 @@
 //! ```
 
 mod config;
+mod crash;
 mod local;
 mod machine;
 #[doc(hidden)]
@@ -30,6 +31,9 @@ mod pmix;
 #[doc(hidden)]
 pub mod wire;
 
+use std::collections::BTreeSet;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::{fmt, io};
 
 pub use config::{Config, announced_size, launched};
@@ -84,6 +88,51 @@ pub trait Rte: Send + Sync {
     fn program(&self) -> Option<u32> {
         None
     }
+
+    /// Whether some ranks can meet without the rest: [`try_get`](Self::try_get) then needs no fence, and
+    /// [`leave`](Self::leave) heeds its groups.
+    #[doc(hidden)]
+    fn serves_subgroups(&self) -> bool {
+        false
+    }
+
+    /// Lets peers read, by [`try_get`](Self::try_get), what this rank has put.
+    #[doc(hidden)]
+    fn commit(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// What `peer` has put and committed, or `None` if it has yet to. It may wait for that.
+    #[doc(hidden)]
+    fn try_get(&self, peer: Rank, key: &str) -> Result<Option<Vec<u8>>, Error> {
+        self.get(peer, key).map(Some)
+    }
+
+    /// The last fence, after which no rank looks up another's keys. If this rank has met only some
+    /// groups, each in ascending order, it need wait only for those. Their members name them too.
+    #[doc(hidden)]
+    fn leave(&self, _groups: Option<&BTreeSet<Vec<Rank>>>) -> Result<(), Error> {
+        self.fence()
+    }
+
+    /// Joins the job again after [`finalize`](Self::finalize), with none of the old keys.
+    #[doc(hidden)]
+    fn rejoin(&self) -> Result<(), Error> {
+        Err(Error::NoReturn)
+    }
+}
+
+static ABORTING: AtomicBool = AtomicBool::new(false);
+
+/// Whether the process is exiting because it has aborted its job. Exit handlers still run then.
+#[doc(hidden)]
+pub fn is_aborting() -> bool {
+    ABORTING.load(Acquire)
+}
+
+fn exit_after_abort(status: i32) -> ! {
+    ABORTING.store(true, Release);
+    std::process::exit(wire::exit_status(status).into())
 }
 
 /// A launcher that may ask what this rank is waiting for. Unstable.
@@ -145,6 +194,12 @@ pub enum Error {
     /// A fence can never complete, because this rank has gone.
     #[error("rank {0} left the job while others were waiting for it")]
     Left(Rank),
+    /// The process has left its job, and the launcher cannot take it back.
+    #[error(
+        "this launcher does not take a process back after MPI_Finalize; open a session on some rank \
+         before that, or use `ironrail run` or a PMIx launcher"
+    )]
+    NoReturn,
     /// A failure in an embedding program's own [`Rte`].
     #[error(transparent)]
     Other(Box<dyn std::error::Error + Send + Sync>),

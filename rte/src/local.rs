@@ -1,10 +1,9 @@
 //! Jobs that live inside one process: the `single` component, and ranks that are threads.
 
 use std::collections::HashMap;
-use std::process;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use crate::{Error, Rank, Rte, usable_cpus, wire};
+use crate::{Error, Rank, Rte, exit_after_abort, usable_cpus};
 
 /// A job of `size` ranks inside this process, one for each thread that takes one.
 ///
@@ -50,7 +49,7 @@ impl Local {
         self.job.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn leave(&self) {
+    fn mark_as_gone(&self) {
         self.state().left.get_or_insert(self.rank);
         self.job.changed.notify_all();
     }
@@ -97,16 +96,24 @@ impl Rte for Local {
     }
 
     fn finalize(&self) -> Result<(), Error> {
-        self.leave();
+        self.mark_as_gone();
         Ok(())
     }
 
     fn abort(&self, status: i32) -> ! {
         if self.job.owns_process {
-            process::exit(wire::exit_status(status).into());
+            exit_after_abort(status);
         }
-        self.leave();
+        self.mark_as_gone();
         panic!("rank {} aborted the job with status {status}", self.rank);
+    }
+
+    fn rejoin(&self) -> Result<(), Error> {
+        if self.job.size > 1 {
+            return Err(Error::NoReturn);
+        }
+        *self.state() = State::default();
+        Ok(())
     }
 
     fn crowded(&self) -> bool {
@@ -116,6 +123,6 @@ impl Rte for Local {
 
 impl Drop for Local {
     fn drop(&mut self) {
-        self.leave();
+        self.mark_as_gone();
     }
 }

@@ -37,7 +37,7 @@ impl Config {
             ),
             heartbeat_timeout: seconds(
                 "heartbeat_timeout",
-                20,
+                300,
                 "Seconds of silence after which a host, or the launcher, counts as lost",
             ),
         }

@@ -30,9 +30,17 @@ pub fn exit_status(code: i32) -> u8 {
     }
 }
 
-/// The commands of an [inquiry](crate::Inquirer), and the field of `maxes` that offers them.
-pub const INQUIRIES: &str = "inquiries";
-/// The rank can be asked.
+/// The field of `maxes` by which our launcher offers the commands below.
+pub const EXTENSIONS: &str = "ironrail_extensions";
+/// Like `barrier_in`, among the ranks that have read a peer's keys or had theirs read. It ends their keys.
+pub const LEAVE: &str = "ironrail_leave";
+/// The field of an `init` from a process that has joined before.
+pub const AGAIN: &str = "again";
+/// The field of a `get` that names the rank whose key is awaited.
+pub const AWAITS: &str = "awaits";
+/// The rank is about to die of the signal in the field `signal`.
+pub const CRASHED: &str = "ironrail_crashed";
+/// The rank answers [inquiries](crate::Inquirer).
 pub const LISTENING: &str = "ironrail_listening";
 /// The launcher asks.
 pub const ASK: &str = "ironrail_ask";

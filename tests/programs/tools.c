@@ -18,7 +18,7 @@ static void every_control(void) {
         MPI_T_enum words;
         MPI_T_cvar_get_info(i, context, &len, NULL, NULL, &words, NULL, NULL, NULL, &scope);
         EQUAL(len, strlen(context) + 1);
-        EQUAL(scope, MPI_T_SCOPE_ALL_EQ);
+        EQUAL(scope, strncmp(context, "plm_", 4) ? MPI_T_SCOPE_ALL_EQ : MPI_T_SCOPE_READONLY);
         MPI_T_cvar_handle handle = control(context);
         EQUAL(MPI_T_cvar_read(handle, value), MPI_SUCCESS);
         if (words != MPI_T_ENUM_NULL) {

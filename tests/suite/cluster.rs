@@ -5,6 +5,7 @@ use std::env;
 use libtest_mimic::{Completion, Trial};
 
 use crate::job::{Finished, script};
+use crate::life_cycle::assert_killed;
 
 const THREE_HOSTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/three-hosts");
 
@@ -14,10 +15,12 @@ fn on_three_hosts(text: &str) -> Finished {
 }
 
 pub(crate) fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 4] = [
+    let tests: [(&str, fn()); 6] = [
         ("jobs_run", jobs_run),
         ("ssh_changes_nothing", ssh_changes_nothing),
         ("an_abort_names_its_host", an_abort_names_its_host),
+        ("a_crash_gets_the_blame", a_crash_gets_the_blame),
+        ("a_short_outage_ends_nothing", a_short_outage_ends_nothing),
         ("a_cut_link_ends_both_sides", a_cut_link_ends_both_sides),
     ];
     let trial = |(name, body): (&str, fn())| {
@@ -60,6 +63,29 @@ fn an_abort_names_its_host() {
     let job = on_three_hosts(r#"mpiexec --host n0,n1,n2 "$programs/endings" abort"#);
     job.failed(5, &["rank 2 on n2", "42"]);
     assert_eq!((job.status, job.out.as_str()), (Some(42), "last words\n"));
+}
+
+fn a_crash_gets_the_blame() {
+    for (way, signal) in [("SIGSEGV", 11), ("SIGKILL", 9)] {
+        let text =
+            format!(r#"mpiexec --host n0,n1,n0 -x SUITE_IMPATIENT=1 "$programs/crashes" {way}"#);
+        assert_killed(&on_three_hosts(&text), signal);
+    }
+}
+
+/// Meanwhile the far rank is stopped, and its host has output to send.
+fn a_short_outage_ends_nothing() {
+    on_three_hosts(
+        r#"mpiexec --host n0,n2 sh -c 'echo $$ >$PMI_RANK; until [ -e go ]; do sleep 0.05; done; echo done' &
+        until [ -s 0 ] && [ -s 1 ]; do sleep 0.05; done
+        kill -STOP $(cat 1); on n2 ip link set rail0 down
+        sleep 1
+        touch go; kill -CONT $(cat 1)
+        sleep 0.2
+        on n2 ip link set rail0 up
+        wait $!"#,
+    )
+    .printed("done\ndone\n");
 }
 
 fn a_cut_link_ends_both_sides() {

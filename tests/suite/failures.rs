@@ -10,6 +10,11 @@ pub(crate) fn trials() -> Vec<Trial> {
     vec![
         trial("failures::mistakes_return_their_class", || Job::c("mistakes", 2).run().printed("")),
         trial("failures::mistakes_are_fatal_by_default", mistakes_are_fatal_by_default),
+        trial("failures::leniency", || Job::c("leniency", 2).run().printed("")),
+        trial("failures::many_objects", || Job::c("many_objects", 2).run().printed("")),
+        trial("failures::captured_value_calls_mpi", || {
+            Job::rust("captured_value_calls_mpi", 2).run().printed("")
+        }),
         trial("failures::unknown_component", unknown_component),
         trial("failures::unreachable_peer", unreachable_peer),
         trial("failures::abort_without_a_launcher", abort_without_a_launcher),

@@ -2,6 +2,121 @@
 
 use libtest_mimic::Trial;
 
+use crate::job::{Finished, Job, limited, script};
+use crate::transport::{self, MIXED, Transport};
+use crate::{hosts, installation, trial};
+
+/// The orders of `life_cycle.c`, and their numbers of ranks.
+const ORDERS: [(&str, u32); 10] = [
+    ("local", 4),
+    ("subgroup", 4),
+    ("subgroup_then_world", 4),
+    ("halves", 4),
+    ("across_finalize", 3),
+    ("after_finalize", 2),
+    ("some_after_finalize", 3),
+    ("threads", 3),
+    ("exit_handlers", 2),
+    ("destructor", 2),
+];
+
 pub(crate) fn trials() -> Vec<Trial> {
-    Vec::new()
+    let mut trials = vec![
+        trial("life_cycle::without_a_launcher", without_a_launcher),
+        trial("life_cycle::programs_in_turn", programs_in_turn),
+        trial("life_cycle::absent_member", absent_member),
+        trial("life_cycle::every_fault_has_a_backtrace", every_fault_has_a_backtrace),
+        trial("life_cycle::a_crash_behind_a_script", a_crash_behind_a_script),
+    ];
+    // Loading libfabric is slow, so `cm` takes only the orders that differ for it.
+    let few = [ORDERS[2], ORDERS[9]];
+    for (name, orders) in [("sm", &ORDERS[..]), ("tcp", &ORDERS), ("cm_shm", &few), ("verbs", &few)]
+    {
+        let transport = transport::named(name);
+        let job = move |&(order, ranks)| {
+            let body =
+                move || Job::c("life_cycle", ranks).args([order]).on(transport).run().printed("");
+            trial(format!("{name}::life_cycle::{order}"), body)
+        };
+        let blame = trial(format!("{name}::life_cycle::blame"), move || blame(transport));
+        let all = orders.iter().map(job).chain([blame]);
+        trials.extend(all.map(|trial| trial.with_ignored_flag(transport.needs_device())));
+    }
+    trials.push(hosts::trial("mixed::life_cycle::early_ranks_find_their_nodes", || {
+        for order in ["local", "halves"] {
+            Job::c("life_cycle", 4)
+                .args([order])
+                .env("SUITE_TWO_HOSTS")
+                .on(&MIXED)
+                .run()
+                .printed("");
+        }
+    }));
+    trials
+}
+
+fn without_a_launcher() {
+    for order in ["after_finalize", "exit_handlers", "destructor", "bad_level"] {
+        Finished::of(limited(installation::get().programs.join("life_cycle")).arg(order))
+            .printed("");
+    }
+}
+
+/// No program may find the addresses of the one before.
+fn programs_in_turn() {
+    let text = r#"mpiexec -n 4 sh -ec 'for order in halves halves some_after_finalize halves; do "$0" $order; done' "$programs/life_cycle""#;
+    script(&["bash"], text).printed("");
+}
+
+fn absent_member() {
+    let job = Job::c("life_cycle", 3).args(["absent_member"]).run();
+    job.failed(1, &["rank 1 on", "exited while rank 0 waits to make a communicator"]);
+}
+
+/// Rank 1 died of the signal, and the launcher's last line says so.
+#[track_caller]
+pub(crate) fn assert_killed(job: &Finished, signal: i32) {
+    let verdict = job.err.lines().last().unwrap_or_default();
+    let names_both = verdict.starts_with("ironrail: rank 1 on ")
+        && verdict.contains(&format!("killed by signal {signal} ("));
+    assert!(job.status == Some(128 + signal) && names_both, "{job:?}");
+}
+
+fn blame(transport: &'static Transport) {
+    let rounds = if transport.slow { 1 } else { 10 };
+    for (way, signal) in [("SIGSEGV", 11), ("SIGKILL", 9)].repeat(rounds) {
+        assert_killed(
+            &Job::c("crashes", 3).args([way]).env("SUITE_IMPATIENT").on(transport).run(),
+            signal,
+        );
+    }
+}
+
+fn every_fault_has_a_backtrace() {
+    let ways = [
+        ("SIGSEGV", 11),
+        ("SIGBUS", 7),
+        ("SIGFPE", 8),
+        ("SIGILL", 4),
+        ("SIGABRT", 6),
+        ("overflow", 11),
+    ];
+    for (way, signal) in ways {
+        let job = Job::c("crashes", 2).args([way]).run();
+        assert_killed(&job, signal);
+        let heading = format!("got {}; its backtrace:\n", way.replace("overflow", "SIGSEGV"));
+        assert!(
+            job.err.split_once(&heading).is_some_and(|(_, frames)| frames.contains("/crashes(")),
+            "{job:?}"
+        );
+    }
+    let mut job = Job::c("crashes", 2).args(["handled"]).run();
+    job.drop_lines_with("lost its link");
+    job.failed(1, &["rank 1", "status 11"]);
+    assert_eq!(job.out, "handled\n");
+}
+
+fn a_crash_behind_a_script() {
+    let text = r#"mpiexec -n 2 sh -c '"$0" SIGSEGV; true' "$programs/crashes""#;
+    assert_killed(&script(&["bash"], text), 11);
 }

@@ -54,6 +54,9 @@ fn trials_on(transport: &'static Transport, setting: Setting, is_unaided: bool) 
         jobs.push(("one_rank", Box::new(|| Job::c("windows", 1))));
         jobs.push(("rust", Box::new(|| Job::rust("windows", 3))));
     }
+    if setting.is_none() && (transport.is_plain() || transport.name == "sm_two_copies") {
+        jobs.push(("attachments", Box::new(|| Job::c("attachments", 2))));
+    }
     let variant = setting.map_or(String::new(), |(name, value)| format!("_{name}_{value}"));
     let make = |(name, job): (&str, MakeJob)| {
         let (name, body) = (format!("{}::one_sided{variant}::{name}", transport.name), move || {

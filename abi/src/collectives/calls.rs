@@ -130,7 +130,7 @@ pub(super) fn reduce(
     input.iter().zip(&output).try_for_each(|(input, output)| apart(input, output))?;
     // With `MPI_PROC_NULL` as the root, no other argument means anything.
     let reduction = match role.is_root || role.takes_part {
-        true => op.on(datatype)?,
+        true => op.on(count, datatype)?,
         false => predefined_reduction(datatype::Op::BitOr, &datatype::Primitive::Byte.into())?,
     };
     Ok(Call::Reduce { input, output, reduction, root: role.root })
@@ -158,7 +158,7 @@ pub(super) fn exscan(
         Some(input) if destination.address() == 0 && comm.seat()?.rank == 0 => (None, input),
         _ => vectors(source, (destination, count, datatype))?,
     };
-    Ok(Call::Exscan { input, output, reduction: op.on(datatype)? })
+    Ok(Call::Exscan { input, output, reduction: op.on(count, datatype)? })
 }
 
 /// The buffers of a reduce-scatter whose input has `all` elements, of which this rank gets `own`.
@@ -182,7 +182,7 @@ pub(super) fn reduce_scatter_block(
 ) -> Result<Call> {
     let counts = (times(count, comm.seat()?.size)?, count.into());
     let (input, output) = scattered(source, destination, counts, datatype)?;
-    Ok(Call::ReduceScatterBlock { input, output, reduction: op.on(datatype)? })
+    Ok(Call::ReduceScatterBlock { input, output, reduction: op.on(count, datatype)? })
 }
 
 pub(super) fn reduce_scatter(
@@ -193,9 +193,10 @@ pub(super) fn reduce_scatter(
 ) -> Result<Call> {
     let seat = comm.seat()?;
     let counts = counts.map(seat.size, arguments::count)?;
+    let count = total(&counts)?;
     let (input, output) =
-        scattered(source, destination, (total(&counts)?, counts[seat.rank] as i64), datatype)?;
-    let size = datatype.committed()?.size();
+        scattered(source, destination, (count, counts[seat.rank] as i64), datatype)?;
+    let size = datatype.or_any_if_empty(count).committed()?.size();
     let lens = counts.iter().map(|count| count * size).collect();
-    Ok(Call::ReduceScatter { input, output, lens, reduction: op.on(datatype)? })
+    Ok(Call::ReduceScatter { input, output, lens, reduction: op.on(count, datatype)? })
 }

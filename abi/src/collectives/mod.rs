@@ -162,13 +162,13 @@ collectives! {
     [Allreduce, Allreduce_c] [Iallreduce, Iallreduce_c] [Allreduce_init, Allreduce_init_c]
     (sendbuf: Source, recvbuf: Destination, count: Count, datatype: Datatype, op: Op) comm {
         let (input, output) = calls::vectors(sendbuf, (recvbuf, count, datatype))?;
-        Call::Allreduce { input, output, reduction: op.on(datatype)? }
+        Call::Allreduce { input, output, reduction: op.on(count, datatype)? }
     }
 
     [Scan, Scan_c] [Iscan, Iscan_c] [Scan_init, Scan_init_c]
     (sendbuf: Source, recvbuf: Destination, count: Count, datatype: Datatype, op: Op) comm {
         let (input, output) = calls::vectors(sendbuf, (recvbuf, count, datatype))?;
-        Call::Scan { input, output, reduction: op.on(datatype)? }
+        Call::Scan { input, output, reduction: op.on(count, datatype)? }
     }
 
     [Exscan, Exscan_c] [Iexscan, Iexscan_c] [Exscan_init, Exscan_init_c]

@@ -10,6 +10,7 @@ use ironrail::{Error, ErrorClass, Result};
 use crate::arguments::{self, In, Memory};
 use crate::environment::runtime;
 use crate::handles::Datatype;
+use crate::named_types::named;
 use crate::predefined;
 
 pub(crate) const IN_PLACE: usize = 1;
@@ -37,6 +38,17 @@ impl Datatype {
             Some(datatype) => Ok(Cow::Borrowed(datatype)),
             None => runtime()?.committed_type(TypeId(self.0 as u64)).map(Cow::Owned),
         }
+    }
+
+    /// The type for `count` elements. Programs give any handle, even the null one, for none.
+    #[inline(always)]
+    pub(crate) fn or_any_if_empty(self, count: impl Into<i64>) -> Self {
+        if count.into() == 0 { self.or_byte() } else { self }
+    }
+
+    #[cold]
+    fn or_byte(self) -> Self {
+        if self.committed().is_ok() { self } else { named("MPI_BYTE").unwrap_or(self) }
     }
 }
 
@@ -101,10 +113,11 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
         let counts = counts.map(blocks, arguments::count)?;
         let offsets =
             displacements.map(blocks, |offset| offset.try_into().map_err(|_| too_large()))?;
+        let most = counts.iter().copied().max().unwrap_or(0);
         let places = offsets.into_iter().zip(counts);
         let buffers: Result<_> = match spread {
             Spread::Alike(_, _, datatype) => {
-                let datatype = datatype.committed()?;
+                let datatype = datatype.or_any_if_empty(most as i64).committed()?;
                 let block = |(offset, count): (isize, _)| {
                     self.block(offset.wrapping_mul(datatype.extent()), count, &datatype)
                 };

@@ -23,6 +23,16 @@ impl Tools {
         Ok(&self.parameters()[checked(index, self.parameters().len())?])
     }
 
+    fn scope(&mut self, index: usize) -> c_int {
+        let is_writable = !self.frozen
+            && self.controls.as_ref().is_some_and(|controls| controls.is_writable(index));
+        *self.scopes.entry(index).or_insert(if is_writable {
+            MPI_T_SCOPE_ALL_EQ
+        } else {
+            MPI_T_SCOPE_READONLY
+        })
+    }
+
     fn held(&mut self, handle: T_cvar_handle) -> Result<usize, Code> {
         self.control_handles.get(handle.0 as u64).copied().ok_or(Code(MPI_T_ERR_INVALID_HANDLE))
     }
@@ -67,8 +77,9 @@ tool_functions! { tools;
         give(datatype, named(kind).unwrap_or(MPI_DATATYPE_NULL));
         give(enumtype, words);
         give(bind, MPI_T_BIND_NO_OBJECT);
-        // The standard lets none of these answers change, even once it is too late to write.
-        give(scope, MPI_T_SCOPE_ALL_EQ);
+        if let Some(scope) = scope.optional(0) {
+            *scope = tools.scope(cvar_index as usize);
+        }
         Ok(())
     }
     fn T_cvar_handle_alloc(cvar_index: c_int, _obj_handle: Destination, handle: Out<T_cvar_handle>, count: Out<c_int>) {

@@ -16,6 +16,7 @@ pub(crate) mod controls;
 pub(crate) mod counters;
 pub(crate) mod events;
 
+use std::collections::HashMap;
 use std::ffi::{c_char, c_int};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
@@ -41,6 +42,8 @@ pub(crate) struct Tools {
     controls: Option<Controls>,
     /// The runtime has read the parameters, so a change could have no effect.
     frozen: bool,
+    /// The scopes that tools have been told, by variable. The standard lets no answer change.
+    scopes: HashMap<usize, c_int>,
     control_handles: Table<usize>,
     sessions: Table<counters::Watches>,
     /// The counters when the runtime ended.

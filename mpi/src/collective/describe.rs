@@ -1,5 +1,7 @@
 //! Each collective as a value, which can then be run, started or prepared.
 
+use ironrail_coll::UserFunction;
+
 use super::op::{Inside, Operation};
 use super::{InPlace, Input, Inputs, Output, Outputs, Root, Values};
 use crate::parked::Parked;
@@ -33,10 +35,26 @@ pub struct Collective<I, O> {
     input: I,
     output: O,
     kind: Option<Kind>,
+    /// A reference to its closure that [outlasts the engine's](super::closures).
+    pub(crate) closure: Option<UserFunction>,
 }
 
+#[inline(always)]
 fn of<I, O>(input: I, output: O, kind: Kind) -> Collective<I, O> {
-    Collective { input, output, kind: Some(kind) }
+    let closure = match &kind {
+        Kind::Reduce(reduction, _)
+        | Kind::Allreduce(reduction)
+        | Kind::ReduceScatter(reduction, _)
+        | Kind::ReduceScatterBlock(reduction)
+        | Kind::Scan(reduction)
+        | Kind::Exscan(reduction)
+            if let Reduction::User { function, .. } = reduction =>
+        {
+            Some(function.clone())
+        }
+        _ => None,
+    };
+    Collective { input, output, kind: Some(kind), closure }
 }
 
 impl Collective<InPlace, InPlace> {

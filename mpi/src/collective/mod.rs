@@ -20,6 +20,7 @@
 //! # Ok::<(), ironrail::Error>(())
 //! ```
 
+pub(crate) mod closures;
 mod describe;
 pub mod op;
 mod operands;
@@ -49,7 +50,7 @@ impl<'mpi> Communicator<'mpi> {
     ) -> Result<Pending<'mpi, I, O>> {
         // SAFETY: `Pending` keeps the buffers, whose memory does not move, until the collective is over.
         let handle = unsafe { self.runtime.start_collective(self.id, collective.take_call()?) }?;
-        Ok(Pending::new(Flight::new(self.runtime, handle), collective.into_buffers()))
+        Ok(Pending::new(Flight::new(self.runtime, handle), collective))
     }
 
     /// Prepares a collective that can be started many times.
@@ -60,7 +61,7 @@ impl<'mpi> Communicator<'mpi> {
         let call = collective.take_call()?;
         // SAFETY: `Prepared` keeps the buffers, and starts it only on the memory that `call` describes.
         let handle = unsafe { self.runtime.prepare_collective(self.id, call) }?;
-        Ok(Prepared::new(self.runtime, handle, collective.into_buffers()))
+        Ok(Prepared::new(self.runtime, handle, collective))
     }
 
     /// Runs [`Collective::barrier`].

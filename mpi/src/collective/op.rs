@@ -181,7 +181,8 @@ predefined! {
 }
 
 /// A closure as an operation. It runs on a thread that is waiting or testing in MPI, and a panic in
-/// it ends the job. What it captures may be dropped on any thread, and must not call MPI then.
+/// it ends the job. What it captures may call MPI when it is dropped. That happens with the collective's
+/// handle or scope or, if the collective is still under way then, in a later call on any thread.
 #[derive(Clone, Copy, Debug)]
 pub struct Custom<F> {
     function: F,
@@ -200,7 +201,7 @@ impl<F> Custom<F> {
     }
 }
 
-/// A closure, until it is dropped. That can happen inside any wait, from which unwinding would free
+/// A closure, until it is dropped. That can happen inside another collective's call, from which unwinding could free
 /// buffers that are in flight.
 struct Captured<F>(Option<F>);
 

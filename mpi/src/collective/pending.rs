@@ -4,7 +4,9 @@ use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use super::{Inputs, Movable, Outputs};
+use ironrail_coll::UserFunction;
+
+use super::{Collective, Inputs, Movable, Outputs};
 use crate::flight::Flight;
 use crate::raw::{self, Blocks, Runtime};
 use crate::request::sealed::Flies;
@@ -18,11 +20,20 @@ pub struct Pending<'mpi, I: Movable, O: Movable> {
     flight: Flight<'mpi>,
     /// `None` once they have been given back.
     buffers: Option<(I, O)>,
+    closure: Option<UserFunction>,
 }
 
 impl<'mpi, I: Movable, O: Movable> Pending<'mpi, I, O> {
-    pub(super) fn new(flight: Flight<'mpi>, buffers: (I, O)) -> Self {
-        Self { flight, buffers: Some(buffers) }
+    pub(super) fn new(flight: Flight<'mpi>, mut collective: Collective<I, O>) -> Self
+    where
+        I: Inputs,
+        O: Outputs,
+    {
+        Self {
+            flight,
+            closure: collective.closure.take(),
+            buffers: Some(collective.into_buffers()),
+        }
     }
 
     fn give_back(&mut self) -> (I, O) {
@@ -59,6 +70,9 @@ impl<I: Movable, O: Movable> Flies for Pending<'_, I, O> {
 impl<I: Movable, O: Movable> Drop for Pending<'_, I, O> {
     fn drop(&mut self) {
         self.flight.release(self.buffers.take());
+        if let Some(closure) = self.closure.take() {
+            self.flight.runtime.closures.retire(closure);
+        }
     }
 }
 
@@ -71,9 +85,15 @@ pub struct Prepared<'mpi, I: Movable, O: Movable> {
 }
 
 impl<'mpi, I: Inputs + Movable, O: Outputs + Movable> Prepared<'mpi, I, O> {
-    pub(super) fn new(runtime: &'mpi Runtime, handle: raw::Request, mut buffers: (I, O)) -> Self {
-        let places = [buffers.0.blocks(), buffers.1.blocks_mut()];
-        Self { round: Pending::new(Flight::idle(runtime, handle), buffers), places }
+    pub(super) fn new(
+        runtime: &'mpi Runtime,
+        handle: raw::Request,
+        collective: Collective<I, O>,
+    ) -> Self {
+        let mut round = Pending::new(Flight::idle(runtime, handle), collective);
+        let (input, output) = round.buffers.as_mut().expect("it is new");
+        let places = [input.blocks(), output.blocks_mut()];
+        Self { round, places }
     }
 
     /// Starts a round. The last one must have been completed.

@@ -19,7 +19,7 @@ use std::convert::Infallible;
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::sync::atomic::AtomicU32;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::ThreadId;
 use std::time::Duration;
 
@@ -48,11 +48,11 @@ use crate::raw::persistent::Recipe;
 use crate::raw::special::Specials;
 use crate::raw::survey::Nodes;
 use crate::raw::table::Table;
-use crate::raw::types::{TypeEntry, TypeId};
+use crate::raw::types::{FreedTypes, TypeEntry};
 use crate::raw::window::WindowEntry;
 
 /// If the peer has died, the launcher ends this rank meanwhile, and names the right one as the cause.
-pub(crate) const LAST_WORDS: Duration = Duration::from_millis(200);
+pub(crate) const LAST_WORDS: Duration = Duration::from_millis(400);
 
 pub(crate) struct Engine {
     pub(crate) pml: Pml,
@@ -63,8 +63,7 @@ pub(crate) struct Engine {
     pub(crate) creations: Creations,
     pub(crate) nodes: Arc<Nodes>,
     pub(crate) types: Table<TypeEntry>,
-    /// Those of them that the program has freed, but a user's operation may still ask about.
-    pub(crate) freed_types: Vec<TypeId>,
+    pub(crate) freed_types: FreedTypes,
     pub(crate) ops: Table<UserOp>,
     pub(crate) persistent: Table<Recipe>,
     pub(crate) specials: Specials,
@@ -109,12 +108,12 @@ impl Engine {
     /// buffers that a device or a peer may still be using.
     #[cold]
     fn die(&self) -> ! {
+        std::thread::sleep(LAST_WORDS);
         if let Some(failure) = self.pml.failure() {
             let _ = io::stderr().write_all(
                 format!("ironrail: {}: {failure}\n", ironrail_rte::host_name()).as_bytes(),
             );
         }
-        std::thread::sleep(LAST_WORDS);
         without_unwinding(|| self.rte.abort(1))
     }
 
@@ -136,6 +135,16 @@ impl Engine {
     }
 }
 
+/// There are none until the transports are open.
+#[derive(Default)]
+struct WakeDescriptors(OnceLock<Vec<OwnedFd>>);
+
+impl WakeDescriptors {
+    fn iter(&self) -> impl Iterator<Item = &OwnedFd> {
+        self.0.get().into_iter().flatten()
+    }
+}
+
 /// The engine, as the threads of a rank share it.
 pub(crate) struct Shared {
     lock: BiasedLock<Engine>,
@@ -144,7 +153,7 @@ pub(crate) struct Shared {
     /// What each of those is doing that has waited for long.
     doings: Mutex<Vec<(ThreadId, Doing)>>,
     /// The transports' wake descriptors, for sleeping without the lock.
-    wake: Vec<OwnedFd>,
+    wake: WakeDescriptors,
     alarm: Alarm,
     summons: Summons,
     yields_at_once: bool,
@@ -164,12 +173,7 @@ impl Shared {
         Ok(Self {
             waiters: AtomicU32::new(0),
             doings: Mutex::default(),
-            wake: pml
-                .transports()
-                .wake_descriptors()
-                .iter()
-                .map(|fd| fd.try_clone_to_owned())
-                .collect::<io::Result<_>>()?,
+            wake: WakeDescriptors::default(),
             alarm: Alarm::new()?,
             summons: Summons::default(),
             yields_at_once: waiting.yield_when_idle.unwrap_or_else(|| rte.crowded()),
@@ -184,7 +188,7 @@ impl Shared {
                 creations: Creations::default(),
                 nodes,
                 types: Table::default(),
-                freed_types: Vec::new(),
+                freed_types: FreedTypes::default(),
                 ops: Table::default(),
                 persistent: Table::default(),
                 specials: Specials::default(),
@@ -199,6 +203,19 @@ impl Shared {
                 rte,
             }),
         })
+    }
+
+    /// Gives the engine the PML that reaches its peers, before there is a communicator to use one.
+    pub(crate) fn connect(&self, pml: Pml) -> io::Result<()> {
+        let wake = pml
+            .transports()
+            .wake_descriptors()
+            .iter()
+            .map(|fd| fd.try_clone_to_owned())
+            .collect::<io::Result<_>>()?;
+        self.wake.0.get_or_init(|| wake);
+        self.with(|engine| engine.pml = pml);
+        Ok(())
     }
 
     /// Runs a step of a call under the lock.

@@ -3,7 +3,7 @@
 //! They have a lock of their own, which is never held while a callback runs or a value is dropped.
 
 use std::any::Any;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, MutexGuard, PoisonError};
 
 use super::{CommId, ObjectKind, Runtime};
@@ -54,7 +54,8 @@ struct Key {
 }
 
 struct Attribute {
-    key: i32,
+    /// Its place in the order in which attributes were set.
+    serial: u64,
     value: Value,
     /// A call is running the delete callback on it, which no other may do again.
     is_claimed: bool,
@@ -67,8 +68,10 @@ type Found = Option<(Arc<dyn Callbacks>, Value)>;
 pub(super) struct Attributes {
     keys: HashMap<i32, Key>,
     last_key: i32,
-    /// In the order in which they were set.
-    attached: HashMap<Object, Vec<Attribute>>,
+    attached: HashMap<(Object, i32), Attribute>,
+    /// Each object's keys, by their attributes' serial numbers.
+    order: HashMap<Object, BTreeMap<u64, i32>>,
+    last_serial: u64,
 }
 
 impl Attributes {
@@ -87,7 +90,7 @@ impl Attributes {
     }
 
     fn entry(&mut self, object: Object, key: i32) -> Option<&mut Attribute> {
-        self.attached.get_mut(&object)?.iter_mut().find(|one| one.key == key)
+        self.attached.get_mut(&(object, key))
     }
 
     fn find(&mut self, object: Object, key: i32) -> Result<Found> {
@@ -108,16 +111,19 @@ impl Attributes {
     fn attach(&mut self, object: Object, key: i32, value: &Value) -> Result<Option<Value>> {
         self.key(object.kind, key)?.uses += 1;
         let old = self.detach(object, key);
-        let new = Attribute { key, value: value.clone(), is_claimed: false };
-        self.attached.entry(object).or_default().push(new);
+        self.last_serial += 1;
+        let new = Attribute { serial: self.last_serial, value: value.clone(), is_claimed: false };
+        self.order.entry(object).or_default().insert(new.serial, key);
+        self.attached.insert((object, key), new);
         Ok(old)
     }
 
     fn detach(&mut self, object: Object, key: i32) -> Option<Value> {
-        let all = self.attached.get_mut(&object)?;
-        let Attribute { value, .. } = all.remove(all.iter().rposition(|one| one.key == key)?);
-        if all.is_empty() {
-            self.attached.remove(&object);
+        let Attribute { serial, value, .. } = self.attached.remove(&(object, key))?;
+        let keys = self.order.get_mut(&object)?;
+        keys.remove(&serial);
+        if keys.is_empty() {
+            self.order.remove(&object);
         }
         self.keys.get_mut(&key)?.uses -= 1;
         self.forget_if_unused(key);
@@ -192,7 +198,7 @@ impl Runtime {
     }
 
     fn newest_key(&self, object: Object) -> Option<i32> {
-        self.with_attributes(|all| Some(all.attached.get(&object)?.last()?.key))
+        self.with_attributes(|all| Some(*all.order.get(&object)?.last_key_value()?.1))
     }
 
     /// Deletes all of an object's attributes, newest first. It stops at a callback that fails.
@@ -216,7 +222,7 @@ impl Runtime {
     /// Gives a new object what the callbacks make of another's attributes. If one fails, it has none.
     pub fn copy_attributes(&self, from: Object, to: Object) -> Result<()> {
         let present: Vec<_> = self.with_attributes(|all| {
-            all.attached.get(&from).into_iter().flatten().map(|one| one.key).collect()
+            all.order.get(&from).into_iter().flat_map(BTreeMap::values).copied().collect()
         });
         let copied = present.into_iter().try_for_each(|key| {
             // An earlier callback may have deleted this one.

@@ -1,6 +1,6 @@
 //! The error classes, codes and strings that a program adds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{Error, ErrorClass, Result};
 
@@ -17,31 +17,34 @@ struct Added {
 
 /// A program's classes and codes. They belong to no runtime, since they may be added before there is one.
 #[derive(Default)]
-pub struct Codes(BTreeMap<i32, Added>);
+pub struct Codes {
+    added: BTreeMap<i32, Added>,
+    classes: BTreeSet<i32>,
+}
 
 fn refusal(cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorClass::Arg, cause)
 }
 
 impl Codes {
-    fn added(&mut self, code: i32) -> Result<&mut Added> {
+    fn find(&mut self, code: i32) -> Result<&mut Added> {
         let unknown =
             || refusal(format_args!("{code} is no error class or code that the program added"));
-        self.0.get_mut(&code).ok_or_else(unknown)
+        self.added.get_mut(&code).ok_or_else(unknown)
     }
 
     fn add(&mut self, class: Option<i32>) -> Result<i32> {
-        let last = self.0.last_key_value().map_or(LAST_PREDEFINED_CODE, |(&code, _)| code);
+        let last = self.added.last_key_value().map_or(LAST_PREDEFINED_CODE, |(&code, _)| code);
         let code = last
             .checked_add(1)
             .ok_or_else(|| Error::other("no error code is left; remove some"))?;
-        self.0.insert(code, Added { class: class.unwrap_or(code), codes: 0, text: None });
+        self.added.insert(code, Added { class: class.unwrap_or(code), codes: 0, text: None });
         Ok(code)
     }
 
     /// Adds a class.
     pub fn add_class(&mut self) -> Result<i32> {
-        self.add(None)
+        self.add(None).inspect(|&class| _ = self.classes.insert(class))
     }
 
     /// Adds a code to one of the program's classes, or to one that is known to be predefined.
@@ -50,13 +53,13 @@ impl Codes {
             return Err(refusal(format_args!("{class} is not an error class")));
         }
         let code = self.add(Some(class))?;
-        self.0.entry(class).and_modify(|class| class.codes += 1);
+        self.added.entry(class).and_modify(|class| class.codes += 1);
         Ok(code)
     }
 
     /// Removes a class or a code, which must have no string or codes left.
     pub fn remove(&mut self, code: i32, is_class: bool) -> Result<()> {
-        let &mut Added { class, codes, ref text } = self.added(code)?;
+        let &mut Added { class, codes, ref text } = self.find(code)?;
         if (class == code) != is_class {
             let (is, not) = if is_class { ("code", "class") } else { ("class", "code") };
             return Err(refusal(format_args!("{code} is an error {is}, not a {not}")));
@@ -66,35 +69,35 @@ impl Codes {
                 "{code} still has a string or codes; remove them first"
             )));
         }
-        self.0.remove(&code);
-        self.0.entry(class).and_modify(|class| class.codes -= 1);
+        self.added.remove(&code);
+        self.classes.remove(&code);
+        self.added.entry(class).and_modify(|class| class.codes -= 1);
         Ok(())
     }
 
     /// Sets or replaces the string of a class or code.
     pub fn set_text(&mut self, code: i32, text: &[u8]) -> Result<()> {
-        self.added(code).map(|added| added.text = Some(text.into()))
+        self.find(code).map(|added| added.text = Some(text.into()))
     }
 
     /// Removes the string of a class or code.
     pub fn remove_text(&mut self, code: i32) -> Result<()> {
-        let removed = self.added(code)?.text.take().map(drop);
+        let removed = self.find(code)?.text.take().map(drop);
         removed.ok_or_else(|| refusal(format_args!("{code} has no error string")))
     }
 
     /// The string of an added class or code, which is empty if none is set.
     pub fn text(&self, code: i32) -> Option<&[u8]> {
-        self.0.get(&code).map(|added| added.text.as_deref().unwrap_or_default())
+        self.added.get(&code).map(|added| added.text.as_deref().unwrap_or_default())
     }
 
     /// The class of an added class or code.
     pub fn class_of(&self, code: i32) -> Option<i32> {
-        self.0.get(&code).map(|added| added.class)
+        self.added.get(&code).map(|added| added.class)
     }
 
     /// The largest class.
     pub fn last_class(&self) -> i32 {
-        let mut classes = self.0.iter().filter(|(code, added)| added.class == **code);
-        classes.next_back().map_or(LAST_PREDEFINED_CODE, |(&class, _)| class)
+        self.classes.last().copied().unwrap_or(LAST_PREDEFINED_CODE)
     }
 }

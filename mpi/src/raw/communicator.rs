@@ -8,6 +8,7 @@ use ironrail_pml::{Envelope, Pattern, Tag};
 use ironrail_rte::Rank;
 
 use super::comms::ContextId;
+use super::partitioned::Pairing;
 use super::{
     ANY_SOURCE, ANY_TAG, Address, CommId, ErrorHandler, Group, Info, Likeness, PROC_NULL, Runtime,
     Topology,
@@ -58,8 +59,8 @@ pub(crate) struct Comm {
     /// The other group of an intercommunicator.
     pub(super) remote: Option<Group>,
     pub(super) topology: Option<Arc<Topology>>,
-    /// How many partitioned requests were made, by whether they send, their peer and their tag.
-    pub(super) partitioned: BTreeMap<(bool, i32, i32), u32>,
+    /// The partitioned requests, by whether they send, their peer and their tag.
+    pub(super) partitioned: BTreeMap<(bool, i32, i32), Pairing>,
     pub(super) name: Vec<u8>,
     pub(super) hints: Info,
     pub(super) handler: ErrorHandler,

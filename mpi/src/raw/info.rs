@@ -2,36 +2,40 @@
 
 use std::ffi::{CStr, CString};
 
+use indexmap::IndexMap;
+
 use super::table::Table;
 use super::{CommId, Runtime};
 use crate::Result;
 
 /// Keys and values, in the order in which the keys were first set.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Info(Vec<(CString, CString)>);
+pub struct Info(IndexMap<CString, CString>);
 
 impl Info {
     /// The keys.
     pub fn keys(&self) -> impl ExactSizeIterator<Item = &CStr> {
-        self.0.iter().map(|(key, _)| key.as_c_str())
+        self.0.keys().map(CString::as_c_str)
+    }
+
+    /// The key at a place in the order.
+    pub fn key(&self, index: usize) -> Option<&CStr> {
+        self.0.get_index(index).map(|(key, _)| key.as_c_str())
     }
 
     /// A key's value.
     pub fn get(&self, key: &CStr) -> Option<&CStr> {
-        self.0.iter().find(|pair| *pair.0 == *key).map(|pair| pair.1.as_c_str())
+        self.0.get(key).map(CString::as_c_str)
     }
 
     /// Adds a key, or replaces its value.
     pub fn set(&mut self, key: &CStr, value: &CStr) {
-        match self.0.iter_mut().find(|pair| *pair.0 == *key) {
-            Some(pair) => pair.1 = value.into(),
-            None => self.0.push((key.into(), value.into())),
-        }
+        self.0.insert(key.into(), value.into());
     }
 
     /// Removes a key, and returns whether it was there.
     pub fn delete(&mut self, key: &CStr) -> bool {
-        self.0.extract_if(.., |pair| *pair.0 == *key).count() > 0
+        self.0.shift_remove(key).is_some()
     }
 
     /// The promises that a program can make about a communicator, none of them made. Matching
@@ -49,7 +53,7 @@ impl Info {
     /// Takes over the promises that are among `hints`, and ignores the rest as the standard says.
     pub(super) fn adopt(&mut self, hints: &Self) {
         let is_flag = |value: &&CStr| [c"true", c"false"].contains(value);
-        for (key, value) in self.0.iter_mut().filter(|pair| is_flag(&&*pair.1)) {
+        for (key, value) in self.0.iter_mut().filter(|pair| is_flag(&pair.1.as_c_str())) {
             if let Some(given) = hints.get(key).filter(is_flag) {
                 *value = given.into();
             }

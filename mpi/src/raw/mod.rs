@@ -20,6 +20,8 @@ mod external;
 mod group;
 mod handler;
 mod info;
+mod joining;
+mod leaving;
 pub(crate) mod operations;
 mod partitioned;
 pub(crate) mod persistent;

@@ -8,15 +8,20 @@
 //!
 //! So the two sides need not agree on the partitions. Requests pair off in the order in which they
 //! were made, with no handshake: both sides count them for each peer and tag, and fold the count
-//! into a source that no rank has, in the context that no wildcard reaches.
+//! into a source that no rank has, in the context that no wildcard reaches. A request gets its count
+//! when it or a later one is first started, so one that is freed before then pairs with none.
+
+use std::collections::BTreeMap;
 
 use ironrail_pml::{Envelope, Mode, Pattern, Pml, RequestId, Stale, Tag};
 use ironrail_rte::Rank;
 
 use super::comms::Hold;
+use super::communicator::Comm;
 use super::request::State;
 use super::special::{Special, Specials};
 use super::{Address, Buffer, Request, Runtime, Status};
+use crate::engine::Engine;
 use crate::{Error, ErrorClass, Result};
 
 /// The sources from here to just below `u32::MAX` are ours, but for the first of each sender: an
@@ -33,8 +38,19 @@ enum Phase {
     Done,
 }
 
+/// A communicator's requests with one direction, peer and tag.
+#[derive(Default)]
+pub(super) struct Pairing {
+    made: u64,
+    counted: u32,
+    /// Those that have no count yet, by their places among all that were made.
+    uncounted: BTreeMap<u64, Request>,
+}
+
 pub(super) struct Partitioned {
-    _comm: Hold,
+    comm: Hold,
+    /// Its place in its [`Pairing`], until it has a count.
+    place: Option<u64>,
     address: Address,
     /// `None` for `PROC_NULL`.
     channel: Option<(Rank, Envelope)>,
@@ -116,6 +132,45 @@ impl Specials {
     }
 }
 
+impl Engine {
+    /// A request's place, its communicator and the key of its [`Pairing`], unless it has a count.
+    fn pairing(&mut self, request: Request) -> Option<(u64, &mut Comm, (bool, i32, i32))> {
+        let Partitioned { comm, place, address, ready, .. } =
+            self.specials.partitioned(request).ok()?;
+        Some((
+            (*place)?,
+            self.comms.get(self.comms.held(comm)).ok()?,
+            (ready.is_some(), address.rank, address.tag),
+        ))
+    }
+
+    /// Gives a request, and those that were made before it, their counts.
+    fn count_partitioned(&mut self, request: Request) -> Option<()> {
+        let (place, comm, key @ (sends, peer, _)) = self.pairing(request)?;
+        let (sender, senders) =
+            if sends { (comm.rank, comm.size) } else { (peer as u32, comm.peers().size()) };
+        let (pairing, mut sources) = (comm.partitioned.get_mut(&key)?, Vec::new());
+        while let Some(first) =
+            pairing.uncounted.first_entry().filter(|first| *first.key() <= place)
+        {
+            pairing.counted = pairing.counted % ((FIRST_SOURCE - 1) / senders - 1) + 1;
+            sources.push((first.remove(), FIRST_SOURCE + pairing.counted * senders + sender));
+        }
+        for (request, source) in sources {
+            let transfer = self.specials.partitioned(request).ok()?;
+            (transfer.place, transfer.channel.as_mut()?.1.source) = (None, source);
+        }
+        Some(())
+    }
+
+    /// For a request that is being freed.
+    pub(super) fn withdraw_partitioned(&mut self, request: Request) {
+        if let Some((place, comm, key)) = self.pairing(request) {
+            comm.partitioned.entry(key).or_default().uncounted.remove(&place);
+        }
+    }
+}
+
 impl Runtime {
     /// Makes an inactive partitioned send or receive.
     pub fn partitioned(
@@ -128,18 +183,15 @@ impl Runtime {
         self.shared.with(|engine| {
             let peer = engine.destination(address)?;
             let comm = engine.comms.get(address.comm)?;
-            let channel = peer.map(|(peer, _)| {
-                let (sender, senders) = match sends {
-                    true => (comm.rank, comm.size),
-                    false => (address.rank as u32, comm.peers().size()),
-                };
-                let made = comm.partitioned.entry((sends, address.rank, address.tag)).or_default();
-                *made = *made % ((FIRST_SOURCE - 1) / senders - 1) + 1;
-                let source = FIRST_SOURCE + *made * senders + sender;
-                (peer, Envelope::new(comm.context.collective(), source, Tag(address.tag as u32)))
-            });
+            let envelope =
+                Envelope::new(comm.context.collective(), FIRST_SOURCE, Tag(address.tag as u32));
+            let channel = peer.map(|(peer, _)| (peer, envelope));
+            let pairing = comm.partitioned.entry((sends, address.rank, address.tag)).or_default();
+            pairing.made += 1;
+            let place = pairing.made;
             let transfer = Partitioned {
-                _comm: engine.comms.hold(address.comm)?,
+                place: channel.and(Some(place)),
+                comm: engine.comms.hold(address.comm)?,
                 address,
                 channel,
                 buffer,
@@ -147,7 +199,11 @@ impl Runtime {
                 ready: sends.then(|| vec![false; partitions]),
                 phase: Phase::Inactive,
             };
-            Ok(engine.add_special(Special::Partitioned(Box::new(transfer))))
+            let request = engine.add_special(Special::Partitioned(Box::new(transfer)));
+            if let Some((place, comm, key)) = engine.pairing(request) {
+                comm.partitioned.entry(key).or_default().uncounted.insert(place, request);
+            }
+            Ok(request)
         })
     }
 
@@ -156,6 +212,7 @@ impl Runtime {
     #[inline(never)]
     pub(super) unsafe fn start_partitioned(&self, request: Request) -> Result<()> {
         self.shared.with(|engine| {
+            engine.count_partitioned(request);
             let transfer = engine.specials.partitioned(request)?;
             if transfer.is_active() {
                 return Err(Error::already_active().on(transfer.address.comm));
@@ -199,7 +256,7 @@ impl Runtime {
         if request == Request::NULL {
             return Ok(true);
         }
-        let check = |engine: &mut crate::engine::Engine| {
+        let check = |engine: &mut Engine| {
             let transfer = engine.specials.partitioned(request)?;
             transfer.index(partition)?;
             if transfer.ready.is_some() {

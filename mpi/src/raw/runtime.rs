@@ -1,30 +1,25 @@
-//! Joining a job, and leaving it.
+//! One rank of a job, as it is before it has [joined](super::joining) its peers.
 
 use std::io::{self, Write};
-use std::panic::resume_unwind;
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Waker;
-use std::thread;
 
-use ironrail_btl::{Transports, with_signals_blocked};
+use ironrail_btl::Transports;
 use ironrail_mca::{Registry, Settings};
 use ironrail_osc::Osc;
-use ironrail_pml::{Pml, Selection};
+use ironrail_pml::Pml;
 use ironrail_rte::{Rank, Rte};
 
 use super::attributes::Attributes;
 use super::comms::Comms;
 use super::derivation::TypeNotes;
-use super::diagnosis::{Awaited, Doing};
-use super::terms::Terms;
-use super::{Config, Request, report, survey};
+use super::joining::{Joining, quietly};
+use super::survey::{self, Nodes};
+use super::{CommId, Config, Request};
+use crate::collective::closures::Closures;
 use crate::engine::{Background, Inquiries, Shared};
 use crate::{Error, Result};
-
-/// The key under which each rank publishes its transports' address.
-const ADDRESS: &str = "btl";
-/// The same for its address on a fabric.
-const FABRIC_ADDRESS: &str = "cm";
 
 /// What the caller does when its settings are refused.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -41,9 +36,14 @@ pub struct Runtime {
     pub(crate) shared: Arc<Shared>,
     pub(super) attributes: Mutex<Attributes>,
     pub(super) type_notes: Mutex<TypeNotes>,
-    threads: (Option<Background>, Option<Inquiries>),
-    rte: Arc<dyn Rte>,
-    reports: bool,
+    pub(crate) closures: Closures,
+    pub(super) joining: Joining,
+    /// They start once the transports are open.
+    pub(super) threads: OnceLock<(Option<Background>, Option<Inquiries>)>,
+    pub(super) finalizing_comm: OnceLock<Result<CommId>>,
+    pub(super) rte: Arc<dyn Rte>,
+    /// Whether a report on the rails is still to be printed.
+    pub(super) reports: AtomicBool,
     /// Whether the Rust interface labels its messages with their types.
     pub(crate) checks_types: bool,
 }
@@ -53,25 +53,52 @@ impl Runtime {
     pub fn start(settings: Settings, rte: Option<Arc<dyn Rte>>) -> Result<Self> {
         let mut registry = Registry::new(settings);
         let config = Config::resolve(&mut registry);
-        let is_idle = config.check_types;
-        let config = Config { check_types: false, ..config };
-        let runtime = Self::start_with(&registry, config, rte, Refusal::EndsJob)?;
-        if is_idle && runtime.rank() == Rank(0) {
+        Self::start_with(Arc::new(registry), config, rte, Refusal::EndsJob)
+    }
+
+    pub(crate) fn start_with(
+        registry: Arc<Registry>,
+        config: Config,
+        rte: Option<Arc<dyn Rte>>,
+        refusal: Refusal,
+    ) -> Result<Self> {
+        let rte = Self::connect(&registry, &config, rte, refusal)?;
+        let runtime = Self::new(registry, config, rte, false)?;
+        match runtime.join_all("MPI_Init") {
+            Ok(()) => Ok(runtime),
+            Err(error) => {
+                // Peers may be sending already.
+                runtime.abandon();
+                Err(error)
+            }
+        }
+    }
+
+    /// A rank of the C interface that has waited for no other, and can reach none yet. `former` is
+    /// what an earlier runtime of this process gave when it left.
+    pub fn open(settings: Settings, former: Option<Arc<dyn Rte>>) -> Result<Self> {
+        let mut registry = Registry::new(settings);
+        let mut config = Config::resolve(&mut registry);
+        let (is_idle, has_left) = (std::mem::take(&mut config.check_types), former.is_some());
+        let rte =
+            former.map_or_else(|| Self::connect(&registry, &config, None, Refusal::EndsJob), Ok)?;
+        if is_idle && !has_left && rte.rank() == Rank(0) {
             let _ = writeln!(
                 io::stderr(),
                 "ironrail: note: mpi_check_types has no effect on the C interface"
             );
         }
-        Ok(runtime)
+        Self::new(Arc::new(registry), config, rte, has_left)
     }
 
-    pub(crate) fn start_with(
+    /// Checks the settings, and finds the launcher.
+    fn connect(
         registry: &Registry,
-        mut config: Config,
+        config: &Config,
         rte: Option<Arc<dyn Rte>>,
         refusal: Refusal,
-    ) -> Result<Self> {
-        let open = || rte.map_or_else(|| config.rte.open(), Ok);
+    ) -> Result<Arc<dyn Rte>> {
+        let open = || rte.map_or_else(|| quietly(|| config.rte.open()), Ok);
         if let Err(error) = registry.check() {
             if refusal == Refusal::EndsJob
                 && let Ok(rte) = open()
@@ -81,69 +108,52 @@ impl Runtime {
             return Err(Error::other(error));
         }
         let rte = open().map_err(Error::other)?;
-        let (rank, size) = (rte.rank(), rte.size());
-        if rank == Rank(0) && std::env::var_os(ironrail_mca::launch::CHECKED).is_none() {
+        if rte.rank() == Rank(0) && std::env::var_os(ironrail_mca::launch::CHECKED).is_none() {
             for warning in registry.warnings() {
                 let _ = writeln!(io::stderr(), "ironrail: warning: {warning}");
             }
         }
+        Ok(rte)
+    }
 
-        let (spread, nodes) =
-            survey::survey(&*rte, &config.btl.locality()).map_err(Error::other)?;
-        let nodes = Arc::new(nodes);
+    fn new(
+        registry: Arc<Registry>,
+        mut config: Config,
+        rte: Arc<dyn Rte>,
+        has_left: bool,
+    ) -> Result<Self> {
+        let (rank, size) = (rte.rank(), rte.size());
+        let nodes = Arc::new(Nodes::new(rte.clone(), config.btl.locality()));
         let placement = nodes.clone();
         config.coll.set_nodes(Arc::new(move |rank| placement.of(rank)));
         if !nodes.use_shared_memory {
             config.osc.avoid_shared_memory();
         }
-        let selection = Selection::make_for(&config.pml, size, spread)?;
-        let terms = Terms::publish(&*rte, &selection, config.check_types)?;
-        if let Some(address) = selection.address() {
-            rte.put(FABRIC_ADDRESS, address).map_err(Error::other)?;
-        }
-
-        let comms = Comms::new(&config, rank, size, selection.contexts())?;
-        let transports = Transports::open_for(&config.btl, rank, spread).map_err(Error::other)?;
-        if rank == Rank(0) {
-            let _ = io::stderr()
-                .write_all(report::idle_settings(registry, &transports, &selection).as_bytes());
-        }
-        rte.put(ADDRESS, &transports.address()).map_err(Error::other)?;
-
-        let lookup = |key| {
-            let directory = rte.clone();
-            move |peer| directory.get(peer, key).map_err(|error| error.to_string())
-        };
-        let (btl, cm) = (lookup(ADDRESS), lookup(FABRIC_ADDRESS));
-        let pml = Pml::selected(&config.pml, selection, transports, size, btl, cm);
-        let no_thread =
-            |error| Error::other(format_args!("cannot start the progress engine: {error}"));
-        let shared = Arc::new(
-            Shared::new(pml, Osc::new(config.osc), comms, nodes, rte.clone(), config.waiting)
-                .map_err(no_thread)?,
-        );
-        rte.fence().map_err(Error::other)?;
-        let agreed = terms
-            .agree_on_pml(&*rte)
-            .inspect_err(|_| shared.with(|engine| engine.pml.close_fabric()))
-            .and_then(|()| terms.agree_on_types(&*rte));
-        if let Err(error) = agreed {
-            // Peers may be sending already.
-            std::mem::forget(shared);
-            return Err(error);
-        }
-        let threads = (
-            Background::start(&shared).map_err(no_thread)?,
-            Inquiries::start(&shared, &rte).map_err(no_thread)?,
-        );
+        let comms = Comms::new(&config, rank, size, None)?;
+        // The parameters may rule `ob1` out, but nothing is ever sent through this one.
+        let defaults = ironrail_pml::Config::resolve(&mut Registry::new(Settings::new()));
+        let too_soon = |_| Err("MPI_COMM_WORLD and MPI_COMM_SELF need MPI_Init".into());
+        let pml = Pml::new(&defaults, Transports::new(rank), size, too_soon)?;
+        let shared = Shared::new(
+            pml,
+            Osc::new(config.osc.clone()),
+            comms,
+            nodes.clone(),
+            rte.clone(),
+            config.waiting,
+        )
+        .map_err(|error| Error::other(format_args!("cannot make the progress engine: {error}")))?;
         Ok(Self {
-            shared,
+            shared: Arc::new(shared),
             attributes: Mutex::default(),
             type_notes: Mutex::default(),
-            threads,
+            closures: Closures::default(),
+            threads: OnceLock::new(),
+            finalizing_comm: OnceLock::new(),
             rte,
-            reports: config.report,
+            reports: config.report.into(),
             checks_types: config.check_types,
+            joining: Joining::new(registry, config, nodes, has_left),
         })
     }
 
@@ -157,72 +167,13 @@ impl Runtime {
         self.rte.program()
     }
 
-    /// Waits for every rank, and leaves the job. After an error the runtime is leaked, since peers
-    /// may still be using memory that it owns.
-    pub fn finalize(self) -> Result<()> {
-        let flush = || {
-            self.shared.wait(
-                || Doing("MPI_Finalize", Awaited::Unknown),
-                |engine| (engine.pml.is_flushed() && !engine.pml.has_mail()).then_some(()),
-            )
-        };
-        self.shared.with(|engine| engine.finalizing = true);
-        // Peers keep polling until we join the barrier, so this ends even if nobody receives.
-        flush();
-        if self.reports {
-            let text = self.shared.with(|engine| report::text(&mut engine.pml));
-            let _ = io::stderr().write_all(text.as_bytes());
-        }
-        let ended = self.shared.with(|engine| engine.comms.for_finalizing()).and_then(|all| {
-            self.barrier(all)?;
-            // A receive that was freed may have matched only now, and still need its sender.
-            self.shared.with(|engine| {
-                engine.pml.sweep();
-                while engine.progress() {}
-                engine.pml.cancel_receives();
-            });
-            flush();
-            // After this one, no rank needs anything more from us.
-            self.barrier(all)?;
-            flush();
-            self.shared.with(|engine| engine.ending = true);
-            self.last_fence()
-        });
-        if ended.is_err() {
-            self.abandon();
-            return ended;
-        }
-        let Self { shared, threads, rte, .. } = self;
-        drop((threads, shared));
-        rte.finalize().map_err(Error::other)
-    }
-
-    /// A provider acknowledges a peer's last message only while it is polled, and that peer waits
-    /// for this before it comes to the fence.
-    fn last_fence(&self) -> Result<()> {
-        if !self.shared.with(|engine| engine.pml.must_be_polled()) {
-            return self.rte.fence().map_err(Error::other);
-        }
-        thread::scope(|scope| {
-            let start = || thread::Builder::new().spawn_scoped(scope, || self.rte.fence());
-            let fence = with_signals_blocked(start).map_err(|error| {
-                Error::other(format_args!("cannot start a thread to leave the job: {error}"))
-            })?;
-            let doing = || Doing("MPI_Finalize", Awaited::Unknown);
-            self.shared.wait(doing, |_| fence.is_finished().then_some(()));
-            fence.join().unwrap_or_else(|panic| resume_unwind(panic)).map_err(Error::other)
-        })
-    }
-
-    /// Stops working without waiting for anyone, and leaks what peers may still be using.
-    pub fn abandon(self) {
-        drop(self.threads);
-        std::mem::forget(self.shared);
-    }
-
     /// Has a task woken once the request is no longer pending. False if there is no thread to do so.
     pub(crate) fn wake_after(&self, request: Request, waker: &Waker) -> bool {
-        self.threads.0.as_ref().map(|thread| thread.wake_after(request, waker)).is_some()
+        self.threads
+            .get()
+            .and_then(|threads| threads.0.as_ref())
+            .map(|thread| thread.wake_after(request, waker))
+            .is_some()
     }
 
     /// Like [`abort`](Self::abort), but never by a panic, which would give back buffers in flight.

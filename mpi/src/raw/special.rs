@@ -162,6 +162,7 @@ impl Runtime {
                 "the partitioned request is active; complete it before freeing it",
             )),
             _ => {
+                engine.withdraw_partitioned(*request);
                 engine.specials.remove(*request);
                 Ok(None)
             }

@@ -8,6 +8,7 @@ use crate::{Error, Result};
 const CHOICE: &str = "pml";
 const CHECKS_TYPES: &str = "checks-types";
 
+#[derive(Clone)]
 pub(super) struct Terms {
     choice: String,
     is_cm: bool,
@@ -15,24 +16,45 @@ pub(super) struct Terms {
 }
 
 impl Terms {
-    pub(super) fn publish(rte: &dyn Rte, pml: &Selection, checks_types: bool) -> Result<Self> {
-        let terms = Self { choice: pml.label(), is_cm: pml.address().is_some(), checks_types };
-        if rte.rank() == Rank(0) {
-            rte.put(CHOICE, terms.choice.as_bytes()).map_err(Error::other)?;
-        }
-        if checks_types {
+    /// Publish them last: a peer that finds a rank's terms takes it to be reachable.
+    pub(super) fn publish(&self, rte: &dyn Rte, is_early: bool) -> Result<()> {
+        if self.checks_types {
             rte.put(CHECKS_TYPES, b"yes").map_err(Error::other)?;
         }
-        Ok(terms)
+        if is_early || rte.rank() == Rank(0) {
+            rte.put(CHOICE, self.choice.as_bytes()).map_err(Error::other)?;
+        }
+        Ok(())
+    }
+
+    /// Whether a peer has opened its transports without waiting for the job. Fails if it chose another PML.
+    pub(super) fn has_joined(&self, rte: &dyn Rte, peer: Rank) -> Result<bool> {
+        match rte.try_get(peer, CHOICE).map_err(Error::other)? {
+            Some(theirs) if theirs != self.choice.as_bytes() => Err(Error::other(format_args!(
+                "rank {} uses {}, but rank {peer} uses {}; give all ranks the same libfabric, pml, pml_cm_provider and btl_eager_limit",
+                rte.rank(),
+                self.choice,
+                String::from_utf8_lossy(&theirs)
+            ))),
+            found => Ok(found.is_some()),
+        }
+    }
+
+    pub(super) fn new(pml: &Selection, checks_types: bool) -> Self {
+        Self { choice: pml.label(), is_cm: pml.address().is_some(), checks_types }
     }
 
     /// Fails unless this rank chose the PML that rank 0 did. Call it after a fence.
-    pub(super) fn agree_on_pml(&self, rte: &dyn Rte) -> Result<()> {
+    pub(super) fn agree_on_pml(
+        &self,
+        rte: &dyn Rte,
+        fence: impl Fn() -> Result<(), ironrail_rte::Error>,
+    ) -> Result<()> {
         let first = rte.get(Rank(0), CHOICE).map_err(Error::other)?;
         Selection::agree(rte.rank(), &self.choice, &first)?;
         if self.is_cm {
             // Or a send to a rank that disagrees could end the job first, with a vaguer cause.
-            rte.fence().map_err(Error::other)?;
+            fence().map_err(Error::other)?;
         }
         Ok(())
     }

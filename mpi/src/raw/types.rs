@@ -18,8 +18,17 @@ pub struct TypeId(pub u64);
 pub(crate) struct TypeEntry {
     datatype: Datatype,
     committed: bool,
+    is_freed: bool,
     /// Each clone is a reduction that will pass the handle to a user's function.
     loans: Arc<()>,
+}
+
+/// The types that the program has freed, but a user's operation may still ask about.
+#[derive(Default)]
+pub(crate) struct FreedTypes {
+    ids: Vec<TypeId>,
+    /// How many the last sweep left.
+    survivors: usize,
 }
 
 fn unknown_type() -> Error {
@@ -52,7 +61,7 @@ pub(crate) fn describe(base: *const u8, count: usize, datatype: &Datatype) -> Re
 impl Runtime {
     /// Gives a datatype a handle.
     pub fn add_type(&self, datatype: Datatype, committed: bool) -> TypeId {
-        let entry = TypeEntry { datatype, committed, loans: Arc::default() };
+        let entry = TypeEntry { datatype, committed, is_freed: false, loans: Arc::default() };
         TypeId(self.shared.with(|engine| engine.types.insert(entry)))
     }
 
@@ -81,17 +90,24 @@ impl Runtime {
     /// Ends a handle. Operations and types that use the datatype go on.
     pub fn free_type(&self, id: TypeId) -> Result<()> {
         let ended: Vec<_> = self.shared.with(|engine| {
-            engine.type_entry(id)?;
-            let Engine { types, freed_types, .. } = engine;
-            if freed_types.contains(&id) {
+            let entry = engine.type_entry(id)?;
+            if std::mem::replace(&mut entry.is_freed, true) {
                 return Err(unknown_type());
             }
-            freed_types.push(id);
-            let end = |id: &mut TypeId| {
+            let Engine { types, freed_types: freed, .. } = engine;
+            let mut end = |id: &mut TypeId| {
                 types.get(id.0).is_some_and(|entry| Arc::strong_count(&entry.loans) == 1)
                     && types.remove(id.0).is_some()
             };
-            Ok(freed_types.extract_if(.., end).collect())
+            let mut ended = Vec::new();
+            let list = if end(&mut { id }) { &mut ended } else { &mut freed.ids };
+            list.push(id);
+            // Doubling keeps the cost of a free constant, however many types linger.
+            if freed.ids.len() > 2 * freed.survivors || freed.survivors < 8 {
+                ended.extend(freed.ids.extract_if(.., end));
+                freed.survivors = freed.ids.len();
+            }
+            Ok(ended)
         })?;
         ended.into_iter().for_each(|id| self.forget_type(id));
         Ok(())

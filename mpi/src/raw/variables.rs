@@ -85,15 +85,22 @@ impl Controls {
         Ok(Self { settings, parameters })
     }
 
+    /// Whether a new value could have any effect: the launcher has read its own, and the override file
+    /// has the last word.
+    pub fn is_writable(&self, index: usize) -> bool {
+        let parameter = &self.parameters[index].0;
+        parameter.framework != "plm"
+            && !matches!(parameter.source, ironrail_mca::Source::OverrideFile(_))
+    }
+
     /// Sets a parameter, and those that inherit from it. A bad value changes nothing. Returns
-    /// false if the override file has the last word.
+    /// false unless it [is writable](Self::is_writable).
     pub fn set(&mut self, index: usize, value: &str) -> Result<bool> {
         let (mut settings, name) = (self.settings.clone(), self.parameters[index].0.name.clone());
-        settings.set(&name, value);
-        let source = settings.get(&name).map(|(_, source)| source);
-        if !matches!(source, Some(ironrail_mca::Source::Program)) {
+        if !self.is_writable(index) {
             return Ok(false);
         }
+        settings.set(&name, value);
         let new = Self::new(settings)?;
         for (old, _) in &mut self.parameters {
             if let Some((now, _)) = new.parameters.iter().find(|(now, _)| now.name == old.name) {

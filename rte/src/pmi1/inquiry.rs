@@ -1,20 +1,17 @@
 //! Questions from Ironrail's own launcher, which travel beside the PMI requests.
 //!
 //! ```text
-//! rank                                     launcher, if its maxes said inquiries=1
+//! rank                                     launcher, if its maxes offered extensions
 //!  | cmd=ironrail_listening -->                |
 //!  |                      <-- cmd=ironrail_ask |   again, until it has an answer
 //!  | cmd=ironrail_tell TEXT -->                |   any number of lines
 //!  | cmd=ironrail_told waits=1,2 -->           |
 //! ```
 
-use std::io::{BufRead, Read};
 use std::os::fd::{AsFd, BorrowedFd};
 
-use rustix::event::{PollFd, PollFlags, Timespec};
-
 use super::{Link, socket};
-use crate::wire::{self, ASK, LISTENING, TELL, TOLD};
+use crate::wire::{LISTENING, TELL, TOLD};
 use crate::{Inquirer, Rank};
 
 /// These keep a line within the protocol's limit.
@@ -38,14 +35,7 @@ impl Inquirer for Link {
     }
 
     fn has_asked(&self) -> Option<bool> {
-        // With the lock, whatever there is to read is no request's reply.
-        let (mut replies, mut line) = (self.replies.lock().ok()?, String::new());
-        let mut watched = [PollFd::new(&self.requests, PollFlags::IN)];
-        if rustix::event::poll(&mut watched, Some(&Timespec::default())) != Ok(1) {
-            return Some(false);
-        }
-        replies.by_ref().take(wire::LINE_LIMIT as u64).read_line(&mut line).ok()?;
-        (wire::field(&line, "cmd")? == ASK).then_some(true)
+        self.take_question().ok()
     }
 
     fn answer(&self, lines: &[String], awaited: &[Rank]) {

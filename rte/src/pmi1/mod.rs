@@ -14,23 +14,27 @@
 //! ```
 //!
 //! Each request is one `write` of less than 1,024 bytes, because Slurm reads only once.
+//! Ironrail's launcher [adds a few commands](wire::EXTENSIONS), shows a put at once, and takes requests
+//! during a barrier.
 
 mod encoding;
 mod inquiry;
+mod link;
 mod socket;
 #[cfg(test)]
 mod tests;
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::collections::BTreeSet;
+use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
-use std::process;
-use std::sync::{Mutex, PoisonError};
 
+use self::link::{Link, succeeded};
 use crate::config::number;
 use crate::wire::{self, field};
-use crate::{Error, Inquirer, Rank, Rte, machine};
+use crate::{Error, Inquirer, Rank, Rte, crash, exit_after_abort, machine};
 
 const REQUEST_LIMIT: usize = 1023;
+const INIT: &str = "cmd=init pmi_version=1 pmi_subversion=1";
 
 pub(crate) struct Pmi1 {
     rank: Rank,
@@ -41,45 +45,8 @@ pub(crate) struct Pmi1 {
     space: String,
     longest_key: usize,
     longest_value: usize,
-    may_be_asked: bool,
-}
-
-struct Link {
-    /// Outside the lock, so that an abort can pass a thread that waits in a fence.
-    requests: UnixStream,
-    /// Locked from a request until its reply.
-    replies: Mutex<BufReader<UnixStream>>,
-}
-
-impl Link {
-    /// Sends a request and returns the reply, which is an `expected` but may report a failure.
-    fn exchange(&self, request: &str, expected: &'static str) -> Result<String, Error> {
-        let mut replies = self.replies.lock().unwrap_or_else(PoisonError::into_inner);
-        socket::send_line(&self.requests, request)?;
-        let mut reply = String::new();
-        // The launcher repeats a question that is passed over here.
-        while replies.by_ref().take(wire::LINE_LIMIT as u64).read_line(&mut reply)? > 0
-            && field(&reply, "cmd") == Some(wire::ASK)
-        {
-            reply.clear();
-        }
-        if reply.is_empty() {
-            return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
-        }
-        if reply.pop() != Some('\n') || field(&reply, "cmd") != Some(expected) {
-            return Err(Error::Protocol { expected, reply });
-        }
-        Ok(reply)
-    }
-
-    fn call(&self, request: &str, expected: &'static str) -> Result<String, Error> {
-        let reply = self.exchange(request, expected)?;
-        if succeeded(&reply) { Ok(reply) } else { Err(Error::Protocol { expected, reply }) }
-    }
-}
-
-fn succeeded(reply: &str) -> bool {
-    field(reply, "rc").is_none_or(|code| code == "0")
+    /// Whether the launcher is Ironrail's.
+    has_extensions: bool,
 }
 
 impl Pmi1 {
@@ -98,13 +65,16 @@ impl Pmi1 {
                 machine::crowded_by(number("MPI_LOCALNRANKS").unwrap_or(size.div_ceil(nodes)))
             }
         };
-        Self::greet(socket::inherit()?, Rank(rank), size, crowded)
+        Self::greet(socket::inherit()?, Rank(rank), size, crowded).inspect(Self::notify_of_crash)
+    }
+
+    fn notify_of_crash(&self) {
+        crash::notify(self.has_extensions.then(|| self.link.requests.as_raw_fd()));
     }
 
     fn greet(stream: UnixStream, rank: Rank, size: u32, crowded: bool) -> Result<Self, Error> {
-        let replies = Mutex::new(BufReader::new(stream.try_clone()?));
-        let link = Link { requests: stream, replies };
-        link.call("cmd=init pmi_version=1 pmi_subversion=1", "response_to_init")?;
+        let link = Link::new(stream)?;
+        link.call(INIT, "response_to_init")?;
 
         let maxes = link.call("cmd=get_maxes", "maxes")?;
         // The limits count a C string's terminator.
@@ -128,13 +98,40 @@ impl Pmi1 {
             space,
             longest_key,
             longest_value,
-            may_be_asked: field(&maxes, wire::INQUIRIES).is_some(),
+            has_extensions: field(&maxes, wire::EXTENSIONS).is_some(),
         })
     }
 
     fn key(&self, owner: Rank, key: &str, piece: usize) -> Result<String, Error> {
         let full = encoding::key(owner, key, piece);
         if full.len() > self.longest_key { Err(Error::KeyTooLong(key.into())) } else { Ok(full) }
+    }
+
+    /// `fields` end each request.
+    fn fetch(&self, peer: Rank, key: &str, fields: &str) -> Result<Option<Vec<u8>>, Error> {
+        let mut value = Vec::new();
+        let mut index = 0;
+        loop {
+            let key = self.key(peer, key, index)?;
+            let request = format!("cmd=get kvsname={} key={key}{fields}", self.space);
+            let reply = self.link.exchange(&request, "get_result")?;
+            let Some(piece) = field(&reply, "value").filter(|_| succeeded(&reply)) else {
+                return Ok(None);
+            };
+            match encoding::append(piece, &mut value) {
+                Some(encoding::Piece::Last) => return Ok(Some(value)),
+                Some(encoding::Piece::More) => index += 1,
+                None => {
+                    return Err(Error::Protocol { expected: "get_result", reply });
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Pmi1 {
+    fn drop(&mut self) {
+        crash::notify(None);
     }
 }
 
@@ -161,41 +158,53 @@ impl Rte for Pmi1 {
     }
 
     fn inquirer(&self) -> Option<&dyn Inquirer> {
-        self.may_be_asked.then_some(&self.link)
+        self.has_extensions.then_some(&self.link)
     }
 
     fn fence(&self) -> Result<(), Error> {
-        self.link.call("cmd=barrier_in", "barrier_out").map(drop)
+        self.link.barrier("cmd=barrier_in")
     }
 
     fn get(&self, peer: Rank, key: &str) -> Result<Vec<u8>, Error> {
-        let mut value = Vec::new();
-        let mut index = 0;
-        loop {
-            let request =
-                format!("cmd=get kvsname={} key={}", self.space, self.key(peer, key, index)?);
-            let reply = self.link.exchange(&request, "get_result")?;
-            let Some(piece) = field(&reply, "value").filter(|_| succeeded(&reply)) else {
-                return Err(Error::Missing { peer, key: key.into() });
-            };
-            match encoding::append(piece, &mut value) {
-                Some(encoding::Piece::Last) => return Ok(value),
-                Some(encoding::Piece::More) => index += 1,
-                None => {
-                    return Err(Error::Protocol { expected: "get_result", reply });
-                }
-            }
+        self.fetch(peer, key, "")?.ok_or_else(|| Error::Missing { peer, key: key.into() })
+    }
+
+    fn serves_subgroups(&self) -> bool {
+        self.has_extensions
+    }
+
+    fn try_get(&self, peer: Rank, key: &str) -> Result<Option<Vec<u8>>, Error> {
+        self.fetch(peer, key, &format!(" {}={peer}", wire::AWAITS))
+    }
+
+    /// Our launcher knows which ranks have met.
+    fn leave(&self, _: Option<&BTreeSet<Vec<Rank>>>) -> Result<(), Error> {
+        if self.has_extensions {
+            self.link.barrier(&format!("cmd={}", wire::LEAVE))
+        } else {
+            self.fence()
         }
     }
 
+    fn rejoin(&self) -> Result<(), Error> {
+        // Hydra and Slurm close the socket after `finalize`.
+        if !self.has_extensions {
+            return Err(Error::NoReturn);
+        }
+        self.link
+            .call(&format!("{INIT} {}=1", wire::AGAIN), "response_to_init")
+            .map(|_| self.notify_of_crash())
+    }
+
     fn finalize(&self) -> Result<(), Error> {
+        crash::notify(None);
         self.link.call("cmd=finalize", "finalize_ack").map(drop)
     }
 
     fn abort(&self, status: i32) -> ! {
         // If the launcher has gone there is nobody to tell.
         let _ = socket::send_line(&self.link.requests, &format!("cmd=abort exitcode={status}"));
-        process::exit(wire::exit_status(status).into())
+        exit_after_abort(status)
     }
 
     fn crowded(&self) -> bool {

@@ -1,7 +1,7 @@
 //! The client against a strict server that, like Slurm's, reads each request once.
 
 use std::collections::HashMap;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::{thread, time::Duration};
 
 use proptest::prelude::*;

@@ -6,6 +6,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::{mem, ptr, slice};
 
 pub(super) const NOT_FOUND: c_int = -46;
+pub(super) const TIMEOUT: c_int = -24;
 /// As a rank: the job as a whole.
 pub(super) const WHOLE_JOB: u32 = u32::MAX - 1;
 const BOOL: u16 = 1;
@@ -72,6 +73,7 @@ type Init = unsafe extern "C" fn(*mut Process, *const Info, usize) -> c_int;
 /// A connection to the PMIx server. Errors are PMIx's statuses.
 pub(super) struct Client {
     own: Process,
+    init: Init,
     put: unsafe extern "C" fn(u8, *const c_char, *mut Value) -> c_int,
     commit: unsafe extern "C" fn() -> c_int,
     fence: unsafe extern "C" fn(*const Process, usize, *const Info, usize) -> c_int,
@@ -117,6 +119,7 @@ impl Client {
             }
             let mut client = Self {
                 own: Process { namespace: [0; 256], rank: 0 },
+                init: function(library, c"PMIx_Init")?,
                 put: function(library, c"PMIx_Put")?,
                 commit: function(library, c"PMIx_Commit")?,
                 fence: function(library, c"PMIx_Fence")?,
@@ -125,11 +128,22 @@ impl Client {
                 finalize: function(library, c"PMIx_Finalize")?,
                 describe: function(library, c"PMIx_Error_string")?,
             };
-            match function::<Init>(library, c"PMIx_Init")?(&mut client.own, ptr::null(), 0) {
+            match (client.init)(&mut client.own, ptr::null(), 0) {
                 0 => Ok(client),
                 status => Err(format!("PMIx_Init gave {}", client.describe(status))),
             }
         }
+    }
+
+    /// Connects again after [`finalize`](Self::finalize).
+    pub(super) fn reconnect(&self) -> Result<(), c_int> {
+        // SAFETY: the process is a local, and the array is empty.
+        check(unsafe { (self.init)(&mut { self.own }, ptr::null(), 0) })
+    }
+
+    pub(super) fn commit(&self) -> Result<(), c_int> {
+        // SAFETY: the call has no precondition.
+        check(unsafe { (self.commit)() })
     }
 
     pub(super) fn rank(&self) -> u32 {
@@ -151,21 +165,36 @@ impl Client {
     /// Waits for all ranks, and brings what they have put to this host.
     pub(super) fn fence(&self) -> Result<(), c_int> {
         let (all, collect) = (Process { rank: WHOLE_JOB, ..self.own }, Info::flag("pmix.collect"));
+        self.commit()?;
         // SAFETY: each array has the one element that is claimed.
-        unsafe {
-            check((self.commit)())?;
-            check((self.fence)(&all, 1, &collect, 1))
-        }
+        check(unsafe { (self.fence)(&all, 1, &collect, 1) })
+    }
+
+    /// Waits for these ranks alone.
+    pub(super) fn fence_among(&self, ranks: impl Iterator<Item = u32>) -> Result<(), c_int> {
+        let members: Vec<_> = ranks.map(|rank| Process { rank, ..self.own }).collect();
+        // SAFETY: each array has the length that is claimed.
+        check(unsafe { (self.fence)(members.as_ptr(), members.len(), ptr::null(), 0) })
     }
 
     /// Does not wait for a key that has not been put.
     pub(super) fn get(&self, rank: u32, key: &CStr) -> Result<Found, c_int> {
-        let (owner, at_once) = (Process { rank, ..self.own }, Info::flag("pmix.immediate"));
+        self.get_with(rank, key, &[Info::flag("pmix.immediate")])
+    }
+
+    /// Has the server fetch the key from its rank's host, once that rank has committed.
+    pub(super) fn fetch(&self, rank: u32, key: &CStr) -> Result<Found, c_int> {
+        self.get_with(rank, key, &[])
+    }
+
+    fn get_with(&self, rank: u32, key: &CStr, options: &[Info]) -> Result<Found, c_int> {
+        let owner = Process { rank, ..self.own };
+        let first = options.first().map_or(ptr::null(), ptr::from_ref);
         let mut value = ptr::null_mut();
         // SAFETY: on success the value is ours, from `malloc` as its bytes are, and `kind` says
         // which field of the union is set.
         unsafe {
-            check((self.get)(&owner, key.as_ptr(), &at_once, 1, &mut value))?;
+            check((self.get)(&owner, key.as_ptr(), first, options.len(), &mut value))?;
             let Value { kind, data } = value.as_ref().ok_or(NOT_FOUND)?;
             let found = match *kind {
                 UINT32 => Found::Number(data.number),

@@ -2,11 +2,13 @@
 
 mod library;
 
+use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_int};
-use std::process;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
-use self::library::{Client, Found, NOT_FOUND, WHOLE_JOB};
-use crate::{Error, Rank, Rte, machine, wire};
+use self::library::{Client, Found, NOT_FOUND, TIMEOUT, WHOLE_JOB};
+use crate::{Error, Rank, Rte, exit_after_abort, machine, wire};
 
 /// The variable by which a PMIx server names the job.
 pub(crate) const NAMESPACE: &str = "PMIX_NAMESPACE";
@@ -17,6 +19,8 @@ pub(crate) struct Pmix {
     client: Client,
     size: u32,
     crowded: bool,
+    /// How often this rank has joined again. The server keeps the old keys, so this is part of each.
+    returns: AtomicU32,
 }
 
 fn number(client: &Client, rank: u32, key: &CStr) -> Option<u32> {
@@ -24,10 +28,6 @@ fn number(client: &Client, rank: u32, key: &CStr) -> Option<u32> {
         Ok(Found::Number(number)) => Some(number),
         _ => None,
     }
-}
-
-fn full_key(key: &str) -> CString {
-    CString::new(format!("ironrail.{}", key.escape_default())).expect("a NUL has been escaped")
 }
 
 impl Pmix {
@@ -42,7 +42,27 @@ impl Pmix {
         let size =
             size.ok_or_else(|| Error::Environment("PMIx gives no size for the job".into()))?;
         let neighbours = number(&client, WHOLE_JOB, c"pmix.local.size").unwrap_or(size);
-        Ok(Self { client, size, crowded: machine::crowded_by(neighbours) })
+        Ok(Self {
+            client,
+            size,
+            crowded: machine::crowded_by(neighbours),
+            returns: AtomicU32::new(0),
+        })
+    }
+
+    fn full_key(&self, key: &str) -> CString {
+        let full = format!("ironrail.{}.{}", self.returns.load(Relaxed), key.escape_default());
+        CString::new(full).expect("a NUL has been escaped")
+    }
+
+    fn value(&self, found: Result<Found, c_int>) -> Result<Option<Vec<u8>>, Error> {
+        match found {
+            Ok(Found::Bytes(bytes)) if bytes.first() == Some(&MARK) => {
+                Ok(Some(bytes[1..].to_vec()))
+            }
+            Ok(_) | Err(NOT_FOUND | TIMEOUT) => Ok(None),
+            Err(status) => Err(self.failure("PMIx_Get", status)),
+        }
     }
 
     fn failure(&self, call: &str, status: c_int) -> Error {
@@ -60,7 +80,7 @@ impl Rte for Pmix {
     }
 
     fn put(&self, key: &str, value: &[u8]) -> Result<(), Error> {
-        let outcome = self.client.put(&full_key(key), &[&[MARK], value].concat());
+        let outcome = self.client.put(&self.full_key(key), &[&[MARK], value].concat());
         outcome.map_err(|status| self.failure("PMIx_Put", status))
     }
 
@@ -69,11 +89,32 @@ impl Rte for Pmix {
     }
 
     fn get(&self, peer: Rank, key: &str) -> Result<Vec<u8>, Error> {
-        match self.client.get(peer.0, &full_key(key)) {
-            Ok(Found::Bytes(bytes)) if bytes.first() == Some(&MARK) => Ok(bytes[1..].to_vec()),
-            Ok(_) | Err(NOT_FOUND) => Err(Error::Missing { peer, key: key.into() }),
-            Err(status) => Err(self.failure("PMIx_Get", status)),
-        }
+        let value = self.value(self.client.get(peer.0, &self.full_key(key)))?;
+        value.ok_or_else(|| Error::Missing { peer, key: key.into() })
+    }
+
+    fn serves_subgroups(&self) -> bool {
+        true
+    }
+
+    /// All ranks take their groups in one order, so no two fences wait for each other.
+    fn leave(&self, groups: Option<&BTreeSet<Vec<Rank>>>) -> Result<(), Error> {
+        let Some(groups) = groups else { return self.fence() };
+        let fence = |group: &Vec<Rank>| self.client.fence_among(group.iter().map(|rank| rank.0));
+        groups.iter().try_for_each(fence).map_err(|status| self.failure("PMIx_Fence", status))
+    }
+
+    fn commit(&self) -> Result<(), Error> {
+        self.client.commit().map_err(|status| self.failure("PMIx_Commit", status))
+    }
+
+    fn try_get(&self, peer: Rank, key: &str) -> Result<Option<Vec<u8>>, Error> {
+        self.value(self.client.fetch(peer.0, &self.full_key(key)))
+    }
+
+    fn rejoin(&self) -> Result<(), Error> {
+        self.returns.fetch_add(1, Relaxed);
+        self.client.reconnect().map_err(|status| self.failure("PMIx_Init", status))
     }
 
     fn finalize(&self) -> Result<(), Error> {
@@ -83,7 +124,7 @@ impl Rte for Pmix {
     fn abort(&self, status: i32) -> ! {
         let status = wire::exit_status(status).into();
         self.client.abort(status);
-        process::exit(status)
+        exit_after_abort(status)
     }
 
     fn crowded(&self) -> bool {

@@ -1,11 +1,14 @@
 //! The collectives of the safe API.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
 
 use ironrail::collective::op::{Custom, Located, MaxLoc, Min, Sum};
 use ironrail::collective::{Collective, Each, InPlace, Root, Split};
 use ironrail::datatype::{Datatype, Primitive};
-use ironrail::{Axis, Communicator, ErrorClass, Result, Typed};
+use ironrail::{Axis, Communicator, ErrorClass, Mpi, Result, Typed};
 
 fn movements(world: &Communicator<'_>) -> Result<()> {
     let (rank, size) = (world.rank(), world.size());
@@ -190,6 +193,46 @@ pub(super) fn panic_in_captured_value() -> Result<()> {
         let reduce = || mpi.world().allreduce(InPlace, &mut [0], first);
         catch_unwind(AssertUnwindSafe(reduce)).unwrap_or(Ok(()))
     })
+}
+
+/// What a closure captures calls MPI when it is dropped, however its collective ends.
+pub(super) fn captured_value_calls_mpi() -> Result<()> {
+    static DROPS: AtomicU32 = AtomicU32::new(0);
+    struct Caller(Arc<Mpi>);
+    impl Drop for Caller {
+        fn drop(&mut self) {
+            self.0.self_comm().barrier().unwrap();
+            DROPS.fetch_add(1, SeqCst);
+        }
+    }
+    let mpi = Arc::new(ironrail::init()?);
+    let sum = || {
+        let caller = Caller(mpi.clone());
+        Custom::commutative(move |left: u32, right| (&caller, left + right).1)
+    };
+    let (world, drops) = (mpi.world(), || DROPS.swap(0, SeqCst));
+    let owned = || Collective::allreduce(InPlace, vec![1], sum());
+
+    world.allreduce(InPlace, &mut [1], sum())?;
+    assert!(world.reduce(&[1], &mut [0], sum(), 99).is_err());
+    assert_eq!(world.start(owned())?.wait()?.1, [world.size()]);
+    assert_eq!(drops(), 3);
+    let mut prepared = world.prepare(owned())?;
+    prepared.start()?;
+    prepared.wait()?;
+    drop(prepared);
+    let mut total = [1];
+    world
+        .scope(|scope| scope.start(Collective::allreduce(InPlace, &mut total, sum())).map(drop))?;
+    assert_eq!((drops(), total), (2, [world.size()]));
+
+    // One that is dropped while under way goes in a later call, once it has ended.
+    drop(world.start(owned())?);
+    while Arc::strong_count(&mpi) > 1 {
+        world.iprobe(ironrail::ANY, ironrail::ANY)?;
+        mpi.self_comm().start(owned())?.wait()?;
+    }
+    Ok(())
 }
 
 pub(super) fn main() -> Result<()> {

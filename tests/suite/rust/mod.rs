@@ -34,6 +34,7 @@ pub(crate) fn run(program: &OsStr) {
         "no_allocation" => allocation::main(),
         "panic" => drops::panic(),
         "panic_in_captured_value" => collectives::panic_in_captured_value(),
+        "captured_value_calls_mpi" => collectives::captured_value_calls_mpi(),
         "early_error" => drops::early_error(),
         "messages" => return messages::main().unwrap(),
         "rdma" => return rdma::main().unwrap(),

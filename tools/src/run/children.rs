@@ -7,6 +7,8 @@
 
 use std::collections::HashSet;
 use std::os::fd::AsFd;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
@@ -106,6 +108,19 @@ impl Children {
             }
         }
     }
+}
+
+/// The signal of which a child is dying, or has died. Its peers can notice long before it can be reaped,
+/// while the kernel frees its memory.
+pub(super) fn fatal_signal(pid: Pid) -> Option<i32> {
+    const EXITING: u32 = 4;
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // After the name come the state, the parent, and later the flags and the exit status.
+    let fields = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
+    let fields: Vec<_> = fields.split_ascii_whitespace().collect();
+    let number = |index: usize| fields.get(index)?.parse::<u32>().ok();
+    let is_ending = number(1)? == std::process::id() && number(6)? & EXITING != 0;
+    ExitStatus::from_raw(number(49)? as i32).signal().filter(|_| is_ending)
 }
 
 fn all() -> Vec<Pid> {

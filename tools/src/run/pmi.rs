@@ -6,8 +6,10 @@
 //!  | get_maxes, get_my_kvsname, get_appnum, get_universe_size -->    <-- the answer
 //!  | put, get -->            <-- put_result, get_result
 //!  | barrier_in -->          <-- barrier_out      (to all, once the last has entered)
+//!  | ironrail_leave -->      <-- barrier_out      (once all ranks that know a peer have sent it)
 //!  | finalize -->            <-- finalize_ack     (a script may then start another program)
 //!  | abort -->                                    (no reply: the job ends)
+//!  | ironrail_crashed -->                         (no reply: a signal is about to end the rank)
 //! ```
 
 use std::collections::HashMap;
@@ -15,6 +17,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 
 use ironrail_rte::wire::{self, field};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
 
@@ -30,6 +33,8 @@ enum Stage {
     Outside,
     Joined,
     InBarrier,
+    /// In the barrier of those that know a peer.
+    Leaving,
     Aborted,
     Exited,
 }
@@ -39,7 +44,14 @@ struct Client {
     /// The start of a request whose newline has not come yet.
     partial: Vec<u8>,
     program: usize,
+    /// How many MPI programs it has begun, as a script may run several. Ranks may be in different ones,
+    /// so each has its own keys.
+    run: u32,
     stage: Stage,
+    /// Whether it has read a peer's key, or a peer one of its own. The two may then be connected.
+    knows_peer: bool,
+    /// The keys that it has put.
+    keys: Vec<(u32, String)>,
     /// Whether it can be asked what it is waiting for.
     listens: bool,
     answer: Answer,
@@ -56,9 +68,15 @@ pub(super) struct Answer {
 pub(super) struct Server {
     size: usize,
     clients: Vec<Client>,
-    values: HashMap<String, String>,
+    /// By run and key, each with the rank that put it.
+    values: HashMap<(u32, String), (usize, String)>,
+    mapping: Option<String>,
     in_barrier: usize,
+    /// For each run, how many ranks know a peer and are not leaving.
+    staying: HashMap<u32, usize>,
     first_exited: Option<usize>,
+    /// The first rank to say that it is dying of a signal, and the signal.
+    pub(super) crashed: Option<(usize, i32)>,
 }
 
 impl Client {
@@ -97,9 +115,16 @@ impl Server {
             host_of.chunk_by(|a, b| a == b).map(|run| format!(",({},1,{})", run[0], run.len()));
         let mapping = Some(format!("(vector{})", runs.collect::<String>()));
         let mapping = mapping.filter(|mapping| mapping.len() < VALUE_LIMIT);
-        let values = mapping.map(|mapping| ("PMI_process_mapping".into(), mapping));
-        let (size, values) = (host_of.len(), values.into_iter().collect());
-        Self { size, clients: Vec::new(), values, in_barrier: 0, first_exited: None }
+        Self {
+            size: host_of.len(),
+            clients: Vec::new(),
+            values: HashMap::new(),
+            mapping,
+            in_barrier: 0,
+            staying: HashMap::new(),
+            first_exited: None,
+            crashed: None,
+        }
     }
 
     /// Adds the next rank.
@@ -108,7 +133,10 @@ impl Server {
             socket: Some(socket),
             partial: Vec::new(),
             program,
+            run: 0,
             stage: Stage::Outside,
+            knows_peer: false,
+            keys: Vec::new(),
             listens: false,
             answer: Answer::default(),
         });
@@ -149,6 +177,14 @@ impl Server {
         Ok(())
     }
 
+    /// Takes in what the ranks have sent so far, for any notice of a crash.
+    pub(super) fn hear_last_words(&mut self) {
+        for rank in 0..self.clients.len() {
+            // The job has failed already.
+            let _ = self.serve(rank);
+        }
+    }
+
     pub(super) fn forget_answers(&mut self) {
         self.clients.iter_mut().for_each(|client| client.answer = Answer::default());
     }
@@ -157,7 +193,8 @@ impl Server {
         self.clients.iter().any(Client::owes_answer)
     }
 
-    /// Asks the ranks that have not answered. A full socket loses only the question.
+    /// Asks the ranks that have not answered. Questions that a stopped rank has not read must leave
+    /// room for replies, so one is sent only while the socket is nearly empty.
     pub(super) fn ask(&self) {
         let line = format!("cmd={}\n", wire::ASK);
         for socket in self
@@ -166,7 +203,10 @@ impl Server {
             .filter(|client| client.owes_answer())
             .flat_map(|client| &client.socket)
         {
-            let _ = send(socket, line.as_bytes(), SendFlags::DONTWAIT | SendFlags::NOSIGNAL);
+            if poll(&mut [PollFd::new(socket, PollFlags::OUT)], Some(&Timespec::default())) == Ok(1)
+            {
+                let _ = send(socket, line.as_bytes(), SendFlags::DONTWAIT | SendFlags::NOSIGNAL);
+            }
         }
     }
 
@@ -177,9 +217,12 @@ impl Server {
                 _ if client.answer.is_whole => return client.answer.clone(),
                 Stage::Outside => "has not called MPI_Init, or has finalized",
                 Stage::InBarrier => "waits for the other ranks in MPI_Init or MPI_Finalize",
+                Stage::Leaving => "has finished with MPI, and waits for the other ranks to finish",
                 Stage::Aborted | Stage::Exited => "has exited",
                 Stage::Joined if client.listens => "does not answer; it may be stopped",
-                Stage::Joined => "is in MPI_Init, or does not use Ironrail",
+                Stage::Joined => {
+                    "is in MPI_Init, has a session with no communicator yet, or does not use Ironrail"
+                }
             };
             Answer { lines: vec![line.into()], ..Answer::default() }
         };
@@ -190,7 +233,9 @@ impl Server {
     pub(super) fn exited(&mut self, rank: usize) -> Result<(), Failure> {
         let stage = std::mem::replace(&mut self.clients[rank].stage, Stage::Exited);
         if stage != Stage::Outside {
-            return Err(self.expel(rank, "exited without calling MPI_Finalize"));
+            return Err(
+                self.expel(rank, "exited without calling MPI_Finalize or MPI_Session_finalize")
+            );
         }
         self.clients[rank].socket = None;
         self.first_exited.get_or_insert(rank);
@@ -213,10 +258,18 @@ impl Server {
                 self.clients[rank].hear(command, request);
                 return Ok(());
             }
+            (wire::CRASHED, _) => {
+                let signal = field(request, "signal").and_then(|signal| signal.parse().ok());
+                self.crashed = self.crashed.or(signal
+                    .filter(|signal| (1..128).contains(signal))
+                    .map(|signal| (rank, signal)));
+                return Ok(());
+            }
             ("init", Stage::Outside) => {
                 let spoken = field(request, "pmi_version") == Some("1");
                 if spoken {
                     self.clients[rank].stage = Stage::Joined;
+                    self.clients[rank].run += u32::from(field(request, wire::AGAIN).is_none());
                 }
                 format!(
                     "response_to_init pmi_version=1 pmi_subversion=1 rc={}",
@@ -229,39 +282,56 @@ impl Server {
             ("get_maxes", Stage::Joined) => {
                 format!(
                     "maxes kvsname_max=256 keylen_max={KEY_LIMIT} vallen_max={VALUE_LIMIT} {}=1 rc=0",
-                    wire::INQUIRIES
+                    wire::EXTENSIONS
                 )
             }
             ("get_my_kvsname", Stage::Joined) => {
                 format!("my_kvsname kvsname=job_{} rc=0", std::process::id())
             }
-            ("get_appnum", Stage::Joined) => {
+            ("get_appnum", Stage::Joined | Stage::InBarrier) => {
                 format!("appnum appnum={} rc=0", self.clients[rank].program)
             }
             ("get_universe_size", Stage::Joined) => {
                 format!("universe_size size={} rc=0", self.size)
             }
-            ("put", Stage::Joined) => match (field(request, "key"), field(request, "value")) {
-                (Some(key), Some(value))
-                    if key.len() <= KEY_LIMIT && value.len() <= VALUE_LIMIT =>
-                {
-                    self.values.insert(key.into(), value.into());
-                    "put_result rc=0".into()
+            ("put", Stage::Joined | Stage::InBarrier) => {
+                match (field(request, "key"), field(request, "value")) {
+                    (Some(key), Some(value))
+                        if key.len() <= KEY_LIMIT && value.len() <= VALUE_LIMIT =>
+                    {
+                        let client = &mut self.clients[rank];
+                        if self
+                            .values
+                            .insert((client.run, key.into()), (rank, value.into()))
+                            .is_none()
+                        {
+                            client.keys.push((client.run, key.into()));
+                        }
+                        "put_result rc=0".into()
+                    }
+                    _ => "put_result rc=-1 msg=key_or_value_missing_or_too_long".into(),
                 }
-                _ => "put_result rc=-1 msg=key_or_value_missing_or_too_long".into(),
-            },
-            ("get", Stage::Joined) => {
-                match field(request, "key").and_then(|key| self.values.get(key)) {
-                    Some(value) => format!("get_result rc=0 value={value}"),
-                    None => "get_result rc=-1 msg=no_such_key".into(),
-                }
+            }
+            ("get", Stage::Joined | Stage::InBarrier | Stage::Leaving) => {
+                self.get(rank, request)?
             }
             ("barrier_in", Stage::Joined) => {
                 self.clients[rank].stage = Stage::InBarrier;
                 self.in_barrier += 1;
                 return self.advance_barrier();
             }
+            (wire::LEAVE, Stage::Joined) => {
+                self.clients[rank].stage = Stage::Leaving;
+                return if self.clients[rank].knows_peer {
+                    self.stop_staying(rank)
+                } else {
+                    self.release(rank)
+                };
+            }
             ("finalize", Stage::Joined) => {
+                if std::mem::take(&mut self.clients[rank].knows_peer) {
+                    self.stop_staying(rank)?;
+                }
                 (self.clients[rank].stage, self.clients[rank].listens) = (Stage::Outside, false);
                 "finalize_ack rc=0".into()
             }
@@ -274,6 +344,63 @@ impl Server {
             }
         };
         self.reply(rank, &reply)
+    }
+
+    fn get(&mut self, rank: usize, request: &str) -> Result<String, Failure> {
+        let (run, key) = (self.clients[rank].run, field(request, "key").unwrap_or_default());
+        if let ("PMI_process_mapping", Some(mapping)) = (key, &self.mapping) {
+            return Ok(format!("get_result rc=0 value={mapping}"));
+        }
+        let Some(&(owner, ref value)) = self.values.get(&(run, key.into())) else {
+            let has_exited = |&peer: &usize| {
+                self.clients.get(peer).is_some_and(|client| client.stage == Stage::Exited)
+            };
+            return match field(request, wire::AWAITS)
+                .and_then(|peer| peer.parse().ok())
+                .filter(has_exited)
+            {
+                Some(peer) => {
+                    let cause =
+                        format!("exited while rank {rank} waits to make a communicator with it");
+                    Err(Failure::of_rank(peer, 1, cause))
+                }
+                None => Ok("get_result rc=-1 msg=no_such_key".into()),
+            };
+        };
+        for one in [owner, rank].into_iter().filter(|_| owner != rank) {
+            let client = &mut self.clients[one];
+            if matches!(client.stage, Stage::Joined | Stage::InBarrier)
+                && client.run == run
+                && !std::mem::replace(&mut client.knows_peer, true)
+            {
+                *self.staying.entry(run).or_default() += 1;
+            }
+        }
+        Ok(format!("get_result rc=0 value={value}"))
+    }
+
+    /// Notes that a rank which knows a peer is leaving. The last one lets them all go.
+    fn stop_staying(&mut self, rank: usize) -> Result<(), Failure> {
+        let run = self.clients[rank].run;
+        let staying = self.staying.entry(run).or_insert(1);
+        *staying -= 1;
+        if *staying > 0 {
+            return Ok(());
+        }
+        for rank in 0..self.clients.len() {
+            if (self.clients[rank].stage, self.clients[rank].run) == (Stage::Leaving, run) {
+                self.release(rank)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Its keys go, since peers would take them for those of its next session.
+    fn release(&mut self, rank: usize) -> Result<(), Failure> {
+        let client = &mut self.clients[rank];
+        (client.stage, client.knows_peer) = (Stage::Joined, false);
+        client.keys.drain(..).for_each(|key| drop(self.values.remove(&key)));
+        self.reply(rank, "barrier_out rc=0")
     }
 
     fn advance_barrier(&mut self) -> Result<(), Failure> {
@@ -320,7 +447,7 @@ mod tests {
     #[test]
     fn any_request_gets_whole_lines_or_fails_its_rank() {
         let words = "init pmi_version=1,put key=k value=v,get key=k,put key=,get,barrier_in,\
-                     finalize,get_maxes,abort exitcode=x,init,= =,\u{0}é";
+                     finalize,ironrail_leave,get awaits=9,ironrail_crashed signal=x,get_maxes,abort exitcode=x,init,= =,\u{0}é";
         let words: Vec<&str> = words.split(',').collect();
         let mut random = fastrand::Rng::with_seed(3);
         for _ in

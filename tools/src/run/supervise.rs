@@ -11,7 +11,7 @@ use ironrail_rte::plm;
 use rustix::event::PollFlags;
 use rustix::process::Pid;
 
-use super::children::{Children, GRACE};
+use super::children::{Children, GRACE, fatal_signal};
 use super::hosts::Layout;
 use super::inquiry::Inquiry;
 use super::output::Forwarder;
@@ -35,6 +35,9 @@ struct Supervisor {
     remotes: Vec<Remote>,
     /// For each rank, whether it has yet to exit.
     running: Vec<bool>,
+    /// The first rank known to die of a signal, and the signal. Other ranks' failures may follow from
+    /// that and still be heard of sooner.
+    first_death: Option<(usize, i32)>,
     interrupted: bool,
 }
 
@@ -55,6 +58,7 @@ pub(super) fn run(
         local: HashMap::new(),
         remotes: Vec::new(),
         running: vec![true; layout.host_of.len()],
+        first_death: None,
         interrupted: false,
     };
     let mut outputs = Vec::new();
@@ -64,9 +68,16 @@ pub(super) fn run(
     let outcome = started.and_then(|()| supervisor.watch(layout, began, job.timeout));
     match outcome {
         Ok(()) => supervisor.remotes.iter_mut().for_each(Remote::finish),
-        Err(_) => supervisor.end(),
+        Err(_) => {
+            supervisor.server.hear_last_words();
+            supervisor.look_for_death();
+            supervisor.end();
+        }
     }
-    let outcome = outcome.and(supervisor.release_hosts());
+    let outcome = outcome.and(supervisor.release_hosts()).map_err(|failure| {
+        let death = failure.rank.and(supervisor.first_death);
+        death.map_or(failure, |(rank, signal)| Failure::killed(rank, signal))
+    });
     supervisor.drain(forwarder, outcome)
 }
 
@@ -153,6 +164,9 @@ impl Supervisor {
             for rank in asking {
                 self.server.serve(rank)?;
             }
+            if self.server.crashed.is_some() {
+                self.look_for_death();
+            }
             if !self.running.contains(&true) {
                 return Ok(());
             }
@@ -193,15 +207,45 @@ impl Supervisor {
         Failure::new(TIMED_OUT, why)
     }
 
+    /// A rank may crash over a peer that was killed, but not the reverse. So a kill counts before a notice.
+    fn look_for_death(&mut self) {
+        let alive = self.local.iter().filter(|&(_, &rank)| !self.server.has_aborted(rank));
+        let mut dying = alive.filter_map(|(&pid, &rank)| Some((rank, fatal_signal(pid)?)));
+        let crashed = self.server.crashed;
+        self.first_death = self.first_death.or_else(|| {
+            dying
+                .find(|death| {
+                    crashed.is_none_or(|crashed| crashed.0 != death.0 && death.1 == libc::SIGKILL)
+                })
+                .or(crashed)
+        });
+    }
+
+    fn note_death(&mut self, rank: usize, status: i32) {
+        let signal = ExitStatus::from_raw(status)
+            .signal()
+            .filter(|_| rank < self.running.len() && !self.server.has_aborted(rank));
+        let notice = self.server.crashed.filter(|crashed| crashed.0 == rank);
+        self.first_death = self.first_death.or(notice).or(signal.map(|signal| (rank, signal)));
+    }
+
     fn exited(&mut self, rank: usize, status: i32) -> Result<(), Failure> {
         if !self.running.get_mut(rank).is_some_and(std::mem::take) {
             return Ok(());
         }
         // Its last words may have been an abort.
         self.server.serve(rank)?;
+        self.note_death(rank, status);
         let status = ExitStatus::from_raw(status);
         match (status.signal(), status.code()) {
             (Some(signal), _) => self.check_signals().and(Err(Failure::killed(rank, signal))),
+            (_, Some(code @ 129..160)) => {
+                let signal = signals::describe(code - 128);
+                let cause = format!(
+                    "exited with status {code}, as a script does whose program is killed by {signal}"
+                );
+                Err(Failure::of_rank(rank, code as u8, cause))
+            }
             (_, Some(code @ 1..)) => {
                 Err(Failure::of_rank(rank, code as u8, format!("exited with status {code}")))
             }
@@ -234,8 +278,9 @@ impl Supervisor {
                 poller.wake_at(deadline);
             }
             for event in self.wait(&mut poller)? {
-                if let Event::Failed(failure) = event {
-                    outcome = outcome.and(Err(failure));
+                match event {
+                    Event::Failed(failure) => outcome = outcome.and(Err(failure)),
+                    Event::Exited { rank, status } => self.note_death(rank, status),
                 }
             }
             outcome = outcome.and(self.check_signals());

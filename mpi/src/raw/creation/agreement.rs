@@ -56,6 +56,8 @@ struct Agreement {
 pub(crate) struct Creations {
     pub(super) post: Post,
     pending: HashMap<Subject, Agreement>,
+    /// The subject of each pending one, by the id of the communicator that it will make.
+    subjects: HashMap<usize, Subject>,
     /// Each agreement's parent, and `None` while it is pending.
     outcomes: Table<(ContextId, Option<Result<()>>)>,
     reserved: HashSet<ContextId>,
@@ -87,8 +89,7 @@ impl Creations {
 
     /// The communicator that is being made under this id.
     pub(in crate::raw) fn draft(&mut self, id: CommId) -> Option<&mut Draft> {
-        let mut targets = self.pending.values_mut().filter_map(|it| it.target.as_mut());
-        targets.find(|target| target.0 == id).map(|target| &mut target.1)
+        Some(&mut self.pending.get_mut(self.subjects.get(&id.0)?)?.target.as_mut()?.1)
     }
 
     fn try_reserve(
@@ -185,6 +186,7 @@ impl Engine {
         let parent = meeting.parent.as_ref().map_or(ContextId::SELF, |parent| parent.1);
         let (id, ticket) =
             (target.as_ref().map(|new| new.0), self.creations.outcomes.insert((parent, None)));
+        self.creations.subjects.extend(id.map(|id| (id.0, meeting.subject.clone())));
         let stage = if meeting.above.is_some() { Stage::Listening } else { Stage::Choosing };
         self.advance(Agreement { meeting, stage, target, reserved: None, tried: 0, ticket });
         self.advance_creations();
@@ -194,7 +196,12 @@ impl Engine {
     /// Lets a pending agreement finish for the other ranks' sake, with nothing to come of it here.
     pub(super) fn withdraw(&mut self, id: CommId, ticket: u64) {
         self.creations.outcomes.remove(ticket);
-        match self.creations.pending.values_mut().find(|pending| pending.ticket == ticket) {
+        match self
+            .creations
+            .subjects
+            .remove(&id.0)
+            .and_then(|subject| self.creations.pending.get_mut(&subject))
+        {
             Some(pending) => pending.target.take().map_or((), |_| self.comms.unreserve(id)),
             None => drop(self.comms.free(id, &self.pml, &self.collectives)),
         }
@@ -211,6 +218,7 @@ impl Engine {
         };
         it.reserved.map(|id| creations.reserved.remove(&id));
         if let Some((id, draft)) = it.target {
+            creations.subjects.remove(&id.0);
             outcome = outcome
                 .and_then(|()| comms.install(id, it.reserved.expect("this rank said yes"), draft))
                 .inspect_err(|_| comms.unreserve(id));

@@ -43,6 +43,7 @@ impl Runtime {
             let cause = "the two groups of an intercommunicator may have no member in common";
             return Err(Error::new(ErrorClass::Group, cause));
         }
+        self.join_group(&draft.group.union(&remote), true)?;
         let ours = &meeting.subject.0[..];
         let pair = if leads(&draft.group, &remote) { [ours, theirs] } else { [theirs, ours] };
         let subject = Subject::new(Topic::Pair, &pair.concat());
@@ -94,6 +95,7 @@ impl Runtime {
             return Ok(None);
         }
         let meeting = self.meet_by_name(local, tag)?;
+        self.join_group(local, false)?;
         let news = if local.member(check_leader(leader, local)?) == self.rank() {
             remote.and_then(|remote| {
                 check_leader(remote_leader, &remote)?;

@@ -151,6 +151,7 @@ impl Runtime {
             return Ok(None);
         }
         let meeting = self.meet_by_name(group, tag)?;
+        self.join_group(group, true)?;
         self.agree_on(meeting, Draft::new(group.clone(), handler).with_hints(hints)).map(Some)
     }
 
@@ -206,8 +207,12 @@ impl Runtime {
         key: i32,
         hints: &Info,
     ) -> Result<Option<CommId>> {
-        let (me, whole) = (self.rank(), self.parent(comm)?.group.size());
-        let node = self.shared.with(|engine| engine.nodes.of(me));
+        let (me, Parent { group, remote, .. }) = (self.rank(), self.parent(comm)?);
+        let (nodes, whole) = (self.shared.with(|engine| engine.nodes.clone()), group.size());
+        // Ranks may number the nodes differently, but agree on the lowest member of each.
+        let (home, members) =
+            (nodes.of(me), group.members().chain(remote.iter().flat_map(Group::members)));
+        let node = members.filter(|&member| nodes.of(member) == home).min().unwrap_or(me).0;
         let by_memory = hints.get(HARDWARE_HINT.0) == Some(HARDWARE_HINT.1);
         let (colour, is_hardware) = match (by, hints.get(c"mpi_pset_name").map(CStr::to_bytes)) {
             (Some(SplitType::Shared), _) => (Some(node), false),

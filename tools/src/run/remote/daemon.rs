@@ -11,7 +11,7 @@ use rustix::process::Pid;
 
 use super::link::Link;
 use super::message::Message;
-use crate::run::children::Children;
+use crate::run::children::{Children, fatal_signal};
 use crate::run::ready::Poller;
 use crate::run::signals::{self, Signals};
 use crate::run::spawn::{self, Plan, Spawner};
@@ -131,6 +131,12 @@ impl Daemon {
     }
 
     fn kill(&mut self, aborted: &[u32]) {
+        // One of these may be the cause of the failure that the launcher has heard of.
+        for (&pid, &(rank, _)) in &self.running {
+            if let Some(signal) = fatal_signal(pid) {
+                self.link.send(&Message::Exited { rank, status: signal as u32 });
+            }
+        }
         let leaving = self.running.iter().filter(|(_, (rank, _))| aborted.contains(rank));
         let leaving = leaving.map(|(&pid, _)| pid).collect();
         let ranks = self.running.drain().map(|(pid, _)| pid).collect();
