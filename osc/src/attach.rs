@@ -2,7 +2,7 @@
 
 use std::io;
 
-use ironrail_btl::kernel_copy_is_slow;
+use ironrail_btl::{kernel_copy_is_slow, valgrind};
 use ironrail_pml::Buffer;
 use smallvec::SmallVec;
 
@@ -26,7 +26,9 @@ unsafe fn copy_run(pid: i32, here: *mut u8, there: &Buffer, is_inward: bool) -> 
         let remote: SmallVec<[_; 4]> = runs(there, done).take(RUNS).map(vector).collect();
         let local = vector((here as u64 + done as u64, there.len() - done));
         // SAFETY: the kernel checks both sides, and the caller vouches for the write.
-        match unsafe { call(pid, &local, 1, remote.as_ptr(), remote.len() as u64, 0) } {
+        let copy = || unsafe { call(pid, &local, 1, remote.as_ptr(), remote.len() as u64, 0) };
+        // A put may hold padding that was never written.
+        match valgrind::unchecked(copy) {
             -1 => return Err(io::Error::last_os_error()),
             0 => return Err(io::ErrorKind::UnexpectedEof.into()),
             moved => done += moved as usize,

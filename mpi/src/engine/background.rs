@@ -20,7 +20,7 @@ use std::task::Waker;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use ironrail_btl::with_signals_blocked;
+use ironrail_btl::{valgrind, with_signals_blocked};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, epoll};
 
 use super::wait::{Naps, timespec};
@@ -157,8 +157,11 @@ impl Watcher {
             limit.map(timespec).as_ref(),
         );
         let mut events = [const { MaybeUninit::uninit() }; 16];
-        let fired = epoll::wait(&self.edges, &mut events, Some(&timespec(Duration::ZERO)));
-        fired.is_ok_and(|(fired, _)| !fired.is_empty())
+        // The call leaves a register unset that the kernel does not read.
+        valgrind::unchecked(|| {
+            let fired = epoll::wait(&self.edges, &mut events, Some(&timespec(Duration::ZERO)));
+            fired.is_ok_and(|(fired, _)| !fired.is_empty())
+        })
     }
 
     /// Returns when there is nothing more to watch for.

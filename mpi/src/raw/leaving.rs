@@ -45,7 +45,12 @@ impl Runtime {
 
     /// Waits until every rank has begun to finalize. Sessions go on meanwhile.
     pub fn begin_finalize(&self, has_sessions: bool) -> Result<()> {
-        self.shared.with(|engine| engine.finalizing = true);
+        self.shared.with(|engine| {
+            engine.finalizing = true;
+            if !has_sessions {
+                engine.pml.finish();
+            }
+        });
         self.flush_messages();
         if !has_sessions {
             self.report();
@@ -104,6 +109,7 @@ impl Runtime {
             return Ok(self.rte);
         }
         if self.rte.serves_subgroups() {
+            self.shared.with(|engine| engine.pml.finish());
             self.flush_messages();
             self.report();
             let must_poll = self.threads.get().is_some();
