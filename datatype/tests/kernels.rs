@@ -250,3 +250,51 @@ fn a_kernel_is_made_again_from_its_bits() {
         assert!(Kernel::from_bits(garbled).is_none(), "{garbled:#x}");
     }
 }
+
+/// Only an optimised build has vector instructions, whose spare lanes are what this is about.
+#[test]
+fn no_instruction_set_raises_an_exception_that_the_operands_do_not_imply() {
+    #[link(name = "m")]
+    unsafe extern "C" {
+        safe fn feclearexcept(which: i32) -> i32;
+        safe fn fetestexcept(which: i32) -> i32;
+    }
+    // x86-64 keeps its flag for subnormal operands out of this.
+    const ALL: i32 = if cfg!(target_arch = "x86_64") { 0x3d } else { 0x1f };
+    macro_rules! cases {
+        ($type:ty, $real:ident, $complex:ident) => {{
+            // 64 of these overflow, as 49 + 16 would in a lane of the product below.
+            let (unit, large) = (<$type>::powi(2.0, <$type>::MAX_EXP - 6), <$type>::MAX);
+            let (nan, infinity) = (<$type>::NAN, <$type>::INFINITY);
+            [
+                (Op::Max, Primitive::$real, [nan, 1.0], [2.0, nan]),
+                (Op::Min, Primitive::$real, [nan, -infinity], [nan, nan]),
+                (Op::Sum, Primitive::$real, [large, infinity], [-large, 1.0]),
+                (Op::Prod, Primitive::$real, [infinity, 0.0], [-2.0, large]),
+                (Op::Sum, Primitive::$complex, [large, -large], [-large, large]),
+                (Op::Prod, Primitive::$complex, [7.0 * unit, 4.0 * unit], [7.0, 4.0]),
+            ]
+            .map(|(op, primitive, left, right)| {
+                (
+                    op,
+                    primitive,
+                    [left, right].map(|pair| pair.map(<$type>::to_ne_bytes).concat().repeat(100)),
+                )
+            })
+        }};
+    }
+    for (op, primitive, [left, right]) in
+        [cases!(f32, F32, ComplexF32), cases!(f64, F64, ComplexF64)].concat()
+    {
+        for (kernel, count) in Kernel::variants(op, &primitive.into())
+            .into_iter()
+            .flat_map(|kernel| (1..100).map(move |count| (kernel, count)))
+        {
+            let mut out = vec![0; count * kernel.element_size()];
+            feclearexcept(ALL);
+            // SAFETY: the operands are longer than `out`.
+            unsafe { kernel.apply(left.as_ptr(), right.as_ptr(), out.as_mut_ptr(), out.len()) };
+            assert_eq!(fetestexcept(ALL), 0, "{op:?} of {count} {primitive:?}");
+        }
+    }
+}

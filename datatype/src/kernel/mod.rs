@@ -9,7 +9,7 @@ mod x87;
 
 use half::f16;
 
-use self::lanes::{Bits, OneLane};
+use self::lanes::Bits;
 use self::loops::{Function, Instructions};
 use self::operators::*;
 use self::real::Quad;
@@ -231,10 +231,8 @@ fn of_basic(set: Instructions, op: Op, primitive: Primitive) -> Option<Function>
         F128 as Quad: scalar Max Min Sum Prod;
         LongDouble as LongDouble: scalar Max Min Sum Prod;
         ComplexF16 as Complex<f16>: scalar Sum Prod;
-        ComplexF32 as Complex<f32>: full_lanes Sum;
-        ComplexF64 as Complex<f64>: full_lanes Sum;
-        ComplexF32 as Complex<OneLane<f32>>: scalar Prod;
-        ComplexF64 as Complex<OneLane<f64>>: scalar Prod;
+        ComplexF32 as Complex<f32>: full_lanes Sum Prod;
+        ComplexF64 as Complex<f64>: full_lanes Sum Prod;
         ComplexF128 as Complex<Quad>: scalar Sum Prod;
         ComplexLongDouble as Complex<LongDouble>: scalar Sum Prod;
     }

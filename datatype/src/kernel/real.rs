@@ -5,8 +5,18 @@ use rustc_apfloat::{Float, ieee};
 
 use super::operators::{Ordered, Real};
 
+/// Hides a constant from the compiler.
+#[inline(always)]
+fn opaque(mut value: u64) -> u64 {
+    // SAFETY: there is no instruction.
+    unsafe {
+        std::arch::asm!("/* {} */", inout(reg) value, options(pure, nomem, nostack, preserves_flags))
+    };
+    value
+}
+
 macro_rules! native {
-    ($($type:ty),*) => {$(
+    ($($type:ty: $bits:ty),*) => {$(
         impl Real for $type {
             const NAN: Self = <$type>::NAN;
 
@@ -22,7 +32,10 @@ macro_rules! native {
 
             #[inline(always)]
             fn minus(self, other: Self) -> Self {
-                self - other
+                // If it saw a subtraction, the compiler would both add and subtract in every lane of a
+                // complex product, and throw half of the results away.
+                let sign = opaque(1 << (<$bits>::BITS - 1)) as $bits;
+                self + Self::from_bits(other.to_bits() ^ sign)
             }
 
             #[inline(always)]
@@ -33,7 +46,7 @@ macro_rules! native {
     )*};
 }
 
-native!(f16, f32, f64);
+native!(f16: u16, f32: u32, f64: u64);
 
 /// The bits of a binary128, which is computed in software.
 #[derive(Clone, Copy)]

@@ -4,8 +4,9 @@ mod library;
 
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_int};
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::{thread, time::Duration};
 
 use self::library::{Client, Found, NOT_FOUND, TIMEOUT, WHOLE_JOB};
 use crate::{Error, Rank, Rte, exit_after_abort, machine, wire};
@@ -14,6 +15,9 @@ use crate::{Error, Rank, Rte, exit_after_abort, machine, wire};
 pub(crate) const NAMESPACE: &str = "PMIX_NAMESPACE";
 /// Leads each value, because PMIx does not keep an empty one.
 const MARK: u8 = 1;
+/// The key that a rank puts when it has joined again, and the time between two looks for it.
+const BACK: &str = "back";
+const PAUSE: Duration = Duration::from_millis(10);
 
 pub(crate) struct Pmix {
     client: Client,
@@ -21,6 +25,8 @@ pub(crate) struct Pmix {
     crowded: bool,
     /// How often this rank has joined again. The server keeps the old keys, so this is part of each.
     returns: AtomicU32,
+    /// Some rank may have left and not be back. The server would complete a fence without it.
+    may_be_incomplete: AtomicBool,
 }
 
 fn number(client: &Client, rank: u32, key: &CStr) -> Option<u32> {
@@ -47,6 +53,7 @@ impl Pmix {
             size,
             crowded: machine::crowded_by(neighbours),
             returns: AtomicU32::new(0),
+            may_be_incomplete: false.into(),
         })
     }
 
@@ -85,6 +92,13 @@ impl Rte for Pmix {
     }
 
     fn fence(&self) -> Result<(), Error> {
+        if self.may_be_incomplete.swap(false, Relaxed) {
+            for peer in (0..self.size).map(Rank) {
+                while self.try_get(peer, BACK)?.is_none() {
+                    thread::sleep(PAUSE);
+                }
+            }
+        }
         self.client.fence().map_err(|status| self.failure("PMIx_Fence", status))
     }
 
@@ -114,7 +128,9 @@ impl Rte for Pmix {
 
     fn rejoin(&self) -> Result<(), Error> {
         self.returns.fetch_add(1, Relaxed);
-        self.client.reconnect().map_err(|status| self.failure("PMIx_Init", status))
+        self.may_be_incomplete.store(true, Relaxed);
+        self.client.reconnect().map_err(|status| self.failure("PMIx_Init", status))?;
+        self.put(BACK, b"").and_then(|()| self.commit())
     }
 
     fn finalize(&self) -> Result<(), Error> {
