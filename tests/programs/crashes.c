@@ -26,6 +26,8 @@ int main(int argc, char **argv) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     if (!strcmp(way, "handled")) signal(SIGSEGV, own_handler);
     start(MPI_THREAD_SINGLE);
+    /* There the suite also checks that the transport was used. */
+    if (slow) MPI_Barrier(WORLD);
     if (rank == 1) {
         if (!strcmp(way, "SIGBUS")) return *(volatile char *)mmap(0, 1, PROT_READ, MAP_SHARED, fileno(tmpfile()), 0);
         if (!strcmp(way, "SIGFPE")) raise(SIGFPE);

@@ -68,7 +68,7 @@ fn an_abort_names_its_host() {
 fn a_crash_gets_the_blame() {
     for (way, signal) in [("SIGSEGV", 11), ("SIGKILL", 9)] {
         let text =
-            format!(r#"mpiexec --host n0,n1,n0 -x SUITE_IMPATIENT=1 "$programs/crashes" {way}"#);
+            format!(r#"mpiexec --host n0,n1 -x SUITE_IMPATIENT=1 "$programs/crashes" {way}"#);
         assert_killed(&on_three_hosts(&text), signal);
     }
 }

@@ -4,8 +4,8 @@ mod library;
 
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_int};
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::{thread, time::Duration};
 
 use self::library::{Client, Found, NOT_FOUND, TIMEOUT, WHOLE_JOB};
@@ -15,8 +15,7 @@ use crate::{Error, Rank, Rte, exit_after_abort, machine, wire};
 pub(crate) const NAMESPACE: &str = "PMIX_NAMESPACE";
 /// Leads each value, because PMIx does not keep an empty one.
 const MARK: u8 = 1;
-/// The key that a rank puts when it has joined again, and the time between two looks for it.
-const BACK: &str = "back";
+/// The time between two looks for a peer's key.
 const PAUSE: Duration = Duration::from_millis(10);
 
 pub(crate) struct Pmix {
@@ -25,8 +24,8 @@ pub(crate) struct Pmix {
     crowded: bool,
     /// How often this rank has joined again. The server keeps the old keys, so this is part of each.
     returns: AtomicU32,
-    /// Some rank may have left and not be back. The server would complete a fence without it.
-    may_be_incomplete: AtomicBool,
+    /// How many fences have been made of keys.
+    fences: AtomicU32,
 }
 
 fn number(client: &Client, rank: u32, key: &CStr) -> Option<u32> {
@@ -53,8 +52,24 @@ impl Pmix {
             size,
             crowded: machine::crowded_by(neighbours),
             returns: AtomicU32::new(0),
-            may_be_incomplete: false.into(),
+            fences: AtomicU32::new(0),
         })
+    }
+
+    fn has_returned(&self) -> bool {
+        self.returns.load(Relaxed) > 0
+    }
+
+    /// In place of a fence. The server counts a rank that has once finalized as gone, and may end a fence
+    /// without it.
+    fn meet_by_key(&self, key: &str, peers: impl Iterator<Item = Rank>) -> Result<(), Error> {
+        self.put(key, b"").and_then(|()| self.commit())?;
+        for peer in peers {
+            while self.try_get(peer, key)?.is_none() {
+                thread::sleep(PAUSE);
+            }
+        }
+        Ok(())
     }
 
     fn full_key(&self, key: &str) -> CString {
@@ -92,18 +107,19 @@ impl Rte for Pmix {
     }
 
     fn fence(&self) -> Result<(), Error> {
-        if self.may_be_incomplete.swap(false, Relaxed) {
-            for peer in (0..self.size).map(Rank) {
-                while self.try_get(peer, BACK)?.is_none() {
-                    thread::sleep(PAUSE);
-                }
-            }
+        if self.has_returned() {
+            let key = format!("fence.{}", self.fences.fetch_add(1, Relaxed));
+            return self.meet_by_key(&key, (0..self.size).map(Rank));
         }
         self.client.fence().map_err(|status| self.failure("PMIx_Fence", status))
     }
 
     fn get(&self, peer: Rank, key: &str) -> Result<Vec<u8>, Error> {
         let value = self.value(self.client.get(peer.0, &self.full_key(key)))?;
+        let value = match value {
+            None if self.has_returned() => self.try_get(peer, key)?,
+            value => value,
+        };
         value.ok_or_else(|| Error::Missing { peer, key: key.into() })
     }
 
@@ -114,6 +130,9 @@ impl Rte for Pmix {
     /// All ranks take their groups in one order, so no two fences wait for each other.
     fn leave(&self, groups: Option<&BTreeSet<Vec<Rank>>>) -> Result<(), Error> {
         let Some(groups) = groups else { return self.fence() };
+        if self.has_returned() {
+            return self.meet_by_key("left", groups.iter().flatten().copied());
+        }
         let fence = |group: &Vec<Rank>| self.client.fence_among(group.iter().map(|rank| rank.0));
         groups.iter().try_for_each(fence).map_err(|status| self.failure("PMIx_Fence", status))
     }
@@ -128,9 +147,8 @@ impl Rte for Pmix {
 
     fn rejoin(&self) -> Result<(), Error> {
         self.returns.fetch_add(1, Relaxed);
-        self.may_be_incomplete.store(true, Relaxed);
-        self.client.reconnect().map_err(|status| self.failure("PMIx_Init", status))?;
-        self.put(BACK, b"").and_then(|()| self.commit())
+        self.fences.store(0, Relaxed);
+        self.client.reconnect().map_err(|status| self.failure("PMIx_Init", status))
     }
 
     fn finalize(&self) -> Result<(), Error> {
