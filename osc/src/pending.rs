@@ -2,6 +2,7 @@
 
 use ironrail_btl::{Access, Atomic, Busy, Flags, Local, Rail, Registration, Remote, Stage, Token};
 use ironrail_pml::{Buffer, MAIL_TOKEN, Pml};
+use ironrail_rte::Rank;
 use slab::Slab;
 
 use crate::control::Word;
@@ -22,6 +23,8 @@ pub(crate) struct Piece {
     /// Where the bytes that come back belong.
     pub(crate) landing: Option<Buffer>,
     pub(crate) holds: Holds,
+    /// The only rank whose reply can end it. `None` if a rail moves it, and may be using its memory.
+    pub(crate) server: Option<Rank>,
 }
 
 pub(crate) enum Holds {
@@ -162,9 +165,15 @@ impl InFlight {
         }
     }
 
-    /// A target has served a piece. Returns whose it was, unless there is no such piece.
-    pub(crate) fn answered(&mut self, reply: Reply, data: &[u8]) -> Option<(Window, u32)> {
-        let Piece { window, rank, landing, .. } = self.pieces.get(reply.token as usize)?;
+    /// A target has served a piece. Returns whose it was, unless that rank was asked for no such piece.
+    pub(crate) fn answered(
+        &mut self,
+        from: Rank,
+        reply: Reply,
+        data: &[u8],
+    ) -> Option<(Window, u32)> {
+        let Piece { window, rank, landing, .. } =
+            self.pieces.get(reply.token as usize).filter(|piece| piece.server == Some(from))?;
         let whose = (*window, *rank);
         if let Some(landing) = landing {
             // SAFETY: the origin's buffer is lent until its pieces are over.
@@ -229,29 +238,36 @@ impl Osc {
         if let Some(block) = target.control.filter(|_| !uses_adapters) {
             return Ok(Some(Updating::Done(block.update(word, operation))));
         }
-        let (card, path) = (target.card, state.path(pml, rank)?);
+        let (peer, card, path) = (target.rank, target.card, state.path(pml, rank)?);
         let port = path.port.filter(|port| {
             port.flags.contains(Flags::ATOMICS) && path.port_is_device == uses_adapters
         });
-        let piece = Piece { window, rank, operation: None, landing: None, holds };
-        let started =
-            self.in_flight.start(pml, piece, |pml, key| match port.zip(card.control.key()) {
-                Some((port, remote_key)) => {
-                    let remote = Remote { address: card.control.start + word.0, key: remote_key };
-                    // SAFETY: the word lies in the target's block, which is registered for this.
-                    unsafe { pml.module(port).atomic(port.endpoint, remote, operation, token(key)) }
-                }
-                None => {
-                    let request = WordRequest::new(card.window, word.0, key, operation);
-                    pml.try_ask(
-                        path.frames,
-                        wire::WORD_REQUEST,
-                        bytemuck::bytes_of(&request),
-                        0,
-                        |_| (),
-                    )
-                }
-            });
+        let port = port.zip(card.control.key());
+        let piece = Piece {
+            window,
+            rank,
+            operation: None,
+            landing: None,
+            holds,
+            server: port.is_none().then_some(peer),
+        };
+        let started = self.in_flight.start(pml, piece, |pml, key| match port {
+            Some((port, remote_key)) => {
+                let remote = Remote { address: card.control.start + word.0, key: remote_key };
+                // SAFETY: the word lies in the target's block, which is registered for this.
+                unsafe { pml.module(port).atomic(port.endpoint, remote, operation, token(key)) }
+            }
+            None => {
+                let request = WordRequest::new(card.window, word.0, key, operation);
+                pml.try_ask(
+                    path.frames,
+                    wire::WORD_REQUEST,
+                    bytemuck::bytes_of(&request),
+                    0,
+                    |_| (),
+                )
+            }
+        });
         Ok(started.ok().map(Updating::Piece))
     }
 }
@@ -306,4 +322,24 @@ impl Window {
             is_wanted(old).then_some(Ok(()))
         })
     }
+}
+
+#[test]
+fn only_the_rank_that_was_asked_can_answer() {
+    let mut in_flight = InFlight::default();
+    let [moved, asked] = [None, Some(Rank(1))].map(|server| {
+        let piece = Piece {
+            window: Window(1),
+            rank: 1,
+            operation: None,
+            landing: None,
+            holds: Holds::Nothing,
+            server,
+        };
+        Reply { old: 0, token: in_flight.pieces.insert(piece) as u32, is_refused: 0 }
+    });
+    assert_eq!(in_flight.answered(Rank(1), moved, &[]), None);
+    assert_eq!(in_flight.answered(Rank(2), asked, &[]), None);
+    assert_eq!(in_flight.answered(Rank(1), asked, &[]), Some((Window(1), 1)));
+    assert_eq!(in_flight.pieces.len(), 1);
 }

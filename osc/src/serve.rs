@@ -34,7 +34,7 @@ impl Osc {
         let Ok(reply) = bytemuck::try_pod_read_unaligned::<Reply>(frame.header()) else {
             return pml.refuse_mail(frame.from);
         };
-        match self.in_flight.answered(reply, frame.payload()) {
+        match self.in_flight.answered(frame.from, reply, frame.payload()) {
             None => pml.refuse_mail(frame.from),
             Some((window, rank)) if reply.is_refused != 0 => {
                 if let Some(state) = self.windows.find(window) {

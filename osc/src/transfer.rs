@@ -184,7 +184,14 @@ impl Transfer {
 
     fn piece(&self, landing: Option<&Buffer>, len: usize, holds: Holds) -> Piece {
         let landing = landing.map(|buffer| buffer.slice(self.done..self.done + len));
-        Piece { window: self.window, rank: self.rank, operation: self.operation, landing, holds }
+        Piece {
+            window: self.window,
+            rank: self.rank,
+            operation: self.operation,
+            landing,
+            holds,
+            server: None,
+        }
     }
 
     /// Puts or gets the next run, unless a frame should take it.
@@ -326,8 +333,10 @@ impl Transfer {
         };
         let (runs, data_len): (&[u8], _) =
             (bytemuck::cast_slice(&batch), self.action.sent_len(len));
-        let started =
-            in_flight.start(pml, self.piece(landing, len, Holds::Nothing), |pml, token| {
+        let started = in_flight.start(
+            pml,
+            Piece { server: Some(target.rank), ..self.piece(landing, len, Holds::Nothing) },
+            |pml, token| {
                 let mut request = Request::new(target.card.window, self.action);
                 (request.token, request.runs) = (token, batch.len() as u32);
                 request.is_control = (self.space == Space::Control).into();
@@ -343,7 +352,8 @@ impl Transfer {
                         unsafe { self.here.read(self.action.sent_len(self.done), for_data) };
                     },
                 )
-            });
+            },
+        );
         Ok(started.map(|_| len))
     }
 }

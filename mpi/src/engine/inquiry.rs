@@ -5,7 +5,7 @@
 use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, MutexGuard, PoisonError};
-use std::thread::{self, JoinHandle, ThreadId};
+use std::thread::{self, JoinHandle};
 
 use ironrail_btl::with_signals_blocked;
 use ironrail_rte::Rte;
@@ -15,7 +15,7 @@ use super::Shared;
 use crate::raw::diagnosis::Doing;
 
 impl Shared {
-    pub(super) fn doings(&self) -> MutexGuard<'_, Vec<(ThreadId, Doing)>> {
+    pub(super) fn doings(&self) -> MutexGuard<'_, Vec<(usize, Doing)>> {
         self.doings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

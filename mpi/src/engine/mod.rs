@@ -20,7 +20,6 @@ use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::thread::ThreadId;
 use std::time::Duration;
 
 use ironrail_coll::Executor;
@@ -150,8 +149,8 @@ pub(crate) struct Shared {
     lock: BiasedLock<Engine>,
     /// Application threads that are in a long wait, and so drive the engine themselves.
     waiters: AtomicU32,
-    /// What each of those is doing that has waited for long.
-    doings: Mutex<Vec<(ThreadId, Doing)>>,
+    /// What each of those is doing that has waited for long, by its thread's id.
+    doings: Mutex<Vec<(usize, Doing)>>,
     /// The transports' wake descriptors, for sleeping without the lock.
     wake: WakeDescriptors,
     alarm: Alarm,

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::jobs::AbortOnPanic;
 use super::lock::Guard;
-use super::{Engine, Shared};
+use super::{Engine, Shared, sync};
 use crate::raw::diagnosis::Doing;
 
 /// Polls between two looks at the clock, for which the lock is held.
@@ -210,7 +210,7 @@ impl<'a> Patience<'a> {
         }
         let idle = (!happened).then(|| self.idle_since.get_or_insert_with(Instant::now).elapsed());
         if let Some(doing) = self.doing.take_if(|_| idle >= Some(NOTEWORTHY)) {
-            shared.doings().push((std::thread::current().id(), doing));
+            shared.doings().push((sync::thread_id(), doing));
         }
         let yields =
             idle.is_some_and(|idle| shared.yields_at_once || idle >= shared.waiting.spin_time);
@@ -258,7 +258,7 @@ impl<'a> Patience<'a> {
 impl Drop for Patience<'_> {
     fn drop(&mut self) {
         if self.doing.is_none() {
-            self.shared.doings().retain(|doing| doing.0 != std::thread::current().id());
+            self.shared.doings().retain(|doing| doing.0 != sync::thread_id());
         }
         if self.counted {
             self.shared.waiters.fetch_sub(1, Relaxed);
