@@ -38,7 +38,7 @@ pub(super) struct Chores {
     joint: Vec<Joint>,
     pub(super) relays: Vec<Relay>,
     /// Peers whose files have not come.
-    attaching: Vec<Endpoint>,
+    attaching: VecDeque<Endpoint>,
     replies: VecDeque<(Endpoint, AtomicDone)>,
     completed: Vec<(Token, Stage)>,
     failures: Vec<Error>,
@@ -73,7 +73,7 @@ struct Joint {
 
 impl Chores {
     pub(super) fn await_files(&mut self, peer: Endpoint) {
-        self.attaching.push(peer);
+        self.attaching.push_back(peer);
         self.pending = true;
     }
 
@@ -263,18 +263,22 @@ impl SharedMemory {
         Ok(())
     }
 
-    /// Returns whether a peer's files came, or never will.
+    /// Returns whether a peer's files came, or never will. Each look is a system call, so one poll
+    /// stops at the first peer that has not answered, and the next goes on from there.
     #[cold]
     fn attach_waiting(&mut self) -> bool {
-        let mut waiting = std::mem::take(&mut self.chores.attaching);
-        let before = waiting.len();
-        waiting.retain(|endpoint| {
+        let before = self.chores.attaching.len();
+        while let Some(endpoint) = self.chores.attaching.pop_front() {
             let peer = &mut self.peers[endpoint.0 as usize];
-            let (rank, attached) = (peer.rank, peer.attach());
-            let report = |error: &_| self.chores.failures.push(self.attach_error(rank, error));
-            matches!(attached.inspect_err(report), Ok(false))
-        });
-        self.chores.attaching = waiting;
+            match (peer.attach(), peer.rank) {
+                (Ok(true), _) => {}
+                (Ok(false), _) => {
+                    self.chores.attaching.push_back(endpoint);
+                    break;
+                }
+                (Err(error), rank) => self.chores.failures.push(self.attach_error(rank, &error)),
+            }
+        }
         self.chores.attaching.len() < before
     }
 
