@@ -17,6 +17,9 @@
 //! | a later `fork`, also with `MADV_WIPEONFORK` or `MADV_DONTFORK` | the parent keeps pinned pages, and the child has no cache |
 //! | swapping, `MADV_PAGEOUT`, migration, compaction, KSM, `MADV_COLLAPSE`, `UFFDIO_MOVE` | the kernel leaves pinned pages in place |
 //! | the program's own userfaultfd | a mapping that has one cannot be watched, and is not cached |
+//!
+//! One sequence escapes where faults are not counted: `shmat` over cached pages, `shmdt`, and then the
+//! old mapping grows back into the hole by `mremap` or `brk`, all between two lookups.
 
 mod faults;
 mod limit;
