@@ -1,6 +1,6 @@
 //! The thread that gives a process's exported files to callers who know their secret.
 //!
-//! It lives while anything is exported, and sleeps unless someone calls. It waits for no caller.
+//! It lives while anything is exported, and sleeps unless someone calls.
 
 use std::collections::{HashMap, VecDeque};
 use std::fs::File;
@@ -9,9 +9,8 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
 
-use rustix::event::{EventfdFlags, PollFd, PollFlags};
+use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 use rustix::net::{
     self, AddressFamily, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
@@ -23,6 +22,7 @@ use crate::secret::secret;
 
 /// Callers that have said nothing yet. The oldest makes way for a new one.
 const SILENT_LIMIT: usize = 32;
+const PAUSE: Timespec = Timespec { tv_sec: 0, tv_nsec: 5_000_000 };
 const FLAGS: SocketFlags = SocketFlags::CLOEXEC.union(SocketFlags::NONBLOCK);
 
 pub(super) fn socket() -> rustix::io::Result<OwnedFd> {
@@ -130,7 +130,7 @@ impl Shared {
                 Ok(caller) => silent.push_back(caller),
                 Err(Errno::AGAIN) => {}
                 // Descriptors have run out. The caller stays in the queue until one is free.
-                Err(_) if silent.pop_front().is_none() => thread::sleep(Duration::from_millis(1)),
+                Err(_) if silent.pop_front().is_none() => _ = self.pause(),
                 Err(_) => {}
             }
             silent.retain(|caller| !self.answer(caller));
@@ -157,11 +157,23 @@ impl Shared {
             }
             net::sendmsg(caller, &[IoSlice::new(&[0])], &mut control, SendFlags::NOSIGNAL)
         };
-        // While the user has too many descriptors in flight, the caller gets nothing and calls again.
-        // An answer without descriptors is a refusal.
-        if !matches!(files.map(|files| send(&files)), Some(Ok(_) | Err(Errno::TOOMANYREFS))) {
+        // A user may have only so many descriptors in flight, until other callers take theirs.
+        let patiently = |files: Arc<[File]>| loop {
+            match send(&files) {
+                Err(Errno::TOOMANYREFS) if self.pause() => {}
+                sent => return sent.ok(),
+            }
+        };
+        if files.and_then(patiently).is_none() {
+            // An answer without descriptors is a refusal.
             let _ = send(&[]);
         }
         true
+    }
+
+    /// Returns false if the server is to stop.
+    fn pause(&self) -> bool {
+        let stop = &mut [PollFd::new(&self.stop, PollFlags::IN)];
+        rustix::event::poll(stop, Some(&PAUSE)) != Ok(1)
     }
 }
