@@ -26,5 +26,6 @@ pub(crate) fn trials() -> Vec<Trial> {
         many("cm_tcp", "cancellations", "20000", &CANCELS),
         many("sm", "communicators_freed", "200000", frees),
         many("sm", "persistent_requests", "300000", &["synchronous"]),
+        many("sm", "buffers", "400000", &["buffers"]),
     ]
 }

@@ -38,7 +38,7 @@ use self::lock::{BiasedLock, Guard};
 use self::sleepers::{Sleepers, Summons};
 use self::yielding::Yields;
 use crate::config::Waiting;
-use crate::raw::buffered::Attached;
+use crate::raw::buffered::Buffers;
 use crate::raw::comms::Comms;
 use crate::raw::creation::Creations;
 use crate::raw::diagnosis::{Awaited, Doing};
@@ -67,7 +67,7 @@ pub(crate) struct Engine {
     pub(crate) persistent: Table<Recipe>,
     pub(crate) specials: Specials,
     /// The buffers for buffered sends.
-    pub(crate) attached: Vec<Attached>,
+    pub(crate) attached: Buffers,
     sleepers: Sleepers,
     /// Whether the background thread knows of pending work. Always so if there is no such thread.
     pub(crate) watched: bool,
@@ -191,7 +191,7 @@ impl Shared {
                 ops: Table::default(),
                 persistent: Table::default(),
                 specials: Specials::default(),
-                attached: Vec::new(),
+                attached: Buffers::new(),
                 sleepers: Sleepers::default(),
                 watched: waiting.background_interval.is_none(),
                 visit_owed: false,

@@ -3,7 +3,7 @@
 //! The copies live on the heap, where they cannot fragment the attached buffer, which only sets
 //! how many bytes may be held.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ironrail_pml::{Envelope, Mode};
@@ -16,7 +16,7 @@ use crate::engine::Engine;
 use crate::{Error, ErrorClass, Result};
 
 /// What a buffer is attached to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum BufferOwner {
     /// The process.
     Process,
@@ -43,8 +43,10 @@ impl Ledger {
     }
 }
 
+/// Those of communicators come last.
+pub(crate) type Buffers = BTreeMap<BufferOwner, Attached>;
+
 pub(crate) struct Attached {
-    owner: BufferOwner,
     address: usize,
     size: usize,
     ledger: Ledger,
@@ -84,12 +86,11 @@ impl Engine {
     /// The communicator's own buffer if it has one. Groups do not record their session, so any
     /// session's serves every communicator but the predefined two.
     fn buffer_for(&self, comm: CommId) -> Option<&Attached> {
-        let own = self.attached.iter().find(|buffer| buffer.owner == BufferOwner::Comm(comm));
-        let shared = self.attached.iter().filter(|buffer| match buffer.owner {
-            BufferOwner::Process => true,
-            BufferOwner::Session(_) => ![CommId::WORLD, CommId::SELF].contains(&comm),
-            BufferOwner::Comm(_) => false,
-        });
+        let own = self.attached.get(&BufferOwner::Comm(comm));
+        let is_predefined = [CommId::WORLD, CommId::SELF].contains(&comm);
+        let last =
+            if is_predefined { BufferOwner::Process } else { BufferOwner::Session(u64::MAX) };
+        let shared = self.attached.range(..=last).map(|(_, buffer)| buffer);
         own.or_else(|| shared.max_by_key(|buffer| buffer.free()))
     }
 
@@ -136,7 +137,7 @@ impl Engine {
     }
 
     fn flush(&self, owner: BufferOwner) -> Flush {
-        let found = self.attached.iter().find(|buffer| buffer.owner == owner);
+        let found = self.attached.get(&owner);
         let ledger = found.map(|buffer| buffer.ledger.clone()).unwrap_or_default();
         let next = ledger.held().next;
         Flush(ledger, next)
@@ -144,8 +145,7 @@ impl Engine {
 
     /// Returns the address and size. Messages that the buffer holds still leave.
     pub(super) fn forget_buffer(&mut self, owner: BufferOwner) -> Option<(usize, usize)> {
-        let at = self.attached.iter().position(|buffer| buffer.owner == owner)?;
-        let Attached { address, size, .. } = self.attached.remove(at);
+        let Attached { address, size, .. } = self.attached.remove(&owner)?;
         Some((address, size))
     }
 }
@@ -154,11 +154,11 @@ impl Runtime {
     /// Lets buffered sends hold `size` bytes. `address` is only kept for the detach.
     pub fn attach_buffer(&self, owner: BufferOwner, address: usize, size: usize) -> Result<()> {
         self.shared.with(|engine| {
-            if engine.attached.iter().any(|buffer| buffer.owner == owner) {
+            if engine.attached.contains_key(&owner) {
                 let cause = "a buffer is attached already; detach it first";
                 return Err(Error::new(ErrorClass::Buffer, cause));
             }
-            engine.attached.push(Attached { owner, address, size, ledger: Ledger::default() });
+            engine.attached.insert(owner, Attached { address, size, ledger: Ledger::default() });
             Ok(())
         })
     }
