@@ -1,5 +1,7 @@
 //! The reduction kernels against naive references.
 
+use std::cmp::Ordering::{Greater, Less};
+
 use half::f16;
 use ironrail_datatype::Primitive::{self, *};
 use ironrail_datatype::{Datatype, Kernel, Op};
@@ -150,8 +152,30 @@ fn the_bits_of_a_nan_do_not_depend_on_the_operands() {
 }
 
 #[test]
+fn extremes_of_zeros_subnormals_and_nans_of_either_sign() {
+    macro_rules! of {
+        ($($type:ty: $primitive:ident),*) => {$(
+            let signalling = <$type>::from_bits(<$type>::INFINITY.to_bits() + 1);
+            let sizes = [0, 1, !0 >> 1].map(<$type>::from_bits).into_iter();
+            let sizes = sizes.chain([<$type>::MAX, <$type>::INFINITY, signalling, <$type>::NAN]);
+            let values: Vec<_> = sizes.flat_map(|size| [size, -size]).collect();
+            for (op, wanted) in [(Op::Max, Greater), (Op::Min, Less)] {
+                let one_nan = |(a, b): &($type, $type)| !a.is_nan() || !b.is_nan() || a.to_bits() == b.to_bits();
+                let row = |(a, b): ($type, $type)| {
+                    let wins = a.is_nan() || !b.is_nan() && a.total_cmp(&b) == wanted;
+                    [a, b, if wins { a } else { b }].map(|value| value.to_le_bytes().to_vec())
+                };
+                check(op, &$primitive.into(), &pairs(&values).filter(one_nan).map(row).collect::<Vec<_>>());
+            }
+        )*};
+    }
+    of!(f16: F16, f32: F32, f64: F64);
+}
+
+#[test]
 fn complex_numbers() {
-    let values = [(1.0, 0.0), (0.5, 1.0), (2.5, -3.0), (-7.0, 0.25), (4.0, 6.0)];
+    let values =
+        [(1.0, 0.0), (0.5, 1.0), (2.5, -3.0), (-7.0, 0.25), (4.0, 6.0), (f64::INFINITY, 1.0)];
     for (complex, real) in COMPLEX.into_iter().zip(REALS) {
         for op in [Op::Sum, Op::Prod] {
             let row = |((a, b), (c, d)): ((f64, f64), (f64, f64))| {

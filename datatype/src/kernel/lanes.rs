@@ -24,6 +24,23 @@ macro_rules! compared {
             fn is_nan(self) -> bool {
                 self.0 & <$type>::MAX > $infinity
             }
+
+            /// Unsigned, the order is +0 to +inf, NaNs, -0 to -inf, NaNs. So the later of two wins, unless
+            /// it is a negative number.
+            #[inline(always)]
+            fn greater(self, other: Self) -> Self {
+                let (one, other) = (self.0.cast_unsigned(), other.0.cast_unsigned());
+                let (earlier, later) = (one.min(other).cast_signed(), one.max(other).cast_signed());
+                Self(if later > <$type>::MIN | $infinity { later } else { earlier })
+            }
+
+            /// Signed, the order is -0 to -inf, NaNs, +0 to +inf, NaNs. So the later of two wins, unless
+            /// it is a positive number.
+            #[inline(always)]
+            fn lesser(self, other: Self) -> Self {
+                let (earlier, later) = (self.0.min(other.0), self.0.max(other.0));
+                Self(if later.cast_unsigned() > $infinity { later } else { earlier })
+            }
         }
     )*};
 }

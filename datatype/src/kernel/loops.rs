@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use super::lanes::Lanes;
-use super::operators::Operator;
+use super::operators::{Complex, Operator, Prod};
 
 /// Left, right, out and bytes, under the contract of [`Kernel::apply`](super::Kernel::apply).
 pub(super) type Function = unsafe fn(*const u8, *const u8, *mut u8, usize);
@@ -63,6 +63,24 @@ impl Instructions {
         }
     }
 
+    /// The complex products of `f32` and of `f64`.
+    pub(super) fn complex_products(self) -> [Function; 2] {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => {
+                use std::arch::x86_64::{__m256, __m256d};
+
+                use super::avx2::Complexes;
+                use super::lanes::OneLane;
+                [
+                    avx2::<Complexes<__m256>, Complex<OneLane<f32>>, Prod>,
+                    avx2::<Complexes<__m256d>, Complex<OneLane<f64>>, Prod>,
+                ]
+            }
+            _ => [self.full_lanes::<Complex<f32>, Prod>(), self.full_lanes::<Complex<f64>, Prod>()],
+        }
+    }
+
     pub(super) fn scalar<T: Copy, O: Operator<T>>(self) -> Function {
         scalar::<T, O>
     }
@@ -87,7 +105,7 @@ pub(super) unsafe fn scalar<T: Copy, O: Operator<T>>(
 
 /// A block is read in full before any of it is stored. A plain loop would be vectorised only
 /// behind a check for overlap, which fails when `out` is an operand. What follows the last block
-/// is taken as `Tail`s, which have the layout of `T`s.
+/// is taken as `Tail`s, of which a `T` holds one or more.
 #[inline(always)]
 unsafe fn blocks<T: Copy, Tail: Copy, O: Operator<T> + Operator<Tail>>(
     left: *const u8,

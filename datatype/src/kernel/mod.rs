@@ -1,5 +1,7 @@
 //! MPI's predefined reductions, on packed elements.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 mod lanes;
 mod loops;
 mod operators;
@@ -199,6 +201,8 @@ fn of_basic(set: Instructions, op: Op, primitive: Primitive) -> Option<Function>
                     $(Op::$op => Some(set.$form::<$type, $op>()),)+
                     _ => None,
                 },)*
+                (Primitive::ComplexF32, Op::Prod) => Some(set.complex_products()[0]),
+                (Primitive::ComplexF64, Op::Prod) => Some(set.complex_products()[1]),
                 _ => None,
             }
         };
@@ -231,8 +235,8 @@ fn of_basic(set: Instructions, op: Op, primitive: Primitive) -> Option<Function>
         F128 as Quad: scalar Max Min Sum Prod;
         LongDouble as LongDouble: scalar Max Min Sum Prod;
         ComplexF16 as Complex<f16>: scalar Sum Prod;
-        ComplexF32 as Complex<f32>: full_lanes Sum Prod;
-        ComplexF64 as Complex<f64>: full_lanes Sum Prod;
+        ComplexF32 as Complex<f32>: full_lanes Sum;
+        ComplexF64 as Complex<f64>: full_lanes Sum;
         ComplexF128 as Complex<Quad>: scalar Sum Prod;
         ComplexLongDouble as Complex<LongDouble>: scalar Sum Prod;
     }

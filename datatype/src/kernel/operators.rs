@@ -17,6 +17,16 @@ pub(super) trait Ordered: Copy {
     fn is_nan(self) -> bool {
         false
     }
+
+    #[inline(always)]
+    fn greater(self, other: Self) -> Self {
+        if Max::beats(other, self) { other } else { self }
+    }
+
+    #[inline(always)]
+    fn lesser(self, other: Self) -> Self {
+        if Min::beats(other, self) { other } else { self }
+    }
 }
 
 pub(super) trait Real: Copy {
@@ -89,8 +99,8 @@ macro_rules! operators {
 }
 
 operators! {
-    impl[T: Ordered] Max, T: |a, b| if Max::beats(b, a) { b } else { a };
-    impl[T: Ordered] Min, T: |a, b| if Min::beats(b, a) { b } else { a };
+    impl[T: Ordered] Max, T: |a, b| a.greater(b);
+    impl[T: Ordered] Min, T: |a, b| a.lesser(b);
     impl[T: Real] Sum, T where ROUNDS: |a, b| a.plus(b).canonical();
     impl[T: Real] Prod, T where ROUNDS: |a, b| a.times(b).canonical();
     impl[T: Real] Sum, Complex<T> where ROUNDS: |a, b| Complex(Sum::combine(a.0, b.0), Sum::combine(a.1, b.1));

@@ -7,7 +7,7 @@ use super::operators::{Ordered, Real};
 
 /// Hides a constant from the compiler.
 #[inline(always)]
-fn opaque(mut value: u64) -> u64 {
+pub(super) fn opaque(mut value: u64) -> u64 {
     // SAFETY: there is no instruction.
     unsafe {
         std::arch::asm!("/* {} */", inout(reg) value, options(pure, nomem, nostack, preserves_flags))
