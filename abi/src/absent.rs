@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use ironrail::raw::{BufferOwner, ErrorHandler, ObjectKind};
+use ironrail::raw::{ErrorHandler, ObjectKind};
 
 use crate::arguments::{Destination, Out};
 use crate::callbacks::FileHandler;
@@ -49,9 +49,7 @@ functions! {
         parent.set(MPI_COMM_NULL)
     }
     fn Comm_disconnect(comm: Out<Comm>) on comm {
-        let id = comm.place()?.id();
-        runtime()?.flush_buffer(BufferOwner::Comm(id));
-        runtime()?.free_comm(id)?;
+        runtime()?.disconnect(comm.place()?.id())?;
         comm.set(MPI_COMM_NULL)
     }
     fn Abi_get_fortran_info(info: Out<Info>) {

@@ -81,7 +81,7 @@ functions! {
     fn Comm_create_from_group(group: Group, stringtag: In<c_char>, info: Info, errhandler: Errhandler, newcomm: Out<Comm>) on errhandler {
         made(newcomm, || {
             let handler = errhandler.resolve(ObjectKind::Communicator)?;
-            Ok(runtime()?.create_from_group(&group.resolve()?, string_tag(stringtag)?, &hints(info)?, handler)?)
+            Ok(runtime()?.create_from_group(&group.resolve()?, string_tag(stringtag)?, &hints(info)?, handler, group.session())?)
         })
     }
     fn Comm_split(comm: Comm, color: c_int, key: c_int, newcomm: Out<Comm>) on comm {
@@ -117,7 +117,7 @@ functions! {
         made(newintercomm, || {
             let handler = errhandler.resolve(ObjectKind::Communicator)?;
             let (local, remote) = ((&local_group.resolve()?, local_leader), (remote_group.resolve(), remote_leader));
-            Ok(runtime()?.create_intercomm_from_groups(local, remote, string_tag(stringtag)?, &hints(info)?, handler)?)
+            Ok(runtime()?.create_intercomm_from_groups(local, remote, string_tag(stringtag)?, &hints(info)?, handler, local_group.session())?)
         })
     }
     fn Intercomm_merge(intercomm: Comm, high: c_int, newintracomm: Out<Comm>) on intercomm {

@@ -44,11 +44,21 @@ pub(crate) fn description() -> raw::Info {
     crate::info::with_memory_kinds(crate::info::of(known))
 }
 
-fn seconds(clock: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> c_int) -> f64 {
+fn read_clock(
+    clock: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> c_int,
+) -> libc::timespec {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: both clock calls only write the value above.
     unsafe { clock(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+    time
+}
+
+/// Rounds in integers, so that not even the exception for an inexact result is raised.
+fn seconds(time: libc::timespec) -> f64 {
+    let fraction = ((time.tv_nsec as u64) << 32) / 1_000_000_000;
+    let ticks = (time.tv_sec as u64) << 32 | fraction;
+    let excess = (u64::BITS - f64::MANTISSA_DIGITS).saturating_sub(ticks.leading_zeros());
+    (ticks >> excess << excess) as i64 as f64 / (1u64 << 32) as f64
 }
 
 const LIBRARY: &str = concat!("Ironrail ", env!("CARGO_PKG_VERSION"));
@@ -108,9 +118,10 @@ values! {
         first.or(code(life_cycle::finalize())).unwrap_or(MPI_SUCCESS)
     }
     fn Wtime() -> f64 {
-        seconds(libc::clock_gettime)
+        seconds(read_clock(libc::clock_gettime))
     }
     fn Wtick() -> f64 {
-        FloatMode::current().run_quietly(|| seconds(libc::clock_getres))
+        let step = read_clock(libc::clock_getres);
+        FloatMode::current().run_quietly(|| step.tv_sec as f64 + step.tv_nsec as f64 * 1e-9)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use ironrail::raw::{self, GroupId};
+use ironrail::raw::{self, GroupId, SessionId};
 use ironrail::{ErrorClass, Result};
 
 use crate::arguments::{In, Out, natural};
@@ -15,15 +15,20 @@ impl Group {
     pub(crate) fn resolve(self) -> Result<raw::Group> {
         match self {
             MPI_GROUP_EMPTY => Ok(raw::Group::EMPTY),
-            _ => runtime()?.group(GroupId(self.0 as u64)),
+            _ => runtime()?.group(GroupId(self.0 as u64)).map(|found| found.0),
         }
+    }
+
+    /// The session that it stems from.
+    pub(crate) fn session(self) -> Option<SessionId> {
+        runtime().ok().filter(|_| self != MPI_GROUP_EMPTY)?.group(GroupId(self.0 as u64)).ok()?.1
     }
 }
 
-pub(crate) fn add(handle: Out<Group>, group: raw::Group) -> Outcome {
+pub(crate) fn add(handle: Out<Group>, group: raw::Group, session: Option<SessionId>) -> Outcome {
     handle.fill(|| match group.size() {
         0 => Ok(MPI_GROUP_EMPTY),
-        _ => Ok(Group(runtime()?.add_group(group).0 as usize)),
+        _ => Ok(Group(runtime()?.add_group(group, session).0 as usize)),
     })
 }
 
@@ -41,10 +46,10 @@ fn listed(n: c_int, ranks: In<c_int>) -> Result<std::vec::IntoIter<i64>> {
 
 functions! {
     fn Comm_group(comm: Comm, group: Out<Group>) on comm {
-        add(group, runtime()?.groups(comm.id())?.0)
+        add(group, runtime()?.groups(comm.id())?.0, runtime()?.session_of(comm.id())?)
     }
     fn Comm_remote_group(comm: Comm, group: Out<Group>) on comm {
-        add(group, runtime()?.remote_group(comm.id())?)
+        add(group, runtime()?.remote_group(comm.id())?, runtime()?.session_of(comm.id())?)
     }
     fn Group_size(group: Group, size: Out<c_int>) {
         size.set(group.resolve()?.size() as c_int)
@@ -65,25 +70,25 @@ functions! {
         result.set(group1.resolve()?.compare(&group2.resolve()?) as c_int)
     }
     fn Group_union(group1: Group, group2: Group, newgroup: Out<Group>) {
-        add(newgroup, group1.resolve()?.union(&group2.resolve()?))
+        add(newgroup, group1.resolve()?.union(&group2.resolve()?), group1.session().or(group2.session()))
     }
     fn Group_intersection(group1: Group, group2: Group, newgroup: Out<Group>) {
-        add(newgroup, group1.resolve()?.intersection(&group2.resolve()?))
+        add(newgroup, group1.resolve()?.intersection(&group2.resolve()?), group1.session())
     }
     fn Group_difference(group1: Group, group2: Group, newgroup: Out<Group>) {
-        add(newgroup, group1.resolve()?.difference(&group2.resolve()?))
+        add(newgroup, group1.resolve()?.difference(&group2.resolve()?), group1.session())
     }
     fn Group_incl(group: Group, n: c_int, ranks: In<c_int>, newgroup: Out<Group>) {
-        add(newgroup, group.resolve()?.include(listed(n, ranks)?)?)
+        add(newgroup, group.resolve()?.include(listed(n, ranks)?)?, group.session())
     }
     fn Group_excl(group: Group, n: c_int, ranks: In<c_int>, newgroup: Out<Group>) {
-        add(newgroup, group.resolve()?.exclude(listed(n, ranks)?)?)
+        add(newgroup, group.resolve()?.exclude(listed(n, ranks)?)?, group.session())
     }
     fn Group_range_incl(group: Group, n: c_int, ranges: Out<[c_int; 3]>, newgroup: Out<Group>) {
-        add(newgroup, group.resolve()?.include(raw::Group::expand(&ranges.read(length(n)?)?)?)?)
+        add(newgroup, group.resolve()?.include(raw::Group::expand(&ranges.read(length(n)?)?)?)?, group.session())
     }
     fn Group_range_excl(group: Group, n: c_int, ranges: Out<[c_int; 3]>, newgroup: Out<Group>) {
-        add(newgroup, group.resolve()?.exclude(raw::Group::expand(&ranges.read(length(n)?)?)?)?)
+        add(newgroup, group.resolve()?.exclude(raw::Group::expand(&ranges.read(length(n)?)?)?)?, group.session())
     }
     fn Group_free(group: Out<Group>) {
         let handle = *group.place()?;

@@ -24,6 +24,8 @@ static FINALIZED: AtomicBool = AtomicBool::new(false);
 static ABORTING: AtomicBool = AtomicBool::new(false);
 /// The process whose runtime is to end when it exits, or 0. A child that it forks is another.
 static STAYING: AtomicU32 = AtomicU32::new(0);
+/// The process that made the runtime, or 0.
+static OWNER: AtomicU32 = AtomicU32::new(0);
 static EXIT_STATUS: AtomicI32 = AtomicI32::new(0);
 
 #[inline(always)]
@@ -61,8 +63,14 @@ pub(crate) fn is_aborting() -> bool {
     ABORTING.load(Acquire) || ironrail_rte::is_aborting()
 }
 
+/// Whether the process must stay silent, though its exit handlers may finalize: it would stand in for a
+/// barrier that peers are waiting in. So it is after an abort, and in a child that a rank has forked.
+pub(crate) fn has_no_part() -> bool {
+    is_aborting() || ![0, process::id()].contains(&OWNER.load(Acquire))
+}
+
 pub(crate) fn is_finalized() -> bool {
-    FINALIZED.load(Acquire) || is_aborting()
+    FINALIZED.load(Acquire) || has_no_part()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -130,6 +138,7 @@ impl Users {
     fn open(&mut self) -> Result<&'static Runtime> {
         if running().is_none() {
             let runtime = Runtime::open(tools::final_settings()?, self.former.clone())?;
+            OWNER.store(process::id(), Release);
             RUNTIME.store(Box::into_raw(Box::new(runtime)), Release);
         }
         runtime()
@@ -174,8 +183,7 @@ pub(crate) fn init(level: c_int) -> Result<()> {
 }
 
 pub(crate) fn finalize() -> Result<()> {
-    // In an exit handler after an abort, it would stand in for a barrier that peers are waiting in.
-    if is_aborting() {
+    if has_no_part() {
         return Ok(());
     }
     let runtime = {

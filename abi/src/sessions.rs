@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char, c_int};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use ironrail::ErrorClass;
-use ironrail::raw::{BufferOwner, CommId, ErrorHandler, ObjectKind, Table};
+use ironrail::raw::{BufferOwner, CommId, ErrorHandler, ObjectKind, SessionId, Table};
 
 use crate::arguments::{In, Out, natural};
 use crate::callbacks::SessionHandler;
@@ -46,6 +46,10 @@ fn thread_level(hints: &ironrail::raw::Info) -> Result<&'static str, Fault> {
 impl Session {
     fn with<T>(self, step: impl FnOnce(&mut Entry) -> T) -> Result<T, Fault> {
         sessions().get(self.0 as u64).map(step).ok_or_else(unknown)
+    }
+
+    fn id(self) -> SessionId {
+        SessionId(self.0 as u64)
     }
 
     /// Fails unless the session is open.
@@ -94,8 +98,11 @@ functions! {
     }
     fn Session_finalize(session: Out<Session>) on session {
         let handle = *session.place()?;
-        let owner = handle.owner()?;
-        runtime()?.detach_buffer(owner);
+        handle.owner()?;
+        if life_cycle::has_no_part() {
+            return session.set(MPI_SESSION_NULL);
+        }
+        runtime()?.finish_session(handle.id());
         sessions().remove(handle.0 as u64).ok_or_else(unknown)?;
         session.set::<Fault>(MPI_SESSION_NULL)?;
         Ok(life_cycle::close_session()?)
@@ -122,7 +129,7 @@ functions! {
         info::add(info::of([("mpi_size", session.members(pset_name)?.size().to_string())]), info)
     }
     fn Group_from_session_pset(session: Session, pset_name: In<c_char>, newgroup: Out<Group>) on session {
-        groups::add(newgroup, session.members(pset_name)?)
+        groups::add(newgroup, session.members(pset_name)?, Some(session.id()))
     }
 
     fn Session_create_errhandler(session_errhandler_fn: SessionHandler, errhandler: Out<Errhandler>) {

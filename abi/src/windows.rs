@@ -140,7 +140,7 @@ functions! {
     }
 
     fn Win_get_group(win: Win, group: Out<Group>) on win {
-        groups::add(group, runtime()?.window_group(win.id())?)
+        groups::add(group, runtime()?.window_group(win.id())?, runtime()?.window_session(win.id())?)
     }
     fn Win_set_name(win: Win, win_name: In<c_char>) on win {
         Ok(runtime()?.set_window_name(win.id(), trimmed(win_name)?)?)

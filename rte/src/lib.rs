@@ -37,6 +37,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::{fmt, io};
 
 pub use config::{Config, announced_size, launched};
+pub use crash::unblock_faults;
 pub use local::in_process;
 pub use machine::{host_name, usable_cpus};
 

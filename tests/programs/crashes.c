@@ -28,7 +28,15 @@ int main(int argc, char **argv) {
     start(MPI_THREAD_SINGLE);
     /* There the suite also checks that the transport was used. */
     if (slow) MPI_Barrier(WORLD);
-    if (rank == 1) {
+    if (!strcmp(way, "background")) {
+        /* Only the library's thread is there to store the message. */
+        MPI_Request request;
+        if (rank == 1) MPI_Irecv(mmap(0, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 8, MPI_INT, 0, 0, WORLD, &request);
+        MPI_Barrier(WORLD);
+        if (rank == 1) raise_flag("away"), sleep(60);
+        await_flag("away");
+        MPI_Send((int[8]){0}, 8, MPI_INT, 1, 0, WORLD);
+    } else if (rank == 1) {
         if (!strcmp(way, "SIGBUS")) return *(volatile char *)mmap(0, 1, PROT_READ, MAP_SHARED, fileno(tmpfile()), 0);
         if (!strcmp(way, "SIGFPE")) raise(SIGFPE);
         if (!strcmp(way, "SIGILL")) raise(SIGILL);

@@ -65,29 +65,59 @@ static void empty_messages(void) {
     CHECK(count == 0 && position == 0 && external == 0);
 }
 
-static MPI_Request partitioned(int *value) {
+static MPI_Request partitioned(int *value, MPI_Comm comm) {
     MPI_Request request;
-    if (rank == 0) MPI_Psend_init(value, 1, 1, MPI_INT, 1, 7, WORLD, MPI_INFO_NULL, &request);
-    else MPI_Precv_init(value, 1, 1, MPI_INT, 0, 7, WORLD, MPI_INFO_NULL, &request);
+    if (rank == 0) MPI_Psend_init(value, 1, 1, MPI_INT, 1, 7, comm, MPI_INFO_NULL, &request);
+    else MPI_Precv_init(value, 1, 1, MPI_INT, 0, 7, comm, MPI_INFO_NULL, &request);
     return request;
 }
 
-/* Each side in turn, then both, frees requests before, between and after two that it uses. */
-static void unstarted_partitions(void) {
-    for (int wasteful = 1; wasteful <= 3; wasteful++) {
-        int wastes = wasteful >> rank & 1, values[2] = {rank ? 0 : 1, rank ? 0 : 2};
-        MPI_Request unused[3], used[2];
-        for (int i = 0; i < 3; i++) {
-            if (wastes) unused[i] = partitioned(values);
-            if (i < 2) used[i] = partitioned(&values[i]);
+static void use_twice(MPI_Request request, int *value, int first) {
+    for (int sent = first; sent < first + 2; sent++) {
+        *value = rank ? 0 : sent;
+        MPI_Start(&request);
+        if (rank == 0) MPI_Pready(0, request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        EQUAL(*value, sent);
+    }
+    MPI_Request_free(&request);
+}
+
+/* Before each request that they use, the sides make and free up to two, not always equally many. */
+static void partitions_without_partners(void) {
+    for (int counts = 0, value; counts < 9; counts++) {
+        for (int left = rank ? counts % 3 : counts / 3; left > 0; left--) {
+            MPI_Request unused = partitioned(&value, WORLD);
+            MPI_Request_free(&unused);
         }
-        for (int i = 0; wastes && i < 3; i++) MPI_Request_free(&unused[i]);
+        use_twice(partitioned(&value, WORLD), &value, 10 * counts + 1);
+        MPI_Barrier(WORLD);
+    }
+}
+
+/* Both make four and use two. Each frees the others at once, before the start, or after the end. */
+static void partners_freed_at_different_times(void) {
+    for (int times = 0; times < 9; times++) {
+        int when = rank ? times % 3 : times / 3, value, values[2] = {rank ? 0 : 1, rank ? 0 : 2};
+        MPI_Request unused[2], used[2];
+        MPI_Comm comm;
+        MPI_Comm_dup(WORLD, &comm);
+        /* An earlier communicator may have had the same contexts, and left something behind. */
+        if (times % 2) use_twice(partitioned(&value, comm), &value, 1);
+        for (int i = 0; i < 2; i++) {
+            unused[i] = partitioned(values, comm);
+            if (when == 0) MPI_Request_free(&unused[i]);
+            used[i] = partitioned(&values[i], comm);
+        }
+        for (int i = 0; when == 1 && i < 2; i++) MPI_Request_free(&unused[i]);
         /* They pair in the order of making, not of starting. */
         for (int i = 0; i < 2; i++) MPI_Start(&used[i ^ rank]);
         for (int i = 0; rank == 0 && i < 2; i++) MPI_Pready(0, used[i]);
         MPI_Waitall(2, used, MPI_STATUSES_IGNORE);
         CHECK(values[0] == 1 && values[1] == 2);
+        for (int i = 0; when == 2 && i < 2; i++) MPI_Request_free(&unused[i]);
         MPI_Request_free(&used[0]), MPI_Request_free(&used[1]);
+        MPI_Comm_free(&comm);
     }
 }
 
@@ -135,7 +165,8 @@ int main(void) {
     start(MPI_THREAD_SINGLE);
     CHECK(!is_writable("mpi_sleep_after"));
     empty_messages();
-    unstarted_partitions();
+    partitions_without_partners();
+    partners_freed_at_different_times();
     memory_kinds();
     return finish();
 }

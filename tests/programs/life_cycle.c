@@ -3,6 +3,7 @@
 #include "check.h"
 #include <pthread.h>
 #include <signal.h>
+#include <sys/wait.h>
 
 static const char *order;
 #define IS(name) (!strcmp(order, name))
@@ -189,6 +190,36 @@ static void threads(void) {
     }
 }
 
+/* A buffer is the program's again once its own communicator or session has ended, and no other is waited for. */
+static void freed_requests(void) {
+    MPI_Session other = open_session();
+    MPI_Comm bystander = comm_of(other, 0, 1), first, comm;
+    MPI_Request request;
+    int word = 7;
+    if (rank == 0) MPI_Issend(&word, 1, MPI_INT, 1, 0, bystander, &request), MPI_Request_free(&request);
+    for (int way = 0; way < 4; way++) {
+        MPI_Session session = open_session();
+        first = comm_of(session, 0, 1);
+        MPI_Comm_split(first, 0, 0, &comm);
+        MPI_Comm_free(&first);
+        int frees = rank == way % 2;
+        unsigned char *data = rank ? blank(LONG) : filled(LONG, way);
+        if (!frees) usleep(30000);
+        if (rank) MPI_Irecv(data, LONG, MPI_BYTE, 0, 0, comm, &request);
+        else MPI_Isend(data, LONG, MPI_BYTE, 1, 0, comm, &request);
+        frees ? MPI_Request_free(&request) : MPI_Wait(&request, MPI_STATUS_IGNORE);
+        if (way < 2) MPI_Comm_disconnect(&comm);
+        else MPI_Comm_free(&comm), MPI_Session_finalize(&session);
+        if (rank) HOLDS(data, LONG, way);
+        memset(data, 0, LONG);
+        MPI_Barrier(bystander);
+        if (way < 2) MPI_Session_finalize(&session);
+        release(data);
+    }
+    if (rank == 1) MPI_Recv(&word, 1, MPI_INT, 0, 0, bystander, MPI_STATUS_IGNORE);
+    MPI_Session_finalize(&other);
+}
+
 static void finalize_world(void) {
     exercise(WORLD);
     MPI_Finalize();
@@ -202,6 +233,24 @@ __attribute__((destructor)) static void destructor(void) {
     MPI_Session_finalize(&kept);
     finalize_world();
     whole_session();
+}
+
+static void finalize_both(void) {
+    MPI_Session_finalize(&kept);
+    MPI_Finalize();
+}
+
+/* The child runs the exit handler too, and must not speak for its parent. */
+static void forked_child(void) {
+    int status;
+    world();
+    kept = open_session();
+    atexit(finalize_both);
+    if (rank == 0) {
+        if (fork() == 0) exit(0);
+        CHECK(wait(&status) > 0 && status == 0);
+    }
+    exercise(WORLD);
 }
 
 static void bad_level(void) {
@@ -221,6 +270,8 @@ int main(int argc, char **argv) {
     else if (IS("halves")) halves();
     else if (IS("across_finalize")) across_finalize();
     else if (IS("threads")) threads();
+    else if (IS("freed_requests")) freed_requests();
+    else if (IS("forked_child")) forked_child();
     else if (IS("bad_level")) bad_level();
     else if (IS("after_finalize")) {
         world();

@@ -7,7 +7,7 @@ use crate::transport::{self, MIXED, Transport};
 use crate::{hosts, installation, trial};
 
 /// The orders of `life_cycle.c`, and their numbers of ranks.
-const ORDERS: [(&str, u32); 10] = [
+const ORDERS: [(&str, u32); 12] = [
     ("local", 4),
     ("subgroup", 4),
     ("subgroup_then_world", 4),
@@ -18,6 +18,8 @@ const ORDERS: [(&str, u32); 10] = [
     ("threads", 3),
     ("exit_handlers", 2),
     ("destructor", 2),
+    ("freed_requests", 2),
+    ("forked_child", 2),
 ];
 
 pub(crate) fn trials() -> Vec<Trial> {
@@ -26,6 +28,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("life_cycle::programs_in_turn", programs_in_turn),
         trial("life_cycle::absent_member", absent_member),
         trial("life_cycle::every_fault_has_a_backtrace", every_fault_has_a_backtrace),
+        trial("life_cycle::a_rust_program_has_a_backtrace", a_rust_program_has_a_backtrace),
         trial("life_cycle::a_crash_behind_a_script", a_crash_behind_a_script),
     ];
     // Loading libfabric is slow, so `cm` takes only the orders that differ for it.
@@ -100,13 +103,16 @@ fn every_fault_has_a_backtrace() {
         ("SIGILL", 4),
         ("SIGABRT", 6),
         ("overflow", 11),
+        ("background", 11),
     ];
     for (way, signal) in ways {
         let job = Job::c("crashes", 2).args([way]).run();
         assert_killed(&job, signal);
-        let heading = format!("got {}; its backtrace:\n", way.replace("overflow", "SIGSEGV"));
+        let heading =
+            format!("got {}; its backtrace:\n", if signal == 11 { "SIGSEGV" } else { way });
+        let frame = if way == "background" { "/libmpi" } else { "/crashes(" };
         assert!(
-            job.err.split_once(&heading).is_some_and(|(_, frames)| frames.contains("/crashes(")),
+            job.err.split_once(&heading).is_some_and(|(_, frames)| frames.contains(frame)),
             "{job:?}"
         );
     }
@@ -114,6 +120,19 @@ fn every_fault_has_a_backtrace() {
     job.drop_lines_with("lost its link");
     job.failed(1, &["rank 1", "status 11"]);
     assert_eq!(job.out, "handled\n");
+}
+
+fn a_rust_program_has_a_backtrace() {
+    let run = |program| Job::rust(program, 2).inside(&["prlimit", "--core=0"]).run();
+    for (program, signal) in [("fault", 11), ("abort", 6)] {
+        let job = run(program);
+        assert_killed(&job, signal);
+        let frames = job.err.split_once("; its backtrace:\n").unwrap_or_default().1;
+        assert!(frames.contains("/suite-"), "{job:?}");
+    }
+    let job = run("overflow");
+    assert_killed(&job, 6);
+    assert!(job.err.contains("has overflowed its stack"), "{job:?}");
 }
 
 fn a_crash_behind_a_script() {

@@ -92,7 +92,13 @@ impl Background {
             may_serve: Cell::new(false),
         };
         let builder = thread::Builder::new().name("ironrail".into());
-        let thread = with_signals_blocked(|| builder.spawn(move || watcher.run()))?;
+        let thread = with_signals_blocked(|| {
+            builder.spawn(move || {
+                // It touches the program's buffers.
+                ironrail_rte::unblock_faults();
+                watcher.run()
+            })
+        })?;
         Ok(Some(Self { shared: shared.clone(), thread: Some(thread) }))
     }
 

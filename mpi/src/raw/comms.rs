@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 use super::communicator::{Comm, Draft};
 use super::group::Stride;
 use super::table::Table;
-use super::{Config, ErrorHandler, Group};
+use super::{Config, ErrorHandler, Group, SessionId};
 use crate::error::Origin;
 use crate::{Error, ErrorClass, Result};
 
@@ -120,7 +120,7 @@ pub(crate) struct Comms {
     /// How many of them the last sweep left.
     survivors: usize,
     departed: VecDeque<(CommId, ContextId, ErrorHandler)>,
-    pub(super) groups: Table<Group>,
+    pub(super) groups: Table<(Group, Option<SessionId>)>,
     pub(super) me: Rank,
     /// Its handler takes the errors that belong to no object.
     pub(super) catch_all: CommId,
@@ -160,7 +160,7 @@ impl Comms {
             (CommId::WORLD, ContextId::WORLD, Group::range(Rank(0), size), "MPI_COMM_WORLD"),
             (CommId::SELF, ContextId::SELF, Group::range(me, 1), "MPI_COMM_SELF"),
         ] {
-            comms.install(id, context, Draft::new(group, ErrorHandler::Fatal))?;
+            comms.install(id, context, Draft::new(group, ErrorHandler::Fatal, None))?;
             comms.get(id)?.name = name.into();
         }
         Ok(comms)
@@ -168,7 +168,7 @@ impl Comms {
 
     /// The world again, for finalizing: its barriers must not meet a collective of the program's.
     pub(super) fn for_finalizing(&mut self) -> Result<CommId> {
-        let draft = Draft::new(self.get(CommId::WORLD)?.group.clone(), ErrorHandler::Fatal);
+        let draft = Draft::new(self.get(CommId::WORLD)?.group.clone(), ErrorHandler::Fatal, None);
         let id = self.reserve();
         self.install(id, ContextId::POST, draft).map(|()| id)
     }

@@ -8,10 +8,10 @@ use ironrail_pml::{Envelope, Pattern, Tag};
 use ironrail_rte::Rank;
 
 use super::comms::ContextId;
-use super::partitioned::Pairing;
+use super::pairing::Pairing;
 use super::{
     ANY_SOURCE, ANY_TAG, Address, CommId, ErrorHandler, Group, Info, Likeness, PROC_NULL, Runtime,
-    Topology,
+    SessionId, Topology,
 };
 use crate::engine::Engine;
 use crate::{Error, ErrorClass, Result};
@@ -24,11 +24,19 @@ pub(super) struct Draft {
     pub(super) topology: Option<Arc<Topology>>,
     pub(super) hints: Info,
     pub(super) handler: ErrorHandler,
+    pub(super) session: Option<SessionId>,
 }
 
 impl Draft {
-    pub(super) fn new(group: Group, handler: ErrorHandler) -> Self {
-        Self { group, remote: None, topology: None, hints: Info::communicator_defaults(), handler }
+    pub(super) fn new(group: Group, handler: ErrorHandler, session: Option<SessionId>) -> Self {
+        Self {
+            group,
+            remote: None,
+            topology: None,
+            hints: Info::communicator_defaults(),
+            handler,
+            session,
+        }
     }
 
     pub(super) fn with_hints(mut self, hints: &Info) -> Self {
@@ -59,11 +67,12 @@ pub(crate) struct Comm {
     /// The other group of an intercommunicator.
     pub(super) remote: Option<Group>,
     pub(super) topology: Option<Arc<Topology>>,
-    /// The partitioned requests, by whether they send, their peer and their tag.
-    pub(super) partitioned: BTreeMap<(bool, i32, i32), Pairing>,
+    /// The partitioned requests, by their peer and their tag.
+    pub(super) partitioned: BTreeMap<(i32, i32), Pairing>,
     pub(super) name: Vec<u8>,
     pub(super) hints: Info,
     pub(super) handler: ErrorHandler,
+    pub(super) session: Option<SessionId>,
 }
 
 impl Comm {
@@ -71,7 +80,7 @@ impl Comm {
         config: &ironrail_coll::Config,
         context: ContextId,
         me: Rank,
-        Draft { group, remote, topology, hints, handler }: Draft,
+        Draft { group, remote, topology, hints, handler, session }: Draft,
     ) -> Result<Self> {
         let (rank, size) = (group.rank_of(me).expect("a draft has this rank"), group.size());
         let members = Arc::new(group.clone());
@@ -98,6 +107,7 @@ impl Comm {
             name: Vec::new(),
             hints,
             handler,
+            session,
         })
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ironrail_rte::Rank;
 
-use super::Runtime;
+use super::{Runtime, SessionId};
 use crate::{Error, ErrorClass, Result};
 
 /// An ordered set of the job's ranks. Cloning one is cheap.
@@ -240,12 +240,12 @@ fn no_such_group() -> Error {
 
 impl Runtime {
     /// Gives a group a handle.
-    pub fn add_group(&self, group: Group) -> GroupId {
-        GroupId(self.shared.with(|engine| engine.comms.groups.insert(group)))
+    pub fn add_group(&self, group: Group, session: Option<SessionId>) -> GroupId {
+        GroupId(self.shared.with(|engine| engine.comms.groups.insert((group, session))))
     }
 
-    /// A handle's group.
-    pub fn group(&self, id: GroupId) -> Result<Group> {
+    /// A handle's group, and the session that it stems from.
+    pub fn group(&self, id: GroupId) -> Result<(Group, Option<SessionId>)> {
         self.shared.with(|engine| engine.comms.groups.get(id.0).cloned()).ok_or_else(no_such_group)
     }
 

@@ -6,27 +6,19 @@
 //! the last ready   --- the whole buffer --->  every partition has arrived
 //! ```
 //!
-//! So the two sides need not agree on the partitions. Requests pair off in the order in which they
-//! were made, with no handshake: both sides count them for each peer and tag, and fold the count
-//! into a source that no rank has, in the context that no wildcard reaches. A request gets its count
-//! when it or a later one is first started, so one that is freed before then pairs with none.
+//! So the two sides need not agree on the partitions. See [`pairing`](super::pairing) for how requests
+//! find each other.
 
-use std::collections::BTreeMap;
-
-use ironrail_pml::{Envelope, Mode, Pattern, Pml, RequestId, Stale, Tag};
+use ironrail_pml::{Envelope, Mode, Pml, RequestId, Stale, Tag};
 use ironrail_rte::Rank;
 
 use super::comms::Hold;
-use super::communicator::Comm;
+use super::pairing::{Channel, Pairing, exactly};
 use super::request::State;
 use super::special::{Special, Specials};
 use super::{Address, Buffer, Request, Runtime, Status};
 use crate::engine::Engine;
 use crate::{Error, ErrorClass, Result};
-
-/// The sources from here to just below `u32::MAX` are ours, but for the first of each sender: an
-/// intercommunicator's collectives use that.
-const FIRST_SOURCE: u32 = 1 << 31;
 
 #[derive(Clone, Copy)]
 enum Phase {
@@ -38,22 +30,14 @@ enum Phase {
     Done,
 }
 
-/// A communicator's requests with one direction, peer and tag.
-#[derive(Default)]
-pub(super) struct Pairing {
-    made: u64,
-    counted: u32,
-    /// Those that have no count yet, by their places among all that were made.
-    uncounted: BTreeMap<u64, Request>,
-}
-
 pub(super) struct Partitioned {
     comm: Hold,
-    /// Its place in its [`Pairing`], until it has a count.
-    place: Option<u64>,
+    number: u64,
+    /// A send has been started, or a receive has had a message. So it is with `PROC_NULL`.
+    is_settled: bool,
     address: Address,
     /// `None` for `PROC_NULL`.
-    channel: Option<(Rank, Envelope)>,
+    channel: Option<(Rank, Channel)>,
     buffer: Buffer,
     partitions: usize,
     /// Which partitions are ready. `None` for a receive.
@@ -96,13 +80,14 @@ impl Partitioned {
         self.phase = match self.channel {
             _ if missing > 0 => Phase::Filling(missing),
             None => Phase::Done,
-            Some((peer, envelope)) if self.ready.is_some() => {
+            Some((peer, channel)) if self.ready.is_some() => {
+                let envelope = channel.data(self.number);
                 // SAFETY: the caller's promise is passed on.
                 let started = unsafe { pml.send(peer, envelope, buffer, Mode::Standard) }?;
                 started.map_or(Phase::Done, Phase::Moving)
             }
-            Some((_, Envelope { context, source, tag, .. })) => {
-                let pattern = Pattern::new(context, Some(source), Some(tag));
+            Some((_, channel)) => {
+                let pattern = exactly(channel.data(self.number));
                 // SAFETY: likewise.
                 Phase::Moving(unsafe { pml.receive(pattern, buffer) })
             }
@@ -132,41 +117,96 @@ impl Specials {
     }
 }
 
+/// Takes a notice if it has come.
+fn take_notice(pml: &mut Pml, notice: Envelope) -> bool {
+    let Some((message, _)) = pml.claim(exactly(notice)) else { return false };
+    // SAFETY: there is no memory.
+    let started = unsafe { pml.receive_claimed(message, Buffer::EMPTY) };
+    started.and_then(|id| pml.release(id, Box::new(()))).is_ok()
+}
+
 impl Engine {
-    /// A request's place, its communicator and the key of its [`Pairing`], unless it has a count.
-    fn pairing(&mut self, request: Request) -> Option<(u64, &mut Comm, (bool, i32, i32))> {
-        let Partitioned { comm, place, address, ready, .. } =
-            self.specials.partitioned(request).ok()?;
-        Some((
-            (*place)?,
-            self.comms.get(self.comms.held(comm)).ok()?,
-            (ready.is_some(), address.rank, address.tag),
-        ))
+    /// `None` for any request but a partitioned one that is not settled.
+    fn unsettled(
+        &mut self,
+        request: Request,
+    ) -> Option<(&mut Partitioned, &mut Pairing, &mut Pml)> {
+        let Ok(Special::Partitioned(transfer)) = self.specials.get(request) else { return None };
+        if transfer.is_settled {
+            return None;
+        }
+        let comm = self.comms.get(self.comms.held(&transfer.comm)).ok()?;
+        let pairing = comm.partitioned.entry((transfer.address.rank, transfer.address.tag));
+        Some((transfer, pairing.or_default(), &mut self.pml))
     }
 
-    /// Gives a request, and those that were made before it, their counts.
-    fn count_partitioned(&mut self, request: Request) -> Option<()> {
-        let (place, comm, key @ (sends, peer, _)) = self.pairing(request)?;
-        let (sender, senders) =
-            if sends { (comm.rank, comm.size) } else { (peer as u32, comm.peers().size()) };
-        let (pairing, mut sources) = (comm.partitioned.get_mut(&key)?, Vec::new());
-        while let Some(first) =
-            pairing.uncounted.first_entry().filter(|first| *first.key() <= place)
+    /// For a request that is being started.
+    fn settle_send(&mut self, request: Request) -> Result<()> {
+        if let Some((transfer, pairing, pml)) = self.unsettled(request)
+            && let (Some((peer, channel)), Some(_)) = (transfer.channel, &transfer.ready)
         {
-            pairing.counted = pairing.counted % ((FIRST_SOURCE - 1) / senders - 1) + 1;
-            sources.push((first.remove(), FIRST_SOURCE + pairing.counted * senders + sender));
+            transfer.is_settled = true;
+            for notice in pairing.sends.start(transfer.number).map(|freed| channel.notice(freed)) {
+                // SAFETY: there is no memory.
+                if let Some(id) = unsafe { pml.send(peer, notice, Buffer::EMPTY, Mode::Standard) }?
+                {
+                    pml.release(id, Box::new(()))?;
+                }
+            }
         }
-        for (request, source) in sources {
-            let transfer = self.specials.partitioned(request).ok()?;
-            (transfer.place, transfer.channel.as_mut()?.1.source) = (None, source);
+        Ok(())
+    }
+
+    /// For a request that is being asked about. A receive that awaits its first message may get another number.
+    pub(super) fn seek_partner(&mut self, request: Request) {
+        while let Some(moved) = self.renumbered(request) {
+            for (request, number) in moved {
+                let Some((transfer, _, pml)) = self.unsettled(request) else { continue };
+                transfer.number = number;
+                if let Phase::Moving(id) = transfer.phase {
+                    let _ = pml.cancel(id);
+                }
+            }
         }
-        Some(())
+    }
+
+    /// `None` once there is nothing more to do.
+    fn renumbered(&mut self, request: Request) -> Option<Vec<(Request, u64)>> {
+        let (transfer, Pairing { receives, .. }, pml) = self.unsettled(request)?;
+        let (Phase::Moving(id), Some((_, channel))) = (transfer.phase, transfer.channel) else {
+            return None;
+        };
+        match pml.peek(id).ok()? {
+            None => {
+                let was_freed = take_notice(pml, channel.notice(transfer.number));
+                let has_data = |number| pml.probe(exactly(channel.data(number))).is_some();
+                Some(receives.mend(transfer.number, was_freed, has_data))
+                    .filter(|moved| !moved.is_empty())
+            }
+            Some(ended) if ended.cancelled => {
+                pml.take(id).ok()?;
+                // SAFETY: the promise that was made at its start still holds.
+                unsafe { transfer.advance(pml, 0) }.ok().map(|()| Vec::new())
+            }
+            Some(_) => {
+                transfer.is_settled = true;
+                receives.settle(transfer.number);
+                // A communicator that gets this one's contexts must not find them.
+                let _ = (1..transfer.number)
+                    .rfind(|&earlier| !take_notice(pml, channel.notice(earlier)));
+                None
+            }
+        }
     }
 
     /// For a request that is being freed.
     pub(super) fn withdraw_partitioned(&mut self, request: Request) {
-        if let Some((place, comm, key)) = self.pairing(request) {
-            comm.partitioned.entry(key).or_default().uncounted.remove(&place);
+        match self.unsettled(request) {
+            Some((Partitioned { ready: None, number, .. }, pairing, _)) => {
+                pairing.receives.free_unstarted(*number)
+            }
+            Some((transfer, pairing, _)) => pairing.sends.free_unstarted(transfer.number),
+            None => {}
         }
     }
 }
@@ -183,14 +223,17 @@ impl Runtime {
         self.shared.with(|engine| {
             let peer = engine.destination(address)?;
             let comm = engine.comms.get(address.comm)?;
+            let (sender, senders) = if sends {
+                (comm.rank, comm.size)
+            } else {
+                (address.rank as u32, comm.peers().size())
+            };
             let envelope =
-                Envelope::new(comm.context.collective(), FIRST_SOURCE, Tag(address.tag as u32));
-            let channel = peer.map(|(peer, _)| (peer, envelope));
-            let pairing = comm.partitioned.entry((sends, address.rank, address.tag)).or_default();
-            pairing.made += 1;
-            let place = pairing.made;
+                Envelope::new(comm.context.collective(), sender, Tag(address.tag as u32));
+            let channel = peer.map(|(peer, _)| (peer, Channel { envelope, senders }));
             let transfer = Partitioned {
-                place: channel.and(Some(place)),
+                number: 0,
+                is_settled: channel.is_none(),
                 comm: engine.comms.hold(address.comm)?,
                 address,
                 channel,
@@ -200,8 +243,9 @@ impl Runtime {
                 phase: Phase::Inactive,
             };
             let request = engine.add_special(Special::Partitioned(Box::new(transfer)));
-            if let Some((place, comm, key)) = engine.pairing(request) {
-                comm.partitioned.entry(key).or_default().uncounted.insert(place, request);
+            if let Some((transfer, pairing, _)) = engine.unsettled(request) {
+                transfer.number =
+                    if sends { pairing.sends.add() } else { pairing.receives.add(request) };
             }
             Ok(request)
         })
@@ -212,7 +256,7 @@ impl Runtime {
     #[inline(never)]
     pub(super) unsafe fn start_partitioned(&self, request: Request) -> Result<()> {
         self.shared.with(|engine| {
-            engine.count_partitioned(request);
+            engine.settle_send(request)?;
             let transfer = engine.specials.partitioned(request)?;
             if transfer.is_active() {
                 return Err(Error::already_active().on(transfer.address.comm));
@@ -257,6 +301,7 @@ impl Runtime {
             return Ok(true);
         }
         let check = |engine: &mut Engine| {
+            engine.seek_partner(request);
             let transfer = engine.specials.partitioned(request)?;
             transfer.index(partition)?;
             if transfer.ready.is_some() {

@@ -309,11 +309,24 @@ impl Runtime {
     /// Ends a handle, and lets its operation finish unwatched. `owner` is dropped, under the
     /// engine's lock, when it has.
     pub fn free_request(&self, request: &mut Request, owner: Box<dyn Send>) -> Result<()> {
+        self.release(request, |_| owner)
+    }
+
+    /// The same, with an owner that is made only if the operation has yet to finish.
+    pub(super) fn release(
+        &self,
+        request: &mut Request,
+        owner: impl FnOnce(&Engine) -> Box<dyn Send>,
+    ) -> Result<()> {
         self.shared.with(|engine| {
             let operation = engine.operation(*request)?;
             if let Some(id) = operation.as_message() {
-                engine.pml.release(id, owner)?;
+                if engine.pml.take(id)?.is_none() {
+                    let owner = owner(engine);
+                    engine.pml.release(id, owner)?;
+                }
             } else if let Some(run) = operation.as_collective() {
+                let owner = owner(engine);
                 engine.collectives.release(run, owner).map_err(|_| Stale)?;
             }
             request.as_persistent().and_then(|handle| engine.persistent.remove(handle));

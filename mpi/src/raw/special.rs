@@ -9,6 +9,7 @@ use std::sync::Arc;
 use ironrail_pml::Stale;
 
 use super::buffered::Flush;
+use super::disconnection::FreedRequests;
 use super::partitioned::Partitioned;
 use super::request::State;
 use super::table::Table;
@@ -37,6 +38,7 @@ pub(crate) struct Specials {
     table: Table<Special>,
     /// Generalized requests that another thread may complete at any moment.
     pub(crate) awaited: usize,
+    pub(super) freed: FreedRequests,
 }
 
 impl Specials {
@@ -77,6 +79,7 @@ impl Engine {
         request: &mut Request,
         take: bool,
     ) -> Result<State, Stale> {
+        self.seek_partner(*request);
         let status = match self.specials.get(*request)? {
             Special::Partitioned(transfer) => return transfer.state(&mut self.pml, take),
             Special::Generalized(Generalized { released: true, .. }) => return Err(Stale),
@@ -149,7 +152,9 @@ impl Runtime {
     /// Frees a request of any kind. Returns the hooks of a generalized one that ends now.
     pub fn free_any(&self, request: &mut Request) -> Result<Option<Hooks>> {
         if request.as_special().is_none() {
-            return self.free_request(request, Box::new(())).map(|()| None);
+            return self
+                .release(request, |engine| Box::new(engine.specials.freed.clone()))
+                .map(|()| None);
         }
         let freed = self.shared.with(|engine| match engine.specials.get(*request)? {
             Special::Generalized(found) => {

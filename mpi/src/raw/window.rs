@@ -246,6 +246,11 @@ impl Runtime {
         Ok(self.groups(self.with_window(window, |entry| entry.comm)?)?.0)
     }
 
+    /// The session that a window stems from.
+    pub fn window_session(&self, window: Window) -> Result<Option<super::SessionId>> {
+        self.session_of(self.with_window(window, |entry| entry.comm)?)
+    }
+
     /// A window's name.
     pub fn window_name(&self, window: Window) -> Result<Vec<u8>> {
         self.with_window(window, |entry| entry.name.clone())

@@ -4,6 +4,7 @@ mod allocation;
 mod api;
 mod collectives;
 mod communicators;
+mod crashes;
 mod drops;
 #[path = "../../../btl/examples/messages.rs"]
 mod messages;
@@ -35,6 +36,9 @@ pub(crate) fn run(program: &OsStr) {
         "panic" => drops::panic(),
         "panic_in_captured_value" => collectives::panic_in_captured_value(),
         "captured_value_calls_mpi" => collectives::captured_value_calls_mpi(),
+        "fault" => crashes::of(crashes::fault),
+        "abort" => crashes::of(|| std::process::abort()),
+        "overflow" => crashes::of(crashes::overflow),
         "early_error" => drops::early_error(),
         "messages" => return messages::main().unwrap(),
         "rdma" => return rdma::main().unwrap(),

@@ -13,7 +13,7 @@ use super::meeting::{Meeting, leads};
 use super::post::{Subject, Topic};
 use super::{checked_tag, named};
 use crate::raw::communicator::Draft;
-use crate::raw::{CommId, ErrorHandler, Group, Info, Runtime};
+use crate::raw::{CommId, ErrorHandler, Group, Info, Runtime, SessionId};
 use crate::{Error, ErrorClass, Result};
 
 /// What the other side must know of a group: the subject of its meeting, and its members.
@@ -78,7 +78,7 @@ impl Runtime {
             Ok(self.read(Some(other), &subject).1)
         };
         let news = if is_leader { exchange() } else { Ok(Vec::new()) };
-        self.join(&meeting, news, Draft::new(parent.group, parent.handler))
+        self.join(&meeting, news, Draft::new(parent.group, parent.handler, parent.session))
     }
 
     /// The same with no parent. Each group comes with its leader, and `remote` counts only at the
@@ -90,6 +90,7 @@ impl Runtime {
         tag: &[u8],
         hints: &Info,
         handler: ErrorHandler,
+        session: Option<SessionId>,
     ) -> Result<Option<CommId>> {
         if local.size() == 0 || remote.as_ref().is_ok_and(|remote| remote.size() == 0) {
             return Ok(None);
@@ -104,7 +105,8 @@ impl Runtime {
         } else {
             Ok(Vec::new())
         };
-        self.join(&meeting, news, Draft::new(local.clone(), handler).with_hints(hints)).map(Some)
+        self.join(&meeting, news, Draft::new(local.clone(), handler, session).with_hints(hints))
+            .map(Some)
     }
 
     /// One communicator of both groups. If only one says `high`, it comes second.
@@ -117,6 +119,6 @@ impl Runtime {
             true => parent.group.union(&remote),
             false => remote.union(&parent.group),
         };
-        self.agree_on(meeting, Draft::new(group, parent.handler))
+        self.agree_on(meeting, Draft::new(group, parent.handler, parent.session))
     }
 }

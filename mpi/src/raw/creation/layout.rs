@@ -41,12 +41,15 @@ impl Parent {
     /// A draft of some of the ranks, among which is this one.
     fn draft(self, ranks: impl IntoIterator<Item = u32>, topology: Topology) -> Draft {
         let group = ranks.into_iter().map(|rank| self.group.member(rank)).collect();
-        Draft { topology: Some(Arc::new(topology)), ..Draft::new(group, self.handler) }
+        Draft {
+            topology: Some(Arc::new(topology)),
+            ..Draft::new(group, self.handler, self.session)
+        }
     }
 
     fn draft_of_all(self, edges: Adjacency, hints: &Info) -> Draft {
         let topology = Some(Arc::new(Topology::Distributed(edges)));
-        Draft { topology, ..Draft::new(self.group, self.handler).with_hints(hints) }
+        Draft { topology, ..Draft::new(self.group, self.handler, self.session).with_hints(hints) }
     }
 }
 

@@ -4,7 +4,7 @@ use ironrail_rte::Rank;
 
 use super::post::{self, Subject, Topic};
 use crate::raw::comms::{ContextId, Hold};
-use crate::raw::{CommId, ErrorHandler, Group, Runtime};
+use crate::raw::{CommId, ErrorHandler, Group, Runtime, SessionId};
 use crate::{Error, ErrorClass, Result};
 
 /// One rank's place in a creation.
@@ -24,6 +24,7 @@ pub(super) struct Parent {
     pub(super) group: Group,
     pub(super) remote: Option<Group>,
     pub(super) handler: ErrorHandler,
+    pub(super) session: Option<SessionId>,
 }
 
 /// Whether `one` comes first where both groups of an intercommunicator stand in a row.
@@ -61,6 +62,7 @@ impl Runtime {
             group: comm.group.clone(),
             remote: comm.remote.clone(),
             handler: comm.handler.clone(),
+            session: comm.session,
         })
     }
 

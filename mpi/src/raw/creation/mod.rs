@@ -17,7 +17,7 @@ pub use layout::Edge;
 use self::meeting::{Meeting, Parent, leads};
 use self::post::{Subject, Topic};
 use super::communicator::Draft;
-use super::{CommId, ErrorHandler, Group, Info, Object, Request, Runtime};
+use super::{CommId, ErrorHandler, Group, Info, Object, Request, Runtime, SessionId};
 use crate::raw::diagnosis::{Awaited, Doing};
 use crate::{Error, ErrorClass, Result};
 
@@ -76,15 +76,20 @@ impl Runtime {
         Ok(self.agree(meeting, Some(draft))?.expect("a draft is installed"))
     }
 
-    fn draft_if_member(&self, group: Group, handler: ErrorHandler) -> Option<Draft> {
-        group.rank_of(self.rank()).map(|_| Draft::new(group, handler))
+    fn draft_if_member(
+        &self,
+        group: Group,
+        handler: ErrorHandler,
+        session: Option<SessionId>,
+    ) -> Option<Draft> {
+        group.rank_of(self.rank()).map(|_| Draft::new(group, handler, session))
     }
 
     fn twin(&self, id: CommId, hints: &Info) -> Result<Draft> {
         self.with_comm(id, |comm| Draft {
             remote: comm.remote.clone(),
             topology: comm.topology.clone(),
-            ..Draft::new(comm.group.clone(), comm.handler.clone()).with_hints(hints)
+            ..Draft::new(comm.group.clone(), comm.handler.clone(), comm.session).with_hints(hints)
         })
     }
 
@@ -124,7 +129,10 @@ impl Runtime {
             let rank = group.rank_of(self.rank());
             return self.split(comm, rank.map(|_| 0), rank.unwrap_or(0) as i32);
         }
-        self.agree(self.meet(comm)?, self.draft_if_member(group.clone(), parent.handler))
+        self.agree(
+            self.meet(comm)?,
+            self.draft_if_member(group.clone(), parent.handler, parent.session),
+        )
     }
 
     /// The same, called by the subgroup's members alone.
@@ -134,7 +142,7 @@ impl Runtime {
         let (context, [low, high]) =
             (self.with_comm(comm, |comm| comm.context.0)?, fingerprint(group));
         let subject = Subject::new(Topic::Part, &[context, tag, low, high]);
-        let draft = self.draft_if_member(group.clone(), parent.handler);
+        let draft = self.draft_if_member(group.clone(), parent.handler, parent.session);
         let meeting = || Meeting::new(subject, self.rank(), group, None);
         draft.map(|draft| self.agree_on(meeting(), draft)).transpose()
     }
@@ -146,13 +154,15 @@ impl Runtime {
         tag: &[u8],
         hints: &Info,
         handler: ErrorHandler,
+        session: Option<SessionId>,
     ) -> Result<Option<CommId>> {
         if group.size() == 0 {
             return Ok(None);
         }
         let meeting = self.meet_by_name(group, tag)?;
         self.join_group(group, true)?;
-        self.agree_on(meeting, Draft::new(group.clone(), handler).with_hints(hints)).map(Some)
+        self.agree_on(meeting, Draft::new(group.clone(), handler, session).with_hints(hints))
+            .map(Some)
     }
 
     fn meet_by_name(&self, group: &Group, tag: &[u8]) -> Result<Meeting> {
@@ -176,7 +186,7 @@ impl Runtime {
         colour: Option<u32>,
         key: i32,
     ) -> Result<(Meeting, Option<Draft>)> {
-        let (Parent { group, remote, handler, .. }, meeting) =
+        let (Parent { group, remote, handler, session, .. }, meeting) =
             (self.parent(comm)?, self.meet(comm)?);
         let own = [colour.is_some().into(), colour.unwrap_or(0), key as u32];
         let words = self.pool(&meeting, own.into(), |all| all)?;
@@ -194,7 +204,8 @@ impl Runtime {
             }
             Some(remote) => (part(&group, remote.size()), Some(part(&remote, 0))),
         };
-        let draft = self.draft_if_member(group, handler).filter(|_| remote != Some(Group::EMPTY));
+        let draft =
+            self.draft_if_member(group, handler, session).filter(|_| remote != Some(Group::EMPTY));
         Ok((meeting, draft.map(|draft| Draft { remote, ..draft })))
     }
 
