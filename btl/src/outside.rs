@@ -10,13 +10,15 @@ use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Access, Atomic, Btl, Busy, Endpoint, Error, Frame, Kind, Link, Local, Mover, Properties, Reach,
-    Registration, Remote, Sink, Stage, Token,
+    Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, Mover, Properties,
+    Reach, Registration, Remote, Sink, Stage, Token,
 };
 
 pub(crate) struct Outside {
     btl: Box<dyn Erased>,
     rank: Rank,
+    /// Asked once, since the answer decides what a link may do.
+    mover: Mover,
     ledger: Ledger,
 }
 
@@ -64,7 +66,7 @@ impl Ledger {
 
 impl Outside {
     pub(crate) fn new(btl: impl Btl + 'static, rank: Rank) -> Self {
-        Self { btl: Box::new(btl), rank, ledger: Ledger::default() }
+        Self { mover: btl.mover(), btl: Box::new(btl), rank, ledger: Ledger::default() }
     }
 
     /// Notes whether the module is among a peer's rails, once those are chosen.
@@ -147,7 +149,12 @@ impl Btl for Outside {
     }
 
     fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Link, Error> {
-        self.btl.connect(peer, address)
+        let mut link = self.btl.connect(peer, address)?;
+        // Windows take such a link for `sm`'s, and would write to whichever process a frame names.
+        if self.mover == Mover::Caller && link.flags.contains(Flags::PUT | Flags::GET) {
+            link.flags -= Flags::PUT;
+        }
+        Ok(link)
     }
 
     #[inline(always)]
@@ -252,7 +259,7 @@ impl Btl for Outside {
     }
 
     fn mover(&self) -> Mover {
-        self.btl.mover()
+        self.mover
     }
 
     fn prefers_copy(&self, source: u64, destination: u64) -> bool {

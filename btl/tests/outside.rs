@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 
 use ironrail_btl::suite::node::Node;
 use ironrail_btl::{
-    Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, Properties, Rail, Reach,
+    Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, Mover, Properties, Rail, Reach,
     Registration, Remote, Sink, Stage, Token,
 };
 use ironrail_rte::Rank;
@@ -59,6 +59,10 @@ impl Btl for Rogue {
         Ok(())
     }
 
+    fn mover(&self) -> Mover {
+        Mover::Caller
+    }
+
     fn is_active(&self) -> bool {
         true
     }
@@ -79,7 +83,7 @@ impl Btl for Rogue {
 /// A rank with `tcp`, whose exclusivity is 100, and a rogue.
 fn open(rank: u32, exclusivity: u32) -> (Node, Sender<Deed>) {
     let (mut node, mut properties) = (Node::new(rank, &[("btl", "tcp")]), Properties::new("rogue"));
-    (properties.exclusivity, properties.flags) = (exclusivity, Flags::GET);
+    (properties.exclusivity, properties.flags) = (exclusivity, Flags::PUT | Flags::GET);
     let (deeds, orders) = channel();
     node.transports.add(Rogue(properties, orders)).unwrap();
     (node, deeds)
@@ -142,4 +146,11 @@ fn it_is_given_no_more_of_a_buffer_than_was_sent() {
     let (rail, mut lent) = (rank.0.connect(&peer.0), 0);
     rank.0.transports.try_send(rail, Kind(0), &[], 5, |space| lent = space.len()).unwrap();
     assert_eq!(lent, 5);
+}
+
+#[test]
+fn it_cannot_pass_for_cross_memory_attach() {
+    let (mut rank, peer) = (open(0, 200), open(1, 200));
+    let rail = rank.0.connect(&peer.0);
+    assert_eq!((rank.0.transports.module(rail).mover(), rail.flags), (Mover::Caller, Flags::GET));
 }
