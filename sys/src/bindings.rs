@@ -555,6 +555,9 @@ impl Default for ibv_srq_init_attr {
         }
     }
 }
+pub const IBV_SRQ_MAX_WR: ibv_srq_attr_mask = 1;
+pub const IBV_SRQ_LIMIT: ibv_srq_attr_mask = 2;
+pub type ibv_srq_attr_mask = ::core::ffi::c_uint;
 pub const IBV_WQT_RQ: ibv_wq_type = 0;
 pub type ibv_wq_type = ::core::ffi::c_uint;
 pub const IBV_WQS_RESET: ibv_wq_state = 0;
@@ -1490,6 +1493,11 @@ pub(crate) mod prototypes {
             pd: *mut ibv_pd,
             srq_init_attr: *mut ibv_srq_init_attr,
         ) -> *mut ibv_srq;
+        pub fn ibv_modify_srq(
+            srq: *mut ibv_srq,
+            srq_attr: *mut ibv_srq_attr,
+            srq_attr_mask: ::core::ffi::c_int,
+        ) -> ::core::ffi::c_int;
         pub fn ibv_destroy_srq(srq: *mut ibv_srq) -> ::core::ffi::c_int;
         pub fn ibv_create_qp(pd: *mut ibv_pd, qp_init_attr: *mut ibv_qp_init_attr) -> *mut ibv_qp;
         pub fn ibv_modify_qp(

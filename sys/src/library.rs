@@ -95,6 +95,7 @@ functions! {
     "1.1" ibv_get_device_list: fn(*mut c_int) -> *mut *mut ibv_device;
     "1.1" ibv_get_device_name: fn(*mut ibv_device) -> *const c_char;
     "1.1" ibv_modify_qp: fn(*mut ibv_qp, *mut ibv_qp_attr, c_int) -> c_int;
+    "1.1" ibv_modify_srq: fn(*mut ibv_srq, *mut ibv_srq_attr, c_int) -> c_int;
     "1.1" ibv_open_device: fn(*mut ibv_device) -> *mut ibv_context;
     "1.1" ibv_port_state_str: fn(ibv_port_state) -> *const c_char;
     "1.1" ibv_query_device: fn(*mut ibv_context, *mut ibv_device_attr) -> c_int;

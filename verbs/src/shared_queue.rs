@@ -3,7 +3,7 @@
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
-use ironrail_sys::{ibv_post_srq_recv, ibv_srq, ibv_srq_init_attr};
+use ironrail_sys::{IBV_SRQ_LIMIT, ibv_post_srq_recv, ibv_srq, ibv_srq_attr, ibv_srq_init_attr};
 
 use crate::work::post_receives;
 use crate::{ProtectionDomain, Result, Segment};
@@ -56,6 +56,16 @@ impl SharedReceiveQueue {
         let post = |first| unsafe { ibv_post_srq_recv(self.raw(), first, &mut ptr::null_mut()) };
         let status = post_receives(buffers, post);
         self.domain().context().check("ibv_post_srq_recv", status)
+    }
+
+    /// Asks for one [`Event`](crate::Event) when a message leaves fewer than `limit` buffers.
+    pub fn arm(&self, limit: u32) -> Result<()> {
+        let context = self.domain().context();
+        let mut attributes = ibv_srq_attr { srq_limit: limit, ..Default::default() };
+        let modify = context.library().ibv_modify_srq;
+        // SAFETY: the queue is alive and `attributes` is valid for writing.
+        let status = unsafe { modify(self.raw(), &mut attributes, IBV_SRQ_LIMIT as _) };
+        context.check("ibv_modify_srq", status)
     }
 
     #[inline]

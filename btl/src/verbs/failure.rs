@@ -101,7 +101,12 @@ impl Verbs {
         loop {
             let event = match self.local.context.next_event() {
                 Ok(Some(event)) if event.is_failure => event,
-                Ok(Some(_)) => continue,
+                Ok(Some(_)) => {
+                    // It may say that a shared queue is empty, which is reported only once.
+                    let shared = self.shared_inboxes.iter().flatten();
+                    shared.for_each(|&inbox| self.inboxes[inbox].arm());
+                    continue;
+                }
                 Ok(None) => return,
                 Err(error) => return self.fail_module(error.to_string()),
             };

@@ -45,7 +45,16 @@ impl Inbox {
             lull: 0,
         };
         inbox.refill()?;
+        inbox.arm();
         Ok(inbox)
+    }
+
+    /// Has the device report when peers together take the last buffer, since no alert could then arrive.
+    pub(super) fn arm(&self) {
+        if self.queue.shared {
+            // On a device that cannot, such an alert waits for the next poll.
+            let _ = self.receives.arm(1);
+        }
     }
 
     /// The number of the inbox that a receive belongs to.

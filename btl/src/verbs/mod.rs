@@ -13,7 +13,8 @@
 //! ```
 //!
 //! Credits keep one peer from emptying a shared queue. Several together can, and their adapters
-//! then send again until it is refilled. [`budget`] keeps the sending side within its queues.
+//! then send again until it is refilled. The device's event for that wakes a listener, as an alert
+//! would. [`budget`] keeps the sending side within its queues.
 //!
 //! Both completion queues notify one channel. They are armed at the start, and only
 //! [`arm`](Btl::arm) empties the channel, arming them again as it does. So the channel is always
@@ -400,6 +401,7 @@ impl Btl for Verbs {
         if let Err(error) = armed.and_then(|()| self.arm_connector()) {
             self.fail_module(error.to_string());
         }
+        self.take_events();
     }
 
     fn alert(&mut self, peer: Endpoint) {

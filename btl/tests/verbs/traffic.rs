@@ -3,6 +3,8 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
+use rustix::event::{Timespec, epoll};
+
 use super::*;
 
 #[test]
@@ -225,8 +227,6 @@ fn sending_allocates_nothing() {
 #[test]
 #[ignore = "needs an RDMA device"]
 fn an_alert_wakes_a_listener_whose_credits_are_spent() {
-    use rustix::event::{Timespec, epoll};
-
     for rings in ["false", "true"] {
         let (mut nodes, rail) = connected(&[
             ("btl_verbs_receive_queues", "S,1000,32,31,8"),
@@ -238,20 +238,55 @@ fn an_alert_wakes_a_listener_whose_credits_are_spent() {
             insist(&mut nodes, |transports| transports.try_send_bytes(rail, Kind(0), &[], &[]));
             drive(&mut nodes, |nodes| nodes[1].record.frames.pop().is_some());
         }
-        let edges = epoll::create(epoll::CreateFlags::CLOEXEC).unwrap();
-        for fd in nodes[1].transports.wake_descriptors() {
-            let flags = epoll::EventFlags::IN | epoll::EventFlags::ET;
-            epoll::add(&edges, fd, epoll::EventData::new_u64(0), flags).unwrap();
-        }
-        let fired = || {
-            let mut events = [const { std::mem::MaybeUninit::uninit() }; 4];
-            !epoll::wait(&edges, &mut events, Some(&Timespec::default())).unwrap().0.is_empty()
-        };
+        let fired = edges(&nodes[1]);
         nodes[1].transports.listen();
         fired();
 
         while send(&mut nodes[0].transports, rail, &[]) {}
         nodes[0].transports.module(rail).alert(rail.endpoint);
         drive(&mut nodes[..1], |_| fired());
+    }
+}
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn a_listener_wakes_when_several_peers_empty_its_shared_queue() {
+    let parameters =
+        [("btl_verbs_receive_queues", "S,1000,16,15,12"), ("btl_verbs_use_eager_rdma", "false")];
+    let mut nodes: Vec<_> = (0..4).map(|rank| open_with(rank, &parameters)).collect();
+    let (listener, senders) = nodes.split_last_mut().unwrap();
+    let rails: Vec<_> = senders.iter_mut().map(|sender| sender.connect(listener)).collect();
+    // This uses up the notification that any completion would have caused.
+    for (from, &rail) in rails.iter().enumerate() {
+        drive(&mut nodes, |nodes| send(&mut nodes[from].transports, rail, &[]));
+        drive(&mut nodes, |nodes| nodes[3].record.frames.pop().is_some());
+    }
+    let fired = edges(&nodes[3]);
+    for _ in 0..2 {
+        poll_for(&mut nodes, Duration::from_millis(100));
+        nodes[3].transports.listen();
+        fired();
+        // Nobody takes its last credit, which would be an alert.
+        for (from, &rail) in rails.iter().enumerate() {
+            for _ in 0..6 {
+                drive(&mut nodes[..3], |nodes| send(&mut nodes[from].transports, rail, &[]));
+            }
+        }
+        drive(&mut nodes[..3], |_| fired());
+        drive(&mut nodes, |nodes| nodes[3].record.frames.len() == 18);
+        nodes[3].record.frames.clear();
+    }
+}
+
+/// Says whether one of the node's wake descriptors has been signalled since it was last asked.
+fn edges(node: &Node) -> impl Fn() -> bool + use<> {
+    let edges = epoll::create(epoll::CreateFlags::CLOEXEC).unwrap();
+    for fd in node.transports.wake_descriptors() {
+        let flags = epoll::EventFlags::IN | epoll::EventFlags::ET;
+        epoll::add(&edges, fd, epoll::EventData::new_u64(0), flags).unwrap();
+    }
+    move || {
+        let mut events = [const { std::mem::MaybeUninit::uninit() }; 4];
+        !epoll::wait(&edges, &mut events, Some(&Timespec::default())).unwrap().0.is_empty()
     }
 }
