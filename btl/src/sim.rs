@@ -47,6 +47,7 @@ type Parcel = (Kind, Vec<u8>, Vec<u8>);
 struct Wires {
     random: fastrand::Rng,
     faults: Faults,
+    stalled: Option<u8>,
     /// By destination, then by source.
     frames: BTreeMap<Port, BTreeMap<Rank, VecDeque<Parcel>>>,
     regions: BTreeMap<u64, Region>,
@@ -81,6 +82,7 @@ impl Network {
         Self(Arc::new(Mutex::new(Wires {
             random: fastrand::Rng::with_seed(seed),
             faults,
+            stalled: None,
             frames: BTreeMap::new(),
             regions: BTreeMap::new(),
             next_key: 1,
@@ -104,6 +106,11 @@ impl Network {
     /// Changes how it misbehaves.
     pub fn set_faults(&self, faults: Faults) {
         self.wires().faults = faults;
+    }
+
+    /// Lets one rail, or none, take frames and deliver none, as in an outage.
+    pub fn stall(&self, rail: Option<u8>) {
+        self.wires().stalled = rail;
     }
 
     /// Whether no frame is in flight.
@@ -303,7 +310,9 @@ impl Btl for Simulated {
         });
         self.operations = operations;
         self.polls += 1;
-        if self.pace.is_some_and(|pace| !self.polls.is_multiple_of(pace.polls_per_frame)) {
+        if wires.stalled == Some(self.port.1)
+            || self.pace.is_some_and(|pace| !self.polls.is_multiple_of(pace.polls_per_frame))
+        {
             return happened;
         }
 

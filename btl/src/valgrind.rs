@@ -33,7 +33,8 @@ fn request(number: usize, first: usize, second: usize) -> usize {
     answer
 }
 
-pub(crate) fn is_running() -> bool {
+/// Whether this process runs under Valgrind.
+pub fn is_running() -> bool {
     request(RUNNING_ON_VALGRIND, 0, 0) != 0
 }
 

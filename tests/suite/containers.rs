@@ -69,7 +69,7 @@ pub(crate) fn trials() -> Vec<Trial> {
     }
 
     // Not on verbs: in the guest, Valgrind takes a minute to start.
-    for on in ["sm", "sm_put_only", "tcp"].map(transport::named) {
+    for on in ["sm", "sm_put_only", "tcp", "cm_tcp"].map(transport::named) {
         let job = move || Job::c("memcheck", 2).inside(VALGRIND).on(on).run().printed("");
         trials.push(crate::trial(format!("containers::valgrind_{}", on.name), job));
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{NonNull, null, null_mut};
 
+use ironrail_btl::valgrind;
 use ironrail_sys::fabric::*;
 use slab::Slab;
 
@@ -121,6 +122,10 @@ unsafe fn text(string: *const c_char) -> String {
 impl Info {
     /// The providers of reliable, ordered, tagged messages that need no memory to be registered.
     fn find(Wanted { provider, spans_hosts, .. }: Wanted) -> Result<Self, String> {
+        if valgrind::is_running() {
+            // glibc loses a block if `verbs` opens this only after libfabric has brought it in.
+            let _ = ironrail_sys::Library::load();
+        }
         let library = Library::load()?;
         // Every rank sends to itself. The `shm` of 1.17 can, but does not say so.
         let is_shm = provider.is_some_and(|name| name.eq_ignore_ascii_case("shm"));
@@ -350,7 +355,8 @@ impl<P> Endpoint<P> {
         self.start(
             Operation { purpose, memory, receives: false },
             |ep, base, len, context| unsafe {
-                fi_tsend(ep, base, len, null_mut(), to.0, tag, context)
+                // The provider may write the padding in a program's data to a socket, now or at a poll.
+                valgrind::unchecked(|| fi_tsend(ep, base, len, null_mut(), to.0, tag, context))
             },
         )
     }
@@ -378,7 +384,8 @@ impl<P> Endpoint<P> {
     pub(super) fn poll(&mut self, ended: &mut Vec<Ended<P>>) -> Result<(), String> {
         let mut entries = [fi_cq_msg_entry::default(); BATCH];
         // SAFETY: the queue is open, with entries of this format.
-        let count = unsafe { fi_cq_read(self.completions, entries.as_mut_ptr().cast(), BATCH) };
+        let read = || unsafe { fi_cq_read(self.completions, entries.as_mut_ptr().cast(), BATCH) };
+        let count = valgrind::unchecked(read);
         match count as c_int {
             0.. => entries[..count as usize].iter().try_for_each(|entry| {
                 self.end(entry.op_context, Outcome::Done(entry.len)).map(|end| ended.push(end))
@@ -415,10 +422,17 @@ impl<P> Endpoint<P> {
                 _ => "it ended an operation that was never started".into(),
             });
         };
-        if let (Memory::Owned(bytes), Outcome::Done(len), true) = (&mut memory, &outcome, receives)
-        {
-            // SAFETY: the provider has written so many bytes, within the capacity.
-            unsafe { bytes.set_len(bytes.capacity().min(*len)) };
+        if let (&Outcome::Done(len), true) = (&outcome, receives) {
+            let (base, room) = match &mut memory {
+                Memory::Owned(bytes) => {
+                    // SAFETY: the provider has written so many bytes, within the capacity.
+                    unsafe { bytes.set_len(bytes.capacity().min(len)) };
+                    (bytes.as_mut_ptr(), bytes.len())
+                }
+                Memory::Lent(loan) => (loan.0, loan.1),
+            };
+            // An adapter or another process may have written them.
+            valgrind::mark_defined(base.addr(), room.min(len));
         }
         Ok(Ended { purpose, memory, outcome })
     }

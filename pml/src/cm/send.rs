@@ -132,7 +132,7 @@ impl Cm {
     }
 
     fn begin_send(&mut self, state: &mut State, to: Rank, leaving: Leaving) {
-        let Leaving { mut request, mode, is_withheld, may_copy, mut copy } = leaving;
+        let Leaving { request, mode, is_withheld, may_copy, copy } = leaving;
         let (buffer, envelope) =
             (&state.requests[request].buffer, state.requests[request].status.envelope);
         let (len, key) = (buffer.len(), self.offers.vacant_key() as u32);
@@ -163,11 +163,20 @@ impl Cm {
             return copy.into_iter().for_each(|copy| state.drop_copy(copy));
         }
         state.requests[request].phase = Phase::Sending(key);
-        if may_copy && let Some(copied) = state.copy_under_way(request) {
-            (request, copy) = (copied.0, Some(copied.1));
-        }
         let offer = Offer { request, to, copy, pieces: 0, is_answered: false, cancel_asked: false };
         self.offers.insert(offer);
+        if may_copy && !self.copy_if_possible(state, key) {
+            state.await_room(len, key);
+        }
+    }
+
+    /// Completes the caller's request of a withheld send, if the budget allows and the provider is
+    /// not reading its buffer. Returns whether it did.
+    pub(crate) fn copy_if_possible(&mut self, state: &mut State, key: u32) -> bool {
+        let offer = &mut self.offers[key as usize];
+        let is_idle = offer.pieces == 0 && !offer.cancel_asked;
+        let copied = is_idle.then(|| state.copy_under_way(offer.request)).flatten();
+        copied.map(|(request, copy)| (offer.request, offer.copy) = (request, Some(copy))).is_some()
     }
 
     /// Sends what waits for each peer, in order, until the provider is busy.
@@ -289,6 +298,7 @@ impl Cm {
 
     fn end_offer(&mut self, state: &mut State, key: u32, cancelled: bool) {
         let Offer { request, to, copy, cancel_asked, .. } = self.offers.remove(key as usize);
+        state.stop_awaiting_room(state.requests[request].buffer.len(), key);
         match cancelled {
             true => state.requests.complete_cancelled(request),
             false => state.requests.complete_send(request),

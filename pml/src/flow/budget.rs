@@ -6,7 +6,7 @@ use ironrail_rte::Rank;
 use slab::Slab;
 
 use super::Payload;
-use crate::ob1::{PeerKey, State};
+use crate::ob1::{Event, PeerKey, State};
 use crate::request::Phase;
 use crate::{Buffer, Config, Mode};
 
@@ -22,8 +22,8 @@ pub(crate) struct Budgets {
     pub(super) eager_limit: usize,
     /// What the copies of sends count, and what receivers keep for this rank beyond their budgets.
     pub(super) eager_held: usize,
-    pub(super) unexpected_limit: usize,
-    pub(super) slack: usize,
+    pub(crate) unexpected_limit: usize,
+    pub(crate) slack: usize,
 }
 
 impl Budgets {
@@ -74,6 +74,8 @@ pub(crate) struct QueuedSends {
     pub(super) lent: Slab<Lent>,
     /// The length and key of those that a copy would complete.
     pub(super) copyable: BTreeSet<(usize, u32)>,
+    /// The same for those that have left as envelopes, by their keys in their component's table.
+    withheld: BTreeSet<(usize, u32)>,
     /// How many sends are queued, copied or not.
     pub(super) count: usize,
 }
@@ -139,6 +141,25 @@ impl State {
             self.queued.lent[key as usize] = Lent::Copied(unsafe { self.copy_for_queue(&buffer) });
             self.requests.complete_send(request);
         }
+        if self.queued.withheld.first().is_some_and(|&(len, _)| self.budgets.affords(len)) {
+            self.events.push_back(Event::RoomForCopy);
+        }
+    }
+
+    /// Notes a send whose envelope has left, and which only the budget keeps from completing.
+    pub(crate) fn await_room(&mut self, len: usize, key: u32) {
+        self.queued.withheld.insert((len, key));
+    }
+
+    /// Call it when a send ends that may have been noted so.
+    pub(crate) fn stop_awaiting_room(&mut self, len: usize, key: u32) {
+        self.queued.withheld.remove(&(len, key));
+    }
+
+    /// Takes out one of those that can now be [copied](Self::copy_under_way).
+    pub(crate) fn next_with_room(&mut self) -> Option<u32> {
+        self.queued.withheld.first().filter(|&&(len, _)| self.budgets.affords(len))?;
+        self.queued.withheld.pop_first().map(|(_, key)| key)
     }
 
     /// The destination of the send in [`Phase::Queued`] with this key.
@@ -169,7 +190,10 @@ impl State {
                 list(senders)
             ));
         }
-        if !self.queued.copyable.is_empty() || !self.budgets.affords(0) && !self.queued.is_empty() {
+        if !self.queued.copyable.is_empty()
+            || !self.queued.withheld.is_empty()
+            || !self.budgets.affords(0) && !self.queued.is_empty()
+        {
             sentences.push(format!(
                 "its pml_ob1_eager_budget of {} bytes is spent, so its short sends wait",
                 self.budgets.eager_limit

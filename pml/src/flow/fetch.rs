@@ -69,6 +69,8 @@ impl State {
     #[inline]
     pub(crate) fn fetch_into_room(&mut self) {
         while let Some((&place, &key)) = self.fetches.withheld.first_key_value()
+            // Nobody would receive it, and its sender may have stopped polling.
+            && !self.is_finishing
             && self.fetches.running.len() < MOST_RUNNING
             && self.unexpected.held() + self.unexpected.len_of(key) <= self.budgets.unexpected_limit
         {

@@ -64,7 +64,7 @@ struct Backlog {
     tags: Option<FxHashMap<Tag, usize>>,
     /// How many tags are both wanted and here.
     due: usize,
-    /// After a wanted message, so many bytes with its tag follow unasked.
+    /// After a wanted message, so many bytes follow unasked. Those with other tags count as skipped.
     window: Option<(Tag, usize)>,
 }
 
@@ -115,15 +115,18 @@ impl Backlog {
             return Some(Release::Wanted(wanted));
         }
         let may_owe = len <= TINY && (matches!(send.data, Data::Copy(_)) || affords(len));
+        let skipped = if may_owe { Release::Owed } else { Release::Withheld };
+        // Envelopes let the receiver fetch a batch. For a lone message its `Want` is quicker.
+        let may_skip = may_owe || self.sends.len() > 1;
         if let Some((open_to, left)) = &mut self.window
             && let Some(rest) = left.checked_sub(Payload::cost(len))
             && let is_open = [tag, Tag::ANY].contains(open_to)
-            && (is_open || may_owe)
+            && (is_open || may_skip)
         {
             *left = rest;
-            return Some(if is_open { Release::Free } else { Release::Owed });
+            return Some(if is_open { Release::Free } else { skipped });
         }
-        (self.due > 0).then_some(if may_owe { Release::Owed } else { Release::Withheld })
+        (self.due > 0).then_some(skipped)
     }
 
     fn pop(&mut self) -> Queued {
@@ -148,22 +151,24 @@ pub(crate) struct SendQueue {
     /// The backlogs that have changed since they last had to stop.
     movable: Vec<Flow>,
     cancelled: usize,
+    /// The peer takes no message of any flow until a rail has caught up.
+    pub(crate) is_stopped: bool,
 }
 
 impl SendQueue {
     /// Whether every send may leave without a look at the queue.
     pub(crate) fn is_clear(&self) -> bool {
-        self.sends.is_empty() && self.backlogs.is_empty()
+        self.sends.is_empty() && self.backlogs.is_empty() && !self.is_stopped
     }
 
     /// Whether this one may.
     pub(crate) fn is_clear_for(&self, envelope: Envelope) -> bool {
-        !self.can_move() && !self.backlogs.contains_key(&Flow::of(envelope))
+        !self.is_stopped && !self.can_move() && !self.backlogs.contains_key(&Flow::of(envelope))
     }
 
     /// False if nothing can leave until the peer sends a notice.
     pub(crate) fn can_move(&self) -> bool {
-        !self.sends.is_empty() || !self.movable.is_empty()
+        (!self.sends.is_empty() || !self.movable.is_empty()) && !self.is_stopped
     }
 
     pub(super) fn is_paused(&self) -> bool {

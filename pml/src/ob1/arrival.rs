@@ -2,9 +2,9 @@
 
 use ironrail_btl::{Frame, Kind, Sink, Stage, Token};
 
-use super::peer::{Arriving, Early, PeerKey, Reply};
+use super::peer::{Arriving, PeerKey, Reply};
 use super::wire::{
-    Cancel, CopyWanted, Data, Eager, Fin, Header, More, Open, Ping, Pong, PutDone, PutWanted,
+    Cancel, CopyWanted, Data, Eager, Fin, Gap, Header, More, Open, Ping, Pong, PutDone, PutWanted,
 };
 use super::{Event, FIRST_MAIL_KIND, Letter, MAIL_TOKEN, Parcel, State};
 use crate::flow::Notice;
@@ -86,8 +86,7 @@ impl State {
     fn sequence(&mut self, key: PeerKey, frame: Frame<'_>) -> Option<()> {
         let More { sequence } = More::parse(frame.header.get(..size_of::<More>())?)?;
         if sequence != self.peers[key].next_in {
-            let (header, payload) = (frame.header.to_vec(), frame.payload.to_vec());
-            self.peers[key].early.insert(sequence, Early { kind: frame.kind, header, payload });
+            self.keep_early(key, sequence, frame);
             return Some(());
         }
         self.in_order(key, frame.kind, frame.header, frame.payload)?;
@@ -97,6 +96,7 @@ impl State {
             let Some(early) = peer.early.remove(&peer.next_in) else {
                 return Some(());
             };
+            self.count_caught_up(key, &early);
             self.in_order(key, early.kind, &early.header, &early.payload)?;
         }
     }
@@ -161,6 +161,7 @@ impl State {
                 self.hear(peer, Notice::parse(frame.header)?)?;
                 self.peers.outbox(peer).update_direct();
             }
+            Gap::KIND => self.hear_of_gap(peer, Gap::parse(frame.header)?),
             Ping::KIND => self.events.push_back(Event::Ping(peer, Ping::parse(frame.header)?)),
             Pong::KIND => self.events.push_back(Event::Pong(peer, Pong::parse(frame.header)?)),
             _ => return None,

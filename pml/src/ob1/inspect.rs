@@ -118,6 +118,7 @@ impl Pml {
             && state.queued.is_empty()
             && state.throttles.is_empty()
             && state.fetches.is_empty()
+            && state.overtaking == 0
             && state.unexpected.held() == 0
             && state.peers.iter().all(idle)
     }

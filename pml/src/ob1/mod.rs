@@ -25,6 +25,7 @@ mod peer;
 mod pipeline;
 mod queues;
 mod receive;
+mod reorder;
 mod route;
 mod send;
 mod spares;
@@ -92,6 +93,10 @@ pub(crate) enum Event {
     Tell(PeerKey, Notice),
     /// A fetch with this request has matched a withheld message.
     Fetch(PeerKey, u32, Open),
+    /// The eager budget affords the copy of a send that has left its queue.
+    RoomForCopy,
+    /// A peer has to hear of a change in its [`Gaps`](reorder::Gaps).
+    Gap(PeerKey),
     ChooseMethod(u32),
     PieceEnded(u32),
     PutWanted(PeerKey, PutWanted),
@@ -118,7 +123,9 @@ pub(crate) struct State {
     pub(crate) fetches: Fetches,
     unpolled: Unpolled,
     /// The rank is about to leave the job.
-    is_finishing: bool,
+    pub(crate) is_finishing: bool,
+    /// What the frames count that have overtaken others, from all peers.
+    overtaking: usize,
     pub(crate) spares: Spares,
     /// The time since some fixed moment, for measuring rails and protocols.
     pub(crate) clock: Box<dyn Fn() -> Duration + Send>,
@@ -207,6 +214,7 @@ impl Pml {
             fetches: Fetches::default(),
             unpolled: Unpolled::default(),
             is_finishing: false,
+            overtaking: 0,
             spares: Spares::default(),
             clock: Box::new(move || start.elapsed()),
             times_protocols: config.times_protocols,

@@ -50,6 +50,19 @@ impl Pml {
                     self.begin_receive(request, peer, open, &[]);
                     continue;
                 }
+                Event::RoomForCopy => {
+                    while let Some(send) = self.state.next_with_room() {
+                        match &mut self.cm {
+                            Some(cm) => _ = cm.copy_if_possible(&mut self.state, send),
+                            None => self.copy_if_possible(send),
+                        }
+                    }
+                    continue;
+                }
+                Event::Gap(peer) => {
+                    self.announce_gap(peer);
+                    continue;
+                }
                 Event::PutWanted(peer, wanted) => (peer, self.put_wanted(peer, wanted)),
                 Event::PutDone(peer, done) => (peer, self.put_done(peer, done)),
                 Event::Fin(peer, fin) => (peer, self.fin(peer, fin)),
@@ -122,9 +135,13 @@ impl Pml {
         Some(())
     }
 
+    /// Sends the frames that are due on particular rails.
     fn send_pings(&mut self, peer: PeerKey) -> bool {
-        let mut happened = false;
+        let (mut happened, gap) = (false, self.state.peers[peer].gaps.frame());
         for (rail, lane) in (0..).zip(&mut self.state.peers[peer].route_mut().lanes) {
+            if lane.gap_due && send_header(&mut self.transports, lane.rail, gap).is_ok() {
+                (lane.gap_due, happened) = (false, true);
+            }
             if lane.pong_due && send_header(&mut self.transports, lane.rail, Pong { rail }).is_ok()
             {
                 (lane.pong_due, happened) = (false, true);

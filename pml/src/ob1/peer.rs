@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 
-use ironrail_btl::{Kind, Rail, Shortcut};
+use ironrail_btl::{Rail, Shortcut};
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
 use super::pipeline::Operation;
+use super::reorder::{Early, Gaps};
 use super::route::{Route, fragment_size};
 use super::wire::{CopyWanted, FIRST_SEQUENCE, Fin, PutDone, PutWanted};
 use crate::flow::{Notice, Notices, SendQueue};
@@ -41,13 +42,6 @@ pub(super) enum Arriving {
     Matched(u32),
 }
 
-/// A frame that overtook an earlier one on another rail.
-pub(super) struct Early {
-    pub(super) kind: Kind,
-    pub(super) header: Vec<u8>,
-    pub(super) payload: Vec<u8>,
-}
-
 /// The rail for a message that can leave at once, and the most that it may hold.
 #[derive(Clone, Copy)]
 pub(super) struct Direct {
@@ -74,6 +68,7 @@ pub(crate) struct Peer {
 
     pub(super) next_in: u32,
     pub(super) early: FxHashMap<u32, Early>,
+    pub(super) gaps: Gaps,
     pub(super) arriving: Arriving,
     /// Made at the first send or reply.
     pub(super) route: Option<Route>,
@@ -208,6 +203,7 @@ impl Peers {
                 notices: Notices::default(),
                 next_in: FIRST_SEQUENCE,
                 early: FxHashMap::default(),
+                gaps: Gaps::default(),
                 arriving: Arriving::Nothing,
                 route: None,
                 replies: VecDeque::new(),

@@ -41,6 +41,7 @@ pub(super) struct Lane {
     /// `None` if the latency is not measured.
     pub(super) pings: Option<Pings>,
     pub(super) pong_due: bool,
+    pub(super) gap_due: bool,
     pub(super) pieces_in_flight: usize,
     pub(super) bytes_in_flight: usize,
     /// Since when the oldest piece in flight has had the rail.
@@ -117,6 +118,7 @@ impl Route {
                 pings: (has_choice && is_candidate(figures.latency))
                     .then(|| Pings { due: true, ..Pings::default() }),
                 pong_due: false,
+                gap_due: false,
                 pieces_in_flight: 0,
                 bytes_in_flight: 0,
                 busy_since: Duration::ZERO,
@@ -170,9 +172,9 @@ impl Route {
     }
 
     pub(super) fn owes_pings(&self) -> bool {
-        self.lanes
-            .iter()
-            .any(|lane| lane.pong_due || lane.pings.as_ref().is_some_and(|pings| pings.due))
+        self.lanes.iter().any(|lane| {
+            lane.pong_due || lane.gap_due || lane.pings.as_ref().is_some_and(|pings| pings.due)
+        })
     }
 
     /// Asks for one more sample of each rail, since the first ones may have queued behind data.

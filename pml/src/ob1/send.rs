@@ -187,7 +187,7 @@ impl Pml {
     }
 
     /// Completes the caller's request of a send that cannot finish now, if the budget allows.
-    fn copy_if_possible(&mut self, key: u32) {
+    pub(super) fn copy_if_possible(&mut self, key: u32) {
         let Outgoing { request, may_copy, cancel_asked, .. } = self.state.sends[key as usize];
         if may_copy
             && !cancel_asked
@@ -270,7 +270,14 @@ impl Pml {
         *send.position.get_or_insert(0) += sent;
         if send.has_left() {
             peer.sending = None;
-            if send.awaits_fin { self.copy_if_possible(key) } else { self.end_send(key, false) }
+            if !send.awaits_fin {
+                self.end_send(key, false);
+            } else if send.may_copy {
+                self.copy_if_possible(key);
+                if self.state.sends[key as usize].may_copy {
+                    self.state.await_room(open.len as usize, key);
+                }
+            }
         }
         Ok(())
     }
@@ -363,6 +370,9 @@ impl Pml {
 
     fn end_send(&mut self, key: u32, cancelled: bool) {
         let send = self.state.sends.remove(key as usize);
+        if send.open.is_withheld() {
+            self.state.stop_awaiting_room(send.open.len as usize, key);
+        }
         for (rail, registration) in send.registrations {
             self.transports.module(rail).deregister(registration);
         }

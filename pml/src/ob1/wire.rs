@@ -129,6 +129,12 @@ headers! {
     11 Pong {
         rail: u32,
     }
+
+    /// Stops or restarts the sender's messages: see [`reorder`](super::reorder).
+    12 Gap {
+        /// How often that has been asked. An odd number stops them.
+        changes: u64,
+    }
 }
 
 impl Header for Notice {

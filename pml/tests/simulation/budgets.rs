@@ -3,7 +3,7 @@
 use ironrail_btl::Properties;
 use ironrail_btl::sim::Faults;
 use ironrail_mca::Settings;
-use ironrail_pml::{Context, Envelope, Mode, Pattern, Protocol, RequestId, Tag, Waiting};
+use ironrail_pml::{Context, Envelope, Mode, Pattern, Pml, Protocol, RequestId, Tag, Waiting};
 use ironrail_rte::Rank;
 
 use crate::job::{Job, Memory};
@@ -250,4 +250,84 @@ fn a_rank_that_finishes_lets_its_senders_finish() {
     job.ranks[0].finish();
     job.settle();
     assert_eq!(unexpected(&job), 100);
+}
+
+#[test]
+fn a_rank_that_finishes_asks_its_senders_for_nothing() {
+    let mut job = job(2, AMPLE, LEN);
+    DATA.send_all(&mut job, 0..100);
+    CONTROL.send_all(&mut job, 0..1);
+    CONTROL.receive(&mut job, 0..1);
+    job.ranks.iter_mut().for_each(Pml::finish);
+    let last_barrier = Stream { context: 1, ..TINY };
+    last_barrier.send_all(&mut job, 0..1);
+
+    // The sender has left, and polls no more.
+    let mut memory = Memory::new(8, 0, false);
+    // SAFETY: the message is there, so the receive is complete at once.
+    unsafe { job.ranks[0].receive(last_barrier.pattern(), memory.buffer()) };
+    (0..100).for_each(|_| job.step(0));
+    assert!(job.ranks[0].is_flushed());
+}
+
+#[test]
+fn a_skipped_send_takes_the_room_that_comes_back() {
+    let mut job = job(2, 20 * LEN, 0);
+    let hog = Stream { context: 1, ..DATA };
+    let (count, last) = hog.fill(&mut job);
+    DATA.send_all(&mut job, 0..1);
+    let (mut skipped, control) = (DATA.send(&mut job, 1), CONTROL.send(&mut job, 0));
+    CONTROL.receive(&mut job, 0..1);
+    control.0.inspect(|_| assert_complete(&mut job, 1, &control));
+    assert_eq!(job.ranks[1].is_complete(skipped.0.unwrap()), Ok(false));
+
+    hog.receive(&mut job, 0..count + 1);
+    assert_complete(&mut job, 1, &last);
+    assert_complete(&mut job, 1, &skipped);
+    skipped.1.reuse();
+    DATA.receive(&mut job, 0..2);
+    job.assert_clean();
+}
+
+#[test]
+fn a_rail_that_stands_still_does_not_let_the_other_fill_the_receiver() {
+    let mut settings = Settings::new();
+    settings.set("pml_ob1_eager_budget", 200 * LEN);
+    settings.set("pml_ob1_unexpected_budget", 200 * LEN);
+    let mut job = Job::new((2, 2), 1, (Faults::default(), settings), |network, rank, rail| {
+        let mut properties = Properties::new("sim");
+        properties.latency_is_set = true;
+        network.module(rank, rail, properties)
+    });
+    // A busy rail makes a frame take the other.
+    job.network.set_faults(Faults { busy: 30, ..Faults::default() });
+    job.network.stall(Some(1));
+    let waits = |number| {
+        let sent = DATA.send(&mut job, number);
+        (0..20).for_each(|step| job.step(step % 2));
+        let request = sent.0?;
+        job.ranks[1].take(request).unwrap().is_none().then_some((number, sent))
+    };
+    let (count, last) = (0..2000).find_map(waits).expect("memory is bounded");
+    assert!((200..300).contains(&count), "{count}");
+
+    job.network.stall(None);
+    DATA.receive(&mut job, 0..count + 1);
+    assert_complete(&mut job, 1, &last);
+    job.assert_clean();
+}
+
+#[test]
+fn messages_with_changing_tags_pass_a_paused_one_in_batches() {
+    for tags in [2, 1000] {
+        let mut job = job(2, AMPLE, 400 * LEN);
+        let stream = |number: u64| Stream { tag: 1 + number as u32 % tags, len: 1000, ..DATA };
+        DATA.send_all(&mut job, 0..500);
+        (0..1000).for_each(|number| stream(number).send_all(&mut job, number..number + 1));
+        let late: usize =
+            (0..1000).map(|number| stream(number).receive(&mut job, number..number + 1)).sum();
+        assert!(late < 25, "{late}");
+        DATA.receive(&mut job, 0..500);
+        job.assert_clean();
+    }
 }
