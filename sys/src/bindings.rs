@@ -533,6 +533,9 @@ impl Default for ibv_ah_attr {
         }
     }
 }
+pub const IBV_SRQ_MAX_WR: ibv_srq_attr_mask = 1;
+pub const IBV_SRQ_LIMIT: ibv_srq_attr_mask = 2;
+pub type ibv_srq_attr_mask = ::core::ffi::c_uint;
 #[repr(C)]
 #[derive(Default, Copy, Clone)]
 pub struct ibv_srq_attr {
@@ -555,9 +558,6 @@ impl Default for ibv_srq_init_attr {
         }
     }
 }
-pub const IBV_SRQ_MAX_WR: ibv_srq_attr_mask = 1;
-pub const IBV_SRQ_LIMIT: ibv_srq_attr_mask = 2;
-pub type ibv_srq_attr_mask = ::core::ffi::c_uint;
 pub const IBV_WQT_RQ: ibv_wq_type = 0;
 pub type ibv_wq_type = ::core::ffi::c_uint;
 pub const IBV_WQS_RESET: ibv_wq_state = 0;
