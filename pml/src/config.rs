@@ -38,7 +38,7 @@ impl CmConfig {
         let mut scope = registry.scope("pml", "cm");
         let help = "Seconds without an acknowledgement after which a link of a provider over TCP counts as cut";
         let link_timeout =
-            scope.int("link_timeout", 30).range(1..=30_000).level(3).help(help).get();
+            scope.int("link_timeout", 25).range(1..=30_000).level(3).help(help).get();
         let mut name = |name, help| {
             Some(scope.text(name, "").level(2).help(help).get()).filter(|text| !text.is_empty())
         };
