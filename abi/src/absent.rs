@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use ironrail::raw::{ErrorHandler, ObjectKind};
+use ironrail_core::{ErrorHandler, ObjectKind};
 
 use crate::arguments::{Destination, Out};
 use crate::callbacks::FileHandler;

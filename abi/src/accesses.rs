@@ -2,9 +2,8 @@
 
 use std::ffi::c_int;
 
-use ironrail::datatype::Op as Predefined;
-use ironrail::raw::{self, Access, Buffer, Request, Runtime, Target};
-use ironrail::{Error, ErrorClass, Result};
+use ironrail_core::{Access, Buffer, Error, ErrorClass, Request, Result, Runtime, Target};
+use ironrail_datatype::Op as Predefined;
 
 use crate::arguments::{self, Destination, Memory, Out, Source};
 use crate::environment::{running, runtime};
@@ -73,7 +72,8 @@ fn update<C: Into<i64> + Copy>(
         result.map(|data| data.2.or_any_if_empty(data.1).committed()).transpose()?,
     ];
     let target = (arguments::count(count)?, &*target.or_any_if_empty(count).committed()?);
-    let update = raw::accumulation(op, target, types.iter().flatten().map(AsRef::as_ref))?;
+    let update =
+        ironrail_core::accumulation(op, target, types.iter().flatten().map(AsRef::as_ref))?;
     let operands = origin
         .map_or(Ok(Buffer::EMPTY), |(memory, count, datatype)| memory.buffer(count, datatype))?;
     Ok(Access::Update(

@@ -7,8 +7,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::slice;
 
-use ironrail::raw::{Buffer, FIRST_ADDRESS, Runtime, TypeId};
-use ironrail::{Error, ErrorClass, Result};
+use ironrail_core::{Buffer, Error, ErrorClass, FIRST_ADDRESS, Result, Runtime, TypeId};
 
 use crate::environment::runtime;
 use crate::handles::Datatype;

@@ -5,8 +5,7 @@ use std::mem::transmute;
 use std::sync::atomic::AtomicI32;
 use std::sync::{Arc, OnceLock};
 
-use ironrail::raw::{Callbacks, CommId, Object, ObjectKind, Value};
-use ironrail::{Error, Result};
+use ironrail_core::{Callbacks, CommId, Error, Object, ObjectKind, Result, Value};
 
 use crate::arguments::{Destination, Out};
 use crate::callbacks::*;
@@ -47,7 +46,7 @@ impl Attributed for Comm {
         static UNIVERSE: OnceLock<c_int> = OnceLock::new();
         let runtime = runtime()?;
         let value: Option<&'static c_int> = match key {
-            MPI_TAG_UB => Some(&(ironrail::MAX_TAG as c_int)),
+            MPI_TAG_UB => Some(&(ironrail_core::MAX_TAG as c_int)),
             MPI_HOST => Some(&MPI_PROC_NULL),
             MPI_IO => Some(&MPI_ANY_SOURCE),
             MPI_WTIME_IS_GLOBAL => Some(&0),

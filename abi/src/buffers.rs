@@ -5,8 +5,7 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use ironrail::raw::{BufferOwner, Request};
-use ironrail::{Error, ErrorClass};
+use ironrail_core::{BufferOwner, Error, ErrorClass, Request};
 
 use crate::arguments::{Destination, Out, natural};
 use crate::constants::{MPI_ERR_BASE, MPI_ERR_INFO_VALUE, MPI_ERR_NO_MEM};

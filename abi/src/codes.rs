@@ -5,8 +5,7 @@ use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use ironrail::raw::{Codes, LAST_PREDEFINED_CODE};
-use ironrail::{Error, ErrorClass, Result};
+use ironrail_core::{Codes, Error, ErrorClass, LAST_PREDEFINED_CODE, Result};
 
 use crate::arguments::{In, Out};
 use crate::constants::*;

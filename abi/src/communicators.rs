@@ -2,8 +2,9 @@
 
 use std::ffi::{c_char, c_int};
 
-use ironrail::raw::{self, CommId, HARDWARE_HINT, ObjectKind, Request, SplitType};
-use ironrail::{Error, ErrorClass, Result};
+use ironrail_core::{
+    CommId, Error, ErrorClass, HARDWARE_HINT, ObjectKind, Request, Result, SplitType,
+};
 
 use crate::arguments::{In, Out, natural};
 use crate::constants::*;
@@ -96,7 +97,7 @@ functions! {
             let part = runtime()?.split_type(comm.id(), by, key, &hints(info)?)?;
             if part.is_some() && by == Some(SplitType::Unguided) {
                 // A null or predefined info is not told which hardware was chosen.
-                let _ = info::change(info, |info: &mut raw::Info| info.set(HARDWARE_HINT.0, HARDWARE_HINT.1));
+                let _ = info::change(info, |info: &mut ironrail_core::Info| info.set(HARDWARE_HINT.0, HARDWARE_HINT.1));
             }
             Ok(part)
         })

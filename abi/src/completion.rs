@@ -2,8 +2,7 @@
 
 use std::ffi::c_int;
 
-use ironrail::raw::{self, Completion, Request};
-use ironrail::{Error, Result};
+use ironrail_core::{Completion, Error, Request, Result};
 
 use crate::arguments::{self, In, Out};
 use crate::constants::{MPI_ERR_IN_STATUS, MPI_SUCCESS};
@@ -28,7 +27,7 @@ impl Reports {
     }
 
     #[inline(always)]
-    fn add(&mut self, status: raw::Status) {
+    fn add(&mut self, status: ironrail_core::Status) {
         if let Some(place) = self.statuses.optional(self.filled) {
             place.store(status);
         }
@@ -120,7 +119,7 @@ fn any(
         Ok(())
     } else {
         status
-            .report(found.map_or(raw::Status::EMPTY, |(_, ended)| ended))
+            .report(found.map_or(ironrail_core::Status::EMPTY, |(_, ended)| ended))
             .or_else(|fault| generalized::settle_one(fault.error, status))
     }
 }

@@ -172,7 +172,7 @@ classes! {
 
 // Ranks and tags are passed on as they are.
 const _: () = assert!(
-    MPI_ANY_SOURCE == ironrail::raw::ANY_SOURCE
-        && MPI_ANY_TAG == ironrail::raw::ANY_TAG
-        && MPI_PROC_NULL == ironrail::raw::PROC_NULL
+    MPI_ANY_SOURCE == ironrail_core::ANY_SOURCE
+        && MPI_ANY_TAG == ironrail_core::ANY_TAG
+        && MPI_PROC_NULL == ironrail_core::PROC_NULL
 );

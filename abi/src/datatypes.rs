@@ -2,9 +2,8 @@
 
 use std::ffi::c_int;
 
-use ironrail::datatype::{self, Datatype as Type, Distribution, Order};
-use ironrail::raw::{Derivation, TypeId};
-use ironrail::{Error, ErrorClass, Result};
+use ironrail_core::{Derivation, Error, ErrorClass, Result, TypeId};
+use ironrail_datatype::{Datatype as Type, Distribution, Order};
 
 use crate::arguments::{self, In, Out, Source, natural};
 use crate::attributes::Attributed;
@@ -32,7 +31,11 @@ pub(crate) fn add(newtype: Out<Datatype>, how: Derivation, made: Type, committed
     newtype.fill(|| Ok(Datatype(runtime()?.add_derived(made, committed, how.into()).0 as usize)))
 }
 
-fn create(newtype: Out<Datatype>, how: Derivation, made: Result<Type, datatype::Error>) -> Outcome {
+fn create(
+    newtype: Out<Datatype>,
+    how: Derivation,
+    made: Result<Type, ironrail_datatype::Error>,
+) -> Outcome {
     add(newtype, how, made.map_err(Error::from)?, false)
 }
 

@@ -3,8 +3,7 @@
 use std::ffi::{c_char, c_int};
 use std::sync::Arc;
 
-use ironrail::raw::{Derivation, Part};
-use ironrail::{Error, ErrorClass, Result};
+use ironrail_core::{Derivation, Error, ErrorClass, Part, Result};
 
 use crate::arguments::{self, In, Out};
 use crate::communicators::trimmed;
@@ -49,7 +48,7 @@ impl<T: Argument + Copy, N: Into<i64>> Argument for (In<T>, N) {
 /// The record of a constructor's call.
 macro_rules! derivation {
     ($combiner:expr; $($argument:expr),*) => {{
-        let mut how = ironrail::raw::Derivation::default();
+        let mut how = ironrail_core::Derivation::default();
         how.combiner = $combiner;
         $(crate::decoding::Argument::record($argument, &mut how)?;)*
         how

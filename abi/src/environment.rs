@@ -4,9 +4,8 @@ use std::env;
 use std::ffi::{c_char, c_int};
 use std::os::unix::ffi::OsStringExt;
 
-use ironrail::datatype::FloatMode;
-use ironrail::raw::{self, Runtime};
-use ironrail::{Error, ErrorClass, Result};
+use ironrail_core::{Error, ErrorClass, Result, Runtime};
+use ironrail_datatype::FloatMode;
 
 use crate::arguments::Out;
 use crate::constants::*;
@@ -29,7 +28,7 @@ fn init(level: c_int) -> Result<c_int> {
 }
 
 /// What `MPI_INFO_ENV` holds. It does not depend on whether MPI runs.
-pub(crate) fn description() -> raw::Info {
+pub(crate) fn description() -> ironrail_core::Info {
     let mut words = env::args_os().map(OsStringExt::into_vec);
     let (command, arguments) = (words.next(), words.collect::<Vec<_>>().join(&b' '));
     let known = [

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use ironrail::raw::{Completion, Lock};
+use ironrail_core::{Completion, Lock};
 
 use crate::arguments::Out;
 use crate::constants::*;

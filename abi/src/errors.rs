@@ -4,8 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::io::{self, Write};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use ironrail::raw::{ErrorHandler, Handlers, ObjectKind};
-use ironrail::{Error, ErrorClass, Result};
+use ironrail_core::{Error, ErrorClass, ErrorHandler, Handlers, ObjectKind, Result};
 
 use crate::arguments::Out;
 use crate::callbacks::{CommHandler, HandlerFunction};

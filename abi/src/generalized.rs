@@ -4,8 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::mem::transmute;
 use std::sync::Arc;
 
-use ironrail::raw::{self, Hooks, Request};
-use ironrail::{Error, Result};
+use ironrail_core::{Error, Hooks, Request, Result};
 
 use crate::arguments::{Destination, Out};
 use crate::callbacks::{CancelHook, FreeHook, QueryHook};
@@ -55,7 +54,7 @@ pub(crate) fn settle(error: Error, status: Option<&mut Status>) -> Result<()> {
     };
     let (hooks, is_over) = runtime()?.redeem(ticket)?;
     let mut filled = Status::default();
-    filled.store(raw::Status::EMPTY);
+    filled.store(ironrail_core::Status::EMPTY);
     // SAFETY: as in `free`, and the status is ours.
     let queried = run(&hooks, "query", |all| Some(unsafe { all.query?(all.state, &mut filled) }));
     if let Some(status) = status {

@@ -2,8 +2,7 @@
 
 use std::ffi::c_int;
 
-use ironrail::raw::{self, GroupId, SessionId};
-use ironrail::{ErrorClass, Result};
+use ironrail_core::{ErrorClass, GroupId, Result, SessionId};
 
 use crate::arguments::{In, Out, natural};
 use crate::constants::{MPI_PROC_NULL, MPI_UNDEFINED};
@@ -12,9 +11,9 @@ use crate::errors::Outcome;
 use crate::handles::{Comm, Group, MPI_GROUP_EMPTY, MPI_GROUP_NULL};
 
 impl Group {
-    pub(crate) fn resolve(self) -> Result<raw::Group> {
+    pub(crate) fn resolve(self) -> Result<ironrail_core::Group> {
         match self {
-            MPI_GROUP_EMPTY => Ok(raw::Group::EMPTY),
+            MPI_GROUP_EMPTY => Ok(ironrail_core::Group::EMPTY),
             _ => runtime()?.group(GroupId(self.0 as u64)).map(|found| found.0),
         }
     }
@@ -25,7 +24,11 @@ impl Group {
     }
 }
 
-pub(crate) fn add(handle: Out<Group>, group: raw::Group, session: Option<SessionId>) -> Outcome {
+pub(crate) fn add(
+    handle: Out<Group>,
+    group: ironrail_core::Group,
+    session: Option<SessionId>,
+) -> Outcome {
     handle.fill(|| match group.size() {
         0 => Ok(MPI_GROUP_EMPTY),
         _ => Ok(Group(runtime()?.add_group(group, session).0 as usize)),
@@ -85,10 +88,10 @@ functions! {
         add(newgroup, group.resolve()?.exclude(listed(n, ranks)?)?, group.session())
     }
     fn Group_range_incl(group: Group, n: c_int, ranges: Out<[c_int; 3]>, newgroup: Out<Group>) {
-        add(newgroup, group.resolve()?.include(raw::Group::expand(&ranges.read(length(n)?)?)?)?, group.session())
+        add(newgroup, group.resolve()?.include(ironrail_core::Group::expand(&ranges.read(length(n)?)?)?)?, group.session())
     }
     fn Group_range_excl(group: Group, n: c_int, ranges: Out<[c_int; 3]>, newgroup: Out<Group>) {
-        add(newgroup, group.resolve()?.exclude(raw::Group::expand(&ranges.read(length(n)?)?)?)?, group.session())
+        add(newgroup, group.resolve()?.exclude(ironrail_core::Group::expand(&ranges.read(length(n)?)?)?)?, group.session())
     }
     fn Group_free(group: Out<Group>) {
         let handle = *group.place()?;

@@ -1,6 +1,6 @@
 //! The handle types of the standard ABI, and their predefined values.
 
-use ironrail::raw::{self, Address, CommId};
+use ironrail_core::{Address, CommId};
 
 macro_rules! handles {
     ($($type:ident { $($name:ident = $value:literal),* $(,)? })*) => {
@@ -56,8 +56,8 @@ handles! {
 }
 
 // The library works on these two in place, so they are its own types.
-const _: () = assert!(size_of::<raw::Request>() == size_of::<Request>());
-const _: () = assert!(size_of::<raw::MessageHandle>() == size_of::<Message>());
+const _: () = assert!(size_of::<ironrail_core::Request>() == size_of::<Request>());
+const _: () = assert!(size_of::<ironrail_core::MessageHandle>() == size_of::<Message>());
 
 impl From<CommId> for Comm {
     fn from(id: CommId) -> Self {

@@ -4,8 +4,6 @@ use std::ffi::{c_char, c_int, c_void};
 use std::fmt::Write;
 use std::{env, fs};
 
-use ironrail::raw;
-
 use crate::arguments::{Destination, In, Out, Source};
 use crate::constants::{CLASSES, INTEGERS};
 use crate::handles::HANDLES;
@@ -40,8 +38,8 @@ spellings! {
     f64: "double ",
     i64: "MPI_Count ",
     isize: "MPI_Aint ",
-    raw::MessageHandle: "MPI_Message ",
-    raw::Request: "MPI_Request ",
+    ironrail_core::MessageHandle: "MPI_Message ",
+    ironrail_core::Request: "MPI_Request ",
     Destination: "void *",
     Source: "const void *",
     Status: "MPI_Status ",

@@ -3,8 +3,7 @@
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use ironrail::raw::{self, Infos};
-use ironrail::{Error, ErrorClass};
+use ironrail_core::{Error, ErrorClass, Infos};
 
 use crate::arguments::{In, Out, natural};
 use crate::constants::*;
@@ -21,7 +20,10 @@ fn unknown() -> Fault {
     Fault::new(MPI_ERR_INFO, "the info is null, predefined, freed, or was never made")
 }
 
-fn read<T>(info: Info, look: impl FnOnce(&raw::Info) -> Result<T, Fault>) -> Result<T, Fault> {
+fn read<T>(
+    info: Info,
+    look: impl FnOnce(&ironrail_core::Info) -> Result<T, Fault>,
+) -> Result<T, Fault> {
     match info {
         MPI_INFO_ENV => look(&crate::environment::description()),
         _ => look(infos().get(info.0 as u64).ok_or_else(unknown)?),
@@ -29,21 +31,26 @@ fn read<T>(info: Info, look: impl FnOnce(&raw::Info) -> Result<T, Fault>) -> Res
 }
 
 /// A copy of a call's hints, which may be null.
-pub(crate) fn hints(info: Info) -> Result<raw::Info, Fault> {
+pub(crate) fn hints(info: Info) -> Result<ironrail_core::Info, Fault> {
     if info == MPI_INFO_NULL {
-        Ok(raw::Info::default())
+        Ok(ironrail_core::Info::default())
     } else {
         read(info, |info| Ok(info.clone()))
     }
 }
 
-pub(crate) fn change<T>(info: Info, change: impl FnOnce(&mut raw::Info) -> T) -> Result<T, Fault> {
+pub(crate) fn change<T>(
+    info: Info,
+    change: impl FnOnce(&mut ironrail_core::Info) -> T,
+) -> Result<T, Fault> {
     infos().get(info.0 as u64).map(change).ok_or_else(unknown)
 }
 
 /// An info of the library's own making. Values are cut to the longest that there may be.
-pub(crate) fn of<V: AsRef<[u8]>>(pairs: impl IntoIterator<Item = (&'static str, V)>) -> raw::Info {
-    let mut info = raw::Info::default();
+pub(crate) fn of<V: AsRef<[u8]>>(
+    pairs: impl IntoIterator<Item = (&'static str, V)>,
+) -> ironrail_core::Info {
+    let mut info = ironrail_core::Info::default();
     for (key, value) in pairs {
         let fitting = &value.as_ref()[..value.as_ref().len().min(MPI_MAX_INFO_VAL as usize - 1)];
         if let (Ok(key), Ok(value)) = (CString::new(key), CString::new(fitting)) {
@@ -58,20 +65,20 @@ const MEMORY_KINDS_KEY: &CStr = c"mpi_memory_alloc_kinds";
 const MEMORY_KINDS: &CStr = c"mpi,system";
 
 /// An object's hints, as the program sees them.
-pub(crate) fn with_memory_kinds(mut hints: raw::Info) -> raw::Info {
+pub(crate) fn with_memory_kinds(mut hints: ironrail_core::Info) -> ironrail_core::Info {
     hints.set(MEMORY_KINDS_KEY, MEMORY_KINDS);
     hints
 }
 
 /// The kinds that a session supports. Those that it asked for come back as they were spelt.
-pub(crate) fn memory_kinds(hints: &raw::Info) -> String {
+pub(crate) fn memory_kinds(hints: &ironrail_core::Info) -> String {
     const PARTS: [&str; 3] = ["mpi:alloc_mem", "mpi:win_allocate", "mpi:win_allocate_shared"];
     let asked = hints.get(MEMORY_KINDS_KEY).unwrap_or_default().to_string_lossy();
     let parts = PARTS.into_iter().filter(|part| asked.split(',').any(|kind| kind == *part));
     parts.fold(MEMORY_KINDS.to_string_lossy().into(), |kinds, part| kinds + "," + part)
 }
 
-pub(crate) fn add(info: raw::Info, handle: Out<Info>) -> Outcome {
+pub(crate) fn add(info: ironrail_core::Info, handle: Out<Info>) -> Outcome {
     handle.fill(|| Ok(Info(infos().insert(info) as usize)))
 }
 
@@ -98,7 +105,7 @@ fn checked_key<'call>(key: In<c_char>) -> Result<&'call CStr, Fault> {
 
 functions! {
     fn Info_create(info: Out<Info>) {
-        add(raw::Info::default(), info)
+        add(ironrail_core::Info::default(), info)
     }
     fn Info_dup(info: Info, newinfo: Out<Info>) {
         add(read(info, |info| Ok(info.clone()))?, newinfo)
@@ -151,8 +158,8 @@ functions! {
     fn Get_hw_resource_info(hw_info: Out<Info>) {
         runtime()?;
         // The one kind of hardware that a split knows, and no process spans two of it.
-        let mut known = raw::Info::default();
-        known.set(raw::HARDWARE_HINT.1, c"true");
+        let mut known = ironrail_core::Info::default();
+        known.set(ironrail_core::HARDWARE_HINT.1, c"true");
         add(known, hw_info)
     }
     fn Info_get_nkeys(info: Info, nkeys: Out<c_int>) {

@@ -1,6 +1,6 @@
 //! `libmpi_abi.so.1`: the MPI 5.0 standard ABI.
 //!
-//! This crate turns handles, pointers and error codes into calls of the `ironrail` crate, and holds
+//! This crate turns handles, pointers and error codes into calls of `ironrail-core`, and holds
 //! no logic of MPI's. Each module is a table of C functions, from which come the `MPI_` and `PMPI_`
 //! symbols and `include/mpi.h`. After a change, `IRONRAIL_UPDATE=1 cargo test -p ironrail-abi`
 //! writes the header again.

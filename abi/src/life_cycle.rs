@@ -9,8 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU32};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{process, ptr};
 
-use ironrail::raw::Runtime;
-use ironrail::{Error, ErrorClass, Result};
+use ironrail_core::{Error, ErrorClass, Result, Runtime};
 use ironrail_rte::Rte;
 
 use crate::errors::raise;

@@ -2,8 +2,7 @@
 
 use std::ffi::c_int;
 
-use ironrail::raw::Derivation;
-use ironrail::{Error, ErrorClass, Result};
+use ironrail_core::{Derivation, Error, ErrorClass, Result};
 
 use crate::arguments::Out;
 use crate::constants::*;

@@ -3,9 +3,8 @@
 use std::ffi::{c_int, c_void};
 use std::sync::Arc;
 
-use ironrail::datatype::{self, Op as Predefined};
-use ironrail::raw::{self, OpId, Reduction};
-use ironrail::{Error, ErrorClass, Result};
+use ironrail_core::{Error, ErrorClass, OpId, Reduction, Result};
+use ironrail_datatype::Op as Predefined;
 
 use crate::arguments::{self, Destination, Out, Source};
 use crate::callbacks::{LargeFunction, SmallFunction};
@@ -47,7 +46,7 @@ impl Op {
             Err(error) => return if count.into() == 0 { self.on_nothing() } else { Err(error) },
         };
         match self.predefined() {
-            Some(op) => raw::predefined_reduction(op, &layout),
+            Some(op) => ironrail_core::predefined_reduction(op, &layout),
             None => runtime()?.user_reduction(self.id(), &layout, datatype.0),
         }
     }
@@ -55,12 +54,12 @@ impl Op {
     /// With no valid type. Other ranks may have one, so it must commute as theirs does.
     #[cold]
     fn on_nothing(self) -> Result<Reduction> {
-        let bytes = datatype::Primitive::U8.into();
+        let bytes = ironrail_datatype::Primitive::U8.into();
         match self.predefined() {
             Some(Predefined::MinLoc | Predefined::MaxLoc) => {
-                raw::predefined_reduction(Predefined::Min, &bytes)
+                ironrail_core::predefined_reduction(Predefined::Min, &bytes)
             }
-            Some(op) => raw::predefined_reduction(op, &bytes),
+            Some(op) => ironrail_core::predefined_reduction(op, &bytes),
             None => runtime()?.user_reduction(self.id(), &bytes, MPI_DATATYPE_NULL.0),
         }
     }
@@ -79,7 +78,7 @@ fn create<C: TryFrom<usize> + 'static>(
     let call = move |left: *const u8,
                      right: *mut u8,
                      count: usize,
-                     (layout, handle): (&datatype::Datatype, usize)| {
+                     (layout, handle): (&ironrail_datatype::Datatype, usize)| {
         for first in (0..count).step_by(most) {
             let offset = layout.extent().wrapping_mul(first as isize);
             let (left, right) =
@@ -118,7 +117,7 @@ functions! {
         apart(&left, &right)?;
         let bases = (inbuf.address() as *const u8, inoutbuf.address() as *mut u8);
         // SAFETY: the caller is in this call, and gave these buffers.
-        unsafe { raw::reduce_local(&op.on(count, datatype)?, (&left, &right), bases, arguments::count(count)?) };
+        unsafe { ironrail_core::reduce_local(&op.on(count, datatype)?, (&left, &right), bases, arguments::count(count)?) };
         Ok(())
     }
 }

@@ -2,8 +2,7 @@
 
 use std::ffi::c_char;
 
-use ironrail::raw::{Buffer, FIRST_ADDRESS, Scalar};
-use ironrail::{Error, ErrorClass, Result};
+use ironrail_core::{Buffer, Error, ErrorClass, FIRST_ADDRESS, Result, Scalar};
 
 use crate::arguments::{self, Destination, In, Out, Source, natural};
 use crate::constants::{MPI_ERR_UNSUPPORTED_DATAREP, MPI_ERR_VALUE_TOO_LARGE};

@@ -2,8 +2,7 @@
 
 use std::ffi::c_int;
 
-use ironrail::raw::{Address, Request};
-use ironrail::{Error, ErrorClass};
+use ironrail_core::{Address, Error, ErrorClass, Request};
 
 use crate::arguments::{self, Destination, In, Memory, Out, Source, natural};
 use crate::environment::runtime;

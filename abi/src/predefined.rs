@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use ironrail::datatype::{Datatype, Primitive};
+use ironrail_datatype::{Datatype, Primitive};
 
 /// A name, its handle, and one basic type or a pair of them.
 type Row = (&'static str, usize, &'static [Primitive]);

@@ -2,8 +2,7 @@
 
 use std::ffi::c_int;
 
-use ironrail::Result;
-use ironrail::raw::{Address, Buffer, Completion, MessageHandle, Request};
+use ironrail_core::{Address, Buffer, Completion, MessageHandle, Request, Result};
 
 use crate::arguments::{Destination, Out, Source};
 use crate::completion::one;

@@ -2,8 +2,7 @@
 
 use std::ffi::c_int;
 
-use ironrail::Mode;
-use ironrail::raw::{Address, Request};
+use ironrail_core::{Address, Mode, Request};
 
 use crate::arguments::{Out, Source};
 use crate::environment::{running, runtime};

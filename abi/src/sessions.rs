@@ -3,8 +3,7 @@
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use ironrail::ErrorClass;
-use ironrail::raw::{BufferOwner, CommId, ErrorHandler, ObjectKind, SessionId, Table};
+use ironrail_core::{BufferOwner, CommId, ErrorClass, ErrorHandler, ObjectKind, SessionId, Table};
 
 use crate::arguments::{In, Out, natural};
 use crate::callbacks::SessionHandler;
@@ -34,7 +33,7 @@ fn unknown() -> Fault {
 }
 
 /// Every level costs the same, so each is granted as asked.
-fn thread_level(hints: &ironrail::raw::Info) -> Result<&'static str, Fault> {
+fn thread_level(hints: &ironrail_core::Info) -> Result<&'static str, Fault> {
     let Some(asked) = hints.get(c"thread_level") else { return Ok(LEVELS[3]) };
     LEVELS.into_iter().find(|level| level.as_bytes() == asked.to_bytes()).ok_or_else(|| {
         let cause =
@@ -57,7 +56,7 @@ impl Session {
         self.with(|_| BufferOwner::Session(self.0 as u64))
     }
 
-    fn members(self, name: In<c_char>) -> Result<ironrail::raw::Group, Fault> {
+    fn members(self, name: In<c_char>) -> Result<ironrail_core::Group, Fault> {
         self.owner()?;
         let name = name.string().unwrap_or_default();
         let set = SETS.iter().find(|set| set.0.to_bytes().eq_ignore_ascii_case(name.to_bytes()));

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use ironrail::{Error, ErrorClass, Result, raw};
+use ironrail_core::{Error, ErrorClass, Result};
 
 use crate::arguments::{self, In, Out};
 use crate::constants::{MPI_SUCCESS, MPI_UNDEFINED};
@@ -28,7 +28,7 @@ impl Status {
     /// Leaves the error field alone, as the standard asks of all but the calls with many statuses,
     /// unless this is the empty status, which it defines with that field.
     #[inline(always)]
-    pub(crate) fn store(&mut self, status: raw::Status) {
+    pub(crate) fn store(&mut self, status: ironrail_core::Status) {
         (self.source, self.tag) = (status.source, status.tag);
         (self.bytes, self.cancelled) = (status.len, status.cancelled.into());
         if status.inactive {
@@ -40,7 +40,7 @@ impl Status {
 impl Out<Status> {
     /// Stores a status unless the caller ignores it, and gives the operation's error.
     #[inline(always)]
-    pub(crate) fn report(self, status: raw::Status) -> Outcome {
+    pub(crate) fn report(self, status: ironrail_core::Status) -> Outcome {
         if let Some(place) = self.optional(0) {
             place.store(status);
         }

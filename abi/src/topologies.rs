@@ -3,8 +3,10 @@
 use std::ffi::c_int;
 use std::sync::Arc;
 
-use ironrail::raw::{Adjacency, Axis, Edge, Graph, Grid, Neighbour, Topology, balanced_dims};
-use ironrail::{Error, ErrorClass, Result};
+use ironrail_core::{
+    Adjacency, Axis, Edge, Error, ErrorClass, Graph, Grid, Neighbour, Result, Topology,
+    balanced_dims,
+};
 
 use crate::arguments::{In, Out, natural};
 use crate::communicators::made;

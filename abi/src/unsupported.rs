@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int};
 
-use ironrail::raw::Request;
+use ironrail_core::Request;
 
 use crate::arguments::{Destination, In, Out, Source};
 use crate::callbacks::{Conversion, FileExtent, LargeConversion};

@@ -2,8 +2,9 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use ironrail::raw::{ErrorHandler, Facts, Memory, Object, ObjectKind, Window};
-use ironrail::{Error, ErrorClass, Result};
+use ironrail_core::{
+    Error, ErrorClass, ErrorHandler, Memory, Object, ObjectKind, Result, Window, WindowAttributes,
+};
 
 use crate::arguments::{Destination, In, Out, Source, natural};
 use crate::attributes::{self, Attributed};
@@ -25,9 +26,9 @@ impl Win {
         Window::from_bits(self.0 as u64)
     }
 
-    fn facts<'window>(self) -> Result<&'window Facts> {
+    fn facts<'window>(self) -> Result<&'window WindowAttributes> {
         // SAFETY: they stay where they are until the program frees the window.
-        runtime()?.window_facts(self.id()).map(|facts| unsafe { &*facts })
+        runtime()?.window_attributes(self.id()).map(|facts| unsafe { &*facts })
     }
 }
 

@@ -21,12 +21,12 @@ pub(crate) fn expand(mut item: DeriveInput) -> syn::Result<TokenStream> {
     Ok(quote! {
         #[automatically_derived]
         unsafe impl #parameters ::ironrail::Plain for #name #arguments #bounds {
-            const SHAPE: ::ironrail::raw::Shape = ::ironrail::raw::Shape::structure::<Self>(&[
+            const SHAPE: ::ironrail::macro_support::Shape = ::ironrail::macro_support::Shape::structure::<Self>(&[
                 #((::core::mem::offset_of!(Self, #members), <#types as ::ironrail::Plain>::SHAPE)),*
             ]);
 
             fn describe() -> ::ironrail::datatype::Datatype {
-                ::ironrail::raw::Shape::describe::<Self>(&[
+                ::ironrail::macro_support::Shape::describe::<Self>(&[
                     #((::core::mem::offset_of!(Self, #members), <#types as ::ironrail::Plain>::describe())),*
                 ])
             }

@@ -31,7 +31,7 @@ pub(crate) fn expand(options: TokenStream, mut function: ItemFn) -> syn::Result<
         fn #name() {
             #function
             let path = ::core::concat!(::core::module_path!(), "::", ::core::stringify!(#name));
-            ::ironrail::raw::run_test(path, &#ranks, #timeout, |mpi| #name(mpi));
+            ::ironrail::macro_support::run_test(path, &#ranks, #timeout, |mpi| #name(mpi));
         }
     })
 }

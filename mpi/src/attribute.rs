@@ -4,7 +4,8 @@ use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use crate::raw::{Callbacks, Info, Object, ObjectKind, Runtime, Value};
+use ironrail_core::{Callbacks, Info, Object, ObjectKind, Runtime, Value};
+
 use crate::window::Window;
 use crate::{Communicator, Error, ErrorClass, Mpi, Plain, Result};
 

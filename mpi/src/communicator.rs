@@ -2,9 +2,10 @@
 
 use std::sync::Weak;
 
+use ironrail_core::{ANY_SOURCE, ANY_TAG, Address, CommId, Runtime, error};
+
 use crate::creation::Owner;
 use crate::flight::Flight;
-use crate::raw::{ANY_SOURCE, ANY_TAG, Address, CommId, Runtime};
 use crate::{
     Data, DataMut, Error, ErrorClass, Group, Likeness, Mode, Owned, Persistent, Request, Result,
     Status,
@@ -85,7 +86,7 @@ impl<'mpi> Communicator<'mpi> {
         if rank < self.peers {
             Ok(rank as i32)
         } else {
-            Err(Error::no_such_rank(class, rank.into(), self.peers))
+            Err(error::no_such_rank(class, rank.into(), self.peers))
         }
     }
 
@@ -95,7 +96,7 @@ impl<'mpi> Communicator<'mpi> {
         rank: impl Into<Option<u32>>,
         tag: impl Into<Option<u32>>,
     ) -> Result<Address> {
-        let checked_tag = |tag: u32| i32::try_from(tag).map_err(|_| Error::bad_tag(tag.into()));
+        let checked_tag = |tag: u32| i32::try_from(tag).map_err(|_| error::bad_tag(tag.into()));
         Ok(Address {
             comm: self.id,
             rank: rank.into().map_or(Ok(ANY_SOURCE), |rank| self.member(rank, ErrorClass::Rank))?,
@@ -107,7 +108,7 @@ impl<'mpi> Communicator<'mpi> {
     #[inline]
     pub fn send(&self, data: &(impl Data + ?Sized), to: u32, tag: u32) -> Result<()> {
         let address = self.address(to, tag)?;
-        if !self.runtime.checks_types
+        if !self.runtime.checks_types()
             && data.run().is_some_and(|bytes| self.runtime.try_send(address, bytes))
         {
             return Ok(());
@@ -126,7 +127,7 @@ impl<'mpi> Communicator<'mpi> {
         let to = self.address(to, tag)?;
         // SAFETY: `data` is borrowed until the call returns, when the send is complete.
         unsafe {
-            match self.runtime.checks_types {
+            match self.runtime.checks_types() {
                 true => Flight::send(self.runtime, to, mode, data)?.wait().map(drop),
                 false => self.runtime.send(to, data.buffer(), mode),
             }
@@ -143,7 +144,7 @@ impl<'mpi> Communicator<'mpi> {
         tag: impl Into<Option<u32>>,
     ) -> Result<Status> {
         let from = self.address(from, tag)?;
-        if self.runtime.checks_types {
+        if self.runtime.checks_types() {
             return self.recv_labelled(data, from);
         }
         // SAFETY: `data` is borrowed until the call returns, when the receive is complete.
@@ -167,7 +168,7 @@ impl<'mpi> Communicator<'mpi> {
         receive_tag: impl Into<Option<u32>>,
     ) -> Result<Status> {
         let (to, from) = (self.address(to, send_tag)?, self.address(from, receive_tag)?);
-        if self.runtime.checks_types {
+        if self.runtime.checks_types() {
             // SAFETY: `outgoing` is borrowed until the wait returns.
             let mut sending = unsafe { Flight::send(self.runtime, to, Mode::Standard, outgoing) }?;
             let received = self.recv_labelled(incoming, from);

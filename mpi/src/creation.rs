@@ -5,7 +5,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::task::Poll;
 
-use crate::raw::{self, CommId, Completion, Info, Runtime, SplitType};
+use ironrail_core::{CommId, Completion, Info, Runtime, SplitType, error};
+
 use crate::{Communicator, Error, ErrorClass, Group, Result};
 
 /// Frees a communicator when it is dropped.
@@ -62,7 +63,7 @@ impl<'mpi> OwnedCommunicator<'mpi> {
 pub struct PendingCommunicator<'mpi> {
     runtime: &'mpi Runtime,
     id: CommId,
-    request: raw::Request,
+    request: ironrail_core::Request,
     /// Whether a wait has handed the communicator over.
     made: bool,
 }
@@ -149,7 +150,7 @@ impl<'mpi> Communicator<'mpi> {
 
     /// The same, called by the subgroup's members alone. Threads that call it at once give different tags.
     pub fn create_group(&self, group: &Group, tag: u32) -> Result<Option<OwnedCommunicator<'mpi>>> {
-        let tag = i32::try_from(tag).map_err(|_| Error::bad_tag(tag.into()))?;
+        let tag = i32::try_from(tag).map_err(|_| error::bad_tag(tag.into()))?;
         Ok(self.runtime.create_group(self.id, &group.0, tag)?.map(|id| self.own(id)))
     }
 

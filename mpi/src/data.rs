@@ -2,9 +2,9 @@
 
 use std::marker::PhantomData;
 
+use ironrail_core::Buffer;
 use ironrail_datatype::Datatype;
 
-use crate::raw::Buffer;
 use crate::{Error, ErrorClass, Plain, Result, plain};
 
 pub(crate) mod sealed {
@@ -245,7 +245,7 @@ impl<S: Storage> Typed<S> {
             ));
         }
         let (base, room) = (storage.base().cast(), size_of_val(storage.items()));
-        let empty = crate::raw::types::describe(base, count, &datatype)?.is_empty();
+        let empty = ironrail_core::describe_buffer(base, count, &datatype)?.is_empty();
         match datatype.span(count) {
             Some(span) if !empty && (span.start < 0 || span.end > room as isize) => {
                 let cause =

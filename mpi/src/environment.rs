@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use ironrail_core::{CommId, Components, Config, OnBadSettings, Runtime, describe_counter};
 use ironrail_mca::{Parameter, Registry, Settings};
 use ironrail_rte::Rte;
 
-use crate::raw::{CommId, Components, Config, Refusal, Runtime, describe_counter};
 use crate::{Communicator, Error, Result};
 
 /// Joins the job that started this process, with the parameters of its environment and files.
@@ -36,7 +36,7 @@ pub struct Builder {
     is_isolated: bool,
     rte: Option<Arc<dyn Rte>>,
     components: Components,
-    refusal: Refusal,
+    on_bad_settings: OnBadSettings,
 }
 
 impl Builder {
@@ -72,7 +72,7 @@ impl Builder {
     /// with settings that all ranks refuse. Unstable.
     #[doc(hidden)]
     pub fn exits_on_error(self) -> Self {
-        Self { refusal: Refusal::EndsJob, ..self }
+        Self { on_bad_settings: OnBadSettings::EndsJob, ..self }
     }
 
     /// Like [`run`], with these options.
@@ -99,7 +99,8 @@ impl Builder {
         let mut registry = Registry::new(settings);
         let config = Config::resolve_with(&mut registry, self.components);
         let registry = Arc::new(registry);
-        let runtime = Some(Runtime::start_with(registry.clone(), config, self.rte, self.refusal)?);
+        let runtime =
+            Some(Runtime::start_with(registry.clone(), config, self.rte, self.on_bad_settings)?);
         Ok(Mpi { runtime, registry })
     }
 }
@@ -154,12 +155,12 @@ impl Mpi {
 
     /// Lets [buffered](crate::Mode::Buffered) sends hold copies of up to `bytes` in all.
     pub fn attach_buffer(&self, bytes: usize) -> Result<()> {
-        self.runtime().attach_buffer(crate::raw::BufferOwner::Process, 0, bytes)
+        self.runtime().attach_buffer(ironrail_core::BufferOwner::Process, 0, bytes)
     }
 
     /// Waits until no buffered send holds a copy, and takes their space away.
     pub fn detach_buffer(&self) {
-        self.runtime().detach_buffer(crate::raw::BufferOwner::Process);
+        self.runtime().detach_buffer(ironrail_core::BufferOwner::Process);
     }
 
     /// Waits for every rank, and leaves the job. Unlike a drop, it reports errors.

@@ -2,8 +2,9 @@
 
 use std::task::{Context, Poll};
 
+use ironrail_core::{Address, Buffer, Completion, Runtime};
+
 use crate::label::Labelled;
-use crate::raw::{self, Address, Buffer, Completion, Runtime};
 use crate::{Data, DataMut, Mode, Result, Status};
 
 /// A future asks to be polled again this many times before it sleeps: an answer that comes within
@@ -15,7 +16,7 @@ const TESTS_PER_POLL: u32 = 16;
 /// Its buffers must stay lent to it until it has completed, or been [released](Self::release).
 pub struct Flight<'mpi> {
     pub(crate) runtime: &'mpi Runtime,
-    pub(crate) handle: raw::Request,
+    pub(crate) handle: ironrail_core::Request,
     /// How it ended. `None` while it is under way.
     outcome: Option<Result<Status>>,
     labelled: Option<Box<Labelled>>,
@@ -25,14 +26,17 @@ pub struct Flight<'mpi> {
 
 impl<'mpi> Flight<'mpi> {
     #[inline(always)]
-    pub(crate) fn new(runtime: &'mpi Runtime, handle: raw::Request) -> Self {
+    pub(crate) fn new(runtime: &'mpi Runtime, handle: ironrail_core::Request) -> Self {
         Self { runtime, handle, outcome: None, labelled: None, is_receive: false, polls: 0 }
     }
 
     /// One that is over, or is a persistent request that has not been started.
     #[inline(always)]
-    pub(crate) fn idle(runtime: &'mpi Runtime, handle: raw::Request) -> Self {
-        Self { outcome: Some(Status::checked(raw::Status::EMPTY)), ..Self::new(runtime, handle) }
+    pub(crate) fn idle(runtime: &'mpi Runtime, handle: ironrail_core::Request) -> Self {
+        Self {
+            outcome: Some(Status::checked(ironrail_core::Status::EMPTY)),
+            ..Self::new(runtime, handle)
+        }
     }
 
     /// # Safety
@@ -44,15 +48,15 @@ impl<'mpi> Flight<'mpi> {
         mode: Mode,
         data: &D,
     ) -> Result<Self> {
-        let is_plain = mode == Mode::Standard && !runtime.checks_types;
+        let is_plain = mode == Mode::Standard && !runtime.checks_types();
         if is_plain && data.run().is_some_and(|bytes| runtime.try_send(to, bytes)) {
-            return Ok(Self::idle(runtime, raw::Request::NULL));
+            return Ok(Self::idle(runtime, ironrail_core::Request::NULL));
         }
         let buffer = data.buffer();
         // SAFETY: `data` is borrowed now, and the caller vouches for later. The flight keeps a copy.
         unsafe {
             let mut labelled =
-                runtime.checks_types.then(|| Labelled::outgoing::<D::Value>(&buffer));
+                runtime.checks_types().then(|| Labelled::outgoing::<D::Value>(&buffer));
             let handle =
                 runtime.isend(to, labelled.as_mut().map_or(buffer, |copy| copy.buffer()), mode)?;
             Ok(Self { labelled, ..Self::new(runtime, handle) })
@@ -83,11 +87,11 @@ impl<'mpi> Flight<'mpi> {
     pub(crate) unsafe fn receive_by<D: DataMut + ?Sized>(
         runtime: &'mpi Runtime,
         data: &mut D,
-        start: impl FnOnce(Buffer) -> Result<raw::Request>,
+        start: impl FnOnce(Buffer) -> Result<ironrail_core::Request>,
     ) -> Result<Self> {
         let buffer = data.buffer_mut();
         let mut labelled =
-            runtime.checks_types.then(|| Labelled::incoming::<D::Value>(buffer.clone()));
+            runtime.checks_types().then(|| Labelled::incoming::<D::Value>(buffer.clone()));
         let handle = start(labelled.as_mut().map_or(buffer, |copy| copy.buffer()))?;
         Ok(Self { labelled, is_receive: true, ..Self::new(runtime, handle) })
     }
@@ -142,7 +146,7 @@ impl<'mpi> Flight<'mpi> {
     /// `buffers` when it has.
     #[inline]
     pub(crate) fn release(&mut self, buffers: impl Send + 'static) {
-        if self.handle != raw::Request::NULL {
+        if self.handle != ironrail_core::Request::NULL {
             // The handle is live, so neither call can fail.
             if self.is_receive {
                 let _ = self.cancel();

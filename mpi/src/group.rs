@@ -1,12 +1,12 @@
 //! Ordered sets of ranks.
 
-use crate::{Likeness, Result, raw};
+use crate::{Likeness, Result};
 
 /// An ordered set of a job's ranks, numbered from 0. It is a plain value, and cheap to clone.
 ///
 /// Evenly spaced ranks take the same little memory however many they are.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Group(pub(crate) raw::Group);
+pub struct Group(pub(crate) ironrail_core::Group);
 
 fn widened(ranks: impl IntoIterator<Item = u32>) -> std::vec::IntoIter<i64> {
     ranks.into_iter().map(i64::from).collect::<Vec<_>>().into_iter()
@@ -14,7 +14,7 @@ fn widened(ranks: impl IntoIterator<Item = u32>) -> std::vec::IntoIter<i64> {
 
 impl Group {
     /// The group with no members.
-    pub const EMPTY: Self = Self(raw::Group::EMPTY);
+    pub const EMPTY: Self = Self(ironrail_core::Group::EMPTY);
 
     /// The number of members.
     pub fn size(&self) -> u32 {

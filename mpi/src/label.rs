@@ -8,7 +8,8 @@
 
 use std::any::type_name;
 
-use crate::raw::{self, Buffer, Runtime};
+use ironrail_core::{Buffer, Runtime};
+
 use crate::{Error, ErrorClass, Plain, Result};
 
 const KIND: usize = size_of::<u64>();
@@ -51,14 +52,15 @@ impl Labelled {
     /// # Safety
     /// A receive's buffer is still lent to it.
     #[cold]
-    pub(crate) unsafe fn deliver(&self, status: &mut raw::Status) -> Result<()> {
+    pub(crate) unsafe fn deliver(&self, status: &mut ironrail_core::Status) -> Result<()> {
         status.shorten(LABEL);
         let Some((data, kind, name)) = self.wanted.as_ref().filter(|_| status.len > 0) else {
             return Ok(());
         };
         if self.bytes[..KIND] != kind.to_ne_bytes() {
             let sent = String::from_utf8_lossy(&self.bytes[KIND..LABEL]);
-            let (sent, raw::Status { source, tag, .. }) = (sent.trim_end_matches('\0'), status);
+            let (sent, ironrail_core::Status { source, tag, .. }) =
+                (sent.trim_end_matches('\0'), status);
             let cause = format_args!(
                 "rank {source} sent {sent} with tag {tag}, but the receive is for {name}"
             );
@@ -71,7 +73,10 @@ impl Labelled {
 }
 
 /// What a probe found, as the program is to see it.
-pub(crate) fn without_label(runtime: &Runtime, mut status: raw::Status) -> raw::Status {
-    status.shorten(if runtime.checks_types { LABEL } else { 0 });
+pub(crate) fn without_label(
+    runtime: &Runtime,
+    mut status: ironrail_core::Status,
+) -> ironrail_core::Status {
+    status.shorten(if runtime.checks_types() { LABEL } else { 0 });
     status
 }

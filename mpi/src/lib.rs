@@ -19,10 +19,8 @@
 //! # Ok::<(), ironrail::Error>(())
 //! ```
 //!
-//! This crate holds MPI's semantics, over all the layers below it. The C library is built on it.
-
-#[cfg(not(all(target_os = "linux", target_pointer_width = "64")))]
-compile_error!("Ironrail runs on 64-bit Linux only");
+//! This crate is the safe API alone. MPI's semantics are in `ironrail-core`, which the C library uses too.
+//! Of the layers below that, it uses only the types that it re-exports.
 
 // The derive names this crate as its users do.
 extern crate self as ironrail;
@@ -30,12 +28,9 @@ extern crate self as ironrail;
 mod attribute;
 pub mod collective;
 mod communicator;
-mod config;
 mod creation;
 mod data;
-mod engine;
 mod environment;
-mod error;
 mod flight;
 mod group;
 mod label;
@@ -45,8 +40,6 @@ mod partitioned;
 mod persistent;
 mod plain;
 mod portable;
-#[doc(hidden)]
-pub mod raw;
 mod request;
 mod scope;
 #[cfg(feature = "serde")]
@@ -61,8 +54,10 @@ pub use communicator::Communicator;
 pub use creation::{OwnedCommunicator, PendingCommunicator};
 pub use data::{Borrowed, Data, DataMut, Owned, Typed, pack, unpack};
 pub use environment::{Builder, Mpi, init, run};
-pub use error::{Error, ErrorClass, Result};
 pub use group::Group;
+pub use ironrail_core::{
+    Axis, Edge, Error, ErrorClass, Likeness, MAX_TAG, Mode, Result, balanced_dims,
+};
 pub use ironrail_macros::Plain;
 /// Makes a function a test that runs on several ranks, under `cargo test` or nextest, with no launcher.
 ///
@@ -87,8 +82,6 @@ pub use partitioned::{Partition, PartitionedReceive, PartitionedSend};
 pub use persistent::Persistent;
 pub use plain::{Plain, datatype_of};
 pub use portable::{pack_external, unpack_external};
-pub use raw::send::Mode;
-pub use raw::{Axis, Edge, Likeness, balanced_dims};
 pub use request::{InFlight, Request, wait_any};
 pub use scope::{Scope, Scoped};
 pub use status::Status;
@@ -101,5 +94,9 @@ pub use {
 /// In place of a source or a tag, accepts any.
 pub const ANY: Option<u32> = None;
 
-/// The largest tag.
-pub const MAX_TAG: u32 = i32::MAX as u32;
+/// What the code that the macros write refers to.
+#[doc(hidden)]
+pub mod macro_support {
+    pub use crate::plain::Shape;
+    pub use crate::testing::run_test;
+}

@@ -1,8 +1,9 @@
 //! Probing, and receiving a message whose length is not known beforehand.
 
+use ironrail_core::{Buffer, MessageHandle, Runtime};
+
 use crate::flight::Flight;
 use crate::label::without_label;
-use crate::raw::{self, Buffer, MessageHandle, Runtime};
 use crate::{
     Communicator, DataMut, Error, ErrorClass, Owned, Plain, Request, Result, Status, plain,
 };
@@ -24,7 +25,7 @@ impl<'mpi> Communicator<'mpi> {
         claim: bool,
     ) -> Result<Option<Message<'mpi>>> {
         let runtime = self.runtime;
-        let message = |(handle, status): (_, raw::Status)| {
+        let message = |(handle, status): (_, ironrail_core::Status)| {
             Ok(Message {
                 runtime,
                 handle,

@@ -5,8 +5,9 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use ironrail_core::Runtime;
+
 use crate::flight::Flight;
-use crate::raw::Runtime;
 use crate::{Communicator, Error, ErrorClass, Plain, Result, Status, plain};
 
 /// What both ends keep. The vector never moves or changes its length.
@@ -65,7 +66,7 @@ pub struct Partition<'send, T> {
     values: *mut [T],
     _lent: PhantomData<&'send mut [T]>,
     runtime: &'send Runtime,
-    handle: crate::raw::Request,
+    handle: ironrail_core::Request,
     index: usize,
     ready: &'send AtomicBool,
 }

@@ -3,11 +3,12 @@
 use std::future::poll_fn;
 use std::sync::Arc;
 
+use ironrail_core::{Address, error};
+
 use crate::creation::Owner;
 use crate::flight::Flight;
-use crate::raw::{self, Address};
 use crate::request::sealed::Flies;
-use crate::{Communicator, Error, Mode, Owned, Request, Result, Status};
+use crate::{Communicator, Mode, Owned, Request, Result, Status};
 
 /// A send or receive that keeps its buffer between rounds. Dropping it is like dropping a [`Request`].
 #[must_use]
@@ -27,15 +28,17 @@ impl<'mpi, D: Owned> Persistent<'mpi, D> {
         mode: Option<Mode>,
         data: D,
     ) -> Self {
-        let request =
-            Request { flight: Flight::idle(comm.runtime, raw::Request::NULL), data: Some(data) };
+        let request = Request {
+            flight: Flight::idle(comm.runtime, ironrail_core::Request::NULL),
+            data: Some(data),
+        };
         Self { request, address, mode, _comm: comm.owner.upgrade() }
     }
 
     /// Starts a round. The last one must have been completed.
     pub fn start(&mut self) -> Result<()> {
         let (runtime, address, mode) = (self.request.flight.runtime, self.address, self.mode);
-        let data = self.data().ok_or_else(Error::already_active)?;
+        let data = self.data().ok_or_else(error::already_active)?;
         // SAFETY: the request keeps the buffer, as in `Request::begin`.
         self.request.flight = unsafe {
             match mode {

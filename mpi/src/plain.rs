@@ -5,10 +5,9 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
+use ironrail_core::Buffer;
 use ironrail_datatype::{Datatype, Primitive};
 use rustc_hash::FxHashMap;
-
-use crate::raw::Buffer;
 
 /// A type for which any bits are a valid value, so that any message can be received into it: a
 /// number, an array of them, or a struct that derives this. `bool`, `char`, enums and references are not.

@@ -94,7 +94,7 @@ impl Communicator<'_> {
                 .map(|()| value)
                 .inspect(|_| {
                     if scope.has_closures.get() {
-                        self.runtime.closures.sweep()
+                        self.runtime.drop_retired_closures()
                     }
                 }),
             Ok(Err(error)) => {
@@ -197,7 +197,7 @@ impl<'scope, 'env> Scope<'scope, 'env> {
         let handle = unsafe { runtime.start_collective(id, call) }?;
         if let Some(closure) = closure {
             self.has_closures.set(true);
-            runtime.closures.retire(closure);
+            runtime.retire_closure(closure);
         }
         Ok(self.keep(Flight::new(runtime, handle), buffers))
     }

@@ -1,15 +1,15 @@
 //! What a receive or probe learned of a message.
 
-use crate::{Plain, Result, raw};
+use crate::{Plain, Result};
 
 /// The source, tag and length of a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Status(raw::Status);
+pub struct Status(ironrail_core::Status);
 
 impl Status {
     /// Turns truncation into an error.
     #[inline]
-    pub(crate) fn checked(status: raw::Status) -> Result<Self> {
+    pub(crate) fn checked(status: ironrail_core::Status) -> Result<Self> {
         status.check().map(|()| Self(status))
     }
 

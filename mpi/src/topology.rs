@@ -1,6 +1,7 @@
 //! Communicators whose ranks lie on a grid or a graph.
 
-use crate::raw::{Adjacency, Grid, Info, Neighbour, Topology};
+use ironrail_core::{Adjacency, Grid, Info, Neighbour, Topology};
+
 use crate::{Axis, Communicator, Edge, Error, ErrorClass, OwnedCommunicator, Result};
 
 /// The ranks that one rank hears from and speaks to, in the order of a neighbourhood collective's

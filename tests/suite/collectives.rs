@@ -10,7 +10,7 @@ use crate::{hosts, trial};
 /// Settings that, between them, force every algorithm of every operation.
 fn forcings() -> Vec<Vec<(String, String)>> {
     let mut registry = Registry::new(Settings::new());
-    ironrail::raw::Config::resolve(&mut registry);
+    ironrail_core::Config::resolve(&mut registry);
     let menus: Vec<_> =
         registry.parameters().filter(|parameter| parameter.name.ends_with("_algorithm")).collect();
     let longest = menus.iter().map(|menu| menu.choices.len()).max().unwrap();

@@ -178,7 +178,7 @@ impl Transport {
             settings.set(name, value);
         }
         let mut registry = Registry::new(settings);
-        ironrail::raw::Config::resolve(&mut registry);
+        ironrail_core::Config::resolve(&mut registry);
         let mut limits: Vec<usize> = registry
             .parameters()
             .filter(|parameter| {

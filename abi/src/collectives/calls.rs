@@ -1,7 +1,8 @@
 //! Reads those arguments of each collective that mean something at this rank.
 
-use ironrail::raw::{Blocks, Buffer, Call, Role, Seat, predefined_reduction};
-use ironrail::{Error, ErrorClass, Result, datatype};
+use ironrail_core::{
+    Blocks, Buffer, Call, CommLayout, Error, ErrorClass, Result, Role, predefined_reduction,
+};
 
 use super::operands::{apart, apart_from_blocks, apart_in_pairs, times, total};
 use crate::arguments::{self, Destination, In, Memory, Source};
@@ -9,8 +10,8 @@ use crate::environment::runtime;
 use crate::handles::{Comm, Datatype, Op};
 
 impl Comm {
-    pub(super) fn seat(self) -> Result<Seat> {
-        runtime()?.seat(self.id())
+    pub(super) fn layout(self) -> Result<CommLayout> {
+        runtime()?.layout(self.id())
     }
 }
 
@@ -50,7 +51,7 @@ pub(super) fn broadcast(
     root: i32,
     comm: Comm,
 ) -> Result<Call> {
-    let Role { root, is_root, takes_part } = comm.seat()?.role(root)?;
+    let Role { root, is_root, takes_part } = comm.layout()?.role(root)?;
     let buffer =
         if is_root || takes_part { buffer.buffer(count, datatype)? } else { Buffer::EMPTY };
     Ok(Call::Broadcast { buffer, root })
@@ -64,10 +65,10 @@ pub(super) fn rooted<const WRITTEN: bool>(
     root: i32,
     comm: Comm,
 ) -> Result<Call> {
-    let seat = comm.seat()?;
-    let role = seat.role(root)?;
+    let layout = comm.layout()?;
+    let role = layout.role(root)?;
     let (own, all, root) =
-        (own(role, data)?, role.is_root.then(|| blocks(seat.peers)).transpose()?, role.root);
+        (own(role, data)?, role.is_root.then(|| blocks(layout.peers)).transpose()?, role.root);
     apart_from_blocks(own.as_ref(), all.as_ref())?;
     Ok(match (WRITTEN, varies) {
         (false, false) => Call::Gather { input: own, output: all, root },
@@ -82,7 +83,7 @@ pub(super) fn allgather(
     blocks: impl FnOnce(usize) -> Result<Blocks>,
     comm: Comm,
 ) -> Result<Call> {
-    let (input, output) = (given(data)?, blocks(comm.seat()?.peers)?);
+    let (input, output) = (given(data)?, blocks(comm.layout()?.peers)?);
     apart_from_blocks(input.as_ref(), Some(&output))?;
     Ok(Call::Allgather { input, output })
 }
@@ -93,7 +94,7 @@ pub(super) fn alltoall(
     received: impl FnOnce(usize) -> Result<Blocks>,
     comm: Comm,
 ) -> Result<Call> {
-    let peers = comm.seat()?.peers;
+    let peers = comm.layout()?.peers;
     let (input, output) = (source.unless_in_place(|_| sent(peers))?, received(peers)?);
     apart_in_pairs(input.as_ref(), &output)?;
     Ok(Call::Alltoall { input, output })
@@ -104,7 +105,7 @@ pub(super) fn neighbour_allgather(
     blocks: impl FnOnce(usize) -> Result<Blocks>,
     comm: Comm,
 ) -> Result<Call> {
-    let output = blocks(comm.seat()?.neighbours()?.0)?;
+    let output = blocks(comm.layout()?.neighbours()?.0)?;
     Ok(Call::NeighbourAllgather { input: not_in_place(given(data)?)?, output })
 }
 
@@ -113,7 +114,7 @@ pub(super) fn neighbour_alltoall(
     received: impl FnOnce(usize) -> Result<Blocks>,
     comm: Comm,
 ) -> Result<Call> {
-    let (sources, destinations) = comm.seat()?.neighbours()?;
+    let (sources, destinations) = comm.layout()?.neighbours()?;
     Ok(Call::NeighbourAlltoall { input: sent(destinations)?, output: received(sources)? })
 }
 
@@ -124,14 +125,17 @@ pub(super) fn reduce(
     root: i32,
     comm: Comm,
 ) -> Result<Call> {
-    let role = comm.seat()?.role(root)?;
+    let role = comm.layout()?.role(root)?;
     let input = own(role, (source, count, datatype))?;
     let output = role.is_root.then(|| destination.buffer(count, datatype)).transpose()?;
     input.iter().zip(&output).try_for_each(|(input, output)| apart(input, output))?;
     // With `MPI_PROC_NULL` as the root, no other argument means anything.
     let reduction = match role.is_root || role.takes_part {
         true => op.on(count, datatype)?,
-        false => predefined_reduction(datatype::Op::BitOr, &datatype::Primitive::Byte.into())?,
+        false => predefined_reduction(
+            ironrail_datatype::Op::BitOr,
+            &ironrail_datatype::Primitive::Byte.into(),
+        )?,
     };
     Ok(Call::Reduce { input, output, reduction, root: role.root })
 }
@@ -155,7 +159,7 @@ pub(super) fn exscan(
 ) -> Result<Call> {
     // Rank 0 gets no result, so its receive buffer may be anything.
     let (input, output) = match given((source, count, datatype))? {
-        Some(input) if destination.address() == 0 && comm.seat()?.rank == 0 => (None, input),
+        Some(input) if destination.address() == 0 && comm.layout()?.rank == 0 => (None, input),
         _ => vectors(source, (destination, count, datatype))?,
     };
     Ok(Call::Exscan { input, output, reduction: op.on(count, datatype)? })
@@ -180,7 +184,7 @@ pub(super) fn reduce_scatter_block(
     op: Op,
     comm: Comm,
 ) -> Result<Call> {
-    let counts = (times(count, comm.seat()?.size)?, count.into());
+    let counts = (times(count, comm.layout()?.size)?, count.into());
     let (input, output) = scattered(source, destination, counts, datatype)?;
     Ok(Call::ReduceScatterBlock { input, output, reduction: op.on(count, datatype)? })
 }
@@ -191,11 +195,11 @@ pub(super) fn reduce_scatter(
     op: Op,
     comm: Comm,
 ) -> Result<Call> {
-    let seat = comm.seat()?;
-    let counts = counts.map(seat.size, arguments::count)?;
+    let layout = comm.layout()?;
+    let counts = counts.map(layout.size, arguments::count)?;
     let count = total(&counts)?;
     let (input, output) =
-        scattered(source, destination, (count, counts[seat.rank] as i64), datatype)?;
+        scattered(source, destination, (count, counts[layout.rank] as i64), datatype)?;
     let size = datatype.or_any_if_empty(count).committed()?.size();
     let lens = counts.iter().map(|count| count * size).collect();
     Ok(Call::ReduceScatter { input, output, lens, reduction: op.on(count, datatype)? })

@@ -5,7 +5,7 @@ pub(crate) mod operands;
 
 use std::ffi::c_int;
 
-use ironrail::raw::{Call, Request};
+use ironrail_core::{Call, Request};
 
 use self::operands::Displacements;
 use self::operands::Spread::{Alike, Unlike};

@@ -3,9 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::c_int;
 
-use ironrail::datatype;
-use ironrail::raw::{Blocks, Buffer, FIRST_ADDRESS, Runtime, TypeId};
-use ironrail::{Error, ErrorClass, Result};
+use ironrail_core::{Blocks, Buffer, Error, ErrorClass, FIRST_ADDRESS, Result, Runtime, TypeId};
 
 use crate::arguments::{self, In, Memory};
 use crate::environment::runtime;
@@ -33,7 +31,7 @@ pub(crate) type Displacements<C> = In<<C as Counting>::Displacement>;
 impl Datatype {
     /// The type, if it may be used in communication.
     #[inline(always)]
-    pub(crate) fn committed(self) -> Result<Cow<'static, datatype::Datatype>> {
+    pub(crate) fn committed(self) -> Result<Cow<'static, ironrail_datatype::Datatype>> {
         match predefined::datatype(self.0) {
             Some(datatype) => Ok(Cow::Borrowed(datatype)),
             None => runtime()?.committed_type(TypeId(self.0 as u64)).map(Cow::Owned),
@@ -93,7 +91,12 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
         self.buffer(times(count, blocks)?, datatype).map(Blocks::Even)
     }
 
-    fn block(self, offset: isize, count: usize, datatype: &datatype::Datatype) -> Result<Buffer> {
+    fn block(
+        self,
+        offset: isize,
+        count: usize,
+        datatype: &ironrail_datatype::Datatype,
+    ) -> Result<Buffer> {
         let base = self.address().wrapping_add_signed(offset);
         let first = base.wrapping_add_signed(datatype.true_lower_bound());
         if self.address() == 0 && first >= FIRST_ADDRESS {

@@ -2,8 +2,7 @@
 
 use std::ffi::{c_char, c_int};
 
-use ironrail::ErrorClass;
-use ironrail::raw::COUNTERS;
+use ironrail_core::{COUNTERS, ErrorClass};
 
 use super::{Code, Tools, checked, find, give, give_text};
 use crate::arguments::{In, Out, natural};

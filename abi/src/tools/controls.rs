@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int};
 
-use ironrail::raw::{Form, number_of};
+use ironrail_core::{VariableType, number_of};
 use ironrail_mca::Parameter;
 
 use super::{Code, Tools, checked, find, give, give_text};
@@ -15,11 +15,11 @@ use crate::named_types::named;
 const TEXT: usize = 2048;
 
 impl Tools {
-    pub(super) fn parameters(&self) -> &[(Parameter, Form)] {
+    pub(super) fn parameters(&self) -> &[(Parameter, VariableType)] {
         self.controls.as_ref().map_or(&[], |controls| &controls.parameters)
     }
 
-    fn control(&self, index: c_int) -> Result<&(Parameter, Form), Code> {
+    fn control(&self, index: c_int) -> Result<&(Parameter, VariableType), Code> {
         Ok(&self.parameters()[checked(index, self.parameters().len())?])
     }
 
@@ -39,7 +39,7 @@ impl Tools {
 
     fn choices(&self, handle: T_enum) -> Result<(&str, &[String]), Code> {
         match self.parameters().get(handle.0.wrapping_sub(1)) {
-            Some((parameter, Form::Choice(words))) => Ok((&parameter.name, words)),
+            Some((parameter, VariableType::Choice(words))) => Ok((&parameter.name, words)),
             _ => Err(Code(MPI_T_ERR_INVALID_HANDLE)),
         }
     }
@@ -67,9 +67,9 @@ tool_functions! { tools;
     ) {
         let (parameter, form) = tools.control(cvar_index)?;
         let (kind, words) = match form {
-            Form::Number => ("MPI_COUNT", MPI_T_ENUM_NULL),
-            Form::Choice(_) => ("MPI_INT", T_enum(cvar_index as usize + 1)),
-            Form::Text => ("MPI_CHAR", MPI_T_ENUM_NULL),
+            VariableType::Number => ("MPI_COUNT", MPI_T_ENUM_NULL),
+            VariableType::Choice(_) => ("MPI_INT", T_enum(cvar_index as usize + 1)),
+            VariableType::Text => ("MPI_CHAR", MPI_T_ENUM_NULL),
         };
         give_text(&parameter.name, name, name_len);
         give_text(&parameter.help, desc, desc_len);
@@ -84,7 +84,7 @@ tool_functions! { tools;
     }
     fn T_cvar_handle_alloc(cvar_index: c_int, _obj_handle: Destination, handle: Out<T_cvar_handle>, count: Out<c_int>) {
         let (parameter, form) = tools.control(cvar_index)?;
-        give(count, if matches!(form, Form::Text) { room_for(parameter) } else { 1 });
+        give(count, if matches!(form, VariableType::Text) { room_for(parameter) } else { 1 });
         handle.fill(|| Ok(T_cvar_handle(tools.control_handles.insert(cvar_index as usize) as usize)))
     }
     fn T_cvar_handle_free(handle: Out<T_cvar_handle>) {
@@ -96,18 +96,18 @@ tool_functions! { tools;
         let (parameter, form) = &tools.parameters()[index];
         let unreadable = Code(MPI_T_ERR_NOT_ACCESSIBLE);
         match form {
-            Form::Number => buf.cast().set(number_of(&parameter.value).ok_or(unreadable)?),
-            Form::Choice(words) => buf.cast().set(words.iter().position(|word| *word == parameter.value).ok_or(unreadable)? as c_int),
-            Form::Text => Ok(buf.cast::<c_char>().text(&parameter.value, room_for(parameter)).map(drop)?),
+            VariableType::Number => buf.cast().set(number_of(&parameter.value).ok_or(unreadable)?),
+            VariableType::Choice(words) => buf.cast().set(words.iter().position(|word| *word == parameter.value).ok_or(unreadable)? as c_int),
+            VariableType::Text => Ok(buf.cast::<c_char>().text(&parameter.value, room_for(parameter)).map(drop)?),
         }
     }
     fn T_cvar_write(handle: T_cvar_handle, buf: Source) {
         let index = tools.held(handle)?;
         let value = match &tools.parameters()[index].1 {
             _ if tools.frozen => return Err(Code(MPI_T_ERR_CVAR_SET_NEVER)),
-            Form::Number => Some(buf.cast::<i64>().get()?.to_string()),
-            Form::Choice(words) => words.get(buf.cast::<c_int>().get()? as usize).cloned(),
-            Form::Text => buf.cast::<c_char>().string().and_then(|text| text.to_str().ok()).filter(|text| text.len() < TEXT).map(Into::into),
+            VariableType::Number => Some(buf.cast::<i64>().get()?.to_string()),
+            VariableType::Choice(words) => words.get(buf.cast::<c_int>().get()? as usize).cloned(),
+            VariableType::Text => buf.cast::<c_char>().string().and_then(|text| text.to_str().ok()).filter(|text| text.len() < TEXT).map(Into::into),
         };
         let (controls, value) = tools.controls.as_mut().zip(value).ok_or(Code(MPI_T_ERR_INVALID))?;
         controls.set(index, &value)?.then_some(()).ok_or(Code(MPI_T_ERR_CVAR_SET_NEVER))

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int};
 
-use ironrail::raw::{COUNTERS, Table, describe_counter};
+use ironrail_core::{COUNTERS, Table, describe_counter};
 
 use super::{Code, Tools, checked, find, give, give_text};
 use crate::arguments::{Destination, In, Out, Source};

@@ -20,8 +20,7 @@ use std::collections::HashMap;
 use std::ffi::{c_char, c_int};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use ironrail::raw::{COUNTERS, Controls, Runtime, Table};
-use ironrail::{Error, ErrorClass};
+use ironrail_core::{COUNTERS, ControlVariables, Error, ErrorClass, Runtime, Table};
 use ironrail_mca::Settings;
 
 use crate::arguments::{In, Out};
@@ -39,7 +38,7 @@ impl From<Error> for Code {
 #[derive(Default)]
 pub(crate) struct Tools {
     initializations: usize,
-    controls: Option<Controls>,
+    controls: Option<ControlVariables>,
     /// The runtime has read the parameters, so a change could have no effect.
     frozen: bool,
     /// The scopes that tools have been told, by variable. The standard lets no answer change.
@@ -66,7 +65,7 @@ fn with_tools(call: impl FnOnce(&mut Tools) -> Result<(), Code>) -> c_int {
 /// The settings that the runtime started with, for a tool that comes later.
 static STARTED_WITH: Mutex<Option<Settings>> = Mutex::new(None);
 
-fn settings() -> ironrail::Result<Settings> {
+fn settings() -> ironrail_core::Result<Settings> {
     let known = STARTED_WITH.lock().unwrap_or_else(PoisonError::into_inner).clone();
     let read =
         || Settings::from_environment().map_err(|error| Error::new(ErrorClass::Other, error));
@@ -74,7 +73,7 @@ fn settings() -> ironrail::Result<Settings> {
 }
 
 /// The settings for the runtime, with what tools have written. They cannot change afterwards.
-pub(crate) fn final_settings() -> ironrail::Result<Settings> {
+pub(crate) fn final_settings() -> ironrail_core::Result<Settings> {
     let mut tools = tools();
     let written = tools.controls.as_ref().map(|controls| controls.settings.clone());
     let settings = written.map_or_else(settings, Ok)?;
@@ -124,7 +123,7 @@ values! {
     fn T_init_thread(required: c_int, provided: Out<c_int>) -> c_int {
         let mut tools = tools();
         if tools.controls.is_none() {
-            let Ok(controls) = settings().and_then(Controls::new) else { return MPI_T_ERR_CANNOT_INIT };
+            let Ok(controls) = settings().and_then(ControlVariables::new) else { return MPI_T_ERR_CANNOT_INIT };
             tools.controls = Some(controls);
         }
         tools.initializations += 1;

@@ -1,11 +1,11 @@
 //! Each collective as a value, which can then be run, started or prepared.
 
 use ironrail_coll::UserFunction;
+use ironrail_core::{Blocks, Buffer, Call, Reduction};
 
 use super::op::{Inside, Operation};
 use super::{InPlace, Input, Inputs, Output, Outputs, Root, Values};
 use crate::parked::Parked;
-use crate::raw::{Blocks, Buffer, Call, Reduction};
 use crate::{Error, ErrorClass, Plain, Result};
 
 enum Kind {
@@ -35,7 +35,7 @@ pub struct Collective<I, O> {
     input: I,
     output: O,
     kind: Option<Kind>,
-    /// A reference to its closure that [outlasts the engine's](super::closures).
+    /// A reference to its closure that outlasts the engine's.
     pub(crate) closure: Option<UserFunction>,
 }
 

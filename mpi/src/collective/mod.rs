@@ -20,7 +20,6 @@
 //! # Ok::<(), ironrail::Error>(())
 //! ```
 
-pub(crate) mod closures;
 mod describe;
 pub mod op;
 mod operands;

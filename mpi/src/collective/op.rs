@@ -3,10 +3,10 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
+use ironrail_core::Reduction;
 use ironrail_datatype::{Datatype, Kernel, Op, Primitive};
 
 use crate::Plain;
-use crate::raw::Reduction;
 
 mod sealed {
     use super::{Kernel, Reduction};

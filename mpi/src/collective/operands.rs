@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use ironrail_core::Blocks;
+
 use crate::data::sealed::{Lent, Readable, Stable, Storage, StorageMut, Writable};
-use crate::raw::Blocks;
 use crate::{Data, DataMut, Error, ErrorClass, Plain, Result, Typed, plain};
 
 pub(super) mod sealed {

@@ -5,10 +5,10 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use ironrail_coll::UserFunction;
+use ironrail_core::{Blocks, Runtime, error};
 
 use super::{Collective, Inputs, Movable, Outputs};
 use crate::flight::Flight;
-use crate::raw::{self, Blocks, Runtime};
 use crate::request::sealed::Flies;
 use crate::{Error, ErrorClass, Result};
 
@@ -71,7 +71,7 @@ impl<I: Movable, O: Movable> Drop for Pending<'_, I, O> {
     fn drop(&mut self) {
         self.flight.release(self.buffers.take());
         if let Some(closure) = self.closure.take() {
-            self.flight.runtime.closures.retire(closure);
+            self.flight.runtime.retire_closure(closure);
         }
     }
 }
@@ -87,7 +87,7 @@ pub struct Prepared<'mpi, I: Movable, O: Movable> {
 impl<'mpi, I: Inputs + Movable, O: Outputs + Movable> Prepared<'mpi, I, O> {
     pub(super) fn new(
         runtime: &'mpi Runtime,
-        handle: raw::Request,
+        handle: ironrail_core::Request,
         collective: Collective<I, O>,
     ) -> Self {
         let mut round = Pending::new(Flight::idle(runtime, handle), collective);
@@ -98,7 +98,7 @@ impl<'mpi, I: Inputs + Movable, O: Outputs + Movable> Prepared<'mpi, I, O> {
 
     /// Starts a round. The last one must have been completed.
     pub fn start(&mut self) -> Result<()> {
-        let (input, output) = self.buffers().ok_or_else(Error::already_active)?;
+        let (input, output) = self.buffers().ok_or_else(error::already_active)?;
         if [input.blocks(), output.blocks_mut()] != self.places {
             return Err(Error::new(
                 ErrorClass::Buffer,

@@ -2,8 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use ironrail_core::{Completion, Lock};
+
 use super::Window;
-use crate::raw::{Completion, Lock};
 use crate::{Error, ErrorClass, Group, Plain, Result};
 
 const FENCED: u8 = 1;

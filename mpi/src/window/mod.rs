@@ -32,7 +32,8 @@ use std::sync::atomic::Ordering::Relaxed;
 pub use epoch::{Epoch, Exposure};
 pub use operations::{Fetching, Place};
 
-use crate::raw::{self, Info, Lock, Memory, Runtime};
+use ironrail_core::{Info, Lock, Memory, Runtime};
+
 use crate::{Communicator, Error, ErrorClass, Group, Plain, Result};
 
 /// Memory of every rank of a communicator, which the others can access. Offsets count in `T`s,
@@ -42,7 +43,7 @@ use crate::{Communicator, Error, ErrorClass, Group, Plain, Result};
 pub struct Window<'mpi, T: Plain> {
     pub(crate) runtime: &'mpi Runtime,
     /// `None` once it is freed.
-    id: Option<raw::Window>,
+    id: Option<ironrail_core::Window>,
     rank: u32,
     /// The active-target epochs in which others may access this rank without a lock, a bit each.
     /// A guard that is forgotten leaves its bit set.
@@ -98,7 +99,7 @@ impl<'mpi> Communicator<'mpi> {
 }
 
 impl<T: Plain> Window<'_, T> {
-    pub(crate) fn id(&self) -> raw::Window {
+    pub(crate) fn id(&self) -> ironrail_core::Window {
         self.id.expect("only freeing takes the handle")
     }
 

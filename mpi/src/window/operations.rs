@@ -6,6 +6,7 @@ use std::slice;
 use std::sync::LazyLock;
 use std::task::{Context, Poll};
 
+use ironrail_core::{Access, Buffer, Completion, Target};
 use ironrail_datatype::{Datatype, Kernel, Op, Primitive};
 use ironrail_osc::Update;
 
@@ -14,7 +15,6 @@ use crate::collective::Values;
 use crate::collective::op::{Accumulation, Integer};
 use crate::data::sealed::{Readable, Writable};
 use crate::flight::Flight;
-use crate::raw::{self, Access, Buffer, Completion, Target};
 use crate::request::sealed::Flies;
 use crate::{Data, DataMut, Owned, Plain, Request, Result};
 
@@ -106,7 +106,7 @@ impl<'window, T: Plain> Epoch<'window, T> {
         let runtime = self.window.runtime;
         // SAFETY: the wait below ends the operation's use of the buffers, and an error leaves none.
         match unsafe { runtime.access(access, self.target(place, len)?) }? {
-            raw::Request::SENT => Ok(()),
+            ironrail_core::Request::SENT => Ok(()),
             mut request => runtime.complete_one(Completion::Wait, &mut request).map(drop),
         }
     }

@@ -4,8 +4,8 @@ use std::error::Error;
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
 
-use ironrail::raw::Config;
 use ironrail_btl::{Rail, Spread, Transports};
+use ironrail_core::Config;
 use ironrail_mca::{Registry, Standing};
 use ironrail_pml::Selection;
 use ironrail_rte::Rank;

@@ -9,8 +9,8 @@ use std::error::Error;
 use std::io::{self, Write};
 
 use clap::{Args, value_parser};
-use ironrail::raw::Config;
 use ironrail_btl::Transports;
+use ironrail_core::Config;
 use ironrail_mca::{Parameter, Registry, Source, component_name};
 use ironrail_rte::Rank;
 

@@ -14,7 +14,7 @@ use crate::say;
 /// Declares every parameter that a rank will. The launcher checks settings against these before
 /// it starts anything, so that a bad value is one message for the job and not one for each rank.
 fn declare_parameters(registry: &mut Registry) {
-    ironrail::raw::Config::resolve(registry);
+    ironrail_core::Config::resolve(registry);
 }
 
 /// The environment of each of the job's programs, and the launcher's own parameters.

@@ -18,7 +18,7 @@ tuners and 7 to 9 for developers. A name marked \\* also exists as `NAME_DEVICE`
 #[test]
 fn the_page_of_parameters_is_current() {
     let mut registry = Registry::new(Settings::new());
-    ironrail::raw::Config::resolve(&mut registry);
+    ironrail_core::Config::resolve(&mut registry);
     let mut parameters: Vec<_> = registry.parameters().collect();
     parameters.sort_by_key(|parameter| (&parameter.framework, &parameter.component));
     let mut page = String::from(OPENING);
@@ -162,7 +162,7 @@ fn files_may_be_joined_by_commas() {
 #[test]
 fn any_file_is_read_or_refused() {
     let mut registry = Registry::new(Settings::new());
-    ironrail::raw::Config::resolve(&mut registry);
+    ironrail_core::Config::resolve(&mut registry);
     let names: Vec<_> = registry.parameters().map(|parameter| parameter.name.as_str()).collect();
     let pieces = "0|1|-1|7|64k|16g|0x|0xffffffffffffffff|^|,|:|P|S|sm|auto|~/|10.0.0.0/8|/|/*|*/|#|\"|'| |\r|\n|=|--mca |-x |\0|\u{feff}|é";
     let (pieces, folder): (Vec<_>, _) = (pieces.split('|').collect(), TempDir::new().unwrap());
@@ -176,7 +176,7 @@ fn any_file_is_read_or_refused() {
         }
         fs::write(&file, text).unwrap();
         let mut registry = Registry::new(ironrail_mca::launch::settings(&variables).unwrap());
-        ironrail::raw::Config::resolve(&mut registry);
+        ironrail_core::Config::resolve(&mut registry);
         registry
             .check()
             .inspect_err(|error| assert!(error.to_string().contains("any.conf:"), "{error}"))

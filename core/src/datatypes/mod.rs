@@ -1,0 +1,10 @@
+//! Datatypes: the handles of derived ones, their decoding, and external32. The type maps themselves
+//! are in [`ironrail_datatype`].
+
+pub(crate) mod derivation;
+pub(crate) mod external32;
+pub(crate) mod handles;
+
+pub use derivation::{Derivation, Part};
+pub use external32::Scalar;
+pub use handles::{FIRST_ADDRESS, TypeId, describe_buffer};

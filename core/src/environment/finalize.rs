@@ -1,0 +1,150 @@
+//! How a rank ends the world model, and leaves its job.
+//!
+//! ```text
+//! all ranks:       flush | barrier | take in the last messages, flush | barrier: does any rank stay?
+//! if none stays:   last fence | close the transports | tell the launcher
+//! ```
+//!
+//! Ranks stay for the sake of sessions. Each then [departs](Runtime::depart) when its process exits.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ironrail_datatype::{Op, Primitive};
+use ironrail_rte::Rte;
+
+use super::startup::quietly;
+use crate::tools::hang_report::{Awaited, BlockingCall};
+use crate::tools::report;
+use crate::{Buffer, Call, CommId, Error, Result, Runtime, predefined_reduction};
+
+const FINALIZE: &str = "MPI_Finalize";
+
+impl Runtime {
+    /// Peers keep polling until this rank leaves, so this ends even if nobody receives.
+    fn flush_messages(&self) {
+        self.shared.wait(
+            || BlockingCall(FINALIZE, Awaited::Unknown),
+            |engine| (engine.pml.is_flushed() && !engine.pml.has_mail()).then_some(()),
+        );
+    }
+
+    fn report(&self) {
+        if self.reports.swap(false, Relaxed) {
+            let text = quietly(|| self.shared.with(|engine| report::text(&mut engine.pml)));
+            let _ = io::stderr().write_all(text.as_bytes());
+        }
+    }
+
+    fn all_ranks(&self) -> Result<CommId> {
+        self.finalizing_comm
+            .get_or_init(|| self.shared.with(|engine| engine.comms.for_finalizing()))
+            .clone()
+    }
+
+    /// Waits until every rank has begun to finalize. Sessions go on meanwhile.
+    pub fn begin_finalize(&self, has_sessions: bool) -> Result<()> {
+        self.shared.with(|engine| {
+            engine.finalizing = true;
+            if !has_sessions {
+                engine.pml.finish();
+            }
+        });
+        self.flush_messages();
+        if !has_sessions {
+            self.report();
+        }
+        self.barrier(self.all_ranks()?)
+    }
+
+    /// Completes what the world model has left under way. Returns whether some rank `has_sessions`:
+    /// all then stay in the job, and otherwise all must [`leave`](Self::leave).
+    pub fn end_finalize(&self, has_sessions: bool) -> Result<bool> {
+        // A receive that was freed may have matched only now, and still need its sender.
+        self.shared.with(|engine| {
+            engine.pml.sweep();
+            while engine.progress() {}
+            if !has_sessions {
+                engine.pml.cancel_receives();
+            }
+        });
+        self.flush_messages();
+        // After this, no rank needs anything more from us.
+        let mut stays = u8::from(has_sessions);
+        let reduction = predefined_reduction(Op::BitOr, &Primitive::Byte.into())?;
+        let call =
+            Call::Allreduce { input: None, output: Buffer::bytes(&raw mut stays, 1), reduction };
+        // SAFETY: the buffer is the local above.
+        unsafe { self.collective(self.all_ranks()?, call) }?;
+        self.flush_messages();
+        self.shared.with(|engine| engine.finalizing = false);
+        Ok(stays != 0)
+    }
+
+    /// Waits for every rank, and leaves the job. After an error the runtime is leaked, since peers
+    /// may still be using memory that it owns.
+    pub fn finalize(self) -> Result<()> {
+        match self.begin_finalize(false).and_then(|()| self.end_finalize(false)) {
+            Ok(_) => self.leave().map(drop),
+            Err(error) => {
+                self.abandon();
+                Err(error)
+            }
+        }
+    }
+
+    /// Leaves a job whose ranks have all finalized. The result is for a later [`open`](Self::open).
+    pub fn leave(self) -> Result<Arc<dyn Rte>> {
+        // A provider acknowledges a peer's last message only while it is polled, and that peer waits
+        // for this before it comes to the fence.
+        let must_poll = self.shared.with(|engine| engine.pml.must_be_polled());
+        self.close(must_poll)
+    }
+
+    /// Leaves the job at the end of a process that has had sessions. It serves its peers until they
+    /// end too. Where the launcher allows, it does not wait for ranks that have met no other.
+    pub fn depart(self) -> Result<Arc<dyn Rte>> {
+        if self.startup.is_outside() {
+            return Ok(self.rte);
+        }
+        if self.rte.serves_subgroups() {
+            self.shared.with(|engine| engine.pml.finish());
+            self.flush_messages();
+            self.report();
+            let must_poll = self.threads.get().is_some();
+            return self.close(must_poll);
+        }
+        let rte = self.rte.clone();
+        match self.join_all("the process's exit") {
+            Ok(()) => self.finalize().map(|()| rte),
+            Err(error) => {
+                self.abandon();
+                Err(error)
+            }
+        }
+    }
+
+    fn close(self, must_poll: bool) -> Result<Arc<dyn Rte>> {
+        quietly(|| {
+            self.shared.with(|engine| engine.ending = true);
+            let groups = self.startup.groups();
+            let leave = || self.rte.leave(groups.as_ref());
+            let left =
+                if must_poll { self.while_polling(FINALIZE, leave).flatten() } else { leave() };
+            if let Err(error) = left {
+                self.abandon();
+                return Err(Error::other(error));
+            }
+            let Self { shared, threads, rte, .. } = self;
+            drop((threads, shared));
+            rte.finalize().map(|()| rte).map_err(Error::other)
+        })
+    }
+
+    /// Stops working without waiting for anyone, and leaks what peers may still be using.
+    pub fn abandon(self) {
+        drop(self.threads);
+        std::mem::forget(self.shared);
+    }
+}

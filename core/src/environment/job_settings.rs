@@ -1,0 +1,73 @@
+//! The settings that all ranks of a job must share: the PML, and whether messages carry their types.
+
+use ironrail_pml::Selection;
+use ironrail_rte::{Rank, Rte};
+
+use crate::{Error, Result};
+
+const CHOICE: &str = "pml";
+const CHECKS_TYPES: &str = "checks-types";
+
+#[derive(Clone)]
+pub(crate) struct JobSettings {
+    choice: String,
+    is_cm: bool,
+    checks_types: bool,
+}
+
+impl JobSettings {
+    /// Publish them last: a peer that finds a rank's settings takes it to be reachable.
+    pub(crate) fn publish(&self, rte: &dyn Rte, is_early: bool) -> Result<()> {
+        if self.checks_types {
+            rte.put(CHECKS_TYPES, b"yes").map_err(Error::other)?;
+        }
+        if is_early || rte.rank() == Rank(0) {
+            rte.put(CHOICE, self.choice.as_bytes()).map_err(Error::other)?;
+        }
+        Ok(())
+    }
+
+    /// Whether a peer has opened its transports without waiting for the job. Fails if it chose another PML.
+    pub(crate) fn has_joined(&self, rte: &dyn Rte, peer: Rank) -> Result<bool> {
+        match rte.try_get(peer, CHOICE).map_err(Error::other)? {
+            Some(theirs) if theirs != self.choice.as_bytes() => Err(Error::other(format_args!(
+                "rank {} uses {}, but rank {peer} uses {}; give all ranks the same libfabric, pml, pml_cm_provider and btl_eager_limit",
+                rte.rank(),
+                self.choice,
+                String::from_utf8_lossy(&theirs)
+            ))),
+            found => Ok(found.is_some()),
+        }
+    }
+
+    pub(crate) fn new(pml: &Selection, checks_types: bool) -> Self {
+        Self { choice: pml.label(), is_cm: pml.address().is_some(), checks_types }
+    }
+
+    /// Fails unless this rank chose the PML that rank 0 did. Call it after a fence.
+    pub(crate) fn agree_on_pml(
+        &self,
+        rte: &dyn Rte,
+        fence: impl Fn() -> Result<(), ironrail_rte::Error>,
+    ) -> Result<()> {
+        let first = rte.get(Rank(0), CHOICE).map_err(Error::other)?;
+        Selection::agree(rte.rank(), &self.choice, &first)?;
+        if self.is_cm {
+            // Or a send to a rank that disagrees could end the job first, with a vaguer cause.
+            fence().map_err(Error::other)?;
+        }
+        Ok(())
+    }
+
+    /// Fails if this rank checks types and another does not. Call it after a fence.
+    pub(crate) fn agree_on_types(&self, rte: &dyn Rte) -> Result<()> {
+        let mut peers = if self.checks_types { 0..rte.size() } else { 0..0 };
+        match peers.find(|&peer| rte.get(Rank(peer), CHECKS_TYPES).is_err()) {
+            None => Ok(()),
+            Some(other) => Err(Error::other(format_args!(
+                "rank {} has mpi_check_types, but rank {other} has not, or is not a Rust program",
+                rte.rank()
+            ))),
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! The environment: start-up, finalizing, sessions, error handlers and error codes.
+
+pub(crate) mod error_codes;
+pub(crate) mod error_handlers;
+pub(crate) mod finalize;
+pub(crate) mod job_settings;
+pub(crate) mod node_map;
+pub(crate) mod sessions;
+pub(crate) mod startup;
+
+pub use error_codes::{Codes, LAST_PREDEFINED_CODE};
+pub use error_handlers::{ErrorHandler, Handlers, ObjectKind, UserHandler};
+pub use sessions::SessionId;

@@ -1,0 +1,286 @@
+//! How a rank comes to reach its peers.
+//!
+//! A runtime begins with no transports, which is enough for a session's groups and datatypes. It opens
+//! them for its first communicator, in one of two ways.
+//!
+//! ```text
+//! with the whole job:  put locality | fence | survey | fence | open what the job needs, put address | fence
+//! early:               put locality, open everything, put address; wait for the members' to appear
+//! ```
+//!
+//! A rank that opened early still goes through the fences if the whole job meets later.
+
+use std::collections::{BTreeSet, HashSet};
+use std::io::{self, Write};
+use std::panic::resume_unwind;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use ironrail_btl::{Spread, Transports, with_signals_blocked};
+use ironrail_datatype::FloatMode;
+use ironrail_mca::Registry;
+use ironrail_pml::{Pml, Selection};
+use ironrail_rte::{Rank, Rte};
+
+use super::job_settings::JobSettings;
+use super::node_map::NodeMap;
+use crate::communicators::table::CommTable;
+use crate::engine::background::Background;
+use crate::engine::hang_reporter::HangReporter;
+use crate::tools::hang_report::{Awaited, BlockingCall};
+use crate::tools::report;
+use crate::{Config, Error, Group, Result, Runtime};
+
+/// The key under which each rank publishes its transports' address.
+const ADDRESS: &str = "btl";
+/// The same for its address on a fabric.
+const FABRIC_ADDRESS: &str = "cm";
+/// The first and the longest pause between two looks for a peer that has not started.
+const PAUSES: [Duration; 2] = [Duration::from_micros(200), Duration::from_millis(50)];
+
+/// What a runtime needs in order to join its job, and how far it has come.
+pub(crate) struct Startup {
+    registry: Arc<Registry>,
+    config: Config,
+    nodes: Arc<NodeMap>,
+    /// Never held while waiting for another rank.
+    progress: Mutex<Progress>,
+    /// Held by the thread that meets the whole job.
+    joining_all: Mutex<()>,
+    has_joined_all: AtomicBool,
+}
+
+#[derive(Default)]
+struct Progress {
+    /// An earlier runtime of this process has left the job, and this one has not come back to it.
+    is_outside: bool,
+    has_put_locality: bool,
+    /// Set once the transports are open.
+    settings: Option<JobSettings>,
+    /// Peers that are known to have opened early.
+    found: HashSet<Rank>,
+    /// The groups of the communicators that were made with them, each in ascending order.
+    groups: BTreeSet<Vec<Rank>>,
+}
+
+impl Startup {
+    pub(crate) fn new(
+        registry: Arc<Registry>,
+        config: Config,
+        nodes: Arc<NodeMap>,
+        is_outside: bool,
+    ) -> Self {
+        let progress = Mutex::new(Progress { is_outside, ..Progress::default() });
+        Self {
+            registry,
+            config,
+            nodes,
+            progress,
+            joining_all: Mutex::default(),
+            has_joined_all: false.into(),
+        }
+    }
+
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn is_outside(&self) -> bool {
+        self.progress().is_outside
+    }
+
+    /// The groups that this rank has met, unless it has met the whole job.
+    pub(crate) fn groups(&self) -> Option<BTreeSet<Vec<Rank>>> {
+        (!self.has_joined_all.load(Acquire)).then(|| self.progress().groups.clone())
+    }
+
+    fn is_open(&self) -> bool {
+        self.progress().settings.is_some()
+    }
+}
+
+/// Runs code that may be another library's, such as libfabric's or PMIx's, so that it raises no
+/// floating-point exception in the program. Threads that it starts have no trap enabled.
+pub(crate) fn quietly<T>(work: impl FnOnce() -> T) -> T {
+    FloatMode::current().run_quietly(work)
+}
+
+/// A key that a peer is known to have published, though perhaps not before a fence.
+pub(crate) fn look_up(
+    rte: &dyn Rte,
+    peer: Rank,
+    key: &str,
+) -> Result<Vec<u8>, ironrail_rte::Error> {
+    quietly(|| match rte.get(peer, key) {
+        Err(missing @ ironrail_rte::Error::Missing { .. }) if rte.serves_subgroups() => {
+            rte.try_get(peer, key)?.ok_or(missing)
+        }
+        found => found,
+    })
+}
+
+fn no_thread(error: io::Error) -> Error {
+    Error::other(format_args!("cannot start the progress engine: {error}"))
+}
+
+impl Runtime {
+    /// Makes every rank reachable. All ranks call it, and the first call waits for them.
+    pub fn join_all(&self, call: &'static str) -> Result<()> {
+        let _joining_all = self.startup.joining_all.lock().unwrap_or_else(PoisonError::into_inner);
+        if !self.startup.has_joined_all.load(Acquire) {
+            quietly(|| self.open_with_job(call))?;
+            self.startup.has_joined_all.store(true, Release);
+        }
+        Ok(())
+    }
+
+    fn open_with_job(&self, call: &'static str) -> Result<()> {
+        let rte = &*self.rte;
+        // Peers may need this rank for what they do before they come here.
+        let is_needed = self.startup.is_open();
+        let fence =
+            || if is_needed { self.while_polling(call, || rte.fence())? } else { rte.fence() };
+        self.put_locality()?;
+        let settings =
+            self.open_transports(Some(self.startup.nodes.gather(fence).map_err(Error::other)?))?;
+        fence().map_err(Error::other)?;
+        settings
+            .agree_on_pml(rte, fence)
+            .inspect_err(|_| self.shared.with(|engine| engine.pml.close_fabric()))?;
+        settings.agree_on_types(rte)?;
+        self.start_threads()
+    }
+
+    /// Makes the members of a group reachable, for a communicator that they are all making. The group
+    /// `is_whole` unless it is one side of an intercommunicator.
+    pub(crate) fn join_group(&self, group: &Group, is_whole: bool) -> Result<()> {
+        const CALL: &str = "the making of a communicator";
+        let has_joined_all = || self.startup.has_joined_all.load(Acquire);
+        let has_peers = !is_whole || group.size() > 1;
+        if has_joined_all() {
+            return Ok(());
+        } else if group.size() == self.rte.size() || has_peers && !self.rte.serves_subgroups() {
+            return self.join_all(CALL);
+        }
+        let settings = quietly(|| {
+            self.put_locality()?;
+            self.open_transports(None).and_then(|settings| self.start_threads().map(|()| settings))
+        })?;
+        let missing: Vec<_> = {
+            let Progress { found, groups, .. } = &mut *self.startup.progress();
+            if is_whole && has_peers {
+                groups.insert(group.members().collect::<BTreeSet<_>>().into_iter().collect());
+            }
+            group.members().filter(|peer| *peer != self.rank() && !found.contains(peer)).collect()
+        };
+        let find = |&peer: &Rank| {
+            let mut pause = PAUSES[0];
+            while !has_joined_all() && !settings.has_joined(&*self.rte, peer)? {
+                thread::sleep(pause);
+                pause = PAUSES[1].min(2 * pause);
+            }
+            self.startup.progress().found.insert(peer);
+            Ok(())
+        };
+        if missing.is_empty() {
+            return Ok(());
+        }
+        self.while_polling(CALL, || quietly(|| missing.iter().try_for_each(find)))
+            .map_err(Error::other)?
+    }
+
+    fn put_locality(&self) -> Result<()> {
+        let mut progress = self.startup.progress();
+        if progress.is_outside {
+            self.rte.rejoin().map_err(Error::other)?;
+            progress.is_outside = false;
+        }
+        if !std::mem::replace(&mut progress.has_put_locality, true) {
+            self.startup.nodes.publish().map_err(Error::other)?;
+        }
+        Ok(())
+    }
+
+    /// Opens them unless they are open: for a job that has been gathered, or else for any job.
+    fn open_transports(&self, gathered: Option<Spread>) -> Result<JobSettings> {
+        let mut progress = self.startup.progress();
+        if let Some(settings) = &progress.settings {
+            return Ok(settings.clone());
+        }
+        let (Startup { config, registry, .. }, rte) = (&self.startup, &*self.rte);
+        let (rank, size, spread) = (rte.rank(), rte.size(), gathered.unwrap_or(Spread::Anywhere));
+        // The parameters may name a provider that cannot leave this host.
+        let selection =
+            Selection::make_for(&config.pml, size, spread).or_else(|error| match gathered {
+                None => Selection::make_for(&config.pml, size, Spread::OneHost),
+                Some(_) => Err(error),
+            })?;
+        let settings = JobSettings::new(&selection, config.check_types);
+        let share = CommTable::new(config, rank, size, selection.contexts())?.share;
+        let transports = Transports::open_for(&config.btl, rank, spread).map_err(Error::other)?;
+        if rank == Rank(0) {
+            let _ = io::stderr()
+                .write_all(report::idle_settings(registry, &transports, &selection).as_bytes());
+        }
+
+        let publish = |key, own: Option<Vec<u8>>| {
+            own.iter().try_for_each(|own| rte.put(key, own)).map_err(Error::other)?;
+            let directory = self.rte.clone();
+            // Some launchers show a rank even its own keys only after a fence.
+            Ok::<_, Error>(move |peer| match &own {
+                Some(own) if peer == rank => Ok(own.clone()),
+                _ => look_up(&*directory, peer, key).map_err(|error| error.to_string()),
+            })
+        };
+        let cm = publish(FABRIC_ADDRESS, selection.address().map(Vec::from))?;
+        let btl = publish(ADDRESS, Some(transports.address()))?;
+        self.shared
+            .connect(Pml::selected(&config.pml, selection, transports, size, btl, cm))
+            .map_err(no_thread)?;
+        self.shared.with(|engine| engine.comms.share = share);
+        progress.settings = Some(settings.clone());
+        settings.publish(rte, gathered.is_none())?;
+        if gathered.is_none() {
+            rte.commit().map_err(Error::other)?;
+        }
+        Ok(settings)
+    }
+
+    fn start_threads(&self) -> Result<()> {
+        let _progress = self.startup.progress();
+        if self.threads.get().is_none() {
+            let background = Background::start(&self.shared).map_err(no_thread)?;
+            let inquiries = HangReporter::start(&self.shared, &self.rte).map_err(no_thread)?;
+            self.threads.get_or_init(|| (background, inquiries));
+        }
+        Ok(())
+    }
+
+    /// Has a thread wait for the launcher, while this one drives the engine.
+    pub(crate) fn while_polling<T: Send>(
+        &self,
+        call: &'static str,
+        wait: impl FnOnce() -> T + Send,
+    ) -> Result<T, ironrail_rte::Error> {
+        // A scope would give the program's main thread a handle that is never freed.
+        // SAFETY: the thread is joined below, and the wait before that ends the process if it panics.
+        let waiter =
+            with_signals_blocked(|| unsafe { thread::Builder::new().spawn_unchecked(wait) })
+                .map_err(|error| {
+                    ironrail_rte::Error::Other(
+                        format!("cannot start a thread to wait for the launcher: {error}").into(),
+                    )
+                })?;
+        self.shared.wait(
+            || BlockingCall(call, Awaited::Unknown),
+            |engine| {
+                engine.awaits_memory = !waiter.is_finished();
+                (!engine.awaits_memory).then_some(())
+            },
+        );
+        Ok(waiter.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    }
+}

@@ -1,0 +1,267 @@
+//! Errors, each with the standard's class and one line that names the cause.
+
+use std::fmt;
+
+use ironrail_pml::Context;
+
+use crate::engine::LAST_WORDS;
+use crate::{CommId, Request};
+
+/// The result of an MPI call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The standard's error classes. Each has the number that the standard ABI gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorClass {
+    /// A buffer is null or too short, or buffered sends have no room.
+    Buffer = 1,
+    /// A count is negative or too large.
+    Count = 2,
+    /// A datatype is not valid or not committed.
+    Type = 3,
+    /// A tag is out of range.
+    Tag = 4,
+    /// A communicator is not valid.
+    Comm = 5,
+    /// A rank is not in the communicator.
+    Rank = 6,
+    /// A request or message is not valid, or in the wrong state.
+    Request = 7,
+    /// A root is not in the communicator.
+    Root = 8,
+    /// A group is not valid, or does not suit the call.
+    Group = 9,
+    /// An operation is not valid, or not defined on the datatype.
+    Op = 10,
+    /// A communicator lacks the topology that the call needs, or a graph is not valid.
+    Topology = 11,
+    /// The dimensions of a grid do not fit.
+    Dims = 12,
+    /// Some other argument is not valid.
+    Arg = 13,
+    /// A message was longer than the buffer that received it.
+    Truncate = 15,
+    /// A fault of the set-up, such as a bad parameter or a peer out of reach.
+    Other = 16,
+    /// A fault in Ironrail.
+    Intern = 17,
+    /// An attribute's key is not valid.
+    Keyval = 36,
+    /// Memory has run out.
+    NoMemory = 39,
+    /// Memory cannot be attached to a window, or detached.
+    RmaAttach = 46,
+    /// An access lies outside the target's window.
+    RmaRange = 48,
+    /// The ranks cannot share memory.
+    RmaShared = 49,
+    /// A one-sided call does not fit the epochs that are open.
+    RmaSync = 50,
+    /// A size is not valid.
+    Size = 52,
+    /// A window is not valid.
+    Window = 56,
+    /// A window is of the wrong kind for the call.
+    RmaFlavor = 57,
+}
+
+/// An MPI call failed.
+#[derive(Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    class: ErrorClass,
+    /// What a C call returns.
+    code: i32,
+    cause: String,
+    origin: Option<Origin>,
+    ticket: Option<Request>,
+    is_lost_link: bool,
+}
+
+/// How an error finds the communicator of its request.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Origin {
+    Comm(CommId),
+    Context(Context),
+}
+
+impl Error {
+    /// An error of a class, with one line that names the cause.
+    #[cold]
+    pub fn new(class: ErrorClass, cause: impl fmt::Display) -> Self {
+        Self(Box::new(Details {
+            class,
+            code: class as i32,
+            cause: cause.to_string(),
+            origin: None,
+            ticket: None,
+            is_lost_link: false,
+        }))
+    }
+
+    /// An error whose code came from a C program.
+    pub fn with_code(code: i32, cause: impl fmt::Display) -> Self {
+        let mut error = Self::other(cause);
+        error.0.code = code;
+        error
+    }
+
+    /// The number that a C call returns for it.
+    pub fn code(&self) -> i32 {
+        self.0.code
+    }
+
+    pub(crate) fn of_ticket(request: Request) -> Self {
+        let mut error = Self::other("a generalized request has yet to be queried");
+        error.0.ticket = Some(request);
+        error
+    }
+
+    /// The generalized request whose callbacks decide whether this is an error at all.
+    #[doc(hidden)]
+    pub fn ticket(&self) -> Option<Request> {
+        self.0.ticket
+    }
+
+    /// Call it before ending the job over this error, which may only follow from a peer's death.
+    #[doc(hidden)]
+    pub fn let_the_launcher_speak_first(&self) {
+        if self.0.is_lost_link {
+            std::thread::sleep(LAST_WORDS);
+        }
+    }
+
+    /// The kind of error.
+    pub fn class(&self) -> ErrorClass {
+        self.0.class
+    }
+
+    /// Names the communicator whose error handler applies, for a call that takes none.
+    pub(crate) fn on(mut self, comm: CommId) -> Self {
+        self.0.origin = Some(Origin::Comm(comm));
+        self
+    }
+
+    /// The same by one of the communicator's contexts.
+    pub(crate) fn in_context(mut self, context: Context) -> Self {
+        self.0.origin = Some(Origin::Context(context));
+        self
+    }
+
+    pub(crate) fn origin(&self) -> Option<Origin> {
+        self.0.origin
+    }
+
+    /// An error of the class [`Other`](ErrorClass::Other).
+    pub fn other(cause: impl fmt::Display) -> Self {
+        Self::new(ErrorClass::Other, cause)
+    }
+}
+
+/// For a rank that is not in a communicator of `size`.
+#[cold]
+pub fn no_such_rank(class: ErrorClass, rank: i64, size: u32) -> Error {
+    Error::new(class, format_args!("there is no rank {rank} in a communicator of size {size}"))
+}
+
+/// For a tag that is out of range.
+#[cold]
+pub fn bad_tag(tag: i64) -> Error {
+    Error::new(
+        ErrorClass::Tag,
+        format_args!("the tag {tag} is not between 0 and {}", crate::MAX_TAG),
+    )
+}
+
+/// For a persistent request that is started twice.
+#[cold]
+pub fn already_active() -> Error {
+    Error::new(ErrorClass::Request, "the request is active; complete it before starting it again")
+}
+
+/// It is what a `main` that returns the error prints.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self} ({:?})", self.0.class)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.cause)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<ironrail_pml::Error> for Error {
+    #[cold]
+    fn from(cause: ironrail_pml::Error) -> Self {
+        let mut error = Self::other(&cause);
+        error.0.is_lost_link =
+            matches!(cause, ironrail_pml::Error::Transport(ironrail_btl::Error::Link { .. }));
+        error
+    }
+}
+
+impl From<ironrail_pml::Stale> for Error {
+    #[cold]
+    fn from(_: ironrail_pml::Stale) -> Self {
+        Self::new(
+            ErrorClass::Request,
+            "the request is null, already completed or freed, or was never made",
+        )
+    }
+}
+
+impl From<ironrail_coll::Error> for Error {
+    #[cold]
+    fn from(error: ironrail_coll::Error) -> Self {
+        use ironrail_coll::Error::{Invalid, NoNeighbours, NoSuchRank, Short, Truncated};
+        if let ironrail_coll::Error::Message(cause) = error {
+            return cause.into();
+        }
+        let class = match error {
+            Truncated { .. } | Short { .. } => ErrorClass::Truncate,
+            NoSuchRank { .. } => ErrorClass::Root,
+            NoNeighbours => ErrorClass::Topology,
+            Invalid(_) => ErrorClass::Arg,
+            _ => ErrorClass::Other,
+        };
+        Self::new(class, error)
+    }
+}
+
+impl From<ironrail_osc::Error> for Error {
+    #[cold]
+    fn from(error: ironrail_osc::Error) -> Self {
+        use ironrail_osc::Error as Osc;
+        let class = match error {
+            Osc::Stale => ErrorClass::Window,
+            Osc::NoSuchRank { .. } => ErrorClass::Rank,
+            Osc::Epoch(_) => ErrorClass::RmaSync,
+            Osc::Outside { .. } | Osc::NotAttached(_) => ErrorClass::RmaRange,
+            Osc::Mismatch { .. } => ErrorClass::Type,
+            Osc::Attach(_) => ErrorClass::RmaAttach,
+            Osc::NotDynamic | Osc::MixedFlavours(_) => ErrorClass::RmaFlavor,
+            Osc::NotShared(_) => ErrorClass::RmaShared,
+            Osc::NoMemory(_) => ErrorClass::NoMemory,
+            _ => ErrorClass::Other,
+        };
+        let mut converted = Self::new(class, &error);
+        converted.0.is_lost_link = matches!(error, Osc::Transfer(_));
+        converted
+    }
+}
+
+impl From<ironrail_datatype::Error> for Error {
+    fn from(error: ironrail_datatype::Error) -> Self {
+        match error {
+            ironrail_datatype::Error::RankOutsideGrid => Self::new(ErrorClass::Rank, error),
+            _ => Self::new(ErrorClass::Arg, error),
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Put, get and the accumulates.
+
+use ironrail_datatype::{Datatype, Kernel, Op};
+use ironrail_osc::{Location, Update, Window};
+
+use crate::{Buffer, Error, ErrorClass, PROC_NULL, Request, Result, Runtime, kernel};
+
+/// What a one-sided operation does, with this rank's buffers.
+#[derive(Clone, Debug)]
+pub enum Access {
+    /// Copies the buffer to the target.
+    Put(Buffer),
+    /// Copies the target to the buffer.
+    Get(Buffer),
+    /// Updates the target with the first buffer, which is free once the operation has started, and
+    /// stores its old values in the second.
+    Update(Update, Buffer, Option<Buffer>),
+}
+
+/// Some of a rank's memory in a window.
+#[derive(Clone, Copy, Debug)]
+pub struct Target<'a> {
+    /// The window.
+    pub window: Window,
+    /// A rank in it, or [`PROC_NULL`].
+    pub rank: i32,
+    /// In that rank's units; in a dynamic window, an address.
+    pub displacement: i64,
+    /// The number of elements.
+    pub count: usize,
+    /// Their type.
+    pub datatype: &'a Datatype,
+}
+
+/// An accumulate's operation on `count` of the target's type. This rank's buffers must be of the same
+/// elements.
+pub fn accumulation<'a>(
+    op: Op,
+    (count, target): (usize, &Datatype),
+    others: impl IntoIterator<Item = &'a Datatype>,
+) -> Result<Update> {
+    // With no elements nothing will be done, and programs pass whatever types are at hand.
+    let is_empty = count == 0 || target.size() == 0;
+    let bytes = is_empty.then(|| ironrail_datatype::Primitive::Byte.into());
+    let found = bytes.map_or_else(|| kernel(op, target), |bytes| kernel(Op::Replace, &bytes))?;
+    let is_alike = |other: &Datatype| {
+        other.size() == 0
+            || is_empty
+            || Kernel::new(op, other).is_some_and(|other| other.to_bits() == found.to_bits())
+    };
+    match others.into_iter().all(is_alike) {
+        true => Ok(Update::Combine(found)),
+        false => Err(Error::new(
+            ErrorClass::Type,
+            "the datatypes of an accumulate must be made of one and the same basic type",
+        )),
+    }
+}
+
+impl Runtime {
+    /// Does a put of one run if that takes only a copy. Otherwise it does nothing and returns false.
+    ///
+    /// # Safety
+    /// The bytes are readable.
+    #[inline(always)]
+    pub unsafe fn try_put(
+        &self,
+        window: Window,
+        bytes: (*const u8, usize),
+        rank: i32,
+        displacement: i64,
+    ) -> bool {
+        // SAFETY: the caller's promise is passed on.
+        self.shared.if_biased(|engine| unsafe {
+            engine.osc.try_put(window, bytes, rank as u32, displacement)
+        }) == Some(true)
+    }
+
+    /// The same for a get.
+    ///
+    /// # Safety
+    /// The bytes are writable.
+    #[inline(always)]
+    pub unsafe fn try_get(
+        &self,
+        window: Window,
+        bytes: (*mut u8, usize),
+        rank: i32,
+        displacement: i64,
+    ) -> bool {
+        // SAFETY: the caller's promise is passed on.
+        self.shared.if_biased(|engine| unsafe {
+            engine.osc.try_get(window, bytes, rank as u32, displacement)
+        }) == Some(true)
+    }
+
+    /// Starts an operation. Its request, which need not be completed, tells when the buffers are free.
+    ///
+    /// # Safety
+    /// See [the rules for buffers](crate#buffers). A flush or the end of the epoch completes the operation too.
+    pub unsafe fn access(&self, access: Access, target: Target<'_>) -> Result<Request> {
+        let Target { window, rank, displacement, count, datatype } = target;
+        if rank == PROC_NULL {
+            return self.with_window(window, |_| Request::SENT);
+        }
+        let (driver, at) =
+            (&*self.shared, Location::new(rank as u32, displacement, count, datatype));
+        // SAFETY: the caller's promise is passed on.
+        let operation = unsafe {
+            match access {
+                Access::Put(buffer) => window.put(driver, buffer, at),
+                Access::Get(buffer) => window.get(driver, buffer, at),
+                Access::Update(update, operands, fetched) => {
+                    window.accumulate(driver, update, operands, fetched, at)
+                }
+            }
+        }?;
+        Ok(operation.map_or(Request::SENT, Request::one_sided))
+    }
+
+    /// The same for the calls that give the program the request, which need a passive-target epoch.
+    ///
+    /// # Safety
+    /// As for [`access`](Self::access).
+    pub unsafe fn access_with_request(
+        &self,
+        access: Access,
+        target: Target<'_>,
+    ) -> Result<Request> {
+        if target.rank != PROC_NULL && !target.window.is_passive(&*self.shared)? {
+            return Err(Error::new(
+                ErrorClass::RmaSync,
+                "an operation with a request needs a lock, or lock_all",
+            ));
+        }
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.access(access, target) }
+    }
+
+    /// Replaces one element with `new` if it equals `expected`, and stores its old value.
+    ///
+    /// # Safety
+    /// The buffers are alive during the call, and `old` as for [`access`](Self::access).
+    pub unsafe fn compare_and_swap(
+        &self,
+        [new, expected, old]: [Buffer; 3],
+        target: Target<'_>,
+    ) -> Result<Request> {
+        let is_whole = |op| {
+            Kernel::new(op, target.datatype)
+                .is_some_and(|kernel| kernel.element_size() == target.datatype.size())
+        };
+        if !is_whole(Op::BitAnd) && !is_whole(Op::LogicalAnd) {
+            return Err(Error::new(
+                ErrorClass::Type,
+                "compare-and-swap needs an integer, logical or byte type",
+            ));
+        }
+        // SAFETY: the caller vouches for the buffers. An update reads its operands within the call.
+        unsafe {
+            let both = [new.to_vec(), expected.to_vec()].concat();
+            self.access(
+                Access::Update(
+                    Update::CompareSwap,
+                    Buffer::bytes(both.as_ptr(), both.len()),
+                    Some(old),
+                ),
+                target,
+            )
+        }
+    }
+}

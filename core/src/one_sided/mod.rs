@@ -1,0 +1,9 @@
+//! One-sided communication: windows, epochs, and put, get and accumulate. The data moves in
+//! [`ironrail_osc`].
+
+pub(crate) mod access;
+pub(crate) mod epoch;
+pub(crate) mod window;
+
+pub use access::{Access, Target, accumulation};
+pub use window::WindowAttributes;

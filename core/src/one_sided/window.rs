@@ -1,0 +1,287 @@
+//! Windows: their making and freeing, and what a program can ask about them.
+
+use std::ffi::CStr;
+
+use ironrail_coll::{Blocks, Call};
+use ironrail_datatype::{Op, Primitive};
+use ironrail_osc::{Member, Memory, Segment, Shape, Window};
+
+use crate::{
+    Buffer, CommId, Error, ErrorClass, ErrorHandler, Group, Info, Object, ObjectKind, PROC_NULL,
+    Request, Result, Runtime, SessionId, predefined_reduction,
+};
+
+/// What the standard's attributes of a window point to.
+#[derive(Clone, Copy, Debug)]
+pub struct WindowAttributes {
+    /// This rank's first byte.
+    pub base: usize,
+    /// Its length.
+    pub size: usize,
+    /// The bytes in a unit of displacement.
+    pub unit: i32,
+    /// How it was made.
+    pub memory: Memory,
+}
+
+pub(crate) struct WindowEntry {
+    /// For the window's own messages and collectives.
+    pub(crate) comm: CommId,
+    facts: Box<WindowAttributes>,
+    name: Vec<u8>,
+    hints: Info,
+    handler: ErrorHandler,
+    /// While it is posted: the receives of each origin's word that it has completed.
+    pub(crate) completions: Option<Vec<Request>>,
+}
+
+/// The collective acts on a window, each with a bit of its own.
+#[derive(Clone, Copy)]
+pub(crate) enum WindowCollective {
+    Fence = 1,
+    Free = 2,
+}
+
+const NONCONTIGUOUS: &CStr = c"alloc_shared_noncontig";
+
+/// Each hint's key and default. They cost nothing here when false, so most are only remembered.
+const HINTS: [(&CStr, &CStr); 7] = [
+    (c"no_locks", c"false"),
+    (c"accumulate_ordering", c"rar,raw,war,waw"),
+    (c"accumulate_ops", c"same_op_no_op"),
+    (c"mpi_accumulate_granularity", c"0"),
+    (c"same_size", c"false"),
+    (c"same_disp_unit", c"false"),
+    (NONCONTIGUOUS, c"false"),
+];
+
+/// Takes over the hints that the standard defines and whose values it allows.
+fn adopt(hints: &mut Info, given: &Info) {
+    for (key, value) in HINTS.iter().filter_map(|&(key, _)| Some((key, given.get(key)?))) {
+        let text = value.to_string_lossy();
+        let is_allowed = match key.to_bytes() {
+            b"accumulate_ordering" => {
+                text == "none"
+                    || text
+                        .split(',')
+                        .all(|order| ["rar", "raw", "war", "waw"].contains(&order.trim()))
+            }
+            b"accumulate_ops" => text == "same_op" || text == "same_op_no_op",
+            b"mpi_accumulate_granularity" => text.parse::<u64>().is_ok(),
+            _ => text == "true" || text == "false",
+        };
+        if is_allowed {
+            hints.set(key, value);
+        }
+    }
+}
+
+pub(crate) fn relayed(error: Error) -> ironrail_osc::Error {
+    ironrail_osc::Error::Transfer(error.to_string())
+}
+
+impl Object {
+    /// A window.
+    pub fn window(window: Window) -> Self {
+        Self { kind: ObjectKind::Window, id: window.to_bits() as usize }
+    }
+}
+
+impl Runtime {
+    pub(crate) fn with_window<T>(
+        &self,
+        window: Window,
+        step: impl FnOnce(&mut WindowEntry) -> T,
+    ) -> Result<T> {
+        self.shared
+            .with(|engine| engine.windows.get_mut(&window).map(step))
+            .ok_or_else(|| ironrail_osc::Error::Stale.into())
+    }
+
+    /// Every rank's bytes, in order of rank.
+    fn gather_bytes(&self, comm: CommId, mine: &[u8]) -> Result<Vec<Vec<u8>>> {
+        let (own_len, mut lens) = (mine.len().to_ne_bytes(), vec![0usize; self.layout(comm)?.size]);
+        let bytes = |data: &[u8]| Some(Buffer::bytes(data.as_ptr(), data.len()));
+        let room = |data: &mut [u8]| Buffer::bytes(data.as_mut_ptr(), data.len());
+        let output = Blocks::Even(room(bytemuck::cast_slice_mut(&mut lens)));
+        // SAFETY: the buffers are locals, which are left alone until each call returns.
+        unsafe {
+            self.collective(comm, Call::Allgather { input: bytes(&own_len), output })?;
+            let mut all: Vec<_> = lens.iter().map(|&len| vec![0; len]).collect();
+            let output = Blocks::Each(all.iter_mut().map(|data| room(data)).collect());
+            self.collective(comm, Call::Allgather { input: bytes(mine), output })?;
+            Ok(all)
+        }
+    }
+
+    /// A barrier that also finds out whether all ranks are doing the same. Otherwise one could
+    /// free its memory while another opens an epoch.
+    pub(crate) fn agree_to(
+        &self,
+        comm: CommId,
+        act: WindowCollective,
+    ) -> Result<(), ironrail_osc::Error> {
+        let mut all = act as u8;
+        let reduction =
+            predefined_reduction(Op::BitOr, &Primitive::Byte.into()).map_err(relayed)?;
+        let call =
+            Call::Allreduce { input: None, output: Buffer::bytes(&raw mut all, 1), reduction };
+        // SAFETY: the buffer is the local above.
+        unsafe { self.collective(comm, call) }.map_err(relayed)?;
+        match all == act as u8 {
+            true => Ok(()),
+            false => Err(ironrail_osc::Error::Epoch(
+                "some ranks are freeing the window while others are in a fence",
+            )),
+        }
+    }
+
+    /// Makes a window whose displacements count in `unit` bytes.
+    ///
+    /// # Safety
+    /// [Lent](Memory::Lent) memory stays alive until the window is freed.
+    pub unsafe fn create_window(
+        &self,
+        parent: CommId,
+        memory: Memory,
+        unit: usize,
+        given: &Info,
+    ) -> Result<Window> {
+        let (group, None) = self.groups(parent)? else {
+            return Err(Error::new(
+                ErrorClass::Comm,
+                "a window cannot be made on an intercommunicator",
+            ));
+        };
+        let mut hints = Info::default();
+        HINTS.iter().for_each(|(key, value)| hints.set(key, value));
+        adopt(&mut hints, given);
+        let memory = match memory {
+            Memory::Shared(len) if hints.get(NONCONTIGUOUS) == Some(c"true") => {
+                Memory::SharedApart(len)
+            }
+            memory => memory,
+        };
+        let comm = self.create(parent, &group)?.expect("every rank is in its own group");
+        let nodes = self.shared.with(|engine| engine.nodes.clone());
+        let members = group.members().map(|rank| Member::new(rank, nodes.of(rank))).collect();
+        let rank = self.rank_and_size(comm)?.0;
+        let (shape, gather) = (Shape::new(rank, members, memory, unit), |mine: &[u8]| {
+            self.gather_bytes(comm, mine).map_err(relayed)
+        });
+        // SAFETY: the caller's promise is passed on.
+        let window = unsafe { Window::create(&*self.shared, shape, gather) }
+            .inspect_err(|_| _ = self.free_comm(comm))?;
+        let Segment { address, len: size, .. } = window.segment(&*self.shared, rank)?;
+        let facts = Box::new(WindowAttributes {
+            base: address.unwrap_or(0),
+            size,
+            unit: unit.try_into().unwrap_or(i32::MAX),
+            memory,
+        });
+        let entry = WindowEntry {
+            comm,
+            facts,
+            name: Vec::new(),
+            hints,
+            handler: ErrorHandler::Fatal,
+            completions: None,
+        };
+        self.shared.with(|engine| engine.windows.insert(window, entry));
+        Ok(window)
+    }
+
+    /// Frees a window, once every rank has called this. After an error it is still there.
+    pub fn free_window(&self, window: Window) -> Result<()> {
+        let comm = self.with_window(window, |entry| entry.comm)?;
+        window.check_closed(&*self.shared)?;
+        self.delete_attributes(Object::window(window))?;
+        window.free(&*self.shared, || self.agree_to(comm, WindowCollective::Free))?;
+        self.shared.with(|engine| engine.windows.remove(&window));
+        self.free_comm(comm)
+    }
+
+    /// Where a window's facts lie, until it is freed.
+    pub fn window_attributes(&self, window: Window) -> Result<*const WindowAttributes> {
+        self.with_window(window, |entry| &raw const *entry.facts)
+    }
+
+    /// A rank's part of a window or, for [`PROC_NULL`], the first part that is not empty. Its length
+    /// is 0 if this process cannot load and store there.
+    pub fn window_segment(&self, window: Window, rank: i32) -> Result<(usize, usize, usize)> {
+        let (comm, memory) = self.with_window(window, |entry| (entry.comm, entry.facts.memory))?;
+        if memory == Memory::Dynamic {
+            return Err(Error::new(
+                ErrorClass::RmaFlavor,
+                "a dynamic window has no segments to ask about",
+            ));
+        }
+        let part = |rank| window.segment(&*self.shared, rank);
+        let Segment { address, len, unit, .. } = if rank == PROC_NULL {
+            let mut parts = (0..self.rank_and_size(comm)?.1).map(part);
+            parts
+                .find(|part| !matches!(part, Ok(Segment { len: 0, .. })))
+                .unwrap_or_else(|| part(0))
+        } else {
+            part(rank as u32)
+        }?;
+        // Only where the parts lie end to end does an empty one have a place.
+        let address = address.filter(|_| len > 0 || matches!(memory, Memory::Shared(_)));
+        Ok(address.map_or((0, 0, unit), |address| (address, len, unit)))
+    }
+
+    /// Adds memory to a dynamic window.
+    ///
+    /// # Safety
+    /// The memory stays alive until it is detached or the window is freed.
+    pub unsafe fn attach(&self, window: Window, address: usize, len: usize) -> Result<()> {
+        // SAFETY: the caller's promise is passed on.
+        Ok(unsafe { window.attach(&*self.shared, address, len) }?)
+    }
+
+    /// Takes memory out of a dynamic window.
+    pub fn detach(&self, window: Window, address: usize) -> Result<()> {
+        Ok(window.detach(&*self.shared, address)?)
+    }
+
+    /// The ranks of a window.
+    pub fn window_group(&self, window: Window) -> Result<Group> {
+        Ok(self.groups(self.with_window(window, |entry| entry.comm)?)?.0)
+    }
+
+    /// The session that a window stems from.
+    pub fn window_session(&self, window: Window) -> Result<Option<SessionId>> {
+        self.session_of(self.with_window(window, |entry| entry.comm)?)
+    }
+
+    /// A window's name.
+    pub fn window_name(&self, window: Window) -> Result<Vec<u8>> {
+        self.with_window(window, |entry| entry.name.clone())
+    }
+
+    /// Replaces a window's name.
+    pub fn set_window_name(&self, window: Window, name: &[u8]) -> Result<()> {
+        self.with_window(window, |entry| entry.name = name.into())
+    }
+
+    /// A window's hints.
+    pub fn window_hints(&self, window: Window) -> Result<Info> {
+        self.with_window(window, |entry| entry.hints.clone())
+    }
+
+    /// Changes the hints that are given, unless they are about how it was made.
+    pub fn set_window_hints(&self, window: Window, mut given: Info) -> Result<()> {
+        given.delete(NONCONTIGUOUS);
+        self.with_window(window, |entry| adopt(&mut entry.hints, &given))
+    }
+
+    /// A window's error handler.
+    pub fn window_handler(&self, window: Window) -> Result<ErrorHandler> {
+        self.with_window(window, |entry| entry.handler.clone())
+    }
+
+    /// Replaces a window's error handler.
+    pub fn set_window_handler(&self, window: Window, handler: ErrorHandler) -> Result<()> {
+        self.with_window(window, |entry| entry.handler = handler)
+    }
+}

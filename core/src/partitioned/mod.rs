@@ -1,0 +1,4 @@
+//! Partitioned point-to-point communication.
+
+pub(crate) mod calls;
+pub(crate) mod pairing;

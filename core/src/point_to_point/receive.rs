@@ -1,0 +1,211 @@
+//! Receives, probes, and the calls that both send and receive.
+
+use ironrail_pml::MessageId;
+
+use crate::engine::Engine;
+use crate::tools::hang_report::{Awaited, BlockingCall};
+use crate::{Address, Buffer, Error, ErrorClass, Mode, Request, Result, Runtime, Status};
+
+/// A message from a matched probe, as the standard ABI's `MPI_Message` holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct MessageHandle(u64);
+
+/// Keeps the handles of real messages apart from the predefined ones.
+const REAL: u64 = 1 << 31;
+
+impl MessageHandle {
+    /// No message.
+    pub const NULL: Self = Self(0x128);
+    /// What a probe of `PROC_NULL` finds.
+    pub const FROM_NOBODY: Self = Self(0x129);
+}
+
+impl Engine {
+    /// # Safety
+    /// See [the rules for buffers](crate#buffers).
+    #[inline(always)]
+    pub(crate) unsafe fn start_receive(
+        &mut self,
+        from: Address,
+        buffer: Buffer,
+    ) -> Result<Request> {
+        let Some(pattern) = self.pattern(from)? else {
+            return Ok(Request::FROM_NOBODY);
+        };
+        // SAFETY: the caller's promise is passed on.
+        Ok(Request::message(unsafe { self.pml.receive(pattern, buffer) }))
+    }
+
+    /// Ends a request of the library's own, if it is complete.
+    #[inline(always)]
+    pub(crate) fn take(&mut self, mut request: Request) -> Option<Result<Status>> {
+        self.if_ended(&mut request, true, |status| status).map_err(Error::from).transpose()
+    }
+}
+
+impl Runtime {
+    /// Starts a receive into one run of bytes in the usual case, and otherwise does nothing, not
+    /// even checks.
+    ///
+    /// # Safety
+    /// See [the rules for buffers](crate#buffers).
+    #[inline(always)]
+    pub unsafe fn try_irecv(&self, from: Address, base: *mut u8, len: usize) -> Option<Request> {
+        self.shared.if_biased(
+            #[inline(always)]
+            |engine| {
+                let pattern = engine.usual_pattern(from).filter(|_| engine.watched)?;
+                // SAFETY: the caller's promise is passed on.
+                Some(Request::message(unsafe {
+                    engine.pml.receive(pattern, Buffer::bytes(base, len))
+                }))
+            },
+        )?
+    }
+
+    /// Starts a receive.
+    ///
+    /// # Safety
+    /// See [the rules for buffers](crate#buffers).
+    pub unsafe fn irecv(&self, from: Address, buffer: Buffer) -> Result<Request> {
+        // SAFETY: the caller's promise is passed on.
+        self.shared.with(
+            #[inline(always)]
+            |engine| unsafe { engine.start_receive(from, buffer) },
+        )
+    }
+
+    /// Receives, and waits for the message. Truncation is left to [`Status::check`].
+    ///
+    /// # Safety
+    /// See [the rules for buffers](crate#buffers).
+    #[inline(always)]
+    pub unsafe fn recv(&self, from: Address, buffer: Buffer) -> Result<Status> {
+        self.shared.start_and_wait(
+            |id: &Option<_>| {
+                BlockingCall(
+                    "MPI_Recv",
+                    id.map_or(Awaited::Unknown, |id| Awaited::Request(Request::message(id))),
+                )
+            },
+            #[inline(always)]
+            |engine| {
+                let Some(pattern) = engine.pattern(from)? else {
+                    return Ok(None);
+                };
+                // SAFETY: the caller's promise is passed on.
+                Ok(Some(unsafe { engine.pml.receive(pattern, buffer) }))
+            },
+            #[inline(always)]
+            |engine, id| match *id {
+                Some(id) => {
+                    Some(engine.pml.take(id).transpose()?.map(Status::from).map_err(Error::from))
+                }
+                None => Some(Ok(Status::FROM_NOBODY)),
+            },
+        )
+    }
+
+    /// Sends and receives at once. Nothing starts unless both addresses are valid.
+    ///
+    /// # Safety
+    /// See [the rules for buffers](crate#buffers).
+    pub unsafe fn sendrecv(
+        &self,
+        to: Address,
+        outgoing: Buffer,
+        from: Address,
+        incoming: Buffer,
+    ) -> Result<Status> {
+        let mut sent = false;
+        self.shared.start_and_wait(
+            |_| BlockingCall("MPI_Sendrecv", Awaited::Requests),
+            |engine| {
+                engine.pattern(from)?;
+                // SAFETY: the caller's promise is passed on.
+                unsafe {
+                    Ok((
+                        engine.start_send(to, outgoing, Mode::Standard)?,
+                        engine.start_receive(from, incoming)?,
+                    ))
+                }
+            },
+            |engine, &(send, receive)| {
+                sent = sent || engine.take(send).is_some();
+                sent.then(|| engine.take(receive))?
+            },
+        )
+    }
+
+    /// Sends a copy of `outgoing`, and starts a receive into `incoming`, which may be the same memory.
+    ///
+    /// # Safety
+    /// See [the rules for buffers](crate#buffers).
+    pub unsafe fn isendrecv(
+        &self,
+        to: Address,
+        outgoing: Buffer,
+        from: Address,
+        incoming: Buffer,
+    ) -> Result<Request> {
+        self.shared.with(|engine| {
+            engine.pattern(from)?;
+            if let Some((rank, envelope)) = engine.destination(to)? {
+                // SAFETY: the caller vouches for the memory.
+                let copy = unsafe { outgoing.to_vec() };
+                engine.pml.send_owned(rank, envelope, copy)?;
+            }
+            // SAFETY: the caller's promise is passed on.
+            unsafe { engine.start_receive(from, incoming) }
+        })
+    }
+
+    /// Looks for a message, and waits for one if `block`. With `claim` the message is set aside,
+    /// for [`imrecv`](Self::imrecv) alone; without, the handle is null.
+    pub fn probe(
+        &self,
+        from: Address,
+        block: bool,
+        claim: bool,
+    ) -> Result<Option<(MessageHandle, Status)>> {
+        let check = |engine: &mut Engine| match engine.pattern(from) {
+            Err(error) => Some(Err(error)),
+            Ok(None) => Some(Ok((MessageHandle::FROM_NOBODY, Status::FROM_NOBODY))),
+            Ok(Some(pattern)) if claim => {
+                let (message, status) = engine.pml.claim(pattern)?;
+                Some(Ok((MessageHandle(message.to_bits() | REAL), status.into())))
+            }
+            Ok(Some(pattern)) => Some(Ok((MessageHandle::NULL, engine.pml.probe(pattern)?.into()))),
+        };
+        let blocked_in =
+            || BlockingCall(if claim { "MPI_Mprobe" } else { "MPI_Probe" }, Awaited::Probe(from));
+        if block { Some(self.shared.wait(blocked_in, check)) } else { self.shared.test(check) }
+            .transpose()
+    }
+
+    /// Starts to receive a claimed message, and makes its handle null.
+    ///
+    /// # Safety
+    /// See [the rules for buffers](crate#buffers).
+    pub unsafe fn imrecv(&self, message: &mut MessageHandle, buffer: Buffer) -> Result<Request> {
+        let request = match *message {
+            MessageHandle::FROM_NOBODY => Some(Request::FROM_NOBODY),
+            MessageHandle(bits) if bits & REAL != 0 => self.shared.with(|engine| {
+                // SAFETY: the caller's promise is passed on.
+                let started = unsafe {
+                    engine.pml.receive_claimed(MessageId::from_bits(bits & !REAL), buffer)
+                };
+                started.ok().map(Request::message)
+            }),
+            _ => None,
+        };
+        let unknown = || {
+            Error::new(
+                ErrorClass::Request,
+                "the message is null, already received, or was never probed",
+            )
+        };
+        request.ok_or_else(unknown).inspect(|_| *message = MessageHandle::NULL)
+    }
+}

@@ -1,0 +1,206 @@
+//! One rank of a job, as it is before it has [joined](crate::environment) its peers.
+
+use std::io::{self, Write};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::task::Waker;
+
+use ironrail_btl::Transports;
+use ironrail_mca::{Registry, Settings};
+use ironrail_osc::Osc;
+use ironrail_pml::Pml;
+use ironrail_rte::{Rank, Rte};
+
+use crate::collectives::closures::Closures;
+use crate::communicators::attributes::Attributes;
+use crate::communicators::table::CommTable;
+use crate::datatypes::derivation::TypeMetadata;
+use crate::engine::Shared;
+use crate::engine::background::Background;
+use crate::engine::hang_reporter::HangReporter;
+use crate::environment::node_map;
+use crate::environment::node_map::NodeMap;
+use crate::environment::startup::{Startup, quietly};
+use crate::{CommId, Config, Error, Request, Result};
+
+/// What the caller does when its settings are refused.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum OnBadSettings {
+    /// It may try again, so every rank gets the error.
+    #[default]
+    MayBeRetried,
+    /// It ends the job, so one rank's message is enough.
+    EndsJob,
+}
+
+/// One rank of a running job.
+pub struct Runtime {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) attributes: Mutex<Attributes>,
+    pub(crate) type_metadata: Mutex<TypeMetadata>,
+    pub(crate) closures: Closures,
+    pub(crate) startup: Startup,
+    /// They start once the transports are open.
+    pub(crate) threads: OnceLock<(Option<Background>, Option<HangReporter>)>,
+    pub(crate) finalizing_comm: OnceLock<Result<CommId>>,
+    pub(crate) rte: Arc<dyn Rte>,
+    /// Whether a report on the rails is still to be printed.
+    pub(crate) reports: AtomicBool,
+    checks_types: bool,
+}
+
+impl Runtime {
+    /// Joins a job: the one that `rte` stands for, or else the one that started this process.
+    pub fn start(settings: Settings, rte: Option<Arc<dyn Rte>>) -> Result<Self> {
+        let mut registry = Registry::new(settings);
+        let config = Config::resolve(&mut registry);
+        Self::start_with(Arc::new(registry), config, rte, OnBadSettings::EndsJob)
+    }
+
+    /// The same with settings that are resolved already.
+    pub fn start_with(
+        registry: Arc<Registry>,
+        config: Config,
+        rte: Option<Arc<dyn Rte>>,
+        on_bad_settings: OnBadSettings,
+    ) -> Result<Self> {
+        let rte = Self::connect(&registry, &config, rte, on_bad_settings)?;
+        let runtime = Self::new(registry, config, rte, false)?;
+        match runtime.join_all("MPI_Init") {
+            Ok(()) => Ok(runtime),
+            Err(error) => {
+                // Peers may be sending already.
+                runtime.abandon();
+                Err(error)
+            }
+        }
+    }
+
+    /// A rank of the C interface that has waited for no other, and can reach none yet. `former` is
+    /// what an earlier runtime of this process gave when it left.
+    pub fn open(settings: Settings, former: Option<Arc<dyn Rte>>) -> Result<Self> {
+        let mut registry = Registry::new(settings);
+        let mut config = Config::resolve(&mut registry);
+        let (is_idle, has_left) = (std::mem::take(&mut config.check_types), former.is_some());
+        let rte = former
+            .map_or_else(|| Self::connect(&registry, &config, None, OnBadSettings::EndsJob), Ok)?;
+        if is_idle && !has_left && rte.rank() == Rank(0) {
+            let _ = writeln!(
+                io::stderr(),
+                "ironrail: note: mpi_check_types has no effect on the C interface"
+            );
+        }
+        Self::new(Arc::new(registry), config, rte, has_left)
+    }
+
+    /// Checks the settings, and finds the launcher.
+    fn connect(
+        registry: &Registry,
+        config: &Config,
+        rte: Option<Arc<dyn Rte>>,
+        on_bad_settings: OnBadSettings,
+    ) -> Result<Arc<dyn Rte>> {
+        let open = || rte.map_or_else(|| quietly(|| config.rte.open()), Ok);
+        if let Err(error) = registry.check() {
+            if on_bad_settings == OnBadSettings::EndsJob
+                && let Ok(rte) = open()
+            {
+                node_map::defer_error_to_rank_0(&*rte);
+            }
+            return Err(Error::other(error));
+        }
+        let rte = open().map_err(Error::other)?;
+        if rte.rank() == Rank(0) && std::env::var_os(ironrail_mca::launch::CHECKED).is_none() {
+            for warning in registry.warnings() {
+                let _ = writeln!(io::stderr(), "ironrail: warning: {warning}");
+            }
+        }
+        Ok(rte)
+    }
+
+    fn new(
+        registry: Arc<Registry>,
+        mut config: Config,
+        rte: Arc<dyn Rte>,
+        has_left: bool,
+    ) -> Result<Self> {
+        let (rank, size) = (rte.rank(), rte.size());
+        let nodes = Arc::new(NodeMap::new(rte.clone(), config.btl.locality()));
+        let placement = nodes.clone();
+        config.coll.set_nodes(Arc::new(move |rank| placement.of(rank)));
+        if !nodes.use_shared_memory {
+            config.osc.avoid_shared_memory();
+        }
+        let comms = CommTable::new(&config, rank, size, None)?;
+        // The parameters may rule `ob1` out, but nothing is ever sent through this one.
+        let defaults = ironrail_pml::Config::resolve(&mut Registry::new(Settings::new()));
+        let too_soon = |_| Err("MPI_COMM_WORLD and MPI_COMM_SELF need MPI_Init".into());
+        let pml = Pml::new(&defaults, Transports::new(rank), size, too_soon)?;
+        let shared = Shared::new(
+            pml,
+            Osc::new(config.osc.clone()),
+            comms,
+            nodes.clone(),
+            rte.clone(),
+            config.waiting,
+        )
+        .map_err(|error| Error::other(format_args!("cannot make the progress engine: {error}")))?;
+        Ok(Self {
+            shared: Arc::new(shared),
+            attributes: Mutex::default(),
+            type_metadata: Mutex::default(),
+            closures: Closures::default(),
+            threads: OnceLock::new(),
+            finalizing_comm: OnceLock::new(),
+            rte,
+            reports: config.report.into(),
+            checks_types: config.check_types,
+            startup: Startup::new(registry, config, nodes, has_left),
+        })
+    }
+
+    /// This process's place in the job.
+    pub fn rank(&self) -> Rank {
+        self.rte.rank()
+    }
+
+    /// Whether the Rust interface labels its messages with their types.
+    #[inline(always)]
+    pub fn checks_types(&self) -> bool {
+        self.checks_types
+    }
+
+    /// Drops a reduction's closure now or, if a collective still uses it, in a later call.
+    pub fn retire_closure(&self, closure: ironrail_coll::UserFunction) {
+        self.closures.retire(closure);
+    }
+
+    /// Drops the retired closures that no collective uses any more.
+    pub fn drop_retired_closures(&self) {
+        self.closures.sweep();
+    }
+
+    /// Which of the launcher's programs this process runs, if there is a launcher.
+    pub fn program(&self) -> Option<u32> {
+        self.rte.program()
+    }
+
+    /// Has a task woken once the request is no longer pending. False if there is no thread to do so.
+    pub fn wake_after(&self, request: Request, waker: &Waker) -> bool {
+        self.threads
+            .get()
+            .and_then(|threads| threads.0.as_ref())
+            .map(|thread| thread.wake_after(request, waker))
+            .is_some()
+    }
+
+    /// Like [`abort`](Self::abort), but never by a panic, which would give back buffers in flight.
+    pub fn abort_process(&self, status: i32) -> ! {
+        crate::engine::jobs::without_unwinding(|| self.abort(status))
+    }
+
+    /// Ends the whole job with an exit status.
+    pub fn abort(&self, status: i32) -> ! {
+        self.rte.abort(status)
+    }
+}
