@@ -2,7 +2,7 @@
 //!
 //! The contract is [`Btl`]. The built-in components are `self`, `sm` (shared memory), `tcp` and `verbs`.
 //! [`Transports`] holds the modules of one rank and picks the [`Rail`]s to each peer. This crate
-//! may use `verbs`, `mca` and `rte`; it knows nothing of tags, ordering or datatypes.
+//! may use `verbs`, `mca`, `rte` and the short copy of `datatype`; it knows nothing of tags or ordering.
 //!
 //! ```
 //! use ironrail_btl::{Config, Error, Frame, Kind, Sink, Stage, Token, Transports};
@@ -56,7 +56,6 @@ mod signals;
 #[doc(hidden)]
 pub mod sim;
 mod sm;
-mod small_copy;
 #[cfg(feature = "suite")]
 pub mod suite;
 mod tcp;
@@ -71,7 +70,9 @@ pub use component::{Component, Plugin};
 pub use config::Config;
 pub use error::Error;
 pub use host::Spread;
-pub use module::{Btl, Busy, Endpoint, Frame, Kind, Link, MAX_HEADER, Mover, Reach, Sink};
+pub use module::{
+    Btl, Busy, Disconnect, Endpoint, Frame, Kind, Link, MAX_HEADER, Mover, Reach, Sink,
+};
 #[doc(hidden)]
 pub use prefetch::prefetch_for_write;
 pub use properties::{Flags, Properties};
@@ -86,6 +87,4 @@ pub use shortcut::Shortcut;
 pub use signals::with_signals_blocked;
 #[doc(hidden)]
 pub use sm::{Distance, StreamingCopy, kernel_copy_is_slow, may_attach, streaming_copy};
-#[doc(hidden)]
-pub use small_copy::copy_small;
 pub use transports::{Rail, Transports};

@@ -45,6 +45,18 @@ pub enum Mover {
     Peer,
 }
 
+/// How far a module has come in closing its link to a peer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Disconnect {
+    /// Neither the module nor the peer touches this rank's memory through the link any more, and no
+    /// operation on it will be reported. Also if there was no link.
+    Done,
+    /// Not yet. Poll, then ask again.
+    Draining,
+    /// The module cannot promise that.
+    Unsupported,
+}
+
 /// What a module can do with one peer.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -94,7 +106,8 @@ pub trait Sink {
     /// A put, get or atomic reached a stage.
     fn completed(&mut self, token: Token, stage: Stage);
 
-    /// A link or the module broke down. Operations in flight on it will not complete.
+    /// A link or the module broke down. Operations in flight on it will not complete. Until the link
+    /// is [disconnected](Btl::disconnect), the module drops or refuses whatever else is sent on it.
     fn failed(&mut self, error: Error);
 
     /// Asked after a frame: true hints that the next one is better left for a later poll.
@@ -133,6 +146,12 @@ pub trait Btl: Send {
     /// Makes an endpoint for a peer within reach, or finds the one that it has.
     /// Sends may be [`Busy`] until a handshake ends.
     fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Link, Error>;
+
+    /// Closes the link to a peer that has failed, and drops its frames and operations. Once this is
+    /// [done](Disconnect::Done), only registrations remain to be ended.
+    fn disconnect(&mut self, _peer: Rank) -> Disconnect {
+        Disconnect::Unsupported
+    }
 
     /// Sends a frame whose payload `fill` writes, in place, into a slice of `len` bytes.
     /// `fill` runs only if the frame is accepted.

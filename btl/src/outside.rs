@@ -10,8 +10,8 @@ use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, Mover, Properties,
-    Reach, Registration, Remote, Sink, Stage, Token,
+    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Frame, Kind, Link, Local, Mover,
+    Properties, Reach, Registration, Remote, Sink, Stage, Token,
 };
 
 pub(crate) struct Outside {
@@ -24,8 +24,9 @@ pub(crate) struct Outside {
 
 #[derive(Default)]
 struct Ledger {
-    /// How many operations are in flight under each token.
-    in_flight: FxHashMap<(u64, Operation), usize>,
+    /// The peers of the operations that are in flight under each token.
+    in_flight: FxHashMap<(u64, Operation), Vec<Endpoint>>,
+    endpoints: FxHashMap<Rank, Endpoint>,
     peers: FxHashMap<Rank, Standing>,
 }
 
@@ -54,11 +55,9 @@ impl Ledger {
             Stage::Fetched(_) => &[Operation::Atomic],
         };
         suitable.iter().any(|&operation| {
-            match self.in_flight.remove(&(token, operation)) {
-                None => return false,
-                Some(1) => None,
-                Some(count) => self.in_flight.insert((token, operation), count - 1),
-            };
+            let Some(mut peers) = self.in_flight.remove(&(token, operation)) else { return false };
+            peers.pop();
+            self.in_flight.extend((!peers.is_empty()).then_some(((token, operation), peers)));
             true
         })
     }
@@ -93,8 +92,8 @@ impl Outside {
         Error::Device { rank: self.rank, device: self.properties().label(), cause }
     }
 
-    fn note(&mut self, Token(token): Token, operation: Operation) {
-        *self.ledger.in_flight.entry((token, operation)).or_default() += 1;
+    fn note(&mut self, Token(token): Token, operation: Operation, peer: Endpoint) {
+        self.ledger.in_flight.entry((token, operation)).or_default().push(peer);
     }
 }
 
@@ -154,7 +153,23 @@ impl Btl for Outside {
         if self.mover == Mover::Caller && link.flags.contains(Flags::PUT | Flags::GET) {
             link.flags -= Flags::PUT;
         }
+        self.ledger.endpoints.insert(peer, link.endpoint);
         Ok(link)
+    }
+
+    fn disconnect(&mut self, peer: Rank) -> Disconnect {
+        match self.btl.disconnect(peer) {
+            Disconnect::Done => {}
+            // Frames are copies, so a module that only sends them has no memory to let go of.
+            Disconnect::Unsupported if self.properties().flags.is_empty() => {}
+            other => return other,
+        }
+        let endpoint = self.ledger.endpoints.remove(&peer);
+        self.ledger.in_flight.retain(|_, peers| {
+            peers.retain(|&other| Some(other) != endpoint);
+            !peers.is_empty()
+        });
+        Disconnect::Done
     }
 
     #[inline(always)]
@@ -231,7 +246,8 @@ impl Btl for Outside {
         token: Token,
     ) -> Result<(), Busy> {
         // SAFETY: the caller's promise is passed on.
-        unsafe { self.btl.put(to, local, remote, token) }.map(|()| self.note(token, Operation::Put))
+        unsafe { self.btl.put(to, local, remote, token) }
+            .map(|()| self.note(token, Operation::Put, to))
     }
 
     unsafe fn get(
@@ -243,7 +259,7 @@ impl Btl for Outside {
     ) -> Result<(), Busy> {
         // SAFETY: the caller's promise is passed on.
         let started = unsafe { self.btl.get(from, local, remote, token) };
-        started.map(|()| self.note(token, Operation::Get))
+        started.map(|()| self.note(token, Operation::Get, from))
     }
 
     unsafe fn atomic(
@@ -255,7 +271,7 @@ impl Btl for Outside {
     ) -> Result<(), Busy> {
         // SAFETY: the caller's promise is passed on.
         let started = unsafe { self.btl.atomic(to, remote, operation, token) };
-        started.map(|()| self.note(token, Operation::Atomic))
+        started.map(|()| self.note(token, Operation::Atomic, to))
     }
 
     fn mover(&self) -> Mover {

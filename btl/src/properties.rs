@@ -70,6 +70,9 @@ pub struct Properties {
     pub rdma_pipeline_frag_size: usize,
     /// How many such pieces are in flight from one peer on a rail.
     pub rdma_pipeline_depth: usize,
+    /// Whether it reaches processes of other jobs. It names the sender of such a frame by the rank that
+    /// [`connect`](crate::Btl::connect) was given, and holds the frame back until then.
+    pub reaches_other_jobs: bool,
 }
 
 impl Properties {
@@ -90,6 +93,7 @@ impl Properties {
             buffer_alignment: 1,
             rdma_pipeline_frag_size: 1 << 20,
             rdma_pipeline_depth: 4,
+            reaches_other_jobs: false,
         }
     }
 

@@ -3,15 +3,15 @@
 //! It says `Busy` at random, delivers each link's frames late, carries out puts and gets late and
 //! in any order, and fails registrations. It panics at any access outside a live registration.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::os::fd::BorrowedFd;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use ironrail_rte::Rank;
 
 use crate::{
-    Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Key, Kind, Link, Local, MAX_HEADER,
-    Mover, Properties, Reach, Registration, Remote, Sink, Stage, Token,
+    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Frame, Key, Kind, Link, Local,
+    MAX_HEADER, Mover, Properties, Reach, Registration, Remote, Sink, Stage, Token,
 };
 
 /// How often, in percent, each misbehaviour happens.
@@ -40,16 +40,18 @@ pub struct Traffic {
 #[derive(Clone)]
 pub struct Network(Arc<Mutex<Wires>>);
 
-/// A rank and one of its rails.
+/// A process and one of its rails. A process has its job in the top byte of its rank.
 type Port = (Rank, u8);
-type Parcel = (Kind, Vec<u8>, Vec<u8>);
+type Packet = (Kind, Vec<u8>, Vec<u8>);
 
 struct Wires {
     random: fastrand::Rng,
     faults: Faults,
     stalled: Option<u8>,
+    /// The pairs of processes between which nothing passes, both ways round.
+    cut: BTreeSet<(Rank, Rank)>,
     /// By destination, then by source.
-    frames: BTreeMap<Port, BTreeMap<Rank, VecDeque<Parcel>>>,
+    frames: BTreeMap<Port, BTreeMap<Rank, VecDeque<Packet>>>,
     regions: BTreeMap<u64, Region>,
     next_key: u64,
     traffic: Traffic,
@@ -65,6 +67,14 @@ struct Region {
 impl Wires {
     fn roll(&mut self, percent: u8) -> bool {
         self.random.u8(..100) < percent
+    }
+
+    fn cut(&mut self, one: Rank, other: Rank) {
+        self.cut.extend([(one, other), (other, one)]);
+        self.frames.retain(|&(to, _), links| {
+            links.retain(|&from, _| !self.cut.contains(&(to, from)));
+            !links.is_empty()
+        });
     }
 
     fn check(&self, port: Port, place: Remote, len: usize, access: Access) {
@@ -83,6 +93,7 @@ impl Network {
             random: fastrand::Rng::with_seed(seed),
             faults,
             stalled: None,
+            cut: BTreeSet::new(),
             frames: BTreeMap::new(),
             regions: BTreeMap::new(),
             next_key: 1,
@@ -91,7 +102,8 @@ impl Network {
     }
 
     /// A module of `rank` that reaches the modules on the same `rail`, its own included.
-    pub fn module(&self, rank: Rank, rail: u8, properties: Properties) -> Simulated {
+    pub fn module(&self, rank: Rank, rail: u8, mut properties: Properties) -> Simulated {
+        properties.reaches_other_jobs = true;
         Simulated {
             network: self.clone(),
             port: (rank, rail),
@@ -100,6 +112,9 @@ impl Network {
             pace: None,
             mover: Mover::Device,
             polls: 0,
+            other_jobs: BTreeMap::new(),
+            reported: BTreeSet::new(),
+            closed: BTreeSet::new(),
         }
     }
 
@@ -111,6 +126,11 @@ impl Network {
     /// Lets one rail, or none, take frames and deliver none, as in an outage.
     pub fn stall(&self, rail: Option<u8>) {
         self.wires().stalled = rail;
+    }
+
+    /// Cuts every rail between two ranks of job 0. What is in flight is lost, and both ends report it.
+    pub fn cut(&self, one: Rank, other: Rank) {
+        self.wires().cut(one, other);
     }
 
     /// Whether no frame is in flight.
@@ -142,6 +162,11 @@ pub struct Simulated {
     pace: Option<Pace>,
     mover: Mover,
     polls: usize,
+    /// The local ranks of the connected processes of other jobs.
+    other_jobs: BTreeMap<Rank, Rank>,
+    /// The processes whose cut links have been reported, and those that it has begun to disconnect.
+    reported: BTreeSet<Rank>,
+    closed: BTreeSet<Rank>,
 }
 
 /// A module's true speed, whatever its properties claim.
@@ -187,15 +212,32 @@ impl Simulated {
         Self { mover, ..self }
     }
 
+    /// Moves the module to another job than 0.
+    pub fn in_job(self, job: u8) -> Self {
+        Self { port: (Rank(u32::from(job) << 24 | self.port.0.0), self.port.1), ..self }
+    }
+
+    /// The rank by which this module's user knows a process, if it does.
+    fn local_rank(&self, process: Rank) -> Option<Rank> {
+        match process.0 >> 24 == self.port.0.0 >> 24 {
+            true => Some(Rank(process.0 << 8 >> 8)),
+            false => self.other_jobs.get(&process).copied(),
+        }
+    }
+
     /// Slows the module down.
     pub fn paced(self, pace: Pace) -> Self {
         Self { pace: Some(pace), ..self }
     }
 
-    fn admit(&self) -> Result<MutexGuard<'_, Wires>, Busy> {
+    fn admit(&self, peer: Endpoint) -> Result<MutexGuard<'_, Wires>, Busy> {
         let mut wires = self.network.wires();
         let busy = wires.faults.busy;
-        if wires.roll(busy) { Err(Busy) } else { Ok(wires) }
+        if wires.roll(busy) || wires.cut.contains(&(self.port.0, Rank(peer.0))) {
+            Err(Busy)
+        } else {
+            Ok(wires)
+        }
     }
 
     fn start(
@@ -207,7 +249,7 @@ impl Simulated {
         work: Work,
     ) -> Result<(), Busy> {
         assert!(self.properties.flags.contains(needs), "{needs:?} is turned off");
-        drop(self.admit()?);
+        drop(self.admit(peer)?);
         self.operations.push(Operation { token, peer: Rank(peer.0), remote, work, crossed: 0 });
         Ok(())
     }
@@ -255,15 +297,33 @@ impl Btl for Simulated {
     }
 
     fn address(&self) -> Vec<u8> {
-        vec![self.port.1]
+        [&[self.port.1], &self.port.0.0.to_le_bytes()[..]].concat()
     }
 
     fn reach(&self, _: Rank, address: &[u8]) -> Reach {
-        if address == [self.port.1] { Reach::Direct } else { Reach::No }
+        if address[0] == self.port.1 { Reach::Direct } else { Reach::No }
     }
 
-    fn connect(&mut self, peer: Rank, _: &[u8]) -> Result<Link, Error> {
-        Ok(Link::new(Endpoint(peer.0), &self.properties))
+    fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Link, Error> {
+        let named = u32::from_le_bytes(address[1..].try_into().expect("it is a simulated address"));
+        // Within a job, any rank's address serves for all.
+        if named >> 24 == self.port.0.0 >> 24 {
+            return Ok(Link::new(Endpoint(named >> 24 << 24 | peer.0), &self.properties));
+        }
+        self.other_jobs.insert(Rank(named), peer);
+        Ok(Link::new(Endpoint(named), &self.properties))
+    }
+
+    /// It takes two calls, as an adapter's queues take time to drain.
+    fn disconnect(&mut self, peer: Rank) -> Disconnect {
+        let known = self.other_jobs.iter().find(|known| *known.1 == peer);
+        let process = known.map_or(Rank(self.port.0.0 >> 24 << 24 | peer.0), |known| *known.0);
+        if self.closed.insert(process) {
+            return Disconnect::Draining;
+        }
+        self.network.wires().cut(self.port.0, process);
+        self.operations.retain(|operation| operation.peer != process);
+        Disconnect::Done
     }
 
     fn try_send(
@@ -275,7 +335,7 @@ impl Btl for Simulated {
         fill: impl FnOnce(&mut [u8]),
     ) -> Result<(), Busy> {
         assert!(header.len() <= MAX_HEADER && len <= self.properties.max_send_size);
-        let mut wires = self.admit()?;
+        let mut wires = self.admit(to)?;
         let mut payload = vec![0xEE; len];
         fill(&mut payload);
         wires.traffic.copied += len;
@@ -291,7 +351,23 @@ impl Btl for Simulated {
         let mut happened = false;
         let mut operations = std::mem::take(&mut self.operations);
         let mut allowance = self.pace.map_or(usize::MAX, |pace| pace.bytes_per_poll);
+        for &(_, process) in wires.cut.iter().filter(|pair| pair.0 == self.port.0) {
+            if let Some(peer) = self.local_rank(process)
+                && self.reported.insert(process)
+            {
+                let (rank, device) = (Rank(self.port.0.0 << 8 >> 8), self.properties.label());
+                sink.failed(Error::Link { rank, peer, device, cause: "it was cut".into() });
+                happened = true;
+            }
+        }
         operations.retain_mut(|operation| {
+            if wires.cut.contains(&(self.port.0, operation.peer)) {
+                // Until it is disconnected, a device may still be at work on this side's memory.
+                if let Work::Read { local, len } | Work::Write { local, len } = operation.work {
+                    wires.check(self.port, local, len, Access::empty());
+                }
+                return true;
+            }
             if let Work::Read { len, .. } = operation.work {
                 let crossing = allowance.min(len - operation.crossed);
                 allowance -= crossing;
@@ -318,6 +394,7 @@ impl Btl for Simulated {
 
         let mut links = wires.frames.remove(&self.port).unwrap_or_default();
         links.retain(|&from, link| {
+            let Some(from) = self.local_rank(from) else { return true };
             while !wires.roll(late)
                 && let Some((kind, header, payload)) = link.pop_front()
             {

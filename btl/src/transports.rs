@@ -10,7 +10,8 @@ use crate::config::Opened;
 use crate::dispatch::Module;
 use crate::outside::Outside;
 use crate::{
-    Btl, Busy, Config, Endpoint, Error, Flags, Kind, Link, Properties, Reach, Sink, Spread,
+    Btl, Busy, Config, Disconnect, Endpoint, Error, Flags, Kind, Link, Mover, Properties, Reach,
+    Sink, Spread,
 };
 
 /// One bit of [`Transports::active`] each.
@@ -46,11 +47,23 @@ impl Rail {
     }
 }
 
+/// The job of a peer.
+#[derive(Clone, Copy)]
+enum Job {
+    Own,
+    /// Two jobs number each other's ranks differently, so addresses say which end comes later.
+    Other {
+        is_later: bool,
+    },
+}
+
 /// All the modules of one rank.
 pub struct Transports {
     rank: Rank,
     pub(crate) modules: Vec<Module>,
     passed_over: Vec<(String, String)>,
+    /// Entries of the address that belong to no module.
+    advertised: Vec<u8>,
     /// The modules in the progress loop. Any use puts one in; a poll that finds it idle takes it out.
     active: u64,
     polls: u32,
@@ -59,7 +72,14 @@ pub struct Transports {
 impl Transports {
     /// A rank with no modules yet.
     pub fn new(rank: Rank) -> Self {
-        Self { rank, modules: Vec::new(), passed_over: Vec::new(), active: 0, polls: 0 }
+        Self {
+            rank,
+            modules: Vec::new(),
+            passed_over: Vec::new(),
+            advertised: Vec::new(),
+            active: 0,
+            polls: 0,
+        }
     }
 
     /// Opens the components that `config` allows and this machine can run.
@@ -120,16 +140,43 @@ impl Transports {
             let Properties { exclusivity, component, .. } = *module.properties();
             Entry { exclusivity, component, address: &module.address() }.append_to(&mut card);
         }
+        card.extend(&self.advertised);
         card
+    }
+
+    /// Adds the address of a network that is no module to this rank's, so that one lookup finds both.
+    pub fn advertise(&mut self, name: &str, address: &[u8]) {
+        Entry { exclusivity: 0, component: name, address }.append_to(&mut self.advertised);
+    }
+
+    /// What the rank with this address has [advertised](Self::advertise) under a name.
+    pub fn advertised<'a>(address: &'a [u8], name: &str) -> Option<&'a [u8]> {
+        Some(card::parse(address)?.iter().rfind(|entry| entry.component == name)?.address)
     }
 
     /// The rails to a peer: at least one, and listed in the same order at both ends.
     pub fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Vec<Rail>, Error> {
+        self.connect_as(peer, address, Job::Own)
+    }
+
+    /// The same for a process of another job, which this rank knows as `peer`.
+    pub fn connect_other_job(&mut self, peer: Rank, address: &[u8]) -> Result<Vec<Rail>, Error> {
+        self.connect_as(peer, address, Job::Other { is_later: self.address()[..] <= *address })
+    }
+
+    /// Closes every link to a peer, as [`Btl::disconnect`] says.
+    pub fn disconnect(&mut self, peer: Rank) -> Disconnect {
+        self.sweep();
+        let each = self.modules.iter_mut().map(|module| module.disconnect(peer));
+        each.max().unwrap_or(Disconnect::Done)
+    }
+
+    fn connect_as(&mut self, peer: Rank, address: &[u8], job: Job) -> Result<Vec<Rail>, Error> {
         let rank = self.rank;
         let unreachable = |cause| Error::Unreachable { rank, peer, cause };
         let theirs =
             card::parse(address).ok_or_else(|| unreachable("its address is garbled".into()))?;
-        let pairs = self.pair(peer, &theirs);
+        let pairs = self.pair(peer, &theirs, job);
         if pairs.is_empty() {
             return Err(unreachable(self.explain_no_rail(peer, &theirs)));
         }
@@ -170,7 +217,7 @@ impl Transports {
             .iter_mut()
             .filter(|entry| entry.component != component)
             .for_each(|entry| entry.component = "");
-        self.pair(peer, theirs).iter().find(|pair| pair.1 == their).map(|pair| pair.0)
+        self.pair(peer, theirs, Job::Own).iter().find(|pair| pair.1 == their).map(|pair| pair.0)
     }
 
     /// What our side could do on a rail to one of a peer's modules, even one that is outranked.
@@ -216,12 +263,18 @@ impl Transports {
     }
 
     /// Pairs our modules with the peer's, each at most once, as the peer will pair them too.
-    fn pair(&self, peer: Rank, theirs: &[Entry<'_>]) -> Vec<(usize, usize)> {
+    fn pair(&self, peer: Rank, theirs: &[Entry<'_>], job: Job) -> Vec<(usize, usize)> {
+        let (is_own, is_later) = match job {
+            Job::Own => (true, self.rank <= peer),
+            Job::Other { is_later } => (false, is_later),
+        };
         let mut reachable = Vec::new();
         for (mine, module) in self.modules.iter().enumerate() {
             let properties = module.properties();
             for (their, entry) in theirs.iter().enumerate() {
-                if entry.component == properties.component {
+                if entry.component == properties.component
+                    && (is_own || properties.reaches_other_jobs)
+                {
                     let reach = module.reach(peer, entry.address);
                     if reach != Reach::No {
                         let exclusivity = entry.exclusivity.min(properties.exclusivity);
@@ -232,8 +285,7 @@ impl Transports {
         }
         let mut best = ironrail_mca::most_exclusive(reachable);
         best.sort_by_key(|&(reach, mine, their)| {
-            let lower_rank_first = if self.rank <= peer { (mine, their) } else { (their, mine) };
-            (Reverse(reach), lower_rank_first)
+            (Reverse(reach), if is_later { (mine, their) } else { (their, mine) })
         });
         let mut pairs: Vec<(usize, usize)> = Vec::new();
         for (reach, mine, their) in best {
@@ -275,6 +327,11 @@ impl Transports {
     /// The figures of the module under a rail.
     pub fn properties(&self, rail: Rail) -> &Properties {
         self.modules[usize::from(rail.module)].properties()
+    }
+
+    /// See [`Btl::mover`].
+    pub fn mover(&self, rail: Rail) -> Mover {
+        self.modules[usize::from(rail.module)].mover()
     }
 
     /// See [`Btl::try_send`].

@@ -1,6 +1,5 @@
 //! The parameters of the `coll` framework.
 
-use std::cmp::Reverse;
 use std::fmt;
 use std::sync::Arc;
 
@@ -57,18 +56,11 @@ impl Config {
                 (component.name(), component.description(), component.priority());
             known.push((name, what, priority, Supplier::Outside(Outside(component))));
         }
-        let filter = registry
-            .components("coll", &known.iter().map(|row| (row.0, row.1)).collect::<Vec<_>>());
-        let (mut usable, mut sm) = (Vec::new(), None);
-        for (name, _, default, component) in known {
-            let priority = registry.priority("coll", name, default).filter(|_| filter.allows(name));
-            sm = sm.or(priority.filter(|_| name == "sm").and(Some(settings)));
-            usable.extend(priority.map(|priority| (priority, component)));
-        }
-        usable.sort_by_key(|(priority, _)| Reverse(*priority));
+        let named = known.into_iter().map(|row| (row.0, row.1, row.2, (row.0, row.3)));
+        let usable = registry.select("coll", named.collect());
         Self {
+            sm: usable.iter().any(|&(name, _)| name == "sm").then_some(settings),
             components: usable.into_iter().map(|(_, component)| component).collect(),
-            sm,
             nodes: None,
         }
     }

@@ -26,6 +26,10 @@ pub struct Config {
 pub struct Components {
     /// Transports.
     pub btl: Vec<ironrail_btl::Plugin>,
+    /// Point-to-point components.
+    pub pml: Vec<Box<dyn ironrail_pml::Component>>,
+    /// One-sided components.
+    pub osc: Vec<Box<dyn ironrail_osc::Component>>,
     /// Sources of collectives.
     pub coll: Vec<Box<dyn ironrail_coll::Component>>,
 }
@@ -52,9 +56,9 @@ impl Config {
         let mut config = Self {
             rte: ironrail_rte::Config::resolve(registry),
             btl: ironrail_btl::Config::resolve_with(registry, components.btl),
-            pml: ironrail_pml::Config::resolve(registry),
+            pml: ironrail_pml::Config::resolve_with(registry, components.pml),
             coll: ironrail_coll::Config::resolve_with(registry, components.coll),
-            osc: ironrail_osc::Config::resolve(registry),
+            osc: ironrail_osc::Config::resolve_with(registry, components.osc),
             waiting: Waiting::resolve(registry),
             check_types: registry
                 .scope("mpi", "")

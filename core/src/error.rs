@@ -197,12 +197,17 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+fn is_lost_link(cause: &ironrail_bml::Error) -> bool {
+    use ironrail_bml::Error::{Other, Transport};
+    matches!(cause, Transport(ironrail_btl::Error::Link { .. }) | Other(_))
+}
+
 impl From<ironrail_pml::Error> for Error {
     #[cold]
     fn from(cause: ironrail_pml::Error) -> Self {
         let mut error = Self::other(&cause);
         error.0.is_lost_link =
-            matches!(cause, ironrail_pml::Error::Transport(ironrail_btl::Error::Link { .. }));
+            matches!(&cause, ironrail_pml::Error::Peer(cause) if is_lost_link(cause));
         error
     }
 }
@@ -252,7 +257,7 @@ impl From<ironrail_osc::Error> for Error {
             _ => ErrorClass::Other,
         };
         let mut converted = Self::new(class, &error);
-        converted.0.is_lost_link = matches!(error, Osc::Transfer(_));
+        converted.0.is_lost_link = matches!(error, Osc::Transfer(_) | Osc::Peer(_));
         converted
     }
 }

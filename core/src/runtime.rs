@@ -135,16 +135,11 @@ impl Runtime {
         // The parameters may rule `ob1` out, but nothing is ever sent through this one.
         let defaults = ironrail_pml::Config::resolve(&mut Registry::new(Settings::new()));
         let too_soon = |_| Err("MPI_COMM_WORLD and MPI_COMM_SELF need MPI_Init".into());
-        let pml = Pml::new(&defaults, Transports::new(rank), size, too_soon)?;
-        let shared = Shared::new(
-            pml,
-            Osc::new(config.osc.clone()),
-            comms,
-            nodes.clone(),
-            rte.clone(),
-            config.waiting,
-        )
-        .map_err(|error| Error::other(format_args!("cannot make the progress engine: {error}")))?;
+        let mut pml = Pml::new(&defaults, Transports::new(rank), size, too_soon)?;
+        pml.register(Osc::new(config.osc.clone()));
+        let shared = Shared::new(pml, comms, nodes.clone(), rte.clone(), config.waiting).map_err(
+            |error| Error::other(format_args!("cannot make the progress engine: {error}")),
+        )?;
         Ok(Self {
             shared: Arc::new(shared),
             attributes: Mutex::default(),

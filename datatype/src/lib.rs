@@ -21,6 +21,7 @@
 mod array;
 mod balance;
 mod bounds;
+mod buffer;
 mod construct;
 mod copy;
 mod cursor;
@@ -32,14 +33,17 @@ mod layout;
 mod primitive;
 mod runs;
 mod signature;
+mod small_copy;
 
 pub use array::{Distribution, Order};
+pub use buffer::Buffer;
 pub use cursor::Cursor;
 pub use datatype::Datatype;
 #[doc(hidden)]
 pub use float::{FloatCaller, FloatMode};
 pub use kernel::{Kernel, Op};
 pub use primitive::Primitive;
+pub use small_copy::copy_small;
 
 /// Arguments from which no datatype can be made.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

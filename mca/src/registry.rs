@@ -197,6 +197,22 @@ impl Registry {
         filter
     }
 
+    /// Declares a framework whose components compete by priority, each given with its name, its
+    /// description and its default priority. Returns those that the user has left, the first choice
+    /// first; on a tie, in the given order.
+    pub fn select<T>(&mut self, framework: &str, components: Vec<(&str, &str, i64, T)>) -> Vec<T> {
+        let listing: Vec<_> =
+            components.iter().map(|component| (component.0, component.1)).collect();
+        let filter = self.components(framework, &listing);
+        let mut usable = Vec::new();
+        for (name, _, default, component) in components {
+            let priority = self.priority(framework, name, default).filter(|_| filter.allows(name));
+            usable.extend(priority.map(|priority| (priority, component)));
+        }
+        usable.sort_by_key(|&(priority, _)| std::cmp::Reverse(priority));
+        usable.into_iter().map(|(_, component)| component).collect()
+    }
+
     /// Declares a component's priority. `None` means that the user set it below 0, which rules the
     /// component out.
     pub fn priority(&mut self, framework: &str, component: &str, default: i64) -> Option<i64> {
@@ -284,7 +300,7 @@ impl Registry {
     /// like a slip of the keyboard. Only the program can then judge the settings.
     #[doc(hidden)]
     pub fn may_need_outside_components(&self) -> bool {
-        self.frameworks().filter(|framework| matches!(&*framework.name, "btl" | "coll")).any(|Framework { name, components, .. }| {
+        self.frameworks().filter(|framework| matches!(&*framework.name, "btl" | "pml" | "coll" | "osc")).any(|Framework { name, components, .. }| {
             let is_new = |word: &str| {
                 let word = names::component(name, word);
                 !components.iter().any(|known| is_slip(word, &known.name)) && !names::is_foreign(&format!("{name}_{word}"), |_, component| component.is_empty())

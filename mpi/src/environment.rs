@@ -68,6 +68,18 @@ impl Builder {
         self
     }
 
+    /// Adds a point-to-point component, which competes with the built-in ones by priority.
+    pub fn point_to_point(mut self, component: impl ironrail_pml::Component) -> Self {
+        self.components.pml.push(Box::new(component));
+        self
+    }
+
+    /// Adds a one-sided component, which competes with the built-in ones by priority.
+    pub fn one_sided(mut self, component: impl ironrail_osc::Component) -> Self {
+        self.components.osc.push(Box::new(component));
+        self
+    }
+
     /// Promises that the process exits if [`init`](Self::init) fails. Only rank 0 then returns from it
     /// with settings that all ranks refuse. Unstable.
     #[doc(hidden)]

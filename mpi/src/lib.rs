@@ -87,8 +87,8 @@ pub use scope::{Scope, Scoped};
 pub use status::Status;
 pub use topology::Neighbours;
 pub use {
-    ironrail_btl as btl, ironrail_coll as coll, ironrail_datatype as datatype, ironrail_mca as mca,
-    ironrail_rte as rte,
+    ironrail_bml as bml, ironrail_btl as btl, ironrail_coll as coll, ironrail_datatype as datatype,
+    ironrail_mca as mca, ironrail_osc as osc, ironrail_pml as pml, ironrail_rte as rte,
 };
 
 /// In place of a source or a tag, accepts any.

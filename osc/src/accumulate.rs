@@ -4,8 +4,7 @@
 //! way. An origin that can take the guard and reach the memory unaided does the update itself,
 //! within the call. Otherwise the target does, in the order of the requests.
 
-use ironrail_datatype::{Kernel, Op};
-use ironrail_pml::Buffer;
+use ironrail_datatype::{Buffer, Kernel, Op};
 use smallvec::{SmallVec, smallvec};
 
 use crate::control::{DROP_GUARD, GUARD, TAKE_GUARD};
@@ -88,12 +87,15 @@ impl Window {
         if len == 0 {
             return Ok(None);
         }
-        let (shift, is_unaided) = driver.with(|osc, pml| {
+        let (shift, is_unaided) = driver.with(|osc, endpoints| {
             let state = osc.windows.get(self)?;
             let shift = state.target(at.rank)?.shift;
             Ok::<_, Error>((
                 shift,
-                shift.is_some() || state.uses_adapters || state.path(pml, at.rank)?.attaches,
+                shift.is_some()
+                    || state.uses_adapters
+                    || state.module.is_some()
+                    || state.path(endpoints, at.rank)?.attaches,
             ))
         })?;
         if !is_unaided {

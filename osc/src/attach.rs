@@ -3,7 +3,7 @@
 use std::io;
 
 use ironrail_btl::{kernel_copy_is_slow, valgrind};
-use ironrail_pml::Buffer;
+use ironrail_datatype::Buffer;
 use smallvec::SmallVec;
 
 use crate::regions::runs;

@@ -1,30 +1,63 @@
 //! The parameters of the `osc` framework.
 
+use std::fmt;
+use std::sync::Arc;
+
 use ironrail_mca::Registry;
 
-const COMPONENTS: &[(&str, &str)] = &[
-    ("sm", "Loads, stores, CPU atomics and cross-memory attach, between ranks of one node"),
-    ("rdma", "The put, get and atomics of the BTLs"),
-];
+use crate::Component;
 
 /// The settings of the one-sided layer.
 #[derive(Clone, Debug)]
 pub struct Config {
-    /// Each component's priority, unless it is left out.
-    pub(crate) sm: Option<i64>,
-    pub(crate) rdma: Option<i64>,
+    /// Those that may be used, by falling priority.
+    pub(crate) candidates: Vec<Candidate>,
     pub(crate) max_attach: usize,
     pub(crate) zero_copy_min: usize,
     pub(crate) sm_is_reachable: bool,
 }
 
+#[derive(Clone)]
+pub(crate) enum Candidate {
+    Sm,
+    Rdma,
+    Outside(Arc<dyn Component>),
+}
+
+impl fmt::Debug for Candidate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Sm => "sm",
+            Self::Rdma => "rdma",
+            Self::Outside(component) => component.name(),
+        })
+    }
+}
+
 impl Config {
     /// Declares the framework's parameters and reads their values.
     pub fn resolve(registry: &mut Registry) -> Self {
-        let filter = registry.components("osc", COMPONENTS);
-        let mut priority =
-            |name, default| registry.priority("osc", name, default).filter(|_| filter.allows(name));
-        let (sm, rdma) = (priority("sm", 100), priority("rdma", 50));
+        Self::resolve_with(registry, Vec::new())
+    }
+
+    /// The same with more components.
+    pub fn resolve_with(registry: &mut Registry, outside: Vec<Box<dyn Component>>) -> Self {
+        let mut known = vec![
+            (
+                "sm",
+                "Loads, stores, CPU atomics and cross-memory attach, between ranks of one node",
+                100,
+                Candidate::Sm,
+            ),
+            ("rdma", "The put, get and atomics of the BTLs", 50, Candidate::Rdma),
+        ];
+        for mut component in outside {
+            component.resolve(&mut registry.scope("osc", component.name()));
+            let (name, what, priority) =
+                (component.name(), component.description(), component.priority());
+            known.push((name, what, priority, Candidate::Outside(component.into())));
+        }
+        let candidates = registry.select("osc", known);
         let mut size = |component, name, default, most, help| {
             registry
                 .scope("osc", component)
@@ -35,8 +68,7 @@ impl Config {
                 .get()
         };
         Self {
-            sm,
-            rdma,
+            candidates,
             max_attach: size(
                 "",
                 "max_attach",
@@ -56,7 +88,6 @@ impl Config {
     }
 
     /// Keeps all but shared windows off shared memory, as when the `sm` transport is left out.
-    #[doc(hidden)]
     pub fn avoid_shared_memory(&mut self) {
         self.sm_is_reachable = false;
     }

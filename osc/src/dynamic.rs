@@ -14,13 +14,14 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::fence;
 
 use bytemuck::{Pod, Zeroable};
+use ironrail_bml::Endpoints;
 use ironrail_btl::Access;
-use ironrail_pml::{Buffer, Pml};
+use ironrail_datatype::Buffer;
 
 use crate::control::{DIRECTORY, JOURNAL, JOURNAL_LEN, VERSION};
 use crate::create::register;
 use crate::regions::{Region, Regions};
-use crate::state::{State, Target};
+use crate::state::{Target, WindowState};
 use crate::table::{CHUNKS, Entry, Table, chunk_len, place_of};
 use crate::transfer::{Action, Space, Transfer};
 use crate::{Driver, Error, Result, Window};
@@ -32,17 +33,17 @@ impl Target {
             Regions::Attached(Some(table)) => &table.chunks[..],
             _ => &[],
         };
-        [&self.card.control].into_iter().chain(chunks)
+        [&self.address.control].into_iter().chain(chunks)
     }
 }
 
-impl State {
+impl WindowState {
     fn own_table(&mut self) -> Result<&mut Table> {
         self.own().regions.table()
     }
 
     /// A slot of this rank's table that is vacant.
-    fn take_slot(&mut self, pml: &mut Pml) -> Result<u64> {
+    fn take_slot(&mut self, endpoints: &mut Endpoints) -> Result<u64> {
         let (port, block) = (self.port, self.own().control.expect("a rank maps its own block"));
         let table = self.own_table()?;
         if let Some(slot) = table.own.vacant.pop() {
@@ -55,7 +56,7 @@ impl State {
             let (address, len) =
                 (memory.as_mut_ptr().expose_provenance(), size_of_val(&memory[..]));
             // SAFETY: the window keeps the memory until it has ended its registrations.
-            let registration = unsafe { register(pml, port, address, len, Access::empty()) };
+            let registration = unsafe { register(endpoints, port, address, len, Access::empty()) };
             let region = Region::new(address, len, registration);
             table.own.memory.push(memory);
             table.chunks.push(region);
@@ -103,7 +104,7 @@ impl Window {
     /// The memory stays mapped and writable until it is detached or the window is freed. Other
     /// ranks may access it at any time.
     pub unsafe fn attach(self, driver: &impl Driver, address: usize, len: usize) -> Result<()> {
-        driver.with(|osc, pml| {
+        driver.with(|osc, endpoints| {
             let state = osc.windows.get(self)?;
             let (port, table, start) = (state.port, state.own_table()?, address as u64);
             let overlaps =
@@ -119,10 +120,10 @@ impl Window {
                     "{count} regions are attached already; raise osc_max_attach"
                 )));
             }
-            let slot = state.take_slot(pml)?;
+            let slot = state.take_slot(endpoints)?;
             // SAFETY: the caller vouches for the memory.
             let registration = unsafe {
-                register(pml, port.filter(|_| len > 0), address, len, Access::REMOTE_WRITE)
+                register(endpoints, port.filter(|_| len > 0), address, len, Access::REMOTE_WRITE)
             };
             state.publish(slot, Region::new(address, len, registration))?;
             state.own_table()?.own.attached.entry(start).or_default().push(slot);
@@ -137,7 +138,7 @@ impl Window {
 
     /// Takes the memory that was attached at `address` out of a dynamic window.
     pub fn detach(self, driver: &impl Driver, address: usize) -> Result<()> {
-        driver.with(|osc, pml| {
+        driver.with(|osc, endpoints| {
             let (state, start) = (osc.windows.get(self)?, address as u64);
             let own = &mut state.own_table()?.own;
             let slot = own.attached.get_mut(&start).and_then(|slots| slots.pop());
@@ -151,7 +152,7 @@ impl Window {
                 && let Some(port) = state.port
                 && let Some(index) = state.own_table()?.own.registered.remove(&start)
             {
-                pml.module(port).deregister(state.registrations.swap_remove(index).1);
+                endpoints.module(port).deregister(state.registrations.swap_remove(index).1);
                 if let Some(&(moved, _)) = state.registrations.get(index) {
                     state
                         .own_table()?
@@ -198,7 +199,7 @@ impl Window {
     /// Brings this rank's copy of a target's table up to date.
     pub(crate) fn refresh(self, driver: &impl Driver, rank: u32) -> Result<()> {
         let (known, control, block) = self.with_target(driver, rank, |target| {
-            Ok((target.version, target.card.control.start, target.control))
+            Ok((target.version, target.address.control.start, target.control))
         })?;
         let read_version = || match block {
             Some(block) => Ok(block.word(VERSION).load(Acquire)),

@@ -81,7 +81,6 @@ impl Osc {
     /// Does a [flush](Window::flush) of one rank if that takes only a memory fence. Otherwise it
     /// does nothing and returns false.
     #[inline(always)]
-    #[doc(hidden)]
     pub fn try_flush(&mut self, window: Window, rank: u32) -> bool {
         let is_enough = self.windows.find(window).is_some_and(|state| {
             let is_open =
@@ -107,13 +106,13 @@ impl Window {
         is_local: bool,
     ) -> Result<()> {
         let mut last = None;
-        let refusal = driver.wait(|osc, _| {
+        let error = driver.wait(|osc, _| {
             let last = *last.get_or_insert(osc.in_flight.last_operation());
             let is_over = osc.in_flight.has_none(self, rank, last, is_local);
-            is_over.then(|| osc.windows.find(self)?.refusal.take())
+            is_over.then(|| osc.windows.find(self)?.error.take())
         });
         fence(SeqCst);
-        refusal.map_or(Ok(()), Err)
+        error.map_or(Ok(()), Err)
     }
 
     fn flush_passive(self, driver: &impl Driver, rank: Option<u32>, is_local: bool) -> Result<()> {
@@ -140,7 +139,6 @@ impl Window {
     }
 
     /// Whether a lock or `lock_all` is held.
-    #[doc(hidden)]
     pub fn is_passive(self, driver: &impl Driver) -> Result<bool> {
         driver.with(|osc, _| Ok(osc.windows.get(self)?.epochs.is_passive()))
     }

@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
-/// A one-sided call failed. Unless it is [`Transfer`](Self::Transfer), it has touched no memory.
+use ironrail_bml::Endpoints;
+use ironrail_rte::Rank;
+
+/// A one-sided call failed. Unless it is [`Transfer`](Self::Transfer) or [`Peer`](Self::Peer), it has
+/// touched no memory.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -62,10 +66,14 @@ pub enum Error {
     /// Bytes could not be moved.
     #[error("{0}")]
     Transfer(String),
+    /// A rank that the call needs is out of reach, or has failed.
+    #[error(transparent)]
+    Peer(#[from] ironrail_bml::Error),
 }
 
-impl From<ironrail_pml::Error> for Error {
-    fn from(error: ironrail_pml::Error) -> Self {
-        Self::Transfer(error.to_string())
+impl Error {
+    #[cold]
+    pub(crate) fn lost(endpoints: &Endpoints, peer: Rank) -> Self {
+        Self::Peer(endpoints.peer_failure(peer).expect("the peer has failed").clone())
     }
 }

@@ -2,41 +2,39 @@
 //!
 //! No operation needs the target's program. Memory on this node is mapped or reached by
 //! cross-memory attach, an adapter moves what it can, and the rest is served by whatever polls the
-//! target's transports. This crate may use `pml`, for its rails and buffers only, and what lies
-//! under it.
+//! target's transports. This crate may use `bml` and what lies under it.
 //!
-//! [`Osc`] is one rank's state. The calls of [`Window`] take it through a [`Driver`], and let go of
+//! [`Osc`] is one rank's state, and a user of its endpoints. The calls of [`Window`] take it through a [`Driver`], and let go of
 //! it whenever they wait.
 //!
 //! ```
 //! use std::cell::RefCell;
 //!
+//! use ironrail_bml::{Bml, Endpoints};
 //! use ironrail_btl::Transports;
-//! use ironrail_datatype::{Datatype, Primitive};
+//! use ironrail_datatype::{Buffer, Datatype, Primitive};
 //! use ironrail_mca::{Registry, Settings};
 //! use ironrail_osc::{Config, Driver, Location, Lock, Member, Memory, Osc, Shape, Window};
-//! use ironrail_pml::{Buffer, Pml};
 //! use ironrail_rte::Rank;
 //!
-//! struct OneThread(RefCell<(Osc, Pml)>);
+//! struct OneThread(RefCell<Bml<Osc>>);
 //!
 //! impl Driver for OneThread {
-//!     fn wait<T>(&self, mut step: impl FnMut(&mut Osc, &mut Pml) -> Option<T>) -> T {
-//!         let (osc, pml) = &mut *self.0.borrow_mut();
+//!     fn wait<T>(&self, mut step: impl FnMut(&mut Osc, &mut Endpoints) -> Option<T>) -> T {
+//!         let mut bml = self.0.borrow_mut();
 //!         loop {
-//!             if let Some(result) = step(osc, pml) {
+//!             let (osc, endpoints) = bml.first_mut();
+//!             if let Some(result) = step(osc, endpoints) {
 //!                 return result;
 //!             }
-//!             pml.progress();
-//!             osc.progress(pml);
+//!             bml.progress();
 //!         }
 //!     }
 //! }
 //!
-//! let mut registry = Registry::new(Settings::new());
-//! let pml_config = ironrail_pml::Config::resolve(&mut registry);
-//! let pml = Pml::new(&pml_config, Transports::new(Rank(0)), 1, |_| Err("no peers".into()))?;
-//! let driver = OneThread(RefCell::new((Osc::new(Config::resolve(&mut registry)), pml)));
+//! let osc = Osc::new(Config::resolve(&mut Registry::new(Settings::new())));
+//! let endpoints = Endpoints::new(Transports::new(Rank(0)), 1, |_| Err("no peers".into()));
+//! let driver = OneThread(RefCell::new(Bml::new(endpoints, osc)));
 //!
 //! let shape = Shape::new(0, vec![Member::new(Rank(0), 0)], Memory::Allocated(64), 8);
 //! // SAFETY: the memory is the library's.
@@ -52,16 +50,20 @@
 
 mod accumulate;
 mod attach;
+mod component;
 mod config;
 mod control;
 mod create;
 mod dynamic;
 mod epochs;
 mod error;
+mod failure;
+mod gather;
 mod locks;
 mod operations;
 mod pending;
 mod regions;
+mod selection;
 mod serve;
 mod state;
 mod table;
@@ -69,6 +71,7 @@ mod transfer;
 mod wire;
 
 pub use accumulate::Update;
+pub use component::{Access, Component, Module, Outline};
 pub use config::Config;
 pub use create::{Member, Memory, Shape};
 pub use error::Error;

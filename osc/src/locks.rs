@@ -93,9 +93,10 @@ impl Window {
     ) -> Result<()> {
         let asking = self.begin_update(driver, rank, tickets.asked, Atomic::FetchAdd(class.one))?;
         let reading = self.begin_update(driver, rank, tickets.released, READ);
-        let before = asking.old_value(driver);
+        let (before, released) = (asking.old_value(driver), reading?.old_value(driver));
+        let (before, released) = (before?, released?);
         // A count that was read too early is only too low.
-        if class.may_enter(before, reading?.old_value(driver)) {
+        if class.may_enter(before, released) {
             return Ok(());
         }
         self.update_until(driver, rank, tickets.released, READ, |released| {
@@ -115,7 +116,7 @@ impl Window {
 
     /// Counts a holder at the gate, and returns what the gate held.
     fn enter_gate(self, driver: &impl Driver, class: Class) -> Result<u64> {
-        Ok(self.begin_update(driver, 0, GATE, Atomic::FetchAdd(class.one))?.old_value(driver))
+        self.begin_update(driver, 0, GATE, Atomic::FetchAdd(class.one))?.old_value(driver)
     }
 
     fn leave_gate(self, driver: &impl Driver, class: Class) -> Result<()> {
@@ -142,14 +143,17 @@ impl Window {
             return Ok(true);
         };
         let acquired = if is_first { self.acquire(driver, 0, EPOCHS, ANY_WRITER) } else { Ok(()) };
-        driver.wait(|osc, _| {
+        let lost = driver.wait(|osc, _| {
             let Some(state) = osc.windows.find(self) else {
-                return Some(());
+                return Some(None);
             };
-            state.epochs.turn.has_come |= is_first;
-            state.epochs.turn.has_come.then_some(())
+            let turn = &mut state.epochs.turn;
+            turn.has_come |= is_first && acquired.is_ok();
+            let gives_up = !turn.has_come && (is_first || state.lost.is_some());
+            turn.users -= usize::from(gives_up);
+            (turn.has_come || gives_up).then(|| state.lost.clone().filter(|_| gives_up))
         });
-        acquired.map(|()| false)
+        acquired.and(lost.map_or(Ok(false), Err))
     }
 
     fn end_turn(self, driver: &impl Driver) -> Result<()> {
@@ -160,6 +164,42 @@ impl Window {
             Ok::<_, Error>(turn.users == 0)
         })?;
         if is_last { self.release(driver, 0, EPOCHS, ANY_WRITER) } else { Ok(()) }
+    }
+
+    /// Returns whether the lock is exclusive, and went through the gate.
+    fn take(self, driver: &impl Driver, rank: u32, lock: Lock) -> Result<bool> {
+        let has_passed = lock == Lock::Exclusive && self.await_turn(driver)?;
+        let acquired = self.acquire(driver, rank, LOCK, Class::of(lock));
+        acquired
+            .inspect_err(|_| _ = self.let_lock_all_in(driver, lock, has_passed))
+            .map(|()| has_passed)
+    }
+
+    fn let_lock_all_in(self, driver: &impl Driver, lock: Lock, has_passed: bool) -> Result<()> {
+        match lock {
+            Lock::Shared => Ok(()),
+            Lock::Exclusive if has_passed => self.leave_gate(driver, ANY_WRITER),
+            Lock::Exclusive => self.end_turn(driver),
+        }
+    }
+
+    /// Ends this rank's record of a lock, which had so many rights of way.
+    fn forget_lock(self, driver: &impl Driver, rank: u32, rights_of_way: usize) -> Result<()> {
+        driver.with(|osc, _| {
+            let state = osc.windows.get(self)?;
+            state.target(rank)?.lock = None;
+            state.epochs.turn.rights_of_way -= rights_of_way;
+            state.epochs.access = match state.epochs.access {
+                Access::Locks(count @ 2..) => Access::Locks(count - 1),
+                _ => Access::Closed,
+            };
+            Ok(())
+        })
+    }
+
+    fn end_access(self, driver: &impl Driver) -> Result<()> {
+        driver
+            .with(|osc, _| osc.windows.get(self).map(|state| state.epochs.access = Access::Closed))
     }
 
     /// Opens an epoch to a rank, and returns when the lock is held. Without `is_taken` the caller
@@ -178,8 +218,8 @@ impl Window {
             state.target(rank).map(|target| target.lock = Some(held))
         })?;
         if is_taken {
-            held.has_passed = lock == Lock::Exclusive && self.await_turn(driver)?;
-            self.acquire(driver, rank, LOCK, Class::of(lock))?;
+            let taken = self.take(driver, rank, lock);
+            held.has_passed = taken.inspect_err(|_| _ = self.forget_lock(driver, rank, 0))?;
         }
         fence(SeqCst);
         driver.with(|osc, _| {
@@ -196,36 +236,29 @@ impl Window {
             let held = target.lock.filter(|_| std::mem::take(&mut target.is_open));
             held.ok_or(Error::Epoch("this rank holds no lock on that target"))
         })?;
-        let settled = self.settle(driver, Some(rank), false);
+        // The epoch ends whatever goes wrong.
+        let mut outcome = self.settle(driver, Some(rank), false);
         if is_taken {
-            self.release(driver, rank, LOCK, Class::of(lock))?;
-            if has_passed {
-                self.leave_gate(driver, ANY_WRITER)?;
-            } else if lock == Lock::Exclusive {
-                self.end_turn(driver)?;
-            }
+            let released = self.release(driver, rank, LOCK, Class::of(lock));
+            outcome = outcome.and(released).and(self.let_lock_all_in(driver, lock, has_passed));
         }
-        driver.with(|osc, _| {
-            let state = osc.windows.get(self)?;
-            state.target(rank)?.lock = None;
-            state.epochs.turn.rights_of_way -= usize::from(held.gives_right_of_way());
-            state.epochs.access = match state.epochs.access {
-                Access::Locks(count @ 2..) => Access::Locks(count - 1),
-                _ => Access::Closed,
-            };
-            settled
-        })
+        outcome.and(self.forget_lock(driver, rank, held.gives_right_of_way().into()))
+    }
+
+    fn take_all(self, driver: &impl Driver) -> Result<()> {
+        self.acquire(driver, 0, EPOCHS, READER)?;
+        while self.enter_gate(driver, READER)? & READER.waits_for != 0 {
+            self.leave_gate(driver, READER)?;
+            self.await_gate(driver, READER)?;
+        }
+        Ok(())
     }
 
     /// Like a shared [`lock`](Self::lock) on every rank.
     pub fn lock_all(self, driver: &impl Driver, is_taken: bool) -> Result<()> {
         driver.with(|osc, _| osc.windows.get(self)?.epochs.begin(Access::LockedAll(is_taken)))?;
         if is_taken {
-            self.acquire(driver, 0, EPOCHS, READER)?;
-            while self.enter_gate(driver, READER)? & READER.waits_for != 0 {
-                self.leave_gate(driver, READER)?;
-                self.await_gate(driver, READER)?;
-            }
+            self.take_all(driver).inspect_err(|_| _ = self.end_access(driver))?;
         }
         fence(SeqCst);
         driver.with(|osc, _| osc.windows.get(self).map(|state| state.epochs.is_all_open = true))
@@ -242,15 +275,13 @@ impl Window {
                 _ => Err(Error::Epoch("unlock_all needs an epoch begun with lock_all")),
             }
         })?;
-        let settled = self.settle(driver, None, false);
+        let mut outcome = self.settle(driver, None, false);
         if is_taken {
-            self.leave_gate(driver, READER)?;
-            self.release(driver, 0, EPOCHS, READER)?;
+            outcome = outcome
+                .and(self.leave_gate(driver, READER))
+                .and(self.release(driver, 0, EPOCHS, READER));
         }
-        driver.with(|osc, _| {
-            osc.windows.get(self).map(|state| state.epochs.access = Access::Closed)
-        })?;
-        settled
+        outcome.and(self.end_access(driver))
     }
 }
 

@@ -1,11 +1,9 @@
 //! Put and get, and the checks that every operation passes first.
 
-use ironrail_btl::copy_small;
-use ironrail_datatype::Datatype;
-use ironrail_pml::Buffer;
+use ironrail_datatype::{Buffer, Datatype, copy_small};
 
 use crate::regions::runs;
-use crate::state::State;
+use crate::state::WindowState;
 use crate::transfer::{Action, Space, Transfer};
 use crate::{Driver, Error, Osc, Result, Window};
 
@@ -31,19 +29,17 @@ pub struct Operation(pub(crate) u64);
 
 impl Operation {
     /// Its number among this rank's operations, for handles in other languages.
-    #[doc(hidden)]
     pub fn to_bits(self) -> u64 {
         self.0
     }
 
     /// The inverse of [`to_bits`](Self::to_bits).
-    #[doc(hidden)]
     pub fn from_bits(bits: u64) -> Self {
         Self(bits)
     }
 }
 
-impl State {
+impl WindowState {
     fn check_epoch(&mut self, rank: u32) -> Result<()> {
         if !self.target(rank)?.is_open && !self.epochs.is_all_open {
             return Err(Error::Epoch(
@@ -58,7 +54,7 @@ impl State {
     fn check_bounds(&mut self, at: Location<'_>) -> Result<Buffer> {
         let (is_dynamic, target) = (self.is_dynamic, self.target(at.rank)?);
         let (data, offset) =
-            (target.card.data, i128::from(at.displacement) * i128::from(target.card.unit));
+            (target.address.data, i128::from(at.displacement) * i128::from(target.address.unit));
         let span = at.datatype.span(at.count).unwrap_or(isize::MIN..isize::MAX);
         let bytes = offset + span.start as i128..offset + span.end as i128;
         let there = Buffer::typed(
@@ -97,11 +93,11 @@ impl Osc {
             .targets
             .get(rank as usize)
             .filter(|target| target.is_open || state.epochs.is_all_open)?;
-        let offset = u64::try_from(displacement).ok()?.checked_mul(target.card.unit)?;
-        if len == 0 || offset.checked_add(len as u64)? > target.card.data.len {
+        let offset = u64::try_from(displacement).ok()?.checked_mul(target.address.unit)?;
+        if len == 0 || offset.checked_add(len as u64)? > target.address.data.len {
             return None;
         }
-        let address = ((target.card.data.start + offset) as usize).wrapping_add(target.shift?);
+        let address = ((target.address.data.start + offset) as usize).wrapping_add(target.shift?);
         state.epochs.is_used = true;
         Some(address as *mut u8)
     }
@@ -112,7 +108,6 @@ impl Osc {
     /// # Safety
     /// `len` bytes at `source` are readable.
     #[inline(always)]
-    #[doc(hidden)]
     pub unsafe fn try_put(
         &mut self,
         window: Window,
@@ -130,7 +125,6 @@ impl Osc {
     /// # Safety
     /// `len` bytes at `destination` are writable.
     #[inline(always)]
-    #[doc(hidden)]
     pub unsafe fn try_get(
         &mut self,
         window: Window,
@@ -144,12 +138,11 @@ impl Osc {
     }
 
     /// Whether this rank has ever begun such an operation.
-    #[doc(hidden)]
     pub fn has_begun(&self, operation: Operation) -> bool {
         (1..=self.in_flight.last_operation().0).contains(&operation.0)
     }
 
-    /// Whether an operation has let go of this rank's buffers.
+    /// Whether an operation has let go of this rank's buffers. It may have [failed](Self::failed_peer).
     pub fn is_complete(&self, operation: Operation) -> bool {
         !self.in_flight.has(|piece| piece.operation == Some(operation) && piece.borrows())
     }

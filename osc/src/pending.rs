@@ -1,13 +1,16 @@
 //! What this rank has handed to a rail or a target, and is not over.
 
-use ironrail_btl::{Access, Atomic, Busy, Flags, Local, Rail, Registration, Remote, Stage, Token};
-use ironrail_pml::{Buffer, MAIL_TOKEN, Pml};
+use ironrail_bml::{Endpoints, UserId};
+use ironrail_btl::{Access, Atomic, Busy, Flags, Local, Rail, Registration, Remote, Stage};
+use ironrail_datatype::Buffer;
 use ironrail_rte::Rank;
+use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use crate::control::Word;
+use crate::state::Windows;
 use crate::wire::{self, Reply, WordRequest};
-use crate::{Driver, Operation, Osc, Result, Window};
+use crate::{Driver, Error, Operation, Osc, Result, Window};
 
 /// Pieces in flight. It bounds what a target holds for one origin, and the cost of a flush.
 const MOST: usize = 128;
@@ -23,8 +26,10 @@ pub(crate) struct Piece {
     /// Where the bytes that come back belong.
     pub(crate) landing: Option<Buffer>,
     pub(crate) holds: Holds,
-    /// The only rank whose reply can end it. `None` if a rail moves it, and may be using its memory.
-    pub(crate) server: Option<Rank>,
+    /// The target, as a rank of the job.
+    pub(crate) peer: Rank,
+    /// Whether the target's reply ends it. If not, a rail or a module moves it, and may be using its memory.
+    pub(crate) is_served: bool,
 }
 
 pub(crate) enum Holds {
@@ -33,12 +38,16 @@ pub(crate) enum Holds {
     Registration(Rail, Registration),
     /// A slot of the staging memory of a module.
     Slot(usize, usize),
-    /// The word's old value, once it has come, until the caller takes it.
-    OldValue(Option<u64>),
+    /// The origin's own buffer, in an outside component.
+    Module,
+    /// The word's old value, once it has come or the peer has failed, until the caller takes it.
+    OldValue(Option<Result<u64>>),
 }
 
 struct Staging {
     memory: Box<[[u8; SLOT]]>,
+    /// A rail of the module.
+    rail: Rail,
     /// `None` if it could not be registered.
     registration: Option<Registration>,
     free: Vec<usize>,
@@ -50,6 +59,12 @@ pub(crate) struct InFlight {
     /// By module, from its first use.
     staging: Vec<Option<Staging>>,
     operations: u64,
+    /// The puts and gets that are over, and still hold their memory.
+    ended: Vec<usize>,
+    /// How many pieces outside components have.
+    with_modules: usize,
+    /// The operations that a failure has ended. There are at most [`MOST`] for each failed peer.
+    pub(crate) failed: FxHashMap<u64, Rank>,
 }
 
 impl InFlight {
@@ -93,16 +108,17 @@ impl InFlight {
     /// Hands a piece over, if there is room here and `start` succeeds with its token.
     pub(crate) fn start(
         &mut self,
-        pml: &mut Pml,
+        endpoints: &mut Endpoints,
         piece: Piece,
-        start: impl FnOnce(&mut Pml, u32) -> std::result::Result<(), Busy>,
+        start: impl FnOnce(&mut Endpoints, u32) -> std::result::Result<(), Busy>,
     ) -> std::result::Result<u32, Busy> {
         // A caller may need a second word before it takes the first, so words pass the limit.
         if self.pieces.len() >= MOST && !matches!(piece.holds, Holds::OldValue(_)) {
             return Err(Busy);
         }
-        start(pml, self.pieces.vacant_key() as u32)?;
-        pml.expect_mail(true);
+        start(endpoints, self.pieces.vacant_key() as u32)?;
+        endpoints.request_progress();
+        self.with_modules += usize::from(matches!(piece.holds, Holds::Module));
         Ok(self.pieces.insert(piece) as u32)
     }
 
@@ -110,7 +126,7 @@ impl InFlight {
     /// memory. The slot stays free until [`take_slot`](Self::take_slot).
     pub(crate) fn next_slot(
         &mut self,
-        pml: &mut Pml,
+        endpoints: &mut Endpoints,
         rail: Rail,
     ) -> std::result::Result<Option<(usize, Local)>, Busy> {
         if self.staging.len() <= rail.module() {
@@ -118,11 +134,11 @@ impl InFlight {
         }
         let staging = self.staging[rail.module()].get_or_insert_with(|| {
             let mut memory = vec![[0; SLOT]; SLOTS].into_boxed_slice();
-            let (module, base) = (pml.module(rail), memory.as_mut_ptr().cast());
+            let (module, base) = (endpoints.module(rail), memory.as_mut_ptr().cast());
             // SAFETY: the memory does not move, and `Osc` is dropped after the transports.
             let registration =
                 unsafe { module.register(base, SLOT * SLOTS, Access::LOCAL_WRITE) }.ok();
-            Staging { memory, registration, free: (0..SLOTS).collect() }
+            Staging { memory, rail, registration, free: (0..SLOTS).collect() }
         });
         let Some(registration) = staging.registration else {
             return Ok(None);
@@ -131,36 +147,91 @@ impl InFlight {
         Ok(Some((slot, Local { base: staging.memory[slot].as_mut_ptr(), len: SLOT, registration })))
     }
 
+    /// Gives the staging memory back, unless a piece may be using it.
+    pub(crate) fn free_staging(&mut self, endpoints: &mut Endpoints) {
+        if self.is_empty() {
+            for Staging { rail, registration, memory: _kept, .. } in
+                self.staging.drain(..).flatten()
+            {
+                registration.into_iter().for_each(|it| endpoints.module(rail).deregister(it));
+            }
+        }
+    }
+
     pub(crate) fn take_slot(&mut self, rail: Rail) {
         self.staging[rail.module()].as_mut().and_then(|staging| staging.free.pop());
     }
 
     /// A rail has finished a piece.
-    pub(crate) fn completed(&mut self, pml: &mut Pml, token: Token, stage: Stage) {
-        let key = token.0 as u32 as usize;
+    pub(crate) fn completed(&mut self, key: u32, stage: Stage) {
         match stage {
-            Stage::Fetched(old) => return self.fetched(key, old),
-            Stage::Remote => {}
-            _ => return,
+            Stage::Fetched(old) => self.fetched(key as usize, old),
+            Stage::Remote => self.ended.push(key as usize),
+            _ => {}
         }
-        let Piece { holds, landing, .. } = self.pieces.remove(key);
-        match holds {
-            Holds::Registration(rail, registration) => pml.module(rail).deregister(registration),
-            Holds::Slot(module, slot) => {
-                let staging = self.staging[module].as_mut().expect("the slot came from it");
-                if let Some(landing) = landing {
-                    // SAFETY: the origin's buffer is lent until its pieces are over.
-                    unsafe { landing.write(0, &staging.memory[slot][..landing.len()]) };
-                }
-                staging.free.push(slot);
+    }
+
+    pub(crate) fn is_with_modules(&self) -> bool {
+        self.with_modules > 0
+    }
+
+    /// Polls the outside components, and ends the pieces that are over. Returns whether there were any.
+    pub(crate) fn progress(&mut self, windows: &mut Windows, endpoints: &mut Endpoints) -> bool {
+        if self.is_with_modules() {
+            for module in windows.iter().filter_map(|state| state.module.as_mut()) {
+                module.progress(endpoints, &mut |key| self.ended.push(key as usize));
             }
+        }
+        let happened = !self.ended.is_empty();
+        while let Some(key) = self.ended.pop() {
+            let Piece { holds, landing, .. } = self.pieces.remove(key);
+            if let (Holds::Slot(module, slot), Some(landing)) = (&holds, landing) {
+                let staging = self.staging[*module].as_ref().expect("the slot came from it");
+                // SAFETY: the origin's buffer is lent until its pieces are over.
+                unsafe { landing.write(0, &staging.memory[*slot][..landing.len()]) };
+            }
+            self.let_go(endpoints, holds);
+        }
+        happened
+    }
+
+    fn let_go(&mut self, endpoints: &mut Endpoints, holds: Holds) {
+        match holds {
+            Holds::Registration(rail, registration) => {
+                endpoints.module(rail).deregister(registration)
+            }
+            Holds::Slot(module, slot) => {
+                self.staging[module].iter_mut().for_each(|staging| staging.free.push(slot))
+            }
+            Holds::Module => self.with_modules -= 1,
             Holds::Nothing | Holds::OldValue(_) => {}
         }
     }
 
+    /// Ends the pieces for a failed peer, and returns the windows of those that nobody is waiting for.
+    pub(crate) fn drop_peer(&mut self, endpoints: &mut Endpoints, peer: Rank) -> Vec<Window> {
+        let theirs = self
+            .pieces
+            .iter()
+            .filter(|(key, piece)| piece.peer == peer && !self.ended.contains(key));
+        let mut windows = Vec::new();
+        for key in theirs.map(|(key, _)| key).collect::<Vec<_>>() {
+            if let Piece { holds: Holds::OldValue(value), is_served, .. } = &mut self.pieces[key] {
+                value.get_or_insert_with(|| Err(Error::lost(endpoints, peer)));
+                *is_served = false;
+                continue;
+            }
+            let Piece { window, operation, holds, .. } = self.pieces.remove(key);
+            self.failed.extend(operation.map(|operation| (operation.0, peer)));
+            self.let_go(endpoints, holds);
+            windows.push(window);
+        }
+        windows
+    }
+
     fn fetched(&mut self, key: usize, old: u64) {
         match &mut self.pieces[key].holds {
-            Holds::OldValue(value) => *value = Some(old),
+            Holds::OldValue(value) => *value = Some(Ok(old)),
             _ => drop(self.pieces.remove(key)),
         }
     }
@@ -172,8 +243,10 @@ impl InFlight {
         reply: Reply,
         data: &[u8],
     ) -> Option<(Window, u32)> {
-        let Piece { window, rank, landing, .. } =
-            self.pieces.get(reply.token as usize).filter(|piece| piece.server == Some(from))?;
+        let Piece { window, rank, landing, .. } = self
+            .pieces
+            .get(reply.token as usize)
+            .filter(|piece| piece.is_served && piece.peer == from)?;
         let whose = (*window, *rank);
         if let Some(landing) = landing {
             // SAFETY: the origin's buffer is lent until its pieces are over.
@@ -187,12 +260,8 @@ impl InFlight {
 impl Piece {
     /// Whether it uses the origin's buffer.
     pub(crate) fn borrows(&self) -> bool {
-        self.landing.is_some() || matches!(self.holds, Holds::Registration(..))
+        self.landing.is_some() || matches!(self.holds, Holds::Registration(..) | Holds::Module)
     }
-}
-
-pub(crate) fn token(key: u32) -> Token {
-    Token(MAIL_TOKEN | u64::from(key))
 }
 
 /// An update of a control word that has been started.
@@ -203,21 +272,21 @@ pub(crate) enum Updating {
 }
 
 impl Updating {
-    fn poll(&self, osc: &mut Osc) -> Option<u64> {
+    fn poll(&self, osc: &mut Osc) -> Option<Result<u64>> {
         match *self {
-            Self::Done(old) => Some(old),
-            Self::Piece(key) => match osc.in_flight.pieces[key as usize].holds {
+            Self::Done(old) => Some(Ok(old)),
+            Self::Piece(key) => match &mut osc.in_flight.pieces[key as usize].holds {
                 Holds::OldValue(old) => {
-                    old.inspect(|_| drop(osc.in_flight.pieces.remove(key as usize)))
+                    old.take().inspect(|_| drop(osc.in_flight.pieces.remove(key as usize)))
                 }
                 _ => None,
             },
         }
     }
 
-    pub(crate) fn old_value(self, driver: &impl Driver) -> u64 {
+    pub(crate) fn old_value(self, driver: &impl Driver) -> Result<u64> {
         match self {
-            Self::Done(old) => old,
+            Self::Done(old) => Ok(old),
             Self::Piece(_) => driver.wait(|osc, _| self.poll(osc)),
         }
     }
@@ -227,7 +296,7 @@ impl Osc {
     /// Starts to update a target's word in the window's atomic domain, unless the rail is busy.
     fn try_update(
         &mut self,
-        pml: &mut Pml,
+        endpoints: &mut Endpoints,
         (window, rank): (Window, u32),
         word: Word,
         operation: Atomic,
@@ -238,28 +307,36 @@ impl Osc {
         if let Some(block) = target.control.filter(|_| !uses_adapters) {
             return Ok(Some(Updating::Done(block.update(word, operation))));
         }
-        let (peer, card, path) = (target.rank, target.card, state.path(pml, rank)?);
+        let (peer, theirs, path) = (target.rank, target.address, state.path(endpoints, rank)?);
         let port = path.port.filter(|port| {
             port.flags.contains(Flags::ATOMICS) && path.port_is_device == uses_adapters
         });
-        let port = port.zip(card.control.key());
+        let port = port.zip(theirs.control.key());
         let piece = Piece {
             window,
             rank,
             operation: None,
             landing: None,
             holds,
-            server: port.is_none().then_some(peer),
+            peer,
+            is_served: port.is_none(),
         };
-        let started = self.in_flight.start(pml, piece, |pml, key| match port {
+        let started = self.in_flight.start(endpoints, piece, |endpoints, key| match port {
             Some((port, remote_key)) => {
-                let remote = Remote { address: card.control.start + word.0, key: remote_key };
+                let remote = Remote { address: theirs.control.start + word.0, key: remote_key };
                 // SAFETY: the word lies in the target's block, which is registered for this.
-                unsafe { pml.module(port).atomic(port.endpoint, remote, operation, token(key)) }
+                unsafe {
+                    endpoints.module(port).atomic(
+                        port.endpoint,
+                        remote,
+                        operation,
+                        UserId::OSC.token(key),
+                    )
+                }
             }
             None => {
-                let request = WordRequest::new(card.window, word.0, key, operation);
-                pml.try_ask(
+                let request = WordRequest::new(theirs.window, word.0, key, operation);
+                endpoints.am_request(
                     path.frames,
                     wire::WORD_REQUEST,
                     bytemuck::bytes_of(&request),
@@ -280,8 +357,9 @@ impl Window {
         word: Word,
         operation: Atomic,
     ) -> Result<Updating> {
-        driver.wait(|osc, pml| {
-            osc.try_update(pml, (self, rank), word, operation, Holds::OldValue(None)).transpose()
+        driver.wait(|osc, endpoints| {
+            osc.try_update(endpoints, (self, rank), word, operation, Holds::OldValue(None))
+                .transpose()
         })
     }
 
@@ -294,13 +372,14 @@ impl Window {
         operation: Atomic,
     ) -> Result<()> {
         driver
-            .wait(|osc, pml| {
-                osc.try_update(pml, (self, rank), word, operation, Holds::Nothing).transpose()
+            .wait(|osc, endpoints| {
+                osc.try_update(endpoints, (self, rank), word, operation, Holds::Nothing).transpose()
             })
             .map(drop)
     }
 
-    /// Repeats an update until the word's old value is as wanted.
+    /// Repeats an update until the word's old value is as wanted. Once a rank of the window has failed it
+    /// tries only once, since that may be the rank which it would wait for.
     pub(crate) fn update_until(
         self,
         driver: &impl Driver,
@@ -310,16 +389,25 @@ impl Window {
         is_wanted: impl Fn(u64) -> bool,
     ) -> Result<()> {
         let mut updating = None;
-        driver.wait(|osc, pml| {
+        driver.wait(|osc, endpoints| {
             if updating.is_none() {
-                match osc.try_update(pml, (self, rank), word, operation, Holds::OldValue(None)) {
+                match osc.try_update(
+                    endpoints,
+                    (self, rank),
+                    word,
+                    operation,
+                    Holds::OldValue(None),
+                ) {
                     Ok(started) => updating = started,
                     Err(error) => return Some(Err(error)),
                 }
             }
             let old = updating.as_ref()?.poll(osc)?;
             updating = None;
-            is_wanted(old).then_some(Ok(()))
+            match old {
+                Ok(old) if !is_wanted(old) => osc.windows.find(self)?.lost.clone().map(Err),
+                old => Some(old.map(drop)),
+            }
         })
     }
 }
@@ -327,14 +415,15 @@ impl Window {
 #[test]
 fn only_the_rank_that_was_asked_can_answer() {
     let mut in_flight = InFlight::default();
-    let [moved, asked] = [None, Some(Rank(1))].map(|server| {
+    let [moved, asked] = [false, true].map(|is_served| {
         let piece = Piece {
             window: Window(1),
             rank: 1,
             operation: None,
             landing: None,
             holds: Holds::Nothing,
-            server,
+            peer: Rank(1),
+            is_served,
         };
         Reply { old: 0, token: in_flight.pieces.insert(piece) as u32, is_refused: 0 }
     });

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use ironrail_btl::{Key, Registration};
-use ironrail_pml::Buffer;
+use ironrail_datatype::Buffer;
 
 use crate::table::Table;
 use crate::{Error, Result};

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use ironrail_pml::{Parcel, Pml};
+use ironrail_bml::{Endpoints, Error as PeerError};
+use ironrail_btl::{Frame, Kind};
 use ironrail_rte::Rank;
 
 use crate::control::{DROP_GUARD, GUARD, TAKE_GUARD, Word};
@@ -11,102 +12,157 @@ use crate::transfer::Action;
 use crate::wire::{self, Reply, Request, Run, WordRequest};
 use crate::{Error, Osc, Update, Window};
 
+/// So many buffers of replies are kept for the next ones.
+const MOST_SPARE: usize = 16;
+
 /// Both queues are bounded by what origins may have in flight.
 #[derive(Default)]
 pub(crate) struct Server {
-    /// In order of arrival. They wait only while a rank of this node holds our guard.
-    requests: VecDeque<Parcel>,
+    /// In order of arrival. They are copied, and wait, only while another rank holds our guard.
+    deferred: VecDeque<Deferred>,
     replies: Vec<(Rank, Reply, Vec<u8>)>,
+    spare: Vec<Vec<u8>>,
+    /// The values that an update is working on.
+    scratch: Vec<u8>,
     pub(crate) has_served: bool,
 }
 
+struct Deferred {
+    from: Rank,
+    kind: Kind,
+    header: Vec<u8>,
+    payload: Vec<u8>,
+}
+
 enum Outcome {
-    Done(u64, Vec<u8>),
+    /// With the old value of a word.
+    Done(u64),
     Refused,
     Later,
 }
 
 impl Osc {
-    pub(crate) fn receive(&mut self, pml: &mut Pml, frame: Parcel) {
-        if frame.kind != wire::REPLY {
-            return self.server.requests.push_back(frame);
+    /// Returns `None` if it makes no sense.
+    pub(crate) fn take_reply(&mut self, frame: Frame<'_>) -> Option<()> {
+        let reply: Reply = bytemuck::try_pod_read_unaligned(frame.header).ok()?;
+        let (window, rank) = self.in_flight.answered(frame.from, reply, frame.payload)?;
+        if let Some(state) = self.windows.find(window).filter(|_| reply.is_refused != 0) {
+            state.error.get_or_insert(Error::NotAttached(rank));
         }
-        let Ok(reply) = bytemuck::try_pod_read_unaligned::<Reply>(frame.header()) else {
-            return pml.refuse_mail(frame.from);
-        };
-        match self.in_flight.answered(frame.from, reply, frame.payload()) {
-            None => pml.refuse_mail(frame.from),
-            Some((window, rank)) if reply.is_refused != 0 => {
-                if let Some(state) = self.windows.find(window) {
-                    state.refusal.get_or_insert(Error::NotAttached(rank));
-                }
-            }
-            Some(_) => {}
-        }
+        Some(())
     }
 }
 
 impl Server {
     pub(crate) fn is_idle(&self) -> bool {
-        self.requests.is_empty() && self.replies.is_empty()
+        self.deferred.is_empty() && self.replies.is_empty()
+    }
+
+    /// Serves a request straight from the transport's buffer. Returns `None` if it makes no sense.
+    pub(crate) fn receive(&mut self, windows: &mut Windows, frame: Frame<'_>) -> Option<()> {
+        // The update of a word may be the one that drops the guard.
+        let may_pass = self.deferred.is_empty() || frame.kind == wire::WORD_REQUEST;
+        if !(may_pass && self.serve(windows, frame)?) {
+            let (header, payload) = (frame.header.to_vec(), frame.payload.to_vec());
+            self.deferred.push_back(Deferred {
+                from: frame.from,
+                kind: frame.kind,
+                header,
+                payload,
+            });
+        }
+        Some(())
     }
 
     /// Returns whether anything happened.
-    pub(crate) fn work(&mut self, windows: &mut Windows, pml: &mut Pml) -> bool {
+    pub(crate) fn work(&mut self, windows: &mut Windows, endpoints: &mut Endpoints) -> bool {
         let mut happened = false;
-        while let Some(frame) = self.requests.front() {
-            match serve(windows, frame) {
-                None => pml.refuse_mail(frame.from),
-                Some((_, Outcome::Later)) => break,
-                Some((token, Outcome::Done(old, data))) => {
-                    self.replies.push((frame.from, Reply { old, token, is_refused: 0 }, data));
-                }
-                Some((token, Outcome::Refused)) => {
-                    self.replies.push((
-                        frame.from,
-                        Reply { old: 0, token, is_refused: 1 },
-                        Vec::new(),
-                    ));
+        while let Some(request) = self.deferred.pop_front() {
+            let Deferred { from, kind, ref header, ref payload } = request;
+            match self.serve(windows, Frame::new(from, kind, header, payload)) {
+                None => endpoints.fail_peer(from, PeerError::Garbled(from)),
+                Some(true) => happened = true,
+                Some(false) => {
+                    self.deferred.push_front(request);
+                    break;
                 }
             }
-            self.requests.pop_front();
-            (happened, self.has_served) = (true, true);
         }
-        let waiting = self.replies.len();
-        self.replies.retain(|(to, reply, data)| {
-            !pml.try_answer(*to, wire::REPLY, bytemuck::bytes_of(reply), data)
-        });
-        happened || self.replies.len() < waiting
+        for (.., data) in
+            self.replies.extract_if(.., |(to, reply, data)| send_reply(endpoints, *to, reply, data))
+        {
+            happened = true;
+            if data.capacity() > 0 && self.spare.len() < MOST_SPARE {
+                self.spare.push(data);
+            }
+        }
+        happened
+    }
+
+    pub(crate) fn drop_peer(&mut self, peer: Rank) {
+        self.deferred.retain(|request| request.from != peer);
+        self.replies.retain(|reply| reply.0 != peer);
+    }
+
+    /// Returns false if the request has to wait, and `None` if it makes no sense.
+    fn serve(&mut self, windows: &mut Windows, frame: Frame<'_>) -> Option<bool> {
+        let mut data = Vec::new();
+        let (token, outcome) = if frame.kind == wire::WORD_REQUEST {
+            let request: WordRequest = bytemuck::try_pod_read_unaligned(frame.header).ok()?;
+            let word = Some(Word(request.word)).filter(|word| word.is_valid())?;
+            let block = windows.find(Window(request.window))?.own().control?;
+            (request.token, Outcome::Done(block.update(word, request.operation())))
+        } else {
+            let request: Request = bytemuck::try_pod_read_unaligned(frame.header).ok()?;
+            let (runs, sent) =
+                frame.payload.split_at_checked(request.runs as usize * size_of::<Run>())?;
+            let runs = runs.chunks_exact(size_of::<Run>()).map(bytemuck::pod_read_unaligned::<Run>);
+            if request.fetches() {
+                data = self.spare.pop().unwrap_or_default();
+            }
+            let outcome = match windows.find(Window(request.window)) {
+                Some(state) => {
+                    access(state.own(), request, runs, sent, (&mut data, &mut self.scratch))?
+                }
+                None => Outcome::Refused,
+            };
+            (request.token, outcome)
+        };
+        let reply = match outcome {
+            Outcome::Done(old) => Reply { old, token, is_refused: 0 },
+            Outcome::Refused => (data.clear(), Reply { old: 0, token, is_refused: 1 }).1,
+            Outcome::Later => return Some(false),
+        };
+        self.replies.push((frame.from, reply, data));
+        self.has_served = true;
+        Some(true)
     }
 }
 
-/// The request's token and what came of it, unless it is garbled.
-fn serve(windows: &mut Windows, frame: &Parcel) -> Option<(u32, Outcome)> {
-    if frame.kind == wire::WORD_REQUEST {
-        let request: WordRequest = bytemuck::try_pod_read_unaligned(frame.header()).ok()?;
-        let word = Some(Word(request.word)).filter(|word| word.is_valid())?;
-        let block = windows.find(Window(request.window))?.own().control?;
-        return Some((
-            request.token,
-            Outcome::Done(block.update(word, request.operation()), Vec::new()),
-        ));
+/// Returns false if it must be tried again.
+fn send_reply(endpoints: &mut Endpoints, to: Rank, reply: &Reply, data: &[u8]) -> bool {
+    let fitting = endpoints.connect(to).and_then(|endpoint| {
+        endpoint
+            .from_primary()
+            .find(|rail| data.len() <= rail.max_send_size)
+            .ok_or(PeerError::Garbled(to))
+    });
+    match fitting {
+        Ok(rail) => endpoints
+            .transports_mut()
+            .try_send_bytes(rail, wire::REPLY, bytemuck::bytes_of(reply), data)
+            .is_ok(),
+        Err(error) => (endpoints.fail_peer(to, error), true).1,
     }
-    let request: Request = bytemuck::try_pod_read_unaligned(frame.header()).ok()?;
-    let (runs, data) =
-        frame.payload().split_at_checked(request.runs as usize * size_of::<Run>())?;
-    let runs = runs.chunks_exact(size_of::<Run>()).map(bytemuck::pod_read_unaligned::<Run>);
-    let outcome = match windows.find(Window(request.window)) {
-        Some(state) => access(state.own(), request, runs, data)?,
-        None => Outcome::Refused,
-    };
-    Some((request.token, outcome))
 }
 
+/// `old` gets the bytes for the reply, if the request fetches any.
 fn access(
     own: &Target,
     request: Request,
     runs: impl Iterator<Item = Run> + Clone,
     data: &[u8],
+    (old, values): (&mut Vec<u8>, &mut Vec<u8>),
 ) -> Option<Outcome> {
     let action = request.action()?;
     let is_control = request.is_control != 0 && matches!(action, Action::Get);
@@ -121,13 +177,12 @@ fn access(
     if data.len() != action.sent_len(len) || !len.is_multiple_of(action.unit(len)) {
         return None;
     }
-    let read = || {
-        let mut bytes = Vec::with_capacity(len);
+    let read = |bytes: &mut Vec<u8>| {
+        bytes.clear();
         for [address, len] in runs.clone().filter(|run| run[1] > 0) {
             // SAFETY: the run lies in the window, whose memory is alive.
             bytes.extend(unsafe { std::slice::from_raw_parts(address as *const u8, len as usize) });
         }
-        bytes
     };
     let write = |mut bytes: &[u8]| {
         for [address, len] in runs.clone().filter(|run| run[1] > 0) {
@@ -137,26 +192,27 @@ fn access(
             unsafe { (address as *mut u8).copy_from_nonoverlapping(part.as_ptr(), part.len()) };
         }
     };
-    let old = match action {
-        Action::Put => (write(data), Vec::new()).1,
-        Action::Get => read(),
+    match action {
+        Action::Put => write(data),
+        Action::Get => read(old),
         Action::Update(update, fetches) => {
             let block = own.control?;
             if block.update(GUARD, TAKE_GUARD) != 0 {
                 return Some(Outcome::Later);
             }
-            let mut values = read();
-            let old = if fetches { values.clone() } else { Vec::new() };
-            let mut apply = || update.apply(&mut values, data);
+            read(values);
+            if fetches {
+                old.clone_from(values);
+            }
+            let mut apply = || update.apply(values, data);
             let rounds = matches!(update, Update::Combine(kernel) if kernel.rounds());
             let has_changed =
                 if rounds { request.float_mode().run_quietly(apply) } else { apply() };
             if has_changed {
-                write(&values);
+                write(values);
             }
             block.update(GUARD, DROP_GUARD);
-            old
         }
-    };
-    Some(Outcome::Done(0, old))
+    }
+    Some(Outcome::Done(0))
 }

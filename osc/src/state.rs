@@ -1,8 +1,8 @@
 //! What a rank knows of its windows, and of each rank in them.
 
 use bytemuck::{Pod, Zeroable};
-use ironrail_btl::{Flags, Mover, Rail, Registration, SharedRegion};
-use ironrail_pml::{Letter, Pml};
+use ironrail_bml::{Endpoints, Garbled, User, UserId};
+use ironrail_btl::{Flags, Frame, Mover, Rail, Registration, SharedRegion, Stage};
 use ironrail_rte::Rank;
 use slab::Slab;
 
@@ -12,22 +12,22 @@ use crate::locks::Held;
 use crate::pending::InFlight;
 use crate::regions::{Region, Regions};
 use crate::serve::Server;
-use crate::{Config, Error, Result};
+use crate::{Config, Error, Module, Result, wire};
 
 /// Lends one rank's state to the calls of a [`Window`].
 pub trait Driver {
-    /// Repeats `step` until it gives a result, and polls both layers between two tries. What a
+    /// Repeats `step` until it gives a result, and makes progress between two tries. What a
     /// step waits for may change with no wake descriptor firing.
-    fn wait<T>(&self, step: impl FnMut(&mut Osc, &mut Pml) -> Option<T>) -> T;
+    fn wait<T>(&self, step: impl FnMut(&mut Osc, &mut Endpoints) -> Option<T>) -> T;
 
     /// Runs `step` once.
-    fn with<T>(&self, step: impl FnOnce(&mut Osc, &mut Pml) -> T) -> T {
+    fn with<T>(&self, step: impl FnOnce(&mut Osc, &mut Endpoints) -> T) -> T {
         let mut step = Some(step);
-        self.wait(|osc, pml| step.take().map(|step| step(osc, pml)))
+        self.wait(|osc, endpoints| step.take().map(|step| step(osc, endpoints)))
     }
 }
 
-/// The one-sided state of one rank. Drop it after the [`Pml`], whose devices may be using its memory.
+/// The one-sided state of one rank.
 pub struct Osc {
     pub(crate) config: Config,
     pub(crate) windows: Windows,
@@ -46,38 +46,50 @@ impl Osc {
         }
     }
 
-    /// Serves requests and takes in completions. It has work only while [`Pml::has_mail`].
-    /// Returns whether anything happened.
-    #[inline(never)]
-    pub fn progress(&mut self, pml: &mut Pml) -> bool {
-        let mut happened = false;
-        while let Some(letter) = pml.take_mail() {
-            happened = true;
-            match letter {
-                Letter::Completed(token, stage) => self.in_flight.completed(pml, token, stage),
-                Letter::Frame(frame) => self.receive(pml, frame),
-            }
-        }
-        happened |= self.server.work(&mut self.windows, pml);
-        pml.expect_mail(!self.in_flight.is_empty() || self.is_stalled());
-        happened
-    }
-
     /// Whether this rank has served a request since the last call, so that another may soon follow.
-    #[doc(hidden)]
     pub fn has_served(&mut self) -> bool {
         std::mem::take(&mut self.server.has_served)
     }
 
     /// Whether some window may get requests for this rank to serve.
-    #[doc(hidden)]
     pub fn may_serve(&self) -> bool {
         self.windows.not_all_mapped > 0
     }
+}
 
-    /// Whether work waits that no wake descriptor will announce.
-    pub fn is_stalled(&self) -> bool {
-        !self.server.is_idle()
+impl User for Osc {
+    #[inline(always)]
+    fn id() -> UserId {
+        UserId::OSC
+    }
+
+    fn receive(&mut self, frame: Frame<'_>) -> std::result::Result<(), Garbled> {
+        match frame.kind {
+            wire::REPLY => self.take_reply(frame),
+            _ => self.server.receive(&mut self.windows, frame),
+        }
+        .ok_or(Garbled)
+    }
+
+    fn complete(&mut self, key: u32, stage: Stage) {
+        self.in_flight.completed(key, stage);
+    }
+
+    fn wants_progress(&self) -> bool {
+        !self.in_flight.is_empty() || !self.server.is_idle()
+    }
+
+    fn is_stalled(&self) -> bool {
+        !self.server.is_idle() || self.in_flight.is_with_modules()
+    }
+
+    fn progress(&mut self, endpoints: &mut Endpoints) -> bool {
+        self.in_flight.progress(&mut self.windows, endpoints)
+            | self.server.work(&mut self.windows, endpoints)
+    }
+
+    fn peer_failed(&mut self, endpoints: &mut Endpoints, peer: Rank) {
+        self.drop_peer(endpoints, peer);
     }
 }
 
@@ -99,14 +111,12 @@ pub struct Segment {
 
 impl Window {
     /// The handle as a number whose high half is not 0, for other languages.
-    #[doc(hidden)]
     #[inline(always)]
     pub fn to_bits(self) -> u64 {
         self.0
     }
 
     /// The inverse of [`to_bits`](Self::to_bits).
-    #[doc(hidden)]
     #[inline(always)]
     pub fn from_bits(bits: u64) -> Self {
         Self(bits)
@@ -115,9 +125,10 @@ impl Window {
     /// A rank's part of the window.
     pub fn segment(self, driver: &impl Driver, rank: u32) -> Result<Segment> {
         driver.with(|osc, _| {
-            let Target { card, shift, .. } = osc.windows.get(self)?.target(rank)?;
-            let address = shift.map(|shift| (card.data.start as usize).wrapping_add(shift));
-            Ok(Segment { address, len: card.data.len as usize, unit: card.unit as usize })
+            let Target { address: WindowAddress { data, unit, .. }, shift, .. } =
+                osc.windows.get(self)?.target(rank)?;
+            let address = shift.map(|shift| (data.start as usize).wrapping_add(shift));
+            Ok(Segment { address, len: data.len as usize, unit: *unit as usize })
         })
     }
 }
@@ -125,7 +136,7 @@ impl Window {
 #[derive(Default)]
 pub(crate) struct Windows {
     /// A window has its place, and so its handle, from before its ranks have met.
-    slots: Slab<(u32, Option<Box<State>>)>,
+    slots: Slab<(u32, Option<Box<WindowState>>)>,
     serial: u32,
     /// How many of them may get requests.
     not_all_mapped: usize,
@@ -137,24 +148,28 @@ impl Windows {
         Window(u64::from(self.serial) << 32 | self.slots.insert((self.serial, None)) as u64)
     }
 
-    pub(crate) fn fill(&mut self, window: Window, state: State) {
+    pub(crate) fn fill(&mut self, window: Window, state: WindowState) {
         self.not_all_mapped += usize::from(!state.is_all_mapped);
         self.slots[window.0 as u32 as usize].1 = Some(Box::new(state));
     }
 
-    pub(crate) fn remove(&mut self, window: Window) -> Option<Box<State>> {
+    pub(crate) fn remove(&mut self, window: Window) -> Option<Box<WindowState>> {
         let state = self.slots.try_remove(window.0 as u32 as usize)?.1?;
         self.not_all_mapped -= usize::from(!state.is_all_mapped);
         Some(state)
     }
 
     #[inline(always)]
-    pub(crate) fn find(&mut self, window: Window) -> Option<&mut State> {
+    pub(crate) fn find(&mut self, window: Window) -> Option<&mut WindowState> {
         let (serial, state) = self.slots.get_mut(window.0 as u32 as usize)?;
         state.as_deref_mut().filter(|_| u64::from(*serial) == window.0 >> 32)
     }
 
-    pub(crate) fn get(&mut self, window: Window) -> Result<&mut State> {
+    pub(crate) fn iter(&mut self) -> impl Iterator<Item = &mut WindowState> {
+        self.slots.iter_mut().filter_map(|(_, (_, state))| state.as_deref_mut())
+    }
+
+    pub(crate) fn get(&mut self, window: Window) -> Result<&mut WindowState> {
         self.find(window).ok_or(Error::Stale)
     }
 }
@@ -162,7 +177,7 @@ impl Windows {
 /// What a rank tells the others of its part.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Card {
+pub(crate) struct WindowAddress {
     pub(crate) data: Region,
     pub(crate) control: Region,
     pub(crate) unit: u64,
@@ -177,7 +192,7 @@ pub(crate) struct Card {
 
 pub(crate) const NO_PORT: u16 = u16::MAX;
 
-pub(crate) struct State {
+pub(crate) struct WindowState {
     pub(crate) rank: u32,
     pub(crate) targets: Vec<Target>,
     pub(crate) epochs: Epochs,
@@ -190,13 +205,17 @@ pub(crate) struct State {
     pub(crate) port: Option<Rail>,
     /// By the address of the region.
     pub(crate) registrations: Vec<(u64, Registration)>,
-    /// A target's refusal, for the next flush to report.
-    pub(crate) refusal: Option<Error>,
+    /// What has gone wrong with an operation, for the next flush to report.
+    pub(crate) error: Option<Error>,
+    /// The first failure among its ranks. A lock that is held may then never be released.
+    pub(crate) lost: Option<Error>,
+    /// An outside component's, which then moves all data to and from other ranks.
+    pub(crate) module: Option<Box<dyn Module>>,
     /// Holds the control blocks of this node, and the memory that the library allocated.
     pub(crate) _memory: SharedRegion,
 }
 
-impl State {
+impl WindowState {
     pub(crate) fn target(&mut self, rank: u32) -> Result<&mut Target> {
         let size = self.targets.len();
         self.targets.get_mut(rank as usize).ok_or(Error::NoSuchRank { rank, size })
@@ -207,18 +226,18 @@ impl State {
     }
 
     /// How a target is reached, which is worked out at its first use.
-    pub(crate) fn path(&mut self, pml: &mut Pml, rank: u32) -> Result<Path> {
+    pub(crate) fn path(&mut self, endpoints: &mut Endpoints, rank: u32) -> Result<Path> {
         let uses_adapters = self.uses_adapters;
         let target = self.target(rank)?;
         if let Some(path) = &target.path {
             return Ok(**path);
         }
-        let frames = pml.quickest_rail(target.rank)?;
-        let port = match target.card.port {
+        let frames = endpoints.connect(target.rank)?.primary_rail();
+        let port = match target.address.port {
             NO_PORT => None,
-            port => pml.rail_to_module(target.rank, port.into(), uses_adapters)?,
+            port => endpoints.rail_to_module(target.rank, port.into(), uses_adapters)?,
         };
-        let mut mover = |rail| pml.module(rail).mover();
+        let mover = |rail| endpoints.transports().mover(rail);
         let path = Path {
             frames,
             keeps_order: mover(frames) != Mover::Device,
@@ -234,7 +253,7 @@ impl State {
 
 pub(crate) struct Target {
     pub(crate) rank: Rank,
-    pub(crate) card: Card,
+    pub(crate) address: WindowAddress,
     /// If its data is mapped here: what to add to its addresses.
     pub(crate) shift: Option<usize>,
     pub(crate) control: Option<Block>,

@@ -6,13 +6,17 @@
 //! 3. A short run goes to an adapter through registered staging memory.
 //! 4. The rest is [served](crate::serve), many runs in a frame.
 //!
+//! In a window of an outside component, its [module](crate::Module) takes the place of all four.
+//!
 //! A call returns when every piece has been handed over, so nothing waits here to be sent.
 
+use ironrail_bml::{Endpoints, UserId};
 use ironrail_btl::{Access, Busy, Flags, Local, Rail, Registration, Remote};
-use ironrail_pml::{Buffer, Pml};
+use ironrail_datatype::Buffer;
+use ironrail_rte::Rank;
 use smallvec::SmallVec;
 
-use crate::pending::{self, Holds, InFlight, Piece, SLOT};
+use crate::pending::{Holds, InFlight, Piece, SLOT};
 use crate::regions::runs;
 use crate::state::{Path, Target};
 use crate::wire::{self, Request, Run};
@@ -75,12 +79,14 @@ pub(crate) struct Transfer {
 /// How many bytes have been handed over.
 type Step = std::result::Result<usize, Busy>;
 
-fn await_end(driver: &impl Driver, operation: Option<Operation>) {
-    if operation.is_some() {
-        driver.wait(|osc, _| {
-            (!osc.in_flight.has(|piece| piece.operation == operation)).then_some(())
-        });
-    }
+fn await_end(driver: &impl Driver, operation: Option<Operation>) -> Result<()> {
+    let Some(operation) = operation else { return Ok(()) };
+    driver.wait(|osc, endpoints| {
+        let is_over = !osc.in_flight.has(|piece| piece.operation == Some(operation));
+        is_over.then(|| {
+            osc.failed_peer(operation).map_or(Ok(()), |peer| Err(Error::lost(endpoints, peer)))
+        })
+    })
 }
 
 impl Transfer {
@@ -114,9 +120,14 @@ impl Transfer {
     /// This rank's buffers are lent until the operation is over, and `there` is in the window.
     pub(crate) unsafe fn start(mut self, driver: &impl Driver) -> Result<Option<Operation>> {
         // SAFETY: the caller's promise is passed on.
-        let handed = driver.wait(|osc, pml| unsafe { self.advance(osc, pml) }.transpose());
-        // After an error the caller takes its buffers back.
-        handed.inspect_err(|_| await_end(driver, self.operation)).map(|()| self.operation)
+        let handed =
+            driver.wait(|osc, endpoints| unsafe { self.advance(osc, endpoints) }.transpose());
+        if handed.is_err() {
+            // The caller takes its buffers back.
+            driver.with(|_, endpoints| self.deregister_next(endpoints));
+            let _ = await_end(driver, self.operation);
+        }
+        handed.map(|()| self.operation)
     }
 
     /// Like [`start`](Self::start), and waits until it is over at both ends.
@@ -125,19 +136,19 @@ impl Transfer {
     /// The buffers are alive, and `there` is in the window.
     pub(crate) unsafe fn finish(self, driver: &impl Driver) -> Result<()> {
         // SAFETY: the buffers are alive until the wait below ends.
-        unsafe { self.start(driver) }.map(|operation| await_end(driver, operation))
+        unsafe { self.start(driver) }.and_then(|operation| await_end(driver, operation))
     }
 
     /// Returns `None` if something is busy.
-    unsafe fn advance(&mut self, osc: &mut Osc, pml: &mut Pml) -> Result<Option<()>> {
+    unsafe fn advance(&mut self, osc: &mut Osc, endpoints: &mut Endpoints) -> Result<Option<()>> {
         let state = osc.windows.get(self.window)?;
         let target = state.target(self.rank)?;
         let shift = match self.space {
             Space::Data => target.shift,
             Space::Control => target
                 .control
-                .filter(|_| target.card.control.holds(self.there.run_at(0).0 as u64, 1))
-                .map(|block| block.address().wrapping_sub(target.card.control.start as usize)),
+                .filter(|_| target.address.control.holds(self.there.run_at(0).0 as u64, 1))
+                .map(|block| block.address().wrapping_sub(target.address.control.start as usize)),
         };
         let (is_get, is_update) =
             (matches!(self.action, Action::Get), matches!(self.action, Action::Update(..)));
@@ -149,12 +160,31 @@ impl Transfer {
             };
             return Ok(Some(()));
         }
-        let path = state.path(pml, self.rank)?;
+        let peer = target.rank;
+        if let Some(module) = state.module.as_mut().filter(|_| self.space == Space::Data) {
+            endpoints.peer_failure(peer).cloned().map_or(Ok(()), Err)?;
+            self.operation.get_or_insert_with(|| osc.in_flight.next_operation());
+            let access = crate::Access {
+                target: self.rank,
+                is_get,
+                origin: self.here.clone(),
+                remote: self.there.clone(),
+            };
+            // SAFETY: the caller lends both until the piece is over.
+            let start =
+                |endpoints: &mut Endpoints, key| unsafe { module.start(endpoints, access, key) };
+            return Ok(osc
+                .in_flight
+                .start(endpoints, self.piece(peer, None, 0, Holds::Module), start)
+                .ok()
+                .map(drop));
+        }
+        let path = state.path(endpoints, self.rank)?;
         let target = state.target(self.rank)?;
         if path.attaches && self.may_attach && !is_update {
             // SAFETY: the caller vouches for both.
             let Err(error) =
-                (unsafe { attach::copy(target.card.pid, &self.here, &self.there, is_get) })
+                (unsafe { attach::copy(target.address.pid, &self.here, &self.there, is_get) })
             else {
                 return Ok(Some(()));
             };
@@ -169,9 +199,9 @@ impl Transfer {
         while self.done < self.there.len() {
             // SAFETY: the caller's promise is passed on.
             let step = unsafe {
-                match self.by_port(in_flight, pml, (target, path), osc.config.zero_copy_min) {
+                match self.by_port(in_flight, endpoints, (target, path), osc.config.zero_copy_min) {
                     Some(step) => step,
-                    None => self.by_frame(in_flight, pml, target, path)?,
+                    None => self.by_frame(in_flight, endpoints, target, path)?,
                 }
             };
             match step {
@@ -182,7 +212,13 @@ impl Transfer {
         Ok(Some(()))
     }
 
-    fn piece(&self, landing: Option<&Buffer>, len: usize, holds: Holds) -> Piece {
+    fn deregister_next(&mut self, endpoints: &mut Endpoints) {
+        if let Some((rail, registration, _)) = self.registered.take() {
+            endpoints.module(rail).deregister(registration);
+        }
+    }
+
+    fn piece(&self, peer: Rank, landing: Option<&Buffer>, len: usize, holds: Holds) -> Piece {
         let landing = landing.map(|buffer| buffer.slice(self.done..self.done + len));
         Piece {
             window: self.window,
@@ -190,7 +226,8 @@ impl Transfer {
             operation: self.operation,
             landing,
             holds,
-            server: None,
+            peer,
+            is_served: false,
         }
     }
 
@@ -198,7 +235,7 @@ impl Transfer {
     unsafe fn by_port(
         &mut self,
         in_flight: &mut InFlight,
-        pml: &mut Pml,
+        endpoints: &mut Endpoints,
         (target, path): (&Target, Path),
         zero_copy_min: usize,
     ) -> Option<Step> {
@@ -221,15 +258,13 @@ impl Transfer {
             found.filter(|found| self.registered.is_none_or(|next| next.2 <= found.1))
         else {
             // Another thread has found the region detached.
-            if let Some((rail, registration, _)) = self.registered.take() {
-                pml.module(rail).deregister(registration);
-            }
+            self.deregister_next(endpoints);
             return None;
         };
         let (remote, run) = (Remote { address: address as u64, key }, run.min(room));
         let start = |local: Local| {
-            move |pml: &mut Pml, key| {
-                let (module, token) = (pml.module(port), pending::token(key));
+            move |endpoints: &mut Endpoints, key| {
+                let (module, token) = (endpoints.module(port), UserId::OSC.token(key));
                 // SAFETY: both ranges are registered and lent until the piece is over.
                 unsafe {
                     if is_get {
@@ -244,21 +279,23 @@ impl Transfer {
         let (base, len) = self.here.run_at(self.done);
         let base = base as *mut u8;
         if self.registered.is_none() && self.may_register && len.min(run) >= zero_copy_min {
-            let len = len.min(run).min(pml.transports().properties(port).rdma_pipeline_frag_size);
+            let len =
+                len.min(run).min(endpoints.transports().properties(port).rdma_pipeline_frag_size);
             // SAFETY: the buffer is lent until the piece is over, which deregisters it.
-            let registration = unsafe { pml.module(port).register(base, len, access) };
+            let registration = unsafe { endpoints.module(port).register(base, len, access) };
             self.registered = registration.ok().map(|registration| (port, registration, len));
             self.may_register = self.registered.is_some();
         }
         if let Some((_, registration, len)) = self.registered {
-            let piece = self.piece(None, len, Holds::Registration(port, registration));
-            let started = in_flight.start(pml, piece, start(Local { base, len, registration }));
+            let piece = self.piece(target.rank, None, len, Holds::Registration(port, registration));
+            let started =
+                in_flight.start(endpoints, piece, start(Local { base, len, registration }));
             return Some(started.map(|_| (self.registered = None, len).1));
         }
         if !path.port_is_device {
             return None;
         }
-        let staged = in_flight.next_slot(pml, port).transpose()?.and_then(|(slot, local)| {
+        let staged = in_flight.next_slot(endpoints, port).transpose()?.and_then(|(slot, local)| {
             let len = run.min(SLOT);
             if !is_get {
                 // SAFETY: the slot is free and long enough, and the caller vouches for the buffer.
@@ -266,9 +303,13 @@ impl Transfer {
                     self.here.read(self.done, std::slice::from_raw_parts_mut(local.base, len))
                 };
             }
-            let piece =
-                self.piece(is_get.then_some(&self.here), len, Holds::Slot(port.module(), slot));
-            in_flight.start(pml, piece, start(Local { len, ..local }))?;
+            let piece = self.piece(
+                target.rank,
+                is_get.then_some(&self.here),
+                len,
+                Holds::Slot(port.module(), slot),
+            );
+            in_flight.start(endpoints, piece, start(Local { len, ..local }))?;
             in_flight.take_slot(port);
             Ok(len)
         });
@@ -305,7 +346,7 @@ impl Transfer {
     unsafe fn by_frame(
         &mut self,
         in_flight: &mut InFlight,
-        pml: &mut Pml,
+        endpoints: &mut Endpoints,
         target: &Target,
         path: Path,
     ) -> Result<Step> {
@@ -334,13 +375,13 @@ impl Transfer {
         let (runs, data_len): (&[u8], _) =
             (bytemuck::cast_slice(&batch), self.action.sent_len(len));
         let started = in_flight.start(
-            pml,
-            Piece { server: Some(target.rank), ..self.piece(landing, len, Holds::Nothing) },
-            |pml, token| {
-                let mut request = Request::new(target.card.window, self.action);
+            endpoints,
+            Piece { is_served: true, ..self.piece(target.rank, landing, len, Holds::Nothing) },
+            |endpoints, token| {
+                let mut request = Request::new(target.address.window, self.action);
                 (request.token, request.runs) = (token, batch.len() as u32);
                 request.is_control = (self.space == Space::Control).into();
-                pml.try_ask(
+                endpoints.am_request(
                     path.frames,
                     wire::REQUEST,
                     bytemuck::bytes_of(&request),

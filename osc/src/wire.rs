@@ -8,16 +8,16 @@
 //! ```
 
 use bytemuck::{Pod, Zeroable};
+use ironrail_bml::UserId;
 use ironrail_btl::{Atomic, Kind};
 use ironrail_datatype::{FloatMode, Kernel};
-use ironrail_pml::FIRST_MAIL_KIND;
 
 use crate::Update;
 use crate::transfer::Action;
 
-pub(crate) const REQUEST: Kind = Kind(FIRST_MAIL_KIND.0);
-pub(crate) const WORD_REQUEST: Kind = Kind(FIRST_MAIL_KIND.0 + 1);
-pub(crate) const REPLY: Kind = Kind(FIRST_MAIL_KIND.0 + 2);
+pub(crate) const REQUEST: Kind = UserId::OSC.kind(0);
+pub(crate) const WORD_REQUEST: Kind = UserId::OSC.kind(1);
+pub(crate) const REPLY: Kind = UserId::OSC.kind(2);
 
 /// An address at the target, and a length.
 pub(crate) type Run = [u64; 2];
@@ -49,6 +49,10 @@ impl Request {
         Self { window, action, kernel, fetches: fetches.into(), ..Self::zeroed() }
     }
 
+    pub(crate) fn fetches(&self) -> bool {
+        self.fetches != 0
+    }
+
     pub(crate) fn float_mode(&self) -> FloatMode {
         FloatMode((self.kernel >> 24) as u8)
     }
@@ -60,7 +64,7 @@ impl Request {
             2 => Update::Combine(Kernel::from_bits(self.kernel)?),
             _ => Update::CompareSwap,
         };
-        Some(Action::Update(update, self.fetches != 0))
+        Some(Action::Update(update, self.fetches()))
     }
 }
 

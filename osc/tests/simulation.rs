@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use ironrail_bml::{Bml, Endpoints};
 use ironrail_btl::sim::{Faults, Network};
 use ironrail_btl::{Flags, Properties, Transports};
-use ironrail_datatype::{Datatype, Kernel, Op, Primitive};
+use ironrail_datatype::{Buffer, Datatype, Kernel, Op, Primitive};
 use ironrail_mca::{Registry, Settings};
 use ironrail_osc::{
     Config, Driver, Error, Location, Lock, Member, Memory, Osc, Shape, Update, Window,
 };
-use ironrail_pml::{Buffer, Pml};
 use ironrail_rte::Rank;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -24,23 +24,24 @@ type Told = Mutex<BTreeMap<(u32, u32), Vec<u8>>>;
 struct Process<'job> {
     rank: u32,
     size: u32,
-    layers: RefCell<(Pml, Osc)>,
+    bml: RefCell<Bml<Osc>>,
+    network: Network,
     told: &'job Told,
     round: Cell<u32>,
     deadline: Instant,
 }
 
 impl Driver for Process<'_> {
-    fn wait<T>(&self, mut step: impl FnMut(&mut Osc, &mut Pml) -> Option<T>) -> T {
-        let (pml, osc) = &mut *self.layers.borrow_mut();
+    fn wait<T>(&self, mut step: impl FnMut(&mut Osc, &mut Endpoints) -> Option<T>) -> T {
+        let mut bml = self.bml.borrow_mut();
         loop {
-            if let Some(result) = step(osc, pml) {
+            let (osc, endpoints) = bml.first_mut();
+            if let Some(result) = step(osc, endpoints) {
                 return result;
             }
-            if !(pml.progress() | osc.progress(pml)) {
+            if !bml.progress() {
                 thread::sleep(Duration::from_micros(10));
             }
-            assert_eq!(pml.failure(), None);
             assert!(Instant::now() < self.deadline, "rank {} hangs", self.rank);
         }
     }
@@ -94,17 +95,17 @@ fn run(size: u32, flags: Flags, faults: Faults, program: impl Fn(&Process<'_>) +
     thread::scope(|scope| {
         for (rank, transports) in (0..).zip(transports) {
             let (addresses, told, program) = (addresses.clone(), &told, &program);
+            let network = network.clone();
             scope.spawn(move || {
-                let mut registry = Registry::new(Settings::new());
-                let config = ironrail_pml::Config::resolve(&mut registry);
+                let osc = Osc::new(Config::resolve(&mut Registry::new(Settings::new())));
                 let lookup = move |peer: Rank| Ok(addresses[peer.0 as usize].clone());
-                let pml = Pml::new(&config, transports, size, lookup).unwrap();
-                let layers = RefCell::new((pml, Osc::new(Config::resolve(&mut registry))));
+                let bml = RefCell::new(Bml::new(Endpoints::new(transports, size, lookup), osc));
                 let deadline = Instant::now() + TIME_LIMIT;
-                program(&Process { rank, size, layers, told, round: Cell::new(0), deadline });
+                program(&Process { rank, size, bml, network, told, round: Cell::new(0), deadline });
             });
         }
     });
+    assert_eq!(network.registrations(), 0);
 }
 
 fn buffer(values: &mut [u64]) -> Buffer {
@@ -205,4 +206,56 @@ fn no_epoch_begins_while_a_fence_waits_for_the_other_ranks() {
             window.fence(process, true, meanwhile).unwrap();
         });
     });
+}
+
+#[test]
+fn operations_on_a_rank_that_fails_end_with_an_error_and_the_others_go_on() {
+    const LEN: usize = 700;
+    const VICTIM: u32 = 2;
+    for flags in [Flags::all(), Flags::PUT | Flags::GET, Flags::empty()] {
+        run(3, flags, Faults::default(), |process| {
+            let (mut memory, word) = (vec![0; 3 * LEN], Datatype::from(Primitive::U64));
+            let part = |rank, part: usize| Location::new(rank, (part * LEN) as i64, LEN, &word);
+            process.with_window(&mut memory, std::convert::identity, |window| {
+                let (mut ones, mut fetched) = (vec![1; LEN], vec![9; LEN]);
+                let (ones, fetched) = (buffer(&mut ones), buffer(&mut fetched));
+                window.lock_all(process, true).unwrap();
+                process.barrier().unwrap();
+                if process.rank == 0 {
+                    // Nothing completes, so the operations are all in flight at the cut.
+                    process.network.set_faults(Faults { late: 100, ..Faults::default() });
+                    // SAFETY: the buffers outlive the flush, which ends their operations.
+                    let started = unsafe {
+                        [
+                            window.put(process, ones.clone(), part(VICTIM, 0)),
+                            window.get(process, fetched.clone(), part(VICTIM, 1)),
+                        ]
+                    };
+                    (0..VICTIM).for_each(|rank| process.network.cut(Rank(rank), Rank(VICTIM)));
+                    process.network.set_faults(Faults::default());
+                    assert!(matches!(window.flush(process, Some(VICTIM)), Err(Error::Peer(_))));
+                    for operation in started.map(|started| started.unwrap().unwrap()) {
+                        let ended = process.with(|osc, _| {
+                            (osc.is_complete(operation), osc.failed_peer(operation))
+                        });
+                        assert_eq!(ended, (true, Some(Rank(VICTIM))));
+                    }
+                    // SAFETY: likewise.
+                    unsafe {
+                        let late =
+                            window.accumulate(process, sum(), ones.clone(), None, part(VICTIM, 2));
+                        assert!(matches!(late, Err(Error::Peer(_))));
+                        window.put(process, ones.clone(), part(1, 0)).unwrap();
+                        window.accumulate(process, sum(), ones, None, part(1, 2)).unwrap();
+                    }
+                    window.flush(process, Some(1)).unwrap();
+                }
+                process.barrier().unwrap();
+                // It closes the epoch, though it cannot tell the lost ranks.
+                assert!(matches!(window.unlock_all(process), Ok(()) | Err(Error::Peer(_))));
+            });
+            let expected = |at| u64::from(process.rank == 1 && !(LEN..2 * LEN).contains(&at));
+            assert_eq!(memory, (0..3 * LEN).map(expected).collect::<Vec<_>>());
+        });
+    }
 }

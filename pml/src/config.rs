@@ -1,58 +1,43 @@
 //! The parameters of the `pml` framework.
 
-use std::time::Duration;
+use std::fmt;
+use std::sync::Arc;
 
 use ironrail_mca::Registry;
+
+use crate::Component;
+use crate::cm::CmComponent;
 
 /// The settings of the point-to-point layer. Protocol sizes belong to the transports.
 #[derive(Clone, Debug)]
 pub struct Config {
-    pub(crate) allows_ob1: bool,
-    pub(crate) cm: CmConfig,
+    /// Those that may be used, by falling priority.
+    pub(crate) candidates: Vec<Candidate>,
     pub(crate) eager_budget: usize,
     pub(crate) unexpected_budget: usize,
-    pub(crate) times_protocols: bool,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct CmConfig {
-    pub(crate) is_allowed: bool,
-    pub(crate) outranks_ob1: bool,
-    pub(crate) provider: Option<String>,
-    pub(crate) domain: Option<String>,
-    /// `btl_eager_limit`, if the user set it.
-    pub(crate) eager_limit: Option<usize>,
-    pub(crate) link_timeout: Duration,
+#[derive(Clone)]
+pub(crate) enum Candidate {
+    /// Its module is not boxed, so that small messages inline through it.
+    Ob1 {
+        times_protocols: bool,
+    },
+    Other(Arc<dyn Component>),
 }
 
-const COMPONENTS: &[(&str, &str)] = &[
-    ("cm", "Matching by a libfabric provider: Omni-Path, EFA, Slingshot"),
-    ("ob1", "Matching in software, over the BTLs"),
-];
-
-impl CmConfig {
-    fn resolve(registry: &mut Registry, is_listed: bool, ob1: Option<i64>) -> Self {
-        let priority = registry.priority("pml", "cm", 25).filter(|_| is_listed);
-        let general = registry.parameters().find(|parameter| parameter.name == "btl_eager_limit");
-        let eager_limit = general.and_then(|set| ironrail_mca::parse_size(&set.value));
-        let mut scope = registry.scope("pml", "cm");
-        let help = "Seconds without an acknowledgement after which a link of a provider over TCP counts as cut";
-        let link_timeout =
-            scope.int("link_timeout", 25).range(1..=30_000).level(3).help(help).get();
-        let mut name = |name, help| {
-            Some(scope.text(name, "").level(2).help(help).get()).filter(|text| !text.is_empty())
-        };
-        Self {
-            is_allowed: priority.is_some(),
-            outranks_ob1: priority > ob1,
-            provider: name(
-                "provider",
-                "The libfabric provider, such as psm2 or shm; naming one forces cm",
-            ),
-            domain: name("domain", "The provider's adapter or interface; empty for its first"),
-            eager_limit,
-            link_timeout: Duration::from_secs(link_timeout.unsigned_abs()),
+impl Candidate {
+    pub(crate) fn name(&self) -> &'static str {
+        match self {
+            Self::Ob1 { .. } => "ob1",
+            Self::Other(component) => component.name(),
         }
+    }
+}
+
+impl fmt::Debug for Candidate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
     }
 }
 
@@ -60,24 +45,32 @@ impl Config {
     /// Declares the framework's parameters and reads their values. Resolve those of `btl` first,
     /// since `cm` follows `btl_eager_limit`.
     pub fn resolve(registry: &mut Registry) -> Self {
-        let filter = registry.components("pml", COMPONENTS);
-        let priority = registry.priority("pml", "ob1", 20).filter(|_| filter.allows("ob1"));
-        let cm = CmConfig::resolve(registry, filter.allows("cm"), priority);
+        Self::resolve_with(registry, Vec::new())
+    }
+
+    /// The same with more components.
+    pub fn resolve_with(registry: &mut Registry, outside: Vec<Box<dyn Component>>) -> Self {
+        let cm: Box<dyn Component> = Box::new(CmComponent::new(registry));
+        let mut known = Vec::new();
+        for mut component in [cm].into_iter().chain(outside) {
+            let name = component.name();
+            component.resolve(&mut registry.scope("pml", name));
+            let (what, priority) = (component.description(), component.priority());
+            known.push((name, what, priority, Candidate::Other(component.into())));
+        }
         let mut scope = registry.scope("pml", "ob1");
         let times_protocols = scope.flag("time_protocols", true).level(5).help("On shared memory, time get against copied fragments and use the faster (0: always get)").get();
         let mut budget = |name, help| scope.size(name, 128 << 20).level(4).help(help).get();
-        Self {
-            allows_ob1: priority.is_some(),
-            cm,
-            times_protocols,
-            eager_budget: budget(
-                "eager_budget",
-                "Bytes of eager messages that a rank copies and holds so that their sends need not wait; also for cm",
-            ),
-            unexpected_budget: budget(
-                "unexpected_budget",
-                "Bytes of unexpected messages that a rank keeps before it pauses their senders; also for cm",
-            ),
-        }
+        let eager_budget = budget(
+            "eager_budget",
+            "Bytes of eager messages that a rank copies and holds so that their sends need not wait; also for cm",
+        );
+        let unexpected_budget = budget(
+            "unexpected_budget",
+            "Bytes of unexpected messages that a rank keeps before it pauses their senders; also for cm",
+        );
+        let ob1 = Candidate::Ob1 { times_protocols };
+        known.insert(1, ("ob1", "Matching in software, over the BTLs", 20, ob1));
+        Self { candidates: registry.select("pml", known), eager_budget, unexpected_budget }
     }
 }

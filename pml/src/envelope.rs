@@ -65,7 +65,13 @@ impl Pattern {
         Self(Envelope::new(context, source.unwrap_or(ANY), tag.unwrap_or(Tag::ANY)))
     }
 
-    pub(crate) fn source(self) -> Option<u32> {
+    /// The space that it looks in.
+    pub fn context(self) -> Context {
+        self.0.context
+    }
+
+    /// The source that it accepts, or `None` for any.
+    pub fn source(self) -> Option<u32> {
         Some(self.0.source).filter(|&source| source != ANY)
     }
 

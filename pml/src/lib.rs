@@ -1,9 +1,10 @@
 //! The point-to-point layer: tagged messages, matched in MPI's order.
 //!
-//! [`Pml`] runs the `ob1` protocols over a rank's [`Transports`](ironrail_btl::Transports), or
-//! the `cm` protocols over libfabric. It never blocks and starts no thread: its owner calls
-//! [`Pml::progress`]. This crate may use `btl`, `datatype`, `rte`, `mca` and `sys`. It knows
-//! contexts, not communicators, so a message can arrive before its communicator exists.
+//! [`Pml`] holds the [`base`], which has the requests, the matching and the flow control, and the
+//! [`Module`] of one [`Component`], which moves the messages: `ob1` over a rank's transports, or `cm`
+//! over libfabric. It never blocks and starts no thread: its owner calls [`Pml::progress`]. This crate
+//! may use `bml`, `btl`, `datatype`, `rte`, `mca` and `sys`. It knows contexts, not communicators, so a
+//! message can arrive before its communicator exists.
 //!
 //! ```
 //! use ironrail_btl::Transports;
@@ -33,24 +34,29 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod buffer;
+pub mod base;
 mod cm;
+mod component;
 mod config;
+mod dispatch;
 mod envelope;
 mod error;
-mod flow;
+mod inspect;
+mod layer;
+mod module;
 mod ob1;
 mod report;
-mod request;
+mod selection;
 
-pub use buffer::Buffer;
-#[doc(hidden)]
-pub use cm::Selection;
+pub use base::{MessageId, Mode, RequestId, Status};
+pub use component::{Component, Job, Refusal};
 pub use config::Config;
 pub use envelope::{Context, Envelope, Pattern, Tag};
 pub use error::{Error, Stale};
-#[doc(hidden)]
-pub use ob1::{FIRST_MAIL_KIND, Letter, MAIL_TOKEN, Parcel, Unmatched, Waiting, protocols};
-pub use ob1::{MessageId, Mode, Pml};
+pub use inspect::{Unmatched, Waiting};
+pub use ironrail_datatype::Buffer;
+pub use layer::Pml;
+pub use module::{Description, Module};
+pub use ob1::protocols;
 pub use report::{Counters, Protocol, RailReport, Tally};
-pub use request::{RequestId, Status};
+pub use selection::{Select, Selection};

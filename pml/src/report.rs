@@ -71,7 +71,6 @@ impl Counters {
     }
 
     /// The puts and gets into this rank that did not begin on the rail's `buffer_alignment`.
-    #[doc(hidden)]
     pub fn unaligned(&self) -> u64 {
         self.unaligned
     }
@@ -93,7 +92,6 @@ impl IndexMut<Protocol> for Counters {
 
 /// One rail to one peer.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct RailReport {
     /// The peer.
     pub peer: Rank,

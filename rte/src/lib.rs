@@ -28,6 +28,7 @@ mod machine;
 pub mod plm;
 mod pmi1;
 mod pmix;
+mod processes;
 #[doc(hidden)]
 pub mod wire;
 
@@ -40,8 +41,10 @@ pub use config::{Config, announced_size, launched};
 pub use crash::unblock_faults;
 pub use local::in_process;
 pub use machine::{host_name, usable_cpus};
+pub use processes::{JobId, ProcessName, ProcessTable};
 
-/// A process's place in the job, counted from 0.
+/// A process's place in the job, counted from 0. Past the job's size, it is the local number that a
+/// [`ProcessTable`] gives to a process of another job.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Rank(pub u32);
 
@@ -201,6 +204,9 @@ pub enum Error {
          before that, or use `ironrail run` or a PMIx launcher"
     )]
     NoReturn,
+    /// A [`ProcessTable`] is full.
+    #[error("a rank can know at most 2^31 processes")]
+    TooManyProcesses,
     /// A failure in an embedding program's own [`Rte`].
     #[error(transparent)]
     Other(Box<dyn std::error::Error + Send + Sync>),

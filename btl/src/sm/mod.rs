@@ -26,6 +26,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 
+use ironrail_datatype::copy_small;
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 use rustix::pipe::PipeFlags;
@@ -47,7 +48,7 @@ use crate::descriptors::Export;
 use crate::secret::secret;
 use crate::{
     Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, MAX_HEADER, Mover,
-    Properties, Reach, Registration, Remote, Sink, Token, copy_small, valgrind,
+    Properties, Reach, Registration, Remote, Sink, Token, valgrind,
 };
 
 const _: () = assert!(MAX_HEADER <= INLINE);

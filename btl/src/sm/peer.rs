@@ -5,6 +5,7 @@ use std::io;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::compiler_fence;
 
+use ironrail_datatype::copy_small;
 use ironrail_rte::Rank;
 use rustix::fs::OFlags;
 
@@ -17,7 +18,7 @@ use super::ring::{Label, Producer, Ring};
 use super::segment::{Header, Segment};
 use crate::descriptors::Import;
 use crate::signals::without_sigpipe;
-use crate::{Busy, Kind, copy_small};
+use crate::{Busy, Kind};
 
 pub(crate) struct Peer {
     ring: Option<Producer>,

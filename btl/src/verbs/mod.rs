@@ -47,6 +47,7 @@ mod wire;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
+use ironrail_datatype::copy_small;
 use ironrail_rte::Rank;
 use ironrail_verbs::{Atomics, CompletionChannel, CompletionQueue, Operation, ProtectionDomain};
 use rustc_hash::FxHashMap;
@@ -68,7 +69,7 @@ use crate::registration::SharedCache;
 use crate::secret::secret;
 use crate::{
     Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Kind, Link, Local, Properties, Reach,
-    Registration, Remote, Sink, Token, copy_small,
+    Registration, Remote, Sink, Token,
 };
 
 /// In Mb/s, for a link whose speed is not known.

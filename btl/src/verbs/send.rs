@@ -1,5 +1,6 @@
 //! Posts frames, and the small messages that keep a link going.
 
+use ironrail_datatype::copy_small;
 use ironrail_verbs::{Operation, RemoteKey, Segment, SendFlags};
 
 use super::Verbs;
@@ -7,7 +8,7 @@ use super::budget::Budget;
 use super::peer::{Duty, Lane, MAIN, Pending, State};
 use super::ring;
 use super::wire::{Content, Label};
-use crate::{Busy, Endpoint, Kind, MAX_HEADER, copy_small};
+use crate::{Busy, Endpoint, Kind, MAX_HEADER};
 
 /// How a request is posted and recorded.
 #[derive(Clone, Copy)]

@@ -3,6 +3,7 @@
 use std::num::NonZeroU8;
 use std::ptr::NonNull;
 
+use ironrail_datatype::copy_small;
 use ironrail_verbs::{Operation, Segment};
 
 use super::Verbs;
@@ -11,7 +12,7 @@ use super::peer::{Lane, MAIN, Peer, State};
 use super::ring::{self, Ring, TRAILER};
 use super::send::Request;
 use super::wire::{Content, Label};
-use crate::{Endpoint, Kind, Shortcut, copy_small};
+use crate::{Endpoint, Kind, Shortcut};
 
 /// Room for the longest short frame, and a ring's trailer.
 pub(super) type ShortFrame = [u8; Shortcut::MOST + TRAILER];

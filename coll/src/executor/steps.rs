@@ -15,6 +15,9 @@ use crate::sm::Posts;
 use crate::task::Operands;
 use crate::{Blocks, Error, Reduction};
 
+/// Past the steps of any schedule, also after one more.
+const GIVEN_UP: usize = usize::MAX / 2;
+
 /// Why a run stands still.
 pub(super) enum Stop {
     /// A notice will come from the point-to-point layer.
@@ -42,7 +45,7 @@ pub(super) struct Running {
     starts: [Option<NonNull<u8>>; 3],
     /// This round's requests that have not been taken, and the bytes that each should move.
     pending: Vec<(RequestId, usize)>,
-    /// The first one. The run goes on after it, so that other ranks do not wait for ever.
+    /// The first one. Unless a peer is lost, the run goes on after it, so that other ranks do not wait for ever.
     pub(super) error: Option<Box<Error>>,
 }
 
@@ -146,7 +149,6 @@ impl Running {
                 match step {
                     Step::Send { peer, rank, data } => {
                         if !self.send(*peer, *rank, data, pml) {
-                            self.next = plan.steps.len();
                             break;
                         }
                     }
@@ -219,12 +221,30 @@ impl Running {
             match pml.take_or_watch(request, index) {
                 Ok(None) => return false,
                 Ok(Some(status)) if status.message_len == len => {}
+                Ok(Some(status)) if let Some(peer) = status.failed_peer() => {
+                    self.pending.pop();
+                    let failure = pml.endpoints().peer_failure(peer).or(pml.failure());
+                    self.give_up(
+                        ironrail_pml::Error::Peer(failure.expect("a peer has failed").clone()),
+                        pml,
+                    );
+                    continue;
+                }
                 Ok(Some(status)) => self.note(Error::check_amount(status.message_len, len)),
                 Err(_) => self.note(Err(Error::stale())),
             }
             self.pending.pop();
         }
         true
+    }
+
+    /// Skips the remaining steps, since a peer is out of reach. Going on would pass data that never came
+    /// to other ranks, as if it were right.
+    #[cold]
+    fn give_up(&mut self, error: ironrail_pml::Error, pml: &mut Pml) {
+        self.pending.iter().for_each(|&(request, _)| _ = pml.cancel(request));
+        self.note(Err(error.into()));
+        self.next = GIVEN_UP;
     }
 
     /// Returns false if the run cannot go on.
@@ -253,9 +273,7 @@ impl Running {
         match unsafe { pml.send(to, envelope, data, Mode::Standard) } {
             Ok(request) => self.pending.extend(request.map(|request| (request, len))),
             Err(error) => {
-                // The peer is out of reach, so its messages would never come either.
-                self.pending.iter().for_each(|&(request, _)| _ = pml.cancel(request));
-                self.note(Err(error.into()));
+                self.give_up(error, pml);
                 return false;
             }
         }

@@ -3,7 +3,7 @@
 //! It takes the very steps of the [scheduled form](super::algorithms), so each rank decides for
 //! itself whether to use it.
 
-use ironrail_btl::copy_small;
+use ironrail_datatype::copy_small;
 use ironrail_datatype::{Kernel, Op, Primitive};
 use ironrail_pml::Buffer;
 

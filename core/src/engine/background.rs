@@ -206,7 +206,7 @@ impl ProgressThread {
             let mut engine = lock.visit();
             engine.pml.listen();
             self.visited_at.set(activity);
-            self.may_serve.set(engine.osc.may_serve() || !engine.sleepers.is_empty());
+            self.may_serve.set(engine.osc().0.may_serve() || !engine.sleepers.is_empty());
             // A waiter drives the engine itself, and rings again when it leaves: it may do so
             // before it has seen what woke this thread.
             engine.visit_owed = self.shared.waiters.load(Relaxed) > 0;
@@ -249,7 +249,7 @@ impl ProgressThread {
         loop {
             if engine.progress() {
                 last_event = Some(Instant::now());
-                has_served |= engine.osc.has_served();
+                has_served |= engine.osc().0.has_served();
             } else if last_event.is_none_or(|last| match has_served {
                 true => last.elapsed() >= LINGER_FOR_ORIGIN,
                 false => !engine.has_work() || last.elapsed() >= LINGER,

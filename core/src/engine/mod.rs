@@ -22,6 +22,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use ironrail_bml::Endpoints;
 use ironrail_coll::Executor;
 use ironrail_osc::{Driver, Osc, Window};
 use ironrail_pml::Pml;
@@ -53,7 +54,6 @@ pub(crate) const LAST_WORDS: Duration = Duration::from_millis(400);
 pub(crate) struct Engine {
     pub(crate) pml: Pml,
     pub(crate) collectives: Executor,
-    pub(crate) osc: Osc,
     pub(crate) windows: FxHashMap<Window, WindowEntry>,
     pub(crate) comms: CommTable,
     pub(crate) creations: Creations,
@@ -88,10 +88,7 @@ impl Engine {
         if self.pml.failure().is_some() && !self.ending {
             self.die();
         }
-        let mut happened = self.pml.progress();
-        if self.pml.has_mail() {
-            happened |= self.osc.progress(&mut self.pml);
-        }
+        let happened = self.pml.progress();
         if self.collectives.is_idle() {
             happened
         } else {
@@ -115,16 +112,18 @@ impl Engine {
 
     /// Whether something waits that no wake descriptor will announce.
     fn is_stalled(&self) -> bool {
-        self.pml.is_stalled()
-            || self.pml.must_be_polled()
-            || self.collectives.is_stalled()
-            || self.osc.is_stalled()
+        !self.pml.may_sleep() || self.collectives.is_stalled()
+    }
+
+    /// The one-sided layer, and the endpoints that it sends through.
+    #[inline(always)]
+    pub(crate) fn osc(&mut self) -> (&mut Osc, &mut Endpoints) {
+        self.pml.user().expect("it is registered with every PML")
     }
 
     #[inline(always)]
     fn has_work(&self) -> bool {
         self.pml.has_work()
-            || self.pml.has_mail()
             || !self.collectives.is_idle()
             || self.visit_owed
             || !self.sleepers.is_empty()
@@ -160,7 +159,6 @@ pub(crate) struct Shared {
 impl Shared {
     pub(crate) fn new(
         pml: Pml,
-        osc: Osc,
         comms: CommTable,
         nodes: Arc<NodeMap>,
         rte: Arc<dyn Rte>,
@@ -178,7 +176,6 @@ impl Shared {
             lock: BiasedLock::new(Engine {
                 pml,
                 collectives: Executor::new(),
-                osc,
                 windows: FxHashMap::default(),
                 comms,
                 creations: Creations::default(),
@@ -252,12 +249,13 @@ impl Shared {
 }
 
 impl Driver for Shared {
-    fn wait<T>(&self, mut step: impl FnMut(&mut Osc, &mut Pml) -> Option<T>) -> T {
+    fn wait<T>(&self, mut step: impl FnMut(&mut Osc, &mut Endpoints) -> Option<T>) -> T {
         self.start_and_wait(
             |()| BlockingCall("a one-sided call", Awaited::Unknown),
             |_| Ok::<_, Infallible>(()),
             |engine, ()| {
-                let result = step(&mut engine.osc, &mut engine.pml);
+                let (osc, endpoints) = engine.osc();
+                let result = step(osc, endpoints);
                 engine.awaits_memory = result.is_none();
                 result.map(Ok)
             },
@@ -266,7 +264,10 @@ impl Driver for Shared {
     }
 
     #[inline(always)]
-    fn with<T>(&self, step: impl FnOnce(&mut Osc, &mut Pml) -> T) -> T {
-        Shared::with(self, |engine| step(&mut engine.osc, &mut engine.pml))
+    fn with<T>(&self, step: impl FnOnce(&mut Osc, &mut Endpoints) -> T) -> T {
+        Shared::with(self, |engine| {
+            let (osc, endpoints) = engine.osc();
+            step(osc, endpoints)
+        })
     }
 }

@@ -26,7 +26,7 @@ impl Runtime {
     fn flush_messages(&self) {
         self.shared.wait(
             || BlockingCall(FINALIZE, Awaited::Unknown),
-            |engine| (engine.pml.is_flushed() && !engine.pml.has_mail()).then_some(()),
+            |engine| engine.pml.is_flushed().then_some(()),
         );
     }
 

@@ -11,7 +11,7 @@ const CHECKS_TYPES: &str = "checks-types";
 #[derive(Clone)]
 pub(crate) struct JobSettings {
     choice: String,
-    is_cm: bool,
+    has_own_network: bool,
     checks_types: bool,
 }
 
@@ -30,18 +30,28 @@ impl JobSettings {
     /// Whether a peer has opened its transports without waiting for the job. Fails if it chose another PML.
     pub(crate) fn has_joined(&self, rte: &dyn Rte, peer: Rank) -> Result<bool> {
         match rte.try_get(peer, CHOICE).map_err(Error::other)? {
-            Some(theirs) if theirs != self.choice.as_bytes() => Err(Error::other(format_args!(
-                "rank {} uses {}, but rank {peer} uses {}; give all ranks the same libfabric, pml, pml_cm_provider and btl_eager_limit",
-                rte.rank(),
-                self.choice,
-                String::from_utf8_lossy(&theirs)
-            ))),
-            found => Ok(found.is_some()),
+            Some(theirs) => self.check_choice(rte.rank(), peer, &theirs).map(|()| true),
+            None => Ok(false),
         }
     }
 
+    fn check_choice(&self, rank: Rank, peer: Rank, theirs: &[u8]) -> Result<()> {
+        if theirs == self.choice.as_bytes() {
+            return Ok(());
+        }
+        Err(Error::other(format_args!(
+            "rank {rank} uses {}, but rank {peer} uses {}; give all ranks the same libfabric, pml, pml_cm_provider and btl_eager_limit",
+            self.choice,
+            String::from_utf8_lossy(theirs)
+        )))
+    }
+
     pub(crate) fn new(pml: &Selection, checks_types: bool) -> Self {
-        Self { choice: pml.label(), is_cm: pml.address().is_some(), checks_types }
+        Self {
+            choice: pml.label(),
+            has_own_network: pml.description().address.is_some(),
+            checks_types,
+        }
     }
 
     /// Fails unless this rank chose the PML that rank 0 did. Call it after a fence.
@@ -51,8 +61,8 @@ impl JobSettings {
         fence: impl Fn() -> Result<(), ironrail_rte::Error>,
     ) -> Result<()> {
         let first = rte.get(Rank(0), CHOICE).map_err(Error::other)?;
-        Selection::agree(rte.rank(), &self.choice, &first)?;
-        if self.is_cm {
+        self.check_choice(rte.rank(), Rank(0), &first)?;
+        if self.has_own_network {
             // Or a send to a rank that disagrees could end the job first, with a vaguer cause.
             fence().map_err(Error::other)?;
         }

@@ -22,6 +22,7 @@ use std::time::Duration;
 use ironrail_btl::{Spread, Transports, with_signals_blocked};
 use ironrail_datatype::FloatMode;
 use ironrail_mca::Registry;
+use ironrail_osc::Osc;
 use ironrail_pml::{Pml, Selection};
 use ironrail_rte::{Rank, Rte};
 
@@ -36,8 +37,6 @@ use crate::{Config, Error, Group, Result, Runtime};
 
 /// The key under which each rank publishes its transports' address.
 const ADDRESS: &str = "btl";
-/// The same for its address on a fabric.
-const FABRIC_ADDRESS: &str = "cm";
 /// The first and the longest pause between two looks for a peer that has not started.
 const PAUSES: [Duration; 2] = [Duration::from_micros(200), Duration::from_millis(50)];
 
@@ -214,32 +213,27 @@ impl Runtime {
         let (rank, size, spread) = (rte.rank(), rte.size(), gathered.unwrap_or(Spread::Anywhere));
         // The parameters may name a provider that cannot leave this host.
         let selection =
-            Selection::make_for(&config.pml, size, spread).or_else(|error| match gathered {
-                None => Selection::make_for(&config.pml, size, Spread::OneHost),
+            Selection::new(&config.pml, rank, size, spread).or_else(|error| match gathered {
+                None => Selection::new(&config.pml, rank, size, Spread::OneHost),
                 Some(_) => Err(error),
             })?;
         let settings = JobSettings::new(&selection, config.check_types);
-        let share = CommTable::new(config, rank, size, selection.contexts())?.share;
-        let transports = Transports::open_for(&config.btl, rank, spread).map_err(Error::other)?;
+        let share = CommTable::new(config, rank, size, selection.description().contexts)?.share;
+        let mut transports =
+            Transports::open_for(&config.btl, rank, spread).map_err(Error::other)?;
+        selection.advertise(&mut transports);
         if rank == Rank(0) {
             let _ = io::stderr()
                 .write_all(report::idle_settings(registry, &transports, &selection).as_bytes());
         }
 
-        let publish = |key, own: Option<Vec<u8>>| {
-            own.iter().try_for_each(|own| rte.put(key, own)).map_err(Error::other)?;
-            let directory = self.rte.clone();
-            // Some launchers show a rank even its own keys only after a fence.
-            Ok::<_, Error>(move |peer| match &own {
-                Some(own) if peer == rank => Ok(own.clone()),
-                _ => look_up(&*directory, peer, key).map_err(|error| error.to_string()),
-            })
-        };
-        let cm = publish(FABRIC_ADDRESS, selection.address().map(Vec::from))?;
-        let btl = publish(ADDRESS, Some(transports.address()))?;
-        self.shared
-            .connect(Pml::selected(&config.pml, selection, transports, size, btl, cm))
-            .map_err(no_thread)?;
+        rte.put(ADDRESS, &transports.address()).map_err(Error::other)?;
+        let directory = self.rte.clone();
+        let lookup =
+            move |peer| look_up(&*directory, peer, ADDRESS).map_err(|error| error.to_string());
+        let mut pml = Pml::new(selection, transports, size, lookup)?;
+        pml.register(Osc::new(config.osc.clone()));
+        self.shared.connect(pml).map_err(no_thread)?;
         self.shared.with(|engine| engine.comms.share = share);
         progress.settings = Some(settings.clone());
         settings.publish(rte, gathered.is_none())?;

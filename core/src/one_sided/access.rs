@@ -72,7 +72,7 @@ impl Runtime {
     ) -> bool {
         // SAFETY: the caller's promise is passed on.
         self.shared.if_biased(|engine| unsafe {
-            engine.osc.try_put(window, bytes, rank as u32, displacement)
+            engine.osc().0.try_put(window, bytes, rank as u32, displacement)
         }) == Some(true)
     }
 
@@ -90,7 +90,7 @@ impl Runtime {
     ) -> bool {
         // SAFETY: the caller's promise is passed on.
         self.shared.if_biased(|engine| unsafe {
-            engine.osc.try_get(window, bytes, rank as u32, displacement)
+            engine.osc().0.try_get(window, bytes, rank as u32, displacement)
         }) == Some(true)
     }
 

@@ -128,7 +128,7 @@ impl Runtime {
     #[inline(always)]
     pub fn try_flush(&self, window: Window, rank: i32) -> bool {
         !self.shared.is_crowded()
-            && self.shared.if_biased(|engine| engine.osc.try_flush(window, rank as u32))
+            && self.shared.if_biased(|engine| engine.osc().0.try_flush(window, rank as u32))
                 == Some(true)
     }
 

@@ -224,8 +224,9 @@ impl Engine {
                 }
             }
             (request, _) if let Some(operation) = request.as_one_sided() => {
-                match self.osc.is_complete(operation) {
-                    _ if !self.osc.has_begun(operation) => return Err(Stale),
+                let (osc, _) = self.osc();
+                match osc.is_complete(operation) {
+                    _ if !osc.has_begun(operation) => return Err(Stale),
                     true => Status::SENT,
                     false => return Ok(State::Pending),
                 }

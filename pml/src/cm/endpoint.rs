@@ -438,10 +438,18 @@ impl<P> Endpoint<P> {
     }
 }
 
+impl<P> Endpoint<P> {
+    /// Returns whether the provider has let go of all memory. Only `drop` may follow if it has.
+    pub(super) fn close(&mut self) -> bool {
+        // SAFETY: each object is closed once, before those that it uses.
+        while self.objects.pop_if(|&mut object| unsafe { fi_close(object) } == 0).is_some() {}
+        self.objects.is_empty()
+    }
+}
+
 impl<P> Drop for Endpoint<P> {
     fn drop(&mut self) {
-        // SAFETY: each object is closed once, before those that it uses.
-        if self.objects.iter().rev().all(|&object| unsafe { fi_close(object) } == 0) {
+        if self.close() {
             // SAFETY: they came from boxes, and the provider has let go of them.
             self.contexts.iter().for_each(|&context| drop(unsafe { Box::from_raw(context) }));
         } else {

@@ -12,7 +12,7 @@ use std::time::Duration;
 use ironrail_rte::Rank;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::selection::Fabric;
+use super::component::Fabric;
 use super::sockets::{self, Connection};
 
 const INTERVAL: Duration = Duration::from_secs(1);

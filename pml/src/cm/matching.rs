@@ -1,7 +1,7 @@
 //! Keeps the oldest receives with the provider, and matches in software what it cannot.
 //!
 //! The *net* is a receive for any message. As the provider's youngest, it catches only what no
-//! receive there wants, and that goes to `ob1`'s queues. It serves probes, cancellations, receives
+//! receive there wants, and that goes to the base's queues. It serves probes, cancellations, receives
 //! that the provider has no room or tag bits for, and providers that stall when many messages are
 //! unexpected. Three rules keep MPI's order:
 //!
@@ -13,12 +13,11 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
+use super::component::Fabric;
 use super::endpoint::{Memory, Ticket};
-use super::selection::Fabric;
 use super::wire::HEADER;
 use super::{Cm, Purpose};
-use crate::ob1::State;
-use crate::request::Phase;
+use crate::base::{Base, Phase};
 
 /// The most memory for the receives that the provider has. Only what messages fill is touched.
 const LANDING_BYTES: usize = 32 << 20;
@@ -48,8 +47,8 @@ pub(super) struct Matching {
     landing_len: usize,
 }
 
-fn is_posted(state: &State, (request, order): (u32, u64)) -> bool {
-    state.requests[request].phase == Phase::Posted && state.requests[request].order == order
+fn is_posted(base: &Base, (request, order): (u32, u64)) -> bool {
+    base.requests[request].phase == Phase::Posted && base.requests[request].order == order
 }
 
 impl Matching {
@@ -80,43 +79,43 @@ impl Matching {
 
 impl Cm {
     /// Has the next progress call draw unexpected messages out of the provider.
-    pub(crate) fn want_net(&mut self) {
+    pub(super) fn want_net(&mut self) {
         self.matching.polls_to_cast = 0;
     }
 
     /// Takes on a receive that has just been posted in software.
     #[inline(never)]
-    pub(crate) fn adopt(&mut self, state: &mut State, request: u32) {
+    pub(super) fn adopt(&mut self, base: &mut Base, request: u32) {
         let in_software = &mut self.matching.in_software;
-        if in_software.len() > 2 * state.requests.incomplete() + 64 {
-            in_software.retain(|&entry| is_posted(state, entry));
+        if in_software.len() > 2 * base.requests.incomplete() + 64 {
+            in_software.retain(|&entry| is_posted(base, entry));
         }
-        in_software.push_back((request, state.requests[request].order));
-        self.arrange_receives(state);
+        in_software.push_back((request, base.requests[request].order));
+        self.arrange_receives(base);
     }
 
     /// The oldest receive in software and its tag, if the provider could match it.
-    fn next_for_provider(&mut self, state: &State) -> Option<(u32, (u64, u64))> {
+    fn next_for_provider(&mut self, base: &Base) -> Option<(u32, (u64, u64))> {
         let in_software = &mut self.matching.in_software;
-        while in_software.pop_front_if(|entry| !is_posted(state, *entry)).is_some() {}
+        while in_software.pop_front_if(|entry| !is_posted(base, *entry)).is_some() {}
         let request = in_software.front()?.0;
-        Some((request, self.fabric.tags.pattern(state.requests[request].pattern())?))
+        Some((request, self.fabric.tags.pattern(base.requests[request].pattern())?))
     }
 
-    fn post(&mut self, state: &mut State, tag: (u64, u64), purpose: Purpose) -> Option<Ticket> {
+    fn post(&mut self, base: &mut Base, tag: (u64, u64), purpose: Purpose) -> Option<Ticket> {
         let Matching { landings, landing_len, .. } = &mut self.matching;
         let landing = landings.pop().unwrap_or_else(|| Vec::with_capacity(*landing_len));
         let refused = match self.fabric.endpoint.receive(tag, Memory::Owned(landing), purpose) {
             Ok(ticket) => return Some(ticket),
             Err(refused) => refused,
         };
-        if let Memory::Owned(landing) = self.take_back(state, None, refused) {
+        if let Memory::Owned(landing) = self.take_back(base, None, refused) {
             self.matching.landings.push(landing);
         }
         None
     }
 
-    pub(super) fn arrange_receives(&mut self, state: &mut State) {
+    pub(super) fn arrange_receives(&mut self, base: &mut Base) {
         let Matching { net, most_with_provider: most, .. } = self.matching;
         match net {
             Net::In => {}
@@ -124,7 +123,7 @@ impl Cm {
             Net::Cast(ticket) => {
                 // Lifting it for each place that comes free would cost more than it saves.
                 let has_room = self.matching.with_provider.len() <= most / 2;
-                if self.next_for_provider(state).is_some() && has_room {
+                if self.next_for_provider(base).is_some() && has_room {
                     self.fabric.endpoint.cancel(ticket);
                     self.matching.net = Net::Lifting;
                 }
@@ -133,35 +132,35 @@ impl Cm {
         }
         while !self.matching.has_caught
             && self.matching.with_provider.len() < most
-            && let Some((request, tag)) = self.next_for_provider(state)
-            && let Some(ticket) = self.post(state, tag, Purpose::Posted(request))
+            && let Some((request, tag)) = self.next_for_provider(base)
+            && let Some(ticket) = self.post(base, tag, Purpose::Posted(request))
         {
-            state.posted.offload(request, &state.requests);
+            base.posted.offload(request, &base.requests);
             self.matching.in_software.pop_front();
             self.matching.with_provider.insert(request, Some(ticket));
         }
         let Matching { has_caught, polls_to_cast, .. } = self.matching;
-        if (has_caught || polls_to_cast == 0 || !state.posted.is_empty())
-            && let Some(ticket) = self.post(state, self.fabric.tags.net(), Purpose::Net)
+        if (has_caught || polls_to_cast == 0 || !base.posted.is_empty())
+            && let Some(ticket) = self.post(base, self.fabric.tags.net(), Purpose::Net)
         {
             (self.matching.net, self.matching.has_caught) = (Net::Cast(ticket), false);
         }
     }
 
-    pub(super) fn net_ended(&mut self, state: &mut State, landing: Vec<u8>, has_caught: bool) {
+    pub(super) fn net_ended(&mut self, base: &mut Base, landing: Vec<u8>, has_caught: bool) {
         let matching = &mut self.matching;
         (matching.net, matching.has_caught) = (Net::In, has_caught);
         matching.polls_to_cast = POLLS_PER_CAST;
         if has_caught {
-            let handled = self.arrive(state, None, &landing);
-            self.require(state, handled);
+            let handled = self.arrive(base, None, &landing);
+            self.require(base, handled);
         }
         self.matching.landings.push(landing);
     }
 
     pub(super) fn posted_ended(
         &mut self,
-        state: &mut State,
+        base: &mut Base,
         request: u32,
         landing: Vec<u8>,
         has_matched: bool,
@@ -169,18 +168,18 @@ impl Cm {
         if let Some(None) = self.matching.with_provider.remove(&request) {
             self.matching.cancelled -= 1;
         }
-        state.posted.end_offload(state.requests[request].pattern());
+        base.posted.end_offload(base.requests[request].pattern());
         if has_matched {
-            let handled = self.arrive(state, Some(request), &landing);
-            self.require(state, handled);
+            let handled = self.arrive(base, Some(request), &landing);
+            self.require(base, handled);
         } else {
-            state.requests.complete_cancelled(request);
+            base.requests.complete_cancelled(request);
         }
         self.matching.landings.push(landing);
     }
 
     /// Asks the provider to cancel a receive. Returns false if the receive is in software.
-    pub(crate) fn cancel_receive(&mut self, request: u32) -> bool {
+    pub(super) fn cancel_with_provider(&mut self, request: u32) -> bool {
         let Some(ticket) = self.matching.with_provider.get_mut(&request) else {
             return false;
         };

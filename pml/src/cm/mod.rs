@@ -14,15 +14,15 @@
 //!
 //! A provider may keep a whole buffer for each unexpected message, however short. So a sender has
 //! only [`CREDITS`] frames that its receiver has not drawn out of the provider. Beyond that,
-//! [flow control](crate::flow) is the same as `ob1`'s.
+//! flow control is the [base](crate::base)'s.
 
+mod component;
 mod endpoint;
 mod environment;
 mod links;
 mod matching;
 mod providers;
 mod receive;
-mod selection;
 mod send;
 mod sockets;
 mod tags;
@@ -31,22 +31,26 @@ mod wire;
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use ironrail_bml::Endpoints;
 use ironrail_btl::Properties;
+use ironrail_mca::Registry;
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
+pub(crate) use self::component::CmComponent;
+use self::component::Fabric;
 use self::endpoint::{Address, Ended, Memory, Outcome, Refused};
 use self::links::Links;
 use self::matching::Matching;
 use self::receive::Pull;
-use self::selection::Fabric;
-pub use self::selection::Selection;
 use self::send::{Offer, Unsent};
 use self::wire::{Header, Reply};
-use crate::ob1::{Lookup, State};
-use crate::{Config, Counters, Error, RailReport};
+use crate::base::{Announcement, Base, NewSend, Notice, RequestKey};
+use crate::{Counters, Description, Error, Module, RailReport, RequestId};
 
+/// The component's name, under which its address is advertised.
+const NAME: &str = "cm";
 /// The most frames under messages' tags that a peer's provider may hold for this rank.
 const CREDITS: u32 = 128;
 /// The clock is read for the [`Links`] once in so many polls, and after a sleep.
@@ -56,7 +60,7 @@ const REPLY_RECEIVES: usize = 16;
 /// The most polls of the provider in one progress call.
 const ROUNDS: usize = 8;
 /// How often a peer is woken while it owes the answer to a cancellation.
-const KNOCK_INTERVAL: Duration = Duration::from_millis(1);
+const WAKE_INTERVAL: Duration = Duration::from_millis(1);
 
 /// Why an operation was given to the provider.
 #[derive(Clone, Copy)]
@@ -96,11 +100,10 @@ struct Peer {
     counters: Counters,
 }
 
-/// All that `cm` adds to a rank's [`State`], whose requests and queues it shares with `ob1`.
-pub(crate) struct Cm {
+/// One rank's module.
+struct Cm {
     fabric: Fabric,
     rank: Rank,
-    lookup: Lookup,
     peers: FxHashMap<Rank, Peer>,
     /// The peers for which something waits that may leave.
     waiting: Vec<Rank>,
@@ -108,7 +111,7 @@ pub(crate) struct Cm {
     offers: Slab<Offer>,
     /// How many cancellations each peer has yet to answer, and when those peers were last woken.
     cancelling: FxHashMap<Rank, usize>,
-    knocked_at: Duration,
+    woken_at: Duration,
     matching: Matching,
     pulls: Slab<Pull>,
     /// The pulls whose next piece has no receive yet.
@@ -121,20 +124,19 @@ pub(crate) struct Cm {
 }
 
 impl Cm {
-    pub(crate) fn new(config: &Config, fabric: Fabric, rank: Rank, lookup: Lookup) -> Self {
+    fn new(fabric: Fabric, rank: Rank, link_timeout: Duration) -> Self {
         Self {
             matching: Matching::new(&fabric),
-            links: Links::watch(&fabric, config.cm.link_timeout),
+            links: Links::watch(&fabric, link_timeout),
             polls_to_look: 0,
             fabric,
             rank,
-            lookup,
             peers: FxHashMap::default(),
             waiting: Vec::new(),
             in_flight: 0,
             offers: Slab::new(),
             cancelling: FxHashMap::default(),
-            knocked_at: Duration::ZERO,
+            woken_at: Duration::ZERO,
             pulls: Slab::new(),
             due_pulls: VecDeque::new(),
             reply_receives: 0,
@@ -144,81 +146,78 @@ impl Cm {
     }
 
     #[cold]
-    fn fail(&self, state: &mut State, peer: Option<Rank>, cause: &str) {
+    fn fail(&self, base: &mut Base, peer: Option<Rank>, cause: &str) {
         let (rank, provider) = (self.rank, &self.fabric.limits.provider);
-        state.fail(Error::Fabric(match peer {
-            Some(peer) => {
-                format!("rank {rank} lost its link to rank {peer} over {provider}: {cause}")
-            }
-            None => format!("the provider {provider} of rank {rank} failed: {cause}"),
-        }));
+        base.report_failure(
+            peer.unwrap_or(rank),
+            ironrail_bml::Error::Other(match peer {
+                Some(peer) => {
+                    format!("rank {rank} lost its link to rank {peer} over {provider}: {cause}")
+                }
+                None => format!("the provider {provider} of rank {rank} failed: {cause}"),
+            }),
+        );
     }
 
     /// The memory of an operation that was not started. Any cause but a busy provider is a failure.
-    fn take_back(&self, state: &mut State, peer: Option<Rank>, refused: Refused) -> Memory {
-        refused.1.inspect(|cause| self.fail(state, peer, cause));
+    fn take_back(&self, base: &mut Base, peer: Option<Rank>, refused: Refused) -> Memory {
+        refused.1.inspect(|cause| self.fail(base, peer, cause));
         refused.0
     }
 
     /// Returns whether anything happened.
-    pub(crate) fn progress(&mut self, state: &mut State) -> bool {
+    fn poll(&mut self, base: &mut Base, endpoints: &mut Endpoints) -> bool {
         let (mut happened, mut ended) = (false, std::mem::take(&mut self.ended));
         self.matching.count_poll();
-        self.start_what_waits(state);
+        self.start_what_waits(base, endpoints);
         for _ in 0..ROUNDS {
             if let Err(cause) = self.fabric.endpoint.poll(&mut ended) {
-                self.fail(state, None, &cause);
+                self.fail(base, None, &cause);
             }
             if ended.is_empty() {
                 break;
             }
-            ended.drain(..).for_each(|end| happened |= self.end(state, end));
-            self.start_what_waits(state);
+            ended.drain(..).for_each(|end| happened |= self.end(base, end));
+            self.start_what_waits(base, endpoints);
         }
         self.ended = ended;
         self.polls_to_look = self.polls_to_look.checked_sub(1).unwrap_or_else(|| {
-            self.look_at_links(state);
+            self.look_at_links(base);
             POLLS_PER_LOOK
         });
         happened
     }
 
-    fn look_at_links(&mut self, state: &mut State) {
+    fn look_at_links(&mut self, base: &mut Base) {
         let is_unreached =
             |rank| self.peers.get(&rank).is_some_and(|peer| peer.is_waiting && !peer.is_reached);
         if let Some(links) = &mut self.links
-            && let Some((peer, cause)) = links.look((state.clock)(), is_unreached)
+            && let Some((peer, cause)) = links.look(base.now(), is_unreached)
         {
-            self.fail(state, Some(peer), &cause);
+            self.fail(base, Some(peer), &cause);
         }
     }
 
-    /// Has the next progress call do what most leave out.
-    pub(crate) fn sweep(&mut self) {
-        self.want_net();
-        self.polls_to_look = 0;
-    }
-
     /// Gives the provider as much as it takes.
-    pub(crate) fn start_what_waits(&mut self, state: &mut State) {
+    fn start_what_waits(&mut self, base: &mut Base, endpoints: &mut Endpoints) {
         while self.reply_receives < REPLY_RECEIVES {
-            let memory = Memory::Owned(state.spares.take(Reply::LONGEST));
+            let memory = Memory::Owned(base.pool.take(Reply::LONGEST));
             let tag = (self.fabric.tags.reply(), 0);
             if let Err(refused) = self.fabric.endpoint.receive(tag, memory, Purpose::Reply) {
-                self.take_back(state, None, refused);
+                self.take_back(base, None, refused);
                 self.want_net();
                 break;
             }
             self.reply_receives += 1;
         }
-        self.start_pulls(state);
-        self.arrange_receives(state);
-        self.send_queues(state);
-        state.requests.set_errand(!self.is_flushed());
+        self.start_pulls(base);
+        self.arrange_receives(base);
+        self.send_queues(base, endpoints);
+        base.requests.set_background_work(!self.is_flushed());
     }
 
     /// Returns false if this only cancelled the wildcard receive.
-    fn end(&mut self, state: &mut State, end: Ended<Purpose>) -> bool {
+    fn end(&mut self, base: &mut Base, end: Ended<Purpose>) -> bool {
         let Ended { purpose, memory, outcome } = end;
         let peer = match purpose {
             Purpose::Frame { to, .. } | Purpose::Piece { to, .. } => Some(to),
@@ -228,8 +227,8 @@ impl Cm {
         let len = match outcome {
             Outcome::Done(len) => Some(len),
             Outcome::Cancelled if peer.is_none() => None,
-            Outcome::Cancelled => return (self.fail(state, peer, "it was closed"), true).1,
-            Outcome::Failed(cause) => return (self.fail(state, peer, &cause), true).1,
+            Outcome::Cancelled => return (self.fail(base, peer, "it was closed"), true).1,
+            Outcome::Failed(cause) => return (self.fail(base, peer, &cause), true).1,
         };
         let bytes = match memory {
             Memory::Owned(bytes) => bytes,
@@ -237,73 +236,150 @@ impl Cm {
         };
         let handled = match purpose {
             Purpose::Frame { to, charged } => {
-                charged.into_iter().for_each(|len| state.refund(len));
+                charged.into_iter().for_each(|len| base.refund(len));
                 self.count_sent(to);
                 Some(())
             }
             Purpose::Piece { to, offer } => {
                 self.count_sent(to);
-                self.piece_sent(state, offer);
+                self.piece_sent(base, offer);
                 Some(())
             }
             Purpose::Reply => {
                 self.reply_receives -= 1;
-                len.map_or(Some(()), |_| self.read_reply(state, &bytes))
+                len.map_or(Some(()), |_| self.read_reply(base, &bytes))
             }
-            Purpose::Pull(key) => self.piece_came(state, key, len, &bytes),
+            Purpose::Pull(key) => self.piece_came(base, key, len, &bytes),
             Purpose::Posted(request) => {
-                self.posted_ended(state, request, bytes, len.is_some());
+                self.posted_ended(base, request, bytes, len.is_some());
                 return true;
             }
             Purpose::Net => {
-                self.net_ended(state, bytes, len.is_some());
+                self.net_ended(base, bytes, len.is_some());
                 return len.is_some();
             }
         };
-        self.require(state, handled);
-        state.spares.give_back(bytes);
+        self.require(base, handled);
+        base.pool.give_back(bytes);
         true
     }
 
-    fn require(&self, state: &mut State, handled: Option<()>) {
+    fn require(&self, base: &mut Base, handled: Option<()>) {
         if handled.is_none() {
-            self.fail(state, None, "a message makes no sense; do all ranks use the same Ironrail?");
+            self.fail(base, None, "a message makes no sense; do all ranks use the same Ironrail?");
         }
     }
 
-    /// Whether all that can leave unasked has left, and no matched message is under way.
-    pub(crate) fn is_flushed(&self) -> bool {
+    /// Wakes the peers that owe the answer to a cancellation. Nothing else would make one that is away
+    /// look for it, and since it travels on another network, waking once may not do.
+    fn wake_cancelling(&mut self, base: &Base, endpoints: &mut Endpoints) {
+        if !self.cancelling.is_empty() && base.now() >= self.woken_at + WAKE_INTERVAL {
+            self.woken_at = base.now();
+            self.cancelling.keys().for_each(|&peer| endpoints.wake(peer));
+        }
+    }
+
+    /// The provider, described as a rail.
+    fn properties(&self) -> Properties {
+        let mut properties = Properties::new(NAME);
+        properties.device = Some(self.fabric.limits.provider.clone());
+        properties.eager_limit = self.fabric.eager_limit;
+        properties
+    }
+}
+
+// SAFETY: a request ends only after the provider has reported every operation on its buffer. A provider
+// cannot drop the operations of one peer, so a failure closes it.
+unsafe impl Module for Cm {
+    fn describe(&self) -> Description {
+        self.fabric.describe()
+    }
+
+    fn notes(&self, registry: &Registry) -> Vec<String> {
+        self.fabric.notes(registry)
+    }
+
+    unsafe fn send(
+        &mut self,
+        base: &mut Base,
+        endpoints: &mut Endpoints,
+        send: NewSend,
+    ) -> Result<Option<RequestId>, Error> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.queue_send(base, endpoints, send) }
+    }
+
+    fn begin_receive(
+        &mut self,
+        base: &mut Base,
+        request: RequestKey,
+        from: Rank,
+        message: Announcement,
+        unasked: &[u8],
+    ) {
+        self.accept(base, request, from, message, unasked);
+    }
+
+    fn notify(&mut self, base: &mut Base, to: Rank, notice: Notice) {
+        self.reply_with(base, to, Reply::new(Reply::NOTICE, 0), notice.to_bytes());
+    }
+
+    fn progress(&mut self, base: &mut Base, endpoints: &mut Endpoints) -> bool {
+        let happened = self.poll(base, endpoints);
+        self.wake_cancelling(base, endpoints);
+        happened
+    }
+
+    /// What waits for the provider counts as a request instead, since it gets every progress call anyway.
+    fn is_stalled(&self) -> bool {
+        false
+    }
+
+    fn is_flushed(&self) -> bool {
         self.waiting.is_empty()
             && self.in_flight == 0
             && self.pulls.is_empty()
             && !self.matching.is_cancelling()
     }
 
-    /// The peers that are due to be woken. Nothing else would make one that is away look for a
-    /// cancellation, and since that travels apart from the knock, one knock may not do.
-    pub(crate) fn due_knocks(&mut self, state: &State) -> Vec<Rank> {
-        if self.cancelling.is_empty() || (state.clock)() < self.knocked_at + KNOCK_INTERVAL {
-            return Vec::new();
-        }
-        self.knocked_at = (state.clock)();
-        self.cancelling.keys().copied().collect()
+    fn cancel_send(&mut self, base: &mut Base, endpoints: &mut Endpoints, key: u32) {
+        self.take_offer_back(base, key);
+        self.start_what_waits(base, endpoints);
     }
 
-    /// The provider, described as a rail.
-    pub(crate) fn properties(&self) -> Properties {
-        let mut properties = Properties::new("cm");
-        properties.device = Some(self.fabric.limits.provider.clone());
-        properties.eager_limit = self.fabric.eager_limit;
-        properties
+    fn copy_send(&mut self, base: &mut Base, key: u32) {
+        self.copy_if_possible(base, key);
     }
 
-    pub(crate) fn report(&self) -> impl Iterator<Item = RailReport> {
-        self.peers.iter().map(|(&peer, Peer { counters, .. })| RailReport {
+    fn close(&mut self) -> bool {
+        self.fabric.endpoint.close()
+    }
+
+    fn receive_posted(&mut self, base: &mut Base, request: RequestKey) {
+        self.adopt(base, request);
+    }
+
+    fn cancel_receive(&mut self, request: RequestKey) -> bool {
+        self.cancel_with_provider(request)
+    }
+
+    fn sweep(&mut self) {
+        self.want_net();
+        self.polls_to_look = 0;
+    }
+
+    fn rails(&mut self, _: &mut Endpoints, _: Rank) -> Result<Vec<Properties>, Error> {
+        Ok(vec![self.properties()])
+    }
+
+    fn report(&mut self, _: &mut Endpoints) -> Vec<RailReport> {
+        let report = |(&peer, Peer { counters, .. }): (_, &Peer)| RailReport {
             peer,
             label: self.properties().label(),
             is_primary: true,
             round_trip: None,
             counters: counters.clone(),
-        })
+        };
+        self.peers.iter().map(report).collect()
     }
 }

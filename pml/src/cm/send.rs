@@ -1,14 +1,14 @@
 //! A send from its start to its end, and what waits to leave for each peer.
 
+use ironrail_bml::Endpoints;
+use ironrail_btl::Transports;
 use ironrail_rte::Rank;
 
 use super::endpoint::{Loan, Memory};
 use super::wire::{HEADER, Header, Reply};
-use super::{CREDITS, Cm, Peer, Purpose};
-use crate::flow::{Leaving, Notice};
-use crate::ob1::{PeerKey, State};
-use crate::request::Phase;
-use crate::{Buffer, Envelope, Error, Mode, Protocol, RequestId};
+use super::{CREDITS, Cm, NAME, Peer, Purpose};
+use crate::base::{Base, Leaving, Mode, NewSend, Notice, Outcome};
+use crate::{Error, Protocol, RequestId};
 
 /// The most sends to one peer that the provider has, so that a busy peer cannot take all its room.
 const WINDOW: usize = 64;
@@ -42,10 +42,6 @@ impl Peer {
 }
 
 impl Cm {
-    pub(crate) fn peer_of(&self, offer: u32) -> Rank {
-        self.offers[offer as usize].to
-    }
-
     /// The peer, which the next progress call will serve.
     pub(super) fn serve(&mut self, to: Rank) -> &mut Peer {
         let peer = self.peers.entry(to).or_default();
@@ -60,81 +56,70 @@ impl Cm {
         self.serve(to).unsent.push_back(Unsent { tag, memory, purpose });
     }
 
-    fn reply_with(&mut self, state: &mut State, to: Rank, reply: Reply, rest: &[u8]) {
-        let mut frame = state.spares.take(Reply::LONGEST);
+    pub(super) fn reply_with(&mut self, base: &mut Base, to: Rank, reply: Reply, rest: &[u8]) {
+        let mut frame = base.pool.take(Reply::LONGEST);
         frame.extend(bytemuck::bytes_of(&Reply { from: self.rank.0, ..reply }));
         frame.extend(rest);
         self.push_frame(to, self.fabric.tags.reply(), frame, None);
     }
 
-    pub(super) fn reply(&mut self, state: &mut State, to: Rank, reply: Reply) {
-        self.reply_with(state, to, reply, &[]);
+    pub(super) fn reply(&mut self, base: &mut Base, to: Rank, reply: Reply) {
+        self.reply_with(base, to, reply, &[]);
     }
 
-    pub(crate) fn tell(&mut self, state: &mut State, to: PeerKey, notice: Notice) {
-        let (to, reply) = (state.peers[to].rank, Reply::new(Reply::NOTICE, 0));
-        self.reply_with(state, to, reply, bytemuck::bytes_of(&notice));
-        self.start_what_waits(state);
-    }
-
-    fn connect(&mut self, peer: Rank) -> Result<(), Error> {
+    fn connect(
+        &mut self,
+        endpoints: &mut Endpoints,
+        peer: Rank,
+    ) -> Result<(), ironrail_bml::Error> {
         let address = &mut self.peers.entry(peer).or_default().address;
         if address.is_none() {
-            let name =
-                if peer == self.rank { Ok(self.fabric.name.clone()) } else { (self.lookup)(peer) };
-            let failed = |cause| Error::NoAddress { peer, cause };
-            let name = name.map_err(failed)?;
-            *address = Some(self.fabric.endpoint.insert(&name).map_err(failed)?);
-            self.links.iter_mut().for_each(|links| links.add(peer, &name));
+            let (card, failed) =
+                (endpoints.address(peer)?, |cause| ironrail_bml::Error::NoAddress { peer, cause });
+            let name = Transports::advertised(&card, NAME)
+                .ok_or_else(|| failed("it does not use pml cm".into()))?;
+            *address = Some(self.fabric.endpoint.insert(name).map_err(failed)?);
+            self.links.iter_mut().for_each(|links| links.add(peer, name));
         }
         Ok(())
     }
 
-    /// Starts a send as [`Pml::send`](crate::Pml::send) does. `may_copy` lets it complete early.
-    ///
     /// # Safety
     /// The buffer's memory stays alive and unchanged until the send completes.
-    pub(crate) unsafe fn send(
+    pub(super) unsafe fn queue_send(
         &mut self,
-        state: &mut State,
-        (key, envelope): (PeerKey, Envelope),
-        buffer: Buffer,
-        mode: Mode,
-        may_copy: bool,
+        base: &mut Base,
+        endpoints: &mut Endpoints,
+        mut send: NewSend,
     ) -> Result<Option<RequestId>, Error> {
-        let to = state.peers[key].rank;
-        self.connect(to)?;
-        let may_copy = may_copy && buffer.len() <= self.fabric.eager_limit;
+        let to = send.to;
+        self.connect(endpoints, to)?;
+        send.may_copy &= send.buffer.len() <= self.fabric.eager_limit;
         let peer = self.serve(to);
-        let leaves = peer.has_room()
-            && peer.cancels.is_empty()
-            && state.peers[key].queue.is_clear_for(envelope);
+        let leaves =
+            peer.has_room() && peer.cancels.is_empty() && base.is_clear_for(to, send.envelope);
         let id = if leaves {
-            let id = state.requests.start(Phase::Matched, envelope, buffer);
-            let request = id.index;
-            self.begin_send(
-                state,
-                to,
-                Leaving { request, mode, is_withheld: false, may_copy, copy: None },
-            );
+            // SAFETY: the caller's promise is passed on.
+            let (id, leaving) = unsafe { base.start_send(send) };
+            self.begin_send(base, to, leaving);
             Some(id)
         } else {
             self.queued_sends = self.queued_sends.wrapping_add(1);
-            // SAFETY: the caller's promise is passed on.
-            unsafe { state.enqueue((key, envelope), buffer, mode, may_copy) }
+            // SAFETY: likewise.
+            unsafe { base.enqueue(send) }
         };
         if !leaves && self.queued_sends.is_multiple_of(SENDS_PER_POLL) {
-            self.progress(state);
+            self.poll(base, endpoints);
         } else {
-            self.start_what_waits(state);
+            self.start_what_waits(base, endpoints);
         }
-        Ok(id.filter(|&id| !state.requests.take_if_complete(id.index)))
+        Ok(id)
     }
 
-    fn begin_send(&mut self, state: &mut State, to: Rank, leaving: Leaving) {
+    fn begin_send(&mut self, base: &mut Base, to: Rank, leaving: Leaving) {
         let Leaving { request, mode, is_withheld, may_copy, copy } = leaving;
         let (buffer, envelope) =
-            (&state.requests[request].buffer, state.requests[request].status.envelope);
+            (&base.requests[request].buffer, base.requests[request].status.envelope);
         let (len, key) = (buffer.len(), self.offers.vacant_key() as u32);
         let carries_data = len <= self.fabric.longest_unasked && !is_withheld;
         let kind = match mode {
@@ -145,12 +130,12 @@ impl Cm {
         };
         let header = Header { envelope, from: self.rank.0, len: len as u64, send: key, kind };
         let carried = if carries_data { len } else { 0 };
-        let mut frame = state.spares.take(HEADER + carried);
+        let mut frame = base.pool.take(HEADER + carried);
         frame.extend(bytemuck::bytes_of(&header));
         if carries_data {
             // SAFETY: the caller of `send` has lent the buffer until the request completes.
             unsafe { buffer.append_to(&mut frame) };
-            state.budgets.charge(len);
+            base.budgets.charge(len);
         }
         self.push_frame(to, self.fabric.tags.message(envelope), frame, carries_data.then_some(len));
         let peer = self.serve(to);
@@ -159,31 +144,30 @@ impl Cm {
         peer.counters[protocol].add(true, carried);
 
         if kind == Header::EAGER {
-            state.requests.complete_send(request);
-            return copy.into_iter().for_each(|copy| state.drop_copy(copy));
+            return base.end_send(request, copy, Outcome::Sent);
         }
-        state.requests[request].phase = Phase::Sending(key);
+        base.set_sending(request, to, key);
         let offer = Offer { request, to, copy, pieces: 0, is_answered: false, cancel_asked: false };
         self.offers.insert(offer);
-        if may_copy && !self.copy_if_possible(state, key) {
-            state.await_room(len, key);
+        if may_copy && !self.copy_if_possible(base, key) {
+            base.await_room(len, key);
         }
     }
 
     /// Completes the caller's request of a withheld send, if the budget allows and the provider is
     /// not reading its buffer. Returns whether it did.
-    pub(crate) fn copy_if_possible(&mut self, state: &mut State, key: u32) -> bool {
+    pub(super) fn copy_if_possible(&mut self, base: &mut Base, key: u32) -> bool {
         let offer = &mut self.offers[key as usize];
         let is_idle = offer.pieces == 0 && !offer.cancel_asked;
-        let copied = is_idle.then(|| state.copy_under_way(offer.request)).flatten();
+        let copied = is_idle.then(|| base.copy_under_way(offer.request)).flatten();
         copied.map(|(request, copy)| (offer.request, offer.copy) = (request, Some(copy))).is_some()
     }
 
     /// Sends what waits for each peer, in order, until the provider is busy.
-    pub(super) fn send_queues(&mut self, state: &mut State) {
+    pub(super) fn send_queues(&mut self, base: &mut Base, endpoints: &mut Endpoints) {
         let mut index = 0;
         while let Some(&to) = self.waiting.get(index) {
-            if self.send_queue(state, to) {
+            if self.send_queue(base, endpoints, to) {
                 self.peers.entry(to).or_default().is_waiting = false;
                 self.waiting.swap_remove(index);
             } else {
@@ -193,12 +177,11 @@ impl Cm {
     }
 
     /// Returns whether all that may leave has.
-    fn send_queue(&mut self, state: &mut State, to: Rank) -> bool {
-        let Ok(key) = (self.connect(to).and_then(|()| state.peers.find_or_add(to)))
-            .map_err(|error| state.fail(error))
-        else {
+    fn send_queue(&mut self, base: &mut Base, endpoints: &mut Endpoints, to: Rank) -> bool {
+        if let Err(error) = self.connect(endpoints, to) {
+            endpoints.fail_peer(to, error);
             return false;
-        };
+        }
         loop {
             let peer = self.peers.entry(to).or_default();
             let address = peer.address.expect("the peer is connected");
@@ -206,7 +189,7 @@ impl Cm {
                 && let Some(Unsent { tag, memory, purpose }) = peer.unsent.pop_front()
             {
                 if let Err(refused) = self.fabric.endpoint.send(address, tag, memory, purpose) {
-                    let memory = self.take_back(state, Some(to), refused);
+                    let memory = self.take_back(base, Some(to), refused);
                     self.serve(to).unsent.push_front(Unsent { tag, memory, purpose });
                     return false;
                 }
@@ -214,16 +197,14 @@ impl Cm {
                 peer.is_reached = true;
                 self.in_flight += 1;
             } else if !peer.has_room() {
-                return peer.unsent.is_empty()
-                    && peer.cancels.is_empty()
-                    && !state.peers[key].queue.can_move();
+                return peer.unsent.is_empty() && peer.cancels.is_empty() && !base.can_send(to);
             } else if let Some(cancel) = peer.cancels.pop_front() {
                 peer.credits_used += 1;
-                let mut frame = state.spares.take(HEADER);
+                let mut frame = base.pool.take(HEADER);
                 frame.extend(bytemuck::bytes_of(&cancel));
                 self.push_frame(to, self.fabric.tags.cancellation(), frame, None);
-            } else if let Some(leaving) = state.next_send(key) {
-                self.begin_send(state, to, leaving);
+            } else if let Some(leaving) = base.next_send(to) {
+                self.begin_send(base, to, leaving);
             } else {
                 return true;
             }
@@ -236,7 +217,7 @@ impl Cm {
     }
 
     /// Returns `None` if it makes no sense.
-    pub(super) fn read_reply(&mut self, state: &mut State, bytes: &[u8]) -> Option<()> {
+    pub(super) fn read_reply(&mut self, base: &mut Base, bytes: &[u8]) -> Option<()> {
         let (reply, rest) = bytes.split_at_checked(size_of::<Reply>())?;
         let reply: Reply = bytemuck::pod_read_unaligned(reply);
         let (to, key) = (Rank(reply.from), reply.send);
@@ -248,8 +229,7 @@ impl Cm {
             }
             Reply::NOTICE => {
                 self.serve(to);
-                let from = state.peers.find_or_add(to).ok()?;
-                return state.hear(from, bytemuck::try_pod_read_unaligned(rest).ok()?);
+                return base.hear(to, Notice::from_bytes(rest).ok()?).ok();
             }
             _ => {}
         }
@@ -257,13 +237,13 @@ impl Cm {
         let offer = offer.filter(|offer| offer.to == to && !offer.is_answered)?;
         match reply.kind {
             Reply::CANCELLED if offer.cancel_asked && offer.pieces == 0 => {
-                self.end_offer(state, key, true);
+                self.end_offer(base, key, Outcome::Cancelled);
                 return Some(());
             }
             Reply::WANTED | Reply::LAST => offer.is_answered = reply.kind == Reply::LAST,
             _ => return None,
         }
-        let buffer = &state.requests[offer.request].buffer;
+        let buffer = &base.requests[offer.request].buffer;
         let (offset, len) = (reply.offset as usize, reply.len as usize);
         let piece =
             buffer.slice(offset..offset.checked_add(len).filter(|&end| end <= buffer.len())?);
@@ -271,7 +251,7 @@ impl Cm {
             // SAFETY: the buffer is lent until the request completes, after its last piece.
             let memory = unsafe {
                 match piece.run() {
-                    Some(base) => Memory::Lent(Loan::new(base, len)),
+                    Some(start) => Memory::Lent(Loan::new(start, len)),
                     None => Memory::Owned(piece.to_vec()),
                 }
             };
@@ -281,43 +261,37 @@ impl Cm {
                 (self.fabric.tags.piece(reply.receive), Purpose::Piece { to, offer: key });
             self.serve(to).unsent.push_back(Unsent { tag, memory, purpose });
         }
-        self.end_offer_if_done(state, key);
+        self.end_offer_if_done(base, key);
         Some(())
     }
 
-    pub(super) fn piece_sent(&mut self, state: &mut State, key: u32) {
+    pub(super) fn piece_sent(&mut self, base: &mut Base, key: u32) {
         self.offers[key as usize].pieces -= 1;
-        self.end_offer_if_done(state, key);
+        self.end_offer_if_done(base, key);
     }
 
-    fn end_offer_if_done(&mut self, state: &mut State, key: u32) {
+    fn end_offer_if_done(&mut self, base: &mut Base, key: u32) {
         if let Offer { is_answered: true, pieces: 0, .. } = self.offers[key as usize] {
-            self.end_offer(state, key, false);
+            self.end_offer(base, key, Outcome::Sent);
         }
     }
 
-    fn end_offer(&mut self, state: &mut State, key: u32, cancelled: bool) {
+    fn end_offer(&mut self, base: &mut Base, key: u32, outcome: Outcome) {
         let Offer { request, to, copy, cancel_asked, .. } = self.offers.remove(key as usize);
-        state.stop_awaiting_room(state.requests[request].buffer.len(), key);
-        match cancelled {
-            true => state.requests.complete_cancelled(request),
-            false => state.requests.complete_send(request),
-        }
-        copy.into_iter().for_each(|copy| state.drop_copy(copy));
+        base.end_send(request, copy, outcome);
         if cancel_asked && let Some(count) = self.cancelling.remove(&to) {
             self.cancelling.extend((count > 1).then_some((to, count - 1)));
         }
     }
 
-    pub(crate) fn cancel_send(&mut self, state: &mut State, key: u32) {
+    pub(super) fn take_offer_back(&mut self, base: &Base, key: u32) {
         let offer = &mut self.offers[key as usize];
-        let (to, envelope) = (offer.to, state.requests[offer.request].status.envelope);
+        let (to, envelope) = (offer.to, base.requests[offer.request].status.envelope);
         if !offer.is_answered && !std::mem::replace(&mut offer.cancel_asked, true) {
             *self.cancelling.entry(to).or_default() += 1;
             let from = self.rank.0;
             let cancel = Header { envelope, from, len: 0, send: key, kind: Header::CANCEL };
             self.serve(to).cancels.push_back(cancel);
         }
-        self.start_what_waits(state);
     }
 }

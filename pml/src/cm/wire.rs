@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::Envelope;
-use crate::flow::Notice;
+use crate::base::Notice;
 
 /// The bytes before a message's payload.
 pub(super) const HEADER: usize = size_of::<Header>();

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use ironrail_bml::Endpoint;
 use ironrail_btl::{Flags, Mover, Rail, Transports};
 
 use super::route::{Route, fragment_size};
@@ -9,9 +10,9 @@ use super::route::{Route, fragment_size};
 /// What would carry a contiguous message over these rails, of which there is at least one.
 pub fn protocols(
     rails: Vec<Rail>,
-    transports: &mut Transports,
+    transports: &Transports,
 ) -> Vec<(RangeInclusive<usize>, &'static str)> {
-    let route = Route::new(rails, transports);
+    let route = Route::new(&Endpoint::new(rails, transports), transports);
     let one_frame =
         route.eager_limit.min(fragment_size(route.mover, route.lanes[route.primary].rail, 0));
     let any = |flag| route.lanes.iter().any(|lane| lane.rail.flags.contains(flag));

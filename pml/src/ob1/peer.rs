@@ -1,8 +1,9 @@
 //! What a rank keeps about each peer that it has talked to.
 
 use std::collections::VecDeque;
-use std::ops::{Index, IndexMut};
+use std::ops::{Deref, DerefMut};
 
+use ironrail_bml::PeerTable;
 use ironrail_btl::{Rail, Shortcut};
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
@@ -11,17 +12,8 @@ use super::pipeline::Operation;
 use super::reorder::{Early, Gaps};
 use super::route::{Route, fragment_size};
 use super::wire::{CopyWanted, FIRST_SEQUENCE, Fin, PutDone, PutWanted};
-use crate::flow::{Notice, Notices, SendQueue};
-use crate::{Envelope, Error, Protocol, Tally};
-
-/// The rank of one of the [`Peers`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct PeerKey(u32);
-
-impl PeerKey {
-    pub(crate) const FIRST: Self = Self(0);
-    pub(crate) const LAST: Self = Self(u32::MAX);
-}
+use crate::base::{Base, Notice, SendQueue};
+use crate::{Envelope, Protocol, Tally};
 
 /// A frame without payload that answers the peer.
 #[derive(Clone, Copy)]
@@ -49,14 +41,13 @@ pub(super) struct Direct {
     pub(super) limit: usize,
 }
 
-pub(crate) struct Peer {
-    pub(crate) rank: Rank,
+pub(super) struct Peer {
     /// `None` while there is no route, earlier messages are waiting, or the peer has paused a flow.
     pub(super) direct: Option<Direct>,
     /// The same way for the shortest messages, once a direct send has found that its rail has one.
     pub(super) shortcut: Shortcut,
-    /// False if `cm` carries the messages.
-    pub(super) takes_messages: bool,
+    /// The bytes of the message being started that left directly, before the rail was busy.
+    pub(super) partly_sent: Option<usize>,
     /// Counts the frames that took a sequence number.
     sent: u64,
     /// Those beyond this many went the direct way, with these bytes, and are not yet in the primary
@@ -64,7 +55,6 @@ pub(crate) struct Peer {
     counted: u64,
     uncounted_bytes: u64,
     sent_when_asked: u64,
-    pub(crate) notices: Notices,
 
     pub(super) next_in: u32,
     pub(super) early: FxHashMap<u32, Early>,
@@ -77,10 +67,8 @@ pub(crate) struct Peer {
     pub(super) replies: VecDeque<Reply>,
     /// The send whose unasked frames are leaving.
     pub(super) sending: Option<u32>,
-    /// The sends to ask back, after that one.
+    /// The sends to ask back, after that one and before the peer's queue in the base.
     pub(super) cancels: VecDeque<(Envelope, u32)>,
-    /// The sends after those. `cm` serves it, if that carries the messages.
-    pub(crate) queue: SendQueue,
     /// Receives with pieces that no rail has claimed.
     pub(super) pulls: VecDeque<u32>,
     pub(super) operations: VecDeque<Operation>,
@@ -141,9 +129,9 @@ impl Peer {
     }
 
     /// Opens or closes the direct path, after a change to what it depends on.
-    pub(super) fn update_direct(&mut self) {
-        let route = self.route.as_ref().filter(|_| !self.is_sending() && self.queue.is_clear());
-        self.direct = route.filter(|_| self.takes_messages).map(|route| {
+    pub(super) fn update_direct(&mut self, queue: &SendQueue) {
+        let route = self.route.as_ref().filter(|_| !self.is_sending() && queue.is_clear());
+        self.direct = route.map(|route| {
             let rail = route.lanes[route.primary].rail;
             Direct { rail, limit: route.eager_limit.min(fragment_size(route.mover, rail, 0)) }
         });
@@ -154,115 +142,89 @@ impl Peer {
     }
 
     /// Whether the outbox holds something that a rail was too busy for.
-    pub(super) fn is_blocked(&self) -> bool {
+    pub(super) fn is_blocked(&self, queue: &SendQueue) -> bool {
         !(self.replies.is_empty() && self.operations.is_empty() && self.copies.is_empty())
             || self.is_sending()
-            || self.takes_messages && self.queue.can_move()
-            || self.route.as_ref().is_some_and(Route::owes_pings)
+            || queue.can_move()
+            || self.route.as_ref().is_some_and(Route::owes_gaps)
     }
 }
 
-const KNOWN: &str = "a key is made with its peer";
-
-pub(crate) struct Peers {
-    /// Pages of it that no peer touches are never resident.
-    by_rank: Vec<Option<Box<Peer>>>,
-    keys: Vec<PeerKey>,
+#[derive(Default)]
+pub(super) struct Peers {
+    table: PeerTable<Peer>,
     /// The peers whose outbox needs serving.
-    waiting: Vec<PeerKey>,
-    take_messages: bool,
+    waiting: Vec<Rank>,
 }
 
 impl Peers {
-    pub(super) fn new(size: u32, take_messages: bool) -> Self {
-        Self {
-            by_rank: bytemuck::zeroed_vec(size as usize),
-            keys: Vec::new(),
-            waiting: Vec::new(),
-            take_messages,
-        }
+    /// The base must know the peer.
+    #[inline]
+    pub(super) fn add(&mut self, rank: Rank) -> &mut Peer {
+        self.table.get_or_insert_with(rank, || Peer {
+            direct: None,
+            shortcut: Shortcut::default(),
+            partly_sent: None,
+            sent: FIRST_SEQUENCE.into(),
+            counted: FIRST_SEQUENCE.into(),
+            uncounted_bytes: 0,
+            sent_when_asked: FIRST_SEQUENCE.into(),
+            next_in: FIRST_SEQUENCE,
+            early: FxHashMap::default(),
+            gaps: Gaps::default(),
+            arriving: Arriving::Nothing,
+            route: None,
+            replies: VecDeque::new(),
+            sending: None,
+            cancels: VecDeque::new(),
+            pulls: VecDeque::new(),
+            operations: VecDeque::new(),
+            copies: VecDeque::new(),
+            listed: false,
+        })
     }
 
-    #[inline(always)]
-    pub(super) fn known(&mut self, rank: Rank) -> Option<(PeerKey, &mut Peer)> {
-        Some((PeerKey(rank.0), self.by_rank.get_mut(rank.0 as usize)?.as_deref_mut()?))
-    }
-
-    pub(crate) fn find_or_add(&mut self, rank: Rank) -> Result<PeerKey, Error> {
-        let slot = self.by_rank.get_mut(rank.0 as usize).ok_or(Error::NoSuchRank(rank))?;
-        if slot.is_none() {
-            *slot = Some(Box::new(Peer {
-                rank,
-                direct: None,
-                shortcut: Shortcut::default(),
-                takes_messages: self.take_messages,
-                sent: FIRST_SEQUENCE.into(),
-                counted: FIRST_SEQUENCE.into(),
-                uncounted_bytes: 0,
-                sent_when_asked: FIRST_SEQUENCE.into(),
-                notices: Notices::default(),
-                next_in: FIRST_SEQUENCE,
-                early: FxHashMap::default(),
-                gaps: Gaps::default(),
-                arriving: Arriving::Nothing,
-                route: None,
-                replies: VecDeque::new(),
-                sending: None,
-                cancels: VecDeque::new(),
-                queue: SendQueue::default(),
-                pulls: VecDeque::new(),
-                operations: VecDeque::new(),
-                copies: VecDeque::new(),
-                listed: false,
-            }));
-            self.keys.push(PeerKey(rank.0));
-        }
-        Ok(PeerKey(rank.0))
+    pub(super) fn remove(&mut self, rank: Rank) -> Option<Box<Peer>> {
+        self.waiting.retain(|&other| other != rank);
+        self.table.remove(rank)
     }
 
     /// The peer, for adding to its outbox: the next progress call serves it.
-    pub(super) fn outbox(&mut self, key: PeerKey) -> &mut Peer {
-        if !std::mem::replace(&mut self[key].listed, true) {
-            self.waiting.push(key);
+    pub(super) fn outbox(&mut self, rank: Rank) -> &mut Peer {
+        let peer = &mut self.table[rank];
+        if !std::mem::replace(&mut peer.listed, true) {
+            self.waiting.push(rank);
         }
-        &mut self[key]
+        peer
     }
 
     #[inline(always)]
-    pub(super) fn waiting(&self) -> &[PeerKey] {
+    pub(super) fn waiting(&self) -> &[Rank] {
         &self.waiting
     }
 
     /// Takes the peers whose outbox is no longer blocked off the waiting list.
-    pub(super) fn unlist_served(&mut self) {
-        self.waiting.retain(|key| {
-            let peer = self.by_rank[key.0 as usize].as_mut().expect(KNOWN);
-            peer.listed = peer.is_blocked();
+    pub(super) fn unlist_served(&mut self, base: &Base) {
+        self.waiting.retain(|&rank| {
+            let peer = &mut self.table[rank];
+            peer.listed = peer.is_blocked(&base.peers[rank].queue);
             peer.listed
         });
     }
+}
 
-    pub(super) fn keys(&self) -> impl Iterator<Item = PeerKey> + use<> {
-        self.keys.clone().into_iter()
-    }
+impl Deref for Peers {
+    type Target = PeerTable<Peer>;
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &Peer> {
-        self.keys.iter().map(|&key| &self[key])
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.table
     }
 }
 
-impl Index<PeerKey> for Peers {
-    type Output = Peer;
-
+impl DerefMut for Peers {
     #[inline(always)]
-    fn index(&self, key: PeerKey) -> &Peer {
-        self.by_rank[key.0 as usize].as_ref().expect(KNOWN)
-    }
-}
-
-impl IndexMut<PeerKey> for Peers {
-    #[inline(always)]
-    fn index_mut(&mut self, key: PeerKey) -> &mut Peer {
-        self.by_rank[key.0 as usize].as_mut().expect(KNOWN)
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.table
     }
 }

@@ -6,16 +6,17 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use ironrail_btl::{
-    Access, Flags, Key, Local, Mover, Rail, Registration, Remote, Token, Transports,
-};
+use ironrail_bml::{Endpoints, UserId};
+use ironrail_btl::{Access, Flags, Key, Local, Mover, Rail, Registration, Remote, Transports};
+use ironrail_rte::Rank;
 
-use super::Pml;
-use super::peer::{PeerKey, Reply};
+use super::Ob1;
+use super::peer::Reply;
 use super::receive::Receive;
 use super::route::{Lane, Route};
 use super::wire::{PutDone, PutWanted};
 use crate::Protocol;
+use crate::base::Base;
 
 /// How the middle of a message moves.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,9 +28,9 @@ pub(super) enum Method {
 
 /// A registered range, at either end, while a put or get moves it.
 pub(super) struct Piece {
-    peer: PeerKey,
-    rail: Rail,
-    registration: Registration,
+    pub(super) peer: Rank,
+    pub(super) rail: Rail,
+    pub(super) registration: Registration,
     role: Role,
 }
 
@@ -126,24 +127,20 @@ fn next_piece(transports: &Transports, route: &Route, receive: &Receive) -> Opti
     ready.min_by_key(|(_, lane)| finish(lane)).map(|(index, lane)| (index, size(lane)))
 }
 
-impl Pml {
+impl Ob1 {
     /// Decides how to fetch a message whose sender offered its address.
-    pub(super) fn choose_method(&mut self, key: u32) {
-        let peer = self.state.receives[key as usize].peer;
-        if let Err(error) = self.connect(peer) {
-            return self.state.fail(error);
-        }
-        let state = &mut self.state;
-        let is_alone = state.receives.len() == 1;
-        let receive = &mut state.receives[key as usize];
-        let buffer = &state.requests[receive.request].buffer;
-        let route = state.peers[peer].route_mut();
-        if let Some((base, alignment)) = buffer.run().zip(route.rdma_alignment) {
+    pub(super) fn choose_method(&mut self, base: &Base, endpoints: &mut Endpoints, key: u32) {
+        let peer = self.receives[key as usize].peer;
+        let is_alone = self.receives.len() == 1;
+        let receive = &mut self.receives[key as usize];
+        let buffer = base.buffer(receive.request);
+        let route = self.peers[peer].route_mut();
+        if let Some((start, alignment)) = buffer.run().zip(route.rdma_alignment) {
             let mut usable = |method| {
                 route.lanes.iter().enumerate().any(|(index, lane)| {
-                    let module = self.transports.module(lane.rail);
+                    let module = endpoints.module(lane.rail);
                     receive.suits(method, index, lane)
-                        && !module.prefers_copy(receive.open.address, base as u64)
+                        && !module.prefers_copy(receive.open.address, start as u64)
                 })
             };
             let best = [Method::Get, Method::Put].into_iter().find(|&method| usable(method));
@@ -151,70 +148,75 @@ impl Pml {
             if best == Some(Method::Get)
                 && route.mover == Some(Mover::Caller)
                 && is_alone
-                && state.times_protocols
+                && self.times_protocols
             {
-                let (now, is_exchange) = ((state.clock)(), !state.sends.is_empty());
-                receive.method = route.contest(receive.open.len, is_exchange).choose(now);
+                let (now, is_exchange) = (base.now(), !self.sends.is_empty());
+                receive.method = route.tuner(receive.open.len, is_exchange).choose(now);
                 receive.timed_from = Some((now, is_exchange));
             }
             if receive.method != Method::Copy {
-                receive.align(base.addr(), alignment);
+                receive.align(start.addr(), alignment);
                 receive.unclaimed.end = receive.unclaimed.end.min(buffer.len());
                 receive.missing = receive.unclaimed.len();
                 receive.head_end = receive.unclaimed.start;
-                return state.peers.outbox(peer).pulls.push_back(key);
+                return self.peers.outbox(peer).pulls.push_back(key);
             }
         }
         let range = receive.unclaimed.clone();
-        state.ask_for_copy(key, range);
+        self.ask_for_copy(key, range);
     }
 
     /// Gives pieces of the peer's messages to the rails that have room.
-    pub(super) fn claim_pieces(&mut self, peer: PeerKey) {
-        while let Some(&key) = self.state.peers[peer].pulls.front() {
-            let receive = &self.state.receives[key as usize];
-            let route = self.state.peers[peer].route();
-            let Some((index, size)) = next_piece(&self.transports, route, receive) else {
+    pub(super) fn claim_pieces(&mut self, base: &Base, endpoints: &mut Endpoints, peer: Rank) {
+        while let Some(&key) = self.peers[peer].pulls.front() {
+            let receive = &self.receives[key as usize];
+            let route = self.peers[peer].route();
+            let Some((index, size)) = next_piece(endpoints.transports(), route, receive) else {
                 return;
             };
             let size = size.next_multiple_of(route.rdma_alignment.unwrap_or(1));
 
-            let unclaimed = &mut self.state.receives[key as usize].unclaimed;
+            let unclaimed = &mut self.receives[key as usize].unclaimed;
             let range = unclaimed.start..unclaimed.end.min(unclaimed.start + size);
             unclaimed.start = range.end;
             if range.end == unclaimed.end {
-                self.state.peers[peer].pulls.pop_front();
+                self.peers[peer].pulls.pop_front();
             }
-            self.start_piece(key, index, range);
+            self.start_piece(base, endpoints, key, index, range);
         }
     }
 
-    fn start_piece(&mut self, key: u32, lane: usize, range: Range<usize>) {
-        let state = &mut self.state;
-        let receive = &mut state.receives[key as usize];
-        let peer = &mut state.peers[receive.peer];
+    fn start_piece(
+        &mut self,
+        base: &Base,
+        endpoints: &mut Endpoints,
+        key: u32,
+        lane: usize,
+        range: Range<usize>,
+    ) {
+        let receive = &mut self.receives[key as usize];
+        let peer = &mut self.peers[receive.peer];
         let rail = peer.route().lanes[lane].rail;
-        let base = state.requests[receive.request].buffer.run().expect("only a run is pulled");
-        let (local, len) = (base.wrapping_add(range.start), range.len());
+        let start = base.buffer(receive.request).run().expect("only a run is pulled");
+        let (local, len) = (start.wrapping_add(range.start), range.len());
         let access =
             if receive.method == Method::Get { Access::LOCAL_WRITE } else { Access::REMOTE_WRITE };
         // SAFETY: the range is in a buffer that is lent until the request completes, which waits
         // for `end_piece`.
-        let Ok(registration) =
-            (unsafe { self.transports.module(rail).register(local, len, access) })
+        let Ok(registration) = (unsafe { endpoints.module(rail).register(local, len, access) })
         else {
-            return state.ask_for_copy(key, range);
+            return self.ask_for_copy(key, range);
         };
         let role = Role::Receiving { receive: key, lane, len };
         let piece =
-            state.pieces.insert(Piece { peer: receive.peer, rail, registration, role }) as u32;
+            self.pieces.insert(Piece { peer: receive.peer, rail, registration, role }) as u32;
         receive.pieces += 1;
         let lanes = &mut peer.route_mut().lanes;
         // With one rail there is nothing to learn from the time.
-        let now = if lanes.len() > 1 { (state.clock)() } else { Duration::ZERO };
+        let now = if lanes.len() > 1 { base.now() } else { Duration::ZERO };
         lanes[lane].begin_piece(len, now);
         let aligned =
-            local.addr().is_multiple_of(self.transports.properties(rail).buffer_alignment);
+            local.addr().is_multiple_of(endpoints.transports().properties(rail).buffer_alignment);
         lanes[lane].counters.unaligned += u64::from(!aligned);
         if receive.method == Method::Get {
             let remote = Remote {
@@ -230,22 +232,27 @@ impl Pml {
         }
     }
 
-    pub(super) fn put_wanted(&mut self, peer: PeerKey, wanted: PutWanted) -> Option<()> {
-        let state = &mut self.state;
-        let send = state.sends.get(wanted.range.send as usize).filter(|send| send.peer == peer)?;
-        let peer = state.peers.outbox(peer);
+    pub(super) fn put_wanted(
+        &mut self,
+        base: &Base,
+        endpoints: &mut Endpoints,
+        peer: Rank,
+        wanted: PutWanted,
+    ) -> Option<()> {
+        let send = self.sends.get(wanted.range.send as usize).filter(|send| send.peer == peer)?;
+        let peer = self.peers.outbox(peer);
         let rail = peer.route().lanes.get(wanted.rail as usize)?.rail;
-        let buffer = &state.requests[send.request].buffer;
+        let buffer = base.buffer(send.request);
         let part = buffer.slice(wanted.range.within(buffer.len())?);
         let len = part.len();
         if rail.flags.contains(Flags::PUT)
             && let Some(local) = part.run()
             // SAFETY: the buffer is lent until the receiver's `Fin`, which follows our `PutDone`.
-            && let Ok(registration) = unsafe { self.transports.module(rail).register(local, len, Access::empty()) }
+            && let Ok(registration) = unsafe { endpoints.module(rail).register(local, len, Access::empty()) }
         {
             let role = Role::Putting(wanted.piece);
             let piece =
-                state.pieces.insert(Piece { peer: send.peer, rail, registration, role }) as u32;
+                self.pieces.insert(Piece { peer: send.peer, rail, registration, role }) as u32;
             let remote = Remote { address: wanted.address, key: Key(wanted.key) };
             peer.operations.push_back(Operation { piece, local: local as usize, len, remote });
         } else {
@@ -256,27 +263,31 @@ impl Pml {
         Some(())
     }
 
-    pub(super) fn put_done(&mut self, peer: PeerKey, done: PutDone) -> Option<()> {
-        let piece =
-            self.state.pieces.get(done.piece as usize).filter(|piece| piece.peer == peer)?;
+    pub(super) fn put_done(
+        &mut self,
+        base: &mut Base,
+        endpoints: &mut Endpoints,
+        peer: Rank,
+        done: PutDone,
+    ) -> Option<()> {
+        let piece = self.pieces.get(done.piece as usize).filter(|piece| piece.peer == peer)?;
         let Role::Receiving { receive, len, .. } = piece.role else { return None };
-        let receive = Some(&mut self.state.receives[receive as usize])
+        let receive = Some(&mut self.receives[receive as usize])
             .filter(|receive| receive.method == Method::Put)?;
         receive.asked = receive.asked.checked_sub(if done.landed != 0 { len } else { 0 })?;
-        self.end_piece(done.piece, done.landed != 0);
+        self.end_piece(base, endpoints, done.piece, done.landed != 0);
         Some(())
     }
 
     /// Hands waiting puts and gets to their rails. Returns whether one was taken.
-    pub(super) fn start_operations(&mut self, peer: PeerKey) -> bool {
-        let operations = &mut self.state.peers[peer].operations;
+    pub(super) fn start_operations(&mut self, endpoints: &mut Endpoints, peer: Rank) -> bool {
+        let operations = &mut self.peers[peer].operations;
         let before = operations.len();
         operations.retain(|operation| {
-            let Piece { rail, registration, ref role, .. } =
-                self.state.pieces[operation.piece as usize];
+            let Piece { rail, registration, ref role, .. } = self.pieces[operation.piece as usize];
             let local =
                 Local { base: operation.local as *mut u8, len: operation.len, registration };
-            let (module, token) = (self.transports.module(rail), Token(operation.piece.into()));
+            let (module, token) = (endpoints.module(rail), UserId::PML.token(operation.piece));
             // SAFETY: each end has its range registered, and lent to this message alone, until
             // the piece has ended.
             let started = unsafe {
@@ -292,19 +303,25 @@ impl Pml {
         operations.len() < before
     }
 
-    pub(super) fn end_piece(&mut self, piece: u32, landed: bool) {
-        let Piece { peer, rail, registration, role } = self.state.pieces.remove(piece as usize);
-        self.transports.module(rail).deregister(registration);
-        let peer = self.state.peers.outbox(peer);
+    pub(super) fn end_piece(
+        &mut self,
+        base: &mut Base,
+        endpoints: &mut Endpoints,
+        piece: u32,
+        landed: bool,
+    ) {
+        let Piece { peer, rail, registration, role } = self.pieces.remove(piece as usize);
+        endpoints.module(rail).deregister(registration);
+        let peer = self.peers.outbox(peer);
         match role {
             Role::Putting(piece) => {
                 peer.replies.push_back(Reply::PutDone(PutDone { piece, landed: 1 }, rail))
             }
             Role::Receiving { receive: key, lane, len } => {
                 let lanes = &mut peer.route_mut().lanes;
-                let now = if lanes.len() > 1 { (self.state.clock)() } else { Duration::ZERO };
+                let now = if lanes.len() > 1 { base.now() } else { Duration::ZERO };
                 lanes[lane].end_piece(len, landed, now);
-                let receive = &mut self.state.receives[key as usize];
+                let receive = &mut self.receives[key as usize];
                 receive.pieces -= 1;
                 if landed {
                     receive.missing -= len;
@@ -313,7 +330,7 @@ impl Pml {
                     lanes[lane].counters[protocol]
                         .add(!std::mem::replace(&mut receive.counted, true), len);
                 }
-                self.state.finish_receive_if_done(key);
+                self.finish_receive_if_done(base, key);
             }
         }
     }

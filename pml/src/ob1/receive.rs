@@ -4,19 +4,19 @@ use std::ops::Range;
 use std::time::Duration;
 
 use ironrail_btl::Key;
+use ironrail_rte::Rank;
 use smallvec::SmallVec;
 
-use super::peer::{Arriving, PeerKey, Reply};
+use super::peer::{Arriving, Reply};
 use super::pipeline::Method;
 use super::wire::{CopyWanted, Fin, Open};
-use super::{Event, State};
-use crate::request::Phase;
-use crate::{Envelope, Status};
+use super::{Event, Ob1};
+use crate::base::Base;
 
 /// A matched message that did not come whole in one frame.
 pub(super) struct Receive {
     pub(super) request: u32,
-    pub(super) peer: PeerKey,
+    pub(super) peer: Rank,
     pub(super) open: Open,
     pub(super) keys: SmallVec<[Key; 2]>,
     /// How much of what is sent unasked has come.
@@ -36,37 +36,23 @@ pub(super) struct Receive {
     pub(super) pieces: usize,
     /// Whether a rail's counters have it as a message.
     pub(super) counted: bool,
-    /// When its method was chosen, if that was by a contest, and whether we were sending too.
+    /// When its method was chosen, if that was by a tuner, and whether we were sending too.
     pub(super) timed_from: Option<(Duration, bool)>,
 }
 
-impl State {
-    #[inline(always)]
-    pub(crate) fn deliver_whole(&mut self, request: u32, envelope: Envelope, payload: &[u8]) {
-        self.requests.complete_with(
-            request,
-            #[inline(always)]
-            |buffer| {
-                let status = Status::new(envelope, payload.len(), buffer.len());
-                // SAFETY: the caller of `receive` lent the buffer until the request completes.
-                unsafe { buffer.write(0, payload) };
-                status
-            },
-        );
-    }
-
+impl Ob1 {
     /// `unasked` is the payload of the `Open` frame and of any `More` frames so far.
-    pub(super) fn begin_receive(
+    pub(super) fn start_receive(
         &mut self,
+        base: &mut Base,
         request: u32,
-        peer: PeerKey,
+        peer: Rank,
         open: Open,
         unasked: &[u8],
     ) {
-        self.requests[request].phase = Phase::Matched;
         let (keys, bytes) = unasked.split_at(open.keys_len());
         let middle = open.middle();
-        let wanted = middle.start..middle.end.min(self.requests[request].buffer.len());
+        let wanted = middle.start..middle.end.min(base.buffer(request).len());
         let key = self.receives.insert(Receive {
             request,
             peer,
@@ -91,10 +77,10 @@ impl State {
         } else if open.address == 0 && !wanted.is_empty() {
             self.ask_for_copy(key, wanted);
         }
-        self.store_unasked(key, bytes);
+        self.store_unasked(base, key, bytes);
     }
 
-    pub(super) fn store_unasked(&mut self, key: u32, bytes: &[u8]) {
+    pub(super) fn store_unasked(&mut self, base: &mut Base, key: u32, bytes: &[u8]) {
         let receive = &mut self.receives[key as usize];
         let [tail, head] = receive.open.locate(receive.position, bytes.len());
         let (tail_bytes, head_bytes) = bytes.split_at(tail.len());
@@ -102,16 +88,16 @@ impl State {
         for (offset, part) in [(tail.start, tail_bytes), (head.start, head_bytes)] {
             if !part.is_empty() {
                 // SAFETY: the caller of `receive` lent the buffer until the request completes.
-                unsafe { self.requests[receive.request].buffer.write(offset, part) };
+                unsafe { base.buffer(receive.request).write(offset, part) };
             }
         }
         receive.position += bytes.len();
         // A put or get may overlap the tail, so it starts only after that has come.
         if receive.position >= receive.open.preamble_len() && std::mem::take(&mut receive.undecided)
         {
-            self.events.push_back(Event::ChooseMethod(key));
+            self.events.push_back((receive.peer, Event::ChooseMethod(key)));
         }
-        self.finish_receive_if_done(key);
+        self.finish_receive_if_done(base, key);
     }
 
     pub(super) fn ask_for_copy(&mut self, key: u32, range: Range<usize>) {
@@ -121,17 +107,23 @@ impl State {
     }
 
     /// Returns `None` if the bytes were not asked for.
-    pub(super) fn store_asked(&mut self, key: u32, offset: usize, bytes: &[u8]) -> Option<()> {
-        let receive = self.receives.get_mut(key as usize)?;
+    pub(super) fn store_asked(
+        &mut self,
+        base: &mut Base,
+        (from, key): (Rank, u32),
+        offset: usize,
+        bytes: &[u8],
+    ) -> Option<()> {
+        let receive = self.receives.get_mut(key as usize).filter(|receive| receive.peer == from)?;
         receive.asked = receive.asked.checked_sub(bytes.len())?;
         // SAFETY: the caller of `receive` lent the buffer until the request completes.
-        unsafe { self.requests[receive.request].buffer.write(offset, bytes) };
+        unsafe { base.buffer(receive.request).write(offset, bytes) };
         receive.missing -= bytes.len();
-        self.finish_receive_if_done(key);
+        self.finish_receive_if_done(base, key);
         Some(())
     }
 
-    pub(super) fn finish_receive_if_done(&mut self, key: u32) {
+    pub(super) fn finish_receive_if_done(&mut self, base: &mut Base, key: u32) {
         let receive = &self.receives[key as usize];
         if receive.missing > 0
             || receive.pieces > 0
@@ -142,8 +134,8 @@ impl State {
         let Receive { request, peer, open, method, timed_from, .. } =
             self.receives.remove(key as usize);
         if let Some((start, is_exchange)) = timed_from.filter(|_| self.receives.is_empty()) {
-            let end = (self.clock)();
-            self.peers[peer].route_mut().contest(open.len, is_exchange).record(
+            let end = base.now();
+            self.peers[peer].route_mut().tuner(open.len, is_exchange).record(
                 method,
                 open.len as usize,
                 start,
@@ -153,12 +145,11 @@ impl State {
         if !open.middle().is_empty() {
             self.send_fin(peer, open);
         }
-        let room = self.requests[request].buffer.len();
-        self.complete_receive(request, Status::new(open.envelope, open.len as usize, room));
-        self.sated = self.posted.is_empty() && self.receives.is_empty();
+        base.complete_receive(request, open.envelope, open.len as usize);
+        self.no_receives_left = base.posted.is_empty() && self.receives.is_empty();
     }
 
-    fn send_fin(&mut self, peer: PeerKey, open: Open) {
+    fn send_fin(&mut self, peer: Rank, open: Open) {
         if open.wants_fin() {
             self.peers
                 .outbox(peer)

@@ -10,14 +10,16 @@
 //!                  <-- Gap, on all rails
 //! ```
 //!
-//! [Flow control](crate::flow) cannot do this: it counts only what is in order, and its notices may
+//! [Flow control](crate::base) cannot do this: it counts only what is in order, and its notices may
 //! take the rail that stands still. Every missing frame has left already, so the gap always closes.
 
-use ironrail_btl::{Frame, Kind};
+use ironrail_btl::{Frame, Kind, Transports};
+use ironrail_rte::Rank;
 
-use super::peer::PeerKey;
+use super::outbox::send_header;
 use super::wire::Gap;
-use super::{Event, Pml, State};
+use super::{Event, Ob1};
+use crate::base::Base;
 
 /// Such frames may take this fraction of the unexpected budget, on top of it.
 const SHARE: usize = 8;
@@ -39,16 +41,16 @@ impl Early {
 
 /// The gaps in the frames between this rank and a peer.
 #[derive(Default)]
-pub(crate) struct Gaps {
+pub(super) struct Gaps {
     /// What the peer's early frames count.
-    kept: usize,
+    pub(super) kept: usize,
     /// The latest [`Gap::changes`] in each direction.
     told: u64,
     heard: u64,
 }
 
 impl Gaps {
-    pub(super) fn frame(&self) -> Gap {
+    fn frame(&self) -> Gap {
         Gap { changes: self.told }
     }
 
@@ -57,48 +59,65 @@ impl Gaps {
     }
 }
 
-impl State {
-    pub(super) fn keep_early(&mut self, key: PeerKey, sequence: u32, frame: Frame<'_>) {
-        let (header, payload) = (frame.header.to_vec(), frame.payload.to_vec());
-        let (peer, early) = (&mut self.peers[key], Early { kind: frame.kind, header, payload });
+impl Ob1 {
+    /// Returns `None` if the peer has used the sequence number twice.
+    pub(super) fn keep_early(
+        &mut self,
+        base: &Base,
+        sequence: u32,
+        frame: Frame<'_>,
+    ) -> Option<()> {
+        let peer =
+            Some(&mut self.peers[frame.from]).filter(|peer| !peer.early.contains_key(&sequence))?;
+        let early = Early {
+            kind: frame.kind,
+            header: frame.header.to_vec(),
+            payload: frame.payload.to_vec(),
+        };
         peer.gaps.kept += early.cost();
         self.overtaking += early.cost();
         peer.early.insert(sequence, early);
-        if self.overtaking > self.budgets.unexpected_limit / SHARE
-            && peer.gaps.kept > self.budgets.slack
+        if self.overtaking > base.budgets.unexpected_limit / SHARE
+            && peer.gaps.kept > base.budgets.slack
             && !peer.gaps.has_stopped_peer()
         {
             peer.gaps.told += 1;
-            self.events.push_back(Event::Gap(key));
+            self.events.push_back((frame.from, Event::Gap));
         }
+        Some(())
     }
 
     /// Call it when an early frame's turn has come.
-    pub(super) fn count_caught_up(&mut self, key: PeerKey, early: &Early) {
-        let gaps = &mut self.peers[key].gaps;
+    pub(super) fn count_caught_up(&mut self, base: &Base, from: Rank, early: &Early) {
+        let gaps = &mut self.peers[from].gaps;
         gaps.kept -= early.cost();
         self.overtaking -= early.cost();
-        if gaps.has_stopped_peer() && gaps.kept <= self.budgets.slack / 2 {
+        if gaps.has_stopped_peer() && gaps.kept <= base.budgets.slack / 2 {
             gaps.told += 1;
-            self.events.push_back(Event::Gap(key));
+            self.events.push_back((from, Event::Gap));
         }
     }
 
-    pub(super) fn hear_of_gap(&mut self, key: PeerKey, gap: Gap) {
-        let peer = self.peers.outbox(key);
+    pub(super) fn hear_of_gap(&mut self, base: &mut Base, from: Rank, gap: Gap) {
+        let (peer, queue) = (self.peers.outbox(from), &mut base.peers[from].queue);
         peer.gaps.heard = peer.gaps.heard.max(gap.changes);
-        peer.queue.is_stopped = peer.gaps.heard % 2 == 1;
-        peer.update_direct();
+        queue.is_stopped = peer.gaps.heard % 2 == 1;
+        peer.update_direct(queue);
     }
-}
 
-impl Pml {
-    pub(super) fn announce_gap(&mut self, peer: PeerKey) {
-        if let Err(error) = self.connect(peer) {
-            return self.state.fail(error);
+    pub(super) fn announce_gap(&mut self, peer: Rank) {
+        self.peers.outbox(peer).route_mut().lanes.iter_mut().for_each(|lane| lane.gap_due = true);
+    }
+
+    /// Returns whether a frame left.
+    pub(super) fn send_gaps(&mut self, transports: &mut Transports, peer: Rank) -> bool {
+        let (mut happened, peer) = (false, &mut self.peers[peer]);
+        let gap = peer.gaps.frame();
+        for lane in peer.route.iter_mut().flat_map(|route| &mut route.lanes) {
+            if lane.gap_due && send_header(transports, lane.rail, gap).is_ok() {
+                (lane.gap_due, happened) = (false, true);
+            }
         }
-        for lane in &mut self.state.peers.outbox(peer).route_mut().lanes {
-            lane.gap_due = true;
-        }
+        happened
     }
 }

@@ -1,21 +1,15 @@
-//! The rails to one peer: which are quickest for small messages, and how fast each moves large ones.
-//!
-//! Ports that report the same speed may not have it, so where there is a choice both are measured:
-//! latency by a few pings, and bandwidth from the pieces of large messages as they complete.
+//! How `ob1` uses a peer's endpoint: the sizes that follow from its rails, and how fast each moves large
+//! messages. Ports that report the same speed may not have it, so that is measured from their pieces.
 
 use std::time::Duration;
 
+use ironrail_bml::{Endpoint, Endpoints, Error};
 use ironrail_btl::{Busy, Flags, Mover, Rail, Transports};
+use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
-use super::contest::Contest;
-
-use super::wire::MAX_RAILS;
+use super::protocol_tuner::ProtocolTuner;
 use crate::report::Counters;
-
-/// Pings on each rail when the route is made, and in all. The least round trip counts.
-const FIRST_PINGS: u32 = 8;
-const ALL_PINGS: u32 = 64;
 
 /// Where processors copy frames in and out, no message is cut finer than this for overlap's sake.
 const FINEST_FRAGMENT: usize = 8 << 10;
@@ -38,9 +32,6 @@ pub(super) struct Lane {
     /// Whether no rail has a lower latency.
     pub(super) quickest: bool,
     pub(super) counters: Counters,
-    /// `None` if the latency is not measured.
-    pub(super) pings: Option<Pings>,
-    pub(super) pong_due: bool,
     pub(super) gap_due: bool,
     pub(super) pieces_in_flight: usize,
     pub(super) bytes_in_flight: usize,
@@ -48,14 +39,6 @@ pub(super) struct Lane {
     busy_since: Duration,
     /// Bytes moved and the time that they took, with older pieces fading out.
     moved: (usize, Duration),
-}
-
-#[derive(Default)]
-pub(super) struct Pings {
-    pub(super) due: bool,
-    pub(super) sent_at: Option<Duration>,
-    answered: u32,
-    pub(super) least: Option<Duration>,
 }
 
 impl Lane {
@@ -95,50 +78,50 @@ pub(super) struct Route {
     pub(super) rdma_alignment: Option<usize>,
     /// Who moves the bytes of a put or get, if there is only one rail.
     pub(super) mover: Option<Mover>,
-    contests: FxHashMap<(u32, bool), Contest>,
+    tuners: FxHashMap<(u32, bool), ProtocolTuner>,
 }
 
 impl Route {
-    pub(super) fn new(mut rails: Vec<Rail>, transports: &mut Transports) -> Self {
-        rails.truncate(MAX_RAILS);
-        let mover = (rails.len() == 1).then(|| transports.module(rails[0]).mover());
-        let figures: Vec<_> = rails.iter().map(|&rail| transports.properties(rail)).collect();
-        let least = figures.iter().map(|figures| figures.latency).min();
-        // The user's figures are believed. If those are only bandwidths, measuring breaks ties.
-        let believed = figures.iter().any(|figures| figures.latency_is_set);
-        let only_ties = figures.iter().any(|figures| figures.bandwidth_is_set);
-        let is_candidate = |latency| !believed && (!only_ties || Some(latency) == least);
-        let has_choice = figures.iter().filter(|figures| is_candidate(figures.latency)).count() > 1;
-        let lanes: Vec<_> = (rails.iter().zip(&figures))
-            .map(|(&rail, figures)| Lane {
-                rail,
+    #[cold]
+    pub(super) fn connect(endpoints: &mut Endpoints, peer: Rank) -> Result<Self, Error> {
+        endpoints.connect(peer)?;
+        Ok(Self::new(endpoints.endpoint(peer).expect("it is connected"), endpoints.transports()))
+    }
 
-                quickest: Some(figures.latency) == least,
-                counters: Counters::default(),
-                pings: (has_choice && is_candidate(figures.latency))
-                    .then(|| Pings { due: true, ..Pings::default() }),
-                pong_due: false,
-                gap_due: false,
-                pieces_in_flight: 0,
-                bytes_in_flight: 0,
-                busy_since: Duration::ZERO,
-                moved: (0, Duration::ZERO),
-            })
-            .collect();
-        let rdma = rails.iter().filter(|rail| rail.flags.intersects(Flags::PUT | Flags::GET));
-        let rdma_alignment = rdma.map(|&rail| transports.properties(rail).buffer_alignment).max();
-        let primary = lanes.iter().position(|lane| lane.quickest).expect("a peer has a rail");
+    pub(super) fn new(endpoint: &Endpoint, transports: &Transports) -> Self {
+        let rails = || endpoint.rails().iter().map(|state| state.rail);
+        let lane = |rail| Lane {
+            rail,
+            quickest: false,
+            counters: Counters::default(),
+            gap_due: false,
+            pieces_in_flight: 0,
+            bytes_in_flight: 0,
+            busy_since: Duration::ZERO,
+            moved: (0, Duration::ZERO),
+        };
+        let rdma = rails().filter(|rail| rail.flags.intersects(Flags::PUT | Flags::GET));
         let mut route = Self {
-            lanes,
-            primary,
+            lanes: rails().map(lane).collect(),
+            primary: 0,
             eager_limit: 0,
             rndv_eager_limit: 0,
-            rdma_alignment,
-            mover,
-            contests: FxHashMap::default(),
+            rdma_alignment: rdma.map(|rail| transports.properties(rail).buffer_alignment).max(),
+            mover: (rails().len() == 1).then(|| transports.mover(endpoint.primary_rail())),
+            tuners: FxHashMap::default(),
         };
-        route.make_primary(primary, transports);
+        route.follow(endpoint, transports);
         route
+    }
+
+    /// Takes over the endpoint's ranking of the rails.
+    pub(super) fn follow(&mut self, endpoint: &Endpoint, transports: &Transports) {
+        for (lane, state) in self.lanes.iter_mut().zip(endpoint.rails()) {
+            lane.quickest = state.is_quickest;
+        }
+        let figures = transports.properties(endpoint.primary_rail());
+        (self.primary, self.eager_limit, self.rndv_eager_limit) =
+            (endpoint.primary(), figures.eager_limit, figures.rndv_eager_limit);
     }
 
     /// The shortest message that put or get can move: it has a byte between its unaligned ends.
@@ -146,15 +129,11 @@ impl Route {
         self.rdma_alignment.map(|alignment| 2 * alignment - 1)
     }
 
-    /// The contest for the peer's messages of about this length.
-    pub(super) fn contest(&mut self, len: u64, is_exchange: bool) -> &mut Contest {
-        self.contests.entry((len.ilog2(), is_exchange)).or_insert_with(|| Contest::new(is_exchange))
-    }
-
-    fn make_primary(&mut self, lane: usize, transports: &Transports) {
-        let figures = transports.properties(self.lanes[lane].rail);
-        (self.primary, self.eager_limit, self.rndv_eager_limit) =
-            (lane, figures.eager_limit, figures.rndv_eager_limit);
+    /// The tuner for the peer's messages of about this length.
+    pub(super) fn tuner(&mut self, len: u64, is_exchange: bool) -> &mut ProtocolTuner {
+        self.tuners
+            .entry((len.ilog2(), is_exchange))
+            .or_insert_with(|| ProtocolTuner::new(is_exchange))
     }
 
     /// Tries the primary lane, and then those that are as quick, until one is not busy.
@@ -171,42 +150,7 @@ impl Route {
             .ok_or(Busy)
     }
 
-    pub(super) fn owes_pings(&self) -> bool {
-        self.lanes.iter().any(|lane| {
-            lane.pong_due || lane.gap_due || lane.pings.as_ref().is_some_and(|pings| pings.due)
-        })
-    }
-
-    /// Asks for one more sample of each rail, since the first ones may have queued behind data.
-    pub(super) fn ping_again(&mut self) {
-        for pings in self.lanes.iter_mut().filter_map(|lane| lane.pings.as_mut()) {
-            pings.due = pings.sent_at.is_none() && pings.answered < ALL_PINGS;
-        }
-    }
-
-    /// Takes in the answer to a ping, which came at `now`.
-    pub(super) fn pong(&mut self, lane: usize, now: Duration, transports: &Transports) {
-        let Some(pings) = self.lanes.get_mut(lane).and_then(|lane| lane.pings.as_mut()) else {
-            return;
-        };
-        let Some(round_trip) = pings.sent_at.take().map(|sent_at| now - sent_at) else {
-            return;
-        };
-        pings.least = Some(pings.least.map_or(round_trip, |least| least.min(round_trip)));
-        pings.answered += 1;
-        pings.due = pings.answered < FIRST_PINGS;
-        if pings.due {
-            return;
-        }
-        let least = |lane: &Lane| lane.pings.as_ref()?.least;
-        let measured =
-            self.lanes.iter().enumerate().filter_map(|(index, lane)| Some((least(lane)?, index)));
-        let Some((best, primary)) = measured.min() else {
-            return;
-        };
-        for lane in &mut self.lanes {
-            lane.quickest = least(lane).is_some_and(|round_trip| round_trip <= best + best / 4);
-        }
-        self.make_primary(primary, transports);
+    pub(super) fn owes_gaps(&self) -> bool {
+        self.lanes.iter().any(|lane| lane.gap_due)
     }
 }

@@ -3,23 +3,21 @@
 use std::ops::Range;
 
 use bytemuck::Zeroable;
+use ironrail_bml::Endpoints;
 use ironrail_btl::{Access, Busy, Flags, Mover, Rail, Registration, Transports};
 use ironrail_rte::Rank;
 use smallvec::SmallVec;
 
-use super::direct::Departure;
+use super::Ob1;
 use super::outbox::send_header;
-use super::peer::PeerKey;
 use super::route::fragment_size;
-use super::wire::{Cancel, Data, Eager, Fin, Header, More, Open};
-use super::{Mode, Pml};
-use crate::flow::Leaving;
-use crate::request::Phase;
+use super::wire::{Cancel, Data, Fin, Header, More, Open};
+use crate::base::{Base, Leaving, Mode, NewSend, Outcome};
 use crate::{Buffer, Envelope, Error, Protocol, RequestId};
 
 pub(super) struct Outgoing {
     pub(super) request: u32,
-    pub(super) peer: PeerKey,
+    pub(super) peer: Rank,
     open: Open,
     /// How much of what is sent unasked has left; `None` before the first frame.
     position: Option<usize>,
@@ -91,57 +89,54 @@ fn send_unasked<H: Header>(
     transports.try_send(rail, H::KIND, header.bytes(), len, fill).map(|()| len)
 }
 
-impl Pml {
+impl Ob1 {
     /// Sends what the rails take now, and queues the rest behind the peer's earlier sends.
-    /// `may_copy` lets it complete early. It goes on after what has `begun` to leave directly.
     ///
     /// # Safety
-    /// As for [`send`](Self::send).
-    #[inline(never)]
+    /// As for [`Pml::send`](crate::Pml::send).
+    #[inline]
     pub(super) unsafe fn queue_send(
         &mut self,
-        (to, envelope): (Rank, Envelope),
-        buffer: Buffer,
-        mode: Mode,
-        may_copy: bool,
-        begun: Departure,
+        base: &mut Base,
+        endpoints: &mut Endpoints,
+        mut send: NewSend,
     ) -> Result<Option<RequestId>, Error> {
-        let key = self.state.peers.find_or_add(to)?;
-        if let Some(cm) = &mut self.cm {
+        let to = send.to;
+        self.peers.add(to);
+        self.connect(endpoints, to)?;
+        let peer = &self.peers[to];
+        send.may_copy &= send.buffer.len() <= peer.route().eager_limit;
+        let id = if peer.is_sending() || !base.is_clear_for(to, send.envelope) {
             // SAFETY: the caller's promise is passed on.
-            return unsafe { cm.send(&mut self.state, (key, envelope), buffer, mode, may_copy) };
-        }
-        self.connect(key)?;
-        let peer = &self.state.peers[key];
-        let may_copy = may_copy && buffer.len() <= peer.route().eager_limit;
-        let id = if peer.is_sending() || !peer.queue.is_clear_for(envelope) {
-            // SAFETY: likewise.
-            unsafe { self.state.enqueue((key, envelope), buffer, mode, may_copy) }
+            unsafe { base.enqueue(send) }
         } else {
-            let id = self.state.requests.start(Phase::Matched, envelope, buffer);
-            let request = id.index;
-            self.begin_send(
-                key,
-                Leaving { request, mode, is_withheld: false, may_copy, copy: None },
-                begun,
-            );
+            // SAFETY: likewise.
+            let (id, leaving) = unsafe { base.start_send(send) };
+            self.begin_send(base, endpoints, to, leaving);
             Some(id)
         };
-        self.send_ordered(key);
-        if self.state.peers[key].is_blocked() {
-            self.state.peers.outbox(key);
+        self.send_ordered(base, endpoints, to);
+        if self.peers[to].is_blocked(&base.peers[to].queue) {
+            self.peers.outbox(to);
         }
-        Ok(id.filter(|&id| !self.state.requests.take_if_complete(id.index)))
+        Ok(id)
     }
 
     /// Makes a send the one whose frames leave next. Only from here on does it hold registrations.
-    fn begin_send(&mut self, peer: PeerKey, leaving: Leaving, begun: Departure) {
+    fn begin_send(
+        &mut self,
+        base: &mut Base,
+        endpoints: &mut Endpoints,
+        peer: Rank,
+        leaving: Leaving,
+    ) {
         let Leaving { request, mode, is_withheld, may_copy, copy } = leaving;
-        let key = self.state.sends.vacant_key() as u32;
-        self.state.peers[peer].sending = Some(key);
-        let (route, sent) = (self.state.peers[peer].route(), &mut self.state.requests[request]);
-        sent.phase = Phase::Sending(key);
-        let (envelope, len) = (sent.status.envelope, sent.buffer.len());
+        let key = self.sends.vacant_key() as u32;
+        base.set_sending(request, peer, key);
+        self.peers[peer].sending = Some(key);
+        let position = self.peers[peer].partly_sent.take();
+        let (route, buffer) = (self.peers[peer].route(), base.buffer(request));
+        let (envelope, len) = (base.envelope(request), buffer.len());
         let mut open =
             Open { envelope, len: len as u64, send: key, fin: Open::FIN, ..Open::zeroed() };
         let mut registrations = SmallVec::new();
@@ -149,22 +144,22 @@ impl Pml {
         let edge =
             route.shortest_rdma().filter(|&shortest| len >= shortest).map(|shortest| shortest / 2);
         let is_short = len <= route.eager_limit;
-        match sent.buffer.run().zip(edge) {
+        match buffer.run().zip(edge) {
             _ if is_short && mode == Mode::Standard && is_withheld => open.fin = Open::WITHHELD,
             _ if is_short && mode == Mode::Standard => open = Open::eager(envelope, len),
             _ if is_short => open.head = if is_withheld { 0 } else { len as u32 },
             None if is_withheld => {}
             None => open.head = len.min(route.rndv_eager_limit) as u32,
-            Some((base, edge)) => {
-                (open.address, open.head, open.tail) = (base as u64, edge as u32, edge as u32);
+            Some((start, edge)) => {
+                (open.address, open.head, open.tail) = (start as u64, edge as u32, edge as u32);
                 if route.mover == Some(Mover::Peer) && !is_withheld {
                     open.head = route.rndv_eager_limit.min(len / 2).max(edge) as u32;
                 }
                 for (index, lane) in route.lanes.iter().enumerate() {
-                    let module = self.transports.module(lane.rail);
+                    let module = endpoints.module(lane.rail);
                     if lane.rail.flags.contains(Flags::GET)
                         // SAFETY: the buffer is lent until the request completes, after `end_send`.
-                        && let Ok(registration) = unsafe { module.register(base, len, Access::REMOTE_READ) }
+                        && let Ok(registration) = unsafe { module.register(start, len, Access::REMOTE_READ) }
                     {
                         open.keyed_rails |= 1 << index;
                         registrations.push((lane.rail, registration));
@@ -172,11 +167,11 @@ impl Pml {
                 }
             }
         }
-        self.state.sends.insert(Outgoing {
+        self.sends.insert(Outgoing {
             request,
             peer,
             open,
-            position: if let Departure::Part(sent) = begun { Some(sent) } else { None },
+            position,
             awaits_fin: open.wants_fin(),
             cancel_asked: false,
             // A message that the peer may fetch from its present address has to stay there.
@@ -187,32 +182,37 @@ impl Pml {
     }
 
     /// Completes the caller's request of a send that cannot finish now, if the budget allows.
-    pub(super) fn copy_if_possible(&mut self, key: u32) {
-        let Outgoing { request, may_copy, cancel_asked, .. } = self.state.sends[key as usize];
+    pub(super) fn copy_if_possible(&mut self, base: &mut Base, key: u32) {
+        let Outgoing { request, may_copy, cancel_asked, .. } = self.sends[key as usize];
         if may_copy
             && !cancel_asked
-            && let Some((request, copy)) = self.state.copy_under_way(request)
+            && let Some((request, copy)) = base.copy_under_way(request)
         {
-            let send = &mut self.state.sends[key as usize];
+            let send = &mut self.sends[key as usize];
             (send.request, send.copy, send.may_copy) = (request, Some(copy), false);
         }
     }
 
     /// Sends the peer's waiting messages, in order, until a rail is busy.
     /// Returns whether a frame left.
-    pub(super) fn send_ordered(&mut self, key: PeerKey) -> bool {
-        let first = self.state.peers[key].next_out();
+    pub(super) fn send_ordered(
+        &mut self,
+        base: &mut Base,
+        endpoints: &mut Endpoints,
+        to: Rank,
+    ) -> bool {
+        let first = self.peers[to].next_out();
         loop {
-            let peer = &self.state.peers[key];
+            let peer = &self.peers[to];
             let sent = if let Some(send) = peer.sending {
-                self.send_next_frame(send).inspect_err(|Busy| self.copy_if_possible(send))
+                self.send_next_frame(base, endpoints, send)
+                    .inspect_err(|Busy| self.copy_if_possible(base, send))
             } else if let Some(&(envelope, send)) = peer.cancels.front() {
-                self.send_cancel(key, envelope, send)
-            } else if peer.takes_messages
-                && peer.queue.can_move()
-                && let Some(leaving) = self.state.next_send(key)
+                self.send_cancel(endpoints.transports_mut(), to, envelope, send)
+            } else if base.can_send(to)
+                && let Some(leaving) = base.next_send(to)
             {
-                self.begin_send(key, leaving, Departure::None);
+                self.begin_send(base, endpoints, to, leaving);
                 continue;
             } else {
                 break;
@@ -220,31 +220,36 @@ impl Pml {
             if sent.is_err() {
                 break;
             }
-            self.state.peers[key].count_queued();
+            self.peers[to].count_queued();
         }
-        let peer = &mut self.state.peers[key];
-        peer.update_direct();
+        let peer = &mut self.peers[to];
+        peer.update_direct(&base.peers[to].queue);
         let happened = peer.next_out() != first;
         if happened && !peer.cancels.is_empty() {
-            self.alert(key);
+            self.alert(endpoints, to);
         }
         happened
     }
 
     /// Has a peer that may be away empty its rails, so that a cancellation can get through.
     #[cold]
-    fn alert(&mut self, peer: PeerKey) {
-        for lane in &self.state.peers[peer].route().lanes {
-            self.transports.module(lane.rail).alert(lane.rail.endpoint);
+    fn alert(&mut self, endpoints: &mut Endpoints, peer: Rank) {
+        for lane in &self.peers[peer].route().lanes {
+            endpoints.module(lane.rail).alert(lane.rail.endpoint);
         }
     }
 
-    fn send_next_frame(&mut self, key: u32) -> Result<(), Busy> {
-        let send = &mut self.state.sends[key as usize];
-        let open = send.open;
-        let buffer = &self.state.requests[send.request].buffer;
-        let peer = &mut self.state.peers[send.peer];
-        let (sequence, transports) = (peer.next_out(), &mut self.transports);
+    fn send_next_frame(
+        &mut self,
+        base: &mut Base,
+        endpoints: &mut Endpoints,
+        key: u32,
+    ) -> Result<(), Busy> {
+        let send = &mut self.sends[key as usize];
+        let (open, buffer, peer) =
+            (send.open, base.buffer(send.request), &mut self.peers[send.peer]);
+        let (eager, transports) = (peer.eager_header(open.envelope), endpoints.transports_mut());
+        let sequence = eager.sequence;
         let (mover, is_short) = (peer.route().mover, buffer.len() <= peer.route().eager_limit);
         let sent = peer.route_mut().on_quickest(|lane| {
             let (mut rail, is_first) = (lane.rail, send.position.is_none());
@@ -254,7 +259,6 @@ impl Pml {
             } else if open.wants_fin() || buffer.len() > rail.max_send_size {
                 send_unasked(transports, rail, Open { sequence, ..open }, send, buffer)?
             } else {
-                let eager = Eager { sequence, envelope: open.envelope };
                 send_range(transports, rail, eager, buffer, 0..buffer.len())?;
                 buffer.len()
             };
@@ -271,23 +275,29 @@ impl Pml {
         if send.has_left() {
             peer.sending = None;
             if !send.awaits_fin {
-                self.end_send(key, false);
+                self.end_send(base, endpoints, key, Outcome::Sent);
             } else if send.may_copy {
-                self.copy_if_possible(key);
-                if self.state.sends[key as usize].may_copy {
-                    self.state.await_room(open.len as usize, key);
+                self.copy_if_possible(base, key);
+                if self.sends[key as usize].may_copy {
+                    base.await_room(open.len as usize, key);
                 }
             }
         }
         Ok(())
     }
 
-    fn send_cancel(&mut self, peer: PeerKey, envelope: Envelope, send: u32) -> Result<(), Busy> {
-        let peer = &mut self.state.peers[peer];
+    fn send_cancel(
+        &mut self,
+        transports: &mut Transports,
+        peer: Rank,
+        envelope: Envelope,
+        send: u32,
+    ) -> Result<(), Busy> {
+        let peer = &mut self.peers[peer];
         let cancel = Cancel { sequence: peer.next_out(), envelope, send };
         peer.route_mut().on_quickest(|lane| {
-            send_header(&mut self.transports, lane.rail, cancel)?;
-            self.transports.module(lane.rail).alert(lane.rail.endpoint);
+            send_header(transports, lane.rail, cancel)?;
+            transports.module(lane.rail).alert(lane.rail.endpoint);
             Ok(())
         })?;
         peer.cancels.pop_front();
@@ -296,9 +306,13 @@ impl Pml {
 
     /// Sends the ranges that the peer asked for, each rail taking a fragment whenever it has room.
     /// Returns whether a frame left.
-    pub(super) fn send_copies(&mut self, peer: PeerKey) -> bool {
-        let (state, key) = (&mut self.state, peer);
-        let peer = &mut state.peers[key];
+    pub(super) fn send_copies(
+        &mut self,
+        base: &Base,
+        endpoints: &mut Endpoints,
+        key: Rank,
+    ) -> bool {
+        let peer = &mut self.peers[key];
         let Some(route) = &mut peer.route else {
             return false;
         };
@@ -309,11 +323,11 @@ impl Pml {
             let Some(copy) = peer.copies.front_mut().filter(|_| busy_in_a_row < lanes) else {
                 break;
             };
-            let send = state.sends.get(copy.send as usize).filter(|send| send.peer == key);
-            let buffer = send.map(|send| &state.requests[send.request].buffer);
+            let send = self.sends.get(copy.send as usize).filter(|send| send.peer == key);
+            let buffer = send.map(|send| base.buffer(send.request));
             let Some(buffer) = buffer.filter(|buffer| copy.within(buffer.len()).is_some()) else {
                 peer.copies.clear();
-                state.require(key, None);
+                endpoints.fail_peer(key, ironrail_bml::Error::Garbled(key));
                 break;
             };
             let (offset, len) = (
@@ -321,7 +335,7 @@ impl Pml {
                 fragment_size(route.mover, lane.rail, buffer.len()).min(copy.len as usize),
             );
             let data = Data { receive: copy.receive.into(), offset: copy.offset };
-            if send_range(&mut self.transports, lane.rail, data, buffer, offset..offset + len)
+            if send_range(endpoints.transports_mut(), lane.rail, data, buffer, offset..offset + len)
                 .is_err()
             {
                 busy_in_a_row += 1;
@@ -338,50 +352,52 @@ impl Pml {
         happened
     }
 
-    pub(super) fn fin(&mut self, peer: PeerKey, fin: Fin) -> Option<()> {
+    pub(super) fn fin(
+        &mut self,
+        base: &mut Base,
+        endpoints: &mut Endpoints,
+        peer: Rank,
+        fin: Fin,
+    ) -> Option<()> {
         let send = self
-            .state
             .sends
             .get_mut(fin.send as usize)
             .filter(|send| send.peer == peer && send.awaits_fin)?;
         send.awaits_fin = false;
         if send.has_left() {
-            self.end_send(fin.send, fin.cancelled != 0);
+            let outcome = if fin.cancelled == 0 { Outcome::Sent } else { Outcome::Cancelled };
+            self.end_send(base, endpoints, fin.send, outcome);
         }
         Some(())
     }
 
-    pub(super) fn cancel_send(&mut self, key: u32) {
-        let send = &mut self.state.sends[key as usize];
-        let peer = self.state.peers.outbox(send.peer);
+    /// Cancels a send at once if none of it has left, and otherwise asks the peer for it.
+    pub(super) fn take_back(&mut self, base: &mut Base, endpoints: &mut Endpoints, key: u32) {
+        let send = &mut self.sends[key as usize];
+        let (to, peer) = (send.peer, self.peers.outbox(send.peer));
         if send.position.is_none() {
             peer.sending = None;
-            self.end_send(key, true);
+            self.end_send(base, endpoints, key, Outcome::Cancelled);
         } else if send.awaits_fin && !std::mem::replace(&mut send.cancel_asked, true) {
-            let envelope = self.state.requests[send.request].status.envelope;
-            let to = send.peer;
-            peer.cancels.push_back((envelope, key));
-            self.send_ordered(to);
-            if !self.state.peers[to].cancels.is_empty() {
-                self.alert(to);
+            peer.cancels.push_back((base.envelope(send.request), key));
+            self.send_ordered(base, endpoints, to);
+            if !self.peers[to].cancels.is_empty() {
+                self.alert(endpoints, to);
             }
         }
     }
 
-    fn end_send(&mut self, key: u32, cancelled: bool) {
-        let send = self.state.sends.remove(key as usize);
-        if send.open.is_withheld() {
-            self.state.stop_awaiting_room(send.open.len as usize, key);
-        }
+    pub(super) fn end_send(
+        &mut self,
+        base: &mut Base,
+        endpoints: &mut Endpoints,
+        key: u32,
+        outcome: Outcome,
+    ) {
+        let send = self.sends.remove(key as usize);
         for (rail, registration) in send.registrations {
-            self.transports.module(rail).deregister(registration);
+            endpoints.module(rail).deregister(registration);
         }
-        if let Some(copy) = send.copy {
-            self.state.drop_copy(copy);
-        }
-        match cancelled {
-            true => self.state.requests.complete_cancelled(send.request),
-            false => self.state.requests.complete_send(send.request),
-        }
+        base.end_send(send.request, send.copy, outcome);
     }
 }

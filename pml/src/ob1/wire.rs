@@ -6,16 +6,17 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
+use ironrail_bml::{MAX_RAILS, UserId};
 use ironrail_btl::{Kind, MAX_HEADER};
 
 use crate::Envelope;
-use crate::flow::Notice;
+use crate::base::{Announcement, Answer, Notice};
 
 /// Just short of wrapping, so that every run crosses the wrap.
 pub(super) const FIRST_SEQUENCE: u32 = u32::MAX - 20;
 
-/// The most rails to one peer: one bit of [`Open::keyed_rails`] each, and their keys fit any frame.
-pub(super) const MAX_RAILS: usize = 8;
+// Each rail has a bit of `Open::keyed_rails`, and their keys fit the 64 bytes that any frame holds.
+const _: () = assert!(MAX_RAILS <= 8);
 
 pub(super) trait Header: Pod {
     const KIND: Kind;
@@ -37,10 +38,10 @@ macro_rules! headers {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Pod, Zeroable)]
         #[repr(C)]
-        pub(crate) struct $name { $($(#[$field_doc])* pub(crate) $field: $type,)* }
+        pub(super) struct $name { $($(#[$field_doc])* pub(super) $field: $type,)* }
 
         impl Header for $name {
-            const KIND: Kind = Kind($kind);
+            const KIND: Kind = UserId::PML.kind($kind);
         }
     )*};
 }
@@ -120,25 +121,15 @@ headers! {
         landed: u32,
     }
 
-    /// Asks for a [`Pong`] on the same rail.
-    10 Ping {
-        rail: u32,
-    }
-
-    /// The answer to a [`Ping`].
-    11 Pong {
-        rail: u32,
-    }
-
     /// Stops or restarts the sender's messages: see [`reorder`](super::reorder).
-    12 Gap {
+    10 Gap {
         /// How often that has been asked. An odd number stops them.
         changes: u64,
     }
 }
 
 impl Header for Notice {
-    const KIND: Kind = Kind(9);
+    const KIND: Kind = UserId::PML.kind(9);
 }
 
 impl CopyWanted {
@@ -149,14 +140,49 @@ impl CopyWanted {
     }
 }
 
+impl From<Open> for Announcement {
+    #[inline]
+    fn from(open: Open) -> Self {
+        Self {
+            envelope: open.envelope,
+            send: open.send,
+            len: open.len as usize,
+            unasked_len: open.unasked_len(),
+            answer: match open.fin {
+                0 => Answer::None,
+                Open::WITHHELD => Answer::Withheld,
+                _ => Answer::AtMatch,
+            },
+            details: [open.address, u64::from(open.keyed_rails) << 32 | u64::from(open.tail)],
+        }
+    }
+}
+
+impl From<Announcement> for Open {
+    fn from(message: Announcement) -> Self {
+        let [address, rest] = message.details;
+        let open = Self {
+            envelope: message.envelope,
+            len: message.len as u64,
+            address,
+            tail: rest as u32,
+            send: message.send,
+            keyed_rails: (rest >> 32) as u16,
+            fin: (message.answer != Answer::None).into(),
+            ..Self::zeroed()
+        };
+        Self { head: (message.unasked_len - open.preamble_len()) as u32, ..open }
+    }
+}
+
 impl Open {
     /// The sender waits for [`Fin`].
-    pub(crate) const FIN: u16 = 1;
+    pub(super) const FIN: u16 = 1;
     /// It does, but only because it has kept back the data of a standard send within the eager
     /// limit. The receiver may ask for that before a receive has matched.
-    pub(crate) const WITHHELD: u16 = 2;
+    pub(super) const WITHHELD: u16 = 2;
 
-    pub(crate) fn is_withheld(&self) -> bool {
+    pub(super) fn is_withheld(&self) -> bool {
         self.fin == Self::WITHHELD
     }
 

@@ -1,10 +1,11 @@
 //! Frames that make no sense end in a failure that names their sender, never in a panic.
 
 use fastrand::Rng;
+use ironrail_bml::Error;
 use ironrail_btl::sim::Faults;
 use ironrail_btl::{Flags, Kind, Properties};
 use ironrail_mca::Settings;
-use ironrail_pml::{Context, Envelope, Error, Mode, Pattern, Tag};
+use ironrail_pml::{Context, Envelope, Mode, Pattern, Tag};
 use ironrail_rte::Rank;
 
 use crate::job::{Job, Memory, seeds};
@@ -36,7 +37,7 @@ fn garble(seed: u64) -> usize {
                 (Flags::empty(), 50, 128);
             network.module(rank, rail, properties)
         });
-    let rail = job.ranks[1].quickest_rail(Rank(0)).unwrap();
+    let rail = job.ranks[1].endpoints_mut().connect(Rank(0)).unwrap().primary_rail();
     let (mut sequence, mut unused) = (FIRST_SEQUENCE, memories.iter_mut());
     for taken in 0..40 {
         // SAFETY: the memories outlive the job.
@@ -68,7 +69,8 @@ fn garble(seed: u64) -> usize {
         let header: Vec<_> = header.iter().flat_map(|word| word.to_ne_bytes()).collect();
         let payload = vec![7; word(&mut random).min(128) as usize];
         job.ranks[1]
-            .try_ask(rail, Kind(kind as u8), &header, payload.len(), |space| {
+            .endpoints_mut()
+            .am_send(rail, Kind(kind as u8), &header, payload.len(), |space| {
                 space.copy_from_slice(&payload)
             })
             .unwrap();

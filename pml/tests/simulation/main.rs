@@ -4,5 +4,6 @@ mod budgets;
 mod garbling;
 mod job;
 mod matching;
+mod membership;
 mod protocols;
 mod rails;

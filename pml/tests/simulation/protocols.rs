@@ -184,6 +184,6 @@ fn a_rank_outside_the_job_is_refused() {
     let mut job = pair(1, Flags::all(), Faults::default());
     // SAFETY: the buffer is empty.
     let refused = unsafe { job.ranks[0].send(Rank(2), ENVELOPE, Buffer::EMPTY, Mode::Standard) };
-    assert_eq!(refused, Err(Error::NoSuchRank(Rank(2))));
+    assert_eq!(refused, Err(Error::Peer(ironrail_bml::Error::NoSuchRank(Rank(2)))));
     job.assert_clean();
 }

@@ -88,9 +88,10 @@ fn ranges(out: &mut impl Write, all: Vec<(RangeInclusive<usize>, &str)>) -> io::
 }
 
 fn fabric(out: &mut impl Write, selection: &Selection) -> io::Result<()> {
-    writeln!(out, "\nTo any rank, by pml cm")?;
-    selection.facts().iter().try_for_each(|fact| writeln!(out, "  {fact}"))?;
-    ranges(out, selection.protocols())?;
+    writeln!(out, "\nTo any rank, by pml {}", selection.name())?;
+    let description = selection.description();
+    description.facts.iter().try_for_each(|fact| writeln!(out, "  {fact}"))?;
+    ranges(out, description.protocols.clone())?;
     writeln!(
         out,
         "  Of the btl_* settings only btl_eager_limit acts on messages. The others, such as\n  \
@@ -106,12 +107,12 @@ pub(super) fn write(
 ) -> Result<(), Box<dyn Error>> {
     components(out, registry)?;
     // The size affects only how many of the tag's bits name a source.
-    let selection = Selection::make(&config.pml, 2)?;
-    if let Some(why) = selection.passed_over() {
-        writeln!(out, "  not pml cm: {why}")?;
+    let selection = Selection::new(&config.pml, Rank(0), 2, Spread::Anywhere)?;
+    for (name, why) in selection.passed_over() {
+        writeln!(out, "  not pml {name}: {why}")?;
     }
     selection.notes(registry).iter().try_for_each(|note| writeln!(out, "  Note: {note}"))?;
-    if selection.address().is_some() {
+    if selection.description().address.is_some() {
         return Ok(fabric(out, &selection)?);
     }
     let locality = config.btl.locality();

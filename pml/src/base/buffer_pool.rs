@@ -9,7 +9,7 @@ const LARGEST: usize = 4096;
 const SIZES: usize = (LARGEST / SMALLEST).ilog2() as usize + 1;
 
 #[derive(Default)]
-pub(crate) struct Spares {
+pub(crate) struct BufferPool {
     by_size: [Vec<Vec<u8>>; SIZES],
     bytes: usize,
     /// What has been allocated in powers of two and not freed. Past the limit, storage is made to
@@ -17,8 +17,8 @@ pub(crate) struct Spares {
     rounded: usize,
 }
 
-impl Spares {
-    fn shelf(&mut self, capacity: usize) -> &mut Vec<Vec<u8>> {
+impl BufferPool {
+    fn free_list(&mut self, capacity: usize) -> &mut Vec<Vec<u8>> {
         &mut self.by_size[(capacity / SMALLEST).ilog2() as usize]
     }
 
@@ -28,7 +28,7 @@ impl Spares {
             return Vec::with_capacity(len);
         }
         let capacity = len.next_power_of_two().max(SMALLEST);
-        let spare = self.shelf(capacity).pop().inspect(|spare| self.bytes -= spare.capacity());
+        let spare = self.free_list(capacity).pop().inspect(|spare| self.bytes -= spare.capacity());
         spare.unwrap_or_else(|| {
             let is_rounded = self.rounded + capacity <= LIMIT;
             self.rounded += if is_rounded { capacity } else { 0 };
@@ -44,7 +44,7 @@ impl Spares {
         if self.bytes + capacity <= LIMIT {
             storage.clear();
             self.bytes += capacity;
-            self.shelf(capacity).push(storage);
+            self.free_list(capacity).push(storage);
         }
     }
 }

@@ -2,14 +2,14 @@
 
 use std::collections::hash_map::Entry;
 
+use ironrail_rte::Rank;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::budget::{Lent, TINY};
+use super::budget::{Budgets, Lent, TINY};
 use super::fifo::Fifo;
 use super::{Flow, Notice, Payload};
-use crate::ob1::{PeerKey, State};
-use crate::request::Phase;
-use crate::{Buffer, Envelope, Mode, RequestId, Tag};
+use crate::base::{Base, Mode, NewSend, Phase, RequestId, RequestKey};
+use crate::{Buffer, Envelope, Tag};
 
 /// Cancelled sends stay in a queue until there are so many, and they are half of it.
 const MOST_CANCELLED: usize = 1024;
@@ -38,16 +38,19 @@ impl Queued {
 }
 
 /// A send that is the next to leave for its peer.
-pub(crate) struct Leaving {
-    /// Its phase is for the component to set.
-    pub(crate) request: u32,
-    pub(crate) mode: Mode,
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Leaving {
+    /// Its request, which the module has to [end](Base::end_send).
+    pub request: RequestKey,
+    /// When it completes.
+    pub mode: Mode,
     /// The receiver has no room for it, and gets only its envelope.
-    pub(crate) is_withheld: bool,
-    /// Whether a copy could still complete the request early.
-    pub(crate) may_copy: bool,
-    /// The request's buffer, if the caller's own request has ended. It is for [`State::drop_copy`].
-    pub(crate) copy: Option<Vec<u8>>,
+    pub is_withheld: bool,
+    /// Whether a [copy](Base::copy_under_way) could still complete the request early.
+    pub may_copy: bool,
+    /// The request's buffer, if the caller's own request has ended. Keep it until the send ends.
+    pub copy: Option<Vec<u8>>,
 }
 
 /// A flow that is paused, or still has sends from when it was.
@@ -223,19 +226,14 @@ impl SendQueue {
     }
 }
 
-impl State {
+impl Base {
     /// Puts a send at the end of a peer's queue. If it `may_copy`, it completes as soon as the
     /// budget affords that; `None` is returned if it does now.
     ///
     /// # Safety
     /// The buffer's memory stays alive and unchanged until the send completes.
-    pub(crate) unsafe fn enqueue(
-        &mut self,
-        (peer, envelope): (PeerKey, Envelope),
-        buffer: Buffer,
-        mode: Mode,
-        may_copy: bool,
-    ) -> Option<RequestId> {
+    pub unsafe fn enqueue(&mut self, send: NewSend) -> Option<RequestId> {
+        let NewSend { to: peer, envelope, buffer, mode, may_copy } = send;
         let len = buffer.len();
         self.queued.count += 1;
         let (data, id) = if may_copy && self.budgets.affords(len) {
@@ -255,7 +253,7 @@ impl State {
     }
 
     /// Takes the next send that may leave out of a peer's queue.
-    pub(crate) fn next_send(&mut self, peer: PeerKey) -> Option<Leaving> {
+    pub fn next_send(&mut self, peer: Rank) -> Option<Leaving> {
         loop {
             let (budgets, queue) = (&mut self.budgets, &mut self.peers[peer].queue);
             let (send, release) = queue.next(budgets.slack, |len| budgets.affords(len))?;
@@ -284,7 +282,7 @@ impl State {
             };
             self.queued.count -= 1;
             self.requests.end_work();
-            let copy = payload.into_vec(&mut self.spares);
+            let copy = payload.into_vec(&mut self.pool);
             let buffer = Buffer::bytes(copy.as_ptr(), copy.len());
             let request = self.requests.start_released(Phase::Matched, send.envelope, buffer);
             let (mode, copy) = (Mode::Standard, Some(copy));
@@ -317,8 +315,36 @@ impl State {
         }
     }
 
+    /// Empties a peer's queue, and fails its sends because `cause` has failed.
+    pub(crate) fn fail_queue(&mut self, peer: Rank, cause: Rank) {
+        let SendQueue { sends, backlogs, .. } = std::mem::take(&mut self.peers[peer].queue);
+        self.budgets.eager_held -= backlogs.values().map(|backlog| backlog.debt).sum::<usize>();
+        for mut sends in backlogs.into_values().map(|backlog| backlog.sends).chain([sends]) {
+            while let Some(send) = sends.pop() {
+                let len = send.len();
+                let lent = match send.data {
+                    Data::Copy(payload) => Lent::Copied(payload),
+                    Data::Lent { key, .. } => {
+                        self.queued.copyable.remove(&(len, key));
+                        self.queued.lent.remove(key as usize)
+                    }
+                };
+                match lent {
+                    Lent::Cancelled => continue,
+                    Lent::Waiting { request, .. } => self.requests.complete_failed(request, cause),
+                    Lent::Copied(_) => {
+                        self.budgets.eager_held -= Budgets::cost(len);
+                        self.requests.end_work();
+                    }
+                }
+                self.queued.count -= 1;
+            }
+        }
+        self.copy_waiting_sends();
+    }
+
     /// Acts on a receiver's notice. Returns `None` if it makes no sense.
-    pub(super) fn obey(&mut self, peer: PeerKey, notice: Notice) -> Option<()> {
+    pub(super) fn obey(&mut self, peer: Rank, notice: Notice) -> Option<()> {
         let queue = &mut self.peers[peer].queue;
         if notice.kind == Notice::PAUSE {
             let backlog = queue.backlogs.entry(notice.flow).or_default();

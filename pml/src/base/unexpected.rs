@@ -3,15 +3,14 @@
 //! A message is queued under each shape of pattern that the program has used, so a receive looks at
 //! one head.
 
+use ironrail_rte::Rank;
 use rustc_hash::{FxHashMap, FxHashSet};
 use slab::Slab;
 
-use super::State;
-use super::peer::PeerKey;
+use super::flow::{Fetch, Payload};
 use super::queues::Queues;
-use super::wire::Open;
+use super::{Announcement, Answer, Base, Phase, RequestKey, Status};
 use crate::envelope::{EXACT, SHAPES, Shape};
-use crate::flow::{Fetch, Payload};
 use crate::{Envelope, Pattern};
 
 /// More room than this is made for an unexpected message only as its bytes come.
@@ -21,33 +20,58 @@ const QUEUE_COST: usize = 40;
 /// Tables that have grown past this many messages are given back once they are empty.
 const MOST_IDLE_ROOM: usize = 1 << 16;
 
+/// A message that [`Pml::claim`](crate::Pml::claim) set aside for one receive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MessageId(u64);
+
+impl MessageId {
+    /// The id as a number, for handles in other languages.
+    pub fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    /// The inverse of [`to_bits`](Self::to_bits).
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+}
+
+/// What has become of an announced message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrival {
+    /// A receive has matched it, and is the module's to complete.
+    Matched(RequestKey),
+    /// It waits under this key, for [`Base::append`].
+    Unexpected(u32),
+}
+
 /// A message that did not come whole in one frame.
-pub(crate) struct Opened {
-    pub(crate) open: Open,
+pub(crate) struct Announced {
+    pub(crate) announcement: Announcement,
     /// The payloads of its frames so far, or the place of its fetch.
     pub(crate) bytes: Vec<u8>,
     pub(crate) fetch: Option<Fetch>,
 }
 
-impl Opened {
+impl Announced {
     /// What it counts against the budget, once all that is sent unasked has come.
     fn cost(&self) -> usize {
-        let fetched = self.fetch.map_or(0, |_| self.open.len as usize);
-        Payload::cost(0) + size_of::<Self>() + 16 + self.open.unasked_len() + fetched
+        let fetched = self.fetch.map_or(0, |_| self.announcement.len);
+        Payload::cost(0) + size_of::<Self>() + 16 + self.announcement.unasked_len + fetched
     }
 }
 
 enum Body {
     Whole(Payload),
-    /// With its key among the [`Opened`], which keeps the other messages small.
-    Open(u32),
+    /// With its key among the [`Announced`], which keeps the other messages small.
+    Announced(u32),
 }
 
 pub(crate) struct Message {
     pub(crate) envelope: Envelope,
-    pub(crate) peer: PeerKey,
+    pub(crate) peer: Rank,
     /// Its place among all messages, which also tells it from others that had its key.
-    pub(super) order: u64,
+    pub(crate) order: u64,
     body: Body,
 }
 
@@ -56,15 +80,15 @@ const _: () = assert!(size_of::<Message>() <= 56);
 
 #[derive(Default)]
 pub(crate) struct Unexpected {
-    pub(super) messages: Slab<Message>,
-    opened: Slab<Opened>,
+    pub(crate) messages: Slab<Message>,
+    announced: Slab<Announced>,
     by_shape: [Queues; SHAPES],
     /// The wildcard shapes that are kept up.
     wild_shapes: Vec<Shape>,
     /// Those that a matched probe has taken out of the queues.
-    pub(super) claimed: FxHashSet<u32>,
+    pub(crate) claimed: FxHashSet<u32>,
     /// By the senders' names for them, from the first cancellation until none is left.
-    by_send: Option<FxHashMap<(PeerKey, u32), u32>>,
+    by_send: Option<FxHashMap<(Rank, u32), u32>>,
     arrivals: u64,
     costs: usize,
 }
@@ -85,42 +109,43 @@ impl Unexpected {
     pub(crate) fn len_of(&self, key: u32) -> usize {
         match &self.messages[key as usize].body {
             Body::Whole(payload) => payload.bytes().len(),
-            Body::Open(opened) => self.opened[*opened as usize].open.len as usize,
+            Body::Announced(announced) => self.announced[*announced as usize].announcement.len,
         }
     }
 
-    pub(crate) fn opened(&mut self, key: u32) -> Option<&mut Opened> {
+    pub(crate) fn announced(&mut self, key: u32) -> Option<&mut Announced> {
         match self.messages.get(key as usize)?.body {
             Body::Whole(_) => None,
-            Body::Open(opened) => Some(&mut self.opened[opened as usize]),
+            Body::Announced(announced) => Some(&mut self.announced[announced as usize]),
         }
     }
 
     /// Gives a withheld message bytes for all its data. The caller sets its `fetch`.
-    pub(crate) fn make_room_for_data(&mut self, key: u32) -> &mut Opened {
+    pub(crate) fn make_room_for_data(&mut self, key: u32) -> &mut Announced {
         let len = self.len_of(key);
         self.costs += len;
-        let opened = self.opened(key).expect("a withheld message is opened");
-        opened.bytes = vec![0; len];
-        opened
+        let announced = self.announced(key).expect("a withheld message is announced");
+        announced.bytes = vec![0; len];
+        announced
     }
 
     fn cost(&self, body: &Body) -> usize {
         match body {
             Body::Whole(payload) => Payload::cost(payload.bytes().len()),
-            Body::Open(opened) => self.opened[*opened as usize].cost(),
+            Body::Announced(announced) => self.announced[*announced as usize].cost(),
         }
     }
 
     /// The sender's name for a message, if it awaits an answer.
-    fn name(&self, message: &Message) -> Option<(PeerKey, u32)> {
-        let Body::Open(opened) = message.body else { return None };
-        let Opened { open, fetch, .. } = &self.opened[opened as usize];
+    fn name(&self, message: &Message) -> Option<(Rank, u32)> {
+        let Body::Announced(announced) = message.body else { return None };
+        let Announced { announcement, fetch, .. } = &self.announced[announced as usize];
         // After a fetch the sender may have given the name to another message.
-        (open.wants_fin() && fetch.is_none()).then_some((message.peer, open.send))
+        (announcement.answer != Answer::None && fetch.is_none())
+            .then_some((message.peer, announcement.send))
     }
 
-    fn insert(&mut self, envelope: Envelope, peer: PeerKey, body: Body) -> u32 {
+    fn insert(&mut self, envelope: Envelope, peer: Rank, body: Body) -> u32 {
         self.arrivals += 1;
         let message = Message { envelope, peer, order: self.arrivals, body };
         let name = self.by_send.as_ref().and_then(|_| self.name(&message));
@@ -135,7 +160,7 @@ impl Unexpected {
     }
 
     /// The oldest message that matches.
-    pub(super) fn find(&mut self, pattern: Pattern) -> Option<u32> {
+    pub(crate) fn find(&mut self, pattern: Pattern) -> Option<u32> {
         if self.is_empty() {
             return None;
         }
@@ -158,8 +183,8 @@ impl Unexpected {
     }
 
     /// The waiting message that a peer knows as `send`, if it can be given back.
-    fn find_send(&mut self, envelope: Envelope, peer: PeerKey, send: u32) -> Option<u32> {
-        if self.by_send.is_none() && !self.opened.is_empty() {
+    fn find_send(&mut self, envelope: Envelope, peer: Rank, send: u32) -> Option<u32> {
+        if self.by_send.is_none() && !self.announced.is_empty() {
             let named = |(key, message)| Some((self.name(message)?, key as u32));
             self.by_send = Some(self.messages.iter().filter_map(named).collect());
         }
@@ -178,9 +203,21 @@ impl Unexpected {
     }
 
     /// Hides a message from later receives and probes.
-    pub(super) fn claim(&mut self, key: u32) {
+    pub(crate) fn claim(&mut self, key: u32) -> MessageId {
         self.unlink(key);
         self.claimed.insert(key);
+        MessageId(self.messages[key as usize].order << 32 | u64::from(key))
+    }
+
+    pub(crate) fn find_claimed(&self, id: MessageId) -> Option<(u32, Envelope)> {
+        let (key, order) = (id.0 as u32, (id.0 >> 32) as u32);
+        let message = self.messages.get(key as usize).filter(|_| self.claimed.contains(&key))?;
+        (message.order as u32 == order).then_some((key, message.envelope))
+    }
+
+    /// What a probe says of a message.
+    pub(crate) fn status(&self, key: u32) -> Status {
+        Status::new(self.messages[key as usize].envelope, self.len_of(key), usize::MAX)
     }
 
     fn remove(&mut self, key: u32) -> Message {
@@ -204,28 +241,74 @@ impl Unexpected {
     }
 }
 
-impl State {
+impl Base {
+    /// Takes in a message that has come whole. Returns whether a receive was waiting for it.
+    #[inline(always)]
+    pub fn arrive(&mut self, from: Rank, envelope: Envelope, payload: &[u8]) -> bool {
+        match self.posted.take(envelope, &self.requests) {
+            Some(request) => (self.deliver_whole(request, envelope, payload), true).1,
+            None => (self.keep((from, envelope), None, payload), false).1,
+        }
+    }
+
+    /// Takes in the start of any other message, with the first of the bytes that come unasked.
+    pub fn announce(&mut self, from: Rank, message: Announcement, unasked: &[u8]) -> Arrival {
+        let Some(request) = self.posted.take(message.envelope, &self.requests) else {
+            return Arrival::Unexpected(self.keep(
+                (from, message.envelope),
+                Some(&message),
+                unasked,
+            ));
+        };
+        self.requests[request].phase = Phase::Matched;
+        Arrival::Matched(request)
+    }
+
+    /// Adds to the unasked bytes of an unexpected message. Returns false if it expects no more.
+    pub fn append(&mut self, key: u32, bytes: &[u8]) -> bool {
+        let expects = |message: &&mut Announced| {
+            message.fetch.is_none()
+                && message.bytes.len() + bytes.len() <= message.announcement.unasked_len
+        };
+        self.unexpected
+            .announced(key)
+            .filter(expects)
+            .map(|message| message.bytes.extend(bytes))
+            .is_some()
+    }
+
+    /// The oldest unexpected message that matches. If there is none, paused senders are asked for one.
+    #[inline]
+    pub(crate) fn find_unexpected(&mut self, pattern: Pattern) -> Option<u32> {
+        let found = self.unexpected.find(pattern);
+        if found.is_none() {
+            self.want(pattern);
+        }
+        found
+    }
+
     /// Keeps a message that no receive has matched, and returns its key.
-    pub(crate) fn keep(
+    #[inline(never)]
+    fn keep(
         &mut self,
-        (peer, envelope): (PeerKey, Envelope),
-        open: Option<Open>,
+        (peer, envelope): (Rank, Envelope),
+        announcement: Option<&Announcement>,
         payload: &[u8],
     ) -> u32 {
-        let body = match open {
-            None => Body::Whole(Payload::of(payload, &mut self.spares)),
-            Some(open) => {
-                let mut bytes = self.spares.take(open.unasked_len().min(MOST_RESERVED));
+        let body = match announcement {
+            None => Body::Whole(Payload::of(payload, &mut self.pool)),
+            Some(&announcement) => {
+                let mut bytes = self.pool.take(announcement.unasked_len.min(MOST_RESERVED));
                 bytes.extend(payload);
-                let opened = Opened { open, bytes, fetch: None };
-                Body::Open(self.unexpected.opened.insert(opened) as u32)
+                let announced = Announced { announcement, bytes, fetch: None };
+                Body::Announced(self.unexpected.announced.insert(announced) as u32)
             }
         };
         let cost = self.unexpected.cost(&body);
         self.unexpected.costs += cost;
         let (key, order) = (self.unexpected.insert(envelope, peer, body), self.unexpected.arrivals);
         self.count_kept((peer, envelope), order, cost);
-        if open.is_some_and(|open| open.is_withheld()) {
+        if announcement.is_some_and(|announcement| announcement.is_withheld()) {
             self.note_withheld((peer, envelope), order, key);
         }
         key
@@ -236,16 +319,16 @@ impl State {
     fn remove_unexpected<T>(
         &mut self,
         key: u32,
-        use_it: impl FnOnce(&mut Self, (PeerKey, Envelope), u64, Result<Payload, Opened>) -> T,
+        use_it: impl FnOnce(&mut Self, (Rank, Envelope), u64, Result<Payload, Announced>) -> T,
     ) -> T {
         let Message { envelope, peer, order, body } = self.unexpected.remove(key);
         let cost = self.unexpected.cost(&body);
         self.unexpected.costs -= cost;
         let contents = match body {
             Body::Whole(payload) => Ok(payload),
-            Body::Open(opened) => Err(self.unexpected.opened.remove(opened as usize)),
+            Body::Announced(announced) => Err(self.unexpected.announced.remove(announced as usize)),
         };
-        if contents.as_ref().is_err_and(|opened| opened.open.is_withheld()) {
+        if contents.as_ref().is_err_and(|announced| announced.announcement.is_withheld()) {
             self.forget_withheld((peer, envelope), order);
         }
         self.unexpected.tidy();
@@ -261,21 +344,22 @@ impl State {
         &mut self,
         request: u32,
         key: u32,
-    ) -> Option<(PeerKey, Open, Vec<u8>)> {
-        self.remove_unexpected(key, |state, (peer, envelope), order, contents| {
+    ) -> Option<(Rank, Announcement, Vec<u8>)> {
+        self.remove_unexpected(key, |base, (peer, envelope), order, contents| {
             match contents {
                 Ok(payload) => {
-                    state.deliver_whole(request, envelope, payload.bytes());
-                    payload.recycle(&mut state.spares);
+                    base.deliver_whole(request, envelope, payload.bytes());
+                    payload.recycle(&mut base.pool);
                 }
-                Err(Opened { open, bytes, fetch: Some(fetch) }) => {
-                    state.deliver_fetched(request, open, fetch, bytes)
+                Err(Announced { bytes, fetch: Some(fetch), .. }) => {
+                    base.deliver_fetched(request, envelope, fetch, bytes)
                 }
-                Err(Opened { open, bytes, fetch: None }) => {
-                    if open.is_withheld() {
-                        state.fetch_ahead((peer, envelope), order);
+                Err(Announced { announcement, bytes, fetch: None }) => {
+                    if announcement.is_withheld() {
+                        base.fetch_ahead((peer, envelope), order);
                     }
-                    return Some((peer, open, bytes));
+                    base.requests[request].phase = Phase::Matched;
+                    return Some((peer, announcement, bytes));
                 }
             }
             None
@@ -283,10 +367,10 @@ impl State {
     }
 
     /// Drops the message that a peer knows as `send`. Returns false if a receive has it.
-    pub(crate) fn give_back(&mut self, (peer, envelope): (PeerKey, Envelope), send: u32) -> bool {
+    pub fn give_back(&mut self, peer: Rank, envelope: Envelope, send: u32) -> bool {
         let found = self.unexpected.find_send(envelope, peer, send);
-        let recycle = |state: &mut Self, _, _, contents: Result<_, Opened>| {
-            contents.err().map(|opened| state.spares.give_back(opened.bytes))
+        let recycle = |base: &mut Self, _, _, contents: Result<_, Announced>| {
+            contents.err().map(|announced| base.pool.give_back(announced.bytes))
         };
         found.map(|key| self.remove_unexpected(key, recycle)).is_some()
     }

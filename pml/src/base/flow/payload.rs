@@ -1,7 +1,7 @@
 //! The copy of a message that waits, at either end.
 
 use crate::Buffer;
-use crate::ob1::Spares;
+use crate::base::buffer_pool::BufferPool;
 
 /// So many bytes fit beside the length and the variant.
 const INLINE: usize = 30;
@@ -20,15 +20,15 @@ impl Payload {
     }
 
     #[inline]
-    pub(crate) fn of(bytes: &[u8], spares: &mut Spares) -> Self {
+    pub(crate) fn of(bytes: &[u8], pool: &mut BufferPool) -> Self {
         // SAFETY: the slice is alive, and nothing writes it.
-        unsafe { Self::copy(&Buffer::bytes(bytes.as_ptr(), bytes.len()), spares) }
+        unsafe { Self::copy(&Buffer::bytes(bytes.as_ptr(), bytes.len()), pool) }
     }
 
     /// # Safety
     /// The buffer's memory is alive, and nothing is writing it.
     #[inline]
-    pub(super) unsafe fn copy(buffer: &Buffer, spares: &mut Spares) -> Self {
+    pub(super) unsafe fn copy(buffer: &Buffer, pool: &mut BufferPool) -> Self {
         let len = buffer.len();
         if len <= INLINE {
             let mut bytes = [0; INLINE];
@@ -36,7 +36,7 @@ impl Payload {
             unsafe { buffer.read(0, &mut bytes[..len]) };
             return Self::Inline(len as u8, bytes);
         }
-        let mut bytes = spares.take(len);
+        let mut bytes = pool.take(len);
         // SAFETY: likewise.
         unsafe { buffer.append_to(&mut bytes) };
         Self::Heap(bytes)
@@ -51,10 +51,10 @@ impl Payload {
     }
 
     /// The bytes, at an address that stays when they are moved.
-    pub(super) fn into_vec(self, spares: &mut Spares) -> Vec<u8> {
+    pub(super) fn into_vec(self, pool: &mut BufferPool) -> Vec<u8> {
         match self {
             Self::Inline(..) => {
-                let mut bytes = spares.take(INLINE);
+                let mut bytes = pool.take(INLINE);
                 bytes.extend(self.bytes());
                 bytes
             }
@@ -62,9 +62,9 @@ impl Payload {
         }
     }
 
-    pub(crate) fn recycle(self, spares: &mut Spares) {
+    pub(crate) fn recycle(self, pool: &mut BufferPool) {
         if let Self::Heap(bytes) = self {
-            spares.give_back(bytes);
+            pool.give_back(bytes);
         }
     }
 }

@@ -46,10 +46,10 @@ impl Costs {
     }
 }
 
-/// The contest for the messages of one peer whose lengths have one highest bit, and which either
+/// The measurements for the messages of one peer whose lengths have one highest bit, and which either
 /// all cross a long message of ours or all do not.
 #[derive(Clone)]
-pub(super) struct Contest {
+pub(super) struct ProtocolTuner {
     is_exchange: bool,
     leader: Method,
     leading: Costs,
@@ -63,7 +63,7 @@ pub(super) struct Contest {
     last: Option<(Method, usize, Duration, Duration)>,
 }
 
-impl Contest {
+impl ProtocolTuner {
     /// In an exchange neither rank is free to help with the other's get, so copying leads at first.
     pub(super) fn new(is_exchange: bool) -> Self {
         let leader = if is_exchange { Method::Copy } else { Method::Get };
@@ -152,13 +152,13 @@ mod tests {
     use super::*;
 
     /// How many of `count` messages are copied. Every 13th is interrupted.
-    fn copied(contest: &mut Contest, count: usize, get: u64, copy: u64) -> usize {
+    fn copied(tuner: &mut ProtocolTuner, count: usize, get: u64, copy: u64) -> usize {
         let is_copied = |number: &usize| {
-            let start = contest.last.map_or(Duration::ZERO, |last| last.2 + last.3);
-            let method = contest.choose(start);
+            let start = tuner.last.map_or(Duration::ZERO, |last| last.2 + last.3);
+            let method = tuner.choose(start);
             let micros = if method == Method::Get { get } else { copy };
             let interruption = if number % 13 == 5 { 4000 } else { 0 };
-            contest.record(
+            tuner.record(
                 method,
                 1 << 20,
                 start,
@@ -171,18 +171,16 @@ mod tests {
 
     #[test]
     fn the_faster_method_takes_nearly_every_message_and_a_change_is_followed() {
-        let mut contest = Contest::new(false);
-        assert!((1..150).contains(&copied(&mut contest, 10_000, 70, 95)));
-        assert!(copied(&mut contest, 400, 53, 41) > 250);
-        assert!(copied(&mut contest, 10_000, 53, 41) > 9850);
-        assert!(copied(&mut contest, 400, 70, 160) < 150);
+        let mut tuner = ProtocolTuner::new(false);
+        assert!((1..150).contains(&copied(&mut tuner, 10_000, 70, 95)));
+        assert!(copied(&mut tuner, 400, 53, 41) > 250);
+        assert!(copied(&mut tuner, 10_000, 53, 41) > 9850);
+        assert!(copied(&mut tuner, 400, 70, 160) < 150);
     }
 
     #[test]
     fn without_timings_get_keeps_the_lead() {
-        let mut contest = Contest::new(false);
-        assert!(
-            (0..10_000).filter(|_| contest.choose(Duration::ZERO) == Method::Copy).count() < 150
-        );
+        let mut tuner = ProtocolTuner::new(false);
+        assert!((0..10_000).filter(|_| tuner.choose(Duration::ZERO) == Method::Copy).count() < 150);
     }
 }

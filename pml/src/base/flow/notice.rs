@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 
 use bytemuck::{Pod, Zeroable};
+use ironrail_bml::Garbled;
+use ironrail_rte::Rank;
 
 use super::Flow;
 use crate::Tag;
-use crate::ob1::{Event, PeerKey, State};
+use crate::base::{Base, Event};
 
+/// A message of flow control, which a module carries as plain bytes.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Notice {
+pub struct Notice {
     /// Counts the notices between two ranks, since rails and providers may reorder them.
     serial: u64,
     /// From a receiver: how much of the flow it keeps beyond its budget.
@@ -21,6 +24,16 @@ pub(crate) struct Notice {
 }
 
 impl Notice {
+    /// Its bytes, which fit a header.
+    pub fn to_bytes(&self) -> &[u8] {
+        bytemuck::bytes_of(self)
+    }
+
+    /// The inverse of [`to_bytes`](Self::to_bytes).
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Garbled> {
+        bytemuck::try_pod_read_unaligned(bytes).map_err(|_| Garbled)
+    }
+
     /// Send no more of the flow, and forget what was wanted of it.
     pub(super) const PAUSE: u32 = 0;
     pub(super) const RESUME: u32 = 1;
@@ -44,27 +57,26 @@ pub(crate) struct Notices {
     early: BTreeMap<u64, Notice>,
 }
 
-impl State {
+impl Base {
     /// The next progress call gives the notice to the component that carries the messages.
-    pub(super) fn tell(&mut self, peer: PeerKey, notice: Notice) {
+    pub(super) fn tell(&mut self, peer: Rank, notice: Notice) {
         let told = &mut self.peers[peer].notices.told;
-        self.events.push_back(Event::Tell(peer, Notice { serial: *told, ..notice }));
-        *told += 1;
+        let serial = std::mem::replace(told, *told + 1);
+        self.defer(Event::Notify(peer, Notice { serial, ..notice }));
     }
 
-    /// Afterwards more of the peer's queue may be free to leave. Returns `None` if the notice makes
-    /// no sense.
-    pub(crate) fn hear(&mut self, peer: PeerKey, notice: Notice) -> Option<()> {
+    /// Takes in a peer's notice. Afterwards more of that peer's queue [may be free](Self::can_send) to leave.
+    pub fn hear(&mut self, peer: Rank, notice: Notice) -> Result<(), Garbled> {
         self.peers[peer].notices.early.insert(notice.serial, notice);
         loop {
             let notices = &mut self.peers[peer].notices;
             let Some(notice) = notices.early.remove(&notices.heard) else {
-                return Some(());
+                return Ok(());
             };
             notices.heard += 1;
             match notice.kind {
                 Notice::SERVED => self.want_again(peer, notice.flow, notice.tag),
-                _ => self.obey(peer, notice)?,
+                _ => self.obey(peer, notice).ok_or(Garbled)?,
             }
         }
     }

@@ -6,9 +6,8 @@ use ironrail_rte::Rank;
 use slab::Slab;
 
 use super::Payload;
-use crate::ob1::{Event, PeerKey, State};
-use crate::request::Phase;
-use crate::{Buffer, Config, Mode};
+use crate::Buffer;
+use crate::base::{Base, Event, Mode, Phase, RequestKey};
 
 /// A message up to this length costs its receiver little more than its envelope would.
 pub(super) const TINY: usize = 256;
@@ -27,17 +26,17 @@ pub(crate) struct Budgets {
 }
 
 impl Budgets {
-    pub(crate) fn new(config: &Config) -> Self {
+    pub(crate) fn new(eager_limit: usize, unexpected_limit: usize) -> Self {
         Self {
-            eager_limit: config.eager_budget,
+            eager_limit,
             eager_held: 0,
-            unexpected_limit: config.unexpected_budget,
-            slack: MOST_SLACK.min(config.unexpected_budget / 8),
+            unexpected_limit,
+            slack: MOST_SLACK.min(unexpected_limit / 8),
         }
     }
 
     /// What the copy of a send of `len` bytes counts.
-    fn cost(len: usize) -> usize {
+    pub(super) fn cost(len: usize) -> usize {
         if len <= TINY { Payload::cost(len) } else { len + OVERHEAD }
     }
 
@@ -45,9 +44,13 @@ impl Budgets {
         self.eager_held.saturating_add(Self::cost(len)) <= self.eager_limit
     }
 
-    /// Counts a copy, affordable or not, until it is [refunded](State::refund).
+    /// Counts a copy, affordable or not, until it is [refunded](Base::refund).
     pub(crate) fn charge(&mut self, len: usize) {
         self.eager_held += Self::cost(len);
+    }
+
+    pub(crate) fn refund_all(&mut self) {
+        self.eager_held = 0;
     }
 
     pub(crate) fn are_whole(&self) -> bool {
@@ -60,7 +63,7 @@ pub(super) enum Lent {
     Waiting {
         request: u32,
         mode: Mode,
-        peer: PeerKey,
+        peer: Rank,
     },
     /// The budget had room for it later.
     Copied(Payload),
@@ -86,7 +89,7 @@ impl QueuedSends {
     }
 }
 
-impl State {
+impl Base {
     /// Copies a buffer for a peer's queue. Such a copy counts as work until it leaves the queue.
     ///
     /// # Safety
@@ -95,31 +98,33 @@ impl State {
         self.budgets.charge(buffer.len());
         self.requests.begin_work();
         // SAFETY: the caller vouches for the memory.
-        unsafe { Payload::copy(buffer, &mut self.spares) }
+        unsafe { Payload::copy(buffer, &mut self.pool) }
     }
 
     /// Completes a send that is under way, if the budget affords a copy. The send goes on from that
     /// copy, with the request that is returned.
-    pub(crate) fn copy_under_way(&mut self, request: u32) -> Option<(u32, Vec<u8>)> {
+    pub fn copy_under_way(&mut self, request: RequestKey) -> Option<(RequestKey, Vec<u8>)> {
         let original = &self.requests[request];
-        let (len, phase, envelope) =
-            (original.buffer.len(), original.phase, original.status.envelope);
+        let (len, phase, envelope, destination) =
+            (original.buffer.len(), original.phase, original.status.envelope, original.order);
         if !self.budgets.affords(len) {
             return None;
         }
         self.budgets.charge(len);
-        let mut copy = self.spares.take(len);
+        let mut copy = self.pool.take(len);
         // SAFETY: the caller of `send` has lent the buffer until the request completes.
         unsafe { original.buffer.append_to(&mut copy) };
         self.requests.complete_send(request);
         let buffer = Buffer::bytes(copy.as_ptr(), len);
-        Some((self.requests.start_released(phase, envelope, buffer), copy))
+        let request = self.requests.start_released(phase, envelope, buffer);
+        self.requests[request].order = destination;
+        Some((request, copy))
     }
 
     /// Ends a send's copy, whose room goes to the sends that wait for some.
     pub(crate) fn drop_copy(&mut self, copy: Vec<u8>) {
         self.refund(copy.len());
-        self.spares.give_back(copy);
+        self.pool.give_back(copy);
     }
 
     pub(crate) fn refund(&mut self, len: usize) {
@@ -142,18 +147,20 @@ impl State {
             self.requests.complete_send(request);
         }
         if self.queued.withheld.first().is_some_and(|&(len, _)| self.budgets.affords(len)) {
-            self.events.push_back(Event::RoomForCopy);
+            self.defer(Event::RoomForCopy);
         }
     }
 
     /// Notes a send whose envelope has left, and which only the budget keeps from completing.
-    pub(crate) fn await_room(&mut self, len: usize, key: u32) {
+    pub fn await_room(&mut self, len: usize, key: u32) {
         self.queued.withheld.insert((len, key));
     }
 
-    /// Call it when a send ends that may have been noted so.
+    #[inline]
     pub(crate) fn stop_awaiting_room(&mut self, len: usize, key: u32) {
-        self.queued.withheld.remove(&(len, key));
+        if !self.queued.withheld.is_empty() {
+            self.queued.withheld.remove(&(len, key));
+        }
     }
 
     /// Takes out one of those that can now be [copied](Self::copy_under_way).
@@ -163,7 +170,7 @@ impl State {
     }
 
     /// The destination of the send in [`Phase::Queued`] with this key.
-    pub(crate) fn queued_for(&self, key: u32) -> PeerKey {
+    pub(crate) fn queued_for(&self, key: u32) -> Rank {
         match self.queued.lent[key as usize] {
             Lent::Waiting { peer, .. } => peer,
             _ => unreachable!("a queued request waits"),
@@ -181,8 +188,7 @@ impl State {
             }
         };
         let mut sentences = Vec::new();
-        let senders: BTreeSet<_> =
-            self.throttles.paused_peers().map(|peer| self.peers[peer].rank).collect();
+        let senders: BTreeSet<_> = self.throttles.paused_peers().collect();
         if !senders.is_empty() {
             sentences.push(format!(
                 "its pml_ob1_unexpected_budget of {} bytes is spent, so it has paused {}",
@@ -199,8 +205,12 @@ impl State {
                 self.budgets.eager_limit
             ));
         }
-        let receivers: BTreeSet<_> =
-            self.peers.iter().filter(|peer| peer.queue.is_paused()).map(|peer| peer.rank).collect();
+        let receivers: BTreeSet<_> = self
+            .peers
+            .iter()
+            .filter(|(_, peer)| peer.queue.is_paused())
+            .map(|(rank, _)| rank)
+            .collect();
         if !receivers.is_empty() {
             sentences.push(format!(
                 "it holds back messages for {}, whose pml_ob1_unexpected_budget is spent",

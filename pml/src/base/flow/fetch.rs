@@ -5,12 +5,12 @@
 
 use std::collections::BTreeMap;
 
+use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
 use super::Flow;
-use crate::ob1::{Event, Open, PeerKey, State};
-use crate::request::Phase;
-use crate::{Buffer, Envelope, Status};
+use crate::base::{Base, Event, Phase, RequestKey, Status};
+use crate::{Buffer, Envelope};
 
 /// The most that are under way at once.
 const MOST_RUNNING: usize = 256;
@@ -20,10 +20,16 @@ const SLACKS_AHEAD: usize = 16;
 /// How far the data of a withheld message has come.
 #[derive(Clone, Copy)]
 pub(crate) struct Fetch {
-    /// Its request, until it is complete.
-    running: Option<u32>,
+    progress: Progress,
     /// Whether it was begun although the budget had no room.
     is_ahead: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Progress {
+    Running(RequestKey),
+    Done,
+    Failed(Rank),
 }
 
 enum Destination {
@@ -32,7 +38,7 @@ enum Destination {
     Receive(u32, Vec<u8>),
 }
 
-type Place = (Flow, PeerKey, u64);
+type Place = (Flow, Rank, u64);
 
 #[derive(Default)]
 pub(crate) struct Fetches {
@@ -48,21 +54,31 @@ impl Fetches {
     pub(crate) fn is_empty(&self) -> bool {
         self.withheld.is_empty() && self.running.is_empty() && self.ahead == 0
     }
+
+    /// Fetches no more from a peer.
+    pub(crate) fn remove_peer(&mut self, peer: Rank) {
+        self.withheld.retain(|place, _| place.1 != peer);
+    }
+
+    /// The requests of those that are under way.
+    pub(crate) fn requests(&self) -> Vec<RequestKey> {
+        self.running.keys().copied().collect()
+    }
 }
 
-fn place((peer, envelope): (PeerKey, Envelope), order: u64) -> Place {
+fn place((peer, envelope): (Rank, Envelope), order: u64) -> Place {
     (Flow::of(envelope), peer, order)
 }
 
-impl State {
+impl Base {
     /// Call it when a withheld message has been kept under `key`.
-    pub(crate) fn note_withheld(&mut self, from: (PeerKey, Envelope), order: u64, key: u32) {
+    pub(crate) fn note_withheld(&mut self, from: (Rank, Envelope), order: u64, key: u32) {
         self.fetches.withheld.insert(place(from, order), key);
         self.fetch_into_room();
     }
 
     /// Call it when one is gone whose fetch had not begun.
-    pub(crate) fn forget_withheld(&mut self, from: (PeerKey, Envelope), order: u64) {
+    pub(crate) fn forget_withheld(&mut self, from: (Rank, Envelope), order: u64) {
         self.fetches.withheld.remove(&place(from, order));
     }
 
@@ -79,7 +95,7 @@ impl State {
     }
 
     /// Call it when the program has had to wait for a withheld message: it may want the next ones too.
-    pub(crate) fn fetch_ahead(&mut self, from: (PeerKey, Envelope), order: u64) {
+    pub(crate) fn fetch_ahead(&mut self, from: (Rank, Envelope), order: u64) {
         let (most, mut batch) = (SLACKS_AHEAD * self.budgets.slack, 0);
         let later = place(from, order)..place(from, u64::MAX);
         while let Some((&place, &key)) = self.fetches.withheld.range(later.clone()).next()
@@ -98,50 +114,63 @@ impl State {
     fn fetch(&mut self, place: Place, key: u32, is_ahead: bool) {
         self.fetches.withheld.remove(&place);
         let (_, peer, order) = place;
-        let opened = self.unexpected.make_room_for_data(key);
-        let (open, len) = (opened.open, opened.bytes.len());
-        let buffer = Buffer::bytes(opened.bytes.as_mut_ptr(), len);
-        let request = self.requests.start_released(Phase::Matched, open.envelope, buffer);
-        opened.fetch = Some(Fetch { running: Some(request), is_ahead });
+        let announced = self.unexpected.make_room_for_data(key);
+        let (message, len) = (announced.announcement, announced.bytes.len());
+        let buffer = Buffer::bytes(announced.bytes.as_mut_ptr(), len);
+        let request = self.requests.start_released(Phase::Matched, message.envelope, buffer);
+        announced.fetch = Some(Fetch { progress: Progress::Running(request), is_ahead });
         self.fetches.running.insert(request, Destination::Message(key));
-        self.events.push_back(Event::Fetch(peer, request, open));
-        self.count_growth((peer, open.envelope), order, len);
+        self.defer(Event::Fetch(peer, request, message));
+        self.count_growth((peer, message.envelope), order, len);
     }
 
     /// Gives a receive the message whose data is being fetched into `bytes`, or has been.
     pub(crate) fn deliver_fetched(
         &mut self,
         request: u32,
-        open: Open,
+        envelope: Envelope,
         fetch: Fetch,
         bytes: Vec<u8>,
     ) {
         if fetch.is_ahead {
             self.fetches.ahead -= bytes.len();
         }
-        match fetch.running {
-            Some(running) => {
+        match fetch.progress {
+            Progress::Running(running) => {
                 self.requests[request].phase = Phase::Matched;
                 self.fetches.running.insert(running, Destination::Receive(request, bytes));
             }
-            None => self.deliver_whole(request, open.envelope, &bytes),
+            Progress::Done => self.deliver_whole(request, envelope, &bytes),
+            Progress::Failed(peer) => self.requests.complete_failed(request, peer),
         }
     }
 
-    /// Completes a receive whose data came apart from its envelope. It may be a fetch.
-    pub(crate) fn complete_receive(&mut self, request: u32, status: Status) {
-        self.requests.complete(request, status);
-        if self.fetches.running.is_empty() {
-            return;
+    /// Completes a receive whose buffer holds as much of an announced message of `len` bytes as fits.
+    pub fn complete_receive(&mut self, request: RequestKey, envelope: Envelope, len: usize) {
+        self.requests.complete_with(request, |buffer| Status::new(envelope, len, buffer.len()));
+        if !self.fetches.running.is_empty() {
+            self.end_fetch(request, envelope, Progress::Done);
         }
+    }
+
+    /// Ends such a receive because its sender has failed.
+    pub fn fail_receive(&mut self, request: RequestKey, from: Rank) {
+        let envelope = self.envelope(request);
+        self.requests.complete_failed(request, from);
+        self.end_fetch(request, envelope, Progress::Failed(from));
+    }
+
+    /// Does nothing unless the request was a fetch.
+    fn end_fetch(&mut self, request: RequestKey, envelope: Envelope, progress: Progress) {
         match self.fetches.running.remove(&request) {
             None => return,
             Some(Destination::Message(key)) => {
-                let fetch = self.unexpected.opened(key).and_then(|opened| opened.fetch.as_mut());
-                fetch.expect("a message stays until it is matched").running = None;
+                let fetch =
+                    self.unexpected.announced(key).and_then(|message| message.fetch.as_mut());
+                fetch.expect("a message stays until it is matched").progress = progress;
             }
             Some(Destination::Receive(receive, bytes)) => {
-                self.deliver_whole(receive, status.envelope, &bytes)
+                self.deliver_fetched(receive, envelope, Fetch { progress, is_ahead: false }, bytes)
             }
         }
         self.fetch_into_room();

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use ironrail_rte::Rank;
 use rustc_hash::FxHashSet;
 
 use super::{Flow, Notice};
-use crate::ob1::{PeerKey, State};
+use crate::base::Base;
 use crate::{Envelope, Pattern, Tag};
 
 /// Wants that no receive has any more are forgotten once a flow has about this many.
@@ -25,7 +26,7 @@ struct Throttle {
 
 /// It is empty while the budget has room.
 #[derive(Default)]
-pub(crate) struct Throttles(BTreeMap<(Flow, PeerKey), Throttle>);
+pub(crate) struct Throttles(BTreeMap<(Flow, Rank), Throttle>);
 
 impl Throttles {
     #[inline(always)]
@@ -33,13 +34,17 @@ impl Throttles {
         self.0.is_empty()
     }
 
-    pub(super) fn paused_peers(&self) -> impl Iterator<Item = PeerKey> {
+    pub(crate) fn remove_peer(&mut self, peer: Rank) {
+        self.0.retain(|key, _| key.1 != peer);
+    }
+
+    pub(super) fn paused_peers(&self) -> impl Iterator<Item = Rank> {
         self.0.iter().filter(|(_, throttle)| throttle.wanted.is_some()).map(|(key, _)| key.1)
     }
 }
 
-impl State {
-    fn tell_sender(&mut self, (flow, peer): (Flow, PeerKey), kind: u32, tag: Tag) {
+impl Base {
+    fn tell_sender(&mut self, (flow, peer): (Flow, Rank), kind: u32, tag: Tag) {
         let throttle = self.throttles.0.get_mut(&(flow, peer));
         let excess = throttle.map_or(0, |throttle| {
             throttle.peak = throttle.excess;
@@ -50,7 +55,7 @@ impl State {
 
     /// Call it when a new unexpected message counts `cost`. `order` is its place among all arrivals.
     #[inline]
-    pub(crate) fn count_kept(&mut self, from: (PeerKey, Envelope), order: u64, cost: usize) {
+    pub(crate) fn count_kept(&mut self, from: (Rank, Envelope), order: u64, cost: usize) {
         if self.unexpected.held() > self.budgets.unexpected_limit || !self.throttles.is_empty() {
             let new = Throttle { since: order, excess: 0, peak: 0, wanted: None };
             self.throttles.0.entry((Flow::of(from.1), from.0)).or_insert(new);
@@ -59,7 +64,7 @@ impl State {
     }
 
     /// Call it when one has come to count `cost` more.
-    pub(super) fn count_growth(&mut self, from: (PeerKey, Envelope), order: u64, cost: usize) {
+    pub(super) fn count_growth(&mut self, from: (Rank, Envelope), order: u64, cost: usize) {
         let key = (Flow::of(from.1), from.0);
         let Some(throttle) = self.throttles.0.get_mut(&key).filter(|found| order >= found.since)
         else {
@@ -72,7 +77,7 @@ impl State {
         }
     }
 
-    fn pause(&mut self, key: (Flow, PeerKey)) {
+    fn pause(&mut self, key: (Flow, Rank)) {
         self.throttles.0.get_mut(&key).expect("it has excess").wanted = Some(FxHashSet::default());
         self.tell_sender(key, Notice::PAUSE, Tag::ANY);
         let accepts = |pattern: &Pattern| {
@@ -84,7 +89,7 @@ impl State {
         tags.into_iter().for_each(|tag| self.want_from(key, tag));
     }
 
-    fn want_from(&mut self, key: (Flow, PeerKey), tag: Tag) {
+    fn want_from(&mut self, key: (Flow, Rank), tag: Tag) {
         let wanted = self.throttles.0.get_mut(&key).and_then(|throttle| throttle.wanted.as_mut());
         if wanted.is_some_and(|wanted| wanted.insert(tag)) {
             self.tell_sender(key, Notice::WANT, tag);
@@ -104,8 +109,7 @@ impl State {
         let Envelope { context, tag, .. } = pattern.0;
         let flow = |source| Flow { context: context.0, source };
         let (first, last) = pattern.source().map_or((0, u32::MAX), |source| (source, source));
-        let flows =
-            self.throttles.0.range((flow(first), PeerKey::FIRST)..=(flow(last), PeerKey::LAST));
+        let flows = self.throttles.0.range((flow(first), Rank(0))..=(flow(last), Rank(u32::MAX)));
         let unasked = flows.filter_map(|(&key, throttle)| {
             let wanted = throttle.wanted.as_ref().filter(|wanted| !wanted.contains(&tag))?;
             Some((key, wanted.len()))
@@ -119,7 +123,7 @@ impl State {
     }
 
     /// A sender has served a want. It is renewed for receives that still wait; a probe renews its own.
-    pub(super) fn want_again(&mut self, peer: PeerKey, flow: Flow, tag: Tag) {
+    pub(super) fn want_again(&mut self, peer: Rank, flow: Flow, tag: Tag) {
         let throttle = self.throttles.0.get_mut(&(flow, peer));
         if let Some(wanted) = throttle.and_then(|throttle| throttle.wanted.as_mut()) {
             wanted.remove(&tag);
@@ -134,14 +138,14 @@ impl State {
 
     /// Call it when an unexpected message that counted `cost` is gone.
     #[inline]
-    pub(crate) fn count_taken(&mut self, from: (PeerKey, Envelope), order: u64, cost: usize) {
+    pub(crate) fn count_taken(&mut self, from: (Rank, Envelope), order: u64, cost: usize) {
         if !self.throttles.is_empty() {
             self.count_relief((Flow::of(from.1), from.0), order, cost);
         }
     }
 
     #[inline(never)]
-    fn count_relief(&mut self, key: (Flow, PeerKey), order: u64, cost: usize) {
+    fn count_relief(&mut self, key: (Flow, Rank), order: u64, cost: usize) {
         if self.unexpected.held() <= self.budgets.unexpected_limit {
             return self.resume_all();
         }
@@ -165,7 +169,7 @@ impl State {
         }
     }
 
-    fn resume(&mut self, (flow, peer): (Flow, PeerKey)) {
+    fn resume(&mut self, (flow, peer): (Flow, Rank)) {
         self.tell(peer, Notice::new(Notice::RESUME, flow, Tag::ANY, 0));
     }
 

@@ -2,6 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
+use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
 use crate::{Buffer, Context, Envelope, Pattern, Stale};
@@ -13,16 +14,17 @@ pub struct RequestId {
     generation: u32,
 }
 
+/// A module's name for a request that it has been given. It is valid until the module ends that request.
+pub type RequestKey = u32;
+
 impl RequestId {
     /// The id as a number, for handles in other languages.
-    #[doc(hidden)]
     #[inline]
     pub fn to_bits(self) -> u64 {
         u64::from(self.generation) << 32 | u64::from(self.index)
     }
 
     /// The inverse of [`to_bits`](Self::to_bits).
-    #[doc(hidden)]
     #[inline]
     pub fn from_bits(bits: u64) -> Self {
         Self { index: bits as u32, generation: (bits >> 32) as u32 }
@@ -37,22 +39,36 @@ pub struct Status {
     pub envelope: Envelope,
     /// The operation was cancelled, and moved nothing.
     pub cancelled: bool,
+    has_failed: bool,
     /// The bytes that were sent or stored.
     pub len: usize,
-    /// The message's whole length: more than `len` if the receive's buffer was too short.
+    /// The message's whole length: more than `len` if the receive's buffer was too short. After a
+    /// [failure](Self::failed_peer) it is more than any length, so one comparison finds both errors.
     pub message_len: usize,
 }
 
 impl Status {
     #[inline(always)]
     pub(crate) fn new(envelope: Envelope, message_len: usize, room: usize) -> Self {
-        Self { envelope, cancelled: false, len: message_len.min(room), message_len }
+        Self {
+            envelope,
+            cancelled: false,
+            has_failed: false,
+            len: message_len.min(room),
+            message_len,
+        }
     }
 
     /// Whether the end of the message was dropped.
     #[inline]
     pub fn is_truncated(&self) -> bool {
-        self.len < self.message_len
+        self.len < self.message_len && !self.has_failed
+    }
+
+    /// The peer whose failure ended the operation. A receive's buffer may then hold part of a message.
+    #[inline]
+    pub fn failed_peer(&self) -> Option<Rank> {
+        self.has_failed.then_some(Rank(self.message_len as u32))
     }
 }
 
@@ -81,11 +97,12 @@ pub(crate) struct Request {
     pub(crate) phase: Phase,
     generation: u32,
     /// [`KEPT`], [`RELEASED`], or [`WATCHED`] plus a token: one word, so that completion has one test.
-    fate: u32,
+    on_completion: u32,
     pub(crate) buffer: Buffer,
     /// While a receive is posted, the envelope is its pattern.
     pub(crate) status: Status,
-    /// While a receive is posted, its place among all receives. While vacant, the next vacancy.
+    /// While a receive is posted, its place among all receives. While a module has a send, its
+    /// destination. While vacant, the next vacancy.
     pub(crate) order: u64,
 }
 
@@ -102,9 +119,9 @@ pub(crate) struct Requests {
     vacancy: u32,
     incomplete: usize,
     /// Whether `incomplete` counts one more, for work that belongs to no request.
-    has_errand: bool,
+    has_background_work: bool,
     /// Memory that released requests still use.
-    keepsakes: FxHashMap<u32, Box<dyn Send>>,
+    owners: FxHashMap<u32, Box<dyn Send>>,
     /// The tokens of the watched requests that have completed.
     pub(crate) notices: Vec<u32>,
 }
@@ -144,7 +161,7 @@ impl Requests {
         table.push_mut(Request {
             phase: Phase::Vacant,
             generation: 0,
-            fate: KEPT,
+            on_completion: KEPT,
             buffer: Buffer::EMPTY,
             status: Status::new(envelope, 0, 0),
             order,
@@ -174,8 +191,8 @@ impl Requests {
         let request = &mut self[index];
         request.status = last_use(&request.buffer);
         request.phase = Phase::Complete;
-        if request.fate != KEPT {
-            self.meet_fate(index);
+        if request.on_completion != KEPT {
+            self.act_on_completion(index);
         }
     }
 
@@ -189,9 +206,14 @@ impl Requests {
         self.complete(index, Status { cancelled: true, ..status });
     }
 
-    /// Ends a request whose status nobody needs, and returns whether it did.
-    pub(crate) fn take_if_complete(&mut self, index: u32) -> bool {
-        let is_complete = self[index].phase == Phase::Complete;
+    pub(crate) fn complete_failed(&mut self, index: u32, peer: Rank) {
+        let status = Status::new(self[index].status.envelope, 1 << 63 | peer.0 as usize, 0);
+        self.complete(index, Status { has_failed: true, ..status });
+    }
+
+    /// Ends a send whose status says nothing, and returns whether it did.
+    pub(crate) fn take_if_succeeded(&mut self, index: u32) -> bool {
+        let is_complete = self[index].phase == Phase::Complete && !self[index].status.has_failed;
         if is_complete {
             self.vacate(index);
         }
@@ -213,30 +235,30 @@ impl Requests {
 
     #[cold]
     #[inline(never)]
-    fn meet_fate(&mut self, index: u32) {
-        let fate = std::mem::replace(&mut self[index].fate, KEPT);
-        if fate == RELEASED {
+    fn act_on_completion(&mut self, index: u32) {
+        let on_completion = std::mem::replace(&mut self[index].on_completion, KEPT);
+        if on_completion == RELEASED {
             self.vacate_released(index)
         } else {
-            self.notices.push(fate - WATCHED)
+            self.notices.push(on_completion - WATCHED)
         }
     }
 
     #[inline(never)]
     fn vacate_released(&mut self, index: u32) {
-        self.keepsakes.remove(&index);
+        self.owners.remove(&index);
         self.vacate(index);
     }
 
     #[inline(always)]
     pub(crate) fn watch(&mut self, index: u32, token: u32) {
-        self[index].fate = WATCHED + token;
+        self[index].on_completion = WATCHED + token;
     }
 
     /// Makes an incomplete request's id stale. The request goes when it completes.
     fn disown(&mut self, index: u32) {
         let request = &mut self[index];
-        request.fate = RELEASED;
+        request.on_completion = RELEASED;
         request.generation = request.generation.wrapping_add(1);
     }
 
@@ -246,7 +268,7 @@ impl Requests {
             self.vacate(id.index);
         } else {
             self.disown(id.index);
-            self.keepsakes.insert(id.index, owner);
+            self.owners.insert(id.index, owner);
         }
         Ok(())
     }
@@ -265,9 +287,10 @@ impl Requests {
         self.incomplete -= 1;
     }
 
-    pub(crate) fn set_errand(&mut self, has_errand: bool) {
-        self.incomplete -= usize::from(std::mem::replace(&mut self.has_errand, has_errand));
-        self.incomplete += usize::from(has_errand);
+    pub(crate) fn set_background_work(&mut self, has_background_work: bool) {
+        self.incomplete -=
+            usize::from(std::mem::replace(&mut self.has_background_work, has_background_work));
+        self.incomplete += usize::from(has_background_work);
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &Request)> {
@@ -291,7 +314,7 @@ impl Requests {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.keepsakes.is_empty() && self.table.iter().all(|request| request.phase == Phase::Vacant)
+        self.owners.is_empty() && self.table.iter().all(|request| request.phase == Phase::Vacant)
     }
 }
 

@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::slice;
 
-use ironrail_btl::copy_small;
-use ironrail_datatype::{Cursor, Datatype};
+use crate::{Cursor, Datatype, copy_small};
 
 /// Where a message comes from or goes to. It only describes memory: the calls that take one are
 /// `unsafe`, and say how long the memory must live.
@@ -86,7 +85,6 @@ impl Buffer {
     }
 
     /// The address of a packed byte, and how many lie in one run from there. It touches no memory.
-    #[doc(hidden)]
     pub fn run_at(&self, at: usize) -> (usize, usize) {
         let Some((datatype, start)) = &self.layout else {
             return (self.base as usize + at, self.len - at);
@@ -102,7 +100,6 @@ impl Buffer {
     }
 
     /// The same layout at other addresses.
-    #[doc(hidden)]
     pub fn shifted(&self, by: usize) -> Self {
         Self { base: (self.base as usize).wrapping_add(by) as *mut u8, ..self.clone() }
     }
@@ -176,9 +173,11 @@ impl Buffer {
         bytes
     }
 
+    /// Adds the packed bytes to a vector.
+    ///
     /// # Safety
     /// The memory is alive, and nothing is writing it.
-    pub(crate) unsafe fn append_to(&self, bytes: &mut Vec<u8>) {
+    pub unsafe fn append_to(&self, bytes: &mut Vec<u8>) {
         // SAFETY: the caller's promise is passed on.
         if let Some(run) = unsafe { self.as_slice() } {
             return bytes.extend_from_slice(run);
@@ -220,9 +219,8 @@ unsafe fn scatter(datatype: &Datatype, offset: usize, base: *mut u8, bytes: &[u8
 
 #[cfg(test)]
 mod tests {
-    use ironrail_datatype::Primitive;
-
     use super::*;
+    use crate::Primitive;
 
     #[test]
     fn the_runs_of_any_slice_are_those_of_its_bytes_written_out() {

@@ -1,4 +1,4 @@
-//! Flow control for `ob1` and `cm`: senders need not wait for busy receivers, and memory is bounded.
+//! Flow control for every component: senders need not wait for busy receivers, and memory is bounded.
 //!
 //! A *flow* is the messages from one rank to another in one context. MPI orders messages only within
 //! a flow, so one can stand still while the others move.
@@ -29,15 +29,19 @@ mod notice;
 mod payload;
 mod queue;
 mod throttle;
+mod unpolled;
 
 use bytemuck::{Pod, Zeroable};
 
 pub(crate) use self::budget::{Budgets, QueuedSends};
 pub(crate) use self::fetch::{Fetch, Fetches};
-pub(crate) use self::notice::{Notice, Notices};
+pub use self::notice::Notice;
+pub(crate) use self::notice::Notices;
 pub(crate) use self::payload::Payload;
-pub(crate) use self::queue::{Leaving, SendQueue};
+pub use self::queue::Leaving;
+pub(crate) use self::queue::SendQueue;
 pub(crate) use self::throttle::Throttles;
+pub(crate) use self::unpolled::Unpolled;
 use crate::{Context, Envelope};
 
 /// Names a flow between two given ranks.

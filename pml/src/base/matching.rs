@@ -9,8 +9,8 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use super::queues::Queues;
+use crate::base::request::Requests;
 use crate::envelope::{EXACT, SHAPES};
-use crate::request::Requests;
 use crate::{Envelope, Pattern};
 
 /// Receives that wait for a message, by request index.
@@ -30,7 +30,7 @@ impl Posted {
     }
 
     #[inline(always)]
-    pub(super) fn post(&mut self, pattern: Pattern, request: u32, requests: &mut Requests) {
+    pub(crate) fn post(&mut self, pattern: Pattern, request: u32, requests: &mut Requests) {
         self.posts += 1;
         requests[request].order = self.posts;
         self.wildcards += usize::from(pattern.shape() != EXACT);
@@ -72,6 +72,10 @@ impl Posted {
                 count.remove();
             }
         }
+    }
+
+    pub(crate) fn has_offloaded(&self) -> bool {
+        !self.offloaded.is_empty()
     }
 
     /// Whether a receive has just this pattern, here or with a provider.

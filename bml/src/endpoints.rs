@@ -1,0 +1,314 @@
+//! The transports of one rank, and the state of each peer.
+//!
+//! ```text
+//! unknown --connect--> connected --a link breaks, or a user says so--> failing
+//! failing --every transport has let go of its memory--> failed: the users are told
+//! ```
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ironrail_btl::{Btl, Busy, Disconnect, Kind, Rail, Transports};
+use ironrail_rte::{JobId, ProcessTable, Rank};
+
+use crate::wire::{NO_RAIL, PING};
+use crate::{Endpoint, Error, PeerTable};
+
+/// Gives the time since some fixed moment.
+pub type Clock = Arc<dyn Fn() -> Duration + Send + Sync>;
+
+/// Gives the address of a rank of one job.
+type Lookup = Box<dyn FnMut(Rank) -> Result<Vec<u8>, String> + Send>;
+
+#[derive(Default)]
+struct Peer {
+    endpoint: Option<Endpoint>,
+    /// Set from the moment that it is failing.
+    failure: Option<Error>,
+}
+
+/// What a layer sends through: the transports, and the endpoint of each peer.
+pub struct Endpoints {
+    pub(crate) transports: Transports,
+    processes: ProcessTable,
+    /// For each job, in the table's order.
+    lookups: Vec<Lookup>,
+    peers: PeerTable<Peer>,
+    /// The peers that are owed a ping or a pong.
+    pinging: Vec<Rank>,
+    failing: Vec<Rank>,
+    first_failure: Option<Box<Error>>,
+    is_beyond_recovery: bool,
+    clock: Clock,
+    /// Whether this layer, or a user other than the first, wants a progress call.
+    pub(crate) is_due: bool,
+}
+
+impl Endpoints {
+    /// For a rank of a job of `size`. `lookup` gives a peer's [`Transports::address`], and is called
+    /// when that peer is first connected.
+    pub fn new(
+        transports: Transports,
+        size: u32,
+        lookup: impl FnMut(Rank) -> Result<Vec<u8>, String> + Send + 'static,
+    ) -> Self {
+        let start = Instant::now();
+        Self {
+            transports,
+            processes: ProcessTable::new(size),
+            lookups: vec![Box::new(lookup)],
+            peers: PeerTable::default(),
+            pinging: Vec::new(),
+            failing: Vec::new(),
+            first_failure: None,
+            is_beyond_recovery: false,
+            clock: Arc::new(move || start.elapsed()),
+            is_due: false,
+        }
+    }
+
+    /// Adds the processes of another job, unless they are there, and returns the local rank of its
+    /// first. `lookup` takes a rank in that job. Each side connects before it hears from the other.
+    pub fn add_job(
+        &mut self,
+        job: JobId,
+        size: u32,
+        lookup: impl FnMut(Rank) -> Result<Vec<u8>, String> + Send + 'static,
+    ) -> Result<Rank, ironrail_rte::Error> {
+        let first = self.processes.add_job(job, size)?;
+        if self.lookups.len() < self.processes.jobs() {
+            self.lookups.push(Box::new(lookup));
+        }
+        Ok(first)
+    }
+
+    /// The processes that this rank can reach.
+    pub fn processes(&self) -> &ProcessTable {
+        &self.processes
+    }
+
+    /// The transports.
+    #[inline(always)]
+    pub fn transports(&self) -> &Transports {
+        &self.transports
+    }
+
+    /// The transports, for sending on a rail. Only [`Bml`](crate::Bml) may poll them.
+    #[inline(always)]
+    pub fn transports_mut(&mut self) -> &mut Transports {
+        &mut self.transports
+    }
+
+    /// The module under a rail, for registration, put, get and atomics.
+    pub fn module(&mut self, rail: Rail) -> &mut dyn Btl {
+        self.transports.module(rail)
+    }
+
+    /// The clock that rails are measured by.
+    pub fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
+    /// Replaces that clock, so that a simulation repeats exactly.
+    pub fn set_clock(&mut self, clock: Clock) {
+        self.clock = clock;
+    }
+
+    /// Has the next progress call ask every user whether it [wants one](crate::User::wants_progress).
+    pub fn request_progress(&mut self) {
+        self.is_due = true;
+    }
+
+    /// A peer's [`Transports::address`].
+    pub fn address(&mut self, peer: Rank) -> Result<Vec<u8>, Error> {
+        if peer == self.transports.rank() {
+            return Ok(self.transports.address());
+        }
+        let (job, rank) = self.processes.locate(peer).ok_or(Error::NoSuchRank(peer))?;
+        self.lookups[job](rank).map_err(|cause| Error::NoAddress { peer, cause })
+    }
+
+    /// A peer's endpoint, if it is connected and has not failed.
+    pub fn endpoint(&self, peer: Rank) -> Option<&Endpoint> {
+        self.peers.get(peer).filter(|peer| peer.failure.is_none())?.endpoint.as_ref()
+    }
+
+    /// The peers that have one.
+    pub fn connected(&self) -> impl Iterator<Item = (Rank, &Endpoint)> {
+        self.peers.ranks().iter().filter_map(|&peer| Some((peer, self.endpoint(peer)?)))
+    }
+
+    /// A peer's endpoint, whose rails are found at the first call.
+    pub fn connect(&mut self, peer: Rank) -> Result<&Endpoint, Error> {
+        if self.endpoint(peer).is_none() {
+            self.find_rails(peer)?;
+        }
+        Ok(self.endpoint(peer).expect("it has just been connected"))
+    }
+
+    #[cold]
+    fn find_rails(&mut self, peer: Rank) -> Result<(), Error> {
+        self.peer_failure(peer).cloned().map_or(Ok(()), Err)?;
+        let address = self.address(peer)?;
+        let rails = match self.processes.is_of_own_job(peer) {
+            true => self.transports.connect(peer, &address),
+            false => self.transports.connect_other_job(peer, &address),
+        };
+        let endpoint = Endpoint::new(rails?, &self.transports);
+        self.peers.get_or_insert_with(peer, Peer::default).endpoint = Some(endpoint);
+        self.update(peer, |_| ());
+        Ok(())
+    }
+
+    /// The rail to one of a peer's modules. If its endpoint has none, it `may_open` one.
+    pub fn rail_to_module(
+        &mut self,
+        peer: Rank,
+        module: usize,
+        may_open: bool,
+    ) -> Result<Option<Rail>, Error> {
+        let found = self.connect(peer)?.from_primary().find(|rail| rail.their_module() == module);
+        if found.is_some() || !may_open {
+            return Ok(found);
+        }
+        let address = self.address(peer)?;
+        Ok(self.transports.connect_towards(peer, &address, module)?)
+    }
+
+    /// Sends an active message, whose payload of `len` bytes `fill` writes in place.
+    #[inline(always)]
+    pub fn am_send(
+        &mut self,
+        rail: Rail,
+        kind: Kind,
+        header: &[u8],
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<(), Busy> {
+        self.transports.try_send(rail, kind, header, len, fill)
+    }
+
+    /// Like [`am_send`](Self::am_send), for a message that the peer must answer although it expects
+    /// nothing. It wakes the peer's progress thread.
+    pub fn am_request(
+        &mut self,
+        rail: Rail,
+        kind: Kind,
+        header: &[u8],
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<(), Busy> {
+        let sent = self.am_send(rail, kind, header, len, fill);
+        // Also when the rail is full: only the peer can empty it.
+        self.module(rail).alert(rail.endpoint);
+        sent
+    }
+
+    /// Wakes a peer's progress thread, if a transport reaches it.
+    pub fn wake(&mut self, peer: Rank) {
+        if let Ok(rail) = self.connect(peer).map(Endpoint::primary_rail) {
+            let _ = self.am_request(rail, PING, &[NO_RAIL], 0, |_| ());
+        }
+    }
+
+    /// Takes one more sample of a peer's rails, since the first ones may have queued behind data.
+    pub fn measure_again(&mut self, peer: Rank) {
+        self.update(peer, Endpoint::ping_again);
+    }
+
+    /// Changes an endpoint, and sees to the pings that it then owes.
+    pub(crate) fn update<T>(
+        &mut self,
+        peer: Rank,
+        change: impl FnOnce(&mut Endpoint) -> T,
+    ) -> Option<T> {
+        let state = self.peers.get_mut(peer).filter(|peer| peer.failure.is_none())?;
+        let endpoint = state.endpoint.as_mut()?;
+        let result = change(endpoint);
+        if endpoint.owes_pings() {
+            self.pinging.push(peer);
+            self.is_due = true;
+        }
+        Some(result)
+    }
+
+    /// Returns whether a ping or pong left.
+    pub(crate) fn send_pings(&mut self) -> bool {
+        let mut happened = false;
+        self.pinging.sort_unstable();
+        self.pinging.dedup();
+        self.pinging.retain(|&peer| match &mut self.peers[peer] {
+            Peer { endpoint: Some(endpoint), failure: None } => {
+                happened |= endpoint.send_pings(&mut self.transports, &*self.clock);
+                endpoint.owes_pings()
+            }
+            _ => false,
+        });
+        happened
+    }
+
+    /// Whether this layer has work of its own.
+    pub(crate) fn has_work(&self) -> bool {
+        !self.pinging.is_empty() || !self.failing.is_empty()
+    }
+
+    /// Gives a peer up. Its rails are closed, and then every user is [told](crate::User::peer_failed).
+    #[cold]
+    pub fn fail_peer(&mut self, peer: Rank, error: Error) {
+        if self.processes.locate(peer).is_none() {
+            return self.fail_all(error);
+        }
+        self.first_failure.get_or_insert_with(|| Box::new(error.clone()));
+        let failure = &mut self.peers.get_or_insert_with(peer, Peer::default).failure;
+        if failure.is_none() {
+            *failure = Some(error);
+            self.failing.push(peer);
+            self.is_due = true;
+        }
+    }
+
+    /// Gives up every other process, after a failure that may have touched any of them.
+    #[cold]
+    pub(crate) fn fail_all(&mut self, error: Error) {
+        self.first_failure.get_or_insert_with(|| Box::new(error.clone()));
+        let own = self.transports.rank();
+        for peer in (0..self.processes.count()).map(Rank).filter(|&peer| peer != own) {
+            self.fail_peer(peer, error.clone());
+        }
+    }
+
+    /// Closes the rails of the failing peers, and returns those for which that is over.
+    pub(crate) fn take_failed(&mut self) -> Vec<Rank> {
+        let mut failed = Vec::new();
+        self.failing.retain(|&peer| {
+            match self.transports.disconnect(peer) {
+                Disconnect::Draining => return true,
+                Disconnect::Done => failed.push(peer),
+                Disconnect::Unsupported => self.is_beyond_recovery = true,
+            }
+            false
+        });
+        failed
+    }
+
+    /// Says that something may go on touching the memory of operations that will never complete.
+    pub fn give_up_recovery(&mut self) {
+        self.is_beyond_recovery = true;
+    }
+
+    /// Whether that is so. Their buffers then stay lent, and only the end of the process is safe.
+    pub fn is_beyond_recovery(&self) -> bool {
+        self.is_beyond_recovery
+    }
+
+    /// The first failure of any peer.
+    #[inline(always)]
+    pub fn failure(&self) -> Option<&Error> {
+        self.first_failure.as_deref()
+    }
+
+    /// Why a peer has failed, if it has.
+    pub fn peer_failure(&self, peer: Rank) -> Option<&Error> {
+        self.peers.get(peer)?.failure.as_ref()
+    }
+}

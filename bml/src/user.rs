@@ -1,0 +1,109 @@
+//! The contract between this layer and those that share it.
+
+use std::any::Any;
+
+use ironrail_btl::{Frame, Kind, Stage, Token};
+use ironrail_rte::Rank;
+
+use crate::{Endpoints, Garbled};
+
+/// Names a user, alike on all ranks. It owns 32 kinds of active message, and the tokens that it makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct UserId(u8);
+
+const KIND_BITS: u32 = 5;
+const TOKEN_BITS: u32 = u64::BITS - (u8::BITS - KIND_BITS);
+
+impl UserId {
+    /// The point-to-point layer.
+    pub const PML: Self = Self(0);
+    pub(crate) const BML: Self = Self(1);
+    /// The one-sided layer.
+    pub const OSC: Self = Self(2);
+    pub(crate) const COUNT: usize = 1 << (u8::BITS - KIND_BITS);
+
+    /// One of the four ids, from 0 on, that Ironrail leaves to other code.
+    pub const fn outside(number: u8) -> Self {
+        assert!(number < 4, "there are four ids for outside users");
+        Self(4 + number)
+    }
+
+    /// One of this user's 32 kinds.
+    #[inline(always)]
+    pub const fn kind(self, number: u8) -> Kind {
+        assert!(number < 1 << KIND_BITS, "a user has 32 kinds");
+        Kind(self.0 << KIND_BITS | number)
+    }
+
+    /// The token for a put, get or atomic whose completion this user is to get, with `key`.
+    #[inline(always)]
+    pub const fn token(self, key: u32) -> Token {
+        Token((self.0 as u64) << TOKEN_BITS | key as u64)
+    }
+
+    pub(crate) fn of_kind(kind: Kind) -> Self {
+        Self(kind.0 >> KIND_BITS)
+    }
+
+    pub(crate) fn of_token(token: Token) -> Self {
+        Self((token.0 >> TOKEN_BITS) as u8)
+    }
+
+    #[inline(always)]
+    pub(crate) fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+/// A layer that sends and receives active messages.
+///
+/// [`receive`](Self::receive) and [`complete`](Self::complete) run inside a transport's poll, so they
+/// cannot send. What they leave is done in [`progress`](Self::progress), in the same call of
+/// [`Bml::progress`](crate::Bml::progress).
+pub trait User: Any + Send {
+    /// No other user of the same [`Bml`](crate::Bml) may have it.
+    fn id() -> UserId
+    where
+        Self: Sized;
+
+    /// Handles an active message of one of its kinds, straight from the transport's buffer.
+    fn receive(&mut self, frame: Frame<'_>) -> Result<(), Garbled>;
+
+    /// For the first user's usual frame: it is offered every frame before that is dispatched.
+    /// Returns `None` to decline it, and otherwise what [`has_enough`](Self::has_enough) would.
+    #[inline(always)]
+    fn receive_inline(&mut self, _frame: Frame<'_>) -> Option<bool> {
+        None
+    }
+
+    /// Asked of the first user after a frame: true hints that the next is better left for a later poll.
+    fn has_enough(&self) -> bool {
+        false
+    }
+
+    /// A put, get or atomic whose [token](UserId::token) has `key` reached a stage.
+    fn complete(&mut self, _key: u32, _stage: Stage) {}
+
+    /// Whether it wants progress calls. The first user is asked after every poll. Any other is asked
+    /// after its frames and completions, and after [`Endpoints::request_progress`].
+    fn wants_progress(&self) -> bool {
+        false
+    }
+
+    /// Whether it waits for something that no wake descriptor will announce, such as room on a rail.
+    fn is_stalled(&self) -> bool {
+        false
+    }
+
+    /// Sends what is waiting. Returns whether anything happened.
+    fn progress(&mut self, _endpoints: &mut Endpoints) -> bool {
+        false
+    }
+
+    /// Measurements have changed which of a peer's rails are the quickest.
+    fn endpoint_changed(&mut self, _endpoints: &mut Endpoints, _peer: Rank) {}
+
+    /// A peer has failed, and no device touches memory for it any more. Its puts, gets and atomics
+    /// will never complete, and its rails must not be used again, except to end registrations.
+    fn peer_failed(&mut self, _endpoints: &mut Endpoints, _peer: Rank) {}
+}

@@ -1,0 +1,33 @@
+//! Ends the operations on a peer that has failed.
+
+use ironrail_bml::Endpoints;
+use ironrail_rte::Rank;
+
+use crate::{Error, Operation, Osc};
+
+impl Osc {
+    /// No device touches memory for the peer any more, so the origins' buffers can go back.
+    pub(crate) fn drop_peer(&mut self, endpoints: &mut Endpoints, peer: Rank) {
+        let error = Error::lost(endpoints, peer);
+        self.server.drop_peer(peer);
+        for state in self.windows.iter() {
+            for (index, target) in
+                (0..).zip(&mut state.targets).filter(|(_, target)| target.rank == peer)
+            {
+                target.path = None;
+                state.lost.get_or_insert_with(|| error.clone());
+                state.module.iter_mut().for_each(|module| module.fail_target(index));
+            }
+        }
+        for window in self.in_flight.drop_peer(endpoints, peer) {
+            if let Some(state) = self.windows.find(window) {
+                state.error.get_or_insert_with(|| error.clone());
+            }
+        }
+    }
+
+    /// The peer whose failure has ended an operation. A get's buffer may then hold only part of its data.
+    pub fn failed_peer(&self, operation: Operation) -> Option<Rank> {
+        self.in_flight.failed.get(&operation.0).copied()
+    }
+}
