@@ -30,6 +30,7 @@ mod element;
 mod float;
 mod kernel;
 mod layout;
+mod pinned_layout;
 mod primitive;
 mod runs;
 mod signature;
@@ -42,6 +43,8 @@ pub use datatype::Datatype;
 #[doc(hidden)]
 pub use float::{FloatCaller, FloatMode};
 pub use kernel::{Kernel, Op};
+/// The offset of a field, as [`pin_layout!`] measures it.
+pub use memoffset::offset_of;
 pub use primitive::Primitive;
 pub use small_copy::copy_small;
 
