@@ -143,6 +143,53 @@ fn wide_reals_keep_their_precision() {
 }
 
 #[test]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+fn binary128_follows_the_rounding_mode() {
+    #[link(name = "m")]
+    unsafe extern "C" {
+        safe fn fesetround(direction: i32) -> i32;
+    }
+    let [nearest, upward, downward, toward_zero] = match cfg!(target_arch = "x86_64") {
+        true => [0, 0x800, 0x400, 0xc00],
+        false => [0, 1 << 22, 2 << 22, 3 << 22],
+    };
+    // The number that is `steps` representable values further from zero than `value`.
+    let beyond = |value: f64, steps: u8| [&[steps], &encode(F128, value)[1..]].concat();
+    let tiny = 0.5f64.powi(200);
+    // For each mode, whether it rounds a positive and a negative number away from zero.
+    for (mode, away) in
+        [(nearest, [0, 0]), (upward, [1, 0]), (downward, [0, 1]), (toward_zero, [0, 0])]
+    {
+        for (sign, away) in [1.0, -1.0].into_iter().zip(away) {
+            let sum = [beyond(sign, 0), encode(F128, sign * tiny), beyond(sign, away)];
+            // (1 + e)(1 + e) is 1 + 2e, and a little more.
+            let product = [beyond(sign, 1), beyond(1.0, 1), beyond(sign, 2 + away)];
+            let complex_sum = sum.clone().map(|part| part.repeat(2));
+            // (s + s t i)(1 - i) is (s + s t) + (s t - s) i, which is just nearer to zero than -s.
+            let imaginary =
+                match mode == nearest || mode == [downward, upward][usize::from(sign < 0.0)] {
+                    true => beyond(-sign, 0),
+                    false => {
+                        let bits = u128::from_le_bytes(beyond(-sign, 0).try_into().unwrap());
+                        (bits - 1).to_le_bytes().into()
+                    }
+                };
+            let complex_product = [
+                [&sum[0][..], &sum[1]].concat(),
+                [encode(F128, 1.0), encode(F128, -1.0)].concat(),
+                [&sum[2][..], &imaginary].concat(),
+            ];
+            assert_eq!(fesetround(mode), 0);
+            check(Op::Sum, &F128.into(), &[sum]);
+            check(Op::Prod, &F128.into(), &[product]);
+            check(Op::Sum, &ComplexF128.into(), &[complex_sum]);
+            check(Op::Prod, &ComplexF128.into(), &[complex_product]);
+            fesetround(nearest);
+        }
+    }
+}
+
+#[test]
 fn the_bits_of_a_nan_do_not_depend_on_the_operands() {
     let row =
         [0x7FC0_0001, 0xFFC0_0002, f32::NAN.to_bits()].map(|bits: u32| bits.to_le_bytes().to_vec());

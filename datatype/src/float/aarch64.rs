@@ -2,6 +2,8 @@
 
 use std::arch::asm;
 
+use rustc_apfloat::Round;
+
 /// The bits of FPCR that change results: FIZ, AH, FZ16, the two of RMode, FZ, DN and AHP.
 const MODE_BITS: [u32; 8] = [0, 1, 19, 22, 23, 24, 25, 26];
 
@@ -25,6 +27,11 @@ pub(super) fn control() -> u32 {
 
 pub(super) fn mode_of(control: u32) -> u8 {
     MODE_BITS.iter().enumerate().map(|(place, bit)| ((control >> bit & 1) as u8) << place).sum()
+}
+
+pub(super) fn rounding_of(control: u32) -> Round {
+    use Round::*;
+    [NearestTiesToEven, TowardPositive, TowardNegative, TowardZero][control as usize >> 22 & 3]
 }
 
 /// A thread's environment, which comes back when this is dropped.

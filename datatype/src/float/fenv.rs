@@ -2,6 +2,8 @@
 
 use std::ffi::c_int;
 
+use rustc_apfloat::Round;
+
 #[link(name = "m")]
 unsafe extern "C" {
     safe fn pthread_self() -> usize;
@@ -22,6 +24,17 @@ pub(super) fn control() -> u32 {
 /// POWER, RISC-V and s390x number the directions from 0.
 pub(super) fn mode_of(control: u32) -> u8 {
     control as u8
+}
+
+pub(super) fn rounding_of(control: u32) -> Round {
+    // RISC-V numbers downward before upward. POWER and s390x do the opposite.
+    let upward = if cfg!(target_arch = "riscv64") { 3 } else { 2 };
+    match control {
+        1 => Round::TowardZero,
+        2 | 3 if control == upward => Round::TowardPositive,
+        2 | 3 => Round::TowardNegative,
+        _ => Round::NearestTiesToEven,
+    }
 }
 
 /// Room for a thread's `fenv_t`, which comes back when this is dropped.

@@ -8,6 +8,12 @@
 #[cfg_attr(not(any(target_arch = "aarch64", target_arch = "x86_64")), path = "fenv.rs")]
 mod registers;
 
+/// The calling thread's direction of rounding, for arithmetic that is done in software.
+#[inline]
+pub(crate) fn current_rounding() -> rustc_apfloat::Round {
+    registers::rounding_of(registers::control())
+}
+
 /// The settings that decide an operation's result: the direction of rounding, what becomes of
 /// subnormal numbers, and the x87's precision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

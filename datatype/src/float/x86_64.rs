@@ -3,6 +3,8 @@
 use std::arch::asm;
 use std::mem::MaybeUninit;
 
+use rustc_apfloat::Round;
+
 const SSE_FLAGS: u32 = 0x3f;
 const SSE_MASKS: u32 = 0x1f80;
 /// With the reserved bit that always reads as 1.
@@ -30,6 +32,12 @@ pub(super) fn control() -> u32 {
 /// From the lowest bit: SSE's rounding, flush-to-zero and denormals-are-zero, then the x87's precision and rounding.
 pub(super) fn mode_of(control: u32) -> u8 {
     (control >> 13 & 7 | (control >> 6 & 1) << 3 | (control >> 24 & 15) << 4) as u8
+}
+
+/// The direction that MXCSR gives, which GCC's binary128 arithmetic follows too.
+pub(super) fn rounding_of(control: u32) -> Round {
+    use Round::*;
+    [NearestTiesToEven, TowardNegative, TowardPositive, TowardZero][control as usize >> 13 & 3]
 }
 
 /// A thread's environment, which comes back when this is dropped.

@@ -4,6 +4,7 @@ use half::f16;
 use rustc_apfloat::{Float, ieee};
 
 use super::operators::{Ordered, Real};
+use crate::float::current_rounding;
 
 /// Hides a constant from the compiler.
 #[inline(always)]
@@ -48,7 +49,7 @@ macro_rules! native {
 
 native!(f16: u16, f32: u32, f64: u64);
 
-/// The bits of a binary128, which is computed in software.
+/// The bits of a binary128, which is computed in software, in the thread's rounding mode.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(super) struct Quad(u128);
@@ -77,14 +78,14 @@ impl Real for Quad {
     }
 
     fn plus(self, other: Self) -> Self {
-        Self((self.soft() + other.soft()).value.to_bits())
+        Self(self.soft().add_r(other.soft(), current_rounding()).value.to_bits())
     }
 
     fn minus(self, other: Self) -> Self {
-        Self((self.soft() - other.soft()).value.to_bits())
+        Self(self.soft().sub_r(other.soft(), current_rounding()).value.to_bits())
     }
 
     fn times(self, other: Self) -> Self {
-        Self((self.soft() * other.soft()).value.to_bits())
+        Self(self.soft().mul_r(other.soft(), current_rounding()).value.to_bits())
     }
 }
