@@ -2,6 +2,9 @@
 
 use ironrail_rte::Rank;
 
+/// The cause of a refused `connect` to a peer after its `disconnect`.
+pub(crate) const DISCONNECTED: &str = "it has been disconnected";
+
 /// A transport could not start, reach a peer, or go on.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

@@ -48,6 +48,7 @@ mod prefetch;
 mod properties;
 mod rdma;
 mod registration;
+mod reports;
 mod secret;
 mod shared_region;
 mod shortcut;

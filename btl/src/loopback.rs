@@ -5,9 +5,10 @@ use std::ptr;
 
 use ironrail_rte::Rank;
 
+use crate::error::DISCONNECTED;
 use crate::{
-    Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, MAX_HEADER, Properties,
-    Reach, Remote, Sink, Stage, Token,
+    Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Frame, Kind, Link, Local, MAX_HEADER,
+    Properties, Reach, Remote, Sink, Stage, Token,
 };
 
 /// Sends are `Busy` once this many bytes wait for a poll.
@@ -20,6 +21,8 @@ pub(crate) struct Loopback {
     frames: Vec<(Kind, usize, usize)>,
     bytes: Vec<u8>,
     completed: Vec<(Token, Stage)>,
+    /// [`BACKLOG_LIMIT`], or zero once the rank has disconnected itself.
+    backlog_limit: usize,
 }
 
 impl Loopback {
@@ -38,7 +41,12 @@ impl Loopback {
     }
 
     pub(crate) fn new(properties: Properties, rank: Rank) -> Self {
-        Self { properties, rank, frames: Vec::new(), bytes: Vec::new(), completed: Vec::new() }
+        let (frames, bytes, completed) = Default::default();
+        Self { properties, rank, frames, bytes, completed, backlog_limit: BACKLOG_LIMIT }
+    }
+
+    fn check_connected(&self) -> Result<(), Busy> {
+        if self.backlog_limit == 0 { Err(Busy) } else { Ok(()) }
     }
 }
 
@@ -56,7 +64,20 @@ impl Btl for Loopback {
     }
 
     fn connect(&mut self, _: Rank, _: &[u8]) -> Result<Link, Error> {
+        self.check_connected().map_err(|Busy| {
+            let (rank, device) = (self.rank, self.properties.label());
+            Error::Link { rank, peer: rank, device, cause: DISCONNECTED.into() }
+        })?;
         Ok(Link::new(Endpoint(0), &self.properties))
+    }
+
+    fn disconnect(&mut self, peer: Rank) -> Disconnect {
+        if peer != self.rank {
+            return Disconnect::Done;
+        }
+        (self.frames, self.bytes, self.backlog_limit) = Default::default();
+        // Every operation is carried out when it is started, so only its report can be left.
+        if self.completed.is_empty() { Disconnect::Done } else { Disconnect::Draining }
     }
 
     #[inline(never)]
@@ -69,7 +90,7 @@ impl Btl for Loopback {
         fill: impl FnOnce(&mut [u8]),
     ) -> Result<(), Busy> {
         assert!(header.len() <= MAX_HEADER && len <= self.properties.max_send_size);
-        if self.bytes.len() + size_of_val(&self.frames[..]) >= BACKLOG_LIMIT {
+        if self.bytes.len() + size_of_val(&self.frames[..]) >= self.backlog_limit {
             return Err(Busy);
         }
         self.frames.push((kind, header.len(), len));
@@ -111,6 +132,7 @@ impl Btl for Loopback {
         remote: Remote,
         token: Token,
     ) -> Result<(), Busy> {
+        self.check_connected()?;
         // SAFETY: the caller vouches for both ranges, and the remote one is in this process.
         unsafe { ptr::copy(local.base, remote.address as *mut u8, local.len) };
         self.completed.push((token, Stage::Remote));
@@ -124,6 +146,7 @@ impl Btl for Loopback {
         remote: Remote,
         token: Token,
     ) -> Result<(), Busy> {
+        self.check_connected()?;
         // SAFETY: as in `put`.
         unsafe { ptr::copy(remote.address as *const u8, local.base, local.len) };
         self.completed.push((token, Stage::Remote));
@@ -137,6 +160,7 @@ impl Btl for Loopback {
         operation: Atomic,
         token: Token,
     ) -> Result<(), Busy> {
+        self.check_connected()?;
         // SAFETY: the caller vouches for the word, which is in this process.
         let old = unsafe { operation.apply(remote.address) };
         self.completed.push((token, Stage::Fetched(old)));

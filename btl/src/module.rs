@@ -106,8 +106,13 @@ pub trait Sink {
     /// A put, get or atomic reached a stage.
     fn completed(&mut self, token: Token, stage: Stage);
 
-    /// A link or the module broke down. Operations in flight on it will not complete. Until the link
-    /// is [disconnected](Btl::disconnect), the module drops or refuses whatever else is sent on it.
+    /// A [disconnect](Btl::disconnect) ended a put, get or atomic, and its local memory is free again.
+    /// It may have been carried out wholly, partly or not at all.
+    fn aborted(&mut self, _token: Token) {}
+
+    /// A link broke down, and the error is an [`Error::Link`] that names its peer; or the whole module
+    /// did. Operations in flight on it may never complete, and their memory stays lent until the peer
+    /// is [disconnected](Btl::disconnect). The module may drop or refuse whatever else is sent on it.
     fn failed(&mut self, error: Error);
 
     /// Asked after a frame: true hints that the next one is better left for a later poll.
@@ -147,8 +152,15 @@ pub trait Btl: Send {
     /// Sends may be [`Busy`] until a handshake ends.
     fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Link, Error>;
 
-    /// Closes the link to a peer that has failed, and drops its frames and operations. Once this is
-    /// [done](Disconnect::Done), only registrations remain to be ended.
+    /// Gives a peer up for good, whether it is alive or dead, connected or not. Links to other peers go on.
+    ///
+    /// Call it, with polls in between, until it is [done](Disconnect::Done). Those polls report each
+    /// operation in flight to the peer as completed or [aborted](Sink::aborted). From then on no frame
+    /// of the peer arrives, whatever is sent to it is dropped or refused, and it cannot be connected
+    /// again. Only registrations remain to be ended.
+    ///
+    /// A module from another crate need only stop touching memory. [`Transports`](crate::Transports)
+    /// reports its aborted operations, and drops its late frames.
     fn disconnect(&mut self, _peer: Rank) -> Disconnect {
         Disconnect::Unsupported
     }

@@ -9,6 +9,8 @@ use std::os::fd::BorrowedFd;
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
+use crate::error::DISCONNECTED;
+use crate::reports::Reports;
 use crate::{
     Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Frame, Kind, Link, Local, Mover,
     Properties, Reach, Registration, Remote, Sink, Stage, Token,
@@ -20,6 +22,7 @@ pub(crate) struct Outside {
     /// Asked once, since the answer decides what a link may do.
     mover: Mover,
     ledger: Ledger,
+    reports: Reports,
 }
 
 #[derive(Default)]
@@ -44,6 +47,8 @@ enum Standing {
     Heard,
     Rail,
     NoRail,
+    /// Its frames are dropped.
+    Disconnected,
 }
 
 impl Ledger {
@@ -65,11 +70,16 @@ impl Ledger {
 
 impl Outside {
     pub(crate) fn new(btl: impl Btl + 'static, rank: Rank) -> Self {
-        Self { mover: btl.mover(), btl: Box::new(btl), rank, ledger: Ledger::default() }
+        let (ledger, reports) = Default::default();
+        Self { mover: btl.mover(), btl: Box::new(btl), rank, ledger, reports }
     }
 
     /// Notes whether the module is among a peer's rails, once those are chosen.
     pub(crate) fn set_rail(&mut self, peer: Rank, is_rail: bool) -> Result<(), Error> {
+        if self.ledger.peers.get(&peer) == Some(&Standing::Disconnected) {
+            let (rank, device) = (self.rank, self.properties().label());
+            return Err(Error::Link { rank, peer, device, cause: DISCONNECTED.into() });
+        }
         let standing = if is_rail { Standing::Rail } else { Standing::NoRail };
         let before = self.ledger.peers.insert(peer, standing);
         if is_rail || before != Some(Standing::Heard) {
@@ -114,7 +124,8 @@ impl Sink for Checked<'_> {
     fn frame(&mut self, frame: Frame<'_>) {
         match self.ledger.peers.entry(frame.from).or_insert(Standing::Heard) {
             Standing::NoRail => self.breach = Some(Breach::Frame(frame.from)),
-            _ => self.sink.frame(frame),
+            Standing::Disconnected => {}
+            Standing::Heard | Standing::Rail => self.sink.frame(frame),
         }
     }
 
@@ -158,6 +169,7 @@ impl Btl for Outside {
     }
 
     fn disconnect(&mut self, peer: Rank) -> Disconnect {
+        self.ledger.peers.insert(peer, Standing::Disconnected);
         match self.btl.disconnect(peer) {
             Disconnect::Done => {}
             // Frames are copies, so a module that only sends them has no memory to let go of.
@@ -165,11 +177,12 @@ impl Btl for Outside {
             other => return other,
         }
         let endpoint = self.ledger.endpoints.remove(&peer);
-        self.ledger.in_flight.retain(|_, peers| {
-            peers.retain(|&other| Some(other) != endpoint);
+        self.ledger.in_flight.retain(|&(token, _), peers| {
+            let ended = peers.extract_if(.., |other| Some(*other) == endpoint);
+            self.reports.abort(peer, ended.map(|_| Token(token)));
             !peers.is_empty()
         });
-        Disconnect::Done
+        self.reports.finish_disconnect(peer)
     }
 
     #[inline(always)]
@@ -202,9 +215,10 @@ impl Btl for Outside {
     fn poll(&mut self, sink: &mut impl Sink) -> bool {
         let mut checked = Checked { sink, ledger: &mut self.ledger, breach: None };
         let happened = self.btl.erased_poll(&mut checked);
-        let Some(breach) = checked.breach else { return happened };
-        sink.failed(self.breach(breach));
-        true
+        if let Some(breach) = checked.breach {
+            self.reports.fail(self.breach(breach));
+        }
+        self.reports.deliver(sink) | happened
     }
 
     fn sweep(&mut self) {
@@ -218,7 +232,7 @@ impl Btl for Outside {
 
     #[inline(always)]
     fn has_work(&self) -> bool {
-        self.btl.has_work()
+        self.btl.has_work() || !self.reports.is_empty()
     }
 
     unsafe fn register(

@@ -1,6 +1,6 @@
 //! The `self` component, and the choice of rails.
 
-use ironrail_btl::suite;
+use ironrail_btl::{Atomic, Busy, Disconnect, Key, Kind, Remote, Stage, Token, suite};
 use ironrail_rte::Rank;
 use suite::node::Node;
 
@@ -21,6 +21,25 @@ fn put_and_get_move_exact_ranges() {
 #[test]
 fn atomics_update_one_word() {
     suite::atomics_update_one_word(1, open);
+}
+
+#[test]
+fn a_rank_that_disconnects_itself_hears_of_its_operations_and_of_no_frame() {
+    let (mut node, mut word) = (open(0), 5u64);
+    let address = node.transports.address();
+    let rail = node.transports.connect(Rank(0), &address).unwrap()[0];
+    node.transports.try_send_bytes(rail, Kind(0), &[], &[]).unwrap();
+    let remote = Remote { address: &raw mut word as u64, key: Key::default() };
+    let module = node.transports.module(rail);
+    // SAFETY: the word outlives the operation, and this module needs no registration.
+    unsafe { module.atomic(rail.endpoint, remote, Atomic::FetchAdd(1), Token(9)) }.unwrap();
+    assert_eq!(node.transports.disconnect(Rank(0)), Disconnect::Draining);
+    node.poll();
+    assert_eq!(node.transports.disconnect(Rank(0)), Disconnect::Done);
+    assert_eq!(node.record.completed, [(Token(9), Stage::Fetched(5))]);
+    assert_eq!(node.record.frames, []);
+    assert_eq!(node.transports.try_send_bytes(rail, Kind(0), &[], &[]), Err(Busy));
+    assert!(node.transports.connect(Rank(0), &address).is_err());
 }
 
 #[test]

@@ -5,8 +5,8 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 
 use ironrail_btl::suite::node::Node;
 use ironrail_btl::{
-    Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, Mover, Properties, Rail, Reach,
-    Registration, Remote, Sink, Stage, Token,
+    Btl, Busy, Disconnect, Endpoint, Error, Flags, Frame, Kind, Link, Local, Mover, Properties,
+    Rail, Reach, Registration, Remote, Sink, Stage, Token,
 };
 use ironrail_rte::Rank;
 
@@ -33,6 +33,10 @@ impl Btl for Rogue {
 
     fn connect(&mut self, _: Rank, _: &[u8]) -> Result<Link, Error> {
         Ok(Link::new(Endpoint(0), &self.0))
+    }
+
+    fn disconnect(&mut self, _: Rank) -> Disconnect {
+        Disconnect::Done
     }
 
     fn try_send(
@@ -118,6 +122,19 @@ fn it_completes_only_its_own_operations_and_each_once() {
     assert!(!passes(&mut rank, Deed::Complete(7, Stage::Fetched(0))));
     assert!(!passes(&mut rank, Deed::Complete(7, Stage::Local)));
     assert!(passes(&mut rank, Deed::Complete(7, Stage::Remote)));
+    assert!(!passes(&mut rank, Deed::Complete(7, Stage::Remote)));
+}
+
+#[test]
+fn a_disconnect_aborts_its_operations_and_silences_the_peer() {
+    let (mut rank, peer) = (open(0, 200), open(1, 200));
+    let rail = rank.0.connect(&peer.0);
+    start_empty_get(&mut rank.0, rail, 7);
+    assert_eq!(rank.0.transports.disconnect(Rank(1)), Disconnect::Draining);
+    rank.1.send(Deed::BringFrame(1)).unwrap();
+    rank.0.poll();
+    assert_eq!((&rank.0.record.aborted[..], rank.0.record.frames.len()), (&[Token(7)][..], 0));
+    assert_eq!(rank.0.transports.disconnect(Rank(1)), Disconnect::Done);
     assert!(!passes(&mut rank, Deed::Complete(7, Stage::Remote)));
 }
 

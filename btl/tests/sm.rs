@@ -3,8 +3,9 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use ironrail_btl::suite;
-use ironrail_btl::{Error, Flags, Local, Registration, Remote, Stage, Token};
-use suite::node::{Node, drive};
+use ironrail_btl::{Disconnect, Error, Flags, Local, Registration, Remote, Stage, Token};
+use ironrail_rte::Rank;
+use suite::node::{Node, drive, drive_past_failures};
 
 fn open(rank: u32) -> Node {
     Node::new(rank, &[("btl", "sm")])
@@ -47,6 +48,51 @@ fn atomics_update_one_word() {
 #[test]
 fn sleepers_are_woken() {
     suite::sleepers_are_woken(open);
+}
+
+#[test]
+fn a_disconnected_peer_is_shut_out() {
+    suite::a_disconnected_peer_is_shut_out(open);
+    let without_rings = [("btl", "sm"), ("btl_sm_fbox_max", "0")];
+    suite::a_disconnected_peer_is_shut_out(|rank| Node::new(rank, &without_rings));
+}
+
+#[test]
+fn a_lost_peer_is_named() {
+    suite::a_lost_peer_is_named(open);
+}
+
+#[test]
+fn a_disconnect_waits_for_the_copy_that_a_peer_is_in() {
+    for _ in 0..10 {
+        let (mut owner, mut peer) = (open(0), open(1));
+        let rail = peer.connect(&owner);
+        let (mut source, mut target) = (vec![1u8; 8 << 20], vec![0u8; 8 << 20]);
+        let address = target.as_mut_ptr() as u64;
+        let has_begun = AtomicBool::new(false);
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                let registration = Registration::default();
+                let local = Local { base: source.as_mut_ptr(), len: source.len(), registration };
+                let remote = Remote { address, key: registration.key };
+                drive_past_failures(std::slice::from_mut(&mut peer), |nodes| {
+                    let module = nodes[0].transports.module(rail);
+                    // SAFETY: the owner leaves the target alone until it has disconnected this rank.
+                    unsafe { module.put(rail.endpoint, local, remote, Token(0)) }.unwrap();
+                    has_begun.store(true, Ordering::Relaxed);
+                    !nodes[0].record.failures.is_empty()
+                });
+            });
+            while !has_begun.load(Ordering::Relaxed) {
+                std::thread::yield_now();
+            }
+            drive(std::slice::from_mut(&mut owner), |nodes| {
+                nodes[0].transports.disconnect(Rank(1)) == Disconnect::Done
+            });
+            target.fill(2);
+        });
+        assert!(!target.contains(&1));
+    }
 }
 
 #[test]

@@ -5,9 +5,9 @@ use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::time::{Duration, Instant};
 
 use ironrail_btl::suite;
-use ironrail_btl::{Access, Error, Kind, Local, Rail, Remote, Token};
+use ironrail_btl::{Access, Disconnect, Error, Kind, Local, Rail, Remote, Token};
 use ironrail_rte::Rank;
-use suite::node::{Node, drive, insist};
+use suite::node::{Node, drive, drive_past_failures, insist};
 
 fn open(rank: u32) -> Node {
     Node::new(rank, &[("btl", "tcp")])
@@ -32,6 +32,26 @@ fn atomics_update_one_word() {
     suite::atomics_update_one_word(2, open);
 }
 
+#[test]
+fn a_disconnected_peer_is_shut_out_and_a_lost_one_is_named() {
+    for least in ["0", "1"] {
+        let open = |rank| Node::new(rank, &[("btl", "tcp"), ("btl_tcp_zero_copy_min", least)]);
+        suite::a_disconnected_peer_is_shut_out(open);
+        suite::a_lost_peer_is_named(open);
+    }
+}
+
+#[test]
+fn a_call_from_a_disconnected_peer_fails() {
+    let (mut caller, mut callee) = (open(0), open(1));
+    assert_eq!(callee.transports.disconnect(Rank(0)), Disconnect::Done);
+    caller.connect(&callee);
+    let mut nodes = [caller, callee];
+    drive_past_failures(&mut nodes, |nodes| !nodes[0].record.failures.is_empty());
+    assert!(matches!(nodes[0].record.failures[..], [Error::Link { peer: Rank(1), .. }]));
+    assert_eq!(nodes[1].record.failures, []);
+}
+
 fn send(nodes: &mut [Node], rail: Rail, byte: u8) {
     insist(nodes, |transports| transports.try_send_bytes(rail, Kind(0), &[], &[byte]));
 }
@@ -48,15 +68,8 @@ fn connected() -> ([Node; 2], Rail) {
 
 /// Polls one node alone until it reports a failure.
 fn failure(node: &mut Node) -> String {
-    for _ in 0..60_000 {
-        node.transports.sweep();
-        node.transports.poll(&mut node.record);
-        if let Some(failure) = node.record.failures.pop() {
-            return failure.to_string();
-        }
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    panic!("no failure came");
+    drive_past_failures(std::slice::from_mut(node), |nodes| !nodes[0].record.failures.is_empty());
+    node.record.failures.pop().unwrap().to_string()
 }
 
 #[test]

@@ -2,6 +2,10 @@
 
 use std::io;
 
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::io::Errno;
+use rustix::process::{self, Pid, PidfdFlags};
+
 use crate::valgrind;
 
 /// One copy between this process and another.
@@ -52,6 +56,18 @@ pub(super) fn probe(pid: i32, address: u64, token: u64) -> bool {
     let span = Span { pid, here: &raw mut found as u64, there: address, len: 8, inward: true };
     // SAFETY: the destination is the local above.
     unsafe { span.copy() }.is_ok() && found == token
+}
+
+/// Whether every thread of a process has ended, even if its parent has not waited for it yet.
+pub(super) fn has_ended(pid: u32) -> bool {
+    let Some(pid) = Pid::from_raw(pid as i32) else { return true };
+    match process::pidfd_open(pid, PidfdFlags::empty()) {
+        Ok(process) => {
+            let watched = &mut [PollFd::new(&process, PollFlags::IN)];
+            rustix::event::poll(watched, Some(&Timespec::default())) == Ok(1)
+        }
+        Err(_) => process::test_kill_process(pid) == Err(Errno::SRCH),
+    }
 }
 
 /// Whether the system call is allowed at all, tried on this process.

@@ -10,10 +10,15 @@ mod cma;
 mod config;
 mod control;
 mod copy;
+mod deferred;
+mod disconnect;
 mod distance;
+mod inbox;
 mod peer;
+mod permits;
 mod processor;
 mod relay;
+mod relayed_copy;
 mod remote;
 mod ring;
 mod segment;
@@ -28,7 +33,7 @@ use std::sync::atomic::fence;
 
 use ironrail_datatype::copy_small;
 use ironrail_rte::Rank;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::pipe::PipeFlags;
 
 use self::address::Address;
@@ -36,19 +41,21 @@ pub(crate) use self::address::Circle;
 pub use self::cma::may_attach;
 pub(crate) use self::config::Config;
 pub use self::copy::{Kernel as StreamingCopy, streaming as streaming_copy};
+use self::deferred::DeferredWork;
 pub use self::distance::Distance;
+use self::inbox::Inbox;
 pub(crate) use self::peer::Peer;
 pub use self::processor::kernel_copy_is_slow;
-use self::remote::Chores;
 pub(crate) use self::ring::INLINE;
 use self::ring::{Consumer, Label};
 use self::segment::{Geometry, Segment};
 use crate::anchored::Anchored;
 use crate::descriptors::Export;
+use crate::error::DISCONNECTED;
 use crate::secret::secret;
 use crate::{
-    Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Frame, Kind, Link, Local, MAX_HEADER, Mover,
-    Properties, Reach, Registration, Remote, Sink, Token, valgrind,
+    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Frame, Kind, Link, Local,
+    MAX_HEADER, Mover, Properties, Reach, Registration, Remote, Sink, Token, valgrind,
 };
 
 const _: () = assert!(MAX_HEADER <= INLINE);
@@ -56,28 +63,22 @@ const _: () = assert!(MAX_HEADER <= INLINE);
 /// Frames that one poll takes from a queue, so that a flood hides no other peer.
 const BATCH: usize = 64;
 
-/// A queue that this rank reads.
-struct Inbox {
-    queue: Consumer,
-    /// Its only writer; `None` for the shared queue.
-    writer: Option<Rank>,
-    /// That writer's place among the peers, once it has one.
-    peer: Option<Endpoint>,
-}
-
 pub(crate) struct SharedMemory {
     rank: Rank,
     peers: Vec<Anchored<Peer>>,
     /// The shared queue, then the rings that peers have opened.
     inboxes: Vec<Inbox>,
+    /// The shared queue moves here at the first disconnect, so that other polls never check a source.
+    filtered_queue: Option<Consumer>,
+    disconnected: FxHashSet<Rank>,
     /// Whether a peer has been attached or heard from.
     active: bool,
-    chores: Chores,
+    deferred: DeferredWork,
     streaming_copy: copy::Kernel,
     /// Where scattered data is packed, to be streamed from there.
     stage: Vec<u8>,
     endpoints: FxHashMap<Rank, Endpoint>,
-    /// Declared after `inboxes`, so that it is unmapped after them.
+    /// Declared after the queues, so that it is unmapped after them.
     segment: Segment,
     /// The segment's file, and the doorbell's writing end, which keeps it from reading as closed.
     _export: Export,
@@ -131,9 +132,11 @@ impl SharedMemory {
         Ok(Self {
             rank,
             peers: Vec::new(),
-            inboxes: vec![Inbox { queue, writer: None, peer: None }],
+            inboxes: vec![Inbox { queue, writer: None, peer: None, number: 0 }],
+            filtered_queue: None,
+            disconnected: FxHashSet::default(),
             active: false,
-            chores: Chores::default(),
+            deferred: DeferredWork::default(),
             streaming_copy: copy::streaming(),
             stage: Vec::new(),
             endpoints: FxHashMap::default(),
@@ -146,15 +149,19 @@ impl SharedMemory {
     }
 
     fn attach(&mut self, rank: Rank, address: Address) -> Result<Endpoint, Error> {
+        if self.disconnected.contains(&rank) {
+            return Err(self.link_error(rank, DISCONNECTED.into()));
+        }
         if let Some(&endpoint) = self.endpoints.get(&rank) {
             return Ok(endpoint);
         }
         let endpoint = Endpoint(self.peers.len() as u32);
-        let begun =
-            Peer::new(rank, address, &self.config).and_then(|mut peer| Ok((peer.attach()?, peer)));
+        let begun = Peer::new(self.rank, rank, address, &self.config)
+            .and_then(|mut peer| Ok((peer.attach()?, peer)));
         let (is_attached, peer) = begun.map_err(|error| self.attach_error(rank, &error))?;
         if !is_attached {
-            self.chores.await_files(endpoint);
+            self.deferred.attaching.push_back(endpoint);
+            self.deferred.schedule();
         }
         self.peers.push(Anchored::new(peer));
         self.endpoints.insert(rank, endpoint);
@@ -216,6 +223,10 @@ impl Btl for SharedMemory {
         Ok(link)
     }
 
+    fn disconnect(&mut self, peer: Rank) -> Disconnect {
+        self.close_link(peer)
+    }
+
     #[inline(always)]
     fn try_send(
         &mut self,
@@ -271,7 +282,7 @@ impl Btl for SharedMemory {
                     #[inline(always)]
                     |label, header, payload| {
                         if label.is_control() {
-                            self.chores.note(label, header, payload);
+                            self.deferred.take_control_frame(label, header, payload);
                             return false;
                         }
                         sink.frame(Frame::new(
@@ -288,10 +299,14 @@ impl Btl for SharedMemory {
                 }
             }
         }
-        if self.chores.pending {
-            happened |= self.do_chores(sink);
+        if self.deferred.is_due {
+            happened |= self.do_deferred_work(sink);
         }
         happened
+    }
+
+    fn sweep(&mut self) {
+        self.report_revocations();
     }
 
     #[inline(always)]
@@ -301,7 +316,7 @@ impl Btl for SharedMemory {
 
     #[inline(always)]
     fn has_work(&self) -> bool {
-        self.chores.pending
+        self.deferred.has_work
     }
 
     unsafe fn register(
@@ -326,8 +341,7 @@ impl Btl for SharedMemory {
         token: Token,
     ) -> Result<(), Busy> {
         // SAFETY: the caller's promise is passed on.
-        unsafe { self.transfer(to, (local, remote), false, token) };
-        Ok(())
+        unsafe { self.transfer(to, (local, remote), false, token) }
     }
 
     unsafe fn get(
@@ -338,8 +352,7 @@ impl Btl for SharedMemory {
         token: Token,
     ) -> Result<(), Busy> {
         // SAFETY: the caller's promise is passed on.
-        unsafe { self.transfer(from, (local, remote), true, token) };
-        Ok(())
+        unsafe { self.transfer(from, (local, remote), true, token) }
     }
 
     unsafe fn atomic(

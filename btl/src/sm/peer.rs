@@ -10,10 +10,11 @@ use ironrail_rte::Rank;
 use rustix::fs::OFlags;
 
 use super::address::Address;
-use super::cma;
+use super::cma::{self, Span};
 use super::config::Config;
 use super::control::{Control, RingOpened};
 use super::distance::Distance;
+use super::permits::Permit;
 use super::ring::{Label, Producer, Ring};
 use super::segment::{Header, Segment};
 use crate::descriptors::Import;
@@ -33,6 +34,12 @@ pub(crate) struct Peer {
     pub(super) rank: Rank,
     /// Whether cross-memory attach works from here to there.
     pub(super) attachable: bool,
+    /// The place of our permit in the peer's segment, once that is mapped.
+    permit: Option<usize>,
+    has_reported_revocation: bool,
+    /// Who this rank is, as the permit records it.
+    own_rank: Rank,
+    own_pid: u32,
 }
 
 struct Doorbell {
@@ -57,7 +64,12 @@ enum Route {
 
 impl Peer {
     /// Sends are `Busy` until [`attach`](Self::attach) has returned true.
-    pub(super) fn new(rank: Rank, address: Address, config: &Config) -> io::Result<Self> {
+    pub(super) fn new(
+        own_rank: Rank,
+        rank: Rank,
+        address: Address,
+        config: &Config,
+    ) -> io::Result<Self> {
         let segment = Segment::placeholder(address.geometry)?;
         Ok(Self {
             ring: None,
@@ -72,6 +84,10 @@ impl Peer {
             attachable: config.cross_memory_attach
                 && address.token_address != 0
                 && cma::probe(address.files.pid(), address.token_address, address.token),
+            permit: None,
+            has_reported_revocation: false,
+            own_rank,
+            own_pid: std::process::id(),
         })
     }
 
@@ -86,7 +102,44 @@ impl Peer {
         let keeps_pipe_open = rustix::fs::fcntl_getfl(&pipe)?.contains(OFlags::RDWR);
         self.doorbell = Some(Doorbell { pipe, keeps_pipe_open });
         self.route = Route::Counting(*threshold);
+        self.permit = Permit::find(&self.header().permits, self.own_rank.0);
+        self.attachable &= self.permit.is_some();
         Ok(true)
+    }
+
+    /// Fails before the peer's segment is mapped, and after the link is closed.
+    pub(super) fn check_attached(&self) -> Result<(), Busy> {
+        self.doorbell.as_ref().map(drop).ok_or(Busy)
+    }
+
+    /// Wakes the peer, so that it finds the link closed, and lets go of its segment and its doorbell.
+    /// The queues stay, since a shortcut may point to one, but lead to private memory.
+    pub(super) fn close(&mut self) {
+        self.ring_doorbell();
+        self.segment.unmap_file();
+        (self.doorbell, self.permit, self.attachable) = (None, None, false);
+        self.route = Route::Settled;
+    }
+
+    /// Runs `copy`, which may touch the peer's memory, unless the peer has disconnected this rank.
+    pub(super) fn with_permit<T>(&self, copy: impl FnOnce() -> T) -> Option<T> {
+        self.header().permits[self.permit?].while_held(self.own_pid, copy)
+    }
+
+    /// Copies by cross-memory attach. Fails with `ECONNRESET` if the peer has disconnected this rank.
+    ///
+    /// # Safety
+    /// As for [`Span::copy`].
+    pub(super) unsafe fn copy(&self, span: Span) -> io::Result<()> {
+        // SAFETY: the caller's promise is passed on.
+        let copied = self.with_permit(|| unsafe { span.copy() });
+        copied.unwrap_or_else(|| Err(io::Error::from_raw_os_error(libc::ECONNRESET)))
+    }
+
+    /// Returns true the first time that the peer is seen to have disconnected this rank.
+    pub(super) fn is_newly_revoked(&mut self) -> bool {
+        self.permit.is_some_and(|place| self.header().permits[place].is_revoked())
+            && !std::mem::replace(&mut self.has_reported_revocation, true)
     }
 
     pub(super) fn pid(&self) -> i32 {

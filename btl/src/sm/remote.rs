@@ -10,103 +10,22 @@
 //!   |<--------------------- AtomicDone ---|
 //! ```
 //!
-//! A copy that the system refuses, for this buffer or for all, is done again by a [`relay`].
+//! A copy that the system refuses, for this buffer or for all, is done again by a [`relay`](super::relay).
 
-use std::collections::VecDeque;
 use std::io;
 
 use ironrail_rte::Rank;
 
-use super::address::Address;
+use super::SharedMemory;
 use super::claims::Help;
 use super::cma::Span;
-use super::control::{
-    AtomicDone, AtomicWanted, Control, Data, HelpWanted, ReadWanted, RelayDone, RingOpened,
-};
-use super::relay::{self, BAD_BUFFER, Relay};
+use super::control::{AtomicDone, AtomicWanted, Control, HelpWanted, RingOpened};
+use super::deferred::{JointCopy, PeerRequest};
+use super::inbox::Inbox;
+use super::relayed_copy::{BAD_BUFFER, RelayedCopy};
 use super::ring::{Consumer, Label};
 use super::segment::JOINT_COPIES;
-use super::{Inbox, SharedMemory};
 use crate::{Atomic, Busy, Endpoint, Error, Local, Remote, Sink, Stage, Token};
-
-/// What polls have yet to do, besides reading the rings.
-#[derive(Default)]
-pub(super) struct Chores {
-    /// Control frames, which wait until the rings are no longer borrowed.
-    errands: Vec<Errand>,
-    /// Copies whose helper is still at work.
-    joint: Vec<Joint>,
-    pub(super) relays: Vec<Relay>,
-    /// Peers whose files have not come.
-    attaching: VecDeque<Endpoint>,
-    replies: VecDeque<(Endpoint, AtomicDone)>,
-    completed: Vec<(Token, Stage)>,
-    failures: Vec<Error>,
-    /// Whether any of the above holds something.
-    pub(super) pending: bool,
-    /// Peers some of whose relayed bytes had no place here. Nothing more of theirs completes.
-    faulted: Vec<Rank>,
-}
-
-enum Errand {
-    Listen(Rank, RingOpened),
-    Help(Caller, HelpWanted),
-    Update(Caller, AtomicWanted),
-    Read(Caller, ReadWanted),
-    ReportFault(Rank),
-}
-
-struct Caller {
-    rank: Rank,
-    address: Address,
-}
-
-struct Joint {
-    claims: usize,
-    helper_chunks: u16,
-    /// How our own chunks went.
-    copied: io::Result<()>,
-    peer: Endpoint,
-    span: Span,
-    token: Token,
-}
-
-impl Chores {
-    pub(super) fn await_files(&mut self, peer: Endpoint) {
-        self.attaching.push_back(peer);
-        self.pending = true;
-    }
-
-    #[inline(never)]
-    pub(super) fn note(&mut self, label: Label, header: &[u8], payload: &[u8]) {
-        let rank = Rank(label.source());
-        let caller = || Caller { rank, address: bytemuck::pod_read_unaligned(payload) };
-        match label.kind() {
-            RingOpened::KIND => self.errands.push(Errand::Listen(rank, Control::parse(header))),
-            Data::KIND | ReadWanted::KIND | RelayDone::KIND if self.faulted.contains(&rank) => {}
-            Data::KIND => {
-                // SAFETY: only ranks of this job have the segment.
-                if !unsafe { relay::store(Control::parse(header), payload) } {
-                    self.faulted.push(rank);
-                    self.errands.push(Errand::ReportFault(rank));
-                }
-            }
-            ReadWanted::KIND => self.errands.push(Errand::Read(caller(), Control::parse(header))),
-            RelayDone::KIND => {
-                self.completed.push((Token(RelayDone::parse(header).token), Stage::Remote))
-            }
-            HelpWanted::KIND => self.errands.push(Errand::Help(caller(), Control::parse(header))),
-            AtomicWanted::KIND => {
-                self.errands.push(Errand::Update(caller(), Control::parse(header)))
-            }
-            _ => {
-                let AtomicDone { token, old } = Control::parse(header);
-                self.completed.push((Token(token), Stage::Fetched(old)));
-            }
-        }
-        self.pending = true;
-    }
-}
 
 impl SharedMemory {
     /// Sends a control frame with our address, so that a peer that has not attached can answer.
@@ -127,15 +46,15 @@ impl SharedMemory {
         (local, remote): (Local, Remote),
         inward: bool,
         token: Token,
-    ) {
+    ) -> Result<(), Busy> {
+        self.peers[peer.0 as usize].check_attached()?;
         let pid = self.peers[peer.0 as usize].pid();
         let (here, there, len) = (local.base as u64, remote.address, local.len as u64);
         let span = Span { pid, here, there, len, inward };
         if !self.peers[peer.0 as usize].attachable {
             // SAFETY: the caller's promise is passed on.
-            return unsafe {
-                self.settle(peer, span, token, Err(io::ErrorKind::Unsupported.into()))
-            };
+            unsafe { self.settle(peer, span, token, Err(io::ErrorKind::Unsupported.into())) };
+            return Ok(());
         }
         // An even number, or one rank would wait while the other copied the last.
         let pairs = len.div_ceil(2 * self.config.joint_chunk as u64).max(1);
@@ -144,11 +63,12 @@ impl SharedMemory {
             .max(len.div_ceil(u16::MAX.into()).max(1))
             .next_multiple_of(4096);
         let chunks = len.div_ceil(chunk) as u16;
-        let joint = &self.chores.joint;
+        let joint = &self.deferred.joint_copies;
         let free = (0..JOINT_COPIES).find(|&claims| joint.iter().all(|j| j.claims != claims));
         let Some(claims) = free.filter(|_| chunks > 1 && local.len >= self.config.joint_min) else {
             // SAFETY: the caller's promise is passed on.
-            return unsafe { self.settle(peer, span, token, span.copy()) };
+            unsafe { self.settle(peer, span, token, self.peers[peer.0 as usize].copy(span)) };
+            return Ok(());
         };
 
         let generation = self.segment.header().claims[claims].open(chunks);
@@ -164,15 +84,18 @@ impl SharedMemory {
         // If the ring is full, every chunk falls to us.
         let _ = self.call(peer, wanted);
         let (mut next, mut helper_chunks, mut copied) = (Some(0), chunks, Ok(()));
+        let target = &self.peers[peer.0 as usize];
         while let Some(index) = next {
             // SAFETY: the caller vouches for the destination, and this chunk of it is ours.
-            copied = copied.and_then(|()| unsafe { span.chunk(index, chunk).copy() });
+            copied = copied.and_then(|()| unsafe { target.copy(span.chunk(index, chunk)) });
             helper_chunks -= 1;
             next = self.segment.header().claims[claims].claim_front(generation);
         }
         // Also after a failure, the helper must stop before anything else touches the ranges.
-        self.chores.joint.push(Joint { claims, helper_chunks, copied, peer, span, token });
-        self.chores.pending = true;
+        let copy = JointCopy { claims, helper_chunks, copied, peer, span, token };
+        self.deferred.joint_copies.push(copy);
+        self.deferred.schedule();
+        Ok(())
     }
 
     /// Completes a put or get that was `copied`, and relays one that was not.
@@ -181,24 +104,28 @@ impl SharedMemory {
     /// As for [`transfer`](Self::transfer).
     unsafe fn settle(&mut self, to: Endpoint, span: Span, token: Token, copied: io::Result<()>) {
         let peer = &mut self.peers[to.0 as usize];
+        let rank = peer.rank;
+        if copied.is_err() {
+            self.deferred.unanswered.push_back((rank, token));
+        }
         match copied.map_err(|error| error.raw_os_error()) {
-            Ok(()) => self.chores.completed.push((token, Stage::Remote)),
+            Ok(()) => self.deferred.reports.complete(rank, token, Stage::Remote),
             Err(Some(libc::ESRCH)) => {
-                let rank = peer.rank;
                 self.fail_link(rank, "cross-memory attach failed; the peer has ended".into());
             }
+            Err(Some(libc::ECONNRESET)) => self.report_revocations(),
             Err(code) => {
                 // Other errors concern only this buffer.
                 peer.attachable &= !matches!(code, Some(libc::EPERM | libc::EACCES | libc::ENOSYS));
                 // SAFETY: the caller's promise is passed on.
-                self.chores.relays.push(unsafe { Relay::begin(to, span, token) });
+                self.deferred.relays.push(unsafe { RelayedCopy::begin(to, span, token) });
             }
         }
-        self.chores.pending = true;
+        self.deferred.schedule();
     }
 
     pub(super) fn fail_link(&mut self, peer: Rank, cause: String) {
-        self.chores.failures.push(self.link_error(peer, cause));
+        self.deferred.fail(self.link_error(peer, cause));
     }
 
     fn help(&mut self, owner: Endpoint, wanted: HelpWanted) {
@@ -211,12 +138,15 @@ impl SharedMemory {
             inward: wanted.to_owner == 0,
         };
         let claims = &owner.header().claims[usize::from(wanted.claims)];
-        while owner.attachable
-            && let Some(index) = claims.claim_back(wanted.generation)
-        {
+        // The permit covers the claims too, which the owner reuses once it has disconnected us.
+        let help_with_one_chunk = || {
+            let index = claims.claim_back(wanted.generation)?;
             // SAFETY: the owner's caller vouched for both ranges until the copy completes, which
             // it cannot while this chunk is claimed and unfinished.
             claims.finish(unsafe { span.chunk(index, wanted.chunk).copy() }.is_ok());
+            Some(())
+        };
+        while owner.attachable && owner.with_permit(help_with_one_chunk).flatten().is_some() {
             owner.wake();
         }
     }
@@ -228,36 +158,40 @@ impl SharedMemory {
         operation: Atomic,
         token: Token,
     ) -> Result<(), Busy> {
+        self.peers[to.0 as usize].check_attached()?;
         let sent = self.call(to, AtomicWanted::new(token.0, remote.address, operation));
+        if sent.is_ok() {
+            self.deferred.unanswered.push_back((self.peers[to.0 as usize].rank, token));
+        }
         // Also when the ring is full: only the peer can empty it.
         self.peers[to.0 as usize].ring_doorbell();
         sent
     }
 
-    fn run(&mut self, errand: Errand) -> Result<(), Error> {
-        match errand {
-            Errand::Listen(writer, RingOpened { queue }) => {
+    fn serve(&mut self, request: PeerRequest) -> Result<(), Error> {
+        match request {
+            PeerRequest::ReadRing(writer, RingOpened { queue: number }) => {
                 // SAFETY: the one peer that took this ring announces it once, and `inboxes` is
                 // dropped before the segment.
-                let queue = Consumer::new(unsafe { self.segment.queue(queue) });
+                let queue = Consumer::new(unsafe { self.segment.queue(number) });
                 let peer = self.endpoints.get(&writer).copied();
-                self.inboxes.push(Inbox { queue, writer: Some(writer), peer });
+                self.inboxes.push(Inbox { queue, writer: Some(writer), peer, number });
             }
-            Errand::Help(caller, wanted) => {
+            PeerRequest::Help(caller, wanted) => {
                 let owner = self.attach(caller.rank, caller.address)?;
                 self.help(owner, wanted);
             }
-            Errand::Read(caller, wanted) => {
+            PeerRequest::Read(caller, wanted) => {
                 let asker = self.attach(caller.rank, caller.address)?;
                 // SAFETY: only ranks of this job have the segment.
-                self.chores.relays.push(unsafe { Relay::answer(asker, wanted) });
+                self.deferred.relays.push(unsafe { RelayedCopy::answer(asker, wanted) });
             }
-            Errand::ReportFault(peer) => return Err(self.link_error(peer, BAD_BUFFER.into())),
-            Errand::Update(caller, wanted) => {
+            PeerRequest::ReportFault(peer) => return Err(self.link_error(peer, BAD_BUFFER.into())),
+            PeerRequest::Atomic(caller, wanted) => {
                 let asker = self.attach(caller.rank, caller.address)?;
                 // SAFETY: the caller of `atomic`, a rank of this job, vouched for the word.
                 let old = unsafe { wanted.operation().apply(wanted.address) };
-                self.chores.replies.push_back((asker, AtomicDone { token: wanted.token, old }));
+                self.deferred.replies.push_back((asker, AtomicDone { token: wanted.token, old }));
             }
         }
         Ok(())
@@ -267,68 +201,74 @@ impl SharedMemory {
     /// stops at the first peer that has not answered, and the next goes on from there.
     #[cold]
     fn attach_waiting(&mut self) -> bool {
-        let before = self.chores.attaching.len();
-        while let Some(endpoint) = self.chores.attaching.pop_front() {
+        let before = self.deferred.attaching.len();
+        while let Some(endpoint) = self.deferred.attaching.pop_front() {
             let peer = &mut self.peers[endpoint.0 as usize];
             match (peer.attach(), peer.rank) {
                 (Ok(true), _) => {}
                 (Ok(false), _) => {
-                    self.chores.attaching.push_back(endpoint);
+                    self.deferred.attaching.push_back(endpoint);
                     break;
                 }
-                (Err(error), rank) => self.chores.failures.push(self.attach_error(rank, &error)),
+                (Err(error), rank) => self.deferred.fail(self.attach_error(rank, &error)),
             }
         }
-        self.chores.attaching.len() < before
+        self.deferred.attaching.len() < before
     }
 
     /// Returns whether anything happened.
     #[inline(never)]
-    pub(super) fn do_chores(&mut self, sink: &mut impl Sink) -> bool {
-        let mut happened = !self.chores.errands.is_empty();
-        let mut errands = std::mem::take(&mut self.chores.errands);
-        for errand in errands.drain(..) {
-            self.run(errand).unwrap_or_else(|error| sink.failed(error));
+    pub(super) fn do_deferred_work(&mut self, sink: &mut impl Sink) -> bool {
+        let mut happened = self.poll_filtered_queue(sink);
+        if !self.deferred.has_work {
+            return happened;
         }
-        self.chores.errands = errands;
-        if !self.chores.attaching.is_empty() {
+        happened |= !self.deferred.requests.is_empty();
+        let mut requests = std::mem::take(&mut self.deferred.requests);
+        for request in requests.drain(..) {
+            self.serve(request).unwrap_or_else(|error| sink.failed(error));
+        }
+        self.deferred.requests = requests;
+        if !self.deferred.attaching.is_empty() {
             happened |= self.attach_waiting();
         }
 
         // A peer that cannot take its reply yet holds up no other.
-        for _ in 0..self.chores.replies.len() {
-            let Some((asker, done)) = self.chores.replies.pop_front() else { break };
+        for _ in 0..self.deferred.replies.len() {
+            let Some((asker, done)) = self.deferred.replies.pop_front() else { break };
             match self.call(asker, done) {
                 Ok(()) => happened = true,
-                Err(Busy) => self.chores.replies.push_back((asker, done)),
+                Err(Busy) => self.deferred.replies.push_back((asker, done)),
             }
         }
-        for index in (0..self.chores.joint.len()).rev() {
-            let joint = &self.chores.joint[index];
+        for index in (0..self.deferred.joint_copies.len()).rev() {
+            let joint = &self.deferred.joint_copies[index];
             let help = self.segment.header().claims[joint.claims].help(joint.helper_chunks);
             if help == Help::Working {
                 continue;
             }
-            let Joint { copied, peer, span, token, .. } = self.chores.joint.swap_remove(index);
+            let JointCopy { copied, peer, span, token, .. } =
+                self.deferred.joint_copies.swap_remove(index);
             // SAFETY: the copy has not completed, so its caller's promise still holds.
             unsafe {
-                let copied =
-                    copied.and_then(|()| if help == Help::Done { Ok(()) } else { span.copy() });
+                let copied = copied.and_then(|()| match help {
+                    Help::Done => Ok(()),
+                    _ => self.peers[peer.0 as usize].copy(span),
+                });
                 self.settle(peer, span, token, copied);
             }
         }
-        if !self.chores.relays.is_empty() {
+        if !self.deferred.relays.is_empty() {
             happened |= self.advance_relays();
         }
 
-        let chores = &mut self.chores;
-        happened |= !chores.completed.is_empty() || !chores.failures.is_empty();
-        chores.completed.drain(..).for_each(|(token, stage)| sink.completed(token, stage));
-        chores.failures.drain(..).for_each(|error| sink.failed(error));
-        chores.pending = !(chores.joint.is_empty()
-            && chores.replies.is_empty()
-            && chores.relays.is_empty()
-            && chores.attaching.is_empty());
+        let deferred = &mut self.deferred;
+        happened |= deferred.reports.deliver(sink);
+        deferred.has_work = !(deferred.joint_copies.is_empty()
+            && deferred.replies.is_empty()
+            && deferred.relays.is_empty()
+            && deferred.attaching.is_empty());
+        deferred.is_due = deferred.has_work || self.filtered_queue.is_some();
         happened
     }
 }

@@ -14,16 +14,20 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::{Pod, Zeroable};
-use rustix::mm::{MapFlags, ProtFlags};
+use rustix::mm::{Advice, MapFlags, ProtFlags};
 
 use super::claims::Claims;
+use super::permits::Permit;
 use super::ring::{LINE, Padded, Positions, Ring, Slot};
 use super::sync::Witness;
 use crate::unnamed_file::{self, reserve};
 
 /// Copies that one rank can have a peer help with at a time.
 pub(super) const JOINT_COPIES: usize = 16;
+/// Peers that can use cross-memory attach on one rank. Any more copy through the rings.
+const PERMITS: usize = 1024;
 const PAGE: usize = 4096;
+const HEADER_SPACE: usize = size_of::<Header>().next_multiple_of(PAGE);
 const ACCESS: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 
 #[repr(C)]
@@ -33,9 +37,10 @@ pub(super) struct Header {
     /// Non-zero while the owner wants its doorbell rung for the next frame.
     pub(super) asleep: Padded,
     pub(super) claims: [Claims; JOINT_COPIES],
+    pub(super) permits: [Permit; PERMITS],
 }
 
-const _: () = assert!(size_of::<Header>() <= PAGE && size_of::<Slot>() == LINE);
+const _: () = assert!(size_of::<Slot>() == LINE);
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -60,7 +65,8 @@ impl Geometry {
 
     /// Where a queue begins. Queue 0 is the shared one.
     fn offset(self, queue: u32) -> usize {
-        PAGE + queue as usize * (self.bulk_offset() + self.bulk as usize).next_multiple_of(PAGE)
+        HEADER_SPACE
+            + queue as usize * (self.bulk_offset() + self.bulk as usize).next_multiple_of(PAGE)
     }
 
     fn len(self) -> usize {
@@ -112,9 +118,27 @@ impl Segment {
         Ok(())
     }
 
+    /// Puts private zeros back in the place of the file. If that fails, the file stays mapped.
+    pub(super) fn unmap_file(&mut self) {
+        let flags = MapFlags::PRIVATE | MapFlags::NORESERVE | MapFlags::FIXED;
+        let (base, len) = (self.base.as_ptr().cast(), self.geometry.len());
+        // SAFETY: the addresses are this value's own, and nothing borrows them.
+        let _ = unsafe { rustix::mm::mmap_anonymous(base, len, ACCESS, flags) };
+    }
+
+    /// Gives the pages of a ring that is no longer read back to the system.
+    pub(super) fn release_ring(&self, queue: u32) {
+        let page = rustix::param::page_size();
+        let start = self.geometry.offset(queue).next_multiple_of(page);
+        let len = (self.geometry.offset(queue + 1) / page * page).saturating_sub(start);
+        let start = self.base.as_ptr().wrapping_add(start).cast();
+        // SAFETY: the pages belong to that ring alone, and a late writer only gets new ones.
+        let _ = unsafe { rustix::mm::madvise(start, len, Advice::LinuxRemove) };
+    }
+
     #[inline(always)]
     pub(super) fn header(&self) -> &Header {
-        // SAFETY: the first page is reserved and aligned, and a header is all atomics.
+        // SAFETY: the first pages are reserved and aligned, and a header is all atomics.
         unsafe { self.base.cast().as_ref() }
     }
 

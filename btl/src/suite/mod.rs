@@ -1,17 +1,20 @@
 //! The contract of a BTL, as checks that run on any component. It needs the feature `suite`.
 
+mod disconnect;
 #[doc(hidden)]
 pub mod node;
 
 use crate::{
-    Access, Atomic, Flags, Kind, Local, MAX_HEADER, Rail, Remote, Stage, Token, Transports,
+    Access, Atomic, Disconnect, Flags, Kind, Local, MAX_HEADER, Rail, Remote, Stage, Token,
+    Transports,
 };
 use ironrail_rte::Rank;
 
+pub use self::disconnect::{a_disconnected_peer_is_shut_out, a_lost_peer_is_named};
 use self::node::{Arrival, Node, drive, insist};
 
 /// Checks a transport against [the contract](crate::Btl): order, integrity, `Busy`, waking, and whichever
-/// of put, get and atomics it offers. `open` is called many times, for jobs of up to four ranks that live
+/// of put, get, atomics and disconnect it offers. `open` is called many times, for jobs of up to four ranks that live
 /// in this thread; it gives a rank whose best rail to the others is the one to check.
 ///
 /// ```
@@ -37,6 +40,9 @@ pub fn check(open: impl Fn(Rank) -> Transports) {
     }
     if flags.contains(Flags::ATOMICS) {
         atomics_update_one_word(2, open);
+    }
+    if open(0).transports.disconnect(Rank(1)) != Disconnect::Unsupported {
+        a_disconnected_peer_is_shut_out(open);
     }
 }
 

@@ -22,6 +22,7 @@ pub struct Arrival {
 pub struct Record {
     pub frames: Vec<Arrival>,
     pub completed: Vec<(Token, Stage)>,
+    pub aborted: Vec<Token>,
     pub failures: Vec<Error>,
 }
 
@@ -33,6 +34,10 @@ impl Sink for Record {
 
     fn completed(&mut self, token: Token, stage: Stage) {
         self.completed.push((token, stage));
+    }
+
+    fn aborted(&mut self, token: Token) {
+        self.aborted.push(token);
     }
 
     fn failed(&mut self, error: Error) {
@@ -67,9 +72,13 @@ impl Node {
     }
 
     pub fn poll(&mut self) {
+        self.poll_past_failures();
+        assert_eq!(self.record.failures, []);
+    }
+
+    pub fn poll_past_failures(&mut self) {
         self.transports.sweep();
         self.transports.poll(&mut self.record);
-        assert_eq!(self.record.failures, []);
     }
 
     /// Whether a wake descriptor is readable, or becomes so within `seconds`.
@@ -83,10 +92,19 @@ impl Node {
 }
 
 /// Polls all nodes until `done`.
-pub fn drive(nodes: &mut [Node], mut done: impl FnMut(&mut [Node]) -> bool) {
+pub fn drive(nodes: &mut [Node], done: impl FnMut(&mut [Node]) -> bool) {
+    repeat(Node::poll, nodes, done);
+}
+
+/// Like [`drive`], but a failure is only recorded.
+pub fn drive_past_failures(nodes: &mut [Node], done: impl FnMut(&mut [Node]) -> bool) {
+    repeat(Node::poll_past_failures, nodes, done);
+}
+
+fn repeat(poll: fn(&mut Node), nodes: &mut [Node], mut done: impl FnMut(&mut [Node]) -> bool) {
     let deadline = Instant::now() + TIME_LIMIT;
     while !done(nodes) {
-        nodes.iter_mut().for_each(Node::poll);
+        nodes.iter_mut().for_each(poll);
         assert!(Instant::now() < deadline, "timed out");
     }
 }

@@ -11,7 +11,7 @@ use super::handshake::{Stranger, Verdict};
 use super::stream::Stream;
 use super::watchdog::Watchdog;
 use super::{Peer, State, Tcp, Watched};
-use crate::{Endpoint, Error};
+use crate::{Endpoint, Error, Token};
 
 /// Unproven connections that are kept. The oldest makes way for a new one.
 const STRANGER_LIMIT: usize = 128;
@@ -45,7 +45,7 @@ impl Tcp {
                         continue;
                     }
                     let cause = format!("cannot accept a connection: {error}; raise `ulimit -n`");
-                    return self.failures.push(Error::Device {
+                    return self.reports.fail(Error::Device {
                         rank: self.rank,
                         device: self.properties.label(),
                         cause,
@@ -82,11 +82,16 @@ impl Tcp {
             Verdict::Member(rank) => rank,
         };
         self.unwatch(&stranger.socket);
+        // Without an answer the caller soon gives up, and reports its side of the link.
+        if self.disconnected.contains(&rank) {
+            return;
+        }
         let endpoint = self.endpoint(rank);
         let accepted = match self.peers[endpoint.0 as usize].state {
             State::Unconnected => true,
             State::Dialling(_) => rank < self.rank,
-            State::Open(..) | State::Broken => false,
+            State::Open(..) => false,
+            State::Broken(_) => return,
         };
         // If the answer cannot be sent, the caller finds out and reports it.
         if stranger.answer(&self.address.identity, accepted).is_ok() && accepted {
@@ -120,17 +125,29 @@ impl Tcp {
         }
     }
 
+    pub(super) fn link_error(&self, peer: Rank, cause: String) -> Error {
+        Error::Link { rank: self.rank, peer, device: self.properties.label(), cause }
+    }
+
     #[cold]
     pub(super) fn break_link(&mut self, endpoint: Endpoint, cause: String) {
+        let in_flight = self.close_connection(endpoint);
         let peer = &mut self.peers[endpoint.0 as usize];
-        self.failures.push(Error::Link {
-            rank: self.rank,
-            peer: peer.rank,
-            device: self.properties.label(),
-            cause,
-        });
-        if let State::Open(stream, _) = std::mem::replace(&mut peer.state, State::Broken) {
-            self.unwatch(&stream.socket);
+        peer.state = State::Broken(in_flight);
+        let rank = peer.rank;
+        self.reports.fail(self.link_error(rank, cause));
+    }
+
+    /// Ends a peer's connection or call for good. Returns the operations that were in flight.
+    pub(super) fn close_connection(&mut self, endpoint: Endpoint) -> Vec<Token> {
+        let state = &mut self.peers[endpoint.0 as usize].state;
+        match std::mem::replace(state, State::Broken(Vec::new())) {
+            State::Open(stream, _) => {
+                self.unwatch(&stream.socket);
+                stream.reset()
+            }
+            State::Broken(in_flight) => in_flight,
+            State::Unconnected | State::Dialling(_) => Vec::new(),
         }
     }
 

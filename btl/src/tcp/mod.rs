@@ -25,7 +25,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Instant;
 
 use ironrail_rte::Rank;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::event::{Timespec, epoll};
 use socket2::Socket;
 
@@ -37,9 +37,11 @@ use self::regions::Regions;
 use self::stream::{Awaited, Coalescing, Stream};
 use self::watchdog::Watchdog;
 use self::wire::Request;
+use crate::error::DISCONNECTED;
+use crate::reports::Reports;
 use crate::{
-    Access, Atomic, Btl, Busy, Endpoint, Error, Kind, Link, Local, MAX_HEADER, Mover, Properties,
-    Reach, Registration, Remote, Sink, Token, valgrind,
+    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Kind, Link, Local, MAX_HEADER, Mover,
+    Properties, Reach, Registration, Remote, Sink, Token, valgrind,
 };
 
 /// With one peer, reading its socket saves a system call, and epoll is asked only this seldom.
@@ -59,6 +61,7 @@ pub(crate) struct Tcp {
     last_stranger: u64,
     peers: Vec<Peer>,
     endpoints: FxHashMap<Rank, Endpoint>,
+    disconnected: FxHashSet<Rank>,
     /// Peers that the next poll visits whatever their sockets show.
     unfinished: Vec<Endpoint>,
     /// Epoll had more events, or a listener more callers, than the last poll took.
@@ -67,7 +70,7 @@ pub(crate) struct Tcp {
     next_check: Instant,
     regions: Regions,
     splicer: splice::Splicer,
-    failures: Vec<Error>,
+    reports: Reports,
 }
 
 struct Peer {
@@ -81,7 +84,8 @@ enum State {
     Unconnected,
     Dialling(Box<Dial>),
     Open(Box<Stream>, Box<Watchdog>),
-    Broken,
+    /// With the operations that were in flight, until a disconnect reports them.
+    Broken(Vec<Token>),
 }
 
 impl Peer {
@@ -89,7 +93,7 @@ impl Peer {
         match &self.state {
             State::Dialling(_) => true,
             State::Open(stream, _) => stream.has_work(),
-            State::Unconnected | State::Broken => false,
+            State::Unconnected | State::Broken(_) => false,
         }
     }
 }
@@ -142,13 +146,14 @@ impl Tcp {
             last_stranger: 0,
             peers: Vec::new(),
             endpoints: FxHashMap::default(),
+            disconnected: FxHashSet::default(),
             unfinished: Vec::new(),
             backlogged: false,
             polls_until_epoll: 0,
             next_check: Instant::now(),
             regions: Regions::default(),
             splicer: splice::Splicer::new(config.zero_copy_min),
-            failures: Vec::new(),
+            reports: Reports::default(),
         };
         for (index, listener) in tcp.listeners.iter().enumerate() {
             tcp.watch(listener, Watched::Listener(index))?;
@@ -247,6 +252,9 @@ impl Btl for Tcp {
     }
 
     fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Link, Error> {
+        if self.disconnected.contains(&peer) {
+            return Err(self.link_error(peer, DISCONNECTED.into()));
+        }
         let garbled = || Error::Unreachable {
             rank: self.rank,
             peer,
@@ -266,6 +274,15 @@ impl Btl for Tcp {
             self.list_if_unfinished(endpoint);
         }
         Ok(Link::new(endpoint, &self.properties))
+    }
+
+    fn disconnect(&mut self, peer: Rank) -> Disconnect {
+        self.disconnected.insert(peer);
+        if let Some(&endpoint) = self.endpoints.get(&peer) {
+            let in_flight = self.close_connection(endpoint);
+            self.reports.abort(peer, in_flight);
+        }
+        self.reports.finish_disconnect(peer)
     }
 
     #[inline(never)]
@@ -319,8 +336,7 @@ impl Btl for Tcp {
             peer.listed = peer.has_work();
             peer.listed
         });
-        self.failures.drain(..).for_each(|error| sink.failed(error));
-        happened
+        self.reports.deliver(sink) | happened
     }
 
     fn sweep(&mut self) {
@@ -332,7 +348,7 @@ impl Btl for Tcp {
     }
 
     fn has_work(&self) -> bool {
-        !self.unfinished.is_empty() || self.backlogged || !self.failures.is_empty()
+        !self.unfinished.is_empty() || self.backlogged || !self.reports.is_empty()
     }
 
     unsafe fn register(

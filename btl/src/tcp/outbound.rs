@@ -60,6 +60,13 @@ impl Outbound {
         Self { bytes: Vec::new(), written: 0, loans: VecDeque::new(), splicer, pipe: None }
     }
 
+    /// Drops all that waits. If that takes the module's pipe with it, the module may make another.
+    pub(super) fn discard(self) {
+        if self.pipe.is_some() {
+            self.splicer.replace_pipe();
+        }
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.bytes.is_empty() && self.loans.is_empty() && self.pipe.is_none()
     }
@@ -130,7 +137,8 @@ impl Outbound {
         let (mut pipe, mut wrote) = (self.pipe.take().or_else(|| self.splicer.take()), false);
         loop {
             if let Some(held) = pipe.as_mut().filter(|pipe| !pipe.is_empty()) {
-                let Some(moved) = held.drain(socket)? else {
+                let drained = held.drain(socket).inspect_err(|_| self.splicer.replace_pipe());
+                let Some(moved) = drained? else {
                     // The pipe is not given back, so all later data is copied.
                     self.put_back(&pipe.take().map_or(Ok(Vec::new()), Pipe::into_bytes)?);
                     continue;

@@ -55,6 +55,11 @@ impl Splicer {
     pub(super) fn give_back(&self, pipe: Pipe) {
         *self.spare.lock().unwrap_or_else(PoisonError::into_inner) = Some(Some(pipe));
     }
+
+    /// Has the next [`take`](Self::take) make a new pipe, in place of one that was dropped with data in it.
+    pub(super) fn replace_pipe(&self) {
+        *self.spare.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
 }
 
 impl Pipe {

@@ -92,6 +92,18 @@ impl Stream {
         }
     }
 
+    /// Resets the connection. Returns our operations that were in flight.
+    pub(super) fn reset(self) -> Vec<Token> {
+        // After a mere close the kernel would go on sending, perhaps from spliced pages, and a forked
+        // child could keep the socket open. If this call is refused, closing without linger resets.
+        if rustix::net::connect_unspec(&self.socket).is_err() {
+            let _ = self.socket.set_linger(Some(Duration::ZERO));
+        }
+        self.outbound.discard();
+        let landing = self.landing.and_then(|landing| landing.token);
+        landing.into_iter().chain(self.awaited.into_iter().map(|awaited| awaited.0)).collect()
+    }
+
     /// Whether the next poll should come here even if the socket shows nothing new.
     pub(super) fn has_work(&self) -> bool {
         !self.outbound.is_empty() || self.unread

@@ -142,7 +142,10 @@ impl Verbs {
         let queue = self.plan.queues[index];
         let inbox = match self.shared_inboxes[index] {
             Some(shared) => shared,
-            None => self.make_inbox(queue)?,
+            None => match self.spare_inboxes.iter().position(|spare| spare.0 == index) {
+                Some(place) => self.spare_inboxes.swap_remove(place).1,
+                None => self.make_inbox(queue)?,
+            },
         };
         let (receives, port) = (&self.inboxes[inbox].receives, self.local.port.number);
         let (depth, inline) = (queue.send_depth(), self.plan.inline);
@@ -152,6 +155,6 @@ impl Verbs {
         let [size, credits] = theirs.queues[index];
         let capacity = MAX_HEADER + size.min(queue.size) as usize;
         let ids = RequestIds::new(Endpoint(self.peers.len() as u32), index);
-        Ok(Lane::new(pair, ids, capacity, inline, credits, queue.window))
+        Ok(Lane::new(pair, inbox, ids, capacity, inline, credits, queue.window))
     }
 }

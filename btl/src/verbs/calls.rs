@@ -131,6 +131,13 @@ impl Verbs {
         Ok(())
     }
 
+    /// Ends the calls in progress with a peer.
+    pub(super) fn hang_up_calls(&mut self, peer: Endpoint) {
+        if let Connector::Calls(Calls { manager, open }) = &mut self.connector {
+            open.extract_if(|_, call| call.0 == peer).for_each(|call| manager.hang_up(call.0));
+        }
+    }
+
     /// Takes the manager's events. Returns whether there were any.
     #[cold]
     pub(super) fn poll_calls(&mut self) -> bool {
@@ -185,7 +192,7 @@ impl Verbs {
     /// Connects our queue pairs to those on offer, unless that is done or the offer is a stray.
     fn take_offer(&mut self, note: Note, route: Route, mtu: Mtu) -> Option<Endpoint> {
         let offer: Offer = bytemuck::pod_read_unaligned(&note);
-        if offer.proof != self.address.token {
+        if offer.proof != self.address.token || self.disconnected.contains(&Rank(offer.rank)) {
             return None;
         }
         // The caller has checked that the queues are alike. `begin` supplies the rest if it matters.
@@ -198,7 +205,7 @@ impl Verbs {
             ..self.address
         };
         let from = self.endpoint(Rank(offer.rank), address);
-        let from = from.map_err(|error| self.failures.push(error)).ok()?;
+        let from = from.map_err(|error| self.reports.fail(error)).ok()?;
         if self.peers[from.0 as usize].state == State::Offered
             && let Err(cause) = self.join(from, offer.pairs, route, mtu)
         {

@@ -9,7 +9,7 @@
 use std::time::{Duration, Instant};
 
 use ironrail_rte::Rank;
-use ironrail_verbs::{EventScope, Status};
+use ironrail_verbs::{EventScope, RcQueuePair, Status};
 
 use super::Verbs;
 use super::peer::{Duty, MAIN, State};
@@ -26,18 +26,25 @@ impl Verbs {
     /// Ends a link, and keeps the error for the next poll. Only a link's first cause is kept.
     #[cold]
     pub(super) fn fail(&mut self, endpoint: Endpoint, cause: String) {
-        let peer = &mut self.peers[endpoint.0 as usize];
-        if std::mem::replace(&mut peer.state, State::Failed) != State::Failed {
-            for lane in peer.lanes.iter_mut() {
-                // If even this fails the device is gone, and touches no memory either.
-                let _ = lane.pair.abort();
-                let awaited =
-                    lane.pending.iter().filter(|request| !matches!(request.duty, Duty::Buffer(_)));
-                self.awaited -= awaited.count() as u32;
-            }
-            let rank = peer.rank;
-            self.failures.push(self.link_error(rank, cause));
+        if self.stop(endpoint) {
+            self.reports.fail(self.link_error(self.peers[endpoint.0 as usize].rank, cause));
         }
+    }
+
+    /// Moves a peer's queue pairs to the error state. Returns false if that was done before.
+    pub(super) fn stop(&mut self, endpoint: Endpoint) -> bool {
+        let peer = &mut self.peers[endpoint.0 as usize];
+        if std::mem::replace(&mut peer.state, State::Failed) == State::Failed {
+            return false;
+        }
+        for lane in peer.lanes.iter_mut() {
+            // If even this fails the device is gone, and touches no memory either.
+            let _ = lane.pair.as_mut().map(RcQueuePair::abort);
+            let awaited =
+                lane.pending.iter().filter(|request| !matches!(request.duty, Duty::Buffer(_)));
+            self.awaited -= awaited.count() as u32;
+        }
+        true
     }
 
     /// Ends a link because of a completion with this status, or of a frame that made no sense.
@@ -114,6 +121,7 @@ impl Verbs {
             match event.scope {
                 EventScope::QueuePair(number) => match self.by_pair.get(&number) {
                     Some(&(endpoint, _)) => self.fail(endpoint, cause),
+                    None if self.closed_pairs.contains(&number) => {}
                     None => self.fail_module(cause),
                 },
                 EventScope::Port(number) if number != self.local.port.number => {}

@@ -91,8 +91,8 @@ impl Verbs {
         let peer = self.new_peer(rank, address).map_err(|cause| self.link_error(rank, cause))?;
         let endpoint = Endpoint(self.peers.len() as u32);
         self.by_rank.insert(rank, endpoint);
-        for (index, lane) in peer.lanes.iter().enumerate() {
-            self.by_pair.insert(lane.pair.number(), (endpoint, index));
+        for (index, pair) in peer.lanes.iter().flat_map(|lane| &lane.pair).enumerate() {
+            self.by_pair.insert(pair.number(), (endpoint, index));
         }
         self.peers.push(Anchored::new(peer));
         Ok(endpoint)
@@ -121,6 +121,8 @@ impl Verbs {
             silence: 0,
             has_left: false,
             first_error: None,
+            failed_operations: Vec::new(),
+            closing: None,
             retry: None,
             datagram_route: matches!(self.connector, Connector::Datagrams(_))
                 .then(|| AddressHandle::new(&self.domain, self.route(&address)))
@@ -170,13 +172,13 @@ impl Verbs {
 
     #[cold]
     fn greeted(&mut self, greeting: &Greeting) {
-        if greeting.proof != self.address.token {
+        let rank = Rank(greeting.rank);
+        if greeting.proof != self.address.token || self.disconnected.contains(&rank) {
             return;
         }
-        let rank = Rank(greeting.rank);
         let endpoint = match self.endpoint(rank, greeting.from) {
             Ok(endpoint) => endpoint,
-            Err(error) => return self.failures.push(error),
+            Err(error) => return self.reports.fail(error),
         };
         if self.peers[endpoint.0 as usize].state == State::Offered
             && let Err(cause) =
@@ -217,9 +219,9 @@ impl Verbs {
         connection.retries = self.wire.retries;
         connection.not_ready_delay = self.wire.not_ready_delay;
         let peer = &mut self.peers[endpoint.0 as usize];
-        for (lane, pair) in peer.lanes.iter_mut().zip(pairs) {
-            connection.peer = pair;
-            lane.pair.connect(&connection).map_err(|error| error.to_string())?;
+        for (pair, theirs) in peer.lanes.iter_mut().flat_map(|lane| &mut lane.pair).zip(pairs) {
+            connection.peer = theirs;
+            pair.connect(&connection).map_err(|error| error.to_string())?;
         }
         peer.state = State::Connected;
         Ok(())

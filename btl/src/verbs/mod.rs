@@ -28,6 +28,7 @@ mod calls;
 mod close;
 mod config;
 mod datagrams;
+mod disconnect;
 mod failure;
 mod handshake;
 mod inbox;
@@ -50,7 +51,7 @@ use std::time::{Duration, Instant};
 use ironrail_datatype::copy_small;
 use ironrail_rte::Rank;
 use ironrail_verbs::{Atomics, CompletionChannel, CompletionQueue, Operation, ProtectionDomain};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::buffers::{Outbox, Plan};
 use self::calls::Calls;
@@ -65,11 +66,13 @@ use self::queues::Queue;
 pub(crate) use self::short::{Refusal, Way};
 use self::wire::Address;
 use crate::anchored::Anchored;
+use crate::error::DISCONNECTED;
 use crate::registration::SharedCache;
+use crate::reports::Reports;
 use crate::secret::secret;
 use crate::{
-    Access, Atomic, Btl, Busy, Endpoint, Error, Flags, Kind, Link, Local, Properties, Reach,
-    Registration, Remote, Sink, Token,
+    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local, Properties,
+    Reach, Registration, Remote, Sink, Token,
 };
 
 /// In Mb/s, for a link whose speed is not known.
@@ -91,8 +94,13 @@ pub(crate) struct Verbs {
     scratch: Box<[u8]>,
     /// The inbox of each queue that is shared.
     shared_inboxes: Vec<Option<usize>>,
+    /// The per-peer inboxes that disconnected peers left, each after the number of its queue.
+    spare_inboxes: Vec<(usize, usize)>,
     by_rank: FxHashMap<Rank, Endpoint>,
     by_pair: FxHashMap<u32, (Endpoint, usize)>,
+    disconnected: FxHashSet<Rank>,
+    /// The queue pairs of those peers, whose late completions and events are dropped.
+    closed_pairs: FxHashSet<u32>,
     /// The peers whose handshake this side waits for.
     connecting: Vec<Endpoint>,
     /// The peers with credits, an alert or pieces of a transfer left to post.
@@ -101,8 +109,7 @@ pub(crate) struct Verbs {
     ringed: Vec<Endpoint>,
     /// Puts, gets and atomics that are posted on working links and not yet reported.
     awaited: u32,
-    /// Errors for the next poll's sink.
-    failures: Vec<Error>,
+    reports: Reports,
     /// Why the whole module stopped working.
     broken: Option<String>,
     polls: u32,
@@ -221,10 +228,13 @@ impl Verbs {
             shared_inboxes: Vec::new(),
             by_rank: FxHashMap::default(),
             by_pair: FxHashMap::default(),
+            spare_inboxes: Vec::new(),
+            disconnected: FxHashSet::default(),
+            closed_pairs: FxHashSet::default(),
             connecting: Vec::new(),
             unsettled: Vec::new(),
             awaited: 0,
-            failures: Vec::new(),
+            reports: Reports::default(),
             broken: None,
             polls: 0,
             lulls: 0,
@@ -278,6 +288,9 @@ impl Btl for Verbs {
     }
 
     fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Link, Error> {
+        if self.disconnected.contains(&peer) {
+            return Err(self.link_error(peer, DISCONNECTED.into()));
+        }
         if let Some(cause) = &self.broken {
             return Err(self.link_error(peer, cause.clone()));
         }
@@ -287,6 +300,10 @@ impl Btl for Verbs {
         link.flags &= Flags::from_bits_truncate(theirs.flags);
         link.max_send_size = self.peers[link.endpoint.0 as usize].max_send_size;
         Ok(link)
+    }
+
+    fn disconnect(&mut self, peer: Rank) -> Disconnect {
+        self.close_link(peer)
     }
 
     #[inline(always)]
@@ -330,7 +347,7 @@ impl Btl for Verbs {
         };
         self.awaited > 0
             || self.connecting.iter().any(is_under_way)
-            || !(self.unsettled.is_empty() && self.failures.is_empty())
+            || !(self.unsettled.is_empty() && self.reports.is_empty())
     }
 
     unsafe fn register(

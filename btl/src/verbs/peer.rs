@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::iter::once;
 use std::ops::{Index, IndexMut};
+use std::time::Instant;
 
 use ironrail_rte::Rank;
 use ironrail_verbs::{AddressHandle, RcQueuePair, Status};
@@ -24,9 +25,19 @@ pub(super) enum State {
     Connected,
     /// Both receive.
     Ready,
-    /// Nothing more is posted. The queue pair is kept, for its flushed requests to return their
-    /// buffers.
+    /// Nothing more is posted. The queue pair is kept until a disconnect, so that its flushed
+    /// requests return their buffers.
     Failed,
+}
+
+/// One step of a [disconnect](super::disconnect), and when it began.
+#[derive(Clone, Copy)]
+pub(super) struct Closing {
+    /// Whether the queue pairs are gone. Before that they are in the error state.
+    pub(super) is_destroyed: bool,
+    pub(super) since: Instant,
+    pub(super) polls: u32,
+    pub(super) lulls: u32,
 }
 
 /// The lane that also carries puts, gets, atomics and alerts.
@@ -56,6 +67,9 @@ pub(super) struct Peer {
     pub(super) has_left: bool,
     /// How its first failed request ended. Those after it are only flushed.
     pub(super) first_error: Option<Status>,
+    /// The puts, gets and atomics among those requests, until a disconnect reports them.
+    pub(super) failed_operations: Vec<Token>,
+    pub(super) closing: Option<Closing>,
     /// Set while this side waits for the handshake.
     pub(super) retry: Option<Retry>,
     pub(super) address: Address,
@@ -66,7 +80,7 @@ pub(super) struct Peer {
 
 impl Peer {
     pub(super) fn pair_numbers(&self) -> [u32; MAX_QUEUES] {
-        let mut numbers = self.lanes.iter().map(|lane| lane.pair.number());
+        let mut numbers = self.lanes.iter().flat_map(|lane| &lane.pair).map(RcQueuePair::number);
         std::array::from_fn(|_| numbers.next().unwrap_or(0))
     }
 }
@@ -105,7 +119,10 @@ impl IndexMut<usize> for Lanes {
 
 /// The queue pair that leads to one of a peer's receive queues.
 pub(super) struct Lane {
-    pub(super) pair: RcQueuePair,
+    /// `None` only late in a disconnect.
+    pub(super) pair: Option<RcQueuePair>,
+    /// The place of its receive queue among the module's inboxes.
+    pub(super) inbox: usize,
     pub(super) ids: RequestIds,
     /// The longest frame, with its header.
     pub(super) capacity: usize,
@@ -132,6 +149,7 @@ pub(super) struct Lane {
 impl Lane {
     pub(super) fn new(
         pair: RcQueuePair,
+        inbox: usize,
         ids: RequestIds,
         capacity: usize,
         inline: u32,
@@ -142,7 +160,8 @@ impl Lane {
         Self {
             inline,
             short: inline.min(capacity).saturating_sub(TRAILER),
-            pair,
+            pair: Some(pair),
+            inbox,
             ids,
             capacity,
             credits,

@@ -53,11 +53,7 @@ impl Verbs {
         if self.polls.is_multiple_of(WATCH_PERIOD) {
             self.watch();
         }
-        if !self.failures.is_empty() {
-            self.failures.drain(..).for_each(|error| sink.failed(error));
-            happened = true;
-        }
-        happened
+        self.reports.deliver(sink) || happened
     }
 
     #[inline(always)]
@@ -72,7 +68,7 @@ impl Verbs {
     #[inline(always)]
     fn deliver(&mut self, completion: &Completion, sink: &mut impl Sink) {
         let Some(&(from, index)) = self.by_pair.get(&completion.queue_pair()) else {
-            return self.fail_module("a completion names an unknown queue pair".into());
+            return self.discard(completion);
         };
         if index == MAIN && !self.ringed.is_empty() {
             // What was written before this send is in the ring by now, and comes first.
@@ -127,6 +123,16 @@ impl Verbs {
         }
     }
 
+    /// Takes an arrival on a queue pair that belongs to no connected peer.
+    #[cold]
+    fn discard(&mut self, completion: &Completion) {
+        // SAFETY: this is the completion of the buffer's receive.
+        unsafe { self.inboxes[Inbox::owner(completion.id())].release(completion.id(), 0) };
+        if !self.closed_pairs.contains(&completion.queue_pair()) {
+            self.fail_module("a completion names an unknown queue pair".into());
+        }
+    }
+
     /// Retires a request, and the unsignalled ones before it.
     fn finished(&mut self, id: RequestId, status: Status, sink: &mut impl Sink) {
         let peer = &mut *self.peers[id.peer.0 as usize];
@@ -159,8 +165,9 @@ impl Verbs {
                 }
             };
             self.awaited -= u32::from(peer.state != State::Failed);
-            if status.is_success() {
-                sink.completed(token, stage);
+            match status.is_success() {
+                true => sink.completed(token, stage),
+                false => peer.failed_operations.push(token),
             }
         }
         outbox.budget.refund(&mut lane.account, count, buffers);

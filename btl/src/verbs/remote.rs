@@ -20,7 +20,7 @@ pub(super) struct Transfer {
     key: LocalKey,
     remote: Remote,
     len: usize,
-    token: Token,
+    pub(super) token: Token,
 }
 
 fn place(remote: Remote) -> ironrail_verbs::Remote {

@@ -19,7 +19,7 @@ use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use bytemuck::{Pod, Zeroable};
-use ironrail_verbs::{Access, Buffer, Operation, Remote, RemoteKey};
+use ironrail_verbs::{Access, Buffer, Operation, RcQueuePair, Remote, RemoteKey};
 use rustc_hash::FxBuildHasher;
 
 use super::Verbs;
@@ -190,7 +190,8 @@ impl Verbs {
         {
             return;
         }
-        let is_ordered = peer.lanes[MAIN].pair.places_writes_in_order();
+        let is_ordered =
+            peer.lanes[MAIN].pair.as_ref().is_some_and(RcQueuePair::places_writes_in_order);
         if !policy.enabled.unwrap_or(is_ordered) {
             return;
         }

@@ -31,7 +31,7 @@ pub(super) enum Request {
 
 impl Lane {
     /// # Safety
-    /// As for [`RcQueuePair::post`](ironrail_verbs::RcQueuePair::post).
+    /// As for [`RcQueuePair::post`](ironrail_verbs::RcQueuePair::post), and the peer is ready.
     #[inline(always)]
     pub(super) unsafe fn post(
         &mut self,
@@ -66,8 +66,8 @@ impl Lane {
         if let Some(duty) = duty {
             self.pending.push_back(Pending { number, duty });
         }
-        // SAFETY: the caller vouches for the segment.
-        unsafe { self.pair.post(id, operation, segment, flags) }
+        // SAFETY: the caller vouches for the segment, and a ready peer has its queue pairs.
+        unsafe { self.pair.as_ref().unwrap_unchecked().post(id, operation, segment, flags) }
     }
 }
 

@@ -1,8 +1,11 @@
-//! Model checks of the shared-memory rings and chunk claims, compiled against loom's atomics.
+//! Model checks of the shared-memory rings, chunk claims and permits, compiled against loom's atomics.
 
 #[allow(dead_code)]
 #[path = "../../src/sm/claims.rs"]
 mod claims;
+#[allow(dead_code)]
+#[path = "../../src/sm/permits.rs"]
+mod permits;
 #[allow(dead_code)]
 #[path = "../../src/sm/ring.rs"]
 mod ring;
@@ -13,6 +16,7 @@ use std::sync::Arc;
 
 use claims::{Claims, Help};
 use loom::thread;
+use permits::Permit;
 use ring::{Consumer, Label, Positions, Producer, Ring, Slot};
 use sync::{AtomicU64, Witness};
 
@@ -153,5 +157,33 @@ fn each_chunk_is_copied_once_and_a_late_helper_leaves_the_next_copy_alone() {
         let second = claims.open(2);
         helper.join().unwrap();
         assert_eq!(claims.claim_front(second), Some(1));
+    });
+}
+
+#[test]
+fn no_copy_overlaps_what_the_owner_does_after_a_revocation() {
+    struct Owner([Permit; 2], loom::cell::UnsafeCell<()>);
+    // SAFETY: loom reports any unordered access to the cell.
+    unsafe impl Sync for Owner {}
+    model(|| {
+        let owner = Arc::new(Owner(Default::default(), Default::default()));
+        let permit = |owner: &Owner, rank| Permit::find(&owner.0, rank);
+        let peer = thread::spawn({
+            let owner = owner.clone();
+            move || {
+                let permit = &owner.0[permit(&owner, 4).unwrap()];
+                (0..2).for_each(|_| _ = permit.while_held(77, || owner.1.with_mut(|_| ())));
+            }
+        });
+        // This rank competes for the same place.
+        permit(&owner, 2).unwrap();
+        let place = permit(&owner, 4).unwrap();
+        while let Some(pid) = owner.0[place].revoke() {
+            assert_eq!(pid, 77);
+            thread::yield_now();
+        }
+        owner.1.with_mut(|_| ());
+        peer.join().unwrap();
+        assert_eq!(permit(&owner, 6), None);
     });
 }

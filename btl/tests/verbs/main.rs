@@ -2,13 +2,14 @@
 
 mod configuration;
 mod connections;
+mod disconnects;
 mod traffic;
 
 use std::time::{Duration, Instant};
 
 use ironrail_btl::suite;
 use ironrail_btl::{
-    Access, Config, Error, Flags, Kind, Local, Rail, Remote, Stage, Token, Transports,
+    Access, Config, Disconnect, Error, Flags, Kind, Local, Rail, Remote, Stage, Token, Transports,
 };
 use ironrail_mca::{Registry, Settings};
 use ironrail_rte::Rank;

@@ -1,0 +1,54 @@
+//! Lets a rank shut one peer out of its memory, which cross-memory attach itself cannot do.
+//!
+//! Each segment has a table with a word for each peer. The peer marks its word as copying around
+//! every copy, and the owner marks it as revoked. Both are updates of the same word, so either the
+//! peer sees the revocation and does not copy, or the owner sees the copy and waits for its end.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use super::sync::AtomicU64;
+
+// A word, from the lowest bit: copying 1, revoked 1, the copier's process id 30, its rank plus one 32.
+const COPYING: u64 = 1;
+const REVOKED: u64 = 2;
+const PID_SHIFT: u32 = 2;
+const RANK_SHIFT: u32 = 32;
+
+/// One peer's right to copy to and from the owner's memory. Zero belongs to no peer yet.
+#[derive(Default)]
+#[repr(transparent)]
+pub(super) struct Permit(AtomicU64);
+
+impl Permit {
+    /// The place of a rank's permit in a table whose length is a power of two. The owner and the peer
+    /// find the same one, whichever asks first. A full table has none, and the peer must not copy.
+    pub(super) fn find(table: &[Self], rank: u32) -> Option<usize> {
+        let key = u64::from(rank) + 1;
+        // The factor gives neighbouring ranks different cache lines.
+        let mut places = (0..table.len()).map(|step| (rank as usize * 9 + step) % table.len());
+        places.find(|&place| {
+            let taken = table[place].0.compare_exchange(0, key << RANK_SHIFT, Relaxed, Relaxed);
+            taken.map_or_else(|word| word >> RANK_SHIFT == key, |_| true)
+        })
+    }
+
+    /// For the peer, whose process is `pid`: runs `copy`, unless the permit is revoked.
+    pub(super) fn while_held<T>(&self, pid: u32, copy: impl FnOnce() -> T) -> Option<T> {
+        let mark =
+            |word| (word & REVOKED == 0).then_some(word | u64::from(pid) << PID_SHIFT | COPYING);
+        self.0.fetch_update(Acquire, Relaxed, mark).ok()?;
+        let result = copy();
+        self.0.fetch_and(!COPYING, Release);
+        Some(result)
+    }
+
+    /// For the owner: refuses all later copies. Returns the peer's process id if it is in one now.
+    pub(super) fn revoke(&self) -> Option<u32> {
+        let word = self.0.fetch_or(REVOKED, Acquire);
+        (word & COPYING != 0).then_some(word as u32 >> PID_SHIFT)
+    }
+
+    pub(super) fn is_revoked(&self) -> bool {
+        self.0.load(Relaxed) & REVOKED != 0
+    }
+}
