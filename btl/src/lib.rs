@@ -72,7 +72,7 @@ pub use config::Config;
 pub use error::Error;
 pub use host::Spread;
 pub use module::{
-    Btl, Busy, Disconnect, Endpoint, Frame, Kind, Link, MAX_HEADER, Mover, Reach, Sink,
+    Btl, Busy, Disconnect, Endpoint, Frame, Kind, Link, MAX_HEADER, MAX_SHORT, Mover, Reach, Sink,
 };
 #[doc(hidden)]
 pub use prefetch::prefetch_for_write;
@@ -82,7 +82,6 @@ pub use rdma::{Access, Atomic, Key, Local, Registration, Remote, Stage, Token};
 pub use registration::locked_memory_limit;
 #[doc(hidden)]
 pub use shared_region::{SharedRegion, Ticket};
-#[doc(hidden)]
 pub use shortcut::Shortcut;
 #[doc(hidden)]
 pub use signals::with_signals_blocked;

@@ -9,6 +9,9 @@ use crate::{Access, Atomic, Error, Flags, Local, Properties, Registration, Remot
 /// The longest header that every module carries.
 pub const MAX_HEADER: usize = 56;
 
+/// The most bytes of header and payload together in a [short send](Btl::send_short).
+pub const MAX_SHORT: usize = 56;
+
 /// What a frame is, in its user's terms. Modules carry it and never look at it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kind(pub u8);
@@ -195,6 +198,33 @@ pub trait Btl: Send {
         Self: Sized,
     {
         self.try_send(to, kind, header, payload.len(), |space| space.copy_from_slice(payload))
+    }
+
+    /// How many [short sends](Self::send_short) the link is sure to accept, with no poll between them.
+    ///
+    /// The promise holds until anything else is sent or started on this link, whatever happens on the
+    /// others, and it is asked for again after each ordinary send. A module that promises none gets
+    /// all its frames through [`try_send`](Self::try_send).
+    fn short_send_credits(&self, _to: Endpoint) -> u32 {
+        0
+    }
+
+    /// Sends a frame of at most [`MAX_SHORT`] bytes, and so uses up one of the
+    /// [credits](Self::short_send_credits). It is the shortest way from `MPI_Send` to a module.
+    ///
+    /// The frame must need no further poll from its sender. [`Busy`] breaks the promise, and so the link.
+    #[inline]
+    fn send_short(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        payload: &[u8],
+    ) -> Result<(), Busy>
+    where
+        Self: Sized,
+    {
+        self.try_send_bytes(to, kind, header, payload)
     }
 
     /// Lends a bounded number of arrived frames and completions to `sink`.

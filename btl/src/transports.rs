@@ -314,7 +314,7 @@ impl Transports {
     }
 
     #[inline(always)]
-    fn use_module(&mut self, index: u8) -> &mut Module {
+    pub(crate) fn use_module(&mut self, index: u8) -> &mut Module {
         self.active |= 1u64.wrapping_shl(index.into());
         &mut self.modules[usize::from(index)]
     }

@@ -46,6 +46,11 @@ fn atomics_update_one_word() {
 }
 
 #[test]
+fn most_short_frames_take_the_short_send() {
+    assert!(suite::short_sends_keep_their_place(open) > 1500);
+}
+
+#[test]
 fn sleepers_are_woken() {
     suite::sleepers_are_woken(open);
 }

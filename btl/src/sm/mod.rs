@@ -187,7 +187,7 @@ impl SharedMemory {
     }
 
     /// The peer, once it has a ring.
-    pub(crate) fn shortcut(&self, to: Endpoint) -> Option<NonNull<Peer>> {
+    pub(crate) fn short_link(&self, to: Endpoint) -> Option<NonNull<Peer>> {
         let peer = &self.peers[to.0 as usize];
         peer.has_ring().then(|| peer.anchor())
     }

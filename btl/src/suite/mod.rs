@@ -5,8 +5,8 @@ mod disconnect;
 pub mod node;
 
 use crate::{
-    Access, Atomic, Disconnect, Flags, Kind, Local, MAX_HEADER, Rail, Remote, Stage, Token,
-    Transports,
+    Access, Atomic, Disconnect, Flags, Kind, Local, MAX_HEADER, MAX_SHORT, Rail, Remote, Stage,
+    Token, Transports,
 };
 use ironrail_rte::Rank;
 
@@ -33,6 +33,7 @@ pub fn check(open: impl Fn(Rank) -> Transports) {
     let open = |rank| Node { transports: open(Rank(rank)), record: Default::default() };
     frames_arrive_in_order(2, 2000, open);
     frames_arrive_in_order(4, 300, open);
+    short_sends_keep_their_place(open);
     sleepers_are_woken(open);
     let flags = job(2, open).1.flags;
     if flags.intersects(Flags::PUT | Flags::GET) {
@@ -124,6 +125,43 @@ pub fn frames_arrive_in_order(count: u32, frames: usize, open: impl Fn(u32) -> N
         next[from] += 1;
     }
     assert_eq!(next, vec![frames; senders.len()]);
+}
+
+/// Short sends of every length, mixed with ordinary ones, arrive once, intact and in order, also when
+/// they fill the link. Returns how many of 2000 frames the short send took.
+pub fn short_sends_keep_their_place(open: impl Fn(u32) -> Node) -> usize {
+    const FRAMES: usize = 2000;
+    let frame = |index: usize| {
+        // Every 300th is too long.
+        let len = if index % 300 == 299 { MAX_SHORT + 1 } else { index % (MAX_SHORT + 1) };
+        let mut header = noise(index as u64, len);
+        let payload = header.split_off(len.min(index % 19));
+        Arrival { from: Rank(0), kind: Kind(index as u8), header, payload }
+    };
+    let (mut nodes, rail) = job(2, open);
+    let (mut sent, mut short) = (0, 0);
+    drive(&mut nodes, |nodes| {
+        let transports = &mut nodes[0].transports;
+        while sent < FRAMES {
+            let (Arrival { kind, header, payload, .. }, to) =
+                (frame(sent), transports.shortcut(rail));
+            let had_work = transports.has_work();
+            // SAFETY: the shortcut is from these transports.
+            if unsafe { transports.try_send_short(&to, kind, &header, &payload) } {
+                assert!(header.len() + payload.len() <= MAX_SHORT);
+                assert!(had_work || !transports.has_work(), "a short send left work behind");
+                short += 1;
+            } else if transports.try_send_bytes(rail, kind, &header, &payload).is_err() {
+                break;
+            }
+            sent += 1;
+        }
+        nodes[1].record.frames.len() >= FRAMES
+    });
+    for (index, arrival) in nodes[1].record.frames.iter().enumerate() {
+        assert!(index < FRAMES && *arrival == frame(index), "frame {index} differs");
+    }
+    short
 }
 
 /// Registers `bytes` at the last node, through its rail to the first.

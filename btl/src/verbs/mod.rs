@@ -63,7 +63,7 @@ use self::inbox::Inbox;
 use self::peer::{Peer, State};
 use self::port::{PassedOver, Usable};
 use self::queues::Queue;
-pub(crate) use self::short::{Refusal, Way};
+pub(crate) use self::short::{Refusal, ShortLink};
 use self::wire::Address;
 use crate::anchored::Anchored;
 use crate::error::DISCONNECTED;

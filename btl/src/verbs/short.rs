@@ -1,4 +1,4 @@
-//! What a [`Shortcut`] does on verbs: one inline request.
+//! What a [`Shortcut`](crate::Shortcut) does on verbs: one inline request.
 
 use std::num::NonZeroU8;
 use std::ptr::NonNull;
@@ -12,35 +12,34 @@ use super::peer::{Lane, MAIN, Peer, State};
 use super::ring::{self, Ring, TRAILER};
 use super::send::Request;
 use super::wire::{Content, Label};
-use crate::{Endpoint, Kind, Shortcut};
+use crate::{Endpoint, Kind, MAX_SHORT};
 
 /// Room for the longest short frame, and a ring's trailer.
-pub(super) type ShortFrame = [u8; Shortcut::MOST + TRAILER];
+pub(super) type ShortFrame = [u8; MAX_SHORT + TRAILER];
 /// Boxed, so that success comes back in a register.
 pub(crate) type Refusal = Box<ironrail_verbs::Error>;
 
-const _: () = assert!(Shortcut::MOST <= ring::CAPACITY);
+const _: () = assert!(MAX_SHORT <= ring::CAPACITY);
 
 /// A peer, and the budget of its main lane.
 #[derive(Clone, Copy)]
-pub(crate) struct Way {
+pub(crate) struct ShortLink {
     peer: NonNull<Peer>,
     budget: NonNull<Budget>,
-    pub(crate) endpoint: Endpoint,
 }
 
 impl Verbs {
-    pub(crate) fn way(&self, endpoint: Endpoint) -> Way {
+    pub(crate) fn short_link(&self, endpoint: Endpoint) -> ShortLink {
         let peer = self.peers[endpoint.0 as usize].anchor();
-        Way { peer, budget: self.outboxes[MAIN].budget.anchor(), endpoint }
+        ShortLink { peer, budget: self.outboxes[MAIN].budget.anchor() }
     }
 }
 
-impl Way {
+impl ShortLink {
     /// Posts the frame if it can go inline and is nothing special.
     ///
     /// # Safety
-    /// The module that gave the way is alive, and nothing else is using it.
+    /// The module that gave the link is alive, and nothing else is using it.
     #[inline(always)]
     pub(crate) unsafe fn send(
         &self,
@@ -51,7 +50,7 @@ impl Way {
         // SAFETY: the caller's promise. A module keeps its peers and its outboxes.
         let (peer, budget) = unsafe { (&mut *self.peer.as_ptr(), &mut *self.budget.as_ptr()) };
         let (lane, len) = (&peer.lanes.main, header.len() + payload.len());
-        if payload.len() > Shortcut::MOST - header.len()
+        if payload.len() > MAX_SHORT - header.len()
             || len > lane.short
             || lane.credits <= 1
             || peer.state != State::Ready

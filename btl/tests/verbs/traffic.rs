@@ -75,6 +75,14 @@ fn a_rank_reaches_itself_through_the_adapter() {
 
 #[test]
 #[ignore = "needs an RDMA device"]
+fn many_short_frames_take_the_short_send() {
+    for parameters in [&[], RINGS] {
+        assert!(suite::short_sends_keep_their_place(|rank| open_with(rank, parameters)) > 1000);
+    }
+}
+
+#[test]
+#[ignore = "needs an RDMA device"]
 fn sleepers_are_woken() {
     suite::sleepers_are_woken(open);
 }

@@ -5,7 +5,7 @@
 //! [queue](super::send).
 
 use bytemuck::Zeroable;
-use ironrail_btl::{Rail, Shortcut, Transports};
+use ironrail_btl::{MAX_SHORT, Rail, Transports};
 use ironrail_rte::Rank;
 
 use super::Ob1;
@@ -74,7 +74,7 @@ impl Ob1 {
         // The shortcut does not count its sends towards the next poll, so that is done here.
         unpolled.count_short(peer.sent_since_asked());
         peer.count_direct(bytes.len());
-        if peer.shortcut.is_closed() && direct.limit >= Shortcut::MOST {
+        if peer.shortcut.is_closed() && direct.limit >= MAX_SHORT {
             peer.shortcut = transports.shortcut(direct.rail);
         }
         true

@@ -4,16 +4,25 @@
 //! the addresses in a peer's frames. So such a module can complete only the operations that it was
 //! given, each once, and can bring frames only from peers to which it is a rail.
 
+mod erased;
+mod ledger;
+mod short;
+
 use std::os::fd::BorrowedFd;
+use std::ptr::NonNull;
 
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
+use self::erased::Erased;
+use self::ledger::{CheckedSink, Ledger, PeerState, RdmaKind, Violation};
+pub(crate) use self::short::ShortLink;
+use crate::anchored::Anchored;
 use crate::error::DISCONNECTED;
 use crate::reports::Reports;
 use crate::{
-    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Frame, Kind, Link, Local, Mover,
-    Properties, Reach, Registration, Remote, Sink, Stage, Token,
+    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local, Mover,
+    Properties, Reach, Registration, Remote, Sink, Token,
 };
 
 pub(crate) struct Outside {
@@ -23,125 +32,82 @@ pub(crate) struct Outside {
     mover: Mover,
     ledger: Ledger,
     reports: Reports,
-}
-
-#[derive(Default)]
-struct Ledger {
-    /// The peers of the operations that are in flight under each token.
-    in_flight: FxHashMap<(u64, Operation), Vec<Endpoint>>,
-    endpoints: FxHashMap<Rank, Endpoint>,
-    peers: FxHashMap<Rank, Standing>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Operation {
-    Put,
-    Get,
-    Atomic,
-}
-
-/// What the module is to one peer.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Standing {
-    /// It has brought frames, and the peer's rails are not known yet.
-    Heard,
-    Rail,
-    NoRail,
-    /// Its frames are dropped.
-    Disconnected,
-}
-
-impl Ledger {
-    /// Returns whether an operation in flight can reach this stage.
-    fn complete(&mut self, Token(token): Token, stage: Stage) -> bool {
-        let suitable: &[Operation] = match stage {
-            Stage::Local => return self.in_flight.contains_key(&(token, Operation::Put)),
-            Stage::Remote => &[Operation::Put, Operation::Get],
-            Stage::Fetched(_) => &[Operation::Atomic],
-        };
-        suitable.iter().any(|&operation| {
-            let Some(mut peers) = self.in_flight.remove(&(token, operation)) else { return false };
-            peers.pop();
-            self.in_flight.extend((!peers.is_empty()).then_some(((token, operation), peers)));
-            true
-        })
-    }
+    /// By endpoint. None is ever removed, since a shortcut may point to it.
+    short_links: FxHashMap<u32, Anchored<ShortLink>>,
 }
 
 impl Outside {
     pub(crate) fn new(btl: impl Btl + 'static, rank: Rank) -> Self {
-        let (ledger, reports) = Default::default();
-        Self { mover: btl.mover(), btl: Box::new(btl), rank, ledger, reports }
+        let (ledger, reports, short_links) = Default::default();
+        Self { mover: btl.mover(), btl: Box::new(btl), rank, ledger, reports, short_links }
     }
 
     /// Notes whether the module is among a peer's rails, once those are chosen.
     pub(crate) fn set_rail(&mut self, peer: Rank, is_rail: bool) -> Result<(), Error> {
-        if self.ledger.peers.get(&peer) == Some(&Standing::Disconnected) {
-            let (rank, device) = (self.rank, self.properties().label());
-            return Err(Error::Link { rank, peer, device, cause: DISCONNECTED.into() });
+        if self.ledger.peers.get(&peer) == Some(&PeerState::Disconnected) {
+            return Err(self.link_error(peer, DISCONNECTED.into()));
         }
-        let standing = if is_rail { Standing::Rail } else { Standing::NoRail };
+        let standing = if is_rail { PeerState::Rail } else { PeerState::NoRail };
         let before = self.ledger.peers.insert(peer, standing);
-        if is_rail || before != Some(Standing::Heard) {
+        if is_rail || before != Some(PeerState::Unpaired) {
             return Ok(());
         }
         // Every later attempt fails too, since those frames may still be acted on.
-        self.ledger.peers.insert(peer, Standing::Heard);
-        Err(self.breach(Breach::Frame(peer)))
+        self.ledger.peers.insert(peer, PeerState::Unpaired);
+        Err(self.violation(Violation::Frame(peer)))
     }
 
-    fn breach(&self, breach: Breach) -> Error {
-        let cause = match breach {
-            Breach::Frame(peer) => {
+    fn violation(&self, violation: Violation) -> Error {
+        let cause = match violation {
+            Violation::Frame(peer) => {
                 format!("it brought a frame from rank {peer}, to which it is no rail")
             }
-            Breach::Completion => {
+            Violation::Completion => {
                 "it completed an operation that it does not have in flight".into()
             }
         };
         Error::Device { rank: self.rank, device: self.properties().label(), cause }
     }
 
-    fn note(&mut self, Token(token): Token, operation: Operation, peer: Endpoint) {
+    fn note(&mut self, Token(token): Token, operation: RdmaKind, peer: Endpoint) {
         self.ledger.in_flight.entry((token, operation)).or_default().push(peer);
+        self.end_short_sends(peer);
     }
-}
 
-#[derive(Clone, Copy)]
-enum Breach {
-    Frame(Rank),
-    Completion,
-}
+    pub(crate) fn short_link(&self, to: Endpoint) -> Option<NonNull<ShortLink>> {
+        self.short_links.get(&to.0).map(Anchored::anchor)
+    }
 
-/// Passes on what the ledger allows.
-struct Checked<'a> {
-    sink: &'a mut dyn Sink,
-    ledger: &'a mut Ledger,
-    breach: Option<Breach>,
-}
-
-impl Sink for Checked<'_> {
-    fn frame(&mut self, frame: Frame<'_>) {
-        match self.ledger.peers.entry(frame.from).or_insert(Standing::Heard) {
-            Standing::NoRail => self.breach = Some(Breach::Frame(frame.from)),
-            Standing::Disconnected => {}
-            Standing::Heard | Standing::Rail => self.sink.frame(frame),
+    /// Sends the frame that was staged in a link.
+    ///
+    /// # Safety
+    /// The link is this module's, for that endpoint.
+    pub(crate) unsafe fn send_staged(&mut self, to: Endpoint, mut link: NonNull<ShortLink>) {
+        // SAFETY: the caller's promise, and nothing here borrows `short_links`.
+        let link = unsafe { link.as_mut() };
+        let (kind, header, payload) = link.staged();
+        if self.btl.erased_send_short(to, kind, header, payload).is_err() {
+            link.set_credits(0);
+            let cause = "it refused a short send that it had promised to accept".into();
+            self.reports.fail(self.link_error(link.peer, cause));
         }
     }
 
-    fn completed(&mut self, token: Token, stage: Stage) {
-        match self.ledger.complete(token, stage) {
-            true => self.sink.completed(token, stage),
-            false => self.breach = Some(Breach::Completion),
+    /// After an ordinary send, asks the module for a new promise.
+    fn renew_short_sends(&mut self, to: Endpoint) {
+        if let Some(link) = self.short_links.get_mut(&to.0) {
+            link.set_credits(self.btl.short_send_credits(to));
         }
     }
 
-    fn failed(&mut self, error: Error) {
-        self.sink.failed(error);
+    fn end_short_sends(&mut self, to: Endpoint) {
+        if let Some(link) = self.short_links.get_mut(&to.0) {
+            link.set_credits(0);
+        }
     }
 
-    fn sated(&self) -> bool {
-        self.sink.sated()
+    fn link_error(&self, peer: Rank, cause: String) -> Error {
+        Error::Link { rank: self.rank, peer, device: self.properties().label(), cause }
     }
 }
 
@@ -165,11 +131,16 @@ impl Btl for Outside {
             link.flags -= Flags::PUT;
         }
         self.ledger.endpoints.insert(peer, link.endpoint);
+        let new = || Anchored::new(ShortLink::new(peer));
+        self.short_links.entry(link.endpoint.0).or_insert_with(new).peer = peer;
         Ok(link)
     }
 
     fn disconnect(&mut self, peer: Rank) -> Disconnect {
-        self.ledger.peers.insert(peer, Standing::Disconnected);
+        self.ledger.peers.insert(peer, PeerState::Disconnected);
+        if let Some(&endpoint) = self.ledger.endpoints.get(&peer) {
+            self.end_short_sends(endpoint);
+        }
         match self.btl.disconnect(peer) {
             Disconnect::Done => {}
             // Frames are copies, so a module that only sends them has no memory to let go of.
@@ -185,7 +156,7 @@ impl Btl for Outside {
         self.reports.finish_disconnect(peer)
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn try_send(
         &mut self,
         to: Endpoint,
@@ -197,10 +168,12 @@ impl Btl for Outside {
         let mut fill = Some(fill);
         // `fill` may copy as many bytes of the user's buffer as the slice has.
         let mut once = |space: &mut [u8]| fill.take().map_or((), |fill| fill(&mut space[..len]));
-        self.btl.erased_send(to, kind, header, len, &mut once)
+        let sent = self.btl.erased_send(to, kind, header, len, &mut once);
+        self.renew_short_sends(to);
+        sent
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn try_send_bytes(
         &mut self,
         to: Endpoint,
@@ -208,15 +181,17 @@ impl Btl for Outside {
         header: &[u8],
         payload: &[u8],
     ) -> Result<(), Busy> {
-        self.btl.erased_send_bytes(to, kind, header, payload)
+        let sent = self.btl.erased_send_bytes(to, kind, header, payload);
+        self.renew_short_sends(to);
+        sent
     }
 
     #[inline(never)]
     fn poll(&mut self, sink: &mut impl Sink) -> bool {
-        let mut checked = Checked { sink, ledger: &mut self.ledger, breach: None };
+        let mut checked = CheckedSink { sink, ledger: &mut self.ledger, violation: None };
         let happened = self.btl.erased_poll(&mut checked);
-        if let Some(breach) = checked.breach {
-            self.reports.fail(self.breach(breach));
+        if let Some(violation) = checked.violation {
+            self.reports.fail(self.violation(violation));
         }
         self.reports.deliver(sink) | happened
     }
@@ -261,7 +236,7 @@ impl Btl for Outside {
     ) -> Result<(), Busy> {
         // SAFETY: the caller's promise is passed on.
         unsafe { self.btl.put(to, local, remote, token) }
-            .map(|()| self.note(token, Operation::Put, to))
+            .map(|()| self.note(token, RdmaKind::Put, to))
     }
 
     unsafe fn get(
@@ -273,7 +248,7 @@ impl Btl for Outside {
     ) -> Result<(), Busy> {
         // SAFETY: the caller's promise is passed on.
         let started = unsafe { self.btl.get(from, local, remote, token) };
-        started.map(|()| self.note(token, Operation::Get, from))
+        started.map(|()| self.note(token, RdmaKind::Get, from))
     }
 
     unsafe fn atomic(
@@ -285,7 +260,7 @@ impl Btl for Outside {
     ) -> Result<(), Busy> {
         // SAFETY: the caller's promise is passed on.
         let started = unsafe { self.btl.atomic(to, remote, operation, token) };
-        started.map(|()| self.note(token, Operation::Atomic, to))
+        started.map(|()| self.note(token, RdmaKind::Atomic, to))
     }
 
     fn mover(&self) -> Mover {
@@ -306,58 +281,10 @@ impl Btl for Outside {
 
     fn alert(&mut self, peer: Endpoint) {
         self.btl.alert(peer);
+        self.end_short_sends(peer);
     }
 
     fn listen(&mut self) {
         self.btl.listen();
-    }
-}
-
-/// The generic methods of [`Btl`], in a form that a trait object can have.
-trait Erased: Btl {
-    fn erased_send(
-        &mut self,
-        to: Endpoint,
-        kind: Kind,
-        header: &[u8],
-        len: usize,
-        fill: &mut dyn FnMut(&mut [u8]),
-    ) -> Result<(), Busy>;
-
-    fn erased_send_bytes(
-        &mut self,
-        to: Endpoint,
-        kind: Kind,
-        header: &[u8],
-        payload: &[u8],
-    ) -> Result<(), Busy>;
-
-    fn erased_poll(&mut self, sink: &mut Checked<'_>) -> bool;
-}
-
-impl<B: Btl> Erased for B {
-    fn erased_send(
-        &mut self,
-        to: Endpoint,
-        kind: Kind,
-        header: &[u8],
-        len: usize,
-        fill: &mut dyn FnMut(&mut [u8]),
-    ) -> Result<(), Busy> {
-        self.try_send(to, kind, header, len, fill)
-    }
-
-    fn erased_send_bytes(
-        &mut self,
-        to: Endpoint,
-        kind: Kind,
-        header: &[u8],
-        payload: &[u8],
-    ) -> Result<(), Busy> {
-        self.try_send_bytes(to, kind, header, payload)
-    }
-
-    fn erased_poll(&mut self, sink: &mut Checked<'_>) -> bool {
-        self.poll(sink)
     }
 }

@@ -1,0 +1,72 @@
+//! [`Btl`] as a trait object.
+
+use crate::{Btl, Busy, Endpoint, Kind};
+
+use super::ledger::CheckedSink;
+
+/// The generic methods of [`Btl`], in a form that a trait object can have.
+pub(super) trait Erased: Btl {
+    fn erased_send(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        len: usize,
+        fill: &mut dyn FnMut(&mut [u8]),
+    ) -> Result<(), Busy>;
+
+    fn erased_send_bytes(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        payload: &[u8],
+    ) -> Result<(), Busy>;
+
+    fn erased_send_short(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        payload: &[u8],
+    ) -> Result<(), Busy>;
+
+    fn erased_poll(&mut self, sink: &mut CheckedSink<'_>) -> bool;
+}
+
+impl<B: Btl> Erased for B {
+    fn erased_send(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        len: usize,
+        fill: &mut dyn FnMut(&mut [u8]),
+    ) -> Result<(), Busy> {
+        self.try_send(to, kind, header, len, fill)
+    }
+
+    fn erased_send_bytes(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        payload: &[u8],
+    ) -> Result<(), Busy> {
+        self.try_send_bytes(to, kind, header, payload)
+    }
+
+    fn erased_send_short(
+        &mut self,
+        to: Endpoint,
+        kind: Kind,
+        header: &[u8],
+        payload: &[u8],
+    ) -> Result<(), Busy> {
+        self.send_short(to, kind, header, payload)
+    }
+
+    fn erased_poll(&mut self, sink: &mut CheckedSink<'_>) -> bool {
+        self.poll(sink)
+    }
+}

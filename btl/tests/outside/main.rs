@@ -1,0 +1,4 @@
+//! Modules from another crate.
+
+mod short_send;
+mod violations;
