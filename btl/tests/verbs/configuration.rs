@@ -4,37 +4,6 @@ use super::*;
 
 #[test]
 #[ignore = "needs an RDMA device"]
-fn ports_are_paired_by_subnet() {
-    // The layout is the guest's.
-    if device(0).as_deref() != Some("rxe_a0") {
-        return;
-    }
-    let on = |rank, ports| Node::new(rank, &[("btl", "verbs"), ("btl_verbs_if_include", ports)]);
-    let mut nodes = [on(0, "rxe_a0,rxe_a1"), on(1, "rxe_b1"), on(2, "rxe_b0,rxe_b1")];
-    let mut rails = |from: usize, to: usize| {
-        let address = nodes[to].transports.address();
-        let transports = &mut nodes[from].transports;
-        let rails = transports.connect(Rank(to as u32), &address).unwrap();
-        let labels: Vec<_> =
-            rails.iter().map(|&rail| transports.properties(rail).label()).collect();
-        (rails, labels.join(", "))
-    };
-    assert_eq!(rails(0, 1).1, "verbs rxe_a1:1");
-    assert_eq!(rails(2, 0).1, "verbs rxe_b0:1, verbs rxe_b1:1");
-    for rail in rails(0, 2).0 {
-        insist(&mut nodes, |t| t.try_send_bytes(rail, Kind(0), &[], &[]));
-    }
-    drive(&mut nodes, |nodes| nodes[2].record.frames.len() == 2);
-    let error = on(3, "rxe_a0").transports.connect(Rank(1), &nodes[1].transports.address());
-    assert!(matches!(error, Err(Error::Unreachable { .. })));
-
-    let chosen = Node::new(0, &[("btl", "verbs"), ("btl_verbs_ipaddr_include", "10.0.1.0/24")]);
-    let labels: Vec<_> = chosen.transports.modules().map(|module| module.label()).collect();
-    assert_eq!(labels, ["verbs rxe_a1:1", "verbs rxe_b1:1"]);
-}
-
-#[test]
-#[ignore = "needs an RDMA device"]
 fn ports_are_found_unaided_and_wrong_choices_are_explained() {
     let open = |name, value: &str| suite::node::open(0, &[("btl", "verbs"), (name, value)]);
     let ports = |transports: &Transports| -> Vec<_> {

@@ -1,15 +1,40 @@
-//! Rails that break. These tests change the network, so they act only in the Soft-RoCE guest.
+//! Tests that rely on the Soft-RoCE guest's two rails, or that break them. Anywhere else they are
+//! ignored, even beside a real adapter.
 
-use std::process::Command;
-use std::sync::Mutex;
+use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
-use ironrail_btl::Kind;
-use ironrail_btl::suite;
-use suite::node::{Node, drive, insist};
+use ironrail_btl::suite::node::{Node, drive, insist};
+use ironrail_btl::{Error, Kind};
+use ironrail_rte::Rank;
+use libtest_mimic::{Arguments, Completion, Trial};
 
-/// Held by a test that cuts the second rail.
-static RAIL: Mutex<()> = Mutex::new(());
+fn main() -> ExitCode {
+    macro_rules! trials {
+        ($($test:ident),*) => { vec![$(trial(stringify!($test), $test)),*] };
+    }
+    let trials = trials![
+        ports_are_paired_by_subnet,
+        a_rank_that_only_receives_notices_a_cut_rail,
+        a_caller_gives_up_on_a_cut_rail,
+        a_port_that_goes_down_ends_its_idle_links
+    ];
+    // They share the network.
+    let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
+    libtest_mimic::run(&arguments, trials).exit_code()
+}
+
+/// `scripts/test-verbs` lists the ignored tests before it knows where they will run.
+fn trial(name: &str, test: fn()) -> Trial {
+    let run = move || {
+        if !in_guest() {
+            return Ok(Completion::ignored_with("needs the Soft-RoCE guest"));
+        }
+        test();
+        Ok(Completion::Completed)
+    };
+    Trial::ignorable_test(name, run).with_ignored_flag(true)
+}
 
 fn in_guest() -> bool {
     let name = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap();
@@ -69,13 +94,7 @@ fn failure(node: &mut Node) -> String {
     node.record.failures[0].to_string()
 }
 
-#[test]
-#[ignore = "needs the Soft-RoCE guest"]
 fn a_rank_that_only_receives_notices_a_cut_rail() {
-    if !in_guest() {
-        return;
-    }
-    let _turn = RAIL.lock();
     let mut nodes = pair(["rxe_a1", "rxe_b1"], "1");
     // A peer that is alive but does not poll is no failure.
     let start = Instant::now();
@@ -85,13 +104,7 @@ fn a_rank_that_only_receives_notices_a_cut_rail() {
     assert!(error.contains("rank 1 lost its link to rank 0 on verbs rxe_b1:1"), "{error}");
 }
 
-#[test]
-#[ignore = "needs the Soft-RoCE guest"]
 fn a_caller_gives_up_on_a_cut_rail() {
-    if !in_guest() {
-        return;
-    }
-    let _turn = RAIL.lock();
     let open = |rank, device| {
         let timeout = ("btl_verbs_connect_timeout", "1");
         Node::new(rank, &[("btl", "verbs"), ("btl_verbs_if_include", device), timeout])
@@ -107,15 +120,12 @@ fn a_caller_gives_up_on_a_cut_rail() {
     assert!(error.contains("lost its link to rank 1") && error.contains("no answer"), "{error}");
 }
 
-#[test]
-#[ignore = "needs the Soft-RoCE guest"]
 fn a_port_that_goes_down_ends_its_idle_links() {
-    if !in_guest() {
-        return;
-    }
     let _device = Change::new(
         "ip link add c0 type veth peer name d0; ip addr add 10.0.9.1/24 dev c0
-         ip link set d0 up; ip link set c0 up; rdma link add rxe_c0 type rxe netdev c0; sleep 1",
+         ip link set d0 up; ip link set c0 up; rdma link add rxe_c0 type rxe netdev c0
+         port=/sys/class/infiniband/rxe_c0/ports/1
+         timeout 60 sh -c \"until grep -q ACTIVE $port/state && grep -qs 0a00:0901 $port/gids/*; do :; done\"",
         "rdma link delete rxe_c0; ip link del c0",
     );
     let mut nodes = pair(["rxe_c0"; 2], "0");
@@ -126,4 +136,29 @@ fn a_port_that_goes_down_ends_its_idle_links() {
             && error.contains("port error"),
         "{error}"
     );
+}
+
+fn ports_are_paired_by_subnet() {
+    let on = |rank, ports| Node::new(rank, &[("btl", "verbs"), ("btl_verbs_if_include", ports)]);
+    let mut nodes = [on(0, "rxe_a0,rxe_a1"), on(1, "rxe_b1"), on(2, "rxe_b0,rxe_b1")];
+    let mut rails = |from: usize, to: usize| {
+        let address = nodes[to].transports.address();
+        let transports = &mut nodes[from].transports;
+        let rails = transports.connect(Rank(to as u32), &address).unwrap();
+        let labels: Vec<_> =
+            rails.iter().map(|&rail| transports.properties(rail).label()).collect();
+        (rails, labels.join(", "))
+    };
+    assert_eq!(rails(0, 1).1, "verbs rxe_a1:1");
+    assert_eq!(rails(2, 0).1, "verbs rxe_b0:1, verbs rxe_b1:1");
+    for rail in rails(0, 2).0 {
+        insist(&mut nodes, |t| t.try_send_bytes(rail, Kind(0), &[], &[]));
+    }
+    drive(&mut nodes, |nodes| nodes[2].record.frames.len() == 2);
+    let error = on(3, "rxe_a0").transports.connect(Rank(1), &nodes[1].transports.address());
+    assert!(matches!(error, Err(Error::Unreachable { .. })));
+
+    let chosen = Node::new(0, &[("btl", "verbs"), ("btl_verbs_ipaddr_include", "10.0.1.0/24")]);
+    let labels: Vec<_> = chosen.transports.modules().map(|module| module.label()).collect();
+    assert_eq!(labels, ["verbs rxe_a1:1", "verbs rxe_b1:1"]);
 }
