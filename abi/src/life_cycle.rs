@@ -1,7 +1,8 @@
 //! The process's one runtime, which the world model and all sessions share, and when it ends.
 //!
-//! `MPI_Finalize` ends it if no rank has opened a session. Otherwise it lasts until the process exits,
+//! `MPI_Finalize` ends it if no rank needs it for sessions. Otherwise it lasts until the process exits,
 //! after the program's exit handlers and destructors: any of those may finalize, or open a session.
+//! `_exit` and `exec` skip that end, so the launcher is told whenever the runtime has no user.
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
@@ -87,13 +88,20 @@ struct Users {
     sessions: usize,
     /// The library's destructor has run, so the runtime ends with its last user.
     is_exiting: bool,
+    /// The launcher was last told that nothing is open.
+    is_reported_unused: bool,
     /// The link to the launcher, while there is no runtime because one has ended.
     former: Option<Arc<dyn Rte>>,
 }
 
 fn users() -> MutexGuard<'static, Users> {
-    static USERS: Mutex<Users> =
-        Mutex::new(Users { world: World::Unused, sessions: 0, is_exiting: false, former: None });
+    static USERS: Mutex<Users> = Mutex::new(Users {
+        world: World::Unused,
+        sessions: 0,
+        is_exiting: false,
+        is_reported_unused: false,
+        former: None,
+    });
     USERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -140,7 +148,33 @@ impl Users {
             OWNER.store(process::id(), Release);
             RUNTIME.store(Box::into_raw(Box::new(runtime)), Release);
         }
-        runtime()
+        let runtime = runtime()?;
+        if std::mem::take(&mut self.is_reported_unused) {
+            runtime.report_in_use(true)?;
+        }
+        Ok(runtime)
+    }
+
+    /// Whether the runtime must outlast `MPI_Finalize`. Under a launcher that may not take the process
+    /// back, a rank that has had a session keeps the runtime for the next one.
+    fn needs_runtime_for_sessions(&self, runtime: &Runtime) -> bool {
+        self.sessions > 0 || stays() && !runtime.can_rejoin()
+    }
+
+    fn is_unused(&self) -> bool {
+        self.sessions == 0 && matches!(self.world, World::Unused | World::Finalized)
+    }
+
+    /// Follows the end of a session or of the world model, if the runtime outlasts it.
+    fn after_user_ended(&mut self) -> Result<()> {
+        self.depart_if_due()?;
+        match running().filter(|_| self.is_unused()) {
+            Some(runtime) => {
+                self.is_reported_unused = true;
+                runtime.report_in_use(false)
+            }
+            None => Ok(()),
+        }
     }
 
     fn close(&mut self, how: fn(Runtime) -> Result<Arc<dyn Rte>>) -> Result<()> {
@@ -157,9 +191,7 @@ impl Users {
 
     /// A process that fails, or exits with MPI open, does not wait for peers that may be waiting for it.
     fn depart_if_due(&mut self) -> Result<()> {
-        let is_unused =
-            self.sessions == 0 && matches!(self.world, World::Unused | World::Finalized);
-        let is_due = self.is_exiting && is_unused && EXIT_STATUS.load(Acquire) == 0;
+        let is_due = self.is_exiting && self.is_unused() && EXIT_STATUS.load(Acquire) == 0;
         if is_due { self.close(Runtime::depart) } else { Ok(()) }
     }
 }
@@ -185,25 +217,28 @@ pub(crate) fn finalize() -> Result<()> {
     if has_no_part() {
         return Ok(());
     }
-    let runtime = {
+    let (runtime, had_sessions) = {
         let mut users = users();
         if !is_initialized() || users.world != World::Open {
             return Err(not_running());
         }
         users.world = World::Finalizing;
-        runtime()?
+        let runtime = runtime()?;
+        (runtime, users.needs_runtime_for_sessions(runtime))
     };
-    let begun = runtime.begin_finalize(stays());
+    let begun = runtime.begin_finalize(had_sessions);
     // Every rank is in this call now, so a thread that opens a session waits only briefly.
     let mut users = users();
     users.world = World::Finalized;
-    let ended = begun.and_then(|()| runtime.end_finalize(stays())).and_then(|some_rank_stays| {
-        if !some_rank_stays {
-            return users.close(Runtime::leave);
-        }
-        stay();
-        users.depart_if_due()
-    });
+    let has_sessions = had_sessions || users.needs_runtime_for_sessions(runtime);
+    let ended =
+        begun.and_then(|()| runtime.end_finalize(has_sessions)).and_then(|some_rank_stays| {
+            if !some_rank_stays {
+                return users.close(Runtime::leave);
+            }
+            stay();
+            users.after_user_ended()
+        });
     FINALIZED.store(true, Release);
     ended
 }
@@ -219,7 +254,7 @@ pub(crate) fn open_session() -> Result<()> {
 pub(crate) fn close_session() -> Result<()> {
     let mut users = users();
     users.sessions -= 1;
-    users.depart_if_due()
+    users.after_user_ended()
 }
 
 /// Ends the job, keeping what the program has printed.

@@ -124,6 +124,19 @@ pub trait Rte: Send + Sync {
     fn rejoin(&self) -> Result<(), Error> {
         Err(Error::NoReturn)
     }
+
+    /// Whether the launcher is Ironrail's, with which [`rejoin`](Self::rejoin) always works.
+    #[doc(hidden)]
+    fn has_own_launcher(&self) -> bool {
+        false
+    }
+
+    /// Tells the launcher whether a session or the world model is open, so that it can judge an exit
+    /// that runs no exit handlers.
+    #[doc(hidden)]
+    fn report_in_use(&self, _is_in_use: bool) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 static ABORTING: AtomicBool = AtomicBool::new(false);

@@ -38,6 +38,9 @@ pub const LEAVE: &str = "ironrail_leave";
 pub const AGAIN: &str = "again";
 /// The field of a `get` that names the rank whose key is awaited.
 pub const AWAITS: &str = "awaits";
+/// The field `open` is 0 once the rank has closed all its sessions and the world model, and 1 once it
+/// opens one again. The reply has the same name.
+pub const IN_USE: &str = "ironrail_in_use";
 /// The rank is about to die of the signal in the field `signal`.
 pub const CRASHED: &str = "ironrail_crashed";
 /// The rank answers [inquiries](crate::Inquirer).

@@ -253,6 +253,18 @@ static void forked_child(void) {
     exercise(WORLD);
 }
 
+/* Rank 1 skips its exit handlers. So does rank 2, by becoming another program. */
+static void leave_abruptly(void) {
+    if (rank == 1) _exit(0);
+    if (rank == 2) CHECK(execlp("true", "true", NULL) == 0);
+}
+
+static void session_without_peers(void) {
+    MPI_Session session = open_session();
+    use(session, rank, rank);
+    MPI_Session_finalize(&session);
+}
+
 static void bad_level(void) {
     MPI_Info info;
     MPI_Session session;
@@ -292,6 +304,25 @@ int main(int argc, char **argv) {
     } else if (IS("destructor")) {
         world();
         kept = open_session();
+    } else if (IS("abrupt_after_finalize")) {
+        whole_session();
+        world();
+        whole_session();
+        MPI_Finalize();
+        session_without_peers();
+        leave_abruptly();
+    } else if (IS("abrupt_without_peers")) {
+        session_without_peers();
+        session_without_peers();
+        leave_abruptly();
+    } else if (IS("abrupt_with_peers")) {
+        whole_session();
+        leave_abruptly();
+    } else if (IS("abrupt_in_second_session")) {
+        session_without_peers();
+        kept = open_session();
+        leave_abruptly();
+        MPI_Session_finalize(&kept);
     } else if (IS("absent_member")) {
         if (launchers_rank() == 0) pair_up(NULL);
     } else {

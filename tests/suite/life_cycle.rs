@@ -7,7 +7,7 @@ use crate::transport::{self, MIXED, Transport};
 use crate::{hosts, installation, trial};
 
 /// The orders of `life_cycle.c`, and their numbers of ranks.
-const ORDERS: [(&str, u32); 12] = [
+const ORDERS: [(&str, u32); 14] = [
     ("local", 4),
     ("subgroup", 4),
     ("subgroup_then_world", 4),
@@ -20,6 +20,8 @@ const ORDERS: [(&str, u32); 12] = [
     ("destructor", 2),
     ("freed_requests", 2),
     ("forked_child", 2),
+    ("abrupt_after_finalize", 3),
+    ("abrupt_without_peers", 3),
 ];
 
 pub(crate) fn trials() -> Vec<Trial> {
@@ -27,6 +29,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("life_cycle::without_a_launcher", without_a_launcher),
         trial("life_cycle::programs_in_turn", programs_in_turn),
         trial("life_cycle::absent_member", absent_member),
+        trial("life_cycle::unsafe_abrupt_exits_are_explained", unsafe_abrupt_exits_are_explained),
         trial("life_cycle::every_fault_has_a_backtrace", every_fault_has_a_backtrace),
         trial("life_cycle::a_rust_program_has_a_backtrace", a_rust_program_has_a_backtrace),
         trial("life_cycle::a_crash_behind_a_script", a_crash_behind_a_script),
@@ -67,13 +70,20 @@ fn without_a_launcher() {
 
 /// No program may find the addresses of the one before.
 fn programs_in_turn() {
-    let text = r#"mpiexec -n 4 sh -ec 'for order in halves halves some_after_finalize halves; do "$0" $order; done' "$programs/life_cycle""#;
+    let text = r#"mpiexec -n 4 sh -ec 'for order in halves halves abrupt_without_peers some_after_finalize halves; do "$0" $order; done' "$programs/life_cycle""#;
     script(&["bash"], text).printed("");
 }
 
 fn absent_member() {
     let job = Job::c("life_cycle", 3).args(["absent_member"]).run();
     job.failed(1, &["rank 1 on", "exited while rank 0 waits to make a communicator"]);
+}
+
+fn unsafe_abrupt_exits_are_explained() {
+    let job = |order| Job::c("life_cycle", 2).args([order]).run();
+    job("abrupt_with_peers").failed(1, &["rank 1 on", "left by _exit or exec", "call exit"]);
+    job("abrupt_in_second_session")
+        .failed(1, &["rank 1 on", "without calling", "Session_finalize"]);
 }
 
 /// Rank 1 died of the signal, and the launcher's last line says so.

@@ -43,6 +43,16 @@ impl Runtime {
             .clone()
     }
 
+    /// Whether a process that has left its job is sure to be taken back for a later session.
+    pub fn can_rejoin(&self) -> bool {
+        self.rte.has_own_launcher()
+    }
+
+    /// Tells the launcher whether a session or the world model is open.
+    pub fn report_in_use(&self, is_in_use: bool) -> Result<()> {
+        self.rte.report_in_use(is_in_use).map_err(Error::other)
+    }
+
     /// Waits until every rank has begun to finalize. Sessions go on meanwhile.
     pub fn begin_finalize(&self, has_sessions: bool) -> Result<()> {
         self.shared.with(|engine| {

@@ -196,6 +196,18 @@ impl Rte for Pmi1 {
             .map(|_| self.notify_of_crash())
     }
 
+    fn has_own_launcher(&self) -> bool {
+        self.has_extensions
+    }
+
+    fn report_in_use(&self, is_in_use: bool) -> Result<(), Error> {
+        if !self.has_extensions {
+            return Ok(());
+        }
+        let request = format!("cmd={} open={}", wire::IN_USE, u8::from(is_in_use));
+        self.link.call(&request, wire::IN_USE).map(drop)
+    }
+
     fn finalize(&self) -> Result<(), Error> {
         crash::notify(None);
         self.link.call("cmd=finalize", "finalize_ack").map(drop)

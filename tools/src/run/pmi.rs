@@ -7,6 +7,7 @@
 //!  | put, get -->            <-- put_result, get_result
 //!  | barrier_in -->          <-- barrier_out      (to all, once the last has entered)
 //!  | ironrail_leave -->      <-- barrier_out      (once all ranks that know a peer have sent it)
+//!  | ironrail_in_use -->     <-- ironrail_in_use  (whether a session or the world model is open)
 //!  | finalize -->            <-- finalize_ack     (a script may then start another program)
 //!  | abort -->                                    (no reply: the job ends)
 //!  | ironrail_crashed -->                         (no reply: a signal is about to end the rank)
@@ -26,6 +27,8 @@ use super::Failure;
 const KEY_LIMIT: usize = 64;
 const VALUE_LIMIT: usize = 1024;
 const ANSWER_LINES: usize = 40;
+const SKIPPED_EXIT_HANDLERS: &str = "finalized MPI, but left by _exit or exec while sessions had it connected \
+     to other ranks, so its last messages may be lost; call exit or return from main";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
@@ -48,6 +51,8 @@ struct Client {
     /// so each has its own keys.
     run: u32,
     stage: Stage,
+    /// Whether it has a session or the world model open. A client that never says counts as having one.
+    is_in_use: bool,
     /// Whether it has read a peer's key, or a peer one of its own. The two may then be connected.
     knows_peer: bool,
     /// The keys that it has put.
@@ -135,6 +140,7 @@ impl Server {
             program,
             run: 0,
             stage: Stage::Outside,
+            is_in_use: false,
             knows_peer: false,
             keys: Vec::new(),
             listens: false,
@@ -231,15 +237,31 @@ impl Server {
 
     /// Notes that a rank has exited with status 0, which is a failure if the job still needs it.
     pub(super) fn exited(&mut self, rank: usize) -> Result<(), Failure> {
-        let stage = std::mem::replace(&mut self.clients[rank].stage, Stage::Exited);
-        if stage != Stage::Outside {
-            return Err(
-                self.expel(rank, "exited without calling MPI_Finalize or MPI_Session_finalize")
-            );
-        }
+        let ended =
+            self.program_ended(rank, "exited without calling MPI_Finalize or MPI_Session_finalize");
+        self.clients[rank].stage = Stage::Exited;
+        ended?;
         self.clients[rank].socket = None;
         self.first_exited.get_or_insert(rank);
         self.advance_barrier()
+    }
+
+    /// Judges the end of a rank's program, which fails with `if_in_use` if it left MPI open.
+    ///
+    /// A program that skips its exit handlers never sends `finalize`. That is harmless unless it knows
+    /// a peer: its last messages may not have left it, and the peer would wait for them for ever.
+    fn program_ended(&mut self, rank: usize, if_in_use: &str) -> Result<(), Failure> {
+        let client = &mut self.clients[rank];
+        match client.stage {
+            Stage::Outside => Ok(()),
+            Stage::Joined if !client.is_in_use && !client.knows_peer => {
+                (client.stage, client.listens) = (Stage::Outside, false);
+                self.remove_keys(rank);
+                Ok(())
+            }
+            _ if !client.is_in_use => Err(self.expel(rank, SKIPPED_EXIT_HANDLERS)),
+            _ => Err(self.expel(rank, if_in_use)),
+        }
     }
 
     fn answer(&mut self, rank: usize, request: &str) -> Result<(), Failure> {
@@ -265,19 +287,22 @@ impl Server {
                     .map(|signal| (rank, signal)));
                 return Ok(());
             }
-            ("init", Stage::Outside) => {
+            (wire::IN_USE, _) => {
+                self.clients[rank].is_in_use = field(request, "open") != Some("0");
+                format!("{} rc=0", wire::IN_USE)
+            }
+            ("init", _) => {
+                self.program_ended(rank, "started MPI again without calling MPI_Finalize")?;
                 let spoken = field(request, "pmi_version") == Some("1");
                 if spoken {
                     self.clients[rank].stage = Stage::Joined;
+                    self.clients[rank].is_in_use = true;
                     self.clients[rank].run += u32::from(field(request, wire::AGAIN).is_none());
                 }
                 format!(
                     "response_to_init pmi_version=1 pmi_subversion=1 rc={}",
                     if spoken { 0 } else { -1 }
                 )
-            }
-            ("init", _) => {
-                return Err(self.expel(rank, "started MPI again without calling MPI_Finalize"));
             }
             ("get_maxes", Stage::Joined) => {
                 format!(
@@ -399,8 +424,12 @@ impl Server {
     fn release(&mut self, rank: usize) -> Result<(), Failure> {
         let client = &mut self.clients[rank];
         (client.stage, client.knows_peer) = (Stage::Joined, false);
-        client.keys.drain(..).for_each(|key| drop(self.values.remove(&key)));
+        self.remove_keys(rank);
         self.reply(rank, "barrier_out rc=0")
+    }
+
+    fn remove_keys(&mut self, rank: usize) {
+        self.clients[rank].keys.drain(..).for_each(|key| drop(self.values.remove(&key)));
     }
 
     fn advance_barrier(&mut self) -> Result<(), Failure> {
@@ -447,7 +476,7 @@ mod tests {
     #[test]
     fn any_request_gets_whole_lines_or_fails_its_rank() {
         let words = "init pmi_version=1,put key=k value=v,get key=k,put key=,get,barrier_in,\
-                     finalize,ironrail_leave,get awaits=9,ironrail_crashed signal=x,get_maxes,abort exitcode=x,init,= =,\u{0}é";
+                     finalize,ironrail_leave,ironrail_in_use open=0,get awaits=9,ironrail_crashed signal=x,get_maxes,abort exitcode=x,init,= =,\u{0}é";
         let words: Vec<&str> = words.split(',').collect();
         let mut random = fastrand::Rng::with_seed(3);
         for _ in
