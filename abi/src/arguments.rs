@@ -4,14 +4,16 @@
 //! as many values as the call's other arguments say, for as long as the call needs them. So their
 //! methods are safe, and check only for null.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::slice;
 
 use ironrail_core::{Buffer, Error, ErrorClass, FIRST_ADDRESS, Result, Runtime, TypeId};
 
-use crate::environment::runtime;
+use crate::call_error::CallError;
+use crate::constants::MPI_MAX_OBJECT_NAME;
 use crate::handles::Datatype;
 use crate::predefined;
+use crate::runtime::runtime;
 
 #[cold]
 fn null_argument() -> Error {
@@ -20,7 +22,7 @@ fn null_argument() -> Error {
 
 /// A number that may not be negative.
 #[inline(always)]
-pub(crate) fn natural(value: impl Into<i64>, class: ErrorClass, what: &str) -> Result<usize> {
+pub(crate) fn non_negative(value: impl Into<i64>, class: ErrorClass, what: &str) -> Result<usize> {
     let value = value.into();
     usize::try_from(value)
         .map_err(|_| Error::new(class, format!("the {what} is {value}, but may not be negative")))
@@ -28,7 +30,32 @@ pub(crate) fn natural(value: impl Into<i64>, class: ErrorClass, what: &str) -> R
 
 #[inline(always)]
 pub(crate) fn count(value: impl Into<i64>) -> Result<usize> {
-    natural(value, ErrorClass::Count, "count")
+    non_negative(value, ErrorClass::Count, "count")
+}
+
+/// A string that has from `least` characters to one less than `room`.
+pub(crate) fn bounded_string<'call>(
+    text: In<c_char>,
+    least: usize,
+    room: c_int,
+    code: c_int,
+    what: &str,
+) -> Result<&'call CStr, CallError> {
+    let fitting = text.string().filter(|text| (least..room as usize).contains(&text.count_bytes()));
+    fitting.ok_or_else(|| {
+        CallError::new(
+            code,
+            format_args!("the {what} must be a string of {least} to {} bytes", room - 1),
+        )
+    })
+}
+
+/// What the standard keeps of a name: as much as fits, without spaces at its end.
+pub(crate) fn object_name<'call>(name: In<c_char>) -> Result<&'call [u8]> {
+    let name =
+        name.string().ok_or_else(|| Error::new(ErrorClass::Arg, "the name is null"))?.to_bytes();
+    let fitting = &name[..name.len().min(MPI_MAX_OBJECT_NAME as usize - 1)];
+    Ok(&fitting[..fitting.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)])
 }
 
 /// An array that the call reads.
@@ -38,12 +65,12 @@ pub(crate) struct In<T>(*const T);
 
 impl<T: Copy> In<T> {
     pub(crate) fn get(self) -> Result<T> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the C caller vouches for a pointer that is not null; see the module's comment.
         unsafe { self.0.as_ref() }.copied().ok_or_else(null_argument)
     }
 
-    /// The address, for arguments that may be one of the standard's marks instead.
-    pub(crate) fn mark(self) -> usize {
+    /// The address, for arguments that may be one of the standard's special addresses, such as `MPI_IN_PLACE`.
+    pub(crate) fn address(self) -> usize {
         self.0.addr()
     }
 
@@ -55,7 +82,7 @@ impl<T: Copy> In<T> {
         if self.0.is_null() {
             return Err(null_argument());
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: the C caller vouches for a pointer that is not null; see the module's comment.
         unsafe { slice::from_raw_parts(self.0, len) }.iter().copied().map(convert).collect()
     }
 }
@@ -63,7 +90,7 @@ impl<T: Copy> In<T> {
 impl In<c_char> {
     /// The string, or `None` if the pointer is null.
     pub(crate) fn string<'call>(self) -> Option<&'call CStr> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the C caller vouches for a pointer that is not null; see the module's comment.
         (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) })
     }
 }
@@ -84,7 +111,7 @@ impl<T> Out<T> {
     /// The value numbered `index`, or `None` if the pointer is null. Keep one at a time.
     #[inline(always)]
     pub(crate) fn optional<'call>(self, index: usize) -> Option<&'call mut T> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the C caller vouches for a pointer that is not null; see the module's comment.
         (!self.0.is_null()).then(|| unsafe { &mut *self.0.add(index) })
     }
 
@@ -99,14 +126,14 @@ impl<T> Out<T> {
         Ok(())
     }
 
-    /// Stores what `make` gives. It does not run if the pointer is null, so nothing is lost.
+    /// Stores the result of `make`, which does not run if the pointer is null, so no new object leaks.
     #[inline(always)]
     pub(crate) fn fill<E: From<Error>>(self, make: impl FnOnce() -> Result<T>) -> Result<(), E> {
         self.place()?;
         self.set(make()?)
     }
 
-    /// Like [`fill`](Self::fill), for a shortcut. Returns whether it stored a value.
+    /// Like [`fill`](Self::fill), for a fast path. Returns whether it stored a value.
     #[inline(always)]
     pub(crate) fn try_fill(self, make: impl FnOnce() -> Option<T>) -> bool {
         let Some(place) = self.optional(0) else {
@@ -120,15 +147,15 @@ impl<T> Out<T> {
         match (len, self.0.is_null()) {
             (0, _) => Ok(&mut []),
             (_, true) => Err(null_argument()),
-            // SAFETY: the caller's promise.
+            // SAFETY: the C caller vouches for a pointer that is not null; see the module's comment.
             _ => Ok(unsafe { slice::from_raw_parts_mut(self.0, len) }),
         }
     }
 }
 
 impl<T: Copy> Out<T> {
-    /// The address, for arguments that may be one of the standard's marks instead.
-    pub(crate) fn mark(self) -> usize {
+    /// The address, for arguments that may be one of the standard's special addresses, such as `MPI_IN_PLACE`.
+    pub(crate) fn address(self) -> usize {
         self.0.addr()
     }
 
@@ -188,7 +215,11 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
 
     /// The start and length of a message of a basic type, if nothing is wrong with it.
     #[inline(always)]
-    pub(crate) fn run(self, count: i64, datatype: Datatype) -> Option<(*mut u8, usize)> {
+    pub(crate) fn contiguous_bytes(
+        self,
+        count: i64,
+        datatype: Datatype,
+    ) -> Option<(*mut u8, usize)> {
         // No basic type is larger than 32 bytes, so the product fits.
         let count = usize::try_from(count).ok().filter(|&count| count < 1 << 58)?;
         let len = predefined::basic_size(datatype.0)? * count;
@@ -199,19 +230,19 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
         Some((self.0, len))
     }
 
-    /// Whether there is such a message, and `take` is content with its bytes.
+    /// Calls `take` with the bytes of a valid message of a basic type. Returns false for any other message.
     #[inline(always)]
-    pub(crate) fn has_bytes(
+    pub(crate) fn with_bytes(
         self,
         count: impl Into<i64>,
         datatype: Datatype,
         take: impl FnOnce(&[u8]) -> bool,
     ) -> bool {
-        match self.run(count.into(), datatype) {
+        match self.contiguous_bytes(count.into(), datatype) {
             None => false,
-            // Apart, so that the usual case need not copy the address to another register.
+            // This arm is separate, so that the usual case need not copy the address to another register.
             Some(_) if self.0.addr() < FIRST_ADDRESS => take(&[]),
-            // SAFETY: the caller's promise.
+            // SAFETY: the C caller vouches for a pointer that is not null; see the module's comment.
             Some((_, len)) => take(unsafe { slice::from_raw_parts(self.0, len) }),
         }
     }
@@ -219,7 +250,7 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
     #[inline(always)]
     pub(crate) fn buffer(self, count: impl Into<i64>, datatype: Datatype) -> Result<Buffer> {
         let count = count.into();
-        match self.run(count, datatype) {
+        match self.contiguous_bytes(count, datatype) {
             Some((base, len)) => Ok(Buffer::bytes(base, len)),
             None => self.any_buffer(count, datatype),
         }

@@ -8,20 +8,20 @@ use std::sync::{Arc, OnceLock};
 use ironrail_core::{Callbacks, CommId, Error, Object, ObjectKind, Result, Value};
 
 use crate::arguments::{Destination, Out};
+use crate::call_error::CallResult;
 use crate::callbacks::*;
-use crate::codes::{self, LAST_CLASS};
 use crate::constants::*;
-use crate::datatypes::resolve;
-use crate::environment::runtime;
-use crate::errors::Outcome;
+use crate::datatype_handles::resolve;
+use crate::error_classes::{self, LAST_CLASS};
 use crate::handles::{Comm, Datatype};
+use crate::runtime::runtime;
 
 /// A handle of something that can have attributes.
-pub(crate) trait Attributed: Copy {
+pub(crate) trait HasAttributes: Copy {
     const KIND: ObjectKind;
     /// Fails unless the handle is live.
     fn object(self) -> Result<Object>;
-    /// The way back, for callbacks.
+    /// The C handle of an object, to pass to callbacks.
     fn handle(object: Object) -> usize;
     /// The value under a key that the standard defines: `Some(None)` if that is not set.
     fn predefined(self, _key: c_int) -> Result<Option<Option<usize>>> {
@@ -29,7 +29,7 @@ pub(crate) trait Attributed: Copy {
     }
 }
 
-impl Attributed for Comm {
+impl HasAttributes for Comm {
     const KIND: ObjectKind = ObjectKind::Communicator;
 
     fn object(self) -> Result<Object> {
@@ -40,7 +40,7 @@ impl Attributed for Comm {
         Self::from(CommId(object.id)).0
     }
 
-    /// Each is the address of an integer, and every communicator has them.
+    /// Every communicator has these attributes, and each value is the address of an integer.
     fn predefined(self, key: c_int) -> Result<Option<Option<usize>>> {
         static PROGRAM: OnceLock<Option<c_int>> = OnceLock::new();
         static UNIVERSE: OnceLock<c_int> = OnceLock::new();
@@ -64,7 +64,7 @@ impl Attributed for Comm {
     }
 }
 
-impl Attributed for Datatype {
+impl HasAttributes for Datatype {
     const KIND: ObjectKind = ObjectKind::Datatype;
 
     fn object(self) -> Result<Object> {
@@ -78,7 +78,7 @@ impl Attributed for Datatype {
 
 /// A key's C functions.
 struct Functions {
-    /// Without one, `keeps_value` says whether a duplicate has the attribute.
+    /// If this is `None`, `keeps_value` says whether a duplicate has the attribute.
     copy: Option<CopyFunction>,
     keeps_value: bool,
     delete: Option<DeleteFunction>,
@@ -93,12 +93,12 @@ fn word(value: &Value) -> usize {
     }
 }
 
-/// The call fails with the callback's own code, if that is one.
-fn returned(code: c_int, what: &str) -> Result<()> {
+/// Fails with the code that a callback returned, or with `MPI_ERR_OTHER` if that is not a valid code.
+fn callback_result(code: c_int, what: &str) -> Result<()> {
     if code == MPI_SUCCESS {
         return Ok(());
     }
-    let passed_on = if codes::class_of(code).is_ok() { code } else { MPI_ERR_OTHER };
+    let passed_on = if error_classes::class_of(code).is_ok() { code } else { MPI_ERR_OTHER };
     Err(Error::with_code(passed_on, format_args!("an attribute's {what} callback returned {code}")))
 }
 
@@ -108,11 +108,11 @@ impl Callbacks for Functions {
             return Ok(self.keeps_value.then(|| value.clone()));
         };
         let (handle, mut new, mut flag) = ((self.handle)(object), 0usize, 0);
-        // SAFETY: the program gave the function for this, and both places are ours.
+        // SAFETY: the program gave the function for this, and both pointers are to locals.
         let code = unsafe {
             copy(handle, key, self.extra_state, word(value), (&raw mut new).cast(), &mut flag)
         };
-        returned(code, "copy").map(|()| (flag != 0).then_some(Value::Word(new)))
+        callback_result(code, "copy").map(|()| (flag != 0).then_some(Value::Word(new)))
     }
 
     fn delete(&self, object: Object, key: i32, value: &Value) -> Result<()> {
@@ -120,24 +120,24 @@ impl Callbacks for Functions {
             return Ok(());
         };
         // SAFETY: the program gave the function for this.
-        returned(
+        callback_result(
             unsafe { delete((self.handle)(object), key, word(value), self.extra_state) },
             "delete",
         )
     }
 }
 
-pub(crate) fn create_key<H: Attributed>(
+pub(crate) fn create_key<H: HasAttributes>(
     copy: *const c_void,
     delete: *const c_void,
     key: Out<c_int>,
     extra_state: Destination,
-) -> Outcome {
-    let is_function = |address: &*const c_void| ![NOTHING, SAME_VALUE].contains(&address.addr());
+) -> CallResult {
+    let is_function = |address: &*const c_void| ![NULL_FN, DUP_FN].contains(&address.addr());
     let functions = Functions {
-        // SAFETY: the header gives the argument this type, and it is no mark.
+        // SAFETY: the header gives the argument this type, and it is not one of the predefined callbacks.
         copy: Some(copy).filter(is_function).map(|at| unsafe { transmute::<_, CopyFunction>(at) }),
-        keeps_value: copy.addr() == SAME_VALUE,
+        keeps_value: copy.addr() == DUP_FN,
         // SAFETY: likewise.
         delete: Some(delete)
             .filter(is_function)
@@ -148,21 +148,21 @@ pub(crate) fn create_key<H: Attributed>(
     key.fill(|| Ok(runtime()?.create_key(H::KIND, Arc::new(functions))))
 }
 
-pub(crate) fn free_key<H: Attributed>(key: Out<c_int>) -> Outcome {
+pub(crate) fn free_key<H: HasAttributes>(key: Out<c_int>) -> CallResult {
     runtime()?.free_key(H::KIND, *key.place()?)?;
     key.set(MPI_KEYVAL_INVALID)
 }
 
-pub(crate) fn set(handle: impl Attributed, key: c_int, value: Destination) -> Outcome {
+pub(crate) fn set(handle: impl HasAttributes, key: c_int, value: Destination) -> CallResult {
     Ok(runtime()?.set_attribute(handle.object()?, key, Value::Word(value.address()))?)
 }
 
 pub(crate) fn get(
-    handle: impl Attributed,
+    handle: impl HasAttributes,
     key: c_int,
     value: Out<c_void>,
     flag: Out<c_int>,
-) -> Outcome {
+) -> CallResult {
     let (object, value, flag) = (handle.object()?, value.as_pointer().place()?, flag.place()?);
     let found = match handle.predefined(key)? {
         Some(found) => found,
@@ -172,7 +172,7 @@ pub(crate) fn get(
     Ok(())
 }
 
-pub(crate) fn delete(handle: impl Attributed, key: c_int) -> Outcome {
+pub(crate) fn delete(handle: impl HasAttributes, key: c_int) -> CallResult {
     Ok(runtime()?.delete_attribute(handle.object()?, key)?)
 }
 
@@ -193,7 +193,7 @@ functions! {
         delete(comm, keyval)
     }
 
-    fn Keyval_create(copy_fn: OldCopy, delete_fn: OldDelete, keyval: Out<c_int>, extra_state: Destination) {
+    fn Keyval_create(copy_fn: DeprecatedCopy, delete_fn: DeprecatedDelete, keyval: Out<c_int>, extra_state: Destination) {
         create_key::<Comm>(copy_fn.0, delete_fn.0, keyval, extra_state)
     }
     fn Keyval_free(keyval: Out<c_int>) {

@@ -7,28 +7,28 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ironrail_core::{BufferOwner, Error, ErrorClass, Request};
 
-use crate::arguments::{Destination, Out, natural};
+use crate::arguments::{Destination, Out, non_negative};
+use crate::call_error::{CallError, CallResult};
 use crate::constants::{MPI_ERR_BASE, MPI_ERR_INFO_VALUE, MPI_ERR_NO_MEM};
-use crate::environment::runtime;
-use crate::errors::{Fault, Outcome};
 use crate::handles::{Comm, Info, Session};
 use crate::info::hints;
+use crate::runtime::runtime;
 use crate::status::or_undefined;
 
 /// `MPI_BUFFER_AUTOMATIC`, which lifts the limit on buffered sends.
 pub(crate) const AUTOMATIC: usize = 2;
-/// A cache line, which every transport moves fastest from.
+/// A cache line: every transport is fastest with buffers that are aligned to one.
 const ALIGNMENT: usize = 64;
 
-fn of_comm(comm: Comm) -> Result<BufferOwner, Fault> {
+fn of_comm(comm: Comm) -> Result<BufferOwner, CallError> {
     runtime()?.rank_and_size(comm.id())?;
     Ok(BufferOwner::Comm(comm.id()))
 }
 
-fn attach(owner: BufferOwner, buffer: Destination, size: impl Into<i64>) -> Outcome {
+fn attach(owner: BufferOwner, buffer: Destination, size: impl Into<i64>) -> CallResult {
     let size = match buffer.address() {
         AUTOMATIC => usize::MAX,
-        _ => natural(size, ErrorClass::Arg, "size")?,
+        _ => non_negative(size, ErrorClass::Arg, "size")?,
     };
     if buffer.address() == 0 && size > 0 {
         let cause = "the buffer is null, but its size is not 0";
@@ -41,19 +41,19 @@ fn detach<N: TryFrom<usize> + From<i32>>(
     owner: BufferOwner,
     buffer_addr: Out<c_void>,
     size: Out<N>,
-) -> Outcome {
+) -> CallResult {
     buffer_addr.as_pointer().place().and(size.place())?;
     let (address, attached) = runtime()?.detach_buffer(owner).unwrap_or_default();
     *size.place()? = or_undefined(Some(if address == AUTOMATIC { 0 } else { attached }));
     buffer_addr.as_pointer().set(address)
 }
 
-fn flush(owner: BufferOwner) -> Outcome {
+fn flush(owner: BufferOwner) -> CallResult {
     runtime()?.flush_buffer(owner);
     Ok(())
 }
 
-fn start_flush(owner: BufferOwner, request: Out<Request>) -> Outcome {
+fn start_flush(owner: BufferOwner, request: Out<Request>) -> CallResult {
     request.fill(|| Ok(runtime()?.start_flush(owner)))
 }
 
@@ -63,7 +63,7 @@ fn allocations() -> MutexGuard<'static, BTreeSet<usize>> {
     LIVE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn alignment(info: Info) -> Result<usize, Fault> {
+fn alignment(info: Info) -> Result<usize, CallError> {
     let hints = hints(info)?;
     let Some(text) = hints.get(c"mpi_minimum_memory_alignment") else {
         return Ok(ALIGNMENT);
@@ -73,7 +73,7 @@ fn alignment(info: Info) -> Result<usize, Fault> {
         || {
             let cause =
                 format_args!("mpi_minimum_memory_alignment is {text:?}, not a power of two");
-            Fault::new(MPI_ERR_INFO_VALUE, cause)
+            CallError::new(MPI_ERR_INFO_VALUE, cause)
         },
     )
 }
@@ -117,11 +117,11 @@ functions! {
     }
 
     fn Alloc_mem(size: isize, info: Info, baseptr: Out<c_void>) {
-        let (size, alignment) = (natural(size as i64, ErrorClass::Arg, "size")?, alignment(info)?);
+        let (size, alignment) = (non_negative(size as i64, ErrorClass::Arg, "size")?, alignment(info)?);
         let (place, mut base) = (baseptr.as_pointer().place()?, ptr::null_mut());
         // SAFETY: the call only writes `base`.
         if unsafe { libc::posix_memalign(&mut base, alignment, size.max(1)) } != 0 {
-            return Err(Fault::new(MPI_ERR_NO_MEM, format_args!("cannot allocate {size} bytes")));
+            return Err(CallError::new(MPI_ERR_NO_MEM, format_args!("cannot allocate {size} bytes")));
         }
         *place = base as usize;
         allocations().insert(*place);
@@ -129,7 +129,7 @@ functions! {
     }
     fn Free_mem(base: Destination) {
         if base.address() != 0 && !allocations().remove(&base.address()) {
-            return Err(Fault::new(MPI_ERR_BASE, "the memory is freed, or is not from MPI_Alloc_mem"));
+            return Err(CallError::new(MPI_ERR_BASE, "the memory is freed, or is not from MPI_Alloc_mem"));
         }
         // SAFETY: it is null, or was allocated above and has just left the set.
         unsafe { libc::free(base.address() as *mut c_void) };

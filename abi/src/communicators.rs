@@ -6,29 +6,34 @@ use ironrail_core::{
     CommId, Error, ErrorClass, HARDWARE_HINT, ObjectKind, Request, Result, SplitType,
 };
 
-use crate::arguments::{In, Out, natural};
+use crate::arguments::{In, Out, bounded_string, non_negative, object_name};
+use crate::call_error::{CallError, CallResult};
 use crate::constants::*;
-use crate::environment::runtime;
-use crate::errors::{Fault, Outcome};
 use crate::handles::{Comm, Errhandler, Group, Info, MPI_COMM_NULL, MPI_INFO_NULL};
-use crate::info::{self, bounded, hints};
+use crate::info::{self, hints};
+use crate::runtime::runtime;
 
 /// Stores the communicator that `make` gives. Without one, or after an error, the handle is null.
-pub(crate) fn made<C: Into<Option<CommId>>>(
+pub(crate) fn store_new_comm<C: Into<Option<CommId>>>(
     handle: Out<Comm>,
-    make: impl FnOnce() -> Result<C, Fault>,
-) -> Outcome {
-    handle.set::<Fault>(MPI_COMM_NULL)?;
+    make: impl FnOnce() -> Result<C, CallError>,
+) -> CallResult {
+    handle.set::<CallError>(MPI_COMM_NULL)?;
     make()?.into().map_or(Ok(()), |id| handle.set(id.into()))
 }
 
-fn duplicate(comm: Comm, info: Info, newcomm: Out<Comm>) -> Outcome {
-    made(newcomm, || Ok(runtime()?.duplicate(comm.id(), &hints(info)?)?))
+fn duplicate(comm: Comm, info: Info, newcomm: Out<Comm>) -> CallResult {
+    store_new_comm(newcomm, || Ok(runtime()?.duplicate(comm.id(), &hints(info)?)?))
 }
 
-fn start_duplicate(comm: Comm, info: Info, newcomm: Out<Comm>, request: Out<Request>) -> Outcome {
-    made(newcomm, || {
-        request.set::<Fault>(Request::NULL)?;
+fn start_duplicate(
+    comm: Comm,
+    info: Info,
+    newcomm: Out<Comm>,
+    request: Out<Request>,
+) -> CallResult {
+    store_new_comm(newcomm, || {
+        request.set::<CallError>(Request::NULL)?;
         let (id, started) = runtime()?.start_duplicate(comm.id(), &hints(info)?)?;
         request.set(started).map(|()| id)
     })
@@ -48,16 +53,8 @@ fn kind_of_split(split_type: c_int) -> Result<Option<SplitType>> {
     }))
 }
 
-fn string_tag<'call>(tag: In<c_char>) -> Result<&'call [u8], Fault> {
-    Ok(bounded(tag, 0, MPI_MAX_STRINGTAG_LEN, MPI_ERR_ARG, "string tag")?.to_bytes())
-}
-
-/// What the standard keeps of a name: as much as fits, without spaces at its end.
-pub(crate) fn trimmed<'call>(name: In<c_char>) -> Result<&'call [u8]> {
-    let name =
-        name.string().ok_or_else(|| Error::new(ErrorClass::Arg, "the name is null"))?.to_bytes();
-    let fitting = &name[..name.len().min(MPI_MAX_OBJECT_NAME as usize - 1)];
-    Ok(&fitting[..fitting.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)])
+fn string_tag<'call>(tag: In<c_char>) -> Result<&'call [u8], CallError> {
+    Ok(bounded_string(tag, 0, MPI_MAX_STRINGTAG_LEN, MPI_ERR_ARG, "string tag")?.to_bytes())
 }
 
 functions! {
@@ -74,25 +71,25 @@ functions! {
         start_duplicate(comm, info, newcomm, request)
     }
     fn Comm_create(comm: Comm, group: Group, newcomm: Out<Comm>) on comm {
-        made(newcomm, || Ok(runtime()?.create(comm.id(), &group.resolve()?)?))
+        store_new_comm(newcomm, || Ok(runtime()?.create(comm.id(), &group.resolve()?)?))
     }
     fn Comm_create_group(comm: Comm, group: Group, tag: c_int, newcomm: Out<Comm>) on comm {
-        made(newcomm, || Ok(runtime()?.create_group(comm.id(), &group.resolve()?, tag)?))
+        store_new_comm(newcomm, || Ok(runtime()?.create_group(comm.id(), &group.resolve()?, tag)?))
     }
     fn Comm_create_from_group(group: Group, stringtag: In<c_char>, info: Info, errhandler: Errhandler, newcomm: Out<Comm>) on errhandler {
-        made(newcomm, || {
+        store_new_comm(newcomm, || {
             let handler = errhandler.resolve(ObjectKind::Communicator)?;
             Ok(runtime()?.create_from_group(&group.resolve()?, string_tag(stringtag)?, &hints(info)?, handler, group.session())?)
         })
     }
     fn Comm_split(comm: Comm, color: c_int, key: c_int, newcomm: Out<Comm>) on comm {
-        made(newcomm, || {
-            let colour = (color != MPI_UNDEFINED).then(|| natural(color, ErrorClass::Arg, "color")).transpose()?;
+        store_new_comm(newcomm, || {
+            let colour = (color != MPI_UNDEFINED).then(|| non_negative(color, ErrorClass::Arg, "color")).transpose()?;
             Ok(runtime()?.split(comm.id(), colour.map(|colour| colour as u32), key)?)
         })
     }
     fn Comm_split_type(comm: Comm, split_type: c_int, key: c_int, info: Info, newcomm: Out<Comm>) on comm {
-        made(newcomm, || {
+        store_new_comm(newcomm, || {
             let by = kind_of_split(split_type)?;
             let part = runtime()?.split_type(comm.id(), by, key, &hints(info)?)?;
             if part.is_some() && by == Some(SplitType::Unguided) {
@@ -109,20 +106,20 @@ functions! {
     }
 
     fn Intercomm_create(local_comm: Comm, local_leader: c_int, peer_comm: Comm, remote_leader: c_int, tag: c_int, newintercomm: Out<Comm>) on local_comm {
-        made(newintercomm, || Ok(runtime()?.create_intercomm(local_comm.id(), local_leader, peer_comm.id(), remote_leader, tag)?))
+        store_new_comm(newintercomm, || Ok(runtime()?.create_intercomm(local_comm.id(), local_leader, peer_comm.id(), remote_leader, tag)?))
     }
     fn Intercomm_create_from_groups(
         local_group: Group, local_leader: c_int, remote_group: Group, remote_leader: c_int,
         stringtag: In<c_char>, info: Info, errhandler: Errhandler, newintercomm: Out<Comm>,
     ) on errhandler {
-        made(newintercomm, || {
+        store_new_comm(newintercomm, || {
             let handler = errhandler.resolve(ObjectKind::Communicator)?;
             let (local, remote) = ((&local_group.resolve()?, local_leader), (remote_group.resolve(), remote_leader));
             Ok(runtime()?.create_intercomm_from_groups(local, remote, string_tag(stringtag)?, &hints(info)?, handler, local_group.session())?)
         })
     }
     fn Intercomm_merge(intercomm: Comm, high: c_int, newintracomm: Out<Comm>) on intercomm {
-        made(newintracomm, || Ok(runtime()?.merge(intercomm.id(), high != 0)?))
+        store_new_comm(newintracomm, || Ok(runtime()?.merge(intercomm.id(), high != 0)?))
     }
 
     fn Comm_compare(comm1: Comm, comm2: Comm, result: Out<c_int>) on comm1 {
@@ -135,7 +132,7 @@ functions! {
         size.set(runtime()?.remote_group(comm.id())?.size() as c_int)
     }
     fn Comm_set_name(comm: Comm, comm_name: In<c_char>) on comm {
-        Ok(runtime()?.set_name(comm.id(), trimmed(comm_name)?)?)
+        Ok(runtime()?.set_name(comm.id(), object_name(comm_name)?)?)
     }
     fn Comm_get_name(comm: Comm, comm_name: Out<c_char>, resultlen: Out<c_int>) on comm {
         let name = if comm == MPI_COMM_NULL { b"MPI_COMM_NULL".into() } else { runtime()?.name(comm.id())? };

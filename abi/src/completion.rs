@@ -5,22 +5,23 @@ use std::ffi::c_int;
 use ironrail_core::{Completion, Error, Request, Result};
 
 use crate::arguments::{self, In, Out};
+use crate::call_error::{CallError, CallResult};
 use crate::constants::{MPI_ERR_IN_STATUS, MPI_SUCCESS};
-use crate::environment::runtime;
-use crate::errors::{Fault, Outcome};
 use crate::generalized;
+use crate::runtime::runtime;
 use crate::status::{Status, or_undefined};
 
 /// Fills an array of statuses. Their error fields are set only if an operation failed.
-struct Reports {
+struct StatusArray {
     statuses: Out<Status>,
     filled: usize,
-    /// By index. They are settled at the end, outside the lock. The box keeps the usual case small.
+    /// Each error with its index. They are resolved at the end, outside the engine's lock, since that may
+    /// run callbacks. The box keeps this struct small when there are none.
     #[allow(clippy::box_collection)]
     errors: Option<Box<Vec<(usize, Error)>>>,
 }
 
-impl Reports {
+impl StatusArray {
     #[inline(always)]
     fn new(statuses: Out<Status>) -> Self {
         Self { statuses, filled: 0, errors: None }
@@ -43,16 +44,17 @@ impl Reports {
     }
 
     #[inline(always)]
-    fn finish(self) -> Outcome {
+    fn finish(self) -> CallResult {
         self.errors.map_or(Ok(()), |errors| set_errors(self.statuses, self.filled, *errors))
     }
 }
 
 #[cold]
 #[inline(never)]
-fn set_errors(statuses: Out<Status>, filled: usize, errors: Vec<(usize, Error)>) -> Outcome {
-    let settle = |(at, error)| Some((at, generalized::settle(error, statuses.optional(at)).err()?));
-    let failed: Vec<_> = errors.into_iter().filter_map(settle).collect();
+fn set_errors(statuses: Out<Status>, filled: usize, errors: Vec<(usize, Error)>) -> CallResult {
+    let resolve_error =
+        |(at, error)| Some((at, generalized::resolve_error(error, statuses.optional(at)).err()?));
+    let failed: Vec<_> = errors.into_iter().filter_map(resolve_error).collect();
     if !failed.is_empty() {
         let successes = (0..filled).map(|at| (at, MPI_SUCCESS));
         for (at, code) in successes.chain(failed.iter().map(|(at, error)| (*at, error.code()))) {
@@ -64,55 +66,57 @@ fn set_errors(statuses: Out<Status>, filled: usize, errors: Vec<(usize, Error)>)
     failed
         .into_iter()
         .next()
-        .map_or(Ok(()), |(_, error)| Err(Fault { code: MPI_ERR_IN_STATUS, error }))
+        .map_or(Ok(()), |(_, error)| Err(CallError { code: MPI_ERR_IN_STATUS, error }))
 }
 
 #[inline(always)]
-pub(crate) fn one(
-    how: Completion,
+pub(crate) fn complete_one(
+    mode: Completion,
     request: &mut Request,
     flag: &mut c_int,
     status: Out<Status>,
-) -> Outcome {
+) -> CallResult {
     let ended = runtime()?.complete_one_with(
-        how,
+        mode,
         request,
         #[inline(always)]
         |ended| status.report(ended),
     )?;
     *flag = ended.is_some().into();
-    ended.unwrap_or(Ok(())).or_else(|fault| generalized::settle_one(fault.error, status))
+    ended
+        .unwrap_or(Ok(()))
+        .or_else(|failure| generalized::resolve_single_error(failure.error, status))
 }
 
 #[inline(always)]
-fn all(
-    how: Completion,
+fn complete_all(
+    mode: Completion,
     requests: &mut [Request],
     flag: &mut c_int,
     statuses: Out<Status>,
-) -> Outcome {
-    let mut reports = Reports::new(statuses);
+) -> CallResult {
+    let mut results = StatusArray::new(statuses);
     *flag = runtime()?
         .complete_all(
-            how,
+            mode,
             requests,
             #[inline(always)]
-            |_, status| reports.add(status),
+            |_, status| results.add(status),
         )?
         .into();
-    reports.finish()
+    results.finish()
 }
 
-fn any(
-    how: Completion,
+fn complete_any(
+    mode: Completion,
     requests: &mut [Request],
     index: Out<c_int>,
     flag: &mut c_int,
     status: Out<Status>,
-) -> Outcome {
+) -> CallResult {
     let (index, mut found) = (index.place()?, None);
     let reported =
-        runtime()?.complete_some(how, requests, 1, |at, ended| found = Some((at, ended)))?;
+        runtime()?.complete_some(mode, requests, 1, |at, ended| found = Some((at, ended)))?;
     *index = or_undefined(found.map(|(at, _)| at));
     *flag = (reported != Some(0)).into();
     if *flag == 0 {
@@ -120,25 +124,25 @@ fn any(
     } else {
         status
             .report(found.map_or(ironrail_core::Status::EMPTY, |(_, ended)| ended))
-            .or_else(|fault| generalized::settle_one(fault.error, status))
+            .or_else(|failure| generalized::resolve_single_error(failure.error, status))
     }
 }
 
-fn some(
-    how: Completion,
+fn complete_some(
+    mode: Completion,
     requests: &mut [Request],
     outcount: Out<c_int>,
     indices: Out<c_int>,
     statuses: Out<Status>,
-) -> Outcome {
+) -> CallResult {
     let (outcount, indices) = (outcount.place()?, indices.array(requests.len())?);
-    let mut reports = Reports::new(statuses);
+    let mut results = StatusArray::new(statuses);
     *outcount =
-        or_undefined(runtime()?.complete_some(how, requests, usize::MAX, |at, status| {
-            indices[reports.filled] = at as c_int;
-            reports.add(status);
+        or_undefined(runtime()?.complete_some(mode, requests, usize::MAX, |at, status| {
+            indices[results.filled] = at as c_int;
+            results.add(status);
         })?);
-    reports.finish()
+    results.finish()
 }
 
 #[inline(always)]
@@ -146,54 +150,54 @@ fn array<'call>(count: c_int, requests: Out<Request>) -> Result<&'call mut [Requ
     requests.array(arguments::count(count)?)
 }
 
-fn copied(count: c_int, requests: In<Request>) -> Result<Vec<Request>> {
+fn copy_requests(count: c_int, requests: In<Request>) -> Result<Vec<Request>> {
     requests.map(arguments::count(count)?, Ok)
 }
 
-fn start(request: Request) -> Outcome {
-    // SAFETY: the standard has the caller leave the buffer alone until the operation completes.
+fn start(request: Request) -> CallResult {
+    // SAFETY: the standard requires the caller to leave the buffer alone until the operation completes.
     Ok(unsafe { runtime()?.start_persistent(request) }?)
 }
 
 functions! {
     fn Wait(request: Out<Request>, status: Out<Status>) {
-        one(Completion::Wait, request.place()?, &mut 0, status)
+        complete_one(Completion::Wait, request.place()?, &mut 0, status)
     }
     fn Test(request: Out<Request>, flag: Out<c_int>, status: Out<Status>) {
-        one(Completion::Test, request.place()?, flag.place()?, status)
+        complete_one(Completion::Test, request.place()?, flag.place()?, status)
     }
     fn Request_get_status(request: Request, flag: Out<c_int>, status: Out<Status>) {
-        one(Completion::Peek, &mut { request }, flag.place()?, status)
+        complete_one(Completion::Peek, &mut { request }, flag.place()?, status)
     }
 
     fn Waitall(count: c_int, requests: Out<Request>, statuses: Out<Status>) {
-        all(Completion::Wait, array(count, requests)?, &mut 0, statuses)
+        complete_all(Completion::Wait, array(count, requests)?, &mut 0, statuses)
     }
     fn Testall(count: c_int, requests: Out<Request>, flag: Out<c_int>, statuses: Out<Status>) {
-        all(Completion::Test, array(count, requests)?, flag.place()?, statuses)
+        complete_all(Completion::Test, array(count, requests)?, flag.place()?, statuses)
     }
     fn Request_get_status_all(count: c_int, requests: In<Request>, flag: Out<c_int>, statuses: Out<Status>) {
-        all(Completion::Peek, &mut copied(count, requests)?, flag.place()?, statuses)
+        complete_all(Completion::Peek, &mut copy_requests(count, requests)?, flag.place()?, statuses)
     }
 
     fn Waitany(count: c_int, requests: Out<Request>, index: Out<c_int>, status: Out<Status>) {
-        any(Completion::Wait, array(count, requests)?, index, &mut 0, status)
+        complete_any(Completion::Wait, array(count, requests)?, index, &mut 0, status)
     }
     fn Testany(count: c_int, requests: Out<Request>, index: Out<c_int>, flag: Out<c_int>, status: Out<Status>) {
-        any(Completion::Test, array(count, requests)?, index, flag.place()?, status)
+        complete_any(Completion::Test, array(count, requests)?, index, flag.place()?, status)
     }
     fn Request_get_status_any(count: c_int, requests: In<Request>, index: Out<c_int>, flag: Out<c_int>, status: Out<Status>) {
-        any(Completion::Peek, &mut copied(count, requests)?, index, flag.place()?, status)
+        complete_any(Completion::Peek, &mut copy_requests(count, requests)?, index, flag.place()?, status)
     }
 
     fn Waitsome(incount: c_int, requests: Out<Request>, outcount: Out<c_int>, indices: Out<c_int>, statuses: Out<Status>) {
-        some(Completion::Wait, array(incount, requests)?, outcount, indices, statuses)
+        complete_some(Completion::Wait, array(incount, requests)?, outcount, indices, statuses)
     }
     fn Testsome(incount: c_int, requests: Out<Request>, outcount: Out<c_int>, indices: Out<c_int>, statuses: Out<Status>) {
-        some(Completion::Test, array(incount, requests)?, outcount, indices, statuses)
+        complete_some(Completion::Test, array(incount, requests)?, outcount, indices, statuses)
     }
     fn Request_get_status_some(incount: c_int, requests: In<Request>, outcount: Out<c_int>, indices: Out<c_int>, statuses: Out<Status>) {
-        some(Completion::Peek, &mut copied(incount, requests)?, outcount, indices, statuses)
+        complete_some(Completion::Peek, &mut copy_requests(incount, requests)?, outcount, indices, statuses)
     }
 
     fn Start(request: Out<Request>) {

@@ -5,42 +5,35 @@ use std::ffi::c_int;
 use ironrail_core::{Derivation, Error, ErrorClass, Result, TypeId};
 use ironrail_datatype::{Datatype as Type, Distribution, Order};
 
-use crate::arguments::{self, In, Out, Source, natural};
-use crate::attributes::Attributed;
+use crate::arguments::{self, In, Out, Source, non_negative};
+use crate::attributes::HasAttributes;
+use crate::call_error::CallResult;
 use crate::constants::*;
+use crate::datatype_handles::{look_up, resolve};
 use crate::decoding::{derivation, part};
-use crate::environment::runtime;
-use crate::errors::Outcome;
 use crate::handles::{Datatype, MPI_DATATYPE_NULL};
-use crate::predefined;
+use crate::runtime::runtime;
 use crate::status::or_undefined;
 
-/// A handle's type, and whether it is committed.
-fn look_up(handle: Datatype) -> Result<(Type, bool)> {
-    match predefined::datatype(handle.0) {
-        Some(datatype) => Ok((datatype.clone(), true)),
-        None => runtime()?.datatype(TypeId(handle.0 as u64)),
-    }
-}
-
-pub(crate) fn resolve(handle: Datatype) -> Result<Type> {
-    look_up(handle).map(|(datatype, _)| datatype)
-}
-
-pub(crate) fn add(newtype: Out<Datatype>, how: Derivation, made: Type, committed: bool) -> Outcome {
-    newtype.fill(|| Ok(Datatype(runtime()?.add_derived(made, committed, how.into()).0 as usize)))
+pub(crate) fn add(
+    newtype: Out<Datatype>,
+    record: Derivation,
+    made: Type,
+    committed: bool,
+) -> CallResult {
+    newtype.fill(|| Ok(Datatype(runtime()?.add_derived(made, committed, record.into()).0 as usize)))
 }
 
 fn create(
     newtype: Out<Datatype>,
-    how: Derivation,
+    record: Derivation,
     made: Result<Type, ironrail_datatype::Error>,
-) -> Outcome {
-    add(newtype, how, made.map_err(Error::from)?, false)
+) -> CallResult {
+    add(newtype, record, made.map_err(Error::from)?, false)
 }
 
 fn length(value: impl Into<i64>) -> Result<usize> {
-    natural(value, ErrorClass::Arg, "length, size or index")
+    non_negative(value, ErrorClass::Arg, "length, size or index")
 }
 
 fn lengths<N: Copy + Into<i64>>(values: In<N>, count: impl Into<i64>) -> Result<Vec<usize>> {
@@ -57,7 +50,7 @@ fn offsets<N: Copy + TryInto<isize>>(values: In<N>, count: impl Into<i64>) -> Re
 }
 
 fn dimensions(ndims: c_int) -> Result<i64> {
-    natural(ndims, ErrorClass::Arg, "number of dimensions").map(|_| ndims.into())
+    non_negative(ndims, ErrorClass::Arg, "number of dimensions").map(|_| ndims.into())
 }
 
 fn storage_order(order: c_int) -> Result<Order> {
@@ -102,62 +95,62 @@ fn free(handle: Datatype) -> Result<Datatype> {
 
 functions! {
     fn Type_contiguous, Type_contiguous_c(count: Count, oldtype: Datatype, newtype: Out<Datatype>) {
-        let how = derivation!(MPI_COMBINER_CONTIGUOUS; count, oldtype);
-        create(newtype, how, Type::contiguous(arguments::count(count)?, &resolve(oldtype)?))
+        let record = derivation!(MPI_COMBINER_CONTIGUOUS; count, oldtype);
+        create(newtype, record, Type::contiguous(arguments::count(count)?, &resolve(oldtype)?))
     }
     fn Type_vector, Type_vector_c(count: Count, blocklength: Count, stride: Count, oldtype: Datatype, newtype: Out<Datatype>) {
-        let how = derivation!(MPI_COMBINER_VECTOR; count, blocklength, stride, oldtype);
-        create(newtype, how, Type::vector(arguments::count(count)?, length(blocklength)?, offset(stride), &resolve(oldtype)?))
+        let record = derivation!(MPI_COMBINER_VECTOR; count, blocklength, stride, oldtype);
+        create(newtype, record, Type::vector(arguments::count(count)?, length(blocklength)?, offset(stride), &resolve(oldtype)?))
     }
     fn Type_create_hvector, Type_create_hvector_c(count: Count, blocklength: Count, stride: Extent, oldtype: Datatype, newtype: Out<Datatype>) {
-        let how = derivation!(MPI_COMBINER_HVECTOR; count, blocklength, stride, oldtype);
-        create(newtype, how, Type::hvector(arguments::count(count)?, length(blocklength)?, offset(stride), &resolve(oldtype)?))
+        let record = derivation!(MPI_COMBINER_HVECTOR; count, blocklength, stride, oldtype);
+        create(newtype, record, Type::hvector(arguments::count(count)?, length(blocklength)?, offset(stride), &resolve(oldtype)?))
     }
     fn Type_indexed, Type_indexed_c(count: Count, blocklengths: In<Count>, displacements: In<Count>, oldtype: Datatype, newtype: Out<Datatype>) {
-        let how = derivation!(MPI_COMBINER_INDEXED; count, (blocklengths, count), (displacements, count), oldtype);
-        create(newtype, how, Type::indexed(&lengths(blocklengths, count)?, &offsets(displacements, count)?, &resolve(oldtype)?))
+        let record = derivation!(MPI_COMBINER_INDEXED; count, (blocklengths, count), (displacements, count), oldtype);
+        create(newtype, record, Type::indexed(&lengths(blocklengths, count)?, &offsets(displacements, count)?, &resolve(oldtype)?))
     }
     fn Type_create_hindexed, Type_create_hindexed_c(count: Count, blocklengths: In<Count>, displacements: In<Extent>, oldtype: Datatype, newtype: Out<Datatype>) {
-        let how = derivation!(MPI_COMBINER_HINDEXED; count, (blocklengths, count), (displacements, count), oldtype);
-        create(newtype, how, Type::hindexed(&lengths(blocklengths, count)?, &offsets(displacements, count)?, &resolve(oldtype)?))
+        let record = derivation!(MPI_COMBINER_HINDEXED; count, (blocklengths, count), (displacements, count), oldtype);
+        create(newtype, record, Type::hindexed(&lengths(blocklengths, count)?, &offsets(displacements, count)?, &resolve(oldtype)?))
     }
     fn Type_create_indexed_block, Type_create_indexed_block_c(count: Count, blocklength: Count, displacements: In<Count>, oldtype: Datatype, newtype: Out<Datatype>) {
-        let how = derivation!(MPI_COMBINER_INDEXED_BLOCK; count, blocklength, (displacements, count), oldtype);
-        create(newtype, how, Type::indexed_block(length(blocklength)?, &offsets(displacements, count)?, &resolve(oldtype)?))
+        let record = derivation!(MPI_COMBINER_INDEXED_BLOCK; count, blocklength, (displacements, count), oldtype);
+        create(newtype, record, Type::indexed_block(length(blocklength)?, &offsets(displacements, count)?, &resolve(oldtype)?))
     }
     fn Type_create_hindexed_block, Type_create_hindexed_block_c(count: Count, blocklength: Count, displacements: In<Extent>, oldtype: Datatype, newtype: Out<Datatype>) {
-        let how = derivation!(MPI_COMBINER_HINDEXED_BLOCK; count, blocklength, (displacements, count), oldtype);
-        create(newtype, how, Type::hindexed_block(length(blocklength)?, &offsets(displacements, count)?, &resolve(oldtype)?))
+        let record = derivation!(MPI_COMBINER_HINDEXED_BLOCK; count, blocklength, (displacements, count), oldtype);
+        create(newtype, record, Type::hindexed_block(length(blocklength)?, &offsets(displacements, count)?, &resolve(oldtype)?))
     }
     fn Type_create_struct, Type_create_struct_c(count: Count, blocklengths: In<Count>, displacements: In<Extent>, types: In<Datatype>, newtype: Out<Datatype>) {
-        let mut how = derivation!(MPI_COMBINER_STRUCT; count, (blocklengths, count), (displacements, count), (types, count));
-        let types: Vec<_> = how.parts.iter().map(|part| part.datatype.clone()).collect();
+        let mut record = derivation!(MPI_COMBINER_STRUCT; count, (blocklengths, count), (displacements, count), (types, count));
+        let types: Vec<_> = record.parts.iter().map(|part| part.datatype.clone()).collect();
         let lengths = lengths(blocklengths, count)?;
-        how.shares = types.iter().zip(&lengths).map(|(member, &length)| member.size().saturating_mul(length)).collect();
-        create(newtype, how, Type::structure(&lengths, &offsets(displacements, count)?, &types))
+        record.shares = types.iter().zip(&lengths).map(|(member, &length)| member.size().saturating_mul(length)).collect();
+        create(newtype, record, Type::structure(&lengths, &offsets(displacements, count)?, &types))
     }
     fn Type_create_subarray, Type_create_subarray_c(
         ndims: c_int, sizes: In<Count>, subsizes: In<Count>, starts: In<Count>, order: c_int,
         oldtype: Datatype, newtype: Out<Datatype>,
     ) {
         dimensions(ndims)?;
-        let how = derivation!(MPI_COMBINER_SUBARRAY; ndims, (sizes, ndims), (subsizes, ndims), (starts, ndims), order, oldtype);
+        let record = derivation!(MPI_COMBINER_SUBARRAY; ndims, (sizes, ndims), (subsizes, ndims), (starts, ndims), order, oldtype);
         let (sizes, subsizes, starts) = (lengths(sizes, ndims)?, lengths(subsizes, ndims)?, lengths(starts, ndims)?);
-        create(newtype, how, Type::subarray(&sizes, &subsizes, &starts, storage_order(order)?, &resolve(oldtype)?))
+        create(newtype, record, Type::subarray(&sizes, &subsizes, &starts, storage_order(order)?, &resolve(oldtype)?))
     }
     fn Type_create_darray, Type_create_darray_c(
         size: c_int, rank: c_int, ndims: c_int, gsizes: In<Count>, distribs: In<c_int>, dargs: In<c_int>,
         psizes: In<c_int>, order: c_int, oldtype: Datatype, newtype: Out<Datatype>,
     ) {
         dimensions(ndims)?;
-        let how = derivation!(MPI_COMBINER_DARRAY; size, rank, ndims, (gsizes, ndims), (distribs, ndims), (dargs, ndims), (psizes, ndims), order, oldtype);
-        let (ndims, rank) = (i64::from(ndims), natural(rank, ErrorClass::Rank, "rank")?);
+        let record = derivation!(MPI_COMBINER_DARRAY; size, rank, ndims, (gsizes, ndims), (distribs, ndims), (dargs, ndims), (psizes, ndims), order, oldtype);
+        let (ndims, rank) = (i64::from(ndims), non_negative(rank, ErrorClass::Rank, "rank")?);
         let (sizes, dealt, grid) = (lengths(gsizes, ndims)?, distributions(distribs, dargs, ndims)?, lengths(psizes, ndims)?);
-        create(newtype, how, Type::darray(length(size)?, rank, &sizes, &dealt, &grid, storage_order(order)?, &resolve(oldtype)?))
+        create(newtype, record, Type::darray(length(size)?, rank, &sizes, &dealt, &grid, storage_order(order)?, &resolve(oldtype)?))
     }
     fn Type_create_resized, Type_create_resized_c(oldtype: Datatype, lb: Extent, extent: Extent, newtype: Out<Datatype>) {
-        let how = derivation!(MPI_COMBINER_RESIZED; lb, extent, oldtype);
-        create(newtype, how, Type::resized(&resolve(oldtype)?, offset(lb), offset(extent)))
+        let record = derivation!(MPI_COMBINER_RESIZED; lb, extent, oldtype);
+        create(newtype, record, Type::resized(&resolve(oldtype)?, offset(lb), offset(extent)))
     }
     fn Type_dup(oldtype: Datatype, newtype: Out<Datatype>) {
         let (datatype, committed) = look_up(oldtype)?;

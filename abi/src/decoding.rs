@@ -1,29 +1,28 @@
-//! Recording how a datatype was made, giving that back, and datatypes' names.
+//! `MPI_Type_get_envelope`, `MPI_Type_get_contents`, the record that they read, and the names of datatypes.
 
 use std::ffi::{c_char, c_int};
 use std::sync::Arc;
 
 use ironrail_core::{Derivation, Error, ErrorClass, Part, Result};
 
-use crate::arguments::{self, In, Out};
-use crate::communicators::trimmed;
+use crate::arguments::{self, In, Out, object_name};
+use crate::call_error::CallResult;
 use crate::constants::{MPI_COMBINER_NAMED, MPI_MAX_OBJECT_NAME};
-use crate::datatypes::resolve;
-use crate::environment::{running, runtime};
-use crate::errors::Outcome;
+use crate::datatype_handles::resolve;
 use crate::handles::{Datatype, MPI_DATATYPE_NULL};
 use crate::predefined::PREDEFINED;
+use crate::runtime::{running, runtime};
 
 /// A constructor's argument, whose C type decides the array that it comes back in.
 pub(crate) trait Argument {
-    fn record(self, how: &mut Derivation) -> Result<()>;
+    fn record(self, record: &mut Derivation) -> Result<()>;
 }
 
 macro_rules! numbers {
     ($($type:ty: $array:ident),*) => {$(
         impl Argument for $type {
-            fn record(self, how: &mut Derivation) -> Result<()> {
-                how.$array.push(self);
+            fn record(self, record: &mut Derivation) -> Result<()> {
+                record.$array.push(self);
                 Ok(())
             }
         }
@@ -33,25 +32,25 @@ macro_rules! numbers {
 numbers!(c_int: integers, isize: addresses, i64: large_counts);
 
 impl Argument for Datatype {
-    fn record(self, how: &mut Derivation) -> Result<()> {
-        part(self).map(|part| how.parts.push(part))
+    fn record(self, record: &mut Derivation) -> Result<()> {
+        part(self).map(|part| record.parts.push(part))
     }
 }
 
 /// An array and its length.
 impl<T: Argument + Copy, N: Into<i64>> Argument for (In<T>, N) {
-    fn record(self, how: &mut Derivation) -> Result<()> {
-        self.0.map(arguments::count(self.1)?, |value| value.record(how)).map(drop)
+    fn record(self, record: &mut Derivation) -> Result<()> {
+        self.0.map(arguments::count(self.1)?, |value| value.record(record)).map(drop)
     }
 }
 
 /// The record of a constructor's call.
 macro_rules! derivation {
     ($combiner:expr; $($argument:expr),*) => {{
-        let mut how = ironrail_core::Derivation::default();
-        how.combiner = $combiner;
-        $(crate::decoding::Argument::record($argument, &mut how)?;)*
-        how
+        let mut record = ironrail_core::Derivation::default();
+        record.combiner = $combiner;
+        $(crate::decoding::Argument::record($argument, &mut record)?;)*
+        record
     }};
 }
 pub(crate) use derivation;
@@ -59,32 +58,33 @@ pub(crate) use derivation;
 pub(crate) fn part(handle: Datatype) -> Result<Part> {
     let datatype = resolve(handle)?;
     let derivation = running().and_then(|runtime| runtime.derivation(handle.0));
-    let permanent = derivation.as_ref().is_none_or(|how| how.is_permanent).then_some(handle.0);
+    let permanent =
+        derivation.as_ref().is_none_or(|record| record.is_permanent).then_some(handle.0);
     Ok(Part { datatype, permanent, derivation })
 }
 
-/// A permanent type's part is no argument of its constructor.
-fn type_arguments(how: &Derivation) -> &[Part] {
-    if how.is_permanent { &[] } else { &how.parts }
+/// The datatypes that the constructor was given. `MPI_Type_create_f90_*` takes none, though it records one.
+fn type_arguments(record: &Derivation) -> &[Part] {
+    if record.is_permanent { &[] } else { &record.parts }
 }
 
 fn decoded(datatype: Datatype, large: bool) -> Result<Arc<Derivation>> {
-    let how = match part(datatype)?.derivation {
-        Some(how) => how,
+    let record = match part(datatype)?.derivation {
+        Some(record) => record,
         None => {
             let mut named = Derivation::default();
             named.combiner = MPI_COMBINER_NAMED;
             Arc::new(named)
         }
     };
-    if !large && !how.large_counts.is_empty() {
+    if !large && !record.large_counts.is_empty() {
         let cause = "a large-count constructor made the datatype; use the _c form of this call";
         return Err(Error::new(ErrorClass::Type, cause));
     }
-    Ok(how)
+    Ok(record)
 }
 
-fn room<'call, T>((array, most): (Out<T>, i64), len: usize) -> Result<&'call mut [T]> {
+fn output_array<'call, T>((array, most): (Out<T>, i64), len: usize) -> Result<&'call mut [T]> {
     if most < len as i64 {
         let cause = format_args!("an array has room for {most} of the datatype's {len} arguments");
         return Err(Error::new(ErrorClass::Arg, cause));
@@ -93,20 +93,22 @@ fn room<'call, T>((array, most): (Out<T>, i64), len: usize) -> Result<&'call mut
 }
 
 fn contents(
-    how: &Derivation,
+    record: &Derivation,
     integers: (Out<c_int>, i64),
     addresses: (Out<isize>, i64),
     types: (Out<Datatype>, i64),
-) -> Outcome {
-    if how.combiner == MPI_COMBINER_NAMED {
+) -> CallResult {
+    if record.combiner == MPI_COMBINER_NAMED {
         return Err(Error::new(ErrorClass::Type, "a named datatype has no contents").into());
     }
-    room(integers, how.integers.len())?.copy_from_slice(&how.integers);
-    room(addresses, how.addresses.len())?.copy_from_slice(&how.addresses);
-    let (parts, runtime) = (type_arguments(how), runtime()?);
-    for (place, part) in room(types, parts.len())?.iter_mut().zip(parts) {
+    output_array(integers, record.integers.len())?.copy_from_slice(&record.integers);
+    output_array(addresses, record.addresses.len())?.copy_from_slice(&record.addresses);
+    let (parts, runtime) = (type_arguments(record), runtime()?);
+    for (place, part) in output_array(types, parts.len())?.iter_mut().zip(parts) {
         place.0 = match (part.permanent, part.derivation.clone()) {
-            (None, Some(how)) => runtime.add_derived(part.datatype.clone(), true, how).0 as usize,
+            (None, Some(record)) => {
+                runtime.add_derived(part.datatype.clone(), true, record).0 as usize
+            }
             (permanent, _) => permanent.unwrap_or(MPI_DATATYPE_NULL.0),
         };
     }
@@ -129,41 +131,41 @@ fn name(datatype: Datatype) -> Result<Vec<u8>> {
 
 functions! {
     fn Type_get_envelope(datatype: Datatype, num_integers: Out<c_int>, num_addresses: Out<c_int>, num_datatypes: Out<c_int>, combiner: Out<c_int>) {
-        let how = decoded(datatype, false)?;
-        num_integers.set(how.integers.len() as c_int)
-            .and(num_addresses.set(how.addresses.len() as c_int))
-            .and(num_datatypes.set(type_arguments(&how).len() as c_int))
-            .and(combiner.set(how.combiner))
+        let record = decoded(datatype, false)?;
+        num_integers.set(record.integers.len() as c_int)
+            .and(num_addresses.set(record.addresses.len() as c_int))
+            .and(num_datatypes.set(type_arguments(&record).len() as c_int))
+            .and(combiner.set(record.combiner))
     }
     fn Type_get_envelope_c(
         datatype: Datatype, num_integers: Out<i64>, num_addresses: Out<i64>, num_large_counts: Out<i64>,
         num_datatypes: Out<i64>, combiner: Out<c_int>,
     ) {
-        let how = decoded(datatype, true)?;
-        num_integers.set(how.integers.len() as i64)
-            .and(num_addresses.set(how.addresses.len() as i64))
-            .and(num_large_counts.set(how.large_counts.len() as i64))
-            .and(num_datatypes.set(type_arguments(&how).len() as i64))
-            .and(combiner.set(how.combiner))
+        let record = decoded(datatype, true)?;
+        num_integers.set(record.integers.len() as i64)
+            .and(num_addresses.set(record.addresses.len() as i64))
+            .and(num_large_counts.set(record.large_counts.len() as i64))
+            .and(num_datatypes.set(type_arguments(&record).len() as i64))
+            .and(combiner.set(record.combiner))
     }
     fn Type_get_contents(
         datatype: Datatype, max_integers: c_int, max_addresses: c_int, max_datatypes: c_int,
         integers: Out<c_int>, addresses: Out<isize>, datatypes: Out<Datatype>,
     ) {
-        let how = decoded(datatype, false)?;
-        contents(&how, (integers, max_integers.into()), (addresses, max_addresses.into()), (datatypes, max_datatypes.into()))
+        let record = decoded(datatype, false)?;
+        contents(&record, (integers, max_integers.into()), (addresses, max_addresses.into()), (datatypes, max_datatypes.into()))
     }
     fn Type_get_contents_c(
         datatype: Datatype, max_integers: i64, max_addresses: i64, max_large_counts: i64, max_datatypes: i64,
         integers: Out<c_int>, addresses: Out<isize>, large_counts: Out<i64>, datatypes: Out<Datatype>,
     ) {
-        let how = decoded(datatype, true)?;
-        room((large_counts, max_large_counts), how.large_counts.len())?.copy_from_slice(&how.large_counts);
-        contents(&how, (integers, max_integers), (addresses, max_addresses), (datatypes, max_datatypes))
+        let record = decoded(datatype, true)?;
+        output_array((large_counts, max_large_counts), record.large_counts.len())?.copy_from_slice(&record.large_counts);
+        contents(&record, (integers, max_integers), (addresses, max_addresses), (datatypes, max_datatypes))
     }
     fn Type_set_name(datatype: Datatype, type_name: In<c_char>) {
         resolve(datatype)?;
-        runtime()?.set_type_name(datatype.0, trimmed(type_name)?);
+        runtime()?.set_type_name(datatype.0, object_name(type_name)?);
         Ok(())
     }
     fn Type_get_name(datatype: Datatype, type_name: Out<c_char>, resultlen: Out<c_int>) {

@@ -1,8 +1,6 @@
-//! Start-up, the end, and questions about the library.
+//! `MPI_Init`, `MPI_Finalize`, the timers, and inquiries about the library.
 
-use std::env;
 use std::ffi::{c_char, c_int};
-use std::os::unix::ffi::OsStringExt;
 
 use ironrail_core::{Error, ErrorClass, Result, Runtime};
 use ironrail_datatype::FloatMode;
@@ -12,7 +10,7 @@ use crate::constants::*;
 use crate::errors::raise;
 use crate::handles::Comm;
 use crate::life_cycle::{self, started, this_thread};
-pub(crate) use crate::life_cycle::{abort, running, runtime};
+use crate::runtime::{abort, running, runtime};
 
 /// Every level costs the same, so each is granted as asked.
 fn init(level: c_int) -> Result<c_int> {
@@ -25,22 +23,6 @@ fn init(level: c_int) -> Result<c_int> {
         ));
     }
     life_cycle::init(level).map(|()| level)
-}
-
-/// What `MPI_INFO_ENV` holds. It does not depend on whether MPI runs.
-pub(crate) fn description() -> ironrail_core::Info {
-    let mut words = env::args_os().map(OsStringExt::into_vec);
-    let (command, arguments) = (words.next(), words.collect::<Vec<_>>().join(&b' '));
-    let known = [
-        ("command", command),
-        ("argv", Some(arguments).filter(|words| !words.is_empty())),
-        ("maxprocs", ironrail_rte::announced_size().map(|size| size.to_string().into())),
-        ("host", Some(ironrail_rte::host_name().into())),
-        ("arch", Some(env::consts::ARCH.into())),
-        ("wdir", env::current_dir().ok().map(|path| path.into_os_string().into_vec())),
-    ];
-    let known = known.into_iter().filter_map(|(key, value)| Some((key, value?)));
-    crate::info::with_memory_kinds(crate::info::of(known))
 }
 
 fn read_clock(

@@ -1,61 +1,40 @@
-//! Errors on their way out of a call, and the handlers that decide what becomes of them.
+//! Error handlers: which one applies to a failed call, and the calls that make and set them.
 
 use std::ffi::{c_int, c_void};
 use std::io::{self, Write};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use ironrail_core::{Error, ErrorClass, ErrorHandler, Handlers, ObjectKind, Result};
+use ironrail_core::{Error, ErrorHandler, Handlers, ObjectKind, Result};
 
 use crate::arguments::Out;
+use crate::call_error::{CallError, CallResult};
 use crate::callbacks::{CommHandler, HandlerFunction};
-use crate::codes;
 use crate::constants::{MPI_ERR_ARG, MPI_ERR_ERRHANDLER, MPI_ERR_IN_STATUS};
-use crate::environment::{abort, running, runtime};
+use crate::error_classes;
 use crate::handles::*;
+use crate::runtime::{abort, running, runtime};
 
-/// An error, and the code that the call returns for it.
-pub(crate) struct Fault {
-    pub(crate) code: c_int,
-    pub(crate) error: Error,
-}
-
-pub(crate) type Outcome = Result<(), Fault>;
-
-impl Fault {
-    /// For the classes that only the C interface has.
-    pub(crate) fn new(code: c_int, cause: impl std::fmt::Display) -> Self {
-        Self { code, error: Error::new(ErrorClass::Arg, cause) }
-    }
-}
-
-impl From<Error> for Fault {
-    #[inline(always)]
-    fn from(error: Error) -> Self {
-        Self { code: error.code(), error }
-    }
-}
-
-/// An argument that can follow `on` in a table of functions.
-pub(crate) trait Culprit {
+/// A handle whose error handler applies to a call. It follows `on` in a table of functions.
+pub(crate) trait HasErrorHandler {
     /// The handle that a handler is called with, and the handler that applies.
-    fn handler(&self) -> Result<(usize, ErrorHandler), Fault>;
+    fn handler(&self) -> Result<(usize, ErrorHandler), CallError>;
 }
 
-impl Culprit for Comm {
-    fn handler(&self) -> Result<(usize, ErrorHandler), Fault> {
+impl HasErrorHandler for Comm {
+    fn handler(&self) -> Result<(usize, ErrorHandler), CallError> {
         Ok((self.0, runtime()?.error_handler(self.id())?))
     }
 }
 
-impl<T: Culprit> Culprit for Out<T> {
-    fn handler(&self) -> Result<(usize, ErrorHandler), Fault> {
+impl<T: HasErrorHandler> HasErrorHandler for Out<T> {
+    fn handler(&self) -> Result<(usize, ErrorHandler), CallError> {
         self.place()?.handler()
     }
 }
 
 /// For the calls that make a communicator without a parent.
-impl Culprit for Errhandler {
-    fn handler(&self) -> Result<(usize, ErrorHandler), Fault> {
+impl HasErrorHandler for Errhandler {
+    fn handler(&self) -> Result<(usize, ErrorHandler), CallError> {
         Ok((MPI_COMM_NULL.0, self.resolve(ObjectKind::Communicator)?))
     }
 }
@@ -64,21 +43,21 @@ impl Culprit for Errhandler {
 /// or else of the communicator that takes all other errors.
 #[cold]
 #[inline(never)]
-pub(crate) fn raise(function: &str, on: Option<&dyn Culprit>, fault: Fault) -> c_int {
-    let blamed = running().and_then(|runtime| runtime.blame(&fault.error));
+pub(crate) fn raise(function: &str, on: Option<&dyn HasErrorHandler>, failure: CallError) -> c_int {
+    let blamed = running().and_then(|runtime| runtime.blame(&failure.error));
     let (handle, handler) = blamed
         .map(|(comm, handler)| (Comm::from(comm).0, handler))
         .or_else(|| on?.handler().ok())
         .or_else(|| Comm::from(running()?.catch_all()).handler().ok())
         .unwrap_or((MPI_COMM_NULL.0, ErrorHandler::Fatal));
-    apply(function, handle, &handler, fault)
+    apply(function, handle, &handler, failure)
 }
 
 fn apply(
     function: &str,
     handle: usize,
     handler: &ErrorHandler,
-    Fault { code, error }: Fault,
+    CallError { code, error }: CallError,
 ) -> c_int {
     // The standard gives a handler the failed operation's own code.
     let cause = if code == MPI_ERR_IN_STATUS { error.code() } else { code };
@@ -88,7 +67,7 @@ fn apply(
         ErrorHandler::Fatal | ErrorHandler::Abort => {
             let rank = running().map(|runtime| format!("rank {} on ", runtime.rank()));
             let (rank, host, label) =
-                (rank.unwrap_or_default(), ironrail_rte::host_name(), codes::label(cause));
+                (rank.unwrap_or_default(), ironrail_rte::host_name(), error_classes::label(cause));
             let line = format!("ironrail: {rank}{host}: MPI_{function}: {error} ({label})\n");
             error.let_the_launcher_speak_first();
             let _ = io::stderr().write_all(line.as_bytes());
@@ -103,8 +82,8 @@ fn handlers() -> MutexGuard<'static, Handlers> {
     HANDLERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn unknown() -> Fault {
-    Fault::new(MPI_ERR_ERRHANDLER, "the error handler is null, freed, or was never made")
+fn unknown() -> CallError {
+    CallError::new(MPI_ERR_ERRHANDLER, "the error handler is null, freed, or was never made")
 }
 
 impl Errhandler {
@@ -118,13 +97,16 @@ impl Errhandler {
     }
 
     /// The handler, if it suits objects of this kind.
-    pub(crate) fn resolve(self, kind: ObjectKind) -> Result<ErrorHandler, Fault> {
+    pub(crate) fn resolve(self, kind: ObjectKind) -> Result<ErrorHandler, CallError> {
         if let Some(handler) = self.predefined() {
             return Ok(handler);
         }
         let user = handlers().get(self.0 as u64).ok_or_else(unknown)?;
         if user.kind != kind {
-            return Err(Fault::new(MPI_ERR_ARG, "the error handler is for another kind of object"));
+            return Err(CallError::new(
+                MPI_ERR_ARG,
+                "the error handler is for another kind of object",
+            ));
         }
         Ok(ErrorHandler::User(user))
     }
@@ -134,19 +116,19 @@ pub(crate) fn create(
     kind: ObjectKind,
     function: *const c_void,
     errhandler: Out<Errhandler>,
-) -> Outcome {
+) -> CallResult {
     // SAFETY: the header gives the argument this type.
     let function =
         unsafe { std::mem::transmute::<*const c_void, Option<HandlerFunction>>(function) };
     let function =
-        function.ok_or_else(|| Fault::new(MPI_ERR_ARG, "the handler's function is null"))?;
-    // SAFETY: the program gave the function for this, and both places are ours.
+        function.ok_or_else(|| CallError::new(MPI_ERR_ARG, "the handler's function is null"))?;
+    // SAFETY: the program gave the function for this, and both pointers are to locals.
     let call = move |mut handle, mut code| unsafe { function(&mut handle, &mut code) };
     errhandler.fill(|| Ok(Errhandler(handlers().create(kind, Box::new(call)) as usize)))
 }
 
 /// Gives the program a reference to an object's handler.
-pub(crate) fn get(object: impl Culprit, errhandler: Out<Errhandler>) -> Outcome {
+pub(crate) fn get(object: impl HasErrorHandler, errhandler: Out<Errhandler>) -> CallResult {
     let (_, handler) = object.handler()?;
     errhandler.fill(|| {
         Ok(match handler {
@@ -158,7 +140,7 @@ pub(crate) fn get(object: impl Culprit, errhandler: Out<Errhandler>) -> Outcome 
     })
 }
 
-pub(crate) fn call(function: &str, object: impl Culprit, code: c_int) -> Outcome {
+pub(crate) fn call(function: &str, object: impl HasErrorHandler, code: c_int) -> CallResult {
     let (handle, handler) = object.handler()?;
     let error = Error::with_code(code, "the program raised an error");
     apply(function, handle, &handler, error.into());

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use ironrail_core::{Error, Hooks, Request, Result};
 
 use crate::arguments::{Destination, Out};
-use crate::callbacks::{CancelHook, FreeHook, QueryHook};
+use crate::call_error::CallResult;
+use crate::callbacks::{GrequestCancel, GrequestFree, GrequestQuery};
 use crate::constants::MPI_SUCCESS;
-use crate::environment::runtime;
-use crate::errors::Outcome;
+use crate::runtime::runtime;
 use crate::status::Status;
 
 type Query = unsafe extern "C" fn(usize, *mut Status) -> c_int;
@@ -33,7 +33,7 @@ fn run(hooks: &Hooks, which: &str, call: impl FnOnce(&Functions) -> Option<c_int
     }
 }
 
-/// Calls the free function of a request that has ended, if one has.
+/// Calls the free function of a request that has ended, if `hooks` names one.
 pub(crate) fn free(hooks: Option<Hooks>) -> Result<()> {
     // SAFETY: the program gave the function and its argument for this.
     let call = |all: &Functions| Some(unsafe { all.free?(all.state) });
@@ -45,17 +45,18 @@ pub(crate) fn cancel((hooks, complete): (Hooks, bool)) -> Result<()> {
     run(&hooks, "cancel", |all| Some(unsafe { all.cancel?(all.state, complete.into()) }))
 }
 
-/// What a completed request's error comes to: itself or, for a ticket, what the callbacks say.
+/// The result of a request that completed with an error. A generalized request always does, with a
+/// ticket in the error, and its result is that of its query and free functions.
 #[cold]
 #[inline(never)]
-pub(crate) fn settle(error: Error, status: Option<&mut Status>) -> Result<()> {
+pub(crate) fn resolve_error(error: Error, status: Option<&mut Status>) -> Result<()> {
     let Some(ticket) = error.ticket() else {
         return Err(error);
     };
     let (hooks, is_over) = runtime()?.redeem(ticket)?;
     let mut filled = Status::default();
     filled.store(ironrail_core::Status::EMPTY);
-    // SAFETY: as in `free`, and the status is ours.
+    // SAFETY: as in `free`, and the status is a local.
     let queried = run(&hooks, "query", |all| Some(unsafe { all.query?(all.state, &mut filled) }));
     if let Some(status) = status {
         filled.error = status.error;
@@ -67,12 +68,12 @@ pub(crate) fn settle(error: Error, status: Option<&mut Status>) -> Result<()> {
 /// The same for a call with one status.
 #[cold]
 #[inline(never)]
-pub(crate) fn settle_one(error: Error, status: Out<Status>) -> Outcome {
-    Ok(settle(error, status.optional(0))?)
+pub(crate) fn resolve_single_error(error: Error, status: Out<Status>) -> CallResult {
+    Ok(resolve_error(error, status.optional(0))?)
 }
 
 functions! {
-    fn Grequest_start(query_fn: QueryHook, free_fn: FreeHook, cancel_fn: CancelHook, extra_state: Destination, request: Out<Request>) {
+    fn Grequest_start(query_fn: GrequestQuery, free_fn: GrequestFree, cancel_fn: GrequestCancel, extra_state: Destination, request: Out<Request>) {
         // SAFETY: the header gives the arguments these types.
         let functions = unsafe {
             Functions {

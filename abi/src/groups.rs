@@ -4,11 +4,11 @@ use std::ffi::c_int;
 
 use ironrail_core::{ErrorClass, GroupId, Result, SessionId};
 
-use crate::arguments::{In, Out, natural};
+use crate::arguments::{In, Out, non_negative};
+use crate::call_error::CallResult;
 use crate::constants::{MPI_PROC_NULL, MPI_UNDEFINED};
-use crate::environment::runtime;
-use crate::errors::Outcome;
 use crate::handles::{Comm, Group, MPI_GROUP_EMPTY, MPI_GROUP_NULL};
+use crate::runtime::runtime;
 
 impl Group {
     pub(crate) fn resolve(self) -> Result<ironrail_core::Group> {
@@ -18,7 +18,7 @@ impl Group {
         }
     }
 
-    /// The session that it stems from.
+    /// The session that the group was derived from.
     pub(crate) fn session(self) -> Option<SessionId> {
         runtime().ok().filter(|_| self != MPI_GROUP_EMPTY)?.group(GroupId(self.0 as u64)).ok()?.1
     }
@@ -28,7 +28,7 @@ pub(crate) fn add(
     handle: Out<Group>,
     group: ironrail_core::Group,
     session: Option<SessionId>,
-) -> Outcome {
+) -> CallResult {
     handle.fill(|| match group.size() {
         0 => Ok(MPI_GROUP_EMPTY),
         _ => Ok(Group(runtime()?.add_group(group, session).0 as usize)),
@@ -40,7 +40,7 @@ pub(crate) fn rank_or_undefined(rank: Option<u32>) -> c_int {
 }
 
 fn length(n: c_int) -> Result<usize> {
-    natural(n, ErrorClass::Arg, "number of ranks or ranges")
+    non_negative(n, ErrorClass::Arg, "number of ranks or ranges")
 }
 
 fn listed(n: c_int, ranks: In<c_int>) -> Result<std::vec::IntoIter<i64>> {

@@ -15,7 +15,7 @@ macro_rules! handles {
             pub(crate) const $name: $type = $type($value);)*
 
             #[cfg(test)]
-            impl crate::header::CType for $type {
+            impl crate::prototype::CType for $type {
                 fn spelling() -> String {
                     concat!("MPI_", stringify!($type), " ").into()
                 }
@@ -55,7 +55,7 @@ handles! {
     Win { MPI_WIN_NULL = 0x110 }
 }
 
-// The library works on these two in place, so they are its own types.
+// The core updates requests and messages in the caller's memory, so its types must have the size of these.
 const _: () = assert!(size_of::<ironrail_core::Request>() == size_of::<Request>());
 const _: () = assert!(size_of::<ironrail_core::MessageHandle>() == size_of::<Message>());
 

@@ -8,17 +8,12 @@ use crate::arguments::{Destination, In, Out, Source};
 use crate::constants::{CLASSES, INTEGERS};
 use crate::handles::HANDLES;
 use crate::predefined::PREDEFINED;
+use crate::prototype::{CType, Prototype};
 use crate::status::Status;
 use crate::{
     collectives, completion, datatypes, environment, errors, info, named_types, receives, sends,
     status,
 };
-
-/// A Rust type that stands for a C type.
-pub(crate) trait CType {
-    /// The C type, ready to have a name put after it.
-    fn spelling() -> String;
-}
 
 macro_rules! spellings {
     ($($type:ty: $spelling:literal,)*) => {$(
@@ -44,9 +39,9 @@ spellings! {
     Source: "const void *",
     Status: "MPI_Status ",
     crate::partitions::EitherCount: "int ",
-    crate::sessions::FirstHandler: "MPI_Errhandler ",
-    crate::tools::events::Safety: "MPI_T_cb_safety ",
-    crate::tools::events::SourceOrder: "MPI_T_source_order ",
+    crate::sessions::NewSessionHandler: "MPI_Errhandler ",
+    crate::mpi_t::events::Safety: "MPI_T_cb_safety ",
+    crate::mpi_t::events::SourceOrder: "MPI_T_source_order ",
     crate::unsupported::Offset: "MPI_Offset ",
 }
 
@@ -60,13 +55,6 @@ impl<T: CType> CType for Out<T> {
     fn spelling() -> String {
         format!("{}*", T::spelling())
     }
-}
-
-pub(crate) struct Prototype {
-    pub(crate) name: &'static str,
-    pub(crate) result: String,
-    /// Each one's type and name.
-    pub(crate) arguments: Vec<(String, &'static str)>,
 }
 
 const OPENING: &str = r#"/* Ironrail's mpi.h: the MPI 5.0 standard ABI.
@@ -125,7 +113,7 @@ pub(crate) fn prototypes() -> Vec<Prototype> {
         environment::prototypes(),
         environment::value_prototypes(),
         errors::prototypes(),
-        crate::absent::prototypes(),
+        crate::stubs::prototypes(),
         crate::buffers::prototypes(),
         crate::decoding::prototypes(),
         crate::generalized::prototypes(),
@@ -133,12 +121,12 @@ pub(crate) fn prototypes() -> Vec<Prototype> {
         crate::partitions::prototypes(),
         crate::sessions::prototypes(),
         crate::unsupported::prototypes(),
-        crate::integers::value_prototypes(),
-        crate::tools::value_prototypes(),
-        crate::tools::categories::value_prototypes(),
-        crate::tools::controls::value_prototypes(),
-        crate::tools::counters::value_prototypes(),
-        crate::tools::events::value_prototypes(),
+        crate::handle_conversion::value_prototypes(),
+        crate::mpi_t::state::value_prototypes(),
+        crate::mpi_t::categories::value_prototypes(),
+        crate::mpi_t::controls::value_prototypes(),
+        crate::mpi_t::counters::value_prototypes(),
+        crate::mpi_t::events::value_prototypes(),
         sends::prototypes(),
         receives::prototypes(),
         completion::prototypes(),
@@ -149,14 +137,14 @@ pub(crate) fn prototypes() -> Vec<Prototype> {
         collectives::prototypes(),
         crate::ops::prototypes(),
         crate::windows::prototypes(),
-        crate::epochs::prototypes(),
-        crate::accesses::prototypes(),
+        crate::rma_synchronization::prototypes(),
+        crate::rma::prototypes(),
         info::prototypes(),
         crate::groups::prototypes(),
         crate::communicators::prototypes(),
         crate::topologies::prototypes(),
         crate::attributes::prototypes(),
-        crate::codes::prototypes(),
+        crate::error_codes::prototypes(),
     ];
     tables.into_iter().flatten().collect()
 }
@@ -191,7 +179,7 @@ fn header() -> Result<String, std::fmt::Error> {
                 .map(|(kind, name)| format!("{kind}{}", name.trim_start_matches('_')))
                 .collect();
             let arguments = if arguments.is_empty() { "void".into() } else { arguments.join(", ") };
-            // It ignores all but its first argument, which is passed as in any other call.
+            // `MPI_Pcontrol` ignores all but its first argument, which is passed as in any other call.
             let more = if name == "Pcontrol" { ", ..." } else { "" };
             writeln!(text, "{result}{prefix}{name}({arguments}{more});")?;
         }

@@ -1,37 +1,39 @@
 //! Info objects, and the hints of a communicator.
 
+use std::env;
 use std::ffi::{CStr, CString, c_char, c_int};
+use std::os::unix::ffi::OsStringExt;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use ironrail_core::{Error, ErrorClass, Infos};
 
-use crate::arguments::{In, Out, natural};
+use crate::arguments::{In, Out, bounded_string, non_negative};
+use crate::call_error::{CallError, CallResult};
 use crate::constants::*;
-use crate::environment::runtime;
-use crate::errors::{Fault, Outcome};
 use crate::handles::{Comm, Info, MPI_INFO_ENV, MPI_INFO_NULL};
+use crate::runtime::runtime;
 
 fn infos() -> MutexGuard<'static, Infos> {
     static INFOS: LazyLock<Mutex<Infos>> = LazyLock::new(Mutex::default);
     INFOS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn unknown() -> Fault {
-    Fault::new(MPI_ERR_INFO, "the info is null, predefined, freed, or was never made")
+fn unknown() -> CallError {
+    CallError::new(MPI_ERR_INFO, "the info is null, predefined, freed, or was never made")
 }
 
 fn read<T>(
     info: Info,
-    look: impl FnOnce(&ironrail_core::Info) -> Result<T, Fault>,
-) -> Result<T, Fault> {
+    look: impl FnOnce(&ironrail_core::Info) -> Result<T, CallError>,
+) -> Result<T, CallError> {
     match info {
-        MPI_INFO_ENV => look(&crate::environment::description()),
+        MPI_INFO_ENV => look(&environment_info()),
         _ => look(infos().get(info.0 as u64).ok_or_else(unknown)?),
     }
 }
 
 /// A copy of a call's hints, which may be null.
-pub(crate) fn hints(info: Info) -> Result<ironrail_core::Info, Fault> {
+pub(crate) fn hints(info: Info) -> Result<ironrail_core::Info, CallError> {
     if info == MPI_INFO_NULL {
         Ok(ironrail_core::Info::default())
     } else {
@@ -42,11 +44,11 @@ pub(crate) fn hints(info: Info) -> Result<ironrail_core::Info, Fault> {
 pub(crate) fn change<T>(
     info: Info,
     change: impl FnOnce(&mut ironrail_core::Info) -> T,
-) -> Result<T, Fault> {
+) -> Result<T, CallError> {
     infos().get(info.0 as u64).map(change).ok_or_else(unknown)
 }
 
-/// An info of the library's own making. Values are cut to the longest that there may be.
+/// An info with these keys and values. Values are truncated to `MPI_MAX_INFO_VAL`.
 pub(crate) fn of<V: AsRef<[u8]>>(
     pairs: impl IntoIterator<Item = (&'static str, V)>,
 ) -> ironrail_core::Info {
@@ -78,29 +80,28 @@ pub(crate) fn memory_kinds(hints: &ironrail_core::Info) -> String {
     parts.fold(MEMORY_KINDS.to_string_lossy().into(), |kinds, part| kinds + "," + part)
 }
 
-pub(crate) fn add(info: ironrail_core::Info, handle: Out<Info>) -> Outcome {
+/// What `MPI_INFO_ENV` holds. It does not depend on whether MPI runs.
+fn environment_info() -> ironrail_core::Info {
+    let mut words = env::args_os().map(OsStringExt::into_vec);
+    let (command, arguments) = (words.next(), words.collect::<Vec<_>>().join(&b' '));
+    let known = [
+        ("command", command),
+        ("argv", Some(arguments).filter(|words| !words.is_empty())),
+        ("maxprocs", ironrail_rte::announced_size().map(|size| size.to_string().into())),
+        ("host", Some(ironrail_rte::host_name().into())),
+        ("arch", Some(env::consts::ARCH.into())),
+        ("wdir", env::current_dir().ok().map(|path| path.into_os_string().into_vec())),
+    ];
+    let known = known.into_iter().filter_map(|(key, value)| Some((key, value?)));
+    with_memory_kinds(of(known))
+}
+
+pub(crate) fn add(info: ironrail_core::Info, handle: Out<Info>) -> CallResult {
     handle.fill(|| Ok(Info(infos().insert(info) as usize)))
 }
 
-/// A string that has from `least` characters to one less than `room`.
-pub(crate) fn bounded<'call>(
-    text: In<c_char>,
-    least: usize,
-    room: c_int,
-    code: c_int,
-    what: &str,
-) -> Result<&'call CStr, Fault> {
-    let fitting = text.string().filter(|text| (least..room as usize).contains(&text.count_bytes()));
-    fitting.ok_or_else(|| {
-        Fault::new(
-            code,
-            format_args!("the {what} must be a string of {least} to {} bytes", room - 1),
-        )
-    })
-}
-
-fn checked_key<'call>(key: In<c_char>) -> Result<&'call CStr, Fault> {
-    bounded(key, 1, MPI_MAX_INFO_KEY, MPI_ERR_INFO_KEY, "key")
+fn checked_key<'call>(key: In<c_char>) -> Result<&'call CStr, CallError> {
+    bounded_string(key, 1, MPI_MAX_INFO_KEY, MPI_ERR_INFO_KEY, "key")
 }
 
 functions! {
@@ -115,16 +116,16 @@ functions! {
         info.set(MPI_INFO_NULL)
     }
     fn Info_set(info: Info, key: In<c_char>, value: In<c_char>) {
-        let (key, value) = (checked_key(key)?, bounded(value, 0, MPI_MAX_INFO_VAL, MPI_ERR_INFO_VALUE, "value")?);
+        let (key, value) = (checked_key(key)?, bounded_string(value, 0, MPI_MAX_INFO_VAL, MPI_ERR_INFO_VALUE, "value")?);
         change(info, |info| info.set(key, value))
     }
     fn Info_delete(info: Info, key: In<c_char>) {
         let key = checked_key(key)?;
         let found = change(info, |info| info.delete(key))?;
-        if found { Ok(()) } else { Err(Fault::new(MPI_ERR_INFO_NOKEY, format_args!("the info has no key {key:?}"))) }
+        if found { Ok(()) } else { Err(CallError::new(MPI_ERR_INFO_NOKEY, format_args!("the info has no key {key:?}"))) }
     }
     fn Info_get_string(info: Info, key: In<c_char>, buflen: Out<c_int>, value: Out<c_char>, flag: Out<c_int>) {
-        let (key, room) = (checked_key(key)?, natural(*buflen.place()?, ErrorClass::Arg, "buffer's length")?);
+        let (key, room) = (checked_key(key)?, non_negative(*buflen.place()?, ErrorClass::Arg, "buffer's length")?);
         read(info, |info| {
             let Some(found) = info.get(key) else { return flag.set(0) };
             if room > 0 {
@@ -135,7 +136,7 @@ functions! {
     }
     fn Info_get(info: Info, key: In<c_char>, valuelen: c_int, value: Out<c_char>, flag: Out<c_int>) {
         let key = checked_key(key)?;
-        natural(valuelen, ErrorClass::Arg, "buffer's length")?;
+        non_negative(valuelen, ErrorClass::Arg, "buffer's length")?;
         read(info, |info| {
             let written = info.get(key).map(|found| value.text(found.to_bytes(), valuelen.saturating_add(1)));
             flag.set(written.transpose()?.is_some().into())
@@ -149,7 +150,7 @@ functions! {
         })
     }
     fn Info_create_env(argc: c_int, argv: Out<Out<c_char>>, info: Out<Info>) {
-        add(crate::environment::description(), info)
+        add(environment_info(), info)
     }
     fn Abi_get_info(info: Out<Info>) {
         let sizes = [("mpi_aint_size", size_of::<isize>()), ("mpi_count_size", size_of::<i64>()), ("mpi_offset_size", size_of::<i64>())];
@@ -157,7 +158,7 @@ functions! {
     }
     fn Get_hw_resource_info(hw_info: Out<Info>) {
         runtime()?;
-        // The one kind of hardware that a split knows, and no process spans two of it.
+        // Shared memory is the only resource that `MPI_Comm_split_type` knows, and a process has just one.
         let mut known = ironrail_core::Info::default();
         known.set(ironrail_core::HARDWARE_HINT.1, c"true");
         add(known, hw_info)

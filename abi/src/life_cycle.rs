@@ -1,4 +1,4 @@
-//! The process's one runtime, which the world model and all sessions share, and when it ends.
+//! When the runtime, which the world model and all sessions share, starts and ends.
 //!
 //! `MPI_Finalize` ends it if no rank needs it for sessions. Otherwise it lasts until the process exits,
 //! after the program's exit handlers and destructors: any of those may finalize, or open a session.
@@ -6,7 +6,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU32};
+use std::sync::atomic::{AtomicI32, AtomicU32};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{process, ptr};
 
@@ -14,36 +14,16 @@ use ironrail_core::{Error, ErrorClass, Result, Runtime};
 use ironrail_rte::Rte;
 
 use crate::errors::raise;
-use crate::tools;
+use crate::mpi_t;
+use crate::runtime::{FINALIZED, install, is_aborting, not_running, running, runtime, take};
 
-/// Null before `MPI_Init` or the first session, and after the process has left its job.
-static RUNTIME: AtomicPtr<Runtime> = AtomicPtr::new(ptr::null_mut());
 /// The world model's thread level, and the thread that asked for it.
 static STARTED: OnceLock<(c_int, libc::pthread_t)> = OnceLock::new();
-static FINALIZED: AtomicBool = AtomicBool::new(false);
-static ABORTING: AtomicBool = AtomicBool::new(false);
 /// The process whose runtime is to end when it exits, or 0. A child that it forks is another.
-static STAYING: AtomicU32 = AtomicU32::new(0);
+static ENDS_AT_EXIT: AtomicU32 = AtomicU32::new(0);
 /// The process that made the runtime, or 0.
 static OWNER: AtomicU32 = AtomicU32::new(0);
 static EXIT_STATUS: AtomicI32 = AtomicI32::new(0);
-
-#[inline(always)]
-pub(crate) fn running() -> Option<&'static Runtime> {
-    // SAFETY: it is freed only when it has no user, and the standard then allows no call that needs it.
-    unsafe { RUNTIME.load(Acquire).as_ref() }
-}
-
-#[inline(always)]
-pub(crate) fn runtime() -> Result<&'static Runtime> {
-    running().ok_or_else(not_running)
-}
-
-#[cold]
-fn not_running() -> Error {
-    let when = if FINALIZED.load(Acquire) { "after MPI_Finalize" } else { "before MPI_Init" };
-    Error::new(ErrorClass::Other, format_args!("called {when}"))
-}
 
 pub(crate) fn this_thread() -> libc::pthread_t {
     // SAFETY: the call has no precondition.
@@ -59,18 +39,14 @@ pub(crate) fn is_initialized() -> bool {
     STARTED.get().is_some()
 }
 
-pub(crate) fn is_aborting() -> bool {
-    ABORTING.load(Acquire) || ironrail_rte::is_aborting()
-}
-
-/// Whether the process must stay silent, though its exit handlers may finalize: it would stand in for a
-/// barrier that peers are waiting in. So it is after an abort, and in a child that a rank has forked.
-pub(crate) fn has_no_part() -> bool {
+/// Whether finalizing must do nothing: after an abort, and in a child that a rank has forked. Its exit
+/// handlers could otherwise complete a barrier in which the peers wait for the real rank.
+pub(crate) fn is_aborted_or_forked() -> bool {
     is_aborting() || ![0, process::id()].contains(&OWNER.load(Acquire))
 }
 
 pub(crate) fn is_finalized() -> bool {
-    FINALIZED.load(Acquire) || has_no_part()
+    FINALIZED.load(Acquire) || is_aborted_or_forked()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -82,7 +58,7 @@ enum World {
     Finalized,
 }
 
-/// Who needs the runtime. Its lock is not held while waiting for a rank that may be doing something else.
+/// The sessions and the world model that use the runtime. Its lock is not held while waiting for a rank that may be doing something else.
 struct Users {
     world: World,
     sessions: usize,
@@ -90,8 +66,8 @@ struct Users {
     is_exiting: bool,
     /// The launcher was last told that nothing is open.
     is_reported_unused: bool,
-    /// The link to the launcher, while there is no runtime because one has ended.
-    former: Option<Arc<dyn Rte>>,
+    /// The connection to the launcher, kept from a runtime that has ended for the next one.
+    previous_rte: Option<Arc<dyn Rte>>,
 }
 
 fn users() -> MutexGuard<'static, Users> {
@@ -100,24 +76,24 @@ fn users() -> MutexGuard<'static, Users> {
         sessions: 0,
         is_exiting: false,
         is_reported_unused: false,
-        former: None,
+        previous_rte: None,
     });
     USERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn stays() -> bool {
-    STAYING.load(Acquire) == process::id()
+fn ends_at_exit() -> bool {
+    ENDS_AT_EXIT.load(Acquire) == process::id()
 }
 
-/// Has the runtime last until the process exits.
-fn stay() {
+/// Arranges for the library's destructor to end the runtime, if it is still there then.
+fn end_at_exit() {
     unsafe extern "C" {
         fn on_exit(function: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
     }
     extern "C" fn note_status(status: c_int, _: *mut c_void) {
         EXIT_STATUS.store(status, Release);
     }
-    if STAYING.swap(process::id(), AcqRel) == 0 {
+    if ENDS_AT_EXIT.swap(process::id(), AcqRel) == 0 {
         // SAFETY: the library is linked so that it is never unloaded.
         unsafe { on_exit(note_status, ptr::null_mut()) };
     }
@@ -128,10 +104,10 @@ fn stay() {
 #[unsafe(link_section = ".fini_array")]
 static DESTRUCTOR: extern "C" fn() = {
     extern "C" fn at_exit() {
-        if stays() && !is_aborting() {
+        if ends_at_exit() && !is_aborting() {
             let mut users = users();
             users.is_exiting = true;
-            let departed = users.depart_if_due();
+            let departed = users.depart_if_exiting();
             drop(users);
             if let Err(error) = departed {
                 raise("Session_finalize", None, error.into());
@@ -144,9 +120,10 @@ static DESTRUCTOR: extern "C" fn() = {
 impl Users {
     fn open(&mut self) -> Result<&'static Runtime> {
         if running().is_none() {
-            let runtime = Runtime::open(tools::final_settings()?, self.former.clone())?;
+            let runtime =
+                Runtime::open(mpi_t::state::final_settings()?, self.previous_rte.clone())?;
             OWNER.store(process::id(), Release);
-            RUNTIME.store(Box::into_raw(Box::new(runtime)), Release);
+            install(runtime);
         }
         let runtime = runtime()?;
         if std::mem::take(&mut self.is_reported_unused) {
@@ -158,7 +135,7 @@ impl Users {
     /// Whether the runtime must outlast `MPI_Finalize`. Under a launcher that may not take the process
     /// back, a rank that has had a session keeps the runtime for the next one.
     fn needs_runtime_for_sessions(&self, runtime: &Runtime) -> bool {
-        self.sessions > 0 || stays() && !runtime.can_rejoin()
+        self.sessions > 0 || ends_at_exit() && !runtime.can_rejoin()
     }
 
     fn is_unused(&self) -> bool {
@@ -167,7 +144,7 @@ impl Users {
 
     /// Follows the end of a session or of the world model, if the runtime outlasts it.
     fn after_user_ended(&mut self) -> Result<()> {
-        self.depart_if_due()?;
+        self.depart_if_exiting()?;
         match running().filter(|_| self.is_unused()) {
             Some(runtime) => {
                 self.is_reported_unused = true;
@@ -178,19 +155,15 @@ impl Users {
     }
 
     fn close(&mut self, how: fn(Runtime) -> Result<Arc<dyn Rte>>) -> Result<()> {
-        let take = || {
-            let runtime = ptr::NonNull::new(RUNTIME.swap(ptr::null_mut(), AcqRel))?;
-            // SAFETY: `open` made the box, and the swap gave it to this thread alone.
-            Some(unsafe { Box::from_raw(runtime.as_ptr()) })
-        };
-        if let Some(runtime) = tools::part_with(take) {
-            self.former = Some(how(*runtime)?);
+        // SAFETY: the runtime is closed only once its last user has ended.
+        if let Some(runtime) = mpi_t::state::keep_final_counters(|| unsafe { take() }) {
+            self.previous_rte = Some(how(*runtime)?);
         }
         Ok(())
     }
 
     /// A process that fails, or exits with MPI open, does not wait for peers that may be waiting for it.
-    fn depart_if_due(&mut self) -> Result<()> {
+    fn depart_if_exiting(&mut self) -> Result<()> {
         let is_due = self.is_exiting && self.is_unused() && EXIT_STATUS.load(Acquire) == 0;
         if is_due { self.close(Runtime::depart) } else { Ok(()) }
     }
@@ -214,7 +187,7 @@ pub(crate) fn init(level: c_int) -> Result<()> {
 }
 
 pub(crate) fn finalize() -> Result<()> {
-    if has_no_part() {
+    if is_aborted_or_forked() {
         return Ok(());
     }
     let (runtime, had_sessions) = {
@@ -236,7 +209,7 @@ pub(crate) fn finalize() -> Result<()> {
             if !some_rank_stays {
                 return users.close(Runtime::leave);
             }
-            stay();
+            end_at_exit();
             users.after_user_ended()
         });
     FINALIZED.store(true, Release);
@@ -247,7 +220,7 @@ pub(crate) fn open_session() -> Result<()> {
     let mut users = users();
     users.open()?;
     users.sessions += 1;
-    stay();
+    end_at_exit();
     Ok(())
 }
 
@@ -255,20 +228,4 @@ pub(crate) fn close_session() -> Result<()> {
     let mut users = users();
     users.sessions -= 1;
     users.after_user_ended()
-}
-
-/// Ends the job, keeping what the program has printed.
-pub(crate) fn abort(status: c_int) -> ! {
-    unsafe extern "C" {
-        static stdout: *mut libc::FILE;
-    }
-    // SAFETY: the C library keeps its stream alive. Flushing all streams could wait for ever on a
-    // thread that is reading one.
-    unsafe { libc::fflush(stdout) };
-    ABORTING.store(true, Release);
-    match running() {
-        Some(runtime) => runtime.abort(status),
-        // SAFETY: the call has no precondition. It runs no handlers, which might call MPI.
-        None => unsafe { libc::_exit(ironrail_rte::wire::exit_status(status).into()) },
-    }
 }

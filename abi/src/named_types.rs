@@ -5,12 +5,12 @@ use std::ffi::c_int;
 use ironrail_core::{Derivation, Error, ErrorClass, Result};
 
 use crate::arguments::Out;
+use crate::call_error::CallResult;
 use crate::constants::*;
-use crate::datatypes::{add, resolve};
+use crate::datatype_handles::{named, resolve};
+use crate::datatypes::add;
 use crate::decoding::derivation;
-use crate::errors::Outcome;
 use crate::handles::{Datatype, MPI_DATATYPE_NULL};
-use crate::predefined::PREDEFINED;
 
 /// The size, decimal digits and decimal exponent range of each IEEE 754 format.
 const REALS: [(c_int, c_int, c_int); 3] = [(4, 6, 37), (8, 15, 307), (16, 33, 4931)];
@@ -29,10 +29,6 @@ const PAIRS: [[&str; 3]; 9] = [
     ["MPI_DOUBLE_PRECISION", "MPI_DOUBLE_PRECISION", "MPI_2DOUBLE_PRECISION"],
     ["MPI_INTEGER", "MPI_INTEGER", "MPI_2INTEGER"],
 ];
-
-pub(crate) fn named(name: &str) -> Option<Datatype> {
-    PREDEFINED.iter().find(|row| row.0 == name).map(|row| Datatype(row.1))
-}
 
 /// Such as `MPI_REAL8`.
 fn sized(class: c_int, size: Option<c_int>) -> Result<Datatype> {
@@ -55,10 +51,10 @@ fn real_size(digits: c_int, range: c_int) -> Option<c_int> {
 }
 
 /// The type of a Fortran kind, which is predefined but has no name.
-fn of_kind(mut how: Derivation, newtype: Out<Datatype>) -> Outcome {
-    how.is_permanent = true;
-    let datatype = how.parts[0].datatype.clone();
-    add(newtype, how, datatype, true)
+fn of_kind(mut record: Derivation, newtype: Out<Datatype>) -> CallResult {
+    record.is_permanent = true;
+    let datatype = record.parts[0].datatype.clone();
+    add(newtype, record, datatype, true)
 }
 
 functions! {

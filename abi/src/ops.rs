@@ -7,10 +7,10 @@ use ironrail_core::{Error, ErrorClass, OpId, Reduction, Result};
 use ironrail_datatype::Op as Predefined;
 
 use crate::arguments::{self, Destination, Out, Source};
-use crate::callbacks::{LargeFunction, SmallFunction};
-use crate::collectives::operands::apart;
-use crate::environment::runtime;
+use crate::callbacks::{LargeUserFunction, UserFunction};
+use crate::collectives::operands::check_disjoint;
 use crate::handles::*;
+use crate::runtime::runtime;
 
 impl Op {
     #[inline(always)]
@@ -51,7 +51,8 @@ impl Op {
         }
     }
 
-    /// With no valid type. Other ranks may have one, so it must commute as theirs does.
+    /// The operation on zero elements of an invalid type. Other ranks may have passed a valid type, so this
+    /// must agree with them on whether it commutes.
     #[cold]
     fn on_nothing(self) -> Result<Reduction> {
         let bytes = ironrail_datatype::Primitive::U8.into();
@@ -93,10 +94,10 @@ fn create<C: TryFrom<usize> + 'static>(
 }
 
 functions! {
-    fn Op_create(user_fn: SmallFunction, commute: c_int, op: Out<Op>) {
+    fn Op_create(user_fn: UserFunction, commute: c_int, op: Out<Op>) {
         op.fill(|| create::<c_int>(user_fn.0, c_int::MAX as usize, commute))
     }
-    fn Op_create_c(user_fn: LargeFunction, commute: c_int, op: Out<Op>) {
+    fn Op_create_c(user_fn: LargeUserFunction, commute: c_int, op: Out<Op>) {
         op.fill(|| create::<i64>(user_fn.0, usize::MAX, commute))
     }
     fn Op_free(op: Out<Op>) {
@@ -114,7 +115,7 @@ functions! {
     }
     fn Reduce_local, Reduce_local_c(inbuf: Source, inoutbuf: Destination, count: Count, datatype: Datatype, op: Op) {
         let (left, right) = (inbuf.buffer(count, datatype)?, inoutbuf.buffer(count, datatype)?);
-        apart(&left, &right)?;
+        check_disjoint(&left, &right)?;
         let bases = (inbuf.address() as *const u8, inoutbuf.address() as *mut u8);
         // SAFETY: the caller is in this call, and gave these buffers.
         unsafe { ironrail_core::reduce_local(&op.on(count, datatype)?, (&left, &right), bases, arguments::count(count)?) };

@@ -4,14 +4,14 @@ use std::ffi::c_char;
 
 use ironrail_core::{Buffer, Error, ErrorClass, FIRST_ADDRESS, Result, Scalar};
 
-use crate::arguments::{self, Destination, In, Out, Source, natural};
+use crate::arguments::{self, Destination, In, Out, Source, non_negative};
+use crate::call_error::{CallError, CallResult};
 use crate::constants::{MPI_ERR_UNSUPPORTED_DATAREP, MPI_ERR_VALUE_TOO_LARGE};
-use crate::datatypes::resolve;
+use crate::datatype_handles::resolve;
 use crate::decoding::part;
-use crate::environment::runtime;
-use crate::errors::{Fault, Outcome};
 use crate::handles::{Comm, Datatype};
 use crate::predefined::PREDEFINED;
+use crate::runtime::runtime;
 use crate::status::or_undefined;
 
 /// The next `len` bytes of a packed buffer, past which the position moves.
@@ -19,7 +19,7 @@ fn advance<N>(base: usize, size: N, position: Out<N>, len: usize) -> Result<Buff
 where
     N: Copy + TryInto<i64> + TryFrom<usize>,
 {
-    let number = |value: N, class, what| natural(value.try_into().unwrap_or(-1), class, what);
+    let number = |value: N, class, what| non_negative(value.try_into().unwrap_or(-1), class, what);
     let size = number(size, ErrorClass::Count, "packed buffer's size")?;
     let start = number(*position.place()?, ErrorClass::Arg, "position")?;
     if base < FIRST_ADDRESS && len > 0 {
@@ -34,7 +34,7 @@ where
     Ok(Buffer::bytes(base.wrapping_add(start) as *const u8, len))
 }
 
-fn copy(from: &Buffer, to: &Buffer) -> Outcome {
+fn copy(from: &Buffer, to: &Buffer) -> CallResult {
     // SAFETY: the caller lends both for the call, and the standard forbids them to overlap.
     unsafe { to.copy_from(from) };
     Ok(())
@@ -56,10 +56,10 @@ fn external_size(
     datarep: In<c_char>,
     count: impl Into<i64> + Copy,
     datatype: Datatype,
-) -> Result<usize, Fault> {
+) -> Result<usize, CallError> {
     if datarep.string() != Some(c"external32") {
         let cause = "the only data representation is \"external32\"";
-        return Err(Fault::new(MPI_ERR_UNSUPPORTED_DATAREP, cause));
+        return Err(CallError::new(MPI_ERR_UNSUPPORTED_DATAREP, cause));
     }
     let (part, mut size) = (part(datatype.or_any_if_empty(count))?, 0);
     part.for_each_run(part.datatype.size(), |handle, bytes| {
@@ -68,7 +68,9 @@ fn external_size(
     });
     let total =
         size.checked_mul(arguments::count(count)?).filter(|&all| all <= isize::MAX as usize);
-    total.ok_or_else(|| Fault::new(MPI_ERR_VALUE_TOO_LARGE, "the size does not fit in an address"))
+    total.ok_or_else(|| {
+        CallError::new(MPI_ERR_VALUE_TOO_LARGE, "the size does not fit in an address")
+    })
 }
 
 /// Hands `convert` every scalar, with its place in both packed forms.

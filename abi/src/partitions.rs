@@ -4,11 +4,11 @@ use std::ffi::c_int;
 
 use ironrail_core::{Address, Error, ErrorClass, Request};
 
-use crate::arguments::{self, Destination, In, Memory, Out, Source, natural};
-use crate::environment::runtime;
-use crate::errors::Outcome;
+use crate::arguments::{self, Destination, In, Memory, Out, Source, non_negative};
+use crate::call_error::CallResult;
 use crate::handles::{Comm, Datatype, Info};
 use crate::info::hints;
+use crate::runtime::runtime;
 
 /// A count that is an `int` in the standard's header and an `MPI_Count` in MPICH's. Both arrive in
 /// one register, whose upper half an `int` leaves undefined.
@@ -17,7 +17,7 @@ use crate::info::hints;
 pub(crate) struct EitherCount(i64);
 
 impl From<EitherCount> for i64 {
-    /// The whole register if a buffer could be that long and it is no small negative `int`.
+    /// Uses all 64 bits if they are a plausible count, and otherwise the low half as an `int`.
     fn from(EitherCount(bits): EitherCount) -> Self {
         let is_whole = (0..1 << 40).contains(&bits) && bits >> 16 != 0xffff;
         if is_whole { bits } else { (bits as i32).into() }
@@ -32,16 +32,16 @@ fn prepare<const RECEIVES: bool>(
     peer: Address,
     info: Info,
     request: Out<Request>,
-) -> Outcome {
+) -> CallResult {
     hints(info)?;
-    let parts = natural(partitions, ErrorClass::Arg, "number of partitions")?;
+    let parts = non_negative(partitions, ErrorClass::Arg, "number of partitions")?;
     arguments::count(count)?;
     let buffer = buf.buffer(count.saturating_mul(partitions.into()), datatype)?;
     request.fill(|| runtime()?.partitioned(peer, buffer, parts, !RECEIVES))
 }
 
-fn ready(request: Request, partitions: impl Iterator<Item = c_int>) -> Outcome {
-    // SAFETY: the standard has the caller leave a ready partition alone until the send completes.
+fn ready(request: Request, partitions: impl Iterator<Item = c_int>) -> CallResult {
+    // SAFETY: the standard requires the caller to leave a ready partition alone until the send completes.
     Ok(unsafe { runtime()?.mark_ready(request, partitions) }?)
 }
 

@@ -5,22 +5,22 @@ use std::ffi::c_int;
 use ironrail_core::{Address, Buffer, Completion, MessageHandle, Request, Result};
 
 use crate::arguments::{Destination, Out, Source};
-use crate::completion::one;
-use crate::environment::{running, runtime};
-use crate::errors::Outcome;
+use crate::call_error::CallResult;
+use crate::completion::complete_one;
 use crate::handles::{Comm, Datatype};
+use crate::runtime::{running, runtime};
 use crate::status::Status;
 
-/// The usual case in as few instructions as it can be. Anything else, errors included, is `None`.
+/// The fast path, in as few instructions as possible. Returns `None` for any other case, errors included.
 #[inline(always)]
-fn posted_at_once(
+fn try_fast_receive(
     buf: Destination,
     count: impl Into<i64>,
     datatype: Datatype,
     from: Address,
 ) -> Option<Request> {
-    let (base, len) = buf.run(count.into(), datatype)?;
-    // SAFETY: the standard has the caller leave the buffer alone until the receive completes.
+    let (base, len) = buf.contiguous_bytes(count.into(), datatype)?;
+    // SAFETY: the standard requires the caller to leave the buffer alone until the receive completes.
     unsafe { running()?.try_irecv(from, base, len) }
 }
 
@@ -45,7 +45,7 @@ fn probe(
 }
 
 fn imrecv(buffer: Buffer, message: Out<MessageHandle>) -> Result<Request> {
-    // SAFETY: the standard has the caller leave the buffer alone until the receive completes.
+    // SAFETY: the standard requires the caller to leave the buffer alone until the receive completes.
     unsafe { runtime()?.imrecv(message.place()?, buffer) }
 }
 
@@ -60,7 +60,7 @@ fn sendrecv(
     incoming: Buffer,
     from: Address,
     status: Out<Status>,
-) -> Outcome {
+) -> CallResult {
     // SAFETY: the caller is in this call until both operations are complete.
     status.report(unsafe { runtime()?.sendrecv(to, outgoing, from, incoming) }?)
 }
@@ -71,8 +71,8 @@ functions! {
         status.report(unsafe { runtime()?.recv(comm.at(source, tag), buf.buffer(count, datatype)?) }?)
     }
     fn Irecv, Irecv_c(buf: Destination, count: Count, datatype: Datatype, source: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm
-    first { request.try_fill(#[inline(always)] || posted_at_once(buf, count, datatype, comm.at(source, tag))) } {
-        // SAFETY: the standard has the caller leave the buffer alone until the receive completes.
+    first { request.try_fill(#[inline(always)] || try_fast_receive(buf, count, datatype, comm.at(source, tag))) } {
+        // SAFETY: the standard requires the caller to leave the buffer alone until the receive completes.
         request.fill(|| unsafe { runtime()?.irecv(comm.at(source, tag), buf.buffer(count, datatype)?) })
     }
     fn Recv_init, Recv_init_c(buf: Destination, count: Count, datatype: Datatype, source: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {
@@ -92,7 +92,7 @@ functions! {
         flag.fill(|| probe(comm.at(source, tag), false, Some(message), status).map(c_int::from))
     }
     fn Mrecv, Mrecv_c(buf: Destination, count: Count, datatype: Datatype, message: Out<MessageHandle>, status: Out<Status>) {
-        one(Completion::Wait, &mut imrecv(buf.buffer(count, datatype)?, message)?, &mut 0, status)
+        complete_one(Completion::Wait, &mut imrecv(buf.buffer(count, datatype)?, message)?, &mut 0, status)
     }
     fn Imrecv, Imrecv_c(buf: Destination, count: Count, datatype: Datatype, message: Out<MessageHandle>, request: Out<Request>) {
         request.fill(|| imrecv(buf.buffer(count, datatype)?, message))

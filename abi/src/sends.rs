@@ -5,14 +5,14 @@ use std::ffi::c_int;
 use ironrail_core::{Address, Mode, Request};
 
 use crate::arguments::{Out, Source};
-use crate::environment::{running, runtime};
-use crate::errors::Outcome;
+use crate::call_error::CallResult;
 use crate::handles::{Comm, Datatype};
+use crate::runtime::{running, runtime};
 
-/// The usual case in as few instructions as it can be. Anything else, errors included, is false.
+/// The fast path, in as few instructions as possible. Returns false for any other case, errors included.
 #[inline(always)]
-fn sent_at_once(buf: Source, count: impl Into<i64>, datatype: Datatype, to: Address) -> bool {
-    buf.has_bytes(
+fn try_fast_send(buf: Source, count: impl Into<i64>, datatype: Datatype, to: Address) -> bool {
+    buf.with_bytes(
         count,
         datatype,
         #[inline(always)]
@@ -30,8 +30,8 @@ fn send(
     count: impl Into<i64>,
     datatype: Datatype,
     to: Address,
-) -> Outcome {
-    // SAFETY: the standard has the caller leave the buffer alone until the send completes.
+) -> CallResult {
+    // SAFETY: the standard requires the caller to leave the buffer alone until the send completes.
     Ok(unsafe { runtime()?.send(to, buf.buffer(count, datatype)?, mode) }?)
 }
 
@@ -43,7 +43,7 @@ fn isend(
     datatype: Datatype,
     to: Address,
     request: Out<Request>,
-) -> Outcome {
+) -> CallResult {
     // SAFETY: as in `send`.
     request.fill(|| unsafe { runtime()?.isend(to, buf.buffer(count, datatype)?, mode) })
 }
@@ -55,13 +55,13 @@ fn prepare(
     datatype: Datatype,
     to: Address,
     request: Out<Request>,
-) -> Outcome {
+) -> CallResult {
     request.fill(|| runtime()?.persistent(to, buf.buffer(count, datatype)?, Some(mode)))
 }
 
 functions! {
     fn Send, Send_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm) on comm
-    first { sent_at_once(buf, count, datatype, comm.at(dest, tag)) } {
+    first { try_fast_send(buf, count, datatype, comm.at(dest, tag)) } {
         send(Mode::Standard, buf, count, datatype, comm.at(dest, tag))
     }
     fn Ssend, Ssend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm) on comm {
@@ -75,7 +75,7 @@ functions! {
     }
 
     fn Isend, Isend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm
-    first { request.try_fill(#[inline(always)] || sent_at_once(buf, count, datatype, comm.at(dest, tag)).then_some(Request::SENT)) } {
+    first { request.try_fill(#[inline(always)] || try_fast_send(buf, count, datatype, comm.at(dest, tag)).then_some(Request::SENT)) } {
         isend(Mode::Standard, buf, count, datatype, comm.at(dest, tag), request)
     }
     fn Issend, Issend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {

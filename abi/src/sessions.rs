@@ -5,13 +5,14 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use ironrail_core::{BufferOwner, CommId, ErrorClass, ErrorHandler, ObjectKind, SessionId, Table};
 
-use crate::arguments::{In, Out, natural};
+use crate::arguments::{In, Out, non_negative};
+use crate::call_error::CallError;
 use crate::callbacks::SessionHandler;
 use crate::constants::{MPI_ERR_ARG, MPI_ERR_INFO_VALUE, MPI_ERR_SESSION};
-use crate::errors::{self, Culprit, Fault};
+use crate::errors::{self, HasErrorHandler};
 use crate::handles::{Errhandler, Group, Info, MPI_SESSION_NULL, Session};
-use crate::life_cycle::{self, runtime};
-use crate::{groups, info};
+use crate::runtime::runtime;
+use crate::{groups, info, life_cycle};
 
 const SETS: [(&CStr, CommId); 2] = [(c"mpi://WORLD", CommId::WORLD), (c"mpi://SELF", CommId::SELF)];
 const LEVELS: [&str; 4] =
@@ -28,22 +29,22 @@ fn sessions() -> MutexGuard<'static, Table<Entry>> {
     SESSIONS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn unknown() -> Fault {
-    Fault::new(MPI_ERR_SESSION, "the session is null, finalized, or was never made")
+fn unknown() -> CallError {
+    CallError::new(MPI_ERR_SESSION, "the session is null, finalized, or was never made")
 }
 
 /// Every level costs the same, so each is granted as asked.
-fn thread_level(hints: &ironrail_core::Info) -> Result<&'static str, Fault> {
+fn thread_level(hints: &ironrail_core::Info) -> Result<&'static str, CallError> {
     let Some(asked) = hints.get(c"thread_level") else { return Ok(LEVELS[3]) };
     LEVELS.into_iter().find(|level| level.as_bytes() == asked.to_bytes()).ok_or_else(|| {
         let cause =
             format_args!("thread_level is {asked:?}, but must be one of {}", LEVELS.join(", "));
-        Fault::new(MPI_ERR_INFO_VALUE, cause)
+        CallError::new(MPI_ERR_INFO_VALUE, cause)
     })
 }
 
 impl Session {
-    fn with<T>(self, step: impl FnOnce(&mut Entry) -> T) -> Result<T, Fault> {
+    fn with<T>(self, step: impl FnOnce(&mut Entry) -> T) -> Result<T, CallError> {
         sessions().get(self.0 as u64).map(step).ok_or_else(unknown)
     }
 
@@ -52,25 +53,25 @@ impl Session {
     }
 
     /// Fails unless the session is open.
-    pub(crate) fn owner(self) -> Result<BufferOwner, Fault> {
+    pub(crate) fn owner(self) -> Result<BufferOwner, CallError> {
         self.with(|_| BufferOwner::Session(self.0 as u64))
     }
 
-    fn members(self, name: In<c_char>) -> Result<ironrail_core::Group, Fault> {
+    fn members(self, name: In<c_char>) -> Result<ironrail_core::Group, CallError> {
         self.owner()?;
         let name = name.string().unwrap_or_default();
         let set = SETS.iter().find(|set| set.0.to_bytes().eq_ignore_ascii_case(name.to_bytes()));
         let set = set.ok_or_else(|| {
             let cause =
                 format_args!("there is no process set {name:?}; use mpi://WORLD or mpi://SELF");
-            Fault::new(MPI_ERR_ARG, cause)
+            CallError::new(MPI_ERR_ARG, cause)
         })?;
         Ok(runtime()?.groups(set.1)?.0)
     }
 }
 
-impl Culprit for Session {
-    fn handler(&self) -> Result<(usize, ErrorHandler), Fault> {
+impl HasErrorHandler for Session {
+    fn handler(&self) -> Result<(usize, ErrorHandler), CallError> {
         self.with(|entry| (self.0, entry.handler.clone()))
     }
 }
@@ -78,16 +79,16 @@ impl Culprit for Session {
 /// The handler of a session that is being made.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(crate) struct FirstHandler(Errhandler);
+pub(crate) struct NewSessionHandler(Errhandler);
 
-impl Culprit for FirstHandler {
-    fn handler(&self) -> Result<(usize, ErrorHandler), Fault> {
+impl HasErrorHandler for NewSessionHandler {
+    fn handler(&self) -> Result<(usize, ErrorHandler), CallError> {
         Ok((MPI_SESSION_NULL.0, self.0.resolve(ObjectKind::Session)?))
     }
 }
 
 functions! {
-    fn Session_init(info: Info, errhandler: FirstHandler, session: Out<Session>) on errhandler {
+    fn Session_init(info: Info, errhandler: NewSessionHandler, session: Out<Session>) on errhandler {
         let (hints, (_, handler)) = (info::hints(info)?, errhandler.handler()?);
         let (level, memory_kinds) = (thread_level(&hints)?, info::memory_kinds(&hints));
         session.fill(|| {
@@ -98,12 +99,12 @@ functions! {
     fn Session_finalize(session: Out<Session>) on session {
         let handle = *session.place()?;
         handle.owner()?;
-        if life_cycle::has_no_part() {
+        if life_cycle::is_aborted_or_forked() {
             return session.set(MPI_SESSION_NULL);
         }
         runtime()?.finish_session(handle.id());
         sessions().remove(handle.0 as u64).ok_or_else(unknown)?;
-        session.set::<Fault>(MPI_SESSION_NULL)?;
+        session.set::<CallError>(MPI_SESSION_NULL)?;
         Ok(life_cycle::close_session()?)
     }
     fn Session_get_info(session: Session, info_used: Out<Info>) on session {
@@ -117,8 +118,8 @@ functions! {
     fn Session_get_nth_pset(session: Session, info: Info, n: c_int, pset_len: Out<c_int>, pset_name: Out<c_char>) on session {
         session.owner().and(info::hints(info))?;
         let set = usize::try_from(n).ok().and_then(|n| SETS.get(n));
-        let (name, _) = set.ok_or_else(|| Fault::new(MPI_ERR_ARG, format_args!("there is no process set number {n}")))?;
-        let room = natural(*pset_len.place()?, ErrorClass::Arg, "buffer's length")?;
+        let (name, _) = set.ok_or_else(|| CallError::new(MPI_ERR_ARG, format_args!("there is no process set number {n}")))?;
+        let room = non_negative(*pset_len.place()?, ErrorClass::Arg, "buffer's length")?;
         if room > 0 {
             pset_name.text(name.to_bytes(), room as c_int)?;
         }

@@ -5,9 +5,9 @@ use std::ffi::c_int;
 use ironrail_core::{Error, ErrorClass, Result};
 
 use crate::arguments::{self, In, Out};
+use crate::call_error::CallResult;
 use crate::constants::{MPI_SUCCESS, MPI_UNDEFINED};
-use crate::datatypes::resolve;
-use crate::errors::Outcome;
+use crate::datatype_handles::resolve;
 use crate::handles::Datatype;
 
 /// The last three fields are the ABI's five private integers.
@@ -25,8 +25,8 @@ pub(crate) struct Status {
 const _: () = assert!(size_of::<Status>() == size_of::<[c_int; 8]>());
 
 impl Status {
-    /// Leaves the error field alone, as the standard asks of all but the calls with many statuses,
-    /// unless this is the empty status, which it defines with that field.
+    /// Sets the error field only in the empty status, of which it is a part. The standard leaves that
+    /// field to the calls that return several statuses.
     #[inline(always)]
     pub(crate) fn store(&mut self, status: ironrail_core::Status) {
         (self.source, self.tag) = (status.source, status.tag);
@@ -40,7 +40,7 @@ impl Status {
 impl Out<Status> {
     /// Stores a status unless the caller ignores it, and gives the operation's error.
     #[inline(always)]
-    pub(crate) fn report(self, status: ironrail_core::Status) -> Outcome {
+    pub(crate) fn report(self, status: ironrail_core::Status) -> CallResult {
         if let Some(place) = self.optional(0) {
             place.store(status);
         }
@@ -61,7 +61,7 @@ fn whole_elements(status: In<Status>, datatype: Datatype) -> Result<Option<usize
     })
 }
 
-fn set_elements(status: Out<Status>, datatype: Datatype, count: impl Into<i64>) -> Outcome {
+fn set_elements(status: Out<Status>, datatype: Datatype, count: impl Into<i64>) -> CallResult {
     let (datatype, count) = (resolve(datatype)?, arguments::count(count)?);
     status.place()?.bytes = datatype.bytes_of_elements(count).ok_or_else(|| {
         Error::new(ErrorClass::Count, format_args!("no message of this type has {count} elements"))

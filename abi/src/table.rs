@@ -2,17 +2,17 @@
 
 /// Defines C functions that return an error code.
 ///
-/// A row is `fn Name(arguments) { body }`, whose body gives a `Result<(), Fault>`. `on comm` names
-/// the argument, a `Culprit`, whose error handler applies. `fn Name, Name_c(..)` defines the large-count
+/// A row is `fn Name(arguments) { body }`, whose body gives a `CallResult`. `on comm` names
+/// the argument, a `HasErrorHandler`, whose error handler applies. `fn Name, Name_c(..)` defines the large-count
 /// form too: in it `Count` is `MPI_Count` rather than `int`, and `Extent` is `MPI_Count` rather
-/// than `MPI_Aint`. `first { .. }` is a shortcut for the usual case, which gives true if it has done
+/// than `MPI_Aint`. `first { .. }` is a fast path, which returns true if it has done
 /// the whole call; the body then stays out of line.
 macro_rules! functions {
     ($(fn $name:ident $(, $large:ident)? ($($arguments:tt)*) $(on $comm:ident)? $(first $first:block)? {$($body:tt)*})*) => {
         $(functions!(@forms $name [$($large)?] ($($arguments)*) [$($comm)?; $($first)?] {$($body)*});)*
 
         #[cfg(test)]
-        pub(crate) fn prototypes() -> Vec<crate::header::Prototype> {
+        pub(crate) fn prototypes() -> Vec<crate::prototype::Prototype> {
             vec![$($name::prototype(), $($large::prototype(),)?)*]
         }
     };
@@ -30,13 +30,13 @@ macro_rules! functions {
             fn $name($($argument: $type),*) -> std::ffi::c_int {
                 #[inline(always)]
                 #[allow(unused_variables)]
-                fn body($($argument: $type),*) -> crate::errors::Outcome $body
+                fn body($($argument: $type),*) -> crate::call_error::CallResult $body
 
                 #[inline(never)]
                 extern "C" fn checked($($argument: $type),*) -> std::ffi::c_int {
                     match body($($argument),*) {
                         Ok(()) => crate::constants::MPI_SUCCESS,
-                        Err(fault) => crate::errors::raise(stringify!($name), None$(.or(Some(&{ $comm } as &dyn crate::errors::Culprit)))?, fault),
+                        Err(failure) => crate::errors::raise(stringify!($name), None$(.or(Some(&{ $comm } as &dyn crate::errors::HasErrorHandler)))?, failure),
                     }
                 }
 
@@ -72,10 +72,10 @@ macro_rules! symbols {
             }
 
             #[cfg(test)]
-            pub(super) fn prototype() -> crate::header::Prototype {
-                use crate::header::CType;
+            pub(super) fn prototype() -> crate::prototype::Prototype {
+                use crate::prototype::CType;
                 let arguments = vec![$((<$type>::spelling(), stringify!($argument))),*];
-                crate::header::Prototype { name: stringify!($name), result: <$result>::spelling(), arguments }
+                crate::prototype::Prototype { name: stringify!($name), result: <$result>::spelling(), arguments }
             }
         }
     };
@@ -87,7 +87,7 @@ macro_rules! values {
         $(symbols! { fn $name $arguments -> $result $body })*
 
         #[cfg(test)]
-        pub(crate) fn value_prototypes() -> Vec<crate::header::Prototype> {
+        pub(crate) fn value_prototypes() -> Vec<crate::prototype::Prototype> {
             vec![$($name::prototype()),*]
         }
     };

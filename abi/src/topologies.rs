@@ -8,14 +8,14 @@ use ironrail_core::{
     balanced_dims,
 };
 
-use crate::arguments::{In, Out, natural};
-use crate::communicators::made;
+use crate::arguments::{In, Out, non_negative};
+use crate::call_error::CallResult;
+use crate::communicators::store_new_comm;
 use crate::constants::*;
-use crate::environment::runtime;
-use crate::errors::Outcome;
 use crate::groups::rank_or_undefined;
 use crate::handles::{Comm, Info};
 use crate::info::hints;
+use crate::runtime::runtime;
 
 /// `MPI_UNWEIGHTED`: the graph has no weights.
 pub(crate) const UNWEIGHTED: usize = 10;
@@ -23,11 +23,16 @@ pub(crate) const UNWEIGHTED: usize = 10;
 pub(crate) const WEIGHTS_EMPTY: usize = 11;
 
 fn length(value: c_int) -> Result<usize> {
-    natural(value, ErrorClass::Arg, "length or degree")
+    non_negative(value, ErrorClass::Arg, "length or degree")
 }
 
-fn naturals(values: In<c_int>, len: usize, class: ErrorClass, what: &str) -> Result<Vec<u32>> {
-    values.map(len, |value| Ok(natural(value, class, what)? as u32))
+fn non_negative_values(
+    values: In<c_int>,
+    len: usize,
+    class: ErrorClass,
+    what: &str,
+) -> Result<Vec<u32>> {
+    values.map(len, |value| Ok(non_negative(value, class, what)? as u32))
 }
 
 /// Stores as many values as there is room for.
@@ -41,11 +46,11 @@ fn topology(comm: Comm) -> Result<Option<Arc<Topology>>> {
     runtime()?.topology(comm.id())
 }
 
-fn with_grid(comm: Comm, ask: impl FnOnce(&Grid) -> Outcome) -> Outcome {
+fn with_grid(comm: Comm, ask: impl FnOnce(&Grid) -> CallResult) -> CallResult {
     ask(Topology::grid(topology(comm)?.as_deref())?)
 }
 
-fn with_graph(comm: Comm, ask: impl FnOnce(&Graph) -> Outcome) -> Outcome {
+fn with_graph(comm: Comm, ask: impl FnOnce(&Graph) -> CallResult) -> CallResult {
     ask(Topology::graph(topology(comm)?.as_deref())?)
 }
 
@@ -54,11 +59,12 @@ fn own_rank(comm: Comm) -> Result<u32> {
 }
 
 fn dimensions(ndims: c_int) -> Result<usize> {
-    natural(ndims, ErrorClass::Dims, "number of dimensions")
+    non_negative(ndims, ErrorClass::Dims, "number of dimensions")
 }
 
 fn axes(ndims: c_int, dims: In<c_int>, periods: In<c_int>) -> Result<Vec<Axis>> {
-    let lens = naturals(dims, dimensions(ndims)?, ErrorClass::Dims, "length of a dimension")?;
+    let lens =
+        non_negative_values(dims, dimensions(ndims)?, ErrorClass::Dims, "length of a dimension")?;
     let periods = periods.map(lens.len(), |flag| Ok(flag != 0))?;
     Ok(lens.into_iter().zip(periods).map(|(len, periodic)| Axis { len, periodic }).collect())
 }
@@ -74,19 +80,19 @@ fn store_coordinates(grid: &Grid, rank: i64, maxdims: c_int, coords: Out<c_int>)
 }
 
 fn graph(nnodes: c_int, index: In<c_int>, edges: In<c_int>) -> Result<Graph> {
-    let ends = naturals(index, length(nnodes)?, ErrorClass::Arg, "index")?;
+    let ends = non_negative_values(index, length(nnodes)?, ErrorClass::Arg, "index")?;
     let len = ends.last().map_or(0, |&end| end as usize);
-    Graph::new(ends, naturals(edges, len, ErrorClass::Topology, "end of an edge")?)
+    Graph::new(ends, non_negative_values(edges, len, ErrorClass::Topology, "end of an edge")?)
 }
 
 fn neighbours(len: usize, ranks: In<c_int>, weights: In<c_int>) -> Result<Vec<Neighbour>> {
-    let ranks = naturals(ranks, len, ErrorClass::Rank, "rank")?;
-    let weights = match weights.mark() {
+    let ranks = non_negative_values(ranks, len, ErrorClass::Rank, "rank")?;
+    let weights = match weights.address() {
         UNWEIGHTED => vec![1; len],
         WEIGHTS_EMPTY if len > 0 => {
             return Err(Error::new(ErrorClass::Arg, "MPI_WEIGHTS_EMPTY is for a degree of 0"));
         }
-        _ => naturals(weights, len, ErrorClass::Arg, "weight")?,
+        _ => non_negative_values(weights, len, ErrorClass::Arg, "weight")?,
     };
     Ok(ranks.into_iter().zip(weights).map(|(rank, weight)| Neighbour { rank, weight }).collect())
 }
@@ -101,20 +107,20 @@ functions! {
         })
     }
     fn Dims_create(nnodes: c_int, ndims: c_int, dims: Out<c_int>) {
-        let given = dims.read(dimensions(ndims)?)?.into_iter().map(|len| Ok(natural(len, ErrorClass::Dims, "length of a dimension")? as u32));
+        let given = dims.read(dimensions(ndims)?)?.into_iter().map(|len| Ok(non_negative(len, ErrorClass::Dims, "length of a dimension")? as u32));
         let mut lens = given.collect::<Result<Vec<_>>>()?;
-        balanced_dims(natural(nnodes, ErrorClass::Arg, "number of nodes")? as u32, &mut lens)?;
+        balanced_dims(non_negative(nnodes, ErrorClass::Arg, "number of nodes")? as u32, &mut lens)?;
         Ok(store(dims, ndims, lens.into_iter())?)
     }
 
     fn Cart_create(comm_old: Comm, ndims: c_int, dims: In<c_int>, periods: In<c_int>, reorder: c_int, comm_cart: Out<Comm>) on comm_old {
-        made(comm_cart, || Ok(runtime()?.create_grid(comm_old.id(), axes(ndims, dims, periods)?)?))
+        store_new_comm(comm_cart, || Ok(runtime()?.create_grid(comm_old.id(), axes(ndims, dims, periods)?)?))
     }
     fn Cart_map(comm: Comm, ndims: c_int, dims: In<c_int>, periods: In<c_int>, newrank: Out<c_int>) on comm {
         newrank.set(rank_or_undefined(runtime()?.place_in_grid(comm.id(), axes(ndims, dims, periods)?)?))
     }
     fn Cart_sub(comm: Comm, remain_dims: In<c_int>, newcomm: Out<Comm>) on comm {
-        made(newcomm, || {
+        store_new_comm(newcomm, || {
             let len = Topology::grid(topology(comm)?.as_deref())?.axes().len();
             Ok(runtime()?.slice_grid(comm.id(), &remain_dims.map(len, |flag| Ok(flag != 0))?)?)
         })
@@ -137,14 +143,14 @@ functions! {
     }
     fn Cart_shift(comm: Comm, direction: c_int, disp: c_int, rank_source: Out<c_int>, rank_dest: Out<c_int>) on comm {
         with_grid(comm, |grid| {
-            let ends = grid.shift(own_rank(comm)?, natural(direction, ErrorClass::Arg, "direction")?, disp)?;
+            let ends = grid.shift(own_rank(comm)?, non_negative(direction, ErrorClass::Arg, "direction")?, disp)?;
             let [source, destination] = ends.map(|end| end.map_or(MPI_PROC_NULL, |rank| rank as c_int));
             rank_source.set(source).and(rank_dest.set(destination))
         })
     }
 
     fn Graph_create(comm_old: Comm, nnodes: c_int, indx: In<c_int>, edges: In<c_int>, reorder: c_int, comm_graph: Out<Comm>) on comm_old {
-        made(comm_graph, || Ok(runtime()?.create_graph(comm_old.id(), graph(nnodes, indx, edges)?)?))
+        store_new_comm(comm_graph, || Ok(runtime()?.create_graph(comm_old.id(), graph(nnodes, indx, edges)?)?))
     }
     fn Graph_map(comm: Comm, nnodes: c_int, indx: In<c_int>, edges: In<c_int>, newrank: Out<c_int>) on comm {
         newrank.set(rank_or_undefined(runtime()?.place_in_graph(comm.id(), &graph(nnodes, indx, edges)?)?))
@@ -174,11 +180,11 @@ functions! {
         outdegree: c_int, destinations: In<c_int>, destweights: In<c_int>,
         info: Info, reorder: c_int, comm_dist_graph: Out<Comm>,
     ) on comm_old {
-        made(comm_dist_graph, || {
+        store_new_comm(comm_dist_graph, || {
             let edges = Adjacency {
                 sources: neighbours(length(indegree)?, sources, sourceweights)?,
                 destinations: neighbours(length(outdegree)?, destinations, destweights)?,
-                weighted: sourceweights.mark() != UNWEIGHTED || destweights.mark() != UNWEIGHTED,
+                weighted: sourceweights.address() != UNWEIGHTED || destweights.address() != UNWEIGHTED,
             };
             Ok(runtime()?.create_adjacent(comm_old.id(), edges, &hints(info)?)?)
         })
@@ -187,13 +193,13 @@ functions! {
         comm_old: Comm, n: c_int, sources: In<c_int>, degrees: In<c_int>, destinations: In<c_int>,
         weights: In<c_int>, info: Info, reorder: c_int, comm_dist_graph: Out<Comm>,
     ) on comm_old {
-        made(comm_dist_graph, || {
-            let sources = naturals(sources, length(n)?, ErrorClass::Rank, "rank")?;
+        store_new_comm(comm_dist_graph, || {
+            let sources = non_negative_values(sources, length(n)?, ErrorClass::Rank, "rank")?;
             let degrees = degrees.map(sources.len(), length)?;
             let ends = neighbours(degrees.iter().sum(), destinations, weights)?;
             let starts = sources.into_iter().zip(degrees).flat_map(|(from, degree)| std::iter::repeat_n(from, degree));
             let edges: Vec<_> = starts.zip(ends).map(|(from, end)| Edge { from, to: end.rank, weight: end.weight }).collect();
-            Ok(runtime()?.create_distributed(comm_old.id(), &edges, weights.mark() != UNWEIGHTED, &hints(info)?)?)
+            Ok(runtime()?.create_distributed(comm_old.id(), &edges, weights.address() != UNWEIGHTED, &hints(info)?)?)
         })
     }
     fn Dist_graph_neighbors_count(comm: Comm, indegree: Out<c_int>, outdegree: Out<c_int>, weighted: Out<c_int>) on comm {
@@ -212,7 +218,7 @@ functions! {
             (&edges.destinations, maxoutdegree, destinations, destweights),
         ] {
             store(ranks, room, ends.iter().map(|end| end.rank))?;
-            if edges.weighted && ![UNWEIGHTED, WEIGHTS_EMPTY].contains(&weights.mark()) {
+            if edges.weighted && ![UNWEIGHTED, WEIGHTS_EMPTY].contains(&weights.address()) {
                 store(weights, room, ends.iter().map(|end| end.weight))?;
             }
         }

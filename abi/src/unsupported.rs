@@ -5,9 +5,9 @@ use std::ffi::{c_char, c_int};
 use ironrail_core::Request;
 
 use crate::arguments::{Destination, In, Out, Source};
+use crate::call_error::CallError;
 use crate::callbacks::{Conversion, FileExtent, LargeConversion};
 use crate::constants::MPI_ERR_UNSUPPORTED_OPERATION;
-use crate::errors::Fault;
 use crate::handles::{Comm, Datatype, File, Group, Info, MPI_FILE_NULL};
 use crate::status::Status;
 
@@ -20,7 +20,7 @@ macro_rules! unsupported {
     ($($area:literal { $(fn $name:ident $(, $large:ident)? ($($arguments:tt)*) $(on $on:ident)?;)* })*) => {
         functions! {$($(
             fn $name $(, $large)? ($($arguments)*) $(on $on)? {
-                Err(Fault::new(MPI_ERR_UNSUPPORTED_OPERATION, concat!("Ironrail does not implement ", $area)))
+                Err(CallError::new(MPI_ERR_UNSUPPORTED_OPERATION, concat!("Ironrail does not implement ", $area)))
             }
         )*)*}
 

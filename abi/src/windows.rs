@@ -6,19 +6,19 @@ use ironrail_core::{
     Error, ErrorClass, ErrorHandler, Memory, Object, ObjectKind, Result, Window, WindowAttributes,
 };
 
-use crate::arguments::{Destination, In, Out, Source, natural};
-use crate::attributes::{self, Attributed};
+use crate::arguments::{Destination, In, Out, Source, non_negative, object_name};
+use crate::attributes::{self, HasAttributes};
+use crate::call_error::{CallError, CallResult};
 use crate::callbacks::{WinCopy, WinDelete, WinHandler};
-use crate::collectives::operands::Counting;
-use crate::communicators::trimmed;
+use crate::collectives::operands::CountType;
 use crate::constants::*;
-use crate::environment::runtime;
-use crate::errors::{self, Culprit, Fault, Outcome};
+use crate::errors::{self, HasErrorHandler};
 use crate::handles::{Comm, Errhandler, Group, Info, MPI_WIN_NULL, Win};
+use crate::runtime::runtime;
 use crate::{groups, info};
 
 /// An `int` or, in the large-count forms, an `MPI_Aint`.
-type Unit<C> = <C as Counting>::Displacement;
+type Unit<C> = <C as CountType>::Displacement;
 
 impl Win {
     #[inline(always)]
@@ -26,23 +26,23 @@ impl Win {
         Window::from_bits(self.0 as u64)
     }
 
-    fn facts<'window>(self) -> Result<&'window WindowAttributes> {
+    fn attributes<'window>(self) -> Result<&'window WindowAttributes> {
         // SAFETY: they stay where they are until the program frees the window.
         runtime()?.window_attributes(self.id()).map(|facts| unsafe { &*facts })
     }
 }
 
-impl Culprit for Win {
-    fn handler(&self) -> Result<(usize, ErrorHandler), Fault> {
+impl HasErrorHandler for Win {
+    fn handler(&self) -> Result<(usize, ErrorHandler), CallError> {
         Ok((self.0, runtime()?.window_handler(self.id())?))
     }
 }
 
-impl Attributed for Win {
+impl HasAttributes for Win {
     const KIND: ObjectKind = ObjectKind::Window;
 
     fn object(self) -> Result<Object> {
-        self.facts().map(|_| Object::window(self.id()))
+        self.attributes().map(|_| Object::window(self.id()))
     }
 
     fn handle(object: Object) -> usize {
@@ -50,7 +50,7 @@ impl Attributed for Win {
     }
 
     fn predefined(self, key: c_int) -> Result<Option<Option<usize>>> {
-        let (facts, address) = (self.facts()?, |value: &c_int| &raw const *value as usize);
+        let (facts, address) = (self.attributes()?, |value: &c_int| &raw const *value as usize);
         Ok(Some(Some(match (key, facts.memory) {
             (MPI_WIN_BASE, _) => facts.base,
             (MPI_WIN_SIZE, _) => &raw const facts.size as usize,
@@ -66,11 +66,11 @@ impl Attributed for Win {
 }
 
 fn bytes(size: isize) -> Result<usize> {
-    natural(size as i64, ErrorClass::Size, "size")
+    non_negative(size as i64, ErrorClass::Size, "size")
 }
 
 /// The program's memory, by address and length.
-fn lent(base: Destination, size: isize) -> Result<(usize, usize)> {
+fn user_memory(base: Destination, size: isize) -> Result<(usize, usize)> {
     match (base.address(), bytes(size)?) {
         (0, 1..) => Err(Error::new(ErrorClass::Arg, "the base is null, but the size is not 0")),
         run => Ok(run),
@@ -82,13 +82,13 @@ fn create(
     unit: impl TryInto<usize>,
     (info, comm): (Info, Comm),
     win: Out<Win>,
-) -> Outcome {
+) -> CallResult {
     let unit = unit.try_into().ok().filter(|&unit| unit > 0);
     let unit =
-        unit.ok_or_else(|| Fault::new(MPI_ERR_DISP, "the displacement unit must be positive"))?;
+        unit.ok_or_else(|| CallError::new(MPI_ERR_DISP, "the displacement unit must be positive"))?;
     let hints = info::hints(info)?;
     win.fill(|| {
-        // SAFETY: the standard has the program keep its memory until it frees the window.
+        // SAFETY: the standard requires the program to keep its memory until it frees the window.
         unsafe { runtime()?.create_window(comm.id(), memory, unit, &hints) }
             .map(|window| Win(window.to_bits() as usize))
     })
@@ -100,16 +100,16 @@ fn allocate(
     on: (Info, Comm),
     base: Out<c_void>,
     win: Out<Win>,
-) -> Outcome {
+) -> CallResult {
     let base = base.as_pointer().place()?;
     create(memory, unit, on, win)?;
-    *base = win.place()?.facts()?.base;
+    *base = win.place()?.attributes()?.base;
     Ok(())
 }
 
 functions! {
     fn Win_create, Win_create_c(base: Destination, size: isize, disp_unit: Unit<Count>, info: Info, comm: Comm, win: Out<Win>) on comm {
-        let (address, len) = lent(base, size)?;
+        let (address, len) = user_memory(base, size)?;
         create(Memory::Lent(address, len), disp_unit, (info, comm), win)
     }
     fn Win_allocate, Win_allocate_c(size: isize, disp_unit: Unit<Count>, info: Info, comm: Comm, baseptr: Out<c_void>, win: Out<Win>) on comm {
@@ -126,8 +126,8 @@ functions! {
         win.set(MPI_WIN_NULL)
     }
     fn Win_attach(win: Win, base: Destination, size: isize) on win {
-        let (address, len) = lent(base, size)?;
-        // SAFETY: the standard has the program keep the memory until it detaches it.
+        let (address, len) = user_memory(base, size)?;
+        // SAFETY: the standard requires the program to keep the memory until it detaches it.
         Ok(unsafe { runtime()?.attach(win.id(), address, len) }?)
     }
     fn Win_detach(win: Win, base: Source) on win {
@@ -135,7 +135,7 @@ functions! {
     }
     fn Win_shared_query, Win_shared_query_c(win: Win, rank: c_int, size: Out<isize>, disp_unit: Out<Unit<Count>>, baseptr: Out<c_void>) on win {
         let (address, len, unit) = runtime()?.window_segment(win.id(), rank)?;
-        *disp_unit.place()? = unit.try_into().map_err(|_| Fault::new(MPI_ERR_VALUE_TOO_LARGE, "the displacement unit does not fit an int"))?;
+        *disp_unit.place()? = unit.try_into().map_err(|_| CallError::new(MPI_ERR_VALUE_TOO_LARGE, "the displacement unit does not fit an int"))?;
         *size.place()? = len as isize;
         baseptr.as_pointer().set(address)
     }
@@ -144,7 +144,7 @@ functions! {
         groups::add(group, runtime()?.window_group(win.id())?, runtime()?.window_session(win.id())?)
     }
     fn Win_set_name(win: Win, win_name: In<c_char>) on win {
-        Ok(runtime()?.set_window_name(win.id(), trimmed(win_name)?)?)
+        Ok(runtime()?.set_window_name(win.id(), object_name(win_name)?)?)
     }
     fn Win_get_name(win: Win, win_name: Out<c_char>, resultlen: Out<c_int>) on win {
         let name = if win == MPI_WIN_NULL { b"MPI_WIN_NULL".into() } else { runtime()?.window_name(win.id())? };

@@ -1,13 +1,15 @@
-//! Reads those arguments of each collective that mean something at this rank.
+//! Turns the arguments of each collective that are significant at this rank into a call of the core.
 
 use ironrail_core::{
     Blocks, Buffer, Call, CommLayout, Error, ErrorClass, Result, Role, predefined_reduction,
 };
 
-use super::operands::{apart, apart_from_blocks, apart_in_pairs, times, total};
+use super::operands::{
+    check_disjoint, check_disjoint_from_blocks, check_pairs_disjoint, repeated_count, total_count,
+};
 use crate::arguments::{self, Destination, In, Memory, Source};
-use crate::environment::runtime;
 use crate::handles::{Comm, Datatype, Op};
+use crate::runtime::runtime;
 
 impl Comm {
     pub(super) fn layout(self) -> Result<CommLayout> {
@@ -19,7 +21,7 @@ impl Comm {
 pub(super) type Data<M, C> = (M, C, Datatype);
 
 #[inline(always)]
-fn given<const WRITTEN: bool>(
+fn buffer_unless_in_place<const WRITTEN: bool>(
     (memory, count, datatype): Data<Memory<WRITTEN>, impl Into<i64>>,
 ) -> Result<Option<Buffer>> {
     memory.unless_in_place(|memory| memory.buffer(count, datatype))
@@ -35,14 +37,14 @@ fn not_in_place<T>(operand: Option<T>) -> Result<T> {
 }
 
 /// A rank's own data in a collective with a root, which alone may leave it in place.
-fn own<const WRITTEN: bool>(
+fn own_buffer<const WRITTEN: bool>(
     role: Role,
     data: Data<Memory<WRITTEN>, impl Into<i64>>,
 ) -> Result<Option<Buffer>> {
     match role {
         Role { takes_part: false, .. } => Ok(None),
-        Role { is_root: true, .. } => given(data),
-        _ => not_in_place(given(data)?).map(Some),
+        Role { is_root: true, .. } => buffer_unless_in_place(data),
+        _ => not_in_place(buffer_unless_in_place(data)?).map(Some),
     }
 }
 
@@ -58,7 +60,7 @@ pub(super) fn broadcast(
 }
 
 /// A gather if the rank's own data is read, and a scatter if it is written.
-pub(super) fn rooted<const WRITTEN: bool>(
+pub(super) fn gather_or_scatter<const WRITTEN: bool>(
     data: Data<Memory<WRITTEN>, impl Into<i64>>,
     blocks: impl FnOnce(usize) -> Result<Blocks>,
     varies: bool,
@@ -67,9 +69,12 @@ pub(super) fn rooted<const WRITTEN: bool>(
 ) -> Result<Call> {
     let layout = comm.layout()?;
     let role = layout.role(root)?;
-    let (own, all, root) =
-        (own(role, data)?, role.is_root.then(|| blocks(layout.peers)).transpose()?, role.root);
-    apart_from_blocks(own.as_ref(), all.as_ref())?;
+    let (own, all, root) = (
+        own_buffer(role, data)?,
+        role.is_root.then(|| blocks(layout.peers)).transpose()?,
+        role.root,
+    );
+    check_disjoint_from_blocks(own.as_ref(), all.as_ref())?;
     Ok(match (WRITTEN, varies) {
         (false, false) => Call::Gather { input: own, output: all, root },
         (false, true) => Call::Gatherv { input: own, output: all, root },
@@ -83,8 +88,8 @@ pub(super) fn allgather(
     blocks: impl FnOnce(usize) -> Result<Blocks>,
     comm: Comm,
 ) -> Result<Call> {
-    let (input, output) = (given(data)?, blocks(comm.layout()?.peers)?);
-    apart_from_blocks(input.as_ref(), Some(&output))?;
+    let (input, output) = (buffer_unless_in_place(data)?, blocks(comm.layout()?.peers)?);
+    check_disjoint_from_blocks(input.as_ref(), Some(&output))?;
     Ok(Call::Allgather { input, output })
 }
 
@@ -96,7 +101,7 @@ pub(super) fn alltoall(
 ) -> Result<Call> {
     let peers = comm.layout()?.peers;
     let (input, output) = (source.unless_in_place(|_| sent(peers))?, received(peers)?);
-    apart_in_pairs(input.as_ref(), &output)?;
+    check_pairs_disjoint(input.as_ref(), &output)?;
     Ok(Call::Alltoall { input, output })
 }
 
@@ -106,7 +111,7 @@ pub(super) fn neighbour_allgather(
     comm: Comm,
 ) -> Result<Call> {
     let output = blocks(comm.layout()?.neighbours()?.0)?;
-    Ok(Call::NeighbourAllgather { input: not_in_place(given(data)?)?, output })
+    Ok(Call::NeighbourAllgather { input: not_in_place(buffer_unless_in_place(data)?)?, output })
 }
 
 pub(super) fn neighbour_alltoall(
@@ -126,9 +131,9 @@ pub(super) fn reduce(
     comm: Comm,
 ) -> Result<Call> {
     let role = comm.layout()?.role(root)?;
-    let input = own(role, (source, count, datatype))?;
+    let input = own_buffer(role, (source, count, datatype))?;
     let output = role.is_root.then(|| destination.buffer(count, datatype)).transpose()?;
-    input.iter().zip(&output).try_for_each(|(input, output)| apart(input, output))?;
+    input.iter().zip(&output).try_for_each(|(input, output)| check_disjoint(input, output))?;
     // With `MPI_PROC_NULL` as the root, no other argument means anything.
     let reduction = match role.is_root || role.takes_part {
         true => op.on(count, datatype)?,
@@ -142,12 +147,13 @@ pub(super) fn reduce(
 
 /// The input, unless it is in place, and the output of a reduction in which every rank has both.
 #[inline(always)]
-pub(super) fn vectors(
+pub(super) fn reduction_buffers(
     source: Source,
     (destination, count, datatype): Data<Destination, impl Into<i64> + Copy>,
 ) -> Result<(Option<Buffer>, Buffer)> {
-    let (input, output) = (given((source, count, datatype))?, destination.buffer(count, datatype)?);
-    input.iter().try_for_each(|input| apart(input, &output))?;
+    let (input, output) =
+        (buffer_unless_in_place((source, count, datatype))?, destination.buffer(count, datatype)?);
+    input.iter().try_for_each(|input| check_disjoint(input, &output))?;
     Ok((input, output))
 }
 
@@ -158,23 +164,23 @@ pub(super) fn exscan(
     comm: Comm,
 ) -> Result<Call> {
     // Rank 0 gets no result, so its receive buffer may be anything.
-    let (input, output) = match given((source, count, datatype))? {
+    let (input, output) = match buffer_unless_in_place((source, count, datatype))? {
         Some(input) if destination.address() == 0 && comm.layout()?.rank == 0 => (None, input),
-        _ => vectors(source, (destination, count, datatype))?,
+        _ => reduction_buffers(source, (destination, count, datatype))?,
     };
     Ok(Call::Exscan { input, output, reduction: op.on(count, datatype)? })
 }
 
-/// The buffers of a reduce-scatter whose input has `all` elements, of which this rank gets `own`.
-fn scattered(
+/// The buffers of a reduce-scatter whose input has `all` elements, of which this rank gets `own_buffer`.
+fn reduce_scatter_buffers(
     source: Source,
     destination: Destination,
     (all, own): (i64, i64),
     datatype: Datatype,
 ) -> Result<(Option<Buffer>, Buffer)> {
-    let input = given((source, all, datatype))?;
+    let input = buffer_unless_in_place((source, all, datatype))?;
     let output = destination.buffer(if input.is_some() { own } else { all }, datatype)?;
-    input.iter().try_for_each(|input| apart(input, &output))?;
+    input.iter().try_for_each(|input| check_disjoint(input, &output))?;
     Ok((input, output))
 }
 
@@ -184,8 +190,8 @@ pub(super) fn reduce_scatter_block(
     op: Op,
     comm: Comm,
 ) -> Result<Call> {
-    let counts = (times(count, comm.layout()?.size)?, count.into());
-    let (input, output) = scattered(source, destination, counts, datatype)?;
+    let counts = (repeated_count(count, comm.layout()?.size)?, count.into());
+    let (input, output) = reduce_scatter_buffers(source, destination, counts, datatype)?;
     Ok(Call::ReduceScatterBlock { input, output, reduction: op.on(count, datatype)? })
 }
 
@@ -197,9 +203,9 @@ pub(super) fn reduce_scatter(
 ) -> Result<Call> {
     let layout = comm.layout()?;
     let counts = counts.map(layout.size, arguments::count)?;
-    let count = total(&counts)?;
+    let count = total_count(&counts)?;
     let (input, output) =
-        scattered(source, destination, (count, counts[layout.rank] as i64), datatype)?;
+        reduce_scatter_buffers(source, destination, (count, counts[layout.rank] as i64), datatype)?;
     let size = datatype.or_any_if_empty(count).committed()?.size();
     let lens = counts.iter().map(|count| count * size).collect();
     Ok(Call::ReduceScatter { input, output, lens, reduction: op.on(count, datatype)? })

@@ -7,11 +7,11 @@ use std::ffi::c_int;
 
 use ironrail_core::{Call, Request};
 
+use self::operands::BlockLayout::{OneType, TypePerBlock};
 use self::operands::Displacements;
-use self::operands::Spread::{Alike, Unlike};
 use crate::arguments::{Destination, In, Out, Source};
-use crate::environment::runtime;
 use crate::handles::{Comm, Datatype, Info, Op};
+use crate::runtime::runtime;
 
 /// A row is the names of the three forms, the arguments before the communicator, and the call.
 macro_rules! collectives {
@@ -20,7 +20,7 @@ macro_rules! collectives {
         functions! {$(
             fn $($blocking),+($($argument: $type,)* $comm: Comm) on $comm {
                 let call = $call;
-                // SAFETY: the standard has the caller leave the buffers alone until completion.
+                // SAFETY: the standard requires the caller to leave the buffers alone until completion.
                 Ok(unsafe { runtime()?.collective($comm.id(), call) }?)
             }
             fn $($started),+($($argument: $type,)* $comm: Comm, request: Out<Request>) on $comm {
@@ -51,105 +51,105 @@ collectives! {
     [Gather, Gather_c] [Igather, Igather_c] [Gather_init, Gather_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
      recvbuf: Destination, recvcount: Count, recvtype: Datatype, root: c_int) comm {
-        let received = |blocks| recvbuf.even(recvcount, recvtype, blocks);
-        calls::rooted((sendbuf, sendcount, sendtype), received, false, root, comm)?
+        let received = |blocks| recvbuf.equal_blocks(recvcount, recvtype, blocks);
+        calls::gather_or_scatter((sendbuf, sendcount, sendtype), received, false, root, comm)?
     }
 
     [Gatherv, Gatherv_c] [Igatherv, Igatherv_c] [Gatherv_init, Gatherv_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
      recvbuf: Destination, recvcounts: In<Count>, displs: Displacements<Count>, recvtype: Datatype,
      root: c_int) comm {
-        let received = |blocks| recvbuf.each(Alike(recvcounts, displs, recvtype), blocks);
-        calls::rooted((sendbuf, sendcount, sendtype), received, true, root, comm)?
+        let received = |blocks| recvbuf.varying_blocks(OneType(recvcounts, displs, recvtype), blocks);
+        calls::gather_or_scatter((sendbuf, sendcount, sendtype), received, true, root, comm)?
     }
 
     [Scatter, Scatter_c] [Iscatter, Iscatter_c] [Scatter_init, Scatter_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
      recvbuf: Destination, recvcount: Count, recvtype: Datatype, root: c_int) comm {
-        let sent = |blocks| sendbuf.even(sendcount, sendtype, blocks);
-        calls::rooted((recvbuf, recvcount, recvtype), sent, false, root, comm)?
+        let sent = |blocks| sendbuf.equal_blocks(sendcount, sendtype, blocks);
+        calls::gather_or_scatter((recvbuf, recvcount, recvtype), sent, false, root, comm)?
     }
 
     [Scatterv, Scatterv_c] [Iscatterv, Iscatterv_c] [Scatterv_init, Scatterv_init_c]
     (sendbuf: Source, sendcounts: In<Count>, displs: Displacements<Count>, sendtype: Datatype,
      recvbuf: Destination, recvcount: Count, recvtype: Datatype, root: c_int) comm {
-        let sent = |blocks| sendbuf.each(Alike(sendcounts, displs, sendtype), blocks);
-        calls::rooted((recvbuf, recvcount, recvtype), sent, true, root, comm)?
+        let sent = |blocks| sendbuf.varying_blocks(OneType(sendcounts, displs, sendtype), blocks);
+        calls::gather_or_scatter((recvbuf, recvcount, recvtype), sent, true, root, comm)?
     }
 
     [Allgather, Allgather_c] [Iallgather, Iallgather_c] [Allgather_init, Allgather_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
      recvbuf: Destination, recvcount: Count, recvtype: Datatype) comm {
-        let received = |blocks| recvbuf.even(recvcount, recvtype, blocks);
+        let received = |blocks| recvbuf.equal_blocks(recvcount, recvtype, blocks);
         calls::allgather((sendbuf, sendcount, sendtype), received, comm)?
     }
 
     [Allgatherv, Allgatherv_c] [Iallgatherv, Iallgatherv_c] [Allgatherv_init, Allgatherv_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
      recvbuf: Destination, recvcounts: In<Count>, displs: Displacements<Count>, recvtype: Datatype) comm {
-        let received = |blocks| recvbuf.each(Alike(recvcounts, displs, recvtype), blocks);
+        let received = |blocks| recvbuf.varying_blocks(OneType(recvcounts, displs, recvtype), blocks);
         calls::allgather((sendbuf, sendcount, sendtype), received, comm)?
     }
 
     [Alltoall, Alltoall_c] [Ialltoall, Ialltoall_c] [Alltoall_init, Alltoall_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
      recvbuf: Destination, recvcount: Count, recvtype: Datatype) comm {
-        let sent = |blocks| sendbuf.even(sendcount, sendtype, blocks);
-        let received = |blocks| recvbuf.even(recvcount, recvtype, blocks);
+        let sent = |blocks| sendbuf.equal_blocks(sendcount, sendtype, blocks);
+        let received = |blocks| recvbuf.equal_blocks(recvcount, recvtype, blocks);
         calls::alltoall(sendbuf, sent, received, comm)?
     }
 
     [Alltoallv, Alltoallv_c] [Ialltoallv, Ialltoallv_c] [Alltoallv_init, Alltoallv_init_c]
     (sendbuf: Source, sendcounts: In<Count>, sdispls: Displacements<Count>, sendtype: Datatype,
      recvbuf: Destination, recvcounts: In<Count>, rdispls: Displacements<Count>, recvtype: Datatype) comm {
-        let sent = |blocks| sendbuf.each(Alike(sendcounts, sdispls, sendtype), blocks);
-        let received = |blocks| recvbuf.each(Alike(recvcounts, rdispls, recvtype), blocks);
+        let sent = |blocks| sendbuf.varying_blocks(OneType(sendcounts, sdispls, sendtype), blocks);
+        let received = |blocks| recvbuf.varying_blocks(OneType(recvcounts, rdispls, recvtype), blocks);
         calls::alltoall(sendbuf, sent, received, comm)?
     }
 
     [Alltoallw, Alltoallw_c] [Ialltoallw, Ialltoallw_c] [Alltoallw_init, Alltoallw_init_c]
     (sendbuf: Source, sendcounts: In<Count>, sdispls: Displacements<Count>, sendtypes: In<Datatype>,
      recvbuf: Destination, recvcounts: In<Count>, rdispls: Displacements<Count>, recvtypes: In<Datatype>) comm {
-        let sent = |blocks| sendbuf.each(Unlike(sendcounts, sdispls, sendtypes), blocks);
-        let received = |blocks| recvbuf.each(Unlike(recvcounts, rdispls, recvtypes), blocks);
+        let sent = |blocks| sendbuf.varying_blocks(TypePerBlock(sendcounts, sdispls, sendtypes), blocks);
+        let received = |blocks| recvbuf.varying_blocks(TypePerBlock(recvcounts, rdispls, recvtypes), blocks);
         calls::alltoall(sendbuf, sent, received, comm)?
     }
 
     [Neighbor_allgather, Neighbor_allgather_c] [Ineighbor_allgather, Ineighbor_allgather_c] [Neighbor_allgather_init, Neighbor_allgather_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
      recvbuf: Destination, recvcount: Count, recvtype: Datatype) comm {
-        let received = |blocks| recvbuf.even(recvcount, recvtype, blocks);
+        let received = |blocks| recvbuf.equal_blocks(recvcount, recvtype, blocks);
         calls::neighbour_allgather((sendbuf, sendcount, sendtype), received, comm)?
     }
 
     [Neighbor_allgatherv, Neighbor_allgatherv_c] [Ineighbor_allgatherv, Ineighbor_allgatherv_c] [Neighbor_allgatherv_init, Neighbor_allgatherv_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
      recvbuf: Destination, recvcounts: In<Count>, displs: Displacements<Count>, recvtype: Datatype) comm {
-        let received = |blocks| recvbuf.each(Alike(recvcounts, displs, recvtype), blocks);
+        let received = |blocks| recvbuf.varying_blocks(OneType(recvcounts, displs, recvtype), blocks);
         calls::neighbour_allgather((sendbuf, sendcount, sendtype), received, comm)?
     }
 
     [Neighbor_alltoall, Neighbor_alltoall_c] [Ineighbor_alltoall, Ineighbor_alltoall_c] [Neighbor_alltoall_init, Neighbor_alltoall_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
      recvbuf: Destination, recvcount: Count, recvtype: Datatype) comm {
-        let sent = |blocks| sendbuf.even(sendcount, sendtype, blocks);
-        let received = |blocks| recvbuf.even(recvcount, recvtype, blocks);
+        let sent = |blocks| sendbuf.equal_blocks(sendcount, sendtype, blocks);
+        let received = |blocks| recvbuf.equal_blocks(recvcount, recvtype, blocks);
         calls::neighbour_alltoall(sent, received, comm)?
     }
 
     [Neighbor_alltoallv, Neighbor_alltoallv_c] [Ineighbor_alltoallv, Ineighbor_alltoallv_c] [Neighbor_alltoallv_init, Neighbor_alltoallv_init_c]
     (sendbuf: Source, sendcounts: In<Count>, sdispls: Displacements<Count>, sendtype: Datatype,
      recvbuf: Destination, recvcounts: In<Count>, rdispls: Displacements<Count>, recvtype: Datatype) comm {
-        let sent = |blocks| sendbuf.each(Alike(sendcounts, sdispls, sendtype), blocks);
-        let received = |blocks| recvbuf.each(Alike(recvcounts, rdispls, recvtype), blocks);
+        let sent = |blocks| sendbuf.varying_blocks(OneType(sendcounts, sdispls, sendtype), blocks);
+        let received = |blocks| recvbuf.varying_blocks(OneType(recvcounts, rdispls, recvtype), blocks);
         calls::neighbour_alltoall(sent, received, comm)?
     }
 
     [Neighbor_alltoallw, Neighbor_alltoallw_c] [Ineighbor_alltoallw, Ineighbor_alltoallw_c] [Neighbor_alltoallw_init, Neighbor_alltoallw_init_c]
     (sendbuf: Source, sendcounts: In<Count>, sdispls: In<isize>, sendtypes: In<Datatype>,
      recvbuf: Destination, recvcounts: In<Count>, rdispls: In<isize>, recvtypes: In<Datatype>) comm {
-        let sent = |blocks| sendbuf.each(Unlike(sendcounts, sdispls, sendtypes), blocks);
-        let received = |blocks| recvbuf.each(Unlike(recvcounts, rdispls, recvtypes), blocks);
+        let sent = |blocks| sendbuf.varying_blocks(TypePerBlock(sendcounts, sdispls, sendtypes), blocks);
+        let received = |blocks| recvbuf.varying_blocks(TypePerBlock(recvcounts, rdispls, recvtypes), blocks);
         calls::neighbour_alltoall(sent, received, comm)?
     }
 
@@ -161,13 +161,13 @@ collectives! {
 
     [Allreduce, Allreduce_c] [Iallreduce, Iallreduce_c] [Allreduce_init, Allreduce_init_c]
     (sendbuf: Source, recvbuf: Destination, count: Count, datatype: Datatype, op: Op) comm {
-        let (input, output) = calls::vectors(sendbuf, (recvbuf, count, datatype))?;
+        let (input, output) = calls::reduction_buffers(sendbuf, (recvbuf, count, datatype))?;
         Call::Allreduce { input, output, reduction: op.on(count, datatype)? }
     }
 
     [Scan, Scan_c] [Iscan, Iscan_c] [Scan_init, Scan_init_c]
     (sendbuf: Source, recvbuf: Destination, count: Count, datatype: Datatype, op: Op) comm {
-        let (input, output) = calls::vectors(sendbuf, (recvbuf, count, datatype))?;
+        let (input, output) = calls::reduction_buffers(sendbuf, (recvbuf, count, datatype))?;
         Call::Scan { input, output, reduction: op.on(count, datatype)? }
     }
 

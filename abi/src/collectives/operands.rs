@@ -1,75 +1,49 @@
 //! The buffers of collectives, as C describes them.
 
-use std::borrow::Cow;
 use std::ffi::c_int;
 
-use ironrail_core::{Blocks, Buffer, Error, ErrorClass, FIRST_ADDRESS, Result, Runtime, TypeId};
+use ironrail_core::{Blocks, Buffer, Error, ErrorClass, FIRST_ADDRESS, Result, Runtime};
 
 use crate::arguments::{self, In, Memory};
-use crate::environment::runtime;
 use crate::handles::Datatype;
-use crate::named_types::named;
-use crate::predefined;
 
 pub(crate) const IN_PLACE: usize = 1;
 
 /// A type of count, and the type of the displacements that go with it.
-pub(crate) trait Counting: Copy + Into<i64> {
+pub(crate) trait CountType: Copy + Into<i64> {
     type Displacement: Copy + TryInto<isize>;
 }
 
-impl Counting for c_int {
+impl CountType for c_int {
     type Displacement = c_int;
 }
 
-impl Counting for i64 {
+impl CountType for i64 {
     type Displacement = isize;
 }
 
-pub(crate) type Displacements<C> = In<<C as Counting>::Displacement>;
-
-impl Datatype {
-    /// The type, if it may be used in communication.
-    #[inline(always)]
-    pub(crate) fn committed(self) -> Result<Cow<'static, ironrail_datatype::Datatype>> {
-        match predefined::datatype(self.0) {
-            Some(datatype) => Ok(Cow::Borrowed(datatype)),
-            None => runtime()?.committed_type(TypeId(self.0 as u64)).map(Cow::Owned),
-        }
-    }
-
-    /// The type for `count` elements. Programs give any handle, even the null one, for none.
-    #[inline(always)]
-    pub(crate) fn or_any_if_empty(self, count: impl Into<i64>) -> Self {
-        if count.into() == 0 { self.or_byte() } else { self }
-    }
-
-    #[cold]
-    fn or_byte(self) -> Self {
-        if self.committed().is_ok() { self } else { named("MPI_BYTE").unwrap_or(self) }
-    }
-}
+pub(crate) type Displacements<C> = In<<C as CountType>::Displacement>;
 
 fn too_large() -> Error {
     Error::new(ErrorClass::Count, "the blocks do not fit in memory")
 }
 
 /// The sum of some counts.
-pub(crate) fn total(counts: &[usize]) -> Result<i64> {
+pub(crate) fn total_count(counts: &[usize]) -> Result<i64> {
     counts.iter().try_fold(0i64, |sum, &count| sum.checked_add(count as i64)).ok_or_else(too_large)
 }
 
-/// The count of so many equal blocks.
-pub(crate) fn times(count: impl Into<i64>, blocks: usize) -> Result<i64> {
+/// The total count of `blocks` blocks of `count` elements each.
+pub(crate) fn repeated_count(count: impl Into<i64>, blocks: usize) -> Result<i64> {
     (arguments::count(count)? as i64).checked_mul(blocks as i64).ok_or_else(too_large)
 }
 
 /// Where the blocks of a `v` or `w` form lie.
-pub(crate) enum Spread<C, D> {
+pub(crate) enum BlockLayout<C, D> {
     /// Counts, and displacements in extents of the one type.
-    Alike(In<C>, In<D>, Datatype),
+    OneType(In<C>, In<D>, Datatype),
     /// Counts, displacements in bytes, and types.
-    Unlike(In<C>, In<D>, In<Datatype>),
+    TypePerBlock(In<C>, In<D>, In<Datatype>),
 }
 
 impl<const WRITTEN: bool> Memory<WRITTEN> {
@@ -82,13 +56,13 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
         (self.address() != IN_PLACE).then(|| describe(self)).transpose()
     }
 
-    pub(crate) fn even(
+    pub(crate) fn equal_blocks(
         self,
         count: impl Into<i64>,
         datatype: Datatype,
         blocks: usize,
     ) -> Result<Blocks> {
-        self.buffer(times(count, blocks)?, datatype).map(Blocks::Even)
+        self.buffer(repeated_count(count, blocks)?, datatype).map(Blocks::Even)
     }
 
     fn block(
@@ -106,27 +80,27 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
         Runtime::typed_buffer(base as *const u8, count, datatype)
     }
 
-    pub(crate) fn each<C: Copy + Into<i64>, D: Copy + TryInto<isize>>(
+    pub(crate) fn varying_blocks<C: Copy + Into<i64>, D: Copy + TryInto<isize>>(
         self,
-        spread: Spread<C, D>,
+        spread: BlockLayout<C, D>,
         blocks: usize,
     ) -> Result<Blocks> {
-        let (Spread::Alike(counts, displacements, _) | Spread::Unlike(counts, displacements, _)) =
-            spread;
+        let (BlockLayout::OneType(counts, displacements, _)
+        | BlockLayout::TypePerBlock(counts, displacements, _)) = spread;
         let counts = counts.map(blocks, arguments::count)?;
         let offsets =
             displacements.map(blocks, |offset| offset.try_into().map_err(|_| too_large()))?;
         let most = counts.iter().copied().max().unwrap_or(0);
         let places = offsets.into_iter().zip(counts);
         let buffers: Result<_> = match spread {
-            Spread::Alike(_, _, datatype) => {
+            BlockLayout::OneType(_, _, datatype) => {
                 let datatype = datatype.or_any_if_empty(most as i64).committed()?;
                 let block = |(offset, count): (isize, _)| {
                     self.block(offset.wrapping_mul(datatype.extent()), count, &datatype)
                 };
                 places.map(block).collect()
             }
-            Spread::Unlike(_, _, datatypes) => {
+            BlockLayout::TypePerBlock(_, _, datatypes) => {
                 // Programs give any handle, even the null one, for a block of nothing.
                 let block = |((offset, count), datatype): (_, Datatype)| match count {
                     0 => Ok(Buffer::EMPTY),
@@ -139,9 +113,9 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
     }
 }
 
-/// Refuses two runs that overlap, and scattered buffers that begin with the same byte.
+/// Refuses two contiguous buffers that overlap, and non-contiguous buffers that begin with the same byte.
 #[inline(always)]
-pub(crate) fn apart(one: &Buffer, other: &Buffer) -> Result<()> {
+pub(crate) fn check_disjoint(one: &Buffer, other: &Buffer) -> Result<()> {
     let overlap = match one.run().zip(other.run()) {
         Some((first, second)) => {
             first.addr().max(second.addr())
@@ -163,18 +137,21 @@ fn begin_together(one: &Buffer, other: &Buffer) -> bool {
 }
 
 /// The same for a buffer and each block, where both are given.
-pub(crate) fn apart_from_blocks(buffer: Option<&Buffer>, blocks: Option<&Blocks>) -> Result<()> {
+pub(crate) fn check_disjoint_from_blocks(
+    buffer: Option<&Buffer>,
+    blocks: Option<&Blocks>,
+) -> Result<()> {
     buffer.zip(blocks).map_or(Ok(()), |(buffer, blocks)| {
-        buffers(blocks).iter().try_for_each(|block| apart(buffer, block))
+        buffers(blocks).iter().try_for_each(|block| check_disjoint(buffer, block))
     })
 }
 
 /// The same for the two blocks of each peer.
-pub(crate) fn apart_in_pairs(one: Option<&Blocks>, other: &Blocks) -> Result<()> {
+pub(crate) fn check_pairs_disjoint(one: Option<&Blocks>, other: &Blocks) -> Result<()> {
     one.map_or(&[][..], buffers)
         .iter()
         .zip(buffers(other))
-        .try_for_each(|(one, other)| apart(one, other))
+        .try_for_each(|(one, other)| check_disjoint(one, other))
 }
 
 fn buffers(blocks: &Blocks) -> &[Buffer] {

@@ -5,26 +5,27 @@ use std::ffi::{c_char, c_int};
 use ironrail_core::{VariableType, number_of};
 use ironrail_mca::Parameter;
 
-use super::{Code, Tools, checked, find, give, give_text};
+use super::results::{ToolError, checked_index, find_by_name, store, store_text};
+use super::state::ToolState;
 use crate::arguments::{Destination, In, Out, Source};
 use crate::constants::*;
+use crate::datatype_handles::named;
 use crate::handles::*;
-use crate::named_types::named;
 
 /// The least room for a string, with its final zero.
 const TEXT: usize = 2048;
 
-impl Tools {
+impl ToolState {
     pub(super) fn parameters(&self) -> &[(Parameter, VariableType)] {
         self.controls.as_ref().map_or(&[], |controls| &controls.parameters)
     }
 
-    fn control(&self, index: c_int) -> Result<&(Parameter, VariableType), Code> {
-        Ok(&self.parameters()[checked(index, self.parameters().len())?])
+    fn control(&self, index: c_int) -> Result<&(Parameter, VariableType), ToolError> {
+        Ok(&self.parameters()[checked_index(index, self.parameters().len())?])
     }
 
     fn scope(&mut self, index: usize) -> c_int {
-        let is_writable = !self.frozen
+        let is_writable = !self.are_settings_final
             && self.controls.as_ref().is_some_and(|controls| controls.is_writable(index));
         *self.scopes.entry(index).or_insert(if is_writable {
             MPI_T_SCOPE_ALL_EQ
@@ -33,14 +34,17 @@ impl Tools {
         })
     }
 
-    fn held(&mut self, handle: T_cvar_handle) -> Result<usize, Code> {
-        self.control_handles.get(handle.0 as u64).copied().ok_or(Code(MPI_T_ERR_INVALID_HANDLE))
+    fn variable_of(&mut self, handle: T_cvar_handle) -> Result<usize, ToolError> {
+        self.control_handles
+            .get(handle.0 as u64)
+            .copied()
+            .ok_or(ToolError(MPI_T_ERR_INVALID_HANDLE))
     }
 
-    fn choices(&self, handle: T_enum) -> Result<(&str, &[String]), Code> {
+    fn choices(&self, handle: T_enum) -> Result<(&str, &[String]), ToolError> {
         match self.parameters().get(handle.0.wrapping_sub(1)) {
             Some((parameter, VariableType::Choice(words))) => Ok((&parameter.name, words)),
-            _ => Err(Code(MPI_T_ERR_INVALID_HANDLE)),
+            _ => Err(ToolError(MPI_T_ERR_INVALID_HANDLE)),
         }
     }
 }
@@ -59,7 +63,7 @@ tool_functions! { tools;
         num_cvar.set(tools.parameters().len() as c_int)
     }
     fn T_cvar_get_index(name: In<c_char>, cvar_index: Out<c_int>) {
-        find(name, tools.parameters().iter().map(|(parameter, _)| &parameter.name), cvar_index)
+        find_by_name(name, tools.parameters().iter().map(|(parameter, _)| &parameter.name), cvar_index)
     }
     fn T_cvar_get_info(
         cvar_index: c_int, name: Out<c_char>, name_len: Out<c_int>, verbosity: Out<c_int>, datatype: Out<Datatype>,
@@ -71,12 +75,12 @@ tool_functions! { tools;
             VariableType::Choice(_) => ("MPI_INT", T_enum(cvar_index as usize + 1)),
             VariableType::Text => ("MPI_CHAR", MPI_T_ENUM_NULL),
         };
-        give_text(&parameter.name, name, name_len);
-        give_text(&parameter.help, desc, desc_len);
-        give(verbosity, verbosity_of(parameter.level));
-        give(datatype, named(kind).unwrap_or(MPI_DATATYPE_NULL));
-        give(enumtype, words);
-        give(bind, MPI_T_BIND_NO_OBJECT);
+        store_text(&parameter.name, name, name_len);
+        store_text(&parameter.help, desc, desc_len);
+        store(verbosity, verbosity_of(parameter.level));
+        store(datatype, named(kind).unwrap_or(MPI_DATATYPE_NULL));
+        store(enumtype, words);
+        store(bind, MPI_T_BIND_NO_OBJECT);
         if let Some(scope) = scope.optional(0) {
             *scope = tools.scope(cvar_index as usize);
         }
@@ -84,17 +88,17 @@ tool_functions! { tools;
     }
     fn T_cvar_handle_alloc(cvar_index: c_int, _obj_handle: Destination, handle: Out<T_cvar_handle>, count: Out<c_int>) {
         let (parameter, form) = tools.control(cvar_index)?;
-        give(count, if matches!(form, VariableType::Text) { room_for(parameter) } else { 1 });
+        store(count, if matches!(form, VariableType::Text) { room_for(parameter) } else { 1 });
         handle.fill(|| Ok(T_cvar_handle(tools.control_handles.insert(cvar_index as usize) as usize)))
     }
     fn T_cvar_handle_free(handle: Out<T_cvar_handle>) {
-        tools.control_handles.remove(handle.place()?.0 as u64).ok_or(Code(MPI_T_ERR_INVALID_HANDLE))?;
+        tools.control_handles.remove(handle.place()?.0 as u64).ok_or(ToolError(MPI_T_ERR_INVALID_HANDLE))?;
         handle.set(MPI_T_CVAR_HANDLE_NULL)
     }
     fn T_cvar_read(handle: T_cvar_handle, buf: Destination) {
-        let index = tools.held(handle)?;
+        let index = tools.variable_of(handle)?;
         let (parameter, form) = &tools.parameters()[index];
-        let unreadable = Code(MPI_T_ERR_NOT_ACCESSIBLE);
+        let unreadable = ToolError(MPI_T_ERR_NOT_ACCESSIBLE);
         match form {
             VariableType::Number => buf.cast().set(number_of(&parameter.value).ok_or(unreadable)?),
             VariableType::Choice(words) => buf.cast().set(words.iter().position(|word| *word == parameter.value).ok_or(unreadable)? as c_int),
@@ -102,27 +106,27 @@ tool_functions! { tools;
         }
     }
     fn T_cvar_write(handle: T_cvar_handle, buf: Source) {
-        let index = tools.held(handle)?;
+        let index = tools.variable_of(handle)?;
         let value = match &tools.parameters()[index].1 {
-            _ if tools.frozen => return Err(Code(MPI_T_ERR_CVAR_SET_NEVER)),
+            _ if tools.are_settings_final => return Err(ToolError(MPI_T_ERR_CVAR_SET_NEVER)),
             VariableType::Number => Some(buf.cast::<i64>().get()?.to_string()),
             VariableType::Choice(words) => words.get(buf.cast::<c_int>().get()? as usize).cloned(),
             VariableType::Text => buf.cast::<c_char>().string().and_then(|text| text.to_str().ok()).filter(|text| text.len() < TEXT).map(Into::into),
         };
-        let (controls, value) = tools.controls.as_mut().zip(value).ok_or(Code(MPI_T_ERR_INVALID))?;
-        controls.set(index, &value)?.then_some(()).ok_or(Code(MPI_T_ERR_CVAR_SET_NEVER))
+        let (controls, value) = tools.controls.as_mut().zip(value).ok_or(ToolError(MPI_T_ERR_INVALID))?;
+        controls.set(index, &value)?.then_some(()).ok_or(ToolError(MPI_T_ERR_CVAR_SET_NEVER))
     }
 
     fn T_enum_get_info(enumtype: T_enum, num: Out<c_int>, name: Out<c_char>, name_len: Out<c_int>) {
         let (title, words) = tools.choices(enumtype)?;
-        give_text(title, name, name_len);
-        give(num, words.len() as c_int);
+        store_text(title, name, name_len);
+        store(num, words.len() as c_int);
         Ok(())
     }
     fn T_enum_get_item(enumtype: T_enum, index: c_int, value: Out<c_int>, name: Out<c_char>, name_len: Out<c_int>) {
         let (_, words) = tools.choices(enumtype)?;
-        give_text(&words[checked(index, words.len())?], name, name_len);
-        give(value, index);
+        store_text(&words[checked_index(index, words.len())?], name, name_len);
+        store(value, index);
         Ok(())
     }
 }

@@ -4,8 +4,9 @@ use std::ffi::{c_char, c_int};
 
 use ironrail_core::{COUNTERS, ErrorClass};
 
-use super::{Code, Tools, checked, find, give, give_text};
-use crate::arguments::{In, Out, natural};
+use super::results::{ToolError, checked_index, find_by_name, store, store_text};
+use super::state::ToolState;
+use crate::arguments::{In, Out, non_negative};
 
 struct Category<'a> {
     name: &'a str,
@@ -13,7 +14,7 @@ struct Category<'a> {
     counters: usize,
 }
 
-impl Tools {
+impl ToolState {
     fn frameworks(&self) -> Vec<&str> {
         let mut names: Vec<_> = self.parameters().iter().map(|one| &*one.0.framework).collect();
         names.sort_unstable();
@@ -21,16 +22,16 @@ impl Tools {
         names
     }
 
-    fn category(&self, index: c_int) -> Result<Category<'_>, Code> {
+    fn category(&self, index: c_int) -> Result<Category<'_>, ToolError> {
         let (names, all) = (self.frameworks(), self.parameters());
-        let name = names[checked(index, names.len())?];
+        let name = names[checked_index(index, names.len())?];
         let controls = (0..all.len()).filter(|&at| all[at].0.framework == name).collect();
         Ok(Category { name, controls, counters: if name == "pml" { COUNTERS } else { 0 } })
     }
 }
 
-fn list(all: impl IntoIterator<Item = usize>, len: c_int, to: Out<c_int>) -> Result<(), Code> {
-    let places = to.array(natural(len, ErrorClass::Arg, "length")?)?;
+fn list(all: impl IntoIterator<Item = usize>, len: c_int, to: Out<c_int>) -> Result<(), ToolError> {
+    let places = to.array(non_negative(len, ErrorClass::Arg, "length")?)?;
     places.iter_mut().zip(all).for_each(|(place, index)| *place = index as c_int);
     Ok(())
 }
@@ -40,18 +41,18 @@ tool_functions! { tools;
         num_cat.set(tools.frameworks().len() as c_int)
     }
     fn T_category_get_index(name: In<c_char>, cat_index: Out<c_int>) {
-        find(name, tools.frameworks().into_iter(), cat_index)
+        find_by_name(name, tools.frameworks().into_iter(), cat_index)
     }
     fn T_category_get_info(
         cat_index: c_int, name: Out<c_char>, name_len: Out<c_int>, desc: Out<c_char>, desc_len: Out<c_int>,
         num_cvars: Out<c_int>, num_pvars: Out<c_int>, num_categories: Out<c_int>
     ) {
         let category = tools.category(cat_index)?;
-        give_text(category.name, name, name_len);
-        give_text(&format!("The variables of the {} framework", category.name), desc, desc_len);
-        give(num_cvars, category.controls.len() as c_int);
-        give(num_pvars, category.counters as c_int);
-        give(num_categories, 0);
+        store_text(category.name, name, name_len);
+        store_text(&format!("The variables of the {} framework", category.name), desc, desc_len);
+        store(num_cvars, category.controls.len() as c_int);
+        store(num_pvars, category.counters as c_int);
+        store(num_categories, 0);
         Ok(())
     }
     fn T_category_get_cvars(cat_index: c_int, len: c_int, indices: Out<c_int>) {

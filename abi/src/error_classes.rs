@@ -1,27 +1,25 @@
-//! Error classes, codes and strings, the program's own among them.
+//! The table of error classes, codes and strings: the standard's, and those that the program adds.
 
-use std::ffi::{c_char, c_int};
+use std::ffi::c_int;
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use ironrail_core::{Codes, Error, ErrorClass, LAST_PREDEFINED_CODE, Result};
 
-use crate::arguments::{In, Out};
 use crate::constants::*;
-use crate::info::bounded;
 
 const _: () = assert!(MPI_ERR_LASTCODE == LAST_PREDEFINED_CODE);
 
 /// What the attribute `MPI_LASTUSEDCODE` points to.
 pub(crate) static LAST_CLASS: AtomicI32 = AtomicI32::new(MPI_ERR_LASTCODE);
 
-fn codes() -> MutexGuard<'static, Codes> {
+pub(crate) fn codes() -> MutexGuard<'static, Codes> {
     static CODES: LazyLock<Mutex<Codes>> = LazyLock::new(Mutex::default);
     CODES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn change_classes<T>(change: impl FnOnce(&mut Codes) -> Result<T>) -> Result<T> {
+pub(crate) fn change_classes<T>(change: impl FnOnce(&mut Codes) -> Result<T>) -> Result<T> {
     let mut codes = codes();
     change(&mut codes).inspect(|_| LAST_CLASS.store(codes.last_class(), Relaxed))
 }
@@ -54,12 +52,12 @@ const OTHER_CLASSES: &[(&str, c_int, &str)] = named! {
 };
 
 /// The name and meaning of one of the standard's classes.
-fn predefined(code: c_int) -> Option<(&'static str, &'static str)> {
+pub(crate) fn predefined(code: c_int) -> Option<(&'static str, &'static str)> {
     let mut classes = CLASSES.iter().chain(OTHER_CLASSES);
     classes.find(|class| class.1 == code).map(|class| (class.0, class.2))
 }
 
-fn unknown(code: c_int) -> Error {
+pub(crate) fn unknown(code: c_int) -> Error {
     Error::new(ErrorClass::Arg, format_args!("{code} is not an error code"))
 }
 
@@ -67,43 +65,11 @@ pub(crate) fn class_of(code: c_int) -> Result<c_int> {
     predefined(code).map(|_| code).or_else(|| codes().class_of(code)).ok_or_else(|| unknown(code))
 }
 
-/// What a fatal error's line calls a code.
+/// The name of a code in the message of a fatal error.
 pub(crate) fn label(code: c_int) -> String {
     match (predefined(code), codes().text(code)) {
         (Some((name, _)), _) => name.into(),
         (_, Some(text @ [_, ..])) => String::from_utf8_lossy(text).into(),
         _ => format!("code {code}"),
-    }
-}
-
-functions! {
-    fn Error_class(errorcode: c_int, errorclass: Out<c_int>) {
-        errorclass.fill(|| class_of(errorcode))
-    }
-    fn Error_string(errorcode: c_int, string: Out<c_char>, resultlen: Out<c_int>) {
-        let text = match predefined(errorcode) {
-            Some((name, meaning)) => format!("{name}: {meaning}").into_bytes(),
-            None => codes().text(errorcode).ok_or_else(|| unknown(errorcode))?.into(),
-        };
-        resultlen.fill(|| string.text(text, MPI_MAX_ERROR_STRING))
-    }
-    fn Add_error_class(errorclass: Out<c_int>) {
-        errorclass.fill(|| change_classes(Codes::add_class))
-    }
-    fn Add_error_code(errorclass: c_int, errorcode: Out<c_int>) {
-        errorcode.fill(|| codes().add_code(errorclass, predefined(errorclass).is_some()))
-    }
-    fn Add_error_string(errorcode: c_int, string: In<c_char>) {
-        let text = bounded(string, 0, MPI_MAX_ERROR_STRING, MPI_ERR_ARG, "error string")?;
-        Ok(codes().set_text(errorcode, text.to_bytes())?)
-    }
-    fn Remove_error_class(errorclass: c_int) {
-        Ok(change_classes(|codes| codes.remove(errorclass, true))?)
-    }
-    fn Remove_error_code(errorcode: c_int) {
-        Ok(codes().remove(errorcode, false)?)
-    }
-    fn Remove_error_string(errorcode: c_int) {
-        Ok(codes().remove_text(errorcode)?)
     }
 }

@@ -1,4 +1,4 @@
-//! Put, get and the accumulates.
+//! The one-sided communication calls: put, get and the accumulates.
 
 use std::ffi::c_int;
 
@@ -6,16 +6,16 @@ use ironrail_core::{Access, Buffer, Error, ErrorClass, Request, Result, Runtime,
 use ironrail_datatype::Op as Predefined;
 
 use crate::arguments::{self, Destination, Memory, Out, Source};
-use crate::environment::{running, runtime};
-use crate::errors::Outcome;
+use crate::call_error::CallResult;
 use crate::handles::{Datatype, Op, Win};
+use crate::runtime::{running, runtime};
 
 type Data<M, C> = (M, C, Datatype);
 
 /// The window, and the target's rank, displacement, count and type.
-struct Place(Win, c_int, isize, usize, Datatype);
+struct TargetArguments(Win, c_int, isize, usize, Datatype);
 
-impl Place {
+impl TargetArguments {
     fn with<T>(self, call: impl FnOnce(&Runtime, Target<'_>) -> Result<T>) -> Result<T> {
         let Self(win, rank, displacement, count, datatype) = self;
         let datatype = &*datatype.or_any_if_empty(count as i64).committed()?;
@@ -25,8 +25,8 @@ impl Place {
         )
     }
 
-    fn start(self, access: Access, request: Option<Out<Request>>) -> Outcome {
-        // SAFETY: the standard has the caller leave the buffers alone until completion.
+    fn start(self, access: Access, request: Option<Out<Request>>) -> CallResult {
+        // SAFETY: the standard requires the caller to leave the buffers alone until completion.
         unsafe {
             match request {
                 Some(request) => request.fill(|| {
@@ -40,9 +40,9 @@ impl Place {
     }
 }
 
-/// The origin's bytes, if both sides are the same run of a basic type.
+/// The origin's bytes, if both sides are the same count of the same basic type.
 #[inline(always)]
-fn alike<const WRITTEN: bool, C: Into<i64> + Eq>(
+fn matching_bytes<const WRITTEN: bool, C: Into<i64> + Eq>(
     (memory, count, datatype): Data<Memory<WRITTEN>, C>,
     target_count: C,
     target_datatype: Datatype,
@@ -50,7 +50,7 @@ fn alike<const WRITTEN: bool, C: Into<i64> + Eq>(
     if count != target_count || datatype != target_datatype {
         return None;
     }
-    Some((running()?, memory.run(count.into(), datatype)?))
+    Some((running()?, memory.contiguous_bytes(count.into(), datatype)?))
 }
 
 fn update<C: Into<i64> + Copy>(
@@ -86,66 +86,66 @@ fn update<C: Into<i64> + Copy>(
 functions! {
     fn Put, Put_c(origin_addr: Source, origin_count: Count, origin_datatype: Datatype,
         target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, win: Win) on win first {
-        alike((origin_addr, origin_count, origin_datatype), target_count, target_datatype).is_some_and(|(runtime, (base, len))| {
+        matching_bytes((origin_addr, origin_count, origin_datatype), target_count, target_datatype).is_some_and(|(runtime, (base, len))| {
             // SAFETY: the caller is in this call, and gave this buffer.
             unsafe { runtime.try_put(win.id(), (base, len), target_rank, target_disp as i64) }
         })
     } {
         let access = Access::Put(origin_addr.buffer(origin_count, origin_datatype)?);
-        Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, None)
+        TargetArguments(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, None)
     }
     fn Rput, Rput_c(origin_addr: Source, origin_count: Count, origin_datatype: Datatype,
         target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, win: Win, request: Out<Request>) on win {
         let access = Access::Put(origin_addr.buffer(origin_count, origin_datatype)?);
-        Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, Some(request))
+        TargetArguments(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, Some(request))
     }
     fn Get, Get_c(origin_addr: Destination, origin_count: Count, origin_datatype: Datatype,
         target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, win: Win) on win first {
-        alike((origin_addr, origin_count, origin_datatype), target_count, target_datatype).is_some_and(|(runtime, (base, len))| {
+        matching_bytes((origin_addr, origin_count, origin_datatype), target_count, target_datatype).is_some_and(|(runtime, (base, len))| {
             // SAFETY: the caller is in this call, and gave this buffer.
             unsafe { runtime.try_get(win.id(), (base, len), target_rank, target_disp as i64) }
         })
     } {
         let access = Access::Get(origin_addr.buffer(origin_count, origin_datatype)?);
-        Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, None)
+        TargetArguments(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, None)
     }
     fn Rget, Rget_c(origin_addr: Destination, origin_count: Count, origin_datatype: Datatype,
         target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, win: Win, request: Out<Request>) on win {
         let access = Access::Get(origin_addr.buffer(origin_count, origin_datatype)?);
-        Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, Some(request))
+        TargetArguments(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, Some(request))
     }
     fn Accumulate, Accumulate_c(origin_addr: Source, origin_count: Count, origin_datatype: Datatype,
         target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, op: Op, win: Win) on win {
         let access = update(op, (origin_addr, origin_count, origin_datatype), None::<Data<_, Count>>, (target_count, target_datatype))?;
-        Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, None)
+        TargetArguments(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, None)
     }
     fn Raccumulate, Raccumulate_c(origin_addr: Source, origin_count: Count, origin_datatype: Datatype,
         target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, op: Op, win: Win, request: Out<Request>) on win {
         let access = update(op, (origin_addr, origin_count, origin_datatype), None::<Data<_, Count>>, (target_count, target_datatype))?;
-        Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, Some(request))
+        TargetArguments(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, Some(request))
     }
     fn Get_accumulate, Get_accumulate_c(origin_addr: Source, origin_count: Count, origin_datatype: Datatype,
         result_addr: Destination, result_count: Count, result_datatype: Datatype,
         target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, op: Op, win: Win) on win {
         let access = update(op, (origin_addr, origin_count, origin_datatype), Some((result_addr, result_count, result_datatype)), (target_count, target_datatype))?;
-        Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, None)
+        TargetArguments(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, None)
     }
     fn Rget_accumulate, Rget_accumulate_c(origin_addr: Source, origin_count: Count, origin_datatype: Datatype,
         result_addr: Destination, result_count: Count, result_datatype: Datatype,
         target_rank: c_int, target_disp: isize, target_count: Count, target_datatype: Datatype, op: Op, win: Win, request: Out<Request>) on win {
         let access = update(op, (origin_addr, origin_count, origin_datatype), Some((result_addr, result_count, result_datatype)), (target_count, target_datatype))?;
-        Place(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, Some(request))
+        TargetArguments(win, target_rank, target_disp, arguments::count(target_count)?, target_datatype).start(access, Some(request))
     }
     fn Fetch_and_op(origin_addr: Source, result_addr: Destination, datatype: Datatype,
         target_rank: c_int, target_disp: isize, op: Op, win: Win) on win {
         let access = update(op, (origin_addr, 1, datatype), Some((result_addr, 1, datatype)), (1, datatype))?;
-        Place(win, target_rank, target_disp, 1, datatype).start(access, None)
+        TargetArguments(win, target_rank, target_disp, 1, datatype).start(access, None)
     }
     fn Compare_and_swap(origin_addr: Source, compare_addr: Source, result_addr: Destination, datatype: Datatype,
         target_rank: c_int, target_disp: isize, win: Win) on win {
         let buffers = [origin_addr.buffer(1, datatype)?, compare_addr.buffer(1, datatype)?, result_addr.buffer(1, datatype)?];
-        // SAFETY: the standard has the caller leave the buffers alone until completion.
+        // SAFETY: the standard requires the caller to leave the buffers alone until completion.
         let swap = |runtime: &Runtime, target: Target<'_>| unsafe { runtime.compare_and_swap(buffers, target) };
-        Ok(Place(win, target_rank, target_disp, 1, datatype).with(swap).map(drop)?)
+        Ok(TargetArguments(win, target_rank, target_disp, 1, datatype).with(swap).map(drop)?)
     }
 }

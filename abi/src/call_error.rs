@@ -1,0 +1,27 @@
+//! The error with which a C function fails.
+
+use std::ffi::c_int;
+
+use ironrail_core::{Error, ErrorClass, Result};
+
+/// An error, and the code that the call returns for it.
+pub(crate) struct CallError {
+    pub(crate) code: c_int,
+    pub(crate) error: Error,
+}
+
+pub(crate) type CallResult = Result<(), CallError>;
+
+impl CallError {
+    /// For the classes that only the C interface has.
+    pub(crate) fn new(code: c_int, cause: impl std::fmt::Display) -> Self {
+        Self { code, error: Error::new(ErrorClass::Arg, cause) }
+    }
+}
+
+impl From<Error> for CallError {
+    #[inline(always)]
+    fn from(error: Error) -> Self {
+        Self { code: error.code(), error }
+    }
+}
