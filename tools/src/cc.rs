@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::{ffi::OsStrExt, process::CommandExt};
 use std::{env, path::Path, process::Command};
 
-use crate::{say, status_of_failed_start};
+use crate::diagnostics::{print_message, status_of_failed_start};
 
 /// Options with which a compiler stops before linking.
 const NO_LINK: [&str; 6] = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"];
@@ -21,7 +21,7 @@ enum Show {
     Command,
     CompileOptions,
     LinkOptions,
-    /// Meson takes no wrapper that cannot say this.
+    /// Meson rejects a wrapper that cannot print its version.
     Version,
 }
 
@@ -41,7 +41,7 @@ impl Show {
 /// Becomes the compiler, or returns an exit status.
 pub(crate) fn main(language: Language, mut arguments: Vec<OsString>) -> u8 {
     let Some(prefix) = ironrail_mca::install_prefix() else {
-        say(
+        print_message(
             "the compiler wrapper works only from PREFIX/bin; run `make install PREFIX=DIR` and use DIR/bin/mpicc",
         );
         return 1;
@@ -81,7 +81,7 @@ pub(crate) fn main(language: Language, mut arguments: Vec<OsString>) -> u8 {
         None => {
             let error = Command::new(&command[0]).args(&command[1..]).exec();
             let compiler = command[0].display();
-            say(format!(
+            print_message(format!(
                 "cannot run the compiler {compiler}: {error}; install it, or name another in {variable}"
             ));
             status_of_failed_start(&error)

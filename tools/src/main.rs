@@ -4,15 +4,17 @@
 mod bench;
 mod cc;
 mod completions;
+mod diagnostics;
 mod info;
 mod run;
 mod usage;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
-use std::{env, error::Error, fmt::Display, path::Path, process::ExitCode};
+use std::{env, error::Error, path::Path, process::ExitCode};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
+
+use crate::diagnostics::print_message;
 
 /// Ironrail: MPI over shared memory and RDMA
 #[derive(Parser)]
@@ -50,7 +52,7 @@ fn main() -> ExitCode {
         Some("mpicxx" | "mpic++") => cc::main(cc::Language::Cxx, arguments.collect()),
         _ => match Tool::try_parse() {
             Ok(tool) => tool.run().unwrap_or_else(|error| {
-                say(error);
+                print_message(error);
                 1
             }),
             Err(error) => match arguments.next().and_then(|word| word.into_string().ok()) {
@@ -70,22 +72,9 @@ impl Tool {
             Self::Run(Verbatim { arguments }) => Ok(run::main("ironrail run", arguments)),
             Self::Cc(Verbatim { arguments }) => Ok(cc::main(cc::Language::C, arguments)),
             Self::Info(options) => info::main(&options),
-            Self::Completions(options) => completions::main(&options),
+            Self::Completions(options) => completions::main(&options, Self::command()),
             Self::Daemon => Ok(run::daemon()),
             Self::Bench(options) => bench::main(&options),
         }
     }
-}
-
-/// Writes a message to standard error, under the program's name.
-fn say(message: impl Display) {
-    let lines = message.to_string();
-    let text: String = lines.lines().map(|line| format!("ironrail: {line}\n")).collect();
-    // With standard error gone, the exit status has to speak alone.
-    let _ = io::stderr().write_all(text.as_bytes());
-}
-
-/// The status that a shell gives when it cannot start a command for this reason.
-fn status_of_failed_start(error: &io::Error) -> u8 {
-    if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }
 }

@@ -1,4 +1,4 @@
-//! What is common to the tools' command lines.
+//! The options that several tools share, and the report of a bad command line.
 
 use std::env;
 use std::path::PathBuf;
@@ -7,7 +7,7 @@ use clap::error::ErrorKind;
 use clap::{Args, Error};
 use ironrail_mca::{Settings, launch};
 
-use crate::say;
+use crate::diagnostics::print_message;
 
 // The options that set parameters. A doc comment here would become each tool's description.
 #[derive(Args)]
@@ -56,6 +56,6 @@ pub(crate) fn report(name: &str, error: &Error) -> u8 {
         // Clap's advice to use `--` fits none of these tools.
         .filter(|text| !text.starts_with("tip: to pass"))
         .collect();
-    say(format!("{}; see `{name} --help`", paragraphs.join("; ")));
+    print_message(format!("{}; see `{name} --help`", paragraphs.join("; ")));
     error.exit_code() as u8
 }

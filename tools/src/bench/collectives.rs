@@ -6,10 +6,12 @@ use ironrail::Communicator;
 use ironrail::collective::op::{Max, Sum};
 use ironrail::collective::{Collective, InPlace};
 
-use super::report::{Column, Report, Sheet};
-use super::{Result, sizes};
+use super::error::Result;
+use super::report::Report;
+use super::table::{Column, Table};
+use super::timing::sizes;
 
-pub(super) const TIMES: Sheet = Sheet {
+pub(super) const TIMES: Table = Table {
     columns: &[
         Column::new("bytes", "bytes", 0),
         Column::new("barrier_us", "barrier (us)", 3),
@@ -20,7 +22,7 @@ pub(super) const TIMES: Sheet = Sheet {
     footnote: "Each is the slowest rank's mean. An alltoall's bytes are those for each peer.",
 };
 
-pub(super) const OVERLAP: Sheet = Sheet {
+pub(super) const OVERLAP: Table = Table {
     columns: &[
         Column::new("bytes", "bytes", 0),
         Column::new("blocking_us", "blocking (us)", 3),
@@ -42,7 +44,7 @@ fn slowest(world: &Communicator<'_>, seconds: f64) -> Result<f64> {
     Ok(most[0])
 }
 
-/// The same at every rank.
+/// The time of one call, which is the same figure at every rank.
 fn microseconds(
     world: &Communicator<'_>,
     mut call: impl FnMut() -> ironrail::Result<()>,
@@ -88,7 +90,7 @@ fn alltoall(world: &Communicator<'_>, size: usize) -> Result<Option<f64>> {
         .map(|()| Some(time))
 }
 
-/// Whole numbers of doubles.
+/// The sizes to time that hold a whole number of doubles.
 fn vector_sizes(max_size: usize) -> Vec<usize> {
     sizes((max_size / 8).max(1)).into_iter().map(|count| 8 * count).collect()
 }

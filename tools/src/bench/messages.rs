@@ -2,11 +2,13 @@
 
 use ironrail::Mpi;
 
+use super::error::Result;
 use super::patterns::{PingPong, Stream};
-use super::report::{Column, Report, Sheet};
-use super::{Result, sizes, timing};
+use super::report::Report;
+use super::table::{Column, Table};
+use super::timing::{self, sizes};
 
-pub(super) const SHEET: Sheet = Sheet {
+pub(super) const TABLE: Table = Table {
     columns: &[
         Column::new("bytes", "bytes", 0),
         Column::new("latency_us", "latency (us)", 3),

@@ -1,30 +1,30 @@
 //! `ironrail bench`: messages, collectives, overlap and one-sided gets.
 
 mod collectives;
+mod error;
 mod messages;
 mod one_sided;
 mod patterns;
 mod plot;
 mod report;
+mod table;
 mod timing;
 
-use std::error::Error;
+use std::env;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
-use std::{env, iter};
 
 use clap::Args;
 use ironrail::{Communicator, Mpi};
 
+use self::error::Result;
 use self::report::{Format, Report};
-use crate::run::Job;
-use crate::say;
+use crate::diagnostics::print_message;
+use crate::run::{self, Job};
 use crate::usage::Parameters;
 
 const LARGEST: usize = 1 << 30;
-
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const EXAMPLES: &str = "Examples:
   ironrail bench --mca btl self,tcp --svg tcp.svg     messages over TCP, with a plot
@@ -94,7 +94,7 @@ fn launch(options: &Options) -> Result<u8> {
     );
     let mut job = Job::new(2, env::current_exe()?.into(), arguments);
     (job.mca, job.tune) = (options.parameters.pairs()?, options.parameters.tune.clone());
-    Ok(job.launch())
+    Ok(run::launch(&job))
 }
 
 pub(crate) fn main(options: &Options) -> Result<u8> {
@@ -113,7 +113,7 @@ pub(crate) fn main(options: &Options) -> Result<u8> {
     }
     // Others may be waiting for this rank, so only an abort is sure to end the job.
     if let Err(error) = measure(&mpi, options) {
-        say(error);
+        print_message(error);
         mpi.world().abort(1);
     }
     mpi.finalize()?;
@@ -131,15 +131,15 @@ fn measure(mpi: &Mpi, options: &Options) -> Result<()> {
     let transports = transports(world, last)?;
     let pair = format!("Ranks 0 and {last} of {}, over {transports}", world.size());
     let all = format!("{} ranks; 0 and {last} talk over {transports}", world.size());
-    let (sheet, title) = match options {
+    let (table, title) = match options {
         Options { collectives: true, .. } => (&collectives::TIMES, all),
         Options { overlap: true, .. } => (&collectives::OVERLAP, all),
-        Options { one_sided: true, .. } => (&one_sided::SHEET, pair),
-        _ => (&messages::SHEET, pair),
+        Options { one_sided: true, .. } => (&one_sided::TABLE, pair),
+        _ => (&messages::TABLE, pair),
     };
     let (format, plot) = (is_first.then_some(options.format), options.svg.clone());
     let mut report =
-        Report { format, shows_progress: options.progress, plot, title, sheet, rows: Vec::new() };
+        Report { format, shows_progress: options.progress, plot, title, table, rows: Vec::new() };
     match options {
         Options { collectives: true, .. } => collectives::times(world, max_size, &mut report),
         Options { overlap: true, .. } => collectives::overlap(world, max_size, &mut report),
@@ -152,7 +152,7 @@ fn measure(mpi: &Mpi, options: &Options) -> Result<()> {
     report.end()
 }
 
-/// Those from rank 0 to `last`. Every rank would fail alike if there are none, so only rank 0 asks.
+/// The transports from rank 0 to `last`. Every rank would fail alike if there are none, so only rank 0 asks.
 fn transports(world: &Communicator<'_>, last: u32) -> Result<String> {
     if world.rank() != 0 {
         world.recv(&mut [0u8; 0], 0, 0)?;
@@ -161,10 +161,4 @@ fn transports(world: &Communicator<'_>, last: u32) -> Result<String> {
     let transports = world.transports(last)?.join(" + ");
     (1..=last).try_for_each(|rank| world.send(&[0u8; 0], rank, 0))?;
     Ok(transports)
-}
-
-/// The powers of two below `max`, and `max`.
-fn sizes(max: usize) -> Vec<usize> {
-    let powers = iter::successors(Some(1), |size| Some(size * 2));
-    powers.take_while(|&size| size < max).chain([max]).collect()
 }

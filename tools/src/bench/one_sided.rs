@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 use ironrail::Communicator;
 use ironrail::window::Window;
 
-use super::Result;
-use super::report::{Column, Report, Sheet};
+use super::error::Result;
+use super::report::Report;
+use super::table::{Column, Table};
 
-pub(super) const SHEET: Sheet = Sheet {
+pub(super) const TABLE: Table = Table {
     columns: &[
         Column::new("away_us", "target computes for (us)", 0),
         Column::new("short_us", "short get (us)", 3),
@@ -18,14 +19,14 @@ pub(super) const SHEET: Sheet = Sheet {
 };
 
 /// How long the target computes between two calls. `None` is a target that waits in MPI.
-const STRETCHES: [Option<Duration>; 5] = [
+const COMPUTE_TIMES: [Option<Duration>; 5] = [
     None,
     Some(Duration::from_micros(100)),
     Some(Duration::from_millis(1)),
     Some(Duration::from_millis(10)),
     Some(Duration::from_millis(100)),
 ];
-/// How long the origin keeps at each figure.
+/// How long the origin measures for each figure.
 const EFFORT: Duration = Duration::from_millis(100);
 const TAG: u32 = 3;
 
@@ -50,11 +51,11 @@ fn seconds_per_get(window: &Window<'_, u8>, target: u32, size: usize) -> Result<
     }
 }
 
-fn be_target(world: &Communicator<'_>, stretch: Option<Duration>) -> Result<()> {
+fn be_target(world: &Communicator<'_>, compute_time: Option<Duration>) -> Result<()> {
     world.send(&[0u8; 0], 0, TAG)?;
-    while let Some(stretch) = stretch {
+    while let Some(compute_time) = compute_time {
         let start = Instant::now();
-        while start.elapsed() < stretch {}
+        while start.elapsed() < compute_time {}
         if world.iprobe(0, TAG)?.is_some() {
             break;
         }
@@ -73,17 +74,17 @@ pub(super) fn measure(
     report.title += &format!("; gets of {} and {} bytes", sizes[0], sizes[1]);
     report.begin()?;
     let window = world.create_window((0..sizes[1]).map(value).collect())?;
-    for stretch in STRETCHES {
+    for compute_time in COMPUTE_TIMES {
         if world.rank() == target {
-            be_target(world, stretch)?;
+            be_target(world, compute_time)?;
         } else if world.rank() == 0 {
             world.recv(&mut [0u8; 0], target, TAG)?;
             let [short, long] = sizes.map(|size| seconds_per_get(&window, target, size));
             world.send(&[0u8; 0], target, TAG)?;
-            let away = stretch.unwrap_or_default().as_micros() as u64;
+            let away = compute_time.unwrap_or_default().as_micros() as u64;
             report.add(
                 vec![away.into(), (short? * 1e6).into(), (long? * 1e6).into()],
-                STRETCHES.len(),
+                COMPUTE_TIMES.len(),
             )?;
         }
     }

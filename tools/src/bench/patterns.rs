@@ -7,7 +7,7 @@
 
 use ironrail::{Communicator, Mode, Persistent};
 
-use super::Result;
+use super::error::Result;
 
 const TAG: u32 = 2;
 

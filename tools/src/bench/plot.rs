@@ -1,9 +1,10 @@
 //! A report's times as curves on logarithmic axes, with a mark where the protocol changes.
 
 use plotters::prelude::*;
+use serde_json::Value;
 
-use super::Result;
-use super::report::Report;
+use super::error::Result;
+use super::table::Column;
 
 fn short(figure: f64) -> String {
     match figure {
@@ -13,8 +14,7 @@ fn short(figure: f64) -> String {
     }
 }
 
-pub(super) fn svg(report: &Report) -> Result<String> {
-    let (columns, rows) = (report.sheet.columns, &report.rows);
+pub(super) fn svg(title: &str, columns: &[Column], rows: &[Vec<Value>]) -> Result<String> {
     // A logarithmic axis has no 0.
     let x = |row: usize| rows[row][0].as_f64().unwrap_or(0.0).max(1.0);
     let curve = |column: usize| -> Vec<_> {
@@ -31,7 +31,7 @@ pub(super) fn svg(report: &Report) -> Result<String> {
         let area = SVGBackend::with_string(&mut text, (800, 500)).into_drawing_area();
         area.fill(&WHITE)?;
         let mut chart = ChartBuilder::on(&area)
-            .caption(&report.title, ("sans-serif", 20))
+            .caption(title, ("sans-serif", 20))
             .margin(20)
             .x_label_area_size(40)
             .y_label_area_size(60)

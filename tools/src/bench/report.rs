@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use serde_json::{Map, Value, json};
 
-use super::{Result, plot};
-use crate::say;
+use super::error::Result;
+use super::plot;
+use super::table::{Column, Table};
+use crate::diagnostics::print_message;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(super) enum Format {
@@ -16,44 +18,13 @@ pub(super) enum Format {
     Json,
 }
 
-pub(super) struct Column {
-    /// Its name in CSV and JSON.
-    pub(super) key: &'static str,
-    pub(super) heading: &'static str,
-    pub(super) decimals: usize,
-}
-
-/// A benchmark's columns. The first is the one that it varies.
-pub(super) struct Sheet {
-    pub(super) columns: &'static [Column],
-    pub(super) footnote: &'static str,
-}
-
-impl Column {
-    pub(super) const fn new(key: &'static str, heading: &'static str, decimals: usize) -> Self {
-        Self { key, heading, decimals }
-    }
-
-    /// Whether its figures are times, which a plot shows together.
-    pub(super) fn is_time(&self) -> bool {
-        self.key.ends_with("_us")
-    }
-
-    fn text(&self, cell: &Value) -> String {
-        match (cell.as_f64(), cell.as_str()) {
-            (Some(figure), _) => format!("{figure:.*}", self.decimals),
-            (_, word) => word.unwrap_or("-").to_owned(),
-        }
-    }
-}
-
 pub(super) struct Report {
     /// `None` at every rank but the one that writes.
     pub(super) format: Option<Format>,
     pub(super) shows_progress: bool,
     pub(super) plot: Option<PathBuf>,
     pub(super) title: String,
-    pub(super) sheet: &'static Sheet,
+    pub(super) table: &'static Table,
     pub(super) rows: Vec<Vec<Value>>,
 }
 
@@ -70,7 +41,7 @@ fn print(text: &str) -> Result<()> {
 impl Report {
     fn line(&self, text: impl Fn(usize, &Column) -> String) -> Result<()> {
         let cells = self
-            .sheet
+            .table
             .columns
             .iter()
             .enumerate()
@@ -99,29 +70,29 @@ impl Report {
         self.line(|index, column| column.text(&row[index]))?;
         self.rows.push(row);
         if self.shows_progress && self.format.is_some() {
-            say(format_args!("measured {} of {all}", self.rows.len()));
+            print_message(format_args!("measured {} of {all}", self.rows.len()));
         }
         Ok(())
     }
 
     pub(super) fn end(&self) -> Result<()> {
         let object = |row: &Vec<Value>| -> Map<_, _> {
-            self.sheet.columns.iter().map(|column| column.key.into()).zip(row.clone()).collect()
+            self.table.columns.iter().map(|column| column.key.into()).zip(row.clone()).collect()
         };
         match self.format {
             None => return Ok(()),
-            Some(Format::Table) => print(&format!("\n{}", self.sheet.footnote))?,
+            Some(Format::Table) => print(&format!("\n{}", self.table.footnote))?,
             Some(Format::Csv) => {}
             Some(Format::Json) => {
                 let rows: Vec<_> = self.rows.iter().map(object).collect();
                 print(&format!(
                     "{:#}",
-                    json!({ "title": self.title, "note": self.sheet.footnote, "rows": rows })
+                    json!({ "title": self.title, "note": self.table.footnote, "rows": rows })
                 ))?
             }
         }
         let Some(path) = &self.plot else { return Ok(()) };
-        std::fs::write(path, plot::svg(self)?)
+        std::fs::write(path, plot::svg(&self.title, self.table.columns, &self.rows)?)
             .map_err(|error| format!("cannot write {}: {error}", path.display()).into())
     }
 }

@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use ironrail::Communicator;
+use std::iter;
 
-use super::Result;
+use super::error::Result;
 use super::patterns::Pattern;
 
 /// Batches grow until one takes this long. The shorter ones warm caches and connections up.
@@ -60,4 +61,10 @@ pub(super) fn seconds_per_message(
     }
     samples.sort_by(f64::total_cmp);
     Ok(samples.get(samples.len() / 2).copied().unwrap_or(f64::NAN))
+}
+
+/// The message sizes to time: the powers of two below `max`, and `max`.
+pub(super) fn sizes(max: usize) -> Vec<usize> {
+    let powers = iter::successors(Some(1), |size| Some(size * 2));
+    powers.take_while(|&size| size < max).chain([max]).collect()
 }

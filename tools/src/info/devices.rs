@@ -72,7 +72,7 @@ fn interfaces() -> io::Result<Vec<String>> {
     Ok(addresses.into_iter().map(describe).collect())
 }
 
-/// What was found, and the fix if it is not well.
+/// What was found, and the fix if it is a problem.
 type Finding = (String, Option<&'static str>);
 
 fn locked_memory() -> Finding {

@@ -6,23 +6,10 @@ use std::io::{self, Write};
 use ironrail_mca::{Kind, Parameter, Registry, Source};
 use serde_json::{Value, json};
 
-use super::{Options, VERSION};
+use super::options::Options;
+use super::types::open_mpi_type;
 
-/// Our names for the types, and Open MPI's.
-pub(super) const TYPES: [&str; 7] = ["size", "size_t", "int", "bool", "string", "list", "choice"];
-
-fn open_mpi_type(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Size => "size_t",
-        Kind::Int => "int",
-        Kind::Flag => "bool",
-        _ => "string",
-    }
-}
-
-pub(super) fn is_of_type(parameter: &Parameter, name: &str) -> bool {
-    open_mpi_type(parameter.kind) == name || parameter.kind.to_string() == name
-}
+pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub(super) fn build_facts() -> Vec<(&'static str, String)> {
     let prefix = ironrail_mca::install_prefix()

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use ironrail_btl::{Properties, Transports};
 use ironrail_mca::{Parameter, Registry, Source};
 
-use super::Options;
+use super::options::Options;
 
 pub(super) fn components(
     out: &mut impl Write,

@@ -3,7 +3,7 @@
 //! Ranks stay in the launcher's process group, so that rank 0 can read the terminal and Ctrl-Z
 //! stops the whole job. To reach a program behind a wrapping script, the launcher is a subreaper:
 //! when the script ends, the program becomes its child. Only children that have not been reaped
-//! are ever signalled, so a process id cannot have passed to a stranger.
+//! are ever signalled, so a process id cannot have passed to an unrelated process.
 
 use std::collections::HashSet;
 use std::os::fd::AsFd;
@@ -18,7 +18,7 @@ use rustix::process::{
     set_child_subreaper, wait, waitid,
 };
 
-use super::ready::readable;
+use super::poll::readable;
 use super::signals::Signals;
 
 /// The time between `SIGTERM` and `SIGKILL`.
@@ -30,7 +30,7 @@ const ORPHAN_CHECK: Duration = Duration::from_millis(50);
 
 pub(super) struct Children {
     /// Children from before the job, such as the `tee` in a shell's `> >(tee log)`.
-    strangers: Vec<Pid>,
+    unrelated: Vec<Pid>,
     /// Links to other hosts, which outlast the ranks.
     agents: Vec<Pid>,
 }
@@ -38,13 +38,13 @@ pub(super) struct Children {
 impl Children {
     pub(super) fn adopt_orphans() -> io::Result<Self> {
         set_child_subreaper(Some(getpid()))?;
-        Ok(Self { strangers: all(), agents: Vec::new() })
+        Ok(Self { unrelated: list_children(), agents: Vec::new() })
     }
 
     /// A child that has ended, if there is one.
     pub(super) fn reap(&mut self) -> Option<(Pid, WaitStatus)> {
         let (pid, status) = wait(WaitOptions::NOHANG).ok()??;
-        self.strangers.retain(|stranger| *stranger != pid);
+        self.unrelated.retain(|other| *other != pid);
         self.agents.retain(|agent| *agent != pid);
         Some((pid, status))
     }
@@ -68,9 +68,9 @@ impl Children {
         }
     }
 
-    /// Ends `ranks` and every other process of the job: by `SIGTERM`, and after a grace or a
+    /// Ends `ranks` and every other process of the job: by `SIGTERM`, and after a grace period or a
     /// further interruption by `SIGKILL`. Those `leaving` may still be flushing their output, and
-    /// are spared the first. Calls `meanwhile` often, and returns whether it was interrupted.
+    /// get no `SIGTERM`. Calls `meanwhile` often, and returns whether it was interrupted.
     pub(super) fn end(
         &mut self,
         ranks: Vec<Pid>,
@@ -86,9 +86,9 @@ impl Children {
                 ranks.remove(&pid);
                 asked.remove(&pid);
             }
-            let of_job = |pid: &Pid| !self.strangers.contains(pid) && !self.agents.contains(pid);
+            let of_job = |pid: &Pid| !self.unrelated.contains(pid) && !self.agents.contains(pid);
             let left: HashSet<Pid> =
-                all().into_iter().filter(of_job).chain(ranks.iter().copied()).collect();
+                list_children().into_iter().filter(of_job).chain(ranks.iter().copied()).collect();
             let now = Instant::now();
             if left.is_empty() || now > kill_at + KILL_WAIT {
                 return interrupted;
@@ -123,7 +123,7 @@ pub(super) fn fatal_signal(pid: Pid) -> Option<i32> {
     ExitStatus::from_raw(number(49)? as i32).signal().filter(|_| is_ending)
 }
 
-fn all() -> Vec<Pid> {
+fn list_children() -> Vec<Pid> {
     let look_only = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
     if matches!(waitid(WaitId::All, look_only), Err(Errno::CHILD)) {
         return Vec::new();

@@ -8,10 +8,11 @@ use ironrail_mca::Registry;
 use ironrail_mca::launch::{self, Variables};
 use ironrail_rte::{plm, wire};
 
-use super::{Failure, Job};
-use crate::say;
+use super::failure::Failure;
+use super::job::Job;
+use crate::diagnostics::print_message;
 
-/// Declares every parameter that a rank will. The launcher checks settings against these before
+/// Declares the same parameters as a rank does. The launcher checks settings against these before
 /// it starts anything, so that a bad value is one message for the job and not one for each rank.
 fn declare_parameters(registry: &mut Registry) {
     ironrail_core::Config::resolve(registry);
@@ -47,7 +48,7 @@ pub(super) fn prepare(job: &Job, size: u32) -> Result<(Vec<Variables>, plm::Conf
         if !registry.may_need_outside_components() {
             for warning in registry.warnings() {
                 if !warned.contains(&warning) {
-                    say(format!("warning: {warning}"));
+                    print_message(format!("warning: {warning}"));
                     warned.push(warning);
                 }
             }

@@ -5,14 +5,15 @@ use std::io;
 
 use ironrail_rte::host_name;
 
-use super::{hosts::Layout, signals};
+use super::signals;
+use crate::diagnostics::print_message;
 
 #[derive(Debug)]
 pub(super) struct Failure {
     pub(super) status: u8,
-    /// Empty where the user needs no telling.
+    /// Empty if nothing is to be printed.
     pub(super) message: String,
-    /// The rank that the message is about, and has yet to name.
+    /// The rank that the message is about, until [`locate`](Self::locate) puts it in the text.
     pub(super) rank: Option<usize>,
 }
 
@@ -26,9 +27,9 @@ impl Failure {
     }
 
     /// Names the rank and its host.
-    pub(super) fn locate(self, layout: &Layout) -> Self {
+    pub(super) fn locate<'a>(self, host_of: impl Fn(usize) -> &'a str) -> Self {
         let Some(rank) = self.rank else { return self };
-        let host = layout.hosts[layout.host_of[rank]].0.name();
+        let host = host_of(rank);
         Self::new(self.status, format!("rank {rank} on {host} {}", self.message))
     }
 
@@ -41,6 +42,13 @@ impl Failure {
         let message = format!("ended the job on {}", signals::describe(signal));
         Self::new(signals::exit_status(signal), message)
     }
+}
+
+/// Prints the failure, if any, and returns the exit status.
+pub(super) fn report_outcome(outcome: Result<(), Failure>) -> u8 {
+    let Err(Failure { status, message, .. }) = outcome else { return 0 };
+    print_message(message);
+    status
 }
 
 impl From<io::Error> for Failure {

@@ -2,31 +2,29 @@
 
 use std::time::{Duration, Instant};
 
-use super::hosts::Layout;
-use super::pmi::{Answer, Server};
+use super::hosts::mapping::Layout;
+use super::pmi::{Server, WaitState};
 
 /// How long ranks have to answer, and how often they are asked: a question can be lost.
-const PATIENCE: Duration = Duration::from_millis(1500);
+const TIMEOUT: Duration = Duration::from_millis(1500);
 const REPEAT: Duration = Duration::from_millis(250);
 
-pub(super) struct Inquiry {
+pub(super) struct HangQuery {
     deadline: Instant,
     /// When to ask again.
     pub(super) due: Instant,
 }
 
-impl Inquiry {
+impl HangQuery {
     pub(super) fn begin(server: &mut Server) -> Self {
         server.forget_answers();
-        Self { deadline: Instant::now() + PATIENCE, due: Instant::now() }
+        Self { deadline: Instant::now() + TIMEOUT, due: Instant::now() }
     }
 
     /// The report, once all have answered or the time is up.
     pub(super) fn advance(&mut self, server: &mut Server, layout: &Layout) -> Option<String> {
         if Instant::now() >= self.deadline || !server.is_owed_answers() {
-            return Some(report(&server.answers(), |rank| {
-                layout.hosts[layout.host_of[rank]].0.name().to_string()
-            }));
+            return Some(report(&server.answers(), |rank| layout.host_name(rank).into()));
         }
         if Instant::now() >= self.due {
             self.due += REPEAT;
@@ -37,7 +35,7 @@ impl Inquiry {
 }
 
 /// Ranks each of which waits for the next, and the last for the first.
-fn cycle(answers: &[Answer]) -> Option<Vec<usize>> {
+fn cycle(answers: &[WaitState]) -> Option<Vec<usize>> {
     let mut is_cleared = vec![false; answers.len()];
     for first in 0..answers.len() {
         // Each rank on the way, and how many of those that it waits for have been tried.
@@ -62,7 +60,7 @@ fn cycle(answers: &[Answer]) -> Option<Vec<usize>> {
     None
 }
 
-fn report(answers: &[Answer], host_of: impl Fn(usize) -> String) -> String {
+fn report(answers: &[WaitState], host_of: impl Fn(usize) -> String) -> String {
     let mut lines = Vec::new();
     for (rank, answer) in answers.iter().enumerate() {
         let named = |line: &String| match line.starts_with(' ') {
@@ -96,7 +94,7 @@ mod tests {
         cycle(
             &awaited
                 .iter()
-                .map(|ranks| Answer { awaited: ranks.to_vec(), ..Answer::default() })
+                .map(|ranks| WaitState { awaited: ranks.to_vec(), ..WaitState::default() })
                 .collect::<Vec<_>>(),
         )
     }

@@ -8,7 +8,11 @@ use std::time::Duration;
 use clap::error::ErrorKind;
 use clap::{Arg, Command, CommandFactory, FromArgMatches, Parser, value_parser};
 
-use super::{BindTo, Job, MAX_RANKS, MapBy, Program, hosts};
+use super::binding::BindTo;
+use super::hosts::hostfile;
+use super::hosts::map_by::MapBy;
+use super::hosts::values::MAX_RANKS;
+use super::job::{Job, Program};
 use crate::usage::Parameters;
 
 const EXAMPLES: &str = "\
@@ -123,7 +127,7 @@ pub(super) fn parse(name: &str, arguments: &[OsString]) -> Result<Job, clap::Err
             directory: options.wdir,
         };
         for list in &options.host {
-            let hosts = hosts::parse_list(list);
+            let hosts = hostfile::parse_list(list);
             let invalid = |why| syntax.error(ErrorKind::InvalidValue, format!("--host: {why}"));
             program.hosts.extend(hosts.map_err(invalid)?);
         }

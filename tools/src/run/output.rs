@@ -1,7 +1,7 @@
 //! Forwards the ranks' output so that no line holds the text of two ranks.
 //!
 //! Whole lines pass at once. An unfinished line is held back until it looks like a prompt, fills
-//! the buffer, or is a rank's last; then it is written, and that rank *has the floor*. Others wait
+//! the buffer, or is a rank's last; then it is written, and that rank has the *open line*. Others wait
 //! for it to finish the line, and if it falls silent they start a new one.
 
 use std::net::Shutdown;
@@ -14,7 +14,7 @@ use std::{io, panic};
 use rustix::io::{Errno, ioctl_fionbio};
 use rustix::stdio::{stderr, stdout};
 
-use super::ready::{readable, write_all};
+use super::poll::{readable, write_all};
 
 /// The most that is held for one stream. Beyond it, the rank blocks.
 const BUFFER: usize = 64 << 10;
@@ -26,8 +26,8 @@ const PROMPT_DELAY: Duration = Duration::from_millis(100);
 /// line may be long in coming, and nobody is waiting to answer it.
 const STDIO_BLOCK: usize = 4096;
 const BLOCK_DELAY: Duration = Duration::from_secs(10);
-/// How long output waits for a silent rank that has the floor.
-const PATIENCE: Duration = Duration::from_millis(500);
+/// How long output waits for a silent rank that has the open line.
+const TIMEOUT: Duration = Duration::from_millis(500);
 /// How long to keep forwarding for processes that the ranks left running.
 const LINGER: Duration = Duration::from_millis(500);
 
@@ -63,7 +63,7 @@ impl Forwarder {
         }
         let identity = |fd| rustix::fs::fstat(fd).ok().map(|file| (file.st_dev, file.st_ino));
         let merged = identity(stdout()) == identity(stderr());
-        let streams = Streams { streams, merged, tagged, floors: [None; 2], outcome: Ok(()) };
+        let streams = Streams { streams, merged, tagged, open_lines: [None; 2], outcome: Ok(()) };
         let (control, theirs) = UnixStream::pair()?;
         let thread = thread::Builder::new().spawn(move || streams.forward(&theirs))?;
         Ok(Self { control, thread })
@@ -127,11 +127,11 @@ impl Stream {
 
 struct Streams {
     streams: Vec<Stream>,
-    /// Whether both sinks are the same file, and so share the first floor.
+    /// Whether both sinks are the same file, and so share one open line.
     merged: bool,
     tagged: bool,
     /// For each sink, the stream whose unfinished line was the last thing written.
-    floors: [Option<usize>; 2],
+    open_lines: [Option<usize>; 2],
     outcome: io::Result<()>,
 }
 
@@ -159,12 +159,12 @@ impl Streams {
                 let stream = &mut self.streams[index];
                 stream.flowing = ready && stream.fill(&mut scratch) > 0;
             }
-            // Those with the floor go first, since finishing a line frees the others.
-            let order = self.floors.into_iter().flatten().chain(0..self.streams.len());
+            // Streams with an open line go first, since finishing a line frees the others.
+            let order = self.open_lines.into_iter().flatten().chain(0..self.streams.len());
             wake_at = order.filter_map(|index| self.offer(index, now)).min();
         }
         self.empty(&mut scratch);
-        let mid_line = self.floors[usize::from(!self.merged)].is_some();
+        let mid_line = self.open_lines[usize::from(!self.merged)].is_some();
         self.outcome.map(|()| Ending { mid_line })
     }
 
@@ -174,9 +174,9 @@ impl Streams {
         if stream.held.is_empty() {
             return None;
         }
-        let floor = self.floors[self.floor_of(index)];
-        let patience_ends = stream.since + PATIENCE;
-        if let Some(speaker) = floor.map(|speaker| &self.streams[speaker])
+        let open_line = self.open_lines[self.sink_index(index)];
+        let patience_ends = stream.since + TIMEOUT;
+        if let Some(speaker) = open_line.map(|speaker| &self.streams[speaker])
             && speaker.rank != stream.rank
             && speaker.fd.is_some()
             && (speaker.flowing || now < patience_ends)
@@ -187,7 +187,7 @@ impl Streams {
         let length = match stream.held.iter().rposition(|&byte| byte == b'\n') {
             _ if stream.fd.is_none() => stream.held.len(),
             Some(newline) => newline + 1,
-            None if prompt || floor == Some(index) || stream.held.len() == BUFFER => {
+            None if prompt || open_line == Some(index) || stream.held.len() == BUFFER => {
                 stream.held.len()
             }
             None => 0,
@@ -199,7 +199,7 @@ impl Streams {
 
     /// Writes all that is held or in the pipes, one stream after the other.
     fn empty(&mut self, scratch: &mut [u8]) {
-        for index in self.floors.into_iter().flatten().chain(0..self.streams.len()) {
+        for index in self.open_lines.into_iter().flatten().chain(0..self.streams.len()) {
             // A process that outlives the job could keep a pipe full for ever.
             let mut total = 0;
             loop {
@@ -213,19 +213,19 @@ impl Streams {
         }
     }
 
-    fn floor_of(&self, index: usize) -> usize {
+    fn sink_index(&self, index: usize) -> usize {
         if self.merged { 0 } else { self.streams[index].sink }
     }
 
-    /// Writes the first `length` held bytes, on a new line if another rank has the floor.
+    /// Writes the first `length` held bytes, on a new line if another rank has the open line.
     fn write(&mut self, index: usize, length: usize) {
         if length == 0 {
             return;
         }
-        let floor = self.floor_of(index);
+        let open_line = self.sink_index(index);
         let stream = &self.streams[index];
         let (sink, bytes) = (stream.sink, &stream.held[..length]);
-        let speaker = self.floors[floor];
+        let speaker = self.open_lines[open_line];
         let cuts_in = speaker.is_some_and(|speaker| {
             self.streams[speaker].rank != stream.rank || (self.tagged && speaker != index)
         });
@@ -240,7 +240,7 @@ impl Streams {
             }
         }
         let bytes = if self.tagged { &with_tags } else { bytes };
-        self.floors[floor] = (!bytes.ends_with(b"\n")).then_some(index);
+        self.open_lines[open_line] = (!bytes.ends_with(b"\n")).then_some(index);
         let fd = [stdout(), stderr()][sink];
         match write_all(fd, if cuts_in { b"\n" } else { b"" }).and_then(|()| write_all(fd, bytes)) {
             Ok(()) => {

@@ -6,7 +6,7 @@
 //!  | get_maxes, get_my_kvsname, get_appnum, get_universe_size -->    <-- the answer
 //!  | put, get -->            <-- put_result, get_result
 //!  | barrier_in -->          <-- barrier_out      (to all, once the last has entered)
-//!  | ironrail_leave -->      <-- barrier_out      (once all ranks that know a peer have sent it)
+//!  | ironrail_leave -->      <-- barrier_out      (once all ranks that have a peer have sent it)
 //!  | ironrail_in_use -->     <-- ironrail_in_use  (whether a session or the world model is open)
 //!  | finalize -->            <-- finalize_ack     (a script may then start another program)
 //!  | abort -->                                    (no reply: the job ends)
@@ -22,7 +22,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
 
-use super::Failure;
+use super::failure::Failure;
 
 const KEY_LIMIT: usize = 64;
 const VALUE_LIMIT: usize = 1024;
@@ -36,7 +36,7 @@ enum Stage {
     Outside,
     Joined,
     InBarrier,
-    /// In the barrier of those that know a peer.
+    /// In the `ironrail_leave` barrier, which only ranks with a peer wait in.
     Leaving,
     Aborted,
     Exited,
@@ -54,20 +54,20 @@ struct Client {
     /// Whether it has a session or the world model open. A client that never says counts as having one.
     is_in_use: bool,
     /// Whether it has read a peer's key, or a peer one of its own. The two may then be connected.
-    knows_peer: bool,
+    has_peer: bool,
     /// The keys that it has put.
     keys: Vec<(u32, String)>,
-    /// Whether it can be asked what it is waiting for.
-    listens: bool,
-    answer: Answer,
+    /// Whether the rank can be asked what it is waiting for.
+    answers_queries: bool,
+    answer: WaitState,
 }
 
 /// What a rank says that it is waiting for.
 #[derive(Clone, Default)]
-pub(super) struct Answer {
+pub(super) struct WaitState {
     pub(super) lines: Vec<String>,
     pub(super) awaited: Vec<usize>,
-    pub(super) is_whole: bool,
+    pub(super) is_complete: bool,
 }
 
 pub(super) struct Server {
@@ -77,20 +77,20 @@ pub(super) struct Server {
     values: HashMap<(u32, String), (usize, String)>,
     mapping: Option<String>,
     in_barrier: usize,
-    /// For each run, how many ranks know a peer and are not leaving.
-    staying: HashMap<u32, usize>,
+    /// For each run, how many ranks with a peer have yet to enter the `ironrail_leave` barrier.
+    not_yet_leaving: HashMap<u32, usize>,
     first_exited: Option<usize>,
     /// The first rank to say that it is dying of a signal, and the signal.
     pub(super) crashed: Option<(usize, i32)>,
 }
 
 impl Client {
-    fn hear(&mut self, command: &str, line: &str) {
+    fn record_wait_state(&mut self, command: &str, line: &str) {
         let answer = &mut self.answer;
         match command {
-            wire::LISTENING => self.listens = true,
+            wire::LISTENING => self.answers_queries = true,
             // A question that was repeated may be answered twice.
-            _ if answer.is_whole => {}
+            _ if answer.is_complete => {}
             wire::TELL => answer.lines.extend(
                 line.split_once(' ')
                     .map(|parts| parts.1.trim_end().into())
@@ -99,21 +99,21 @@ impl Client {
             _ => {
                 answer.awaited =
                     field(line, "waits").unwrap_or("").split(',').flat_map(str::parse).collect();
-                answer.is_whole = true;
+                answer.is_complete = true;
             }
         }
     }
 
     fn owes_answer(&self) -> bool {
-        self.listens
+        self.answers_queries
             && self.stage == Stage::Joined
             && self.socket.is_some()
-            && !self.answer.is_whole
+            && !self.answer.is_complete
     }
 }
 
 impl Server {
-    /// Takes the number of each rank's host.
+    /// `host_of` has the index of each rank's host.
     pub(super) fn new(host_of: &[usize]) -> Self {
         // MPICH learns from this which ranks share a machine, and can do without.
         let runs =
@@ -126,7 +126,7 @@ impl Server {
             values: HashMap::new(),
             mapping,
             in_barrier: 0,
-            staying: HashMap::new(),
+            not_yet_leaving: HashMap::new(),
             first_exited: None,
             crashed: None,
         }
@@ -141,10 +141,10 @@ impl Server {
             run: 0,
             stage: Stage::Outside,
             is_in_use: false,
-            knows_peer: false,
+            has_peer: false,
             keys: Vec::new(),
-            listens: false,
-            answer: Answer::default(),
+            answers_queries: false,
+            answer: WaitState::default(),
         });
     }
 
@@ -176,15 +176,16 @@ impl Server {
             self.answer(rank, &String::from_utf8_lossy(&line))?;
         }
         if self.clients[rank].partial.len() >= wire::LINE_LIMIT {
-            return Err(
-                self.expel(rank, &format!("sent a PMI request of over {} bytes", wire::LINE_LIMIT))
-            );
+            return Err(self.disconnect_with_failure(
+                rank,
+                &format!("sent a PMI request of over {} bytes", wire::LINE_LIMIT),
+            ));
         }
         Ok(())
     }
 
-    /// Takes in what the ranks have sent so far, for any notice of a crash.
-    pub(super) fn hear_last_words(&mut self) {
+    /// Reads what the ranks have sent so far, in case a notice of a crash is among it.
+    pub(super) fn read_pending_requests(&mut self) {
         for rank in 0..self.clients.len() {
             // The job has failed already.
             let _ = self.serve(rank);
@@ -192,7 +193,7 @@ impl Server {
     }
 
     pub(super) fn forget_answers(&mut self) {
-        self.clients.iter_mut().for_each(|client| client.answer = Answer::default());
+        self.clients.iter_mut().for_each(|client| client.answer = WaitState::default());
     }
 
     pub(super) fn is_owed_answers(&self) -> bool {
@@ -217,20 +218,20 @@ impl Server {
     }
 
     /// Each rank's answer, or what is known of it here.
-    pub(super) fn answers(&self) -> Vec<Answer> {
+    pub(super) fn answers(&self) -> Vec<WaitState> {
         let answer = |client: &Client| {
             let line = match client.stage {
-                _ if client.answer.is_whole => return client.answer.clone(),
+                _ if client.answer.is_complete => return client.answer.clone(),
                 Stage::Outside => "has not called MPI_Init, or has finalized",
                 Stage::InBarrier => "waits for the other ranks in MPI_Init or MPI_Finalize",
                 Stage::Leaving => "has finished with MPI, and waits for the other ranks to finish",
                 Stage::Aborted | Stage::Exited => "has exited",
-                Stage::Joined if client.listens => "does not answer; it may be stopped",
+                Stage::Joined if client.answers_queries => "does not answer; it may be stopped",
                 Stage::Joined => {
                     "is in MPI_Init, has a session with no communicator yet, or does not use Ironrail"
                 }
             };
-            Answer { lines: vec![line.into()], ..Answer::default() }
+            WaitState { lines: vec![line.into()], ..WaitState::default() }
         };
         self.clients.iter().map(answer).collect()
     }
@@ -248,19 +249,21 @@ impl Server {
 
     /// Judges the end of a rank's program, which fails with `if_in_use` if it left MPI open.
     ///
-    /// A program that skips its exit handlers never sends `finalize`. That is harmless unless it knows
+    /// A program that skips its exit handlers never sends `finalize`. That is harmless unless it has
     /// a peer: its last messages may not have left it, and the peer would wait for them for ever.
     fn program_ended(&mut self, rank: usize, if_in_use: &str) -> Result<(), Failure> {
         let client = &mut self.clients[rank];
         match client.stage {
             Stage::Outside => Ok(()),
-            Stage::Joined if !client.is_in_use && !client.knows_peer => {
-                (client.stage, client.listens) = (Stage::Outside, false);
+            Stage::Joined if !client.is_in_use && !client.has_peer => {
+                (client.stage, client.answers_queries) = (Stage::Outside, false);
                 self.remove_keys(rank);
                 Ok(())
             }
-            _ if !client.is_in_use => Err(self.expel(rank, SKIPPED_EXIT_HANDLERS)),
-            _ => Err(self.expel(rank, if_in_use)),
+            _ if !client.is_in_use => {
+                Err(self.disconnect_with_failure(rank, SKIPPED_EXIT_HANDLERS))
+            }
+            _ => Err(self.disconnect_with_failure(rank, if_in_use)),
         }
     }
 
@@ -277,7 +280,7 @@ impl Server {
                 return Err(Failure::of_rank(rank, wire::exit_status(code), cause));
             }
             (command @ (wire::LISTENING | wire::TELL | wire::TOLD), _) => {
-                self.clients[rank].hear(command, request);
+                self.clients[rank].record_wait_state(command, request);
                 return Ok(());
             }
             (wire::CRASHED, _) => {
@@ -347,22 +350,23 @@ impl Server {
             }
             (wire::LEAVE, Stage::Joined) => {
                 self.clients[rank].stage = Stage::Leaving;
-                return if self.clients[rank].knows_peer {
-                    self.stop_staying(rank)
+                return if self.clients[rank].has_peer {
+                    self.enter_leave_barrier(rank)
                 } else {
                     self.release(rank)
                 };
             }
             ("finalize", Stage::Joined) => {
-                if std::mem::take(&mut self.clients[rank].knows_peer) {
-                    self.stop_staying(rank)?;
+                if std::mem::take(&mut self.clients[rank].has_peer) {
+                    self.enter_leave_barrier(rank)?;
                 }
-                (self.clients[rank].stage, self.clients[rank].listens) = (Stage::Outside, false);
+                (self.clients[rank].stage, self.clients[rank].answers_queries) =
+                    (Stage::Outside, false);
                 "finalize_ack rc=0".into()
             }
             _ => {
                 let start: String = request.trim_end().chars().take(60).collect();
-                return Err(self.expel(
+                return Err(self.disconnect_with_failure(
                     rank,
                     &format!("sent a PMI request that is unknown or out of turn: {start:?}"),
                 ));
@@ -396,20 +400,20 @@ impl Server {
             let client = &mut self.clients[one];
             if matches!(client.stage, Stage::Joined | Stage::InBarrier)
                 && client.run == run
-                && !std::mem::replace(&mut client.knows_peer, true)
+                && !std::mem::replace(&mut client.has_peer, true)
             {
-                *self.staying.entry(run).or_default() += 1;
+                *self.not_yet_leaving.entry(run).or_default() += 1;
             }
         }
         Ok(format!("get_result rc=0 value={value}"))
     }
 
-    /// Notes that a rank which knows a peer is leaving. The last one lets them all go.
-    fn stop_staying(&mut self, rank: usize) -> Result<(), Failure> {
+    /// Counts a rank with a peer as leaving. The last such rank releases them all.
+    fn enter_leave_barrier(&mut self, rank: usize) -> Result<(), Failure> {
         let run = self.clients[rank].run;
-        let staying = self.staying.entry(run).or_insert(1);
-        *staying -= 1;
-        if *staying > 0 {
+        let not_yet_leaving = self.not_yet_leaving.entry(run).or_insert(1);
+        *not_yet_leaving -= 1;
+        if *not_yet_leaving > 0 {
             return Ok(());
         }
         for rank in 0..self.clients.len() {
@@ -420,10 +424,11 @@ impl Server {
         Ok(())
     }
 
-    /// Its keys go, since peers would take them for those of its next session.
+    /// Lets a rank out of the `ironrail_leave` barrier. Its keys are removed, since peers would take them
+    /// for those of its next session.
     fn release(&mut self, rank: usize) -> Result<(), Failure> {
         let client = &mut self.clients[rank];
-        (client.stage, client.knows_peer) = (Stage::Joined, false);
+        (client.stage, client.has_peer) = (Stage::Joined, false);
         self.remove_keys(rank);
         self.reply(rank, "barrier_out rc=0")
     }
@@ -455,13 +460,15 @@ impl Server {
         match send(socket, line.as_bytes(), SendFlags::DONTWAIT | SendFlags::NOSIGNAL) {
             Ok(sent) if sent == line.len() => Ok(()),
             // A client has one request out at a time, so its socket cannot be full.
-            Ok(_) | Err(Errno::AGAIN) => Err(self.expel(rank, "does not read its PMI replies")),
+            Ok(_) | Err(Errno::AGAIN) => {
+                Err(self.disconnect_with_failure(rank, "does not read its PMI replies"))
+            }
             // The rank has gone, and its exit will say why.
             Err(_) => Ok(()),
         }
     }
 
-    fn expel(&mut self, rank: usize, cause: &str) -> Failure {
+    fn disconnect_with_failure(&mut self, rank: usize, cause: &str) -> Failure {
         self.clients[rank].socket = None;
         Failure::of_rank(rank, 1, cause)
     }

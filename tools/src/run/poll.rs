@@ -7,7 +7,7 @@ use std::time::Instant;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
 
-/// Waits until the deadline or until a read would not block, and says for which that is so.
+/// Waits until the deadline or until a read would not block, and returns which descriptors are readable.
 pub(super) fn readable(fds: &[BorrowedFd], deadline: Option<Instant>) -> io::Result<Vec<bool>> {
     let mut fds: Vec<PollFd> = fds.iter().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
     retry_on_intr(|| {

@@ -9,7 +9,7 @@ use std::{io, mem, ptr};
 pub(super) struct Signals {
     fd: OwnedFd,
     before: Mask,
-    /// How many have come from elsewhere, and how many from our parent.
+    /// How many interruptions have come from other senders, and how many from our parent.
     counts: [u32; 2],
     /// Whether `SIGUSR1` has come since this was last cleared.
     pub(super) wants_report: bool,
@@ -32,7 +32,7 @@ impl Signals {
         // SAFETY: all zeros is a valid `sigset_t` and `sigaction`, every pointer is to a local,
         // no handler is installed, and a descriptor from `signalfd` has no other owner.
         unsafe {
-            // Were `SIGCHLD` left ignored by our parent, exit statuses would be thrown away.
+            // If our parent left `SIGCHLD` ignored, the kernel would discard exit statuses.
             libc::signal(libc::SIGCHLD, libc::SIG_DFL);
             let (mut held, mut before) = mem::zeroed();
             libc::sigemptyset(&mut held);
@@ -66,7 +66,7 @@ impl Signals {
 
     /// Takes all pending signals, and returns the first that asks for the job to end.
     ///
-    /// One sent to the process group comes twice, the second time from the keeper, and counts once.
+    /// One sent to the process group comes twice, the second time from the watchdog, and counts once.
     pub(super) fn interruption(&mut self) -> Option<i32> {
         let mut first = None;
         let mut record = [0; size_of::<libc::signalfd_siginfo>()];

@@ -20,18 +20,18 @@ use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, OptionalActions, OutputModes};
 use rustix::thread::{CpuSet, sched_setaffinity};
 
-use super::Failure;
 use super::binding::{self, Cores, Policy, Topology};
+use super::failure::Failure;
 use super::signals::Mask;
-use crate::status_of_failed_start;
+use crate::diagnostics::status_of_failed_start;
 
 /// What one host is to run.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Plan {
-    /// Its name, as the user knows it.
+pub(super) struct HostPlan {
+    /// The host's name, as the user wrote it.
     pub(super) host: String,
     pub(super) programs: Vec<Executable>,
-    pub(super) seats: Vec<Seat>,
+    pub(super) local_ranks: Vec<LocalRank>,
     pub(super) policy: Policy,
     pub(super) report_bindings: bool,
     /// Whether the job's output goes to a terminal.
@@ -44,17 +44,17 @@ pub(super) struct Executable {
     pub(super) command: Vec<OsString>,
     pub(super) variables: Variables,
     pub(super) directory: PathBuf,
-    /// Otherwise a host that lacks the directory stays where it is.
+    /// Whether a missing directory is an error. Otherwise the rank starts in the daemon's own.
     pub(super) needs_directory: bool,
 }
 
 /// A rank on its host.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Seat {
+pub(super) struct LocalRank {
     pub(super) rank: usize,
     /// Which of the job's programs it runs: MPI's `appnum`.
     pub(super) program: usize,
-    /// From a rankfile.
+    /// The cores that a rankfile binds it to.
     pub(super) cores: Option<Cores>,
 }
 
@@ -67,8 +67,8 @@ pub(super) struct Started {
 }
 
 pub(super) struct Spawner<'a> {
-    plan: &'a Plan,
-    /// For each seat; `None` if it is unbound.
+    plan: &'a HostPlan,
+    /// The CPUs of each local rank; `None` if it is unbound.
     cpus: Vec<Option<Vec<usize>>>,
     crowded: bool,
     /// Holds a low descriptor number that nothing inherited uses, to be each rank's `PMI_FD`.
@@ -78,8 +78,8 @@ pub(super) struct Spawner<'a> {
     mask: Mask,
 }
 
-/// Makes room for `files` descriptors, and returns the limit as it was.
-pub(super) fn make_room(files: usize, ranks: usize) -> Result<Rlimit, Failure> {
+/// Raises the limit on open files so that `files` more fit, and returns the old limit.
+pub(super) fn raise_file_limit(files: usize, ranks: usize) -> Result<Rlimit, Failure> {
     let open_files = getrlimit(Resource::Nofile);
     let needed = files as u64 + 24;
     if let Some(limit) = open_files.maximum.filter(|&limit| limit < needed) {
@@ -96,38 +96,39 @@ pub(super) fn make_room(files: usize, ranks: usize) -> Result<Rlimit, Failure> {
 
 impl<'a> Spawner<'a> {
     /// Checks that this host has the directories and cores of the plan.
-    pub(super) fn new(plan: &'a Plan, open_files: Rlimit, mask: Mask) -> Result<Self, Failure> {
-        let (topology, host, ranks) = (Topology::read()?, &plan.host, plan.seats.len());
-        let place = |(index, seat): (usize, &Seat)| {
-            let Executable { directory, needs_directory, .. } = &plan.programs[seat.program];
+    pub(super) fn new(plan: &'a HostPlan, open_files: Rlimit, mask: Mask) -> Result<Self, Failure> {
+        let (topology, host, ranks) = (Topology::read()?, &plan.host, plan.local_ranks.len());
+        let place = |(index, local_rank): (usize, &LocalRank)| {
+            let Executable { directory, needs_directory, .. } = &plan.programs[local_rank.program];
             if *needs_directory && !directory.is_dir() {
                 let why = format!("there is no directory {directory:?} on {host}; check --wdir");
                 return Err(Failure::new(1, why));
             }
-            let Some(cores) = &seat.cores else {
+            let Some(cores) = &local_rank.cores else {
                 return Ok(topology.place(plan.policy, index, ranks));
             };
             topology.select(cores).map(Some).ok_or_else(|| {
-                let (rank, slot) = (seat.rank, &cores.text);
+                let (rank, slot) = (local_rank.rank, &cores.text);
                 let why = format!("rank {rank} is given slot={slot}, but {host} has no such cores; they count from 0");
                 Failure::new(1, why)
             })
         };
-        let cpus: Vec<_> = plan.seats.iter().enumerate().map(place).collect::<Result<_, _>>()?;
+        let cpus: Vec<_> =
+            plan.local_ranks.iter().enumerate().map(place).collect::<Result<_, _>>()?;
         // Binding may put several ranks on fewer CPUs than the host has.
         let bound: HashSet<_> = cpus.iter().flatten().flatten().collect();
         let crowded = ranks > usable_cpus() || cpus.iter().flatten().count() > bound.len();
         Ok(Self { plan, cpus, crowded, reserved: File::open("/dev/null")?, open_files, mask })
     }
 
-    /// Starts the rank of the seat with this index.
+    /// Starts the local rank with this index.
     pub(super) fn start(
         &self,
         index: usize,
         input: impl Fn() -> io::Result<Stdio>,
     ) -> Result<Started, Failure> {
-        let seat = &self.plan.seats[index];
-        let Executable { command, directory, .. } = &self.plan.programs[seat.program];
+        let local_rank = &self.plan.local_ranks[index];
+        let Executable { command, directory, .. } = &self.plan.programs[local_rank.program];
         let program = Path::new(&command[0]);
         let is_file = || directory.join(program).is_file();
         let mut outcome = self.start_as(program.as_ref(), index, input()?);
@@ -149,15 +150,15 @@ impl<'a> Spawner<'a> {
             };
             let message = format!(
                 "cannot start {program:?} as rank {} on {}: {advice}",
-                seat.rank, self.plan.host
+                local_rank.rank, self.plan.host
             );
             Failure::new(status_of_failed_start(&error), message)
         })
     }
 
     fn start_as(&self, program: &OsStr, index: usize, input: Stdio) -> io::Result<Started> {
-        let seat = &self.plan.seats[index];
-        let executable = &self.plan.programs[seat.program];
+        let local_rank = &self.plan.local_ranks[index];
+        let executable = &self.plan.programs[local_rank.program];
         let (pmi, ranks_pmi) = UnixStream::pair()?;
         // Through a terminal, a rank's C library prints each line at once, as it would alone.
         let terminal = self.plan.terminal.then(terminal).and_then(Result::ok);
@@ -171,7 +172,8 @@ impl<'a> Spawner<'a> {
                 Some(cpus) => format!("bound to CPUs {}", binding::describe(cpus)),
                 None => "not bound".into(),
             };
-            let line = format!("ironrail: rank {} on {} is {place}\n", seat.rank, self.plan.host);
+            let line =
+                format!("ironrail: rank {} on {} is {place}\n", local_rank.rank, self.plan.host);
             File::from(ranks_stderr.try_clone()?).write_all(line.as_bytes())?;
         }
         let cpus = self.cpus[index].as_ref().map(|cpus| {
@@ -188,7 +190,7 @@ impl<'a> Spawner<'a> {
             .args(&executable.command[1..])
             .envs(&executable.variables)
             .env(wire::CROWDED, u8::from(self.crowded).to_string())
-            .env(wire::RANK, seat.rank.to_string())
+            .env(wire::RANK, local_rank.rank.to_string())
             .env(wire::FD, number.to_string())
             .env(wire::SOCKET, format!("{number}:{inode}"))
             .stdin(input)
@@ -210,7 +212,7 @@ impl<'a> Spawner<'a> {
                 let _ = sched_setaffinity(None, cpus);
             }
             setrlimit(Resource::Nofile, open_files)?;
-            // A daemon inherits this ignored from its agent.
+            // A daemon inherits an ignored `SIGINT` from its agent.
             // SAFETY: no handler is installed.
             unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
             mask.install();

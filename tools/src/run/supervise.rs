@@ -12,14 +12,17 @@ use rustix::event::PollFlags;
 use rustix::process::Pid;
 
 use super::children::{Children, GRACE, fatal_signal};
-use super::hosts::Layout;
-use super::inquiry::Inquiry;
+use super::failure::Failure;
+use super::hang_report::HangQuery;
+use super::hosts::mapping::Layout;
+use super::job::Job;
 use super::output::Forwarder;
-use super::ready::{Poller, readable};
-use super::remote::{Event, Remote};
+use super::pmi;
+use super::poll::{Poller, readable};
+use super::remote::agent::{Event, Remote};
 use super::signals::{self, Signals};
-use super::spawn::{self, Plan, Spawner};
-use super::{Failure, Job, pmi};
+use super::spawn::{self, HostPlan, Spawner};
+use crate::diagnostics::print_message;
 
 /// The status after `--timeout`: `ETIMEDOUT`, as with Open MPI.
 const TIMED_OUT: u8 = 110;
@@ -37,7 +40,7 @@ struct Supervisor {
     running: Vec<bool>,
     /// The first rank known to die of a signal, and the signal. Other ranks' failures may follow from
     /// that and still be heard of sooner.
-    first_death: Option<(usize, i32)>,
+    first_killed: Option<(usize, i32)>,
     interrupted: bool,
 }
 
@@ -46,7 +49,7 @@ struct Supervisor {
 pub(super) fn run(
     job: &Job,
     layout: &Layout,
-    plans: &[Plan],
+    plans: &[HostPlan],
     config: &plm::Config,
     signals: Signals,
 ) -> Result<(), Failure> {
@@ -58,7 +61,7 @@ pub(super) fn run(
         local: HashMap::new(),
         remotes: Vec::new(),
         running: vec![true; layout.host_of.len()],
-        first_death: None,
+        first_killed: None,
         interrupted: false,
     };
     let mut outputs = Vec::new();
@@ -69,13 +72,13 @@ pub(super) fn run(
     match outcome {
         Ok(()) => supervisor.remotes.iter_mut().for_each(Remote::finish),
         Err(_) => {
-            supervisor.server.hear_last_words();
-            supervisor.look_for_death();
+            supervisor.server.read_pending_requests();
+            supervisor.find_killed_rank();
             supervisor.end();
         }
     }
     let outcome = outcome.and(supervisor.release_hosts()).map_err(|failure| {
-        let death = failure.rank.and(supervisor.first_death);
+        let death = failure.rank.and(supervisor.first_killed);
         death.map_or(failure, |(rank, signal)| Failure::killed(rank, signal))
     });
     supervisor.drain(forwarder, outcome)
@@ -85,31 +88,31 @@ impl Supervisor {
     fn start(
         &mut self,
         layout: &Layout,
-        plans: &[Plan],
+        plans: &[HostPlan],
         config: &plm::Config,
         outputs: &mut Vec<[OwnedFd; 2]>,
     ) -> Result<(), Failure> {
         let here = layout.hosts.iter().position(|(host, _)| host.is_here());
         let (size, mask) = (layout.host_of.len(), self.signals.original_mask());
-        let far = size - here.map_or(0, |here| plans[here].seats.len());
-        let limit = spawn::make_room(3 * (size + far + plans.len()), size)?;
+        let remote_ranks = size - here.map_or(0, |here| plans[here].local_ranks.len());
+        let limit = spawn::raise_file_limit(3 * (size + remote_ranks + plans.len()), size)?;
         let spawner = here.map(|here| Spawner::new(&plans[here], limit, mask)).transpose()?;
         // For each host, its index in `remotes`, and how many of its ranks have been started.
         let mut progress = Vec::new();
-        for (place, ((host, _), plan)) in layout.hosts.iter().zip(plans).enumerate() {
+        for (host_index, ((host, _), plan)) in layout.hosts.iter().zip(plans).enumerate() {
             progress.push((self.remotes.len(), 0));
-            if Some(place) != here {
+            if Some(host_index) != here {
                 let remote = Remote::start(host, plan.clone(), config, mask)?;
                 self.children.add_agent(remote.agent);
                 self.remotes.push(remote);
             }
         }
-        for (rank, &place) in layout.host_of.iter().enumerate() {
+        for (rank, &host_index) in layout.host_of.iter().enumerate() {
             self.check_signals()?;
-            let (remote, index) = progress[place];
-            progress[place].1 += 1;
+            let (remote, index) = progress[host_index];
+            progress[host_index].1 += 1;
             let (pmi, output) = match &spawner {
-                Some(spawner) if Some(place) == here => {
+                Some(spawner) if Some(host_index) == here => {
                     let input = || Ok(if rank == 0 { Stdio::inherit() } else { Stdio::null() });
                     let started = spawner.start(index, input)?;
                     self.local.insert(started.pid, rank);
@@ -117,7 +120,7 @@ impl Supervisor {
                 }
                 _ => self.remotes[remote].next_rank()?,
             };
-            self.server.connect(pmi, plans[place].seats[index].program);
+            self.server.connect(pmi, plans[host_index].local_ranks[index].program);
             outputs.push(output);
         }
         Ok(())
@@ -129,7 +132,7 @@ impl Supervisor {
         signal.map_or(Ok(()), |signal| Err(Failure::interrupted(signal)))
     }
 
-    /// Waits for a signal, another host or what `poller` has, and returns the hosts' news.
+    /// Waits for a signal, another host or what `poller` has, and returns the other hosts' events.
     fn wait(&mut self, poller: &mut Poller) -> io::Result<Vec<Event>> {
         poller.watch(self.signals.as_fd(), PollFlags::IN);
         self.remotes.iter_mut().for_each(|remote| remote.watch(poller));
@@ -146,9 +149,9 @@ impl Supervisor {
         began: Instant,
         timeout: Option<Duration>,
     ) -> Result<(), Failure> {
-        let (mut asking, mut events, mut inquiry) = (Vec::new(), Vec::new(), None);
+        let (mut readable_ranks, mut events, mut hang_query) = (Vec::new(), Vec::new(), None);
         loop {
-            // Causes before their effects: Ctrl-C also kills ranks, and a death makes peers abort.
+            // Check causes before their effects: Ctrl-C also kills ranks, and a death makes peers abort.
             self.check_signals()?;
             while let Some((pid, status)) = self.children.reap() {
                 if let Some(rank) = self.local.remove(&pid) {
@@ -161,11 +164,11 @@ impl Supervisor {
                     Event::Failed(failure) => return Err(failure),
                 }
             }
-            for rank in asking {
+            for rank in readable_ranks {
                 self.server.serve(rank)?;
             }
             if self.server.crashed.is_some() {
-                self.look_for_death();
+                self.find_killed_rank();
             }
             if !self.running.contains(&true) {
                 return Ok(());
@@ -173,20 +176,21 @@ impl Supervisor {
             let mut poller = Poller::default();
             let overdue = timeout.filter(|&timeout| began.elapsed() >= timeout);
             if std::mem::take(&mut self.signals.wants_report) || overdue.is_some() {
-                inquiry.get_or_insert_with(|| Inquiry::begin(&mut self.server));
+                hang_query.get_or_insert_with(|| HangQuery::begin(&mut self.server));
             }
-            if let Some(report) =
-                inquiry.as_mut().and_then(|inquiry| inquiry.advance(&mut self.server, layout))
+            if let Some(report) = hang_query
+                .as_mut()
+                .and_then(|hang_query| hang_query.advance(&mut self.server, layout))
             {
                 if let Some(timeout) = overdue {
                     return Err(self.timed_out(timeout, &report));
                 }
-                crate::say(report);
-                inquiry = None;
+                print_message(report);
+                hang_query = None;
             }
-            if let Some(next) = inquiry
+            if let Some(next) = hang_query
                 .as_ref()
-                .map(|inquiry| inquiry.due)
+                .map(|hang_query| hang_query.due)
                 .or(timeout.map(|timeout| began + timeout))
             {
                 poller.wake_at(next);
@@ -194,7 +198,7 @@ impl Supervisor {
             self.server.sockets().for_each(|(_, fd)| poller.watch(fd, PollFlags::IN));
             events = self.wait(&mut poller)?;
             let ready = self.server.sockets().filter(|&(_, fd)| poller.is_ready(fd));
-            asking = ready.map(|(rank, _)| rank).collect();
+            readable_ranks = ready.map(|(rank, _)| rank).collect();
         }
     }
 
@@ -207,12 +211,13 @@ impl Supervisor {
         Failure::new(TIMED_OUT, why)
     }
 
-    /// A rank may crash over a peer that was killed, but not the reverse. So a kill counts before a notice.
-    fn look_for_death(&mut self) {
+    /// Killing a rank may make a peer crash, but not the reverse. So a `SIGKILL` takes the blame before
+    /// another rank's notice of a crash.
+    fn find_killed_rank(&mut self) {
         let alive = self.local.iter().filter(|&(_, &rank)| !self.server.has_aborted(rank));
         let mut dying = alive.filter_map(|(&pid, &rank)| Some((rank, fatal_signal(pid)?)));
         let crashed = self.server.crashed;
-        self.first_death = self.first_death.or_else(|| {
+        self.first_killed = self.first_killed.or_else(|| {
             dying
                 .find(|death| {
                     crashed.is_none_or(|crashed| crashed.0 != death.0 && death.1 == libc::SIGKILL)
@@ -221,21 +226,21 @@ impl Supervisor {
         });
     }
 
-    fn note_death(&mut self, rank: usize, status: i32) {
+    fn record_fatal_signal(&mut self, rank: usize, status: i32) {
         let signal = ExitStatus::from_raw(status)
             .signal()
             .filter(|_| rank < self.running.len() && !self.server.has_aborted(rank));
         let notice = self.server.crashed.filter(|crashed| crashed.0 == rank);
-        self.first_death = self.first_death.or(notice).or(signal.map(|signal| (rank, signal)));
+        self.first_killed = self.first_killed.or(notice).or(signal.map(|signal| (rank, signal)));
     }
 
     fn exited(&mut self, rank: usize, status: i32) -> Result<(), Failure> {
         if !self.running.get_mut(rank).is_some_and(std::mem::take) {
             return Ok(());
         }
-        // Its last words may have been an abort.
+        // It may have sent an abort just before it exited.
         self.server.serve(rank)?;
-        self.note_death(rank, status);
+        self.record_fatal_signal(rank, status);
         let status = ExitStatus::from_raw(status);
         match (status.signal(), status.code()) {
             (Some(signal), _) => self.check_signals().and(Err(Failure::killed(rank, signal))),
@@ -265,7 +270,7 @@ impl Supervisor {
         self.interrupted |= self.children.end(ranks, leaving, &mut self.signals, keep_alive);
     }
 
-    /// Takes the other hosts' last output, and sees their agents out.
+    /// Takes the other hosts' last output, and waits for their agents to exit.
     fn release_hosts(&mut self) -> Result<(), Failure> {
         let (mut outcome, mut deadline) = (Ok(()), None);
         while !self.remotes.iter().all(Remote::is_over) {
@@ -280,7 +285,7 @@ impl Supervisor {
             for event in self.wait(&mut poller)? {
                 match event {
                     Event::Failed(failure) => outcome = outcome.and(Err(failure)),
-                    Event::Exited { rank, status } => self.note_death(rank, status),
+                    Event::Exited { rank, status } => self.record_fatal_signal(rank, status),
                 }
             }
             outcome = outcome.and(self.check_signals());

@@ -1,7 +1,7 @@
 //! Splits the launcher, or a daemon, in two, so that `SIGKILL` to either leaves no rank behind.
 //!
-//! The first process, the *keeper*, only passes signals on and waits. The second does the work.
-//! If the keeper dies, the worker gets `SIGTERM` and ends the job. If the worker dies, the keeper
+//! The first process, the *watchdog*, only passes signals on and waits. The second does the work.
+//! If the watchdog dies, the worker gets `SIGTERM` and ends the job. If the worker dies, the watchdog
 //! inherits its descendants and ends them.
 
 use std::os::fd::AsFd;
@@ -12,15 +12,17 @@ use rustix::process::{
 };
 
 use super::children::Children;
-use super::ready::readable;
+use super::failure::{Failure, report_outcome};
+use super::poll::readable;
 use super::signals::{self, Signals};
-use super::{Failure, conclude};
 
 /// Runs `work` in a new process and returns its status. No other thread may be running.
-pub(super) fn guard(work: impl FnOnce(Signals) -> Result<(), Failure>) -> Result<(), Failure> {
+pub(super) fn run_guarded(
+    work: impl FnOnce(Signals) -> Result<(), Failure>,
+) -> Result<(), Failure> {
     let mut signals = Signals::hold()?;
     let mut children = Children::adopt_orphans()?;
-    let keeper = getpid();
+    let watchdog = getpid();
     // SAFETY: the process has one thread, so the child may do anything that its parent could.
     let worker = match unsafe { libc::fork() } {
         ..0 => return Err(io::Error::last_os_error().into()),
@@ -28,7 +30,8 @@ pub(super) fn guard(work: impl FnOnce(Signals) -> Result<(), Failure>) -> Result
     };
     let Some(worker) = worker else {
         let tied = set_parent_process_death_signal(Some(Signal::TERM)).is_ok();
-        let status = if tied && getppid() == Some(keeper) { conclude(work(signals)) } else { 1 };
+        let status =
+            if tied && getppid() == Some(watchdog) { report_outcome(work(signals)) } else { 1 };
         process::exit(status.into());
     };
     loop {

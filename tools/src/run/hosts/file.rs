@@ -8,12 +8,12 @@ const SIZE_LIMIT: usize = 1 << 20;
 const MISTAKES_SHOWN: usize = 100;
 
 /// Mistakes, each with its line's number.
-pub(super) type Mistakes = Vec<(usize, String)>;
+pub(super) type LineErrors = Vec<(usize, String)>;
 
 /// Reads and parses a file that must list something. The error has a line for each mistake.
 pub(super) fn read<T>(
     path: &Path,
-    parse: impl FnOnce(&str) -> Result<Vec<T>, Mistakes>,
+    parse: impl FnOnce(&str) -> Result<Vec<T>, LineErrors>,
 ) -> Result<Vec<T>, String> {
     let name = path.display();
     let mut bytes = Vec::new();
@@ -29,8 +29,8 @@ pub(super) fn read<T>(
     match parse(&String::from_utf8_lossy(&bytes)) {
         Ok(entries) if entries.is_empty() => Err(format!("{name} names no host")),
         Ok(entries) => Ok(entries),
-        Err(mistakes) => {
-            Err(mistakes.iter().map(|(line, why)| format!("{name}:{line}: {why}\n")).collect())
+        Err(errors) => {
+            Err(errors.iter().map(|(line, why)| format!("{name}:{line}: {why}\n")).collect())
         }
     }
 }
@@ -39,8 +39,8 @@ pub(super) fn read<T>(
 pub(super) fn lines(
     text: &str,
     mut each: impl FnMut(&str, &[&str]) -> Result<(), String>,
-) -> Result<(), Mistakes> {
-    let mut mistakes = Vec::new();
+) -> Result<(), LineErrors> {
+    let mut errors = Vec::new();
     for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
         let line = line.trim_start_matches('\u{feff}');
         let line =
@@ -50,11 +50,11 @@ pub(super) fn lines(
         let Some(Err(why)) = words.split_first().map(|(first, rest)| each(first, rest)) else {
             continue;
         };
-        if mistakes.len() == MISTAKES_SHOWN {
-            mistakes.push((index + 1, "too many mistakes; the rest was not read".into()));
+        if errors.len() == MISTAKES_SHOWN {
+            errors.push((index + 1, "too many mistakes; the rest was not read".into()));
             break;
         }
-        mistakes.push((index + 1, why));
+        errors.push((index + 1, why));
     }
-    if mistakes.is_empty() { Ok(()) } else { Err(mistakes) }
+    if errors.is_empty() { Ok(()) } else { Err(errors) }
 }

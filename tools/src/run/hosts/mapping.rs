@@ -1,82 +1,57 @@
-//! Deals the ranks out to the hosts.
+//! Maps the ranks to the hosts.
 
 use std::collections::HashMap;
-use std::str::FromStr;
 
-use super::{Allotment, Host, count, file, hostfile, rankfile};
-use crate::run::{Job, MAX_RANKS, Program, binding::Cores, spawn::Seat};
-
-/// The value of `--map-by`.
-#[derive(Clone, Copy, Debug, Default)]
-pub(in crate::run) struct MapBy {
-    /// One rank to each host in turn, instead of filling its slots first.
-    by_node: bool,
-    /// So many ranks on each host, whatever its slots.
-    per_node: Option<u32>,
-    pub(in crate::run) by_package: bool,
-    pub(in crate::run) cores_per_rank: Option<u32>,
-    within_slots: bool,
-}
-
-impl FromStr for MapBy {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let text = text.to_ascii_lowercase();
-        let words: Vec<&str> = text.split([':', ',']).collect();
-        let plain = Self::default();
-        let (mut map, modifiers) = match &words[..] {
-            ["" | "slot" | "core", rest @ ..] => (plain, rest),
-            ["node", rest @ ..] => (Self { by_node: true, ..plain }, rest),
-            ["package" | "socket", rest @ ..] => (Self { by_package: true, ..plain }, rest),
-            ["ppr", n, "node", rest @ ..] => (Self { per_node: Some(count(n)?), ..plain }, rest),
-            _ => return Err("use slot, core, node, package or ppr:N:node".into()),
-        };
-        for &modifier in modifiers {
-            match modifier.strip_prefix("pe=") {
-                Some(cores) => map.cores_per_rank = Some(count(cores)?),
-                None if modifier == "oversubscribe" => map.within_slots = false,
-                None if modifier == "nooversubscribe" => map.within_slots = true,
-                None => return Err("add only :PE=N, :OVERSUBSCRIBE or :NOOVERSUBSCRIBE".into()),
-            }
-        }
-        Ok(map)
-    }
-}
+use super::host::Host;
+use super::hostfile::{self, HostSlots};
+use super::map_by::MapBy;
+use super::values::MAX_RANKS;
+use super::{file, rankfile};
+use crate::run::job::{Job, Program};
+use crate::run::{binding::Cores, spawn::LocalRank};
 
 /// Where a job's ranks run.
 #[derive(Default)]
 pub(in crate::run) struct Layout {
-    /// The hosts that have ranks, each with its own.
-    pub(in crate::run) hosts: Vec<(Host, Vec<Seat>)>,
+    /// The hosts that have ranks, each with those ranks.
+    pub(in crate::run) hosts: Vec<(Host, Vec<LocalRank>)>,
     /// For each rank, its index in `hosts`.
     pub(in crate::run) host_of: Vec<usize>,
-    places: HashMap<Host, usize>,
+    host_indices: HashMap<Host, usize>,
 }
 
 impl Layout {
-    fn load(&self, host: &Host) -> u32 {
-        self.places.get(host).map_or(0, |&place| self.hosts[place].1.len() as u32)
+    pub(in crate::run) fn host_name(&self, rank: usize) -> &str {
+        self.hosts[self.host_of[rank]].0.name()
     }
 
-    fn seat(&mut self, host: &Host, program: usize, cores: Option<Cores>) -> Result<(), String> {
+    fn ranks_on(&self, host: &Host) -> u32 {
+        self.host_indices.get(host).map_or(0, |&index| self.hosts[index].1.len() as u32)
+    }
+
+    fn add_rank(
+        &mut self,
+        host: &Host,
+        program: usize,
+        cores: Option<Cores>,
+    ) -> Result<(), String> {
         let rank = self.host_of.len();
         if rank == MAX_RANKS as usize {
             return Err(format!("a job has at most {MAX_RANKS} ranks; lower -n"));
         }
-        let place = *self.places.entry(host.clone()).or_insert(self.hosts.len());
-        if place == self.hosts.len() {
+        let index = *self.host_indices.entry(host.clone()).or_insert(self.hosts.len());
+        if index == self.hosts.len() {
             self.hosts.push((host.clone(), Vec::new()));
         }
-        self.hosts[place].1.push(Seat { rank, program, cores });
-        self.host_of.push(place);
+        self.hosts[index].1.push(LocalRank { rank, program, cores });
+        self.host_of.push(index);
         Ok(())
     }
 
-    /// Fills the slots, and then all of them again as often as it takes.
-    fn deal(
+    /// Fills the slots, and oversubscribes them evenly if ranks are left over.
+    fn fill_slots(
         &mut self,
-        pool: &[Allotment],
+        usable_hosts: &[HostSlots],
         map: MapBy,
         program: usize,
         ranks: u32,
@@ -84,16 +59,16 @@ impl Layout {
         let (mut left, mut round) = (ranks, 1u32);
         while left > 0 {
             let (before, mut open) = (left, false);
-            for entry in pool {
+            for entry in usable_hosts {
                 let slots = slots(entry, map);
                 let capped = map.within_slots || map.per_node.is_some();
                 let most =
                     entry.max_slots.unwrap_or(u32::MAX).min(if capped { slots } else { u32::MAX });
-                let load = self.load(&entry.host);
-                open |= load < most;
-                let room = slots.saturating_mul(round).min(most).saturating_sub(load);
+                let ranks_on = self.ranks_on(&entry.host);
+                open |= ranks_on < most;
+                let room = slots.saturating_mul(round).min(most).saturating_sub(ranks_on);
                 for _ in 0..room.min(if map.by_node { 1 } else { left }).min(left) {
-                    self.seat(&entry.host, program, None)?;
+                    self.add_rank(&entry.host, program, None)?;
                     left -= 1;
                 }
             }
@@ -109,16 +84,16 @@ impl Layout {
     }
 }
 
-fn slots(entry: &Allotment, map: MapBy) -> u32 {
+fn slots(entry: &HostSlots, map: MapBy) -> u32 {
     map.per_node.unwrap_or((entry.slots() / map.cores_per_rank.unwrap_or(1)).max(1))
 }
 
 /// The hosts that a program may use. With both options, `--host` picks from the file.
-fn pool(program: &Program, cores_here: u32) -> Result<Vec<Allotment>, String> {
+fn usable_hosts(program: &Program, cores_here: u32) -> Result<Vec<HostSlots>, String> {
     let mut named = hostfile::merge(program.hosts.iter().cloned());
     let Some(path) = &program.hostfile else {
         if named.is_empty() {
-            named.push(Allotment { host: Host::here(), slots: Some(cores_here), max_slots: None });
+            named.push(HostSlots { host: Host::here(), slots: Some(cores_here), max_slots: None });
         }
         return Ok(named);
     };
@@ -126,15 +101,15 @@ fn pool(program: &Program, cores_here: u32) -> Result<Vec<Allotment>, String> {
     if named.is_empty() {
         return Ok(listed);
     }
-    let pick = |entry: Allotment| match listed.iter().find(|other| other.host == entry.host) {
-        Some(other) => Ok(Allotment { slots: entry.slots.or(other.slots), ..other.clone() }),
+    let pick = |entry: HostSlots| match listed.iter().find(|other| other.host == entry.host) {
+        Some(other) => Ok(HostSlots { slots: entry.slots.or(other.slots), ..other.clone() }),
         None => Err(format!("--host names {}, which {} does not list", entry.host, path.display())),
     };
     named.into_iter().map(pick).collect()
 }
 
 /// Places the job's ranks. `cores_here` is the number of slots if no host is named.
-pub(in crate::run) fn lay_out(job: &Job, cores_here: u32) -> Result<Layout, String> {
+pub(in crate::run) fn map_ranks(job: &Job, cores_here: u32) -> Result<Layout, String> {
     let mut layout = Layout::default();
     let ranks = |program: &Program, all: u32| {
         program.ranks.unwrap_or(if job.programs.len() == 1 { all } else { 1 })
@@ -142,13 +117,14 @@ pub(in crate::run) fn lay_out(job: &Job, cores_here: u32) -> Result<Layout, Stri
     let Some(path) = &job.rankfile else {
         let map = job.map_by.unwrap_or_default();
         for (number, program) in job.programs.iter().enumerate() {
-            let pool = pool(program, cores_here)?;
-            let all = pool.iter().map(|entry| slots(entry, map)).fold(0, u32::saturating_add);
-            layout.deal(&pool, map, number, ranks(program, all))?;
+            let usable_hosts = usable_hosts(program, cores_here)?;
+            let all =
+                usable_hosts.iter().map(|entry| slots(entry, map)).fold(0, u32::saturating_add);
+            layout.fill_slots(&usable_hosts, map, number, ranks(program, all))?;
         }
         return Ok(layout);
     };
-    let listed = pool(&job.programs[0], cores_here)?;
+    let listed = usable_hosts(&job.programs[0], cores_here)?;
     let mut lines = file::read(path, |text| rankfile::parse(text, &listed))?.into_iter();
     for (number, program) in job.programs.iter().enumerate() {
         for _ in 0..ranks(program, lines.len() as u32) {
@@ -156,7 +132,7 @@ pub(in crate::run) fn lay_out(job: &Job, cores_here: u32) -> Result<Layout, Stri
             let Some((_, host, cores)) = lines.next().filter(|line| line.0 == rank) else {
                 return Err(format!("{} has no line for rank {rank}; add one", path.display()));
             };
-            layout.seat(&host, number, cores)?;
+            layout.add_rank(&host, number, cores)?;
         }
     }
     Ok(layout)

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::file::{self, Mistakes};
-use super::{Allotment, Host, quote};
-use crate::run::{MAX_RANKS, binding::Cores};
+use super::file::{self, LineErrors};
+use super::host::Host;
+use super::hostfile::HostSlots;
+use super::values::{MAX_RANKS, quote};
+use crate::run::binding::Cores;
 
 const FORM: &str = "write rank N=HOST slot=CORES";
 
 /// Each listed rank with its host and cores, in order. `+nI` stands for `listed[I]`.
 pub(super) fn parse(
     text: &str,
-    listed: &[Allotment],
-) -> Result<Vec<(u32, Host, Option<Cores>)>, Mistakes> {
+    listed: &[HostSlots],
+) -> Result<Vec<(u32, Host, Option<Cores>)>, LineErrors> {
     let mut ranks = BTreeMap::new();
     file::lines(text, |first, words| {
         let pair = words.first().and_then(|word| word.split_once('='));

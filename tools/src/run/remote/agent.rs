@@ -15,15 +15,15 @@ use rustix::io::{Errno, ioctl_fionbio};
 use rustix::process::{Pid, getpgrp};
 use rustix::termios::tcgetpgrp;
 
-use super::link::{Link, Loss};
+use super::link::{Link, LinkError};
 use super::message::{Message, VERSION};
-use crate::run::ready::{Poller, readable};
-use crate::run::{Failure, hosts::Host, signals::Mask, spawn::Plan};
+use crate::run::poll::{Poller, readable};
+use crate::run::{failure::Failure, hosts::host::Host, signals::Mask, spawn::HostPlan};
 
 /// How much of the agent's standard error is kept, to explain a failure.
-const COMPLAINTS_KEPT: usize = 400;
+const AGENT_ERROR_BYTES: usize = 400;
 /// Once the job has failed, how long a silent host is waited for.
-const LAST_PATIENCE: Duration = Duration::from_millis(1500);
+const TIMEOUT_AFTER_FAILURE: Duration = Duration::from_millis(1500);
 
 pub(in crate::run) enum Event {
     /// With the status that `wait` gave.
@@ -41,7 +41,7 @@ pub(in crate::run) struct Remote {
     link: Link,
     heartbeat_timeout: Duration,
     errors: Option<OwnedFd>,
-    complaints: Vec<u8>,
+    agent_errors: Vec<u8>,
     /// Whether the daemon is still to be heard from.
     connected: bool,
 }
@@ -50,7 +50,7 @@ impl Remote {
     /// Starts the agent. The daemon gets `plan` when it answers.
     pub(in crate::run) fn start(
         host: &Host,
-        plan: Plan,
+        plan: HostPlan,
         config: &plm::Config,
         mask: Mask,
     ) -> Result<Self, Failure> {
@@ -88,7 +88,7 @@ impl Remote {
         ioctl_fionbio(&errors, true).map_err(io::Error::from)?;
 
         let mut link = Link::to_daemon(input.into(), output.into(), config.start_timeout)?;
-        let has_input = plan.seats.first().is_some_and(|seat| seat.rank == 0);
+        let has_input = plan.local_ranks.first().is_some_and(|local_rank| local_rank.rank == 0);
         link.attach(has_input.then(copy_input).transpose()?)?;
         let heartbeat_timeout = config.heartbeat_timeout;
         link.send(&Message::Start { plan, heartbeat_seconds: heartbeat_timeout.as_secs() as u32 });
@@ -99,7 +99,7 @@ impl Remote {
             link,
             heartbeat_timeout,
             errors: Some(errors.into()),
-            complaints: Vec::new(),
+            agent_errors: Vec::new(),
             connected: true,
         })
     }
@@ -121,11 +121,11 @@ impl Remote {
     /// Tells the daemon to end its ranks.
     pub(in crate::run) fn kill(&mut self, aborted: Vec<u32>) {
         self.link.send(&Message::Kill { aborted });
-        self.link.patience = LAST_PATIENCE;
+        self.link.timeout = TIMEOUT_AFTER_FAILURE;
         self.connected &= self.link.greeted;
         if !self.connected {
-            self.link.hang_up();
-            self.link.shuttle(&Poller::default());
+            self.link.close_after_writing();
+            self.link.forward_channels(&Poller::default());
         }
         self.keep_alive();
     }
@@ -152,21 +152,21 @@ impl Remote {
     /// Does what can be done without waiting.
     pub(in crate::run) fn advance(&mut self, poller: &Poller, events: &mut Vec<Event>) {
         if self.errors.as_ref().is_some_and(|errors| poller.is_ready(errors.as_fd())) {
-            self.read_complaints();
+            self.read_agent_errors();
         }
         if self.connected
-            && let Err(loss) = self.receive(events)
+            && let Err(link_error) = self.receive(events)
         {
             self.connected = false;
-            events.push(Event::Failed(self.explain(loss)));
+            events.push(Event::Failed(self.explain(link_error)));
         }
         if !self.connected {
-            self.link.hang_up();
+            self.link.close_after_writing();
         }
-        self.link.shuttle(poller);
+        self.link.forward_channels(poller);
     }
 
-    fn receive(&mut self, events: &mut Vec<Event>) -> Result<(), Loss> {
+    fn receive(&mut self, events: &mut Vec<Event>) -> Result<(), LinkError> {
         let was_greeted = self.link.greeted;
         for message in self.link.receive()? {
             match message {
@@ -177,48 +177,52 @@ impl Remote {
                     events.push(Event::Failed(Failure::new(status, message)));
                 }
                 Message::Done => self.connected = false,
-                _ => return Err(Loss::Garbled),
+                _ => return Err(LinkError::Garbled),
             }
         }
         if self.link.greeted && !was_greeted {
-            self.link.patience = self.heartbeat_timeout;
+            self.link.timeout = self.heartbeat_timeout;
             // What was said while logging in does not explain a later loss.
-            self.read_complaints();
-            self.complaints.clear();
+            self.read_agent_errors();
+            self.agent_errors.clear();
         }
         Ok(())
     }
 
-    fn read_complaints(&mut self) {
+    fn read_agent_errors(&mut self) {
         let mut buffer = [0; 1 << 16];
         match self.errors.as_ref().map(|errors| rustix::io::read(errors, &mut buffer)) {
-            Some(Ok(length @ 1..)) => self.complaints.extend_from_slice(&buffer[..length]),
+            Some(Ok(length @ 1..)) => self.agent_errors.extend_from_slice(&buffer[..length]),
             Some(Err(Errno::AGAIN | Errno::INTR)) => {}
             _ => self.errors = None,
         }
-        self.complaints.drain(..self.complaints.len().saturating_sub(COMPLAINTS_KEPT));
+        self.agent_errors.drain(..self.agent_errors.len().saturating_sub(AGENT_ERROR_BYTES));
     }
 
-    fn explain(&mut self, loss: Loss) -> Failure {
-        self.read_complaints();
-        let (agent, seconds) = (&self.agent_name, self.link.patience.as_secs());
-        let why = match (loss, self.link.greeted) {
-            (Loss::Closed, true) => "its connection closed".into(),
-            (Loss::Closed, false) => format!(
+    fn explain(&mut self, link_error: LinkError) -> Failure {
+        self.read_agent_errors();
+        let (agent, seconds) = (&self.agent_name, self.link.timeout.as_secs());
+        let why = match (link_error, self.link.greeted) {
+            (LinkError::Closed, true) => "its connection closed".into(),
+            (LinkError::Closed, false) => format!(
                 "{agent} ended; it must log in without a password, and find Ironrail at the same path as here"
             ),
-            (Loss::Silent, true) => format!("silent for {seconds} s (plm_rsh_heartbeat_timeout)"),
-            (Loss::Silent, false) => format!("no answer in {seconds} s (plm_rsh_start_timeout)"),
-            (Loss::Garbled, _) => format!(
+            (LinkError::Silent, true) => {
+                format!("silent for {seconds} s (plm_rsh_heartbeat_timeout)")
+            }
+            (LinkError::Silent, false) => {
+                format!("no answer in {seconds} s (plm_rsh_start_timeout)")
+            }
+            (LinkError::Garbled, _) => format!(
                 "{agent} passes on other bytes than the daemon's; it must not use a terminal"
             ),
-            (Loss::Version(theirs), _) => {
+            (LinkError::Version(theirs), _) => {
                 format!(
                     "it has Ironrail {theirs}, and this host {VERSION}; install the same on both"
                 )
             }
         };
-        let said = String::from_utf8_lossy(&self.complaints).replace("ironrail: ", "");
+        let said = String::from_utf8_lossy(&self.agent_errors).replace("ironrail: ", "");
         let said = said.replace(char::is_control, " ");
         let said =
             if said.trim().is_empty() { String::new() } else { format!(" ({})", said.trim()) };

@@ -12,13 +12,14 @@ use rustix::process::Pid;
 use super::link::Link;
 use super::message::Message;
 use crate::run::children::{Children, fatal_signal};
-use crate::run::ready::Poller;
+use crate::run::failure::{Failure, report_outcome};
+use crate::run::poll::Poller;
 use crate::run::signals::{self, Signals};
-use crate::run::spawn::{self, Plan, Spawner};
-use crate::run::{Failure, conclude, keeper};
+use crate::run::spawn::{self, HostPlan, Spawner};
+use crate::run::watchdog;
 
 /// How long to wait for `Start`: the launcher may be busy with its own ranks.
-const FIRST_PATIENCE: Duration = Duration::from_secs(600);
+const START_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(PartialEq, PartialOrd)]
 enum Stage {
@@ -36,17 +37,17 @@ struct Daemon {
     /// The ranks that have not been reaped, each with its PMI channel.
     running: HashMap<Pid, (u32, usize)>,
     stage: Stage,
-    /// For rank 0. It is there from the start, because bytes for it may come right behind `Start`.
+    /// Standard input for rank 0. It exists from the start, because bytes for it may come right behind `Start`.
     input: Option<io::PipeReader>,
 }
 
 pub(crate) fn main() -> u8 {
-    conclude(keeper::guard(|signals| {
+    report_outcome(watchdog::run_guarded(|signals| {
         let input = io::stdin().as_fd().try_clone_to_owned()?;
         let output = io::stdout().as_fd().try_clone_to_owned()?;
         let (reader, writer) = io::pipe()?;
         let mut daemon = Daemon {
-            link: Link::to_launcher(input, output, FIRST_PATIENCE)?,
+            link: Link::to_launcher(input, output, START_TIMEOUT)?,
             signals,
             children: Children::adopt_orphans()?,
             running: HashMap::new(),
@@ -80,12 +81,12 @@ impl Daemon {
             }
             let lost = || Failure::new(1, "the daemon lost its launcher");
             let messages = self.link.receive().map_err(|_| lost())?;
-            self.link.shuttle(&poller);
+            self.link.forward_channels(&poller);
             for message in messages {
                 match message {
                     Message::Start { plan, heartbeat_seconds } if self.stage == Stage::Waiting => {
                         self.stage = Stage::Running;
-                        self.link.patience = Duration::from_secs(heartbeat_seconds.into());
+                        self.link.timeout = Duration::from_secs(heartbeat_seconds.into());
                         if let Err(Failure { status, message, .. }) = self.start(&plan) {
                             self.link.send(&Message::Failed { status, message });
                         }
@@ -102,16 +103,16 @@ impl Daemon {
         }
     }
 
-    fn start(&mut self, plan: &Plan) -> Result<(), Failure> {
-        let limit = spawn::make_room(3 * plan.seats.len(), plan.seats.len())?;
+    fn start(&mut self, plan: &HostPlan) -> Result<(), Failure> {
+        let limit = spawn::raise_file_limit(3 * plan.local_ranks.len(), plan.local_ranks.len())?;
         let spawner = Spawner::new(plan, limit, self.signals.original_mask())?;
-        for (index, seat) in plan.seats.iter().enumerate() {
-            let input = self.input.take().filter(|_| seat.rank == 0);
+        for (index, local_rank) in plan.local_ranks.iter().enumerate() {
+            let input = self.input.take().filter(|_| local_rank.rank == 0);
             let rank = spawner.start(index, || match &input {
                 Some(reader) => reader.try_clone().map(Stdio::from),
                 None => Ok(Stdio::null()),
             })?;
-            self.running.insert(rank.pid, (seat.rank as u32, 1 + 3 * index));
+            self.running.insert(rank.pid, (local_rank.rank as u32, 1 + 3 * index));
             for fd in [rank.pmi.into()].into_iter().chain(rank.output) {
                 self.link.attach(Some(fd))?;
             }
@@ -123,7 +124,7 @@ impl Daemon {
     fn reap(&mut self) {
         while let Some((pid, status)) = self.children.reap() {
             if let Some((rank, pmi)) = self.running.remove(&pid) {
-                // Its last words may have been an abort.
+                // It may have sent an abort just before it exited.
                 self.link.read_channel(pmi);
                 self.link.send(&Message::Exited { rank, status: status.as_raw() as u32 });
             }
@@ -146,7 +147,7 @@ impl Daemon {
     fn finish(&mut self) {
         if self.stage < Stage::Draining {
             self.stage = Stage::Draining;
-            self.link.wind_down();
+            self.link.close_after_sending();
         }
     }
 }

@@ -12,7 +12,7 @@ use rustix::event::PollFlags;
 use rustix::io::{Errno, ioctl_fionbio, read, write};
 
 use super::message::{GREETING, Garbled, Message, VERSION};
-use crate::run::ready::Poller;
+use crate::run::poll::Poller;
 
 const WINDOW: usize = 64 << 10;
 const HEARTBEAT: Duration = Duration::from_millis(400);
@@ -22,7 +22,7 @@ const NOISE_LIMIT: usize = 1 << 20;
 const LAST_OUTPUT: usize = 1 << 20;
 
 /// Why the other end is lost.
-pub(super) enum Loss {
+pub(super) enum LinkError {
     Closed,
     Silent,
     Garbled,
@@ -51,7 +51,7 @@ pub(super) struct Link {
     /// Until the greeting has come, nothing is sent: a shell's start-up might read it.
     pub(super) greeted: bool,
     /// How long the other end may be silent.
-    pub(super) patience: Duration,
+    pub(super) timeout: Duration,
     heard: Instant,
     next_beat: Instant,
 }
@@ -60,7 +60,7 @@ impl Link {
     pub(super) fn to_daemon(
         input: OwnedFd,
         output: OwnedFd,
-        patience: Duration,
+        timeout: Duration,
     ) -> io::Result<Self> {
         ioctl_fionbio(&input, true)?;
         ioctl_fionbio(&output, true)?;
@@ -72,7 +72,7 @@ impl Link {
             unsent,
             channels,
             greeted: false,
-            patience,
+            timeout,
             heard: now,
             next_beat: now,
         })
@@ -81,10 +81,10 @@ impl Link {
     pub(super) fn to_launcher(
         input: OwnedFd,
         output: OwnedFd,
-        patience: Duration,
+        timeout: Duration,
     ) -> io::Result<Self> {
         let unsent = [GREETING, VERSION.as_bytes(), b"\n"].concat();
-        Ok(Self { unsent, greeted: true, ..Self::to_daemon(input, output, patience)? })
+        Ok(Self { unsent, greeted: true, ..Self::to_daemon(input, output, timeout)? })
     }
 
     /// Adds the next channel; without a descriptor, a closed one.
@@ -111,7 +111,7 @@ impl Link {
             match write(&self.output, &self.unsent) {
                 Ok(length) => drop(self.unsent.drain(..length)),
                 Err(Errno::AGAIN | Errno::INTR) => {}
-                // The loss shows on the way in, after the other end's last words.
+                // `receive` reports a broken link, after the last messages of the other end.
                 Err(_) => self.unsent.clear(),
             }
         }
@@ -126,12 +126,12 @@ impl Link {
     }
 
     /// Makes every channel close once what is waiting in its descriptor has been sent.
-    pub(super) fn wind_down(&mut self) {
+    pub(super) fn close_after_sending(&mut self) {
         self.channels.iter_mut().for_each(|channel| channel.budget = Some(LAST_OUTPUT));
     }
 
     /// Makes every channel close once what was received has been written.
-    pub(super) fn hang_up(&mut self) {
+    pub(super) fn close_after_writing(&mut self) {
         self.channels.iter_mut().for_each(|channel| channel.closing = true);
     }
 
@@ -160,30 +160,30 @@ impl Link {
     }
 
     /// Takes in what has come, and returns the messages that are not the link's own.
-    pub(super) fn receive(&mut self) -> Result<Vec<Message>, Loss> {
+    pub(super) fn receive(&mut self) -> Result<Vec<Message>, LinkError> {
         let mut buffer = [0; WINDOW];
         match read(&self.input, &mut buffer) {
             Ok(length @ 1..) => self.received.extend_from_slice(&buffer[..length]),
-            Err(Errno::AGAIN | Errno::INTR) if self.heard.elapsed() < self.patience => {
+            Err(Errno::AGAIN | Errno::INTR) if self.heard.elapsed() < self.timeout => {
                 return Ok(Vec::new());
             }
-            Err(Errno::AGAIN | Errno::INTR) => return Err(Loss::Silent),
-            Ok(_) | Err(_) => return Err(Loss::Closed),
+            Err(Errno::AGAIN | Errno::INTR) => return Err(LinkError::Silent),
+            Ok(_) | Err(_) => return Err(LinkError::Closed),
         }
         if !self.greeted && !self.find_greeting()? {
-            return if self.heard.elapsed() < self.patience {
+            return if self.heard.elapsed() < self.timeout {
                 Ok(Vec::new())
             } else {
-                Err(Loss::Silent)
+                Err(LinkError::Silent)
             };
         }
         self.heard = Instant::now();
         let (mut rest, mut messages) = (&self.received[..], Vec::new());
-        while let Some(message) = Message::take(&mut rest).map_err(|Garbled| Loss::Garbled)? {
+        while let Some(message) = Message::take(&mut rest).map_err(|Garbled| LinkError::Garbled)? {
             let channel = match message {
                 Message::Heartbeat => continue,
                 Message::Data { channel, .. }
-                | Message::Room { channel, .. }
+                | Message::Credit { channel, .. }
                 | Message::Close { channel } => channel,
                 _ => {
                     messages.push(message);
@@ -197,28 +197,34 @@ impl Link {
                 Message::Data { bytes, .. } if channel.pending.len() + bytes.len() <= WINDOW => {
                     channel.pending.extend(bytes);
                 }
-                Message::Room { bytes, .. } if bytes as usize <= channel.in_flight => {
+                Message::Credit { bytes, .. } if bytes as usize <= channel.in_flight => {
                     channel.in_flight -= bytes as usize;
                 }
                 Message::Close { .. } => channel.closing = true,
-                _ => return Err(Loss::Garbled),
+                _ => return Err(LinkError::Garbled),
             }
         }
         self.received.drain(..self.received.len() - rest.len());
         Ok(messages)
     }
 
-    fn find_greeting(&mut self) -> Result<bool, Loss> {
+    fn find_greeting(&mut self) -> Result<bool, LinkError> {
         let start = self.received.windows(GREETING.len()).position(|bytes| bytes == GREETING);
         let rest = start.map_or(&[][..], |start| &self.received[start + GREETING.len()..]);
         let Some(end) = rest.iter().position(|&byte| byte == b'\n') else {
-            return if self.received.len() > NOISE_LIMIT { Err(Loss::Garbled) } else { Ok(false) };
+            return if self.received.len() > NOISE_LIMIT {
+                Err(LinkError::Garbled)
+            } else {
+                Ok(false)
+            };
         };
         match &rest[..end] {
             version if version == VERSION.as_bytes() => {}
             // A terminal in between changes bytes.
-            [.., b'\r'] => return Err(Loss::Garbled),
-            other => return Err(Loss::Version(other[..end.min(40)].escape_ascii().to_string())),
+            [.., b'\r'] => return Err(LinkError::Garbled),
+            other => {
+                return Err(LinkError::Version(other[..end.min(40)].escape_ascii().to_string()));
+            }
         }
         self.received = rest[end + 1..].to_vec();
         self.greeted = true;
@@ -226,7 +232,7 @@ impl Link {
     }
 
     /// Moves bytes between the link and the channels' descriptors.
-    pub(super) fn shuttle(&mut self, poller: &Poller) {
+    pub(super) fn forward_channels(&mut self, poller: &Poller) {
         for index in 0..self.channels.len() {
             let channel = &self.channels[index];
             let Some(fd) = &channel.fd else { continue };
@@ -260,7 +266,7 @@ impl Link {
             match write(fd, &channel.pending) {
                 Ok(length) => {
                     channel.pending.drain(..length);
-                    self.send(&Message::Room { channel: index as u32, bytes: length as u32 });
+                    self.send(&Message::Credit { channel: index as u32, bytes: length as u32 });
                 }
                 Err(Errno::AGAIN | Errno::INTR) => {}
                 Err(_) => self.close(index),

@@ -9,9 +9,9 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use clap::ValueEnum;
 
 use crate::run::binding::{BindTo, Policy};
-use crate::run::spawn::{Executable, Plan, Seat};
+use crate::run::spawn::{Executable, HostPlan, LocalRank};
 
-/// The daemon's first words, which its version and a newline follow.
+/// The first bytes that the daemon sends. Its version and a newline follow.
 pub(super) const GREETING: &[u8] = b"\0ironrail daemon ";
 /// The number after the slash changes with the messages.
 pub(super) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
@@ -25,8 +25,8 @@ pub(super) enum Message {
         channel: u32,
         bytes: Vec<u8>,
     },
-    /// So many of the channel's bytes have been passed on.
-    Room {
+    /// Returns flow-control credit for bytes of the channel that have been passed on.
+    Credit {
         channel: u32,
         bytes: u32,
     },
@@ -34,7 +34,7 @@ pub(super) enum Message {
         channel: u32,
     },
     Start {
-        plan: Plan,
+        plan: HostPlan,
         heartbeat_seconds: u32,
     },
     /// With the status that `wait` gave.
@@ -67,7 +67,7 @@ impl Writer<'_> {
         self
     }
 
-    fn plan(&mut self, plan: &Plan) -> &mut Self {
+    fn plan(&mut self, plan: &HostPlan) -> &mut Self {
         let Policy { bind_to, by_package, cores_per_rank } = plan.policy;
         let bind_to = BindTo::value_variants().iter().position(|&to| Some(to) == bind_to);
         self.bytes(plan.host.as_bytes()).numbers(&[
@@ -89,10 +89,10 @@ impl Writer<'_> {
                 self.bytes(name.as_bytes()).bytes(value.as_bytes());
             }
         }
-        self.numbers(&[plan.seats.len() as u32]);
-        for seat in &plan.seats {
-            self.numbers(&[seat.rank as u32, seat.program as u32]);
-            self.bytes(seat.cores.as_ref().map_or("", |cores| &cores.text).as_bytes());
+        self.numbers(&[plan.local_ranks.len() as u32]);
+        for local_rank in &plan.local_ranks {
+            self.numbers(&[local_rank.rank as u32, local_rank.program as u32]);
+            self.bytes(local_rank.cores.as_ref().map_or("", |cores| &cores.text).as_bytes());
         }
         self
     }
@@ -123,8 +123,8 @@ impl Reader<'_> {
         (0..self.number()?).map(|_| item(self)).collect()
     }
 
-    fn plan(&mut self) -> Option<Plan> {
-        let plan = Plan {
+    fn plan(&mut self) -> Option<HostPlan> {
+        let plan = HostPlan {
             host: self.text()?,
             report_bindings: self.number()? != 0,
             terminal: self.number()? != 0,
@@ -141,24 +141,27 @@ impl Reader<'_> {
                     variables: from.list(|f| Some((f.word()?, f.word()?)))?.into_iter().collect(),
                 })
             })?,
-            seats: self.list(|from| {
+            local_ranks: self.list(|from| {
                 let (rank, program) = (from.number()? as usize, from.number()? as usize);
                 let cores = Some(from.text()?).filter(|text| !text.is_empty());
-                Some(Seat {
+                Some(LocalRank {
                     rank,
                     program,
                     cores: cores.map(|text| text.parse()).transpose().ok()?,
                 })
             })?,
         };
-        plan.seats.iter().all(|seat| seat.program < plan.programs.len()).then_some(plan)
+        plan.local_ranks
+            .iter()
+            .all(|local_rank| local_rank.program < plan.programs.len())
+            .then_some(plan)
     }
 
     fn message(&mut self) -> Option<Message> {
         Some(match self.number()? {
             0 => Message::Heartbeat,
             1 => Message::Data { channel: self.number()?, bytes: self.bytes()? },
-            2 => Message::Room { channel: self.number()?, bytes: self.number()? },
+            2 => Message::Credit { channel: self.number()?, bytes: self.number()? },
             3 => Message::Close { channel: self.number()? },
             4 => Message::Start { heartbeat_seconds: self.number()?, plan: self.plan()? },
             5 => Message::Exited { rank: self.number()?, status: self.number()? },
@@ -182,7 +185,7 @@ impl Message {
         match self {
             Self::Heartbeat => to.numbers(&[0]),
             Self::Data { channel, bytes } => to.numbers(&[1, *channel]).bytes(bytes),
-            Self::Room { channel, bytes } => to.numbers(&[2, *channel, *bytes]),
+            Self::Credit { channel, bytes } => to.numbers(&[2, *channel, *bytes]),
             Self::Close { channel } => to.numbers(&[3, *channel]),
             Self::Start { plan, heartbeat_seconds } => {
                 to.numbers(&[4, *heartbeat_seconds]).plan(plan)

@@ -9,7 +9,7 @@
 //! launcher                                   daemon
 //!  |            <-- (a shell's noise) GREETING |
 //!  | Start -->                                 |   starts its ranks
-//!  | <-- Data, Room, Close, Heartbeat -->      |   PMI, input and output
+//!  | <-- Data, Credit, Close, Heartbeat -->      |   PMI, input and output
 //!  |                        <-- Exited, Failed |
 //!  | Finish, or Kill -->                       |   after Kill, it ends its ranks
 //!  |                     <-- Data, Close, Done |
@@ -17,11 +17,9 @@
 //!
 //! End of file, or silence for `plm_rsh_heartbeat_timeout`, means that the other side is lost.
 
-mod agent;
+pub(super) mod agent;
 pub(super) mod daemon;
 mod link;
 mod message;
 #[cfg(test)]
 mod tests;
-
-pub(super) use self::agent::{Event, Remote};

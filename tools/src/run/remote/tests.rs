@@ -1,6 +1,6 @@
 use super::message::{Garbled, Message};
 use crate::run::binding::{BindTo, Policy};
-use crate::run::spawn::{Executable, Plan, Seat};
+use crate::run::spawn::{Executable, HostPlan, LocalRank};
 
 fn samples() -> Vec<Message> {
     let program = Executable {
@@ -9,10 +9,10 @@ fn samples() -> Vec<Message> {
         directory: "/a b".into(),
         needs_directory: true,
     };
-    let plan = Plan {
+    let plan = HostPlan {
         host: "a".into(),
         programs: vec![program],
-        seats: vec![Seat { rank: 3, program: 0, cores: Some("1:0-2".parse().unwrap()) }],
+        local_ranks: vec![LocalRank { rank: 3, program: 0, cores: Some("1:0-2".parse().unwrap()) }],
         policy: Policy { bind_to: Some(BindTo::Core), by_package: true, cores_per_rank: Some(2) },
         report_bindings: true,
         terminal: false,
@@ -20,7 +20,7 @@ fn samples() -> Vec<Message> {
     vec![
         Message::Heartbeat,
         Message::Data { channel: 1, bytes: vec![0, 255] },
-        Message::Room { channel: 2, bytes: 3 },
+        Message::Credit { channel: 2, bytes: 3 },
         Message::Close { channel: 4 },
         Message::Start { plan, heartbeat_seconds: 5 },
         Message::Exited { rank: 6, status: 7 },
