@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use crate::key::Operands;
 use crate::schedule::{Area, Draft, REMOTE, Span, Step};
-use crate::task::Operands;
-use crate::{Blocks, Error, Reduction, Team};
+use crate::team_info::TeamInfo;
+use crate::{Blocks, Error, Reduction};
 
 /// Packed bytes of a schedule's input, output or scratch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -172,7 +173,7 @@ impl ScheduleBuilder {
             Area::Input(_) => self.schedule.lens[0],
             Area::Output(_) => self.schedule.lens[1],
             Area::Scratch => self.schedule.draft.scratch,
-            Area::Post(_) => 0,
+            Area::Slot(_) => 0,
         };
         let fits = |span: &Span| {
             span.start.checked_add(span.len).is_some_and(|end| end <= room(span.area))
@@ -218,7 +219,7 @@ fn check_operand(operand: Span, out: Span) -> Result<(), &'static str> {
 
 impl Schedule {
     /// The steps for a team, if the operands suit them.
-    pub(crate) fn draft(&self, team: &Team, operands: &Operands) -> Result<Draft, Error> {
+    pub(crate) fn draft(&self, team: &TeamInfo, operands: &Operands) -> Result<Draft, Error> {
         let lens = [&operands.input, &operands.output].map(|blocks| match blocks {
             Blocks::Even(buffer) => buffer.len(),
             Blocks::Each(_) => unreachable!("a schedule is prepared on whole buffers"),
@@ -229,7 +230,7 @@ impl Schedule {
     /// The same from the operands' lengths, and that of the reduction's elements if there is one.
     pub(crate) fn draft_for(
         &self,
-        team: &Team,
+        team: &TeamInfo,
         lens: [usize; 2],
         element: Option<usize>,
     ) -> Result<Draft, Error> {

@@ -3,7 +3,6 @@
 use ironrail_pml::Buffer;
 
 use crate::Reduction;
-use crate::task::{Key, Operands, Operation};
 
 /// Data with one block for each peer: each rank of the team, of its remote side if it has one, or
 /// each neighbour.
@@ -75,68 +74,4 @@ pub enum Call {
     NeighbourAllgather { input: Buffer, output: Blocks },
     /// Sends a block to each destination, and receives one from each source.
     NeighbourAlltoall { input: Blocks, output: Blocks },
-}
-
-impl Call {
-    /// Parts what decides the schedule from what it runs on. Inlined, the match costs nothing.
-    #[inline(always)]
-    pub(crate) fn split(self) -> (Key, Operands, Vec<usize>) {
-        use Operation as O;
-        let one = |buffer: Buffer| Some(Blocks::Even(buffer));
-        let any = |buffer: Option<Buffer>| buffer.map(Blocks::Even);
-        let is_each = |blocks: &Blocks| matches!(blocks, Blocks::Each(_));
-        let mut parts = Vec::new();
-        let (operation, input, output, reduction, root) = match self {
-            Self::Barrier => (O::Barrier, None, None, None, None),
-            Self::Broadcast { buffer, root } => (O::Broadcast, None, one(buffer), None, Some(root)),
-            Self::Gather { input, output, root } => {
-                (O::Gather, any(input), output, None, Some(root))
-            }
-            Self::Gatherv { input, output, root } => {
-                (O::Gatherv, any(input), output, None, Some(root))
-            }
-            Self::Scatter { input, output, root } => {
-                (O::Scatter, input, any(output), None, Some(root))
-            }
-            Self::Scatterv { input, output, root } => {
-                (O::Scatterv, input, any(output), None, Some(root))
-            }
-            Self::Allgather { input, output } => {
-                let operation = if is_each(&output) { O::Allgatherv } else { O::Allgather };
-                (operation, any(input), Some(output), None, None)
-            }
-            Self::Alltoall { input, output } => {
-                let varies = is_each(&output) || input.as_ref().is_some_and(is_each);
-                (if varies { O::Alltoallv } else { O::Alltoall }, input, Some(output), None, None)
-            }
-            Self::Reduce { input, output, reduction, root } => {
-                (O::Reduce, any(input), any(output), Some(reduction), Some(root))
-            }
-            Self::Allreduce { input, output, reduction } => {
-                (O::Allreduce, any(input), one(output), Some(reduction), None)
-            }
-            Self::ReduceScatter { input, output, lens, reduction } => {
-                parts = lens;
-                (O::ReduceScatter, any(input), one(output), Some(reduction), None)
-            }
-            Self::ReduceScatterBlock { input, output, reduction } => {
-                (O::ReduceScatterBlock, any(input), one(output), Some(reduction), None)
-            }
-            Self::Scan { input, output, reduction } => {
-                (O::Scan, any(input), one(output), Some(reduction), None)
-            }
-            Self::Exscan { input, output, reduction } => {
-                (O::Exscan, any(input), one(output), Some(reduction), None)
-            }
-            Self::NeighbourAllgather { input, output } => {
-                (O::NeighbourAllgather, one(input), Some(output), None, None)
-            }
-            Self::NeighbourAlltoall { input, output } => {
-                (O::NeighbourAlltoall, Some(input), Some(output), None, None)
-            }
-        };
-        let key = Key::new(operation, root, &input, &output, &reduction);
-        let or_empty = |blocks: Option<Blocks>| blocks.unwrap_or(Blocks::Even(Buffer::EMPTY));
-        (key, Operands { input: or_empty(input), output: or_empty(output), reduction }, parts)
-    }
 }

@@ -6,21 +6,23 @@ use std::sync::Arc;
 use ironrail_mca::Registry;
 use ironrail_rte::Rank;
 
+use crate::Operation;
+use crate::component::{AnyComponent, BuiltInComponent};
 use crate::nbc::Nbc;
 use crate::outside::{Component, Outside};
-use crate::single::Single;
-use crate::sm::{self, Sm};
-use crate::source::{Source, Supplier};
-use crate::task::Operation;
+use crate::self_component::SelfComponent;
+use crate::sm::Sm;
+use crate::sm::settings::Settings;
+use crate::team_info::NodeOf;
 
 /// The settings of the collectives.
 #[derive(Clone)]
 pub struct Config {
     /// Those that may be used, by falling priority.
-    pub(crate) components: Arc<[Supplier]>,
+    pub(crate) components: Arc<[AnyComponent]>,
     /// `None` if the `sm` component is left out.
-    pub(crate) sm: Option<sm::Settings>,
-    pub(crate) nodes: Option<Arc<dyn Fn(Rank) -> u32 + Send + Sync>>,
+    pub(crate) sm: Option<Settings>,
+    pub(crate) nodes: Option<NodeOf>,
 }
 
 impl Config {
@@ -31,14 +33,14 @@ impl Config {
 
     /// The same with more components.
     pub fn resolve_with(registry: &mut Registry, outside: Vec<Box<dyn Component>>) -> Self {
-        let (nbc, settings) = (Nbc::resolve(registry), sm::Settings::resolve(registry));
+        let (nbc, settings) = (Nbc::resolve(registry), Settings::resolve(registry));
         let declined = Operation::ALL
             .iter()
             .copied()
             .filter(|&operation| nbc.is_prescribed(operation))
             .collect();
-        let known: [(&str, &str, i64, Box<dyn Source>); _] = [
-            ("self", "Copies, on communicators of one rank", 75, Box::new(Single)),
+        let known: [(&str, &str, i64, Box<dyn BuiltInComponent>); _] = [
+            ("self", "Copies, on communicators of one rank", 75, Box::new(SelfComponent)),
             (
                 "sm",
                 "Short collectives on the shared memory of one node",
@@ -47,14 +49,14 @@ impl Config {
             ),
             ("nbc", "Schedules of sends and receives", 10, Box::new(nbc)),
         ];
-        let mut known = Vec::from(known.map(|(name, what, priority, source)| {
-            (name, what, priority, Supplier::BuiltIn(source))
+        let mut known = Vec::from(known.map(|(name, what, priority, component)| {
+            (name, what, priority, AnyComponent::BuiltIn(component))
         }));
         for mut component in outside {
             component.resolve(&mut registry.scope("coll", component.name()));
             let (name, what, priority) =
                 (component.name(), component.description(), component.priority());
-            known.push((name, what, priority, Supplier::Outside(Outside(component))));
+            known.push((name, what, priority, AnyComponent::Outside(Outside(component))));
         }
         let named = known.into_iter().map(|row| (row.0, row.1, row.2, (row.0, row.3)));
         let usable = registry.select("coll", named.collect());

@@ -38,30 +38,35 @@
 //! ```
 
 mod algorithms;
+mod block_spans;
 mod builder;
-mod cache;
 mod call;
+mod checked_call;
+mod component;
 mod config;
 mod error;
 mod executor;
-mod layout;
+mod key;
 mod nbc;
+mod node_map;
+mod operation;
 mod outside;
 mod reduction;
 mod schedule;
-mod single;
+mod self_component;
+mod shared_slots;
 mod sm;
-mod source;
-mod task;
 mod team;
+mod team_info;
 
 pub use builder::{Region, Schedule, ScheduleBuilder};
 pub use call::{Blocks, Call, Root};
 pub use config::Config;
 pub use error::Error;
-pub use executor::{Executor, Job, Prepared, Run};
+pub use executor::{Executor, Prepared, ReductionJob, Run};
+pub use operation::Operation;
 pub use outside::{Component, Outline};
 pub use reduction::{Reduction, UserFunction};
-pub use sm::Sharing;
-pub use task::Operation;
-pub use team::{Members, Team};
+pub use team::Team;
+pub use team::shm_setup::ShmSetup;
+pub use team_info::Members;

@@ -4,9 +4,11 @@ use std::fmt;
 
 use ironrail_mca::Scope;
 
+use crate::block_spans::BlockSpans;
+use crate::checked_call::CheckedCall;
 use crate::schedule::Draft;
-use crate::task::{Operation, Parts, Task};
-use crate::{Error, Root, Schedule, Team};
+use crate::team_info::TeamInfo;
+use crate::{Error, Operation, Root, Schedule};
 
 /// A source of schedules for the standard's collectives. A team offers each new call to the components
 /// by falling priority, and keeps the schedule for calls like it.
@@ -65,13 +67,13 @@ impl fmt::Debug for Outside {
 impl Outside {
     pub(crate) fn plan(
         &self,
-        team: &Team,
-        task: &Task,
+        team: &TeamInfo,
+        call: &CheckedCall,
         element: Option<usize>,
     ) -> Result<Option<Draft>, Error> {
         use Operation::*;
         let varies = matches!(
-            task.operation,
+            call.operation,
             Gatherv
                 | Scatterv
                 | Allgatherv
@@ -80,13 +82,13 @@ impl Outside {
                 | NeighbourAllgather
                 | NeighbourAlltoall
         );
-        let (Root::Rank(root), None, false) = (task.root, team.remote_size(), varies) else {
+        let (Root::Rank(root), None, false) = (call.root, team.remote_size(), varies) else {
             return Ok(None);
         };
         let [input_len, output_len] =
-            [task.input, task.output].map(|parts| Some(parts.and_then(Parts::whole)?.len));
-        let Task { operation, commutes, .. } = *task;
-        let (rank, size) = (team.rank(), team.size());
+            [call.input, call.output].map(|parts| Some(parts.and_then(BlockSpans::whole)?.len));
+        let CheckedCall { operation, commutes, .. } = *call;
+        let (rank, size) = (team.rank, team.size());
         let outline = Outline {
             operation,
             rank,
@@ -94,7 +96,7 @@ impl Outside {
             root,
             input_len,
             output_len,
-            element: task.element,
+            element: call.element,
             commutes,
         };
         let lens = [input_len, output_len].map(Option::unwrap_or_default);

@@ -15,7 +15,7 @@ pub type UserFunction = Arc<dyn Fn(*const u8, *mut u8, usize) + Send + Sync>;
 pub enum Reduction {
     /// A predefined operation. It is taken to commute, which `Replace` and `NoOp` do not.
     Builtin(Kernel),
-    /// A user's function, which only a [`Job`](crate::Job) calls.
+    /// A user's function, which only a [`ReductionJob`](crate::ReductionJob) calls.
     User {
         /// The function.
         function: UserFunction,

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicU32;
 
 use ironrail_rte::Rank;
 
-use crate::sm::Board;
+use crate::shared_slots::SharedSlots;
 
 /// Marks a peer, and a message's source, as being on the other side of the team. So one context
 /// serves both local and crossing messages, and the sides need no order.
@@ -27,8 +27,8 @@ pub(crate) enum Area {
     Input(u32),
     Output(u32),
     Scratch,
-    /// What a rank of this node has posted on the [`Board`] in this round.
-    Post(u32),
+    /// The slot that a rank of this node has for this round, in the [`SharedSlots`].
+    Slot(u32),
 }
 
 /// Packed bytes, so that ranks may use different datatypes.
@@ -71,27 +71,30 @@ pub(crate) enum Step {
         right: Span,
         out: Span,
     },
-    /// For every send and receive so far. One is implied at the end.
+    /// Waits for every send and receive so far. One is implied at the end.
     Wait,
-    /// Begins a round on the [`Board`] when its turn has come and, if this rank `posts`, has room.
+    /// Begins a round on the [`SharedSlots`] when its turn has come and, if this rank `publishes`,
+    /// its slot is free.
     Enter {
-        posts: bool,
+        publishes: bool,
     },
-    /// A long copy into this rank's post.
+    /// A long copy into this rank's slot.
     Stream {
         from: Span,
         to: Span,
     },
-    Post {
+    /// Lets the other ranks read this many bytes of this rank's slot.
+    Publish {
         len: usize,
     },
-    /// For the post of a rank of this node.
+    /// Waits until a rank of this node has published.
     Await {
         rank: u32,
         len: usize,
     },
+    /// See [`SharedSlots::leave`].
     Leave {
-        all_came: bool,
+        all_entered: bool,
     },
 }
 
@@ -100,8 +103,8 @@ pub(crate) enum Step {
 pub(crate) struct Draft {
     pub(crate) steps: Vec<Step>,
     pub(crate) scratch: usize,
-    /// The board that its rounds are on.
-    pub(crate) board: Option<Arc<Board>>,
+    /// The shared slots that its rounds use.
+    pub(crate) slots: Option<Arc<SharedSlots>>,
 }
 
 impl Draft {
@@ -156,19 +159,19 @@ impl Draft {
 
 /// A finished schedule, for one rank of one team.
 #[derive(Debug)]
-pub(crate) struct Plan {
+pub(crate) struct CompiledSchedule {
     pub(crate) steps: Box<[Step]>,
     pub(crate) scratch: usize,
-    /// The board that it uses, if any, and for how many rounds.
-    pub(crate) board: Option<Arc<Board>>,
+    /// The shared slots that it uses, if any, and for how many rounds.
+    pub(crate) slots: Option<Arc<SharedSlots>>,
     pub(crate) rounds: u64,
-    /// Where an executor last kept this plan. Only a hint.
-    pub(crate) shelf: AtomicU32,
+    /// Its last index in an executor's table. Only a hint.
+    pub(crate) table_index: AtomicU32,
 }
 
-impl Plan {
+impl CompiledSchedule {
     #[inline(always)]
-    pub(crate) fn board(&self) -> &Board {
-        self.board.as_deref().expect("a plan with rounds has a board")
+    pub(crate) fn slots(&self) -> &SharedSlots {
+        self.slots.as_deref().expect("a schedule with rounds has shared slots")
     }
 }

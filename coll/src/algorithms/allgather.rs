@@ -1,8 +1,8 @@
 //! Allgathers, of blocks of any lengths. `own` may be this rank's block of the output.
 
 use super::{Group, distances};
+use crate::block_spans::{BlockSpans, cuts};
 use crate::schedule::{Draft, Span};
-use crate::task::{Parts, cuts};
 
 /// The blocks that a rank sends and receives in a round of a ring.
 pub(super) fn ring_round(group: Group, round: u32) -> (u32, u32) {
@@ -10,7 +10,7 @@ pub(super) fn ring_round(group: Group, round: u32) -> (u32, u32) {
 }
 
 /// Each block goes once around the ring.
-pub(crate) fn ring(draft: &mut Draft, group: Group, own: Span, blocks: Parts) {
+pub(crate) fn ring(draft: &mut Draft, group: Group, own: Span, blocks: BlockSpans) {
     let (next, previous) = (group.peer(group.ahead(1)), group.peer(group.behind(1)));
     if group.size == 1 {
         draft.copy(own, blocks.block(0));
@@ -42,7 +42,7 @@ pub(crate) fn recursive_doubling(draft: &mut Draft, group: Group, own: Span, all
 }
 
 /// A rank collects the blocks of those after it in scratch, doubling their number in each round.
-pub(crate) fn bruck(draft: &mut Draft, group: Group, own: Span, blocks: Parts) {
+pub(crate) fn bruck(draft: &mut Draft, group: Group, own: Span, blocks: BlockSpans) {
     let cuts = cuts((0..group.size).map(|distance| blocks.block(group.ahead(distance)).len));
     let stage = draft.scratch(cuts[group.size as usize]);
     let span =
@@ -66,7 +66,7 @@ pub(crate) fn bruck(draft: &mut Draft, group: Group, own: Span, blocks: Parts) {
 }
 
 /// Each rank sends its block to every other, in one round.
-pub(crate) fn linear(draft: &mut Draft, group: Group, own: Span, blocks: Parts) {
+pub(crate) fn linear(draft: &mut Draft, group: Group, own: Span, blocks: BlockSpans) {
     for distance in 1..group.size {
         draft.send(group.peer(group.ahead(distance)), own);
         draft.receive(group.peer(group.behind(distance)), blocks.block(group.behind(distance)));

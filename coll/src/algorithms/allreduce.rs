@@ -1,19 +1,19 @@
 //! Allreduces. Either every rank combines an element in the same order, or only one rank combines
 //! it: so all get the same bits.
 
-use super::butterfly::{Cube, Partial};
+use super::butterfly::{Hypercube, Partial};
 use super::{Group, Vectors, allgather, cut, distances};
+use crate::block_spans::BlockSpans;
 use crate::schedule::Draft;
-use crate::task::Parts;
 
 /// Runs `middle` on the corners, and has them pass the result to the ranks that folded.
 fn on_corners(
     draft: &mut Draft,
     group: Group,
     vectors: Vectors,
-    middle: impl FnOnce(&mut Draft, Cube, &mut Partial),
+    middle: impl FnOnce(&mut Draft, Hypercube, &mut Partial),
 ) {
-    let (cube, mut partial) = (Cube::new(group, 0), Partial::new(vectors));
+    let (cube, mut partial) = (Hypercube::new(group, 0), Partial::new(vectors));
     let home = partial.home(draft);
     if cube.fold(draft, &mut partial) {
         middle(draft, cube, &mut partial);
@@ -30,7 +30,7 @@ pub(crate) fn recursive_doubling(draft: &mut Draft, group: Group, vectors: Vecto
     on_corners(draft, group, vectors, |draft, cube, partial| {
         for other in distances(cube.corners).map(|distance| cube.corner ^ distance) {
             draft.send(cube.peer(other), partial.current);
-            partial.absorb_all(draft, cube.peer(other), other < cube.corner);
+            partial.receive_and_combine_all(draft, cube.peer(other), other < cube.corner);
         }
     });
 }
@@ -55,7 +55,7 @@ pub(crate) fn ring(draft: &mut Draft, group: Group, vectors: Vectors) {
     let output = Partial::new(vectors).home(draft);
     let cuts: Vec<_> =
         (0..=group.size).map(|piece| cut(input.len, element, group.size, piece)).collect();
-    let (inputs, outputs) = (Parts::Cut(input, &cuts), Parts::Cut(output, &cuts));
+    let (inputs, outputs) = (BlockSpans::Cut(input, &cuts), BlockSpans::Cut(output, &cuts));
     let longest = (input.len / element).div_ceil(group.size as usize) * element;
     let spare = (input == output).then(|| draft.scratch(longest));
     let (next, previous) = (group.peer(group.ahead(1)), group.peer(group.behind(1)));

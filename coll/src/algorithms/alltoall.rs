@@ -1,12 +1,18 @@
 //! All-to-all exchanges.
 
 use super::{Group, distances};
+use crate::block_spans::BlockSpans;
 use crate::schedule::{Draft, SHORT, Span};
-use crate::task::Parts;
 
 /// Each block goes straight to its rank, `window` of them in a round: one is the pairwise
 /// exchange, all is the linear one. The local copy overlaps the first round.
-pub(crate) fn direct(draft: &mut Draft, group: Group, input: Parts, output: Parts, window: u32) {
+pub(crate) fn direct(
+    draft: &mut Draft,
+    group: Group,
+    input: BlockSpans,
+    output: BlockSpans,
+    window: u32,
+) {
     let mut local = Some((input.block(group.rank), output.block(group.rank)));
     for first in (1..group.size.max(2)).step_by(window as usize) {
         let round = first..first.saturating_add(window).min(group.size);
@@ -29,7 +35,7 @@ pub(crate) fn direct(draft: &mut Draft, group: Group, input: Parts, output: Part
 
 /// The same in place. At each turn, ranks whose numbers add up to the turn's swap their blocks, so
 /// only a window of blocks is ever held in scratch.
-pub(crate) fn swap(draft: &mut Draft, group: Group, blocks: Parts, window: u32) {
+pub(crate) fn swap(draft: &mut Draft, group: Group, blocks: BlockSpans, window: u32) {
     let partner = |turn: u32| (turn + group.size - group.rank) % group.size;
     let rounds = || {
         (0..group.size).step_by(window as usize).map(|first| {
@@ -82,7 +88,8 @@ pub(crate) fn bruck(draft: &mut Draft, group: Group, input: Span, output: Span) 
             draft.copy(packed(incoming, index), run);
         }
     }
-    let (stage, output) = (Parts::Even(stage, group.size), Parts::Even(output, group.size));
+    let (stage, output) =
+        (BlockSpans::Even(stage, group.size), BlockSpans::Even(output, group.size));
     for distance in 0..group.size {
         draft.copy(stage.block(distance), output.block(group.behind(distance)));
     }

@@ -2,8 +2,8 @@
 
 use super::tree::Tree;
 use super::{Group, allgather, cut, segments};
+use crate::block_spans::BlockSpans;
 use crate::schedule::{Draft, Span};
-use crate::task::Parts;
 
 /// Down a tree, the largest subtree first. Radix 2 is binomial; the group's size, linear.
 pub(crate) fn knomial(draft: &mut Draft, group: Group, root: u32, data: Span, radix: u32) {
@@ -59,7 +59,7 @@ pub(crate) fn scatter_allgather(draft: &mut Draft, group: Group, root: u32, data
     }
     // The root's buffer may be read-only, so the ring is open there.
     let ring = Group { rank: tree.place, members: None, ..group };
-    let parts = Parts::Cut(data, &cuts);
+    let parts = BlockSpans::Cut(data, &cuts);
     for round in 0..group.size - 1 {
         draft.wait();
         let (sent, received) = allgather::ring_round(ring, round);

@@ -29,7 +29,7 @@ impl Partial {
 
     /// Receives a peer's share of `range`, ends the round, and combines. Bytes outside the range
     /// are given up.
-    pub(super) fn absorb(
+    pub(super) fn receive_and_combine(
         &mut self,
         draft: &mut Draft,
         peer: u32,
@@ -49,13 +49,13 @@ impl Partial {
         self.current = home;
     }
 
-    pub(super) fn absorb_all(&mut self, draft: &mut Draft, peer: u32, is_left: bool) {
-        self.absorb(draft, peer, is_left, 0..self.current.len);
+    pub(super) fn receive_and_combine_all(&mut self, draft: &mut Draft, peer: u32, is_left: bool) {
+        self.receive_and_combine(draft, peer, is_left, 0..self.current.len);
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Cube<'a> {
+pub(super) struct Hypercube<'a> {
     group: Group<'a>,
     /// Always a corner itself.
     root: u32,
@@ -65,7 +65,7 @@ pub(super) struct Cube<'a> {
     pub(super) corner: u32,
 }
 
-impl<'a> Cube<'a> {
+impl<'a> Hypercube<'a> {
     pub(super) fn new(group: Group<'a>, root: u32) -> Self {
         let corners = 1 << group.size.ilog2();
         let cube = Self { group, root, corners, pairs: group.size - corners, corner: 0 };
@@ -99,7 +99,7 @@ impl<'a> Cube<'a> {
         let Some(partner) = self.partner() else { return true };
         let stays = self.peer(self.corner) != partner;
         if stays {
-            partial.absorb_all(draft, partner, self.group.rank % 2 == 1);
+            partial.receive_and_combine_all(draft, partner, self.group.rank % 2 == 1);
         } else {
             draft.send(partner, partial.current);
             draft.wait();
@@ -119,7 +119,7 @@ impl<'a> Cube<'a> {
             let other = self.corner ^ distance;
             draft.send(self.peer(other), partial.current.slice(self.share(other, distance, cut)));
             let kept = self.share(self.corner, distance, cut);
-            partial.absorb(draft, self.peer(other), other < self.corner, kept);
+            partial.receive_and_combine(draft, self.peer(other), other < self.corner, kept);
         }
     }
 

@@ -2,15 +2,15 @@
 
 use super::Group;
 use super::tree::Tree;
+use crate::block_spans::BlockSpans;
 use crate::schedule::{Draft, Span};
-use crate::task::Parts;
 
 pub(crate) fn linear(
     draft: &mut Draft,
     group: Group,
     root: u32,
     own: Option<Span>,
-    blocks: Option<Parts>,
+    blocks: Option<BlockSpans>,
 ) {
     if let Some(blocks) = blocks {
         for rank in (1..group.size).map(|distance| group.ahead(distance)) {
@@ -36,7 +36,7 @@ pub(crate) fn binomial(
     let len = all.map_or(own.map_or(0, |own| own.len), |all| all.len / group.size as usize);
     let at = |place: u32| (place - tree.place) as usize * len;
     let own =
-        own.or(all.map(|all| Parts::Even(all, group.size).block(root))).unwrap_or(Span::EMPTY);
+        own.or(all.map(|all| BlockSpans::Even(all, group.size).block(root))).unwrap_or(Span::EMPTY);
     let stage = match all {
         Some(all) if root == 0 => all,
         None if children.is_empty() => own,

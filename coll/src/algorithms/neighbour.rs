@@ -2,18 +2,24 @@
 
 use std::collections::VecDeque;
 
+use crate::Operation;
+use crate::checked_call::CheckedCall;
 use crate::schedule::{Draft, Span};
-use crate::task::{Operation, Task};
-use crate::team::Neighbours;
+use crate::team_info::Neighbours;
 
 /// Everything in one round. Messages along repeated edges match in the order of posting, and edges
 /// from a rank to itself become copies that match in the same way.
-pub(crate) fn linear(draft: &mut Draft, rank: u32, graph: &Neighbours, task: &Task) -> Option<()> {
-    let (input, output) = (task.input?, task.output?);
+pub(crate) fn linear(
+    draft: &mut Draft,
+    rank: u32,
+    graph: &Neighbours,
+    call: &CheckedCall,
+) -> Option<()> {
+    let (input, output) = (call.input?, call.output?);
     let mut looped = VecDeque::new();
     for (index, &peer) in (0..).zip(&graph.destinations) {
         let block =
-            input.block(if task.operation == Operation::NeighbourAlltoall { index } else { 0 });
+            input.block(if call.operation == Operation::NeighbourAlltoall { index } else { 0 });
         match peer {
             Some(peer) if peer == rank => looped.push_back(block),
             Some(peer) => draft.send(peer, block),

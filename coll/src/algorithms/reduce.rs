@@ -1,13 +1,13 @@
 //! Reductions to a root, which alone must have an output. Another rank's is used as scratch.
 
-use super::butterfly::{Cube, Partial};
+use super::butterfly::{Hypercube, Partial};
 use super::tree::Tree;
 use super::{Group, Vectors, cut, distances};
 use crate::schedule::Draft;
 
 /// Up a binomial tree, in the [butterfly's](super::butterfly) order.
 pub(crate) fn binomial(draft: &mut Draft, group: Group, root: u32, vectors: Vectors) {
-    let (cube, mut partial) = (Cube::new(group, root), Partial::new(vectors));
+    let (cube, mut partial) = (Hypercube::new(group, root), Partial::new(vectors));
     if !cube.fold(draft, &mut partial) {
         return;
     }
@@ -17,7 +17,7 @@ pub(crate) fn binomial(draft: &mut Draft, group: Group, root: u32, vectors: Vect
             draft.send(cube.peer(other), partial.current);
             return draft.wait();
         }
-        partial.absorb_all(draft, cube.peer(other), other < cube.corner);
+        partial.receive_and_combine_all(draft, cube.peer(other), other < cube.corner);
     }
     let home = partial.home(draft);
     draft.copy(partial.current, home);
@@ -27,7 +27,7 @@ pub(crate) fn binomial(draft: &mut Draft, group: Group, root: u32, vectors: Vect
 pub(crate) fn knomial(draft: &mut Draft, group: Group, root: u32, vectors: Vectors, radix: u32) {
     let (tree, mut partial) = (Tree::new(group, root, radix), Partial::new(vectors));
     for child in tree.children() {
-        partial.absorb_all(draft, tree.peer(child.start), true);
+        partial.receive_and_combine_all(draft, tree.peer(child.start), true);
     }
     if let Some(parent) = tree.parent() {
         draft.send(parent, partial.current);
@@ -40,7 +40,7 @@ pub(crate) fn knomial(draft: &mut Draft, group: Group, root: u32, vectors: Vecto
 
 /// Recursive halving in the butterfly's order, then the same way back towards the root.
 pub(crate) fn reduce_scatter_gather(draft: &mut Draft, group: Group, root: u32, vectors: Vectors) {
-    let (cube, mut partial) = (Cube::new(group, root), Partial::new(vectors));
+    let (cube, mut partial) = (Hypercube::new(group, root), Partial::new(vectors));
     if !cube.fold(draft, &mut partial) {
         return;
     }

@@ -3,9 +3,9 @@
 
 use super::Group;
 use super::Vectors;
-use super::butterfly::{Cube, Partial};
+use super::butterfly::{Hypercube, Partial};
+use crate::block_spans::BlockSpans;
 use crate::schedule::{Draft, Span};
-use crate::task::Parts;
 
 /// Recursive halving in the [butterfly's](super::butterfly) order. That leaves each corner with
 /// the parts of another, so a last round takes them to their ranks.
@@ -16,13 +16,13 @@ pub(crate) fn recursive_halving(
     output: Span,
     cuts: &[usize],
 ) {
-    let cube = Cube::new(group, 0);
+    let cube = Hypercube::new(group, 0);
     let mut partial = Partial::new(Vectors { input, output: None, element: 1 });
     if cube.fold(draft, &mut partial) {
         cube.halve(draft, &mut partial, &|piece| cuts[cube.first(piece) as usize]);
         let (piece, mut own) = (cube.piece_of(cube.corner), None);
         for rank in cube.first(piece)..cube.first(piece + 1) {
-            let part = Parts::Cut(partial.current, cuts).block(rank);
+            let part = BlockSpans::Cut(partial.current, cuts).block(rank);
             if rank == group.rank { own = Some(part) } else { draft.send(group.peer(rank), part) }
         }
         if let Some(part) = own {
@@ -37,13 +37,13 @@ pub(crate) fn recursive_halving(
 /// Each rank gets its part of every other's input directly, one rank in each round. The order
 /// starts at the receiver, so the operation must commute.
 pub(crate) fn pairwise(draft: &mut Draft, group: Group, input: Span, output: Span, cuts: &[usize]) {
-    let parts = Parts::Cut(input, cuts);
+    let parts = BlockSpans::Cut(input, cuts);
     let home = (input.area != output.area).then_some(output);
     let mut partial =
         Partial::new(Vectors { input: parts.block(group.rank), output: home, element: 1 });
     for distance in 1..group.size {
         draft.send(group.peer(group.ahead(distance)), parts.block(group.ahead(distance)));
-        partial.absorb_all(draft, group.peer(group.behind(distance)), true);
+        partial.receive_and_combine_all(draft, group.peer(group.behind(distance)), true);
     }
     draft.copy(partial.current, output);
 }

@@ -12,7 +12,7 @@ pub(crate) fn recursive_doubling(draft: &mut Draft, group: Group, input: Span, o
             draft.send(group.peer(group.rank + distance), partial.current);
         }
         if let Some(before) = group.rank.checked_sub(distance) {
-            partial.absorb_all(draft, group.peer(before), true);
+            partial.receive_and_combine_all(draft, group.peer(before), true);
         }
     }
     draft.copy(partial.current, output);
@@ -23,7 +23,7 @@ pub(crate) fn recursive_doubling(draft: &mut Draft, group: Group, input: Span, o
 pub(crate) fn linear(draft: &mut Draft, group: Group, input: Span, output: Span) {
     let mut partial = Partial::new(Vectors { input, output: Some(output), element: 1 });
     if group.rank > 0 {
-        partial.absorb_all(draft, group.peer(group.rank - 1), true);
+        partial.receive_and_combine_all(draft, group.peer(group.rank - 1), true);
     }
     if group.rank + 1 < group.size {
         draft.send(group.peer(group.rank + 1), partial.current);

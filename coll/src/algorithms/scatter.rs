@@ -2,14 +2,14 @@
 
 use super::Group;
 use super::tree::Tree;
+use crate::block_spans::BlockSpans;
 use crate::schedule::{Draft, Span};
-use crate::task::Parts;
 
 pub(crate) fn linear(
     draft: &mut Draft,
     group: Group,
     root: u32,
-    blocks: Option<Parts>,
+    blocks: Option<BlockSpans>,
     own: Option<Span>,
 ) {
     if let Some(blocks) = blocks {

@@ -3,9 +3,9 @@
 //! A run goes as far as it can, then asks the point-to-point layer for a notice when the request
 //! that stopped it completes. So progress visits only the runs that can move.
 
-mod job;
+mod reduction_job;
+mod schedule_table;
 mod scratch;
-mod shelf;
 mod steps;
 
 use std::collections::VecDeque;
@@ -15,12 +15,12 @@ use ironrail_pml::{Buffer, Context, Envelope, Pml};
 
 use rustc_hash::FxHashMap;
 
-pub use self::job::Job;
+pub use self::reduction_job::ReductionJob;
+use self::schedule_table::ScheduleTable;
 use self::scratch::Pool;
-use self::shelf::Shelf;
-use self::steps::{Running, Stop};
-use crate::schedule::Plan;
-use crate::task::Operands;
+use self::steps::{RunState, StopReason};
+use crate::key::Operands;
+use crate::schedule::CompiledSchedule;
 use crate::{Blocks, Call, Error, Reduction, Schedule, Team};
 
 /// A run's index fits in this many bits.
@@ -37,14 +37,12 @@ pub struct Run {
 impl Run {
     /// The run as a number, for handles in other languages. Bits 29 to 31 are zero, and the
     /// upper half is not.
-    #[doc(hidden)]
     #[inline]
     pub fn to_bits(self) -> u64 {
         u64::from(self.generation) << 32 | u64::from(self.index)
     }
 
     /// The inverse of [`to_bits`](Self::to_bits).
-    #[doc(hidden)]
     #[inline]
     pub fn from_bits(bits: u64) -> Self {
         Self { index: bits as u32, generation: (bits >> 32) as u32 }
@@ -54,7 +52,7 @@ impl Run {
 /// A persistent collective: a call that can be started again and again.
 #[derive(Clone, Debug)]
 pub struct Prepared {
-    plan: Arc<Plan>,
+    schedule: Arc<CompiledSchedule>,
     envelope: Envelope,
     operands: Operands,
 }
@@ -62,25 +60,25 @@ pub struct Prepared {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
     Vacant,
-    Moving,
+    Active,
     /// Its job is queued or being run.
-    Lent,
+    AwaitingJob,
     Complete,
 }
 
-struct Slot {
+struct RunEntry {
     phase: Phase,
     generation: u32,
-    /// Its plan's place on the shelf.
-    plan: u32,
-    running: Running,
+    /// Its schedule's index in the table.
+    schedule: u32,
+    state: RunState,
     /// Set if nobody will take the run.
     owner: Option<Box<dyn Send>>,
 }
 
-impl Slot {
+impl RunEntry {
     #[inline(always)]
-    fn outdate(&mut self) {
+    fn next_generation(&mut self) {
         self.generation = self.generation.wrapping_add(1).max(1);
     }
 }
@@ -89,19 +87,19 @@ impl Slot {
 /// no other executor uses. Unless it is idle, drop it after the `Pml`, to which it lends scratch.
 #[derive(Default)]
 pub struct Executor {
-    slots: Vec<Slot>,
+    runs: Vec<RunEntry>,
     vacant: Vec<u32>,
     /// The runs that are not complete, and the guest.
     in_flight: usize,
     has_guest: bool,
-    /// Runs to visit at the next progress call, for which no notice will come.
+    /// Runs to advance at the next progress call, for which no notice will come.
     ready: VecDeque<u32>,
-    /// Runs that look at a board at every progress call: one for each board at the most.
+    /// Runs that poll shared slots at every progress call: at most one for each set of slots.
     polling: Vec<u32>,
-    /// The runs behind those, by the board's address and the round that they wait for.
+    /// The runs behind those, by the slots' address and the round that they wait for.
     queued: FxHashMap<(usize, u64), u32>,
-    jobs: VecDeque<Job>,
-    shelf: Shelf,
+    jobs: VecDeque<ReductionJob>,
+    schedules: ScheduleTable,
     pool: Pool,
 }
 
@@ -125,8 +123,8 @@ impl Executor {
         call: Call,
     ) -> Result<Run, Error> {
         let (key, operands, lens) = call.split();
-        let (plan, envelope) = team.enter(&key, &operands, &lens, false)?;
-        self.launch(plan, envelope, operands, pml)
+        let (schedule, envelope) = team.enter(&key, &operands, &lens, false)?;
+        self.launch(schedule, envelope, operands, pml)
     }
 
     /// Makes a persistent collective. It counts as a call in the team's order; its starts do not.
@@ -135,8 +133,8 @@ impl Executor {
     /// The buffers are fit for [`start`](Self::start) whenever it is restarted.
     pub unsafe fn prepare(&mut self, team: &mut Team, call: Call) -> Result<Prepared, Error> {
         let (key, operands, lens) = call.split();
-        let (plan, envelope) = team.enter(&key, &operands, &lens, true)?;
-        Ok(Prepared { plan: plan.clone(), envelope, operands })
+        let (schedule, envelope) = team.enter(&key, &operands, &lens, true)?;
+        Ok(Prepared { schedule: schedule.clone(), envelope, operands })
     }
 
     /// Makes a persistent collective of a schedule of the program's own. Every rank of the team
@@ -154,8 +152,8 @@ impl Executor {
     ) -> Result<Prepared, Error> {
         let operands =
             Operands { input: Blocks::Even(input), output: Blocks::Even(output), reduction };
-        let plan = Arc::new(team.finish(schedule.draft(team, &operands)?)?);
-        Ok(Prepared { plan, envelope: team.next_envelope(true), operands })
+        let schedule = Arc::new(team.finish(schedule.draft(&team.info, &operands)?)?);
+        Ok(Prepared { schedule, envelope: team.next_envelope(true), operands })
     }
 
     /// Starts a persistent collective.
@@ -163,13 +161,13 @@ impl Executor {
     /// # Safety
     /// As for [`start`](Self::start), and its last run has completed.
     pub unsafe fn restart(&mut self, prepared: &Prepared, pml: &mut Pml) -> Result<Run, Error> {
-        self.launch(&prepared.plan, prepared.envelope, prepared.operands.clone(), pml)
+        self.launch(&prepared.schedule, prepared.envelope, prepared.operands.clone(), pml)
     }
 
     #[inline(always)]
     fn launch(
         &mut self,
-        plan: &Arc<Plan>,
+        schedule: &Arc<CompiledSchedule>,
         envelope: Envelope,
         operands: Operands,
         pml: &mut Pml,
@@ -178,68 +176,68 @@ impl Executor {
             Some(index) => index,
             None => self.grow(envelope)?,
         };
-        let slot = &mut self.slots[index as usize];
-        if plan.scratch > slot.running.scratch.len()
-            && let Err(error) = self.pool.lend(plan.scratch, &mut slot.running.scratch)
+        let entry = &mut self.runs[index as usize];
+        if schedule.scratch > entry.state.scratch.len()
+            && let Err(error) = self.pool.lend(schedule.scratch, &mut entry.state.scratch)
         {
             self.vacant.push(index);
             return Err(error);
         }
-        slot.phase = Phase::Moving;
-        slot.plan = self.shelf.hold(plan);
-        slot.running.begin(envelope, operands);
-        if let Some(board) = &plan.board {
-            slot.running.round = board.book(plan.rounds);
+        entry.phase = Phase::Active;
+        entry.schedule = self.schedules.hold(schedule);
+        entry.state.begin(envelope, operands);
+        if let Some(slots) = &schedule.slots {
+            entry.state.round = slots.reserve_rounds(schedule.rounds);
         }
-        let run = Run { index, generation: slot.generation };
+        let run = Run { index, generation: entry.generation };
         self.in_flight += 1;
-        self.visit(index, pml);
+        self.advance_run(index, pml);
         Ok(run)
     }
 
     #[cold]
     fn grow(&mut self, envelope: Envelope) -> Result<u32, Error> {
-        if self.slots.len() == 1 << INDEX_BITS {
+        if self.runs.len() == 1 << INDEX_BITS {
             return Err(Error::Invalid("2^29 collectives are unfinished; wait for some of them"));
         }
-        let running = Running::new(envelope);
-        self.slots.push(Slot {
+        let state = RunState::new(envelope);
+        self.runs.push(RunEntry {
             phase: Phase::Vacant,
             generation: 1,
-            plan: 0,
-            running,
+            schedule: 0,
+            state,
             owner: None,
         });
-        Ok(self.slots.len() as u32 - 1)
+        Ok(self.runs.len() as u32 - 1)
     }
 
     /// Takes a run as far as it will go.
-    fn visit(&mut self, index: u32, pml: &mut Pml) {
-        let slot = &mut self.slots[index as usize];
-        debug_assert!(slot.phase == Phase::Moving);
-        let plan = self.shelf.get(slot.plan);
+    fn advance_run(&mut self, index: u32, pml: &mut Pml) {
+        let entry = &mut self.runs[index as usize];
+        debug_assert!(entry.phase == Phase::Active);
+        let schedule = self.schedules.get(entry.schedule);
         // SAFETY: whoever started the run lends its buffers until it is complete.
-        let stop = unsafe { slot.running.advance(plan, index, pml) };
-        let place = |round| (std::ptr::from_ref(plan.board()).addr(), round);
-        if !self.queued.is_empty() && plan.board.is_some() {
-            self.ready.extend(self.queued.remove(&place(plan.board().round())));
+        let stop = unsafe { entry.state.advance(schedule, index, pml) };
+        let place = |round| (std::ptr::from_ref(schedule.slots()).addr(), round);
+        if !self.queued.is_empty() && schedule.slots.is_some() {
+            self.ready.extend(self.queued.remove(&place(schedule.slots().round())));
         }
         match stop {
-            Stop::Watching => {}
-            Stop::Polling => self.polling.push(index),
-            Stop::Queued => _ = self.queued.insert(place(slot.running.round), index),
-            Stop::Job(job) => {
-                slot.phase = Phase::Lent;
+            StopReason::Watching => {}
+            StopReason::Polling => self.polling.push(index),
+            StopReason::Queued => _ = self.queued.insert(place(entry.state.round), index),
+            StopReason::ReductionJob(job) => {
+                entry.phase = Phase::AwaitingJob;
                 self.jobs.push_back(*job);
             }
-            Stop::Done => {
-                slot.phase = Phase::Complete;
-                slot.running.end();
-                self.shelf.let_go(slot.plan);
-                self.pool.take_back(&mut slot.running.scratch);
+            StopReason::Done => {
+                entry.phase = Phase::Complete;
+                entry.state.end();
+                self.schedules.release(entry.schedule);
+                self.pool.take_back(&mut entry.state.scratch);
                 self.in_flight -= 1;
-                if slot.owner.is_some() {
-                    (slot.owner, slot.running.error) = (None, None);
+                if entry.owner.is_some() {
+                    (entry.owner, entry.state.error) = (None, None);
                     self.vacate(index);
                 }
             }
@@ -248,9 +246,9 @@ impl Executor {
 
     #[inline(always)]
     fn vacate(&mut self, index: u32) {
-        let slot = &mut self.slots[index as usize];
-        slot.phase = Phase::Vacant;
-        slot.outdate();
+        let entry = &mut self.runs[index as usize];
+        entry.phase = Phase::Vacant;
+        entry.next_generation();
         self.vacant.push(index);
     }
 
@@ -262,11 +260,12 @@ impl Executor {
 
     /// The context of each collective that is under way. One that waits for a job has no request
     /// that would show the point-to-point layer that its context is in use.
-    #[doc(hidden)]
     pub fn contexts(&self) -> impl Iterator<Item = Context> {
-        let moving =
-            self.slots.iter().filter(|slot| matches!(slot.phase, Phase::Moving | Phase::Lent));
-        moving.map(|slot| slot.running.envelope.context)
+        let active = self
+            .runs
+            .iter()
+            .filter(|entry| matches!(entry.phase, Phase::Active | Phase::AwaitingJob));
+        active.map(|entry| entry.state.envelope.context)
     }
 
     /// Says whether the owner has collective work of its own. That counts as a collective under way,
@@ -292,10 +291,9 @@ impl Executor {
     }
 
     /// The context of a run's messages, unless it is stale.
-    #[doc(hidden)]
     #[inline]
     pub fn context(&self, run: &Run) -> Option<Context> {
-        self.slot(run).map(|slot| slot.running.envelope.context)
+        self.entry(run).map(|entry| entry.state.envelope.context)
     }
 
     /// Takes every step whose turn has come. Returns whether there was one.
@@ -304,40 +302,40 @@ impl Executor {
         // A run that must go on polling puts itself back, behind those yet to be visited.
         for at in (0..self.polling.len()).rev() {
             let index = self.polling.swap_remove(at);
-            let before = self.slots[index as usize].running.next;
-            self.visit(index, pml);
-            happened |= self.slots[index as usize].running.next != before;
+            let before = self.runs[index as usize].state.next;
+            self.advance_run(index, pml);
+            happened |= self.runs[index as usize].state.next != before;
         }
         while let Some(index) = pml.next_notice().or_else(|| self.ready.pop_front()) {
-            self.visit(index, pml);
+            self.advance_run(index, pml);
             happened = true;
         }
         happened
     }
 
     #[inline(always)]
-    fn slot(&self, run: &Run) -> Option<&Slot> {
-        let slot = self.slots.get(run.index as usize)?;
-        let is_live = slot.phase != Phase::Vacant && slot.owner.is_none();
-        (slot.generation == run.generation && is_live).then_some(slot)
+    fn entry(&self, run: &Run) -> Option<&RunEntry> {
+        let entry = self.runs.get(run.index as usize)?;
+        let is_live = entry.phase != Phase::Vacant && entry.owner.is_none();
+        (entry.generation == run.generation && is_live).then_some(entry)
     }
 
     /// How a run went, once it is complete. The run stays.
     #[inline]
     pub fn peek(&self, run: &Run) -> Option<Result<(), Error>> {
-        let Some(slot) = self.slot(run) else { return Some(Err(Error::stale())) };
-        let outcome = || slot.running.error.as_deref().cloned().map_or(Ok(()), Err);
-        (slot.phase == Phase::Complete).then(outcome)
+        let Some(entry) = self.entry(run) else { return Some(Err(Error::stale())) };
+        let outcome = || entry.state.error.as_deref().cloned().map_or(Ok(()), Err);
+        (entry.phase == Phase::Complete).then(outcome)
     }
 
     /// How a run went, once it is complete. That ends the run.
     #[inline(always)]
     pub fn take(&mut self, run: &Run) -> Option<Result<(), Error>> {
-        let Some(slot) = self.slot(run) else { return Some(Err(Error::stale())) };
-        if slot.phase != Phase::Complete {
+        let Some(entry) = self.entry(run) else { return Some(Err(Error::stale())) };
+        if entry.phase != Phase::Complete {
             return None;
         }
-        let error = self.slots[run.index as usize].running.error.take();
+        let error = self.runs[run.index as usize].state.error.take();
         self.vacate(run.index);
         Some(error.map_or(Ok(()), |error| Err(*error)))
     }
@@ -345,10 +343,10 @@ impl Executor {
     /// Lets a run finish unwatched. `owner`, such as its buffers, is dropped when it has. Fails
     /// only if the run is stale.
     pub fn release(&mut self, run: Run, owner: Box<dyn Send>) -> Result<(), Error> {
-        if self.slot(&run).ok_or_else(Error::stale)?.phase == Phase::Complete {
+        if self.entry(&run).ok_or_else(Error::stale)?.phase == Phase::Complete {
             self.take(&run);
         } else {
-            self.slots[run.index as usize].owner = Some(owner);
+            self.runs[run.index as usize].owner = Some(owner);
         }
         Ok(())
     }
@@ -361,7 +359,7 @@ impl Executor {
 
     /// The oldest call of a user's function that is due. Its run stands still until the job is
     /// handed to [`finish_job`](Self::finish_job).
-    pub fn take_job(&mut self) -> Option<Job> {
+    pub fn take_job(&mut self) -> Option<ReductionJob> {
         self.jobs.pop_front()
     }
 
@@ -370,12 +368,12 @@ impl Executor {
     ///
     /// # Panics
     /// May panic if the job is another executor's.
-    pub fn finish_job(&mut self, job: Job) {
+    pub fn finish_job(&mut self, job: ReductionJob) {
         let (index, outcome) = job.end();
-        let slot = &mut self.slots[index as usize];
-        assert!(slot.phase == Phase::Lent, "the job is another executor's");
-        slot.phase = Phase::Moving;
-        slot.running.note(outcome);
+        let entry = &mut self.runs[index as usize];
+        assert!(entry.phase == Phase::AwaitingJob, "the job is another executor's");
+        entry.phase = Phase::Active;
+        entry.state.record_error(outcome);
         self.ready.push_back(index);
     }
 }

@@ -8,8 +8,8 @@ use ironrail_pml::Buffer;
 use crate::Error;
 use crate::schedule::ALIGNMENT;
 
-/// A slot keeps this much for its next run.
-const KEPT_BY_SLOT: usize = 512;
+/// An entry of the executor keeps this much for its next run.
+const KEPT_BY_ENTRY: usize = 512;
 /// The pool keeps no more than this many blocks, and this many bytes.
 const POOLED_BLOCKS: usize = 16;
 const POOLED_BYTES: usize = 256 << 20;
@@ -84,7 +84,7 @@ impl Pool {
     pub(super) fn lend(&mut self, len: usize, memory: &mut Memory) -> Result<(), Error> {
         let fitting = (0..self.0.len()).filter(|&at| self.0[at].len >= len);
         *memory = match fitting.min_by_key(|&at| self.0[at].len) {
-            _ if len <= KEPT_BY_SLOT => Memory::zeroed(KEPT_BY_SLOT)?,
+            _ if len <= KEPT_BY_ENTRY => Memory::zeroed(KEPT_BY_ENTRY)?,
             Some(at) => self.0.remove(at),
             None => Memory::zeroed(len)?,
         };
@@ -93,7 +93,7 @@ impl Pool {
 
     #[inline(always)]
     pub(super) fn take_back(&mut self, memory: &mut Memory) {
-        if memory.len > KEPT_BY_SLOT {
+        if memory.len > KEPT_BY_ENTRY {
             self.keep(std::mem::take(memory));
         }
     }
@@ -117,7 +117,7 @@ mod tests {
 
     #[test]
     fn new_scratch_holds_nothing_of_the_heap() {
-        for len in [KEPT_BY_SLOT, 5000] {
+        for len in [KEPT_BY_ENTRY, 5000] {
             drop(std::hint::black_box(vec![0xAAu8; 4 * len]));
             let mut memory = Memory::default();
             Pool::default().lend(len, &mut memory).unwrap();

@@ -8,57 +8,57 @@ use ironrail_datatype::{FloatCaller, Kernel};
 use ironrail_pml::{Buffer, Envelope, Mode, Pattern, Pml, RequestId};
 use ironrail_rte::Rank;
 
-use super::Job;
+use super::reduction_job::ReductionJob;
 use super::scratch::Memory;
-use crate::schedule::{Area, Plan, REMOTE, Span, Step};
-use crate::sm::Posts;
-use crate::task::Operands;
+use crate::key::Operands;
+use crate::schedule::{Area, CompiledSchedule, REMOTE, Span, Step};
+use crate::shared_slots::{SlotAddresses, copy_to_slot};
 use crate::{Blocks, Error, Reduction};
 
 /// Past the steps of any schedule, also after one more.
 const GIVEN_UP: usize = usize::MAX / 2;
 
 /// Why a run stands still.
-pub(super) enum Stop {
+pub(super) enum StopReason {
     /// A notice will come from the point-to-point layer.
     Watching,
-    /// For something on the board, of which no notice comes.
+    /// It waits for another rank in the shared slots, of which no notice comes.
     Polling,
-    /// For the runs that have earlier rounds on the board.
+    /// It waits for the runs that have earlier rounds in the shared slots.
     Queued,
-    Job(Box<Job>),
+    ReductionJob(Box<ReductionJob>),
     Done,
 }
 
 /// The state of one run. Its allocations serve the next.
-pub(super) struct Running {
+pub(super) struct RunState {
     pub(super) next: usize,
-    /// Its next round on the board, and where the posts of its present one lie.
+    /// Its next round in the shared slots, and where the data of its present one lies.
     pub(super) round: u64,
-    posts: Posts,
+    addresses: SlotAddresses,
     pub(super) envelope: Envelope,
     operands: Operands,
-    /// Who started it, if its reduction may depend on that.
+    /// The thread that started it, if its floating-point mode may matter.
     caller: FloatCaller,
     pub(super) scratch: Memory,
-    /// Of the input, the output and the scratch, where each is one run of bytes.
+    /// The first bytes of the input, the output and the scratch, for each that is contiguous.
     starts: [Option<NonNull<u8>>; 3],
     /// This round's requests that have not been taken, and the bytes that each should move.
     pending: Vec<(RequestId, usize)>,
-    /// The first one. Unless a peer is lost, the run goes on after it, so that other ranks do not wait for ever.
+    /// The first error. Unless a peer is lost, the run goes on after it, so that other ranks do not wait for ever.
     pub(super) error: Option<Box<Error>>,
 }
 
 // SAFETY: the addresses are those of its operands and its scratch, which may both be sent.
-unsafe impl Send for Running {}
+unsafe impl Send for RunState {}
 
-impl Running {
+impl RunState {
     pub(super) fn new(envelope: Envelope) -> Self {
         let (operands, scratch) = (Operands::NONE, Memory::default());
         Self {
             next: 0,
             round: 0,
-            posts: Posts::default(),
+            addresses: SlotAddresses::default(),
             envelope,
             operands,
             caller: FloatCaller::default(),
@@ -95,11 +95,11 @@ impl Running {
     }
 
     #[cold]
-    pub(super) fn note(&mut self, outcome: Result<(), Error>) {
+    pub(super) fn record_error(&mut self, outcome: Result<(), Error>) {
         self.error = self.error.take().or(outcome.err().map(Box::new));
     }
 
-    /// A span's first byte, if its whole area is one run. A plan's spans lie inside the operands
+    /// A span's first byte, if its whole area is contiguous. A schedule's spans lie inside the operands
     /// that it was made or found for.
     #[inline(always)]
     fn address(&self, span: &Span) -> Option<*mut u8> {
@@ -107,7 +107,7 @@ impl Running {
             Area::Input(_) => 0,
             Area::Output(_) => 1,
             Area::Scratch => 2,
-            Area::Post(rank) => return Some(self.posts.of(rank).wrapping_add(span.start)),
+            Area::Slot(rank) => return Some(self.addresses.of(rank).wrapping_add(span.start)),
         };
         debug_assert_eq!(self.checked_buffer(span).len(), span.len);
         Some(self.starts[area]?.as_ptr().wrapping_add(span.start))
@@ -128,7 +128,7 @@ impl Running {
             Area::Input(index) => (&self.operands.input, index),
             Area::Output(index) => (&self.operands.output, index),
             Area::Scratch => return self.scratch.buffer().slice(range),
-            Area::Post(_) => unreachable!("a post is one run"),
+            Area::Slot(_) => unreachable!("a slot is contiguous"),
         };
         match blocks {
             Blocks::Even(buffer) => buffer.slice(range),
@@ -141,8 +141,13 @@ impl Running {
     /// # Safety
     /// The operands' memory is lent to the run.
     #[inline(always)]
-    pub(super) unsafe fn advance(&mut self, plan: &Plan, index: u32, pml: &mut Pml) -> Stop {
-        while let Some(step) = plan.steps.get(self.next) {
+    pub(super) unsafe fn advance(
+        &mut self,
+        schedule: &CompiledSchedule,
+        index: u32,
+        pml: &mut Pml,
+    ) -> StopReason {
+        while let Some(step) = schedule.steps.get(self.next) {
             // SAFETY: the memory is lent until every request is complete, and no schedule touches
             // bytes that a pending receive may write, or writes those that a pending send may read.
             unsafe {
@@ -160,56 +165,60 @@ impl Running {
                     Step::Copy { from, to } => {
                         self.buffer(to).copy_from(&self.buffer(from));
                         if from.len != to.len {
-                            self.note(Error::check_amount(from.len, to.len));
+                            self.record_error(Error::check_amount(from.len, to.len));
                         }
                     }
                     Step::Reduce { left, right, out } => {
                         if let Some(job) = self.reduce([left, right, out], index) {
                             self.next += 1;
-                            return Stop::Job(job);
+                            return StopReason::ReductionJob(job);
                         }
                     }
-                    Step::Enter { .. } if plan.board().round() != self.round => {
-                        return Stop::Queued;
+                    Step::Enter { .. } if schedule.slots().round() != self.round => {
+                        return StopReason::Queued;
                     }
-                    Step::Enter { posts } if *posts && !plan.board().has_room() => {
-                        return Stop::Polling;
+                    Step::Enter { publishes } if *publishes && !schedule.slots().is_slot_free() => {
+                        return StopReason::Polling;
                     }
                     Step::Enter { .. } => {
-                        (self.round, self.posts) = (self.round + 1, plan.board().posts())
+                        (self.round, self.addresses) =
+                            (self.round + 1, schedule.slots().addresses())
                     }
-                    Step::Stream { from, to } => self.stream(plan, from, to),
-                    Step::Post { len } => plan.board().post(*len),
-                    Step::Await { rank, len } => match plan.board().posted(*rank) {
-                        None => return Stop::Polling,
-                        Some(posted) if posted == *len => {}
-                        Some(posted) => self.note(Error::check_amount(posted, *len)),
+                    Step::Stream { from, to } => self.stream(schedule, from, to),
+                    Step::Publish { len } => schedule.slots().publish(*len),
+                    Step::Await { rank, len } => match schedule.slots().published(*rank) {
+                        None => return StopReason::Polling,
+                        Some(published) if published == *len => {}
+                        Some(published) => self.record_error(Error::check_amount(published, *len)),
                     },
-                    Step::Leave { all_came } => plan.board().leave(*all_came),
+                    Step::Leave { all_entered } => schedule.slots().leave(*all_entered),
                     Step::Wait => {
                         if !self.collect(index, pml) {
-                            return Stop::Watching;
+                            return StopReason::Watching;
                         }
                     }
                 }
             }
             self.next += 1;
         }
-        if self.collect(index, pml) { Stop::Done } else { Stop::Watching }
+        if self.collect(index, pml) { StopReason::Done } else { StopReason::Watching }
     }
 
-    /// If a post and a copy follow, it may take those steps as well.
+    /// If a publication and a copy follow, it may take those steps as well.
     #[inline(never)]
-    unsafe fn stream(&mut self, plan: &Plan, from: &Span, to: &Span) {
-        let (mark, beside) = match &plan.steps[self.next + 1..] {
-            [Step::Post { len }, Step::Copy { from, to }, ..] => {
+    unsafe fn stream(&mut self, schedule: &CompiledSchedule, from: &Span, to: &Span) {
+        let (mark, beside) = match &schedule.steps[self.next + 1..] {
+            [Step::Publish { len }, Step::Copy { from, to }, ..] => {
                 (*len, Some([from, to].map(|span| self.buffer(span))))
             }
             _ => (0, None),
         };
-        // SAFETY: the caller vouches for the memory, and such a copy is of a block that is not posted.
-        if unsafe { plan.board().stream(&self.buffer(from), &self.buffer(to), beside) } {
-            plan.board().post(mark);
+        let (slots, from, to) = (schedule.slots(), self.buffer(from), self.buffer(to));
+        // SAFETY: the caller vouches for the memory, and such a copy is of a block that is not published.
+        if unsafe {
+            copy_to_slot(slots.streamer.as_ref(), slots.next_ranks_rounds(), &from, &to, beside)
+        } {
+            slots.publish(mark);
             self.next += 2;
         }
     }
@@ -230,8 +239,8 @@ impl Running {
                     );
                     continue;
                 }
-                Ok(Some(status)) => self.note(Error::check_amount(status.message_len, len)),
-                Err(_) => self.note(Err(Error::stale())),
+                Ok(Some(status)) => self.record_error(Error::check_amount(status.message_len, len)),
+                Err(_) => self.record_error(Err(Error::stale())),
             }
             self.pending.pop();
         }
@@ -243,7 +252,7 @@ impl Running {
     #[cold]
     fn give_up(&mut self, error: ironrail_pml::Error, pml: &mut Pml) {
         self.pending.iter().for_each(|&(request, _)| _ = pml.cancel(request));
-        self.note(Err(error.into()));
+        self.record_error(Err(error.into()));
         self.next = GIVEN_UP;
     }
 
@@ -282,7 +291,7 @@ impl Running {
 
     /// Returns a job if the function is a user's.
     #[inline(always)]
-    unsafe fn reduce(&mut self, spans: [&Span; 3], index: u32) -> Option<Box<Job>> {
+    unsafe fn reduce(&mut self, spans: [&Span; 3], index: u32) -> Option<Box<ReductionJob>> {
         if let Some(Reduction::Builtin(kernel)) = &self.operands.reduction
             && let Some(left) = self.address(spans[0])
             && let Some(right) = self.address(spans[1])
@@ -299,7 +308,11 @@ impl Running {
     }
 
     #[inline(never)]
-    unsafe fn reduce_unusual(&mut self, spans: [&Span; 3], index: u32) -> Option<Box<Job>> {
+    unsafe fn reduce_unusual(
+        &mut self,
+        spans: [&Span; 3],
+        index: u32,
+    ) -> Option<Box<ReductionJob>> {
         // After an error, an operand may never have been written.
         let reduction = self.operands.reduction.as_ref().filter(|_| self.error.is_none())?;
         let buffers = spans.map(|span| self.buffer(span));
@@ -315,7 +328,7 @@ impl Running {
                 None
             }
             Reduction::User { function, datatype, .. } => {
-                Some(Job::new(index, function, datatype, buffers, self.caller))
+                Some(ReductionJob::new(index, function, datatype, buffers, self.caller))
             }
         }
     }

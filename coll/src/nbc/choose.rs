@@ -3,20 +3,21 @@
 
 use super::Planner;
 use super::tuning::Algorithm::{self, *};
+use crate::Operation;
 use crate::algorithms::{
     Group, Vectors, allgather, allreduce, alltoall, barrier, broadcast, gather, reduce,
     reduce_scatter, scan, scatter,
 };
-use crate::layout::Layout;
+use crate::block_spans::BlockSpans;
+use crate::node_map::NodeMap;
 use crate::schedule::Span;
-use crate::task::{Operation, Parts};
 
 impl<'a> Planner<'a> {
-    /// The team's layout, if the operation is to take two levels. A level is never split again.
-    fn levels(&self, operation: Operation, group: Group, by_default: bool) -> Option<&'a Layout> {
+    /// The team's node map, if the operation is to take two levels. A level is never split again.
+    fn levels(&self, operation: Operation, group: Group, by_default: bool) -> Option<&'a NodeMap> {
         let forced = self.tuning.forced(operation);
         let wanted = forced == TwoLevel || forced == Auto && by_default;
-        if wanted && group.members.is_none() { self.team.layout() } else { None }
+        if wanted && group.members.is_none() { self.team.node_map() } else { None }
     }
 
     /// The forced algorithm, unless it is one of `unfit`.
@@ -44,8 +45,8 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn barrier(&mut self, group: Group) {
-        if let Some(layout) = self.levels(Operation::Barrier, group, true) {
-            return self.barrier_by_node(layout);
+        if let Some(node_map) = self.levels(Operation::Barrier, group, true) {
+            return self.barrier_by_node(node_map);
         }
         match self.pick(Operation::Barrier, &[], Dissemination) {
             Knomial => barrier::knomial(&mut self.draft, group, self.tuning.radix),
@@ -55,8 +56,8 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn broadcast(&mut self, group: Group, root: u32, data: Span) {
-        if let Some(layout) = self.levels(Operation::Broadcast, group, true) {
-            return self.broadcast_by_node(layout, root, data);
+        if let Some(node_map) = self.levels(Operation::Broadcast, group, true) {
+            return self.broadcast_by_node(node_map, root, data);
         }
         let tuning = self.tuning;
         let default = match data.len {
@@ -94,7 +95,7 @@ impl<'a> Planner<'a> {
         if self.takes_tree(Operation::Gather, group, own, all) {
             gather::binomial(&mut self.draft, group, root, own, all);
         } else {
-            let blocks = all.map(|all| Parts::Even(all, group.size));
+            let blocks = all.map(|all| BlockSpans::Even(all, group.size));
             gather::linear(&mut self.draft, group, root, own, blocks);
         }
     }
@@ -109,18 +110,18 @@ impl<'a> Planner<'a> {
         if self.takes_tree(Operation::Scatter, group, own, all) {
             scatter::binomial(&mut self.draft, group, root, all, own);
         } else {
-            let blocks = all.map(|all| Parts::Even(all, group.size));
+            let blocks = all.map(|all| BlockSpans::Even(all, group.size));
             scatter::linear(&mut self.draft, group, root, blocks, own);
         }
     }
 
-    pub(super) fn allgather(&mut self, group: Group, own: Span, blocks: Parts) {
-        let even = if let Parts::Even(all, _) = blocks { Some(all) } else { None };
+    pub(super) fn allgather(&mut self, group: Group, own: Span, blocks: BlockSpans) {
+        let even = if let BlockSpans::Even(all, _) = blocks { Some(all) } else { None };
         let operation = if even.is_some() { Operation::Allgather } else { Operation::Allgatherv };
         let len = (0..group.size).map(|rank| blocks.block(rank).len).fold(0, usize::saturating_add);
         let is_short = len <= self.tuning.allgather_short;
-        if let Some(layout) = self.levels(operation, group, is_short) {
-            return self.allgather_by_node(layout, own, blocks);
+        if let Some(node_map) = self.levels(operation, group, is_short) {
+            return self.allgather_by_node(node_map, own, blocks);
         }
         let doubles = even.filter(|_| group.size.is_power_of_two());
         let default = match doubles {
@@ -150,8 +151,8 @@ impl<'a> Planner<'a> {
         &mut self,
         operation: Operation,
         group: Group,
-        input: Option<Parts>,
-        output: Parts,
+        input: Option<BlockSpans>,
+        output: BlockSpans,
     ) {
         let tuning = self.tuning;
         let even = input.unwrap_or(output).whole().zip(output.whole());
@@ -174,9 +175,9 @@ impl<'a> Planner<'a> {
 
     pub(super) fn reduce(&mut self, group: Group, root: u32, vectors: Vectors) {
         if self.may_reorder
-            && let Some(layout) = self.levels(Operation::Reduce, group, true)
+            && let Some(node_map) = self.levels(Operation::Reduce, group, true)
         {
-            return self.reduce_by_node(layout, root, vectors);
+            return self.reduce_by_node(node_map, root, vectors);
         }
         let is_long = vectors.input.len >= self.tuning.reduce_long && group.size > 2;
         let default = if is_long { ReduceScatterGather } else { Binomial };
@@ -192,9 +193,9 @@ impl<'a> Planner<'a> {
 
     pub(super) fn allreduce(&mut self, group: Group, vectors: Vectors) {
         if self.may_reorder
-            && let Some(layout) = self.levels(Operation::Allreduce, group, true)
+            && let Some(node_map) = self.levels(Operation::Allreduce, group, true)
         {
-            return self.allreduce_by_node(layout, vectors);
+            return self.allreduce_by_node(node_map, vectors);
         }
         // A ring spares the ranks beyond a power of two from passing whole vectors.
         let suits_ring = self.may_reorder && !group.size.is_power_of_two();

@@ -2,16 +2,17 @@
 //! gives crosses once, at that side's rank 0; blocks for single ranks go straight to them.
 
 use super::Planner;
-use crate::Root;
 use crate::algorithms::{Group, Vectors, barrier, scatter};
+use crate::block_spans::BlockSpans;
+use crate::checked_call::CheckedCall;
 use crate::schedule::{REMOTE, Span};
-use crate::task::{Operation, Parts, Task};
+use crate::{Operation, Root};
 
 impl Planner<'_> {
-    pub(super) fn between(&mut self, group: Group, remote: u32, task: &Task) -> Option<()> {
+    pub(super) fn inter(&mut self, group: Group, remote: u32, call: &CheckedCall) -> Option<()> {
         use Operation::*;
-        let (input, output, leads) = (task.source(), task.target(), group.rank == 0);
-        match (task.operation, task.root) {
+        let (input, output, leads) = (call.source(), call.target(), group.rank == 0);
+        match (call.operation, call.root) {
             (_, Root::Elsewhere) => {}
             (Broadcast, Root::This) => self.draft.send(REMOTE, output),
             (Broadcast, Root::Rank(root)) => {
@@ -22,18 +23,18 @@ impl Planner<'_> {
                 self.broadcast(group, 0, output);
             }
             (Gather | Gatherv, Root::This) => {
-                let blocks = task.output?;
+                let blocks = call.output?;
                 (0..remote).for_each(|rank| self.draft.receive(REMOTE | rank, blocks.block(rank)));
             }
             (Gather | Gatherv, Root::Rank(root)) => self.draft.send(REMOTE | root, input),
             (Scatter | Scatterv, Root::This) => {
-                let blocks = task.input?;
+                let blocks = call.input?;
                 (0..remote).for_each(|rank| self.draft.send(REMOTE | rank, blocks.block(rank)));
             }
             (Scatter | Scatterv, Root::Rank(root)) => self.draft.receive(REMOTE | root, output),
             (Reduce, Root::This) => self.draft.receive(REMOTE, output),
             (Reduce, Root::Rank(root)) => {
-                if let Some(result) = self.reduce_at_leader(group, task) {
+                if let Some(result) = self.reduce_at_leader(group, call) {
                     self.draft.send(REMOTE | root, result);
                 }
             }
@@ -48,21 +49,21 @@ impl Planner<'_> {
                 self.swap_and_spread(group, all, output);
             }
             (Allreduce, _) => {
-                let result = self.reduce_at_leader(group, task);
+                let result = self.reduce_at_leader(group, call);
                 self.swap_and_spread(group, result, output);
             }
             (ReduceScatter | ReduceScatterBlock, _) => {
-                let theirs = self.reduce_at_leader(group, task).map(|ours| {
+                let theirs = self.reduce_at_leader(group, call).map(|ours| {
                     let theirs = self.draft.scratch(ours.len);
                     self.draft.exchange(REMOTE, ours, REMOTE, theirs);
-                    Parts::Cut(theirs, &task.cuts)
+                    BlockSpans::Cut(theirs, &call.cuts)
                 });
                 scatter::linear(&mut self.draft, group, 0, theirs, Some(output));
             }
             (Allgatherv | Alltoall | Alltoallv, _) => {
-                let (sent, received) = (task.input?, task.output?);
+                let (sent, received) = (call.input?, call.output?);
                 for rank in (0..remote).map(|turn| (group.rank + turn) % remote) {
-                    let block = if task.operation == Allgatherv { 0 } else { rank };
+                    let block = if call.operation == Allgatherv { 0 } else { rank };
                     self.draft.send(REMOTE | rank, sent.block(block));
                     self.draft.receive(REMOTE | rank, received.block(rank));
                 }
@@ -73,10 +74,10 @@ impl Planner<'_> {
     }
 
     /// Combines this side's inputs in scratch, which only rank 0 gets.
-    fn reduce_at_leader(&mut self, group: Group, task: &Task) -> Option<Span> {
-        let input = task.source();
+    fn reduce_at_leader(&mut self, group: Group, call: &CheckedCall) -> Option<Span> {
+        let input = call.source();
         let output = (group.rank == 0).then(|| self.draft.scratch(input.len));
-        self.reduce(group, 0, Vectors { input, output, element: task.element });
+        self.reduce(group, 0, Vectors { input, output, element: call.element });
         output
     }
 

@@ -9,10 +9,12 @@ use ironrail_mca::Registry;
 
 use self::tuning::{Algorithm, Tuning};
 use crate::algorithms::{Group, Vectors, gather, neighbour, scatter};
+use crate::block_spans::BlockSpans;
+use crate::checked_call::CheckedCall;
+use crate::component::BuiltInComponent;
 use crate::schedule::Draft;
-use crate::source::Source;
-use crate::task::{Operation, Parts, Task};
-use crate::{Root, Team};
+use crate::team_info::TeamInfo;
+use crate::{Operation, Root};
 
 #[derive(Debug)]
 pub(crate) struct Nbc(Tuning);
@@ -29,24 +31,24 @@ impl Nbc {
     }
 }
 
-impl Source for Nbc {
-    fn covers(&self, _: &Team, _: Operation) -> bool {
+impl BuiltInComponent for Nbc {
+    fn covers(&self, _: &TeamInfo, _: Operation) -> bool {
         true
     }
 
-    fn plan(&self, team: &Team, task: &Task) -> Option<Draft> {
-        let may_reorder = task.commutes && !self.0.reproducible;
+    fn plan(&self, team: &TeamInfo, call: &CheckedCall) -> Option<Draft> {
+        let may_reorder = call.commutes && !self.0.reproducible;
         let mut planner = Planner {
             tuning: &self.0,
             team,
             may_reorder,
-            may_use_board: !task.is_persistent,
+            may_use_slots: !call.is_persistent,
             draft: Draft::default(),
         };
-        let group = Group { rank: team.rank(), size: team.size(), members: None };
+        let group = Group { rank: team.rank, size: team.size(), members: None };
         match team.remote_size() {
-            None => planner.within(group, task)?,
-            Some(remote) => planner.between(group, remote, task)?,
+            None => planner.intra(group, call)?,
+            Some(remote) => planner.inter(group, remote, call)?,
         }
         Some(planner.draft)
     }
@@ -55,43 +57,43 @@ impl Source for Nbc {
 /// Writes one call's schedule, perhaps from several algorithms.
 struct Planner<'a> {
     tuning: &'a Tuning,
-    team: &'a Team,
+    team: &'a TeamInfo,
     /// Whether a reduction may depart from the butterfly's order.
     may_reorder: bool,
-    may_use_board: bool,
+    may_use_slots: bool,
     draft: Draft,
 }
 
 impl Planner<'_> {
     /// A collective on a team with one side.
-    fn within(&mut self, group: Group, task: &Task) -> Option<()> {
+    fn intra(&mut self, group: Group, call: &CheckedCall) -> Option<()> {
         use Operation::*;
-        let Root::Rank(root) = task.root else { return None };
+        let Root::Rank(root) = call.root else { return None };
         let (input, output) =
-            (task.input.and_then(Parts::whole), task.output.and_then(Parts::whole));
-        let vectors = Vectors { input: task.source(), output, element: task.element };
-        match task.operation {
+            (call.input.and_then(BlockSpans::whole), call.output.and_then(BlockSpans::whole));
+        let vectors = Vectors { input: call.source(), output, element: call.element };
+        match call.operation {
             Barrier => self.barrier(group),
             Broadcast => self.broadcast(group, root, output?),
             Gather => self.gather(group, root, input, output),
-            Gatherv => gather::linear(&mut self.draft, group, root, input, task.output),
+            Gatherv => gather::linear(&mut self.draft, group, root, input, call.output),
             Scatter => self.scatter(group, root, input, output),
-            Scatterv => scatter::linear(&mut self.draft, group, root, task.input, output),
+            Scatterv => scatter::linear(&mut self.draft, group, root, call.input, output),
             Allgather | Allgatherv => {
-                let blocks = task.output?;
+                let blocks = call.output?;
                 self.allgather(group, input.unwrap_or(blocks.block(group.rank)), blocks);
             }
-            Alltoall | Alltoallv => self.alltoall(task.operation, group, task.input, task.output?),
+            Alltoall | Alltoallv => self.alltoall(call.operation, group, call.input, call.output?),
             Reduce => self.reduce(group, root, vectors),
             Allreduce => self.allreduce(group, vectors),
             ReduceScatter | ReduceScatterBlock => {
-                let len = Parts::Cut(vectors.input, &task.cuts).block(group.rank).len;
+                let len = BlockSpans::Cut(vectors.input, &call.cuts).block(group.rank).len;
                 let output = output?.slice(0..len);
-                self.reduce_scatter(task.operation, group, vectors.input, output, &task.cuts);
+                self.reduce_scatter(call.operation, group, vectors.input, output, &call.cuts);
             }
-            Scan | Exscan => self.scan(task.operation, group, vectors.input, output?),
+            Scan | Exscan => self.scan(call.operation, group, vectors.input, output?),
             NeighbourAllgather | NeighbourAlltoall => {
-                neighbour::linear(&mut self.draft, group.rank, self.team.neighbours()?, task)?;
+                neighbour::linear(&mut self.draft, group.rank, self.team.neighbours()?, call)?;
             }
         }
         Some(())

@@ -2,7 +2,7 @@
 
 use ironrail_mca::{Registry, Scope};
 
-use crate::task::Operation;
+use crate::Operation;
 
 macro_rules! algorithms {
     ($($algorithm:ident $name:literal)*) => {
@@ -26,7 +26,7 @@ algorithms! {
 }
 
 /// An operation's algorithms, and what some of them need. With only one, it has no parameter.
-fn menu(operation: Operation) -> (&'static [Algorithm], &'static str) {
+fn algorithms_of(operation: Operation) -> (&'static [Algorithm], &'static str) {
     use Algorithm::*;
     use Operation as O;
     match operation {
@@ -83,8 +83,10 @@ impl Tuning {
         let reproducible =
             registry.scope("coll", "").flag("reproducible", false).level(3).help(help).get();
         let mut scope = registry.scope("coll", "nbc");
-        let forced =
-            Operation::ALL.iter().map(|&operation| declare_menu(&mut scope, operation)).collect();
+        let forced = Operation::ALL
+            .iter()
+            .map(|&operation| declare_algorithm(&mut scope, operation))
+            .collect();
         let mut count = |name, default, least, help| {
             scope.int(name, default).range(least..=1 << 20).level(6).help(help).get() as u32
         };
@@ -166,8 +168,8 @@ impl Tuning {
     }
 }
 
-fn declare_menu(scope: &mut Scope, operation: Operation) -> Algorithm {
-    let (algorithms, needs) = menu(operation);
+fn declare_algorithm(scope: &mut Scope, operation: Operation) -> Algorithm {
+    let (algorithms, needs) = algorithms_of(operation);
     if algorithms.is_empty() {
         return Algorithm::Auto;
     }

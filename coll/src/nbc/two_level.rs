@@ -4,9 +4,9 @@
 
 use super::Planner;
 use crate::algorithms::{Group, Vectors, barrier, gather};
-use crate::layout::Layout;
+use crate::block_spans::{BlockSpans, cuts};
+use crate::node_map::NodeMap;
 use crate::schedule::Span;
-use crate::task::{Parts, cuts};
 
 /// What the ranks of one node do together. A `root` is a rank of the node's group.
 enum OnNode<'a> {
@@ -24,22 +24,22 @@ enum OnNode<'a> {
     /// To the leader, which alone has `blocks`.
     Gather {
         own: Span,
-        blocks: Option<Parts<'a>>,
+        blocks: Option<BlockSpans<'a>>,
     },
 }
 
 impl Planner<'_> {
     /// Returns `None`, having written nothing, if the part needs messages.
-    fn on_board(&mut self, part: &OnNode) -> Option<()> {
+    fn in_slots(&mut self, part: &OnNode) -> Option<()> {
         let (team, draft) = (self.team, &mut self.draft);
         let nothing = Vectors { input: Span::EMPTY, output: Some(Span::EMPTY), element: 1 };
         match *part {
-            OnNode::Arrive => team.reducing_on_board(draft, nothing)?.reduce(0, nothing),
+            OnNode::Arrive => team.reducing_in_slots(draft, nothing)?.reduce(0, nothing),
             OnNode::Broadcast { root, data } => {
-                team.on_board(draft, data.len, |_| 1)?.broadcast(root, data)
+                team.in_slots(draft, data.len, |_| 1)?.broadcast(root, data)
             }
             OnNode::Reduce { root, vectors } => {
-                team.reducing_on_board(draft, vectors)?.reduce(root, vectors)
+                team.reducing_in_slots(draft, vectors)?.reduce(root, vectors)
             }
             OnNode::Gather { .. } => return None,
         }
@@ -47,7 +47,7 @@ impl Planner<'_> {
     }
 
     fn on_node(&mut self, node: Group, part: OnNode) {
-        if self.may_use_board && node.size > 1 && self.on_board(&part).is_some() {
+        if self.may_use_slots && node.size > 1 && self.in_slots(&part).is_some() {
             return;
         }
         match part {
@@ -60,25 +60,25 @@ impl Planner<'_> {
         }
     }
 
-    pub(super) fn barrier_by_node(&mut self, layout: &Layout) {
-        self.on_node(layout.node(), OnNode::Arrive);
-        let leaders = layout.leaders(0);
+    pub(super) fn barrier_by_node(&mut self, node_map: &NodeMap) {
+        self.on_node(node_map.node(), OnNode::Arrive);
+        let leaders = node_map.leaders(0);
         if let Some(group) = leaders.group() {
             self.barrier(group);
         }
-        self.on_node(layout.node(), OnNode::Broadcast { root: 0, data: Span::EMPTY });
+        self.on_node(node_map.node(), OnNode::Broadcast { root: 0, data: Span::EMPTY });
     }
 
-    pub(super) fn broadcast_by_node(&mut self, layout: &Layout, root: u32, data: Span) {
-        let leaders = layout.leaders(root);
+    pub(super) fn broadcast_by_node(&mut self, node_map: &NodeMap, root: u32, data: Span) {
+        let leaders = node_map.leaders(root);
         if let Some(group) = leaders.group() {
             self.broadcast(group, leaders.root, data);
         }
-        self.on_node(layout.node(), OnNode::Broadcast { root: leaders.on_node, data });
+        self.on_node(node_map.node(), OnNode::Broadcast { root: leaders.on_node, data });
     }
 
-    pub(super) fn reduce_by_node(&mut self, layout: &Layout, root: u32, mut vectors: Vectors) {
-        let (node, leaders) = (layout.node(), layout.leaders(root));
+    pub(super) fn reduce_by_node(&mut self, node_map: &NodeMap, root: u32, mut vectors: Vectors) {
+        let (node, leaders) = (node_map.node(), node_map.leaders(root));
         if node.size > 1 {
             if leaders.group().is_some() && vectors.output.is_none() {
                 vectors.output = Some(self.draft.scratch(vectors.input.len));
@@ -91,8 +91,8 @@ impl Planner<'_> {
         }
     }
 
-    pub(super) fn allreduce_by_node(&mut self, layout: &Layout, mut vectors: Vectors) {
-        let (node, leaders) = (layout.node(), layout.leaders(0));
+    pub(super) fn allreduce_by_node(&mut self, node_map: &NodeMap, mut vectors: Vectors) {
+        let (node, leaders) = (node_map.node(), node_map.leaders(0));
         let data = vectors.output.unwrap_or(vectors.input);
         if node.size > 1 {
             self.on_node(node, OnNode::Reduce { root: 0, vectors });
@@ -105,21 +105,21 @@ impl Planner<'_> {
     }
 
     /// The blocks travel sorted by node, in scratch unless the output has them so already.
-    pub(super) fn allgather_by_node(&mut self, layout: &Layout, own: Span, blocks: Parts) {
-        let (node, leaders) = (layout.node(), layout.leaders(0));
-        let by_rank = cuts(layout.order.iter().map(|&rank| blocks.block(rank).len));
-        let direct = blocks.whole().filter(|_| layout.order.is_sorted());
-        let all = direct.unwrap_or_else(|| self.draft.scratch(by_rank[layout.order.len()]));
-        let mine = Parts::Cut(all, &by_rank[layout.starts[layout.home]..]);
+    pub(super) fn allgather_by_node(&mut self, node_map: &NodeMap, own: Span, blocks: BlockSpans) {
+        let (node, leaders) = (node_map.node(), node_map.leaders(0));
+        let by_rank = cuts(node_map.order.iter().map(|&rank| blocks.block(rank).len));
+        let direct = blocks.whole().filter(|_| node_map.order.is_sorted());
+        let all = direct.unwrap_or_else(|| self.draft.scratch(by_rank[node_map.order.len()]));
+        let mine = BlockSpans::Cut(all, &by_rank[node_map.starts[node_map.home]..]);
         self.on_node(node, OnNode::Gather { own, blocks: leaders.group().map(|_| mine) });
         if let Some(group) = leaders.group() {
-            let by_node: Vec<_> = layout.starts.iter().map(|&start| by_rank[start]).collect();
-            let nodes = Parts::Cut(all, &by_node);
+            let by_node: Vec<_> = node_map.starts.iter().map(|&start| by_rank[start]).collect();
+            let nodes = BlockSpans::Cut(all, &by_node);
             self.allgather(group, nodes.block(group.rank), nodes);
         }
         self.on_node(node, OnNode::Broadcast { root: 0, data: all });
-        for (place, &rank) in (0..).zip(&layout.order) {
-            self.draft.copy(Parts::Cut(all, &by_rank).block(place), blocks.block(rank));
+        for (place, &rank) in (0..).zip(&node_map.order) {
+            self.draft.copy(BlockSpans::Cut(all, &by_rank).block(place), blocks.block(rank));
         }
     }
 }

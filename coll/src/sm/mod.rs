@@ -3,121 +3,62 @@
 //! It serves whole teams on one node, and the on-node parts of `nbc`'s two-level algorithms. It
 //! declines persistent collectives, whose starts need not come in one order at all ranks.
 
-mod algorithms;
-mod board;
+pub(crate) mod algorithms;
 mod long;
-mod sharing;
-mod shortcut;
+pub(crate) mod settings;
 
-use std::time::Duration;
-
-use ironrail_btl::Distance;
-use ironrail_mca::Registry;
-
-pub(crate) use self::algorithms::Writer;
-pub(crate) use self::board::{Board, Posts};
-pub use self::sharing::Sharing;
-pub(crate) use self::shortcut::Shortcuts;
+use self::algorithms::SlotPlanner;
+use self::settings::Settings;
 use crate::algorithms::Vectors;
+use crate::block_spans::BlockSpans;
+use crate::checked_call::CheckedCall;
+use crate::component::BuiltInComponent;
 use crate::schedule::{Draft, Span};
-use crate::source::Source;
-use crate::task::{Operation, Parts, Task};
-use crate::{Root, Team};
+use crate::shared_slots::SharedSlots;
+use crate::team_info::TeamInfo;
+use crate::{Operation, Root};
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Settings {
-    pub(crate) threshold: u32,
-    pub(crate) room: usize,
-    max_bytes: usize,
-    /// 0 if long collectives are left to messages.
-    pub(crate) long_room: usize,
-    pub(crate) near: Duration,
-}
-
-impl Settings {
-    pub(crate) fn resolve(registry: &mut Registry) -> Self {
-        let mut scope = registry.scope("coll", "sm");
-        let mut size = |name, default, range, help| {
-            scope.size(name, default).range(range).level(5).help(help).get()
-        };
-        Self {
-            threshold: size(
-                "threshold",
-                16,
-                1..=1 << 30,
-                "Collectives on a communicator after which the next blocking one sets up its shared memory",
-            ) as u32,
-            room: size(
-                "fragment_size",
-                8 << 10,
-                64..=board::MOST_ROOM,
-                "Bytes that a rank posts at a time; it has room for four posts on each communicator",
-            ),
-            max_bytes: size(
-                "max_bytes",
-                32 << 10,
-                0..=usize::MAX,
-                "Most bytes that a rank reads from the others' posts in one short collective",
-            ),
-            long_room: size(
-                "long_fragment_size",
-                128 << 10,
-                0..=board::MOST_ROOM,
-                "The same as fragment_size for longer allreduces and alltoalls of up to 8 ranks (0: use messages)",
-            ),
-            near: Distance::limit(&mut scope),
-        }
-    }
-}
-
-impl Team {
-    /// A writer of the on-node part of a collective, if the team has a board that suits its data.
+impl TeamInfo {
+    /// A planner for the on-node part of a collective, if the team's short slots suit its data.
     /// Each rank reads the others' `len` bytes `reads` times over.
-    pub(crate) fn on_board<'a>(
+    pub(crate) fn in_slots<'a>(
         &'a self,
         draft: &'a mut Draft,
         len: usize,
         reads: impl FnOnce(usize) -> usize,
-    ) -> Option<Writer<'a>> {
-        let board = self.board.as_ref()?;
-        (len.saturating_mul(reads(board.size as usize)) <= self.config.sm?.max_bytes)
-            .then(|| Writer::new(draft, board))
+    ) -> Option<SlotPlanner<'a>> {
+        let slots = self.slots.as_ref()?;
+        (len.saturating_mul(reads(slots.size as usize)) <= self.sm?.max_bytes)
+            .then(|| SlotPlanner::new(draft, slots))
     }
 
-    /// Whether a call is one for a board of long posts, if the team's short board is of any use.
-    fn is_long(&self, task: &Task) -> bool {
-        let suits = |(board, settings): (&Board, Settings)| {
-            let len = task.source().len;
-            board.size == self.size()
-                && board.size <= algorithms::FLAT
-                && settings.long_room > 0
-                && match task.operation {
+    /// Whether a call should use the long slots. None does before the short ones are set up.
+    pub(crate) fn is_long(&self, call: &CheckedCall) -> bool {
+        let suits = |(slots, settings): (&SharedSlots, Settings)| {
+            let len = call.source().len;
+            slots.size == self.size()
+                && slots.size <= algorithms::MAX_FLAT_RANKS
+                && settings.long_capacity > 0
+                && match call.operation {
                     Operation::Allreduce => {
-                        task.commutes
-                            && len.saturating_mul(board.size as usize - 1) > settings.max_bytes
+                        call.commutes
+                            && len.saturating_mul(slots.size as usize - 1) > settings.max_bytes
                     }
-                    Operation::Alltoall => len > board.room,
+                    Operation::Alltoall => len > slots.capacity,
                     _ => false,
                 }
         };
-        !task.is_persistent && self.board.as_deref().zip(self.config.sm).is_some_and(suits)
+        !call.is_persistent && self.slots.as_deref().zip(self.sm).is_some_and(suits)
     }
 
-    /// The first long call makes a board of long posts due.
-    pub(crate) fn note_length(&mut self, task: &Task) {
-        if !self.long_wanted && self.is_long(task) {
-            (self.long_wanted, self.shares_at) = (true, 0);
-        }
-    }
-
-    /// The same for a reduction.
-    pub(crate) fn reducing_on_board<'a>(
+    /// Like [`in_slots`](Self::in_slots), for a reduction.
+    pub(crate) fn reducing_in_slots<'a>(
         &'a self,
         draft: &'a mut Draft,
         vectors: Vectors,
-    ) -> Option<Writer<'a>> {
-        let writer = self.on_board(draft, vectors.input.len, |size| size.min(8) - 1)?;
-        (vectors.element <= writer.room()).then_some(writer)
+    ) -> Option<SlotPlanner<'a>> {
+        let planner = self.in_slots(draft, vectors.input.len, |size| size.min(8) - 1)?;
+        (vectors.element <= planner.capacity()).then_some(planner)
     }
 }
 
@@ -127,60 +68,60 @@ pub(crate) struct Sm {
     pub(crate) declined: Vec<Operation>,
 }
 
-impl Source for Sm {
-    fn covers(&self, _: &Team, _: Operation) -> bool {
+impl BuiltInComponent for Sm {
+    fn covers(&self, _: &TeamInfo, _: Operation) -> bool {
         false
     }
 
-    fn plan(&self, team: &Team, task: &Task) -> Option<Draft> {
-        let board = team
-            .board
+    fn plan(&self, team: &TeamInfo, call: &CheckedCall) -> Option<Draft> {
+        let slots = team
+            .slots
             .as_deref()
-            .filter(|board| board.size == team.size() && !task.is_persistent)?;
-        let (Root::Rank(root), false) = (task.root, self.declined.contains(&task.operation)) else {
+            .filter(|slots| slots.size == team.size() && !call.is_persistent)?;
+        let (Root::Rank(root), false) = (call.root, self.declined.contains(&call.operation)) else {
             return None;
         };
-        let (mut draft, rank) = (Draft::default(), board.rank);
+        let (mut draft, rank) = (Draft::default(), slots.rank);
         let vectors = Vectors {
-            input: task.source(),
-            output: task.output.and_then(Parts::whole),
-            element: task.element,
+            input: call.source(),
+            output: call.output.and_then(BlockSpans::whole),
+            element: call.element,
         };
-        if let Some(board) = team.long_board.as_ref().filter(|_| team.is_long(task)) {
-            let mut writer = Writer::new(&mut draft, board);
-            match task.operation {
-                Operation::Allreduce => writer.long_allreduce(vectors),
-                _ => writer.long_alltoall(task.input.or(task.output)?, task.output?),
+        if let Some(slots) = team.long_slots.as_ref().filter(|_| team.is_long(call)) {
+            let mut planner = SlotPlanner::new(&mut draft, slots);
+            match call.operation {
+                Operation::Allreduce => planner.long_allreduce(vectors),
+                _ => planner.long_alltoall(call.input.or(call.output)?, call.output?),
             }?;
             return Some(draft);
         }
         let mut exchange = |own: Span, part: std::ops::Range<usize>| {
-            let mut writer = team
-                .on_board(&mut draft, part.len(), |size| size - 1)
-                .filter(|_| own.len <= board.room)?;
-            writer.exchange(own, part, task.output);
+            let mut planner = team
+                .in_slots(&mut draft, part.len(), |size| size - 1)
+                .filter(|_| own.len <= slots.capacity)?;
+            planner.exchange(own, part, call.output);
             Some(())
         };
-        match task.operation {
+        match call.operation {
             Operation::Gather | Operation::Allgather => {
-                let own = task
+                let own = call
                     .input
-                    .and_then(Parts::whole)
-                    .or(task.output.map(|blocks| blocks.block(rank)))?;
+                    .and_then(BlockSpans::whole)
+                    .or(call.output.map(|blocks| blocks.block(rank)))?;
                 exchange(own, 0..own.len)?;
             }
             Operation::Alltoall => {
-                let len = vectors.input.len / board.size as usize;
+                let len = vectors.input.len / slots.size as usize;
                 exchange(vectors.input, rank as usize * len..(rank as usize + 1) * len)?;
             }
             Operation::Barrier => team
-                .reducing_on_board(&mut draft, vectors)?
+                .reducing_in_slots(&mut draft, vectors)?
                 .allreduce(Vectors { output: Some(Span::EMPTY), ..vectors }),
             Operation::Broadcast => {
-                team.on_board(&mut draft, task.target().len, |_| 1)?.broadcast(root, task.target())
+                team.in_slots(&mut draft, call.target().len, |_| 1)?.broadcast(root, call.target())
             }
-            Operation::Reduce => team.reducing_on_board(&mut draft, vectors)?.reduce(root, vectors),
-            Operation::Allreduce => team.reducing_on_board(&mut draft, vectors)?.allreduce(vectors),
+            Operation::Reduce => team.reducing_in_slots(&mut draft, vectors)?.reduce(root, vectors),
+            Operation::Allreduce => team.reducing_in_slots(&mut draft, vectors)?.allreduce(vectors),
             _ => return None,
         }
         Some(draft)

@@ -1,7 +1,6 @@
 //! The collectives on many ranks in one thread, over a seeded network that misbehaves.
 
 mod algorithms;
-mod boards;
 mod builder;
 mod case;
 mod job;
@@ -11,3 +10,4 @@ mod neighbours;
 mod reductions;
 mod runs;
 mod selection;
+mod shared_slots;

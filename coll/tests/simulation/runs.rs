@@ -74,7 +74,7 @@ fn a_released_run_finishes_after_its_team_is_gone_and_then_drops_its_owner() {
         assert!(matches!(member.executor.take(&run), Some(Err(Error::Message(_)))));
     }
     assert_eq!(Arc::strong_count(&owner), 4);
-    // New plans make the executors sweep out those that they think unused.
+    // New schedules make the executors drop those that they think unused.
     let mut teams = job.teams(&config(&[], APART));
     check(&mut job, &mut teams, mixed(3, 100));
     assert_eq!(Arc::strong_count(&owner), 1);

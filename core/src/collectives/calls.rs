@@ -74,7 +74,7 @@ impl Engine {
     unsafe fn start_call(&mut self, comm: CommId, call: Call) -> Result<(Run, bool)> {
         let team = &mut self.comms.get(comm)?.team;
         // SAFETY: the caller's promise is passed on.
-        Ok((unsafe { self.collectives.start(team, &mut self.pml, call) }?, team.should_share()))
+        Ok((unsafe { self.collectives.start(team, &mut self.pml, call) }?, team.wants_shm_setup()))
     }
 }
 
@@ -97,7 +97,7 @@ impl Runtime {
     /// See [the rules for buffers](crate#buffers).
     #[inline(always)]
     unsafe fn run_call(&self, comm: CommId, call: Call) -> (Result<()>, bool) {
-        let (mut should_share, blocked_in) =
+        let (mut wants_shm_setup, blocked_in) =
             (false, BlockingCall(name_of(&call), Awaited::Collective(comm)));
         let check = |engine: &mut Engine, run: &Run| match engine.collectives.take(run) {
             Some(outcome) => Some(outcome.map(|()| Pause::Done).map_err(Error::from)),
@@ -106,7 +106,7 @@ impl Runtime {
         let start = |engine: &mut Engine| {
             let run;
             // SAFETY: the caller lends the buffers until this call returns, after the run.
-            (run, should_share) = unsafe { engine.start_call(comm, call) }?;
+            (run, wants_shm_setup) = unsafe { engine.start_call(comm, call) }?;
             Ok(run)
         };
         let mut pause = self.shared.start_and_wait(|_| blocked_in, start, check);
@@ -114,7 +114,7 @@ impl Runtime {
             self.shared.run_jobs();
             pause = self.shared.wait(|| blocked_in, |engine| check(engine, &run));
         }
-        (pause.map(drop), should_share)
+        (pause.map(drop), wants_shm_setup)
     }
 
     /// Does a barrier or, with a kernel, an input and an output, an allreduce, if it needs no schedule.
@@ -198,7 +198,7 @@ impl Runtime {
     fn share_memory(&self, comm: CommId) -> Result<()> {
         let mut sharing = self.shared.with(|engine| {
             let is_allowed = engine.nodes.use_shared_memory;
-            engine.comms.get(comm).map(|comm| comm.team.begin_sharing(is_allowed))
+            engine.comms.get(comm).map(|comm| comm.team.begin_shm_setup(is_allowed))
         })?;
         while let Some(call) = self.with_comm(comm, |comm| sharing.next(&mut comm.team))? {
             // SAFETY: the buffers are those of `sharing`, which is left alone meanwhile.

@@ -155,7 +155,7 @@ impl Engine {
             .iter()
             .filter(is_ours)
             .filter_map(|item| self.peer_of(item))
-            .chain(comm.team.late_on_boards())
+            .chain(comm.team.late_ranks())
             .collect()
     }
 

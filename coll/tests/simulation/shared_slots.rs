@@ -1,11 +1,11 @@
 //! The `sm` component, alone and under two-level algorithms, against the naive reference.
 
-use ironrail_coll::{Call, Sharing, Team};
+use ironrail_coll::{Call, ShmSetup, Team};
 
 use crate::case::{Case, OPERATIONS, check};
 use crate::job::{Job, Placement, SHARED, config};
 
-const SMALL_POSTS: [(&str, &str); 4] = [
+const SMALL_SLOTS: [(&str, &str); 4] = [
     ("coll_sm_fragment_size", "200"),
     ("coll_sm_threshold", "1"),
     ("coll_sm_max_bytes", "3000"),
@@ -13,24 +13,31 @@ const SMALL_POSTS: [(&str, &str); 4] = [
 ];
 const TOGETHER: Placement = |_| 0;
 
-fn sharing_teams(job: &mut Job, placement: Placement, is_allowed: fn(usize) -> bool) -> Vec<Team> {
-    let mut teams = job.teams(&config(&SMALL_POSTS, placement));
+fn teams_with_slots(
+    job: &mut Job,
+    placement: Placement,
+    is_allowed: fn(usize) -> bool,
+) -> Vec<Team> {
+    let mut teams = job.teams(&config(&SMALL_SLOTS, placement));
     job.run(&mut teams, |_| Call::Barrier);
     share(job, &mut teams, is_allowed);
     teams
 }
 
 fn share(job: &mut Job, teams: &mut [Team], is_allowed: fn(usize) -> bool) {
-    assert!(teams.iter().all(Team::should_share));
-    let mut sharings: Vec<_> =
-        teams.iter_mut().enumerate().map(|(at, team)| team.begin_sharing(is_allowed(at))).collect();
-    while take_step(job, teams, &mut sharings) {}
+    assert!(teams.iter().all(Team::wants_shm_setup));
+    let mut setups: Vec<_> = teams
+        .iter_mut()
+        .enumerate()
+        .map(|(at, team)| team.begin_shm_setup(is_allowed(at)))
+        .collect();
+    while take_step(job, teams, &mut setups) {}
 }
 
 /// Returns false once there is none left.
-fn take_step(job: &mut Job, teams: &mut [Team], sharings: &mut [Sharing]) -> bool {
-    let steps = sharings.iter_mut().zip(&mut *teams);
-    let calls: Vec<_> = steps.filter_map(|(sharing, team)| sharing.next(team)).collect();
+fn take_step(job: &mut Job, teams: &mut [Team], setups: &mut [ShmSetup]) -> bool {
+    let steps = setups.iter_mut().zip(&mut *teams);
+    let calls: Vec<_> = steps.filter_map(|(setup, team)| setup.next(team)).collect();
     if !calls.is_empty() {
         job.run(teams, |at| calls[at].clone());
     }
@@ -39,10 +46,10 @@ fn take_step(job: &mut Job, teams: &mut [Team], sharings: &mut [Sharing]) -> boo
 
 /// As when two threads are in blocking collectives on one communicator.
 #[test]
-fn two_sharings_at_once_build_each_board_on_memory_of_its_length() {
+fn two_setups_at_once_build_their_slots_on_memory_of_its_length() {
     let mut job = Job::new(4);
     let mut teams = job.teams(&config(&[("coll_sm_threshold", "1")], TOGETHER));
-    let mut begin = || teams.iter_mut().map(|team| team.begin_sharing(true)).collect::<Vec<_>>();
+    let mut begin = || teams.iter_mut().map(|team| team.begin_shm_setup(true)).collect::<Vec<_>>();
     let mut both = [begin(), begin()];
     for turn in 0..6 {
         assert_eq!(take_step(&mut job, &mut teams, &mut both[turn % 2]), turn < 4);
@@ -59,7 +66,7 @@ fn every_operation_agrees_with_the_reference() {
     for size in (2..=33).chain([65]) {
         let mut job = Job::new(size as u32);
         for placement in [TOGETHER, SHARED[size % 3]] {
-            let mut teams = sharing_teams(&mut job, placement, |_| true);
+            let mut teams = teams_with_slots(&mut job, placement, |_| true);
             for &operation in OPERATIONS
                 .iter()
                 .filter(|operation| !Case::new(operation, size, 0).is_dense() || size < 12)
@@ -83,7 +90,7 @@ fn a_barrier_holds_everybody_for_the_last_and_needs_messages_only_if_a_rank_cann
         [(5, (|_| true) as fn(_) -> _, true), (20, |_| true, true), (5, |at| at != 3, false)]
     {
         let mut job = Job::new(size);
-        let mut teams = sharing_teams(&mut job, TOGETHER, is_allowed);
+        let mut teams = teams_with_slots(&mut job, TOGETHER, is_allowed);
         let last = teams.len() - 1;
         let mut runs = job.start(&mut teams[..last], |_| Call::Barrier);
         assert_eq!(job.members.iter().any(|member| member.pml.has_work()), !is_shared);
@@ -98,11 +105,11 @@ fn a_barrier_holds_everybody_for_the_last_and_needs_messages_only_if_a_rank_cann
 }
 
 #[test]
-fn long_calls_get_a_board_of_their_own_and_then_need_no_messages() {
+fn long_calls_get_slots_of_their_own_and_then_need_no_messages() {
     for (size, operation) in (2..=8).flat_map(|size| [(size, "allreduce"), (size, "alltoall")]) {
         let mut job = Job::new(size as u32);
-        let mut teams = sharing_teams(&mut job, TOGETHER, |_| true);
-        assert!(!teams[0].should_share());
+        let mut teams = teams_with_slots(&mut job, TOGETHER, |_| true);
+        assert!(!teams[0].wants_shm_setup());
         check(&mut job, &mut teams, [Case::new(operation, size, 1000)]);
         share(&mut job, &mut teams, |_| true);
         job.network.take_traffic();

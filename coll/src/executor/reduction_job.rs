@@ -9,7 +9,7 @@ use crate::{Error, UserFunction};
 
 /// One call of a user's function. It does not borrow the executor, so the function may use it.
 #[must_use = "the collective stands still until its job is finished"]
-pub struct Job {
+pub struct ReductionJob {
     index: u32,
     function: UserFunction,
     datatype: Datatype,
@@ -19,7 +19,7 @@ pub struct Job {
     outcome: Option<Result<(), Error>>,
 }
 
-impl Job {
+impl ReductionJob {
     #[inline(never)]
     pub(super) fn new(
         index: u32,

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::algorithms::Group;
 
 /// Nodes are numbered in the order of their lowest ranks, which are their leaders.
-pub(crate) struct Layout {
+pub(crate) struct NodeMap {
     rank: u32,
     /// The team's ranks, by node and then ascending.
     pub(crate) order: Vec<u32>,
@@ -26,7 +26,7 @@ pub(crate) struct Leaders {
     pub(crate) on_node: u32,
 }
 
-impl Layout {
+impl NodeMap {
     /// `None` if two levels would be one: all ranks share a node, or none do.
     pub(crate) fn new(rank: u32, size: u32, node_of: impl Fn(u32) -> u32) -> Option<Self> {
         let mut leaders = FxHashMap::default();

@@ -2,45 +2,50 @@
 
 use std::sync::Arc;
 
-use crate::schedule::Plan;
-use crate::task::{Key, Operands};
+use crate::key::{Operands, ScheduleKey};
+use crate::schedule::CompiledSchedule;
 
 const CAPACITY: usize = 32;
 
 struct Entry {
-    key: Key,
+    key: ScheduleKey,
     /// The lengths that the key has no room for.
     lens: Box<[usize]>,
-    plan: Arc<Plan>,
+    schedule: Arc<CompiledSchedule>,
 }
 
-/// Newest first. The last makes way.
+/// Newest first. When it is full, the oldest entry is dropped.
 #[derive(Default)]
 pub(crate) struct Cache(Vec<Entry>);
 
 impl Cache {
     #[inline(always)]
-    pub(crate) fn find(&self, key: &Key, operands: &Operands, lens: &[usize]) -> Option<usize> {
+    pub(crate) fn find(
+        &self,
+        key: &ScheduleKey,
+        operands: &Operands,
+        lens: &[usize],
+    ) -> Option<usize> {
         self.0.iter().position(|entry| {
             entry.key == *key && (!key.has_lists() || entry.has_lens(operands, lens))
         })
     }
 
     #[inline(always)]
-    pub(crate) fn get(&self, index: usize) -> &Arc<Plan> {
-        &self.0[index].plan
+    pub(crate) fn get(&self, index: usize) -> &Arc<CompiledSchedule> {
+        &self.0[index].schedule
     }
 
     pub(crate) fn insert(
         &mut self,
-        key: Key,
+        key: ScheduleKey,
         operands: &Operands,
         lens: &[usize],
-        plan: Plan,
+        schedule: CompiledSchedule,
     ) -> usize {
         self.0.truncate(CAPACITY - 1);
         let lens = operands.lens().chain(lens.iter().copied()).collect();
-        self.0.insert(0, Entry { key, lens, plan: Arc::new(plan) });
+        self.0.insert(0, Entry { key, lens, schedule: Arc::new(schedule) });
         0
     }
 }
