@@ -50,7 +50,7 @@ pub use device::Device;
 pub use domain::ProtectionDomain;
 pub use error::{Error, Result};
 pub use event::{Event, EventScope};
-pub use manager::{Call, CallEvent, ConnectionManager, Note};
+pub use manager::{CmEvent, CmId, ConnectionManager, PrivateData};
 pub use port::{Gid, GidEntry, GidType, LinkLayer, Mtu, Port};
 pub use rc::{Connection, RcQueuePair};
 pub use region::{Access, LocalKey, MemoryRegion, RemoteKey};

@@ -1,12 +1,12 @@
 //! The connection manager (rdma_cm), for queue pairs that their owner connects itself.
 //!
 //! ```text
-//!   call  --- resolves the address and the route, sends a note --->  Request
-//!   Accepted  <--------------------- a note ----------------------  accept
-//!   establish  --------------------------------------------------->  Established
+//!   connect  --- resolves the address and the route, sends private data --->  ConnectRequest
+//!   Accepted  <------------------------ private data -----------------------  accept
+//!   establish  ------------------------------------------------------------>  Established
 //! ```
 //!
-//! Hanging up leaves the queue pairs as they are.
+//! Destroying an identifier leaves the queue pairs as they are.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -19,45 +19,45 @@ use ironrail_sys::*;
 use crate::device::text;
 use crate::{Context, Mtu, Result, Route};
 
-/// For each of the two resolutions.
+/// The timeout for resolving the address, and again for the route.
 const RESOLVE_MILLISECONDS: i32 = 10_000;
 const BACKLOG: i32 = 1024;
 
-/// What a request or its answer carries: the most that fits in a request.
-pub type Note = [u8; 56];
+/// The private data of a request or its reply: the most that fits in a request.
+pub type PrivateData = [u8; 56];
 
-/// One attempt to connect, made by either side.
+/// An `rdma_cm_id`: one attempt to connect, made by either side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Call(u64);
+pub struct CmId(u64);
 
-/// What happened to a [`Call`].
+/// What happened to a [`CmId`].
 #[non_exhaustive]
-pub enum CallEvent {
-    /// A peer calls, by this path. Accept, or hang up.
-    Request(Note, Route, Mtu),
-    /// The peer accepted, and is reached by this path. Establish, or hang up.
-    Accepted(Note, Route, Mtu),
-    /// The caller has established the connection.
+pub enum CmEvent {
+    /// A peer asks to connect, by this path. Accept, or destroy the identifier.
+    ConnectRequest(PrivateData, Route, Mtu),
+    /// The peer accepted, and is reached by this path. Establish, or destroy the identifier.
+    Accepted(PrivateData, Route, Mtu),
+    /// The requester has established the connection.
     Established,
-    /// The call ended for this reason. Hang up.
+    /// The attempt ended for this reason. Destroy the identifier.
     Ended(String),
 }
 
-/// Listens on one address, and calls from it.
+/// Listens on one address, and connects from it.
 pub struct ConnectionManager {
     library: ManagerLibrary,
     channel: NonNull<rdma_event_channel>,
     address: SocketAddr,
-    /// The listener too. Each identifier's context is its key here.
-    calls: BTreeMap<Call, Line>,
+    /// The listener's too. Each identifier's context is its key here.
+    ids: BTreeMap<CmId, IdState>,
     next: u64,
     context: Context,
 }
 
-struct Line {
+struct IdState {
     id: *mut rdma_cm_id,
-    /// The queue pair and the note to send once the route is known.
-    request: Option<(u32, Note)>,
+    /// The queue pair and the private data to send once the route is known.
+    request: Option<(u32, PrivateData)>,
 }
 
 // SAFETY: librdmacm is thread-safe.
@@ -65,8 +65,8 @@ unsafe impl Send for ConnectionManager {}
 
 impl Drop for ConnectionManager {
     fn drop(&mut self) {
-        while let Some((&call, _)) = self.calls.last_key_value() {
-            self.hang_up(call);
+        while let Some((&cm_id, _)) = self.ids.last_key_value() {
+            self.destroy_id(cm_id);
         }
         // SAFETY: no identifier is left on the channel.
         unsafe { (self.library.rdma_destroy_event_channel)(self.channel.as_ptr()) };
@@ -83,7 +83,7 @@ impl ConnectionManager {
             library,
             channel: context.created("rdma_create_event_channel", channel)?,
             address,
-            calls: BTreeMap::new(),
+            ids: BTreeMap::new(),
             next: 0,
             context: context.clone(),
         };
@@ -106,9 +106,10 @@ impl ConnectionManager {
         self.address
     }
 
-    /// Begins a call on behalf of queue pair `pair`, which no other call in progress may name.
-    pub fn call(&mut self, to: SocketAddr, pair: u32, note: Note) -> Result<Call> {
-        let (call, id) = self.open(Some((pair, note)))?;
+    /// Sends a connection request for queue pair `pair`, which no other request in progress may
+    /// name.
+    pub fn connect(&mut self, to: SocketAddr, pair: u32, data: PrivateData) -> Result<CmId> {
+        let (cm_id, id) = self.open(Some((pair, data)))?;
         let mut from = self.address;
         from.set_port(0);
         let [mut from, mut to] = [from, to].map(socket);
@@ -117,18 +118,19 @@ impl ConnectionManager {
         let status =
             unsafe { (self.library.rdma_resolve_addr)(id, from, to, RESOLVE_MILLISECONDS) };
         let begun = self.context.check("rdma_resolve_addr", status);
-        begun.map(|()| call).inspect_err(|_| self.hang_up(call))
+        begun.map(|()| cm_id).inspect_err(|_| self.destroy_id(cm_id))
     }
 
     /// Answers a request on behalf of queue pair `pair`.
     ///
     /// # Panics
     ///
-    /// If the call was hung up.
-    pub fn accept(&mut self, call: Call, pair: u32, note: Note) -> Result<()> {
-        // SAFETY: the identifier is alive, and the note outlives the call.
-        let status =
-            unsafe { (self.library.rdma_accept)(self.calls[&call].id, &mut terms(pair, &note)) };
+    /// If the identifier was destroyed.
+    pub fn accept(&mut self, cm_id: CmId, pair: u32, data: PrivateData) -> Result<()> {
+        // SAFETY: the identifier is alive, and the data outlives the call.
+        let status = unsafe {
+            (self.library.rdma_accept)(self.ids[&cm_id].id, &mut connection_parameters(pair, &data))
+        };
         self.context.check("rdma_accept", status)
     }
 
@@ -136,23 +138,23 @@ impl ConnectionManager {
     ///
     /// # Panics
     ///
-    /// If the call was hung up.
-    pub fn establish(&mut self, call: Call) -> Result<()> {
+    /// If the identifier was destroyed.
+    pub fn establish(&mut self, cm_id: CmId) -> Result<()> {
         // SAFETY: the identifier is alive.
-        let status = unsafe { (self.library.rdma_establish)(self.calls[&call].id) };
+        let status = unsafe { (self.library.rdma_establish)(self.ids[&cm_id].id) };
         self.context.check("rdma_establish", status)
     }
 
-    /// Forgets a call. One that was not accepted is refused.
-    pub fn hang_up(&mut self, call: Call) {
-        if let Some(line) = self.calls.remove(&call) {
+    /// Destroys an identifier. A request that was not accepted is rejected.
+    pub fn destroy_id(&mut self, cm_id: CmId) {
+        if let Some(state) = self.ids.remove(&cm_id) {
             // SAFETY: this was the only owner, and each event was acknowledged as it was taken.
-            unsafe { (self.library.rdma_destroy_id)(line.id) };
+            unsafe { (self.library.rdma_destroy_id)(state.id) };
         }
     }
 
     /// Takes the next event that needs the owner, without waiting. Costs a system call.
-    pub fn next_event(&mut self) -> Result<Option<(Call, CallEvent)>> {
+    pub fn next_event(&mut self) -> Result<Option<(CmId, CmEvent)>> {
         loop {
             let mut raw = ptr::null_mut();
             // SAFETY: the channel is alive and `raw` is valid for writing.
@@ -162,75 +164,78 @@ impl ConnectionManager {
                 return Ok(None);
             }
             self.context.check("rdma_get_cm_event", status)?;
-            let mut note: Note = [0; _];
+            let mut data: PrivateData = [0; _];
             // SAFETY: the event and its private data are valid until they are acknowledged.
             let (id, kind, status) = unsafe {
                 let (event, sent) = (&*raw, (*raw).param.conn);
                 if !sent.private_data.is_null() {
-                    let len = note.len().min(sent.private_data_len.into());
-                    ptr::copy_nonoverlapping(sent.private_data.cast(), note.as_mut_ptr(), len);
+                    let len = data.len().min(sent.private_data_len.into());
+                    ptr::copy_nonoverlapping(sent.private_data.cast(), data.as_mut_ptr(), len);
                 }
                 let facts = (event.id, event.event, event.status);
                 (self.library.rdma_ack_cm_event)(raw);
                 facts
             };
-            let call = match kind {
+            let cm_id = match kind {
                 RDMA_CM_EVENT_CONNECT_REQUEST => self.adopt(id, None),
                 // SAFETY: a destroyed identifier has no events.
-                _ => Call(unsafe { (*id).context }.addr() as u64),
+                _ => CmId(unsafe { (*id).context }.addr() as u64),
             };
-            let outcome = self.advance(call, kind, status, note);
+            let outcome = self.advance(cm_id, kind, status, data);
             if let Some(event) =
-                outcome.unwrap_or_else(|error| Some(CallEvent::Ended(error.to_string())))
+                outcome.unwrap_or_else(|error| Some(CmEvent::Ended(error.to_string())))
             {
-                return Ok(Some((call, event)));
+                return Ok(Some((cm_id, event)));
             }
         }
     }
 
     fn advance(
         &self,
-        call: Call,
+        cm_id: CmId,
         kind: rdma_cm_event_type,
         status: i32,
-        note: Note,
-    ) -> Result<Option<CallEvent>> {
-        let (library, line) = (&self.library, &self.calls[&call]);
-        Ok(match (kind, &line.request) {
+        data: PrivateData,
+    ) -> Result<Option<CmEvent>> {
+        let (library, state) = (&self.library, &self.ids[&cm_id]);
+        Ok(match (kind, &state.request) {
             (RDMA_CM_EVENT_ADDR_RESOLVED, _) => {
                 // SAFETY: the identifier is alive.
-                let status = unsafe { (library.rdma_resolve_route)(line.id, RESOLVE_MILLISECONDS) };
+                let status =
+                    unsafe { (library.rdma_resolve_route)(state.id, RESOLVE_MILLISECONDS) };
                 self.context.check("rdma_resolve_route", status)?;
                 None
             }
-            (RDMA_CM_EVENT_ROUTE_RESOLVED, Some((pair, note))) => {
-                // SAFETY: the identifier is alive, and the note outlives the call.
-                let status = unsafe { (library.rdma_connect)(line.id, &mut terms(*pair, note)) };
+            (RDMA_CM_EVENT_ROUTE_RESOLVED, Some((pair, data))) => {
+                // SAFETY: the identifier is alive, and the data outlives the call.
+                let status = unsafe {
+                    (library.rdma_connect)(state.id, &mut connection_parameters(*pair, data))
+                };
                 self.context.check("rdma_connect", status)?;
                 None
             }
             (RDMA_CM_EVENT_CONNECT_REQUEST | RDMA_CM_EVENT_CONNECT_RESPONSE, request) => {
                 let mut path = ibv_qp_attr { qp_state: IBV_QPS_RTR, ..Default::default() };
                 // SAFETY: the identifier is alive, and both outputs are valid for writing.
-                let status = unsafe { (library.rdma_init_qp_attr)(line.id, &mut path, &mut 0) };
+                let status = unsafe { (library.rdma_init_qp_attr)(state.id, &mut path, &mut 0) };
                 self.context.check("rdma_init_qp_attr", status)?;
                 let (route, mtu) = (Route(path.ah_attr), Mtu(path.path_mtu));
                 Some(match request {
-                    Some(_) => CallEvent::Accepted(note, route, mtu),
-                    None => CallEvent::Request(note, route, mtu),
+                    Some(_) => CmEvent::Accepted(data, route, mtu),
+                    None => CmEvent::ConnectRequest(data, route, mtu),
                 })
             }
-            (RDMA_CM_EVENT_ESTABLISHED, _) => Some(CallEvent::Established),
+            (RDMA_CM_EVENT_ESTABLISHED, _) => Some(CmEvent::Established),
             (RDMA_CM_EVENT_ADDR_CHANGE, _) => None,
             _ => {
                 // SAFETY: any event type has a static name.
                 let name = unsafe { text((library.rdma_event_str)(kind)) };
-                Some(CallEvent::Ended(format!("{name}, status {status}")))
+                Some(CmEvent::Ended(format!("{name}, status {status}")))
             }
         })
     }
 
-    fn open(&mut self, request: Option<(u32, Note)>) -> Result<(Call, *mut rdma_cm_id)> {
+    fn open(&mut self, request: Option<(u32, PrivateData)>) -> Result<(CmId, *mut rdma_cm_id)> {
         let (create, mut id) = (self.library.rdma_create_id, ptr::null_mut());
         // SAFETY: the channel is alive and `id` is valid for writing.
         let status =
@@ -239,12 +244,12 @@ impl ConnectionManager {
         Ok((self.adopt(id, request), id))
     }
 
-    fn adopt(&mut self, id: *mut rdma_cm_id, request: Option<(u32, Note)>) -> Call {
+    fn adopt(&mut self, id: *mut rdma_cm_id, request: Option<(u32, PrivateData)>) -> CmId {
         self.next += 1;
         // SAFETY: the identifier is new, and its context is its owner's to set.
         unsafe { (*id).context = ptr::without_provenance_mut(self.next as usize) };
-        self.calls.insert(Call(self.next), Line { id, request });
-        Call(self.next)
+        self.ids.insert(CmId(self.next), IdState { id, request });
+        CmId(self.next)
     }
 }
 
@@ -255,10 +260,10 @@ impl AsFd for ConnectionManager {
     }
 }
 
-fn terms(pair: u32, note: &Note) -> rdma_conn_param {
+fn connection_parameters(pair: u32, data: &PrivateData) -> rdma_conn_param {
     rdma_conn_param {
-        private_data: note.as_ptr().cast(),
-        private_data_len: note.len() as u8,
+        private_data: data.as_ptr().cast(),
+        private_data_len: data.len() as u8,
         srq: 1,
         qp_num: pair,
         ..Default::default()

@@ -2,21 +2,22 @@
 //!
 //! A request holds a slot of its send queue, an entry of the completion queue (which it needs if
 //! its link fails, signalled or not) and perhaps a send buffer. All are freed by the completion of
-//! that request or a later one to the same peer. The requests after a peer's last signalled one are
-//! its *tail*: if nothing more is sent they are never freed. So tails together may hold at most
-//! half of anything, and whoever finds a resource spent has a completion to wait for.
+//! that request or a later one to the same peer. The *unsignalled* requests, those after a peer's
+//! last signalled one, are never freed if nothing more is sent. So together they may hold at most
+//! half of each resource, and a sender that finds one exhausted always has a completion to wait
+//! for.
 
 /// The longest run of requests that ends in one completion.
 const SIGNAL_PERIOD: u32 = 64;
 
-/// An amount of both resources.
+/// A count of work requests, and of the send buffers that they hold.
 #[derive(Clone, Copy, Default)]
-struct Held {
+struct Resources {
     requests: u32,
     buffers: u32,
 }
 
-impl Held {
+impl Resources {
     #[inline(always)]
     fn add(&mut self, buffered: bool) {
         self.requests += 1;
@@ -30,29 +31,29 @@ impl Held {
     }
 }
 
-/// What one peer holds, or all of them.
+/// The resources that one peer holds, or all peers together.
 #[derive(Default)]
-pub(super) struct Account {
-    outstanding: Held,
-    tail: Held,
+pub(super) struct Usage {
+    outstanding: Resources,
+    unsignalled: Resources,
 }
 
-impl Account {
+impl Usage {
     pub(super) fn outstanding(&self) -> u32 {
         self.outstanding.requests
     }
 
     /// Whether a completion is on its way.
     pub(super) fn expects_completion(&self) -> bool {
-        self.outstanding.requests > self.tail.requests
+        self.outstanding.requests > self.unsignalled.requests
     }
 }
 
 pub(super) struct Budget {
-    all: Account,
-    limit: Held,
+    all: Usage,
+    limit: Resources,
     /// A stalled peer must not hold all the buffers.
-    peer_limit: Held,
+    peer_limit: Resources,
     period: u32,
 }
 
@@ -60,16 +61,16 @@ impl Budget {
     /// For this many completion entries and send buffers in all, and send queues of this depth.
     pub(super) fn new(entries: u32, buffers: u32, depth: u32) -> Self {
         Self {
-            all: Account::default(),
-            limit: Held { requests: entries, buffers },
-            peer_limit: Held { requests: depth.min(entries / 2), buffers: buffers / 2 },
+            all: Usage::default(),
+            limit: Resources { requests: entries, buffers },
+            peer_limit: Resources { requests: depth.min(entries / 2), buffers: buffers / 2 },
             period: SIGNAL_PERIOD.min(depth.min(entries / 2) / 2),
         }
     }
 
     #[inline(always)]
-    pub(super) fn allows(&self, peer: &Account, buffered: bool) -> bool {
-        let within = |held: Held, limit: Held| {
+    pub(super) fn allows(&self, peer: &Usage, buffered: bool) -> bool {
+        let within = |held: Resources, limit: Resources| {
             held.requests < limit.requests && (!buffered || held.buffers < limit.buffers)
         };
         within(peer.outstanding, self.peer_limit) && within(self.all.outstanding, self.limit)
@@ -77,34 +78,34 @@ impl Budget {
 
     /// Counts a request that was allowed. Returns whether to signal it, as it is if `urgent`.
     #[inline(always)]
-    pub(super) fn spend(&mut self, peer: &mut Account, buffered: bool, urgent: bool) -> bool {
+    pub(super) fn spend(&mut self, peer: &mut Usage, buffered: bool, urgent: bool) -> bool {
         peer.outstanding.add(buffered);
         self.all.outstanding.add(buffered);
         let signal = urgent
-            || peer.tail.requests + 1 >= self.period
-            || self.all.tail.requests >= self.limit.requests / 2
-            || buffered && self.all.tail.buffers >= self.peer_limit.buffers / 2;
+            || peer.unsignalled.requests + 1 >= self.period
+            || self.all.unsignalled.requests >= self.limit.requests / 2
+            || buffered && self.all.unsignalled.buffers >= self.peer_limit.buffers / 2;
         if signal {
-            self.all.tail.remove(std::mem::take(&mut peer.tail));
+            self.all.unsignalled.remove(std::mem::take(&mut peer.unsignalled));
         } else {
-            peer.tail.add(buffered);
-            self.all.tail.add(buffered);
+            peer.unsignalled.add(buffered);
+            self.all.unsignalled.add(buffered);
         }
         signal
     }
 
     /// Frees the peer's oldest `requests`, which held `buffers`.
-    pub(super) fn refund(&mut self, peer: &mut Account, requests: u32, buffers: u32) {
-        let freed = Held { requests, buffers };
+    pub(super) fn refund(&mut self, peer: &mut Usage, requests: u32, buffers: u32) {
+        let freed = Resources { requests, buffers };
         peer.outstanding.remove(freed);
         self.all.outstanding.remove(freed);
-        // On a failed link the tail completes too.
-        let flushed = Held {
-            requests: peer.tail.requests.saturating_sub(peer.outstanding.requests),
-            buffers: peer.tail.buffers.saturating_sub(peer.outstanding.buffers),
+        // On a failed link the unsignalled requests complete too.
+        let flushed = Resources {
+            requests: peer.unsignalled.requests.saturating_sub(peer.outstanding.requests),
+            buffers: peer.unsignalled.buffers.saturating_sub(peer.outstanding.buffers),
         };
-        peer.tail.remove(flushed);
-        self.all.tail.remove(flushed);
+        peer.unsignalled.remove(flushed);
+        self.all.unsignalled.remove(flushed);
     }
 }
 
@@ -113,16 +114,16 @@ mod tests {
     use super::*;
 
     /// A peer's account, and whether each of its outstanding requests is buffered and signalled.
-    type Queue = (Account, Vec<(bool, bool)>);
+    type Queue = (Usage, Vec<(bool, bool)>);
 
-    fn complete(budget: &mut Budget, (account, queue): &mut Queue) {
+    fn complete(budget: &mut Budget, (usage, queue): &mut Queue) {
         let count = queue.iter().rposition(|request| request.1).map_or(0, |last| last + 1);
         let buffers = queue.drain(..count).filter(|request| request.0).count();
-        budget.refund(account, count as u32, buffers as u32);
+        budget.refund(usage, count as u32, buffers as u32);
     }
 
     #[test]
-    fn nothing_is_overdrawn_and_tails_never_block_a_sender() {
+    fn nothing_is_overdrawn_and_unsignalled_requests_never_block_a_sender() {
         for seed in 0..300 {
             let mut random = fastrand::Rng::with_seed(seed);
             let (entries, buffers, depth) =
@@ -147,7 +148,7 @@ mod tests {
 
     #[test]
     fn a_stream_of_inline_sends_signals_one_in_64() {
-        let (mut budget, mut peer) = (Budget::new(4096, 64, 128), Account::default());
+        let (mut budget, mut peer) = (Budget::new(4096, 64, 128), Usage::default());
         let signalled: Vec<_> =
             (1..=128).filter(|_| budget.spend(&mut peer, false, false)).collect();
         assert_eq!(signalled, [64, 128]);

@@ -7,15 +7,15 @@
 use std::time::{Duration, Instant};
 
 use super::Verbs;
-use super::peer::{MAIN, State};
-use super::send::Request;
-use super::wire::Content;
+use super::peer::{MAIN_LANE, State};
+use super::wire::SendKind;
+use super::work_request::PostKind;
 use crate::{Endpoint, Error, Frame, Sink, Stage, Token};
 
 /// How long a peer that neither takes its frames nor leaves can hold up closing.
 const LINGER: Duration = Duration::from_secs(10);
-/// How long the adapter gets to deliver the farewells.
-const FAREWELL: Duration = Duration::from_secs(1);
+/// How long the adapter gets to deliver the notices that this rank is closing.
+const CLOSE_NOTICE_TIME: Duration = Duration::from_secs(1);
 
 struct Discard;
 
@@ -27,25 +27,26 @@ impl Sink for Discard {
 
 impl Drop for Verbs {
     fn drop(&mut self) {
-        // Nobody will hear of their end, and their memory may be gone.
-        self.peers.iter_mut().for_each(|peer| peer.rest = None);
-        // Frames are still taken, as a peer may be closing too, but no more are invited.
+        // Unposted puts and gets are dropped: nobody waits for them, and their memory may be gone.
+        self.peers.iter_mut().for_each(|peer| peer.unposted = None);
+        // Frames are still taken, as a peer may be closing too, but no more credits are returned.
         let lanes = self.peers.iter_mut().flat_map(|peer| peer.lanes.iter_mut());
         lanes.for_each(|lane| lane.window = u32::MAX);
         self.ring_policy.max_peers = 0;
         self.poll_until(LINGER, Self::flush);
         for index in 0..self.peers.len() {
             let (to, peer) = (Endpoint(index as u32), &mut self.peers[index]);
-            // The peer may be ready, and watching, although we never heard so.
+            // The peer may be ready, and sending keep-alives, although its last handshake message
+            // never came.
             if peer.state == State::Connected {
                 peer.state = State::Ready;
             }
-            peer.lanes[MAIN].owed = 0;
-            if !peer.has_left && self.has_room(to, MAIN, false) {
-                self.post_label(to, MAIN, Content::Leaving, Request::Courtesy);
+            peer.lanes[MAIN_LANE].credits_owed = 0;
+            if !peer.has_closed && self.has_room(to, MAIN_LANE, false) {
+                self.post_control(to, MAIN_LANE, SendKind::Closing, PostKind::Housekeeping);
             }
         }
-        self.poll_until(FAREWELL, Self::flush);
+        self.poll_until(CLOSE_NOTICE_TIME, Self::flush);
         self.cache.lock().close(self.number);
     }
 }
@@ -60,17 +61,18 @@ impl Verbs {
         }
     }
 
-    /// Asks for a completion on each link that needs one. Returns whether all are quiet.
+    /// Asks for a completion on each link that needs one. Returns whether no request is
+    /// outstanding.
     fn flush(&mut self) -> bool {
         let mut quiet = true;
         for index in 0..self.peers.len() {
-            for lane in 0..self.outboxes.len() {
+            for lane in 0..self.send_resources.len() {
                 let peer = &self.peers[index];
-                let account = &peer.lanes[lane].account;
-                if peer.state == State::Ready && !peer.has_left && account.outstanding() > 0 {
+                let usage = &peer.lanes[lane].usage;
+                if peer.state == State::Ready && !peer.has_closed && usage.outstanding() > 0 {
                     quiet = false;
-                    if !account.expects_completion() {
-                        self.probe(Endpoint(index as u32), lane, Request::Awaited(None));
+                    if !usage.expects_completion() {
+                        self.post_probe(Endpoint(index as u32), lane, PostKind::Awaited(None));
                     }
                 }
             }

@@ -5,11 +5,9 @@ use std::time::Duration;
 use ironrail_mca::{PerDevice, Registry, Scope};
 use ironrail_verbs::Mtu;
 
-use super::buffers::Plan;
 use super::interface::Subnet;
-use super::port::Pattern;
+use super::port_pattern::PortPattern;
 use super::queues::Queue;
-use super::ring::Policy;
 use crate::properties::DeviceProperties;
 use crate::registration::LeavePinned;
 use crate::{Flags, Properties};
@@ -20,8 +18,8 @@ const AUTO: &[(&str, Option<bool>)] =
 #[derive(Clone, Debug)]
 pub(crate) struct Config {
     pub(super) properties: DeviceProperties,
-    pub(super) include: Vec<Pattern>,
-    pub(super) exclude: Vec<Pattern>,
+    pub(super) include: Vec<PortPattern>,
+    pub(super) exclude: Vec<PortPattern>,
     /// Negative where the module chooses.
     pub(super) gid_index: PerDevice<i64>,
     pub(super) subnets: Vec<Subnet>,
@@ -33,16 +31,25 @@ pub(crate) struct Config {
     pub(super) send_buffers: u32,
     pub(super) completions: u32,
     pub(super) inline: u32,
-    pub(super) wire: Wire,
+    pub(super) qp_settings: QpSettings,
     pub(super) connect_timeout: Duration,
     pub(super) use_rdma_cm: bool,
-    pub(super) ring_policy: Policy,
+    pub(super) ring_policy: EagerRdmaPolicy,
     pub(super) leave_pinned: LeavePinned,
 }
 
-/// How a connection behaves on the network.
+/// When eager RDMA is used.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Wire {
+pub(super) struct EagerRdmaPolicy {
+    /// `None` leaves it to the device.
+    pub(super) enabled: Option<bool>,
+    pub(super) threshold: u32,
+    pub(super) max_peers: u32,
+}
+
+/// The attributes of each queue pair, and other limits of a connection.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct QpSettings {
     pub(super) timeout: u8,
     pub(super) retries: u8,
     pub(super) not_ready_delay: u8,
@@ -70,7 +77,7 @@ impl Config {
         };
         let properties = defaults.resolve_per_device(scope);
         let mut ports =
-            |name, help| scope.parsed(name, "", Pattern::list).level(2).help(help).get();
+            |name, help| scope.parsed(name, "", PortPattern::list).level(2).help(help).get();
         let include = ports("if_include", "Devices or ports to use, as in mlx5_0,mlx5_1:2");
         let exclude = ports("if_exclude", "Devices or ports to leave alone, as in mlx5_0,mlx5_1:2");
         if !include.is_empty() && !exclude.is_empty() {
@@ -122,8 +129,8 @@ impl Config {
             "Completion entries, for receive buffers and requests (0: enough for 64 peers' P queues)",
         );
         let least = match queues.is_empty() {
-            true => Plan::least_completions(&[Queue::standard(0)]),
-            false => Plan::least_completions(&queues),
+            true => Queue::least_completions(&[Queue::standard(0)]),
+            false => Queue::least_completions(&queues),
         };
         if (1..least).contains(&completions) {
             let why = format!("expected 0, or at least {least} for btl_verbs_receive_queues");
@@ -131,7 +138,7 @@ impl Config {
         }
         let use_rdma_cm = scope.choice("cpc_include", false, &[("udcm", false), ("oob", false), ("rdmacm", true)]).level(4)
 .help("How ranks connect: by datagrams (udcm, or oob), or by rdma_cm, which needs an IP address").get();
-        let ring_policy = Policy {
+        let ring_policy = EagerRdmaPolicy {
 enabled: scope.choice("use_eager_rdma", None, AUTO).level(5)
 .help("Write small frames into rings that the receiver polls; auto: if the device places data in order; elsewhere true adds a checksum").get(),
 threshold: tunable(scope, "eager_rdma_threshold", 16, [1, 1 << 30], "Small frames from a peer, since this rank last slept, after which it uses its ring"),
@@ -153,7 +160,7 @@ max_peers: tunable(scope, "max_eager_rdma", 16, [0, 1 << 16], "Peers that may ha
                 [0, 1024],
                 "Longest frame, in bytes, that is handed to the adapter with its request",
             ),
-            wire: Wire::resolve(scope),
+            qp_settings: QpSettings::resolve(scope),
             connect_timeout: Duration::from_secs(connect_timeout as u64),
             properties,
             include,
@@ -178,7 +185,7 @@ fn tunable(scope: &mut Scope<'_>, name: &str, default: u32, range: [u32; 2], hel
     scope.size(name, default as usize).range(range).level(6).help(help).get() as u32
 }
 
-impl Wire {
+impl QpSettings {
     fn resolve(scope: &mut Scope<'_>) -> Self {
         let mut figure = |name, default, range, help| tunable(scope, name, default, range, help);
         Self {

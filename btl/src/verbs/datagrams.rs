@@ -6,13 +6,13 @@ use ironrail_verbs::{
     AddressHandle, CompletionChannel, CompletionQueue, ProtectionDomain, Result, UdQueuePair,
 };
 
-use super::pool::Pool;
-use super::wire::Greeting;
+use super::buffer_pool::BufferPool;
+use super::wire::Handshake;
 
-/// Buffers each way. A crowd that overflows them sends again.
+/// Buffers each way. Peers whose datagrams overflow them send again.
 const DEPTH: u32 = 64;
 const KEY: u32 = u32::from_be_bytes(*b"Iron");
-const RECEIVED_LEN: usize = UdQueuePair::HEADER + size_of::<Greeting>();
+const RECEIVED_LEN: usize = UdQueuePair::HEADER + size_of::<Handshake>();
 /// Marks the identifier of a send.
 const SEND: u64 = 1 << 32;
 
@@ -20,14 +20,14 @@ pub(super) struct Datagrams {
     // Dropped before the buffers that it uses.
     pair: UdQueuePair,
     completions: CompletionQueue,
-    inbox: Pool,
-    outbox: Pool,
+    receive_pool: BufferPool,
+    send_pool: BufferPool,
 }
 
 /// What one completion meant.
-pub(super) enum Found {
-    Greeting(Greeting),
-    /// A send finished, or something that is no greeting arrived.
+pub(super) enum DatagramEvent {
+    Handshake(Handshake),
+    /// A send finished, or something that is no handshake message arrived.
     Other,
     Failure(ironrail_verbs::Status),
 }
@@ -42,8 +42,8 @@ impl Datagrams {
         let mut datagrams = Self {
             pair: UdQueuePair::new(domain, &completions, port, DEPTH, KEY)?,
             completions,
-            inbox: Pool::new(domain, DEPTH, RECEIVED_LEN)?,
-            outbox: Pool::new(domain, DEPTH, size_of::<Greeting>())?,
+            receive_pool: BufferPool::new(domain, DEPTH, RECEIVED_LEN)?,
+            send_pool: BufferPool::new(domain, DEPTH, size_of::<Handshake>())?,
         };
         datagrams.refill()?;
         Ok(datagrams)
@@ -65,14 +65,14 @@ impl Datagrams {
         &mut self,
         address: &AddressHandle,
         pair: u32,
-        greeting: &Greeting,
+        handshake: &Handshake,
     ) -> Result<bool> {
-        let bytes = bytemuck::bytes_of(greeting);
-        let Some((index, space)) = self.outbox.take(bytes.len()) else {
+        let bytes = bytemuck::bytes_of(handshake);
+        let Some((index, space)) = self.send_pool.take(bytes.len()) else {
             return Ok(false);
         };
         space.copy_from_slice(bytes);
-        let segment = self.outbox.segment(index, bytes.len());
+        let segment = self.send_pool.segment(index, bytes.len());
         // SAFETY: the buffer stays taken until its completion; the caller vouches for the address.
         unsafe { self.pair.send(SEND | u64::from(index), address, pair, segment) }?;
         Ok(true)
@@ -80,29 +80,30 @@ impl Datagrams {
 
     /// Takes one completion, if there is one.
     #[inline]
-    pub(super) fn poll(&mut self) -> Result<Option<Found>> {
+    pub(super) fn poll(&mut self) -> Result<Option<DatagramEvent>> {
         let mut space = [MaybeUninit::uninit()];
         let [completion] = self.completions.poll(&mut space)? else {
             return Ok(None);
         };
         let pool = match completion.id() & SEND {
-            0 => &mut self.inbox,
-            _ => &mut self.outbox,
+            0 => &mut self.receive_pool,
+            _ => &mut self.send_pool,
         };
         let len = completion.received().map_or(0, |(len, _)| len);
         // SAFETY: this is the completion of the buffer's request.
         let bytes = unsafe { pool.release(completion.id() as u32, len) };
         if !completion.status().is_success() {
-            return Ok(Some(Found::Failure(completion.status())));
+            return Ok(Some(DatagramEvent::Failure(completion.status())));
         }
         let body = bytes.get(UdQueuePair::HEADER..).unwrap_or_default();
-        let found = bytemuck::try_pod_read_unaligned(body).map_or(Found::Other, Found::Greeting);
+        let found = bytemuck::try_pod_read_unaligned(body)
+            .map_or(DatagramEvent::Other, DatagramEvent::Handshake);
         self.refill()?;
         Ok(Some(found))
     }
 
     fn refill(&mut self) -> Result<()> {
         // SAFETY: each buffer stays taken until its completion.
-        unsafe { self.pair.receive(self.inbox.take_all()) }
+        unsafe { self.pair.receive(self.receive_pool.take_all()) }
     }
 }

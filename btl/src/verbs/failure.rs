@@ -12,11 +12,11 @@ use ironrail_rte::Rank;
 use ironrail_verbs::{EventScope, RcQueuePair, Status};
 
 use super::Verbs;
-use super::peer::{Duty, MAIN, State};
-use super::send::Request;
+use super::peer::{MAIN_LANE, State};
+use super::work_request::{OnCompletion, PostKind};
 use crate::{Endpoint, Error};
 
-const WATCH_INTERVAL: Duration = Duration::from_secs(1);
+const HEALTH_INTERVAL: Duration = Duration::from_secs(1);
 
 impl Verbs {
     pub(super) fn link_error(&self, peer: Rank, cause: String) -> Error {
@@ -26,13 +26,13 @@ impl Verbs {
     /// Ends a link, and keeps the error for the next poll. Only a link's first cause is kept.
     #[cold]
     pub(super) fn fail(&mut self, endpoint: Endpoint, cause: String) {
-        if self.stop(endpoint) {
+        if self.abort_queue_pairs(endpoint) {
             self.reports.fail(self.link_error(self.peers[endpoint.0 as usize].rank, cause));
         }
     }
 
     /// Moves a peer's queue pairs to the error state. Returns false if that was done before.
-    pub(super) fn stop(&mut self, endpoint: Endpoint) -> bool {
+    pub(super) fn abort_queue_pairs(&mut self, endpoint: Endpoint) -> bool {
         let peer = &mut self.peers[endpoint.0 as usize];
         if std::mem::replace(&mut peer.state, State::Failed) == State::Failed {
             return false;
@@ -40,9 +40,11 @@ impl Verbs {
         for lane in peer.lanes.iter_mut() {
             // If even this fails the device is gone, and touches no memory either.
             let _ = lane.pair.as_mut().map(RcQueuePair::abort);
-            let awaited =
-                lane.pending.iter().filter(|request| !matches!(request.duty, Duty::Buffer(_)));
-            self.awaited -= awaited.count() as u32;
+            let awaited = lane
+                .pending
+                .iter()
+                .filter(|request| !matches!(request.on_completion, OnCompletion::FreeBuffer(_)));
+            self.rdma_in_flight -= awaited.count() as u32;
         }
         true
     }
@@ -54,7 +56,7 @@ impl Verbs {
             _ if status.is_success() => {
                 return self.fail(endpoint, "it sent a garbled frame".into());
             }
-            _ if self.peers[endpoint.0 as usize].has_left => "; the peer has shut down",
+            _ if self.peers[endpoint.0 as usize].has_closed => "; the peer has shut down",
             Status::RETRIES_EXCEEDED => {
                 "; the peer has died or the network is cut (if it is only congested, raise \
                  btl_verbs_ib_timeout)"
@@ -74,14 +76,15 @@ impl Verbs {
         self.broken.get_or_insert(cause);
     }
 
-    /// Now and then, looks for the failures that no completion would report.
+    /// At most once a second, reads the device's events and sends keep-alives, to find the failures
+    /// that no completion would report.
     #[cold]
-    pub(super) fn watch(&mut self) {
+    pub(super) fn check_health(&mut self) {
         let now = Instant::now();
-        if now < self.watched + WATCH_INTERVAL {
+        if now < self.last_health_check + HEALTH_INTERVAL {
             return;
         }
-        self.watched = now;
+        self.last_health_check = now;
         self.take_events();
         self.cache.lock().forget_changed();
         for index in 0..self.peers.len() {
@@ -89,17 +92,17 @@ impl Verbs {
             peer.silence = peer.silence.saturating_add(1);
             // A sender that waits for credits has nothing in flight, and must learn even of a peer
             // that left in good order.
-            let starved = std::mem::take(&mut peer.starved) || peer.alert_due;
-            let request = if starved && peer.lanes.iter().any(|lane| lane.credits == 0) {
-                Request::Awaited(None)
-            } else if (1..=peer.silence).contains(&self.wire.keepalive) && !peer.has_left {
-                Request::Courtesy
+            let lacked_credits = std::mem::take(&mut peer.lacked_credits) || peer.alert_due;
+            let request = if lacked_credits && peer.lanes.iter().any(|lane| lane.credits == 0) {
+                PostKind::Awaited(None)
+            } else if (1..=peer.silence).contains(&self.qp_settings.keepalive) && !peer.has_closed {
+                PostKind::Housekeeping
             } else {
                 continue;
             };
-            if !peer.lanes[MAIN].account.expects_completion() {
+            if !peer.lanes[MAIN_LANE].usage.expects_completion() {
                 peer.silence = 0;
-                self.probe(Endpoint(index as u32), MAIN, request);
+                self.post_probe(Endpoint(index as u32), MAIN_LANE, request);
             }
         }
     }
@@ -110,8 +113,8 @@ impl Verbs {
                 Ok(Some(event)) if event.is_failure => event,
                 Ok(Some(_)) => {
                     // It may say that a shared queue is empty, which is reported only once.
-                    let shared = self.shared_inboxes.iter().flatten();
-                    shared.for_each(|&inbox| self.inboxes[inbox].arm());
+                    let shared = self.shared_receive_buffers.iter().flatten();
+                    shared.for_each(|&receive_index| self.receive_buffers[receive_index].arm());
                     continue;
                 }
                 Ok(None) => return,

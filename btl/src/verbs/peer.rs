@@ -3,19 +3,18 @@
 use std::collections::VecDeque;
 use std::iter::once;
 use std::ops::{Index, IndexMut};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ironrail_rte::Rank;
-use ironrail_verbs::{AddressHandle, RcQueuePair, Status};
+use ironrail_verbs::{AddressHandle, LocalKey, Operation, RcQueuePair, Status};
 
-use super::budget::Account;
-use super::handshake::Retry;
-use super::queues::{MAX_QUEUES, MAX_SEND_DEPTH};
-use super::remote::Transfer;
+use super::budget::Usage;
+use super::queues::MAX_SEND_DEPTH;
+use super::reachability::ReachabilityProbe;
 use super::ring::{Ring, TRAILER};
-use super::short::ShortFrame;
-use super::wire::Address;
-use crate::{Endpoint, Token};
+use super::wire::{Address, MAX_QUEUES};
+use super::work_request::{PendingRequest, RequestIds};
+use crate::{MAX_SHORT, Remote, Token};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum State {
@@ -32,16 +31,39 @@ pub(super) enum State {
 
 /// One step of a [disconnect](super::disconnect), and when it began.
 #[derive(Clone, Copy)]
-pub(super) struct Closing {
+pub(super) struct DisconnectStep {
     /// Whether the queue pairs are gone. Before that they are in the error state.
     pub(super) is_destroyed: bool,
     pub(super) since: Instant,
     pub(super) polls: u32,
-    pub(super) lulls: u32,
+    pub(super) cq_drains: u32,
 }
 
+/// When to send the handshake message again.
+pub(super) struct HandshakeRetry {
+    pub(super) due: Instant,
+    /// The sum of the pauses. Time that this rank spent computing is not held against the peer.
+    pub(super) waited: Duration,
+    /// How much of that had passed when the peer's kernel last answered.
+    pub(super) waited_at_last_answer: Duration,
+    pub(super) reachability: Option<Box<ReachabilityProbe>>,
+}
+
+/// What is left to post of a put or get.
+pub(super) struct Transfer {
+    pub(super) operation: fn(ironrail_verbs::Remote) -> Operation,
+    // An address, not a pointer: only the adapter follows it.
+    pub(super) local: usize,
+    pub(super) key: LocalKey,
+    pub(super) remote: Remote,
+    pub(super) len: usize,
+    pub(super) token: Token,
+}
+
+/// Room for the longest short frame, and a ring's trailer.
+pub(super) type ShortFrame = [u8; MAX_SHORT + TRAILER];
 /// The lane that also carries puts, gets, atomics and alerts.
-pub(super) const MAIN: usize = 0;
+pub(super) const MAIN_LANE: usize = 0;
 
 pub(super) struct Peer {
     pub(super) state: State,
@@ -50,32 +72,32 @@ pub(super) struct Peer {
     pub(super) ring: Option<Ring>,
     /// Where a frame that takes a shortcut is put together.
     pub(super) short_frame: ShortFrame,
-    /// Small frames that it sent, since its ring was last shut.
-    pub(super) heat: u32,
+    /// Small frames that it sent, since its ring was last closed.
+    pub(super) small_frames: u32,
     pub(super) rank: Rank,
     pub(super) max_send_size: usize,
     /// The pieces of a put or get that did not fit in the send queue.
-    pub(super) rest: Option<Transfer>,
+    pub(super) unposted: Option<Transfer>,
     pub(super) alert_due: bool,
     /// Whether it is in the module's list of peers with something left to post.
-    pub(super) listed: bool,
+    pub(super) is_deferred: bool,
     /// Whether a frame was refused for lack of credits since the last probe.
-    pub(super) starved: bool,
+    pub(super) lacked_credits: bool,
     /// Seconds of polling since it was last heard from or probed.
     pub(super) silence: u32,
     /// Whether it said that it is closing.
-    pub(super) has_left: bool,
+    pub(super) has_closed: bool,
     /// How its first failed request ended. Those after it are only flushed.
     pub(super) first_error: Option<Status>,
     /// The puts, gets and atomics among those requests, until a disconnect reports them.
     pub(super) failed_operations: Vec<Token>,
-    pub(super) closing: Option<Closing>,
+    pub(super) closing: Option<DisconnectStep>,
     /// Set while this side waits for the handshake.
-    pub(super) retry: Option<Retry>,
+    pub(super) retry: Option<HandshakeRetry>,
     pub(super) address: Address,
     pub(super) datagram_route: Option<AddressHandle>,
-    /// How the last call through rdma_cm ended.
-    pub(super) setback: Option<String>,
+    /// Why the last rdma_cm request failed.
+    pub(super) last_cm_error: Option<String>,
 }
 
 impl Peer {
@@ -85,7 +107,7 @@ impl Peer {
     }
 }
 
-/// One for each receive queue. The main one lies in the peer itself, for a short frame's sake.
+/// One for each receive queue. The main lane is stored inline, which saves the short send a load.
 pub(super) struct Lanes {
     pub(super) main: Lane,
     pub(super) others: Vec<Lane>,
@@ -106,14 +128,14 @@ impl Index<usize> for Lanes {
 
     #[inline(always)]
     fn index(&self, index: usize) -> &Lane {
-        if index == MAIN { &self.main } else { &self.others[index - 1] }
+        if index == MAIN_LANE { &self.main } else { &self.others[index - 1] }
     }
 }
 
 impl IndexMut<usize> for Lanes {
     #[inline(always)]
     fn index_mut(&mut self, index: usize) -> &mut Lane {
-        if index == MAIN { &mut self.main } else { &mut self.others[index - 1] }
+        if index == MAIN_LANE { &mut self.main } else { &mut self.others[index - 1] }
     }
 }
 
@@ -121,8 +143,8 @@ impl IndexMut<usize> for Lanes {
 pub(super) struct Lane {
     /// `None` only late in a disconnect.
     pub(super) pair: Option<RcQueuePair>,
-    /// The place of its receive queue among the module's inboxes.
-    pub(super) inbox: usize,
+    /// The index of its receive buffers in the module's list.
+    pub(super) receive_index: usize,
     pub(super) ids: RequestIds,
     /// The longest frame, with its header.
     pub(super) capacity: usize,
@@ -133,23 +155,23 @@ pub(super) struct Lane {
     /// Frames that we may still send.
     pub(super) credits: u32,
     /// Credits that we have yet to return.
-    pub(super) owed: u32,
-    /// So many are returned without waiting for a frame to carry them.
+    pub(super) credits_owed: u32,
+    /// Once this many credits are owed, they are returned in a message of their own.
     pub(super) window: u32,
     /// The number of the next request. It wraps.
     pub(super) next: u32,
     /// Sends that we posted, and sends of the peer that we took. Both wrap.
     pub(super) sends_posted: u32,
     pub(super) sends_taken: u32,
-    pub(super) account: Account,
+    pub(super) usage: Usage,
     /// The outstanding requests that need more than counting, oldest first.
-    pub(super) pending: VecDeque<Pending>,
+    pub(super) pending: VecDeque<PendingRequest>,
 }
 
 impl Lane {
     pub(super) fn new(
         pair: RcQueuePair,
-        inbox: usize,
+        receive_index: usize,
         ids: RequestIds,
         capacity: usize,
         inline: u32,
@@ -161,73 +183,17 @@ impl Lane {
             inline,
             short: inline.min(capacity).saturating_sub(TRAILER),
             pair: Some(pair),
-            inbox,
+            receive_index,
             ids,
             capacity,
             credits,
-            owed: 0,
+            credits_owed: 0,
             window,
             next: 0,
             sends_posted: 0,
             sends_taken: 0,
-            account: Account::default(),
+            usage: Usage::default(),
             pending: VecDeque::with_capacity(MAX_SEND_DEPTH as usize),
         }
-    }
-}
-
-/// What to do when a request completes.
-#[derive(Clone, Copy)]
-pub(super) struct Pending {
-    pub(super) number: u32,
-    pub(super) duty: Duty,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Duty {
-    /// Free this send buffer.
-    Buffer(u32),
-    /// Report a put or get.
-    Transfer(Token),
-    /// Report an atomic, whose result is in this send buffer.
-    Atomic(Token, u32),
-}
-
-/// The identifier of a request on a send queue. That of a receive names its buffer, and
-/// leaves the top bit clear; a failed completion has nothing else to tell the two apart.
-#[derive(Clone, Copy)]
-pub(super) struct RequestId {
-    pub(super) peer: Endpoint,
-    pub(super) lane: usize,
-    pub(super) number: u32,
-    /// Whether its failure is no loss if the peer has left.
-    pub(super) dispensable: bool,
-}
-
-impl RequestId {
-    #[inline(always)]
-    pub(super) fn decode(id: u64) -> Option<Self> {
-        (id >> 63 == 1).then_some(Self {
-            peer: Endpoint((id << 8 >> 40) as u32),
-            lane: (id >> 56 & 63) as usize,
-            number: id as u32,
-            dispensable: id >> 62 & 1 == 1,
-        })
-    }
-}
-
-/// What the [`RequestId`]s of one lane have in common, encoded.
-#[derive(Clone, Copy)]
-pub(super) struct RequestIds(u64);
-
-impl RequestIds {
-    pub(super) fn new(peer: Endpoint, lane: usize) -> Self {
-        // Queue pairs have 24-bit numbers, so there are fewer peers than 2 to the 24th.
-        Self(1 << 63 | (lane as u64) << 56 | u64::from(peer.0) << 32)
-    }
-
-    #[inline(always)]
-    pub(super) fn with(self, number: u32, dispensable: bool) -> u64 {
-        self.0 | u64::from(dispensable) << 62 | u64::from(number)
     }
 }

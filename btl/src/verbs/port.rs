@@ -1,53 +1,16 @@
 //! Chooses the ports to use, and their GIDs.
 
 use std::cmp::Reverse;
-use std::fmt;
-use std::net::Ipv6Addr;
+use std::net::{IpAddr, Ipv6Addr, SocketAddr, SocketAddrV6};
 
 use ironrail_verbs::{Context, Device, Gid, GidEntry, GidType, LinkLayer, Port};
 
-use super::Config;
+use super::config::Config;
 use super::interface::Interface;
 use crate::Error;
 
-/// A device, or one port of it, as a user names it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Pattern {
-    device: String,
-    port: Option<u8>,
-}
-
-impl Pattern {
-    pub(super) fn list(text: &str) -> Result<Vec<Self>, String> {
-        let parse = |word: &str| {
-            let (device, port) = match word.split_once(':') {
-                Some((device, port)) => (device, Some(port.parse().ok().filter(|&port| port > 0)?)),
-                None => (word, None),
-            };
-            let device = device.to_owned();
-            (!device.is_empty()).then_some(Self { device, port })
-        };
-        let words = text.split([',', ' ']).filter(|word| !word.is_empty());
-        let patterns: Option<_> = words.map(parse).collect();
-        patterns.ok_or_else(|| "expected a list of DEVICE or DEVICE:PORT, with ports from 1".into())
-    }
-
-    fn matches(&self, device: &str, port: u8) -> bool {
-        self.device == device && self.port.is_none_or(|own| own == port)
-    }
-}
-
-impl fmt::Display for Pattern {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.port {
-            Some(port) => write!(f, "{}:{port}", self.device),
-            None => f.write_str(&self.device),
-        }
-    }
-}
-
 /// A port that a module can run on.
-pub(super) struct Usable {
+pub(super) struct UsablePort {
     pub(super) context: Context,
     pub(super) port: Port,
     pub(super) gid: GidEntry,
@@ -61,7 +24,25 @@ pub(super) struct Usable {
 /// Devices or ports that have no module, each with its label and the reason.
 pub(super) type PassedOver = Vec<(String, String)>;
 
-impl Usable {
+impl UsablePort {
+    /// The port's GID, or on InfiniBand the address of its IPoIB interface.
+    pub(super) fn ip_address(&self) -> Option<[u8; 16]> {
+        match self.gid.kind {
+            GidType::InfiniBand => {
+                Interface::address_of_port(self.context.name(), self.port.number)
+            }
+            _ => Some(self.gid.gid.0),
+        }
+    }
+
+    /// A socket address as this port reaches it: an IPv6 one is scoped to its interface.
+    pub(super) fn socket(&self, ip: [u8; 16], port: u16) -> SocketAddr {
+        match Ipv6Addr::from(ip).to_canonical() {
+            IpAddr::V6(v6) => SocketAddrV6::new(v6, port, 0, self.gid.interface).into(),
+            v4 => SocketAddr::new(v4, port),
+        }
+    }
+
     pub(super) fn name(&self) -> String {
         format!("{}:{}", self.context.name(), self.port.number)
     }
@@ -80,7 +61,10 @@ pub(super) fn unusable(config: &Config, why: String) -> Error {
 }
 
 /// The ports that can be used, fastest first.
-pub(super) fn usable(config: &Config, passed_over: &mut PassedOver) -> Result<Vec<Usable>, Error> {
+pub(super) fn usable(
+    config: &Config,
+    passed_over: &mut PassedOver,
+) -> Result<Vec<UsablePort>, Error> {
     let devices = Device::list().map_err(|error| unusable(config, error.to_string()))?;
     if devices.is_empty() {
         return Err(unusable(config, "this machine has no RDMA device".into()));
@@ -141,7 +125,7 @@ pub(super) fn usable(config: &Config, passed_over: &mut PassedOver) -> Result<Ve
             let context = opened.take().map_or_else(|| open(device), Ok);
             match context
                 .map_err(Error::Unavailable)
-                .and_then(|context| examine(config, &context, number))
+                .and_then(|context| query_port(config, &context, number))
             {
                 Ok(port) => found.push(port),
                 Err(Error::Setup { cause, .. }) => {
@@ -175,7 +159,7 @@ fn open(device: &Device) -> Result<Context, String> {
     }
 }
 
-fn examine(config: &Config, context: &Context, number: u8) -> Result<Usable, Error> {
+fn query_port(config: &Config, context: &Context, number: u8) -> Result<UsablePort, Error> {
     let name = context.name();
     let unavailable = |error: ironrail_verbs::Error| Error::Unavailable(error.to_string());
     let port = context.port(number).map_err(unavailable)?;
@@ -217,7 +201,7 @@ fn examine(config: &Config, context: &Context, number: u8) -> Result<Usable, Err
         .routed
         .get(name, number)
         .unwrap_or_else(|| interface.as_ref().is_some_and(|interface| interface.has_gateway(ipv4)));
-    Ok(Usable {
+    Ok(UsablePort {
         context: context.clone(),
         // InfiniBand's prefix has 64 bits. So has that of a link-local GID, which an interface may not list.
         prefix: subnet.map_or(if ipv4 { 128 } else { 64 }, |subnet| subnet.prefix),
@@ -258,15 +242,5 @@ mod tests {
         let ranks = best_first
             .map(|(kind, text)| preference(kind, Gid(text.parse::<Ipv6Addr>().unwrap().octets())));
         assert!(ranks.is_sorted_by(|a, b| a < b));
-    }
-
-    #[test]
-    fn patterns_name_devices_or_ports() {
-        let patterns = Pattern::list("mlx5_0, mlx5_1:2").unwrap();
-        assert!(patterns[0].matches("mlx5_0", 2) && patterns[1].matches("mlx5_1", 2));
-        assert!(!patterns[0].matches("mlx5_01", 1) && !patterns[1].matches("mlx5_1", 1));
-        for bad in [":1", "a:", "a:0", "a:256", "a:1:2"] {
-            assert!(Pattern::list(bad).is_err(), "{bad}");
-        }
     }
 }

@@ -1,10 +1,8 @@
 //! `btl_verbs_receive_queues`: the sizes of receive buffers, and how many there are of each.
 
-use super::wire::Label;
+use super::wire::{Immediate, MAX_QUEUES};
 use crate::MAX_HEADER;
 
-/// As many as the private data of an rdma_cm request can name.
-pub(super) const MAX_QUEUES: usize = 6;
 pub(super) const MAX_SEND_DEPTH: u32 = 128;
 const SYNTAX: &str = "expected queues such as P,size,count[,low[,window[,reserve]]] or \
                       S,size,count[,low[,max_pending_sends]], separated by colons";
@@ -67,7 +65,7 @@ impl Queue {
             })
         };
         let size = field(0, "the size", 0, 64, 4 << 20)?;
-        let count = field(1, "the buffer count", 0, 2, Label::MAX_CREDITS)?;
+        let count = field(1, "the buffer count", 0, 2, Immediate::MAX_CREDITS)?;
         let low = field(2, "the low-water mark", count / 2, 0, count - 1)?;
         let mut queue =
             Self { shared, size, buffers: count, refill: count - low, credits: count, window: 0 };
@@ -78,11 +76,16 @@ impl Queue {
             queue.window = field(3, "the credit window", (low / 2).max(1), 1, count)?;
             // Each credit message returns a whole window, which bounds how many can be under way.
             queue.buffers +=
-                field(4, "the reserve", count / queue.window + 1, 1, Label::MAX_CREDITS)?;
+                field(4, "the reserve", count / queue.window + 1, 1, Immediate::MAX_CREDITS)?;
             // Buffers go back before the credits that stand for them.
             queue.refill = queue.refill.min(queue.window);
         }
         Ok(queue)
+    }
+
+    /// The completion entries that one peer needs.
+    pub(super) fn least_completions(queues: &[Self]) -> u32 {
+        queues.iter().map(|queue| queue.buffers + 8).sum()
     }
 
     pub(super) fn buffer_size(&self) -> usize {

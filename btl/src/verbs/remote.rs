@@ -3,8 +3,8 @@
 use ironrail_verbs::{LocalKey, Operation, RemoteKey, Segment};
 
 use super::Verbs;
-use super::peer::{Duty, MAIN};
-use super::send::Request;
+use super::peer::{MAIN_LANE, Transfer};
+use super::work_request::{OnCompletion, PostKind};
 use crate::{
     Access, Atomic, Busy, Endpoint, Error, Key, Local, Registration, Remote, Token, valgrind,
 };
@@ -12,25 +12,14 @@ use crate::{
 /// Set in the handle of a real registration, above its local key.
 const REGISTERED: u64 = 1 << 32;
 
-/// What is left to post of a put or get.
-pub(super) struct Transfer {
-    operation: fn(ironrail_verbs::Remote) -> Operation,
-    // An address, not a pointer: only the adapter follows it.
-    local: usize,
-    key: LocalKey,
-    remote: Remote,
-    len: usize,
-    pub(super) token: Token,
-}
-
-fn place(remote: Remote) -> ironrail_verbs::Remote {
+fn remote_address(remote: Remote) -> ironrail_verbs::Remote {
     ironrail_verbs::Remote { address: remote.address, key: RemoteKey(remote.key.0 as u32) }
 }
 
 impl Verbs {
     /// # Safety
     /// As for [`Btl::register`](crate::Btl::register).
-    pub(super) unsafe fn pin(
+    pub(super) unsafe fn register_memory(
         &mut self,
         base: *mut u8,
         len: usize,
@@ -64,7 +53,7 @@ impl Verbs {
         Ok(Registration { handle: REGISTERED | u64::from(local.0), key: Key(remote.0.into()) })
     }
 
-    pub(super) fn unpin(&mut self, registration: Registration) {
+    pub(super) fn deregister_memory(&mut self, registration: Registration) {
         if registration.handle & REGISTERED != 0 {
             self.cache.lock().release(self.number, LocalKey(registration.handle as u32));
         }
@@ -80,10 +69,10 @@ impl Verbs {
         remote: Remote,
         token: Token,
     ) -> Result<(), Busy> {
-        if !self.has_room(to, MAIN, false) || self.peers[to.0 as usize].rest.is_some() {
+        if !self.has_room(to, MAIN_LANE, false) || self.peers[to.0 as usize].unposted.is_some() {
             return Err(Busy);
         }
-        self.peers[to.0 as usize].rest = Some(Transfer {
+        self.peers[to.0 as usize].unposted = Some(Transfer {
             operation,
             local: local.base.expose_provenance(),
             key: LocalKey(local.registration.handle as u32),
@@ -91,56 +80,60 @@ impl Verbs {
             len: local.len,
             token,
         });
-        self.settle(to);
+        self.post_or_defer(to);
         Ok(())
     }
 
     /// Posts as many pieces of the peer's transfer as fit. The last one carries the token.
     pub(super) fn post_pieces(&mut self, to: Endpoint) {
-        while self.has_room(to, MAIN, false) {
+        while self.has_room(to, MAIN_LANE, false) {
             let peer = &mut *self.peers[to.0 as usize];
-            let Some(rest) = &mut peer.rest else { return };
+            let Some(unposted) = &mut peer.unposted else { return };
             let longest = self.address.max_transfer.min(peer.address.max_transfer);
-            let len = rest.len.min(longest as usize);
-            let segment = Segment::new(rest.local as *const u8, len as u32, rest.key);
-            let operation = (rest.operation)(place(rest.remote));
-            rest.local += len;
-            rest.remote.address += len as u64;
-            rest.len -= len;
-            let duty =
-                peer.rest.take_if(|rest| rest.len == 0).map(|done| Duty::Transfer(done.token));
-            self.awaited += u32::from(duty.is_some());
+            let len = unposted.len.min(longest as usize);
+            let segment = Segment::new(unposted.local as *const u8, len as u32, unposted.key);
+            let operation = (unposted.operation)(remote_address(unposted.remote));
+            unposted.local += len;
+            unposted.remote.address += len as u64;
+            unposted.len -= len;
+            let on_completion = peer
+                .unposted
+                .take_if(|unposted| unposted.len == 0)
+                .map(|done| OnCompletion::ReportTransfer(done.token));
+            self.rdma_in_flight += u32::from(on_completion.is_some());
             // SAFETY: whoever began the transfer keeps the range until the token is reported.
-            unsafe { self.post(to, MAIN, operation, segment, Request::Awaited(duty)) };
+            unsafe {
+                self.post(to, MAIN_LANE, operation, segment, PostKind::Awaited(on_completion))
+            };
         }
     }
 
-    pub(super) fn update(
+    pub(super) fn post_atomic(
         &mut self,
         to: Endpoint,
         remote: Remote,
         atomic: Atomic,
         token: Token,
     ) -> Result<(), Busy> {
-        if !self.has_room(to, MAIN, true) {
+        if !self.has_room(to, MAIN_LANE, true) {
             return Err(Busy);
         }
-        let word = place(remote);
+        let word = remote_address(remote);
         let operation = match atomic {
             Atomic::FetchAdd(addend) => Operation::FetchAdd(word, addend),
             Atomic::CompareSwap { expected, new } => Operation::CompareSwap { word, expected, new },
         };
-        let (index, _) = self.outboxes[MAIN].pool.take(0).ok_or(Busy)?;
-        let segment = self.outboxes[MAIN].pool.segment(index, size_of::<u64>());
-        self.awaited += 1;
+        let (index, _) = self.send_resources[MAIN_LANE].pool.take(0).ok_or(Busy)?;
+        let segment = self.send_resources[MAIN_LANE].pool.segment(index, size_of::<u64>());
+        self.rdma_in_flight += 1;
         // SAFETY: the buffer stays taken until the completion.
         unsafe {
             self.post(
                 to,
-                MAIN,
+                MAIN_LANE,
                 operation,
                 segment,
-                Request::Awaited(Some(Duty::Atomic(token, index))),
+                PostKind::Awaited(Some(OnCompletion::ReportAtomic(token, index))),
             )
         };
         Ok(())

@@ -5,29 +5,11 @@ use ironrail_verbs::{Operation, RemoteKey, Segment, SendFlags};
 
 use super::Verbs;
 use super::budget::Budget;
-use super::peer::{Duty, Lane, MAIN, Pending, State};
+use super::peer::{Lane, MAIN_LANE, State};
 use super::ring;
-use super::wire::{Content, Label};
+use super::wire::{Immediate, SendKind};
+use super::work_request::{OnCompletion, PendingRequest, PostKind};
 use crate::{Busy, Endpoint, Kind, MAX_HEADER};
-
-/// How a request is posted and recorded.
-#[derive(Clone, Copy)]
-pub(super) enum Request {
-    /// A frame that is copied during the call.
-    Inline,
-    /// The same from a [shortcut](super::short), which never takes the last credit and so is no alert.
-    Short,
-    /// A frame in this send buffer.
-    Buffered(u32),
-    /// Always signalled, because someone waits for it.
-    Awaited(Option<Duty>),
-    /// Returned credits.
-    Control,
-    /// Solicited, so that it wakes a peer that listens for nothing else.
-    Alert,
-    /// A keep-alive, a farewell or a ring's upkeep: signalled, but no loss to a peer that has left.
-    Courtesy,
-}
 
 impl Lane {
     /// # Safety
@@ -38,33 +20,39 @@ impl Lane {
         budget: &mut Budget,
         operation: Operation,
         segment: Segment,
-        request: Request,
+        request: PostKind,
     ) -> ironrail_verbs::Result<()> {
-        let (duty, urgent) = match request {
-            Request::Inline | Request::Short | Request::Control | Request::Alert => (None, false),
-            Request::Buffered(index) => (Some(Duty::Buffer(index)), false),
-            Request::Courtesy => (None, true),
-            Request::Awaited(duty) => (duty, true),
+        let (on_completion, urgent) = match request {
+            PostKind::Inline | PostKind::Short | PostKind::Control | PostKind::Alert => {
+                (None, false)
+            }
+            PostKind::Buffered(index) => (Some(OnCompletion::FreeBuffer(index)), false),
+            PostKind::Housekeeping => (None, true),
+            PostKind::Awaited(on_completion) => (on_completion, true),
         };
-        let buffered = matches!(duty, Some(Duty::Buffer(_) | Duty::Atomic(..)));
+        let buffered = matches!(
+            on_completion,
+            Some(OnCompletion::FreeBuffer(_) | OnCompletion::ReportAtomic(..))
+        );
         let mut flags = SendFlags::empty();
         let is_send = matches!(operation, Operation::SendWithImmediate(_));
         // Without credits no alert can follow, so the send that takes the last one is an alert too.
         let wakes = match request {
-            Request::Alert => true,
-            Request::Short => false,
+            PostKind::Alert => true,
+            PostKind::Short => false,
             _ => is_send && self.credits == 0,
         };
         flags.set(SendFlags::SOLICITED, wakes);
-        flags.set(SendFlags::INLINE, matches!(request, Request::Inline | Request::Short));
-        flags.set(SendFlags::SIGNALED, budget.spend(&mut self.account, buffered, urgent));
+        flags.set(SendFlags::INLINE, matches!(request, PostKind::Inline | PostKind::Short));
+        flags.set(SendFlags::SIGNALED, budget.spend(&mut self.usage, buffered, urgent));
         let number = self.next;
-        let dispensable = matches!(request, Request::Control | Request::Alert | Request::Courtesy);
-        let id = self.ids.with(number, dispensable);
+        let is_optional =
+            matches!(request, PostKind::Control | PostKind::Alert | PostKind::Housekeeping);
+        let id = self.ids.with(number, is_optional);
         self.next = number.wrapping_add(1);
         self.sends_posted = self.sends_posted.wrapping_add(is_send.into());
-        if let Some(duty) = duty {
-            self.pending.push_back(Pending { number, duty });
+        if let Some(on_completion) = on_completion {
+            self.pending.push_back(PendingRequest { number, on_completion });
         }
         // SAFETY: the caller vouches for the segment, and a ready peer has its queue pairs.
         unsafe { self.pair.as_ref().unwrap_unchecked().post(id, operation, segment, flags) }
@@ -89,34 +77,34 @@ impl Verbs {
         while total > peer.lanes[index].capacity {
             index += 1;
         }
-        let (lane, outbox) = (&mut peer.lanes[index], &mut self.outboxes[index]);
-        let fits = index == MAIN && total <= ring::CAPACITY.min(lane.capacity - ring::TRAILER);
+        let (lane, resources) = (&mut peer.lanes[index], &mut self.send_resources[index]);
+        let fits = index == MAIN_LANE && total <= ring::CAPACITY.min(lane.capacity - ring::TRAILER);
         // The last credit goes on a send, which can wake the peer.
         let ring = peer.ring.as_mut().filter(|ring| fits && lane.credits > 1 && ring.is_open());
         let total = total + ring.as_ref().map_or(0, |_| ring::TRAILER);
         let buffered = total > lane.inline;
         if lane.credits == 0 {
-            peer.starved = true;
+            peer.lacked_credits = true;
             return Err(Busy);
         }
-        if peer.state != State::Ready || !outbox.budget.allows(&lane.account, buffered) {
+        if peer.state != State::Ready || !resources.budget.allows(&lane.usage, buffered) {
             return Err(Busy);
         }
         let (buffer, space) = match buffered {
-            true => {
-                (outbox.pool.take(total)).map(|(index, space)| (Some(index), space)).ok_or(Busy)?
-            }
+            true => (resources.pool.take(total))
+                .map(|(index, space)| (Some(index), space))
+                .ok_or(Busy)?,
             false => (None, &mut self.scratch[..total]),
         };
         let (head, payload) = space.split_at_mut(header.len());
         copy_small(head, header);
         fill(&mut payload[..len]);
         lane.credits -= 1;
-        let content = Content::Frame { kind, header: header.len() };
-        let label = Label::new(content, std::mem::take(&mut lane.owed));
+        let content = SendKind::Frame { kind, header: header.len() };
+        let immediate = Immediate::new(content, std::mem::take(&mut lane.credits_owed));
         let operation = match ring {
-            Some(ring) => ring.seal(space, label, lane.sends_posted),
-            None => Operation::SendWithImmediate(label.0),
+            Some(ring) => ring.seal(space, immediate, lane.sends_posted),
+            None => Operation::SendWithImmediate(immediate.0),
         };
         self.post_frame(to, index, operation, buffer, total);
         Ok(())
@@ -134,9 +122,9 @@ impl Verbs {
     ) {
         let (segment, request) = match buffer {
             Some(buffer) => {
-                (self.outboxes[index].pool.segment(buffer, len), Request::Buffered(buffer))
+                (self.send_resources[index].pool.segment(buffer, len), PostKind::Buffered(buffer))
             }
-            None => (Segment::inline(&self.scratch[..len]), Request::Inline),
+            None => (Segment::inline(&self.scratch[..len]), PostKind::Inline),
         };
         // SAFETY: the budget allowed it, and a send buffer stays taken until its completion.
         unsafe { self.post(to, index, operation, segment, request) }
@@ -146,7 +134,7 @@ impl Verbs {
     pub(super) fn has_room(&self, to: Endpoint, lane: usize, buffered: bool) -> bool {
         let peer = &self.peers[to.0 as usize];
         peer.state == State::Ready
-            && self.outboxes[lane].budget.allows(&peer.lanes[lane].account, buffered)
+            && self.send_resources[lane].budget.allows(&peer.lanes[lane].usage, buffered)
     }
 
     /// Posts a request for which there is room. A refusal fails the link.
@@ -160,10 +148,10 @@ impl Verbs {
         index: usize,
         operation: Operation,
         segment: Segment,
-        request: Request,
+        request: PostKind,
     ) {
         let (lane, budget) =
-            (&mut self.peers[to.0 as usize].lanes[index], &mut self.outboxes[index].budget);
+            (&mut self.peers[to.0 as usize].lanes[index], &mut self.send_resources[index].budget);
         // SAFETY: the caller's promise is passed on.
         if let Err(error) = unsafe { lane.post(budget, operation, segment, request) } {
             self.refused(to, error);
@@ -178,7 +166,7 @@ impl Verbs {
 
     /// Posts a write of no bytes, which needs neither a credit nor the peer's attention. Its
     /// completion shows that the peer is there and has all that was sent before.
-    pub(super) fn probe(&mut self, to: Endpoint, lane: usize, request: Request) {
+    pub(super) fn post_probe(&mut self, to: Endpoint, lane: usize, request: PostKind) {
         if self.has_room(to, lane, false) {
             let nowhere = ironrail_verbs::Remote { address: 0, key: RemoteKey(0) };
             // SAFETY: the request has no bytes.
@@ -187,60 +175,63 @@ impl Verbs {
     }
 
     /// Posts a message of no bytes, for which there is room, with the credits that are owed.
-    pub(super) fn post_label(
+    pub(super) fn post_control(
         &mut self,
         to: Endpoint,
         index: usize,
-        content: Content,
-        request: Request,
+        content: SendKind,
+        request: PostKind,
     ) {
         let lane = &mut self.peers[to.0 as usize].lanes[index];
-        let label = Label::new(content, std::mem::take(&mut lane.owed));
+        let immediate = Immediate::new(content, std::mem::take(&mut lane.credits_owed));
         // SAFETY: the request has no bytes.
         unsafe {
-            self.post(to, index, Operation::SendWithImmediate(label.0), Segment::EMPTY, request)
+            self.post(to, index, Operation::SendWithImmediate(immediate.0), Segment::EMPTY, request)
         };
     }
 
     /// Posts what is due to a peer, and lists it for later polls if something must wait.
     #[inline(never)]
-    pub(super) fn settle(&mut self, to: Endpoint) {
-        if !self.post_due(to) && !std::mem::replace(&mut self.peers[to.0 as usize].listed, true) {
-            self.unsettled.push(to);
+    pub(super) fn post_or_defer(&mut self, to: Endpoint) {
+        if !self.post_due(to)
+            && !std::mem::replace(&mut self.peers[to.0 as usize].is_deferred, true)
+        {
+            self.deferred_peers.push(to);
         }
     }
 
     #[cold]
-    pub(super) fn settle_listed(&mut self) {
-        let mut unsettled = std::mem::take(&mut self.unsettled);
-        unsettled.retain(|&to| {
+    pub(super) fn post_deferred(&mut self) {
+        let mut deferred_peers = std::mem::take(&mut self.deferred_peers);
+        deferred_peers.retain(|&to| {
             let waiting = !self.post_due(to);
-            self.peers[to.0 as usize].listed = waiting;
+            self.peers[to.0 as usize].is_deferred = waiting;
             waiting
         });
-        self.unsettled = unsettled;
+        self.deferred_peers = deferred_peers;
     }
 
-    /// Returns whether nothing is left.
+    /// Posts a due alert, ring state, credits and pieces of a transfer. Returns whether nothing is
+    /// left.
     fn post_due(&mut self, to: Endpoint) -> bool {
-        let room = self.has_room(to, MAIN, false);
+        let room = self.has_room(to, MAIN_LANE, false);
         let peer = &mut self.peers[to.0 as usize];
-        if room && peer.alert_due && peer.lanes[MAIN].credits > 0 {
+        if room && peer.alert_due && peer.lanes[MAIN_LANE].credits > 0 {
             peer.alert_due = false;
-            peer.lanes[MAIN].credits -= 1;
-            self.post_label(to, MAIN, Content::Alert, Request::Alert);
+            peer.lanes[MAIN_LANE].credits -= 1;
+            self.post_control(to, MAIN_LANE, SendKind::Alert, PostKind::Alert);
         }
         let mut owing = !self.post_ring_state(to);
-        for index in 0..self.outboxes.len() {
+        for index in 0..self.send_resources.len() {
             let lane = &self.peers[to.0 as usize].lanes[index];
-            match (lane.owed >= lane.window, self.has_room(to, index, false)) {
-                (true, true) => self.post_label(to, index, Content::Credits, Request::Control),
+            match (lane.credits_owed >= lane.window, self.has_room(to, index, false)) {
+                (true, true) => self.post_control(to, index, SendKind::Credits, PostKind::Control),
                 (due, _) => owing |= due,
             }
         }
         self.post_pieces(to);
         let peer = &mut self.peers[to.0 as usize];
-        peer.alert_due &= !peer.has_left;
-        peer.state == State::Failed || !peer.alert_due && !owing && peer.rest.is_none()
+        peer.alert_due &= !peer.has_closed;
+        peer.state == State::Failed || !peer.alert_due && !owing && peer.unposted.is_none()
     }
 }

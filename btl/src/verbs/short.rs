@@ -8,14 +8,12 @@ use ironrail_verbs::{Operation, Segment};
 
 use super::Verbs;
 use super::budget::Budget;
-use super::peer::{Lane, MAIN, Peer, State};
+use super::peer::{Lane, MAIN_LANE, Peer, State};
 use super::ring::{self, Ring, TRAILER};
-use super::send::Request;
-use super::wire::{Content, Label};
+use super::wire::{Immediate, SendKind};
+use super::work_request::PostKind;
 use crate::{Endpoint, Kind, MAX_SHORT};
 
-/// Room for the longest short frame, and a ring's trailer.
-pub(super) type ShortFrame = [u8; MAX_SHORT + TRAILER];
 /// Boxed, so that success comes back in a register.
 pub(crate) type Refusal = Box<ironrail_verbs::Error>;
 
@@ -31,12 +29,12 @@ pub(crate) struct ShortLink {
 impl Verbs {
     pub(crate) fn short_link(&self, endpoint: Endpoint) -> ShortLink {
         let peer = self.peers[endpoint.0 as usize].anchor();
-        ShortLink { peer, budget: self.outboxes[MAIN].budget.anchor() }
+        ShortLink { peer, budget: self.send_resources[MAIN_LANE].budget.anchor() }
     }
 }
 
 impl ShortLink {
-    /// Posts the frame if it can go inline and is nothing special.
+    /// Posts the frame if it can go inline and does not take the last credit.
     ///
     /// # Safety
     /// The module that gave the link is alive, and nothing else is using it.
@@ -54,16 +52,16 @@ impl ShortLink {
             || len > lane.short
             || lane.credits <= 1
             || peer.state != State::Ready
-            || !budget.allows(&lane.account, false)
+            || !budget.allows(&lane.usage, false)
         {
             return None;
         }
         let len = NonZeroU8::new(len as u8)?;
         peer.short_frame[..header.len()].copy_from_slice(header);
         copy_small(&mut peer.short_frame[header.len()..][..payload.len()], payload);
-        let label = Label::new(Content::Frame { kind, header: header.len() }, 0);
+        let immediate = Immediate::new(SendKind::Frame { kind, header: header.len() }, 0);
         // SAFETY: the budget has just allowed it.
-        Some(unsafe { peer.post_short(budget, label, len) })
+        Some(unsafe { peer.post_short(budget, immediate, len) })
     }
 }
 
@@ -76,27 +74,28 @@ impl Peer {
     unsafe fn post_short(
         &mut self,
         budget: &mut Budget,
-        label: Label,
+        immediate: Immediate,
         len: NonZeroU8,
     ) -> Result<(), Refusal> {
         let (lane, len) = (&mut self.lanes.main, usize::from(len.get()));
         lane.credits -= 1;
-        let label = label.with_credits(std::mem::take(&mut lane.owed));
+        let immediate = immediate.with_credits(std::mem::take(&mut lane.credits_owed));
         if let Some(ring) = self.ring.as_mut().filter(|ring| ring.is_open()) {
             let entry = &mut self.short_frame[..len + TRAILER];
             // SAFETY: the caller's promise is passed on.
-            return unsafe { lane.write_short(budget, label, entry, ring) };
+            return unsafe { lane.write_short(budget, immediate, entry, ring) };
         }
         let frame = Segment::inline(&self.short_frame[..len]);
         // SAFETY: inline bytes are copied during the call.
         Ok(unsafe {
-            lane.post(budget, Operation::SendWithImmediate(label.0), frame, Request::Short)
+            lane.post(budget, Operation::SendWithImmediate(immediate.0), frame, PostKind::Short)
         }?)
     }
 }
 
 impl Lane {
-    /// The same into the peer's ring. Inlined, it would make a send save registers that it does not use.
+    /// Writes the short frame into the peer's ring. Inlined, it would make a send save registers
+    /// that it does not use.
     ///
     /// # Safety
     /// The budget allows a request.
@@ -104,12 +103,12 @@ impl Lane {
     unsafe fn write_short(
         &mut self,
         budget: &mut Budget,
-        label: Label,
+        immediate: Immediate,
         entry: &mut [u8],
         ring: &mut Ring,
     ) -> Result<(), Refusal> {
-        let write = ring.seal(entry, label, self.sends_posted);
+        let write = ring.seal(entry, immediate, self.sends_posted);
         // SAFETY: inline bytes are copied during the call.
-        Ok(unsafe { self.post(budget, write, Segment::inline(entry), Request::Short) }?)
+        Ok(unsafe { self.post(budget, write, Segment::inline(entry), PostKind::Short) }?)
     }
 }

@@ -5,26 +5,29 @@
 use std::net::Ipv6Addr;
 
 use bytemuck::{Pod, Zeroable};
+use ironrail_datatype::pin_layout;
 use ironrail_verbs::GidType;
 
 use super::interface::Subnet;
-use super::queues::MAX_QUEUES;
 use crate::{Kind, MAX_HEADER, Reach};
+
+/// The most receive queues: as many queue pairs as the private data of an rdma_cm request can name.
+pub(super) const MAX_QUEUES: usize = 6;
 
 /// How to reach a module, and the limits that its peers keep to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Address {
     pub(super) gid: [u8; 16],
-    /// The queue pair that takes a [`Greeting`].
+    /// The queue pair that takes a [`Handshake`].
     pub(super) datagram_pair: u32,
     pub(super) max_send_size: u32,
     pub(super) max_transfer: u32,
     /// The payload size and the credits of each receive queue, then zeros.
     pub(super) queues: [[u32; 2]; MAX_QUEUES],
     /// The port's IP address, if it has one, and where rdma_cm listens: 0 in a module that uses datagrams.
-    pub(super) manager_ip: [u8; 16],
-    pub(super) manager_port: u16,
+    pub(super) cm_ip: [u8; 16],
+    pub(super) cm_port: u16,
     /// The leading bits of the GID that its subnet shares.
     pub(super) prefix: u8,
     pub(super) routed: u8,
@@ -35,9 +38,15 @@ pub(super) struct Address {
     pub(super) needs_global_route: u8,
     pub(super) reads_served: u8,
     pub(super) flags: u8,
-    /// Random. Only the job can read it, so a datagram that shows it is no stray.
-    pub(super) token: u64,
+    /// Random. Only the job can read it, so a datagram that quotes it comes from the job.
+    pub(super) secret: u64,
 }
+
+pin_layout!(Address, size = 112, {
+    gid: 0, datagram_pair: 16, max_send_size: 20, max_transfer: 24, queues: 28, cm_ip: 76,
+    cm_port: 92, prefix: 94, routed: 95, lid: 96, mtu: 98, network: 100, needs_global_route: 101,
+    reads_served: 102, flags: 103, secret: 104,
+});
 
 const INFINIBAND: u8 = 0;
 const ROCE_V1: u8 = 1;
@@ -77,12 +86,12 @@ impl Address {
     }
 }
 
-/// The one datagram of the handshake. It says all about its sender, so any copy of it will do.
+/// The one datagram of the handshake. It describes its sender in full, so any copy of it will do.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Greeting {
-    /// The receiver's [`Address::token`].
-    pub(super) proof: u64,
+pub(super) struct Handshake {
+    /// The receiver's [`Address::secret`].
+    pub(super) receiver_secret: u64,
     pub(super) from: Address,
     pub(super) rank: u32,
     /// One of the constants below.
@@ -91,7 +100,11 @@ pub(super) struct Greeting {
     pub(super) pairs: [u32; MAX_QUEUES],
 }
 
-impl Greeting {
+pin_layout!(Handshake, size = 152, {
+    receiver_secret: 0, from: 8, rank: 120, step: 124, pairs: 128,
+});
+
+impl Handshake {
     /// The sender has a queue pair.
     pub(super) const OFFERED: u32 = 0;
     /// It is connected, so the receiver may send.
@@ -100,15 +113,48 @@ impl Greeting {
     pub(super) const READY: u32 = 2;
 }
 
+/// The private data of an rdma_cm request or reply: the sender's queue pairs, and the parts of its
+/// [`Address`] that may differ from the receiver's.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct ConnectData {
+    /// The receiver's [`Address::secret`].
+    pub(super) receiver_secret: u64,
+    pub(super) secret: u64,
+    pub(super) rank: u32,
+    pub(super) max_send_size: u32,
+    pub(super) max_transfer: u32,
+    pub(super) mtu: u16,
+    pub(super) reads_served: u16,
+    pub(super) pairs: [u32; MAX_QUEUES],
+}
+
+pin_layout!(ConnectData, size = 56, {
+    receiver_secret: 0, secret: 8, rank: 16, max_send_size: 20, max_transfer: 24, mtu: 28,
+    reads_served: 30, pairs: 32,
+});
+
+/// Where a peer is to write its small frames: the payload of a [`SendKind::Ring`].
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct RingOffer {
+    pub(super) address: u64,
+    pub(super) key: u32,
+    /// Non-zero if the ring's adapter may place the bytes of a write in any order.
+    pub(super) wants_checksums: u32,
+}
+
+pin_layout!(RingOffer, size = 16, { address: 0, key: 8, wants_checksums: 12 });
+
 /// The immediate value of a send, so that the buffer holds nothing but header and payload.
 ///
 /// From the top: 18 bits of returned credits, 6 of header length, 8 of kind.
 #[derive(Clone, Copy)]
-pub(super) struct Label(pub(super) u32);
+pub(super) struct Immediate(pub(super) u32);
 
-/// What a send is.
+/// What a send carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Content {
+pub(super) enum SendKind {
     Frame {
         kind: Kind,
         header: usize,
@@ -118,32 +164,32 @@ pub(super) enum Content {
     /// Nothing but returned credits. It takes none: receive buffers are reserved for it.
     Credits,
     /// The sender is closing, and all that it sent has arrived. It takes no credit.
-    Leaving,
+    Closing,
     /// The address and key of the sender's eager ring. It takes a credit.
     Ring,
 }
 
-impl Label {
+impl Immediate {
     pub(super) const MAX_CREDITS: u32 = (1 << 18) - 1;
     const RING: u32 = 60;
-    const LEAVING: u32 = 61;
+    const CLOSING: u32 = 61;
     const ALERT: u32 = 62;
     const CREDITS: u32 = 63;
 
     #[inline(always)]
-    pub(super) fn new(content: Content, credits: u32) -> Self {
+    pub(super) fn new(content: SendKind, credits: u32) -> Self {
         const { assert!(MAX_HEADER < Self::RING as usize) };
         let (length, kind) = match content {
-            Content::Frame { kind, header } => (header as u32, kind.0),
-            Content::Leaving => (Self::LEAVING, 0),
-            Content::Ring => (Self::RING, 0),
-            Content::Alert => (Self::ALERT, 0),
-            Content::Credits => (Self::CREDITS, 0),
+            SendKind::Frame { kind, header } => (header as u32, kind.0),
+            SendKind::Closing => (Self::CLOSING, 0),
+            SendKind::Ring => (Self::RING, 0),
+            SendKind::Alert => (Self::ALERT, 0),
+            SendKind::Credits => (Self::CREDITS, 0),
         };
         Self(length << 8 | u32::from(kind)).with_credits(credits)
     }
 
-    /// For a label that has none yet.
+    /// Adds returned credits to a value that has none yet.
     #[inline(always)]
     pub(super) fn with_credits(self, credits: u32) -> Self {
         Self(credits << 14 | self.0)
@@ -155,13 +201,13 @@ impl Label {
     }
 
     #[inline(always)]
-    pub(super) fn content(self) -> Content {
+    pub(super) fn content(self) -> SendKind {
         match self.0 >> 8 & 63 {
-            Self::LEAVING => Content::Leaving,
-            Self::RING => Content::Ring,
-            Self::ALERT => Content::Alert,
-            Self::CREDITS => Content::Credits,
-            header => Content::Frame { kind: Kind(self.0 as u8), header: header as usize },
+            Self::CLOSING => SendKind::Closing,
+            Self::RING => SendKind::Ring,
+            Self::ALERT => SendKind::Alert,
+            Self::CREDITS => SendKind::Credits,
+            header => SendKind::Frame { kind: Kind(self.0 as u8), header: header as usize },
         }
     }
 }
@@ -171,12 +217,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_label_holds_its_largest_values() {
-        let frame = Content::Frame { kind: Kind(255), header: MAX_HEADER };
-        for content in [frame, Content::Alert, Content::Credits, Content::Leaving] {
-            for credits in [0, Label::MAX_CREDITS] {
-                let label = Label::new(content, credits);
-                assert_eq!((label.content(), label.credits()), (content, credits));
+    fn immediate_data_holds_its_largest_values() {
+        let frame = SendKind::Frame { kind: Kind(255), header: MAX_HEADER };
+        for content in [frame, SendKind::Alert, SendKind::Credits, SendKind::Closing] {
+            for credits in [0, Immediate::MAX_CREDITS] {
+                let immediate = Immediate::new(content, credits);
+                assert_eq!((immediate.content(), immediate.credits()), (content, credits));
             }
         }
     }

@@ -2,51 +2,52 @@
 
 use ironrail_verbs::{ProtectionDomain, Result, SharedReceiveQueue};
 
-use super::pool::Pool;
+use super::buffer_pool::BufferPool;
 use super::queues::Queue;
 
-/// A receive's identifier is the inbox's number, then 8 bits of pool and 24 of buffer.
+/// A receive's identifier is the number of its [`ReceiveBuffers`], then 8 bits of pool and 24 of buffer.
 const POOL_SHIFT: u32 = 24;
 
-pub(super) struct Inbox {
+pub(super) struct ReceiveBuffers {
     /// A per-peer queue is a shared one with a single user. Dropped before the buffers.
     pub(super) receives: SharedReceiveQueue,
-    pools: Vec<Pool>,
+    pools: Vec<BufferPool>,
     number: u64,
     queue: Queue,
     buffers: u32,
-    most: u32,
+    max_buffers: u32,
     unposted: u32,
-    /// Arrivals since the completion queue was last found empty, which was in this `lull`.
+    /// Arrivals since the completion queue was last found empty, and the module's count of such
+    /// times.
     burst: u32,
-    lull: u32,
+    cq_drains: u32,
 }
 
-impl Inbox {
-    /// Pins about `first` bytes now, and at most about `most` later.
+impl ReceiveBuffers {
+    /// Pins about `initial_bytes` bytes now, and at most about `max_bytes` later.
     pub(super) fn new(
         domain: &ProtectionDomain,
         number: usize,
         queue: Queue,
-        first: usize,
-        most: usize,
+        initial_bytes: usize,
+        max_bytes: usize,
     ) -> Result<Self> {
         let count =
             |bytes: usize| (bytes / queue.buffer_size()).clamp(2, queue.buffers as usize) as u32;
-        let mut inbox = Self {
+        let mut buffers = Self {
             receives: SharedReceiveQueue::new(domain, queue.buffers)?,
-            pools: vec![Pool::new(domain, count(first), queue.buffer_size())?],
+            pools: vec![BufferPool::new(domain, count(initial_bytes), queue.buffer_size())?],
             number: number as u64,
             queue,
-            buffers: count(first),
-            most: count(most),
+            buffers: count(initial_bytes),
+            max_buffers: count(max_bytes),
             unposted: 0,
             burst: 0,
-            lull: 0,
+            cq_drains: 0,
         };
-        inbox.refill()?;
-        inbox.arm();
-        Ok(inbox)
+        buffers.refill()?;
+        buffers.arm();
+        Ok(buffers)
     }
 
     /// Has the device report when peers together take the last buffer, since no alert could then arrive.
@@ -57,7 +58,7 @@ impl Inbox {
         }
     }
 
-    /// The number of the inbox that a receive belongs to.
+    /// The number of the [`ReceiveBuffers`] that a receive belongs to.
     #[inline(always)]
     pub(super) fn owner(id: u64) -> usize {
         (id >> 32) as usize
@@ -66,7 +67,7 @@ impl Inbox {
     /// Frees a buffer, and lends its first `len` bytes.
     ///
     /// # Safety
-    /// `id` is from the completion of a receive of this inbox.
+    /// `id` is from the completion of a receive of this queue.
     #[inline(always)]
     pub(super) unsafe fn release(&mut self, id: u64, len: usize) -> &[u8] {
         self.unposted += 1;
@@ -75,12 +76,13 @@ impl Inbox {
         unsafe { self.pools[pool as usize].release(index, len) }
     }
 
-    /// After each arrival: posts used buffers, and more of them, when it is time.
+    /// After each arrival: reposts used buffers at the low-water mark, and adds buffers after a
+    /// burst.
     #[inline(always)]
-    pub(super) fn replenish(&mut self, domain: &ProtectionDomain, lull: u32) -> Result<()> {
-        if self.buffers < self.most {
-            self.burst = if self.lull == lull { self.burst + 1 } else { 1 };
-            self.lull = lull;
+    pub(super) fn replenish(&mut self, domain: &ProtectionDomain, cq_drains: u32) -> Result<()> {
+        if self.buffers < self.max_buffers {
+            self.burst = if self.cq_drains == cq_drains { self.burst + 1 } else { 1 };
+            self.cq_drains = cq_drains;
             if self.burst > self.buffers / 2 {
                 self.grow(domain);
                 return self.refill();
@@ -96,15 +98,15 @@ impl Inbox {
 
     #[cold]
     fn grow(&mut self, domain: &ProtectionDomain) {
-        let count = self.buffers.min(self.most - self.buffers);
+        let count = self.buffers.min(self.max_buffers - self.buffers);
         self.burst = 0;
-        match Pool::new(domain, count, self.queue.buffer_size()) {
+        match BufferPool::new(domain, count, self.queue.buffer_size()) {
             Ok(pool) => {
                 self.pools.push(pool);
                 self.buffers += count;
             }
             // Fewer buffers only make senders' adapters wait.
-            Err(_) => self.most = self.buffers,
+            Err(_) => self.max_buffers = self.buffers,
         }
     }
 

@@ -2,14 +2,14 @@
 
 use ironrail_verbs::{Access, Buffer, ProtectionDomain, Result, Segment};
 
-pub(super) struct Pool {
+pub(super) struct BufferPool {
     memory: Buffer,
     size: usize,
     /// The buffers that the adapter does not have. It never outgrows its first capacity.
     free: Vec<u32>,
 }
 
-impl Pool {
+impl BufferPool {
     pub(super) fn new(domain: &ProtectionDomain, count: u32, size: usize) -> Result<Self> {
         let memory = Buffer::new(domain, count as usize * size, Access::LOCAL_WRITE)?;
         Ok(Self { memory, size, free: (0..count).collect() })

@@ -1,0 +1,150 @@
+//! Opens a module on each usable port.
+
+use std::time::Instant;
+
+use ironrail_rte::Rank;
+use ironrail_verbs::{Atomics, CompletionChannel, CompletionQueue, ProtectionDomain};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Verbs;
+use super::config::Config;
+use super::connector::{Connector, RdmaCm};
+use super::datagrams::Datagrams;
+use super::port::{self, PassedOver, UsablePort};
+use super::queues::Queue;
+use super::sizing::Sizing;
+use super::wire::Address;
+use crate::registration::SharedCache;
+use crate::reports::Reports;
+use crate::secret::secret;
+use crate::{Error, Flags, Properties};
+
+/// In Mb/s, for a link whose speed is not known.
+const ASSUMED_BANDWIDTH: u32 = 10_000;
+
+impl Verbs {
+    /// Opens a module on each usable port, and says why the others have none.
+    pub(crate) fn open(
+        config: &Config,
+        rank: Rank,
+        passed_over: &mut PassedOver,
+    ) -> Result<Vec<Self>, Error> {
+        let (mut modules, mut reasons) = (Vec::new(), Vec::new());
+        let ports = port::usable(config, &mut reasons)?;
+        let (count, mut cache) = (ports.len(), None);
+        for (number, local) in ports.into_iter().enumerate() {
+            let cache = cache.get_or_insert_with(|| SharedCache::new(config.leave_pinned));
+            let megabits = local.megabits.unwrap_or(ASSUMED_BANDWIDTH);
+            let mut properties =
+                (config.properties).get(local.context.name(), Some(local.port.number), megabits);
+            let queues = match config.queues.last() {
+                Some(largest) => {
+                    properties.max_send_size = properties.max_send_size.min(largest.size as usize);
+                    config.queues.clone()
+                }
+                None => vec![Queue::standard(properties.max_send_size)],
+            };
+            let (label, limit) = (properties.label(), cache.lock().limit());
+            let sizing = Sizing::new(config, queues, local.context.limits(), count, limit)
+                .map_err(|why| port::setup_error(format!("{}: {why}", local.name())))?;
+            match Self::on_port(config, rank, number, local, properties, sizing, cache.clone()) {
+                Ok(module) => modules.push(module),
+                Err(why) => reasons.push((label, why.to_string())),
+            }
+        }
+        if modules.is_empty() {
+            let each: Vec<_> = reasons.iter().map(|(port, why)| format!("{port}: {why}")).collect();
+            return Err(port::unusable(config, each.join("; ")));
+        }
+        passed_over.append(&mut reasons);
+        Ok(modules)
+    }
+
+    fn on_port(
+        config: &Config,
+        rank: Rank,
+        number: usize,
+        local: UsablePort,
+        mut properties: Properties,
+        sizing: Sizing,
+        cache: SharedCache,
+    ) -> Result<Self, Box<dyn std::error::Error>> {
+        let UsablePort { context, port, gid, .. } = &local;
+        if context.limits().atomics == Atomics::None {
+            properties.flags -= Flags::ATOMICS;
+        }
+
+        let domain = ProtectionDomain::new(context)?;
+        let channel = CompletionChannel::new(context)?;
+        let (datagram_pair, (cm_ip, cm_port), connector) = if config.use_rdma_cm {
+            let rdma_cm = RdmaCm::new(&local)?;
+            (0, rdma_cm.address(), Connector::RdmaCm(rdma_cm))
+        } else {
+            let datagrams = Datagrams::new(&domain, &channel, port.number)?;
+            (
+                datagrams.number(),
+                (local.ip_address().unwrap_or_default(), 0),
+                Connector::Datagrams(datagrams),
+            )
+        };
+        let limits = |queue: &Queue| [queue.size, queue.credits];
+        let address = Address {
+            gid: gid.gid.0,
+            datagram_pair,
+            cm_ip,
+            cm_port,
+            max_send_size: properties.max_send_size as u32,
+            max_transfer: port.max_message.min(config.qp_settings.max_transfer),
+            queues: std::array::from_fn(|index| sizing.queues.get(index).map_or([0; 2], limits)),
+            prefix: local.prefix,
+            routed: local.routed.into(),
+            lid: port.lid,
+            mtu: port.mtu.min(config.mtu).bytes() as u16,
+            network: Address::network_of(gid.kind),
+            needs_global_route: port.needs_global_route.into(),
+            reads_served: context.limits().reads_served.min(config.qp_settings.reads),
+            flags: properties.flags.bits(),
+            secret: u64::from_ne_bytes(secret()?),
+        };
+        let mut module = Self {
+            connector,
+            ring_peers: Vec::new(),
+            ring_policy: config.ring_policy,
+            peers: Vec::new(),
+            receive_buffers: Vec::new(),
+            send_resources: Vec::new(),
+            completions: CompletionQueue::new(&channel, sizing.completions)?,
+            cache,
+            domain,
+            local,
+            scratch: vec![0; config.inline as usize].into(),
+            shared_receive_buffers: Vec::new(),
+            by_rank: FxHashMap::default(),
+            by_pair: FxHashMap::default(),
+            unused_receive_buffers: Vec::new(),
+            disconnected: FxHashSet::default(),
+            closed_pairs: FxHashSet::default(),
+            connecting: Vec::new(),
+            deferred_peers: Vec::new(),
+            rdma_in_flight: 0,
+            reports: Reports::default(),
+            broken: None,
+            polls: 0,
+            cq_drains: 0,
+            last_health_check: Instant::now(),
+            rank,
+            address,
+            properties,
+            number,
+            sizing,
+            qp_settings: config.qp_settings,
+            connect_timeout: config.connect_timeout,
+        };
+        // A port that cannot pin its buffers must not be offered to peers.
+        if module.sizing.is_tight() {
+            module.make_shared_buffers()?;
+        }
+        module.arm_queues()?;
+        Ok(module)
+    }
+}
