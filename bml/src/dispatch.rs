@@ -101,7 +101,7 @@ impl<First: User> Sink for Users<First> {
     }
 
     #[inline(always)]
-    fn sated(&self) -> bool {
+    fn should_stop_polling(&self) -> bool {
         self.has_enough
     }
 }

@@ -172,7 +172,7 @@ impl Endpoints {
             return Ok(found);
         }
         let address = self.address(peer)?;
-        Ok(self.transports.connect_towards(peer, &address, module)?)
+        Ok(self.transports.connect_to_peer_module(peer, &address, module)?)
     }
 
     /// Sends an active message, whose payload of `len` bytes `fill` writes in place.

@@ -31,7 +31,7 @@ pub trait Component: Send + Sync + 'static {
 }
 
 /// Any [`Component`], for [`Config::resolve_with`](crate::Config::resolve_with).
-pub struct Plugin(Box<dyn Erased>);
+pub struct Plugin(Box<dyn DynComponent>);
 
 impl Plugin {
     /// Wraps a component.
@@ -43,26 +43,26 @@ impl Plugin {
         self.0.listing()
     }
 
-    pub(crate) fn resolve(mut self, registry: &mut Registry) -> Arc<dyn Erased> {
+    pub(crate) fn resolve(mut self, registry: &mut Registry) -> Arc<dyn DynComponent> {
         let (name, _) = self.listing();
         self.0.resolve(&mut registry.scope("btl", name));
         self.0.into()
     }
 }
 
-pub(crate) trait Erased: Send + Sync {
+pub(crate) trait DynComponent: Send + Sync {
     fn listing(&self) -> (&'static str, &'static str);
     fn resolve(&mut self, scope: &mut Scope<'_>);
     fn open(&self, rank: Rank) -> Result<Vec<Module>, Error>;
 }
 
-impl fmt::Debug for dyn Erased {
+impl fmt::Debug for dyn DynComponent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.listing().0)
     }
 }
 
-impl<C: Component> Erased for C {
+impl<C: Component> DynComponent for C {
     fn listing(&self) -> (&'static str, &'static str) {
         (self.name(), self.description())
     }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use ironrail_mca::{Filter, Registry};
 use ironrail_rte::Rank;
 
-use crate::component::Erased;
+use crate::component::DynComponent;
 use crate::dispatch::Module;
+use crate::host::ShmDomain;
 use crate::loopback::Loopback;
 use crate::{Error, Plugin, Properties, Spread, sm, tcp, verbs};
 
@@ -25,7 +26,7 @@ pub struct Config {
     sm: sm::Config,
     tcp: tcp::Config,
     verbs: verbs::Config,
-    outside: Vec<Arc<dyn Erased>>,
+    outside: Vec<Arc<dyn DynComponent>>,
 }
 
 /// The modules that opened, and why each other component or device did not.
@@ -40,7 +41,7 @@ impl Config {
         Self::resolve_with(registry, Vec::new())
     }
 
-    /// The same with more components.
+    /// Like [`resolve`](Self::resolve), with components from other crates too.
     pub fn resolve_with(registry: &mut Registry, outside: Vec<Plugin>) -> Self {
         let all: Vec<_> =
             COMPONENTS.iter().copied().chain(outside.iter().map(Plugin::listing)).collect();
@@ -55,15 +56,13 @@ impl Config {
     }
 
     /// Makes every frame leave at once, for a user that may stop polling while there is work.
-    #[doc(hidden)]
     pub fn never_coalesce(&mut self) {
         self.tcp.coalesce_after = None;
     }
 
-    /// Where this process is, for [`Spread::between`].
-    #[doc(hidden)]
+    /// Bytes that name this process's host, user and `sm` exclusivity, for [`Spread::between`].
     pub fn locality(&self) -> Vec<u8> {
-        let mut locality = bytemuck::bytes_of(&sm::Circle::here()).to_vec();
+        let mut locality = bytemuck::bytes_of(&ShmDomain::here()).to_vec();
         // Ranks that rate `sm` differently may not agree that it wins.
         if self.filter.allows("sm") {
             locality.extend(self.sm.exclusivity().to_ne_bytes());

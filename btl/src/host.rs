@@ -5,10 +5,10 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 
 use bytemuck::{Pod, Zeroable};
+use ironrail_datatype::pin_layout;
 use rustix::net::{AddressFamily, SocketType};
+use rustix::process::geteuid;
 use rustix::time::{ClockId, Timespec, clock_gettime};
-
-use crate::sm::Circle;
 
 /// Ranks with equal hosts share a loopback interface. A network namespace counts as a machine.
 #[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
@@ -17,6 +17,8 @@ pub(crate) struct Host {
     boot: [u8; 16],
     net_namespace: u64,
 }
+
+pin_layout!(Host, size = 24, { boot: 0, net_namespace: 16 });
 
 impl Host {
     pub(crate) fn here() -> Self {
@@ -27,6 +29,23 @@ impl Host {
             boot: boot.unwrap_or_else(|_| boot_time()).to_le_bytes(),
             net_namespace: namespace.map_or_else(|_| namespace_cookie(), |link| link.ino()),
         }
+    }
+}
+
+/// The ranks that can share memory: those with the same host and the same user ID.
+#[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct ShmDomain {
+    /// First, so that a domain's bytes begin with its host's.
+    host: Host,
+    user: u64,
+}
+
+pin_layout!(ShmDomain, size = 32, { host: 0, user: 24 });
+
+impl ShmDomain {
+    pub(crate) fn here() -> Self {
+        Self { host: Host::here(), user: geteuid().as_raw().into() }
     }
 }
 
@@ -63,19 +82,18 @@ pub enum Spread {
     Anywhere,
     /// All are on one host, so nothing listens beyond loopback.
     OneHost,
-    /// Moreover `sm` reaches them all, so what is less exclusive is not needed.
+    /// All are on one host and `sm` reaches them all, so less exclusive components are not opened.
     SharedMemory,
 }
 
 impl Spread {
     /// The spread of two ranks, from their [`Config::locality`](crate::Config::locality). That of
     /// a job is the least of any one rank's with each of the others.
-    #[doc(hidden)]
     pub fn between(one: &[u8], other: &[u8]) -> Self {
         let host = ..size_of::<Host>();
         if one.get(host).is_none() || one.get(host) != other.get(host) {
             Self::Anywhere
-        } else if one == other && one.len() > size_of::<Circle>() {
+        } else if one == other && one.len() > size_of::<ShmDomain>() {
             Self::SharedMemory
         } else {
             Self::OneHost
@@ -83,8 +101,7 @@ impl Spread {
     }
 
     /// Whether a rank can map the memory of those with the same locality, even with `sm` left out.
-    #[doc(hidden)]
     pub fn could_share_memory(locality: &[u8]) -> bool {
-        locality.len() >= size_of::<Circle>()
+        locality.len() >= size_of::<ShmDomain>()
     }
 }

@@ -33,8 +33,6 @@
 //! # Ok::<(), Error>(())
 //! ```
 
-mod anchored;
-mod card;
 mod component;
 mod config;
 mod descriptors;
@@ -42,6 +40,7 @@ mod dispatch;
 mod error;
 mod host;
 mod loopback;
+mod modex;
 mod module;
 mod outside;
 mod prefetch;
@@ -54,15 +53,14 @@ mod shared_region;
 mod shortcut;
 mod signals;
 #[cfg(feature = "sim")]
-#[doc(hidden)]
 pub mod sim;
 mod sm;
+mod stable_box;
 #[cfg(feature = "suite")]
 pub mod suite;
 mod tcp;
 mod transports;
 mod unnamed_file;
-#[doc(hidden)]
 pub mod valgrind;
 mod verbs;
 mod warning;
@@ -74,17 +72,12 @@ pub use host::Spread;
 pub use module::{
     Btl, Busy, Disconnect, Endpoint, Frame, Kind, Link, MAX_HEADER, MAX_SHORT, Mover, Reach, Sink,
 };
-#[doc(hidden)]
 pub use prefetch::prefetch_for_write;
 pub use properties::{Flags, Properties};
 pub use rdma::{Access, Atomic, Key, Local, Registration, Remote, Stage, Token};
-#[doc(hidden)]
 pub use registration::locked_memory_limit;
-#[doc(hidden)]
-pub use shared_region::{SharedRegion, Ticket};
+pub use shared_region::{RegionHandle, SharedRegion};
 pub use shortcut::Shortcut;
-#[doc(hidden)]
 pub use signals::with_signals_blocked;
-#[doc(hidden)]
 pub use sm::{Distance, StreamingCopy, kernel_copy_is_slow, may_attach, streaming_copy};
 pub use transports::{Rail, Transports};

@@ -101,7 +101,7 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// Receives what a poll finds. It cannot reach the module, so replies wait in an outbox.
+/// Receives what a poll finds. It cannot call the module, so it must queue any replies.
 pub trait Sink {
     /// A frame arrived.
     fn frame(&mut self, frame: Frame<'_>);
@@ -118,9 +118,10 @@ pub trait Sink {
     /// is [disconnected](Btl::disconnect). The module may drop or refuse whatever else is sent on it.
     fn failed(&mut self, error: Error);
 
-    /// Asked after a frame: true hints that the next one is better left for a later poll.
+    /// Asked after each frame. True is a hint to leave further frames for a later poll, for example
+    /// because no posted receive is left for them.
     #[inline]
-    fn sated(&self) -> bool {
+    fn should_stop_polling(&self) -> bool {
         false
     }
 }
@@ -233,8 +234,8 @@ pub trait Btl: Send {
     where
         Self: Sized;
 
-    /// Makes the next poll look at everything, for a module that saves on some checks.
-    fn sweep(&mut self) {}
+    /// Makes the next poll do the checks that the module skips in most polls.
+    fn request_full_poll(&mut self) {}
 
     /// Whether the module has peers or work, and so belongs in the progress loop.
     /// Otherwise it is polled only now and then, to hear from a first peer.

@@ -6,7 +6,7 @@ pub fn prefetch_for_write<T>(line: *const T) {
     prefetch_beyond::<0, T>(line)
 }
 
-/// The same, for the line `BYTES` further on.
+/// Like [`prefetch_for_write`], for the line `BYTES` further on.
 #[inline(always)]
 pub(crate) fn prefetch_beyond<const BYTES: usize, T>(line: *const T) {
     // SAFETY: a prefetch changes nothing, and processors without this one ignore it.

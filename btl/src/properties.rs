@@ -1,4 +1,4 @@
-//! The figures that every module has, and the parameters that set them.
+//! The limits and speeds that every module has, and the parameters that set them.
 
 use ironrail_mca::{Declaration, PerDevice, Scope};
 
@@ -76,7 +76,7 @@ pub struct Properties {
 }
 
 impl Properties {
-    /// Cautious figures for a component that only sends frames. Change those that differ.
+    /// Cautious defaults for a component that only sends frames. Change those that differ.
     pub fn new(component: &'static str) -> Self {
         Self {
             component,
@@ -105,7 +105,7 @@ impl Properties {
         }
     }
 
-    /// Declares a parameter for each figure, with `self` as the defaults, and applies the
+    /// Declares a parameter for each property, with `self` as the defaults, and applies the
     /// user's settings. These can take flags away but not add them.
     pub fn resolve(self, scope: &mut Scope<'_>) -> Self {
         DeviceProperties::declare(self, scope, false).component_wide()
@@ -118,7 +118,7 @@ impl Properties {
     }
 }
 
-/// What the user set for one figure.
+/// What the user set for one property.
 #[derive(Clone, Debug)]
 enum Setting<T> {
     Whole(Option<T>),
@@ -142,7 +142,7 @@ impl<T: Clone> Setting<T> {
     }
 }
 
-/// A component's figures, for each of its devices and ports.
+/// A component's properties, for each of its devices and ports.
 #[derive(Clone, Debug)]
 pub(crate) struct DeviceProperties {
     defaults: Properties,
@@ -245,7 +245,7 @@ impl DeviceProperties {
         all
     }
 
-    /// The figures of a module on `device`, whose link runs at `detected_mbps`. That is its
+    /// The properties of a module on `device`, whose link runs at `detected_mbps`. That is its
     /// bandwidth unless the user set one above 0.
     pub(crate) fn get(&self, device: &str, port: Option<u8>, detected_mbps: u32) -> Properties {
         let set = self.bandwidth.get(device, port).filter(|&mbps| mbps > 0);
@@ -259,7 +259,7 @@ impl DeviceProperties {
         }
     }
 
-    /// The figures of a device that no setting names.
+    /// The properties of a device that no setting names.
     pub(crate) fn component_wide(&self) -> Properties {
         self.apply("", None)
     }

@@ -1,4 +1,4 @@
-//! The random bytes by which a module tells its peers from strays.
+//! The random bytes by which a module tells the job's ranks from other processes.
 
 use rustix::rand::{GetRandomFlags, getrandom};
 

@@ -7,15 +7,18 @@ use std::ptr::{self, NonNull};
 use std::{fmt, io};
 
 use bytemuck::{Pod, Zeroable};
+use ironrail_datatype::pin_layout;
 use rustix::mm::{MapFlags, ProtFlags};
 
-use crate::descriptors::{Export, Import, Locator};
+use crate::descriptors::{Export, FileLocator, Import};
 use crate::unnamed_file;
 
 /// What another process of the node needs in order to map a [`SharedRegion`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-pub struct Ticket(Locator);
+pub struct RegionHandle(FileLocator);
+
+pin_layout!(RegionHandle, size = 56, { 0: 0 });
 
 /// A mapping of shared memory, which begins zeroed and on a page.
 pub struct SharedRegion {
@@ -26,7 +29,7 @@ pub struct SharedRegion {
 }
 
 enum Backing {
-    /// The maker's, which keeps its ticket good.
+    /// The creator's, which keeps the handle valid.
     Made(Export),
     Attached(File),
 }
@@ -53,7 +56,7 @@ unsafe impl Sync for SharedRegion {}
 
 impl SharedRegion {
     /// Makes a region of `len` bytes, or of one if that is 0.
-    pub fn create(len: usize) -> io::Result<(Self, Ticket)> {
+    pub fn create(len: usize) -> io::Result<(Self, RegionHandle)> {
         let len = len.max(1);
         let memory = rustix::system::sysinfo();
         // Reserving more would wake the out-of-memory killer instead of failing.
@@ -61,13 +64,14 @@ impl SharedRegion {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
         let export = Export::new([unnamed_file::create("ironrail", None, len)?])?;
-        let ticket = Ticket(export.locator());
-        Ok((Self::map(Backing::Made(export))?, ticket))
+        let handle = RegionHandle(export.locator());
+        Ok((Self::map(Backing::Made(export))?, handle))
     }
 
-    /// Maps a region whose maker has not [closed](Self::close) it. The maker need not be polling.
-    pub fn attach(ticket: Ticket) -> io::Result<Self> {
-        let [file] = Import::new(ticket.0).wait()?;
+    /// Maps a region whose creator has not [closed](Self::close) it. The creator need not be
+    /// polling.
+    pub fn attach(handle: RegionHandle) -> io::Result<Self> {
+        let [file] = Import::new(handle.0).wait()?;
         Self::map(Backing::Attached(file))
     }
 
@@ -85,7 +89,8 @@ impl SharedRegion {
         })
     }
 
-    /// Gives a part its pages, near the caller's core. Some rank does so for each part, before it closes.
+    /// Gives a part its pages, near the caller's core. Each part must be reserved by some rank,
+    /// before that rank closes the region.
     pub fn reserve(&self, start: usize, len: usize) -> io::Result<()> {
         let backing = self.file.as_ref().ok_or(io::ErrorKind::NotFound)?;
         if len == 0 { Ok(()) } else { unnamed_file::reserve(backing.file(), start, len) }
@@ -121,9 +126,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_ticket_leads_to_the_same_memory_until_the_region_is_closed() {
-        let (mut made, ticket) = SharedRegion::create(100).unwrap();
-        let attached = SharedRegion::attach(ticket).unwrap();
+    fn a_handle_leads_to_the_same_memory_until_the_region_is_closed() {
+        let (mut made, handle) = SharedRegion::create(100).unwrap();
+        let attached = SharedRegion::attach(handle).unwrap();
         attached.reserve(0, 100).unwrap();
         made.close();
         // SAFETY: both mappings hold 100 bytes, and only this thread uses them.
@@ -132,7 +137,7 @@ mod tests {
             attached.base().add(99).read_volatile()
         };
         assert_eq!(seen, 7);
-        assert!(SharedRegion::attach(ticket).is_err());
+        assert!(SharedRegion::attach(handle).is_err());
         assert!(SharedRegion::create(1 << 60).is_err());
     }
 }

@@ -46,8 +46,8 @@ impl Transports {
     }
 
     /// Sends a frame of at most [`MAX_SHORT`] bytes if the link can take it at once, and otherwise does
-    /// nothing: then use [`try_send_bytes`](Self::try_send_bytes). It also declines now and then, so
-    /// that a caller that only sends has a place to poll.
+    /// nothing: then use [`try_send_bytes`](Self::try_send_bytes). It also declines periodically,
+    /// so that a caller that only sends still polls.
     ///
     /// It makes no call before it has decided, so a caller need not save its arguments. It leaves no
     /// work behind, unless the device then refuses the frame: that counts as sent, and the next poll

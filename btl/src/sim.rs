@@ -32,19 +32,19 @@ pub struct Traffic {
     pub copied: usize,
     /// The rail, destination address and length of each put.
     pub puts: Vec<(u8, u64, usize)>,
-    /// The same for each get.
+    /// The rail, destination address and length of each get.
     pub gets: Vec<(u8, u64, usize)>,
 }
 
-/// The wires between all simulated modules.
+/// The links between all simulated modules.
 #[derive(Clone)]
-pub struct Network(Arc<Mutex<Wires>>);
+pub struct Network(Arc<Mutex<NetworkState>>);
 
 /// A process and one of its rails. A process has its job in the top byte of its rank.
 type Port = (Rank, u8);
 type Packet = (Kind, Vec<u8>, Vec<u8>);
 
-struct Wires {
+struct NetworkState {
     random: fastrand::Rng,
     faults: Faults,
     stalled: Option<u8>,
@@ -64,8 +64,8 @@ struct Region {
     access: Access,
 }
 
-impl Wires {
-    fn roll(&mut self, percent: u8) -> bool {
+impl NetworkState {
+    fn happens(&mut self, percent: u8) -> bool {
         self.random.u8(..100) < percent
     }
 
@@ -89,7 +89,7 @@ impl Wires {
 impl Network {
     /// An empty network.
     pub fn new(seed: u64, faults: Faults) -> Self {
-        Self(Arc::new(Mutex::new(Wires {
+        Self(Arc::new(Mutex::new(NetworkState {
             random: fastrand::Rng::with_seed(seed),
             faults,
             stalled: None,
@@ -120,35 +120,35 @@ impl Network {
 
     /// Changes how it misbehaves.
     pub fn set_faults(&self, faults: Faults) {
-        self.wires().faults = faults;
+        self.state().faults = faults;
     }
 
     /// Lets one rail, or none, take frames and deliver none, as in an outage.
     pub fn stall(&self, rail: Option<u8>) {
-        self.wires().stalled = rail;
+        self.state().stalled = rail;
     }
 
     /// Cuts every rail between two ranks of job 0. What is in flight is lost, and both ends report it.
     pub fn cut(&self, one: Rank, other: Rank) {
-        self.wires().cut(one, other);
+        self.state().cut(one, other);
     }
 
     /// Whether no frame is in flight.
     pub fn is_quiet(&self) -> bool {
-        self.wires().frames.is_empty()
+        self.state().frames.is_empty()
     }
 
     /// How many registrations are live.
     pub fn registrations(&self) -> usize {
-        self.wires().regions.len()
+        self.state().regions.len()
     }
 
     /// What has crossed since the last call.
     pub fn take_traffic(&self) -> Traffic {
-        std::mem::take(&mut self.wires().traffic)
+        std::mem::take(&mut self.state().traffic)
     }
 
-    fn wires(&self) -> MutexGuard<'_, Wires> {
+    fn state(&self) -> MutexGuard<'_, NetworkState> {
         self.0.lock().expect("a simulated rank panicked")
     }
 }
@@ -158,7 +158,7 @@ pub struct Simulated {
     network: Network,
     port: Port,
     properties: Properties,
-    operations: Vec<Operation>,
+    operations: Vec<RdmaOperation>,
     pace: Option<Pace>,
     mover: Mover,
     polls: usize,
@@ -178,7 +178,7 @@ pub struct Pace {
     pub bytes_per_poll: usize,
 }
 
-struct Operation {
+struct RdmaOperation {
     token: Token,
     peer: Rank,
     remote: Remote,
@@ -230,13 +230,13 @@ impl Simulated {
         Self { pace: Some(pace), ..self }
     }
 
-    fn admit(&self, peer: Endpoint) -> Result<MutexGuard<'_, Wires>, Busy> {
-        let mut wires = self.network.wires();
-        let busy = wires.faults.busy;
-        if wires.roll(busy) || wires.cut.contains(&(self.port.0, Rank(peer.0))) {
+    fn admit(&self, peer: Endpoint) -> Result<MutexGuard<'_, NetworkState>, Busy> {
+        let mut state = self.network.state();
+        let busy = state.faults.busy;
+        if state.happens(busy) || state.cut.contains(&(self.port.0, Rank(peer.0))) {
             Err(Busy)
         } else {
-            Ok(wires)
+            Ok(state)
         }
     }
 
@@ -250,18 +250,18 @@ impl Simulated {
     ) -> Result<(), Busy> {
         assert!(self.properties.flags.contains(needs), "{needs:?} is turned off");
         drop(self.admit(peer)?);
-        self.operations.push(Operation { token, peer: Rank(peer.0), remote, work, crossed: 0 });
+        self.operations.push(RdmaOperation { token, peer: Rank(peer.0), remote, work, crossed: 0 });
         Ok(())
     }
 
     /// Takes an operation one stage further.
-    fn advance(&self, wires: &mut Wires, operation: &mut Operation) -> Stage {
+    fn advance(&self, state: &mut NetworkState, operation: &mut RdmaOperation) -> Stage {
         let (far, remote) = ((operation.peer, self.port.1), operation.remote);
         match operation.work {
             Work::Read { local, len } => {
-                wires.check(self.port, local, len, Access::LOCAL_WRITE);
-                wires.check(far, remote, len, Access::REMOTE_READ);
-                wires.traffic.gets.push((far.1, local.address, len));
+                state.check(self.port, local, len, Access::LOCAL_WRITE);
+                state.check(far, remote, len, Access::REMOTE_READ);
+                state.traffic.gets.push((far.1, local.address, len));
                 // SAFETY: both ranges are registered, in this process.
                 unsafe {
                     std::ptr::copy(remote.address as *const u8, local.address as *mut u8, len)
@@ -269,21 +269,21 @@ impl Simulated {
                 Stage::Remote
             }
             Work::Write { local, len } => {
-                wires.check(self.port, local, len, Access::empty());
+                state.check(self.port, local, len, Access::empty());
                 // SAFETY: the range is registered.
                 let source = unsafe { std::slice::from_raw_parts(local.address as *const u8, len) };
                 operation.work = Work::Deliver(source.to_vec());
                 Stage::Local
             }
             Work::Deliver(ref bytes) => {
-                wires.check(far, remote, bytes.len(), Access::REMOTE_WRITE);
-                wires.traffic.puts.push((far.1, remote.address, bytes.len()));
+                state.check(far, remote, bytes.len(), Access::REMOTE_WRITE);
+                state.traffic.puts.push((far.1, remote.address, bytes.len()));
                 // SAFETY: the range is registered, in this process.
                 unsafe { std::ptr::copy(bytes.as_ptr(), remote.address as *mut u8, bytes.len()) };
                 Stage::Remote
             }
             Work::Update(atomic) => {
-                wires.check(far, remote, 8, Access::REMOTE_ATOMIC);
+                state.check(far, remote, 8, Access::REMOTE_ATOMIC);
                 // SAFETY: the word is registered, in this process.
                 Stage::Fetched(unsafe { atomic.apply(remote.address) })
             }
@@ -321,7 +321,7 @@ impl Btl for Simulated {
         if self.closed.insert(process) {
             return Disconnect::Draining;
         }
-        self.network.wires().cut(self.port.0, process);
+        self.network.state().cut(self.port.0, process);
         self.operations.retain(|operation| operation.peer != process);
         Disconnect::Done
     }
@@ -335,23 +335,23 @@ impl Btl for Simulated {
         fill: impl FnOnce(&mut [u8]),
     ) -> Result<(), Busy> {
         assert!(header.len() <= MAX_HEADER && len <= self.properties.max_send_size);
-        let mut wires = self.admit(to)?;
+        let mut state = self.admit(to)?;
         let mut payload = vec![0xEE; len];
         fill(&mut payload);
-        wires.traffic.copied += len;
-        let links = wires.frames.entry((Rank(to.0), self.port.1)).or_default();
+        state.traffic.copied += len;
+        let links = state.frames.entry((Rank(to.0), self.port.1)).or_default();
         links.entry(self.port.0).or_default().push_back((kind, header.to_vec(), payload));
         Ok(())
     }
 
     fn poll(&mut self, sink: &mut impl Sink) -> bool {
         let network = self.network.clone();
-        let wires = &mut *network.wires();
-        let late = wires.faults.late;
+        let state = &mut *network.state();
+        let late = state.faults.late;
         let mut happened = false;
         let mut operations = std::mem::take(&mut self.operations);
         let mut allowance = self.pace.map_or(usize::MAX, |pace| pace.bytes_per_poll);
-        for &(_, process) in wires.cut.iter().filter(|pair| pair.0 == self.port.0) {
+        for &(_, process) in state.cut.iter().filter(|pair| pair.0 == self.port.0) {
             if let Some(peer) = self.local_rank(process)
                 && self.reported.insert(process)
             {
@@ -361,10 +361,10 @@ impl Btl for Simulated {
             }
         }
         operations.retain_mut(|operation| {
-            if wires.cut.contains(&(self.port.0, operation.peer)) {
+            if state.cut.contains(&(self.port.0, operation.peer)) {
                 // Until it is disconnected, a device may still be at work on this side's memory.
                 if let Work::Read { local, len } | Work::Write { local, len } = operation.work {
-                    wires.check(self.port, local, len, Access::empty());
+                    state.check(self.port, local, len, Access::empty());
                 }
                 return true;
             }
@@ -376,26 +376,26 @@ impl Btl for Simulated {
                     return true;
                 }
             }
-            if wires.roll(late) {
+            if state.happens(late) {
                 return true;
             }
-            let stage = self.advance(wires, operation);
+            let stage = self.advance(state, operation);
             sink.completed(operation.token, stage);
             happened = true;
             stage == Stage::Local
         });
         self.operations = operations;
         self.polls += 1;
-        if wires.stalled == Some(self.port.1)
+        if state.stalled == Some(self.port.1)
             || self.pace.is_some_and(|pace| !self.polls.is_multiple_of(pace.polls_per_frame))
         {
             return happened;
         }
 
-        let mut links = wires.frames.remove(&self.port).unwrap_or_default();
+        let mut links = state.frames.remove(&self.port).unwrap_or_default();
         links.retain(|&from, link| {
             let Some(from) = self.local_rank(from) else { return true };
-            while !wires.roll(late)
+            while !state.happens(late)
                 && let Some((kind, header, payload)) = link.pop_front()
             {
                 sink.frame(Frame::new(from, kind, &header, &payload));
@@ -404,7 +404,7 @@ impl Btl for Simulated {
             !link.is_empty()
         });
         if !links.is_empty() {
-            wires.frames.insert(self.port, links);
+            state.frames.insert(self.port, links);
         }
         happened
     }
@@ -423,21 +423,21 @@ impl Btl for Simulated {
         len: usize,
         access: Access,
     ) -> Result<Registration, Error> {
-        let mut wires = self.network.wires();
-        let failing = wires.faults.no_registration;
-        if wires.roll(failing) {
+        let mut state = self.network.state();
+        let failing = state.faults.no_registration;
+        if state.happens(failing) {
             return Err(Error::Registration("simulated failure".into()));
         }
-        let (key, start) = (wires.next_key, base as u64);
-        wires.next_key += 1;
-        wires
+        let (key, start) = (state.next_key, base as u64);
+        state.next_key += 1;
+        state
             .regions
             .insert(key, Region { port: self.port, start, end: start + len as u64, access });
         Ok(Registration { handle: key, key: Key(key) })
     }
 
     fn deregister(&mut self, registration: Registration) {
-        let region = self.network.wires().regions.remove(&registration.handle);
+        let region = self.network.state().regions.remove(&registration.handle);
         assert!(region.is_some_and(|region| region.port == self.port), "not our registration");
     }
 

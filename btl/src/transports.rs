@@ -5,9 +5,9 @@ use std::os::fd::BorrowedFd;
 
 use ironrail_rte::Rank;
 
-use crate::card::{self, Entry};
 use crate::config::Opened;
 use crate::dispatch::Module;
+use crate::modex::{self, ModuleAddress};
 use crate::outside::Outside;
 use crate::{
     Btl, Busy, Config, Disconnect, Endpoint, Error, Flags, Kind, Link, Mover, Properties, Reach,
@@ -18,7 +18,7 @@ use crate::{
 const MAX_MODULES: usize = u64::BITS as usize;
 
 /// Idle modules are polled once in this many polls, to hear from a first peer.
-const SWEEP_PERIOD: u32 = 1 << 14;
+const FULL_POLL_PERIOD: u32 = 1 << 14;
 
 /// One way to a peer.
 #[derive(Clone, Copy, Debug)]
@@ -34,14 +34,13 @@ pub struct Rail {
     pub max_send_size: usize,
 }
 
-#[doc(hidden)]
 impl Rail {
-    /// The place of its module among this rank's.
+    /// The index of the rail's module among this rank's modules.
     pub fn module(self) -> usize {
         self.module.into()
     }
 
-    /// The same at the peer.
+    /// The index of the rail's module among the peer's modules.
     pub fn their_module(self) -> usize {
         self.their_module.into()
     }
@@ -103,7 +102,7 @@ impl Transports {
         }
         let mut transports =
             Self { modules: opened.modules, passed_over: opened.passed_over, ..Self::new(rank) };
-        transports.sweep();
+        transports.request_full_poll();
         Ok(transports)
     }
 
@@ -114,7 +113,7 @@ impl Transports {
             return Err(Error::Setup { component: module.properties().component, cause });
         }
         self.modules.push(Module::Outside(Outside::new(module, self.rank)));
-        self.sweep();
+        self.request_full_poll();
         Ok(())
     }
 
@@ -135,23 +134,24 @@ impl Transports {
 
     /// What a peer passes to [`connect`](Self::connect) to reach this rank.
     pub fn address(&self) -> Vec<u8> {
-        let mut card = Vec::new();
+        let mut published = Vec::new();
         for module in &self.modules {
             let Properties { exclusivity, component, .. } = *module.properties();
-            Entry { exclusivity, component, address: &module.address() }.append_to(&mut card);
+            ModuleAddress { exclusivity, component, address: &module.address() }
+                .append_to(&mut published);
         }
-        card.extend(&self.advertised);
-        card
+        published.extend(&self.advertised);
+        published
     }
 
     /// Adds the address of a network that is no module to this rank's, so that one lookup finds both.
     pub fn advertise(&mut self, name: &str, address: &[u8]) {
-        Entry { exclusivity: 0, component: name, address }.append_to(&mut self.advertised);
+        ModuleAddress { exclusivity: 0, component: name, address }.append_to(&mut self.advertised);
     }
 
     /// What the rank with this address has [advertised](Self::advertise) under a name.
     pub fn advertised<'a>(address: &'a [u8], name: &str) -> Option<&'a [u8]> {
-        Some(card::parse(address)?.iter().rfind(|entry| entry.component == name)?.address)
+        Some(modex::parse(address)?.iter().rfind(|entry| entry.component == name)?.address)
     }
 
     /// The rails to a peer: at least one, and listed in the same order at both ends.
@@ -159,14 +159,15 @@ impl Transports {
         self.connect_as(peer, address, Job::Own)
     }
 
-    /// The same for a process of another job, which this rank knows as `peer`.
+    /// Like [`connect`](Self::connect), for a process of another job, which this rank knows as
+    /// `peer`.
     pub fn connect_other_job(&mut self, peer: Rank, address: &[u8]) -> Result<Vec<Rail>, Error> {
         self.connect_as(peer, address, Job::Other { is_later: self.address()[..] <= *address })
     }
 
     /// Closes every link to a peer, as [`Btl::disconnect`] says.
     pub fn disconnect(&mut self, peer: Rank) -> Disconnect {
-        self.sweep();
+        self.request_full_poll();
         let each = self.modules.iter_mut().map(|module| module.disconnect(peer));
         each.max().unwrap_or(Disconnect::Done)
     }
@@ -175,7 +176,7 @@ impl Transports {
         let rank = self.rank;
         let unreachable = |cause| Error::Unreachable { rank, peer, cause };
         let theirs =
-            card::parse(address).ok_or_else(|| unreachable("its address is garbled".into()))?;
+            modex::parse(address).ok_or_else(|| unreachable("its address is garbled".into()))?;
         let pairs = self.pair(peer, &theirs, job);
         if pairs.is_empty() {
             return Err(unreachable(self.explain_no_rail(peer, &theirs)));
@@ -202,7 +203,7 @@ impl Transports {
     fn link(
         &mut self,
         peer: Rank,
-        theirs: &[Entry<'_>],
+        theirs: &[ModuleAddress<'_>],
         (mine, their): (usize, usize),
     ) -> Result<Rail, Error> {
         let Link { flags, endpoint, max_send_size } =
@@ -211,7 +212,7 @@ impl Transports {
     }
 
     /// Our module that would pair with one of a peer's if its component were the only one.
-    fn partner(&self, peer: Rank, theirs: &mut [Entry<'_>], their: usize) -> Option<usize> {
+    fn partner(&self, peer: Rank, theirs: &mut [ModuleAddress<'_>], their: usize) -> Option<usize> {
         let component = theirs.get(their)?.component;
         theirs
             .iter_mut()
@@ -220,16 +221,15 @@ impl Transports {
         self.pair(peer, theirs, Job::Own).iter().find(|pair| pair.1 == their).map(|pair| pair.0)
     }
 
-    /// What our side could do on a rail to one of a peer's modules, even one that is outranked.
-    #[doc(hidden)]
-    pub fn flags_towards(&self, peer: Rank, address: &[u8], their: usize) -> Option<Flags> {
-        let mine = self.partner(peer, &mut card::parse(address)?, their)?;
+    /// The operations of a rail to the peer's module with index `their`, without opening that rail.
+    pub fn flags_for_peer_module(&self, peer: Rank, address: &[u8], their: usize) -> Option<Flags> {
+        let mine = self.partner(peer, &mut modex::parse(address)?, their)?;
         Some(self.modules[mine].properties().flags)
     }
 
-    /// The rails to a host with the same devices and settings. They describe, and cannot be used.
-    #[doc(hidden)]
-    pub fn rails_to_a_twin(&self) -> Vec<Rail> {
+    /// The rails to a host with the same devices and settings. They are for reports only, and
+    /// cannot carry traffic.
+    pub fn rails_to_identical_host(&self) -> Vec<Rail> {
         let candidates = (0..).zip(&self.modules).filter_map(|(index, module)| {
             let Properties { exclusivity, flags, max_send_size, .. } = *module.properties();
             let stays_here = match module {
@@ -249,21 +249,21 @@ impl Transports {
         ironrail_mca::most_exclusive(candidates)
     }
 
-    /// Opens that rail.
-    #[doc(hidden)]
-    pub fn connect_towards(
+    /// Opens a rail to the peer's module with index `their`, even if a more exclusive one reaches
+    /// the peer. Returns `None` if no module of this rank pairs with it.
+    pub fn connect_to_peer_module(
         &mut self,
         peer: Rank,
         address: &[u8],
         their: usize,
     ) -> Result<Option<Rail>, Error> {
-        let mut theirs = card::parse(address).unwrap_or_default();
+        let mut theirs = modex::parse(address).unwrap_or_default();
         let mine = self.partner(peer, &mut theirs, their);
         mine.map(|mine| self.link(peer, &theirs, (mine, their))).transpose()
     }
 
     /// Pairs our modules with the peer's, each at most once, as the peer will pair them too.
-    fn pair(&self, peer: Rank, theirs: &[Entry<'_>], job: Job) -> Vec<(usize, usize)> {
+    fn pair(&self, peer: Rank, theirs: &[ModuleAddress<'_>], job: Job) -> Vec<(usize, usize)> {
         let (is_own, is_later) = match job {
             Job::Own => (true, self.rank <= peer),
             Job::Other { is_later } => (false, is_later),
@@ -300,7 +300,7 @@ impl Transports {
         pairs
     }
 
-    fn explain_no_rail(&self, peer: Rank, theirs: &[Entry<'_>]) -> String {
+    fn explain_no_rail(&self, peer: Rank, theirs: &[ModuleAddress<'_>]) -> String {
         let mine: Vec<_> = self.modules().map(Properties::label).collect();
         let theirs: Vec<_> = theirs.iter().map(|entry| entry.component).collect();
         let mut text = format!("it has btl [{}]", mine.join(", "));
@@ -324,7 +324,7 @@ impl Transports {
         &mut **self.use_module(rail.module)
     }
 
-    /// The figures of the module under a rail.
+    /// The properties of the module under a rail.
     pub fn properties(&self, rail: Rail) -> &Properties {
         self.modules[usize::from(rail.module)].properties()
     }
@@ -363,8 +363,8 @@ impl Transports {
     #[inline(always)]
     pub fn poll(&mut self, sink: &mut impl Sink) -> bool {
         self.polls = self.polls.wrapping_add(1);
-        if self.polls.is_multiple_of(SWEEP_PERIOD) {
-            self.sweep();
+        if self.polls.is_multiple_of(FULL_POLL_PERIOD) {
+            self.request_full_poll();
         }
         let mut happened = false;
         let mut left = self.active;
@@ -383,8 +383,8 @@ impl Transports {
 
     /// Makes the next poll look at idle modules too. Call it after a sleep.
     #[inline(never)]
-    pub fn sweep(&mut self) {
-        self.modules.iter_mut().for_each(|module| module.sweep());
+    pub fn request_full_poll(&mut self) {
+        self.modules.iter_mut().for_each(|module| module.request_full_poll());
         self.active = u64::MAX.unbounded_shr((MAX_MODULES - self.modules.len()) as u32);
     }
 
@@ -414,7 +414,7 @@ impl Transports {
     /// Arms every module, as [`Btl::arm`] says, and has the next poll look at them all.
     pub fn arm(&mut self) {
         self.modules.iter_mut().for_each(|module| module.arm());
-        self.sweep();
+        self.request_full_poll();
     }
 }
 

@@ -157,7 +157,7 @@ fn a_caller_behind_a_crowd_is_heard_after_one_wake() {
     caller[0].poll();
 
     // As the background thread does, which then sleeps until the descriptor's next edge.
-    callee.transports.sweep();
+    callee.transports.request_full_poll();
     while callee.transports.poll(&mut callee.record) || callee.transports.has_work() {}
     send(&mut caller, rail, 1);
 }

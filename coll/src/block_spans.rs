@@ -12,7 +12,7 @@ pub(crate) enum BlockSpans<'a> {
     /// The area of each block, and the buffers, of which only the lengths count.
     Each(fn(u32) -> Area, &'a [Buffer]),
     /// The whole, and where in it each block starts and the last ends.
-    Cut(Span, &'a [usize]),
+    Uneven(Span, &'a [usize]),
 }
 
 impl BlockSpans<'_> {
@@ -26,21 +26,21 @@ impl BlockSpans<'_> {
             Self::Each(area, buffers) => {
                 Span { area: area(index), start: 0, len: buffers[at].len() }
             }
-            Self::Cut(whole, cuts) => whole.slice(cuts[at]..cuts[at + 1]),
+            Self::Uneven(whole, offsets) => whole.slice(offsets[at]..offsets[at + 1]),
         }
     }
 
     /// All blocks, if they are slices of one buffer.
     pub(crate) fn whole(self) -> Option<Span> {
         match self {
-            Self::Even(whole, _) | Self::Cut(whole, _) => Some(whole),
+            Self::Even(whole, _) | Self::Uneven(whole, _) => Some(whole),
             Self::Each(..) => None,
         }
     }
 }
 
 /// Where each of some blocks starts and the last ends, if they lie end to end.
-pub(crate) fn cuts(lens: impl Iterator<Item = usize>) -> Vec<usize> {
+pub(crate) fn offsets(lens: impl Iterator<Item = usize>) -> Vec<usize> {
     let ends = lens.scan(0usize, |end, len| {
         *end = end.saturating_add(len);
         Some(*end)

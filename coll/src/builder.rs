@@ -227,7 +227,8 @@ impl Schedule {
         self.draft_for(team, lens, operands.reduction.as_ref().map(Reduction::element_size))
     }
 
-    /// The same from the operands' lengths, and that of the reduction's elements if there is one.
+    /// Like [`draft`](Self::draft), from the operands' lengths and the size of the reduction's
+    /// elements.
     pub(crate) fn draft_for(
         &self,
         team: &TeamInfo,

@@ -19,9 +19,9 @@ pub enum Blocks {
 pub enum Root {
     /// A rank of the team, or of its remote side if it has one.
     Rank(u32),
-    /// In a team with two sides, this rank: `MPI_ROOT`.
+    /// On an intercommunicator, this rank: `MPI_ROOT`.
     This,
-    /// In a team with two sides, another rank of this side: `MPI_PROC_NULL`.
+    /// On an intercommunicator, another rank of the local group: `MPI_PROC_NULL`.
     Elsewhere,
 }
 
@@ -44,12 +44,13 @@ pub enum Call {
     /// Each rank's input goes to its block of the root's output, which is [`Blocks::Even`]. The
     /// root may give no input: its block is in place.
     Gather { input: Option<Buffer>, output: Option<Blocks>, root: Root },
-    /// The same for blocks that may differ in length, which only the root could otherwise tell.
+    /// A gather of blocks that may differ in length. Every rank must name this form, since only the
+    /// root sees the blocks.
     Gatherv { input: Option<Buffer>, output: Option<Blocks>, root: Root },
     /// Each block of the root's input, which is [`Blocks::Even`], goes to its rank's output. The
     /// root may give no output: its block stays in place.
     Scatter { input: Option<Blocks>, output: Option<Buffer>, root: Root },
-    /// The same for blocks that may differ in length.
+    /// A scatter of blocks that may differ in length.
     Scatterv { input: Option<Blocks>, output: Option<Buffer>, root: Root },
     /// Each rank's input goes to its block of every output; without an input it is in place. All
     /// ranks give the same kind of [`Blocks`].
@@ -64,7 +65,7 @@ pub enum Call {
     /// Combines the inputs, and gives `lens[i]` packed bytes of the result to rank `i` of this
     /// side. Without an input, the output holds all of it, and gets the result at its start.
     ReduceScatter { input: Option<Buffer>, output: Buffer, lens: Vec<usize>, reduction: Reduction },
-    /// The same in equal parts.
+    /// A reduce-scatter in equal parts.
     ReduceScatterBlock { input: Option<Buffer>, output: Buffer, reduction: Reduction },
     /// Combines the inputs of the ranks up to this one. The input may be in place.
     Scan { input: Option<Buffer>, output: Buffer, reduction: Reduction },

@@ -1,6 +1,6 @@
 //! A call as a component sees it: checked, and with spans in place of memory.
 
-use crate::block_spans::{BlockSpans, cuts};
+use crate::block_spans::{BlockSpans, offsets};
 use crate::key::{Form, Operands, ScheduleKey};
 use crate::schedule::{Area, Span};
 use crate::team_info::TeamInfo;
@@ -16,7 +16,7 @@ pub(crate) struct CheckedCall<'a> {
     pub(crate) commutes: bool,
     pub(crate) is_persistent: bool,
     /// For a reduce-scatter, where each rank's part starts and the last ends.
-    pub(crate) cuts: Vec<usize>,
+    pub(crate) offsets: Vec<usize>,
     /// `None` if it was not given. A buffer that is not divided among peers is one even block.
     pub(crate) input: Option<BlockSpans<'a>>,
     pub(crate) output: Option<BlockSpans<'a>>,
@@ -72,7 +72,7 @@ impl<'a> CheckedCall<'a> {
             element: key.element,
             commutes: key.commutes,
             is_persistent: key.is_persistent,
-            cuts: Vec::new(),
+            offsets: Vec::new(),
             input: divide(&operands.input, key.forms.0, Area::Input, input)?,
             output: divide(&operands.output, key.forms.1, Area::Output, output)?,
         };
@@ -90,16 +90,19 @@ impl<'a> CheckedCall<'a> {
         let (len, size) = (self.source().len, team.size() as usize);
         let mut result = len;
         if matches!(self.operation, Operation::ReduceScatter | Operation::ReduceScatterBlock) {
-            self.cuts = if self.operation == Operation::ReduceScatter {
+            self.offsets = if self.operation == Operation::ReduceScatter {
                 require(lens.len() == size, "a reduce-scatter needs one count for each rank")?;
-                cuts(lens.iter().copied())
+                offsets(lens.iter().copied())
             } else {
-                cuts(std::iter::repeat_n(len / size, size))
+                offsets(std::iter::repeat_n(len / size, size))
             };
-            require(self.cuts[size] == len, "a reduce-scatter's parts must add up to its input")?;
-            result = self.cuts[team.rank as usize + 1] - self.cuts[team.rank as usize];
+            require(
+                self.offsets[size] == len,
+                "a reduce-scatter's parts must add up to its input",
+            )?;
+            result = self.offsets[team.rank as usize + 1] - self.offsets[team.rank as usize];
         }
-        let is_whole = self.cuts.iter().chain([&len]).all(|len| len % self.element == 0);
+        let is_whole = self.offsets.iter().chain([&len]).all(|len| len % self.element == 0);
         require(is_whole, "a reduction's buffers must hold whole elements")?;
         let agree = self.input.is_none() || self.output.is_none() || self.target().len == result;
         require(agree, "a reduction's output must be as long as its result")

@@ -18,7 +18,7 @@ use crate::team_info::NodeOf;
 /// The settings of the collectives.
 #[derive(Clone)]
 pub struct Config {
-    /// Those that may be used, by falling priority.
+    /// The components that may be used, by falling priority.
     pub(crate) components: Arc<[AnyComponent]>,
     /// `None` if the `sm` component is left out.
     pub(crate) sm: Option<Settings>,
@@ -31,7 +31,7 @@ impl Config {
         Self::resolve_with(registry, Vec::new())
     }
 
-    /// The same with more components.
+    /// Like [`resolve`](Self::resolve), with components from other crates too.
     pub fn resolve_with(registry: &mut Registry, outside: Vec<Box<dyn Component>>) -> Self {
         let (nbc, settings) = (Nbc::resolve(registry), Settings::resolve(registry));
         let declined = Operation::ALL

@@ -12,7 +12,7 @@ pub(crate) struct NodeMap {
     /// Where in `order` each node starts, and the last ends.
     pub(crate) starts: Vec<usize>,
     /// This rank's node.
-    pub(crate) home: usize,
+    pub(crate) own_node: usize,
 }
 
 /// One rank of each node, for one collective.
@@ -40,8 +40,8 @@ impl NodeMap {
         let leads =
             |&at: &usize| order.get(at).is_none_or(|&rank| leader_of[rank as usize] == rank);
         let starts: Vec<usize> = (0..=order.len()).filter(leads).collect();
-        let home = starts.iter().position(|&start| order[start] == leader_of[rank as usize])?;
-        Some(Self { rank, order, starts, home })
+        let own_node = starts.iter().position(|&start| order[start] == leader_of[rank as usize])?;
+        Some(Self { rank, order, starts, own_node })
     }
 
     fn members(&self, node: usize) -> &[u32] {
@@ -50,7 +50,7 @@ impl NodeMap {
 
     /// The ranks of this rank's node.
     pub(crate) fn node(&self) -> Group<'_> {
-        let members = self.members(self.home);
+        let members = self.members(self.own_node);
         let rank = members.partition_point(|&member| member < self.rank) as u32;
         Group { rank, size: members.len() as u32, members: Some(members) }
     }
@@ -62,7 +62,7 @@ impl NodeMap {
         let members: Vec<u32> = nodes.map(|node| self.members(node)[place(node)]).collect();
         let find = |rank| members.iter().position(|&member| member == rank).map(|at| at as u32);
         let (rank, root) = (find(self.rank), find(root).unwrap_or(0));
-        Leaders { members, rank, root, on_node: place(self.home) as u32 }
+        Leaders { members, rank, root, on_node: place(self.own_node) as u32 }
     }
 }
 

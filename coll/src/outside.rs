@@ -13,8 +13,8 @@ use crate::{Error, Operation, Root, Schedule};
 /// A source of schedules for the standard's collectives. A team offers each new call to the components
 /// by falling priority, and keeps the schedule for calls like it.
 ///
-/// It is offered the calls on a team of one side whose blocks are equally long: not the `v` forms,
-/// nor the neighbour ones.
+/// It is offered the calls on an intracommunicator whose blocks are equally long: not the `v`
+/// forms, nor the neighbour ones.
 pub trait Component: Send + Sync + 'static {
     /// Lower-case letters and digits that no other component has.
     fn name(&self) -> &'static str;
@@ -33,7 +33,7 @@ pub trait Component: Send + Sync + 'static {
     fn plan(&self, call: &Outline) -> Result<Option<Schedule>, Error>;
 }
 
-/// A call, without its memory.
+/// The arguments of a collective call, without its buffers.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Outline {
@@ -48,7 +48,8 @@ pub struct Outline {
     /// The packed bytes of the whole input. `None` if it is in place, or means nothing at this rank, and
     /// for a broadcast, whose buffer is the output.
     pub input_len: Option<usize>,
-    /// The same for the output.
+    /// The packed bytes of the whole output. `None` if it is in place, or means nothing at this
+    /// rank.
     pub output_len: Option<usize>,
     /// The packed bytes of one element of a reduction, or 1.
     pub element: usize,

@@ -100,12 +100,18 @@ impl Datatype {
             let (size, width) = (sizes[dimension], grid[dimension]);
             let block = distributions[dimension].block(size, width);
             let block = block.ok_or(Error::BlockTooSmall { dimension })?;
-            element.dealt(size, block, width, coordinates[dimension])
+            element.cyclic_blocks(size, block, width, coordinates[dimension])
         })
     }
 
     /// Of a row of `size` elements cut into blocks, every `width`th block from block `first` on.
-    fn dealt(&self, size: usize, block: usize, width: usize, first: usize) -> Result<Self, Error> {
+    fn cyclic_blocks(
+        &self,
+        size: usize,
+        block: usize,
+        width: usize,
+        first: usize,
+    ) -> Result<Self, Error> {
         // Saturation is exact enough: a start or step past the row is never used as an offset.
         let start = first.saturating_mul(block).min(size);
         let step = width.saturating_mul(block);

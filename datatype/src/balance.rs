@@ -11,7 +11,7 @@ use crate::layout::{Concatenation, Layout, Shape};
 const WIDTH: usize = 16;
 
 impl Layout {
-    /// The same bytes in the same order, at most about 300 levels deep.
+    /// An equivalent layout that is at most about 300 levels deep.
     pub(crate) fn balanced(self) -> Self {
         // Regrouping gives well under this, so a chain is regrouped only once in many links.
         let deepest = 32 + 4 * self.shape.size().max(1).ilog2() as usize;

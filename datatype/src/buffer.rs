@@ -99,7 +99,7 @@ impl Buffer {
         ((self.base as usize).wrapping_add_signed(offset), len.min(self.len - at))
     }
 
-    /// The same layout at other addresses.
+    /// A buffer with this layout at other addresses.
     pub fn shifted(&self, by: usize) -> Self {
         Self { base: (self.base as usize).wrapping_add(by) as *mut u8, ..self.clone() }
     }

@@ -75,7 +75,7 @@ impl Datatype {
             Signature::concatenate(
                 members.map(|(member, length)| (&member.0.signature, member.size() * length)),
             ),
-            Element::of_struct(lengths, types),
+            element_of_struct(lengths, types),
         )
     }
 
@@ -134,4 +134,21 @@ impl Blocks {
     fn finish(self, signature: Signature, element: Element) -> Result<Datatype, Error> {
         Datatype::new(self.bounds, self.layout.finish().balanced(), signature, element)
     }
+}
+
+/// The basic type or value-index pair that all members of a struct share, if any.
+fn element_of_struct(lengths: &[usize], types: &[Datatype]) -> Element {
+    let single =
+        |member: &Datatype| member.0.element.basic.filter(|basic| basic.size() == member.size());
+    let members = types.iter().zip(lengths);
+    let filled = members.filter(|&(member, &length)| length > 0 && member.size() > 0);
+    let shared = filled.map(|(member, _)| member.0.element).reduce(|all, next| Element {
+        basic: all.basic.filter(|_| all.basic == next.basic),
+        pair: all.pair.filter(|_| all.pair == next.pair),
+    });
+    let mut element = shared.unwrap_or_default();
+    if let ([1, 1], [value, index]) = (lengths, types) {
+        element.pair = element.pair.or(single(value).zip(single(index)));
+    }
+    element
 }

@@ -12,7 +12,7 @@ use crate::{Error, Primitive};
 #[derive(Clone)]
 pub struct Datatype(pub(crate) Arc<Description>);
 
-/// Four summaries of one type map, each for its own questions.
+/// A type map, summarised for each use: bounds, packing, counting elements, and reductions.
 pub(crate) struct Description {
     pub(crate) bounds: Bounds,
     pub(crate) layout: Layout,
@@ -93,7 +93,6 @@ impl Datatype {
     }
 
     /// A number that its clones share, and no other live type has.
-    #[doc(hidden)]
     pub fn identity(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }

@@ -40,7 +40,6 @@ pub use array::{Distribution, Order};
 pub use buffer::Buffer;
 pub use cursor::Cursor;
 pub use datatype::Datatype;
-#[doc(hidden)]
 pub use float::{FloatCaller, FloatMode};
 pub use kernel::{Kernel, Op};
 /// The offset of a field, as [`pin_layout!`] measures it.

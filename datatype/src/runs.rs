@@ -32,7 +32,6 @@ impl Datatype {
     ///
     /// # Panics
     /// If the type is empty.
-    #[doc(hidden)]
     pub fn locate(&self, at: usize) -> (isize, usize) {
         let (within, len) = self.0.layout.shape.locate(at % self.size());
         let element = self.extent().wrapping_mul((at / self.size()) as isize);

@@ -13,11 +13,14 @@ pub struct Scope<'r> {
     component: String,
 }
 
-impl<'r> Scope<'r> {
-    pub(crate) fn new(registry: &'r mut Registry, framework: &str, component: &str) -> Self {
-        Self { registry, framework: framework.into(), component: component.into() }
+impl Registry {
+    /// The place to declare a component's parameters, or with `""` the whole framework's.
+    pub fn scope(&mut self, framework: &str, component: &str) -> Scope<'_> {
+        Scope { registry: self, framework: framework.into(), component: component.into() }
     }
+}
 
+impl Scope<'_> {
     /// A number of bytes or items: decimal or hexadecimal, with an optional `k`, `m` or `g`.
     pub fn size(&mut self, name: &str, default: usize) -> Declaration<'_, usize> {
         self.declare(name, Kind::Size, default, default.to_string(), number(0..=usize::MAX))

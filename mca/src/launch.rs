@@ -3,18 +3,12 @@
 //! Options travel in numbered variables, apart from `IRONRAIL_MCA_*`, so that they keep their
 //! order and their source, and so that a name with a colon survives a wrapping shell script.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
 
+pub use crate::variables::Variables;
+use crate::variables::{MCA, PREFIX, TUNE, numbered};
 use crate::{Error, Settings, install_prefix};
-
-/// A process's environment variables.
-pub type Variables = BTreeMap<OsString, OsString>;
-
-pub(crate) const PREFIX: &str = "IRONRAIL_PREFIX";
-pub(crate) const MCA: &str = "IRONRAIL_RUN_MCA_";
-pub(crate) const TUNE: &str = "IRONRAIL_RUN_TUNE_";
 
 /// Set by the launcher once it has checked the settings and shown their warnings, so that the
 /// ranks need not repeat them.
@@ -51,13 +45,6 @@ pub fn settings(variables: &Variables) -> Result<Settings, Error> {
 /// The arguments of `-x` lines in parameter files, `NAME` or `NAME=VALUE`; later ones win.
 pub fn exports(settings: &Settings) -> &[String] {
     &settings.exports
-}
-
-pub(crate) fn numbered<'a>(
-    variables: &'a Variables,
-    stem: &'a str,
-) -> impl Iterator<Item = &'a OsString> {
-    (0..).map_while(move |n: usize| variables.get(&OsString::from(format!("{stem}{n}"))))
 }
 
 fn append(variables: &mut Variables, stem: &str, value: OsString) {

@@ -29,7 +29,6 @@
 mod declare;
 mod error;
 mod file;
-#[doc(hidden)]
 pub mod launch;
 mod names;
 mod prefix;
@@ -37,15 +36,13 @@ mod registry;
 mod select;
 mod settings;
 mod value;
+mod variables;
 
 pub use declare::{Declaration, PerDevice, Scope};
 pub use error::Error;
-#[doc(hidden)]
 pub use names::component as component_name;
-#[doc(hidden)]
 pub use prefix::install_prefix;
-#[doc(hidden)]
-pub use registry::Standing;
+pub use registry::PriorityStatus;
 pub use registry::{Component, Framework, Kind, Parameter, Registry};
 pub use select::{Filter, by_priority, most_exclusive};
 pub use settings::{Location, Settings, Source};

@@ -1,4 +1,5 @@
-//! Names that are not ours: Open MPI's aliases, its other frameworks, and misspellings.
+//! Names that Ironrail does not declare: Open MPI's aliases, its other frameworks, and
+//! misspellings.
 
 const BTL_ALIASES: [(&str, &str); 2] = [("vader", "sm"), ("openib", "verbs")];
 
@@ -61,7 +62,7 @@ const OPEN_MPI_ONLY: &[&str] = &[
     "vprotocol",
 ];
 
-/// Our name for a component.
+/// Ironrail's name for a component, given that name or Open MPI's alias for it.
 pub fn component<'a>(framework: &str, name: &'a str) -> &'a str {
     let alias = BTL_ALIASES.iter().find(|(alias, _)| framework == "btl" && *alias == name);
     alias.map_or(name, |(_, ours)| ours)
@@ -92,8 +93,8 @@ pub(crate) fn is_foreign(name: &str, have: impl Fn(&str, &str) -> bool) -> bool 
     }
 }
 
-/// Whether `word` is `real`, but for a slip of the keyboard.
-pub(crate) fn is_slip(word: &str, real: &str) -> bool {
+/// Whether `word` is `real`, but for a typing error.
+pub(crate) fn is_typo(word: &str, real: &str) -> bool {
     word.len().abs_diff(real.len()) <= 2
         && strsim::osa_distance(word, real) <= real.len().div_ceil(4).min(2)
 }

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use crate::error::excerpt;
-use crate::names::is_slip;
+use crate::names::is_typo;
 use crate::settings::Setting;
-use crate::{Error, Filter, Scope, Settings, Source, names, value};
+use crate::{Error, Filter, Settings, Source, names, value};
 
 /// Unknown names that get a line, and a search for the nearest real name, of their own.
 const UNKNOWN_SHOWN: usize = 50;
@@ -79,7 +79,6 @@ impl Parameter {
     }
 
     /// Whether the user set this very name, and not only the framework's that it inherits.
-    #[doc(hidden)]
     pub fn is_set_by_name(&self) -> bool {
         self.set_as.as_deref() == Some(&self.name)
     }
@@ -96,10 +95,10 @@ pub struct Framework {
     filter: Filter,
 }
 
-/// Where a component stands in a choice by priority.
+/// A component's priority, or why it takes no part in the selection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
-pub enum Standing {
+pub enum PriorityStatus {
     /// The framework's parameter leaves it out.
     LeftOut,
     /// Its priority is below 0.
@@ -154,11 +153,6 @@ impl Registry {
             .help("Make a misspelt parameter name an error instead of a warning")
             .get();
         registry
-    }
-
-    /// The place to declare a component's parameters, or with `""` the whole framework's.
-    pub fn scope(&mut self, framework: &str, component: &str) -> Scope<'_> {
-        Scope::new(self, framework, component)
     }
 
     /// Declares a framework's components, as names and descriptions, and the parameter that
@@ -222,17 +216,16 @@ impl Registry {
     }
 
     /// Those of a framework's components that have a priority, the first choice first.
-    #[doc(hidden)]
-    pub fn ranking(&self, framework: &str) -> Vec<(&str, Standing)> {
+    pub fn ranking(&self, framework: &str) -> Vec<(&str, PriorityStatus)> {
         let mut ranking = Vec::new();
         for known in self.frameworks().filter(|known| known.name == framework) {
             for Component { name, .. } in &known.components {
                 let parameter = self.owner(&format!("{framework}_{name}_priority"));
                 ranking.extend(parameter.and_then(|parameter| parameter.value.parse().ok()).map(
                     |priority| match priority {
-                        _ if !known.filter.allows(name) => (name.as_str(), Standing::LeftOut),
-                        ..0 => (name.as_str(), Standing::RuledOut),
-                        _ => (name.as_str(), Standing::Priority(priority)),
+                        _ if !known.filter.allows(name) => (name.as_str(), PriorityStatus::LeftOut),
+                        ..0 => (name.as_str(), PriorityStatus::RuledOut),
+                        _ => (name.as_str(), PriorityStatus::Priority(priority)),
                     },
                 ));
             }
@@ -247,7 +240,6 @@ impl Registry {
     }
 
     /// What the user set for one device or port, each after its suffix, such as `mlx4_0:1`.
-    #[doc(hidden)]
     pub fn device_settings(&self) -> impl Iterator<Item = (&str, &Parameter)> {
         let all = self.for_devices.iter().map(|(device, set)| (device.as_str(), set));
         // A longer name that was declared later may be the one that was meant.
@@ -297,19 +289,18 @@ impl Registry {
     }
 
     /// Whether some setting looks as if it were for a component that the program brings itself, and not
-    /// like a slip of the keyboard. Only the program can then judge the settings.
-    #[doc(hidden)]
+    /// like a typing error. Only the program can then judge the settings.
     pub fn may_need_outside_components(&self) -> bool {
         self.frameworks().filter(|framework| matches!(&*framework.name, "btl" | "pml" | "coll" | "osc")).any(|Framework { name, components, .. }| {
             let is_new = |word: &str| {
                 let word = names::component(name, word);
-                !components.iter().any(|known| is_slip(word, &known.name)) && !names::is_foreign(&format!("{name}_{word}"), |_, component| component.is_empty())
+                !components.iter().any(|known| is_typo(word, &known.name)) && !names::is_foreign(&format!("{name}_{word}"), |_, component| component.is_empty())
             };
             let listed = self.settings.get(name).map(|(text, _)| value::list(text)).unwrap_or_default();
             listed.iter().any(|word| word.bytes().all(|byte| byte.is_ascii_alphanumeric()) && is_new(word))
                 || self.undeclared(false).take(UNKNOWN_SHOWN).any(|(setting, _)| {
                     matches!(setting.splitn(3, '_').collect::<Vec<_>>()[..], [framework, word, _] if framework == name && is_new(word))
-                        && !self.parameters().any(|real| is_slip(setting, &real.name))
+                        && !self.parameters().any(|real| is_typo(setting, &real.name))
                 })
         })
     }
@@ -349,7 +340,7 @@ impl Registry {
                 })
         });
         unknown.find_map(|word| {
-            let meant = &components.iter().find(|known| is_slip(word, &known.name))?.name;
+            let meant = &components.iter().find(|known| is_typo(word, &known.name))?.name;
             Some(format!(
                 "{source}: there is no {name} component {word} to leave out; did you mean {meant}?"
             ))

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fmt};
 
 use crate::file::{self, Statement};
-use crate::launch::{self, Variables};
+use crate::variables::{MCA, PREFIX, TUNE, Variables, numbered};
 use crate::{Error, install_prefix, names};
 
 /// Mistakes reported for one file; with more, it is hardly a parameter file at all.
@@ -128,7 +128,7 @@ impl Settings {
             let value = variables.get(OsStr::new(name))?;
             (!value.is_empty()).then(|| PathBuf::from(value))
         };
-        let prefix = folder(launch::PREFIX).or_else(install_prefix);
+        let prefix = folder(PREFIX).or_else(install_prefix);
         let home = folder("HOME");
         let mut settings = Self { home: home.clone(), ..Self::default() };
 
@@ -142,7 +142,7 @@ impl Settings {
         if let Some(path) = existing(&home, ".ironrail/mca-params.conf") {
             settings.load(&path, Source::UserFile)?;
         }
-        for path in launch::numbered(variables, launch::TUNE) {
+        for path in numbered(variables, TUNE) {
             settings.load(Path::new(path), Source::TuneFile)?;
         }
         for (variable, value) in variables {
@@ -150,7 +150,7 @@ impl Settings {
                 settings.insert(name, &value.to_string_lossy(), Source::Environment);
             }
         }
-        for pair in launch::numbered(variables, launch::MCA) {
+        for pair in numbered(variables, MCA) {
             if let Some((name, value)) = pair.to_string_lossy().split_once('=') {
                 settings.insert(name, value, Source::CommandLine);
             }

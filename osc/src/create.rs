@@ -11,7 +11,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use ironrail_bml::{Endpoint, Endpoints};
-use ironrail_btl::{Access, Flags, Mover, Rail, Registration, SharedRegion, Ticket};
+use ironrail_btl::{Access, Flags, Mover, Rail, RegionHandle, Registration, SharedRegion};
 use ironrail_rte::Rank;
 
 use crate::control::{self, Block};
@@ -192,7 +192,7 @@ impl Window {
         let ticket = match leader == me {
             true => SharedRegion::create(layout.len)
                 .map(|(region, ticket)| (made = Some(region), ticket).1),
-            false => Ok(Ticket::zeroed()),
+            false => Ok(RegionHandle::zeroed()),
         };
         let ticket = allgather(gather, ticket)?[leader];
         let (own_control, own_data) = layout.places[me].expect("a rank is on its own node");
@@ -299,7 +299,7 @@ impl Window {
             driver.with(|_, endpoints| {
                 members.iter().zip(addresses).zip(&transports).all(
                     |((member, address), transports)| {
-                        let flags = endpoints.transports().flags_towards(
+                        let flags = endpoints.transports().flags_for_peer_module(
                             member.rank,
                             transports,
                             address.port.into(),

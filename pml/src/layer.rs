@@ -448,10 +448,10 @@ impl Pml {
         self.endpoints_mut().transports_mut().listen();
     }
 
-    /// See [`Transports::sweep`].
+    /// See [`Transports::request_full_poll`].
     pub fn sweep(&mut self) {
         let (messaging, endpoints) = self.parts();
-        endpoints.transports_mut().sweep();
+        endpoints.transports_mut().request_full_poll();
         messaging.module.sweep();
     }
 }

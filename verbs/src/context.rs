@@ -5,10 +5,12 @@ use std::os::fd::RawFd;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use ironrail_sys::{IBV_ATOMIC_GLOB, IBV_ATOMIC_HCA, Library, ibv_context, ibv_device_attr};
+use ironrail_sys::{
+    IBV_ATOMIC_GLOB, IBV_ATOMIC_HCA, Library, ibv_context, ibv_device, ibv_device_attr,
+};
 
 use crate::error::cause_of;
-use crate::{Device, Error, Result};
+use crate::{Error, Result};
 
 /// An open device. Clones share it.
 #[derive(Clone)]
@@ -69,10 +71,16 @@ pub enum Atomics {
 }
 
 impl Context {
-    pub(crate) fn open(library: Library, device: &Device) -> Result<Self> {
-        let name = device.name();
-        // SAFETY: `device` keeps the pointer alive.
-        let raw = NonNull::new(unsafe { (library.ibv_open_device)(device.raw()) })
+    /// # Safety
+    ///
+    /// `device` is in a live list that `library` made.
+    pub(crate) unsafe fn open(
+        library: Library,
+        device: *mut ibv_device,
+        name: &str,
+    ) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let raw = NonNull::new(unsafe { (library.ibv_open_device)(device) })
             .ok_or_else(|| Error::call("ibv_open_device", name, io::Error::last_os_error()))?;
         let mut inner = Inner { library, raw, name: name.to_owned(), limits: Limits::default() };
 

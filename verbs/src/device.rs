@@ -68,10 +68,11 @@ impl Device {
     /// Opens the device. Memory registered through it stays correct across `fork` and `system`.
     pub fn open(&self) -> Result<Context> {
         make_fork_safe(&self.list.library)?;
-        Context::open(self.list.library, self)
+        // SAFETY: `self` keeps the list alive.
+        unsafe { Context::open(self.list.library, self.raw(), &self.name) }
     }
 
-    pub(crate) fn raw(&self) -> *mut ibv_device {
+    fn raw(&self) -> *mut ibv_device {
         // SAFETY: `index` is within the list.
         unsafe { *self.list.raw.as_ptr().add(self.index) }
     }

@@ -52,7 +52,7 @@ pub struct Remote {
 pub enum Operation {
     /// Sends it to the peer's next receive buffer.
     Send,
-    /// The same, with a value that appears in the peer's completion.
+    /// Sends it, with an immediate value that appears in the peer's completion.
     SendWithImmediate(u32),
     /// Writes it to the peer's memory.
     Write(Remote),

@@ -21,32 +21,31 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
+use ironrail_datatype::pin_layout;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendFlags};
 
-use self::server::Server;
+use self::server::{CONTROL_SPACE, MAX_FILES, Secret, Server};
 use crate::secret::secret;
-
-/// The files of one export.
-const MOST_FILES: usize = 2;
-const CONTROL_SPACE: usize = rustix::cmsg_space!(ScmRights(MOST_FILES));
-
-type Secret = [u8; 16];
 
 /// What an importer needs. Whoever knows it can have the files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Locator {
+pub(crate) struct FileLocator {
     secret: Secret,
     /// The number in the name of the exporter's socket.
     server: u64,
     pid: u32,
     count: u32,
-    numbers: [i32; MOST_FILES],
+    numbers: [i32; MAX_FILES],
     /// They prove that the numbers stand for these files.
-    identities: [u64; MOST_FILES],
+    identities: [u64; MAX_FILES],
 }
+
+pin_layout!(FileLocator, size = 56, {
+    secret: 0, server: 16, pid: 24, count: 28, numbers: 32, identities: 40,
+});
 
 fn identity(file: &fs::Metadata) -> u64 {
     file.ino() ^ file.dev().rotate_left(40)
@@ -55,16 +54,16 @@ fn identity(file: &fs::Metadata) -> u64 {
 /// Files that other processes can import for as long as this lives.
 pub(crate) struct Export {
     files: Arc<[File]>,
-    locator: Locator,
+    locator: FileLocator,
     /// `None` if the system refuses it, which leaves `/proc`.
     server: Option<Arc<Server>>,
 }
 
 impl Export {
     pub(crate) fn new<const N: usize>(files: [File; N]) -> io::Result<Self> {
-        const { assert!(N <= MOST_FILES) };
+        const { assert!(N <= MAX_FILES) };
         let (secret, pid) = (secret()?, std::process::id());
-        let mut locator = Locator { secret, pid, count: N as u32, ..Locator::zeroed() };
+        let mut locator = FileLocator { secret, pid, count: N as u32, ..FileLocator::zeroed() };
         for (index, file) in files.iter().enumerate() {
             locator.numbers[index] = file.as_raw_fd();
             locator.identities[index] = identity(&file.metadata()?);
@@ -77,7 +76,7 @@ impl Export {
         Ok(Self { files, locator, server })
     }
 
-    pub(crate) fn locator(&self) -> Locator {
+    pub(crate) fn locator(&self) -> FileLocator {
         self.locator
     }
 
@@ -92,7 +91,7 @@ impl Drop for Export {
     }
 }
 
-impl Locator {
+impl FileLocator {
     /// The exporter, as it knows itself. In another PID namespace that is some other process.
     pub(crate) fn pid(&self) -> i32 {
         self.pid as i32
@@ -104,7 +103,7 @@ impl Locator {
             let is_it = |found: io::Result<fs::Metadata>| {
                 found.is_ok_and(|found| identity(&found) == self.identities[index])
             };
-            // Opening a stranger's file could have effects, so it is looked at first.
+            // Opening some other file could have side effects, so its identity is checked first.
             is_it(fs::metadata(&path)).then_some(())?;
             let mut options = File::options();
             let file = options.read(true).write(true).custom_flags(libc::O_NONBLOCK).open(&path);
@@ -116,14 +115,14 @@ impl Locator {
 
 /// An attempt to get the `N` files of an [`Export`].
 pub(crate) struct Import<const N: usize> {
-    locator: Locator,
+    locator: FileLocator,
     has_tried_proc: bool,
     /// Once the secret has been sent on it.
     socket: Option<OwnedFd>,
 }
 
 impl<const N: usize> Import<N> {
-    pub(crate) fn new(locator: Locator) -> Self {
+    pub(crate) fn new(locator: FileLocator) -> Self {
         Self { locator, has_tried_proc: false, socket: None }
     }
 
@@ -140,7 +139,7 @@ impl<const N: usize> Import<N> {
         let files = match self.ask() {
             Ok(files) => files,
             Err(Errno::AGAIN | Errno::INTR) => return Ok(None),
-            // A crowded server hangs up. One that has ended refuses the next call.
+            // An overloaded server closes the connection. One that has ended refuses the next.
             Err(Errno::CONNRESET | Errno::PIPE) => {
                 self.socket = None;
                 return Ok(None);
@@ -201,13 +200,13 @@ mod tests {
     use crate::unnamed_file;
 
     /// An export whose locator names no process, as in another PID namespace.
-    fn hidden_export(len: usize) -> (Export, Locator) {
+    fn hidden_export(len: usize) -> (Export, FileLocator) {
         let export = Export::new([unnamed_file::create("test", None, len).unwrap()]).unwrap();
-        let locator = Locator { pid: 0, ..export.locator() };
+        let locator = FileLocator { pid: 0, ..export.locator() };
         (export, locator)
     }
 
-    fn len(locator: Locator) -> io::Result<u64> {
+    fn len(locator: FileLocator) -> io::Result<u64> {
         Import::new(locator).wait().map(|[file]| file.metadata().unwrap().len())
     }
 
@@ -215,13 +214,13 @@ mod tests {
     fn only_the_secret_of_a_live_export_gets_its_file() {
         let ((_first, one), (second, two)) = (hidden_export(1), hidden_export(2));
         assert_eq!((len(one).unwrap(), len(two).unwrap()), (1, 2));
-        assert!(len(Locator { secret: [0; 16], ..one }).is_err());
+        assert!(len(FileLocator { secret: [0; 16], ..one }).is_err());
         drop(second);
         assert!(len(two).is_err());
     }
 
     #[test]
-    fn a_crowd_is_served_past_callers_that_say_nothing() {
+    fn many_clients_are_served_past_some_that_send_nothing() {
         let (_export, locator) = hidden_export(3);
         let silent = |_| {
             let socket = server::socket().unwrap();

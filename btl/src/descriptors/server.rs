@@ -1,6 +1,6 @@
-//! The thread that gives a process's exported files to callers who know their secret.
+//! The thread that gives a process's exported files to clients that know their secret.
 //!
-//! It lives while anything is exported, and sleeps unless someone calls.
+//! It lives while anything is exported, and sleeps until a client connects.
 
 use std::collections::{HashMap, VecDeque};
 use std::fs::File;
@@ -17,10 +17,15 @@ use rustix::net::{
     SocketAddrUnix, SocketFlags, SocketType,
 };
 
-use super::{CONTROL_SPACE, Secret};
 use crate::secret::secret;
 
-/// Callers that have said nothing yet. The oldest makes way for a new one.
+/// The files of one export.
+pub(super) const MAX_FILES: usize = 2;
+pub(super) const CONTROL_SPACE: usize = rustix::cmsg_space!(ScmRights(MAX_FILES));
+
+pub(super) type Secret = [u8; 16];
+
+/// The most connections on which no secret has come yet. The oldest makes way for a new one.
 const SILENT_LIMIT: usize = 32;
 const PAUSE: Timespec = Timespec { tv_sec: 0, tv_nsec: 5_000_000 };
 const FLAGS: SocketFlags = SocketFlags::CLOEXEC.union(SocketFlags::NONBLOCK);

@@ -20,7 +20,7 @@ pub(super) enum RdmaKind {
     Atomic,
 }
 
-/// What the module is to one peer.
+/// Whether the module may bring frames from a peer.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum PeerState {
     /// It has brought frames, and the peer's rails are not known yet.
@@ -81,7 +81,7 @@ impl Sink for CheckedSink<'_> {
         self.sink.failed(error);
     }
 
-    fn sated(&self) -> bool {
-        self.sink.sated()
+    fn should_stop_polling(&self) -> bool {
+        self.sink.should_stop_polling()
     }
 }

@@ -4,7 +4,7 @@
 //! the addresses in a peer's frames. So such a module can complete only the operations that it was
 //! given, each once, and can bring frames only from peers to which it is a rail.
 
-mod erased;
+mod dyn_btl;
 mod ledger;
 mod short;
 
@@ -14,26 +14,26 @@ use std::ptr::NonNull;
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
-use self::erased::Erased;
+use self::dyn_btl::DynBtl;
 use self::ledger::{CheckedSink, Ledger, PeerState, RdmaKind, Violation};
 pub(crate) use self::short::ShortLink;
-use crate::anchored::Anchored;
 use crate::error::DISCONNECTED;
 use crate::reports::Reports;
+use crate::stable_box::StableBox;
 use crate::{
     Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local, Mover,
     Properties, Reach, Registration, Remote, Sink, Token,
 };
 
 pub(crate) struct Outside {
-    btl: Box<dyn Erased>,
+    btl: Box<dyn DynBtl>,
     rank: Rank,
     /// Asked once, since the answer decides what a link may do.
     mover: Mover,
     ledger: Ledger,
     reports: Reports,
     /// By endpoint. None is ever removed, since a shortcut may point to it.
-    short_links: FxHashMap<u32, Anchored<ShortLink>>,
+    short_links: FxHashMap<u32, StableBox<ShortLink>>,
 }
 
 impl Outside {
@@ -47,8 +47,8 @@ impl Outside {
         if self.ledger.peers.get(&peer) == Some(&PeerState::Disconnected) {
             return Err(self.link_error(peer, DISCONNECTED.into()));
         }
-        let standing = if is_rail { PeerState::Rail } else { PeerState::NoRail };
-        let before = self.ledger.peers.insert(peer, standing);
+        let state = if is_rail { PeerState::Rail } else { PeerState::NoRail };
+        let before = self.ledger.peers.insert(peer, state);
         if is_rail || before != Some(PeerState::Unpaired) {
             return Ok(());
         }
@@ -69,13 +69,13 @@ impl Outside {
         Error::Device { rank: self.rank, device: self.properties().label(), cause }
     }
 
-    fn note(&mut self, Token(token): Token, operation: RdmaKind, peer: Endpoint) {
+    fn record_in_flight(&mut self, Token(token): Token, operation: RdmaKind, peer: Endpoint) {
         self.ledger.in_flight.entry((token, operation)).or_default().push(peer);
         self.end_short_sends(peer);
     }
 
     pub(crate) fn short_link(&self, to: Endpoint) -> Option<NonNull<ShortLink>> {
-        self.short_links.get(&to.0).map(Anchored::anchor)
+        self.short_links.get(&to.0).map(StableBox::as_non_null)
     }
 
     /// Sends the frame that was staged in a link.
@@ -86,14 +86,14 @@ impl Outside {
         // SAFETY: the caller's promise, and nothing here borrows `short_links`.
         let link = unsafe { link.as_mut() };
         let (kind, header, payload) = link.staged();
-        if self.btl.erased_send_short(to, kind, header, payload).is_err() {
+        if self.btl.dyn_send_short(to, kind, header, payload).is_err() {
             link.set_credits(0);
             let cause = "it refused a short send that it had promised to accept".into();
             self.reports.fail(self.link_error(link.peer, cause));
         }
     }
 
-    /// After an ordinary send, asks the module for a new promise.
+    /// After an ordinary send, asks the module again for its short-send credits.
     fn renew_short_sends(&mut self, to: Endpoint) {
         if let Some(link) = self.short_links.get_mut(&to.0) {
             link.set_credits(self.btl.short_send_credits(to));
@@ -131,7 +131,7 @@ impl Btl for Outside {
             link.flags -= Flags::PUT;
         }
         self.ledger.endpoints.insert(peer, link.endpoint);
-        let new = || Anchored::new(ShortLink::new(peer));
+        let new = || StableBox::new(ShortLink::new(peer));
         self.short_links.entry(link.endpoint.0).or_insert_with(new).peer = peer;
         Ok(link)
     }
@@ -168,7 +168,7 @@ impl Btl for Outside {
         let mut fill = Some(fill);
         // `fill` may copy as many bytes of the user's buffer as the slice has.
         let mut once = |space: &mut [u8]| fill.take().map_or((), |fill| fill(&mut space[..len]));
-        let sent = self.btl.erased_send(to, kind, header, len, &mut once);
+        let sent = self.btl.dyn_send(to, kind, header, len, &mut once);
         self.renew_short_sends(to);
         sent
     }
@@ -181,7 +181,7 @@ impl Btl for Outside {
         header: &[u8],
         payload: &[u8],
     ) -> Result<(), Busy> {
-        let sent = self.btl.erased_send_bytes(to, kind, header, payload);
+        let sent = self.btl.dyn_send_bytes(to, kind, header, payload);
         self.renew_short_sends(to);
         sent
     }
@@ -189,15 +189,15 @@ impl Btl for Outside {
     #[inline(never)]
     fn poll(&mut self, sink: &mut impl Sink) -> bool {
         let mut checked = CheckedSink { sink, ledger: &mut self.ledger, violation: None };
-        let happened = self.btl.erased_poll(&mut checked);
+        let happened = self.btl.dyn_poll(&mut checked);
         if let Some(violation) = checked.violation {
             self.reports.fail(self.violation(violation));
         }
         self.reports.deliver(sink) | happened
     }
 
-    fn sweep(&mut self) {
-        self.btl.sweep();
+    fn request_full_poll(&mut self) {
+        self.btl.request_full_poll();
     }
 
     #[inline(always)]
@@ -236,7 +236,7 @@ impl Btl for Outside {
     ) -> Result<(), Busy> {
         // SAFETY: the caller's promise is passed on.
         unsafe { self.btl.put(to, local, remote, token) }
-            .map(|()| self.note(token, RdmaKind::Put, to))
+            .map(|()| self.record_in_flight(token, RdmaKind::Put, to))
     }
 
     unsafe fn get(
@@ -248,7 +248,7 @@ impl Btl for Outside {
     ) -> Result<(), Busy> {
         // SAFETY: the caller's promise is passed on.
         let started = unsafe { self.btl.get(from, local, remote, token) };
-        started.map(|()| self.note(token, RdmaKind::Get, from))
+        started.map(|()| self.record_in_flight(token, RdmaKind::Get, from))
     }
 
     unsafe fn atomic(
@@ -260,7 +260,7 @@ impl Btl for Outside {
     ) -> Result<(), Busy> {
         // SAFETY: the caller's promise is passed on.
         let started = unsafe { self.btl.atomic(to, remote, operation, token) };
-        started.map(|()| self.note(token, RdmaKind::Atomic, to))
+        started.map(|()| self.record_in_flight(token, RdmaKind::Atomic, to))
     }
 
     fn mover(&self) -> Mover {

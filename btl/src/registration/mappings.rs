@@ -7,7 +7,7 @@ use std::ops::Range;
 /// A private, anonymous mapping.
 pub(super) struct Mapping {
     pub(super) range: Range<usize>,
-    /// The same with the unmapped addresses on both sides.
+    /// The range together with the unmapped addresses on both sides.
     pub(super) with_holes: Range<usize>,
     pub(super) is_writable: bool,
 }

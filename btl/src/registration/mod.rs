@@ -11,7 +11,7 @@
 //! | `MADV_DONTNEED`, `MADV_DONTNEED_LOCKED`, `MADV_FREE` | reported |
 //! | any of these by a raw system call, `process_madvise` or io_uring | reported, by the kernel itself |
 //! | `shmat` with `SHM_REMAP`, and `shmdt` after it | not reported, but each lookup checks that the mapping is still watched |
-//! | `MADV_GUARD_INSTALL` (Linux 6.13) | not reported; on such kernels each lookup checks page [`faults`], unless `mpi_leave_pinned` is true |
+//! | `MADV_GUARD_INSTALL` (Linux 6.13) | not reported; on such kernels each lookup checks [`page_faults`], unless `mpi_leave_pinned` is true |
 //! | truncation, hole punching, `MADV_REMOVE`, `remap_file_pages`, copy-on-write of a file | shared and file-backed memory is not cached |
 //! | the first write to the zero page, or to a page that `fork` or KSM shares | pages are pinned for writing, which unshares them first; read-only memory is not cached |
 //! | a later `fork`, also with `MADV_WIPEONFORK` or `MADV_DONTFORK` | the parent keeps pinned pages, and the child has no cache |
@@ -21,10 +21,10 @@
 //! One sequence escapes where faults are not counted: `shmat` over cached pages, `shmdt`, and then the
 //! old mapping grows back into the hole by `mremap` or `brk`, all between two lookups.
 
-mod faults;
 mod limit;
 mod mappings;
 mod monitor;
+mod page_faults;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -34,9 +34,9 @@ use ironrail_mca::Scope;
 use ironrail_verbs::{Access, LocalKey, MemoryRegion, ProtectionDomain, RemoteKey};
 use rustc_hash::FxHashMap;
 
-use self::faults::Faults;
 pub use self::limit::raise as locked_memory_limit;
-use self::monitor::{Monitor, Parts};
+use self::monitor::{MemoryMonitor, Parts};
+use self::page_faults::PageFaults;
 use crate::warning::warn;
 
 /// Regions past this many push out those that have been idle longest.
@@ -57,9 +57,9 @@ impl LeavePinned {
 }
 
 /// A port's number among the users of a cache, and the local key of one of its regions.
-type Name = (usize, u32);
+type RegionId = (usize, u32);
 
-struct Entry {
+struct CacheEntry {
     region: MemoryRegion,
     pages: Range<usize>,
     access: Access,
@@ -69,14 +69,14 @@ struct Entry {
     cached: bool,
     /// Its pages, by watched mapping.
     parts: Parts,
-    /// As of its registration, if the cache counts them.
-    faults: Option<Faults>,
+    /// The process's page faults when it was registered, if the cache counts them.
+    faults: Option<PageFaults>,
 }
 
 pub(crate) struct Cache {
-    monitor: Option<Arc<Monitor>>,
+    monitor: Option<Arc<MemoryMonitor>>,
     cursor: usize,
-    entries: FxHashMap<Name, Entry>,
+    entries: FxHashMap<RegionId, CacheEntry>,
     /// The cached entries, by port, first address and local key.
     index: BTreeMap<(usize, usize, u32), usize>,
     pinned: usize,
@@ -93,7 +93,7 @@ pub(crate) struct SharedCache(Arc<Mutex<Cache>>);
 
 impl SharedCache {
     pub(crate) fn new(LeavePinned(wanted): LeavePinned) -> Self {
-        let monitor = (wanted != Some(false)).then(Monitor::get);
+        let monitor = (wanted != Some(false)).then(MemoryMonitor::get);
         if let (Some(true), Some(Err(why))) = (wanted, &monitor) {
             warn(&format!(
                 "mpi_leave_pinned has no effect, because unmapped memory would go unnoticed \
@@ -121,7 +121,7 @@ impl SharedCache {
     }
 
     /// Runs something that pins memory, evicting idle regions for as long as it meets the limit.
-    pub(crate) fn with_room<T>(
+    pub(crate) fn retry_with_eviction<T>(
         &self,
         mut pin: impl FnMut() -> ironrail_verbs::Result<T>,
     ) -> ironrail_verbs::Result<T> {
@@ -153,7 +153,7 @@ impl Cache {
     ) -> Result<(LocalKey, RemoteKey), String> {
         let page = rustix::param::page_size();
         let pages = bytes.start / page * page..bytes.end.next_multiple_of(page);
-        let mut cached = self.forget_changed();
+        let mut cached = self.invalidate_changed();
         if cached && let Some(entry) = self.find(port, &pages, access) {
             entry.users += 1;
             return Ok((entry.region.local_key(), entry.region.remote_key()));
@@ -163,7 +163,7 @@ impl Cache {
         let parts =
             self.monitor.as_ref().filter(|_| cached).and_then(|monitor| monitor.watch(&pages));
         if parts.is_some() {
-            cached = self.forget_changed();
+            cached = self.invalidate_changed();
         } else if cached {
             cached = false;
             // A window stays registered for as long as it lives, so it loses nothing.
@@ -201,8 +201,9 @@ impl Cache {
         }
         self.pinned += pages.len();
         let (parts, faults) =
-            (parts.unwrap_or_default(), self.counts_faults.then(Faults::now).flatten());
-        let entry = Entry { region, pages, access, users: 1, last_used: 0, cached, parts, faults };
+            (parts.unwrap_or_default(), self.counts_faults.then(PageFaults::now).flatten());
+        let entry =
+            CacheEntry { region, pages, access, users: 1, last_used: 0, cached, parts, faults };
         self.entries.insert((port, keys.0.0), entry);
         Ok(keys)
     }
@@ -215,7 +216,7 @@ impl Cache {
         entry.last_used = self.clock;
         entry.users -= 1;
         if entry.users == 0 && !entry.cached {
-            self.retire((port, key.0));
+            self.invalidate((port, key.0));
         }
     }
 
@@ -228,7 +229,7 @@ impl Cache {
     }
 
     /// Unpins what the program has unmapped. Returns whether the rest can be trusted now.
-    pub(crate) fn forget_changed(&mut self) -> bool {
+    pub(crate) fn invalidate_changed(&mut self) -> bool {
         let Some(monitor) = &self.monitor else {
             return false;
         };
@@ -238,24 +239,29 @@ impl Cache {
                 .filter(|&(&(_, start, _), &end)| start < changed.end && changed.start < end);
             stale.extend(overlapping.map(|(&(port, _, key), _)| (port, key)));
         });
-        stale.into_iter().for_each(|name| self.retire(name));
+        stale.into_iter().for_each(|name| self.invalidate(name));
         settled
     }
 
-    fn find(&mut self, port: usize, pages: &Range<usize>, access: Access) -> Option<&mut Entry> {
+    fn find(
+        &mut self,
+        port: usize,
+        pages: &Range<usize>,
+        access: Access,
+    ) -> Option<&mut CacheEntry> {
         let below = self.index.range((port, 0, 0)..=(port, pages.start, u32::MAX));
         let (&(_, _, key), _) = below.rev().take(CANDIDATES).find(|&(&(_, _, key), &end)| {
             end >= pages.end && self.entries[&(port, key)].access.contains(access)
         })?;
         if !self.is_intact(&self.entries[&(port, key)], pages) {
-            self.retire((port, key));
+            self.invalidate((port, key));
             return None;
         }
         self.entries.get_mut(&(port, key))
     }
 
     /// Looks for the changes to an entry's `pages` that are not reported.
-    fn is_intact(&self, entry: &Entry, pages: &Range<usize>) -> bool {
+    fn is_intact(&self, entry: &CacheEntry, pages: &Range<usize>) -> bool {
         let is_watched = |part: &Range<usize>| {
             let used = part.start.max(pages.start)..part.end.min(pages.end);
             used.is_empty()
@@ -281,11 +287,11 @@ impl Cache {
     fn evict(&mut self) -> bool {
         let idle = self.entries.iter().filter(|(_, entry)| entry.users == 0);
         let oldest = idle.min_by_key(|(_, entry)| entry.last_used).map(|(&name, _)| name);
-        oldest.map(|name| self.retire(name)).is_some()
+        oldest.map(|name| self.invalidate(name)).is_some()
     }
 
     /// Hides a region from lookups, and unpins it unless it is in use.
-    fn retire(&mut self, name: Name) {
+    fn invalidate(&mut self, name: RegionId) {
         let Some(entry) = self.entries.get_mut(&name) else {
             return;
         };

@@ -50,7 +50,7 @@ const EVERYTHING: Range<usize> = 0..usize::MAX;
 /// The parts of a watched range that lie in one mapping each.
 pub(super) type Parts = SmallVec<[Range<usize>; 2]>;
 
-pub(super) struct Monitor {
+pub(super) struct MemoryMonitor {
     descriptor: OwnedFd,
     process: u32,
     /// A watched page that is never unmapped.
@@ -67,10 +67,10 @@ pub(super) struct Monitor {
     log: [[AtomicUsize; 2]; LOG_LEN],
 }
 
-impl Monitor {
+impl MemoryMonitor {
     /// The process's monitor, or why there is none.
     pub(super) fn get() -> Result<Arc<Self>, String> {
-        static MONITOR: OnceLock<Result<Arc<Monitor>, String>> = OnceLock::new();
+        static MONITOR: OnceLock<Result<Arc<MemoryMonitor>, String>> = OnceLock::new();
         if crate::valgrind::is_running() {
             return Err("Valgrind does not know userfaultfd".into());
         }
@@ -120,12 +120,12 @@ impl Monitor {
         // A thread allocates as it starts, so nothing is watched before then.
         started.wait();
         monitor.register(monitor.sentinel..monitor.sentinel + rustix::param::page_size())?;
-        monitor.prove()?;
+        monitor.self_test()?;
         Ok(monitor)
     }
 
     /// Checks that each kind of change is reported.
-    fn prove(&self) -> io::Result<()> {
+    fn self_test(&self) -> io::Result<()> {
         let page = rustix::param::page_size();
         let start = map(3 * page, WRITABLE)?;
         self.register(start..start + 3 * page)?;
@@ -299,7 +299,7 @@ mod tests {
     #[test]
     #[ignore = "needs userfaultfd"]
     fn what_is_not_reported_is_not_taken_for_watched() {
-        let (monitor, page) = (Monitor::get().unwrap(), rustix::param::page_size());
+        let (monitor, page) = (MemoryMonitor::get().unwrap(), rustix::param::page_size());
         let start = map(4 * page, WRITABLE).unwrap();
         let (range, at) =
             (start..start + 4 * page, |index: usize| (start + index * page) as *mut _);
@@ -321,6 +321,6 @@ mod tests {
             assert!(!monitor.has_watcher(start + page));
         }
         // It stands for a program with a userfaultfd of its own.
-        assert!(Monitor::start().unwrap().watch(&(start..start + page)).is_none());
+        assert!(MemoryMonitor::start().unwrap().watch(&(start..start + page)).is_none());
     }
 }

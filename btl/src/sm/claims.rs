@@ -1,4 +1,4 @@
-//! Shares out the chunks of one copy between its owner and a helper in another process.
+//! Divides the chunks of one copy between its owner and a helper in another process.
 //!
 //! The owner claims from the front and the helper from the back, so each keeps to the same half
 //! of a reused buffer. A helper that never comes leaves every chunk to the owner; one that comes
@@ -19,6 +19,9 @@ pub(super) struct Claims {
     unclaimed: AtomicU64,
     helped: AtomicU64,
 }
+
+#[cfg(not(test))] // The loom test builds this file with larger atomics.
+ironrail_datatype::pin_layout!(Claims, size = 128, { unclaimed: 0, helped: 8 });
 
 /// How the helper's share went.
 #[derive(Debug, PartialEq, Eq)]

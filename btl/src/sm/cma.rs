@@ -10,27 +10,32 @@ use crate::valgrind;
 
 /// One copy between this process and another.
 #[derive(Clone, Copy)]
-pub(super) struct Span {
+pub(super) struct CmaCopy {
     pub(super) pid: i32,
-    pub(super) here: u64,
-    pub(super) there: u64,
+    pub(super) local_address: u64,
+    pub(super) remote_address: u64,
     pub(super) len: u64,
-    /// Whether the bytes go from there to here.
-    pub(super) inward: bool,
+    /// Whether the bytes go from the other process to this one.
+    pub(super) is_read: bool,
 }
 
-impl Span {
+impl CmaCopy {
     /// The piece numbered `index`, when cut into pieces of `size` bytes.
     pub(super) fn chunk(self, index: u16, size: u64) -> Self {
         let offset = u64::from(index) * size;
         let len = size.min(self.len - offset);
-        Self { here: self.here + offset, there: self.there + offset, len, ..self }
+        Self {
+            local_address: self.local_address + offset,
+            remote_address: self.remote_address + offset,
+            len,
+            ..self
+        }
     }
 
     /// # Safety
     /// The destination may be overwritten, and nothing else is using it.
     pub(super) unsafe fn copy(self) -> io::Result<()> {
-        let call = if self.inward { libc::process_vm_readv } else { libc::process_vm_writev };
+        let call = if self.is_read { libc::process_vm_readv } else { libc::process_vm_writev };
         let mut done = 0;
         // One call moves less than 2 GiB.
         while done < self.len {
@@ -39,7 +44,9 @@ impl Span {
                 iov_len: (self.len - done) as usize,
             };
             // SAFETY: the kernel checks both ranges, and the caller vouches for the write.
-            let copy = || unsafe { call(self.pid, &rest(self.here), 1, &rest(self.there), 1, 0) };
+            let copy = || unsafe {
+                call(self.pid, &rest(self.local_address), 1, &rest(self.remote_address), 1, 0)
+            };
             match valgrind::unchecked(copy) {
                 -1 => return Err(io::Error::last_os_error()),
                 0 => return Err(io::ErrorKind::UnexpectedEof.into()),
@@ -50,12 +57,18 @@ impl Span {
     }
 }
 
-/// Whether this process may attach to `pid`, which holds `token` at `address`.
-pub(super) fn probe(pid: i32, address: u64, token: u64) -> bool {
-    let mut found = !token;
-    let span = Span { pid, here: &raw mut found as u64, there: address, len: 8, inward: true };
+/// Whether this process may attach to `pid`, which holds `secret` at `address`.
+pub(super) fn probe(pid: i32, address: u64, secret: u64) -> bool {
+    let mut found = !secret;
+    let span = CmaCopy {
+        pid,
+        local_address: &raw mut found as u64,
+        remote_address: address,
+        len: 8,
+        is_read: true,
+    };
     // SAFETY: the destination is the local above.
-    unsafe { span.copy() }.is_ok() && found == token
+    unsafe { span.copy() }.is_ok() && found == secret
 }
 
 /// Whether every thread of a process has ended, even if its parent has not waited for it yet.
@@ -72,6 +85,6 @@ pub(super) fn has_ended(pid: u32) -> bool {
 
 /// Whether the system call is allowed at all, tried on this process.
 pub fn may_attach() -> bool {
-    let token = 1u64;
-    probe(std::process::id() as i32, &raw const token as u64, token)
+    let secret = 1u64;
+    probe(std::process::id() as i32, &raw const secret as u64, secret)
 }

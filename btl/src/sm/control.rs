@@ -1,6 +1,7 @@
 //! The frames that two `sm` modules exchange for themselves.
 
 use bytemuck::{Pod, Zeroable};
+use ironrail_datatype::pin_layout;
 
 use crate::Atomic;
 
@@ -20,10 +21,13 @@ pub(super) struct RingOpened {
     pub(super) queue: u32,
 }
 
-/// The sender is copying between its memory and the receiver's, and has chunks to spare.
+pin_layout!(RingOpened, size = 4, { queue: 0 });
+
+/// The sender is copying between its memory and the receiver's, and the receiver may take over some
+/// chunks.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct HelpWanted {
+pub(super) struct HelpRequest {
     pub(super) owner_address: u64,
     pub(super) helper_address: u64,
     pub(super) len: u64,
@@ -33,10 +37,15 @@ pub(super) struct HelpWanted {
     pub(super) to_owner: u16,
 }
 
+pin_layout!(HelpRequest, size = 40, {
+    owner_address: 0, helper_address: 8, len: 16, chunk: 24, generation: 32, claims: 36,
+    to_owner: 38,
+});
+
 /// The receiver is to update one of its words.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct AtomicWanted {
+pub(super) struct AtomicRequest {
     pub(super) token: u64,
     pub(super) address: u64,
     compares: u64,
@@ -44,7 +53,11 @@ pub(super) struct AtomicWanted {
     operand: u64,
 }
 
-impl AtomicWanted {
+pin_layout!(AtomicRequest, size = 40, {
+    token: 0, address: 8, compares: 16, expected: 24, operand: 32,
+});
+
+impl AtomicRequest {
     pub(super) fn new(token: u64, address: u64, operation: Atomic) -> Self {
         let (compares, expected, operand) = match operation {
             Atomic::FetchAdd(operand) => (0, 0, operand),
@@ -61,13 +74,15 @@ impl AtomicWanted {
     }
 }
 
-/// The answer to [`AtomicWanted`].
+/// The answer to [`AtomicRequest`].
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct AtomicDone {
+pub(super) struct AtomicReply {
     pub(super) token: u64,
     pub(super) old: u64,
 }
+
+pin_layout!(AtomicReply, size = 16, { token: 0, old: 8 });
 
 /// The payload belongs at this address of the receiver.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -76,36 +91,42 @@ pub(super) struct Data {
     pub(super) destination: u64,
 }
 
-/// The receiver is to send some of its memory as [`Data`], and then [`RelayDone`].
+pin_layout!(Data, size = 8, { destination: 0 });
+
+/// The receiver is to send some of its memory as [`Data`], and then [`ReadReply`].
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct ReadWanted {
+pub(super) struct ReadRequest {
     pub(super) token: u64,
     pub(super) source: u64,
     pub(super) destination: u64,
     pub(super) len: u64,
 }
 
-/// The end of the answer to [`ReadWanted`].
+pin_layout!(ReadRequest, size = 32, { token: 0, source: 8, destination: 16, len: 24 });
+
+/// The end of the answer to [`ReadRequest`].
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct RelayDone {
+pub(super) struct ReadReply {
     pub(super) token: u64,
 }
+
+pin_layout!(ReadReply, size = 8, { token: 0 });
 
 impl Control for RingOpened {
     const KIND: u8 = 0;
 }
 
-impl Control for HelpWanted {
+impl Control for HelpRequest {
     const KIND: u8 = 1;
 }
 
-impl Control for AtomicWanted {
+impl Control for AtomicRequest {
     const KIND: u8 = 2;
 }
 
-impl Control for AtomicDone {
+impl Control for AtomicReply {
     const KIND: u8 = 3;
 }
 
@@ -113,10 +134,10 @@ impl Control for Data {
     const KIND: u8 = 4;
 }
 
-impl Control for ReadWanted {
+impl Control for ReadRequest {
     const KIND: u8 = 5;
 }
 
-impl Control for RelayDone {
+impl Control for ReadReply {
     const KIND: u8 = 6;
 }

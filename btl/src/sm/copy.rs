@@ -4,20 +4,20 @@
 //! distant cores. A streaming store does not, and on some processors neither does the string copy.
 
 /// A destination, and a source of its length.
-type Copy<'a> = (&'a mut [u8], &'a [u8]);
+type SlicePair<'a> = (&'a mut [u8], &'a [u8]);
 
 /// Streams the first copy, whose destination begins on a cache line. The second is empty, or an ordinary
 /// copy of the same length, which is made while the streaming stores wait for memory.
-pub type Kernel = fn(Copy<'_>, Copy<'_>);
+pub type StreamingCopy = fn(SlicePair<'_>, SlicePair<'_>);
 
 /// The best streaming copy that this processor has.
-pub fn streaming() -> Kernel {
+pub fn streaming_copy() -> StreamingCopy {
     kernels()[0]
 }
 
 /// All that run here, best first.
-fn kernels() -> Vec<Kernel> {
-    let mut kernels: Vec<Kernel> = Vec::new();
+fn kernels() -> Vec<StreamingCopy> {
+    let mut kernels: Vec<StreamingCopy> = Vec::new();
     #[cfg(target_arch = "x86_64")]
     {
         if is_x86_feature_detected!("avx512f") {
@@ -46,10 +46,10 @@ mod x86 {
     use std::arch::x86_64::*;
     use std::ops::Range;
 
-    use super::Copy;
+    use super::SlicePair;
 
     /// Some C libraries never use this instruction on AMD processors.
-    pub(super) fn string((to, from): Copy<'_>, near: Copy<'_>) {
+    pub(super) fn string((to, from): SlicePair<'_>, near: SlicePair<'_>) {
         assert!(to.len() == from.len());
         // SAFETY: the slices are equally long and do not overlap. The stores of a string instruction
         // are all ordered before a later one.
@@ -71,7 +71,7 @@ mod x86 {
     macro_rules! kernel {
         ($name:ident, $feature:literal, $vector:ty, $load:ident, $store:ident, $stream:ident) => {
             #[target_feature(enable = $feature)]
-            pub(super) fn $name((to, from): Copy<'_>, (near_to, near_from): Copy<'_>) {
+            pub(super) fn $name((to, from): SlicePair<'_>, (near_to, near_from): SlicePair<'_>) {
                 assert!(to.len() == from.len() && to.as_ptr().addr().is_multiple_of(64));
                 assert!(near_to.len() == near_from.len() && near_to.len() <= to.len());
                 let (whole, both) = (from.len() / 64 * 64, near_to.len() / TURN * TURN);

@@ -6,12 +6,12 @@ use std::io;
 use ironrail_rte::Rank;
 
 use super::address::Address;
-use super::cma::Span;
+use super::cma::CmaCopy;
 use super::control::{
-    AtomicDone, AtomicWanted, Control, Data, HelpWanted, ReadWanted, RelayDone, RingOpened,
+    AtomicReply, AtomicRequest, Control, Data, HelpRequest, ReadReply, ReadRequest, RingOpened,
 };
 use super::relayed_copy::{self, RelayedCopy};
-use super::ring::Label;
+use super::ring::FrameInfo;
 use crate::reports::Reports;
 use crate::{Endpoint, Error, Stage, Token};
 
@@ -24,7 +24,7 @@ pub(super) struct DeferredWork {
     pub(super) relays: Vec<RelayedCopy>,
     /// Peers whose files have not come.
     pub(super) attaching: VecDeque<Endpoint>,
-    pub(super) replies: VecDeque<(Endpoint, AtomicDone)>,
+    pub(super) replies: VecDeque<(Endpoint, AtomicReply)>,
     pub(super) reports: Reports,
     /// Whether any of the above holds something.
     pub(super) has_work: bool,
@@ -39,9 +39,9 @@ pub(super) struct DeferredWork {
 /// What a control frame asks of this rank.
 pub(super) enum PeerRequest {
     ReadRing(Rank, RingOpened),
-    Help(Requester, HelpWanted),
-    Atomic(Requester, AtomicWanted),
-    Read(Requester, ReadWanted),
+    Help(Requester, HelpRequest),
+    Atomic(Requester, AtomicRequest),
+    Read(Requester, ReadRequest),
     ReportFault(Rank),
 }
 
@@ -58,7 +58,7 @@ pub(super) struct JointCopy {
     /// How our own chunks went.
     pub(super) copied: io::Result<()>,
     pub(super) peer: Endpoint,
-    pub(super) span: Span,
+    pub(super) span: CmaCopy,
     pub(super) token: Token,
 }
 
@@ -75,13 +75,13 @@ impl DeferredWork {
     }
 
     #[inline(never)]
-    pub(super) fn take_control_frame(&mut self, label: Label, header: &[u8], payload: &[u8]) {
-        let rank = Rank(label.source());
+    pub(super) fn take_control_frame(&mut self, info: FrameInfo, header: &[u8], payload: &[u8]) {
+        let rank = Rank(info.source());
         let from = || Requester { rank, address: bytemuck::pod_read_unaligned(payload) };
         let requests = &mut self.requests;
-        match label.kind() {
+        match info.kind() {
             RingOpened::KIND => requests.push(PeerRequest::ReadRing(rank, Control::parse(header))),
-            Data::KIND | ReadWanted::KIND | RelayDone::KIND if self.faulted.contains(&rank) => {}
+            Data::KIND | ReadRequest::KIND | ReadReply::KIND if self.faulted.contains(&rank) => {}
             Data::KIND => {
                 // SAFETY: only ranks of this job have the segment.
                 if !unsafe { relayed_copy::store(Control::parse(header), payload) } {
@@ -89,16 +89,16 @@ impl DeferredWork {
                     requests.push(PeerRequest::ReportFault(rank));
                 }
             }
-            ReadWanted::KIND => requests.push(PeerRequest::Read(from(), Control::parse(header))),
-            HelpWanted::KIND => requests.push(PeerRequest::Help(from(), Control::parse(header))),
-            AtomicWanted::KIND => {
+            ReadRequest::KIND => requests.push(PeerRequest::Read(from(), Control::parse(header))),
+            HelpRequest::KIND => requests.push(PeerRequest::Help(from(), Control::parse(header))),
+            AtomicRequest::KIND => {
                 requests.push(PeerRequest::Atomic(from(), Control::parse(header)))
             }
-            RelayDone::KIND => {
-                self.take_answer(rank, Token(RelayDone::parse(header).token), Stage::Remote)
+            ReadReply::KIND => {
+                self.take_answer(rank, Token(ReadReply::parse(header).token), Stage::Remote)
             }
             _ => {
-                let AtomicDone { token, old } = Control::parse(header);
+                let AtomicReply { token, old } = Control::parse(header);
                 self.take_answer(rank, Token(token), Stage::Fetched(old));
             }
         }

@@ -10,7 +10,7 @@
 use ironrail_rte::Rank;
 
 use super::permits::Permit;
-use super::ring::Label;
+use super::ring::FrameInfo;
 use super::{SharedMemory, cma};
 use crate::{Disconnect, Frame, Kind, Sink};
 
@@ -18,7 +18,7 @@ const DISCONNECTED_BY_PEER: &str = "it has given this rank up";
 
 impl SharedMemory {
     pub(super) fn close_link(&mut self, rank: Rank) -> Disconnect {
-        if rank == self.rank || rank.0 >= Label::SOURCES {
+        if rank == self.rank || rank.0 >= FrameInfo::SOURCES {
             return Disconnect::Done;
         }
         let permits = &self.segment.header().permits;
@@ -37,13 +37,16 @@ impl SharedMemory {
     }
 
     fn stop_receiving(&mut self, rank: Rank) {
-        for inbox in self.inboxes.extract_if(.., |inbox| inbox.writer == Some(rank)) {
+        for receiver in self.receive_queues.extract_if(.., |receiver| receiver.writer == Some(rank))
+        {
             // In a backing directory, a late writer could find no space and get a SIGBUS.
             if self.config.backing_directory.is_none() {
-                self.segment.release_ring(inbox.number);
+                self.segment.release_ring(receiver.number);
             }
         }
-        if let Some(shared) = self.inboxes.extract_if(.., |inbox| inbox.writer.is_none()).next() {
+        if let Some(shared) =
+            self.receive_queues.extract_if(.., |receiver| receiver.writer.is_none()).next()
+        {
             self.filtered_queue = Some(shared.queue);
             self.deferred.is_due = true;
         }
@@ -55,17 +58,17 @@ impl SharedMemory {
             return false;
         };
         self.active = true;
-        let mut take = |label: Label, header: &[u8], payload: &[u8]| {
-            let from = Rank(label.source());
+        let mut take = |info: FrameInfo, header: &[u8], payload: &[u8]| {
+            let from = Rank(info.source());
             if self.disconnected.contains(&from) {
                 return true;
             }
-            if label.is_control() {
-                self.deferred.take_control_frame(label, header, payload);
+            if info.is_control() {
+                self.deferred.take_control_frame(info, header, payload);
                 return false;
             }
-            sink.frame(Frame::new(from, Kind(label.kind()), header, payload));
-            !sink.sated()
+            sink.frame(Frame::new(from, Kind(info.kind()), header, payload));
+            !sink.should_stop_polling()
         };
         let _ = (0..super::BATCH).all(|_| queue.pop(&mut take) == Some(true));
         true

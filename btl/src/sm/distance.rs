@@ -10,8 +10,8 @@ use super::processor::string_copy_wins;
 
 /// Payload bytes between two measurements, each of which costs about as much as two cache misses.
 const SPACING: usize = 256 << 10;
-/// So many measurements in a row change the verdict, however long it has stood.
-const CONVICTION: i8 = 3;
+/// This many contrary measurements in a row turn near into far, or far into near.
+const VOTES_TO_CHANGE: i8 = 3;
 /// A line comes from a core that shares a cache within this time.
 const NEAR: Duration = Duration::from_nanos(105);
 
@@ -44,8 +44,8 @@ impl Distance {
         Self { until_due: 0, votes: 0, limit }
     }
 
-    /// Counts a fragment of `len` bytes, and gives the verdict. If a measurement is due, `fetch`
-    /// loads a line, and says whether the peer has written it since we last did.
+    /// Counts a fragment of `len` bytes, and returns whether the peer is near. If a measurement is
+    /// due, `fetch` loads a line, and says whether the peer has written it since we last did.
     #[inline]
     pub fn is_near(&mut self, len: usize, fetch: impl FnOnce() -> bool) -> bool {
         self.until_due = self.until_due.saturating_sub(len);
@@ -60,9 +60,9 @@ impl Distance {
 
     fn vote(&mut self, latency: Duration) {
         let vote = if latency < self.limit { 1 } else { -1 };
-        self.votes = (self.votes + vote).clamp(1 - CONVICTION, CONVICTION);
-        // In doubt, ask again at once.
-        let is_settled = self.votes == CONVICTION || self.votes == 1 - CONVICTION;
+        self.votes = (self.votes + vote).clamp(1 - VOTES_TO_CHANGE, VOTES_TO_CHANGE);
+        // While the measurements disagree, measure at every fragment.
+        let is_settled = self.votes == VOTES_TO_CHANGE || self.votes == 1 - VOTES_TO_CHANGE;
         self.until_due = if is_settled { SPACING } else { 0 };
     }
 }
@@ -90,7 +90,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_verdict_outlasts_a_stray_measurement_and_follows_a_move() {
+    fn the_estimate_outlasts_a_stray_measurement_and_follows_a_move() {
         let mut distance = Distance::new(Duration::from_nanos(70));
         let mut after = |latencies: &[u64]| {
             latencies.iter().for_each(|&nanos| distance.vote(Duration::from_nanos(nanos)));

@@ -13,10 +13,10 @@ mod copy;
 mod deferred;
 mod disconnect;
 mod distance;
-mod inbox;
 mod peer;
 mod permits;
 mod processor;
+mod receive_queue;
 mod relay;
 mod relayed_copy;
 mod remote;
@@ -37,22 +37,22 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::pipe::PipeFlags;
 
 use self::address::Address;
-pub(crate) use self::address::Circle;
 pub use self::cma::may_attach;
 pub(crate) use self::config::Config;
-pub use self::copy::{Kernel as StreamingCopy, streaming as streaming_copy};
+pub use self::copy::{StreamingCopy, streaming_copy};
 use self::deferred::DeferredWork;
 pub use self::distance::Distance;
-use self::inbox::Inbox;
 pub(crate) use self::peer::Peer;
 pub use self::processor::kernel_copy_is_slow;
+use self::receive_queue::ReceiveQueue;
 pub(crate) use self::ring::INLINE;
-use self::ring::{Consumer, Label};
+use self::ring::{Consumer, FrameInfo};
 use self::segment::{Geometry, Segment};
-use crate::anchored::Anchored;
 use crate::descriptors::Export;
 use crate::error::DISCONNECTED;
+use crate::host::ShmDomain;
 use crate::secret::secret;
+use crate::stable_box::StableBox;
 use crate::{
     Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Frame, Kind, Link, Local,
     MAX_HEADER, Mover, Properties, Reach, Registration, Remote, Sink, Token, valgrind,
@@ -65,18 +65,18 @@ const BATCH: usize = 64;
 
 pub(crate) struct SharedMemory {
     rank: Rank,
-    peers: Vec<Anchored<Peer>>,
+    peers: Vec<StableBox<Peer>>,
     /// The shared queue, then the rings that peers have opened.
-    inboxes: Vec<Inbox>,
+    receive_queues: Vec<ReceiveQueue>,
     /// The shared queue moves here at the first disconnect, so that other polls never check a source.
     filtered_queue: Option<Consumer>,
     disconnected: FxHashSet<Rank>,
     /// Whether a peer has been attached or heard from.
     active: bool,
     deferred: DeferredWork,
-    streaming_copy: copy::Kernel,
+    streaming_copy: StreamingCopy,
     /// Where scattered data is packed, to be streamed from there.
-    stage: Vec<u8>,
+    bounce_buffer: Vec<u8>,
     endpoints: FxHashMap<Rank, Endpoint>,
     /// Declared after the queues, so that it is unmapped after them.
     segment: Segment,
@@ -90,8 +90,11 @@ pub(crate) struct SharedMemory {
 
 impl SharedMemory {
     pub(crate) fn open(config: &Config, rank: Rank) -> Result<Self, Error> {
-        if rank.0 >= Label::SOURCES {
-            return Err(Error::Unavailable(format!("it serves {} ranks at most", Label::SOURCES)));
+        if rank.0 >= FrameInfo::SOURCES {
+            return Err(Error::Unavailable(format!(
+                "it serves {} ranks at most",
+                FrameInfo::SOURCES
+            )));
         }
         Self::create(config, rank).map_err(|error| {
             let cause = match &config.backing_directory {
@@ -110,19 +113,20 @@ impl SharedMemory {
         let geometry =
             Geometry { rings: config.ring_limit, slots: config.ring_slots, bulk: config.ring_bulk };
         let (segment, file) = Segment::create(config.backing_directory.as_deref(), geometry)?;
-        let (doorbell, button) = rustix::pipe::pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
-        let export = Export::new([file, button.into()])?;
-        let token = u64::from_ne_bytes(secret()?);
-        segment.header().token.store(token, Relaxed);
-        let mut token_address = 0;
+        let (doorbell, doorbell_writer) =
+            rustix::pipe::pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
+        let export = Export::new([file, doorbell_writer.into()])?;
+        let secret = u64::from_ne_bytes(secret()?);
+        segment.header().secret.store(secret, Relaxed);
+        let mut secret_address = 0;
         if config.cross_memory_attach {
-            yama::admit_job();
-            token_address = segment.header().token.as_ptr() as u64;
+            yama::allow_job_to_attach();
+            secret_address = segment.header().secret.as_ptr() as u64;
         }
         let address = Address {
-            circle: Circle::here(),
-            token,
-            token_address,
+            domain: ShmDomain::here(),
+            secret,
+            secret_address,
             files: export.locator(),
             geometry,
             padding: 0,
@@ -132,13 +136,13 @@ impl SharedMemory {
         Ok(Self {
             rank,
             peers: Vec::new(),
-            inboxes: vec![Inbox { queue, writer: None, peer: None, number: 0 }],
+            receive_queues: vec![ReceiveQueue { queue, writer: None, peer: None, number: 0 }],
             filtered_queue: None,
             disconnected: FxHashSet::default(),
             active: false,
             deferred: DeferredWork::default(),
-            streaming_copy: copy::streaming(),
-            stage: Vec::new(),
+            streaming_copy: streaming_copy(),
+            bounce_buffer: Vec::new(),
             endpoints: FxHashMap::default(),
             segment,
             _export: export,
@@ -163,10 +167,12 @@ impl SharedMemory {
             self.deferred.attaching.push_back(endpoint);
             self.deferred.schedule();
         }
-        self.peers.push(Anchored::new(peer));
+        self.peers.push(StableBox::new(peer));
         self.endpoints.insert(rank, endpoint);
-        for inbox in self.inboxes.iter_mut().filter(|inbox| inbox.writer == Some(rank)) {
-            inbox.peer = Some(endpoint);
+        for receiver in
+            self.receive_queues.iter_mut().filter(|receiver| receiver.writer == Some(rank))
+        {
+            receiver.peer = Some(endpoint);
         }
         self.active = true;
         Ok(endpoint)
@@ -189,7 +195,7 @@ impl SharedMemory {
     /// The peer, once it has a ring.
     pub(crate) fn short_link(&self, to: Endpoint) -> Option<NonNull<Peer>> {
         let peer = &self.peers[to.0 as usize];
-        peer.has_ring().then(|| peer.anchor())
+        peer.has_ring().then(|| peer.as_non_null())
     }
 }
 
@@ -204,7 +210,7 @@ impl Btl for SharedMemory {
 
     fn reach(&self, peer: Rank, address: &[u8]) -> Reach {
         match Address::parse(address) {
-            Some(address) if peer != self.rank && address.circle == self.address.circle => {
+            Some(address) if peer != self.rank && address.domain == self.address.domain => {
                 Reach::Direct
             }
             _ => Reach::No,
@@ -217,7 +223,7 @@ impl Btl for SharedMemory {
         let mut link = Link::new(self.attach(peer, address)?, &self.config.properties);
         let peer = &self.peers[link.endpoint.0 as usize];
         link.max_send_size = link.max_send_size.min(peer.max_payload());
-        if !peer.attachable {
+        if !peer.can_use_cma {
             link.flags -= Flags::PUT | Flags::GET;
         }
         Ok(link)
@@ -237,16 +243,21 @@ impl Btl for SharedMemory {
         fill: impl FnOnce(&mut [u8]),
     ) -> Result<(), Busy> {
         let streaming = self.should_stream(to, len);
-        let (stage, copy) = (&mut self.stage, self.streaming_copy);
+        let (bounce_buffer, copy) = (&mut self.bounce_buffer, self.streaming_copy);
         let fill = |space: &mut [u8]| match streaming {
             true => {
-                stage.resize(stage.len().max(len), 0);
-                fill(&mut stage[..len]);
-                copy((space, &stage[..len]), Default::default());
+                bounce_buffer.resize(bounce_buffer.len().max(len), 0);
+                fill(&mut bounce_buffer[..len]);
+                copy((space, &bounce_buffer[..len]), Default::default());
             }
             false => fill(space),
         };
-        self.peers[to.0 as usize].send(Label::new(self.rank.0, kind.0, false), header, len, fill)
+        self.peers[to.0 as usize].send(
+            FrameInfo::new(self.rank.0, kind.0, false),
+            header,
+            len,
+            fill,
+        )
     }
 
     #[inline(always)]
@@ -258,8 +269,8 @@ impl Btl for SharedMemory {
         payload: &[u8],
     ) -> Result<(), Busy> {
         let (streaming, copy) = (self.should_stream(to, payload.len()), self.streaming_copy);
-        let label = Label::new(self.rank.0, kind.0, false);
-        self.peers[to.0 as usize].send(label, header, payload.len(), |space| match streaming {
+        let info = FrameInfo::new(self.rank.0, kind.0, false);
+        self.peers[to.0 as usize].send(info, header, payload.len(), |space| match streaming {
             true => copy((space, payload), Default::default()),
             false => copy_small(space, payload),
         })
@@ -268,7 +279,7 @@ impl Btl for SharedMemory {
     #[inline(always)]
     fn poll(&mut self, sink: &mut impl Sink) -> bool {
         let mut happened = false;
-        for Inbox { queue, peer, .. } in &mut self.inboxes {
+        for ReceiveQueue { queue, peer, .. } in &mut self.receive_queues {
             if !queue.is_ready() {
                 continue;
             }
@@ -280,18 +291,18 @@ impl Btl for SharedMemory {
             for _ in 0..BATCH {
                 let more = queue.pop(
                     #[inline(always)]
-                    |label, header, payload| {
-                        if label.is_control() {
-                            self.deferred.take_control_frame(label, header, payload);
+                    |info, header, payload| {
+                        if info.is_control() {
+                            self.deferred.take_control_frame(info, header, payload);
                             return false;
                         }
                         sink.frame(Frame::new(
-                            Rank(label.source()),
-                            Kind(label.kind()),
+                            Rank(info.source()),
+                            Kind(info.kind()),
                             header,
                             payload,
                         ));
-                        !sink.sated()
+                        !sink.should_stop_polling()
                     },
                 );
                 if more != Some(true) {
@@ -305,7 +316,7 @@ impl Btl for SharedMemory {
         happened
     }
 
-    fn sweep(&mut self) {
+    fn request_full_poll(&mut self) {
         self.report_revocations();
     }
 
@@ -362,7 +373,7 @@ impl Btl for SharedMemory {
         operation: Atomic,
         token: Token,
     ) -> Result<(), Busy> {
-        self.ask_atomic(to, remote, operation, token)
+        self.request_atomic(to, remote, operation, token)
     }
 
     fn mover(&self) -> Mover {

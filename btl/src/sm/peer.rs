@@ -10,12 +10,12 @@ use ironrail_rte::Rank;
 use rustix::fs::OFlags;
 
 use super::address::Address;
-use super::cma::{self, Span};
+use super::cma::{self, CmaCopy};
 use super::config::Config;
 use super::control::{Control, RingOpened};
 use super::distance::Distance;
 use super::permits::Permit;
-use super::ring::{Label, Producer, Ring};
+use super::ring::{FrameInfo, Producer, Ring};
 use super::segment::{Header, Segment};
 use crate::descriptors::Import;
 use crate::signals::without_sigpipe;
@@ -26,18 +26,18 @@ pub(crate) struct Peer {
     shared: Ring,
     /// Declared after the queues, so that it is unmapped after them.
     segment: Segment,
-    route: Route,
+    ring_setup: RingSetup,
     distance: Distance,
     /// `None` until the peer's files have come.
     doorbell: Option<Doorbell>,
     address: Address,
     pub(super) rank: Rank,
     /// Whether cross-memory attach works from here to there.
-    pub(super) attachable: bool,
+    pub(super) can_use_cma: bool,
     /// The place of our permit in the peer's segment, once that is mapped.
     permit: Option<usize>,
     has_reported_revocation: bool,
-    /// Who this rank is, as the permit records it.
+    /// This rank and its process id, as the permit records them.
     own_rank: Rank,
     own_pid: u32,
 }
@@ -48,9 +48,10 @@ struct Doorbell {
     keeps_pipe_open: bool,
 }
 
-/// The way from the shared queue to a ring.
-enum Route {
-    /// The peer's files have not come, so nothing can be sent. With the count for the next stage.
+/// How far the link has come from the shared queue to a ring of its own.
+enum RingSetup {
+    /// The peer's files have not come, so nothing can be sent. The number is the count that
+    /// `Counting` starts from.
     Attaching(Box<Import<2>>, u32),
     /// This many more frames go through the shared queue first.
     Counting(u32),
@@ -59,7 +60,7 @@ enum Route {
     /// A ring is ours, but the peer has not been told.
     Taken(u32),
     /// We have our ring, or will never get one.
-    Settled,
+    Finished,
 }
 
 impl Peer {
@@ -76,14 +77,17 @@ impl Peer {
             // SAFETY: queue 0 is only ever pushed to as a shared queue, and the segment outlives it.
             shared: unsafe { segment.queue(0) },
             segment,
-            route: Route::Attaching(Box::new(Import::new(address.files)), config.ring_threshold),
+            ring_setup: RingSetup::Attaching(
+                Box::new(Import::new(address.files)),
+                config.ring_threshold,
+            ),
             distance: Distance::new(config.near_latency),
             doorbell: None,
             address,
             rank,
-            attachable: config.cross_memory_attach
-                && address.token_address != 0
-                && cma::probe(address.files.pid(), address.token_address, address.token),
+            can_use_cma: config.cross_memory_attach
+                && address.secret_address != 0
+                && cma::probe(address.files.pid(), address.secret_address, address.secret),
             permit: None,
             has_reported_revocation: false,
             own_rank,
@@ -93,17 +97,17 @@ impl Peer {
 
     /// Maps the peer's segment if its file has come. Returns whether it is mapped.
     pub(super) fn attach(&mut self) -> io::Result<bool> {
-        let Route::Attaching(import, threshold) = &mut self.route else { return Ok(true) };
+        let RingSetup::Attaching(import, threshold) = &mut self.ring_setup else { return Ok(true) };
         let Some([segment, pipe]) = import.poll()? else { return Ok(false) };
         self.segment.map(&segment)?;
-        if self.segment.header().token.load(Relaxed) != self.address.token {
+        if self.segment.header().secret.load(Relaxed) != self.address.secret {
             return Err(io::Error::other("its process has ended"));
         }
         let keeps_pipe_open = rustix::fs::fcntl_getfl(&pipe)?.contains(OFlags::RDWR);
         self.doorbell = Some(Doorbell { pipe, keeps_pipe_open });
-        self.route = Route::Counting(*threshold);
+        self.ring_setup = RingSetup::Counting(*threshold);
         self.permit = Permit::find(&self.header().permits, self.own_rank.0);
-        self.attachable &= self.permit.is_some();
+        self.can_use_cma &= self.permit.is_some();
         Ok(true)
     }
 
@@ -117,8 +121,8 @@ impl Peer {
     pub(super) fn close(&mut self) {
         self.ring_doorbell();
         self.segment.unmap_file();
-        (self.doorbell, self.permit, self.attachable) = (None, None, false);
-        self.route = Route::Settled;
+        (self.doorbell, self.permit, self.can_use_cma) = (None, None, false);
+        self.ring_setup = RingSetup::Finished;
     }
 
     /// Runs `copy`, which may touch the peer's memory, unless the peer has disconnected this rank.
@@ -129,8 +133,8 @@ impl Peer {
     /// Copies by cross-memory attach. Fails with `ECONNRESET` if the peer has disconnected this rank.
     ///
     /// # Safety
-    /// As for [`Span::copy`].
-    pub(super) unsafe fn copy(&self, span: Span) -> io::Result<()> {
+    /// As for [`CmaCopy::copy`].
+    pub(super) unsafe fn copy(&self, span: CmaCopy) -> io::Result<()> {
         // SAFETY: the caller's promise is passed on.
         let copied = self.with_permit(|| unsafe { span.copy() });
         copied.unwrap_or_else(|| Err(io::Error::from_raw_os_error(libc::ECONNRESET)))
@@ -157,22 +161,20 @@ impl Peer {
     /// Whether the peer shares a cache with us. Asked before each long fragment.
     #[inline(never)]
     pub(super) fn is_near(&mut self, len: usize) -> bool {
-        self.ring
-            .as_mut()
-            .is_some_and(|ring| self.distance.is_near(len, || ring.look_at_consumer()))
+        self.ring.as_mut().is_some_and(|ring| self.distance.is_near(len, || ring.reload_consumed()))
     }
 
     #[inline(always)]
     pub(super) fn send(
         &mut self,
-        label: Label,
+        info: FrameInfo,
         header: &[u8],
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> Result<(), Busy> {
         let sent = match &mut self.ring {
-            Some(ring) => ring.push(label, header, len, fill),
-            None => self.send_shared(label, header, len, fill),
+            Some(ring) => ring.push(info, header, len, fill),
+            None => self.send_shared(info, header, len, fill),
         };
         if !sent {
             return Err(Busy);
@@ -216,42 +218,41 @@ impl Peer {
     #[inline(never)]
     fn send_shared(
         &mut self,
-        label: Label,
+        info: FrameInfo,
         header: &[u8],
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> bool {
-        let sent = self.doorbell.is_some() && self.shared.push_shared(label, header, len, fill);
+        let sent = self.doorbell.is_some() && self.shared.push_shared(info, header, len, fill);
         if sent {
-            self.seek_ring(label.source());
+            self.advance_ring_setup(info.source());
         }
         sent
     }
 
-    fn seek_ring(&mut self, source: u32) {
-        if let Route::Counting(left) = self.route {
-            self.route = match left {
-                2.. => Route::Counting(left - 1),
+    fn advance_ring_setup(&mut self, source: u32) {
+        if let RingSetup::Counting(left) = self.ring_setup {
+            self.ring_setup = match left {
+                2.. => RingSetup::Counting(left - 1),
                 _ if self.segment.has_ring_left() => {
-                    Route::Importing(Box::new(Import::new(self.address.files)))
+                    RingSetup::Importing(Box::new(Import::new(self.address.files)))
                 }
-                _ => Route::Settled,
+                _ => RingSetup::Finished,
             };
         }
-        if let Route::Importing(import) = &mut self.route
+        if let RingSetup::Importing(import) = &mut self.ring_setup
             && let Some(files) = import.poll().transpose()
         {
             let taken = files.ok().and_then(|[file, _]| self.segment.take_ring(&file));
-            self.route = taken.map_or(Route::Settled, Route::Taken);
+            self.ring_setup = taken.map_or(RingSetup::Finished, RingSetup::Taken);
         }
-        if let Route::Taken(queue) = self.route {
+        if let RingSetup::Taken(queue) = self.ring_setup {
             // The notice follows all our frames in the shared queue, which keeps them in order.
-            let label = Label::new(source, RingOpened::KIND, true);
-            if self.shared.push_shared(label, bytemuck::bytes_of(&RingOpened { queue }), 0, |_| ())
-            {
+            let info = FrameInfo::new(source, RingOpened::KIND, true);
+            if self.shared.push_shared(info, bytemuck::bytes_of(&RingOpened { queue }), 0, |_| ()) {
                 // SAFETY: `take_ring` gave the queue to us alone, and the segment outlives it.
                 self.ring = Some(Producer::new(unsafe { self.segment.queue(queue) }, source));
-                self.route = Route::Settled;
+                self.ring_setup = RingSetup::Finished;
             }
         }
     }

@@ -19,6 +19,9 @@ const RANK_SHIFT: u32 = 32;
 #[repr(transparent)]
 pub(super) struct Permit(AtomicU64);
 
+#[cfg(not(test))] // The loom test builds this file with larger atomics.
+ironrail_datatype::pin_layout!(Permit, size = 8, { 0: 0 });
+
 impl Permit {
     /// The place of a rank's permit in a table whose length is a power of two. The owner and the peer
     /// find the same one, whichever asks first. A full table has none, and the peer must not copy.

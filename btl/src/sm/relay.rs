@@ -2,11 +2,11 @@
 //!
 //! ```text
 //! put   |-- Data, ... -------------------------->| stores each piece
-//!       |-- ReadWanted of nothing, doorbell ---->|
-//!       |<------------------------- RelayDone ---|
+//!       |-- ReadRequest of nothing, doorbell --->|
+//!       |<------------------------- ReadReply ---|
 //!
-//! get   |-- ReadWanted, doorbell --------------->|
-//!       |<------------- Data, ..., RelayDone ----|
+//! get   |-- ReadRequest, doorbell -------------->|
+//!       |<------------- Data, ..., ReadReply ----|
 //! ```
 //!
 //! The doorbell wakes the peer's background thread, so a peer that computes delays neither.
@@ -16,7 +16,7 @@ use std::ptr;
 use super::SharedMemory;
 use super::control::{Control, Data};
 use super::relayed_copy::{BAD_BUFFER, LastFrame, PIECE, RelayedCopy, is_mapped};
-use super::ring::Label;
+use super::ring::FrameInfo;
 
 impl SharedMemory {
     /// Sends what the rings take. Returns whether that was anything.
@@ -38,7 +38,7 @@ impl SharedMemory {
 
     /// Returns whether this side's part is over.
     fn advance_relay(&mut self, relay: &mut RelayedCopy) -> bool {
-        let label = Label::new(self.rank.0, Data::KIND, true);
+        let info = FrameInfo::new(self.rank.0, Data::KIND, true);
         while relay.left > 0 {
             let peer = &mut self.peers[relay.peer.0 as usize];
             let len = (relay.left as usize).min(PIECE).min(peer.max_payload());
@@ -52,7 +52,7 @@ impl SharedMemory {
             let fill = |space: &mut [u8]| unsafe {
                 ptr::copy_nonoverlapping(relay.source as *const u8, space.as_mut_ptr(), len)
             };
-            if peer.send(label, bytemuck::bytes_of(&header), len, fill).is_err() {
+            if peer.send(info, bytemuck::bytes_of(&header), len, fill).is_err() {
                 return false;
             }
             relay.source += len as u64;
@@ -60,8 +60,8 @@ impl SharedMemory {
             relay.left -= len as u64;
         }
         match relay.then {
-            LastFrame::Ask(wanted) => self.call(relay.peer, wanted).is_ok(),
-            LastFrame::Answer(done) => self.call(relay.peer, done).is_ok(),
+            LastFrame::Ask(request) => self.send_control(relay.peer, request).is_ok(),
+            LastFrame::Answer(done) => self.send_control(relay.peer, done).is_ok(),
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::ptr;
 
-use super::cma::Span;
-use super::control::{Data, ReadWanted, RelayDone};
+use super::cma::CmaCopy;
+use super::control::{Data, ReadReply, ReadRequest};
 use crate::{Endpoint, Token};
 
 /// A piece that stays in the cache between its two copies.
@@ -22,8 +22,8 @@ pub(super) struct RelayedCopy {
 
 /// The frame that follows the bytes.
 pub(super) enum LastFrame {
-    Ask(ReadWanted),
-    Answer(RelayDone),
+    Ask(ReadRequest),
+    Answer(ReadReply),
 }
 
 impl RelayedCopy {
@@ -31,23 +31,28 @@ impl RelayedCopy {
     ///
     /// # Safety
     /// As for [`Btl::put`](crate::Btl::put) or [`Btl::get`](crate::Btl::get).
-    pub(super) unsafe fn begin(peer: Endpoint, span: Span, Token(token): Token) -> Self {
-        let (left, len) = if span.inward { (0, span.len) } else { (span.len, 0) };
-        let wanted = ReadWanted { token, source: span.there, destination: span.here, len };
+    pub(super) unsafe fn begin(peer: Endpoint, span: CmaCopy, Token(token): Token) -> Self {
+        let (left, len) = if span.is_read { (0, span.len) } else { (span.len, 0) };
+        let request = ReadRequest {
+            token,
+            source: span.remote_address,
+            destination: span.local_address,
+            len,
+        };
         Self {
             peer,
-            source: span.here,
-            destination: span.there,
+            source: span.local_address,
+            destination: span.remote_address,
             left,
-            then: LastFrame::Ask(wanted),
+            then: LastFrame::Ask(request),
         }
     }
 
     /// # Safety
     /// The request comes from a rank of this job, whose caller vouched for both ranges.
-    pub(super) unsafe fn answer(peer: Endpoint, wanted: ReadWanted) -> Self {
-        let ReadWanted { token, source, destination, len } = wanted;
-        Self { peer, source, destination, left: len, then: LastFrame::Answer(RelayDone { token }) }
+    pub(super) unsafe fn answer(peer: Endpoint, request: ReadRequest) -> Self {
+        let ReadRequest { token, source, destination, len } = request;
+        Self { peer, source, destination, left: len, then: LastFrame::Answer(ReadReply { token }) }
     }
 }
 

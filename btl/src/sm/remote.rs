@@ -2,12 +2,12 @@
 //!
 //! ```text
 //! owner                               peer, if it polls in time
-//!   |-- HelpWanted ---------------------->|
+//!   |-- HelpRequest --------------------->|
 //!   | claims and copies from the front    | claims and copies from the back
 //!   | waits only for chunks the peer took |
 //!
-//!   |-- AtomicWanted, doorbell ---------->| updates the word
-//!   |<--------------------- AtomicDone ---|
+//!   |-- AtomicRequest, doorbell --------->| updates the word
+//!   |<-------------------- AtomicReply ---|
 //! ```
 //!
 //! A copy that the system refuses, for this buffer or for all, is done again by a [`relay`](super::relay).
@@ -18,22 +18,26 @@ use ironrail_rte::Rank;
 
 use super::SharedMemory;
 use super::claims::Help;
-use super::cma::Span;
-use super::control::{AtomicDone, AtomicWanted, Control, HelpWanted, RingOpened};
+use super::cma::CmaCopy;
+use super::control::{AtomicReply, AtomicRequest, Control, HelpRequest, RingOpened};
 use super::deferred::{JointCopy, PeerRequest};
-use super::inbox::Inbox;
+use super::receive_queue::ReceiveQueue;
 use super::relayed_copy::{BAD_BUFFER, RelayedCopy};
-use super::ring::{Consumer, Label};
+use super::ring::{Consumer, FrameInfo};
 use super::segment::JOINT_COPIES;
 use crate::{Atomic, Busy, Endpoint, Error, Local, Remote, Sink, Stage, Token};
 
 impl SharedMemory {
     /// Sends a control frame with our address, so that a peer that has not attached can answer.
-    pub(super) fn call<C: Control>(&mut self, to: Endpoint, control: C) -> Result<(), Busy> {
+    pub(super) fn send_control<C: Control>(
+        &mut self,
+        to: Endpoint,
+        control: C,
+    ) -> Result<(), Busy> {
         let address = bytemuck::bytes_of(&self.address);
-        let label = Label::new(self.rank.0, C::KIND, true);
+        let info = FrameInfo::new(self.rank.0, C::KIND, true);
         let fill = |space: &mut [u8]| space.copy_from_slice(address);
-        self.peers[to.0 as usize].send(label, bytemuck::bytes_of(&control), address.len(), fill)
+        self.peers[to.0 as usize].send(info, bytemuck::bytes_of(&control), address.len(), fill)
     }
 
     /// Does a put or a get, with the peer's help if it is large and the peer is polling.
@@ -44,16 +48,19 @@ impl SharedMemory {
         &mut self,
         peer: Endpoint,
         (local, remote): (Local, Remote),
-        inward: bool,
+        is_read: bool,
         token: Token,
     ) -> Result<(), Busy> {
         self.peers[peer.0 as usize].check_attached()?;
         let pid = self.peers[peer.0 as usize].pid();
-        let (here, there, len) = (local.base as u64, remote.address, local.len as u64);
-        let span = Span { pid, here, there, len, inward };
-        if !self.peers[peer.0 as usize].attachable {
+        let (local_address, remote_address, len) =
+            (local.base as u64, remote.address, local.len as u64);
+        let span = CmaCopy { pid, local_address, remote_address, len, is_read };
+        if !self.peers[peer.0 as usize].can_use_cma {
             // SAFETY: the caller's promise is passed on.
-            unsafe { self.settle(peer, span, token, Err(io::ErrorKind::Unsupported.into())) };
+            unsafe {
+                self.complete_or_relay(peer, span, token, Err(io::ErrorKind::Unsupported.into()))
+            };
             return Ok(());
         }
         // An even number, or one rank would wait while the other copied the last.
@@ -67,22 +74,24 @@ impl SharedMemory {
         let free = (0..JOINT_COPIES).find(|&claims| joint.iter().all(|j| j.claims != claims));
         let Some(claims) = free.filter(|_| chunks > 1 && local.len >= self.config.joint_min) else {
             // SAFETY: the caller's promise is passed on.
-            unsafe { self.settle(peer, span, token, self.peers[peer.0 as usize].copy(span)) };
+            unsafe {
+                self.complete_or_relay(peer, span, token, self.peers[peer.0 as usize].copy(span))
+            };
             return Ok(());
         };
 
         let generation = self.segment.header().claims[claims].open(chunks);
-        let wanted = HelpWanted {
-            owner_address: here,
-            helper_address: there,
+        let request = HelpRequest {
+            owner_address: local_address,
+            helper_address: remote_address,
             len,
             chunk,
             generation,
             claims: claims as u16,
-            to_owner: inward.into(),
+            to_owner: is_read.into(),
         };
         // If the ring is full, every chunk falls to us.
-        let _ = self.call(peer, wanted);
+        let _ = self.send_control(peer, request);
         let (mut next, mut helper_chunks, mut copied) = (Some(0), chunks, Ok(()));
         let target = &self.peers[peer.0 as usize];
         while let Some(index) = next {
@@ -102,7 +111,13 @@ impl SharedMemory {
     ///
     /// # Safety
     /// As for [`transfer`](Self::transfer).
-    unsafe fn settle(&mut self, to: Endpoint, span: Span, token: Token, copied: io::Result<()>) {
+    unsafe fn complete_or_relay(
+        &mut self,
+        to: Endpoint,
+        span: CmaCopy,
+        token: Token,
+        copied: io::Result<()>,
+    ) {
         let peer = &mut self.peers[to.0 as usize];
         let rank = peer.rank;
         if copied.is_err() {
@@ -116,7 +131,8 @@ impl SharedMemory {
             Err(Some(libc::ECONNRESET)) => self.report_revocations(),
             Err(code) => {
                 // Other errors concern only this buffer.
-                peer.attachable &= !matches!(code, Some(libc::EPERM | libc::EACCES | libc::ENOSYS));
+                peer.can_use_cma &=
+                    !matches!(code, Some(libc::EPERM | libc::EACCES | libc::ENOSYS));
                 // SAFETY: the caller's promise is passed on.
                 self.deferred.relays.push(unsafe { RelayedCopy::begin(to, span, token) });
             }
@@ -128,30 +144,30 @@ impl SharedMemory {
         self.deferred.fail(self.link_error(peer, cause));
     }
 
-    fn help(&mut self, owner: Endpoint, wanted: HelpWanted) {
+    fn help(&mut self, owner: Endpoint, request: HelpRequest) {
         let owner = &self.peers[owner.0 as usize];
-        let span = Span {
+        let span = CmaCopy {
             pid: owner.pid(),
-            here: wanted.helper_address,
-            there: wanted.owner_address,
-            len: wanted.len,
-            inward: wanted.to_owner == 0,
+            local_address: request.helper_address,
+            remote_address: request.owner_address,
+            len: request.len,
+            is_read: request.to_owner == 0,
         };
-        let claims = &owner.header().claims[usize::from(wanted.claims)];
+        let claims = &owner.header().claims[usize::from(request.claims)];
         // The permit covers the claims too, which the owner reuses once it has disconnected us.
         let help_with_one_chunk = || {
-            let index = claims.claim_back(wanted.generation)?;
+            let index = claims.claim_back(request.generation)?;
             // SAFETY: the owner's caller vouched for both ranges until the copy completes, which
             // it cannot while this chunk is claimed and unfinished.
-            claims.finish(unsafe { span.chunk(index, wanted.chunk).copy() }.is_ok());
+            claims.finish(unsafe { span.chunk(index, request.chunk).copy() }.is_ok());
             Some(())
         };
-        while owner.attachable && owner.with_permit(help_with_one_chunk).flatten().is_some() {
+        while owner.can_use_cma && owner.with_permit(help_with_one_chunk).flatten().is_some() {
             owner.wake();
         }
     }
 
-    pub(super) fn ask_atomic(
+    pub(super) fn request_atomic(
         &mut self,
         to: Endpoint,
         remote: Remote,
@@ -159,7 +175,7 @@ impl SharedMemory {
         token: Token,
     ) -> Result<(), Busy> {
         self.peers[to.0 as usize].check_attached()?;
-        let sent = self.call(to, AtomicWanted::new(token.0, remote.address, operation));
+        let sent = self.send_control(to, AtomicRequest::new(token.0, remote.address, operation));
         if sent.is_ok() {
             self.deferred.unanswered.push_back((self.peers[to.0 as usize].rank, token));
         }
@@ -171,33 +187,40 @@ impl SharedMemory {
     fn serve(&mut self, request: PeerRequest) -> Result<(), Error> {
         match request {
             PeerRequest::ReadRing(writer, RingOpened { queue: number }) => {
-                // SAFETY: the one peer that took this ring announces it once, and `inboxes` is
+                // SAFETY: the one peer that took this ring announces it once, and `receive_queues` is
                 // dropped before the segment.
                 let queue = Consumer::new(unsafe { self.segment.queue(number) });
                 let peer = self.endpoints.get(&writer).copied();
-                self.inboxes.push(Inbox { queue, writer: Some(writer), peer, number });
+                self.receive_queues.push(ReceiveQueue {
+                    queue,
+                    writer: Some(writer),
+                    peer,
+                    number,
+                });
             }
-            PeerRequest::Help(caller, wanted) => {
-                let owner = self.attach(caller.rank, caller.address)?;
-                self.help(owner, wanted);
+            PeerRequest::Help(requester, request) => {
+                let owner = self.attach(requester.rank, requester.address)?;
+                self.help(owner, request);
             }
-            PeerRequest::Read(caller, wanted) => {
-                let asker = self.attach(caller.rank, caller.address)?;
+            PeerRequest::Read(requester, request) => {
+                let endpoint = self.attach(requester.rank, requester.address)?;
                 // SAFETY: only ranks of this job have the segment.
-                self.deferred.relays.push(unsafe { RelayedCopy::answer(asker, wanted) });
+                self.deferred.relays.push(unsafe { RelayedCopy::answer(endpoint, request) });
             }
             PeerRequest::ReportFault(peer) => return Err(self.link_error(peer, BAD_BUFFER.into())),
-            PeerRequest::Atomic(caller, wanted) => {
-                let asker = self.attach(caller.rank, caller.address)?;
+            PeerRequest::Atomic(requester, request) => {
+                let endpoint = self.attach(requester.rank, requester.address)?;
                 // SAFETY: the caller of `atomic`, a rank of this job, vouched for the word.
-                let old = unsafe { wanted.operation().apply(wanted.address) };
-                self.deferred.replies.push_back((asker, AtomicDone { token: wanted.token, old }));
+                let old = unsafe { request.operation().apply(request.address) };
+                self.deferred
+                    .replies
+                    .push_back((endpoint, AtomicReply { token: request.token, old }));
             }
         }
         Ok(())
     }
 
-    /// Returns whether a peer's files came, or never will. Each look is a system call, so one poll
+    /// Returns whether a peer's files came, or never will. Each check is a system call, so one poll
     /// stops at the first peer that has not answered, and the next goes on from there.
     #[cold]
     fn attach_waiting(&mut self) -> bool {
@@ -235,10 +258,10 @@ impl SharedMemory {
 
         // A peer that cannot take its reply yet holds up no other.
         for _ in 0..self.deferred.replies.len() {
-            let Some((asker, done)) = self.deferred.replies.pop_front() else { break };
-            match self.call(asker, done) {
+            let Some((endpoint, done)) = self.deferred.replies.pop_front() else { break };
+            match self.send_control(endpoint, done) {
                 Ok(()) => happened = true,
-                Err(Busy) => self.deferred.replies.push_back((asker, done)),
+                Err(Busy) => self.deferred.replies.push_back((endpoint, done)),
             }
         }
         for index in (0..self.deferred.joint_copies.len()).rev() {
@@ -255,7 +278,7 @@ impl SharedMemory {
                     Help::Done => Ok(()),
                     _ => self.peers[peer.0 as usize].copy(span),
                 });
-                self.settle(peer, span, token, copied);
+                self.complete_or_relay(peer, span, token, copied);
             }
         }
         if !self.deferred.relays.is_empty() {

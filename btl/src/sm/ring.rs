@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::slice;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::sync::{AtomicU64, Witness, prefetch_beyond, prefetch_for_read};
+use super::sync::{AccessTracker, AtomicU64, prefetch_beyond, prefetch_for_read};
 
 /// The bytes of header and payload that fit in a slot.
 pub(crate) const INLINE: usize = 56;
@@ -32,6 +32,9 @@ const LONGEST_PREFETCH: usize = 4096;
 #[repr(C, align(128))] // Processors fetch lines in pairs.
 pub(super) struct Padded(pub(super) AtomicU64);
 
+#[cfg(not(test))] // The loom test builds this file with larger atomics.
+ironrail_datatype::pin_layout!(Padded, size = 128, { 0: 0 });
+
 /// Zeroed memory is an empty ring.
 #[derive(Default)]
 #[repr(C)]
@@ -41,18 +44,24 @@ pub(super) struct Positions {
     consumed: Padded,
 }
 
+#[cfg(not(test))] // The loom test builds this file with larger atomics.
+ironrail_datatype::pin_layout!(Positions, size = 256, { claimed: 0, consumed: 128 });
+
 #[repr(C, align(64))]
 pub(super) struct Slot {
     pub(super) word: AtomicU64,
     pub(super) bytes: UnsafeCell<[u8; INLINE]>,
 }
 
+#[cfg(not(test))] // The loom test builds this file with larger atomics.
+ironrail_datatype::pin_layout!(Slot, size = LINE, { word: 0, bytes: 8 });
+
 /// What a frame's word says besides its lengths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Label(u64);
+pub(super) struct FrameInfo(u64);
 
 // The word, from the lowest bit: stamp 1, control 1, header length 6, kind 8, length 24, source 24.
-impl Label {
+impl FrameInfo {
     pub(super) const SOURCES: u32 = 1 << 24;
 
     #[inline(always)]
@@ -104,7 +113,7 @@ pub(super) struct Ring {
     bulk: *mut u8,
     slot_count: u32,
     bulk_size: u32,
-    witness: Witness,
+    tracker: AccessTracker,
 }
 
 // SAFETY: the memory belongs to no thread, and the protocol orders all access to it.
@@ -119,10 +128,10 @@ impl Ring {
         positions: *const Positions,
         slots: *const [Slot],
         bulk: *mut [u8],
-        witness: Witness,
+        tracker: AccessTracker,
     ) -> Self {
         let (slot_count, bulk_size) = (slots.len() as u32, bulk.len() as u32);
-        Self { positions, slots: slots.cast(), bulk: bulk.cast(), slot_count, bulk_size, witness }
+        Self { positions, slots: slots.cast(), bulk: bulk.cast(), slot_count, bulk_size, tracker }
     }
 
     /// Half of the bulk area always fits in an empty ring, wherever its position stands.
@@ -181,7 +190,7 @@ impl Ring {
         Position::from_bits(self.positions().consumed.0.load(Acquire))
     }
 
-    /// `word` is the frame's label and the slot's stamp.
+    /// `word` is the frame's info and the slot's stamp.
     ///
     /// # Safety
     /// The slot and `payload` are those of one position, whose space the caller alone has claimed for
@@ -198,8 +207,8 @@ impl Ring {
         // Past the last slot this asks for a line that is of no use, which is cheaper than wrapping.
         prefetch_beyond::<{ PREFETCH_AHEAD * LINE }, _>(slot);
         let bytes = slot.bytes.get().cast::<u8>();
-        self.witness.writing(payload, len);
-        self.witness.writing(bytes, header.len());
+        self.tracker.writing(payload, len);
+        self.tracker.writing(bytes, header.len());
         // The payload goes first: the consumer is reading the slot's line, and would take it
         // away again between a header and a late word.
         // SAFETY: `place` checked both lengths, and the consumer has released this space.
@@ -214,7 +223,7 @@ impl Ring {
     /// Adds a frame as one producer of many. Returns false if the ring is full.
     pub(super) fn push_shared(
         &self,
-        label: Label,
+        info: FrameInfo,
         header: &[u8],
         len: usize,
         fill: impl FnOnce(&mut [u8]),
@@ -235,7 +244,7 @@ impl Ring {
                     unsafe {
                         self.publish(
                             self.slot(at),
-                            label.0 | self.stamp(at),
+                            info.0 | self.stamp(at),
                             header,
                             (payload, len),
                             fill,
@@ -253,9 +262,9 @@ impl Ring {
 pub(super) struct Producer {
     ring: Ring,
     source: u32,
-    run: Run,
-    /// Where it will stand at the end of the run.
-    after_run: Position,
+    free: FreeSlots,
+    /// The producer's position once `free` is used up.
+    after_free: Position,
     /// The consumer's position when it was last read.
     consumed: Position,
     /// How many bytes of the bulk area the next frame probably takes.
@@ -263,28 +272,29 @@ pub(super) struct Producer {
 }
 
 /// The next slots, as far as they are known to be free and lie in one lap. A short frame needs no more.
-struct Run {
+struct FreeSlots {
     slots: Range<*const Slot>,
     /// The source, and the lap's stamp.
     word: u64,
 }
 
 // SAFETY: it only points at slots of a ring, which is `Send`.
-unsafe impl Send for Run {}
+unsafe impl Send for FreeSlots {}
 
 impl Producer {
     pub(super) fn new(ring: Ring, source: u32) -> Self {
-        let (start, run) = (Position::default(), Run { slots: ring.slots..ring.slots, word: 0 });
+        let (start, free) =
+            (Position::default(), FreeSlots { slots: ring.slots..ring.slots, word: 0 });
         let mut producer =
-            Self { ring, source, run, after_run: start, consumed: start, expected: 0 };
+            Self { ring, source, free, after_free: start, consumed: start, expected: 0 };
         producer.move_to(start);
         producer
     }
 
     #[inline(always)]
     fn position(&self) -> Position {
-        let left = (self.run.slots.end.addr() - self.run.slots.start.addr()) / size_of::<Slot>();
-        Position { slot: self.after_run.slot.wrapping_sub(left as u32), ..self.after_run }
+        let left = (self.free.slots.end.addr() - self.free.slots.start.addr()) / size_of::<Slot>();
+        Position { slot: self.after_free.slot.wrapping_sub(left as u32), ..self.after_free }
     }
 
     #[inline(always)]
@@ -293,22 +303,22 @@ impl Producer {
         let (used, in_lap) = (at.slot.wrapping_sub(self.consumed.slot), at.slot & (count - 1));
         let (first, len) =
             (self.ring.slots.wrapping_add(in_lap as usize), count - used.max(in_lap));
-        let word = Label::new(self.source, 0, false).0 | self.ring.stamp(at);
-        self.run = Run { slots: first..first.wrapping_add(len as usize), word };
-        self.after_run = Position { slot: at.slot.wrapping_add(len), ..at };
+        let word = FrameInfo::new(self.source, 0, false).0 | self.ring.stamp(at);
+        self.free = FreeSlots { slots: first..first.wrapping_add(len as usize), word };
+        self.after_free = Position { slot: at.slot.wrapping_add(len), ..at };
     }
 
     /// Asks for the lines of the next frame. The consumer's prefetcher may have taken them since the last.
     #[inline(always)]
     pub(super) fn prefetch_next(&mut self) {
-        prefetch_beyond::<0, _>(self.run.slots.start);
+        prefetch_beyond::<0, _>(self.free.slots.start);
         let expected = std::mem::take(&mut self.expected);
         self.prefetch_bulk(expected);
     }
 
     #[inline(always)]
     fn prefetch_bulk(&self, len: usize) {
-        let start = self.after_run.bulk as usize;
+        let start = self.after_free.bulk as usize;
         for at in (start..start + len).step_by(LINE) {
             prefetch_beyond::<0, _>(
                 self.ring.bulk.wrapping_add(at & (self.ring.bulk_size as usize - 1)),
@@ -318,7 +328,7 @@ impl Producer {
 
     /// Reads the consumer's position. Returns whether it has moved, which makes the read a cache miss.
     #[inline(always)]
-    pub(super) fn look_at_consumer(&mut self) -> bool {
+    pub(super) fn reload_consumed(&mut self) -> bool {
         std::mem::replace(&mut self.consumed, self.ring.consumed()).slot != self.consumed.slot
     }
 
@@ -331,13 +341,13 @@ impl Producer {
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> bool {
-        let slot = self.run.slots.start;
-        if header.len() + len > INLINE || slot == self.run.slots.end {
+        let slot = self.free.slots.start;
+        if header.len() + len > INLINE || slot == self.free.slots.end {
             return false;
         }
-        self.run.slots.start = slot.wrapping_add(1);
-        let word = self.run.word | Label::new(0, kind, false).0;
-        // SAFETY: the slot is in the run, so it is the ring's and free, and there is no other producer.
+        self.free.slots.start = slot.wrapping_add(1);
+        let word = self.free.word | FrameInfo::new(0, kind, false).0;
+        // SAFETY: the slot is among the ring's free ones, and there is no other producer.
         unsafe {
             let payload = (*slot).bytes.get().cast::<u8>().add(header.len());
             self.ring.publish(&*slot, word, header, (payload, len), fill);
@@ -349,7 +359,7 @@ impl Producer {
     #[inline(always)]
     pub(super) fn push(
         &mut self,
-        label: Label,
+        info: FrameInfo,
         header: &[u8],
         len: usize,
         fill: impl FnOnce(&mut [u8]),
@@ -364,7 +374,7 @@ impl Producer {
         }
         // SAFETY: there is no other producer, and the space is free.
         unsafe {
-            ring.publish(ring.slot(at), label.0 | ring.stamp(at), header, (payload, len), fill)
+            ring.publish(ring.slot(at), info.0 | ring.stamp(at), header, (payload, len), fill)
         };
         self.move_to(next);
         self.expected = if next.bulk != at.bulk && len < LONGEST_PREFETCH { len } else { 0 };
@@ -396,9 +406,9 @@ impl Consumer {
         unsafe { &*self.next.0 }.word.load(Relaxed) & 1 == self.next.1
     }
 
-    /// Lends the next frame's label, header and payload to `take`, then frees its space.
+    /// Lends the next frame's info, header and payload to `take`, then frees its space.
     #[inline(always)]
-    pub(super) fn pop<R>(&mut self, take: impl FnOnce(Label, &[u8], &[u8]) -> R) -> Option<R> {
+    pub(super) fn pop<R>(&mut self, take: impl FnOnce(FrameInfo, &[u8], &[u8]) -> R) -> Option<R> {
         let (ring, at) = (&self.ring, self.at);
         // SAFETY: as above.
         let (slot, stamp) = (unsafe { &*self.next.0 }, self.next.1);
@@ -411,14 +421,14 @@ impl Consumer {
         // In a stream the producer is further on, and the misses overlap.
         prefetch_for_read(self.next.0.wrapping_add(PREFETCH_AHEAD));
         let header = slot.bytes.get().cast::<u8>();
-        ring.witness.reading(header, header_len);
-        ring.witness.reading(payload, len);
+        ring.tracker.reading(header, header_len);
+        ring.tracker.reading(payload, len);
         // SAFETY: `place` checked both lengths, the stamp shows that the bytes are written, and
         // no producer touches them until the store below.
         let (header, payload) = unsafe {
             (slice::from_raw_parts(header, header_len), slice::from_raw_parts(payload, len))
         };
-        let taken = take(Label(word), header, payload);
+        let taken = take(FrameInfo(word), header, payload);
         self.at = next;
         self.next = (ring.slot(next), ring.stamp(next));
         ring.positions().consumed.0.store(next.bits(), Release);

@@ -14,12 +14,13 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::{Pod, Zeroable};
+use ironrail_datatype::pin_layout;
 use rustix::mm::{Advice, MapFlags, ProtFlags};
 
 use super::claims::Claims;
 use super::permits::Permit;
-use super::ring::{LINE, Padded, Positions, Ring, Slot};
-use super::sync::Witness;
+use super::ring::{LINE, Padded, Positions, Ring};
+use super::sync::AccessTracker;
 use crate::unnamed_file::{self, reserve};
 
 /// Copies that one rank can have a peer help with at a time.
@@ -32,7 +33,7 @@ const ACCESS: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 
 #[repr(C)]
 pub(super) struct Header {
-    pub(super) token: AtomicU64,
+    pub(super) secret: AtomicU64,
     rings_granted: AtomicU64,
     /// Non-zero while the owner wants its doorbell rung for the next frame.
     pub(super) asleep: Padded,
@@ -40,7 +41,9 @@ pub(super) struct Header {
     pub(super) permits: [Permit; PERMITS],
 }
 
-const _: () = assert!(size_of::<Slot>() == LINE);
+pin_layout!(Header, size = 10496, {
+    secret: 0, rings_granted: 8, asleep: 128, claims: 256, permits: 2304,
+});
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -49,6 +52,8 @@ pub(super) struct Geometry {
     pub(super) slots: u32,
     pub(super) bulk: u32,
 }
+
+pin_layout!(Geometry, size = 12, { rings: 0, slots: 4, bulk: 8 });
 
 impl Geometry {
     fn is_valid(self) -> bool {
@@ -169,7 +174,7 @@ impl Segment {
                 start.cast(),
                 ptr::slice_from_raw_parts(slots, geometry.slots as usize),
                 ptr::slice_from_raw_parts_mut(bulk, geometry.bulk as usize),
-                Witness,
+                AccessTracker,
             )
         }
     }

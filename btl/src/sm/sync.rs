@@ -5,9 +5,9 @@ pub(super) use std::sync::atomic::AtomicU64;
 
 /// Told of each plain access to shared bytes, so that a model checker can look for races.
 #[derive(Clone, Default)]
-pub(super) struct Witness;
+pub(super) struct AccessTracker;
 
-impl Witness {
+impl AccessTracker {
     #[inline(always)]
     pub(super) fn reading(&self, _start: *const u8, _len: usize) {}
 

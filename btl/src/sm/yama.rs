@@ -12,7 +12,7 @@ const RANK_VARIABLES: [&str; 7] =
     ["PMI_RANK", "PMI_SIZE", "PMI_FD", "PMI_PORT", "PMI_ID", "PMIX_RANK", "PMIX_NAMESPACE"];
 
 /// Without a launcher nobody is admitted, and peers use the rings.
-pub(super) fn admit_job() {
+pub(super) fn allow_job_to_attach() {
     let scope = fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
     // In another PID namespace's `/proc`, the numbers would name other processes.
     let own = std::process::id() as i32;
@@ -43,7 +43,8 @@ fn status(pid: i32, field: &str) -> Option<String> {
     status.lines().find_map(|line| Some(line.strip_prefix(field)?.trim().into()))
 }
 
-/// Those that the process started with. Another user's, such as a batch daemon's, read as none.
+/// The rank variables that a process started with. Another user's, such as a batch daemon's, read
+/// as none.
 fn rank_variables(pid: i32) -> Vec<Vec<u8>> {
     let all = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
     let entry = |name: &str| {

@@ -47,7 +47,7 @@ pub fn check(open: impl Fn(Rank) -> Transports) {
     }
 }
 
-#[doc(hidden)]
+/// `len` pseudo-random bytes, which depend only on the seed.
 pub fn noise(seed: u64, len: usize) -> Vec<u8> {
     let mut bytes = vec![0; len];
     fastrand::Rng::with_seed(seed).fill(&mut bytes);
@@ -77,7 +77,6 @@ fn frame(from: u32, index: usize, max_payload: usize) -> Arrival {
 
 /// Every other rank floods the last, which never connects to them and polls only when they are
 /// all `Busy`. Each one's frames must arrive once, intact and in order.
-#[doc(hidden)]
 pub fn frames_arrive_in_order(count: u32, frames: usize, open: impl Fn(u32) -> Node) {
     let (mut nodes, _) = job(count, open);
     let last = count as usize - 1;
@@ -195,7 +194,6 @@ fn finish(nodes: &mut [Node], token: Token) -> Stage {
 }
 
 /// Puts and gets of many lengths and offsets move their bytes and no others.
-#[doc(hidden)]
 pub fn put_and_get_move_exact_ranges(count: u32, open: impl Fn(u32) -> Node) {
     let (mut nodes, rail) = job(count, open);
     assert!(rail.flags.intersects(Flags::PUT | Flags::GET));
@@ -242,7 +240,6 @@ pub fn put_and_get_move_exact_ranges(count: u32, open: impl Fn(u32) -> Node) {
 }
 
 /// Atomics return the old value, and a swap happens only on a match.
-#[doc(hidden)]
 pub fn atomics_update_one_word(count: u32, open: impl Fn(u32) -> Node) {
     let (mut nodes, rail) = job(count, open);
     let mut words = [7u64, 1 << 40, 9];
@@ -267,7 +264,6 @@ pub fn atomics_update_one_word(count: u32, open: impl Fn(u32) -> Node) {
 }
 
 /// A frame wakes an armed peer, and an alert wakes any peer.
-#[doc(hidden)]
 pub fn sleepers_are_woken(open: impl Fn(u32) -> Node) {
     let (mut nodes, rail) = job(2, open);
     let settle = |nodes: &mut [Node], frames| {

@@ -77,7 +77,7 @@ impl Node {
     }
 
     pub fn poll_past_failures(&mut self) {
-        self.transports.sweep();
+        self.transports.request_full_poll();
         self.transports.poll(&mut self.record);
     }
 

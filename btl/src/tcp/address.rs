@@ -4,6 +4,7 @@ use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use bytemuck::{Pod, Zeroable};
 use ipnet::IpNet;
+use ironrail_datatype::pin_layout;
 
 use crate::Reach;
 use crate::host::Host;
@@ -14,22 +15,26 @@ pub(super) type Secret = [u8; 16];
 #[repr(C)]
 pub(super) struct Identity {
     pub(super) host: Host,
-    /// A caller shows this to prove that it belongs to the job.
+    /// The connecting side sends this to prove that it belongs to the job.
     pub(super) password: Secret,
     /// The module answers with this to prove that it is the one that was meant.
-    pub(super) countersign: Secret,
+    pub(super) reply_secret: Secret,
 }
+
+pin_layout!(Identity, size = 56, { host: 0, password: 24, reply_secret: 40 });
 
 /// One IP address of the host. The module listens on those that have a port.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Door {
+pub(super) struct HostAddress {
     ip: [u8; 16],
     prefix: u16,
     port: u16,
 }
 
-impl Door {
+pin_layout!(HostAddress, size = 20, { ip: 0, prefix: 16, port: 18 });
+
+impl HostAddress {
     pub(super) fn new(address: IpNet, port: u16) -> Self {
         let ip = match address.addr() {
             IpAddr::V4(ip) => ip.to_ipv6_mapped(),
@@ -49,7 +54,7 @@ impl Door {
 
 pub(super) struct Address {
     pub(super) identity: Identity,
-    pub(super) doors: Vec<Door>,
+    pub(super) entries: Vec<HostAddress>,
 }
 
 /// One way to dial a peer.
@@ -62,39 +67,42 @@ pub(super) struct Path {
 
 impl Address {
     pub(super) fn to_bytes(&self) -> Vec<u8> {
-        [bytemuck::bytes_of(&self.identity), bytemuck::cast_slice(&self.doors)].concat()
+        [bytemuck::bytes_of(&self.identity), bytemuck::cast_slice(&self.entries)].concat()
     }
 
     pub(super) fn parse(bytes: &[u8]) -> Option<Self> {
-        let (identity, doors) = bytes.split_at_checked(size_of::<Identity>())?;
-        let doors =
-            doors.chunks(size_of::<Door>()).map(|door| bytemuck::try_pod_read_unaligned(door).ok());
+        let (identity, entries) = bytes.split_at_checked(size_of::<Identity>())?;
+        let entries = entries
+            .chunks(size_of::<HostAddress>())
+            .map(|entry| bytemuck::try_pod_read_unaligned(entry).ok());
         Some(Self {
             identity: bytemuck::pod_read_unaligned(identity),
-            doors: doors.collect::<Option<_>>()?,
+            entries: entries.collect::<Option<_>>()?,
         })
     }
 
-    /// The doors that can lead to or from `other`: on one host, loopback alone. Between two, an
+    /// The addresses that can lead to or from `other`: on one host, loopback alone. Between two, an
     /// address that both have means something else on each, and is skipped.
-    fn doors_facing(&self, other: &Self) -> impl Iterator<Item = Door> {
+    fn entries_facing(&self, other: &Self) -> impl Iterator<Item = HostAddress> {
         let one_host = self.identity.host == other.identity.host;
-        let is_unique = |door: &Door| other.doors.iter().all(|theirs| theirs.ip != door.ip);
-        let open = self.doors.iter().copied().filter(|door| door.port != 0);
-        open.filter(move |door| {
-            door.ip().is_loopback() == one_host && (one_host || is_unique(door))
+        let is_unique =
+            |entry: &HostAddress| other.entries.iter().all(|theirs| theirs.ip != entry.ip);
+        let open = self.entries.iter().copied().filter(|entry| entry.port != 0);
+        open.filter(move |entry| {
+            entry.ip().is_loopback() == one_host && (one_host || is_unique(entry))
         })
     }
 
     /// The ways to a peer, best first. The peer finds the same best reach.
     pub(super) fn paths(&self, peer: &Self) -> Vec<Path> {
         let mut paths = Vec::new();
-        for theirs in peer.doors_facing(self) {
-            let reach = |mine: Door| {
+        for theirs in peer.entries_facing(self) {
+            let reach = |mine: HostAddress| {
                 if mine.holds(theirs) && theirs.holds(mine) { Reach::Direct } else { Reach::Routed }
             };
-            let same_family =
-                self.doors_facing(peer).filter(|mine| mine.ip().is_ipv4() == theirs.ip().is_ipv4());
+            let same_family = self
+                .entries_facing(peer)
+                .filter(|mine| mine.ip().is_ipv4() == theirs.ip().is_ipv4());
             if let Some(mine) = same_family.max_by_key(|&mine| reach(mine)) {
                 paths.push(Path {
                     reach: reach(mine),
@@ -114,13 +122,13 @@ mod tests {
 
     /// Addresses marked with `*` are listened on.
     fn module(host: u8, addresses: &[&str]) -> Address {
-        let door = |text: &&str| {
-            Door::new(text.trim_matches('*').parse().unwrap(), text.contains('*').into())
+        let entry = |text: &&str| {
+            HostAddress::new(text.trim_matches('*').parse().unwrap(), text.contains('*').into())
         };
         let identity =
             Identity { host: bytemuck::cast([u64::from(host); 3]), ..Identity::zeroed() };
         Address::parse(
-            &Address { identity, doors: addresses.iter().map(door).collect() }.to_bytes(),
+            &Address { identity, entries: addresses.iter().map(entry).collect() }.to_bytes(),
         )
         .unwrap()
     }

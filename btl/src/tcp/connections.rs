@@ -7,14 +7,14 @@ use ironrail_rte::Rank;
 use rustix::event::epoll;
 use socket2::Socket;
 
-use super::handshake::{Stranger, Verdict};
+use super::handshake::{HelloOutcome, Unauthenticated};
 use super::stream::Stream;
 use super::watchdog::Watchdog;
-use super::{Peer, State, Tcp, Watched};
+use super::{EpollKey, Peer, State, Tcp};
 use crate::{Endpoint, Error, Token};
 
-/// Unproven connections that are kept. The oldest makes way for a new one.
-const STRANGER_LIMIT: usize = 128;
+/// The most unauthenticated connections that are kept. The oldest makes way for a new one.
+const UNAUTHENTICATED_LIMIT: usize = 128;
 const CHECK_PERIOD: Duration = Duration::from_secs(1);
 
 impl Tcp {
@@ -25,8 +25,8 @@ impl Tcp {
         })
     }
 
-    pub(super) fn watch(&self, socket: &Socket, watched: Watched) -> io::Result<()> {
-        Ok(epoll::add(&self.epoll, socket, watched.into(), epoll::EventFlags::IN)?)
+    pub(super) fn watch(&self, socket: &Socket, key: EpollKey) -> io::Result<()> {
+        Ok(epoll::add(&self.epoll, socket, key.into(), epoll::EventFlags::IN)?)
     }
 
     /// A forked child may hold the socket open, so closing it is not enough.
@@ -35,13 +35,13 @@ impl Tcp {
     }
 
     pub(super) fn accept(&mut self, listener: usize) {
-        for _ in 0..STRANGER_LIMIT {
+        for _ in 0..UNAUTHENTICATED_LIMIT {
             let socket = match self.listeners[listener]
                 .accept4(libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK)
             {
                 Ok((socket, _)) => socket,
                 Err(error) if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)) => {
-                    if self.drop_oldest_stranger() {
+                    if self.drop_oldest_unauthenticated() {
                         continue;
                     }
                     let cause = format!("cannot accept a connection: {error}; raise `ulimit -n`");
@@ -55,33 +55,36 @@ impl Tcp {
                 // The caller gave up.
                 Err(_) => continue,
             };
-            if self.strangers.len() == STRANGER_LIMIT {
-                self.drop_oldest_stranger();
+            if self.unauthenticated.len() == UNAUTHENTICATED_LIMIT {
+                self.drop_oldest_unauthenticated();
             }
-            self.last_stranger += 1;
-            if self.watch(&socket, Watched::Stranger(self.last_stranger)).is_ok() {
-                self.strangers.insert(self.last_stranger, Stranger::new(socket));
-                self.examine(self.last_stranger);
+            self.last_accepted += 1;
+            if self.watch(&socket, EpollKey::Unauthenticated(self.last_accepted)).is_ok() {
+                self.unauthenticated.insert(self.last_accepted, Unauthenticated::new(socket));
+                self.read_hello(self.last_accepted);
             }
         }
         // Those that still wait make no new edge on the wake descriptor.
         self.backlogged = true;
     }
 
-    fn drop_oldest_stranger(&mut self) -> bool {
-        self.strangers.pop_first().inspect(|(_, stranger)| self.unwatch(&stranger.socket)).is_some()
+    fn drop_oldest_unauthenticated(&mut self) -> bool {
+        self.unauthenticated
+            .pop_first()
+            .inspect(|(_, connection)| self.unwatch(&connection.socket))
+            .is_some()
     }
 
-    pub(super) fn examine(&mut self, key: u64) {
-        let Some(mut stranger) = self.strangers.remove(&key) else {
+    pub(super) fn read_hello(&mut self, key: u64) {
+        let Some(mut connection) = self.unauthenticated.remove(&key) else {
             return;
         };
-        let rank = match stranger.examine(self.rank, &self.address.identity) {
-            Verdict::Undecided => return drop(self.strangers.insert(key, stranger)),
-            Verdict::Stray => return self.unwatch(&stranger.socket),
-            Verdict::Member(rank) => rank,
+        let rank = match connection.read_hello(self.rank, &self.address.identity) {
+            HelloOutcome::Incomplete => return drop(self.unauthenticated.insert(key, connection)),
+            HelloOutcome::Rejected => return self.unwatch(&connection.socket),
+            HelloOutcome::Authenticated(rank) => rank,
         };
-        self.unwatch(&stranger.socket);
+        self.unwatch(&connection.socket);
         // Without an answer the caller soon gives up, and reports its side of the link.
         if self.disconnected.contains(&rank) {
             return;
@@ -94,12 +97,12 @@ impl Tcp {
             State::Broken(_) => return,
         };
         // If the answer cannot be sent, the caller finds out and reports it.
-        if stranger.answer(&self.address.identity, accepted).is_ok() && accepted {
-            self.establish(endpoint, stranger.socket);
+        if connection.answer(&self.address.identity, accepted).is_ok() && accepted {
+            self.establish(endpoint, connection.socket);
         }
     }
 
-    /// Returns whether the call is over, one way or the other.
+    /// Returns whether dialling has ended, with a connection or with an error.
     pub(super) fn advance_dial(&mut self, endpoint: Endpoint) -> bool {
         let State::Dialling(dial) = &mut self.peers[endpoint.0 as usize].state else {
             return false;
@@ -114,7 +117,7 @@ impl Tcp {
 
     fn establish(&mut self, endpoint: Endpoint, socket: Socket) {
         let ready = (socket.set_tcp_nodelay(true))
-            .and_then(|()| self.watch(&socket, Watched::Peer(endpoint)))
+            .and_then(|()| self.watch(&socket, EpollKey::Peer(endpoint)))
             .and_then(|()| Watchdog::start(&socket, self.timeouts.link));
         match ready {
             Ok(watchdog) => {
@@ -138,7 +141,8 @@ impl Tcp {
         self.reports.fail(self.link_error(rank, cause));
     }
 
-    /// Ends a peer's connection or call for good. Returns the operations that were in flight.
+    /// Ends a peer's connection, or the attempt to make one, for good. Returns the operations that
+    /// were in flight.
     pub(super) fn close_connection(&mut self, endpoint: Endpoint) -> Vec<Token> {
         let state = &mut self.peers[endpoint.0 as usize].state;
         match std::mem::replace(state, State::Broken(Vec::new())) {
@@ -151,7 +155,7 @@ impl Tcp {
         }
     }
 
-    /// Now and then, looks for links that are cut.
+    /// At most once a period, checks every connection's watchdog for a cut link.
     pub(super) fn check_links(&mut self) {
         let now = Instant::now();
         if now < self.next_check {

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! caller  -- Hello: both ranks, the callee's password -->  callee
-//!         <-- Answer: its countersign, and yes or wait --
+//!         <-- Answer: its reply secret, and yes or wait -
 //! ```
 //!
 //! Nothing else is sent or believed before that. When both call at once the lower rank says
@@ -12,6 +12,7 @@ use std::io::{self, Read};
 use std::net::SocketAddr;
 
 use bytemuck::{Pod, Zeroable};
+use ironrail_datatype::pin_layout;
 use ironrail_rte::Rank;
 use socket2::{Domain, Socket, Type};
 
@@ -28,6 +29,8 @@ pub(super) struct Hello {
     pub(super) to: u32,
 }
 
+pin_layout!(Hello, size = 32, { magic: 0, password: 8, from: 24, to: 28 });
+
 impl Hello {
     pub(super) fn new(from: Rank, to: Rank, callee: &Identity) -> Self {
         Self { magic: MAGIC, password: callee.password, from: from.0, to: to.0 }
@@ -37,11 +40,13 @@ impl Hello {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Answer {
-    pub(super) countersign: Secret,
+    pub(super) reply_secret: Secret,
     pub(super) accepted: u32,
 }
 
-/// Takes the same time wherever the two differ.
+pin_layout!(Answer, size = 20, { reply_secret: 0, accepted: 16 });
+
+/// Compares two secrets in constant time.
 pub(super) fn matches(one: &Secret, other: &Secret) -> bool {
     u128::from_ne_bytes(*one) ^ u128::from_ne_bytes(*other) == 0
 }
@@ -87,41 +92,41 @@ pub(super) fn bound_socket(address: SocketAddr) -> io::Result<Socket> {
     Ok(socket)
 }
 
-/// An accepted connection that has proved nothing yet.
-pub(super) struct Stranger {
+/// An accepted connection whose [`Hello`] has not come yet.
+pub(super) struct Unauthenticated {
     pub(super) socket: Socket,
     hello: Partial<Hello>,
 }
 
-pub(super) enum Verdict {
-    Undecided,
-    Member(Rank),
-    Stray,
+pub(super) enum HelloOutcome {
+    Incomplete,
+    Authenticated(Rank),
+    Rejected,
 }
 
-impl Stranger {
+impl Unauthenticated {
     pub(super) fn new(socket: Socket) -> Self {
         Self { socket, hello: Partial::new() }
     }
 
-    pub(super) fn examine(&mut self, me: Rank, identity: &Identity) -> Verdict {
+    pub(super) fn read_hello(&mut self, me: Rank, identity: &Identity) -> HelloOutcome {
         match self.hello.read(&self.socket) {
-            Ok(None) => Verdict::Undecided,
+            Ok(None) => HelloOutcome::Incomplete,
             Ok(Some(hello))
                 if hello.magic == MAGIC
                     && hello.to == me.0
                     && matches(&hello.password, &identity.password) =>
             {
-                Verdict::Member(Rank(hello.from))
+                HelloOutcome::Authenticated(Rank(hello.from))
             }
-            _ => Verdict::Stray,
+            _ => HelloOutcome::Rejected,
         }
     }
 
     pub(super) fn answer(&self, identity: &Identity, accepted: bool) -> io::Result<()> {
         send_whole(
             &self.socket,
-            &Answer { countersign: identity.countersign, accepted: accepted.into() },
+            &Answer { reply_secret: identity.reply_secret, accepted: accepted.into() },
         )
     }
 }

@@ -32,11 +32,11 @@ use socket2::Socket;
 use self::address::Address;
 pub(crate) use self::config::Config;
 use self::dial::{Dial, Timeouts};
-use self::handshake::{Hello, Stranger};
+use self::handshake::{Hello, Unauthenticated};
 use self::regions::Regions;
-use self::stream::{Awaited, Coalescing, Stream};
+use self::stream::{Coalescing, OutstandingRdma, Stream};
 use self::watchdog::Watchdog;
-use self::wire::Request;
+use self::wire::RdmaHeader;
 use crate::error::DISCONNECTED;
 use crate::reports::Reports;
 use crate::{
@@ -56,9 +56,9 @@ pub(crate) struct Tcp {
     coalescing: Coalescing,
     epoll: OwnedFd,
     listeners: Vec<Socket>,
-    /// By order of arrival.
-    strangers: BTreeMap<u64, Stranger>,
-    last_stranger: u64,
+    /// The unauthenticated connections, by order of arrival.
+    unauthenticated: BTreeMap<u64, Unauthenticated>,
+    last_accepted: u64,
     peers: Vec<Peer>,
     endpoints: FxHashMap<Rank, Endpoint>,
     disconnected: FxHashSet<Rank>,
@@ -100,28 +100,28 @@ impl Peer {
 
 /// What an epoll event is about.
 #[derive(Clone, Copy)]
-enum Watched {
+enum EpollKey {
     Peer(Endpoint),
     Listener(usize),
-    Stranger(u64),
+    Unauthenticated(u64),
 }
 
-impl From<Watched> for epoll::EventData {
-    fn from(watched: Watched) -> Self {
-        Self::new_u64(match watched {
-            Watched::Peer(endpoint) => u64::from(endpoint.0) << 2,
-            Watched::Listener(index) => (index as u64) << 2 | 1,
-            Watched::Stranger(key) => key << 2 | 2,
+impl From<EpollKey> for epoll::EventData {
+    fn from(key: EpollKey) -> Self {
+        Self::new_u64(match key {
+            EpollKey::Peer(endpoint) => u64::from(endpoint.0) << 2,
+            EpollKey::Listener(index) => (index as u64) << 2 | 1,
+            EpollKey::Unauthenticated(key) => key << 2 | 2,
         })
     }
 }
 
-impl From<epoll::EventData> for Watched {
+impl From<epoll::EventData> for EpollKey {
     fn from(data: epoll::EventData) -> Self {
         match (data.u64() & 3, data.u64() >> 2) {
             (0, index) => Self::Peer(Endpoint(index as u32)),
             (1, index) => Self::Listener(index as usize),
-            (_, key) => Self::Stranger(key),
+            (_, key) => Self::Unauthenticated(key),
         }
     }
 }
@@ -142,8 +142,8 @@ impl Tcp {
             coalescing: Coalescing { after: config.coalesce_after, polls: 0 },
             epoll: epoll::create(epoll::CreateFlags::CLOEXEC)?,
             listeners,
-            strangers: BTreeMap::new(),
-            last_stranger: 0,
+            unauthenticated: BTreeMap::new(),
+            last_accepted: 0,
             peers: Vec::new(),
             endpoints: FxHashMap::default(),
             disconnected: FxHashSet::default(),
@@ -156,7 +156,7 @@ impl Tcp {
             reports: Reports::default(),
         };
         for (index, listener) in tcp.listeners.iter().enumerate() {
-            tcp.watch(listener, Watched::Listener(index))?;
+            tcp.watch(listener, EpollKey::Listener(index))?;
         }
         Ok(tcp)
     }
@@ -221,9 +221,9 @@ impl Tcp {
         self.backlogged = ready.len() == EVENTS_PER_POLL;
         for event in ready.iter() {
             match event.data.into() {
-                Watched::Peer(endpoint) => _ = self.poll_peer(endpoint, sink),
-                Watched::Listener(index) => self.accept(index),
-                Watched::Stranger(key) => self.examine(key),
+                EpollKey::Peer(endpoint) => _ = self.poll_peer(endpoint, sink),
+                EpollKey::Listener(index) => self.accept(index),
+                EpollKey::Unauthenticated(key) => self.read_hello(key),
             }
         }
         self.check_links();
@@ -231,8 +231,14 @@ impl Tcp {
     }
 }
 
-fn request(remote: Remote, len: usize) -> Request {
-    Request { address: remote.address, key: remote.key.0, len: len as u64, operand: 0, expected: 0 }
+fn request(remote: Remote, len: usize) -> RdmaHeader {
+    RdmaHeader {
+        address: remote.address,
+        key: remote.key.0,
+        len: len as u64,
+        operand: 0,
+        expected: 0,
+    }
 }
 
 impl Btl for Tcp {
@@ -265,7 +271,7 @@ impl Btl for Tcp {
         if let state @ State::Unconnected = &mut self.peers[endpoint.0 as usize].state {
             let dial = Dial::new(
                 Hello::new(self.rank, peer, &theirs.identity),
-                theirs.identity.countersign,
+                theirs.identity.reply_secret,
                 self.address.paths(&theirs),
                 self.timeouts,
             );
@@ -339,7 +345,7 @@ impl Btl for Tcp {
         self.reports.deliver(sink) | happened
     }
 
-    fn sweep(&mut self) {
+    fn request_full_poll(&mut self) {
         self.polls_until_epoll = 0;
     }
 
@@ -374,7 +380,7 @@ impl Btl for Tcp {
         let (request, data) = (request(remote, local.len), Some(local.base as usize));
         // SAFETY: the caller lends the source until the put completes.
         self.write(to, |stream| unsafe {
-            stream.request(wire::PUT, request, data, (token, Awaited::Put))
+            stream.request(wire::PUT, request, data, (token, OutstandingRdma::Put))
         })
     }
 
@@ -385,14 +391,15 @@ impl Btl for Tcp {
         remote: Remote,
         token: Token,
     ) -> Result<(), Busy> {
-        let awaited = (token, Awaited::Get { address: local.base as usize, len: local.len });
+        let outstanding =
+            (token, OutstandingRdma::Get { address: local.base as usize, len: local.len });
         // SAFETY: the caller lends the destination until the get completes.
         self.write(from, |stream| unsafe {
             stream.request(
                 wire::GET,
-                Request { operand: local.base as u64, ..request(remote, local.len) },
+                RdmaHeader { operand: local.base as u64, ..request(remote, local.len) },
                 None,
-                awaited,
+                outstanding,
             )
         })
     }
@@ -408,10 +415,10 @@ impl Btl for Tcp {
             Atomic::FetchAdd(operand) => (wire::FETCH_ADD, operand, 0),
             Atomic::CompareSwap { expected, new } => (wire::COMPARE_SWAP, new, expected),
         };
-        let request = Request { operand, expected, ..request(remote, size_of::<u64>()) };
+        let request = RdmaHeader { operand, expected, ..request(remote, size_of::<u64>()) };
         // SAFETY: no memory of this side is involved.
         self.write(to, |stream| unsafe {
-            stream.request(record, request, None, (token, Awaited::Atomic))
+            stream.request(record, request, None, (token, OutstandingRdma::Atomic))
         })
     }
 

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use ipnet::IpNet;
 use ironrail_rte::Rank;
 
-use super::address::{Address, Door, Identity};
+use super::address::{Address, HostAddress, Identity};
 use super::interfaces::{Interface, Selector};
 use super::{Config, Tcp, handshake};
 use crate::host::Host;
@@ -80,10 +80,10 @@ impl Tcp {
                 properties.exclusivity = properties.exclusivity.saturating_sub(1);
             }
             let listen = || {
-                let identity = Identity { host, password: secret()?, countersign: secret()? };
+                let identity = Identity { host, password: secret()?, reply_secret: secret()? };
                 let mut address = Address {
                     identity,
-                    doors: all.iter().map(|&other| Door::new(other, 0)).collect(),
+                    entries: all.iter().map(|&other| HostAddress::new(other, 0)).collect(),
                 };
                 let mut listeners = Vec::new();
                 for &own in &chosen {
@@ -94,7 +94,7 @@ impl Tcp {
                     };
                     listener.listen(i32::MAX)?;
                     let port = listener.local_addr()?.as_socket().map_or(0, |bound| bound.port());
-                    address.doors.push(Door::new(own, port));
+                    address.entries.push(HostAddress::new(own, port));
                     listeners.push(listener);
                 }
                 Self::new(config, rank, properties, address, listeners)

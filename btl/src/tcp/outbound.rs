@@ -1,4 +1,4 @@
-//! What waits to be written to a connection: copied bytes, with lent memory between them.
+//! What waits to be written to a connection: copied bytes, with the program's memory between them.
 
 use std::collections::VecDeque;
 use std::io::{self, IoSlice};
@@ -10,12 +10,12 @@ use socket2::Socket;
 use super::splice::{Pipe, Splicer};
 use crate::valgrind;
 
-/// Runs of lent memory in one system call.
-const LOANS_PER_WRITE: usize = 4;
+/// The most zero-copy chunks in one system call.
+const CHUNKS_PER_WRITE: usize = 4;
 
 /// The data of a put or a get.
 #[derive(Clone, Copy)]
-pub(super) struct Lent {
+pub(super) struct RdmaData {
     pub(super) address: usize,
     pub(super) len: usize,
     /// Where it goes in the peer.
@@ -23,7 +23,7 @@ pub(super) struct Lent {
 }
 
 /// Memory that is written straight from where it lies.
-struct Loan {
+struct ZeroCopyChunk {
     /// It follows this many of the copied bytes.
     after: usize,
     address: usize,
@@ -35,7 +35,7 @@ struct Loan {
 pub(super) struct Outbound {
     bytes: Vec<u8>,
     written: usize,
-    loans: VecDeque<Loan>,
+    chunks: VecDeque<ZeroCopyChunk>,
     splicer: Splicer,
     /// While it holds bytes, which go before all others.
     pipe: Option<Pipe>,
@@ -57,7 +57,7 @@ pub(super) fn write(socket: &Socket, parts: &[IoSlice<'_>], has_more: bool) -> i
 
 impl Outbound {
     pub(super) fn new(splicer: Splicer) -> Self {
-        Self { bytes: Vec::new(), written: 0, loans: VecDeque::new(), splicer, pipe: None }
+        Self { bytes: Vec::new(), written: 0, chunks: VecDeque::new(), splicer, pipe: None }
     }
 
     /// Drops all that waits. If that takes the module's pipe with it, the module may make another.
@@ -68,7 +68,7 @@ impl Outbound {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.bytes.is_empty() && self.loans.is_empty() && self.pipe.is_none()
+        self.bytes.is_empty() && self.chunks.is_empty() && self.pipe.is_none()
     }
 
     /// The copied bytes that take up memory. It falls only when all is written.
@@ -88,10 +88,18 @@ impl Outbound {
 
     /// # Safety
     /// The memory stays as it is until the peer has it at `destination`, or this value is dropped.
-    pub(super) unsafe fn lend(&mut self, Lent { address, len, destination }: Lent) {
+    pub(super) unsafe fn push_zero_copy(
+        &mut self,
+        RdmaData { address, len, destination }: RdmaData,
+    ) {
         if len > 0 {
             let is_spliced = self.splicer.suits(address, destination, len);
-            self.loans.push_back(Loan { after: self.bytes.len(), address, len, is_spliced });
+            self.chunks.push_back(ZeroCopyChunk {
+                after: self.bytes.len(),
+                address,
+                len,
+                is_spliced,
+            });
         }
     }
 
@@ -107,23 +115,24 @@ impl Outbound {
         Ok(self.splice(socket)? | wrote)
     }
 
-    fn next_splice(&mut self) -> Option<&mut Loan> {
-        self.loans.front_mut().filter(|loan| loan.is_spliced && loan.after == self.written)
+    fn next_splice(&mut self) -> Option<&mut ZeroCopyChunk> {
+        self.chunks.front_mut().filter(|chunk| chunk.is_spliced && chunk.after == self.written)
     }
 
-    /// Makes one call, for what comes before any spliced loan.
+    /// Makes one call, for what comes before any spliced chunk.
     fn copy(&mut self, socket: &Socket) -> io::Result<bool> {
-        let mut parts = SmallVec::<[IoSlice<'_>; 2 * LOANS_PER_WRITE + 1]>::new();
+        let mut parts = SmallVec::<[IoSlice<'_>; 2 * CHUNKS_PER_WRITE + 1]>::new();
         let mut at = self.written;
-        for loan in self.loans.iter().take(LOANS_PER_WRITE).take_while(|loan| !loan.is_spliced) {
-            parts.push(IoSlice::new(&self.bytes[at..loan.after]));
-            // SAFETY: the caller of `lend` vouched for the memory.
+        for chunk in self.chunks.iter().take(CHUNKS_PER_WRITE).take_while(|chunk| !chunk.is_spliced)
+        {
+            parts.push(IoSlice::new(&self.bytes[at..chunk.after]));
+            // SAFETY: the caller of `push_zero_copy` vouched for the memory.
             parts.push(IoSlice::new(unsafe {
-                slice::from_raw_parts(loan.address as *const u8, loan.len)
+                slice::from_raw_parts(chunk.address as *const u8, chunk.len)
             }));
-            at = loan.after;
+            at = chunk.after;
         }
-        let next = self.loans.get(parts.len() / 2);
+        let next = self.chunks.get(parts.len() / 2);
         parts.push(IoSlice::new(&self.bytes[at..next.map_or(self.bytes.len(), |next| next.after)]));
         let written = write(socket, &parts, next.is_some_and(|next| next.is_spliced))?;
         drop(parts);
@@ -149,9 +158,9 @@ impl Outbound {
                     return Ok(wrote);
                 }
             }
-            let Some(loan) = self.next_splice() else { break };
-            let taken = pipe.as_mut().map_or(0, |pipe| pipe.fill(loan.address, loan.len));
-            loan.is_spliced = taken > 0;
+            let Some(chunk) = self.next_splice() else { break };
+            let taken = pipe.as_mut().map_or(0, |pipe| pipe.fill(chunk.address, chunk.len));
+            chunk.is_spliced = taken > 0;
             self.advance(taken);
         }
         pipe.into_iter().for_each(|pipe| self.splicer.give_back(pipe));
@@ -161,23 +170,23 @@ impl Outbound {
     /// Makes `bytes` the next to be written.
     fn put_back(&mut self, bytes: &[u8]) {
         self.bytes.splice(self.written..self.written, bytes.iter().copied());
-        self.loans.iter_mut().for_each(|loan| loan.after += bytes.len());
+        self.chunks.iter_mut().for_each(|chunk| chunk.after += bytes.len());
     }
 
     fn advance(&mut self, mut written: usize) {
-        while let Some(loan) = self.loans.front_mut()
-            && written > loan.after - self.written
+        while let Some(chunk) = self.chunks.front_mut()
+            && written > chunk.after - self.written
         {
-            written -= loan.after - std::mem::replace(&mut self.written, loan.after);
-            let taken = written.min(loan.len);
-            (loan.address, loan.len, written) =
-                (loan.address + taken, loan.len - taken, written - taken);
-            if loan.len == 0 {
-                self.loans.pop_front();
+            written -= chunk.after - std::mem::replace(&mut self.written, chunk.after);
+            let taken = written.min(chunk.len);
+            (chunk.address, chunk.len, written) =
+                (chunk.address + taken, chunk.len - taken, written - taken);
+            if chunk.len == 0 {
+                self.chunks.pop_front();
             }
         }
         self.written += written;
-        if self.written == self.bytes.len() && self.loans.is_empty() {
+        if self.written == self.bytes.len() && self.chunks.is_empty() {
             self.bytes.clear();
             self.written = 0;
         }

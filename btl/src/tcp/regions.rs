@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::wire::Request;
+use super::wire::RdmaHeader;
 use crate::{Access, Key, Registration};
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ impl Regions {
         self.by_key.remove(&registration.handle);
     }
 
-    pub(super) fn allow(&self, request: &Request, needed: Access) -> bool {
+    pub(super) fn allow(&self, request: &RdmaHeader, needed: Access) -> bool {
         self.by_key.get(&request.key).is_some_and(|(range, access)| {
             let inside =
                 request.address.checked_add(request.len).is_some_and(|end| end <= range.end);

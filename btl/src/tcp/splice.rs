@@ -28,8 +28,8 @@ pub(super) struct Splicer {
 }
 
 pub(super) struct Pipe {
-    outlet: OwnedFd,
-    inlet: OwnedFd,
+    read_end: OwnedFd,
+    write_end: OwnedFd,
     held: usize,
 }
 
@@ -45,9 +45,10 @@ impl Splicer {
 
     pub(super) fn take(&self) -> Option<Pipe> {
         let open = || {
-            let (outlet, inlet) = pipe::pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK).ok()?;
-            pipe::fcntl_setpipe_size(&inlet, PIPE_SIZE).ok()?;
-            Some(Pipe { outlet, inlet, held: 0 })
+            let (read_end, write_end) =
+                pipe::pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK).ok()?;
+            pipe::fcntl_setpipe_size(&write_end, PIPE_SIZE).ok()?;
+            Some(Pipe { read_end, write_end, held: 0 })
         };
         self.spare.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(open).take()
     }
@@ -72,7 +73,7 @@ impl Pipe {
         let pages = libc::iovec { iov_base: address as *mut _, iov_len: len };
         // SAFETY: into a pipe, the call only reads, and the kernel checks the range.
         let taken = valgrind::unchecked(|| unsafe {
-            libc::vmsplice(self.inlet.as_raw_fd(), &pages, 1, libc::SPLICE_F_NONBLOCK)
+            libc::vmsplice(self.write_end.as_raw_fd(), &pages, 1, libc::SPLICE_F_NONBLOCK)
         });
         self.held += taken.max(0) as usize;
         taken.max(0) as usize
@@ -82,7 +83,7 @@ impl Pipe {
     /// refuses the call.
     pub(super) fn drain(&mut self, socket: &Socket) -> io::Result<Option<bool>> {
         let splice =
-            || pipe::splice(&self.outlet, None, socket, None, self.held, SpliceFlags::NONBLOCK);
+            || pipe::splice(&self.read_end, None, socket, None, self.held, SpliceFlags::NONBLOCK);
         let moved = match without_sigpipe(splice, self.held) {
             Err(Errno::AGAIN | Errno::INTR) => 0,
             Err(Errno::PERM | Errno::ACCESS | Errno::NOSYS | Errno::INVAL) => return Ok(None),
@@ -95,7 +96,7 @@ impl Pipe {
     /// Closes the pipe, and gives what it held.
     pub(super) fn into_bytes(self) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; self.held];
-        File::from(self.outlet).read_exact(&mut bytes)?;
+        File::from(self.read_end).read_exact(&mut bytes)?;
         Ok(bytes)
     }
 }

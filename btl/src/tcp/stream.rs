@@ -1,4 +1,4 @@
-//! A proven connection: writes records, and reads and serves the peer's.
+//! An authenticated connection: writes records, and reads and serves the peer's.
 
 use std::collections::VecDeque;
 use std::io::{self, IoSlice, Read};
@@ -8,16 +8,16 @@ use std::time::{Duration, Instant};
 use ironrail_rte::Rank;
 use socket2::Socket;
 
-use super::outbound::{self, Lent, Outbound};
+use super::outbound::{self, Outbound, RdmaData};
 use super::regions::Regions;
 use super::splice::Splicer;
-use super::wire::{self, Prefix, Request};
+use super::wire::{self, Prefix, RdmaHeader};
 use crate::{Access, Atomic, Busy, Frame, Kind, MAX_HEADER, Sink, Stage, Token};
 
 /// Sends are `Busy` while this many bytes wait for the socket.
 const HELD_LIMIT: usize = 128 << 10;
 /// Puts, gets and atomics in flight. It bounds the answers that the peer may have to hold.
-const AWAITED_LIMIT: usize = 256;
+const OUTSTANDING_LIMIT: usize = 256;
 /// A payload this long is worth a system call of its own, and is not copied first.
 const LONG: usize = 4 << 10;
 /// Coalesced frames leave when there are this many bytes.
@@ -29,14 +29,14 @@ const FIRST_BUFFER: usize = 4 << 10;
 const USUAL_BUFFER: usize = 128 << 10;
 
 /// A request of ours that the peer has not answered.
-pub(super) enum Awaited {
+pub(super) enum OutstandingRdma {
     Put,
     Get { address: usize, len: usize },
     Atomic,
 }
 
 /// The rest of a put's or get's data, which is read straight into place.
-struct Landing {
+struct IncomingData {
     address: usize,
     left: usize,
     /// Our get; `None` for the peer's put.
@@ -62,13 +62,13 @@ struct Burst {
 pub(super) struct Stream {
     pub(super) socket: Socket,
     outbound: Outbound,
-    awaited: VecDeque<(Token, Awaited)>,
+    outstanding: VecDeque<(Token, OutstandingRdma)>,
     burst: Burst,
     /// The unhandled bytes are `buffer[start..end]`.
     buffer: Vec<u8>,
     start: usize,
     end: usize,
-    landing: Option<Landing>,
+    incoming: Option<IncomingData>,
     /// The last read filled its space, so the socket may hold more.
     unread: bool,
 }
@@ -82,12 +82,12 @@ impl Stream {
         Self {
             socket,
             outbound: Outbound::new(splicer),
-            awaited: VecDeque::new(),
+            outstanding: VecDeque::new(),
             burst: Burst { sends: 0, polls: 0, last: Instant::now() },
             buffer: vec![0; FIRST_BUFFER],
             start: 0,
             end: 0,
-            landing: None,
+            incoming: None,
             unread: false,
         }
     }
@@ -100,8 +100,11 @@ impl Stream {
             let _ = self.socket.set_linger(Some(Duration::ZERO));
         }
         self.outbound.discard();
-        let landing = self.landing.and_then(|landing| landing.token);
-        landing.into_iter().chain(self.awaited.into_iter().map(|awaited| awaited.0)).collect()
+        let incoming = self.incoming.and_then(|incoming| incoming.token);
+        incoming
+            .into_iter()
+            .chain(self.outstanding.into_iter().map(|outstanding| outstanding.0))
+            .collect()
     }
 
     /// Whether the next poll should come here even if the socket shows nothing new.
@@ -110,7 +113,7 @@ impl Stream {
     }
 
     pub(super) fn has_room(&self) -> Result<(), Busy> {
-        if self.outbound.held() < HELD_LIMIT && self.awaited.len() < AWAITED_LIMIT {
+        if self.outbound.held() < HELD_LIMIT && self.outstanding.len() < OUTSTANDING_LIMIT {
             Ok(())
         } else {
             Err(Busy)
@@ -176,23 +179,23 @@ impl Stream {
     pub(super) unsafe fn request(
         &mut self,
         record: u8,
-        request: Request,
+        request: RdmaHeader,
         data: Option<usize>,
-        awaited: (Token, Awaited),
+        outstanding: (Token, OutstandingRdma),
     ) -> io::Result<()> {
         // SAFETY: a put completes only after the peer has read all of it.
         unsafe {
             self.push_record(
                 record,
                 bytemuck::bytes_of(&request),
-                data.map(|address| Lent {
+                data.map(|address| RdmaData {
                     address,
                     len: request.len as usize,
                     destination: request.address,
                 }),
             )
         };
-        self.awaited.push_back(awaited);
+        self.outstanding.push_back(outstanding);
         self.outbound.flush(&self.socket).map(drop)
     }
 
@@ -208,7 +211,7 @@ impl Stream {
         if !self.read(sink)? {
             return Ok(wrote);
         }
-        while self.landing.is_none() && self.next_record(from, regions, sink)? {}
+        while self.incoming.is_none() && self.next_record(from, regions, sink)? {}
         if self.outbound.held() > held {
             self.outbound.flush(&self.socket)?;
         }
@@ -217,15 +220,16 @@ impl Stream {
 
     /// Returns whether bytes came.
     fn read(&mut self, sink: &mut impl Sink) -> io::Result<bool> {
-        let space = match &self.landing {
+        let space = match &self.incoming {
             // SAFETY: the memory is our get's destination, or registered for the peer's put.
-            Some(landing) => unsafe {
-                slice::from_raw_parts_mut(landing.address as *mut u8, landing.left)
+            Some(incoming) => unsafe {
+                slice::from_raw_parts_mut(incoming.address as *mut u8, incoming.left)
             },
             None => {
                 self.make_room();
                 // Whatever of a get's data comes with its answer is copied twice, so read little.
-                let expects_data = matches!(self.awaited.front(), Some((_, Awaited::Get { .. })));
+                let expects_data =
+                    matches!(self.outstanding.front(), Some((_, OutstandingRdma::Get { .. })));
                 let end = if expects_data {
                     self.prefix().map_or(0, Prefix::len) + FIRST_BUFFER
                 } else {
@@ -243,9 +247,13 @@ impl Stream {
             read => read?,
         };
         self.unread = read == space.len();
-        match self.landing.take() {
-            Some(landing) => self.land(
-                Landing { address: landing.address + read, left: landing.left - read, ..landing },
+        match self.incoming.take() {
+            Some(incoming) => self.receive_data(
+                IncomingData {
+                    address: incoming.address + read,
+                    left: incoming.left - read,
+                    ..incoming
+                },
                 sink,
             ),
             None => self.end += read,
@@ -299,15 +307,16 @@ impl Stream {
             wire::DONE => {
                 let old = bytemuck::try_pod_read_unaligned(header).map_err(unknown)?;
                 match self
-                    .awaited
+                    .outstanding
                     .pop_front()
                     .ok_or_else(|| garbled("it answered a request that was not made"))?
                 {
-                    (token, Awaited::Put) => sink.completed(token, Stage::Remote),
-                    (token, Awaited::Atomic) => sink.completed(token, Stage::Fetched(old)),
-                    (token, Awaited::Get { address, len }) => {
-                        self.land(Landing { address, left: len, token: Some(token) }, sink)
-                    }
+                    (token, OutstandingRdma::Put) => sink.completed(token, Stage::Remote),
+                    (token, OutstandingRdma::Atomic) => sink.completed(token, Stage::Fetched(old)),
+                    (token, OutstandingRdma::Get { address, len }) => self.receive_data(
+                        IncomingData { address, left: len, token: Some(token) },
+                        sink,
+                    ),
                 }
             }
             record => self.serve(
@@ -323,14 +332,14 @@ impl Stream {
     fn serve(
         &mut self,
         record: u8,
-        request: Request,
+        request: RdmaHeader,
         regions: &Regions,
         sink: &mut impl Sink,
     ) -> io::Result<()> {
         let (address, len) = (request.address as usize, request.len as usize);
         match record {
             wire::PUT if regions.allow(&request, Access::REMOTE_WRITE) => {
-                self.land(Landing { address, left: len, token: None }, sink)
+                self.receive_data(IncomingData { address, left: len, token: None }, sink)
             }
             wire::GET if regions.allow(&request, Access::REMOTE_READ) => {
                 // SAFETY: the range is registered, and stays so while the peer's get is in flight.
@@ -338,7 +347,7 @@ impl Stream {
                     self.push_record(
                         wire::DONE,
                         &[0; 8],
-                        Some(Lent { address, len, destination: request.operand }),
+                        Some(RdmaData { address, len, destination: request.operand }),
                     )
                 };
             }
@@ -370,7 +379,7 @@ impl Stream {
     ///
     /// # Safety
     /// The data stays as it is until the peer has it.
-    unsafe fn push_record(&mut self, record: u8, header: &[u8], data: Option<Lent>) {
+    unsafe fn push_record(&mut self, record: u8, header: &[u8], data: Option<RdmaData>) {
         let bare = Prefix::new(record, 0, header.len(), 0);
         let prefix = data.map_or(bare, |data| bare.aligned_to(data.address));
         for part in [bytemuck::bytes_of(&prefix), prefix.padding(), header] {
@@ -378,29 +387,29 @@ impl Stream {
         }
         if let Some(data) = data {
             // SAFETY: the caller's promise is passed on.
-            unsafe { self.outbound.lend(data) };
+            unsafe { self.outbound.push_zero_copy(data) };
         }
     }
 
     /// Takes what the buffer holds of some data, and ends the operation if that is all of it.
-    fn land(&mut self, landing: Landing, sink: &mut impl Sink) {
-        let taken = landing.left.min(self.end - self.start);
+    fn receive_data(&mut self, incoming: IncomingData, sink: &mut impl Sink) {
+        let taken = incoming.left.min(self.end - self.start);
         if taken > 0 {
             // SAFETY: as in `read`, and the buffer is ours alone.
             unsafe {
-                (landing.address as *mut u8).copy_from_nonoverlapping(
+                (incoming.address as *mut u8).copy_from_nonoverlapping(
                     &raw const self.buffer[self.start..][..taken] as *const u8,
                     taken,
                 )
             };
             self.start += taken;
         }
-        match landing.token {
-            _ if taken < landing.left => {
-                self.landing = Some(Landing {
-                    address: landing.address + taken,
-                    left: landing.left - taken,
-                    ..landing
+        match incoming.token {
+            _ if taken < incoming.left => {
+                self.incoming = Some(IncomingData {
+                    address: incoming.address + taken,
+                    left: incoming.left - taken,
+                    ..incoming
                 })
             }
             Some(token) => sink.completed(token, Stage::Remote),

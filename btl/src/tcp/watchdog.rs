@@ -50,10 +50,10 @@ pub(super) struct Watchdog {
     timeout: Duration,
     /// When a packet was first seen to be ignored, and the silence until then.
     suspected: Option<(Instant, Duration)>,
-    stage: Stage,
+    phase: Phase,
 }
 
-enum Stage {
+enum Phase {
     WithinTimeout,
     /// The timeout had passed when this many packets were ignored.
     AwaitingPacket(u32),
@@ -73,7 +73,7 @@ impl Watchdog {
     }
 
     fn new(timeout: Duration) -> Self {
-        Self { timeout, suspected: None, stage: Stage::WithinTimeout }
+        Self { timeout, suspected: None, phase: Phase::WithinTimeout }
     }
 
     /// Fails if the link is cut. Call it again and again; pauses only delay the verdict.
@@ -98,13 +98,13 @@ impl Watchdog {
         };
         let Some((since, _)) = self.suspected.filter(still_silent) else {
             self.suspected = (ignored > 0).then_some((now, silence));
-            self.stage = Stage::WithinTimeout;
+            self.phase = Phase::WithinTimeout;
             return false;
         };
-        self.stage = match self.stage {
-            Stage::WithinTimeout if now - since >= self.timeout => Stage::AwaitingPacket(ignored),
-            Stage::AwaitingPacket(before) if ignored != before => Stage::AwaitingAnswer(now),
-            Stage::AwaitingAnswer(sent) => return now - sent >= GRACE,
+        self.phase = match self.phase {
+            Phase::WithinTimeout if now - since >= self.timeout => Phase::AwaitingPacket(ignored),
+            Phase::AwaitingPacket(before) if ignored != before => Phase::AwaitingAnswer(now),
+            Phase::AwaitingAnswer(sent) => return now - sent >= GRACE,
             _ => return false,
         };
         false

@@ -1,4 +1,4 @@
-//! The records of a proven connection.
+//! The records of an authenticated connection.
 //!
 //! ```text
 //! Frame, header, payload -->
@@ -10,6 +10,7 @@
 //! Requests are answered in order, so an answer need not name its request.
 
 use bytemuck::{Pod, Zeroable};
+use ironrail_datatype::pin_layout;
 
 pub(super) const FRAME: u8 = 1;
 pub(super) const PUT: u8 = 2;
@@ -33,6 +34,8 @@ pub(super) struct Prefix {
     pub(super) header_len: u8,
     pub(super) payload_len: u32,
 }
+
+pin_layout!(Prefix, size = 8, { record: 0, kind: 1, padding: 2, header_len: 3, payload_len: 4 });
 
 impl Prefix {
     pub(super) fn new(record: u8, kind: u8, header_len: usize, payload_len: usize) -> Self {
@@ -71,7 +74,7 @@ impl Prefix {
 /// The header of a put, get or atomic.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Request {
+pub(super) struct RdmaHeader {
     pub(super) address: u64,
     pub(super) key: u64,
     pub(super) len: u64,
@@ -79,3 +82,5 @@ pub(super) struct Request {
     pub(super) operand: u64,
     pub(super) expected: u64,
 }
+
+pin_layout!(RdmaHeader, size = 40, { address: 0, key: 8, len: 16, operand: 24, expected: 32 });

@@ -10,7 +10,7 @@ use super::receive_buffers::ReceiveBuffers;
 use super::wire::Address;
 use super::work_request::RequestIds;
 use super::{SendResources, Verbs};
-use crate::anchored::Anchored;
+use crate::stable_box::StableBox;
 use crate::{Endpoint, MAX_HEADER};
 
 impl Verbs {
@@ -22,13 +22,13 @@ impl Verbs {
                 asked => asked,
             };
             let pool = (self.cache)
-                .with_room(|| BufferPool::new(&self.domain, count, queue.buffer_size()))
+                .retry_with_eviction(|| BufferPool::new(&self.domain, count, queue.buffer_size()))
                 .map_err(|error| error.to_string())?;
             let receive_index =
                 queue.shared.then(|| self.make_receive_buffers(queue)).transpose()?;
             self.shared_receive_buffers.push(receive_index);
             let budget = Budget::new(self.sizing.request_entries, count, queue.send_depth());
-            self.send_resources.push(SendResources { pool, budget: Anchored::new(budget) });
+            self.send_resources.push(SendResources { pool, budget: StableBox::new(budget) });
         }
         Ok(())
     }
@@ -46,7 +46,7 @@ impl Verbs {
         let (initial_bytes, max_bytes) =
             (self.sizing.initial_bytes / 4 * 3 / sharers, self.sizing.max_bytes / sharers);
         let number = self.receive_buffers.len();
-        let buffers = (self.cache).with_room(|| {
+        let buffers = (self.cache).retry_with_eviction(|| {
             ReceiveBuffers::new(&self.domain, number, queue, initial_bytes, max_bytes)
         });
         self.receive_buffers.push(buffers.map_err(|error| error.to_string())?);
@@ -68,7 +68,9 @@ impl Verbs {
             (&self.receive_buffers[receive_index].receives, self.local.port.number);
         let (depth, inline) = (queue.send_depth(), self.sizing.inline);
         let pair = (self.cache)
-            .with_room(|| RcQueuePair::new(receives, &self.completions, port, depth, inline))
+            .retry_with_eviction(|| {
+                RcQueuePair::new(receives, &self.completions, port, depth, inline)
+            })
             .map_err(|error| error.to_string())?;
         let [size, credits] = theirs.queues[index];
         let capacity = MAX_HEADER + size.min(queue.size) as usize;

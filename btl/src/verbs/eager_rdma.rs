@@ -1,4 +1,4 @@
-//! Eager RDMA: a hot peer writes small frames into a ring that this rank polls.
+//! Eager RDMA: a peer that sends often writes small frames into a ring that this rank polls.
 //!
 //! ```text
 //!   receiver, after enough frames                 sender

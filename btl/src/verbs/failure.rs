@@ -86,7 +86,7 @@ impl Verbs {
         }
         self.last_health_check = now;
         self.take_events();
-        self.cache.lock().forget_changed();
+        self.cache.lock().invalidate_changed();
         for index in 0..self.peers.len() {
             let peer = &mut self.peers[index];
             peer.silence = peer.silence.saturating_add(1);

@@ -27,7 +27,7 @@ use super::datagrams::DatagramEvent;
 use super::peer::{HandshakeRetry, Lanes, MAIN_LANE, Peer, State};
 use super::reachability::{ReachabilityProbe, is_rejection};
 use super::wire::{Address, Handshake, MAX_QUEUES};
-use crate::anchored::Anchored;
+use crate::stable_box::StableBox;
 use crate::warning::warn;
 use crate::{Endpoint, Error};
 
@@ -86,7 +86,7 @@ impl Verbs {
         for (index, pair) in peer.lanes.iter().flat_map(|lane| &lane.pair).enumerate() {
             self.by_pair.insert(pair.number(), (endpoint, index));
         }
-        self.peers.push(Anchored::new(peer));
+        self.peers.push(StableBox::new(peer));
         Ok(endpoint)
     }
 

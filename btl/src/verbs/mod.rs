@@ -71,10 +71,10 @@ use self::receive_buffers::ReceiveBuffers;
 pub(crate) use self::short::{Refusal, ShortLink};
 use self::sizing::Sizing;
 use self::wire::Address;
-use crate::anchored::Anchored;
 use crate::error::DISCONNECTED;
 use crate::registration::SharedCache;
 use crate::reports::Reports;
+use crate::stable_box::StableBox;
 use crate::{
     Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local, Properties,
     Reach, Registration, Remote, Sink, Token,
@@ -83,13 +83,13 @@ use crate::{
 /// The sending side of one queue, which all peers share.
 struct SendResources {
     pool: BufferPool,
-    budget: Anchored<Budget>,
+    budget: StableBox<Budget>,
 }
 
 pub(crate) struct Verbs {
     // Fields are dropped in this order: queue pairs before the routes and memory that they use.
     connector: Connector,
-    peers: Vec<Anchored<Peer>>,
+    peers: Vec<StableBox<Peer>>,
     receive_buffers: Vec<ReceiveBuffers>,
     /// One for each receive queue, once there is a peer.
     send_resources: Vec<SendResources>,

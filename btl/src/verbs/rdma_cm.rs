@@ -55,8 +55,8 @@ impl Verbs {
             return Ok(());
         }
         let (receives, port) = (&self.receive_buffers[0].receives, self.local.port.number);
-        let placeholder =
-            (self.cache).with_room(|| RcQueuePair::new(receives, &self.completions, port, 1, 0))?;
+        let placeholder = (self.cache)
+            .retry_with_eviction(|| RcQueuePair::new(receives, &self.completions, port, 1, 0))?;
         let theirs = &self.peers[to.0 as usize].address;
         let listener = self.local.socket(theirs.cm_ip, theirs.cm_port);
         let (offer, rdma_cm) = (self.offer(to), self.rdma_cm());

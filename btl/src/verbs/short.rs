@@ -28,8 +28,8 @@ pub(crate) struct ShortLink {
 
 impl Verbs {
     pub(crate) fn short_link(&self, endpoint: Endpoint) -> ShortLink {
-        let peer = self.peers[endpoint.0 as usize].anchor();
-        ShortLink { peer, budget: self.send_resources[MAIN_LANE].budget.anchor() }
+        let peer = self.peers[endpoint.0 as usize].as_non_null();
+        ShortLink { peer, budget: self.send_resources[MAIN_LANE].budget.as_non_null() }
     }
 }
 

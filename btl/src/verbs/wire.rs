@@ -1,4 +1,4 @@
-//! What travels between ranks: the published address, the handshake's datagram, and a frame's label.
+//! What travels between ranks: the published address, the handshake's datagram, and immediate data.
 //!
 //! Numbers are in the machine's byte order, which all ranks of a job share.
 

@@ -17,8 +17,8 @@ use std::sync::Arc;
 use claims::{Claims, Help};
 use loom::thread;
 use permits::Permit;
-use ring::{Consumer, Label, Positions, Producer, Ring, Slot};
-use sync::{AtomicU64, Witness};
+use ring::{Consumer, FrameInfo, Positions, Producer, Ring, Slot};
+use sync::{AccessTracker, AtomicU64};
 
 /// The smallest ring, so that a few frames lap it: two slots and two lines of bulk.
 struct Memory {
@@ -37,9 +37,10 @@ fn ring() -> (Box<Memory>, Ring) {
         Box::new(Memory { positions: Positions::default(), slots: [slot(), slot()], bulk });
     let bulk = std::ptr::slice_from_raw_parts_mut(memory.bulk.get().cast(), 128);
     let lines = memory.slots.iter().map(|slot| slot.bytes.get() as usize);
-    let witness = Witness::over(lines.chain([0, 64].map(|at| memory.bulk.get() as usize + at)));
+    let tracker =
+        AccessTracker::over(lines.chain([0, 64].map(|at| memory.bulk.get() as usize + at)));
     // SAFETY: the memory is zeroed, and each test keeps it until its threads have ended.
-    let ring = unsafe { Ring::new(&memory.positions, &memory.slots[..], bulk, witness) };
+    let ring = unsafe { Ring::new(&memory.positions, &memory.slots[..], bulk, tracker) };
     (memory, ring)
 }
 
@@ -51,7 +52,7 @@ fn model(test: impl Fn() + Sync + Send + 'static) {
 
 /// The source, the header's byte and the payload of the next frame.
 fn pop(consumer: &mut Consumer) -> Option<(u32, u8, Vec<u8>)> {
-    consumer.pop(|label, header, payload| (label.source(), header[0], payload.to_vec()))
+    consumer.pop(|info, header, payload| (info.source(), header[0], payload.to_vec()))
 }
 
 /// As a sender does, the producer tries the short way first.
@@ -62,9 +63,10 @@ fn carry(lengths: [usize; 4]) {
         let producer = thread::spawn(move || {
             let mut producer = Producer::new(ring, 1);
             for (index, len) in (0..).zip(lengths) {
-                let (label, fill) = (Label::new(1, 0, false), |space: &mut [u8]| space.fill(index));
+                let (info, fill) =
+                    (FrameInfo::new(1, 0, false), |space: &mut [u8]| space.fill(index));
                 while !producer.push_short(0, &[index], len, fill)
-                    && !producer.push(label, &[index], len, fill)
+                    && !producer.push(info, &[index], len, fill)
                 {
                     thread::yield_now();
                 }
@@ -104,7 +106,7 @@ fn a_shared_queue_delivers_exactly_the_frames_that_it_accepted() {
             thread::spawn(move || {
                 let push = |&index: &u8| {
                     let fill = |space: &mut [u8]| space.fill(source as u8);
-                    ring.push_shared(Label::new(source, 0, false), &[index], 64, fill)
+                    ring.push_shared(FrameInfo::new(source, 0, false), &[index], 64, fill)
                 };
                 let accepted = (0..source as u8).filter(push);
                 accepted.map(|index| (source, index, vec![source as u8; 64])).collect::<Vec<_>>()

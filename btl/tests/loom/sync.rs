@@ -8,9 +8,9 @@ pub(super) use loom::sync::atomic::AtomicU64;
 
 /// A loom cell for each cache line, so that loom sees the plain reads and writes.
 #[derive(Clone)]
-pub(super) struct Witness(Rc<HashMap<usize, UnsafeCell<()>>>);
+pub(super) struct AccessTracker(Rc<HashMap<usize, UnsafeCell<()>>>);
 
-impl Witness {
+impl AccessTracker {
     pub(super) fn over(addresses: impl Iterator<Item = usize>) -> Self {
         Self(Rc::new(addresses.map(|address| (address / 64, UnsafeCell::new(()))).collect()))
     }

@@ -67,7 +67,7 @@ fn failure(node: &mut Node, mut step: impl FnMut(&mut Transports)) -> String {
     let start = Instant::now();
     while node.record.failures.is_empty() {
         step(&mut node.transports);
-        node.transports.sweep();
+        node.transports.request_full_poll();
         node.transports.poll(&mut node.record);
         assert!(start.elapsed() < Duration::from_secs(120), "no failure");
     }

@@ -1,7 +1,7 @@
 //! Allgathers, of blocks of any lengths. `own` may be this rank's block of the output.
 
 use super::{Group, distances};
-use crate::block_spans::{BlockSpans, cuts};
+use crate::block_spans::{BlockSpans, offsets};
 use crate::schedule::{Draft, Span};
 
 /// The blocks that a rank sends and receives in a round of a ring.
@@ -43,10 +43,11 @@ pub(crate) fn recursive_doubling(draft: &mut Draft, group: Group, own: Span, all
 
 /// A rank collects the blocks of those after it in scratch, doubling their number in each round.
 pub(crate) fn bruck(draft: &mut Draft, group: Group, own: Span, blocks: BlockSpans) {
-    let cuts = cuts((0..group.size).map(|distance| blocks.block(group.ahead(distance)).len));
-    let stage = draft.scratch(cuts[group.size as usize]);
-    let span =
-        |first: u32, count: u32| stage.slice(cuts[first as usize]..cuts[(first + count) as usize]);
+    let offsets = offsets((0..group.size).map(|distance| blocks.block(group.ahead(distance)).len));
+    let stage = draft.scratch(offsets[group.size as usize]);
+    let span = |first: u32, count: u32| {
+        stage.slice(offsets[first as usize]..offsets[(first + count) as usize])
+    };
     draft.copy(own, span(0, 1));
     for distance in distances(group.size) {
         let count = distance.min(group.size - distance);

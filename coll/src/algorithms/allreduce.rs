@@ -53,9 +53,10 @@ pub(crate) fn reduce_scatter_allgather(draft: &mut Draft, group: Group, vectors:
 pub(crate) fn ring(draft: &mut Draft, group: Group, vectors: Vectors) {
     let Vectors { input, element, .. } = vectors;
     let output = Partial::new(vectors).home(draft);
-    let cuts: Vec<_> =
+    let offsets: Vec<_> =
         (0..=group.size).map(|piece| cut(input.len, element, group.size, piece)).collect();
-    let (inputs, outputs) = (BlockSpans::Cut(input, &cuts), BlockSpans::Cut(output, &cuts));
+    let (inputs, outputs) =
+        (BlockSpans::Uneven(input, &offsets), BlockSpans::Uneven(output, &offsets));
     let longest = (input.len / element).div_ceil(group.size as usize) * element;
     let spare = (input == output).then(|| draft.scratch(longest));
     let (next, previous) = (group.peer(group.ahead(1)), group.peer(group.behind(1)));

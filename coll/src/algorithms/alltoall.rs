@@ -33,8 +33,8 @@ pub(crate) fn direct(
     }
 }
 
-/// The same in place. At each turn, ranks whose numbers add up to the turn's swap their blocks, so
-/// only a window of blocks is ever held in scratch.
+/// A direct all-to-all in place. At each turn, ranks whose numbers add up to the turn's swap their
+/// blocks, so only a window of blocks is ever held in scratch.
 pub(crate) fn swap(draft: &mut Draft, group: Group, blocks: BlockSpans, window: u32) {
     let partner = |turn: u32| (turn + group.size - group.rank) % group.size;
     let rounds = || {

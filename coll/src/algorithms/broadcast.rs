@@ -46,9 +46,10 @@ pub(crate) fn pipeline(
 /// Scatters down a binomial tree, then gathers around a ring: no rank sends the data more than twice.
 pub(crate) fn scatter_allgather(draft: &mut Draft, group: Group, root: u32, data: Span) {
     let tree = Tree::new(group, root, 2);
-    let cuts: Vec<_> = (0..=group.size).map(|place| cut(data.len, 1, group.size, place)).collect();
+    let offsets: Vec<_> =
+        (0..=group.size).map(|place| cut(data.len, 1, group.size, place)).collect();
     let span = |places: std::ops::Range<u32>| {
-        data.slice(cuts[places.start as usize]..cuts[places.end as usize])
+        data.slice(offsets[places.start as usize]..offsets[places.end as usize])
     };
     if let Some(parent) = tree.parent() {
         draft.receive(parent, span(tree.subtree()));
@@ -59,7 +60,7 @@ pub(crate) fn scatter_allgather(draft: &mut Draft, group: Group, root: u32, data
     }
     // The root's buffer may be read-only, so the ring is open there.
     let ring = Group { rank: tree.place, members: None, ..group };
-    let parts = BlockSpans::Cut(data, &cuts);
+    let parts = BlockSpans::Uneven(data, &offsets);
     for round in 0..group.size - 1 {
         draft.wait();
         let (sent, received) = allgather::ring_round(ring, round);

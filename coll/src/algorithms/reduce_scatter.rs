@@ -1,5 +1,5 @@
-//! Reduce-scatters. Rank `i` gets the bytes `cuts[i]..cuts[i + 1]` of the result in `output`, which
-//! may be the start of the input. Programs expect the rest of the input to stay as it was.
+//! Reduce-scatters. Rank `i` gets the bytes `offsets[i]..offsets[i + 1]` of the result in `output`,
+//! which may be the start of the input. Programs expect the rest of the input to stay as it was.
 
 use super::Group;
 use super::Vectors;
@@ -14,15 +14,15 @@ pub(crate) fn recursive_halving(
     group: Group,
     input: Span,
     output: Span,
-    cuts: &[usize],
+    offsets: &[usize],
 ) {
     let cube = Hypercube::new(group, 0);
     let mut partial = Partial::new(Vectors { input, output: None, element: 1 });
     if cube.fold(draft, &mut partial) {
-        cube.halve(draft, &mut partial, &|piece| cuts[cube.first(piece) as usize]);
+        cube.halve(draft, &mut partial, &|piece| offsets[cube.first(piece) as usize]);
         let (piece, mut own) = (cube.piece_of(cube.corner), None);
         for rank in cube.first(piece)..cube.first(piece + 1) {
-            let part = BlockSpans::Cut(partial.current, cuts).block(rank);
+            let part = BlockSpans::Uneven(partial.current, offsets).block(rank);
             if rank == group.rank { own = Some(part) } else { draft.send(group.peer(rank), part) }
         }
         if let Some(part) = own {
@@ -36,8 +36,14 @@ pub(crate) fn recursive_halving(
 
 /// Each rank gets its part of every other's input directly, one rank in each round. The order
 /// starts at the receiver, so the operation must commute.
-pub(crate) fn pairwise(draft: &mut Draft, group: Group, input: Span, output: Span, cuts: &[usize]) {
-    let parts = BlockSpans::Cut(input, cuts);
+pub(crate) fn pairwise(
+    draft: &mut Draft,
+    group: Group,
+    input: Span,
+    output: Span,
+    offsets: &[usize],
+) {
+    let parts = BlockSpans::Uneven(input, offsets);
     let home = (input.area != output.area).then_some(output);
     let mut partial =
         Partial::new(Vectors { input: parts.block(group.rank), output: home, element: 1 });

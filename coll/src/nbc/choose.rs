@@ -29,7 +29,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The same for a reduction, some of whose algorithms reorder its operands.
+    /// Like [`pick`](Self::pick), for a reduction, some of whose algorithms reorder its operands.
     fn pick_ordered(
         &self,
         operation: Operation,
@@ -197,7 +197,7 @@ impl<'a> Planner<'a> {
         {
             return self.allreduce_by_node(node_map, vectors);
         }
-        // A ring spares the ranks beyond a power of two from passing whole vectors.
+        // In a ring, the ranks beyond a power of two need not pass whole vectors.
         let suits_ring = self.may_reorder && !group.size.is_power_of_two();
         let default = match vectors.input.len {
             len if len < self.tuning.reduce_long => RecursiveDoubling,
@@ -225,14 +225,14 @@ impl<'a> Planner<'a> {
         group: Group,
         input: Span,
         output: Span,
-        cuts: &[usize],
+        offsets: &[usize],
     ) {
         let is_direct =
             self.may_reorder && (group.size <= 3 || self.has_long_pieces(group, input.len));
         let default = if is_direct { Pairwise } else { RecursiveHalving };
         match self.pick_ordered(operation, &[Pairwise], default) {
-            Pairwise => reduce_scatter::pairwise(&mut self.draft, group, input, output, cuts),
-            _ => reduce_scatter::recursive_halving(&mut self.draft, group, input, output, cuts),
+            Pairwise => reduce_scatter::pairwise(&mut self.draft, group, input, output, offsets),
+            _ => reduce_scatter::recursive_halving(&mut self.draft, group, input, output, offsets),
         }
     }
 

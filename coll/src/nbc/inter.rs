@@ -40,23 +40,23 @@ impl Planner<'_> {
             }
             (Barrier, _) => {
                 barrier::arrive(&mut self.draft, group, self.tuning.radix);
-                self.swap_and_spread(group, leads.then_some(Span::EMPTY), Span::EMPTY);
+                self.exchange_and_broadcast(group, leads.then_some(Span::EMPTY), Span::EMPTY);
             }
             (Allgather, _) => {
                 let all = leads
                     .then(|| self.draft.scratch(input.len.saturating_mul(group.size as usize)));
                 self.gather(group, 0, Some(input), all);
-                self.swap_and_spread(group, all, output);
+                self.exchange_and_broadcast(group, all, output);
             }
             (Allreduce, _) => {
                 let result = self.reduce_at_leader(group, call);
-                self.swap_and_spread(group, result, output);
+                self.exchange_and_broadcast(group, result, output);
             }
             (ReduceScatter | ReduceScatterBlock, _) => {
                 let theirs = self.reduce_at_leader(group, call).map(|ours| {
                     let theirs = self.draft.scratch(ours.len);
                     self.draft.exchange(REMOTE, ours, REMOTE, theirs);
-                    BlockSpans::Cut(theirs, &call.cuts)
+                    BlockSpans::Uneven(theirs, &call.offsets)
                 });
                 scatter::linear(&mut self.draft, group, 0, theirs, Some(output));
             }
@@ -82,7 +82,7 @@ impl Planner<'_> {
     }
 
     /// Rank 0 swaps `ours` for the other side's, which then goes to all of this side.
-    fn swap_and_spread(&mut self, group: Group, ours: Option<Span>, theirs: Span) {
+    fn exchange_and_broadcast(&mut self, group: Group, ours: Option<Span>, theirs: Span) {
         if let Some(ours) = ours {
             self.draft.exchange(REMOTE, ours, REMOTE, theirs);
         }

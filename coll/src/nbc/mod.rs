@@ -65,7 +65,7 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    /// A collective on a team with one side.
+    /// A collective on an intracommunicator.
     fn intra(&mut self, group: Group, call: &CheckedCall) -> Option<()> {
         use Operation::*;
         let Root::Rank(root) = call.root else { return None };
@@ -87,9 +87,9 @@ impl Planner<'_> {
             Reduce => self.reduce(group, root, vectors),
             Allreduce => self.allreduce(group, vectors),
             ReduceScatter | ReduceScatterBlock => {
-                let len = BlockSpans::Cut(vectors.input, &call.cuts).block(group.rank).len;
+                let len = BlockSpans::Uneven(vectors.input, &call.offsets).block(group.rank).len;
                 let output = output?.slice(0..len);
-                self.reduce_scatter(call.operation, group, vectors.input, output, &call.cuts);
+                self.reduce_scatter(call.operation, group, vectors.input, output, &call.offsets);
             }
             Scan | Exscan => self.scan(call.operation, group, vectors.input, output?),
             NeighbourAllgather | NeighbourAlltoall => {

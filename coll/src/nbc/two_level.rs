@@ -4,7 +4,7 @@
 
 use super::Planner;
 use crate::algorithms::{Group, Vectors, barrier, gather};
-use crate::block_spans::{BlockSpans, cuts};
+use crate::block_spans::{BlockSpans, offsets};
 use crate::node_map::NodeMap;
 use crate::schedule::Span;
 
@@ -107,19 +107,19 @@ impl Planner<'_> {
     /// The blocks travel sorted by node, in scratch unless the output has them so already.
     pub(super) fn allgather_by_node(&mut self, node_map: &NodeMap, own: Span, blocks: BlockSpans) {
         let (node, leaders) = (node_map.node(), node_map.leaders(0));
-        let by_rank = cuts(node_map.order.iter().map(|&rank| blocks.block(rank).len));
+        let by_rank = offsets(node_map.order.iter().map(|&rank| blocks.block(rank).len));
         let direct = blocks.whole().filter(|_| node_map.order.is_sorted());
         let all = direct.unwrap_or_else(|| self.draft.scratch(by_rank[node_map.order.len()]));
-        let mine = BlockSpans::Cut(all, &by_rank[node_map.starts[node_map.home]..]);
+        let mine = BlockSpans::Uneven(all, &by_rank[node_map.starts[node_map.own_node]..]);
         self.on_node(node, OnNode::Gather { own, blocks: leaders.group().map(|_| mine) });
         if let Some(group) = leaders.group() {
             let by_node: Vec<_> = node_map.starts.iter().map(|&start| by_rank[start]).collect();
-            let nodes = BlockSpans::Cut(all, &by_node);
+            let nodes = BlockSpans::Uneven(all, &by_node);
             self.allgather(group, nodes.block(group.rank), nodes);
         }
         self.on_node(node, OnNode::Broadcast { root: 0, data: all });
         for (place, &rank) in (0..).zip(&node_map.order) {
-            self.draft.copy(BlockSpans::Cut(all, &by_rank).block(place), blocks.block(rank));
+            self.draft.copy(BlockSpans::Uneven(all, &by_rank).block(place), blocks.block(rank));
         }
     }
 }

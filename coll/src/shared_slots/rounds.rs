@@ -19,6 +19,12 @@ pub(crate) const FIRST_LINE: usize = 64 - SHORT_DATA;
 const LEN_BITS: u32 = 20;
 pub(crate) const MAX_CAPACITY: usize = (1 << LEN_BITS) - 1;
 
+// A rank's part has no struct, since the length of a slot is a parameter. These pin its layout.
+const _: () = {
+    assert!(size_of::<u64>() <= SHORT_DATA && SHORT_DATA.is_multiple_of(align_of::<u128>()));
+    assert!(SHORT_DATA + FIRST_LINE == LONG_DATA && 2 * LONG_DATA == LINE_PAIR);
+};
+
 /// One rank's view of the slots of all ranks on its node. Its counters are atomic only so that
 /// schedules can share it: one executor at a time uses them.
 #[derive(Debug)]

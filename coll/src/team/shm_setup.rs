@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytemuck::Zeroable;
-use ironrail_btl::{SharedRegion, Ticket};
+use ironrail_btl::{RegionHandle, SharedRegion};
 use ironrail_datatype::{Kernel, Op, Primitive};
 use ironrail_pml::{Buffer, Context};
 
@@ -29,13 +29,13 @@ pub struct ShmSetup {
     team: (Context, u32, u32),
     /// The team's ranks on this node.
     node: Vec<u32>,
-    /// These say whether it is for the short or the long slots. That is settled at the start, since
-    /// another thread may finish a set-up meanwhile.
+    /// `capacity` and `near` say whether the short or the long slots are being set up. That is
+    /// settled at the start, since another thread may finish a set-up meanwhile.
     capacity: usize,
     near: Option<Duration>,
     memory: Option<SharedRegion>,
-    tickets: Vec<Ticket>,
-    /// Boxed, so that it stays where a call was told it is.
+    handles: Vec<RegionHandle>,
+    /// Boxed, because an allreduce holds its address while this value may move.
     is_ready: Box<u8>,
 }
 
@@ -55,8 +55,8 @@ impl Team {
         self.started >= self.shm_setup_at
     }
 
-    /// Begins to set up shared memory, which is a collective act. If any rank is not `allowed` to
-    /// or fails, the team goes on without.
+    /// Begins to set up shared memory, which is collective over the team. If any rank is not
+    /// `allowed` to or fails, the team goes on without.
     pub fn begin_shm_setup(&mut self, is_allowed: bool) -> ShmSetup {
         self.shm_setup_at = u32::MAX;
         let node = self.info.ranks_on_node();
@@ -75,7 +75,7 @@ impl Team {
             near,
             node: node.unwrap_or_default(),
             memory: None,
-            tickets: Vec::new(),
+            handles: Vec::new(),
             is_ready: Box::new(0),
         }
     }
@@ -107,25 +107,25 @@ impl ShmSetup {
         let share = SharedSlots::bytes_per_rank(capacity);
         match std::mem::replace(&mut self.stage, Stage::Over) {
             Stage::Creating => {
-                self.tickets = vec![Ticket::zeroed(); team.info.size() as usize];
+                self.handles = vec![RegionHandle::zeroed(); team.info.size() as usize];
                 if place == 0
                     && self.is_allowed
-                    && let Ok((memory, ticket)) = SharedRegion::create(self.node.len() * share)
+                    && let Ok((memory, handle)) = SharedRegion::create(self.node.len() * share)
                 {
-                    (self.memory, self.tickets[team.info.rank as usize]) = (Some(memory), ticket);
+                    (self.memory, self.handles[team.info.rank as usize]) = (Some(memory), handle);
                 }
                 self.stage = Stage::Mapping;
-                let tickets: &mut [u8] = bytemuck::cast_slice_mut(&mut self.tickets);
+                let handles: &mut [u8] = bytemuck::cast_slice_mut(&mut self.handles);
                 Some(Call::Allgather {
                     input: None,
-                    output: Blocks::Even(Buffer::bytes(tickets.as_mut_ptr(), tickets.len())),
+                    output: Blocks::Even(Buffer::bytes(handles.as_mut_ptr(), handles.len())),
                 })
             }
             Stage::Mapping => {
                 let memory = self
                     .memory
                     .take()
-                    .or_else(|| SharedRegion::attach(self.tickets[self.node[0] as usize]).ok());
+                    .or_else(|| SharedRegion::attach(self.handles[self.node[0] as usize]).ok());
                 // The length shows that the ranks agree on the size of a slot.
                 self.memory = memory.filter(|memory| {
                     memory.len() == self.node.len() * share

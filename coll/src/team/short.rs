@@ -14,7 +14,8 @@ use crate::sm::algorithms::MAX_FLAT_RANKS;
 use crate::{Call, Error, Reduction};
 
 impl ShortPath {
-    /// Allows each that the `sm` component would take, with all ranks reading each other's slots.
+    /// Allows each of the two collectives if the `sm` component would take it, with all ranks
+    /// reading each other's slots.
     pub(super) fn of(team: &Team, slots: &SharedSlots) -> Self {
         // A component from outside may take some lengths and leave others.
         if team.components.iter().any(|it| matches!(it, AnyComponent::Outside(_))) {
@@ -76,7 +77,8 @@ impl Team {
         true
     }
 
-    /// Ends that collective, or returns `None` while a rank has not come. `output` is as long as the input was.
+    /// Ends that collective, or returns `None` while some rank has not entered it. `output` is as
+    /// long as the input was.
     #[inline(always)]
     pub fn end_short(
         &mut self,

@@ -1,7 +1,7 @@
 //! Tells the user what carried the traffic, and which settings had no effect.
 
 use ironrail_btl::Transports;
-use ironrail_mca::{Registry, Standing};
+use ironrail_mca::{PriorityStatus, Registry};
 use ironrail_pml::{Pml, Protocol, RailReport, Selection};
 
 /// A file may have thousands, which nobody would read.
@@ -95,7 +95,7 @@ pub(crate) fn idle_settings(
     {
         for (name, standing) in registry.ranking(framework) {
             let set = set_for(registry, framework, name).join(", ");
-            if !matches!(standing, Standing::Priority(_)) && !set.is_empty() {
+            if !matches!(standing, PriorityStatus::Priority(_)) && !set.is_empty() {
                 notes += &format!(
                     "ironrail: note: {framework} {name} is not in use, so these have no effect: {set}\n"
                 );

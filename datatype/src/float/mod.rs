@@ -28,17 +28,18 @@ impl FloatMode {
     /// Runs `work` in this mode with no trap enabled, and leaves the thread's settings and flags as they were.
     pub fn run_quietly<T>(self, work: impl FnOnce() -> T) -> T {
         let _saved = registers::Saved::and_set(self.0);
-        apart(work)
+        out_of_line(work)
     }
 }
 
 /// The compiler knows nothing of the environment, so inlined arithmetic could move across a change of it.
 #[inline(never)]
-fn apart<T>(work: impl FnOnce() -> T) -> T {
+fn out_of_line<T>(work: impl FnOnce() -> T) -> T {
     std::hint::black_box(std::hint::black_box(work)())
 }
 
-/// A thread that has started a reduction, with its settings at the time. The default is no thread.
+/// The thread that started a reduction, and its floating-point mode at the time. The default is no
+/// thread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FloatCaller {
     thread: usize,

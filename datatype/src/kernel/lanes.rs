@@ -54,7 +54,7 @@ pub(super) struct OneLane<T>(T);
 
 /// A type that vectors hold.
 pub(super) trait Lanes: Copy {
-    /// The same, for the elements that do not fill a vector.
+    /// The type's one-lane form, for the elements that do not fill a vector.
     type One: Copy;
 }
 

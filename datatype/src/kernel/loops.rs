@@ -127,7 +127,7 @@ unsafe fn blocks<T: Copy, Tail: Copy, O: Operator<T> + Operator<Tail>>(
         }
         let (left, right, out) = (left.add(whole), right.add(whole), out.add(whole));
         if <O as Operator<Tail>>::ROUNDS {
-            apart::<Tail, O>(left, right, out, bytes - whole);
+            out_of_line::<Tail, O>(left, right, out, bytes - whole);
         } else {
             scalar::<Tail, O>(left, right, out, bytes - whole);
         }
@@ -136,7 +136,7 @@ unsafe fn blocks<T: Copy, Tail: Copy, O: Operator<T> + Operator<Tail>>(
 
 /// A call, before which the compiler clears the upper lanes that would slow SSE instructions down.
 #[inline(never)]
-unsafe fn apart<T: Copy, O: Operator<T>>(
+unsafe fn out_of_line<T: Copy, O: Operator<T>>(
     left: *const u8,
     right: *const u8,
     out: *mut u8,

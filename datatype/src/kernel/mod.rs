@@ -100,7 +100,6 @@ impl Kernel {
     }
 
     /// The kernel in each instruction set that this CPU has.
-    #[doc(hidden)]
     pub fn variants(op: Op, datatype: &Datatype) -> Vec<Self> {
         Instructions::all().filter_map(|set| Self::using(set, op, datatype.0.element)).collect()
     }
@@ -134,20 +133,17 @@ impl Kernel {
     }
 
     /// Whether its results depend on the floating-point environment, and it may raise exceptions.
-    #[doc(hidden)]
     #[inline(always)]
     pub fn rounds(&self) -> bool {
         self.rounds
     }
 
     /// A number below 2^24 from which another process can make the same kernel.
-    #[doc(hidden)]
     pub fn to_bits(self) -> u32 {
         self.bits
     }
 
     /// The inverse of [`to_bits`](Self::to_bits).
-    #[doc(hidden)]
     pub fn from_bits(bits: u32) -> Option<Self> {
         let [op, value, index, _] = bits.to_le_bytes().map(usize::from);
         let value = *Primitive::ALL.get(value)?;

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use ironrail_btl::{Rail, Spread, Transports};
 use ironrail_core::Config;
-use ironrail_mca::{Registry, Standing};
+use ironrail_mca::{PriorityStatus, Registry};
 use ironrail_pml::Selection;
 use ironrail_rte::Rank;
 
@@ -22,8 +22,8 @@ fn components(out: &mut impl Write, registry: &Registry) -> io::Result<()> {
     writeln!(out, "\nComponents, by priority")?;
     for (framework, rule) in CHOICES {
         let describe = |(name, standing)| match standing {
-            Standing::Priority(priority) => format!("{name} ({priority})"),
-            Standing::RuledOut => format!("not {name} (its priority is below 0)"),
+            PriorityStatus::Priority(priority) => format!("{name} ({priority})"),
+            PriorityStatus::RuledOut => format!("not {name} (its priority is below 0)"),
             _ => format!("not {name} (left out by the {framework} parameter)"),
         };
         let ranking: Vec<_> = registry.ranking(framework).into_iter().map(describe).collect();
@@ -124,6 +124,6 @@ pub(super) fn write(
     drop((first, second));
 
     let mut transports = Transports::open(&config.btl, Rank(0))?;
-    let rails = transports.rails_to_a_twin();
+    let rails = transports.rails_to_identical_host();
     Ok(route(out, "a rank on another host like this one", &mut transports, rails)?)
 }

@@ -30,7 +30,8 @@ fn any_bytes_are_frames_or_an_error() {
         socket.set_nonblocking(true).unwrap();
         let mut stream = Stream::new(std::os::fd::OwnedFd::from(socket).into(), Splicer::new(0));
         for _ in 0..20 {
-            let header_len = [0, 8, size_of::<Request>(), random.usize(..256)][random.usize(..4)];
+            let header_len =
+                [0, 8, size_of::<RdmaHeader>(), random.usize(..256)][random.usize(..4)];
             let prefix = Prefix::new(
                 random.u8(..8),
                 0,

@@ -8,9 +8,9 @@ use std::ops::Range;
 
 /// How many page faults the process has had, in all its threads and system calls.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Faults(libc::c_long);
+pub(super) struct PageFaults(libc::c_long);
 
-impl Faults {
+impl PageFaults {
     pub(super) fn now() -> Option<Self> {
         let mut usage = MaybeUninit::uninit();
         // SAFETY: the call fills in the structure if it succeeds.
@@ -54,7 +54,7 @@ mod tests {
             // Other tests of this process have faults too, until they end.
             let undisturbed = |_| {
                 std::thread::sleep(std::time::Duration::from_millis(1));
-                Faults::now().filter(|faults| faults.leave_intact(&pages))
+                PageFaults::now().filter(|faults| faults.leave_intact(&pages))
             };
             let faults = (0..60_000).find_map(undisturbed).unwrap();
             mm::madvise(base.add(page).cast(), page, Advice::LinuxDontNeed).unwrap();

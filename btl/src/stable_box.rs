@@ -4,33 +4,34 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
 /// Owns a value like a `Box`, but does not claim to be the only pointer to it.
-pub(crate) struct Anchored<T>(NonNull<T>);
+pub(crate) struct StableBox<T>(NonNull<T>);
 
 // SAFETY: it owns the value.
-unsafe impl<T: Send> Send for Anchored<T> {}
+unsafe impl<T: Send> Send for StableBox<T> {}
 
-impl<T> Anchored<T> {
+impl<T> StableBox<T> {
     pub(crate) fn new(value: T) -> Self {
         Self(NonNull::from(Box::leak(Box::new(value))))
     }
 
-    /// It may be followed while this lives and nothing borrows it.
-    pub(crate) fn anchor(&self) -> NonNull<T> {
+    /// The value's address, which may be dereferenced while the box lives and is not borrowed.
+    pub(crate) fn as_non_null(&self) -> NonNull<T> {
         self.0
     }
 }
 
-impl<T> Deref for Anchored<T> {
+impl<T> Deref for StableBox<T> {
     type Target = T;
 
     #[inline(always)]
     fn deref(&self) -> &T {
-        // SAFETY: the value is ours, and an anchor is followed only while nothing borrows us.
+        // SAFETY: the value is ours, and its address is dereferenced elsewhere only while the box
+        // is not borrowed.
         unsafe { self.0.as_ref() }
     }
 }
 
-impl<T> DerefMut for Anchored<T> {
+impl<T> DerefMut for StableBox<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
         // SAFETY: as above.
@@ -38,7 +39,7 @@ impl<T> DerefMut for Anchored<T> {
     }
 }
 
-impl<T> Drop for Anchored<T> {
+impl<T> Drop for StableBox<T> {
     fn drop(&mut self) {
         // SAFETY: `new` leaked this box.
         drop(unsafe { Box::from_raw(self.0.as_ptr()) });

@@ -5,8 +5,8 @@ use crate::{Btl, Busy, Endpoint, Kind};
 use super::ledger::CheckedSink;
 
 /// The generic methods of [`Btl`], in a form that a trait object can have.
-pub(super) trait Erased: Btl {
-    fn erased_send(
+pub(super) trait DynBtl: Btl {
+    fn dyn_send(
         &mut self,
         to: Endpoint,
         kind: Kind,
@@ -15,7 +15,7 @@ pub(super) trait Erased: Btl {
         fill: &mut dyn FnMut(&mut [u8]),
     ) -> Result<(), Busy>;
 
-    fn erased_send_bytes(
+    fn dyn_send_bytes(
         &mut self,
         to: Endpoint,
         kind: Kind,
@@ -23,7 +23,7 @@ pub(super) trait Erased: Btl {
         payload: &[u8],
     ) -> Result<(), Busy>;
 
-    fn erased_send_short(
+    fn dyn_send_short(
         &mut self,
         to: Endpoint,
         kind: Kind,
@@ -31,11 +31,11 @@ pub(super) trait Erased: Btl {
         payload: &[u8],
     ) -> Result<(), Busy>;
 
-    fn erased_poll(&mut self, sink: &mut CheckedSink<'_>) -> bool;
+    fn dyn_poll(&mut self, sink: &mut CheckedSink<'_>) -> bool;
 }
 
-impl<B: Btl> Erased for B {
-    fn erased_send(
+impl<B: Btl> DynBtl for B {
+    fn dyn_send(
         &mut self,
         to: Endpoint,
         kind: Kind,
@@ -46,7 +46,7 @@ impl<B: Btl> Erased for B {
         self.try_send(to, kind, header, len, fill)
     }
 
-    fn erased_send_bytes(
+    fn dyn_send_bytes(
         &mut self,
         to: Endpoint,
         kind: Kind,
@@ -56,7 +56,7 @@ impl<B: Btl> Erased for B {
         self.try_send_bytes(to, kind, header, payload)
     }
 
-    fn erased_send_short(
+    fn dyn_send_short(
         &mut self,
         to: Endpoint,
         kind: Kind,
@@ -66,7 +66,7 @@ impl<B: Btl> Erased for B {
         self.send_short(to, kind, header, payload)
     }
 
-    fn erased_poll(&mut self, sink: &mut CheckedSink<'_>) -> bool {
+    fn dyn_poll(&mut self, sink: &mut CheckedSink<'_>) -> bool {
         self.poll(sink)
     }
 }

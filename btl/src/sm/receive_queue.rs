@@ -5,7 +5,7 @@ use ironrail_rte::Rank;
 use super::ring::Consumer;
 use crate::Endpoint;
 
-pub(super) struct Inbox {
+pub(super) struct ReceiveQueue {
     pub(super) queue: Consumer,
     /// Its only writer; `None` for the shared queue.
     pub(super) writer: Option<Rank>,
