@@ -106,8 +106,9 @@ pub(super) fn write(
     config: &Config,
 ) -> Result<(), Box<dyn Error>> {
     components(out, registry)?;
-    // The size affects only how many of the tag's bits name a source.
-    let selection = Selection::new(&config.pml, Rank(0), 2, Spread::Anywhere)?;
+    // The size affects only how many of the tag's bits name a source. On one host, every provider and
+    // domain can start.
+    let selection = Selection::new(&config.pml, Rank(0), 2, Spread::OneHost)?;
     for (name, why) in selection.passed_over() {
         writeln!(out, "  not pml {name}: {why}")?;
     }
