@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
@@ -159,4 +160,31 @@ static inline void raise_flag(const char *name) {
 
 static inline void await_flag(const char *name) {
     while (unlink(name) != 0) usleep(1000);
+}
+
+/* A call that blocks cannot say so. Instead the caller announces it under a name, and another thread or
+ * rank waits until the caller has gone to sleep, as a wait in MPI does when nothing happens. */
+static inline void announce_blocking(const char *name) {
+    char thread[32];
+    snprintf(thread, sizeof thread, "%ld", (long)syscall(SYS_gettid));
+    CHECK(symlink(thread, name) == 0);
+}
+
+static inline void await_blocked(const char *name) {
+    char thread[32] = "", path[64], state = 'R';
+    while (readlink(name, thread, sizeof thread - 1) < 0) usleep(1000);
+    CHECK(unlink(name) == 0);
+    snprintf(path, sizeof path, "/proc/%s/stat", thread);
+    for (; state != 'S'; usleep(500)) {
+        FILE *file = fopen(path, "r");
+        CHECK(file && fscanf(file, "%*d (%*[^)]) %c", &state) == 1 && fclose(file) == 0);
+    }
+}
+
+/* A name for a flag or an announcement, made of a word and a number. */
+struct name { char text[48]; };
+static inline struct name numbered(const char *word, int number) {
+    struct name name;
+    snprintf(name.text, sizeof name.text, "%s-%d", word, number);
+    return name;
 }

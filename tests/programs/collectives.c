@@ -1,13 +1,17 @@
 /* Any number of ranks. Barrier, and Bcast from every root. */
 #include "check.h"
 
-/* The late rank makes a file just before it enters, which all must find when they leave. */
+/* Once the others wait in the barrier, the late rank makes a file and enters. All must find the file
+ * when they leave. */
 static void barrier(int late) {
     char name[32];
     snprintf(name, sizeof name, "entered-%d", late);
     if (rank == late) {
-        usleep(10000);
+        for (int other = 0; other < ranks; other++)
+            if (other != late) await_blocked(numbered(name, other).text);
         raise_flag(name);
+    } else {
+        announce_blocking(numbered(name, rank).text);
     }
     MPI_Barrier(WORLD);
     CHECK(access(name, F_OK) == 0);

@@ -1,6 +1,5 @@
 /* An even number of ranks of one host; arguments REFUSAL WHEN. Messages, collectives and windows work
- * although the system refuses something, from `before` or `after` MPI_Init on. Status 77 says that
- * this kernel cannot do that. */
+ * although the system refuses something, from `before` or `after` MPI_Init on. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <linux/capability.h>
@@ -56,7 +55,7 @@ static void refuse(void) {
 static unsigned char *buffer(void) {
     if (!is("secret") || rank % 2 == 0) return blank(LEN);
     int file = syscall(MEMFD_SECRET, 0), len = LEN + 2 * MARGIN;
-    if (file < 0) MPI_Abort(WORLD, 77);
+    CHECK(file >= 0);
     EQUAL(ftruncate(file, len), 0);
     unsigned char *block = mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     CHECK(block != MAP_FAILED);

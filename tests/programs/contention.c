@@ -70,14 +70,16 @@ static void in_threads(int count, void *(*body)(void *)) {
 static void nobody_starves(void) {
     long done = rank == ranks - 1;
     if (done) {
-        usleep(20000);
+        for (int reader = 0; reader < ranks - 1; reader++) MPI_Recv(NULL, 0, MPI_INT, reader, 0, WORLD, MPI_STATUS_IGNORE);
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window.win);
         fetch(0, LONGS - 1, 1, MPI_REPLACE);
         MPI_Win_unlock(0, window.win);
     }
-    while (!done) {
+    for (int turn = 0; !done; turn++) {
         rank % 2 ? MPI_Win_lock_all(0, window.win) : MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window.win);
         done = fetch(0, LONGS - 1, 0, MPI_NO_OP);
+        if (turn == 0) MPI_Send(NULL, 0, MPI_INT, ranks - 1, 0, WORLD);
+        /* Holding the lock for a while makes the readers overlap. */
         usleep(3000);
         rank % 2 ? MPI_Win_unlock_all(window.win) : MPI_Win_unlock(0, window.win);
     }
@@ -88,18 +90,26 @@ static void nested_locks_pass(void) {
     MPI_Barrier(WORLD);
     if (rank == 0) MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window.win);
     MPI_Barrier(WORLD);
-    usleep(rank == 0 ? 60000 : rank == 1 ? 0 : 30000);
     if (rank == 0) {
+        await_blocked("writer");
+        for (int other = 2; other < ranks; other++) {
+            raise_flag(numbered("go", other).text);
+            await_blocked(numbered("lock_all", other).text);
+        }
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window.win);
         MPI_Win_unlock(0, window.win);
-        usleep(30000);
+        await_flag("written");
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 2, 0, window.win);
         MPI_Win_unlock(1, window.win);
         MPI_Win_unlock(2, window.win);
     } else if (rank == 1) {
+        announce_blocking("writer");
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window.win);
         MPI_Win_unlock(0, window.win);
+        raise_flag("written");
     } else {
+        await_flag(numbered("go", rank).text);
+        announce_blocking(numbered("lock_all", rank).text);
         MPI_Win_lock_all(0, window.win);
         MPI_Win_unlock_all(window.win);
     }

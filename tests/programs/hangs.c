@@ -1,5 +1,6 @@
 /* Three ranks that wait for ever, in the way that the argument names. */
 #include <signal.h>
+#include <sys/stat.h>
 
 #include "check.h"
 
@@ -23,10 +24,14 @@ int main(int argc, char **argv) {
         if (rank == 2) return MPI_Finalize();
         MPI_Barrier(WORLD);
     } else if (rank == 0) {
-        /* Asks the launcher for a report while the others wait, and ends the wait once it has one. */
-        usleep(300000);
+        /* Asks the launcher for a report while the others wait, and ends the wait once that is in the
+         * file `report`. */
+        struct stat report;
+        for (int other = 1; other < ranks; other++) await_blocked(numbered("barrier", other).text);
         CHECK(kill(getppid(), SIGUSR1) == 0);
-        usleep(2000000);
+        while (stat("report", &report) != 0 || report.st_size == 0) usleep(1000);
+    } else {
+        announce_blocking(numbered("barrier", rank).text);
     }
     return finish();
 }

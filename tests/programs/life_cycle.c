@@ -204,10 +204,11 @@ static void freed_requests(void) {
         MPI_Comm_free(&first);
         int frees = rank == way % 2;
         unsigned char *data = rank ? blank(LONG) : filled(LONG, way);
-        if (!frees) usleep(30000);
+        if (!frees) await_flag("freed");
         if (rank) MPI_Irecv(data, LONG, MPI_BYTE, 0, 0, comm, &request);
         else MPI_Isend(data, LONG, MPI_BYTE, 1, 0, comm, &request);
         frees ? MPI_Request_free(&request) : MPI_Wait(&request, MPI_STATUS_IGNORE);
+        if (frees) raise_flag("freed");
         if (way < 2) MPI_Comm_disconnect(&comm);
         else MPI_Comm_free(&comm), MPI_Session_finalize(&session);
         if (rank) HOLDS(data, LONG, way);

@@ -8,9 +8,10 @@ static void advances_alone(int count) {
     int *ones = malloc(count * sizeof *ones), *sums = calloc(count, sizeof *sums);
     for (int i = 0; i < count; i++) ones[i] = 1;
     /* So that the others' collectives are pending when they leave MPI. */
-    if (rank == 0) usleep(20000);
+    for (int other = 1; other < ranks && rank == 0; other++) await_flag(numbered("started", other).text);
     MPI_Ibarrier(WORLD, requests);
     MPI_Iallreduce(ones, sums, count, MPI_INT, MPI_SUM, WORLD, requests + 1);
+    if (rank > 0) raise_flag(numbered("started", rank).text);
     for (int i = 0; i < count; i++)
         while (__atomic_load_n(sums + i, __ATOMIC_ACQUIRE) != ranks) usleep(200);
 

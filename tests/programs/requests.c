@@ -22,7 +22,7 @@ static MPI_Request begin(struct job *job, int code) {
     return job->request;
 }
 static void *complete_later(void *job) {
-    usleep(30000);
+    await_blocked(numbered("waitall", rank).text);
     MPI_Grequest_complete(((struct job *)job)->request);
     return NULL;
 }
@@ -54,6 +54,7 @@ static void generalized(void) {
     MPI_Grequest_complete(three[2]);
     pthread_t thread;
     pthread_create(&thread, NULL, complete_later, &job);
+    announce_blocking(numbered("waitall", rank).text);
     EQUAL(MPI_Waitall(3, three, statuses), MPI_ERR_IN_STATUS);
     pthread_join(thread, NULL);
     CHECK(!statuses[0].MPI_ERROR && statuses[2].MPI_ERROR == MPI_ERR_IO && job.frees + other.frees == 2);

@@ -56,8 +56,11 @@ static void *compete(void *argument) {
     return NULL;
 }
 
+static struct name name_of_blocked(int index) { return numbered(rank ? "odd" : "even", index); }
+
 /* These block until the main thread, which has much else to do first, lets them go. */
 static void *block(void *argument) {
+    announce_blocking(name_of_blocked((long)argument).text);
     switch ((long)argument) {
     case 0: RECV_PATTERN(LONG, peer, RELEASE_TAG); break;
     case 1: RECV_PATTERN(8, rank, RELEASE_TAG + 1); break;
@@ -72,6 +75,7 @@ static void *block(void *argument) {
 static void *await_cancel(void *request) {
     MPI_Status status;
     int cancelled;
+    announce_blocking(name_of_blocked(THREADS).text);
     MPI_Wait(request, &status);
     MPI_Test_cancelled(&status, &cancelled);
     CHECK(cancelled);
@@ -139,9 +143,10 @@ int main(void) {
     for (int i = 0; i < THREADS * rounds && rank == 1; i++) EQUAL(seen[i], 1);
     MPI_Barrier(WORLD);
 
-    /* Each is let go alone, after a pause in which it can fall asleep. */
+    /* Each is let go alone, once it has fallen asleep. The peer lets some go, so it waits for that too. */
     for (int i = 0; i <= THREADS; i++) {
-        usleep(30000);
+        await_blocked(name_of_blocked(i).text);
+        MPI_Barrier(WORLD);
         if (i == 2) MPI_Recv(NULL, 0, MPI_BYTE, rank, RELEASE_TAG + 2, WORLD, MPI_STATUS_IGNORE);
         else if (i == THREADS) MPI_Cancel(&copy);
         else send_pattern(i == 0 ? LONG : 8, i == 1 ? rank : peer, RELEASE_TAG + i);

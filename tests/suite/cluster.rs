@@ -1,11 +1,9 @@
 //! The launcher across three network namespaces, one of them behind a real sshd.
 
-use std::env;
-
-use libtest_mimic::{Completion, Trial};
-
-use crate::job::{Finished, script};
+use crate::command::{Finished, script};
 use crate::life_cycle::assert_killed;
+use crate::requirement::Requirement;
+use crate::trial::{Trial, trial};
 
 const THREE_HOSTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/three-hosts");
 
@@ -15,27 +13,16 @@ fn on_three_hosts(text: &str) -> Finished {
 }
 
 pub(crate) fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 6] = [
-        ("jobs_run", jobs_run),
-        ("ssh_changes_nothing", ssh_changes_nothing),
-        ("an_abort_names_its_host", an_abort_names_its_host),
-        ("a_crash_gets_the_blame", a_crash_gets_the_blame),
-        ("a_short_outage_ends_nothing", a_short_outage_ends_nothing),
-        ("a_cut_link_ends_both_sides", a_cut_link_ends_both_sides),
-    ];
-    let trial = |(name, body): (&str, fn())| {
-        Trial::ignorable_test(format!("cluster::{name}"), move || {
-            let probe = script(&["bash"], "unshare --net --mount --pid --fork --mount-proc true");
-            if probe.status != Some(0) {
-                let why = format!("NOT RUN, for want of root: {}", probe.err.trim());
-                assert!(env::var("CI").as_deref() != Ok("true"), "{why}");
-                return Ok(Completion::ignored_with(why));
-            }
-            body();
-            Ok(Completion::Completed)
-        })
-    };
-    tests.into_iter().map(trial).collect()
+    let trial =
+        |name, body: fn()| trial(format!("cluster::{name}"), body).requires(Requirement::Root);
+    vec![
+        trial("jobs_run", jobs_run),
+        trial("ssh_changes_nothing", ssh_changes_nothing),
+        trial("an_abort_names_its_host", an_abort_names_its_host),
+        trial("a_crash_gets_the_blame", a_crash_gets_the_blame),
+        trial("a_short_outage_ends_nothing", a_short_outage_ends_nothing).mostly_waits(),
+        trial("a_cut_link_ends_both_sides", a_cut_link_ends_both_sides).mostly_waits(),
+    ]
 }
 
 fn jobs_run() {
@@ -76,12 +63,13 @@ fn a_crash_gets_the_blame() {
 /// Meanwhile the far rank is stopped, and its host has output to send.
 fn a_short_outage_ends_nothing() {
     on_three_hosts(
-        r#"mpiexec --host n0,n2 sh -c 'echo $$ >$PMI_RANK; until [ -e go ]; do sleep 0.05; done; echo done' &
+        r#"mpiexec --host n0,n2 sh -c 'echo $$ >$PMI_RANK; until [ -e go ]; do sleep 0.05; done; echo done
+            touch printed$PMI_RANK' &
         until [ -s 0 ] && [ -s 1 ]; do sleep 0.05; done
         kill -STOP $(cat 1); on n2 ip link set rail0 down
         sleep 1
         touch go; kill -CONT $(cat 1)
-        sleep 0.2
+        until [ -e printed1 ]; do sleep 0.05; done
         on n2 ip link set rail0 up
         wait $!"#,
     )

@@ -1,38 +1,41 @@
 //! Collectives in real jobs: every algorithm forced in turn, on one host and on two.
 
 use ironrail_mca::{Registry, Settings};
-use libtest_mimic::Trial;
 
+use crate::hosts;
 use crate::job::Job;
 use crate::transport::{self, MIXED, Transport};
-use crate::{hosts, trial};
+use crate::trial::{Trial, trial, trial_on};
 
 /// Settings that, between them, force every algorithm of every operation.
-fn forcings() -> Vec<Vec<(String, String)>> {
+fn algorithm_settings() -> Vec<Vec<(String, String)>> {
     let mut registry = Registry::new(Settings::new());
     ironrail_core::Config::resolve(&mut registry);
-    let menus: Vec<_> =
+    let parameters: Vec<_> =
         registry.parameters().filter(|parameter| parameter.name.ends_with("_algorithm")).collect();
-    let longest = menus.iter().map(|menu| menu.choices.len()).max().unwrap();
-    assert!(menus.iter().all(|menu| menu.choices[0] == "auto"));
-    let forcing = |turn: usize| {
-        let choice = |menu: &&ironrail_mca::Parameter| {
-            (menu.name.clone(), menu.choices[1 + turn % (menu.choices.len() - 1)].clone())
+    let longest = parameters.iter().map(|parameter| parameter.choices.len()).max().unwrap();
+    assert!(parameters.iter().all(|parameter| parameter.choices[0] == "auto"));
+    let settings = |turn: usize| {
+        let choice = |parameter: &&ironrail_mca::Parameter| {
+            (
+                parameter.name.clone(),
+                parameter.choices[1 + turn % (parameter.choices.len() - 1)].clone(),
+            )
         };
-        menus.iter().map(choice).collect()
+        parameters.iter().map(choice).collect()
     };
-    (0..longest - 1).map(forcing).collect()
+    (0..longest - 1).map(settings).collect()
 }
 
 fn every_algorithm(transport: &'static Transport, ranks: u32) {
-    for forcing in forcings() {
+    for settings in algorithm_settings() {
         let forced = |job: Job| {
             let job = job.on(transport).mca("coll_nbc_segment_size", "3000");
             let finished =
-                forcing.iter().fold(job, |job, (name, value)| job.mca(name, value)).run();
+                settings.iter().fold(job, |job, (name, value)| job.mca(name, value)).run();
             assert!(
                 finished.status == Some(0) && finished.err.is_empty(),
-                "{forcing:?}: {finished:?}"
+                "{settings:?}: {finished:?}"
             );
         };
         forced(Job::c("every_collective", ranks).args(["4"]));
@@ -85,21 +88,22 @@ pub(crate) fn trials() -> Vec<Trial> {
         hosts::trial("collectives::reproducible", reproducible),
         hosts::trial("mixed::every_algorithm", || every_algorithm(&MIXED, 4)),
         trial("verbs::every_algorithm", || every_algorithm(transport::named("verbs"), 3))
-            .with_ignored_flag(true),
+            .needs_device(),
     ];
     for program in ["every_collective", "reductions", "overlap", "communicators"] {
-        trials.push(hosts::trial(format!("mixed::{program}"), move || {
-            Job::c(program, 4).on(&MIXED).run().printed("")
-        }));
+        trials.push(trial_on(&MIXED, program, move |on| Job::c(program, 4).passes_on(on)));
     }
     for (name, ranks) in
         ["sm", "tcp"].into_iter().flat_map(|name| (1..=8).map(move |ranks| (name, ranks)))
     {
-        let transport = transport::named(name);
-        trials.push(trial(format!("{name}::every_algorithm_{ranks}_ranks"), move || {
-            Job::c("every_collective", ranks).on(transport).run().printed("");
-            every_algorithm(transport, ranks);
-        }));
+        trials.push(trial_on(
+            transport::named(name),
+            &format!("every_algorithm_{ranks}_ranks"),
+            move |on| {
+                Job::c("every_collective", ranks).passes_on(on);
+                every_algorithm(on, ranks);
+            },
+        ));
     }
     trials
 }

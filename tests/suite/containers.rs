@@ -2,10 +2,11 @@
 
 use std::fs;
 
-use libtest_mimic::{Completion, Trial};
-
-use crate::job::{Job, script};
+use crate::command::script;
+use crate::job::Job;
 use crate::report::Report;
+use crate::requirement::{PTRACE_SCOPE, Requirement};
+use crate::trial::{Trial, trial};
 use crate::{hosts, installation, transport};
 
 const USERS: &[&str] = &["unshare", "--map-root-user"];
@@ -21,9 +22,6 @@ const NO_PROC: &[&str] = &[
     "sh",
 ];
 const VALGRIND: &[&str] = &["valgrind", "-q", "--leak-check=full", "--error-exitcode=9"];
-
-/// The status with which `confined` says that the kernel lacks a feature.
-const UNSUPPORTED: i32 = 77;
 
 pub(crate) fn trials() -> Vec<Trial> {
     let mut trials = Vec::new();
@@ -56,25 +54,23 @@ pub(crate) fn trials() -> Vec<Trial> {
     ] {
         let (name, on) =
             (format!("containers::refused_{refusal}_{when}_{on}"), transport::named(on));
-        let trial = Trial::ignorable_test(name, move || {
-            let job = confined(refusal, when, 2).on(on);
-            let job = if on.component == "sm" { job } else { job.env("WITHOUT_SM") }.run();
-            if job.status == Some(UNSUPPORTED) {
-                return Ok(Completion::ignored_with("NOT RUN, for want of memfd_secret"));
-            }
-            job.printed("");
-            Ok(Completion::Completed)
+        let mut trial = trial(name, move || {
+            let job = confined(refusal, when, 2).checked();
+            if on.component == "sm" { job } else { job.env("WITHOUT_SM") }.passes_on(on)
         });
-        trials.push(trial.with_ignored_flag(on.needs_device()));
+        if refusal == "secret" {
+            trial = trial.requires(Requirement::SecretMemory);
+        }
+        trials.push(if on.needs_device() { trial.needs_device() } else { trial });
     }
 
     // Not on verbs: in the guest, Valgrind takes a minute to start.
     for on in ["sm", "sm_put_only", "tcp", "cm_tcp"].map(transport::named) {
         let job = move || Job::c("memcheck", 2).inside(VALGRIND).on(on).run().printed("");
-        trials.push(crate::trial(format!("containers::valgrind_{}", on.name), job));
+        trials.push(trial(format!("containers::valgrind_{}", on.name), job));
     }
     // With the tests that need a device, because their guest has Yama.
-    trials.push(Trial::ignorable_test("containers::yama", || Ok(yama())).with_ignored_flag(true));
+    trials.push(trial("containers::yama", yama).requires(Requirement::Yama).needs_device());
     trials
 }
 
@@ -100,13 +96,10 @@ fn crowded_node() {
 }
 
 /// Ranks behind a wrapper attach to each other, and another process of the user cannot.
-fn yama() -> Completion {
-    const SCOPE: &str = "/proc/sys/kernel/yama/ptrace_scope";
-    let before = fs::read_to_string(SCOPE).unwrap_or_default();
+fn yama() {
+    let before = fs::read_to_string(PTRACE_SCOPE).unwrap_or_default();
     if installation::in_guest() {
-        fs::write(SCOPE, "1").unwrap();
-    } else if before.trim() != "1" {
-        return Completion::ignored_with("NOT RUN, since kernel.yama.ptrace_scope is not 1");
+        fs::write(PTRACE_SCOPE, "1").unwrap();
     }
     let job = script(
         &["bash"],
@@ -118,8 +111,7 @@ fn yama() -> Completion {
         wait $!"#,
     );
     if installation::in_guest() {
-        fs::write(SCOPE, before).unwrap();
+        fs::write(PTRACE_SCOPE, before).unwrap();
     }
     job.printed("");
-    Completion::Completed
 }

@@ -1,13 +1,13 @@
 //! What is particular to `pml/cm`: its selection, its settings, and the limits of providers.
 
-use libtest_mimic::Trial;
-
+use crate::command::{Finished, script};
+use crate::failures;
 use crate::hosts::{self, on_two_hosts};
-use crate::job::{Finished, Job, script};
+use crate::job::Job;
 use crate::protocols::{self, busy_receiver};
 use crate::report::Report;
 use crate::transport::{Transport, named};
-use crate::{failures, trial};
+use crate::trial::{Trial, trial, trial_on};
 
 const TCP: &str = "--mca pml_cm_provider 'tcp;ofi_rxm' --mca pml_cm_domain lo";
 
@@ -204,14 +204,14 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("cm::a_provider_that_is_not_here", a_provider_that_is_not_here),
         hosts::trial("cm::the_domain_is_the_one_named", the_domain_is_the_one_named),
         hosts::trial("cm::the_end_of_a_burst", the_end_of_a_burst_leaves_without_its_sender),
-        hosts::trial("cm::a_cut_link_ends_the_job", a_cut_link_ends_the_job),
-        hosts::trial("cm::a_short_outage_does_not", a_short_outage_does_not),
+        hosts::trial("cm::a_cut_link_ends_the_job", a_cut_link_ends_the_job).mostly_waits(),
+        hosts::trial("cm::a_short_outage_does_not", a_short_outage_does_not).mostly_waits(),
         trial("cm::libfabric_is_loaded_only_for_cm", libfabric_is_loaded_only_for_cm),
         trial("cm::translated_eager_limit", the_eager_limit_is_translated_unless_the_user_did),
         trial("cm::idle_settings_are_noted", idle_settings_are_noted),
     ];
     for row in ["cm_tcp", "cm_shm"] {
-        let on_row = |(name, case): Case| trial(format!("{row}::{name}"), move || case(named(row)));
+        let on_row = |(name, case): Case| trial_on(named(row), name, case);
         trials.extend(cases.map(on_row));
     }
     trials

@@ -1,10 +1,11 @@
 //! Bad input, and jobs that end badly.
 
-use libtest_mimic::{Completion, Trial};
-
-use crate::job::{Finished, Job, limited, script};
+use crate::command::{Finished, limited, script};
+use crate::installation;
+use crate::job::Job;
+use crate::requirement::Requirement;
 use crate::transport::Transport;
-use crate::{installation, trial};
+use crate::trial::{Trial, trial};
 
 pub(crate) fn trials() -> Vec<Trial> {
     vec![
@@ -20,8 +21,10 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("failures::abort_without_a_launcher", abort_without_a_launcher),
         trial("failures::panicking_rank", panicking_rank),
         trial("failures::rank_that_returns_an_error", rank_that_returns_an_error),
-        with_own_mounts("failures::nothing_is_left_in_dev_shm", nothing_is_left_in_dev_shm),
-        with_own_mounts("failures::full_backing_directory", full_backing_directory),
+        trial("failures::nothing_is_left_in_dev_shm", nothing_is_left_in_dev_shm)
+            .requires(Requirement::OwnMounts),
+        trial("failures::full_backing_directory", full_backing_directory)
+            .requires(Requirement::OwnMounts),
     ]
 }
 
@@ -86,18 +89,6 @@ fn rank_that_returns_an_error() {
 }
 
 const OWN_MOUNTS: &[&str] = &["unshare", "--map-root-user", "--mount", "bash"];
-
-/// A test that mounts file systems in a namespace of its own, where the system permits that.
-fn with_own_mounts(name: &str, body: fn()) -> Trial {
-    Trial::ignorable_test(name, move || {
-        let probe = script(OWN_MOUNTS, "mount -t tmpfs none .");
-        if probe.status != Some(0) {
-            return Ok(Completion::ignored_with(probe.err.trim()));
-        }
-        body();
-        Ok(Completion::Completed)
-    })
-}
 
 fn nothing_is_left_in_dev_shm() {
     let text = r#"mount -t tmpfs none /dev/shm

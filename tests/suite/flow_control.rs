@@ -1,11 +1,9 @@
 //! Senders that run ahead of their receivers.
 
-use libtest_mimic::Trial;
-
 use crate::hangs::time_to_hang;
 use crate::job::Job;
 use crate::transport::{Transport, named};
-use crate::trial;
+use crate::trial::{Trial, trial_on};
 
 const MIB: u32 = 1 << 20;
 
@@ -13,6 +11,8 @@ const MIB: u32 = 1 << 20;
 fn run_ahead(on: &'static Transport, ranks: u32, budget: u32, case: (&str, u32, u32)) -> Job {
     let job =
         Job::c("run_ahead", ranks).args([case.0.into(), case.1.to_string(), case.2.to_string()]);
+    // Few other jobs reach the debug assertions of flow control.
+    let job = if on.name == "sm" { job.checked() } else { job };
     let budget = budget.to_string();
     job.on(on).mca("pml_ob1_eager_budget", &budget).mca("pml_ob1_unexpected_budget", &budget)
 }
@@ -76,10 +76,11 @@ pub(crate) fn trials() -> Vec<Trial> {
         ("unreceived_messages_do_not_stop_the_end", unreceived_messages_do_not_stop_the_end),
     ];
     let on_row = |row: &'static str, (name, case): Case| {
-        trial(format!("{row}::flow_control::{name}"), move || case(named(row)))
+        trial_on(named(row), &format!("flow_control::{name}"), case)
     };
     let rows = ["sm", "tcp", "cm_tcp"].into_iter();
     let mut trials: Vec<_> = rows.flat_map(|row| cases.map(|case| on_row(row, case))).collect();
-    trials.push(on_row("sm", ("hang_report", the_report_on_a_hang_names_the_budgets)));
+    trials
+        .push(on_row("sm", ("hang_report", the_report_on_a_hang_names_the_budgets)).mostly_waits());
     trials
 }

@@ -2,11 +2,10 @@
 
 use std::time::Instant;
 
-use libtest_mimic::Trial;
-
+use crate::command::script;
 use crate::job::Job;
 use crate::transport::{Transport, named};
-use crate::trial;
+use crate::trial::{Trial, trial};
 
 /// Seconds in which three ranks get to where they hang. `--timeout` counts from the launch, and on a
 /// busy machine loading libfabric alone takes seconds.
@@ -63,7 +62,10 @@ fn finalizing_does_not_stand_in_for_a_barrier() {
 }
 
 fn a_signal_reports_and_lets_the_job_go_on() {
-    let job = Job::c("hangs", 3).args(["signal"]).run();
+    let job = script(
+        &["bash"],
+        r#"trap 'cat report >&2' EXIT; mpiexec -n 3 "$programs/hangs" signal 2>report"#,
+    );
     assert!(
         job.status == Some(0) && job.err.matches("waits in MPI_Barrier").count() == 2,
         "{job:?}"
@@ -72,7 +74,7 @@ fn a_signal_reports_and_lets_the_job_go_on() {
 }
 
 pub(crate) fn trials() -> Vec<Trial> {
-    vec![
+    [
         trial("hangs::two_ranks_that_receive_first", || receives("sm")),
         trial("hangs::without_a_background_thread", || receives("sm_sleeping")),
         trial("hangs::different_calls_on_sm", || mixture("sm")),
@@ -85,4 +87,6 @@ pub(crate) fn trials() -> Vec<Trial> {
             a_signal_reports_and_lets_the_job_go_on,
         ),
     ]
+    .map(Trial::mostly_waits)
+    .into()
 }

@@ -1,51 +1,34 @@
 //! TCP between two network namespaces, which count as hosts: the choice of interfaces, and faults.
 
-use std::env;
-use std::sync::OnceLock;
-
-use libtest_mimic::{Completion, Trial};
-
-use crate::job::{Finished, Job, script};
+use crate::command::{Finished, script};
+use crate::job::Job;
 use crate::report::Report;
-
-pub(crate) const TWO_HOSTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/two-hosts");
-
-/// A test that needs [`TWO_HOSTS`]. Only outside CI may the system refuse that.
-pub(crate) fn trial(name: impl Into<String>, body: impl FnOnce() + Send + 'static) -> Trial {
-    static PROBE: OnceLock<Finished> = OnceLock::new();
-    Trial::ignorable_test(name, move || {
-        let probe = PROBE.get_or_init(|| on_two_hosts("true"));
-        if probe.status != Some(0) {
-            let why = format!("NOT RUN, for want of network namespaces: {}", probe.err.trim());
-            assert!(env::var("CI").as_deref() != Ok("true"), "{why}");
-            return Ok(Completion::ignored_with(why));
-        }
-        body();
-        Ok(Completion::Completed)
-    })
-}
+use crate::requirement::{Requirement, TWO_HOSTS};
+use crate::trial::{self, Trial};
 
 /// Namespaces share the machine's RDMA devices, which would outrank TCP.
 pub(crate) fn on_two_hosts(text: &str) -> Finished {
     script(&[TWO_HOSTS, "env", "IRONRAIL_MCA_btl=^verbs", "bash"], text)
 }
 
+/// A test that needs [`TWO_HOSTS`].
+pub(crate) fn trial(name: impl Into<String>, body: impl FnOnce() + Send + 'static) -> Trial {
+    trial::trial(name, body).requires(Requirement::TwoHosts)
+}
+
 pub(crate) fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 9] = [
-        ("ipv6_only", ipv6_only),
-        ("include_and_exclude", include_and_exclude),
-        ("decoy_bridge", decoy_bridge),
-        ("container_bridge_ranks_last", container_bridge_ranks_last),
-        ("neighbours_use_shared_memory", neighbours_use_shared_memory),
-        ("one_host_listens_on_loopback_at_most", one_host_listens_on_loopback_at_most),
-        ("refused_connect", refused_connect),
-        ("unanswered_connect", unanswered_connect),
-        ("cut_link", cut_link),
-    ];
-    let mut trials: Vec<_> =
-        tests.into_iter().map(|(name, body)| trial(format!("hosts::{name}"), body)).collect();
-    trials.push(crate::trial("hosts::idle_settings_get_a_note", idle_settings_get_a_note));
-    trials
+    vec![
+        trial("hosts::ipv6_only", ipv6_only),
+        trial("hosts::include_and_exclude", include_and_exclude),
+        trial("hosts::decoy_bridge", decoy_bridge),
+        trial("hosts::container_bridge_ranks_last", container_bridge_ranks_last),
+        trial("hosts::neighbours_use_shared_memory", neighbours_use_shared_memory),
+        trial("hosts::one_host_listens_on_loopback_at_most", one_host_listens_on_loopback_at_most),
+        trial("hosts::refused_connect", refused_connect).mostly_waits(),
+        trial("hosts::unanswered_connect", unanswered_connect).mostly_waits(),
+        trial("hosts::cut_link", cut_link).mostly_waits(),
+        trial::trial("hosts::idle_settings_get_a_note", idle_settings_get_a_note),
+    ]
 }
 
 /// Checks the rails of a job that starts after each host has run `set_up`, as `$host`.

@@ -1,45 +1,21 @@
-//! Running commands and jobs under a time limit, in a user's bare environment.
+//! A job of one of the test programs, on a transport.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
-use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use tempfile::TempDir;
 
-use crate::hosts::TWO_HOSTS;
+use crate::command::{Finished, limited};
 use crate::report::Report;
+use crate::requirement::TWO_HOSTS;
 use crate::transport::{Place, Transport};
 use crate::{installation, rust};
 
-const SECONDS: &str = "150";
-/// The status with which `timeout` reports that it had to act.
-const TIMED_OUT: i32 = 124;
-/// Leaves root, and with it the exemption from the locked-memory limit, but still reaches root's files.
+/// Runs a command as another user than root, so that the locked-memory limit applies. It can still read
+/// and write root's files.
 const AS_NOBODY: &str = "setpriv --reuid=65534 --regid=65534 --clear-groups \
                          --inh-caps=+dac_override --ambient-caps=+dac_override";
-
-/// A command that finds no library path and no parameters of the developer's.
-pub(crate) fn limited(program: impl AsRef<OsStr>) -> Command {
-    let mut command = Command::new("timeout");
-    command.args(["-k", "10", SECONDS]).arg(program).stdin(Stdio::null()).env_clear();
-    command.envs(env::vars_os().filter(|(name, _)| name == "PATH" || name == "TMPDIR"));
-    command
-}
-
-/// Runs a shell script in a new folder, with the installed commands on its path, the test
-/// programs in `$programs` and the source tree in `$source`.
-pub(crate) fn script(shell: &[&str], text: &str) -> Finished {
-    let installation = installation::get();
-    let folder = TempDir::new().unwrap();
-    let mut path = installation.prefix.join("bin").into_os_string();
-    path.push(":");
-    path.push(env::var_os("PATH").unwrap());
-    let mut command = limited(shell[0]);
-    command.args(&shell[1..]).args(["-euc", text]).current_dir(&folder);
-    command.env("source", installation::source_root());
-    Finished::of(command.env("PATH", path).env("programs", &installation.programs))
-}
 
 pub(crate) struct Job {
     ranks: u32,
@@ -47,11 +23,19 @@ pub(crate) struct Job {
     rust_program: Option<&'static str>,
     options: Vec<String>,
     transport: Option<&'static Transport>,
+    needs_assertions: bool,
 }
 
 impl Job {
     fn new(ranks: u32, program: OsString, rust_program: Option<&'static str>) -> Self {
-        Self { ranks, command: vec![program], rust_program, options: Vec::new(), transport: None }
+        Self {
+            ranks,
+            command: vec![program],
+            rust_program,
+            options: Vec::new(),
+            transport: None,
+            needs_assertions: false,
+        }
     }
 
     pub(crate) fn c(program: &str, ranks: u32) -> Self {
@@ -95,6 +79,17 @@ impl Job {
         self
     }
 
+    /// Keeps the library with debug assertions, even on a transport whose jobs use the release build.
+    pub(crate) fn checked(self) -> Self {
+        Self { needs_assertions: true, ..self }
+    }
+
+    /// Runs it on a transport, to a successful end without any output.
+    #[track_caller]
+    pub(crate) fn passes_on(self, transport: &'static Transport) {
+        self.on(transport).run().printed("");
+    }
+
     /// Runs it to a successful end, with nothing on standard error but the report.
     #[track_caller]
     pub(crate) fn report(self) -> Report {
@@ -121,7 +116,7 @@ impl Job {
         let folder = TempDir::new().unwrap();
         let mut mpiexec = limited("env");
         match self.place() {
-            Place::Here | Place::TwoCircles => {}
+            Place::Here | Place::TwoUsers => {}
             Place::TwoHosts => {
                 mpiexec.arg(TWO_HOSTS);
                 self.command.splice(..0, ["on".into(), "rank".into()]);
@@ -137,6 +132,10 @@ impl Job {
         mpiexec.args(&self.options).current_dir(&folder);
         mpiexec.envs(self.rust_program.map(|name| (rust::PROGRAM, name)));
         if let Some(transport) = self.transport {
+            if transport.is_plain() && !self.needs_assertions {
+                let release = installation::get().release_library.as_ref();
+                mpiexec.envs(release.map(|folder| ("LD_LIBRARY_PATH", folder)));
+            }
             mpiexec
                 .env(rust::COMPONENT, transport.provider().map_or(transport.component, |_| "cm"));
             mpiexec.envs(transport.slow.then_some(("SUITE_SLOW", "1")));
@@ -155,7 +154,7 @@ impl Job {
                 .args(
                     AS_NOBODY
                         .split(' ')
-                        .filter(|_| self.place() == Place::TwoCircles && rank % 2 == 1),
+                        .filter(|_| self.place() == Place::TwoUsers && rank % 2 == 1),
                 )
                 .args(&self.command);
         }
@@ -165,52 +164,5 @@ impl Job {
             assert!(rail.bytes_sent() > before, "nothing crossed the rail: {finished:?}");
         }
         finished
-    }
-}
-
-#[derive(Debug)]
-#[must_use]
-pub(crate) struct Finished {
-    pub(crate) status: Option<i32>,
-    pub(crate) out: String,
-    pub(crate) err: String,
-}
-
-impl Finished {
-    pub(crate) fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
-        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        let finished = Self {
-            status: output.status.code(),
-            out: text(&output.stdout),
-            err: text(&output.stderr),
-        };
-        assert_ne!(finished.status, Some(TIMED_OUT), "no end in {SECONDS} s: {finished:?}");
-        finished
-    }
-
-    pub(crate) fn drop_lines_with(&mut self, part: &str) {
-        self.err = self.err.split_inclusive('\n').filter(|line| !line.contains(part)).collect();
-    }
-
-    /// It succeeded, with this output and not a word on standard error.
-    #[track_caller]
-    pub(crate) fn printed(&self, out: &str) {
-        assert!(
-            self.status == Some(0) && self.err.is_empty(),
-            "status {:?}\n{}",
-            self.status,
-            self.err
-        );
-        assert_eq!(self.out, out);
-    }
-
-    /// It failed of its own accord, and said all of `parts` in no more than `lines` lines.
-    #[track_caller]
-    pub(crate) fn failed(&self, lines: usize, parts: &[&str]) {
-        assert!(matches!(self.status, Some(1..TIMED_OUT)), "{self:?}");
-        assert!((1..=lines).contains(&self.err.lines().count()), "{self:?}");
-        assert!(self.err.lines().all(|line| line.starts_with("ironrail: ")), "{self:?}");
-        assert!(parts.iter().all(|part| self.err.contains(part)), "{self:?}");
     }
 }

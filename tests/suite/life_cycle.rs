@@ -1,10 +1,10 @@
 //! Starting and ending MPI in every order, and who is blamed for a crash.
 
-use libtest_mimic::Trial;
-
-use crate::job::{Finished, Job, limited, script};
+use crate::command::{Finished, limited, script};
+use crate::job::Job;
 use crate::transport::{self, MIXED, Transport};
-use crate::{hosts, installation, trial};
+use crate::trial::{Trial, trial, trial_on};
+use crate::{hosts, installation};
 
 /// The orders of `life_cycle.c`, and their numbers of ranks.
 const ORDERS: [(&str, u32); 14] = [
@@ -35,18 +35,18 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("life_cycle::a_crash_behind_a_script", a_crash_behind_a_script),
     ];
     // Loading libfabric is slow, so `cm` takes only the orders that differ for it.
-    let few = [ORDERS[2], ORDERS[9]];
+    let few = [("subgroup_then_world", 4), ("destructor", 2)];
     for (name, orders) in [("sm", &ORDERS[..]), ("tcp", &ORDERS), ("cm_shm", &few), ("verbs", &few)]
     {
         let transport = transport::named(name);
-        let job = move |&(order, ranks)| {
-            let body =
-                move || Job::c("life_cycle", ranks).args([order]).on(transport).run().printed("");
-            trial(format!("{name}::life_cycle::{order}"), body)
-        };
-        let blame = trial(format!("{name}::life_cycle::blame"), move || blame(transport));
-        let all = orders.iter().map(job).chain([blame]);
-        trials.extend(all.map(|trial| trial.with_ignored_flag(transport.needs_device())));
+        for &(order, ranks) in orders {
+            trials.push(trial_on(transport, &format!("life_cycle::{order}"), move |on| {
+                let job = Job::c("life_cycle", ranks).args([order]);
+                // One run of each order has debug assertions.
+                if name == "tcp" { job.checked() } else { job }.passes_on(on)
+            }));
+        }
+        trials.push(trial_on(transport, "life_cycle::blame", blame));
     }
     trials.push(hosts::trial("mixed::life_cycle::early_ranks_find_their_nodes", || {
         for order in ["local", "halves"] {

@@ -1,16 +1,14 @@
 //! One-sided communication, on every way in which a target can be reached.
 
-use libtest_mimic::Trial;
-
 use crate::job::Job;
-use crate::transport::{self, MIXED, MIXED_VERBS, Place, Transport};
-use crate::{hosts, trial};
+use crate::transport::{Transport, named};
+use crate::trial::{Trial, trial, trial_on};
 
 type MakeJob = Box<dyn FnOnce() -> Job + Send>;
 type Setting = Option<(&'static str, &'static str)>;
 
 /// Each transport, a setting, and whether a target that a signal has stopped can still be reached.
-const WAYS: [(&str, Setting, bool); 15] = [
+const CONFIGURATIONS: [(&str, Setting, bool); 15] = [
     ("sm", None, true),
     ("sm", Some(("osc", "rdma")), false),
     ("sm", Some(("osc", "sm")), true),
@@ -28,8 +26,14 @@ const WAYS: [(&str, Setting, bool); 15] = [
     ("mixed_verbs", None, true),
 ];
 
-fn trials_on(transport: &'static Transport, setting: Setting, is_unaided: bool) -> Vec<Trial> {
+fn trials_on(
+    transport: &'static Transport,
+    setting: Setting,
+    reaches_stopped_target: bool,
+) -> Vec<Trial> {
     let on = move |job: Job| {
+        // On `sm`, the first row uses the release build and the others have debug assertions.
+        let job = if setting.is_some() { job.checked() } else { job };
         let job = setting.iter().fold(job.on(transport), |job, (name, value)| job.mca(name, value));
         if setting == Some(("osc", "rdma")) { job.env("SUITE_NO_SM") } else { job }
     };
@@ -47,7 +51,12 @@ fn trials_on(transport: &'static Transport, setting: Setting, is_unaided: bool) 
                 )
             }),
         ),
-        ("passive", Box::new(move || Job::c("passive", 2).args(is_unaided.then_some("stopped")))),
+        (
+            "passive",
+            Box::new(move || {
+                Job::c("passive", 2).args(reaches_stopped_target.then_some("stopped"))
+            }),
+        ),
         ("contention", Box::new(|| Job::c("contention", 4))),
     ];
     if setting.is_none() && transport.is_plain() {
@@ -59,15 +68,9 @@ fn trials_on(transport: &'static Transport, setting: Setting, is_unaided: bool) 
     }
     let variant = setting.map_or(String::new(), |(name, value)| format!("_{name}_{value}"));
     let make = |(name, job): (&str, MakeJob)| {
-        let (name, body) = (format!("{}::one_sided{variant}::{name}", transport.name), move || {
+        trial_on(transport, &format!("one_sided{variant}::{name}"), move |_| {
             on(job()).run().printed("")
-        });
-        let made = if transport.place == Place::TwoHosts {
-            hosts::trial(name, body)
-        } else {
-            trial(name, body)
-        };
-        made.with_ignored_flag(transport.needs_device())
+        })
     };
     jobs.into_iter().map(make).collect()
 }
@@ -78,14 +81,8 @@ fn no_component() {
 }
 
 pub(crate) fn trials() -> Vec<Trial> {
-    let named = |name| {
-        [&MIXED, &MIXED_VERBS]
-            .into_iter()
-            .find(|mixed| mixed.name == name)
-            .unwrap_or_else(|| transport::named(name))
-    };
-    let all = WAYS
-        .into_iter()
-        .flat_map(|(name, setting, is_unaided)| trials_on(named(name), setting, is_unaided));
+    let all = CONFIGURATIONS.into_iter().flat_map(|(name, setting, reaches_stopped_target)| {
+        trials_on(named(name), setting, reaches_stopped_target)
+    });
     all.chain([trial("one_sided::no_component", no_component)]).collect()
 }

@@ -1,18 +1,19 @@
 //! Jobs that must live through a network outage or a stopped rank, and end when a link is cut.
 
-use libtest_mimic::Trial;
-
 use crate::hosts::{self, on_two_hosts};
 use crate::job::Job;
-use crate::{transport, trial};
+use crate::transport;
+use crate::trial::{Trial, trial};
 
 pub(crate) fn trials() -> Vec<Trial> {
-    vec![
+    [
         hosts::trial("outages::short_outage", short_outage),
         hosts::trial("outages::idle_link_is_cut", idle_link_is_cut),
         trial("outages::stopped_ranks_on_tcp", stopped_ranks_on_tcp),
         hosts::trial("outages::stopped_ranks_in_containers", stopped_ranks_in_containers),
     ]
+    .map(Trial::mostly_waits)
+    .into()
 }
 
 /// Three jobs meet one outage: idle, sending, and not yet connected. The first two lose packets
@@ -44,7 +45,8 @@ fn idle_link_is_cut() {
     on_two_hosts(
         r#"mpiexec -n 2 --mca btl_tcp_if_include rail0 --mca btl_tcp_link_timeout 1 \
             on rank "$programs/delayed" 1 \
-            'sleep 0.3; ip neighbour replace 10.0.0.2 dev rail0 lladdr 02:00:00:00:00:99; sleep 100'"#,
+            'while ss -Htni | grep -q unacked; do sleep 0.02; done
+            ip neighbour replace 10.0.0.2 dev rail0 lladdr 02:00:00:00:00:99; sleep 100'"#,
     )
     .failed(3, &["lost its link", "on tcp rail0", "btl_tcp_link_timeout"]);
 }

@@ -1,15 +1,16 @@
 //! Crates outside the workspace that depend on Ironrail, and the examples of single layers.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use libtest_mimic::Trial;
+use tempfile::TempDir;
 
-use crate::installation::{self, source_root};
-use crate::job::{Finished, limited};
-use crate::{rust, trial};
+use crate::command::{Finished, limited};
+use crate::installation::{self, assignment, source_root, target_folder};
+use crate::rust;
+use crate::trial::{Trial, trial};
 
 pub(crate) fn trials() -> Vec<Trial> {
     vec![
@@ -21,13 +22,13 @@ pub(crate) fn trials() -> Vec<Trial> {
         }),
         trial("layers::btl_over_sm", || messages("sm")),
         trial("layers::btl_over_tcp", || messages("tcp")),
-        trial("layers::btl_over_verbs", || messages("verbs")).with_ignored_flag(true),
+        trial("layers::btl_over_verbs", || messages("verbs")).needs_device(),
         trial("layers::verbs", || {
             let devices = env::var("IRONRAIL_TEST_VERBS_DEVICES").unwrap_or_default();
             example("rdma", &devices.split(',').collect::<Vec<_>>())
                 .printed("wrote, read and added to the other process's memory\n")
         })
-        .with_ignored_flag(true),
+        .needs_device(),
     ]
 }
 
@@ -40,41 +41,24 @@ fn messages(component: &str) {
         .printed(&format!("the other process reversed 1048576 bytes over {component}\n"));
 }
 
-fn target_folder() -> PathBuf {
-    installation::folder().join("outside")
-}
-
-fn cargo(folder: &Path, command: &str) -> Command {
-    let mut cargo = Command::new("timeout");
-    cargo
-        .args(["800", env!("CARGO"), command, "--quiet", "--target-dir"])
-        .arg(target_folder())
-        .current_dir(folder);
-    cargo
-}
-
 fn misuse_does_not_compile() {
-    let (folder, components) =
-        (installation::folder().join("misuse"), source_root().join("examples/components"));
-    let cases = fs::read_to_string(source_root().join("tests/misuse/cases.rs")).unwrap();
-    // With the example's manifest, the two share what has been built.
-    let manifest = fs::read_to_string(components.join("Cargo.toml")).unwrap();
-    fs::create_dir_all(folder.join("src")).unwrap();
-    fs::write(
-        folder.join("Cargo.toml"),
-        manifest.replace("\"../../mpi\"", &format!("{:?}", source_root().join("mpi"))),
-    )
-    .unwrap();
-    fs::copy(components.join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
-    fs::write(folder.join("src/lib.rs"), &cases).unwrap();
+    installation::get();
+    let (folder, library) =
+        (source_root().join("tests/misuse"), target_folder().join("debug/libironrail.rlib"));
+    let cases = fs::read_to_string(folder.join("cases.rs")).unwrap();
+    let scratch = TempDir::new().unwrap();
+    let mut rustc = Command::new("timeout");
+    rustc.arg("150").arg(Path::new(env!("CARGO")).with_file_name("rustc")).current_dir(folder);
+    rustc
+        .args(["cases.rs", "--edition=2024", "--test", "--error-format=short", "--out-dir"])
+        .arg(scratch.path());
+    rustc.arg("--extern").arg(assignment("ironrail", &library));
+    rustc.arg("-L").arg(assignment("dependency", &target_folder().join("debug/deps")));
 
-    let output = cargo(&folder, "test")
-        .args(["--lib", "--no-run", "--message-format", "short"])
-        .output()
-        .unwrap();
+    let output = rustc.output().unwrap();
     let said = String::from_utf8_lossy(&output.stderr);
     let error = |line: &str| {
-        let (number, rest) = line.strip_prefix("src/lib.rs:")?.split_once(':')?;
+        let (number, rest) = line.strip_prefix("cases.rs:")?.split_once(':')?;
         Some((
             number.parse().ok()?,
             rest.split_once(": error")?.1.trim_start_matches('[').chars().take(5).collect(),
@@ -87,16 +71,8 @@ fn misuse_does_not_compile() {
     assert_eq!(found, marks.collect(), "{said}");
 }
 
+/// `../components` has the workspace build the example, and run its own tests.
 fn components_are_added_at_start() {
-    let folder = source_root().join("examples/components");
-    let output = cargo(&folder, "test").arg("--locked").output().unwrap();
-    assert!(
-        output.status.success(),
-        "{}{}",
-        String::from_utf8_lossy(&output.stdout),
-        String::from_utf8_lossy(&output.stderr)
-    );
-
     // The launcher knows neither component, and leaves their settings to the program.
     let run = |settings: &[[&str; 2]]| {
         let mut mpiexec = limited(installation::get().prefix.join("bin/mpiexec"));

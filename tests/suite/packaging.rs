@@ -5,12 +5,13 @@ use std::process::Stdio;
 use std::time::Duration;
 use std::{fs, thread};
 
-use libtest_mimic::Trial;
 use tempfile::TempDir;
 
+use crate::command::{Finished, limited, script};
 use crate::installation::{self, WARNINGS, assignment, make, source_root, succeed};
-use crate::job::{Finished, limited, script};
-use crate::trial;
+use crate::job::Job;
+use crate::transport::named;
+use crate::trial::{Trial, trial};
 
 const FILES: &str = "\
 bin/ironrail
@@ -68,12 +69,34 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("packaging::a_program_runs_without_a_launcher", || {
             script(&["bash"], r#""$programs/environment""#).printed("1\n");
         }),
+        trial(
+            "packaging::jobs_load_the_library_that_is_meant",
+            jobs_load_the_library_that_is_meant,
+        ),
         trial("packaging::cmake_finds_it", || builds(CMAKE)),
         trial("packaging::meson_finds_it", || builds(MESON)),
         trial("packaging::autoconf_finds_it", || builds(AUTOCONF)),
         trial("packaging::a_staged_tree_works_after_a_move", a_staged_tree_works_after_a_move),
         trial("packaging::a_job_survives_a_reinstallation", a_job_survives_a_reinstallation),
     ]
+}
+
+/// The path that `mpicc` gives a program must yield to `LD_LIBRARY_PATH`, or no job tests the release build.
+fn jobs_load_the_library_that_is_meant() {
+    let installation = installation::get();
+    let assert_loads = |job: Job, folder: &Path| {
+        let listed = job.inside(&["ldd"]).on(named("sm")).run();
+        assert!(
+            listed.out.contains(&format!("=> {}/libmpi_abi.so.1", folder.display())),
+            "{listed:?}"
+        );
+    };
+    let installed = installation.prefix.join("lib").canonicalize().unwrap();
+    assert_loads(Job::c("environment", 1).checked(), &installed);
+    assert_loads(
+        Job::c("environment", 1),
+        installation.release_library.as_ref().unwrap_or(&installed),
+    );
 }
 
 fn scratch() -> TempDir {

@@ -2,12 +2,11 @@
 //!
 //! Most of these change the network of the Soft-RoCE guest, and so run nowhere else.
 
-use libtest_mimic::{Completion, Trial};
-
+use crate::command::{Finished, script};
 use crate::hosts::on_two_hosts;
-use crate::installation::in_guest;
-use crate::job::{Finished, script};
 use crate::report::Report;
+use crate::requirement::Requirement;
+use crate::trial::{Trial, trial};
 
 pub(crate) fn trials() -> Vec<Trial> {
     let tests: [(&str, fn()); 7] = [
@@ -20,17 +19,10 @@ pub(crate) fn trials() -> Vec<Trial> {
         ("ports_are_listed", ports_are_listed),
     ];
     let in_the_guest = |(name, body): (&str, fn())| {
-        let run = move || {
-            if !in_guest() {
-                return Ok(Completion::ignored_with("it needs the Soft-RoCE guest"));
-            }
-            body();
-            Ok(Completion::Completed)
-        };
-        Trial::ignorable_test(format!("rails::{name}"), run).with_ignored_flag(true)
+        trial(format!("rails::{name}"), body).needs_device().requires(Requirement::Guest)
     };
     let mut trials: Vec<_> = tests.into_iter().map(in_the_guest).collect();
-    trials.push(crate::trial("rails::large_eager_file_on_sm", large_eager_file_on_sm));
+    trials.push(trial("rails::large_eager_file_on_sm", large_eager_file_on_sm));
     trials
 }
 

@@ -1,6 +1,6 @@
 //! Reads what `--mca mpi_report 1` prints.
 
-use crate::job::Finished;
+use crate::command::Finished;
 
 /// One rank's line about one rail.
 #[derive(Debug)]

@@ -1,10 +1,8 @@
 //! Calls among very many objects.
 
-use libtest_mimic::Trial;
-
 use crate::job::Job;
 use crate::transport::named;
-use crate::trial;
+use crate::trial::{Trial, trial};
 
 const CANCELS: [&str; 3] = ["cancel_arrived_sends", "cancel_queued_sends", "cancel_receives"];
 

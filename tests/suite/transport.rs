@@ -20,11 +20,11 @@ pub(crate) struct Transport {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Place {
     Here,
-    /// In turn in two network namespaces, which two links join.
+    /// Alternately in two network namespaces, which two links join.
     TwoHosts,
-    /// In turn as two users, who cannot share memory.
-    TwoCircles,
-    /// As a user other than root, under a small limit.
+    /// Alternately as two users, who cannot share memory.
+    TwoUsers,
+    /// As a user other than root, under a small limit on locked memory.
     LittleLockedMemory,
 }
 
@@ -121,14 +121,11 @@ pub(crate) static MIXED: Transport =
     Transport { component: "sm,tcp", place: Place::TwoHosts, ..sm("mixed", &[]) };
 
 /// Ranks share memory with those of their parity, and reach the others over verbs.
-pub(crate) static MIXED_VERBS: Transport = Transport {
-    component: "sm,verbs",
-    place: Place::TwoCircles,
-    ..verbs("mixed_verbs", "get", &[])
-};
+pub(crate) static MIXED_VERBS: Transport =
+    Transport { component: "sm,verbs", place: Place::TwoUsers, ..verbs("mixed_verbs", "get", &[]) };
 
 pub(crate) fn named(name: &str) -> &'static Transport {
-    ALL.iter().find(|transport| transport.name == name).unwrap()
+    ALL.iter().chain([&MIXED, &MIXED_VERBS]).find(|transport| transport.name == name).unwrap()
 }
 
 impl Transport {
@@ -141,16 +138,17 @@ impl Transport {
         self.setting("pml_cm_provider")
     }
 
-    /// Whether this is its component as it comes.
+    /// Whether this is a component with its default settings. C jobs on these use the release build, if
+    /// that is being tested.
     pub(crate) fn is_plain(&self) -> bool {
         self.name == self.component
     }
 
-    /// The eager limit, if it is not the component's own.
     fn setting(&self, parameter: &str) -> Option<&'static str> {
         self.parameters.iter().find(|(name, _)| *name == parameter).map(|set| set.1)
     }
 
+    /// The eager limit, if it is not the component's own.
     pub(crate) fn eager_limit(&self) -> Option<&'static str> {
         self.setting("btl_eager_limit")
     }

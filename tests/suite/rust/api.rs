@@ -3,7 +3,7 @@
 use ironrail::datatype::{Datatype, Primitive};
 use ironrail::{ANY, Communicator, ErrorClass, MAX_TAG, Mode, Mpi, Result, Status, Typed};
 
-use super::{COMPONENT, LENGTHS, numbers};
+use super::data::{COMPONENT, LENGTHS, numbers};
 
 pub(super) fn main() -> Result<()> {
     let refused = Mpi::builder().set("btl", "warp").init().err().unwrap();

@@ -4,7 +4,7 @@ use std::mem;
 
 use ironrail::{ANY, Mode, Result};
 
-use super::{LENGTHS, numbers};
+use super::data::{LENGTHS, numbers};
 
 pub(super) fn main() -> Result<()> {
     let mpi = ironrail::init()?;

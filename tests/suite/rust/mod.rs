@@ -5,6 +5,7 @@ mod api;
 mod collectives;
 mod communicators;
 mod crashes;
+mod data;
 mod drops;
 #[path = "../../../btl/examples/messages.rs"]
 mod messages;
@@ -16,14 +17,10 @@ mod windows;
 
 use std::ffi::OsStr;
 
+pub(crate) use self::data::COMPONENT;
+
 /// The variable that makes this binary a rank, and names its program.
 pub(crate) const PROGRAM: &str = "SUITE_RUST_PROGRAM";
-/// The variable that names the component that must join the ranks.
-pub(crate) const COMPONENT: &str = "SUITE_COMPONENT";
-
-/// Lengths, in `u32`s, that take no data, one frame, several frames, and rendezvous.
-const LENGTHS: [usize; 4] = [0, 2, 2500, 40_001];
-
 pub(crate) fn run(program: &OsStr) {
     match program.to_str().unwrap() {
         "api" => api::main(),
@@ -46,8 +43,4 @@ pub(crate) fn run(program: &OsStr) {
         other => panic!("there is no program {other}"),
     }
     .unwrap();
-}
-
-fn numbers(len: usize, seed: u32) -> Vec<u32> {
-    (0..len as u32).map(|index| index * 7 + seed + 1).collect()
 }
