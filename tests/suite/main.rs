@@ -24,6 +24,7 @@ mod packaging;
 mod programs;
 mod protocols;
 mod rails;
+mod random_mix;
 mod report;
 mod requirement;
 mod rust;
@@ -62,6 +63,7 @@ fn main() -> ExitCode {
     trials.extend(floating_point::trials());
     trials.extend(life_cycle::trials());
     trials.extend(flow_control::trials());
+    trials.extend(random_mix::trials());
     trials.extend(scaling::trials());
     trials.extend(packaging::trials());
     if env::var_os("IRONRAIL_TEST_BRIEF").is_some() {
@@ -77,4 +79,5 @@ fn is_brief(name: &str) -> bool {
     let is_variant = transport.starts_with("verbs_") || transport == "mixed_verbs";
     !is_variant
         || ["sizes", "offsets", "locked_memory", "one_sided::passive"].contains(&job)
+        || job.starts_with("random_mix")
 }
