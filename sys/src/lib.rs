@@ -23,11 +23,11 @@ mod bindings;
 mod data_path;
 pub mod fabric;
 mod library;
-mod manager;
+mod rdma_cm;
 
 pub use bindings::*;
 pub use data_path::{
     ibv_poll_cq, ibv_post_recv, ibv_post_send, ibv_post_srq_recv, ibv_req_notify_cq,
 };
 pub use library::{Library, LoadError};
-pub use manager::ManagerLibrary;
+pub use rdma_cm::RdmaCmLibrary;

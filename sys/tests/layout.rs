@@ -70,7 +70,7 @@ fn assert_in_c(includes: &str, facts: &[(&str, usize)]) {
 
 #[test]
 fn every_function_exists_at_its_version() {
-    ManagerLibrary::load().unwrap();
+    RdmaCmLibrary::load().unwrap();
     let library = Library::load().unwrap();
     assert!(library.ibv_query_qp_data_in_order.is_some());
     // SAFETY: the function takes any state and returns a static string.

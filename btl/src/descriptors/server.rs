@@ -112,7 +112,7 @@ impl Drop for Server {
         if running.strong_count() == 0 {
             *running = Weak::new();
         }
-        // A forked child may hold the socket open, so closing it would not refuse callers.
+        // A forked child may hold the socket open, so closing it would not refuse clients.
         let _ = net::shutdown(&self.shared.listener, net::Shutdown::Both);
         if rustix::io::write(&self.shared.stop, &1u64.to_ne_bytes()).is_ok() {
             let _ = thread.map(JoinHandle::join);
@@ -132,23 +132,23 @@ impl Shared {
                 return;
             }
             match net::accept_with(&self.listener, FLAGS) {
-                Ok(caller) => silent.push_back(caller),
+                Ok(client) => silent.push_back(client),
                 Err(Errno::AGAIN) => {}
-                // Descriptors have run out. The caller stays in the queue until one is free.
+                // Descriptors have run out. The client stays in the queue until one is free.
                 Err(_) if silent.pop_front().is_none() => _ = self.pause(),
                 Err(_) => {}
             }
-            silent.retain(|caller| !self.answer(caller));
+            silent.retain(|client| !self.answer(client));
             if silent.len() > SILENT_LIMIT {
                 silent.pop_front();
             }
         }
     }
 
-    /// Returns false if the caller has said nothing yet.
-    fn answer(&self, caller: &OwnedFd) -> bool {
+    /// Returns false if the client has said nothing yet.
+    fn answer(&self, client: &OwnedFd) -> bool {
         let mut secret: Secret = [0; _];
-        let files = match net::recv(caller, &mut secret, RecvFlags::empty()) {
+        let files = match net::recv(client, &mut secret, RecvFlags::empty()) {
             Err(Errno::AGAIN) => return false,
             Ok((len, _)) if len == secret.len() => lock(&self.exports).get(&secret).cloned(),
             _ => return true,
@@ -160,16 +160,16 @@ impl Shared {
             if !files.is_empty() {
                 control.push(SendAncillaryMessage::ScmRights(&descriptors));
             }
-            net::sendmsg(caller, &[IoSlice::new(&[0])], &mut control, SendFlags::NOSIGNAL)
+            net::sendmsg(client, &[IoSlice::new(&[0])], &mut control, SendFlags::NOSIGNAL)
         };
-        // A user may have only so many descriptors in flight, until other callers take theirs.
-        let patiently = |files: Arc<[File]>| loop {
+        // A user may have only so many descriptors in flight, until other clients take theirs.
+        let send_with_retries = |files: Arc<[File]>| loop {
             match send(&files) {
                 Err(Errno::TOOMANYREFS) if self.pause() => {}
                 sent => return sent.ok(),
             }
         };
-        if files.and_then(patiently).is_none() {
+        if files.and_then(send_with_retries).is_none() {
             // An answer without descriptors is a refusal.
             let _ = send(&[]);
         }

@@ -190,7 +190,7 @@ impl Ring {
         Position::from_bits(self.positions().consumed.0.load(Acquire))
     }
 
-    /// `word` is the frame's info and the slot's stamp.
+    /// `word` is the frame's [`FrameInfo`] and the slot's stamp.
     ///
     /// # Safety
     /// The slot and `payload` are those of one position, whose space the caller alone has claimed for
@@ -406,7 +406,7 @@ impl Consumer {
         unsafe { &*self.next.0 }.word.load(Relaxed) & 1 == self.next.1
     }
 
-    /// Lends the next frame's info, header and payload to `take`, then frees its space.
+    /// Lends the next frame's [`FrameInfo`], header and payload to `take`, then frees its space.
     #[inline(always)]
     pub(super) fn pop<R>(&mut self, take: impl FnOnce(FrameInfo, &[u8], &[u8]) -> R) -> Option<R> {
         let (ring, at) = (&self.ring, self.at);

@@ -52,7 +52,7 @@ impl Tcp {
                     });
                 }
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
-                // The caller gave up.
+                // The client gave up.
                 Err(_) => continue,
             };
             if self.unauthenticated.len() == UNAUTHENTICATED_LIMIT {
@@ -85,7 +85,7 @@ impl Tcp {
             HelloOutcome::Authenticated(rank) => rank,
         };
         self.unwatch(&connection.socket);
-        // Without an answer the caller soon gives up, and reports its side of the link.
+        // Without an answer the client soon gives up, and reports its side of the link.
         if self.disconnected.contains(&rank) {
             return;
         }
@@ -96,7 +96,7 @@ impl Tcp {
             State::Open(..) => false,
             State::Broken(_) => return,
         };
-        // If the answer cannot be sent, the caller finds out and reports it.
+        // If the answer cannot be sent, the client finds out and reports it.
         if connection.answer(&self.address.identity, accepted).is_ok() && accepted {
             self.establish(endpoint, connection.socket);
         }

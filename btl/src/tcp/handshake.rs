@@ -1,12 +1,12 @@
 //! Making a connection, and proving who is at each end.
 //!
 //! ```text
-//! caller  -- Hello: both ranks, the callee's password -->  callee
+//! client  -- Hello: both ranks, the server's password -->  server
 //!         <-- Answer: its reply secret, and yes or wait -
 //! ```
 //!
-//! Nothing else is sent or believed before that. When both call at once the lower rank says
-//! "wait", and the higher one drops its own call, so a pair of ranks has one connection.
+//! Nothing else is sent or believed before that. When both connect at once the lower rank says
+//! "wait", and the higher one drops its own attempt, so a pair of ranks has one connection.
 
 use std::io::{self, Read};
 use std::net::SocketAddr;
@@ -32,8 +32,8 @@ pub(super) struct Hello {
 pin_layout!(Hello, size = 32, { magic: 0, password: 8, from: 24, to: 28 });
 
 impl Hello {
-    pub(super) fn new(from: Rank, to: Rank, callee: &Identity) -> Self {
-        Self { magic: MAGIC, password: callee.password, from: from.0, to: to.0 }
+    pub(super) fn new(from: Rank, to: Rank, server: &Identity) -> Self {
+        Self { magic: MAGIC, password: server.password, from: from.0, to: to.0 }
     }
 }
 

@@ -64,7 +64,7 @@ pub(crate) struct Tcp {
     disconnected: FxHashSet<Rank>,
     /// Peers that the next poll visits whatever their sockets show.
     unfinished: Vec<Endpoint>,
-    /// Epoll had more events, or a listener more callers, than the last poll took.
+    /// Epoll had more events, or a listener more clients, than the last poll took.
     backlogged: bool,
     polls_until_epoll: u32,
     next_check: Instant,

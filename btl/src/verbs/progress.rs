@@ -60,8 +60,8 @@ impl Verbs {
     #[inline(always)]
     fn on_receive_completion(&mut self, completion: &Completion, sink: &mut impl Sink) {
         self.deliver(completion, sink);
-        let receive_index = &mut self.receive_buffers[ReceiveBuffers::owner(completion.id())];
-        if let Err(error) = receive_index.replenish(&self.domain, self.cq_drains) {
+        let buffers = &mut self.receive_buffers[ReceiveBuffers::owner(completion.id())];
+        if let Err(error) = buffers.replenish(&self.domain, self.cq_drains) {
             self.fail_module(error.to_string());
         }
     }

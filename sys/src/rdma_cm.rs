@@ -6,13 +6,13 @@ use crate::LoadError;
 use crate::bindings::*;
 use crate::library::Handle;
 
-/// Declares [`ManagerLibrary`] from rows of symbol version, name and signature.
+/// Declares [`RdmaCmLibrary`] from rows of symbol version, name and signature.
 macro_rules! functions {
     ($($version:literal $name:ident: fn($($argument:ty),*) $(-> $result:ty)?;)*) => {
         /// The functions of librdmacm, each as its manual page describes it.
         #[derive(Clone, Copy)]
         #[non_exhaustive]
-        pub struct ManagerLibrary {
+        pub struct RdmaCmLibrary {
             $(
                 #[doc = concat!("`", stringify!($name), "` at `RDMACM_", $version, "`.")]
                 pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,
@@ -20,11 +20,11 @@ macro_rules! functions {
         }
 
         // Each signature must equal the header's. This is type-checked and never linked.
-        const _: fn(ManagerLibrary) = |library| {
+        const _: fn(RdmaCmLibrary) = |library| {
             $(let _ = [library.$name, prototypes::$name];)*
         };
 
-        impl ManagerLibrary {
+        impl RdmaCmLibrary {
             /// Loads `librdmacm.so.1`. It is never unloaded.
             pub fn load() -> Result<Self, LoadError> {
                 let handle = Handle::open(c"librdmacm.so.1")?;

@@ -45,7 +45,7 @@ pub enum CmEvent {
 
 /// Listens on one address, and connects from it.
 pub struct ConnectionManager {
-    library: ManagerLibrary,
+    library: RdmaCmLibrary,
     channel: NonNull<rdma_event_channel>,
     address: SocketAddr,
     /// The listener's too. Each identifier's context is its key here.
@@ -76,7 +76,7 @@ impl Drop for ConnectionManager {
 impl ConnectionManager {
     /// Loads librdmacm and listens on `address`, an IP address of the device. Port 0 takes any.
     pub fn new(context: &Context, address: SocketAddr) -> Result<Self> {
-        let library = ManagerLibrary::load()?;
+        let library = RdmaCmLibrary::load()?;
         // SAFETY: the call takes no arguments.
         let channel = unsafe { (library.rdma_create_event_channel)() };
         let mut manager = Self {
