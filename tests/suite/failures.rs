@@ -4,7 +4,7 @@ use crate::command::{Finished, limited, script};
 use crate::installation;
 use crate::job::Job;
 use crate::requirement::Requirement;
-use crate::transport::Transport;
+use crate::transport::{Transport, named};
 use crate::trial::{Trial, trial};
 
 pub(crate) fn trials() -> Vec<Trial> {
@@ -12,7 +12,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("failures::mistakes_return_their_class", || Job::c("mistakes", 2).run().printed("")),
         trial("failures::mistakes_are_fatal_by_default", mistakes_are_fatal_by_default),
         trial("failures::leniency", || Job::c("leniency", 2).run().printed("")),
-        trial("failures::many_objects", || Job::c("many_objects", 2).run().printed("")),
+        trial("failures::many_objects", || Job::c("many_objects", 2).passes_on(named("sm"))),
         trial("failures::captured_value_calls_mpi", || {
             Job::rust("captured_value_calls_mpi", 2).run().printed("")
         }),
