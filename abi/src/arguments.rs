@@ -261,7 +261,7 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
         match predefined::datatype(datatype.0) {
             Some(datatype) => Runtime::typed_buffer(self.0, count(elements)?, datatype),
             None if elements == 0 => Ok(Buffer::EMPTY),
-            None => runtime()?.buffer(self.0, count(elements)?, TypeId(datatype.0 as u64)),
+            None => runtime()?.buffer(self.0, count(elements)?, TypeId(datatype.0 as u32)),
         }
     }
 }

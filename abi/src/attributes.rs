@@ -37,7 +37,7 @@ impl HasAttributes for Comm {
     }
 
     fn handle(object: Object) -> usize {
-        Self::from(CommId(object.id)).0
+        Self::from(CommId(object.id as u32)).0
     }
 
     /// Every communicator has these attributes, and each value is the address of an integer.

@@ -13,7 +13,7 @@ use crate::runtime::runtime;
 pub(crate) fn look_up(handle: Datatype) -> Result<(Type, bool)> {
     match predefined::datatype(handle.0) {
         Some(datatype) => Ok((datatype.clone(), true)),
-        None => runtime()?.datatype(TypeId(handle.0 as u64)),
+        None => runtime()?.datatype(TypeId(handle.0 as u32)),
     }
 }
 
@@ -32,7 +32,7 @@ impl Datatype {
     pub(crate) fn committed(self) -> Result<Cow<'static, Type>> {
         match predefined::datatype(self.0) {
             Some(datatype) => Ok(Cow::Borrowed(datatype)),
-            None => runtime()?.committed_type(TypeId(self.0 as u64)).map(Cow::Owned),
+            None => runtime()?.committed_type(TypeId(self.0 as u32)).map(Cow::Owned),
         }
     }
 

@@ -90,7 +90,7 @@ fn free(handle: Datatype) -> Result<Datatype> {
         return Err(Error::new(ErrorClass::Type, "a predefined datatype cannot be freed"));
     }
     runtime()?.delete_attributes(handle.object()?)?;
-    runtime()?.free_type(TypeId(handle.0 as u64)).map(|()| MPI_DATATYPE_NULL)
+    runtime()?.free_type(TypeId(handle.0 as u32)).map(|()| MPI_DATATYPE_NULL)
 }
 
 functions! {
@@ -165,7 +165,7 @@ functions! {
 
     fn Type_commit(datatype: Out<Datatype>) {
         let handle = *datatype.place()?;
-        if look_up(handle)?.1 { Ok(()) } else { Ok(runtime()?.commit_type(TypeId(handle.0 as u64))?) }
+        if look_up(handle)?.1 { Ok(()) } else { Ok(runtime()?.commit_type(TypeId(handle.0 as u32))?) }
     }
     fn Type_free(datatype: Out<Datatype>) {
         let handle = *datatype.place()?;

@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::io::{self, Write};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use ironrail_core::{Error, ErrorHandler, Handlers, ObjectKind, Result};
+use ironrail_core::{CommId, Error, ErrorHandler, Handlers, Object, ObjectKind, Result};
 
 use crate::arguments::Out;
 use crate::call_error::{CallError, CallResult};
@@ -45,8 +45,12 @@ impl HasErrorHandler for Errhandler {
 #[inline(never)]
 pub(crate) fn raise(function: &str, on: Option<&dyn HasErrorHandler>, failure: CallError) -> c_int {
     let blamed = running().and_then(|runtime| runtime.blame(&failure.error));
+    let handle = |Object { kind, id }| match kind {
+        ObjectKind::Communicator => Comm::from(CommId(id as u32)).0,
+        _ => id,
+    };
     let (handle, handler) = blamed
-        .map(|(comm, handler)| (Comm::from(comm).0, handler))
+        .map(|(object, handler)| (handle(object), handler))
         .or_else(|| on?.handler().ok())
         .or_else(|| Comm::from(running()?.catch_all()).handler().ok())
         .unwrap_or((MPI_COMM_NULL.0, ErrorHandler::Fatal));
@@ -59,6 +63,10 @@ fn apply(
     handler: &ErrorHandler,
     CallError { code, error }: CallError,
 ) -> c_int {
+    let error = match running() {
+        Some(runtime) => runtime.explain(error),
+        None => error,
+    };
     // The standard gives a handler the failed operation's own code.
     let cause = if code == MPI_ERR_IN_STATUS { error.code() } else { code };
     match handler {
@@ -69,7 +77,7 @@ fn apply(
             let (rank, host, label) =
                 (rank.unwrap_or_default(), ironrail_rte::host_name(), error_classes::label(cause));
             let line = format!("ironrail: {rank}{host}: MPI_{function}: {error} ({label})\n");
-            error.let_the_launcher_speak_first();
+            running().inspect(|runtime| runtime.await_launcher());
             let _ = io::stderr().write_all(line.as_bytes());
             abort(code)
         }
@@ -101,7 +109,7 @@ impl Errhandler {
         if let Some(handler) = self.predefined() {
             return Ok(handler);
         }
-        let user = handlers().get(self.0 as u64).ok_or_else(unknown)?;
+        let user = handlers().get(self.0 as u32).ok_or_else(unknown)?;
         if user.kind != kind {
             return Err(CallError::new(
                 MPI_ERR_ARG,
@@ -162,7 +170,7 @@ functions! {
     }
     fn Errhandler_free(errhandler: Out<Errhandler>) {
         let handle = *errhandler.place()?;
-        if handle.predefined().is_none() && !handlers().release(handle.0 as u64) {
+        if handle.predefined().is_none() && !handlers().release(handle.0 as u32) {
             return Err(unknown());
         }
         errhandler.set(MPI_ERRHANDLER_NULL)

@@ -10,7 +10,7 @@ use crate::arguments::{Destination, Out};
 use crate::call_error::CallResult;
 use crate::callbacks::{GrequestCancel, GrequestFree, GrequestQuery};
 use crate::constants::MPI_SUCCESS;
-use crate::runtime::runtime;
+use crate::runtime::{running, runtime};
 use crate::status::Status;
 
 type Query = unsafe extern "C" fn(usize, *mut Status) -> c_int;
@@ -50,10 +50,10 @@ pub(crate) fn cancel((hooks, complete): (Hooks, bool)) -> Result<()> {
 #[cold]
 #[inline(never)]
 pub(crate) fn resolve_error(error: Error, status: Option<&mut Status>) -> Result<()> {
-    let Some(ticket) = error.ticket() else {
+    let Some(redeemed) = running().and_then(|runtime| runtime.redeem(&error)) else {
         return Err(error);
     };
-    let (hooks, is_over) = runtime()?.redeem(ticket)?;
+    let (hooks, is_over) = redeemed?;
     let mut filled = Status::default();
     filled.store(ironrail_core::Status::EMPTY);
     // SAFETY: as in `free`, and the status is a local.

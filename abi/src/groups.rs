@@ -14,13 +14,13 @@ impl Group {
     pub(crate) fn resolve(self) -> Result<ironrail_core::Group> {
         match self {
             MPI_GROUP_EMPTY => Ok(ironrail_core::Group::EMPTY),
-            _ => runtime()?.group(GroupId(self.0 as u64)).map(|found| found.0),
+            _ => runtime()?.group(GroupId(self.0 as u32)).map(|found| found.0),
         }
     }
 
     /// The session that the group was derived from.
     pub(crate) fn session(self) -> Option<SessionId> {
-        runtime().ok().filter(|_| self != MPI_GROUP_EMPTY)?.group(GroupId(self.0 as u64)).ok()?.1
+        runtime().ok().filter(|_| self != MPI_GROUP_EMPTY)?.group(GroupId(self.0 as u32)).ok()?.1
     }
 }
 
@@ -97,7 +97,7 @@ functions! {
         let handle = *group.place()?;
         // Constructors return the empty group too, so a program frees it like any other.
         if handle != MPI_GROUP_EMPTY {
-            runtime()?.free_group(GroupId(handle.0 as u64))?;
+            runtime()?.free_group(GroupId(handle.0 as u32))?;
         }
         group.set(MPI_GROUP_NULL)
     }

@@ -61,14 +61,14 @@ const _: () = assert!(size_of::<ironrail_core::MessageHandle>() == size_of::<Mes
 
 impl From<CommId> for Comm {
     fn from(id: CommId) -> Self {
-        Self(id.0 + MPI_COMM_WORLD.0)
+        Self(id.0 as usize + MPI_COMM_WORLD.0)
     }
 }
 
 impl Comm {
     #[inline(always)]
     pub(crate) fn id(self) -> CommId {
-        CommId(self.0.wrapping_sub(MPI_COMM_WORLD.0))
+        CommId(self.0.wrapping_sub(MPI_COMM_WORLD.0) as u32)
     }
 
     #[inline(always)]

@@ -28,7 +28,7 @@ fn read<T>(
 ) -> Result<T, CallError> {
     match info {
         MPI_INFO_ENV => look(&environment_info()),
-        _ => look(infos().get(info.0 as u64).ok_or_else(unknown)?),
+        _ => look(infos().get(info.0 as u32).ok_or_else(unknown)?),
     }
 }
 
@@ -45,7 +45,7 @@ pub(crate) fn change<T>(
     info: Info,
     change: impl FnOnce(&mut ironrail_core::Info) -> T,
 ) -> Result<T, CallError> {
-    infos().get(info.0 as u64).map(change).ok_or_else(unknown)
+    infos().get(info.0 as u32).map(change).ok_or_else(unknown)
 }
 
 /// An info with these keys and values. Values are truncated to `MPI_MAX_INFO_VAL`.
@@ -112,7 +112,7 @@ functions! {
         add(read(info, |info| Ok(info.clone()))?, newinfo)
     }
     fn Info_free(info: Out<Info>) {
-        infos().remove(info.place()?.0 as u64).ok_or_else(unknown)?;
+        infos().remove(info.place()?.0 as u32).ok_or_else(unknown)?;
         info.set(MPI_INFO_NULL)
     }
     fn Info_set(info: Info, key: In<c_char>, value: In<c_char>) {

@@ -35,7 +35,7 @@ impl Op {
     }
 
     fn id(self) -> OpId {
-        OpId(self.0 as u64)
+        OpId(self.0 as u32)
     }
 
     /// The operation on `count` elements of a type.

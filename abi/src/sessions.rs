@@ -3,7 +3,8 @@
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use ironrail_core::{BufferOwner, CommId, ErrorClass, ErrorHandler, ObjectKind, SessionId, Table};
+use ironrail_core::{BufferOwner, CommId, ErrorClass, ErrorHandler, ObjectKind, SessionId};
+use ironrail_handles::Table;
 
 use crate::arguments::{In, Out, non_negative};
 use crate::call_error::CallError;
@@ -45,16 +46,16 @@ fn thread_level(hints: &ironrail_core::Info) -> Result<&'static str, CallError> 
 
 impl Session {
     fn with<T>(self, step: impl FnOnce(&mut Entry) -> T) -> Result<T, CallError> {
-        sessions().get(self.0 as u64).map(step).ok_or_else(unknown)
+        sessions().get(self.0 as u32).map(step).ok_or_else(unknown)
     }
 
     fn id(self) -> SessionId {
-        SessionId(self.0 as u64)
+        SessionId(self.0 as u32)
     }
 
     /// Fails unless the session is open.
     pub(crate) fn owner(self) -> Result<BufferOwner, CallError> {
-        self.with(|_| BufferOwner::Session(self.0 as u64))
+        self.with(|_| BufferOwner::Session(self.id()))
     }
 
     fn members(self, name: In<c_char>) -> Result<ironrail_core::Group, CallError> {
@@ -103,7 +104,7 @@ functions! {
             return session.set(MPI_SESSION_NULL);
         }
         runtime()?.finish_session(handle.id());
-        sessions().remove(handle.0 as u64).ok_or_else(unknown)?;
+        sessions().remove(handle.0 as u32).ok_or_else(unknown)?;
         session.set::<CallError>(MPI_SESSION_NULL)?;
         Ok(life_cycle::close_session()?)
     }

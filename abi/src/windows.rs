@@ -23,7 +23,7 @@ type Unit<C> = <C as CountType>::Displacement;
 impl Win {
     #[inline(always)]
     pub(crate) fn id(self) -> Window {
-        Window::from_bits(self.0 as u64)
+        Window::from_bits(self.0 as u32)
     }
 
     fn attributes<'window>(self) -> Result<&'window WindowAttributes> {

@@ -187,10 +187,7 @@ impl<First: User> Bml<First> {
         let mut arrivals = std::mem::take(&mut users.arrivals);
         for arrival in arrivals.drain(..) {
             match arrival {
-                Arrival::Ping(peer, rail) => match endpoints.connect(peer) {
-                    Ok(_) => _ = endpoints.update(peer, |endpoint| endpoint.take_ping(rail)),
-                    Err(error) => endpoints.fail_peer(peer, error),
-                },
+                Arrival::Ping(peer, rail) => endpoints.take_ping(peer, rail),
                 Arrival::Pong(peer, rail) => {
                     let now = endpoints.clock()();
                     match endpoints.update(peer, |endpoint| endpoint.take_pong(rail, now)) {

@@ -20,8 +20,20 @@ pub type Clock = Arc<dyn Fn() -> Duration + Send + Sync>;
 /// Gives the address of a rank of one job.
 type Lookup = Box<dyn FnMut(Rank) -> Result<Vec<u8>, String> + Send>;
 
+/// An address of the own job, if lookups are deferred.
+#[derive(Default)]
+enum Address {
+    #[default]
+    Unknown,
+    Wanted,
+    Found(Result<Vec<u8>, String>),
+}
+
 #[derive(Default)]
 struct Peer {
+    address: Address,
+    /// A bit for each rail on which it has pinged before there was an endpoint.
+    early_pings: u8,
     endpoint: Option<Endpoint>,
     /// Set from the moment that it is failing.
     failure: Option<Error>,
@@ -34,6 +46,10 @@ pub struct Endpoints {
     /// For each job, in the table's order.
     lookups: Vec<Lookup>,
     peers: PeerTable<Peer>,
+    /// The addresses that the owner has yet to be asked for. `None` unless lookups are deferred.
+    wanted: Option<Vec<Rank>>,
+    /// How many it has yet to provide.
+    awaited: usize,
     /// The peers that are owed a ping or a pong.
     pinging: Vec<Rank>,
     failing: Vec<Rank>,
@@ -58,6 +74,8 @@ impl Endpoints {
             processes: ProcessTable::new(size),
             lookups: vec![Box::new(lookup)],
             peers: PeerTable::default(),
+            wanted: None,
+            awaited: 0,
             pinging: Vec::new(),
             failing: Vec::new(),
             first_failure: None,
@@ -125,7 +143,68 @@ impl Endpoints {
             return Ok(self.transports.address());
         }
         let (job, rank) = self.processes.locate(peer).ok_or(Error::NoSuchRank(peer))?;
-        self.lookups[job](rank).map_err(|cause| Error::NoAddress { peer, cause })
+        let found = match self.wanted.as_mut().filter(|_| job == 0) {
+            None => self.lookups[job](rank),
+            Some(wanted) => match &mut self.peers.get_or_insert_with(peer, Peer::default).address {
+                Address::Found(found) => found.clone(),
+                Address::Wanted => return Err(Error::AddressPending(peer)),
+                unknown => {
+                    *unknown = Address::Wanted;
+                    wanted.push(peer);
+                    (self.awaited, self.is_due) = (self.awaited + 1, true);
+                    return Err(Error::AddressPending(peer));
+                }
+            },
+        };
+        found.map_err(|cause| Error::NoAddress { peer, cause })
+    }
+
+    /// Leaves the lookups in the own job to the owner, who can then wait for a launcher without holding
+    /// the endpoints. The first call that needs an address fails with [`Error::AddressPending`].
+    pub fn defer_lookups(&mut self) {
+        self.wanted.get_or_insert_default();
+    }
+
+    /// Whether [`take_wanted_addresses`](Self::take_wanted_addresses) has any.
+    #[inline(always)]
+    pub fn wants_addresses(&self) -> bool {
+        self.wanted.as_ref().is_some_and(|wanted| !wanted.is_empty())
+    }
+
+    /// The peers whose addresses the owner must now look up, and [provide](Self::provide_address).
+    pub fn take_wanted_addresses(&mut self) -> Vec<Rank> {
+        self.wanted.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    /// Whether an address is wanted, or being looked up.
+    pub fn awaits_addresses(&self) -> bool {
+        self.awaited > 0
+    }
+
+    /// Takes in an address that was wanted, or the reason why it cannot be had.
+    pub fn provide_address(&mut self, peer: Rank, found: Result<Vec<u8>, String>) {
+        let Some(state) =
+            self.peers.get_mut(peer).filter(|it| matches!(it.address, Address::Wanted))
+        else {
+            return;
+        };
+        (state.address, self.awaited) = (Address::Found(found), self.awaited - 1);
+        let pinged = std::mem::take(&mut state.early_pings);
+        (0..8).filter(|rail| pinged >> rail & 1 != 0).for_each(|rail| self.take_ping(peer, rail));
+    }
+
+    pub(crate) fn take_ping(&mut self, peer: Rank, rail: u8) {
+        if rail == NO_RAIL {
+            return;
+        }
+        match self.try_connect(peer) {
+            Some(_) => _ = self.update(peer, |endpoint| endpoint.take_ping(rail)),
+            None => self
+                .peers
+                .get_mut(peer)
+                .into_iter()
+                .for_each(|it| it.early_pings |= 1 << (rail % 8)),
+        }
     }
 
     /// A peer's endpoint, if it is connected and has not failed.
@@ -144,6 +223,22 @@ impl Endpoints {
             self.find_rails(peer)?;
         }
         Ok(self.endpoint(peer).expect("it has just been connected"))
+    }
+
+    /// Like [`connect`](Self::connect), for a progress call. A peer that cannot be reached [fails](Self::fail_peer).
+    /// So after `None`, try again in each progress call until told of that.
+    pub fn try_connect(&mut self, peer: Rank) -> Option<&Endpoint> {
+        if let Err(error) = self.connect(peer) {
+            self.fail_unless_pending(peer, error);
+        }
+        self.endpoint(peer)
+    }
+
+    /// [Fails](Self::fail_peer) a peer, unless the error only says that its address is yet to come.
+    pub fn fail_unless_pending(&mut self, peer: Rank, error: Error) {
+        if !matches!(error, Error::AddressPending(_)) {
+            self.fail_peer(peer, error);
+        }
     }
 
     #[cold]
@@ -238,7 +333,7 @@ impl Endpoints {
         self.pinging.sort_unstable();
         self.pinging.dedup();
         self.pinging.retain(|&peer| match &mut self.peers[peer] {
-            Peer { endpoint: Some(endpoint), failure: None } => {
+            Peer { endpoint: Some(endpoint), failure: None, .. } => {
                 happened |= endpoint.send_pings(&mut self.transports, &*self.clock);
                 endpoint.owes_pings()
             }
@@ -249,7 +344,7 @@ impl Endpoints {
 
     /// Whether this layer has work of its own.
     pub(crate) fn has_work(&self) -> bool {
-        !self.pinging.is_empty() || !self.failing.is_empty()
+        !self.pinging.is_empty() || !self.failing.is_empty() || self.awaits_addresses()
     }
 
     /// Gives a peer up. Its rails are closed, and then every user is [told](crate::User::peer_failed).

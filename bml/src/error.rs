@@ -17,6 +17,9 @@ pub enum Error {
         /// What the lookup said.
         cause: String,
     },
+    /// The owner [looks the address up](crate::Endpoints::defer_lookups), and has yet to. Try again later.
+    #[error("the address of rank {0} has not been looked up yet")]
+    AddressPending(Rank),
     /// A frame did not follow its protocol.
     #[error("rank {0} sent a frame that makes no sense; do all ranks use the same Ironrail?")]
     Garbled(Rank),

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use ironrail_pml::Context;
+use ironrail_rte::Rank;
 
-use crate::engine::LAST_WORDS;
-use crate::{CommId, Request};
+use crate::{CommId, MAX_TAG, Request};
 
 /// The result of an MPI call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -78,7 +78,16 @@ struct Details {
     cause: String,
     origin: Option<Origin>,
     ticket: Option<Request>,
-    is_lost_link: bool,
+    link: Link,
+}
+
+/// What an error has to do with the link to a peer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Link {
+    Intact,
+    Lost,
+    /// It is lost, and the error has yet to be given the cause. The peer may be unknown.
+    Unexplained(Option<Rank>),
 }
 
 /// How an error finds the communicator of its request.
@@ -98,7 +107,7 @@ impl Error {
             cause: cause.to_string(),
             origin: None,
             ticket: None,
-            is_lost_link: false,
+            link: Link::Intact,
         }))
     }
 
@@ -121,17 +130,35 @@ impl Error {
     }
 
     /// The generalized request whose callbacks decide whether this is an error at all.
-    #[doc(hidden)]
-    pub fn ticket(&self) -> Option<Request> {
+    pub(crate) fn ticket(&self) -> Option<Request> {
         self.0.ticket
     }
 
-    /// Call it before ending the job over this error, which may only follow from a peer's death.
-    #[doc(hidden)]
-    pub fn let_the_launcher_speak_first(&self) {
-        if self.0.is_lost_link {
-            std::thread::sleep(LAST_WORDS);
+    /// For an operation that needed a peer which is out of reach.
+    pub(crate) fn lost(peer: Option<Rank>) -> Self {
+        let peer_text = peer.map_or("a peer".into(), |peer| format!("rank {peer}"));
+        let mut error = Self::other(format_args!("the link to {peer_text} is lost"));
+        error.0.link = Link::Unexplained(peer);
+        error
+    }
+
+    /// Replaces the text of a [`lost`](Self::lost) error with its cause, if that is known.
+    pub(crate) fn explained<C: fmt::Display>(
+        mut self,
+        cause: impl FnOnce(Option<Rank>) -> Option<C>,
+    ) -> Self {
+        if let Link::Unexplained(peer) = self.0.link
+            && let Some(cause) = cause(peer)
+        {
+            (self.0.cause, self.0.link) = (cause.to_string(), Link::Lost);
         }
+        self
+    }
+
+    /// Whether the call needed a rank that is out of reach. That rank stays so, and traffic with the others
+    /// goes on.
+    pub fn is_lost_link(&self) -> bool {
+        self.0.link != Link::Intact
     }
 
     /// The kind of error.
@@ -170,10 +197,12 @@ pub fn no_such_rank(class: ErrorClass, rank: i64, size: u32) -> Error {
 /// For a tag that is out of range.
 #[cold]
 pub fn bad_tag(tag: i64) -> Error {
-    Error::new(
-        ErrorClass::Tag,
-        format_args!("the tag {tag} is not between 0 and {}", crate::MAX_TAG),
-    )
+    Error::new(ErrorClass::Tag, format_args!("the tag {tag} is not between 0 and {}", MAX_TAG))
+}
+
+/// For a creation that finds no context id.
+pub(crate) fn no_context_ids() -> Error {
+    Error::other("too many communicators are in use; free some, or raise mpi_context_ids")
 }
 
 /// For a persistent request that is started twice.
@@ -206,8 +235,9 @@ impl From<ironrail_pml::Error> for Error {
     #[cold]
     fn from(cause: ironrail_pml::Error) -> Self {
         let mut error = Self::other(&cause);
-        error.0.is_lost_link =
-            matches!(&cause, ironrail_pml::Error::Peer(cause) if is_lost_link(cause));
+        if matches!(&cause, ironrail_pml::Error::Peer(cause) if is_lost_link(cause)) {
+            error.0.link = Link::Lost;
+        }
         error
     }
 }
@@ -257,7 +287,9 @@ impl From<ironrail_osc::Error> for Error {
             _ => ErrorClass::Other,
         };
         let mut converted = Self::new(class, &error);
-        converted.0.is_lost_link = matches!(error, Osc::Transfer(_) | Osc::Peer(_));
+        if matches!(error, Osc::Transfer(_) | Osc::Peer(_)) {
+            converted.0.link = Link::Lost;
+        }
         converted
     }
 }

@@ -3,8 +3,7 @@
 use std::ffi::{CStr, CString};
 
 use indexmap::IndexMap;
-
-use crate::{CommId, Result, Runtime, Table};
+use ironrail_handles::Table;
 
 /// Keys and values, in the order in which the keys were first set.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -61,15 +60,3 @@ impl Info {
 
 /// Info objects by handle. They belong to no runtime, since they may be used before there is one.
 pub type Infos = Table<Info>;
-
-impl Runtime {
-    /// A communicator's hints.
-    pub fn hints(&self, comm: CommId) -> Result<Info> {
-        self.shared.with(|engine| engine.comms.get(comm).map(|comm| comm.hints.clone()))
-    }
-
-    /// Changes the hints that are given.
-    pub fn set_hints(&self, comm: CommId, hints: &Info) -> Result<()> {
-        self.with_comm(comm, |comm| comm.hints.adopt(hints))
-    }
-}

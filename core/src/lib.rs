@@ -1,7 +1,7 @@
 //! MPI's semantics with C's argument types. The safe Rust API (`ironrail`) and the C library are both
 //! thin layers over this crate, whose interface may change in any release.
 //!
-//! It may use every layer below it: `mca`, `rte`, `datatype`, `btl`, `pml`, `coll` and `osc`. It knows
+//! It may use every layer below it: `mca`, `rte`, `datatype`, `handles`, `btl`, `bml`, `pml`, `coll` and `osc`. It knows
 //! nothing of any language's bindings, and keeps no global state: a [`Runtime`] is one rank, and
 //! every MPI call is one of its methods. There is a module for each chapter of the standard.
 //!
@@ -36,34 +36,40 @@ pub mod collectives;
 pub mod communicators;
 mod config;
 pub mod datatypes;
+mod definitions;
 mod engine;
 pub mod environment;
 pub mod error;
+mod handles;
 pub mod info;
+mod lock;
+mod names;
+mod objects;
 pub mod one_sided;
 pub mod partitioned;
 pub mod point_to_point;
 pub mod requests;
 mod runtime;
-mod table;
 pub mod tools;
 pub mod topologies;
+mod worker;
 
 pub use collectives::{
-    CommLayout, OpId, ROOT, Role, TypedFunction, kernel, predefined_reduction, reduce_local,
+    CommLayout, ROOT, Role, TypedFunction, kernel, predefined_reduction, reduce_local,
 };
 pub use communicators::{
-    Callbacks, CommId, Edge, Group, GroupId, HARDWARE_HINT, Likeness, Object, SplitType, Value,
+    Callbacks, Edge, Group, HARDWARE_HINT, Likeness, Object, SplitType, Value,
 };
 pub use config::{Components, Config};
-pub use datatypes::{Derivation, FIRST_ADDRESS, Part, Scalar, TypeId, describe_buffer};
+pub use datatypes::{Derivation, FIRST_ADDRESS, Part, Scalar, describe_buffer};
 pub use environment::{
-    Codes, ErrorHandler, Handlers, LAST_PREDEFINED_CODE, ObjectKind, SessionId, UserHandler,
+    Codes, ErrorHandler, Handlers, JobDescription, LAST_PREDEFINED_CODE, ObjectKind, UserHandler,
 };
 pub use error::{Error, ErrorClass, Result};
+pub use handles::{CommId, GroupId, OpId, SessionId, TypeId};
 pub use info::{Info, Infos};
 pub use ironrail_coll::{Blocks, Call, Reduction};
-pub use ironrail_osc::{Lock, Memory, Window};
+pub use ironrail_osc::{Lock, Memory, Operation, Window};
 pub use ironrail_pml::Buffer;
 pub use one_sided::{Access, Target, WindowAttributes, accumulation};
 pub use point_to_point::{
@@ -71,6 +77,5 @@ pub use point_to_point::{
 };
 pub use requests::{Completion, Hooks, Request, Status};
 pub use runtime::{OnBadSettings, Runtime};
-pub use table::Table;
 pub use tools::{COUNTERS, ControlVariables, VariableType, describe_counter, number_of};
 pub use topologies::{Adjacency, Axis, Graph, Grid, Neighbour, Topology, balanced_dims};

@@ -12,16 +12,19 @@ use ironrail_pml::Pml;
 use ironrail_rte::{Rank, Rte};
 
 use crate::collectives::closures::Closures;
-use crate::communicators::attributes::Attributes;
+use crate::communicators::attribute_table::Attributes;
 use crate::communicators::table::CommTable;
-use crate::datatypes::derivation::TypeMetadata;
-use crate::engine::Shared;
+use crate::definitions::Definitions;
 use crate::engine::background::Background;
 use crate::engine::hang_reporter::HangReporter;
+use crate::engine::shared::Shared;
+use crate::engine::unwinding::without_unwinding;
+use crate::environment::launcher::quietly;
 use crate::environment::node_map;
 use crate::environment::node_map::NodeMap;
-use crate::environment::startup::{Startup, quietly};
-use crate::{CommId, Config, Error, Request, Result};
+use crate::environment::startup_state::Startup;
+use crate::lock::biased::BiasedLock;
+use crate::{CommId, Config, Error, ErrorHandler, Request, Result, Status};
 
 /// What the caller does when its settings are refused.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -37,7 +40,7 @@ pub enum OnBadSettings {
 pub struct Runtime {
     pub(crate) shared: Arc<Shared>,
     pub(crate) attributes: Mutex<Attributes>,
-    pub(crate) type_metadata: Mutex<TypeMetadata>,
+    pub(crate) definitions: BiasedLock<Definitions>,
     pub(crate) closures: Closures,
     pub(crate) startup: Startup,
     /// They start once the transports are open.
@@ -50,7 +53,8 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    /// Joins a job: the one that `rte` stands for, or else the one that started this process.
+    /// Joins a job: the one that `rte` stands for, or else the one that started this process. Its calls
+    /// return the error of a lost link.
     pub fn start(settings: Settings, rte: Option<Arc<dyn Rte>>) -> Result<Self> {
         let mut registry = Registry::new(settings);
         let config = Config::resolve(&mut registry);
@@ -66,6 +70,8 @@ impl Runtime {
     ) -> Result<Self> {
         let rte = Self::connect(&registry, &config, rte, on_bad_settings)?;
         let runtime = Self::new(registry, config, rte, false)?;
+        // A Rust program gets every error.
+        runtime.set_error_handler(CommId::WORLD, ErrorHandler::Return)?;
         match runtime.join_all("MPI_Init") {
             Ok(()) => Ok(runtime),
             Err(error) => {
@@ -137,13 +143,13 @@ impl Runtime {
         let too_soon = |_| Err("MPI_COMM_WORLD and MPI_COMM_SELF need MPI_Init".into());
         let mut pml = Pml::new(&defaults, Transports::new(rank), size, too_soon)?;
         pml.register(Osc::new(config.osc.clone()));
-        let shared = Shared::new(pml, comms, nodes.clone(), rte.clone(), config.waiting).map_err(
-            |error| Error::other(format_args!("cannot make the progress engine: {error}")),
-        )?;
+        let shared = Shared::new(pml, comms, rte.clone(), config.waiting).map_err(|error| {
+            Error::other(format_args!("cannot make the progress engine: {error}"))
+        })?;
         Ok(Self {
             shared: Arc::new(shared),
             attributes: Mutex::default(),
-            type_metadata: Mutex::default(),
+            definitions: BiasedLock::new(Definitions::default()),
             closures: Closures::default(),
             threads: OnceLock::new(),
             finalizing_comm: OnceLock::new(),
@@ -191,11 +197,34 @@ impl Runtime {
 
     /// Like [`abort`](Self::abort), but never by a panic, which would give back buffers in flight.
     pub fn abort_process(&self, status: i32) -> ! {
-        crate::engine::jobs::without_unwinding(|| self.abort(status))
+        without_unwinding(|| self.abort(status))
     }
 
     /// Ends the whole job with an exit status.
     pub fn abort(&self, status: i32) -> ! {
+        self.await_launcher();
         self.rte.abort(status)
+    }
+
+    /// An operation's error, if it has one. Unlike [`Status::check`], it knows why a link was lost.
+    #[inline(always)]
+    pub fn check(&self, status: Status) -> Result<()> {
+        status.check().map_err(|error| self.explain(error))
+    }
+
+    /// Gives an error from [`Status::check`] the cause of a lost link.
+    #[cold]
+    pub fn explain(&self, error: Error) -> Error {
+        if !error.is_lost_link() {
+            return error;
+        }
+        self.shared.first_failure.note();
+        self.shared.with(|engine| engine.worker.explain(error))
+    }
+
+    /// Call it before reporting an error that ends the job. A lost link may only follow from a peer's death,
+    /// and the launcher then ends this rank meanwhile, and names the right one as the cause.
+    pub fn await_launcher(&self) {
+        self.shared.first_failure.await_launcher();
     }
 }

@@ -148,7 +148,7 @@ impl<'mpi> Communicator<'mpi> {
             return self.recv_labelled(data, from);
         }
         // SAFETY: `data` is borrowed until the call returns, when the receive is complete.
-        Status::checked(unsafe { self.runtime.recv(from, data.buffer_mut()) }?)
+        Status::checked(self.runtime, unsafe { self.runtime.recv(from, data.buffer_mut()) }?)
     }
 
     #[cold]
@@ -175,7 +175,7 @@ impl<'mpi> Communicator<'mpi> {
             return sending.wait().and(received);
         }
         // SAFETY: both are borrowed until the call returns, when both operations are complete.
-        Status::checked(unsafe {
+        Status::checked(self.runtime, unsafe {
             self.runtime.sendrecv(to, outgoing.buffer(), from, incoming.buffer_mut())
         }?)
     }

@@ -90,7 +90,7 @@ impl<'mpi> PendingCommunicator<'mpi> {
     /// Waits until all ranks have started to make it.
     pub fn wait(mut self) -> Result<OwnedCommunicator<'mpi>> {
         let status = self.runtime.complete_one(Completion::Wait, &mut self.request)?;
-        status.expect("a wait ends with a status").check()?;
+        self.runtime.check(status.expect("a wait ends with a status"))?;
         self.made = true;
         Ok(OwnedCommunicator::new(self.runtime, self.id))
     }

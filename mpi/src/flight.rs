@@ -34,7 +34,7 @@ impl<'mpi> Flight<'mpi> {
     #[inline(always)]
     pub(crate) fn idle(runtime: &'mpi Runtime, handle: ironrail_core::Request) -> Self {
         Self {
-            outcome: Some(Status::checked(ironrail_core::Status::EMPTY)),
+            outcome: Some(Status::checked(runtime, ironrail_core::Status::EMPTY)),
             ..Self::new(runtime, handle)
         }
     }
@@ -110,7 +110,7 @@ impl<'mpi> Flight<'mpi> {
             // SAFETY: the buffer is lent until now.
             let delivered =
                 self.labelled.take().map_or(Ok(()), |copy| unsafe { copy.deliver(&mut status) });
-            self.outcome = Some(delivered.and_then(|()| Status::checked(status)));
+            self.outcome = Some(delivered.and_then(|()| Status::checked(self.runtime, status)));
         }
         self.outcome.clone().transpose()
     }

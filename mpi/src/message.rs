@@ -29,7 +29,7 @@ impl<'mpi> Communicator<'mpi> {
             Ok(Message {
                 runtime,
                 handle,
-                status: Status::checked(without_label(runtime, status))?,
+                status: Status::checked(runtime, without_label(runtime, status))?,
             })
         };
         runtime.probe(self.address(from, tag)?, block, claim)?.map(message).transpose()

@@ -1,5 +1,7 @@
 //! What a receive or probe learned of a message.
 
+use ironrail_core::Runtime;
+
 use crate::{Plain, Result};
 
 /// The source, tag and length of a message.
@@ -7,10 +9,10 @@ use crate::{Plain, Result};
 pub struct Status(ironrail_core::Status);
 
 impl Status {
-    /// Turns truncation into an error.
+    /// Fails if the operation did.
     #[inline]
-    pub(crate) fn checked(status: ironrail_core::Status) -> Result<Self> {
-        status.check().map(|()| Self(status))
+    pub(crate) fn checked(runtime: &Runtime, status: ironrail_core::Status) -> Result<Self> {
+        runtime.check(status).map(|()| Self(status))
     }
 
     /// The sender's rank. It means nothing after a send or a cancellation.

@@ -4,12 +4,13 @@
 //! way. An origin that can take the guard and reach the memory unaided does the update itself,
 //! within the call. Otherwise the target does, in the order of the requests.
 
+use ironrail_bml::Endpoints;
 use ironrail_datatype::{Buffer, Kernel, Op};
 use smallvec::{SmallVec, smallvec};
 
 use crate::control::{DROP_GUARD, GUARD, TAKE_GUARD};
 use crate::transfer::{Action, Space, Transfer};
-use crate::{Driver, Error, Location, Operation, Result, Window};
+use crate::{Driver, Error, Location, Operation, Osc, Result, Window};
 
 /// The bytes that an origin fetches, updates and stores at a time.
 const CHUNK: usize = 128 << 10;
@@ -87,17 +88,16 @@ impl Window {
         if len == 0 {
             return Ok(None);
         }
-        let (shift, is_unaided) = driver.with(|osc, endpoints| {
+        let find_way = |osc: &mut Osc, endpoints: &mut Endpoints| -> Result<_> {
             let state = osc.windows.get(self)?;
             let shift = state.target(at.rank)?.shift;
-            Ok::<_, Error>((
-                shift,
-                shift.is_some()
-                    || state.uses_adapters
-                    || state.module.is_some()
-                    || state.path(endpoints, at.rank)?.attaches,
-            ))
-        })?;
+            if shift.is_some() || state.uses_adapters || state.module.is_some() {
+                return Ok(Some((shift, true)));
+            }
+            Ok(state.path(endpoints, at.rank)?.map(|path| (shift, path.attaches)))
+        };
+        let (shift, is_unaided) =
+            driver.wait(|osc, endpoints| find_way(osc, endpoints).transpose())?;
         if !is_unaided {
             let action = Action::Update(update, fetched.is_some());
             let mut transfer = Transfer::new(self, at.rank, Space::Data, action, operands, there);

@@ -84,6 +84,8 @@ struct WindowParams {
     preference: Preference,
 }
 
+ironrail_datatype::pin_layout!(WindowParams, size = 32, { len: 0, control_len: 8, flavour: 16, apart: 20, preference: 24 });
+
 /// Where each rank of this node has its control block and its data in the node's memory.
 struct NodeLayout {
     places: Vec<Option<(usize, usize)>>,
@@ -216,9 +218,13 @@ impl Window {
             || (0..members.len()).filter(|&rank| !is_local(rank)).map(|rank| members[rank]);
         let farthest = unmapped().find(|member| member.node != node).or(unmapped().next());
         let mut registrations = Vec::new();
-        let (port, address) = driver.with(|_, endpoints| {
-            let port = farthest
-                .and_then(|member| endpoints.connect(member.rank).map(Endpoint::primary_rail).ok());
+        let port = farthest.and_then(|member| {
+            driver.wait(|_, endpoints| match endpoints.connect(member.rank) {
+                Err(ironrail_bml::Error::AddressPending(_)) => None,
+                connected => Some(connected.map(Endpoint::primary_rail).ok()),
+            })
+        });
+        let address = driver.with(|_, endpoints| {
             let mut region = |address, len, access| {
                 // SAFETY: `dismantle` deregisters it before the library's memory is unmapped, and
                 // the caller vouches for its own.
@@ -237,16 +243,15 @@ impl Window {
                 port.flags.contains(Flags::ATOMICS)
                     && endpoints.module(port).mover() == Mover::Device
             };
-            let address = WindowAddress {
+            WindowAddress {
                 data,
                 control,
                 unit: shape.unit as u64,
-                window: self.0,
+                window: self.0.into(),
                 pid: std::process::id() as i32,
                 port: port.map_or(NO_PORT, |port| port.module() as u16),
                 has_adapter: (control.key().is_some() && port.is_some_and(is_adapter)).into(),
-            };
-            (port, address)
+            }
         });
         let addresses = allgather(gather, Ok(address));
         memory.close();

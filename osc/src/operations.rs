@@ -27,18 +27,6 @@ impl<'a> Location<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operation(pub(crate) u64);
 
-impl Operation {
-    /// Its number among this rank's operations, for handles in other languages.
-    pub fn to_bits(self) -> u64 {
-        self.0
-    }
-
-    /// The inverse of [`to_bits`](Self::to_bits).
-    pub fn from_bits(bits: u64) -> Self {
-        Self(bits)
-    }
-}
-
 impl WindowState {
     fn check_epoch(&mut self, rank: u32) -> Result<()> {
         if !self.target(rank)?.is_open && !self.epochs.is_all_open {
@@ -135,11 +123,6 @@ impl Osc {
         let target = self.mapped(window, rank, displacement, len);
         // SAFETY: the target's bytes are mapped, and the caller vouches for the others.
         target.map(|target| unsafe { copy(target, destination, len) }).is_some()
-    }
-
-    /// Whether this rank has ever begun such an operation.
-    pub fn has_begun(&self, operation: Operation) -> bool {
-        (1..=self.in_flight.last_operation().0).contains(&operation.0)
     }
 
     /// Whether an operation has let go of this rank's buffers. It may have [failed](Self::failed_peer).

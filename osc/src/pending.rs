@@ -307,7 +307,8 @@ impl Osc {
         if let Some(block) = target.control.filter(|_| !uses_adapters) {
             return Ok(Some(Updating::Done(block.update(word, operation))));
         }
-        let (peer, theirs, path) = (target.rank, target.address, state.path(endpoints, rank)?);
+        let (peer, theirs) = (target.rank, target.address);
+        let Some(path) = state.path(endpoints, rank)? else { return Ok(None) };
         let port = path.port.filter(|port| {
             port.flags.contains(Flags::ATOMICS) && path.port_is_device == uses_adapters
         });

@@ -17,6 +17,8 @@ pub(crate) struct Region {
     is_registered: u64,
 }
 
+ironrail_datatype::pin_layout!(Region, size = 32, { start: 0, len: 8, key: 16, is_registered: 24 });
+
 impl Region {
     pub(crate) fn new(start: usize, len: usize, registration: Option<Registration>) -> Self {
         let key = registration.map_or(0, |registration| registration.key.0);

@@ -20,6 +20,8 @@ pub(crate) struct Preference {
     prefers_sm: u16,
 }
 
+ironrail_datatype::pin_layout!(Preference, size = 8, { outside: 0, sm: 4, rdma: 5, prefers_sm: 6 });
+
 /// How the ranks of a window reach each other.
 pub(crate) enum Choice {
     /// Those of a node map each other's memory. That is `sm`, alone or as the on-node level of `rdma`.

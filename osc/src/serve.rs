@@ -110,7 +110,7 @@ impl Server {
         let (token, outcome) = if frame.kind == wire::WORD_REQUEST {
             let request: WordRequest = bytemuck::try_pod_read_unaligned(frame.header).ok()?;
             let word = Some(Word(request.word)).filter(|word| word.is_valid())?;
-            let block = windows.find(Window(request.window))?.own().control?;
+            let block = windows.find(Window(request.window as u32))?.own().control?;
             (request.token, Outcome::Done(block.update(word, request.operation())))
         } else {
             let request: Request = bytemuck::try_pod_read_unaligned(frame.header).ok()?;
@@ -120,7 +120,7 @@ impl Server {
             if request.fetches() {
                 data = self.spare.pop().unwrap_or_default();
             }
-            let outcome = match windows.find(Window(request.window)) {
+            let outcome = match windows.find(Window(request.window as u32)) {
                 Some(state) => {
                     access(state.own(), request, runs, sent, (&mut data, &mut self.scratch))?
                 }
@@ -152,6 +152,7 @@ fn send_reply(endpoints: &mut Endpoints, to: Rank, reply: &Reply, data: &[u8]) -
             .transports_mut()
             .try_send_bytes(rail, wire::REPLY, bytemuck::bytes_of(reply), data)
             .is_ok(),
+        Err(PeerError::AddressPending(_)) => false,
         Err(error) => (endpoints.fail_peer(to, error), true).1,
     }
 }

@@ -3,8 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 use ironrail_bml::{Endpoints, Garbled, User, UserId};
 use ironrail_btl::{Flags, Frame, Mover, Rail, Registration, SharedRegion, Stage};
+use ironrail_handles::{Handle, Slots};
 use ironrail_rte::Rank;
-use slab::Slab;
 
 use crate::control::Block;
 use crate::epochs::Epochs;
@@ -95,7 +95,7 @@ impl User for Osc {
 
 /// A window, by handle. A stale one is detected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Window(pub(crate) u64);
+pub struct Window(pub(crate) u32);
 
 /// One rank's part of a window, as this process sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,15 +110,15 @@ pub struct Segment {
 }
 
 impl Window {
-    /// The handle as a number whose high half is not 0, for other languages.
+    /// The handle as a number, for other languages.
     #[inline(always)]
-    pub fn to_bits(self) -> u64 {
+    pub fn to_bits(self) -> u32 {
         self.0
     }
 
     /// The inverse of [`to_bits`](Self::to_bits).
     #[inline(always)]
-    pub fn from_bits(bits: u64) -> Self {
+    pub fn from_bits(bits: u32) -> Self {
         Self(bits)
     }
 
@@ -136,37 +136,36 @@ impl Window {
 #[derive(Default)]
 pub(crate) struct Windows {
     /// A window has its place, and so its handle, from before its ranks have met.
-    slots: Slab<(u32, Option<Box<WindowState>>)>,
-    serial: u32,
+    slots: Slots<Option<Box<WindowState>>>,
     /// How many of them may get requests.
     not_all_mapped: usize,
 }
 
 impl Windows {
     pub(crate) fn reserve(&mut self) -> Window {
-        self.serial = self.serial.checked_add(1).unwrap_or(1);
-        Window(u64::from(self.serial) << 32 | self.slots.insert((self.serial, None)) as u64)
+        Window(self.slots.occupy(|| None).0.to_bits())
     }
 
     pub(crate) fn fill(&mut self, window: Window, state: WindowState) {
         self.not_all_mapped += usize::from(!state.is_all_mapped);
-        self.slots[window.0 as u32 as usize].1 = Some(Box::new(state));
+        self.slots[Handle::from_bits(window.0).index()] = Some(Box::new(state));
     }
 
     pub(crate) fn remove(&mut self, window: Window) -> Option<Box<WindowState>> {
-        let state = self.slots.try_remove(window.0 as u32 as usize)?.1?;
+        let handle = Handle::from_bits(window.0);
+        self.slots.get(handle)?;
+        let state = self.slots.vacate(handle.index()).take()?;
         self.not_all_mapped -= usize::from(!state.is_all_mapped);
         Some(state)
     }
 
     #[inline(always)]
     pub(crate) fn find(&mut self, window: Window) -> Option<&mut WindowState> {
-        let (serial, state) = self.slots.get_mut(window.0 as u32 as usize)?;
-        state.as_deref_mut().filter(|_| u64::from(*serial) == window.0 >> 32)
+        self.slots.get_mut(Handle::from_bits(window.0))?.as_deref_mut()
     }
 
     pub(crate) fn iter(&mut self) -> impl Iterator<Item = &mut WindowState> {
-        self.slots.iter_mut().filter_map(|(_, (_, state))| state.as_deref_mut())
+        self.slots.values_mut().filter_map(Option::as_deref_mut)
     }
 
     pub(crate) fn get(&mut self, window: Window) -> Result<&mut WindowState> {
@@ -189,6 +188,8 @@ pub(crate) struct WindowAddress {
     /// Non-zero if that is an adapter which can update its control block.
     pub(crate) has_adapter: u16,
 }
+
+ironrail_datatype::pin_layout!(WindowAddress, size = 88, { data: 0, control: 32, unit: 64, window: 72, pid: 80, port: 84, has_adapter: 86 });
 
 pub(crate) const NO_PORT: u16 = u16::MAX;
 
@@ -225,14 +226,17 @@ impl WindowState {
         &mut self.targets[self.rank as usize]
     }
 
-    /// How a target is reached, which is worked out at its first use.
-    pub(crate) fn path(&mut self, endpoints: &mut Endpoints, rank: u32) -> Result<Path> {
+    /// How a target is reached, which is worked out at its first use. `None` while its address is pending.
+    pub(crate) fn path(&mut self, endpoints: &mut Endpoints, rank: u32) -> Result<Option<Path>> {
         let uses_adapters = self.uses_adapters;
         let target = self.target(rank)?;
         if let Some(path) = &target.path {
-            return Ok(**path);
+            return Ok(Some(**path));
         }
-        let frames = endpoints.connect(target.rank)?.primary_rail();
+        let frames = match endpoints.connect(target.rank) {
+            Err(ironrail_bml::Error::AddressPending(_)) => return Ok(None),
+            connected => connected?.primary_rail(),
+        };
         let port = match target.address.port {
             NO_PORT => None,
             port => endpoints.rail_to_module(target.rank, port.into(), uses_adapters)?,
@@ -247,7 +251,7 @@ impl WindowState {
             port,
             port_is_device: port.is_some_and(|port| mover(port) == Mover::Device),
         };
-        Ok(**target.path.insert(Box::new(path)))
+        Ok(Some(**target.path.insert(Box::new(path))))
     }
 }
 

@@ -26,6 +26,8 @@ pub(crate) struct Entry {
     checksum: u64,
 }
 
+ironrail_datatype::pin_layout!(Entry, size = 48, { region: 0, slot: 32, checksum: 40 });
+
 impl Entry {
     pub(crate) fn new(slot: u64, region: Region) -> Self {
         Self {

@@ -179,7 +179,7 @@ impl Transfer {
                 .ok()
                 .map(drop));
         }
-        let path = state.path(endpoints, self.rank)?;
+        let Some(path) = state.path(endpoints, self.rank)? else { return Ok(None) };
         let target = state.target(self.rank)?;
         if path.attaches && self.may_attach && !is_update {
             // SAFETY: the caller vouches for both.

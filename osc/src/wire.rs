@@ -36,6 +36,8 @@ pub(crate) struct Request {
     pub(crate) is_control: u16,
 }
 
+ironrail_datatype::pin_layout!(Request, size = 24, { window: 0, token: 8, runs: 12, kernel: 16, action: 20, fetches: 21, is_control: 22 });
+
 impl Request {
     pub(crate) fn new(window: u64, action: Action) -> Self {
         let (action, kernel, fetches) = match action {
@@ -79,6 +81,8 @@ pub(crate) struct WordRequest {
     compares: u32,
 }
 
+ironrail_datatype::pin_layout!(WordRequest, size = 40, { window: 0, word: 8, expected: 16, operand: 24, token: 32, compares: 36 });
+
 impl WordRequest {
     pub(crate) fn new(window: u64, word: u64, token: u32, operation: Atomic) -> Self {
         let (compares, expected, operand) = match operation {
@@ -106,3 +110,5 @@ pub(crate) struct Reply {
     /// Non-zero if the request reached outside the window, and nothing was done.
     pub(crate) is_refused: u32,
 }
+
+ironrail_datatype::pin_layout!(Reply, size = 16, { old: 0, token: 8, is_refused: 12 });

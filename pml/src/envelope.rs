@@ -34,6 +34,8 @@ pub struct Envelope {
     pub tag: Tag,
 }
 
+ironrail_datatype::pin_layout!(Envelope, size = 12, { context: 0, source: 4, tag: 8 });
+
 impl Envelope {
     /// An envelope from its parts.
     #[inline]

@@ -36,7 +36,7 @@ pub enum Waiting {
 impl Unmatched {
     /// Whether it is this request.
     pub fn is(&self, id: RequestId) -> bool {
-        self.request == Some(id.index)
+        self.request == Some(id.key())
     }
 }
 
@@ -76,7 +76,7 @@ impl Pml {
     pub fn contexts_in_use(&self) -> impl Iterator<Item = Context> {
         let unexpected = &self.messaging().base.unexpected;
         let context = |&key: &u32| unexpected.messages[key as usize].envelope.context;
-        self.messaging().base.requests.contexts().chain(unexpected.claimed.iter().map(context))
+        self.messaging().base.requests.contexts().chain(unexpected.claimed.keys().map(context))
     }
 
     /// How many entries [`contexts_in_use`](Self::contexts_in_use) has to look at.
@@ -105,7 +105,7 @@ impl Pml {
     /// What each rail has carried, for every peer that this rank has talked to or heard from.
     pub fn report(&mut self) -> Vec<RailReport> {
         let (messaging, endpoints) = self.parts();
-        let mut reports = messaging.module.report(endpoints);
+        let mut reports = messaging.call(|module, base| module.report(base, endpoints));
         let listed: FxHashSet<_> =
             reports.iter().map(|rail| (rail.peer, rail.label.clone())).collect();
         for (peer, endpoint) in endpoints.connected() {

@@ -9,7 +9,9 @@ use ironrail_rte::{JobId, Rank};
 
 use crate::base::{Base, NewSend, Phase};
 use crate::dispatch::{AnyModule, Messaging};
-use crate::{Buffer, Envelope, Error, MessageId, Mode, Pattern, RequestId, Select, Stale, Status};
+use crate::{
+    Buffer, Context, Envelope, Error, MessageId, Mode, Pattern, RequestId, Select, Stale, Status,
+};
 
 /// The point-to-point state of one rank. It holds the rank's endpoints, which other layers share
 /// through [`register`](Self::register).
@@ -171,7 +173,7 @@ impl Pml {
         // SAFETY: the caller's promise is passed on.
         let id = messaging.call(|module, base| unsafe { module.send(base, endpoints, send) })?;
         let requests = &mut messaging.base.requests;
-        Ok(id.filter(|&id| !requests.take_if_succeeded(id.index)))
+        Ok(id.filter(|&id| !requests.take_if_succeeded(id.key())))
     }
 
     /// Polls, so that a rank that only sends still sees flow-control messages, and measures the
@@ -207,7 +209,7 @@ impl Pml {
         let id = self.base().requests.start(Phase::Posted, pattern.0, buffer);
         if self.base().unexpected.is_empty() || !self.receive_unexpected(pattern, id) {
             let base = self.base();
-            base.posted.post(pattern, id.index, &mut base.requests);
+            base.posted.post(pattern, id.key(), &mut base.requests);
             if base.watches_receives {
                 self.note_receive(id);
             }
@@ -219,7 +221,7 @@ impl Pml {
     #[inline(never)]
     fn note_receive(&mut self, id: RequestId) {
         if self.base().check_later(id) {
-            self.parts().0.call(|module, base| module.receive_posted(base, id.index));
+            self.parts().0.call(|module, base| module.receive_posted(base, id.key()));
         }
     }
 
@@ -231,15 +233,15 @@ impl Pml {
 
     fn start_unexpected(&mut self, id: RequestId, key: u32) {
         let (messaging, endpoints) = self.parts();
-        if let Some((from, message, bytes)) = messaging.base.match_unexpected(id.index, key) {
-            messaging.begin_receive(id.index, from, message, &bytes);
+        if let Some((from, message, bytes)) = messaging.base.match_unexpected(id.key(), key) {
+            messaging.begin_receive(id.key(), from, message, &bytes);
             messaging.base.pool.give_back(bytes);
         } else if !messaging.base.is_stalled() {
             return;
         }
         // A receive that is complete may see no more progress calls, and may owe its sender an answer.
         // The owner sees to one that is not, unless its network gives no sign of that work.
-        if messaging.base.requests[id.index].phase == Phase::Complete || messaging.base.is_polled()
+        if messaging.base.requests[id.key()].phase == Phase::Complete || messaging.base.is_polled()
         {
             messaging.progress(endpoints);
         }
@@ -296,6 +298,11 @@ impl Pml {
         Ok(self.messaging().base.requests.get(id)?.phase == Phase::Complete)
     }
 
+    /// The context of a request's message.
+    pub fn context(&self, id: RequestId) -> Result<Context, Stale> {
+        Ok(self.messaging().base.requests.get(id)?.status.envelope.context)
+    }
+
     /// A request's status if it is complete. The request stays.
     #[inline(always)]
     pub fn peek(&self, id: RequestId) -> Result<Option<Status>, Stale> {
@@ -308,7 +315,7 @@ impl Pml {
     pub fn take(&mut self, id: RequestId) -> Result<Option<Status>, Stale> {
         let status = self.peek(id)?;
         if status.is_some() {
-            self.base().requests.vacate(id.index);
+            self.base().requests.vacate(id.key());
         }
         Ok(status)
     }
@@ -319,7 +326,7 @@ impl Pml {
     pub fn take_or_watch(&mut self, id: RequestId, token: u32) -> Result<Option<Status>, Stale> {
         let status = self.take(id)?;
         if status.is_none() {
-            self.base().requests.watch(id.index, token);
+            self.base().requests.watch(id.key(), token);
         }
         Ok(status)
     }
@@ -339,7 +346,7 @@ impl Pml {
     pub fn cancel(&mut self, id: RequestId) -> Result<(), Stale> {
         let (messaging, endpoints) = self.parts();
         match messaging.base.requests.get(id)?.phase {
-            Phase::Posted => self.cancel_receive(id.index),
+            Phase::Posted => self.cancel_receive(id.key()),
             Phase::Queued(key) => messaging.base.cancel_queued(key),
             Phase::Sending(key) => {
                 messaging.call(|module, base| module.cancel_send(base, endpoints, key))
@@ -387,11 +394,11 @@ impl Pml {
         self.messaging().base.failed_peers()
     }
 
-    /// Fails the waiting receives for which `lost` names one of the [failed peers](Self::failed_peers),
-    /// since only the owner knows which rank a source stands for. It is asked about each receive again
+    /// Fails the waiting receives for which `lost` names one of the [failed peers](Self::failed_peers) that it
+    /// is given, since only the owner knows which rank a source stands for. It is asked about each receive again
     /// only after another failure, so call this after every progress call while there is a
     /// [`failure`](Self::failure). Returns whether a receive failed.
-    pub fn fail_receives(&mut self, lost: impl FnMut(Pattern) -> Option<Rank>) -> bool {
+    pub fn fail_receives(&mut self, lost: impl FnMut(Pattern, &[Rank]) -> Option<Rank>) -> bool {
         self.base().fail_receives(lost)
     }
 

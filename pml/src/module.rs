@@ -34,7 +34,8 @@ pub unsafe trait Module: Send {
     }
 
     /// Starts a send to a peer that has not failed, as [`Pml::send`](crate::Pml::send) does.
-    /// It [queues](Base::enqueue) what cannot leave now.
+    /// It [queues](Base::enqueue) what cannot leave now, also [while the peer's address is
+    /// pending](Base::enqueue_unconnected).
     ///
     /// # Safety
     /// The buffer's memory stays alive and unchanged until the send completes.
@@ -118,7 +119,7 @@ pub unsafe trait Module: Send {
     }
 
     /// What each rail has carried.
-    fn report(&mut self, _endpoints: &mut Endpoints) -> Vec<RailReport> {
+    fn report(&mut self, _base: &mut Base, _endpoints: &mut Endpoints) -> Vec<RailReport> {
         Vec::new()
     }
 }

@@ -62,6 +62,11 @@ pub trait Rte: Send + Sync {
     /// The number of ranks in the job.
     fn size(&self) -> u32;
 
+    /// The job's id, which is the same on all its ranks. Jobs that are to meet need different ones.
+    fn job(&self) -> JobId {
+        JobId(0)
+    }
+
     /// Publishes any bytes under a key of this rank's own. Peers can read them after the next
     /// [`fence`](Self::fence). Put each key once, and keep it within 32 letters, digits, `.`, `-`
     /// and `_`: some launchers allow no more.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use crate::{Error, Rank, Rte, exit_after_abort, usable_cpus};
+use crate::{Error, JobId, Rank, Rte, exit_after_abort, usable_cpus};
 
 /// A job of `size` ranks inside this process, one for each thread that takes one.
 ///
@@ -19,6 +19,7 @@ pub(crate) fn single() -> Arc<dyn Rte> {
 }
 
 struct Job {
+    id: JobId,
     size: u32,
     owns_process: bool,
     state: Mutex<State>,
@@ -35,7 +36,13 @@ struct State {
 
 impl Job {
     fn new(size: u32, owns_process: bool) -> Arc<Self> {
-        Arc::new(Self { size, owns_process, state: Mutex::default(), changed: Condvar::new() })
+        Arc::new(Self {
+            id: JobId::random(),
+            size,
+            owns_process,
+            state: Mutex::default(),
+            changed: Condvar::new(),
+        })
     }
 }
 
@@ -62,6 +69,10 @@ impl Rte for Local {
 
     fn size(&self) -> u32 {
         self.job.size
+    }
+
+    fn job(&self) -> JobId {
+        self.job.id
     }
 
     fn put(&self, key: &str, value: &[u8]) -> Result<(), Error> {

@@ -1,10 +1,23 @@
 //! The processes that a rank knows: those of its own job, and of any that it has met since.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, RandomState};
+
 use crate::{Error, Rank};
 
 /// Tells one job from all others that it may meet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct JobId(pub u64);
+
+impl JobId {
+    /// The id of the job that a launcher knows by a name.
+    pub(crate) fn named(name: &[u8]) -> Self {
+        Self(BuildHasherDefault::<DefaultHasher>::new().hash_one(name))
+    }
+
+    pub(crate) fn random() -> Self {
+        Self(RandomState::new().hash_one(()))
+    }
+}
 
 /// Names a process alike in every job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

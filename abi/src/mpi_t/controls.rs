@@ -36,7 +36,7 @@ impl ToolState {
 
     fn variable_of(&mut self, handle: T_cvar_handle) -> Result<usize, ToolError> {
         self.control_handles
-            .get(handle.0 as u64)
+            .get(handle.0 as u32)
             .copied()
             .ok_or(ToolError(MPI_T_ERR_INVALID_HANDLE))
     }
@@ -92,7 +92,7 @@ tool_functions! { tools;
         handle.fill(|| Ok(T_cvar_handle(tools.control_handles.insert(cvar_index as usize) as usize)))
     }
     fn T_cvar_handle_free(handle: Out<T_cvar_handle>) {
-        tools.control_handles.remove(handle.place()?.0 as u64).ok_or(ToolError(MPI_T_ERR_INVALID_HANDLE))?;
+        tools.control_handles.remove(handle.place()?.0 as u32).ok_or(ToolError(MPI_T_ERR_INVALID_HANDLE))?;
         handle.set(MPI_T_CVAR_HANDLE_NULL)
     }
     fn T_cvar_read(handle: T_cvar_handle, buf: Destination) {

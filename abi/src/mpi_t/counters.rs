@@ -19,7 +19,7 @@ fn class_of(counter: usize) -> c_int {
 
 impl ToolState {
     fn session(&mut self, session: T_pvar_session) -> Result<&mut PvarSession, ToolError> {
-        self.sessions.get(session.0 as u64).ok_or(ToolError(MPI_T_ERR_INVALID_SESSION))
+        self.sessions.get(session.0 as u32).ok_or(ToolError(MPI_T_ERR_INVALID_SESSION))
     }
 
     /// Brings a handle, or all of a session's, up to date, and hands it to `step` with its count.
@@ -41,7 +41,7 @@ impl ToolState {
         let pvars = self.session(session)?;
         match handle {
             MPI_T_PVAR_ALL_HANDLES => pvars.values().for_each(visit),
-            _ => visit(pvars.get(handle.0 as u64).ok_or(ToolError(MPI_T_ERR_INVALID_HANDLE))?),
+            _ => visit(pvars.get(handle.0 as u32).ok_or(ToolError(MPI_T_ERR_INVALID_HANDLE))?),
         }
         Ok(())
     }
@@ -82,7 +82,7 @@ tool_functions! { tools;
         session.fill(|| Ok(T_pvar_session(tools.sessions.insert(PvarSession::default()) as usize)))
     }
     fn T_pvar_session_free(session: Out<T_pvar_session>) {
-        tools.sessions.remove(session.place()?.0 as u64).ok_or(ToolError(MPI_T_ERR_INVALID_SESSION))?;
+        tools.sessions.remove(session.place()?.0 as u32).ok_or(ToolError(MPI_T_ERR_INVALID_SESSION))?;
         session.set(MPI_T_PVAR_SESSION_NULL)
     }
     fn T_pvar_handle_alloc(session: T_pvar_session, pvar_index: c_int, _obj_handle: Destination, handle: Out<T_pvar_handle>, count: Out<c_int>) {
@@ -91,7 +91,7 @@ tool_functions! { tools;
         handle.fill(|| Ok(T_pvar_handle(pvars.insert(PvarHandle { counter, value: 0, since: None }) as usize)))
     }
     fn T_pvar_handle_free(session: T_pvar_session, handle: Out<T_pvar_handle>) {
-        tools.session(session)?.remove(handle.place()?.0 as u64).ok_or(ToolError(MPI_T_ERR_INVALID_HANDLE))?;
+        tools.session(session)?.remove(handle.place()?.0 as u32).ok_or(ToolError(MPI_T_ERR_INVALID_HANDLE))?;
         handle.set(MPI_T_PVAR_HANDLE_NULL)
     }
     fn T_pvar_start(session: T_pvar_session, handle: T_pvar_handle) {

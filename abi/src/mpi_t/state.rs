@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::ffi::c_int;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use ironrail_core::{COUNTERS, ControlVariables, Error, ErrorClass, Runtime, Table};
+use ironrail_core::{COUNTERS, ControlVariables, Error, ErrorClass, Runtime};
+use ironrail_handles::Table;
 use ironrail_mca::Settings;
 
 use super::results::{ToolError, store};

@@ -11,8 +11,8 @@ mod steps;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use ironrail_handles::{Handle, Slots};
 use ironrail_pml::{Buffer, Context, Envelope, Pml};
-
 use rustc_hash::FxHashMap;
 
 pub use self::reduction_job::ReductionJob;
@@ -23,29 +23,22 @@ use crate::key::Operands;
 use crate::schedule::CompiledSchedule;
 use crate::{Blocks, Call, Error, Reduction, Schedule, Team};
 
-/// A run's index fits in this many bits.
-const INDEX_BITS: u32 = 29;
-
 /// A collective that has been started. A stale one is detected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use = "a collective's result must be taken"]
-pub struct Run {
-    index: u32,
-    generation: u32,
-}
+pub struct Run(Handle);
 
 impl Run {
-    /// The run as a number, for handles in other languages. Bits 29 to 31 are zero, and the
-    /// upper half is not.
+    /// The run as a number of 28 bits, for handles in other languages.
     #[inline]
-    pub fn to_bits(self) -> u64 {
-        u64::from(self.generation) << 32 | u64::from(self.index)
+    pub fn to_bits(self) -> u32 {
+        self.0.to_bits()
     }
 
     /// The inverse of [`to_bits`](Self::to_bits).
     #[inline]
-    pub fn from_bits(bits: u64) -> Self {
-        Self { index: bits as u32, generation: (bits >> 32) as u32 }
+    pub fn from_bits(bits: u32) -> Self {
+        Self(Handle::from_bits(bits))
     }
 }
 
@@ -59,7 +52,6 @@ pub struct Prepared {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
-    Vacant,
     Active,
     /// Its job is queued or being run.
     AwaitingJob,
@@ -68,7 +60,6 @@ enum Phase {
 
 struct RunEntry {
     phase: Phase,
-    generation: u32,
     /// Its schedule's index in the table.
     schedule: u32,
     state: RunState,
@@ -76,22 +67,14 @@ struct RunEntry {
     owner: Option<Box<dyn Send>>,
 }
 
-impl RunEntry {
-    #[inline(always)]
-    fn next_generation(&mut self) {
-        self.generation = self.generation.wrapping_add(1).max(1);
-    }
-}
-
 /// The collectives of one rank that are under way. It always works with the same [`Pml`], which
 /// no other executor uses. Unless it is idle, drop it after the `Pml`, to which it lends scratch.
 #[derive(Default)]
 pub struct Executor {
-    runs: Vec<RunEntry>,
-    vacant: Vec<u32>,
-    /// The runs that are not complete, and the guest.
+    /// A vacant slot looks complete.
+    runs: Slots<RunEntry>,
+    /// The runs that are not complete.
     in_flight: usize,
-    has_guest: bool,
     /// Runs to advance at the next progress call, for which no notice will come.
     ready: VecDeque<u32>,
     /// Runs that poll shared slots at every progress call: at most one for each set of slots.
@@ -172,15 +155,18 @@ impl Executor {
         operands: Operands,
         pml: &mut Pml,
     ) -> Result<Run, Error> {
-        let index = match self.vacant.pop() {
-            Some(index) => index,
-            None => self.grow(envelope)?,
+        let new = || RunEntry {
+            phase: Phase::Complete,
+            schedule: 0,
+            state: RunState::new(envelope),
+            owner: None,
         };
-        let entry = &mut self.runs[index as usize];
+        let (handle, entry) = self.runs.occupy(new);
+        let index = handle.index();
         if schedule.scratch > entry.state.scratch.len()
             && let Err(error) = self.pool.lend(schedule.scratch, &mut entry.state.scratch)
         {
-            self.vacant.push(index);
+            self.runs.vacate(index);
             return Err(error);
         }
         entry.phase = Phase::Active;
@@ -189,31 +175,14 @@ impl Executor {
         if let Some(slots) = &schedule.slots {
             entry.state.round = slots.reserve_rounds(schedule.rounds);
         }
-        let run = Run { index, generation: entry.generation };
         self.in_flight += 1;
         self.advance_run(index, pml);
-        Ok(run)
-    }
-
-    #[cold]
-    fn grow(&mut self, envelope: Envelope) -> Result<u32, Error> {
-        if self.runs.len() == 1 << INDEX_BITS {
-            return Err(Error::Invalid("2^29 collectives are unfinished; wait for some of them"));
-        }
-        let state = RunState::new(envelope);
-        self.runs.push(RunEntry {
-            phase: Phase::Vacant,
-            generation: 1,
-            schedule: 0,
-            state,
-            owner: None,
-        });
-        Ok(self.runs.len() as u32 - 1)
+        Ok(Run(handle))
     }
 
     /// Takes a run as far as it will go.
     fn advance_run(&mut self, index: u32, pml: &mut Pml) {
-        let entry = &mut self.runs[index as usize];
+        let entry = &mut self.runs[index];
         debug_assert!(entry.phase == Phase::Active);
         let schedule = self.schedules.get(entry.schedule);
         // SAFETY: whoever started the run lends its buffers until it is complete.
@@ -238,18 +207,10 @@ impl Executor {
                 self.in_flight -= 1;
                 if entry.owner.is_some() {
                     (entry.owner, entry.state.error) = (None, None);
-                    self.vacate(index);
+                    self.runs.recycle(index);
                 }
             }
         }
-    }
-
-    #[inline(always)]
-    fn vacate(&mut self, index: u32) {
-        let entry = &mut self.runs[index as usize];
-        entry.phase = Phase::Vacant;
-        entry.next_generation();
-        self.vacant.push(index);
     }
 
     /// Whether no collective is under way, so that [`progress`](Self::progress) has nothing to do.
@@ -261,26 +222,8 @@ impl Executor {
     /// The context of each collective that is under way. One that waits for a job has no request
     /// that would show the point-to-point layer that its context is in use.
     pub fn contexts(&self) -> impl Iterator<Item = Context> {
-        let active = self
-            .runs
-            .iter()
-            .filter(|entry| matches!(entry.phase, Phase::Active | Phase::AwaitingJob));
+        let active = self.runs.values().filter(|entry| entry.phase != Phase::Complete);
         active.map(|entry| entry.state.envelope.context)
-    }
-
-    /// Says whether the owner has collective work of its own. That counts as a collective under way,
-    /// so that one test in the owner's progress loop covers both.
-    #[doc(hidden)]
-    pub fn set_guest(&mut self, present: bool) {
-        self.in_flight -= usize::from(std::mem::replace(&mut self.has_guest, present));
-        self.in_flight += usize::from(present);
-    }
-
-    /// Whether [`set_guest`](Self::set_guest) last said so.
-    #[doc(hidden)]
-    #[inline(always)]
-    pub fn has_guest(&self) -> bool {
-        self.has_guest
     }
 
     /// Whether a run waits for something that no wake descriptor will announce. Sleep only briefly
@@ -302,9 +245,9 @@ impl Executor {
         // A run that must go on polling puts itself back, behind those yet to be visited.
         for at in (0..self.polling.len()).rev() {
             let index = self.polling.swap_remove(at);
-            let before = self.runs[index as usize].state.next;
+            let before = self.runs[index].state.next;
             self.advance_run(index, pml);
-            happened |= self.runs[index as usize].state.next != before;
+            happened |= self.runs[index].state.next != before;
         }
         while let Some(index) = pml.next_notice().or_else(|| self.ready.pop_front()) {
             self.advance_run(index, pml);
@@ -315,9 +258,7 @@ impl Executor {
 
     #[inline(always)]
     fn entry(&self, run: &Run) -> Option<&RunEntry> {
-        let entry = self.runs.get(run.index as usize)?;
-        let is_live = entry.phase != Phase::Vacant && entry.owner.is_none();
-        (entry.generation == run.generation && is_live).then_some(entry)
+        self.runs.get(run.0)
     }
 
     /// How a run went, once it is complete. The run stays.
@@ -335,8 +276,7 @@ impl Executor {
         if entry.phase != Phase::Complete {
             return None;
         }
-        let error = self.runs[run.index as usize].state.error.take();
-        self.vacate(run.index);
+        let error = self.runs.vacate(run.0.index()).state.error.take();
         Some(error.map_or(Ok(()), |error| Err(*error)))
     }
 
@@ -346,7 +286,8 @@ impl Executor {
         if self.entry(&run).ok_or_else(Error::stale)?.phase == Phase::Complete {
             self.take(&run);
         } else {
-            self.runs[run.index as usize].owner = Some(owner);
+            self.runs[run.0.index()].owner = Some(owner);
+            self.runs.close(run.0.index());
         }
         Ok(())
     }
@@ -370,7 +311,7 @@ impl Executor {
     /// May panic if the job is another executor's.
     pub fn finish_job(&mut self, job: ReductionJob) {
         let (index, outcome) = job.end();
-        let entry = &mut self.runs[index as usize];
+        let entry = &mut self.runs[index];
         assert!(entry.phase == Phase::AwaitingJob, "the job is another executor's");
         entry.phase = Phase::Active;
         entry.state.record_error(outcome);

@@ -87,11 +87,11 @@ fn a_run_can_be_peeked_at_until_it_is_taken_and_is_stale_from_then_on() {
     let mut teams = job.teams(&config(&[], APART));
     let member = &mut job.members[0];
     let first = member.start(&mut teams[0], Call::Barrier).unwrap();
-    assert!(first.to_bits() >> 32 != 0 && first.to_bits() as u32 >> 29 == 0);
+    assert!((1 << 16..1 << 28).contains(&first.to_bits()));
     assert_eq!(member.executor.peek(&first), Some(Ok(())));
     assert_eq!(member.executor.take(&Run::from_bits(first.to_bits())), Some(Ok(())));
     let second = member.start(&mut teams[0], Call::Barrier).unwrap();
-    for stale in [first, Run::from_bits(0), Run::from_bits(u64::MAX)] {
+    for stale in [first, Run::from_bits(0), Run::from_bits(u32::MAX)] {
         assert!(matches!(member.executor.take(&stale), Some(Err(Error::Message(_)))));
         assert!(member.executor.release(stale, Box::new(())).is_err());
     }

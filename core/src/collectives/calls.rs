@@ -4,8 +4,10 @@ use ironrail_coll::{Call, Reduction, Root, Run};
 use ironrail_datatype::Kernel;
 
 use crate::engine::Engine;
-use crate::point_to_point::persistent::{PersistentRequest, Work};
-use crate::tools::hang_report::{Awaited, BlockingCall, name_of};
+use crate::engine::blocking_call::{Awaited, BlockingCall};
+use crate::requests::handle::RequestKind;
+use crate::requests::persistent::{PersistentRequest, Work};
+use crate::tools::hang_report::name_of;
 use crate::{CommId, Error, ErrorClass, PROC_NULL, Request, Result, Runtime, error};
 
 /// In place of a root on an intercommunicator, this rank.
@@ -72,9 +74,12 @@ impl Engine {
     /// The buffers are lent until the run completes.
     #[inline(always)]
     unsafe fn start_call(&mut self, comm: CommId, call: Call) -> Result<(Run, bool)> {
-        let team = &mut self.comms.get(comm)?.team;
+        let team = &mut self.objects.comms.get(comm)?.team;
         // SAFETY: the caller's promise is passed on.
-        Ok((unsafe { self.collectives.start(team, &mut self.pml, call) }?, team.wants_shm_setup()))
+        Ok((
+            unsafe { self.worker.collectives.start(team, &mut self.worker.pml, call) }?,
+            team.wants_shm_setup(),
+        ))
     }
 }
 
@@ -99,9 +104,9 @@ impl Runtime {
     unsafe fn run_call(&self, comm: CommId, call: Call) -> (Result<()>, bool) {
         let (mut wants_shm_setup, blocked_in) =
             (false, BlockingCall(name_of(&call), Awaited::Collective(comm)));
-        let check = |engine: &mut Engine, run: &Run| match engine.collectives.take(run) {
+        let check = |engine: &mut Engine, run: &Run| match engine.worker.collectives.take(run) {
             Some(outcome) => Some(outcome.map(|()| Pause::Done).map_err(Error::from)),
-            None => engine.collectives.has_jobs().then_some(Ok(Pause::Jobs(*run))),
+            None => engine.worker.collectives.has_jobs().then_some(Ok(Pause::Jobs(*run))),
         };
         let start = |engine: &mut Engine| {
             let run;
@@ -132,6 +137,7 @@ impl Runtime {
             // SAFETY: the caller vouches for the input.
             let input = data.map(|(_, input, _)| unsafe { std::slice::from_raw_parts(input, len) });
             engine
+                .objects
                 .comms
                 .get(comm)
                 .is_ok_and(|comm| comm.team.begin_short(input))
@@ -143,7 +149,7 @@ impl Runtime {
                 // SAFETY: the caller vouches for the output.
                 (kernel, unsafe { std::slice::from_raw_parts_mut(output, len) })
             });
-            let outcome = match engine.comms.get(comm) {
+            let outcome = match engine.objects.comms.get(comm) {
                 Ok(comm) => comm.team.end_short(reduction).map(|outcome| Ok(outcome?)),
                 Err(error) => Some(Err(error)),
             };
@@ -197,8 +203,8 @@ impl Runtime {
     #[cold]
     fn share_memory(&self, comm: CommId) -> Result<()> {
         let mut sharing = self.shared.with(|engine| {
-            let is_allowed = engine.nodes.use_shared_memory;
-            engine.comms.get(comm).map(|comm| comm.team.begin_shm_setup(is_allowed))
+            let is_allowed = self.startup.nodes.use_shared_memory;
+            engine.objects.comms.get(comm).map(|comm| comm.team.begin_shm_setup(is_allowed))
         })?;
         while let Some(call) = self.with_comm(comm, |comm| sharing.next(&mut comm.team))? {
             // SAFETY: the buffers are those of `sharing`, which is left alone meanwhile.
@@ -225,13 +231,17 @@ impl Runtime {
     pub unsafe fn prepare_collective(&self, comm: CommId, call: Call) -> Result<Request> {
         self.shared.with(|engine| {
             // SAFETY: the caller's promise is passed on.
-            let prepared =
-                unsafe { engine.collectives.prepare(&mut engine.comms.get(comm)?.team, call) }?;
+            let prepared = unsafe {
+                engine.worker.collectives.prepare(&mut engine.objects.comms.get(comm)?.team, call)
+            }?;
             let persistent_request = PersistentRequest::new(
-                engine.comms.hold(comm)?,
+                engine.objects.comms.hold(comm)?,
                 Work::Collective(Box::new(prepared)),
             );
-            Ok(Request::persistent(engine.persistent.insert(persistent_request)))
+            Ok(Request::new(
+                RequestKind::Persistent,
+                engine.objects.persistent.insert(persistent_request),
+            ))
         })
     }
 

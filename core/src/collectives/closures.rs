@@ -3,44 +3,42 @@
 //! The engine lets go of a closure under its lock, so its reference is never the last: the caller keeps
 //! one, and leaves it here if the collective goes on without the caller.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
+use crossbeam_queue::SegQueue;
 use ironrail_coll::UserFunction;
 
 #[derive(Default)]
-pub(crate) struct Closures(Mutex<Kept>);
-
-#[derive(Default)]
-struct Kept {
-    closures: Vec<UserFunction>,
+pub(crate) struct Closures {
+    kept: SegQueue<UserFunction>,
     /// How many the last sweep left.
-    survivors: usize,
+    survivors: AtomicUsize,
 }
 
 impl Closures {
     /// Drops a closure now, or in a later sweep if the engine still has it.
     pub(crate) fn retire(&self, closure: UserFunction) {
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let unused = match Arc::strong_count(&closure) {
-            1 => Some(closure),
-            _ => (kept.closures.push(closure), None).1,
-        };
+        self.keep_if_used(closure);
         // Doubling keeps the cost of a call constant, however many collectives are under way.
-        let is_due = kept.closures.len() > 2 * kept.survivors || kept.survivors < 8;
-        drop(kept);
-        drop(unused);
-        if is_due {
+        let survivors = self.survivors.load(Relaxed);
+        if self.kept.len() > 2 * survivors || survivors < 8 {
             self.sweep();
+        }
+    }
+
+    fn keep_if_used(&self, closure: UserFunction) {
+        if Arc::strong_count(&closure) > 1 {
+            self.kept.push(closure);
         }
     }
 
     /// Drops those that the engine has let go of.
     pub(crate) fn sweep(&self) {
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let unused: Vec<_> =
-            kept.closures.extract_if(.., |closure| Arc::strong_count(closure) == 1).collect();
-        kept.survivors = kept.closures.len();
-        drop(kept);
-        drop(unused);
+        for closure in (0..self.kept.len()).map_while(|_| self.kept.pop()) {
+            self.keep_if_used(closure);
+        }
+        self.survivors.store(self.kept.len(), Relaxed);
     }
 }

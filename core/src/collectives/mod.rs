@@ -3,7 +3,9 @@
 
 pub(crate) mod calls;
 pub(crate) mod closures;
-pub(crate) mod reductions;
+mod reductions;
+pub(crate) mod user_op;
 
 pub use calls::{CommLayout, ROOT, Role};
-pub use reductions::{OpId, TypedFunction, kernel, predefined_reduction, reduce_local};
+pub use reductions::{kernel, predefined_reduction, reduce_local};
+pub use user_op::TypedFunction;

@@ -5,20 +5,8 @@ use std::sync::Arc;
 use ironrail_coll::Reduction;
 use ironrail_datatype::{Datatype, Kernel, Op};
 
-use crate::{Buffer, Error, ErrorClass, Result, Runtime, TypeId};
-
-/// A user's operation. Its number is never below 2^32.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct OpId(pub u64);
-
-/// Takes the bases of the left and the right elements, their count and the handle of their type.
-pub type TypedFunction = dyn Fn(*const u8, *mut u8, usize, (&Datatype, usize)) + Send + Sync;
-
-#[derive(Clone)]
-pub(crate) struct UserOp {
-    function: Arc<TypedFunction>,
-    commutative: bool,
-}
+use super::user_op::UserOp;
+use crate::{Buffer, Error, ErrorClass, OpId, Result, Runtime, TypeId, TypedFunction};
 
 fn no_such_op() -> Error {
     Error::new(ErrorClass::Op, "the operation is null, freed, or was never made")
@@ -79,16 +67,16 @@ pub unsafe fn reduce_local(
 impl Runtime {
     /// Gives a user's operation a handle.
     pub fn add_op(&self, function: Arc<TypedFunction>, commutative: bool) -> OpId {
-        OpId(self.shared.with(|engine| engine.ops.insert(UserOp { function, commutative })))
+        OpId(self.definitions.with(|all| all.ops.insert(UserOp { function, commutative })))
     }
 
     /// Ends a handle. Collectives that use the operation go on.
     pub fn free_op(&self, id: OpId) -> Result<()> {
-        self.shared.with(|engine| engine.ops.remove(id.0)).map(drop).ok_or_else(no_such_op)
+        self.definitions.with(|all| all.ops.remove(id.0)).map(drop).ok_or_else(no_such_op)
     }
 
     fn op(&self, id: OpId) -> Result<UserOp> {
-        self.shared.with(|engine| engine.ops.get(id.0).cloned()).ok_or_else(no_such_op)
+        self.definitions.with(|all| all.ops.get(id.0).cloned()).ok_or_else(no_such_op)
     }
 
     /// Whether a user's operation commutes.
@@ -104,7 +92,7 @@ impl Runtime {
         handle: usize,
     ) -> Result<Reduction> {
         let (UserOp { function, commutative }, layout) = (self.op(id)?, datatype.clone());
-        let loan = self.borrow_type(TypeId(handle as u64));
+        let loan = self.definitions.with(|all| all.types.borrow(TypeId(handle as u32)));
         let function = Arc::new(move |left, right, count| {
             let _kept = &loan;
             function(left, right, count, (&layout, handle))

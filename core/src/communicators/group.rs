@@ -1,11 +1,10 @@
-//! Ordered sets of the job's ranks.
+//! Ordered sets of processes.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use ironrail_rte::Rank;
 
-use crate::{Error, ErrorClass, Result, Runtime, SessionId};
+use crate::{Error, ErrorClass, Result};
 
 /// An ordered set of the job's ranks. Cloning one is cheap.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -145,11 +144,6 @@ impl Group {
         self == other || self.members().all(|member| other.has(member))
     }
 
-    /// A number that is the same for equal groups on every rank.
-    pub(crate) fn fingerprint(&self) -> u64 {
-        BuildHasherDefault::<DefaultHasher>::new().hash_one(self)
-    }
-
     /// How alike two groups are.
     pub fn compare(&self, other: &Self) -> Likeness {
         if self == other {
@@ -226,31 +220,5 @@ impl Group {
         Ok(wide.flat_map(|[first, last, step]| {
             (0..=(last - first) / step).map(move |index| first + index * step)
         }))
-    }
-}
-
-/// A group that a program holds by handle. Its number is never below 2^32.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct GroupId(pub u64);
-
-fn no_such_group() -> Error {
-    Error::new(ErrorClass::Group, "the group is null, freed, or was never made")
-}
-
-impl Runtime {
-    /// Gives a group a handle.
-    pub fn add_group(&self, group: Group, session: Option<SessionId>) -> GroupId {
-        GroupId(self.shared.with(|engine| engine.comms.groups.insert((group, session))))
-    }
-
-    /// A handle's group, and the session that it stems from.
-    pub fn group(&self, id: GroupId) -> Result<(Group, Option<SessionId>)> {
-        self.shared.with(|engine| engine.comms.groups.get(id.0).cloned()).ok_or_else(no_such_group)
-    }
-
-    /// Ends a handle. Communicators that have the group go on.
-    pub fn free_group(&self, id: GroupId) -> Result<()> {
-        let removed = self.shared.with(|engine| engine.comms.groups.remove(id.0));
-        removed.map(drop).ok_or_else(no_such_group)
     }
 }

@@ -1,12 +1,15 @@
 //! Groups, contexts, communicators and attribute caching.
 
-pub(crate) mod attributes;
+pub(crate) mod attribute_table;
+mod attributes;
 pub(crate) mod communicator;
+pub(crate) mod context;
 pub(crate) mod creation;
 pub(crate) mod group;
+mod group_handles;
+mod queries;
 pub(crate) mod table;
 
-pub use attributes::{Callbacks, Object, Value};
+pub use attribute_table::{Callbacks, Object, Value};
 pub use creation::{Edge, HARDWARE_HINT, SplitType};
-pub use group::{Group, GroupId, Likeness};
-pub use table::CommId;
+pub use group::{Group, Likeness};

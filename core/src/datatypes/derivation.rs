@@ -1,11 +1,8 @@
 //! What a program can ask of a datatype besides its layout: how it was made, and its name.
 
-use std::collections::HashMap;
-use std::sync::{Arc, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use ironrail_datatype::Datatype;
-
-use crate::{Runtime, TypeId};
 
 /// A datatype as the argument of a constructor. It outlives the handle that was passed.
 #[derive(Clone)]
@@ -67,54 +64,5 @@ impl Part {
                 (None, handle) => handle.into_iter().for_each(|handle| visit(handle, left)),
             }
         }
-    }
-}
-
-/// By handle, predefined ones included.
-#[derive(Default)]
-pub(crate) struct TypeMetadata {
-    derivations: HashMap<usize, Arc<Derivation>>,
-    names: HashMap<usize, Vec<u8>>,
-    permanent: HashMap<(i32, Vec<i32>), TypeId>,
-}
-
-impl Runtime {
-    fn type_metadata(&self) -> MutexGuard<'_, TypeMetadata> {
-        self.type_metadata.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Gives a handle to a datatype that can be decoded. Equal permanent ones share theirs.
-    pub fn add_derived(&self, datatype: Datatype, committed: bool, how: Arc<Derivation>) -> TypeId {
-        let mut notes = self.type_metadata();
-        let add = || self.add_type(datatype, committed);
-        let id = match how.is_permanent {
-            true => {
-                *notes.permanent.entry((how.combiner, how.integers.clone())).or_insert_with(add)
-            }
-            false => add(),
-        };
-        notes.derivations.insert(id.0 as usize, how);
-        id
-    }
-
-    /// How a handle's type was made.
-    pub fn derivation(&self, handle: usize) -> Option<Arc<Derivation>> {
-        self.type_metadata().derivations.get(&handle).cloned()
-    }
-
-    /// The name that the program gave a type.
-    pub fn type_name(&self, handle: usize) -> Option<Vec<u8>> {
-        self.type_metadata().names.get(&handle).cloned()
-    }
-
-    /// Names a type.
-    pub fn set_type_name(&self, handle: usize, name: &[u8]) {
-        self.type_metadata().names.insert(handle, name.into());
-    }
-
-    pub(crate) fn forget_type(&self, id: TypeId) {
-        let mut notes = self.type_metadata();
-        notes.derivations.remove(&(id.0 as usize));
-        notes.names.remove(&(id.0 as usize));
     }
 }

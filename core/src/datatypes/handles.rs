@@ -4,48 +4,10 @@ use std::sync::Arc;
 
 use ironrail_datatype::Datatype;
 
-use crate::engine::Engine;
-use crate::{Buffer, Error, ErrorClass, Result, Runtime};
+use crate::{Buffer, Derivation, Error, ErrorClass, Result, Runtime, TypeId};
 
 /// No memory lies in the first page, so a pointer below this is null or one of the standard's marks.
 pub const FIRST_ADDRESS: usize = 4096;
-
-/// A derived datatype. Its number is never below 2^32.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TypeId(pub u64);
-
-pub(crate) struct TypeEntry {
-    datatype: Datatype,
-    committed: bool,
-    is_freed: bool,
-    /// Each clone is a reduction that will pass the handle to a user's function.
-    loans: Arc<()>,
-}
-
-/// The types that the program has freed, but a user's operation may still ask about.
-#[derive(Default)]
-pub(crate) struct FreedTypes {
-    ids: Vec<TypeId>,
-    /// How many the last sweep left.
-    survivors: usize,
-}
-
-fn unknown_type() -> Error {
-    Error::new(ErrorClass::Type, "the datatype is null, freed, or was never made")
-}
-
-impl Engine {
-    fn type_entry(&mut self, id: TypeId) -> Result<&mut TypeEntry> {
-        self.types.get(id.0).ok_or_else(unknown_type)
-    }
-
-    fn committed_type(&mut self, id: TypeId) -> Result<&Datatype> {
-        let entry = self.type_entry(id)?;
-        let uncommitted =
-            || Error::new(ErrorClass::Type, "the datatype is not committed; call MPI_Type_commit");
-        entry.committed.then_some(&entry.datatype).ok_or_else(uncommitted)
-    }
-}
 
 /// `count` elements of a type at `base`.
 pub fn describe_buffer(base: *const u8, count: usize, datatype: &Datatype) -> Result<Buffer> {
@@ -58,63 +20,50 @@ pub fn describe_buffer(base: *const u8, count: usize, datatype: &Datatype) -> Re
 }
 
 impl Runtime {
-    /// Gives a datatype a handle.
-    pub fn add_type(&self, datatype: Datatype, committed: bool) -> TypeId {
-        let entry = TypeEntry { datatype, committed, is_freed: false, loans: Arc::default() };
-        TypeId(self.shared.with(|engine| engine.types.insert(entry)))
+    /// Gives a handle to a datatype that can be decoded. Equal permanent ones share theirs.
+    pub fn add_derived(&self, datatype: Datatype, committed: bool, how: Arc<Derivation>) -> TypeId {
+        self.definitions.with(|all| all.types.add(datatype, committed, how))
     }
 
     /// A handle's datatype, and whether it is committed.
     pub fn datatype(&self, id: TypeId) -> Result<(Datatype, bool)> {
-        self.shared.with(|engine| {
-            engine.type_entry(id).map(|entry| (entry.datatype.clone(), entry.committed))
-        })
+        self.definitions.with(|all| all.types.get(id).map(|it| (it.datatype.clone(), it.committed)))
     }
 
     /// A handle's datatype, which must be committed.
     pub fn committed_type(&self, id: TypeId) -> Result<Datatype> {
-        self.shared.with(|engine| engine.committed_type(id).cloned())
+        self.definitions.with(|all| all.types.committed(id).cloned())
     }
 
     /// Allows a datatype in communication.
     pub fn commit_type(&self, id: TypeId) -> Result<()> {
-        self.shared.with(|engine| engine.type_entry(id).map(|entry| entry.committed = true))
+        self.definitions.with(|all| all.types.get(id).map(|entry| entry.committed = true))
     }
 
-    /// Keeps a derived type's handle valid, even once it is freed, until the result is dropped.
-    pub(crate) fn borrow_type(&self, id: TypeId) -> Option<Arc<()>> {
-        self.shared.with(|engine| Some(engine.types.get(id.0)?.loans.clone()))
+    /// How a handle's type was made.
+    pub fn derivation(&self, handle: usize) -> Option<Arc<Derivation>> {
+        self.definitions
+            .with(|all| Some(all.types.get(TypeId(handle as u32)).ok()?.derivation.clone()))
+    }
+
+    /// The name that the program gave a type.
+    pub fn type_name(&self, handle: usize) -> Option<Vec<u8>> {
+        self.definitions.with(|all| all.types.names.get(&handle).cloned())
+    }
+
+    /// Names a type.
+    pub fn set_type_name(&self, handle: usize, name: &[u8]) {
+        self.definitions.with(|all| all.types.names.insert(handle, name.into()));
     }
 
     /// Ends a handle. Operations and types that use the datatype go on.
     pub fn free_type(&self, id: TypeId) -> Result<()> {
-        let ended: Vec<_> = self.shared.with(|engine| {
-            let entry = engine.type_entry(id)?;
-            if std::mem::replace(&mut entry.is_freed, true) {
-                return Err(unknown_type());
-            }
-            let Engine { types, freed_types: freed, .. } = engine;
-            let mut end = |id: &mut TypeId| {
-                types.get(id.0).is_some_and(|entry| Arc::strong_count(&entry.loans) == 1)
-                    && types.remove(id.0).is_some()
-            };
-            let mut ended = Vec::new();
-            let list = if end(&mut { id }) { &mut ended } else { &mut freed.ids };
-            list.push(id);
-            // Doubling keeps the cost of a free constant, however many types linger.
-            if freed.ids.len() > 2 * freed.survivors || freed.survivors < 8 {
-                ended.extend(freed.ids.extract_if(.., end));
-                freed.survivors = freed.ids.len();
-            }
-            Ok(ended)
-        })?;
-        ended.into_iter().for_each(|id| self.forget_type(id));
-        Ok(())
+        self.definitions.with(|all| all.types.free(id))
     }
 
     /// `count` elements of a committed datatype at `base`, which is null for absolute addresses.
     pub fn buffer(&self, base: *const u8, count: usize, id: TypeId) -> Result<Buffer> {
-        self.shared.with(|engine| Self::typed_buffer(base, count, engine.committed_type(id)?))
+        self.definitions.with(|all| Self::typed_buffer(base, count, all.types.committed(id)?))
     }
 
     /// Like [`buffer`](Self::buffer), for a datatype that has no handle.

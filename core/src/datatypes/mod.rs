@@ -3,8 +3,9 @@
 
 pub(crate) mod derivation;
 pub(crate) mod external32;
-pub(crate) mod handles;
+mod handles;
+pub(crate) mod table;
 
 pub use derivation::{Derivation, Part};
 pub use external32::Scalar;
-pub use handles::{FIRST_ADDRESS, TypeId, describe_buffer};
+pub use handles::{FIRST_ADDRESS, describe_buffer};

@@ -14,17 +14,17 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::task::Waker;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use ironrail_btl::{valgrind, with_signals_blocked};
-use rustix::event::{EventfdFlags, PollFd, PollFlags, epoll};
+use rustix::event::{PollFd, PollFlags, epoll};
 
+use super::Engine;
+use super::shared::Shared;
 use super::wait::{Backoff, timespec};
-use super::{Engine, Shared};
 use crate::Request;
 
 /// The application counts as away once it has made no call for this long.
@@ -42,25 +42,6 @@ const MOST_INTERVALS: u32 = 8;
 const LINGER: Duration = Duration::from_micros(20);
 /// The same after serving a one-sided request, which is seldom an origin's last.
 const LINGER_FOR_ORIGIN: Duration = Duration::from_micros(50);
-
-/// Wakes the thread.
-pub(super) struct Alarm {
-    event: OwnedFd,
-    stopping: AtomicBool,
-}
-
-impl Alarm {
-    pub(super) fn new() -> io::Result<Self> {
-        let event = rustix::event::eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
-        Ok(Self { event, stopping: AtomicBool::new(false) })
-    }
-
-    #[cold]
-    pub(super) fn ring(&self) {
-        // It is watched for edges and never read, and its 64-bit count cannot fill up.
-        let _ = rustix::io::write(&self.event, &1u64.to_ne_bytes());
-    }
-}
 
 /// The running thread. Dropping this stops it.
 pub(crate) struct Background {
@@ -104,7 +85,7 @@ impl Background {
 
     /// Has `waker` woken once the request is no longer pending.
     pub(crate) fn wake_after(&self, request: Request, waker: &Waker) {
-        if self.shared.add_sleeper(request, waker.clone()) {
+        if self.shared.arrivals.add(request, waker.clone()) {
             self.thread.iter().for_each(|thread| thread.thread().unpark());
             self.shared.alarm.ring();
         }
@@ -174,7 +155,7 @@ impl ProgressThread {
     fn watch(&self) {
         let mut intervals = 1;
         for look in 1u32.. {
-            let is_summoned = self.shared.summons.take();
+            let is_summoned = self.shared.arrivals.take_summons();
             let activity = self.shared.lock.activity();
             let away = activity.is_some()
                 && (is_summoned || activity == self.visited_at.get() || {
@@ -204,9 +185,10 @@ impl ProgressThread {
         let mut naps = Backoff::new();
         loop {
             let mut engine = lock.visit();
-            engine.pml.listen();
+            engine.worker.pml.listen();
             self.visited_at.set(activity);
-            self.may_serve.set(engine.osc().0.may_serve() || !engine.sleepers.is_empty());
+            let has_sleepers = !engine.sleepers.is_empty() || !self.shared.arrivals.is_empty();
+            self.may_serve.set(engine.worker.osc().0.may_serve() || has_sleepers);
             // A waiter drives the engine itself, and rings again when it leaves: it may do so
             // before it has seen what woke this thread.
             engine.visit_owed = self.shared.waiters.load(Relaxed) > 0;
@@ -215,20 +197,23 @@ impl ProgressThread {
                 return false;
             }
             let away = activity.is_some() && lock.activity() == activity;
-            if away && engine.has_work() {
-                engine.pml.arm();
+            if away && (engine.has_work() || has_sleepers) {
+                engine.worker.pml.arm();
             }
-            engine.pml.sweep();
-            let happened = self.drive(&mut engine);
-            let wakers = engine.due_wakers();
+            engine.worker.pml.sweep();
+            let mut happened = self.drive(&mut engine);
+            if engine.wants_addresses() {
+                (engine, happened) = (self.shared.look_up_addresses(engine, || lock.visit()), true);
+            }
+            let wakers = self.shared.due_wakers(&mut engine);
             engine.watched = engine.has_work();
             if !engine.watched || !away || lock.is_wanted() || !wakers.is_empty() {
                 let has_work = engine.watched;
                 drop(engine);
-                wakers.into_iter().for_each(Waker::wake);
+                wakers.wake();
                 return has_work;
             }
-            let nap = (!happened).then(|| naps.next(!engine.is_stalled()));
+            let nap = (!happened).then(|| naps.next(!engine.worker.is_stalled()));
             // The next call may leave work that no descriptor announces, so it has to ring.
             engine.watched = nap.is_none_or(|nap| nap <= self.interval);
             drop(engine);
@@ -249,7 +234,7 @@ impl ProgressThread {
         loop {
             if engine.progress() {
                 last_event = Some(Instant::now());
-                has_served |= engine.osc().0.has_served();
+                has_served |= engine.worker.osc().0.has_served();
             } else if last_event.is_none_or(|last| match has_served {
                 true => last.elapsed() >= LINGER_FOR_ORIGIN,
                 false => !engine.has_work() || last.elapsed() >= LINGER,

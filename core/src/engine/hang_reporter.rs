@@ -11,8 +11,8 @@ use ironrail_btl::with_signals_blocked;
 use ironrail_rte::Rte;
 use rustix::event::{EventfdFlags, PollFd, PollFlags};
 
-use super::Shared;
-use crate::tools::hang_report::BlockingCall;
+use super::blocking_call::BlockingCall;
+use super::shared::Shared;
 
 impl Shared {
     pub(super) fn blocking_calls(&self) -> MutexGuard<'_, Vec<(usize, BlockingCall)>> {

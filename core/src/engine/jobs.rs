@@ -1,41 +1,33 @@
 //! Calls of users' reduction functions. Any application thread that waits or tests makes those
 //! that are due, without the lock. The background thread never does: the program may not expect it.
 
-use super::Shared;
-
-/// Ends the process if it is dropped before it is [passed](Self::pass). It costs no instruction otherwise.
-pub(super) struct AbortOnPanic;
-
-impl AbortOnPanic {
-    #[inline(always)]
-    pub(super) fn pass(self) {
-        std::mem::forget(self);
-    }
-}
-
-impl Drop for AbortOnPanic {
-    fn drop(&mut self) {
-        std::process::abort();
-    }
-}
-
-/// Runs the program's code inside a wait. Unwinding out of that would free buffers that are in flight.
-pub(crate) fn without_unwinding<T>(code: impl FnOnce() -> T) -> T {
-    let guard = AbortOnPanic;
-    let result = code();
-    guard.pass();
-    result
-}
+use super::Engine;
+use super::shared::Shared;
+use super::unwinding::without_unwinding;
 
 impl Shared {
+    /// Whether a call is due. The caller holds the lock.
+    #[inline(always)]
+    pub(super) fn has_jobs(&self, engine: &Engine) -> bool {
+        let collectives = &engine.worker.collectives;
+        !collectives.is_idle() && (collectives.has_jobs() || !self.jobs.is_empty())
+    }
+
+    /// Makes the calls that are due. Other threads that wait take their share.
     #[cold]
     pub(crate) fn run_jobs(&self) {
-        while let Some(mut job) = self.with(|engine| engine.collectives.take_job()) {
+        let hand_out = |engine: &mut Engine| {
+            std::iter::from_fn(|| engine.worker.collectives.take_job())
+                .for_each(|job| self.jobs.push(job));
+        };
+        self.with(hand_out);
+        while let Some(mut job) = self.jobs.pop() {
             // SAFETY: the executor is in `self`, and the standard has the function keep to its arguments.
             without_unwinding(|| unsafe { job.run() });
             self.with(|engine| {
-                engine.collectives.finish_job(job);
+                engine.worker.collectives.finish_job(job);
                 engine.progress();
+                hand_out(engine);
             });
         }
     }

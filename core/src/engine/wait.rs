@@ -1,18 +1,19 @@
 //! Waiting inside a call: spin, then yield the CPU, then sleep until a peer rings.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::time::ClockId;
 use smallvec::SmallVec;
 
-use super::jobs::AbortOnPanic;
-use super::lock::Guard;
-use super::{Engine, Shared, sync};
+use super::Engine;
+use super::blocking_call::BlockingCall;
+use super::shared::Shared;
+use super::unwinding::AbortOnPanic;
 use crate::Result;
-use crate::tools::hang_report::BlockingCall;
+use crate::lock::biased::Guard;
+use crate::lock::sync::thread_id;
 
 /// Polls between two looks at the clock, for which the lock is held.
 const BURST: u32 = 256;
@@ -62,7 +63,7 @@ impl Engine {
     fn sweep_if_due(&mut self) {
         let tick = rustix::time::clock_gettime(ClockId::MonotonicCoarse);
         if std::mem::replace(&mut self.last_sweep, tick) != tick {
-            self.pml.sweep();
+            self.worker.pml.sweep();
         }
     }
 }
@@ -77,7 +78,7 @@ impl Shared {
     ) -> T {
         let (guard, mut engine) = (AbortOnPanic, self.lock.lock());
         // Even if the wait is over at once: it may be for sends that a transport has coalesced.
-        if engine.pml.is_stalled() {
+        if engine.worker.pml.is_stalled() {
             engine.progress();
         }
         let result = self.wait_locked(engine, blocked_in, check);
@@ -151,14 +152,14 @@ impl Shared {
     #[inline(always)]
     pub(crate) fn test<T>(&self, mut check: impl FnMut(&mut Engine) -> Option<T>) -> Option<T> {
         let (mut happened, mut has_jobs) = (false, false);
-        let result = self.with(|engine| {
-            if engine.pml.is_stalled() {
+        let result = self.with_lookups(|engine| {
+            if engine.worker.pml.is_stalled() {
                 happened = engine.progress();
             }
             check(engine).or_else(|| {
                 engine.sweep_if_due();
                 happened |= engine.progress();
-                has_jobs = engine.collectives.has_jobs();
+                has_jobs = engine.worker.collectives.has_jobs();
                 check(engine)
             })
         });
@@ -193,16 +194,20 @@ impl<'a> LongWait<'a> {
         if !std::mem::replace(&mut self.counted, true) {
             shared.waiters.fetch_add(1, Relaxed);
         }
-        if engine.collectives.has_jobs() {
+        if engine.wants_addresses() {
+            (self.idle_since, self.armed) = (None, false);
+            return shared.look_up_addresses(engine, || shared.lock.lock());
+        }
+        if shared.has_jobs(&engine) {
             drop(engine);
             shared.run_jobs();
             (self.idle_since, self.armed) = (None, false);
             return shared.lock.lock();
         }
-        let wakers = engine.due_wakers();
+        let wakers = shared.due_wakers(&mut engine);
         if !wakers.is_empty() {
             drop(engine);
-            wakers.into_iter().for_each(Waker::wake);
+            wakers.wake();
             (self.idle_since, self.armed) = (None, false);
             return shared.lock.lock();
         }
@@ -211,7 +216,7 @@ impl<'a> LongWait<'a> {
         }
         let idle = (!happened).then(|| self.idle_since.get_or_insert_with(Instant::now).elapsed());
         if let Some(blocked_in) = self.blocked_in.take_if(|_| idle >= Some(NOTEWORTHY)) {
-            shared.blocking_calls().push((sync::thread_id(), blocked_in));
+            shared.blocking_calls().push((thread_id(), blocked_in));
         }
         let yields =
             idle.is_some_and(|idle| shared.yields_at_once || idle >= shared.waiting.spin_time);
@@ -220,14 +225,14 @@ impl<'a> LongWait<'a> {
         if has_slept {
             self.armed = !self.armed;
             if self.armed {
-                engine.pml.arm();
+                engine.worker.pml.arm();
                 return engine;
             }
             // Another thread may complete our request, and no descriptor tells of that.
-            let announced = !engine.is_stalled()
+            let announced = !engine.worker.is_stalled()
                 && !engine.awaits_memory
-                && engine.specials.awaited == 0
-                && !shared.lock.is_shared();
+                && engine.objects.specials.awaited == 0
+                && !shared.lock.has_been_shared();
             drop(engine);
             self.sleep(announced);
         } else {
@@ -239,7 +244,7 @@ impl<'a> LongWait<'a> {
         }
         let mut engine = shared.lock.lock();
         if has_slept {
-            engine.pml.sweep();
+            engine.worker.pml.sweep();
         } else {
             engine.sweep_if_due();
         }
@@ -259,7 +264,7 @@ impl<'a> LongWait<'a> {
 impl Drop for LongWait<'_> {
     fn drop(&mut self) {
         if self.blocked_in.is_none() {
-            self.shared.blocking_calls().retain(|blocked_in| blocked_in.0 != sync::thread_id());
+            self.shared.blocking_calls().retain(|blocked_in| blocked_in.0 != thread_id());
         }
         if self.counted {
             self.shared.waiters.fetch_sub(1, Relaxed);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::{CommId, Error, Result, Runtime};
+use ironrail_handles::Handle;
 
 /// The kinds of object that have attributes or error handlers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,10 +29,17 @@ pub enum ErrorHandler {
     User(Arc<UserHandler>),
 }
 
+impl ErrorHandler {
+    /// Whether the program goes on after an error.
+    pub(crate) fn returns(&self) -> bool {
+        matches!(self, Self::Return | Self::User(_))
+    }
+}
+
 /// A function of the program's that handles errors. Objects share it with its handle.
 pub struct UserHandler {
-    /// Its handle, which is never below 2^32.
-    pub handle: u64,
+    /// Its handle, which is never below 65,536.
+    pub handle: u32,
     /// The objects that it is for.
     pub kind: ObjectKind,
     /// Takes the object's C handle and the error code.
@@ -43,31 +50,34 @@ pub struct UserHandler {
 /// since they may be made before there is one.
 #[derive(Default)]
 pub struct Handlers {
-    held: HashMap<u64, (Arc<UserHandler>, u64)>,
-    made: u64,
+    held: HashMap<u32, (Arc<UserHandler>, u64)>,
+    made: u32,
 }
 
 impl Handlers {
     /// Makes a handler, and returns its handle.
-    pub fn create(&mut self, kind: ObjectKind, call: Box<dyn Fn(usize, i32) + Send + Sync>) -> u64 {
-        self.made += 1;
-        self.hold(Arc::new(UserHandler { handle: (1 << 32) + self.made, kind, call }))
+    pub fn create(&mut self, kind: ObjectKind, call: Box<dyn Fn(usize, i32) + Send + Sync>) -> u32 {
+        self.made = self.made % (i32::MAX as u32 - Handle::LEAST) + 1;
+        if self.held.contains_key(&(Handle::LEAST + self.made)) {
+            return self.create(kind, call);
+        }
+        self.hold(Arc::new(UserHandler { handle: Handle::LEAST + self.made, kind, call }))
     }
 
     /// Gives the program one more reference, also to a handler that only objects still have.
-    pub fn hold(&mut self, handler: Arc<UserHandler>) -> u64 {
+    pub fn hold(&mut self, handler: Arc<UserHandler>) -> u32 {
         let handle = handler.handle;
         self.held.entry(handle).or_insert((handler, 0)).1 += 1;
         handle
     }
 
     /// The handler behind a live handle.
-    pub fn get(&self, handle: u64) -> Option<Arc<UserHandler>> {
+    pub fn get(&self, handle: u32) -> Option<Arc<UserHandler>> {
         self.held.get(&handle).map(|held| held.0.clone())
     }
 
     /// Gives up one reference, and returns whether there was one.
-    pub fn release(&mut self, handle: u64) -> bool {
+    pub fn release(&mut self, handle: u32) -> bool {
         let Some((_, count)) = self.held.get_mut(&handle) else {
             return false;
         };
@@ -76,35 +86,5 @@ impl Handlers {
             self.held.remove(&handle);
         }
         true
-    }
-}
-
-impl Runtime {
-    /// A communicator's error handler.
-    pub fn error_handler(&self, comm: CommId) -> Result<ErrorHandler> {
-        self.with_comm(comm, |comm| comm.handler.clone())
-    }
-
-    /// Replaces a communicator's error handler.
-    pub fn set_error_handler(&self, comm: CommId, handler: ErrorHandler) -> Result<()> {
-        // Language bindings set theirs on every new handle, even one whose `MPI_Comm_idup` is pending.
-        self.shared.with(|engine| {
-            match engine.comms.get(comm) {
-                Ok(comm) => comm.handler = handler,
-                Err(error) => engine.creations.spec(comm).ok_or(error)?.handler = handler,
-            }
-            Ok(())
-        })
-    }
-
-    /// The communicator whose handler takes the errors that belong to no object.
-    pub fn catch_all(&self) -> CommId {
-        self.shared.with(|engine| engine.comms.catch_all)
-    }
-
-    /// For the error of a request: its communicator, which may have been freed, and that one's handler.
-    pub fn blame(&self, error: &Error) -> Option<(CommId, ErrorHandler)> {
-        let origin = error.origin()?;
-        self.shared.with(|engine| engine.comms.blame(origin))
     }
 }

@@ -12,10 +12,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ironrail_datatype::{Op, Primitive};
-use ironrail_rte::Rte;
+use ironrail_rte::{Rank, Rte};
 
-use super::startup::quietly;
-use crate::tools::hang_report::{Awaited, BlockingCall};
+use super::launcher::quietly;
+use crate::engine::blocking_call::{Awaited, BlockingCall};
 use crate::tools::report;
 use crate::{Buffer, Call, CommId, Error, Result, Runtime, predefined_reduction};
 
@@ -26,20 +26,22 @@ impl Runtime {
     fn flush_messages(&self) {
         self.shared.wait(
             || BlockingCall(FINALIZE, Awaited::Unknown),
-            |engine| engine.pml.is_flushed().then_some(()),
+            |engine| engine.worker.pml.is_flushed().then_some(()),
         );
     }
 
     fn report(&self) {
         if self.reports.swap(false, Relaxed) {
-            let text = quietly(|| self.shared.with(|engine| report::text(&mut engine.pml)));
+            let text = quietly(|| {
+                self.shared.with_addresses(|engine| report::text(&mut engine.worker.pml))
+            });
             let _ = io::stderr().write_all(text.as_bytes());
         }
     }
 
     fn all_ranks(&self) -> Result<CommId> {
         self.finalizing_comm
-            .get_or_init(|| self.shared.with(|engine| engine.comms.for_finalizing()))
+            .get_or_init(|| self.shared.with(|engine| engine.objects.comms.for_finalizing()))
             .clone()
     }
 
@@ -53,19 +55,31 @@ impl Runtime {
         self.rte.report_in_use(is_in_use).map_err(Error::other)
     }
 
+    /// The outcome of a barrier of all ranks. A rank that has lost all others needs none: nobody can
+    /// still reach it.
+    fn unless_cut_off(&self, outcome: Result<()>) -> Result<()> {
+        outcome.or_else(|error| {
+            let mut others = (0..self.rte.size()).map(Rank).filter(|&rank| rank != self.rank());
+            let is_cut_off = self.shared.with(|engine| {
+                others.all(|rank| engine.worker.pml.endpoints().peer_failure(rank).is_some())
+            });
+            if is_cut_off && error.is_lost_link() { Ok(()) } else { Err(error) }
+        })
+    }
+
     /// Waits until every rank has begun to finalize. Sessions go on meanwhile.
     pub fn begin_finalize(&self, has_sessions: bool) -> Result<()> {
         self.shared.with(|engine| {
             engine.finalizing = true;
             if !has_sessions {
-                engine.pml.finish();
+                engine.worker.pml.finish();
             }
         });
         self.flush_messages();
         if !has_sessions {
             self.report();
         }
-        self.barrier(self.all_ranks()?)
+        self.unless_cut_off(self.barrier(self.all_ranks()?))
     }
 
     /// Completes what the world model has left under way. Returns whether some rank `has_sessions`:
@@ -73,10 +87,10 @@ impl Runtime {
     pub fn end_finalize(&self, has_sessions: bool) -> Result<bool> {
         // A receive that was freed may have matched only now, and still need its sender.
         self.shared.with(|engine| {
-            engine.pml.sweep();
+            engine.worker.pml.sweep();
             while engine.progress() {}
             if !has_sessions {
-                engine.pml.cancel_receives();
+                engine.worker.pml.cancel_receives();
             }
         });
         self.flush_messages();
@@ -86,7 +100,7 @@ impl Runtime {
         let call =
             Call::Allreduce { input: None, output: Buffer::bytes(&raw mut stays, 1), reduction };
         // SAFETY: the buffer is the local above.
-        unsafe { self.collective(self.all_ranks()?, call) }?;
+        self.unless_cut_off(unsafe { self.collective(self.all_ranks()?, call) })?;
         self.flush_messages();
         self.shared.with(|engine| engine.finalizing = false);
         Ok(stays != 0)
@@ -108,7 +122,7 @@ impl Runtime {
     pub fn leave(self) -> Result<Arc<dyn Rte>> {
         // A provider acknowledges a peer's last message only while it is polled, and that peer waits
         // for this before it comes to the fence.
-        let must_poll = self.shared.with(|engine| engine.pml.must_be_polled());
+        let must_poll = self.shared.with(|engine| engine.worker.pml.must_be_polled());
         self.close(must_poll)
     }
 
@@ -119,7 +133,7 @@ impl Runtime {
             return Ok(self.rte);
         }
         if self.rte.serves_subgroups() {
-            self.shared.with(|engine| engine.pml.finish());
+            self.shared.with(|engine| engine.worker.pml.finish());
             self.flush_messages();
             self.report();
             let must_poll = self.threads.get().is_some();
@@ -136,6 +150,7 @@ impl Runtime {
     }
 
     fn close(self, must_poll: bool) -> Result<Arc<dyn Rte>> {
+        self.await_launcher();
         quietly(|| {
             self.shared.with(|engine| engine.ending = true);
             let groups = self.startup.groups();
@@ -154,6 +169,7 @@ impl Runtime {
 
     /// Stops working without waiting for anyone, and leaks what peers may still be using.
     pub fn abandon(self) {
+        self.await_launcher();
         drop(self.threads);
         std::mem::forget(self.shared);
     }

@@ -4,10 +4,13 @@ pub(crate) mod error_codes;
 pub(crate) mod error_handlers;
 pub(crate) mod finalize;
 pub(crate) mod job_settings;
+pub(crate) mod launcher;
 pub(crate) mod node_map;
+mod other_jobs;
 pub(crate) mod sessions;
 pub(crate) mod startup;
+pub(crate) mod startup_state;
 
 pub use error_codes::{Codes, LAST_PREDEFINED_CODE};
 pub use error_handlers::{ErrorHandler, Handlers, ObjectKind, UserHandler};
-pub use sessions::SessionId;
+pub use other_jobs::JobDescription;

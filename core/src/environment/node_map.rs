@@ -4,13 +4,13 @@
 //! all and publishes the result, which keeps the job's total of lookups linear in its size. Until all
 //! ranks have met, a rank with a session looks up the members of its communicators itself.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use ironrail_btl::Spread;
 use ironrail_rte::{Error, Rank, Rte};
 
-use super::startup::look_up;
+use super::launcher::look_up;
 use crate::Result;
 
 const LOCALITY: &str = "locality";
@@ -24,6 +24,8 @@ pub(crate) struct NodeMap {
     /// `None` if a rank was asked about before the map was gathered: its number must not change.
     gathered: OnceLock<Option<Placement>>,
     looked_up: Mutex<LookedUp>,
+    /// By the first local rank of each other job, the nodes of its ranks. No two jobs share a node here.
+    other_jobs: Mutex<BTreeMap<Rank, Vec<u32>>>,
     /// Whether the parameters let the ranks of this node talk through shared memory.
     pub(crate) use_shared_memory: bool,
 }
@@ -50,12 +52,18 @@ impl NodeMap {
             locality,
             gathered: OnceLock::new(),
             looked_up: Mutex::default(),
+            other_jobs: Mutex::default(),
             use_shared_memory,
         }
     }
 
     /// A number that is equal for ranks that can share memory. Other ranks may have other numbers.
     pub(crate) fn of(&self, rank: Rank) -> u32 {
+        if rank.0 >= self.rte.size() {
+            let jobs = self.other_jobs.lock().unwrap_or_else(PoisonError::into_inner);
+            let (first, nodes) = jobs.range(..=rank).next_back().expect("its job has been added");
+            return first.0 + nodes[(rank.0 - first.0) as usize];
+        }
         if let Some(map) = self.gathered.get_or_init(|| None) {
             return map.of(rank);
         }
@@ -71,6 +79,10 @@ impl NodeMap {
         let node = known.node(rank, locality);
         known.by_rank.insert(rank, node);
         node
+    }
+
+    pub(crate) fn add_job(&self, first: Rank, nodes: Vec<u32>) {
+        self.other_jobs.lock().unwrap_or_else(PoisonError::into_inner).insert(first, nodes);
     }
 
     pub(crate) fn publish(&self) -> Result<(), Error> {

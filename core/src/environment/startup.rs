@@ -10,116 +10,31 @@
 //!
 //! A rank that opened early still goes through the fences if the whole job meets later.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::panic::resume_unwind;
-use std::sync::atomic::AtomicBool;
+use std::sync::PoisonError;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
 use ironrail_btl::{Spread, Transports, with_signals_blocked};
-use ironrail_datatype::FloatMode;
-use ironrail_mca::Registry;
 use ironrail_osc::Osc;
 use ironrail_pml::{Pml, Selection};
-use ironrail_rte::{Rank, Rte};
+use ironrail_rte::Rank;
 
 use super::job_settings::JobSettings;
-use super::node_map::NodeMap;
+use super::launcher::{ADDRESS, address_of, quietly};
+use super::startup_state::{Progress, Startup};
 use crate::communicators::table::CommTable;
 use crate::engine::background::Background;
+use crate::engine::blocking_call::{Awaited, BlockingCall};
 use crate::engine::hang_reporter::HangReporter;
-use crate::tools::hang_report::{Awaited, BlockingCall};
 use crate::tools::report;
-use crate::{Config, Error, Group, Result, Runtime};
+use crate::{Error, Group, Result, Runtime};
 
-/// The key under which each rank publishes its transports' address.
-const ADDRESS: &str = "btl";
 /// The first and the longest pause between two looks for a peer that has not started.
 const PAUSES: [Duration; 2] = [Duration::from_micros(200), Duration::from_millis(50)];
-
-/// What a runtime needs in order to join its job, and how far it has come.
-pub(crate) struct Startup {
-    registry: Arc<Registry>,
-    config: Config,
-    nodes: Arc<NodeMap>,
-    /// Never held while waiting for another rank.
-    progress: Mutex<Progress>,
-    /// Held by the thread that meets the whole job.
-    joining_all: Mutex<()>,
-    has_joined_all: AtomicBool,
-}
-
-#[derive(Default)]
-struct Progress {
-    /// An earlier runtime of this process has left the job, and this one has not come back to it.
-    is_outside: bool,
-    has_put_locality: bool,
-    /// Set once the transports are open.
-    settings: Option<JobSettings>,
-    /// Peers that are known to have opened early.
-    found: HashSet<Rank>,
-    /// The groups of the communicators that were made with them, each in ascending order.
-    groups: BTreeSet<Vec<Rank>>,
-}
-
-impl Startup {
-    pub(crate) fn new(
-        registry: Arc<Registry>,
-        config: Config,
-        nodes: Arc<NodeMap>,
-        is_outside: bool,
-    ) -> Self {
-        let progress = Mutex::new(Progress { is_outside, ..Progress::default() });
-        Self {
-            registry,
-            config,
-            nodes,
-            progress,
-            joining_all: Mutex::default(),
-            has_joined_all: false.into(),
-        }
-    }
-
-    fn progress(&self) -> MutexGuard<'_, Progress> {
-        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub(crate) fn is_outside(&self) -> bool {
-        self.progress().is_outside
-    }
-
-    /// The groups that this rank has met, unless it has met the whole job.
-    pub(crate) fn groups(&self) -> Option<BTreeSet<Vec<Rank>>> {
-        (!self.has_joined_all.load(Acquire)).then(|| self.progress().groups.clone())
-    }
-
-    fn is_open(&self) -> bool {
-        self.progress().settings.is_some()
-    }
-}
-
-/// Runs code that may be another library's, such as libfabric's or PMIx's, so that it raises no
-/// floating-point exception in the program. Threads that it starts have no trap enabled.
-pub(crate) fn quietly<T>(work: impl FnOnce() -> T) -> T {
-    FloatMode::current().run_quietly(work)
-}
-
-/// A key that a peer is known to have published, though perhaps not before a fence.
-pub(crate) fn look_up(
-    rte: &dyn Rte,
-    peer: Rank,
-    key: &str,
-) -> Result<Vec<u8>, ironrail_rte::Error> {
-    quietly(|| match rte.get(peer, key) {
-        Err(missing @ ironrail_rte::Error::Missing { .. }) if rte.serves_subgroups() => {
-            rte.try_get(peer, key)?.ok_or(missing)
-        }
-        found => found,
-    })
-}
 
 fn no_thread(error: io::Error) -> Error {
     Error::other(format_args!("cannot start the progress engine: {error}"))
@@ -148,7 +63,7 @@ impl Runtime {
         fence().map_err(Error::other)?;
         settings
             .agree_on_pml(rte, fence)
-            .inspect_err(|_| self.shared.with(|engine| engine.pml.close_fabric()))?;
+            .inspect_err(|_| self.shared.with(|engine| engine.worker.pml.close_fabric()))?;
         settings.agree_on_types(rte)?;
         self.start_threads()
     }
@@ -181,6 +96,8 @@ impl Runtime {
                 thread::sleep(pause);
                 pause = PAUSES[1].min(2 * pause);
             }
+            // Otherwise the communicator would ask the launcher for it under the engine's lock.
+            self.startup.nodes.of(peer);
             self.startup.progress().found.insert(peer);
             Ok(())
         };
@@ -229,12 +146,12 @@ impl Runtime {
 
         rte.put(ADDRESS, &transports.address()).map_err(Error::other)?;
         let directory = self.rte.clone();
-        let lookup =
-            move |peer| look_up(&*directory, peer, ADDRESS).map_err(|error| error.to_string());
-        let mut pml = Pml::new(selection, transports, size, lookup)?;
+        let mut pml =
+            Pml::new(selection, transports, size, move |peer| address_of(&*directory, peer))?;
+        pml.endpoints_mut().defer_lookups();
         pml.register(Osc::new(config.osc.clone()));
         self.shared.connect(pml).map_err(no_thread)?;
-        self.shared.with(|engine| engine.comms.share = share);
+        self.shared.with(|engine| engine.objects.comms.share = share);
         progress.settings = Some(settings.clone());
         settings.publish(rte, gathered.is_none())?;
         if gathered.is_none() {

@@ -1,8 +1,11 @@
 //! Put, get and the accumulates.
 
 use ironrail_datatype::{Datatype, Kernel, Op};
-use ironrail_osc::{Location, Update, Window};
+use ironrail_osc::{Location, Operation, Update, Window};
 
+use crate::communicators::context::ContextId;
+use crate::objects::Objects;
+use crate::requests::handle::RequestKind;
 use crate::{Buffer, Error, ErrorClass, PROC_NULL, Request, Result, Runtime, kernel};
 
 /// What a one-sided operation does, with this rank's buffers.
@@ -72,7 +75,7 @@ impl Runtime {
     ) -> bool {
         // SAFETY: the caller's promise is passed on.
         self.shared.if_biased(|engine| unsafe {
-            engine.osc().0.try_put(window, bytes, rank as u32, displacement)
+            engine.worker.osc().0.try_put(window, bytes, rank as u32, displacement)
         }) == Some(true)
     }
 
@@ -90,18 +93,18 @@ impl Runtime {
     ) -> bool {
         // SAFETY: the caller's promise is passed on.
         self.shared.if_biased(|engine| unsafe {
-            engine.osc().0.try_get(window, bytes, rank as u32, displacement)
+            engine.worker.osc().0.try_get(window, bytes, rank as u32, displacement)
         }) == Some(true)
     }
 
-    /// Starts an operation. Its request, which need not be completed, tells when the buffers are free.
+    /// Starts an operation. Returns it unless its buffers are free already.
     ///
     /// # Safety
-    /// See [the rules for buffers](crate#buffers). A flush or the end of the epoch completes the operation too.
-    pub unsafe fn access(&self, access: Access, target: Target<'_>) -> Result<Request> {
+    /// See [the rules for buffers](crate#buffers). A flush or the end of the epoch completes the operation.
+    pub unsafe fn access(&self, access: Access, target: Target<'_>) -> Result<Option<Operation>> {
         let Target { window, rank, displacement, count, datatype } = target;
         if rank == PROC_NULL {
-            return self.with_window(window, |_| Request::SENT);
+            return self.with_window(window, |_| None);
         }
         let (driver, at) =
             (&*self.shared, Location::new(rank as u32, displacement, count, datatype));
@@ -115,10 +118,21 @@ impl Runtime {
                 }
             }
         }?;
-        Ok(operation.map_or(Request::SENT, Request::one_sided))
+        Ok(operation)
     }
 
-    /// The same for the calls that give the program the request, which need a passive-target epoch.
+    /// A request that completes when an operation's buffers are free. It must be completed or freed.
+    pub fn request_for(&self, window: Window, operation: Option<Operation>) -> Request {
+        let Some(operation) = operation else { return Request::SENT };
+        self.shared.with(|engine| {
+            let Objects { windows, comms, accesses, .. } = &mut engine.objects;
+            let comm = windows.get(&window).and_then(|entry| comms.find(entry.comm));
+            let context = comm.map_or(ContextId::SELF, |comm| comm.context);
+            Request::new(RequestKind::OneSided, accesses.insert((operation, context.user())))
+        })
+    }
+
+    /// Like [`access`](Self::access), for the calls that give the program the request, which need a passive-target epoch.
     ///
     /// # Safety
     /// As for [`access`](Self::access).
@@ -134,7 +148,7 @@ impl Runtime {
             ));
         }
         // SAFETY: the caller's promise is passed on.
-        unsafe { self.access(access, target) }
+        Ok(self.request_for(target.window, unsafe { self.access(access, target) }?))
     }
 
     /// Replaces one element with `new` if it equals `expected`, and stores its old value.
@@ -145,7 +159,7 @@ impl Runtime {
         &self,
         [new, expected, old]: [Buffer; 3],
         target: Target<'_>,
-    ) -> Result<Request> {
+    ) -> Result<Option<Operation>> {
         let is_whole = |op| {
             Kernel::new(op, target.datatype)
                 .is_some_and(|kernel| kernel.element_size() == target.datatype.size())

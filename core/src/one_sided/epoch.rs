@@ -12,7 +12,8 @@ use ironrail_osc::{Lock, Window};
 
 use super::window::{WindowCollective, relayed};
 use crate::{
-    Address, Buffer, CommId, Completion, Error, ErrorClass, Group, Mode, PROC_NULL, Result, Runtime,
+    Address, Buffer, CommId, Completion, Error, ErrorClass, Group, Mode, PROC_NULL, Result,
+    Runtime, Status,
 };
 
 const POSTED: i32 = 0;
@@ -64,7 +65,10 @@ impl Runtime {
         window.start(&*self.shared, &ranks)?;
         for &rank in ranks.iter().filter(|_| !is_known) {
             // SAFETY: the buffer is empty.
-            unsafe { self.recv(Address { comm, rank: rank as i32, tag: POSTED }, Buffer::EMPTY) }?;
+            let status = unsafe {
+                self.recv(Address { comm, rank: rank as i32, tag: POSTED }, Buffer::EMPTY)
+            }?;
+            self.check(status)?;
         }
         Ok(())
     }
@@ -83,9 +87,11 @@ impl Runtime {
         let mut completions = taken.ok_or_else(|| {
             Error::new(ErrorClass::RmaSync, "wait and test need an epoch begun with post")
         })?;
-        if self.complete_all(how, &mut completions, |_, _| ())? {
+        let mut failed = None;
+        let note = |_, status: Status| failed = failed.take().or(status.check().err());
+        if self.complete_all(how, &mut completions, note)? {
             window.end_post(&*self.shared)?;
-            return Ok(true);
+            return failed.map_or(Ok(true), |error| Err(self.explain(error)));
         }
         self.with_window(window, |entry| entry.completions = Some(completions)).map(|()| false)
     }
@@ -128,7 +134,7 @@ impl Runtime {
     #[inline(always)]
     pub fn try_flush(&self, window: Window, rank: i32) -> bool {
         !self.shared.is_crowded()
-            && self.shared.if_biased(|engine| engine.osc().0.try_flush(window, rank as u32))
+            && self.shared.if_biased(|engine| engine.worker.osc().0.try_flush(window, rank as u32))
                 == Some(true)
     }
 

@@ -2,8 +2,9 @@
 //! [`ironrail_osc`].
 
 pub(crate) mod access;
+pub(crate) mod entry;
 pub(crate) mod epoch;
 pub(crate) mod window;
 
 pub use access::{Access, Target, accumulation};
-pub use window::WindowAttributes;
+pub use entry::WindowAttributes;

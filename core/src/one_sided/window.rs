@@ -6,34 +6,11 @@ use ironrail_coll::{Blocks, Call};
 use ironrail_datatype::{Op, Primitive};
 use ironrail_osc::{Member, Memory, Segment, Shape, Window};
 
+use super::entry::WindowEntry;
 use crate::{
     Buffer, CommId, Error, ErrorClass, ErrorHandler, Group, Info, Object, ObjectKind, PROC_NULL,
-    Request, Result, Runtime, SessionId, predefined_reduction,
+    Result, Runtime, SessionId, WindowAttributes, predefined_reduction,
 };
-
-/// What the standard's attributes of a window point to.
-#[derive(Clone, Copy, Debug)]
-pub struct WindowAttributes {
-    /// This rank's first byte.
-    pub base: usize,
-    /// Its length.
-    pub size: usize,
-    /// The bytes in a unit of displacement.
-    pub unit: i32,
-    /// How it was made.
-    pub memory: Memory,
-}
-
-pub(crate) struct WindowEntry {
-    /// For the window's own messages and collectives.
-    pub(crate) comm: CommId,
-    facts: Box<WindowAttributes>,
-    name: Vec<u8>,
-    hints: Info,
-    handler: ErrorHandler,
-    /// While it is posted: the receives of each origin's word that it has completed.
-    pub(crate) completions: Option<Vec<Request>>,
-}
 
 /// The collective acts on a window, each with a bit of its own.
 #[derive(Clone, Copy)]
@@ -94,7 +71,7 @@ impl Runtime {
         step: impl FnOnce(&mut WindowEntry) -> T,
     ) -> Result<T> {
         self.shared
-            .with(|engine| engine.windows.get_mut(&window).map(step))
+            .with(|engine| engine.objects.windows.get_mut(&window).map(step))
             .ok_or_else(|| ironrail_osc::Error::Stale.into())
     }
 
@@ -163,7 +140,7 @@ impl Runtime {
             memory => memory,
         };
         let comm = self.create(parent, &group)?.expect("every rank is in its own group");
-        let nodes = self.shared.with(|engine| engine.nodes.clone());
+        let nodes = &self.startup.nodes;
         let members = group.members().map(|rank| Member::new(rank, nodes.of(rank))).collect();
         let rank = self.rank_and_size(comm)?.0;
         let (shape, gather) = (Shape::new(rank, members, memory, unit), |mine: &[u8]| {
@@ -187,7 +164,7 @@ impl Runtime {
             handler: ErrorHandler::Fatal,
             completions: None,
         };
-        self.shared.with(|engine| engine.windows.insert(window, entry));
+        self.shared.with(|engine| engine.objects.windows.insert(window, entry));
         Ok(window)
     }
 
@@ -197,7 +174,7 @@ impl Runtime {
         window.check_closed(&*self.shared)?;
         self.delete_attributes(Object::window(window))?;
         window.free(&*self.shared, || self.agree_to(comm, WindowCollective::Free))?;
-        self.shared.with(|engine| engine.windows.remove(&window));
+        self.shared.with(|engine| engine.objects.windows.remove(&window));
         self.free_comm(comm)
     }
 

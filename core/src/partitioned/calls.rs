@@ -9,103 +9,14 @@
 //! So the two sides need not agree on the partitions. See [`pairing`](super::pairing) for how requests
 //! find each other.
 
-use ironrail_pml::{Envelope, Mode, Pml, RequestId, Stale, Tag};
-use ironrail_rte::Rank;
+use ironrail_pml::{Envelope, Mode, Pml, Tag};
 
 use super::pairing::{Channel, Pairing, exactly};
-use crate::communicators::table::CommRef;
+use super::transfer::{Partitioned, Phase};
 use crate::engine::Engine;
-use crate::requests::request::State;
 use crate::requests::special::{Special, Specials};
-use crate::{Address, Buffer, Error, ErrorClass, Request, Result, Runtime, Status, error};
-
-#[derive(Clone, Copy)]
-enum Phase {
-    Inactive,
-    /// A send with this many partitions that are not ready.
-    Filling(usize),
-    Moving(RequestId),
-    /// A send that left at once, or anything with `PROC_NULL`.
-    Done,
-}
-
-pub(crate) struct Partitioned {
-    comm: CommRef,
-    number: u64,
-    /// A send has been started, or a receive has had a message. So it is with `PROC_NULL`.
-    is_settled: bool,
-    address: Address,
-    /// `None` for `PROC_NULL`.
-    channel: Option<(Rank, Channel)>,
-    buffer: Buffer,
-    partitions: usize,
-    /// Which partitions are ready. `None` for a receive.
-    ready: Option<Vec<bool>>,
-    phase: Phase,
-}
-
-impl Partitioned {
-    pub(crate) fn is_active(&self) -> bool {
-        !matches!(self.phase, Phase::Inactive)
-    }
-
-    pub(crate) fn state(&mut self, pml: &mut Pml, take: bool) -> Result<State, Stale> {
-        let status = match self.phase {
-            Phase::Inactive => return Ok(State::Inactive),
-            Phase::Filling(_) => return Ok(State::Pending),
-            Phase::Done if self.ready.is_none() => Status::FROM_NOBODY,
-            Phase::Done => Status::SENT,
-            Phase::Moving(id) => {
-                let Some(ended) = if take { pml.take(id) } else { pml.peek(id) }? else {
-                    return Ok(State::Pending);
-                };
-                let mut status = Status::from(ended);
-                status.source = self.address.rank;
-                status
-            }
-        };
-        if take {
-            self.phase = Phase::Inactive;
-        }
-        Ok(State::Complete(status))
-    }
-
-    /// Starts the transfer, unless partitions are `missing`.
-    ///
-    /// # Safety
-    /// See [the rules for buffers](crate#buffers).
-    unsafe fn advance(&mut self, pml: &mut Pml, missing: usize) -> Result<()> {
-        let buffer = self.buffer.clone();
-        self.phase = match self.channel {
-            _ if missing > 0 => Phase::Filling(missing),
-            None => Phase::Done,
-            Some((peer, channel)) if self.ready.is_some() => {
-                let envelope = channel.data(self.number);
-                // SAFETY: the caller's promise is passed on.
-                let started = unsafe { pml.send(peer, envelope, buffer, Mode::Standard) }?;
-                started.map_or(Phase::Done, Phase::Moving)
-            }
-            Some((_, channel)) => {
-                let pattern = exactly(channel.data(self.number));
-                // SAFETY: likewise.
-                Phase::Moving(unsafe { pml.receive(pattern, buffer) })
-            }
-        };
-        Ok(())
-    }
-
-    fn index(&self, partition: i32) -> Result<usize> {
-        let (count, comm) = (self.partitions, self.address.comm);
-        usize::try_from(partition).ok().filter(|&index| index < count).ok_or_else(|| {
-            let cause = format_args!("there is no partition {partition} in a request of {count}");
-            Error::new(ErrorClass::Arg, cause).on(comm)
-        })
-    }
-
-    fn misused(&self, cause: &str) -> Error {
-        Error::new(ErrorClass::Request, cause).on(self.address.comm)
-    }
-}
+use crate::requests::status::State;
+use crate::{Address, Buffer, Error, ErrorClass, Request, Result, Runtime, error};
 
 impl Specials {
     fn partitioned(&mut self, request: Request) -> Result<&mut Partitioned> {
@@ -130,13 +41,15 @@ impl Engine {
         &mut self,
         request: Request,
     ) -> Option<(&mut Partitioned, &mut Pairing, &mut Pml)> {
-        let Ok(Special::Partitioned(transfer)) = self.specials.get(request) else { return None };
+        let Ok(Special::Partitioned(transfer)) = self.objects.specials.get(request) else {
+            return None;
+        };
         if transfer.is_settled {
             return None;
         }
-        let comm = self.comms.get(self.comms.held(&transfer.comm)).ok()?;
+        let comm = self.objects.comms.get(self.objects.comms.held(&transfer.comm)).ok()?;
         let pairing = comm.partitioned.entry((transfer.address.rank, transfer.address.tag));
-        Some((transfer, pairing.or_default(), &mut self.pml))
+        Some((transfer, pairing.or_default(), &mut self.worker.pml))
     }
 
     /// For a request that is being started.
@@ -221,7 +134,7 @@ impl Runtime {
     ) -> Result<Request> {
         self.shared.with(|engine| {
             let peer = engine.destination(address)?;
-            let comm = engine.comms.get(address.comm)?;
+            let comm = engine.objects.comms.get(address.comm)?;
             let (sender, senders) = if sends {
                 (comm.rank, comm.size)
             } else {
@@ -233,7 +146,7 @@ impl Runtime {
             let transfer = Partitioned {
                 number: 0,
                 is_settled: channel.is_none(),
-                comm: engine.comms.hold(address.comm)?,
+                comm: engine.objects.comms.hold(address.comm)?,
                 address,
                 channel,
                 buffer,
@@ -241,7 +154,7 @@ impl Runtime {
                 ready: sends.then(|| vec![false; partitions]),
                 phase: Phase::Inactive,
             };
-            let request = engine.add_special(Special::Partitioned(Box::new(transfer)));
+            let request = engine.objects.specials.add(Special::Partitioned(Box::new(transfer)));
             if let Some((transfer, pairing, _)) = engine.unsettled(request) {
                 transfer.number =
                     if sends { pairing.sends.add() } else { pairing.receives.add(request) };
@@ -254,16 +167,16 @@ impl Runtime {
     /// See [the rules for buffers](crate#buffers).
     #[inline(never)]
     pub(crate) unsafe fn start_partitioned(&self, request: Request) -> Result<()> {
-        self.shared.with(|engine| {
+        self.shared.with_lookups(|engine| {
             engine.settle_send(request)?;
-            let transfer = engine.specials.partitioned(request)?;
+            let transfer = engine.objects.specials.partitioned(request)?;
             if transfer.is_active() {
                 return Err(error::already_active().on(transfer.address.comm));
             }
             transfer.ready.iter_mut().for_each(|ready| ready.fill(false));
             let missing = transfer.ready.as_ref().map_or(0, Vec::len);
             // SAFETY: the caller's promise is passed on.
-            unsafe { transfer.advance(&mut engine.pml, missing) }
+            unsafe { transfer.advance(&mut engine.worker.pml, missing) }
         })
     }
 
@@ -276,15 +189,15 @@ impl Runtime {
         request: Request,
         mut partitions: impl Iterator<Item = i32>,
     ) -> Result<()> {
-        self.shared.with(|engine| {
-            let transfer = engine.specials.partitioned(request)?;
+        self.shared.with_lookups(|engine| {
+            let transfer = engine.objects.specials.partitioned(request)?;
             partitions.try_for_each(|partition| {
                 let index = transfer.index(partition)?;
                 match (transfer.phase, &mut transfer.ready) {
                     (Phase::Filling(missing), Some(ready)) if !ready[index] => {
                         ready[index] = true;
                         // SAFETY: the caller's promise is passed on.
-                        unsafe { transfer.advance(&mut engine.pml, missing - 1) }
+                        unsafe { transfer.advance(&mut engine.worker.pml, missing - 1) }
                     }
                     (_, None) => Err(transfer.misused("the request is not a partitioned send")),
                     (Phase::Inactive, _) => Err(transfer.misused("the request is not started")),
@@ -301,13 +214,21 @@ impl Runtime {
         }
         let check = |engine: &mut Engine| {
             engine.seek_partner(request);
-            let transfer = engine.specials.partitioned(request)?;
+            let transfer = engine.objects.specials.partitioned(request)?;
             transfer.index(partition)?;
             if transfer.ready.is_some() {
                 return Err(transfer.misused("the request is not a partitioned receive"));
             }
-            let state = transfer.state(&mut engine.pml, false)?;
-            Ok((!matches!(state, State::Pending)).then_some(()))
+            match transfer.state(&mut engine.worker.pml, false)? {
+                State::Pending => Ok(None),
+                State::Complete(status)
+                    if let Err(error) = status.check()
+                        && error.is_lost_link() =>
+                {
+                    Err(engine.worker.explain(error))
+                }
+                _ => Ok(Some(())),
+            }
         };
         Ok(self.shared.test(|engine| check(engine).transpose()).transpose()?.is_some())
     }

@@ -1,4 +1,5 @@
 //! Partitioned point-to-point communication.
 
-pub(crate) mod calls;
+mod calls;
 pub(crate) mod pairing;
+pub(crate) mod transfer;

@@ -48,6 +48,11 @@ impl Channel {
     }
 }
 
+/// The sender behind a source in a communicator's collective context, unless that is a collective's.
+pub(crate) fn partitioned_sender(source: u32, senders: u32) -> Option<u32> {
+    Some(source.checked_sub(FIRST_SOURCE + senders)? % senders)
+}
+
 pub(crate) fn exactly(Envelope { context, source, tag, .. }: Envelope) -> Pattern {
     Pattern::new(context, Some(source), Some(tag))
 }

@@ -1,95 +1,26 @@
-//! The space for buffered sends, which the process, a session or a communicator can have.
-//!
-//! The copies live on the heap, where they cannot fragment the attached buffer, which only sets
-//! how many bytes may be held.
-
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+//! Buffered sends, and the calls that attach, flush and detach their space.
 
 use ironrail_pml::{Envelope, Mode};
 use ironrail_rte::Rank;
 
+use super::attached::{Attached, Flush};
 use crate::engine::Engine;
+use crate::engine::blocking_call::{Awaited, BlockingCall};
 use crate::requests::special::Special;
-use crate::tools::hang_report::{Awaited, BlockingCall};
-use crate::{Buffer, CommId, Error, ErrorClass, Request, Result, Runtime};
-
-/// What a buffer is attached to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum BufferOwner {
-    /// The process.
-    Process,
-    /// The session with this handle.
-    Session(u64),
-    /// A communicator.
-    Comm(CommId),
-}
-
-#[derive(Default)]
-struct Held {
-    bytes: usize,
-    /// The numbers of the messages that have not left.
-    messages: BTreeSet<u64>,
-    next: u64,
-}
-
-#[derive(Clone, Default)]
-struct Usage(Arc<Mutex<Held>>);
-
-impl Usage {
-    fn held(&self) -> MutexGuard<'_, Held> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// Those of communicators come last.
-pub(crate) type Buffers = BTreeMap<BufferOwner, Attached>;
-
-pub(crate) struct Attached {
-    address: usize,
-    size: usize,
-    ledger: Usage,
-}
-
-impl Attached {
-    fn free(&self) -> usize {
-        self.size - self.ledger.held().bytes
-    }
-}
-
-/// A message's copy, which gives its space back when the send drops it.
-struct BufferedCopy {
-    bytes: Vec<u8>,
-    number: u64,
-    ledger: Usage,
-}
-
-impl Drop for BufferedCopy {
-    fn drop(&mut self) {
-        let mut held = self.ledger.held();
-        held.bytes -= self.bytes.len();
-        held.messages.remove(&self.number);
-    }
-}
-
-/// The messages that a buffer held at one moment.
-pub(crate) struct Flush(Usage, u64);
-
-impl Flush {
-    pub(crate) fn is_done(&self) -> bool {
-        self.0.held().messages.first().is_none_or(|&oldest| oldest >= self.1)
-    }
-}
+use crate::{Buffer, BufferOwner, CommId, Error, ErrorClass, Request, Result, Runtime, SessionId};
 
 impl Engine {
     /// The communicator's own buffer if it has one. Groups do not record their session, so any
     /// session's serves every communicator but the predefined two.
     fn buffer_for(&self, comm: CommId) -> Option<&Attached> {
-        let own = self.attached.get(&BufferOwner::Comm(comm));
+        let own = self.objects.attached.get(&BufferOwner::Comm(comm));
         let is_predefined = [CommId::WORLD, CommId::SELF].contains(&comm);
-        let last =
-            if is_predefined { BufferOwner::Process } else { BufferOwner::Session(u64::MAX) };
-        let shared = self.attached.range(..=last).map(|(_, buffer)| buffer);
+        let last = if is_predefined {
+            BufferOwner::Process
+        } else {
+            BufferOwner::Session(SessionId(u32::MAX))
+        };
+        let shared = self.objects.attached.range(..=last).map(|(_, buffer)| buffer);
         own.or_else(|| shared.max_by_key(|buffer| buffer.free()))
     }
 
@@ -104,13 +35,14 @@ impl Engine {
         buffer: Buffer,
     ) -> Result<()> {
         let len = buffer.len();
-        let ledger = loop {
+        let copy = loop {
             let attached = self.buffer_for(comm).ok_or_else(|| {
                 Error::new(ErrorClass::Buffer, "a buffered send needs a buffer; attach one first")
             })?;
             let (free, size) = (attached.free(), attached.size);
             if len <= free {
-                break attached.ledger.clone();
+                // SAFETY: the caller vouches for the memory.
+                break attached.hold(unsafe { buffer.to_vec() });
             }
             if !self.progress() {
                 let cause = format_args!(
@@ -119,32 +51,21 @@ impl Engine {
                 return Err(Error::new(ErrorClass::Buffer, cause));
             }
         };
-        let mut held = ledger.held();
-        let number = held.next;
-        held.next += 1;
-        held.bytes += len;
-        held.messages.insert(number);
-        drop(held);
-        // SAFETY: the caller vouches for the memory.
-        let deposit = BufferedCopy { bytes: unsafe { buffer.to_vec() }, number, ledger };
-        let copy = Buffer::bytes(deposit.bytes.as_ptr(), len);
+        let bytes = Buffer::bytes(copy.bytes.as_ptr(), len);
         // SAFETY: the request keeps the vector, whose bytes do not move with it.
-        match unsafe { self.pml.send(to, envelope, copy, Mode::Standard) }? {
-            Some(id) => Ok(self.pml.release(id, Box::new(deposit))?),
+        match unsafe { self.worker.pml.send(to, envelope, bytes, Mode::Standard) }? {
+            Some(id) => Ok(self.worker.pml.release(id, Box::new(copy))?),
             None => Ok(()),
         }
     }
 
     fn flush(&self, owner: BufferOwner) -> Flush {
-        let found = self.attached.get(&owner);
-        let ledger = found.map(|buffer| buffer.ledger.clone()).unwrap_or_default();
-        let next = ledger.held().next;
-        Flush(ledger, next)
+        self.objects.attached.get(&owner).map(Attached::flush).unwrap_or_default()
     }
 
     /// Returns the address and size. Messages that the buffer holds still leave.
     pub(crate) fn forget_buffer(&mut self, owner: BufferOwner) -> Option<(usize, usize)> {
-        let Attached { address, size, .. } = self.attached.remove(&owner)?;
+        let Attached { address, size, .. } = self.objects.attached.remove(&owner)?;
         Some((address, size))
     }
 }
@@ -153,11 +74,11 @@ impl Runtime {
     /// Lets buffered sends hold `size` bytes. `address` is only kept for the detach.
     pub fn attach_buffer(&self, owner: BufferOwner, address: usize, size: usize) -> Result<()> {
         self.shared.with(|engine| {
-            if engine.attached.contains_key(&owner) {
+            if engine.objects.attached.contains_key(&owner) {
                 let cause = "a buffer is attached already; detach it first";
                 return Err(Error::new(ErrorClass::Buffer, cause));
             }
-            engine.attached.insert(owner, Attached { address, size, ledger: Usage::default() });
+            engine.objects.attached.insert(owner, Attached::new(address, size));
             Ok(())
         })
     }
@@ -173,7 +94,7 @@ impl Runtime {
 
     /// The same as a request.
     pub fn start_flush(&self, owner: BufferOwner) -> Request {
-        self.shared.with(|engine| engine.add_special(Special::Flush(engine.flush(owner))))
+        self.shared.with(|engine| engine.objects.specials.add(Special::Flush(engine.flush(owner))))
     }
 
     /// Flushes, and returns the address and size that were attached.

@@ -1,37 +1,21 @@
 //! Persistent requests: arguments that are checked once and started many times.
 
-use ironrail_coll::Prepared;
 use ironrail_pml::Stale;
 
-use crate::communicators::table::CommRef;
 use crate::engine::Engine;
+use crate::requests::handle::RequestKind;
+use crate::requests::persistent::{PersistentRequest, Work};
 use crate::{Address, Buffer, Error, Mode, Request, Result, Runtime, error};
-
-pub(crate) enum Work {
-    /// Without a mode, a receive.
-    Message(Address, Buffer, Option<Mode>),
-    Collective(Box<Prepared>),
-}
-
-pub(crate) struct PersistentRequest {
-    comm: CommRef,
-    work: Work,
-    /// The operation under way; null while inactive.
-    pub(crate) active: Request,
-}
-
-impl PersistentRequest {
-    pub(crate) fn new(comm: CommRef, work: Work) -> Self {
-        Self { comm, work, active: Request::NULL }
-    }
-}
 
 impl Engine {
     pub(crate) fn persistent_request(
         &mut self,
         request: Request,
     ) -> Result<&mut PersistentRequest, Stale> {
-        request.as_persistent().and_then(|handle| self.persistent.get(handle)).ok_or(Stale)
+        request
+            .handle_in(RequestKind::Persistent)
+            .and_then(|handle| self.objects.persistent.get(handle))
+            .ok_or(Stale)
     }
 }
 
@@ -49,10 +33,13 @@ impl Runtime {
                 None => engine.pattern(address).map(drop),
             }?;
             let persistent_request = PersistentRequest::new(
-                engine.comms.hold(address.comm)?,
+                engine.objects.comms.hold(address.comm)?,
                 Work::Message(address, buffer, mode),
             );
-            Ok(Request::persistent(engine.persistent.insert(persistent_request)))
+            Ok(Request::new(
+                RequestKind::Persistent,
+                engine.objects.persistent.insert(persistent_request),
+            ))
         })
     }
 
@@ -61,15 +48,16 @@ impl Runtime {
     /// # Safety
     /// See [the rules for buffers](crate#buffers), for the buffer that it was made with.
     pub unsafe fn start_persistent(&self, request: Request) -> Result<()> {
-        if request.as_special().is_some() {
+        if request.handle_in(RequestKind::Special).is_some() {
             // SAFETY: the caller's promise is passed on.
             return unsafe { self.start_partitioned(request) };
         }
-        self.shared.with(|engine| {
-            let persistent_request =
-                request.as_persistent().and_then(|handle| engine.persistent.get(handle));
+        self.shared.with_lookups(|engine| {
+            let persistent_request = request
+                .handle_in(RequestKind::Persistent)
+                .and_then(|handle| engine.objects.persistent.get(handle));
             let PersistentRequest { comm, work, active } = persistent_request.ok_or(Stale)?;
-            let comm = engine.comms.held(comm);
+            let comm = engine.objects.comms.held(comm);
             // SAFETY: the caller's promise is passed on.
             let started = unsafe {
                 match work {
@@ -82,8 +70,9 @@ impl Runtime {
                         }
                     }
                     Work::Collective(prepared) => engine
+                        .worker
                         .collectives
-                        .restart(prepared, &mut engine.pml)
+                        .restart(prepared, &mut engine.worker.pml)
                         .map(Request::collective)
                         .map_err(Error::from),
                 }

@@ -3,16 +3,13 @@
 use ironrail_pml::MessageId;
 
 use crate::engine::Engine;
-use crate::tools::hang_report::{Awaited, BlockingCall};
+use crate::engine::blocking_call::{Awaited, BlockingCall};
 use crate::{Address, Buffer, Error, ErrorClass, Mode, Request, Result, Runtime, Status};
 
 /// A message from a matched probe, as the standard ABI's `MPI_Message` holds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct MessageHandle(u64);
-
-/// Keeps the handles of real messages apart from the predefined ones.
-const REAL: u64 = 1 << 31;
 
 impl MessageHandle {
     /// No message.
@@ -34,7 +31,7 @@ impl Engine {
             return Ok(Request::FROM_NOBODY);
         };
         // SAFETY: the caller's promise is passed on.
-        Ok(Request::message(unsafe { self.pml.receive(pattern, buffer) }))
+        Ok(Request::message(unsafe { self.worker.pml.receive(pattern, buffer) }))
     }
 
     /// Ends a request of the library's own, if it is complete.
@@ -58,7 +55,7 @@ impl Runtime {
                 let pattern = engine.usual_pattern(from).filter(|_| engine.watched)?;
                 // SAFETY: the caller's promise is passed on.
                 Some(Request::message(unsafe {
-                    engine.pml.receive(pattern, Buffer::bytes(base, len))
+                    engine.worker.pml.receive(pattern, Buffer::bytes(base, len))
                 }))
             },
         )?
@@ -95,13 +92,13 @@ impl Runtime {
                     return Ok(None);
                 };
                 // SAFETY: the caller's promise is passed on.
-                Ok(Some(unsafe { engine.pml.receive(pattern, buffer) }))
+                Ok(Some(unsafe { engine.worker.pml.receive(pattern, buffer) }))
             },
             #[inline(always)]
             |engine, id| match *id {
-                Some(id) => {
-                    Some(engine.pml.take(id).transpose()?.map(Status::from).map_err(Error::from))
-                }
+                Some(id) => Some(
+                    engine.worker.pml.take(id).transpose()?.map(Status::from).map_err(Error::from),
+                ),
                 None => Some(Ok(Status::FROM_NOBODY)),
             },
         )
@@ -118,7 +115,7 @@ impl Runtime {
         from: Address,
         incoming: Buffer,
     ) -> Result<Status> {
-        let mut sent = false;
+        let mut sent = None;
         self.shared.start_and_wait(
             |_| BlockingCall("MPI_Sendrecv", Awaited::Requests),
             |engine| {
@@ -132,8 +129,15 @@ impl Runtime {
                 }
             },
             |engine, &(send, receive)| {
-                sent = sent || engine.take(send).is_some();
-                sent.then(|| engine.take(receive))?
+                if sent.is_none() {
+                    let outcome = engine.take(send)?.and_then(|status| engine.worker.check(status));
+                    if let (Err(_), Some(id)) = (&outcome, receive.as_message()) {
+                        let _ = engine.worker.pml.cancel(id);
+                    }
+                    sent = Some(outcome);
+                }
+                let received = engine.take(receive)?;
+                sent.take().map(|sent| sent.and(received))
             },
         )
     }
@@ -149,12 +153,12 @@ impl Runtime {
         from: Address,
         incoming: Buffer,
     ) -> Result<Request> {
-        self.shared.with(|engine| {
+        self.shared.with_lookups(|engine| {
             engine.pattern(from)?;
             if let Some((rank, envelope)) = engine.destination(to)? {
                 // SAFETY: the caller vouches for the memory.
                 let copy = unsafe { outgoing.to_vec() };
-                engine.pml.send_owned(rank, envelope, copy)?;
+                engine.worker.pml.send_owned(rank, envelope, copy)?;
             }
             // SAFETY: the caller's promise is passed on.
             unsafe { engine.start_receive(from, incoming) }
@@ -172,11 +176,19 @@ impl Runtime {
         let check = |engine: &mut Engine| match engine.pattern(from) {
             Err(error) => Some(Err(error)),
             Ok(None) => Some(Ok((MessageHandle::FROM_NOBODY, Status::FROM_NOBODY))),
-            Ok(Some(pattern)) if claim => {
-                let (message, status) = engine.pml.claim(pattern)?;
-                Some(Ok((MessageHandle(message.to_bits() | REAL), status.into())))
+            Ok(Some(pattern)) => {
+                let pml = &mut engine.worker.pml;
+                let found = match claim {
+                    true => pml
+                        .claim(pattern)
+                        .map(|(id, status)| (MessageHandle(id.to_bits().into()), status)),
+                    false => pml.probe(pattern).map(|status| (MessageHandle::NULL, status)),
+                };
+                match found {
+                    Some((message, status)) => Some(Ok((message, status.into()))),
+                    None => engine.fail_probe(pattern).map(Err),
+                }
             }
-            Ok(Some(pattern)) => Some(Ok((MessageHandle::NULL, engine.pml.probe(pattern)?.into()))),
         };
         let blocked_in =
             || BlockingCall(if claim { "MPI_Mprobe" } else { "MPI_Probe" }, Awaited::Probe(from));
@@ -191,13 +203,15 @@ impl Runtime {
     pub unsafe fn imrecv(&self, message: &mut MessageHandle, buffer: Buffer) -> Result<Request> {
         let request = match *message {
             MessageHandle::FROM_NOBODY => Some(Request::FROM_NOBODY),
-            MessageHandle(bits) if bits & REAL != 0 => self.shared.with(|engine| {
-                // SAFETY: the caller's promise is passed on.
-                let started = unsafe {
-                    engine.pml.receive_claimed(MessageId::from_bits(bits & !REAL), buffer)
-                };
-                started.ok().map(Request::message)
-            }),
+            MessageHandle(bits) if let Ok(bits) = u32::try_from(bits) => {
+                self.shared.with(|engine| {
+                    // SAFETY: the caller's promise is passed on.
+                    let started = unsafe {
+                        engine.worker.pml.receive_claimed(MessageId::from_bits(bits), buffer)
+                    };
+                    started.ok().map(Request::message)
+                })
+            }
             _ => None,
         };
         let unknown = || {

@@ -3,22 +3,8 @@
 use ironrail_pml::Mode as Protocol;
 
 use crate::engine::Engine;
-use crate::tools::hang_report::{Awaited, BlockingCall};
-use crate::{Address, Buffer, Request, Result, Runtime};
-
-/// The standard's send modes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Mode {
-    /// Complete when the buffer may be reused, which for a long message is after its match.
-    #[default]
-    Standard,
-    /// Complete when a receive has matched the message.
-    Synchronous,
-    /// Complete at once, by keeping a copy in the space attached for that.
-    Buffered,
-    /// Like a standard send, for a message whose receive is known to be posted.
-    Ready,
-}
+use crate::engine::blocking_call::{Awaited, BlockingCall};
+use crate::{Address, Buffer, Mode, Request, Result, Runtime};
 
 impl Engine {
     /// # Safety
@@ -43,7 +29,7 @@ impl Engine {
             }
         };
         // SAFETY: the caller's promise is passed on.
-        let started = unsafe { self.pml.send(rank, envelope, buffer, protocol) }?;
+        let started = unsafe { self.worker.pml.send(rank, envelope, buffer, protocol) }?;
         Ok(started.map_or(Request::SENT, Request::message))
     }
 }
@@ -58,7 +44,7 @@ impl Runtime {
                 let Some((rank, envelope)) = engine.usual_destination(to) else {
                     return false;
                 };
-                engine.pml.try_send_short(rank, envelope, bytes)
+                engine.worker.pml.try_send_short(rank, envelope, bytes)
             },
         ) == Some(true)
     }
@@ -69,7 +55,7 @@ impl Runtime {
     /// See [the rules for buffers](crate#buffers).
     pub unsafe fn isend(&self, to: Address, buffer: Buffer, mode: Mode) -> Result<Request> {
         // SAFETY: the caller's promise is passed on.
-        self.shared.with(|engine| unsafe { engine.start_send(to, buffer, mode) })
+        self.shared.with_lookups(|engine| unsafe { engine.start_send(to, buffer, mode) })
     }
 
     /// Sends, and waits for completion.
@@ -86,7 +72,9 @@ impl Runtime {
             },
             // SAFETY: the caller's promise is passed on.
             |engine| unsafe { engine.start_send(to, buffer, mode) },
-            |engine, request| Some(engine.take(*request)?.map(drop)),
+            |engine, request| {
+                Some(engine.take(*request)?.and_then(|status| engine.worker.check(status)))
+            },
         )
     }
 }

@@ -5,9 +5,9 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use super::request::State;
+use super::status::State;
 use crate::engine::Engine;
-use crate::tools::hang_report::{Awaited, BlockingCall};
+use crate::engine::blocking_call::{Awaited, BlockingCall};
 use crate::{Request, Result, Runtime, Status};
 
 /// Whether a completion call blocks, and whether it ends the requests that it reports.
@@ -62,7 +62,7 @@ impl Runtime {
         self.shared.wait(blocked_in, |_| (Instant::now() >= end).then_some(()));
     }
 
-    /// Tests a number of `requests`, and if that fails on a long array, polls for as long as it took.
+    /// Tests a number of `requests`, and polls for as long as its failed searches of a long array took.
     #[inline(always)]
     fn test_paced<T>(
         &self,
@@ -77,7 +77,7 @@ impl Runtime {
                 None
             })
         });
-        if found.is_none() && took > SHORT_SEARCH {
+        if took > SHORT_SEARCH {
             self.poll_for(took);
         }
         found
@@ -199,7 +199,7 @@ impl Runtime {
             let first = if resumes { NEXT_SEARCH.get().min(len) } else { 0 };
             for index in (first..len).chain(0..first) {
                 // The usual cases need no call.
-                let is_pending = |id| engine.pml.is_complete(id) == Ok(false);
+                let is_pending = |id| engine.worker.pml.is_complete(id) == Ok(false);
                 if requests[index] == Request::NULL {
                     continue;
                 } else if requests[index].as_message().is_some_and(is_pending) {

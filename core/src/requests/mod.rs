@@ -1,9 +1,15 @@
 //! Requests of every kind, their completion, and generalized requests.
 
-pub(crate) mod completion;
-pub(crate) mod request;
+mod completion;
+mod generalized;
+pub(crate) mod handle;
+pub(crate) mod persistent;
+mod release;
 pub(crate) mod special;
+mod state;
+pub(crate) mod status;
 
 pub use completion::Completion;
-pub use request::{Request, Status};
+pub use handle::Request;
 pub use special::Hooks;
+pub use status::Status;

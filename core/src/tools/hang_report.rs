@@ -4,26 +4,13 @@ use ironrail_coll::Call;
 use ironrail_pml::{Context, Unmatched, Waiting};
 use ironrail_rte::Rank;
 
+use crate::Address;
 use crate::communicators::communicator::Comm;
 use crate::engine::Engine;
-use crate::{Address, CommId, Request};
+use crate::engine::blocking_call::{Awaited, BlockingCall};
 
 /// Lines of each kind that a rank gives.
 const SHOWN: usize = 8;
-
-/// A blocking call, by its name in C, and what it waits for.
-#[derive(Clone, Copy)]
-pub(crate) struct BlockingCall(pub(crate) &'static str, pub(crate) Awaited);
-
-#[derive(Clone, Copy)]
-pub(crate) enum Awaited {
-    Request(Request),
-    /// Some or all of the program's requests.
-    Requests,
-    Probe(Address),
-    Collective(CommId),
-    Unknown,
-}
 
 #[inline(always)]
 pub(crate) fn name_of(call: &Call) -> &'static str {
@@ -77,7 +64,7 @@ impl Engine {
         match item.kind {
             Waiting::Send(rank) | Waiting::Message(rank) => Some(rank),
             Waiting::Receive(source) => {
-                self.comms.with_context(item.context)?.source(item.context, source?)
+                self.objects.comms.with_context(item.context)?.source(item.context, source?)
             }
         }
     }
@@ -85,6 +72,7 @@ impl Engine {
     /// `None` for the library's own traffic.
     fn describe(&self, item: &Unmatched) -> Option<String> {
         let comm = self
+            .objects
             .comms
             .with_context(item.context)
             .filter(|comm| comm.context.user() == item.context)?;
@@ -107,8 +95,9 @@ impl Engine {
                 let found =
                     operation.as_message().and_then(|id| started().find(|item| item.is(id)));
                 let context =
-                    operation.as_collective().and_then(|run| self.collectives.context(&run));
-                match (found, context.and_then(|context| self.comms.with_context(context))) {
+                    operation.as_collective().and_then(|run| self.worker.collectives.context(&run));
+                match (found, context.and_then(|context| self.objects.comms.with_context(context)))
+                {
                     (Some(item), _) => (
                         self.describe(item).map_or(String::new(), |text| format!(" for {text}")),
                         Vec::from_iter(self.peer_of(item)),
@@ -124,6 +113,7 @@ impl Engine {
                 (String::new(), started().filter_map(|item| self.peer_of(item)).collect())
             }
             Awaited::Probe(Address { comm, rank, tag }) => self
+                .objects
                 .comms
                 .find(comm)
                 .map(|comm| {
@@ -138,6 +128,7 @@ impl Engine {
                 })
                 .unwrap_or_default(),
             Awaited::Collective(comm) => self
+                .objects
                 .comms
                 .find(comm)
                 .map(|comm| (format!(" on {}", comm.title()), self.absent_from(comm, backlog)))
@@ -161,7 +152,7 @@ impl Engine {
 
     /// Lines about this rank, whose peers are numbered as in the job, and the ranks that it waits for.
     pub(crate) fn diagnose(&mut self, blocking_calls: &[BlockingCall]) -> (Vec<String>, Vec<Rank>) {
-        let backlog: Vec<_> = self.pml.backlog().collect();
+        let backlog: Vec<_> = self.worker.pml.backlog().collect();
         let (mut lines, mut all_awaited) = (Vec::new(), Vec::new());
         for &BlockingCall(call, awaited) in blocking_calls.iter().take(SHOWN) {
             let (details, ranks) = self.explain(awaited, &backlog);
@@ -175,7 +166,8 @@ impl Engine {
         if blocking_calls.is_empty() {
             lines.push("is not waiting in MPI".into());
         }
-        lines.extend(self.pml.spent_budgets().iter().map(|sentence| format!("  {sentence}")));
+        lines
+            .extend(self.worker.pml.spent_budgets().iter().map(|sentence| format!("  {sentence}")));
         for (heading, is_message) in [("unmatched", false), ("not received", true)] {
             let items = backlog
                 .iter()

@@ -27,7 +27,7 @@ impl Runtime {
     /// Every counter, summed over peers and rails.
     pub fn counters(&self) -> [u64; COUNTERS] {
         let mut totals = [0; COUNTERS];
-        for rail in self.shared.with(|engine| engine.pml.report()) {
+        for rail in self.shared.with_addresses(|engine| engine.worker.pml.report()) {
             for (index, protocol) in PROTOCOLS.into_iter().enumerate() {
                 totals[2 * index] += rail.counters[protocol].messages;
                 totals[2 * index + 1] += rail.counters[protocol].bytes;

@@ -6,7 +6,7 @@ use std::slice;
 use std::sync::LazyLock;
 use std::task::{Context, Poll};
 
-use ironrail_core::{Access, Buffer, Completion, Target};
+use ironrail_core::{Access, Buffer, Completion, Operation, Target};
 use ironrail_datatype::{Datatype, Kernel, Op, Primitive};
 use ironrail_osc::Update;
 
@@ -105,10 +105,17 @@ impl<'window, T: Plain> Epoch<'window, T> {
     unsafe fn run(&self, access: Access, place: Place<'_>, len: usize) -> Result<()> {
         let runtime = self.window.runtime;
         // SAFETY: the wait below ends the operation's use of the buffers, and an error leaves none.
-        match unsafe { runtime.access(access, self.target(place, len)?) }? {
-            ironrail_core::Request::SENT => Ok(()),
-            mut request => runtime.complete_one(Completion::Wait, &mut request).map(drop),
+        self.wait_for(unsafe { runtime.access(access, self.target(place, len)?) }?)
+    }
+
+    fn wait_for(&self, operation: Option<Operation>) -> Result<()> {
+        if operation.is_none() {
+            return Ok(());
         }
+        let runtime = self.window.runtime;
+        let mut request = runtime.request_for(self.window.id(), operation);
+        let status = runtime.complete_one(Completion::Wait, &mut request)?;
+        runtime.check(status.expect("a wait ends with a status"))
     }
 
     /// Writes values to a rank.
@@ -142,7 +149,8 @@ impl<'window, T: Plain> Epoch<'window, T> {
         let (runtime, buffer) = (self.window.runtime, data.buffer_mut());
         let target = self.target(place, buffer.len())?;
         // SAFETY: the result keeps the buffer, whose memory does not move, until the request is complete.
-        let request = unsafe { runtime.access(access(buffer), target) }?;
+        let request =
+            runtime.request_for(target.window, unsafe { runtime.access(access(buffer), target) }?);
         Ok(Fetching(Request { flight: Flight::new(runtime, request), data: Some(data) }))
     }
 

@@ -85,7 +85,7 @@ impl Base {
     /// Notes a receive that has just been posted. Returns false if it has failed at once.
     pub(crate) fn check_later(&mut self, id: RequestId) -> bool {
         if let Some(cause) = self.failures.closed_by {
-            self.fail_posted(id.index, cause);
+            self.fail_posted(id.key(), cause);
             return false;
         }
         let most = 2 * self.requests.slots();
@@ -99,19 +99,22 @@ impl Base {
         self.requests.complete_failed(request, peer);
     }
 
-    pub(crate) fn fail_receives(&mut self, mut lost: impl FnMut(Pattern) -> Option<Rank>) -> bool {
+    pub(crate) fn fail_receives(
+        &mut self,
+        mut lost: impl FnMut(Pattern, &[Rank]) -> Option<Rank>,
+    ) -> bool {
         if self.failures.peers.is_empty() {
             return false;
         }
         let requests = match self.failures.unchecked.replace(Vec::new()) {
-            Some(unchecked) => unchecked.iter().map(|id| id.index).collect(),
+            Some(unchecked) => unchecked.iter().map(|id| id.key()).collect(),
             None => self.requests.posted(),
         };
         let mut happened = false;
         for request in requests {
             if self.requests[request].phase == Phase::Posted
                 && !self.posted.has_offloaded()
-                && let Some(peer) = lost(self.requests[request].pattern())
+                && let Some(peer) = lost(self.requests[request].pattern(), &self.failures.peers)
             {
                 self.fail_posted(request, peer);
                 happened = true;

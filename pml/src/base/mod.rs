@@ -84,6 +84,8 @@ pub(crate) struct Peer {
     notices: Notices,
     pub(crate) queue: SendQueue,
     has_failed: bool,
+    /// The sends that could have been copied, had the peer been connected.
+    uncopied: Vec<RequestId>,
 }
 
 /// Something waits to be sent.
@@ -172,7 +174,7 @@ impl Base {
     pub unsafe fn start_send(&mut self, send: NewSend) -> (RequestId, Leaving) {
         let NewSend { envelope, buffer, mode, may_copy, .. } = send;
         let id = self.requests.start(Phase::Matched, envelope, buffer);
-        (id, Leaving { request: id.index, mode, is_withheld: false, may_copy, copy: None })
+        (id, Leaving { request: id.key(), mode, is_withheld: false, may_copy, copy: None })
     }
 
     /// Whether a message with this envelope may leave for a peer without queuing.

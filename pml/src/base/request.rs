@@ -1,33 +1,36 @@
-//! Operations in flight, in a table addressed by index and generation.
+//! The sends and receives that are in flight, or have yet to be taken.
 
 use std::ops::{Index, IndexMut};
 
+use ironrail_handles::{Handle, Slots};
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
-use crate::{Buffer, Context, Envelope, Pattern, Stale};
+use crate::{Buffer, Context, Envelope, Pattern, Stale, Tag};
 
 /// A send or receive that has not been taken or released. A stale one is detected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct RequestId {
-    pub(crate) index: u32,
-    generation: u32,
-}
+pub struct RequestId(Handle);
 
 /// A module's name for a request that it has been given. It is valid until the module ends that request.
 pub type RequestKey = u32;
 
 impl RequestId {
-    /// The id as a number, for handles in other languages.
-    #[inline]
-    pub fn to_bits(self) -> u64 {
-        u64::from(self.generation) << 32 | u64::from(self.index)
+    /// The id as a number of [`Handle::BITS`] bits, for handles in other languages.
+    #[inline(always)]
+    pub fn to_bits(self) -> u32 {
+        self.0.to_bits()
     }
 
     /// The inverse of [`to_bits`](Self::to_bits).
-    #[inline]
-    pub fn from_bits(bits: u64) -> Self {
-        Self { index: bits as u32, generation: (bits >> 32) as u32 }
+    #[inline(always)]
+    pub fn from_bits(bits: u32) -> Self {
+        Self(Handle::from_bits(bits))
+    }
+
+    #[inline(always)]
+    pub(crate) fn key(self) -> RequestKey {
+        self.0.index()
     }
 }
 
@@ -43,11 +46,14 @@ pub struct Status {
     /// The bytes that were sent or stored.
     pub len: usize,
     /// The message's whole length: more than `len` if the receive's buffer was too short. After a
-    /// [failure](Self::failed_peer) it is more than any length, so one comparison finds both errors.
+    /// [failure](Self::failed_peer) it is [`FAILED`](Self::FAILED) plus the peer, so one comparison finds both errors.
     pub message_len: usize,
 }
 
 impl Status {
+    /// More than the length of any message.
+    pub const FAILED: usize = 1 << 63;
+
     #[inline(always)]
     pub(crate) fn new(envelope: Envelope, message_len: usize, room: usize) -> Self {
         Self {
@@ -95,18 +101,30 @@ const WATCHED: u32 = 2;
 
 pub(crate) struct Request {
     pub(crate) phase: Phase,
-    generation: u32,
     /// [`KEPT`], [`RELEASED`], or [`WATCHED`] plus a token: one word, so that completion has one test.
     on_completion: u32,
     pub(crate) buffer: Buffer,
     /// While a receive is posted, the envelope is its pattern.
     pub(crate) status: Status,
     /// While a receive is posted, its place among all receives. While a module has a send, its
-    /// destination. While vacant, the next vacancy.
+    /// destination.
     pub(crate) order: u64,
 }
 
 impl Request {
+    fn vacant() -> Self {
+        let status = Status::new(Envelope::new(Context(0), 0, Tag(0)), 0, 0);
+        Self { phase: Phase::Vacant, on_completion: KEPT, buffer: Buffer::EMPTY, status, order: 0 }
+    }
+
+    #[inline(always)]
+    fn empty(&mut self) {
+        self.phase = Phase::Vacant;
+        if self.buffer.run().is_none() {
+            self.buffer = Buffer::EMPTY;
+        }
+    }
+
     pub(crate) fn pattern(&self) -> Pattern {
         Pattern(self.status.envelope)
     }
@@ -114,9 +132,7 @@ impl Request {
 
 #[derive(Default)]
 pub(crate) struct Requests {
-    table: Vec<Request>,
-    /// The first vacant index, or the table's length.
-    vacancy: u32,
+    table: Slots<Request>,
     incomplete: usize,
     /// Whether `incomplete` counts one more, for work that belongs to no request.
     has_background_work: bool,
@@ -129,18 +145,13 @@ pub(crate) struct Requests {
 impl Requests {
     #[inline(always)]
     pub(crate) fn start(&mut self, phase: Phase, envelope: Envelope, buffer: Buffer) -> RequestId {
-        let index = self.vacancy;
-        let request = match self.table.get_mut(index as usize) {
-            Some(request) => request,
-            None => Self::grow(&mut self.table, envelope),
-        };
-        self.vacancy = request.order as u32;
+        let (handle, request) = self.table.occupy(Request::vacant);
         self.incomplete += 1;
         request.phase = phase;
         request.status.envelope = envelope;
         // A vacant request's buffer holds no type, so there is nothing to drop.
         std::mem::forget(std::mem::replace(&mut request.buffer, buffer));
-        RequestId { index, generation: request.generation }
+        RequestId(handle)
     }
 
     /// Starts a request of the layer's own, which goes when it completes.
@@ -150,34 +161,14 @@ impl Requests {
         envelope: Envelope,
         buffer: Buffer,
     ) -> u32 {
-        let index = self.start(phase, envelope, buffer).index;
+        let index = self.start(phase, envelope, buffer).key();
         self.disown(index);
         index
     }
 
-    #[cold]
-    fn grow(table: &mut Vec<Request>, envelope: Envelope) -> &mut Request {
-        let order = table.len() as u64 + 1;
-        table.push_mut(Request {
-            phase: Phase::Vacant,
-            generation: 0,
-            on_completion: KEPT,
-            buffer: Buffer::EMPTY,
-            status: Status::new(envelope, 0, 0),
-            order,
-        })
-    }
-
     #[inline(always)]
     pub(crate) fn get(&self, id: RequestId) -> Result<&Request, Stale> {
-        match self.table.get(id.index as usize) {
-            Some(request)
-                if request.generation == id.generation && request.phase != Phase::Vacant =>
-            {
-                Ok(request)
-            }
-            _ => Err(Stale),
-        }
+        self.table.get(id.0).ok_or(Stale)
     }
 
     pub(crate) fn complete(&mut self, index: u32, status: Status) {
@@ -207,7 +198,7 @@ impl Requests {
     }
 
     pub(crate) fn complete_failed(&mut self, index: u32, peer: Rank) {
-        let status = Status::new(self[index].status.envelope, 1 << 63 | peer.0 as usize, 0);
+        let status = Status::new(self[index].status.envelope, Status::FAILED | peer.0 as usize, 0);
         self.complete(index, Status { has_failed: true, ..status });
     }
 
@@ -222,15 +213,7 @@ impl Requests {
 
     #[inline(always)]
     pub(crate) fn vacate(&mut self, index: u32) {
-        let next = self.vacancy;
-        let request = &mut self[index];
-        request.phase = Phase::Vacant;
-        request.generation = request.generation.wrapping_add(1);
-        request.order = next.into();
-        if request.buffer.run().is_none() {
-            request.buffer = Buffer::EMPTY;
-        }
-        self.vacancy = index;
+        self.table.vacate(index).empty();
     }
 
     #[cold]
@@ -247,7 +230,8 @@ impl Requests {
     #[inline(never)]
     fn vacate_released(&mut self, index: u32) {
         self.owners.remove(&index);
-        self.vacate(index);
+        self[index].empty();
+        self.table.recycle(index);
     }
 
     #[inline(always)]
@@ -257,18 +241,17 @@ impl Requests {
 
     /// Makes an incomplete request's id stale. The request goes when it completes.
     fn disown(&mut self, index: u32) {
-        let request = &mut self[index];
-        request.on_completion = RELEASED;
-        request.generation = request.generation.wrapping_add(1);
+        self[index].on_completion = RELEASED;
+        self.table.close(index);
     }
 
     /// Gives up the id. `owner` is dropped when the request completes.
     pub(crate) fn release(&mut self, id: RequestId, owner: Box<dyn Send>) -> Result<(), Stale> {
         if self.get(id)?.phase == Phase::Complete {
-            self.vacate(id.index);
+            self.vacate(id.key());
         } else {
-            self.disown(id.index);
-            self.owners.insert(id.index, owner);
+            self.disown(id.key());
+            self.owners.insert(id.key(), owner);
         }
         Ok(())
     }
@@ -294,27 +277,27 @@ impl Requests {
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &Request)> {
-        (0..).zip(&self.table)
+        (0..).zip(self.table.values())
     }
 
     /// The indices of the receives that wait for a message.
     pub(crate) fn posted(&self) -> Vec<u32> {
-        let indices = 0..self.table.len() as u32;
+        let indices = 0..self.slots() as u32;
         indices.filter(|&index| self[index].phase == Phase::Posted).collect()
     }
 
     /// How many requests have ever been alive at once, which is what a walk over them costs.
     pub(crate) fn slots(&self) -> usize {
-        self.table.len()
+        self.table.values().len()
     }
 
     pub(crate) fn contexts(&self) -> impl Iterator<Item = Context> {
-        let live = self.table.iter().filter(|request| request.phase != Phase::Vacant);
+        let live = self.table.values().filter(|request| request.phase != Phase::Vacant);
         live.map(|request| request.status.envelope.context)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.owners.is_empty() && self.table.iter().all(|request| request.phase == Phase::Vacant)
+        self.owners.is_empty() && self.table.values().all(|request| request.phase == Phase::Vacant)
     }
 }
 
@@ -323,13 +306,13 @@ impl Index<u32> for Requests {
 
     #[inline(always)]
     fn index(&self, index: u32) -> &Request {
-        &self.table[index as usize]
+        &self.table[index]
     }
 }
 
 impl IndexMut<u32> for Requests {
     #[inline(always)]
     fn index_mut(&mut self, index: u32) -> &mut Request {
-        &mut self.table[index as usize]
+        &mut self.table[index]
     }
 }

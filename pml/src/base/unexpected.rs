@@ -3,8 +3,9 @@
 //! A message is queued under each shape of pattern that the program has used, so a receive looks at
 //! one head.
 
+use ironrail_handles::Table;
 use ironrail_rte::Rank;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use super::flow::{Fetch, Payload};
@@ -22,16 +23,16 @@ const MOST_IDLE_ROOM: usize = 1 << 16;
 
 /// A message that [`Pml::claim`](crate::Pml::claim) set aside for one receive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct MessageId(u64);
+pub struct MessageId(u32);
 
 impl MessageId {
     /// The id as a number, for handles in other languages.
-    pub fn to_bits(self) -> u64 {
+    pub fn to_bits(self) -> u32 {
         self.0
     }
 
     /// The inverse of [`to_bits`](Self::to_bits).
-    pub fn from_bits(bits: u64) -> Self {
+    pub fn from_bits(bits: u32) -> Self {
         Self(bits)
     }
 }
@@ -70,7 +71,7 @@ enum Body {
 pub(crate) struct Message {
     pub(crate) envelope: Envelope,
     pub(crate) peer: Rank,
-    /// Its place among all messages, which also tells it from others that had its key.
+    /// Its place among all messages.
     pub(crate) order: u64,
     body: Body,
 }
@@ -86,7 +87,9 @@ pub(crate) struct Unexpected {
     /// The wildcard shapes that are kept up.
     wild_shapes: Vec<Shape>,
     /// Those that a matched probe has taken out of the queues.
-    pub(crate) claimed: FxHashSet<u32>,
+    pub(crate) claimed: FxHashMap<u32, MessageId>,
+    /// Their keys, by handle.
+    claims: Table<u32>,
     /// By the senders' names for them, from the first cancellation until none is left.
     by_send: Option<FxHashMap<(Rank, u32), u32>>,
     arrivals: u64,
@@ -174,7 +177,7 @@ impl Unexpected {
     #[cold]
     fn keep_up(&mut self, shape: Shape) {
         let keys = self.messages.iter().map(|(key, _)| key as u32);
-        let mut waiting: Vec<_> = keys.filter(|key| !self.claimed.contains(key)).collect();
+        let mut waiting: Vec<_> = keys.filter(|key| !self.claimed.contains_key(key)).collect();
         waiting.sort_unstable_by_key(|&key| self.messages[key as usize].order);
         for key in waiting {
             self.by_shape[shape].push(self.messages[key as usize].envelope.pattern(shape), key);
@@ -192,7 +195,7 @@ impl Unexpected {
         // The entry of a message that has been fetched since may be out of date.
         let message = self.messages.get(key as usize)?;
         let is_it = message.envelope == envelope && self.name(message) == Some((peer, send));
-        (is_it && !self.claimed.contains(&key)).then_some(key)
+        (is_it && !self.claimed.contains_key(&key)).then_some(key)
     }
 
     fn unlink(&mut self, key: u32) {
@@ -205,14 +208,14 @@ impl Unexpected {
     /// Hides a message from later receives and probes.
     pub(crate) fn claim(&mut self, key: u32) -> MessageId {
         self.unlink(key);
-        self.claimed.insert(key);
-        MessageId(self.messages[key as usize].order << 32 | u64::from(key))
+        let id = MessageId(self.claims.insert(key));
+        self.claimed.insert(key, id);
+        id
     }
 
-    pub(crate) fn find_claimed(&self, id: MessageId) -> Option<(u32, Envelope)> {
-        let (key, order) = (id.0 as u32, (id.0 >> 32) as u32);
-        let message = self.messages.get(key as usize).filter(|_| self.claimed.contains(&key))?;
-        (message.order as u32 == order).then_some((key, message.envelope))
+    pub(crate) fn find_claimed(&mut self, id: MessageId) -> Option<(u32, Envelope)> {
+        let key = *self.claims.get(id.0)?;
+        Some((key, self.messages[key as usize].envelope))
     }
 
     /// What a probe says of a message.
@@ -221,8 +224,9 @@ impl Unexpected {
     }
 
     fn remove(&mut self, key: u32) -> Message {
-        if self.claimed.is_empty() || !self.claimed.remove(&key) {
-            self.unlink(key);
+        match if self.claimed.is_empty() { None } else { self.claimed.remove(&key) } {
+            Some(id) => _ = self.claims.remove(id.0),
+            None => self.unlink(key),
         }
         let message = self.messages.remove(key as usize);
         if let Some(name) = self.by_send.as_ref().and_then(|_| self.name(&message)) {

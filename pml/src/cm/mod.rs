@@ -372,7 +372,7 @@ unsafe impl Module for Cm {
         Ok(vec![self.properties()])
     }
 
-    fn report(&mut self, _: &mut Endpoints) -> Vec<RailReport> {
+    fn report(&mut self, _: &mut Base, _: &mut Endpoints) -> Vec<RailReport> {
         let report = |(&peer, Peer { counters, .. }): (_, &Peer)| RailReport {
             peer,
             label: self.properties().label(),

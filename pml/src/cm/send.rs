@@ -69,6 +69,7 @@ impl Cm {
 
     fn connect(
         &mut self,
+        base: &mut Base,
         endpoints: &mut Endpoints,
         peer: Rank,
     ) -> Result<(), ironrail_bml::Error> {
@@ -80,6 +81,8 @@ impl Cm {
                 .ok_or_else(|| failed("it does not use pml cm".into()))?;
             *address = Some(self.fabric.endpoint.insert(name).map_err(failed)?);
             self.links.iter_mut().for_each(|links| links.add(peer, name));
+            base.add_peer(peer)?;
+            base.peer_connected(peer, self.fabric.eager_limit);
         }
         Ok(())
     }
@@ -93,7 +96,14 @@ impl Cm {
         mut send: NewSend,
     ) -> Result<Option<RequestId>, Error> {
         let to = send.to;
-        self.connect(endpoints, to)?;
+        match self.connect(base, endpoints, to) {
+            Err(ironrail_bml::Error::AddressPending(_)) => {
+                self.serve(to);
+                // SAFETY: the caller's promise is passed on.
+                return Ok(unsafe { base.enqueue_unconnected(send) });
+            }
+            connected => connected?,
+        }
         send.may_copy &= send.buffer.len() <= self.fabric.eager_limit;
         let peer = self.serve(to);
         let leaves =
@@ -178,8 +188,8 @@ impl Cm {
 
     /// Returns whether all that may leave has.
     fn send_queue(&mut self, base: &mut Base, endpoints: &mut Endpoints, to: Rank) -> bool {
-        if let Err(error) = self.connect(endpoints, to) {
-            endpoints.fail_peer(to, error);
+        if let Err(error) = self.connect(base, endpoints, to) {
+            endpoints.fail_unless_pending(to, error);
             return false;
         }
         loop {

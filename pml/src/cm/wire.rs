@@ -21,6 +21,8 @@ pub(super) struct Header {
     pub(super) kind: u32,
 }
 
+ironrail_datatype::pin_layout!(Header, size = 32, { envelope: 0, from: 12, len: 16, send: 24, kind: 28 });
+
 impl Header {
     /// The message follows, and needs no reply.
     pub(super) const EAGER: u32 = 0;
@@ -45,6 +47,8 @@ pub(super) struct Reply {
     pub(super) offset: u64,
     pub(super) len: u64,
 }
+
+ironrail_datatype::pin_layout!(Reply, size = 32, { kind: 0, from: 4, send: 8, receive: 12, offset: 16, len: 24 });
 
 impl Reply {
     /// Send this range.

@@ -176,11 +176,11 @@ unsafe impl Module for Ob1 {
         self.is_clean()
     }
 
-    fn report(&mut self, endpoints: &mut Endpoints) -> Vec<RailReport> {
+    fn report(&mut self, base: &mut Base, endpoints: &mut Endpoints) -> Vec<RailReport> {
         let mut reports = Vec::new();
         for rank in self.peers.ranks().to_vec() {
             // A peer that cannot be reached has no rails to list.
-            if self.connect(endpoints, rank).is_err() {
+            if self.connect(base, endpoints, rank).is_err() {
                 continue;
             }
             let (route, endpoint) = (self.peers[rank].route_mut(), endpoints.endpoint(rank));

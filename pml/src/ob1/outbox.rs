@@ -21,12 +21,14 @@ pub(super) fn send_header<H: Header>(
 impl Ob1 {
     /// Returns whether there were any.
     pub(super) fn handle_events(&mut self, base: &mut Base, endpoints: &mut Endpoints) -> bool {
-        let happened = !self.events.is_empty();
+        let (mut happened, mut unconnected) = (false, Vec::new());
         while let Some((peer, event)) = self.events.pop_front() {
-            if let Err(error) = self.connect(endpoints, peer) {
-                endpoints.fail_peer(peer, error);
+            if let Err(error) = self.connect(base, endpoints, peer) {
+                endpoints.fail_unless_pending(peer, error);
+                unconnected.push((peer, event));
                 continue;
             }
+            happened = true;
             let handled = match event {
                 Event::Gap => Some(self.announce_gap(peer)),
                 Event::ChooseMethod(receive) => Some(self.choose_method(base, endpoints, receive)),
@@ -39,6 +41,7 @@ impl Ob1 {
                 endpoints.fail_peer(peer, Error::Garbled(peer));
             }
         }
+        self.events.extend(unconnected);
         happened
     }
 
@@ -47,8 +50,8 @@ impl Ob1 {
         let mut happened = false;
         for index in 0..self.peers.waiting().len() {
             let peer = self.peers.waiting()[index];
-            if let Err(error) = self.connect(endpoints, peer) {
-                endpoints.fail_peer(peer, error);
+            if let Err(error) = self.connect(base, endpoints, peer) {
+                endpoints.fail_unless_pending(peer, error);
                 continue;
             }
             self.claim_pieces(base, endpoints, peer);
@@ -64,9 +67,15 @@ impl Ob1 {
 
     /// Makes the route to a peer, unless it has one.
     #[inline]
-    pub(super) fn connect(&mut self, endpoints: &mut Endpoints, peer: Rank) -> Result<(), Error> {
+    pub(super) fn connect(
+        &mut self,
+        base: &mut Base,
+        endpoints: &mut Endpoints,
+        peer: Rank,
+    ) -> Result<(), Error> {
         if self.peers[peer].route.is_none() {
-            self.peers[peer].route = Some(Route::connect(endpoints, peer)?);
+            let route = self.peers[peer].route.insert(Route::connect(endpoints, peer)?);
+            base.peer_connected(peer, route.eager_limit);
         }
         Ok(())
     }

@@ -103,7 +103,14 @@ impl Ob1 {
     ) -> Result<Option<RequestId>, Error> {
         let to = send.to;
         self.peers.add(to);
-        self.connect(endpoints, to)?;
+        match self.connect(base, endpoints, to) {
+            Err(ironrail_bml::Error::AddressPending(_)) => {
+                self.peers.outbox(to);
+                // SAFETY: the caller's promise is passed on.
+                return Ok(unsafe { base.enqueue_unconnected(send) });
+            }
+            connected => connected?,
+        }
         let peer = &self.peers[to];
         send.may_copy &= send.buffer.len() <= peer.route().eager_limit;
         let id = if peer.is_sending() || !base.is_clear_for(to, send.envelope) {

@@ -8,6 +8,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use ironrail_bml::{MAX_RAILS, UserId};
 use ironrail_btl::{Kind, MAX_HEADER};
+use ironrail_datatype::pin_layout;
 
 use crate::Envelope;
 use crate::base::{Announcement, Answer, Notice};
@@ -127,6 +128,19 @@ headers! {
         changes: u64,
     }
 }
+
+pin_layout!(Eager, size = 16, { sequence: 0, envelope: 4 });
+pin_layout!(Open, size = 48, {
+    sequence: 0, envelope: 4, len: 16, address: 24, head: 32, tail: 36, send: 40, keyed_rails: 44, fin: 46,
+});
+pin_layout!(More, size = 4, { sequence: 0 });
+pin_layout!(Cancel, size = 20, { sequence: 0, envelope: 4, send: 16 });
+pin_layout!(Fin, size = 8, { send: 0, cancelled: 4 });
+pin_layout!(CopyWanted, size = 24, { send: 0, receive: 4, offset: 8, len: 16 });
+pin_layout!(Data, size = 16, { receive: 0, offset: 8 });
+pin_layout!(PutWanted, size = 48, { range: 0, address: 24, key: 32, piece: 40, rail: 44 });
+pin_layout!(PutDone, size = 8, { piece: 0, landed: 4 });
+pin_layout!(Gap, size = 8, { changes: 0 });
 
 impl Header for Notice {
     const KIND: Kind = UserId::PML.kind(9);

@@ -11,7 +11,7 @@ use ironrail_rte::Rank;
 use crate::job::{Job, Memory, seeds};
 
 /// The length of each kind's header, in 32-bit words. The first four begin with a sequence number.
-const WORDS: [usize; 13] = [4, 12, 1, 5, 2, 6, 4, 12, 2, 8, 1, 1, 2];
+const WORDS: [usize; 11] = [4, 12, 1, 5, 2, 6, 4, 12, 2, 8, 2];
 const FIRST_SEQUENCE: u32 = u32::MAX - 20;
 
 /// Mostly values that could be real, so that frames get past the first checks.
@@ -60,7 +60,7 @@ fn garble(seed: u64) -> usize {
                 _ => {}
             }
         }
-        let kind = if random.bool() { random.usize(..3) } else { random.usize(..14) };
+        let kind = if random.bool() { random.usize(..3) } else { random.usize(..12) };
         let len = WORDS.get(kind).filter(|_| random.u8(..50) > 0).map_or(3, |&len| len);
         let mut header: Vec<_> = (0..len).map(|_| word(&mut random)).collect();
         if kind < 4 && random.u8(..20) > 0 {

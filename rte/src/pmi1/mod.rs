@@ -31,7 +31,7 @@ use std::os::unix::net::UnixStream;
 use self::link::{Link, succeeded};
 use crate::config::number;
 use crate::wire::{self, field};
-use crate::{Error, Inquirer, Rank, Rte, crash, exit_after_abort, machine};
+use crate::{Error, Inquirer, JobId, Rank, Rte, crash, exit_after_abort, machine};
 
 const REQUEST_LIMIT: usize = 1023;
 const INIT: &str = "cmd=init pmi_version=1 pmi_subversion=1";
@@ -151,6 +151,10 @@ impl Rte for Pmi1 {
             self.link.call(&request, "put_result")?;
         }
         Ok(())
+    }
+
+    fn job(&self) -> JobId {
+        JobId::named(self.space.as_bytes())
     }
 
     fn program(&self) -> Option<u32> {

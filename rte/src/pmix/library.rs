@@ -146,6 +146,10 @@ impl Client {
         check(unsafe { (self.commit)() })
     }
 
+    pub(super) fn namespace(&self) -> &[u8] {
+        self.own.namespace.split(|&byte| byte == 0).next().unwrap_or_default()
+    }
+
     pub(super) fn rank(&self) -> u32 {
         self.own.rank
     }

@@ -165,6 +165,10 @@ impl Rte for Pmix {
         self.crowded
     }
 
+    fn job(&self) -> crate::JobId {
+        crate::JobId::named(self.client.namespace())
+    }
+
     fn program(&self) -> Option<u32> {
         number(&self.client, self.client.rank(), c"pmix.appnum")
     }

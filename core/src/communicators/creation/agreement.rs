@@ -9,20 +9,26 @@
 //!
 //! Each rank of the job proposes only from its own share of the ids, so creations that run at once
 //! never compete, and none waits for another. A leader goes round its share. A vote is no only
-//! where an id of the round before is still in use.
+//! where an id of the round before is still in use, or a rank of another job has proposed it. So no process
+//! ever has two communicators with one id, whichever jobs have met.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::BuildHasher;
 
-use ironrail_coll::Executor;
-use ironrail_pml::{Pml, Stale};
+use ironrail_handles::Table;
+use ironrail_pml::Stale;
+use ironrail_rte::JobId;
+use rustc_hash::FxBuildHasher;
 
 use super::messages;
 use super::messages::{CreationKey, Inbox};
 use super::tree::CreationTree;
 use crate::communicators::communicator::CommSpec;
-use crate::communicators::table::{CommTable, ContextId};
-use crate::engine::Engine;
-use crate::{CommId, Error, ErrorClass, Result, Status, Table};
+use crate::communicators::context::ContextId;
+use crate::communicators::table::CommTable;
+use crate::error::no_context_ids;
+use crate::worker::Worker;
+use crate::{CommId, Error, ErrorClass, Result, Status};
 
 const PROPOSE: u32 = 0;
 const ACCEPT: u32 = 1;
@@ -46,8 +52,8 @@ struct ContextAgreement {
     reserved: Option<ContextId>,
     /// How many ids the leader has considered.
     tried: usize,
-    /// Its handle among the outcomes.
-    ticket: u64,
+    /// Its handle among the outcomes, unless it was withdrawn.
+    ticket: Option<u32>,
 }
 
 /// The communicators that this rank is making.
@@ -56,30 +62,27 @@ pub(crate) struct Creations {
     pub(super) inbox: Inbox,
     pending: HashMap<CreationKey, ContextAgreement>,
     /// The key of each pending one, by the id of the communicator that it will make.
-    keys: HashMap<usize, CreationKey>,
+    keys: HashMap<CommId, CreationKey>,
     /// Each agreement's parent, and `None` while it is pending.
     outcomes: Table<(ContextId, Option<Result<()>>)>,
     reserved: HashSet<ContextId>,
     /// The place in this rank's share of the next id to propose.
     next: u32,
-}
-
-pub(crate) fn exhausted() -> Error {
-    Error::other("too many communicators are in use; free some, or raise mpi_context_ids")
+    /// How many failed peers the pending agreements have been checked against.
+    failures_seen: usize,
 }
 
 impl Creations {
     /// How an agreement ended, or `None` if it is pending. An outcome ends the ticket.
-    pub(super) fn take(&mut self, ticket: u64) -> Option<Result<()>> {
+    pub(super) fn take(&mut self, ticket: u32) -> Option<Result<()>> {
         self.outcomes.get(ticket)?.1.as_ref()?;
         self.outcomes.remove(ticket)?.1
     }
 
     /// The same for a request.
-    pub(crate) fn status(&mut self, ticket: u64, take: bool) -> Result<Option<Status>, Stale> {
+    pub(crate) fn status(&mut self, ticket: u32, take: bool) -> Result<Option<Status>, Stale> {
         let (parent, outcome) = self.outcomes.get(ticket).ok_or(Stale)?;
-        let status =
-            outcome.as_ref().map(|ended| Status::of_creation(parent.user(), ended.is_ok()));
+        let status = outcome.as_ref().map(|ended| Status::of_creation(parent.user(), ended));
         if take {
             self.take(ticket);
         }
@@ -88,17 +91,11 @@ impl Creations {
 
     /// The communicator that is being made under this id.
     pub(crate) fn spec(&mut self, id: CommId) -> Option<&mut CommSpec> {
-        Some(&mut self.pending.get_mut(self.keys.get(&id.0)?)?.target.as_mut()?.1)
+        Some(&mut self.pending.get_mut(self.keys.get(&id)?)?.target.as_mut()?.1)
     }
 
-    fn try_reserve(
-        &mut self,
-        id: ContextId,
-        comms: &mut CommTable,
-        pml: &Pml,
-        runs: &Executor,
-    ) -> bool {
-        comms.is_vacant(id, pml, runs) && self.reserved.insert(id)
+    fn try_reserve(&mut self, id: ContextId, comms: &mut CommTable, worker: &Worker) -> bool {
+        comms.is_vacant(id, worker) && self.reserved.insert(id)
     }
 
     /// The next id of this rank's share that is free here, unless it has been all the way round.
@@ -106,14 +103,13 @@ impl Creations {
         &mut self,
         tried: &mut usize,
         comms: &mut CommTable,
-        pml: &Pml,
-        runs: &Executor,
+        worker: &Worker,
     ) -> Option<ContextId> {
         while *tried < comms.share.len() {
             *tried += 1;
             let id = ContextId(comms.share.start + self.next);
             self.next = (self.next + 1) % comms.share.len() as u32;
-            if self.try_reserve(id, comms, pml, runs) {
+            if self.try_reserve(id, comms, worker) {
                 return Some(id);
             }
         }
@@ -125,115 +121,142 @@ impl Creations {
         &mut self,
         it: &mut ContextAgreement,
         comms: &mut CommTable,
-        pml: &mut Pml,
-        runs: &Executor,
+        worker: &mut Worker,
     ) -> Result<bool> {
-        let (CreationTree { key, above, below, .. }, me) = (&it.tree, comms.me);
+        let CreationTree { key, above, below, .. } = &it.tree;
         loop {
             let word = match it.stage {
                 Stage::Choosing => {
                     it.reserved.map(|id| self.reserved.remove(&id));
-                    it.reserved = self.choose(&mut it.tried, comms, pml, runs);
+                    it.reserved = self.choose(&mut it.tried, comms, worker);
                     it.reserved.map_or(vec![EXHAUSTED], |id| vec![PROPOSE, id.0])
                 }
                 Stage::Listening => match self.inbox.take(key, *above) {
                     Some((_, word)) => word,
-                    None => return Ok(false),
+                    None => {
+                        return above.map_or(Ok(()), |peer| worker.check_link(peer)).map(|()| false);
+                    }
                 },
                 Stage::Polling { heard, yes } if heard < below.len() => {
                     let Some((_, vote)) = self.inbox.take(key, Some(below[heard])) else {
-                        return Ok(false);
+                        return worker.check_link(below[heard]).map(|()| false);
                     };
                     it.stage = Stage::Polling { heard: heard + 1, yes: yes && vote == [1] };
                     continue;
                 }
                 Stage::Polling { yes: true, .. } if above.is_none() => vec![ACCEPT],
                 Stage::Polling { yes, .. } => {
-                    above.map_or(Ok(()), |to| messages::send(pml, me, to, key, &[yes.into()]))?;
+                    above.map_or(Ok(()), |to| messages::send(worker, to, key, &[yes.into()]))?;
                     it.stage = if above.is_some() { Stage::Listening } else { Stage::Choosing };
                     continue;
                 }
             };
-            below.iter().rev().try_for_each(|&to| messages::send(pml, me, to, key, &word))?;
+            below.iter().rev().try_for_each(|&to| messages::send(worker, to, key, &word))?;
             let id = match word[..] {
                 [PROPOSE, id] => ContextId(id),
                 [ACCEPT] => return Ok(true),
-                _ => return Err(exhausted()),
+                _ => return Err(no_context_ids()),
             };
             if above.is_some() && it.target.is_some() {
                 it.reserved.map(|id| self.reserved.remove(&id));
-                it.reserved = self.try_reserve(id, comms, pml, runs).then_some(id);
+                it.reserved = self.try_reserve(id, comms, worker).then_some(id);
             }
             let yes = it.reserved.is_some() || it.target.is_none();
             it.stage = Stage::Polling { heard: 0, yes };
         }
     }
-}
 
-impl Engine {
     /// Starts an agreement, at whose end `target` is installed. Returns the ticket for its outcome.
-    pub(super) fn start_agreement(
+    pub(super) fn start(
         &mut self,
         tree: CreationTree,
         target: Option<CommSpec>,
-    ) -> Result<(Option<CommId>, u64)> {
-        if self.creations.pending.contains_key(&tree.key) {
+        comms: &mut CommTable,
+        worker: &mut Worker,
+    ) -> Result<(Option<CommId>, u32)> {
+        if self.pending.contains_key(&tree.key) {
             let cause = "another thread is making a communicator with this tag; give each its own";
             return Err(Error::new(ErrorClass::Tag, cause));
         }
-        let target = target.map(|spec| (self.comms.reserve(), spec));
+        let target = target.map(|spec| (comms.reserve(), spec));
         let parent = tree.parent.as_ref().map_or(ContextId::SELF, |parent| parent.1);
-        let (id, ticket) =
-            (target.as_ref().map(|new| new.0), self.creations.outcomes.insert((parent, None)));
-        self.creations.keys.extend(id.map(|id| (id.0, tree.key.clone())));
+        let (id, ticket) = (target.as_ref().map(|new| new.0), self.outcomes.insert((parent, None)));
+        self.keys.extend(id.map(|id| (id, tree.key.clone())));
         let stage = if tree.above.is_some() { Stage::Listening } else { Stage::Choosing };
-        self.advance(ContextAgreement { tree, stage, target, reserved: None, tried: 0, ticket });
-        self.advance_creations();
+        let agreement = ContextAgreement {
+            tree,
+            stage,
+            target,
+            reserved: None,
+            tried: 0,
+            ticket: Some(ticket),
+        };
+        self.advance(agreement, comms, worker);
         Ok((id, ticket))
     }
 
     /// Lets a pending agreement finish for the other ranks' sake, with nothing to come of it here.
-    pub(super) fn withdraw(&mut self, id: CommId, ticket: u64) {
-        self.creations.outcomes.remove(ticket);
-        match self.creations.keys.remove(&id.0).and_then(|key| self.creations.pending.get_mut(&key))
+    pub(super) fn withdraw(
+        &mut self,
+        id: CommId,
+        ticket: u32,
+        comms: &mut CommTable,
+        worker: &Worker,
+    ) {
+        if let Some((_, Some(outcome))) = self.outcomes.remove(ticket) {
+            let _ = outcome.and_then(|()| comms.free(id, worker));
+        } else if let Some(pending) =
+            self.keys.remove(&id).and_then(|key| self.pending.get_mut(&key))
         {
-            Some(pending) => pending.target.take().map_or((), |_| self.comms.unreserve(id)),
-            None => drop(self.comms.free(id, &self.pml, &self.collectives)),
+            (pending.ticket, pending.target) = (None, None);
+            comms.unreserve(id);
         }
     }
 
-    fn advance(&mut self, mut it: ContextAgreement) {
-        let Self { creations, comms, pml, collectives, .. } = self;
-        let mut outcome = match creations.step(&mut it, comms, pml, collectives) {
+    fn advance(&mut self, mut it: ContextAgreement, comms: &mut CommTable, worker: &mut Worker) {
+        let mut outcome = match self.step(&mut it, comms, worker) {
             Ok(false) => {
-                creations.pending.insert(it.tree.key.clone(), it);
+                self.pending.insert(it.tree.key.clone(), it);
                 return;
             }
             ended => ended.map(drop),
         };
-        it.reserved.map(|id| creations.reserved.remove(&id));
+        it.reserved.map(|id| self.reserved.remove(&id));
         if let Some((id, spec)) = it.target {
-            creations.keys.remove(&id.0);
+            self.keys.remove(&id);
             outcome = outcome
                 .and_then(|()| comms.install(id, it.reserved.expect("this rank said yes"), spec))
                 .inspect_err(|_| comms.unreserve(id));
         }
-        if let Some(place) = creations.outcomes.get(it.ticket) {
+        if let Some(place) = it.ticket.and_then(|ticket| self.outcomes.get(ticket)) {
             place.1 = Some(outcome);
         }
     }
 
-    /// Reads the messages that have come, and acts on them. Returns whether there were any.
-    #[inline(never)]
-    pub(crate) fn advance_creations(&mut self) -> bool {
-        let mut happened = false;
-        while let Some(key) = self.creations.inbox.receive_one(&mut self.pml) {
-            happened = true;
-            if let Some(agreement) = self.creations.pending.remove(&key) {
-                self.advance(agreement);
+    /// For a job that meets another, whose ranks have the same shares: goes on from elsewhere in the share.
+    pub(crate) fn stagger(&mut self, JobId(job): JobId, comms: &CommTable) {
+        self.next = (FxBuildHasher.hash_one(job) % comms.share.len() as u64) as u32;
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    /// Acts on the messages that have come, and on lost links. Returns whether there were any.
+    pub(super) fn progress(&mut self, comms: &mut CommTable, worker: &mut Worker) -> bool {
+        let failures = worker.pml.failed_peers().len();
+        let mut happened = std::mem::replace(&mut self.failures_seen, failures) != failures;
+        if happened {
+            for agreement in std::mem::take(&mut self.pending).into_values() {
+                self.advance(agreement, comms, worker);
             }
         }
-        self.collectives.set_guest(!self.creations.pending.is_empty());
+        while let Some(key) = self.inbox.receive_one(worker) {
+            happened = true;
+            if let Some(agreement) = self.pending.remove(&key) {
+                self.advance(agreement, comms, worker);
+            }
+        }
         happened
     }
 }

@@ -1,4 +1,4 @@
-//! Startup two groups into an intercommunicator, and merging one.
+//! Joining two groups into an intercommunicator, and merging one.
 //!
 //! ```text
 //! group A        leader A            leader B        group B
@@ -7,18 +7,17 @@
 //!    | <------------------- agreement of both --------------> |
 //! ```
 
-use ironrail_rte::Rank;
-
 use super::messages::{CreationKey, KeyKind, checked_tag, named};
-use super::tree::{CreationTree, leads};
+use super::tree::CreationTree;
 use crate::communicators::communicator::CommSpec;
+use crate::names::Names;
 use crate::{
     CommId, Error, ErrorClass, ErrorHandler, Group, Info, Result, Runtime, SessionId, error,
 };
 
 /// What the other side must know of a group: the key of its tree, and its members.
-fn introduction(key: &CreationKey, group: &Group) -> Vec<u32> {
-    let members = group.members().map(|member| member.0);
+fn introduction(names: &Names, key: &CreationKey, group: &Group) -> Vec<u32> {
+    let members = group.members().flat_map(|member| names.of(member));
     [key.0.len() as u32].into_iter().chain(key.0.iter().copied()).chain(members).collect()
 }
 
@@ -44,16 +43,24 @@ impl Runtime {
             return Err(Error::new(ErrorClass::Arg, cause));
         };
         let (theirs, members) = rest.split_at(len as usize);
-        let remote: Group = members.iter().copied().map(Rank).collect();
+        let names = self.names();
+        let remote: Option<Group> =
+            members.as_chunks().0.iter().map(|&name| names.find(name)).collect();
+        let remote = remote.ok_or_else(|| {
+            Error::new(
+                ErrorClass::Group,
+                "the other group has a process of a job that this one has not met",
+            )
+        })?;
         if spec.group.intersection(&remote).size() > 0 {
             let cause = "the two groups of an intercommunicator may have no member in common";
             return Err(Error::new(ErrorClass::Group, cause));
         }
         self.join_group(&spec.group.union(&remote), true)?;
         let ours = &tree.key.0[..];
-        let pair = if leads(&spec.group, &remote) { [ours, theirs] } else { [theirs, ours] };
+        let pair = if names.leads(&spec.group, &remote) { [ours, theirs] } else { [theirs, ours] };
         let key = CreationKey::new(KeyKind::Pair, &pair.concat());
-        let both = CreationTree::new(key, self.rank(), &spec.group, Some(&remote));
+        let both = CreationTree::new(key, (&names, self.rank()), &spec.group, Some(&remote));
         spec.remote = Some(remote);
         self.agree_on(both, spec)
     }
@@ -80,8 +87,8 @@ impl Runtime {
                 return Err(Error::new(ErrorClass::Rank, cause));
             }
             let key = CreationKey::new(KeyKind::Leaders, &[context, checked_tag(tag)?]);
-            self.write(other, &key, &introduction(&tree.key, &parent.group))?;
-            Ok(self.read(Some(other), &key).1)
+            self.write(other, &key, &introduction(&self.names(), &tree.key, &parent.group))?;
+            Ok(self.read(Some(other), &key)?.1)
         };
         let news = if is_leader { exchange() } else { Ok(Vec::new()) };
         self.join(&tree, news, CommSpec::new(parent.group, parent.handler, parent.session))
@@ -106,7 +113,8 @@ impl Runtime {
         let news = if local.member(check_leader(leader, local)?) == self.rank() {
             remote.and_then(|remote| {
                 check_leader(remote_leader, &remote)?;
-                Ok(introduction(&named(&remote, tag), &remote))
+                let names = self.names();
+                Ok(introduction(&names, &named(&names, &remote, tag), &remote))
             })
         } else {
             Ok(Vec::new())
@@ -121,7 +129,7 @@ impl Runtime {
         let tree = self.tree_of(comm)?;
         let order = if parent.rank == 0 { vec![high.into()] } else { Vec::new() };
         let swapped = self.gather_broadcast(&tree, order, |all| all)? == [1, 0];
-        let group = match leads(&parent.group, &remote) != swapped {
+        let group = match self.names().leads(&parent.group, &remote) != swapped {
             true => parent.group.union(&remote),
             false => remote.union(&parent.group),
         };

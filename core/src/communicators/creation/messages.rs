@@ -7,10 +7,12 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use ironrail_pml::{Buffer, Context, Envelope, Pattern, Pml, RequestId, Tag};
+use ironrail_pml::{Buffer, Context, Envelope, Pattern, RequestId, Tag};
 use ironrail_rte::Rank;
 
-use crate::communicators::table::ContextId;
+use crate::communicators::context::ContextId;
+use crate::names::Names;
+use crate::worker::Worker;
 use crate::{Group, Result, error};
 
 const CONTEXT: Context = ContextId::POST.user();
@@ -28,7 +30,7 @@ pub(super) enum KeyKind {
     Part,
     /// A group's fingerprint and a string tag.
     Named,
-    /// The context and tag by which the leaders of two groups tree_of.
+    /// The context and tag by which the leaders of two groups meet.
     Leaders,
     /// The keys of two groups that are being joined.
     Pair,
@@ -42,12 +44,8 @@ impl CreationKey {
     }
 }
 
-pub(super) fn fingerprint(group: &Group) -> [u32; 2] {
-    bytemuck::cast(group.fingerprint())
-}
-
-pub(super) fn named(group: &Group, tag: &[u8]) -> CreationKey {
-    let words = fingerprint(group).into_iter().chain(tag.iter().map(|&byte| byte.into()));
+pub(super) fn named(names: &Names, group: &Group, tag: &[u8]) -> CreationKey {
+    let words = names.fingerprint(group).into_iter().chain(tag.iter().map(|&byte| byte.into()));
     CreationKey::new(KeyKind::Named, &words.collect::<Vec<_>>())
 }
 
@@ -57,26 +55,22 @@ pub(super) fn checked_tag(tag: i32) -> Result<u32> {
 
 #[derive(Default)]
 pub(super) struct Inbox {
-    /// Each receive, and its buffer: the sender, the key's length, the key and the body.
+    /// Each receive, and its buffer: the sender's name, the key's length, the key and the body.
     arriving: VecDeque<(RequestId, Vec<u32>)>,
     messages: HashMap<CreationKey, VecDeque<(Rank, Vec<u32>)>>,
 }
 
-pub(super) fn send(
-    pml: &mut Pml,
-    from: Rank,
-    to: Rank,
-    key: &CreationKey,
-    body: &[u32],
-) -> Result<()> {
-    let parts = [&[from.0, key.0.len() as u32], &key.0[..], body];
+pub(super) fn send(worker: &mut Worker, to: Rank, key: &CreationKey, body: &[u32]) -> Result<()> {
+    let from = worker.names().of(worker.pml.transports().rank());
+    let parts = [&from[..], &[key.0.len() as u32], &key.0, body];
     let bytes = parts.map(bytemuck::cast_slice::<_, u8>).concat();
-    Ok(pml.send_owned(to, Envelope::new(CONTEXT, 0, Tag(0)), bytes)?)
+    Ok(worker.pml.send_owned(to, Envelope::new(CONTEXT, 0, Tag(0)), bytes)?)
 }
 
 impl Inbox {
     /// Files the next message that has come, and returns its key.
-    pub(super) fn receive_one(&mut self, pml: &mut Pml) -> Option<CreationKey> {
+    pub(super) fn receive_one(&mut self, worker: &mut Worker) -> Option<CreationKey> {
+        let pml = &mut worker.pml;
         while let Some((message, status)) = pml.claim(Pattern::new(CONTEXT, Some(0), Some(Tag(0))))
         {
             let mut words = vec![0u32; status.len.div_ceil(4)];
@@ -85,10 +79,13 @@ impl Inbox {
             let started = unsafe { pml.receive_claimed(message, buffer) };
             self.arriving.push_back((started.expect("it was just claimed"), words));
         }
-        pml.take(self.arriving.front()?.0).ok()??;
+        while pml.take(self.arriving.front()?.0).ok()??.failed_peer().is_some() {
+            self.arriving.pop_front();
+        }
         let (_, mut words) = self.arriving.pop_front()?;
-        let (from, end) = (Rank(words[0]), 2 + words[1] as usize);
-        let key = CreationKey(words.drain(..end).skip(2).collect());
+        let from = worker.names().find([words[0], words[1], words[2]]).expect("it is connected");
+        let end = 4 + words[3] as usize;
+        let key = CreationKey(words.drain(..end).skip(4).collect());
         self.messages.entry(key.clone()).or_default().push_back((from, words));
         Some(key)
     }

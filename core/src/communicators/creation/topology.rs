@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::exchange::Parent;
 use super::messages::{CreationKey, KeyKind};
-use super::tree::{CreationTree, Parent};
+use super::tree::CreationTree;
 use crate::communicators::communicator::CommSpec;
 use crate::{
     Adjacency, Axis, CommId, Error, ErrorClass, Graph, Grid, Info, Neighbour, Result, Runtime,
@@ -148,8 +149,9 @@ impl Runtime {
             self.write(parent.group.member(rank), &key, &words)?;
         }
         let others = counts[parent.rank as usize] - u32::from(own.is_some());
-        let arrived: BTreeMap<_, _> =
-            (0..others).map(|_| self.read(None, &key)).chain(own).collect();
-        Ok(arrived.into_values().flatten().collect())
+        let mut arrived: Vec<_> =
+            (0..others).map(|_| self.read(None, &key)).chain(own.map(Ok)).collect::<Result<_>>()?;
+        arrived.sort_by_cached_key(|message| parent.group.rank_of(message.0));
+        Ok(arrived.into_iter().flat_map(|message| message.1).collect())
     }
 }

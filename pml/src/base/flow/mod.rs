@@ -52,6 +52,8 @@ pub(crate) struct Flow {
     source: u32,
 }
 
+ironrail_datatype::pin_layout!(Flow, size = 8, { context: 0, source: 4 });
+
 impl Flow {
     fn of(envelope: Envelope) -> Self {
         Self { context: envelope.context.0, source: envelope.source }

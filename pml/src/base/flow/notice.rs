@@ -23,6 +23,8 @@ pub struct Notice {
     pub(super) kind: u32,
 }
 
+ironrail_datatype::pin_layout!(Notice, size = 32, { serial: 0, excess: 8, flow: 16, tag: 24, kind: 28 });
+
 impl Notice {
     /// Its bytes, which fit a header.
     pub fn to_bytes(&self) -> &[u8] {

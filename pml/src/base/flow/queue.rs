@@ -242,7 +242,7 @@ impl Base {
         } else {
             let key = self.queued.lent.vacant_key() as u32;
             let id = self.requests.start(Phase::Queued(key), envelope, buffer);
-            self.queued.lent.insert(Lent::Waiting { request: id.index, mode, peer });
+            self.queued.lent.insert(Lent::Waiting { request: id.key(), mode, peer });
             if may_copy {
                 self.queued.copyable.insert((len, key));
             }
@@ -250,6 +250,33 @@ impl Base {
         };
         self.peers[peer].queue.sends.push(Queued { envelope, data });
         id
+    }
+
+    /// Queues a send to a peer whose [address is pending](ironrail_bml::Error::AddressPending). It does not
+    /// complete before the peer is [connected](Self::peer_connected), since it may yet be out of reach.
+    ///
+    /// # Safety
+    /// As for [`enqueue`](Self::enqueue).
+    #[cold]
+    pub unsafe fn enqueue_unconnected(&mut self, send: NewSend) -> Option<RequestId> {
+        let (peer, may_copy) = (send.to, send.may_copy);
+        // SAFETY: the caller's promise is passed on.
+        let id = unsafe { self.enqueue(NewSend { may_copy: false, ..send }) };
+        self.peers[peer].uncopied.extend(id.filter(|_| may_copy));
+        id
+    }
+
+    /// Lets copies complete the sends of up to `eager_limit` bytes that waited for a peer's address.
+    pub fn peer_connected(&mut self, peer: Rank, eager_limit: usize) {
+        for id in std::mem::take(&mut self.peers[peer].uncopied) {
+            if let Ok(request) = self.requests.get(id)
+                && let Phase::Queued(key) = request.phase
+                && request.buffer.len() <= eager_limit
+            {
+                self.queued.copyable.insert((request.buffer.len(), key));
+            }
+        }
+        self.copy_waiting_sends();
     }
 
     /// Takes the next send that may leave out of a peer's queue.

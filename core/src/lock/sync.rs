@@ -1,12 +1,19 @@
 //! What the biased lock is built from. The loom tests compile the lock against their own version
 //! of this module.
 
-pub(super) use std::sync::atomic::{AtomicU32, AtomicU64};
+pub(super) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::atomic::{Ordering, compiler_fence};
-pub(super) use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use rustix::thread::{MembarrierCommand, membarrier};
+
+pub(super) use std::sync::{Mutex, MutexGuard};
+
+/// How many threads can ever get the bias. One that starts later often has the id, and so the seat, of
+/// one that has ended.
+pub(super) const SEATS: usize = 255;
+/// Half the number of entries in a row that earn a thread the bias after its first loss.
+pub(super) const FIRST_STREAK: u32 = 128;
 
 /// Whether [`heavy_fence`] works here. It is cheap to ask while the process has one thread.
 pub(super) fn enable_heavy_fence() -> bool {
@@ -34,7 +41,7 @@ pub(super) fn pause() {
 
 /// A number that no other live thread has. A thread-local would cost a call in a shared library.
 #[inline(always)]
-pub(super) fn thread_id() -> usize {
+pub(crate) fn thread_id() -> usize {
     let id: usize;
     // SAFETY: the ELF thread-local storage ABI keeps the thread's own pointer at fs:0.
     #[cfg(target_arch = "x86_64")]

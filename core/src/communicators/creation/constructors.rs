@@ -1,0 +1,234 @@
+//! Duplicating, splitting and freeing communicators, and making one of a group.
+
+use std::ffi::CStr;
+
+use ironrail_rte::Rank;
+
+use super::exchange::Parent;
+use super::messages::{CreationKey, KeyKind, checked_tag, named};
+use super::tree::CreationTree;
+use crate::communicators::communicator::CommSpec;
+use crate::requests::handle::RequestKind;
+use crate::{
+    BufferOwner, CommId, Error, ErrorClass, ErrorHandler, Group, Info, Object, Request, Result,
+    Runtime, SessionId,
+};
+
+/// The hint that names a kind of hardware, and the one kind that Ironrail knows.
+pub const HARDWARE_HINT: (&CStr, &CStr) = (c"mpi_hw_resource_type", c"mpi_shared_memory");
+
+/// What the ranks of each part have in common, in a split by type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SplitType {
+    /// Memory.
+    Shared,
+    /// The hardware that the hints name.
+    Guided,
+    /// Any hardware that not all ranks have in common.
+    Unguided,
+    /// The hardware or the process set that the hints name.
+    Resource,
+}
+
+impl Parent {
+    fn check_subgroup(&self, group: &Group) -> Result<()> {
+        if !group.is_within(&self.group) {
+            let cause = "the group has a member that is not in the communicator";
+            return Err(Error::new(ErrorClass::Group, cause));
+        }
+        Ok(())
+    }
+}
+
+impl Runtime {
+    fn spec_if_member(
+        &self,
+        group: Group,
+        handler: ErrorHandler,
+        session: Option<SessionId>,
+    ) -> Option<CommSpec> {
+        group.rank_of(self.rank()).map(|_| CommSpec::new(group, handler, session))
+    }
+
+    fn spec_of_duplicate(&self, id: CommId, hints: &Info) -> Result<CommSpec> {
+        self.with_comm(id, |comm| CommSpec {
+            remote: comm.remote.clone(),
+            topology: comm.topology.clone(),
+            ..CommSpec::new(comm.group.clone(), comm.handler.clone(), comm.session)
+                .with_hints(hints)
+        })
+    }
+
+    /// A communicator with the same groups, topology and error handler, and copies of the attributes.
+    pub fn duplicate(&self, comm: CommId, hints: &Info) -> Result<CommId> {
+        let new = self.agree_on(self.tree_of(comm)?, self.spec_of_duplicate(comm, hints)?)?;
+        let copied = self.copy_attributes(Object::comm(comm), Object::comm(new));
+        copied.map(|()| new).inspect_err(|_| drop(self.free_comm(new)))
+    }
+
+    /// The same without waiting. The new id names nothing until the request is complete.
+    pub fn start_duplicate(&self, comm: CommId, hints: &Info) -> Result<(CommId, Request)> {
+        let (tree, spec) = (self.tree_of(comm)?, self.spec_of_duplicate(comm, hints)?);
+        let (new, ticket) = self.shared.with(|engine| engine.start_agreement(tree, Some(spec)))?;
+        let new = new.expect("a spec gets an id");
+        if let Err(error) = self.copy_attributes(Object::comm(comm), Object::comm(new)) {
+            self.shared.with(|engine| engine.withdraw(new, ticket));
+            return Err(error);
+        }
+        Ok((new, Request::new(RequestKind::Creation, ticket)))
+    }
+
+    /// Gives up a duplicate that was started, whether or not its request has ended.
+    pub fn abandon_duplicate(&self, new: CommId, request: Request) {
+        let _ = self.discard_attributes(Object::comm(new));
+        if let Some(ticket) = request.handle_in(RequestKind::Creation) {
+            self.shared.with(|engine| engine.withdraw(new, ticket));
+        }
+    }
+
+    /// A communicator of a subgroup. All of the parent's ranks call it, with equal or disjoint groups.
+    pub fn create(&self, comm: CommId, group: &Group) -> Result<Option<CommId>> {
+        let parent = self.parent(comm)?;
+        parent.check_subgroup(group)?;
+        if parent.remote.is_some() {
+            let rank = group.rank_of(self.rank());
+            return self.split(comm, rank.map(|_| 0), rank.unwrap_or(0) as i32);
+        }
+        self.agree(
+            self.tree_of(comm)?,
+            self.spec_if_member(group.clone(), parent.handler, parent.session),
+        )
+    }
+
+    /// The same, called by the subgroup's members alone.
+    pub fn create_group(&self, comm: CommId, group: &Group, tag: i32) -> Result<Option<CommId>> {
+        let (parent, tag) = (self.intra_parent(comm)?, checked_tag(tag)?);
+        parent.check_subgroup(group)?;
+        let names = self.names();
+        let (context, [low, high]) =
+            (self.with_comm(comm, |comm| comm.context.0)?, names.fingerprint(group));
+        let key = CreationKey::new(KeyKind::Part, &[context, tag, low, high]);
+        let spec = self.spec_if_member(group.clone(), parent.handler, parent.session);
+        let tree = || CreationTree::new(key, (&names, self.rank()), group, None);
+        spec.map(|spec| self.agree_on(tree(), spec)).transpose()
+    }
+
+    /// A communicator with no parent, called by the group's members.
+    pub fn create_from_group(
+        &self,
+        group: &Group,
+        tag: &[u8],
+        hints: &Info,
+        handler: ErrorHandler,
+        session: Option<SessionId>,
+    ) -> Result<Option<CommId>> {
+        if group.size() == 0 {
+            return Ok(None);
+        }
+        let tree = self.named_tree(group, tag)?;
+        self.join_group(group, true)?;
+        self.agree_on(tree, CommSpec::new(group.clone(), handler, session).with_hints(hints))
+            .map(Some)
+    }
+
+    pub(super) fn named_tree(&self, group: &Group, tag: &[u8]) -> Result<CreationTree> {
+        if group.rank_of(self.rank()).is_none() {
+            let cause = "this rank is not in the group; only its members make the call";
+            return Err(Error::new(ErrorClass::Group, cause));
+        }
+        let names = self.names();
+        Ok(CreationTree::new(named(&names, group, tag), (&names, self.rank()), group, None))
+    }
+
+    /// One communicator for each colour, with its ranks in the order of their keys.
+    pub fn split(&self, comm: CommId, colour: Option<u32>, key: i32) -> Result<Option<CommId>> {
+        let (tree, spec) = self.sort_by_colour(comm, colour, key)?;
+        self.agree(tree, spec)
+    }
+
+    /// The parts are disjoint, so they can all have the same contexts.
+    fn sort_by_colour(
+        &self,
+        comm: CommId,
+        colour: Option<u32>,
+        key: i32,
+    ) -> Result<(CreationTree, Option<CommSpec>)> {
+        let (Parent { group, remote, handler, session, .. }, tree) =
+            (self.parent(comm)?, self.tree_of(comm)?);
+        let own = [colour.is_some().into(), colour.unwrap_or(0), key as u32];
+        let words = self.gather_broadcast(&tree, own.into(), |all| all)?;
+        let part = |group: &Group, skip: u32| -> Group {
+            let rows = group.members().zip(&words.as_chunks::<3>().0[skip as usize..]);
+            let mut alike: Vec<_> =
+                rows.filter(|(_, theirs)| colour.is_some() && theirs[..2] == own[..2]).collect();
+            alike.sort_by_key(|(_, row)| row[2] as i32);
+            alike.into_iter().map(|(member, _)| member).collect()
+        };
+        let (group, remote) = match remote {
+            None => (part(&group, 0), None),
+            Some(remote) if self.names().leads(&group, &remote) => {
+                (part(&group, 0), Some(part(&remote, group.size())))
+            }
+            Some(remote) => (part(&group, remote.size()), Some(part(&remote, 0))),
+        };
+        let spec =
+            self.spec_if_member(group, handler, session).filter(|_| remote != Some(Group::EMPTY));
+        Ok((tree, spec.map(|spec| CommSpec { remote, ..spec })))
+    }
+
+    /// A split by what ranks have in common. A rank that names no type, or a resource that Ironrail
+    /// does not know, is left out.
+    pub fn split_type(
+        &self,
+        comm: CommId,
+        by: Option<SplitType>,
+        key: i32,
+        hints: &Info,
+    ) -> Result<Option<CommId>> {
+        let (me, Parent { group, remote, .. }) = (self.rank(), self.parent(comm)?);
+        let (nodes, whole) = (&self.startup.nodes, group.size());
+        // Ranks may number processes and nodes differently, but agree on their places in this row.
+        let mut row = [&group, remote.as_ref().unwrap_or(&Group::EMPTY)];
+        if remote.as_ref().is_some_and(|remote| self.names().leads(remote, &group)) {
+            row.reverse();
+        }
+        let place_of = |is_it: &dyn Fn(Rank) -> bool| {
+            row.iter()
+                .flat_map(|group| group.members())
+                .take_while(|&member| !is_it(member))
+                .count() as u32
+        };
+        let home = nodes.of(me);
+        let node = place_of(&|member| nodes.of(member) == home);
+        let by_memory = hints.get(HARDWARE_HINT.0) == Some(HARDWARE_HINT.1);
+        let (colour, is_hardware) = match (by, hints.get(c"mpi_pset_name").map(CStr::to_bytes)) {
+            (Some(SplitType::Shared), _) => (Some(node), false),
+            (Some(SplitType::Unguided), _) => (Some(node), true),
+            (Some(SplitType::Guided | SplitType::Resource), _) if by_memory => (Some(node), true),
+            (Some(SplitType::Resource), Some(b"mpi://WORLD")) => (Some(0), false),
+            (Some(SplitType::Resource), Some(b"mpi://SELF")) => {
+                (Some(place_of(&|member| member == me)), false)
+            }
+            _ => (None, false),
+        };
+        let (tree, spec) = self.sort_by_colour(comm, colour, key)?;
+        let spec = spec.filter(|spec| by != Some(SplitType::Unguided) || spec.group.size() < whole);
+        let mut spec = spec.map(|spec| spec.with_hints(hints));
+        if let Some(spec) = spec.as_mut().filter(|_| is_hardware) {
+            spec.hints.set(HARDWARE_HINT.0, HARDWARE_HINT.1);
+        }
+        self.agree(tree, spec)
+    }
+
+    /// Deletes a communicator's attributes and ends its handle. It waits for nobody, and operations
+    /// that were started go on.
+    pub fn free_comm(&self, comm: CommId) -> Result<()> {
+        if [CommId::WORLD, CommId::SELF].contains(&comm) {
+            return Err(Error::new(ErrorClass::Comm, "a predefined communicator cannot be freed"));
+        }
+        self.with_comm(comm, |_| ())?;
+        self.delete_attributes(Object::comm(comm))?;
+        self.abandon_buffer(BufferOwner::Comm(comm));
+        self.shared.with(|engine| engine.objects.comms.free(comm, &engine.worker))
+    }
+}

@@ -1,0 +1,163 @@
+//! The engine, as the threads of a rank share it.
+
+use std::convert::Infallible;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use crossbeam_queue::SegQueue;
+use ironrail_bml::Endpoints;
+use ironrail_coll::ReductionJob;
+use ironrail_osc::{Driver, Osc};
+use ironrail_pml::Pml;
+use ironrail_rte::Rte;
+
+use super::Engine;
+use super::alarm::Alarm;
+use super::blocking_call::{Awaited, BlockingCall};
+use super::first_failure::FirstFailure;
+use super::unwinding::AbortOnPanic;
+use super::wakers::{Arrivals, DueWakers};
+use super::yielding::Yields;
+use crate::communicators::table::CommTable;
+use crate::config::Waiting;
+use crate::lock::biased::{BiasedLock, Guard};
+
+/// There are none until the transports are open.
+#[derive(Default)]
+pub(super) struct WakeDescriptors(OnceLock<Vec<OwnedFd>>);
+
+impl WakeDescriptors {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &OwnedFd> {
+        self.0.get().into_iter().flatten()
+    }
+}
+
+pub(crate) struct Shared {
+    pub(super) lock: BiasedLock<Engine>,
+    /// Application threads that are in a long wait, and so drive the engine themselves.
+    pub(super) waiters: AtomicU32,
+    /// What each of those is doing that has waited for long, by its thread's id.
+    pub(super) blocking_calls: Mutex<Vec<(usize, BlockingCall)>>,
+    /// The transports' wake descriptors, for sleeping without the lock.
+    pub(super) wake: WakeDescriptors,
+    pub(super) alarm: Alarm,
+    pub(super) arrivals: Arrivals,
+    /// The calls of users' reduction functions that any waiting thread may make.
+    pub(super) jobs: SegQueue<ReductionJob>,
+    pub(crate) first_failure: Arc<FirstFailure>,
+    pub(super) yields_at_once: bool,
+    pub(super) yields: Yields,
+    pub(super) waiting: Waiting,
+}
+
+impl Shared {
+    pub(crate) fn new(
+        pml: Pml,
+        comms: CommTable,
+        rte: Arc<dyn Rte>,
+        waiting: Waiting,
+    ) -> io::Result<Self> {
+        let yields_at_once = waiting.yield_when_idle.unwrap_or_else(|| rte.crowded());
+        let engine = Engine::new(pml, comms, rte, waiting.background_interval.is_some());
+        Ok(Self {
+            waiters: AtomicU32::new(0),
+            blocking_calls: Mutex::default(),
+            wake: WakeDescriptors::default(),
+            alarm: Alarm::new()?,
+            arrivals: Arrivals::default(),
+            jobs: SegQueue::new(),
+            first_failure: engine.first_failure.clone(),
+            yields_at_once,
+            yields: Yields::new(),
+            waiting,
+            lock: BiasedLock::new(engine),
+        })
+    }
+
+    /// Takes out the wakers of the tasks that can go on.
+    pub(super) fn due_wakers(&self, engine: &mut Engine) -> DueWakers {
+        // Only the program's threads run its reductions, which they do when they poll.
+        let has_jobs = engine.worker.collectives.has_jobs();
+        let mut sleepers = std::mem::take(&mut engine.sleepers);
+        let wakers = sleepers.take_due(&self.arrivals, |request| {
+            has_jobs || !engine.is_pending(request).unwrap_or(false)
+        });
+        engine.sleepers = sleepers;
+        wakers
+    }
+
+    /// Gives the engine the PML that reaches its peers, before there is a communicator to use one.
+    pub(crate) fn connect(&self, pml: Pml) -> io::Result<()> {
+        let wake = pml
+            .transports()
+            .wake_descriptors()
+            .iter()
+            .map(|fd| fd.try_clone_to_owned())
+            .collect::<io::Result<_>>()?;
+        self.wake.0.get_or_init(|| wake);
+        self.with(|engine| engine.worker.pml = pml);
+        Ok(())
+    }
+
+    /// Runs a step of a call under the lock.
+    #[inline(always)]
+    pub(crate) fn with<T>(&self, step: impl FnOnce(&mut Engine) -> T) -> T {
+        let (guard, mut engine) = (AbortOnPanic, self.lock.lock());
+        let result = step(&mut engine);
+        guard.pass();
+        self.leave(engine);
+        result
+    }
+
+    /// Like [`with`](Self::with), for a step that leaves no unwatched work behind, and only if the lock
+    /// comes for free.
+    #[inline(always)]
+    pub(crate) fn if_biased<T>(&self, step: impl FnOnce(&mut Engine) -> T) -> Option<T> {
+        let guard = AbortOnPanic;
+        let result = self.lock.if_biased(step);
+        guard.pass();
+        result
+    }
+
+    /// Whether ranks outnumber the CPUs, so that none should spin.
+    #[inline(always)]
+    pub(crate) fn is_crowded(&self) -> bool {
+        self.yields_at_once
+    }
+
+    /// Returns to the application, and makes sure that pending work is watched.
+    #[inline(always)]
+    pub(super) fn leave(&self, mut engine: Guard<'_, Engine>) {
+        if !engine.watched && engine.has_work() {
+            engine.watched = true;
+            drop(engine);
+            self.alarm.ring();
+        }
+    }
+}
+
+impl Driver for Shared {
+    fn wait<T>(&self, mut step: impl FnMut(&mut Osc, &mut Endpoints) -> Option<T>) -> T {
+        self.start_and_wait(
+            |()| BlockingCall("a one-sided call", Awaited::Unknown),
+            |_| Ok::<_, Infallible>(()),
+            |engine, ()| {
+                let (osc, endpoints) = engine.worker.osc();
+                let result = step(osc, endpoints);
+                engine.awaits_memory = result.is_none();
+                result.map(Ok)
+            },
+        )
+        .unwrap_or_else(|never| match never {})
+    }
+
+    #[inline(always)]
+    fn with<T>(&self, step: impl FnOnce(&mut Osc, &mut Endpoints) -> T) -> T {
+        Shared::with(self, |engine| {
+            let (osc, endpoints) = engine.worker.osc();
+            step(osc, endpoints)
+        })
+    }
+}

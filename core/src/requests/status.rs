@@ -1,0 +1,138 @@
+//! How an operation ended.
+
+use ironrail_pml::Context;
+use ironrail_rte::Rank;
+
+use crate::communicators::context::ContextId;
+use crate::error::no_context_ids;
+use crate::{ANY_SOURCE, ANY_TAG, Error, ErrorClass, PROC_NULL, Request, Result};
+
+/// How an operation ended, or what a probe found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Status {
+    /// The sender's rank.
+    pub source: i32,
+    /// The message's tag.
+    pub tag: i32,
+    /// The bytes that were stored.
+    pub len: usize,
+    /// Whether the operation was cancelled.
+    pub cancelled: bool,
+    /// Whether there was no operation: the request was null, or persistent and not started.
+    pub inactive: bool,
+    message_len: usize,
+    context: Context,
+}
+
+impl Status {
+    /// What the standard calls an empty status.
+    pub const EMPTY: Self = Self {
+        source: ANY_SOURCE,
+        tag: ANY_TAG,
+        len: 0,
+        cancelled: false,
+        inactive: true,
+        message_len: 0,
+        context: ContextId::SELF.user(),
+    };
+    pub(crate) const SENT: Self = Self { inactive: false, ..Self::EMPTY };
+    pub(crate) const FROM_NOBODY: Self = Self { source: PROC_NULL, ..Self::SENT };
+
+    // No message is this long, so each of these marks an error, and one comparison finds them all.
+    const NO_CONTEXT_IDS: usize = usize::MAX;
+    /// The ranks gave a collective different amounts.
+    const UNEVEN: usize = usize::MAX - 1;
+    const COLLECTIVE_FAILED: usize = usize::MAX - 2;
+    /// A generalized request, whose handle is in `len`.
+    const TICKET: usize = usize::MAX - 3;
+    /// A lost link to an unknown peer. Below it, down to `FAILED`, the low half is the peer.
+    const LOST: usize = usize::MAX - 4;
+
+    fn marked(context: Context, message_len: usize) -> Self {
+        Self { context, message_len, ..Self::SENT }
+    }
+
+    #[cold]
+    pub(crate) fn of_failed_collective(context: Context, error: ironrail_coll::Error) -> Self {
+        let mark = match Error::from(error) {
+            error if error.class() == ErrorClass::Truncate => Self::UNEVEN,
+            error if error.is_lost_link() => Self::LOST,
+            _ => Self::COLLECTIVE_FAILED,
+        };
+        Self::marked(context, mark)
+    }
+
+    pub(crate) fn of_lost_peer(context: Context, peer: Rank) -> Self {
+        Self::marked(context, ironrail_pml::Status::FAILED | peer.0 as usize)
+    }
+
+    pub(crate) fn of_ticket(request: Request) -> Self {
+        Self { len: request.to_bits() as usize, message_len: Self::TICKET, ..Self::SENT }
+    }
+
+    pub(crate) fn of_creation(context: Context, outcome: &Result<()>) -> Self {
+        let mark =
+            |error: &Error| if error.is_lost_link() { Self::LOST } else { Self::NO_CONTEXT_IDS };
+        Self::marked(context, outcome.as_ref().err().map_or(0, mark))
+    }
+
+    /// Leaves the first bytes of a message out of its lengths.
+    pub fn shorten(&mut self, by: usize) {
+        if self.message_len < ironrail_pml::Status::FAILED {
+            self.len = self.len.saturating_sub(by);
+            self.message_len = self.message_len.saturating_sub(by);
+        }
+    }
+
+    /// The operation's error, if it has one. The status is valid either way.
+    #[inline(always)]
+    pub fn check(&self) -> Result<()> {
+        if self.len < self.message_len { Err(self.error()) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn error(self) -> Error {
+        let Self { source, tag, len, message_len, .. } = self;
+        let too_long = format_args!(
+            "a message of {message_len} bytes from rank {source} with tag {tag} does not fit the receive buffer of {len}"
+        );
+        let uneven = "the ranks gave a collective different amounts of data";
+        let failed = "a collective could not reach a peer, or get memory for a user's operation";
+        let error = match message_len {
+            Self::TICKET => return Error::of_ticket(Request::from_bits(len as u64)),
+            Self::NO_CONTEXT_IDS => no_context_ids(),
+            Self::UNEVEN => Error::new(ErrorClass::Truncate, uneven),
+            Self::COLLECTIVE_FAILED => Error::other(failed),
+            Self::LOST => Error::lost(None),
+            ironrail_pml::Status::FAILED.. => Error::lost(Some(Rank(message_len as u32))),
+            _ => Error::new(ErrorClass::Truncate, too_long),
+        };
+        error.in_context(self.context)
+    }
+}
+
+impl From<ironrail_pml::Status> for Status {
+    #[inline(always)]
+    fn from(status: ironrail_pml::Status) -> Self {
+        if status.cancelled {
+            std::hint::cold_path();
+            return Self { cancelled: true, context: status.envelope.context, ..Self::SENT };
+        }
+        Self {
+            source: status.envelope.source as i32,
+            tag: status.envelope.tag.0 as i32,
+            len: status.len,
+            cancelled: false,
+            inactive: false,
+            message_len: status.message_len,
+            context: status.envelope.context,
+        }
+    }
+}
+
+pub(crate) enum State {
+    /// Null, or persistent and not started.
+    Inactive,
+    Pending,
+    Complete(Status),
+}
