@@ -161,7 +161,7 @@ impl Traffic {
         pml.progress();
         let lost = pml.failed_peers().to_vec();
         assert!(lost.iter().all(|&peer| (self.may_lose)(at, peer)));
-        pml.fail_receives(|asked| {
+        pml.fail_receives(|asked, _| {
             let is_asked = |it: &&Operation| it.at == at && pattern(it.tag) == asked;
             self.started.iter().find(is_asked).map(|it| it.peer).filter(|peer| lost.contains(peer))
         });
