@@ -287,7 +287,7 @@ impl From<ironrail_osc::Error> for Error {
             _ => ErrorClass::Other,
         };
         let mut converted = Self::new(class, &error);
-        if matches!(error, Osc::Transfer(_) | Osc::Peer(_)) {
+        if matches!(&error, Osc::Peer(cause) if is_lost_link(cause)) {
             converted.0.link = Link::Lost;
         }
         converted

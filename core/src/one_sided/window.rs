@@ -54,7 +54,10 @@ fn adopt(hints: &mut Info, given: &Info) {
 }
 
 pub(crate) fn relayed(error: Error) -> ironrail_osc::Error {
-    ironrail_osc::Error::Transfer(error.to_string())
+    match error.is_lost_link() {
+        true => ironrail_bml::Error::Other(error.to_string()).into(),
+        false => ironrail_osc::Error::Transfer(error.to_string()),
+    }
 }
 
 impl Object {

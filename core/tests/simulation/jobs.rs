@@ -4,8 +4,8 @@ use std::sync::{Arc, Barrier, OnceLock};
 
 use ironrail_btl::sim::{Faults, Network};
 use ironrail_core::{
-    Buffer, Call, CommId, Completion, ErrorHandler, Group, Info, JobDescription, Result, Runtime, SplitType,
-    predefined_reduction,
+    Buffer, Call, CommId, Completion, ErrorHandler, Group, Info, JobDescription, Result, Runtime,
+    SplitType, predefined_reduction,
 };
 use ironrail_datatype::{Op, Primitive};
 
@@ -17,15 +17,24 @@ fn sum(runtime: &Runtime, comm: CommId, mut value: u32) -> Result<u32> {
     let reduction = predefined_reduction(Op::Sum, &Primitive::U32.into())?;
     let output = Buffer::bytes((&raw mut value).cast(), 4);
     // SAFETY: the buffer is the local above.
-    unsafe { runtime.collective(comm, Call::Allreduce { input: None, output, reduction }) }.map(|()| value)
+    unsafe { runtime.collective(comm, Call::Allreduce { input: None, output, reduction }) }
+        .map(|()| value)
 }
 
 fn work_together(runtime: &Runtime, job: usize, theirs: Group) -> Result<()> {
     let (hints, ours) = (Info::default(), runtime.groups(CommId::WORLD)?.0);
     // Each job has used ids that the other will propose.
-    let own: Vec<_> = (0..=job).map(|_| runtime.duplicate(CommId::WORLD, &hints)).collect::<Result<_>>()?;
+    let own: Vec<_> =
+        (0..=job).map(|_| runtime.duplicate(CommId::WORLD, &hints)).collect::<Result<_>>()?;
     let between = runtime
-        .create_intercomm_from_groups((&ours, 0), (Ok(theirs.clone()), 0), b"tag", &hints, ErrorHandler::Return, None)?
+        .create_intercomm_from_groups(
+            (&ours, 0),
+            (Ok(theirs.clone()), 0),
+            b"tag",
+            &hints,
+            ErrorHandler::Return,
+            None,
+        )?
         .expect("neither group is empty");
     assert_eq!(sum(runtime, between, 1)?, SIZES[1 - job]);
     let all = runtime.merge(between, job == 1)?;
@@ -35,9 +44,13 @@ fn work_together(runtime: &Runtime, job: usize, theirs: Group) -> Result<()> {
     // The leaders of these two are rank 0 of each job, and so have the same share of ids.
     let turned = runtime.merge(between, job == 0)?;
     for _ in 0..20 {
-        let started = [runtime.start_duplicate(all, &hints)?, runtime.start_duplicate(turned, &hints)?];
+        let started =
+            [runtime.start_duplicate(all, &hints)?, runtime.start_duplicate(turned, &hints)?];
         for (comm, mut request) in started {
-            runtime.complete_one(Completion::Wait, &mut request)?.expect("it has waited").check()?;
+            runtime
+                .complete_one(Completion::Wait, &mut request)?
+                .expect("it has waited")
+                .check()?;
             assert_eq!(sum(runtime, comm, rank)?, 10);
         }
         started.into_iter().try_for_each(|(comm, _)| runtime.free_comm(comm))?;
@@ -45,7 +58,8 @@ fn work_together(runtime: &Runtime, job: usize, theirs: Group) -> Result<()> {
 
     let parity = runtime.split(all, Some(rank % 2), 0)?.expect("it has a colour");
     assert_eq!(sum(runtime, parity, rank)?, [6, 4][rank as usize % 2]);
-    let alone = runtime.split_type(all, Some(SplitType::Shared), 0, &hints)?.expect("it has a node");
+    let alone =
+        runtime.split_type(all, Some(SplitType::Shared), 0, &hints)?.expect("it has a node");
     assert_eq!(runtime.rank_and_size(alone)?, (0, 1));
     let both = if job == 0 { ours.union(&theirs) } else { theirs.union(&ours) };
     let whole = runtime.create_group(all, &both, 7)?.expect("it is a member");
@@ -61,7 +75,9 @@ fn two_jobs_make_communicators_whose_contexts_differ_from_their_own() {
     for seed in 0..4 {
         let network = Network::new(seed, Faults { busy: 10, late: 20, ..Faults::default() });
         let shared = Arc::new((Barrier::new(5), [const { OnceLock::<JobDescription>::new() }; 2]));
-        let ranks = (0..2).flat_map(|job| ironrail_rte::in_process(SIZES[job]).into_iter().map(move |rte| (job, rte)));
+        let ranks = (0..2).flat_map(|job| {
+            ironrail_rte::in_process(SIZES[job]).into_iter().map(move |rte| (job, rte))
+        });
         run_all(ranks.map(|(job, rte)| {
             let (network, shared) = (network.clone(), shared.clone());
             move || {

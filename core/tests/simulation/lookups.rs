@@ -36,6 +36,14 @@ impl Rte for SlowLauncher {
         self.0.get(peer, key)
     }
 
+    fn crowded(&self) -> bool {
+        self.0.crowded()
+    }
+
+    fn finalize(&self) -> Result<(), Error> {
+        self.0.finalize()
+    }
+
     fn abort(&self, status: i32) -> ! {
         self.0.abort(status)
     }

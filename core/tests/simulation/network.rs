@@ -32,7 +32,11 @@ impl Component for Transport {
 /// One rank of the job with a number.
 pub(crate) fn start(network: &Network, job: u8, rte: Arc<dyn Rte>) -> Runtime {
     let mut settings = Settings::new();
-    settings.set("btl", "sim").set("pml", "ob1").set("mpi_yield_when_idle", 1).set("mpi_context_ids", 8);
+    settings
+        .set("btl", "sim")
+        .set("pml", "ob1")
+        .set("mpi_yield_when_idle", 1)
+        .set("mpi_context_ids", 8);
     let (mut registry, mut components) = (Registry::new(settings), Components::default());
     components.btl.push(Plugin::new(Transport(network.clone(), job)));
     let config = Config::resolve_with(&mut registry, components);
@@ -44,7 +48,9 @@ pub(crate) fn run_all<F: FnOnce() + Send + 'static>(ranks: impl IntoIterator<Ite
     let (report, outcomes) = mpsc::channel();
     let spawn = |rank: F| {
         let report = report.clone();
-        std::thread::spawn(move || report.send(std::panic::catch_unwind(std::panic::AssertUnwindSafe(rank)).is_ok()))
+        std::thread::spawn(move || {
+            report.send(std::panic::catch_unwind(std::panic::AssertUnwindSafe(rank)).is_ok())
+        })
     };
     for _ in 0..ranks.into_iter().map(spawn).count() {
         assert_eq!(outcomes.recv_timeout(Duration::from_secs(60)), Ok(true));

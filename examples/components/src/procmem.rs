@@ -48,7 +48,9 @@ impl Component for Procmem {
             File::options().read(true).write(true).open(format!("/proc/{pid}/mem")).ok()
         };
         let targets = window.members.iter().zip(window.addresses);
-        let targets = targets.map(|(member, address)| Some((member.rank, open(address)?))).collect::<Option<_>>()?;
+        let targets = targets
+            .map(|(member, address)| Some((member.rank, open(address)?)))
+            .collect::<Option<_>>()?;
         Some(Box::new(Memories { targets, done: Vec::new(), moved: self.moved.clone() }))
     }
 }
@@ -85,7 +87,12 @@ unsafe fn copy(memory: &File, Access { is_get, origin, remote, .. }: &Access) ->
 
 // SAFETY: it touches an access's memory only inside `start`.
 unsafe impl Module for Memories {
-    unsafe fn start(&mut self, endpoints: &mut Endpoints, access: Access, key: u32) -> Result<(), Busy> {
+    unsafe fn start(
+        &mut self,
+        endpoints: &mut Endpoints,
+        access: Access,
+        key: u32,
+    ) -> Result<(), Busy> {
         let (rank, memory) = &self.targets[access.target as usize];
         // SAFETY: the caller's promise is passed on.
         match unsafe { copy(memory, &access) } {

@@ -16,8 +16,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use ironrail::bml::{Endpoints, Garbled, UserId};
 use ironrail::btl::{Frame, Kind};
-use ironrail::pml::base::{Announcement, Answer, Arrival, Base, Leaving, NewSend, Notice, Outcome, RequestKey};
-use ironrail::pml::{Component, Context, Envelope, Error, Job, Mode, Module, Refusal, RequestId, Tag};
+use ironrail::pml::base::{
+    Announcement, Answer, Arrival, Base, Leaving, NewSend, Notice, Outcome, RequestKey,
+};
+use ironrail::pml::{
+    Component, Context, Envelope, Error, Job, Mode, Module, Refusal, RequestId, Tag,
+};
 use ironrail::rte::Rank;
 
 const WHOLE: Kind = UserId::PML.kind(0);
@@ -99,19 +103,29 @@ impl Streams {
         }
         let ([context, source, tag], key) = (words_of(base.envelope(send.request)), send.request);
         self.offered.insert((to, key), send);
-        Unsent::Control(OFFER, header(&[context, source, tag, len as u64, key.into(), is_short.into()]))
+        Unsent::Control(
+            OFFER,
+            header(&[context, source, tag, len as u64, key.into(), is_short.into()]),
+        )
     }
 
     /// Sends one frame, unless the rail is full or the peer is not connected yet. Returns what is left of it.
-    fn transmit(base: &mut Base, endpoints: &mut Endpoints, to: Rank, unsent: Unsent) -> Result<Option<Unsent>, Unsent> {
+    fn transmit(
+        base: &mut Base,
+        endpoints: &mut Endpoints,
+        to: Rank,
+        unsent: Unsent,
+    ) -> Result<Option<Unsent>, Unsent> {
         let Some(rail) = endpoints.try_connect(to).map(|endpoint| endpoint.rails()[0].rail) else {
             return Err(unsent);
         };
         let (kind, header, data) = match &unsent {
             Unsent::Control(kind, header) => (*kind, header.clone(), None),
-            Unsent::Whole(send) => {
-                (WHOLE, header(&words_of(base.envelope(send.request))), Some(base.buffer(send.request).clone()))
-            }
+            Unsent::Whole(send) => (
+                WHOLE,
+                header(&words_of(base.envelope(send.request))),
+                Some(base.buffer(send.request).clone()),
+            ),
             Unsent::Data(send, start, end) => {
                 let piece = base.buffer(send.request).slice(*start..*end.min(&(start + PIECE)));
                 (DATA, header(&[send.request.into(), *start as u64]), Some(piece))
@@ -124,8 +138,12 @@ impl Streams {
             return Err(unsent);
         }
         match unsent {
-            Unsent::Data(send, start, end) if start + len < end => return Ok(Some(Unsent::Data(send, start + len, end))),
-            Unsent::Whole(send) | Unsent::Data(send, ..) => base.end_send(send.request, send.copy, Outcome::Sent),
+            Unsent::Data(send, start, end) if start + len < end => {
+                return Ok(Some(Unsent::Data(send, start + len, end)));
+            }
+            Unsent::Whole(send) | Unsent::Data(send, ..) => {
+                base.end_send(send.request, send.copy, Outcome::Sent)
+            }
             Unsent::Control(..) => {}
         }
         Ok(None)
@@ -134,7 +152,12 @@ impl Streams {
 
 // SAFETY: it touches a buffer only while it keeps the request, which it forgets as it ends it.
 unsafe impl Module for Streams {
-    unsafe fn send(&mut self, base: &mut Base, endpoints: &mut Endpoints, mut send: NewSend) -> Result<Option<RequestId>, Error> {
+    unsafe fn send(
+        &mut self,
+        base: &mut Base,
+        endpoints: &mut Endpoints,
+        mut send: NewSend,
+    ) -> Result<Option<RequestId>, Error> {
         self.outbox(send.to);
         send.may_copy = false;
         // SAFETY: the caller's promise is passed on.
@@ -143,9 +166,17 @@ unsafe impl Module for Streams {
         Ok(request)
     }
 
-    fn begin_receive(&mut self, base: &mut Base, request: RequestKey, from: Rank, message: Announcement, _: &[u8]) {
+    fn begin_receive(
+        &mut self,
+        base: &mut Base,
+        request: RequestKey,
+        from: Rank,
+        message: Announcement,
+        _: &[u8],
+    ) {
         let fitting = message.len.min(base.buffer(request).len());
-        self.outbox(from).push_back(Unsent::Control(ASK, header(&[message.send.into(), fitting as u64])));
+        self.outbox(from)
+            .push_back(Unsent::Control(ASK, header(&[message.send.into(), fitting as u64])));
         self.asked.insert((from, message.send), (request, message));
     }
 
@@ -153,10 +184,16 @@ unsafe impl Module for Streams {
         self.outbox(to).push_back(Unsent::Control(NOTICE, notice.to_bytes().into()));
     }
 
-    fn receive(&mut self, base: &mut Base, Frame { from, kind, header, payload, .. }: Frame<'_>) -> Result<(), Garbled> {
+    fn receive(
+        &mut self,
+        base: &mut Base,
+        Frame { from, kind, header, payload, .. }: Frame<'_>,
+    ) -> Result<(), Garbled> {
         let words: Vec<_> = header.as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect();
         match (kind, &words[..]) {
-            (WHOLE, &[context, source, tag]) => _ = base.arrive(from, envelope_of(context, source, tag), payload),
+            (WHOLE, &[context, source, tag]) => {
+                _ = base.arrive(from, envelope_of(context, source, tag), payload)
+            }
             (OFFER, &[context, source, tag, len, key, is_withheld]) => {
                 let message = Announcement {
                     envelope: envelope_of(context, source, tag),
@@ -199,8 +236,9 @@ unsafe impl Module for Streams {
     fn progress(&mut self, base: &mut Base, endpoints: &mut Endpoints) -> bool {
         let mut happened = false;
         for (to, mut outbox) in std::mem::take(&mut self.outboxes) {
-            while let Some(unsent) =
-                outbox.pop_front().or_else(|| base.next_send(to).map(|send| self.begin_send(base, to, send)))
+            while let Some(unsent) = outbox
+                .pop_front()
+                .or_else(|| base.next_send(to).map(|send| self.begin_send(base, to, send)))
             {
                 match Self::transmit(base, endpoints, to, unsent) {
                     Ok(rest) => rest.into_iter().for_each(|rest| outbox.push_front(rest)),

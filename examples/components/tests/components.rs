@@ -20,10 +20,18 @@ fn the_transport_keeps_the_contract() {
 
 /// Three ranks, as threads.
 fn job(parameters: &[(&str, &str)], rank: impl Fn(&Mpi) -> Result<()> + Sync) {
-    job_with(|builder| builder.transport(Unix::default()).collectives(Chain::default()), parameters, rank);
+    job_with(
+        |builder| builder.transport(Unix::default()).collectives(Chain::default()),
+        parameters,
+        rank,
+    );
 }
 
-fn job_with(add: impl Fn(Builder) -> Builder, parameters: &[(&str, &str)], rank: impl Fn(&Mpi) -> Result<()> + Sync) {
+fn job_with(
+    add: impl Fn(Builder) -> Builder,
+    parameters: &[(&str, &str)],
+    rank: impl Fn(&Mpi) -> Result<()> + Sync,
+) {
     std::thread::scope(|threads| {
         for rte in ironrail::rte::in_process(3) {
             let builder = add(Mpi::builder().isolated().rte(rte));
@@ -76,29 +84,34 @@ fn the_point_to_point_component_is_chosen_by_priority(_: &Mpi) {
         let stream = Stream::default();
         // The budget is so small that receivers pause their senders.
         let parameters = [("pml_stream_priority", priority), ("pml_ob1_unexpected_budget", "64k")];
-        job_with(|builder| builder.point_to_point(stream.clone()), &parameters, |mpi| {
-            let world = mpi.world();
-            let (next, previous) = ((world.rank() + 1) % 3, (world.rank() + 2) % 3);
-            let lens = || [0, 1, 1024, 1025, 300_000].into_iter().chain([900; 500]).zip(0..);
-            let data = |len, tag: u32| (0..len).map(|at: u32| (at ^ tag) as u8).collect::<Vec<_>>();
-            let send = |(len, tag)| {
-                let mode = if tag == 1 { Mode::Synchronous } else { Mode::Standard };
-                world.isend_with(mode, data(len, tag), next, tag)
-            };
-            let sends = lens().map(send).collect::<Result<Vec<_>>>()?;
-            world.barrier()?;
-            for (len, tag) in lens().collect::<Vec<_>>().into_iter().rev() {
-                let mut bytes = vec![0u8; len as usize];
-                world.recv(&mut bytes, previous, tag)?;
-                assert!(bytes == data(len, tag));
-            }
-            sends.into_iter().try_for_each(|send| send.wait().map(drop))?;
-            let too_long = world.isend(vec![0u8; 5000], next, 0)?;
-            let error = world.recv(&mut [0u8; 2000], previous, 0).unwrap_err();
-            assert_eq!(error.class(), ErrorClass::Truncate);
-            assert_eq!(mpi.counters()["pml_eager_messages"] == 0, is_chosen);
-            too_long.wait().map(drop)
-        });
+        job_with(
+            |builder| builder.point_to_point(stream.clone()),
+            &parameters,
+            |mpi| {
+                let world = mpi.world();
+                let (next, previous) = ((world.rank() + 1) % 3, (world.rank() + 2) % 3);
+                let lens = || [0, 1, 1024, 1025, 300_000].into_iter().chain([900; 500]).zip(0..);
+                let data =
+                    |len, tag: u32| (0..len).map(|at: u32| (at ^ tag) as u8).collect::<Vec<_>>();
+                let send = |(len, tag)| {
+                    let mode = if tag == 1 { Mode::Synchronous } else { Mode::Standard };
+                    world.isend_with(mode, data(len, tag), next, tag)
+                };
+                let sends = lens().map(send).collect::<Result<Vec<_>>>()?;
+                world.barrier()?;
+                for (len, tag) in lens().collect::<Vec<_>>().into_iter().rev() {
+                    let mut bytes = vec![0u8; len as usize];
+                    world.recv(&mut bytes, previous, tag)?;
+                    assert!(bytes == data(len, tag));
+                }
+                sends.into_iter().try_for_each(|send| send.wait().map(drop))?;
+                let too_long = world.isend(vec![0u8; 5000], next, 0)?;
+                let error = world.recv(&mut [0u8; 2000], previous, 0).unwrap_err();
+                assert_eq!(error.class(), ErrorClass::Truncate);
+                assert_eq!(mpi.counters()["pml_eager_messages"] == 0, is_chosen);
+                too_long.wait().map(drop)
+            },
+        );
         assert_eq!(stream.sent.load(Relaxed) > 1500, is_chosen);
     }
 }
@@ -107,21 +120,25 @@ fn the_point_to_point_component_is_chosen_by_priority(_: &Mpi) {
 fn the_one_sided_component_is_chosen_by_priority(_: &Mpi) {
     for (priority, is_chosen) in [("120", true), ("10", false)] {
         let procmem = Procmem::default();
-        job_with(|builder| builder.one_sided(procmem.clone()), &[("osc_procmem_priority", priority)], |mpi| {
-            let world = mpi.world();
-            let (next, mut back) = ((world.rank() + 1) % 3, vec![0; 50_000]);
-            let window = world.create_window(vec![0u32; 50_001])?;
-            let values: Vec<_> = (next..next + 50_000).collect();
-            window.lock(next)?.put(&values, (next, 1))?;
-            window.lock_shared(next)?.get(&mut back, (next, 1))?;
-            assert!(back == values);
-            for _ in 0..100 {
-                window.lock_shared(0)?.fetch_and_op(1, (0, 0), Sum)?;
-            }
-            world.barrier()?;
-            assert_eq!(window.lock_shared(0)?.fetch_and_op(0, (0, 0), Sum)?, 300);
-            Ok(())
-        });
+        job_with(
+            |builder| builder.one_sided(procmem.clone()),
+            &[("osc_procmem_priority", priority)],
+            |mpi| {
+                let world = mpi.world();
+                let (next, mut back) = ((world.rank() + 1) % 3, vec![0; 50_000]);
+                let window = world.create_window(vec![0u32; 50_001])?;
+                let values: Vec<_> = (next..next + 50_000).collect();
+                window.lock(next)?.put(&values, (next, 1))?;
+                window.lock_shared(next)?.get(&mut back, (next, 1))?;
+                assert!(back == values);
+                for _ in 0..100 {
+                    window.lock_shared(0)?.fetch_and_op(1, (0, 0), Sum)?;
+                }
+                world.barrier()?;
+                assert_eq!(window.lock_shared(0)?.fetch_and_op(0, (0, 0), Sum)?, 300);
+                Ok(())
+            },
+        );
         let moved = procmem.moved.load(Relaxed);
         assert!(if is_chosen { moved >= 6 * 200_000 } else { moved == 0 }, "{moved}");
     }

@@ -14,7 +14,8 @@ fn shut_tcp_connections_down() {
         unsafe {
             let mut address: libc::sockaddr_storage = std::mem::zeroed();
             let mut len = size_of_val(&address) as libc::socklen_t;
-            let is_connected = libc::getpeername(descriptor, (&raw mut address).cast(), &mut len) == 0;
+            let is_connected =
+                libc::getpeername(descriptor, (&raw mut address).cast(), &mut len) == 0;
             if is_connected && [libc::AF_INET, libc::AF_INET6].contains(&address.ss_family.into()) {
                 libc::shutdown(descriptor, libc::SHUT_RDWR);
             }
@@ -26,7 +27,8 @@ pub(super) fn main() -> Result<()> {
     ironrail::run(|mpi| {
         let world = mpi.world();
         let peer = 1 - world.rank();
-        let (receive, send) = (world.irecv(vec![0u8; 1], peer, 1)?, world.isend(vec![0u8; 1 << 20], peer, 2)?);
+        let (receive, send) =
+            (world.irecv(vec![0u8; 1], peer, 1)?, world.isend(vec![0u8; 1 << 20], peer, 2)?);
         let window = world.create_window(vec![0u32])?;
         if peer == 1 {
             world.send(&[0u8], peer, 3)?;

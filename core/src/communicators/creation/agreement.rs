@@ -134,7 +134,9 @@ impl Creations {
                 Stage::Listening => match self.inbox.take(key, *above) {
                     Some((_, word)) => word,
                     None => {
-                        return above.map_or(Ok(()), |peer| worker.check_link(peer)).map(|()| false);
+                        return above
+                            .map_or(Ok(()), |peer| worker.check_link(peer))
+                            .map(|()| false);
                     }
                 },
                 Stage::Polling { heard, yes } if heard < below.len() => {
