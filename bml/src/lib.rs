@@ -44,6 +44,7 @@ mod endpoints;
 mod error;
 mod peer_table;
 mod user;
+mod user_id;
 mod wire;
 
 pub use dispatch::Bml;
@@ -51,4 +52,5 @@ pub use endpoint::{Endpoint, MAX_RAILS, RailState};
 pub use endpoints::{Clock, Endpoints};
 pub use error::{Error, Garbled};
 pub use peer_table::PeerTable;
-pub use user::{User, UserId};
+pub use user::User;
+pub use user_id::UserId;

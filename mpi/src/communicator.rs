@@ -4,11 +4,10 @@ use std::sync::Weak;
 
 use ironrail_core::{ANY_SOURCE, ANY_TAG, Address, CommId, Runtime, error};
 
-use crate::creation::Owner;
 use crate::flight::Flight;
+use crate::owner::Owner;
 use crate::{
-    Data, DataMut, Error, ErrorClass, Group, Likeness, Mode, Owned, Persistent, Request, Result,
-    Status,
+    Data, DataMut, Error, ErrorClass, Group, Likeness, Mode, Owned, Request, Result, Status,
 };
 
 /// A group of ranks with a space of messages of its own.
@@ -220,27 +219,6 @@ impl<'mpi> Communicator<'mpi> {
         let from = self.address(from, tag)?;
         // SAFETY: `begin` allows it.
         Request::begin(data, |data| unsafe { Flight::receive(self.runtime, from, data) })
-    }
-
-    /// Prepares a send that can be started many times.
-    pub fn send_init<D: Owned>(
-        &self,
-        mode: Mode,
-        data: D,
-        to: u32,
-        tag: u32,
-    ) -> Result<Persistent<'mpi, D>> {
-        Ok(Persistent::new(self, self.address(to, tag)?, Some(mode), data))
-    }
-
-    /// Prepares a receive that can be started many times.
-    pub fn recv_init<D: Owned>(
-        &self,
-        data: D,
-        from: impl Into<Option<u32>>,
-        tag: impl Into<Option<u32>>,
-    ) -> Result<Persistent<'mpi, D>> {
-        Ok(Persistent::new(self, self.address(from, tag)?, None, data))
     }
 
     /// The transports that carry messages to a rank, such as `sm` or `verbs mlx5_0:1`.

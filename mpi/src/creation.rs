@@ -7,20 +7,8 @@ use std::task::Poll;
 
 use ironrail_core::{CommId, Completion, Info, Runtime, SplitType, error};
 
+use crate::owner::Owner;
 use crate::{Communicator, Error, ErrorClass, Group, Result};
-
-/// Frees a communicator when it is dropped.
-pub(crate) struct Owner<'mpi> {
-    runtime: &'mpi Runtime,
-    id: CommId,
-}
-
-impl Drop for Owner<'_> {
-    fn drop(&mut self) {
-        // The handle is live, and no attribute of Rust's refuses to go.
-        let _ = self.runtime.free_comm(self.id);
-    }
-}
 
 /// A [`Communicator`] that the program has made, and that is freed with the last clone of this value.
 ///

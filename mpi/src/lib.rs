@@ -35,6 +35,7 @@ mod flight;
 mod group;
 mod label;
 mod message;
+mod owner;
 mod parked;
 mod partitioned;
 mod persistent;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use ironrail_core::{Address, error};
 
-use crate::creation::Owner;
 use crate::flight::Flight;
+use crate::owner::Owner;
 use crate::request::sealed::Flies;
 use crate::{Communicator, Mode, Owned, Request, Result, Status};
 
@@ -21,13 +21,31 @@ pub struct Persistent<'mpi, D: Owned> {
     _comm: Option<Arc<Owner<'mpi>>>,
 }
 
-impl<'mpi, D: Owned> Persistent<'mpi, D> {
-    pub(crate) fn new(
-        comm: &Communicator<'mpi>,
-        address: Address,
-        mode: Option<Mode>,
+impl<'mpi> Communicator<'mpi> {
+    /// Prepares a send that can be started many times.
+    pub fn send_init<D: Owned>(
+        &self,
+        mode: Mode,
         data: D,
-    ) -> Self {
+        to: u32,
+        tag: u32,
+    ) -> Result<Persistent<'mpi, D>> {
+        Ok(Persistent::new(self, self.address(to, tag)?, Some(mode), data))
+    }
+
+    /// Prepares a receive that can be started many times.
+    pub fn recv_init<D: Owned>(
+        &self,
+        data: D,
+        from: impl Into<Option<u32>>,
+        tag: impl Into<Option<u32>>,
+    ) -> Result<Persistent<'mpi, D>> {
+        Ok(Persistent::new(self, self.address(from, tag)?, None, data))
+    }
+}
+
+impl<'mpi, D: Owned> Persistent<'mpi, D> {
+    fn new(comm: &Communicator<'mpi>, address: Address, mode: Option<Mode>, data: D) -> Self {
         let request = Request {
             flight: Flight::idle(comm.runtime, ironrail_core::Request::NULL),
             data: Some(data),

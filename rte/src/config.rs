@@ -4,6 +4,7 @@ use std::{env, sync::Arc};
 
 use ironrail_mca::{Registry, by_priority};
 
+use crate::environment::number;
 use crate::pmix::{self, Pmix};
 use crate::{Error, Rte, crash, local, pmi1::Pmi1, wire};
 
@@ -89,7 +90,6 @@ pub fn launched() -> bool {
 }
 
 /// The job's size, if it can be known without joining the job.
-#[doc(hidden)]
 pub fn announced_size() -> Option<u32> {
     if !launched() {
         return Some(1);
@@ -105,8 +105,4 @@ fn foreign_launcher() -> Option<&'static str> {
         .into_iter()
         .find(|variable| env::var_os(variable).is_some())
         .or_else(|| counts.into_iter().find(|&variable| number(variable) > Some(1)))
-}
-
-pub(crate) fn number(variable: &str) -> Option<u32> {
-    env::var(variable).ok()?.parse().ok()
 }

@@ -67,7 +67,6 @@ pub(crate) fn install(rank: Rank) {
 
 /// For a thread that has every signal blocked. The kernel would end the process at a fault there, and
 /// run neither our handler nor the program's.
-#[doc(hidden)]
 pub fn unblock_faults() {
     // SAFETY: all zeros is the empty set.
     unsafe {

@@ -22,6 +22,7 @@
 
 mod config;
 mod crash;
+mod environment;
 mod local;
 mod machine;
 #[doc(hidden)]
@@ -88,7 +89,6 @@ pub trait Rte: Send + Sync {
     fn crowded(&self) -> bool;
 
     /// The launcher, if it may ask what this rank is waiting for.
-    #[doc(hidden)]
     fn inquirer(&self) -> Option<&dyn Inquirer> {
         None
     }
@@ -100,45 +100,38 @@ pub trait Rte: Send + Sync {
 
     /// Whether some ranks can meet without the rest: [`try_get`](Self::try_get) then needs no fence, and
     /// [`leave`](Self::leave) heeds its groups.
-    #[doc(hidden)]
     fn serves_subgroups(&self) -> bool {
         false
     }
 
     /// Lets peers read, by [`try_get`](Self::try_get), what this rank has put.
-    #[doc(hidden)]
     fn commit(&self) -> Result<(), Error> {
         Ok(())
     }
 
     /// What `peer` has put and committed, or `None` if it has yet to. It may wait for that.
-    #[doc(hidden)]
     fn try_get(&self, peer: Rank, key: &str) -> Result<Option<Vec<u8>>, Error> {
         self.get(peer, key).map(Some)
     }
 
     /// The last fence, after which no rank looks up another's keys. If this rank has met only some
     /// groups, each in ascending order, it need wait only for those. Their members name them too.
-    #[doc(hidden)]
     fn leave(&self, _groups: Option<&BTreeSet<Vec<Rank>>>) -> Result<(), Error> {
         self.fence()
     }
 
     /// Joins the job again after [`finalize`](Self::finalize), with none of the old keys.
-    #[doc(hidden)]
     fn rejoin(&self) -> Result<(), Error> {
         Err(Error::NoReturn)
     }
 
     /// Whether the launcher is Ironrail's, with which [`rejoin`](Self::rejoin) always works.
-    #[doc(hidden)]
     fn has_own_launcher(&self) -> bool {
         false
     }
 
     /// Tells the launcher whether a session or the world model is open, so that it can judge an exit
     /// that runs no exit handlers.
-    #[doc(hidden)]
     fn report_in_use(&self, _is_in_use: bool) -> Result<(), Error> {
         Ok(())
     }
@@ -147,7 +140,6 @@ pub trait Rte: Send + Sync {
 static ABORTING: AtomicBool = AtomicBool::new(false);
 
 /// Whether the process is exiting because it has aborted its job. Exit handlers still run then.
-#[doc(hidden)]
 pub fn is_aborting() -> bool {
     ABORTING.load(Acquire)
 }
@@ -157,8 +149,7 @@ fn exit_after_abort(status: i32) -> ! {
     std::process::exit(wire::exit_status(status).into())
 }
 
-/// A launcher that may ask what this rank is waiting for. Unstable.
-#[doc(hidden)]
+/// A launcher that may ask what this rank is waiting for.
 pub trait Inquirer {
     /// Says that this rank will answer.
     fn announce(&self);

@@ -29,7 +29,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 
 use self::link::{Link, succeeded};
-use crate::config::number;
+use crate::environment::number;
 use crate::wire::{self, field};
 use crate::{Error, Inquirer, JobId, Rank, Rte, crash, exit_after_abort, machine};
 

@@ -9,7 +9,7 @@ use rustix::fs::{FileType, fstat};
 use rustix::io::{Errno, FdFlags, fcntl_getfd, fcntl_setfd, retry_on_intr};
 use rustix::net::{SendFlags, send};
 
-use crate::config::number;
+use crate::environment::number;
 use crate::{Error, wire};
 
 /// Claims the socket that `PMI_FD` names, by marking it close-on-exec.
