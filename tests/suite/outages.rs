@@ -1,4 +1,4 @@
-//! Jobs that must live through a network outage or a stopped rank, and end when a link is cut.
+//! Jobs that must live through a network outage or a stopped rank, and end or get an error when a link is cut.
 
 use crate::hosts::{self, on_two_hosts};
 use crate::job::Job;
@@ -9,6 +9,7 @@ pub(crate) fn trials() -> Vec<Trial> {
     [
         hosts::trial("outages::short_outage", short_outage),
         hosts::trial("outages::idle_link_is_cut", idle_link_is_cut),
+        trial("outages::lost_link_is_an_error", lost_link_is_an_error),
         trial("outages::stopped_ranks_on_tcp", stopped_ranks_on_tcp),
         hosts::trial("outages::stopped_ranks_in_containers", stopped_ranks_in_containers),
     ]
@@ -49,6 +50,15 @@ fn idle_link_is_cut() {
             ip neighbour replace 10.0.0.2 dev rail0 lladdr 02:00:00:00:00:99; sleep 100'"#,
     )
     .failed(3, &["lost its link", "on tcp rail0", "btl_tcp_link_timeout"]);
+}
+
+fn lost_link_is_an_error() {
+    let run = |job: Job| job.on(transport::named("tcp")).run();
+    run(Job::c("lost_link", 2)).printed("");
+    run(Job::rust("lost_link", 2)).printed("");
+    let with_a_bystander = run(Job::c("lost_link", 3));
+    assert_eq!(with_a_bystander.status, Some(42), "{with_a_bystander:?}");
+    run(Job::c("lost_link", 2).args(["fatal"])).failed(3, &["MPI_Recv", "lost its link", "on tcp"]);
 }
 
 fn stopped_ranks_on_tcp() {

@@ -7,6 +7,7 @@ mod communicators;
 mod crashes;
 mod data;
 mod drops;
+mod lost_link;
 #[path = "../../../btl/examples/messages.rs"]
 mod messages;
 #[path = "../../../verbs/examples/rdma.rs"]
@@ -28,6 +29,7 @@ pub(crate) fn run(program: &OsStr) {
         "communicator_memory" => communicators::memory(),
         "collectives" => collectives::main(),
         "drops" => drops::main(),
+        "lost_link" => lost_link::main(),
         "windows" => windows::main(),
         "no_allocation" => allocation::main(),
         "panic" => drops::panic(),
