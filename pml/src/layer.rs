@@ -256,7 +256,7 @@ impl Pml {
     fn find_for_probe(&mut self, pattern: Pattern) -> Option<u32> {
         let (Messaging { module, base }, _) = self.parts();
         if let AnyModule::Other(module) = module {
-            module.sweep();
+            module.request_full_poll();
         }
         base.find_unexpected(pattern)
     }
@@ -456,9 +456,9 @@ impl Pml {
     }
 
     /// See [`Transports::request_full_poll`].
-    pub fn sweep(&mut self) {
+    pub fn request_full_poll(&mut self) {
         let (messaging, endpoints) = self.parts();
         endpoints.transports_mut().request_full_poll();
-        messaging.module.sweep();
+        messaging.module.request_full_poll();
     }
 }

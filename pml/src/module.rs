@@ -109,7 +109,7 @@ pub unsafe trait Module: Send {
     }
 
     /// The program is probing, or has slept, so the next progress call should look at everything.
-    fn sweep(&mut self) {}
+    fn request_full_poll(&mut self) {}
 
     /// What carries the messages to a peer.
     fn rails(&mut self, endpoints: &mut Endpoints, peer: Rank) -> Result<Vec<Properties>, Error> {

@@ -200,7 +200,7 @@ impl ProgressThread {
             if away && (engine.has_work() || has_sleepers) {
                 engine.worker.pml.arm();
             }
-            engine.worker.pml.sweep();
+            engine.worker.pml.request_full_poll();
             let mut happened = self.drive(&mut engine);
             if engine.wants_addresses() {
                 (engine, happened) = (self.shared.look_up_addresses(engine, || lock.visit()), true);

@@ -51,7 +51,7 @@ pub(crate) struct Engine {
     /// Every message has been received, so a peer that hangs up has merely finished first.
     pub(crate) ending: bool,
     /// When a call that does not block last looked at the idle transports.
-    last_sweep: Timespec,
+    last_full_poll: Timespec,
     first_failure: Arc<FirstFailure>,
     /// How many peers had failed when it was last decided that the job goes on.
     failures_survived: Option<usize>,
@@ -70,7 +70,7 @@ impl Engine {
             awaits_memory: false,
             finalizing: false,
             ending: false,
-            last_sweep: Timespec::default(),
+            last_full_poll: Timespec::default(),
             first_failure: Arc::default(),
             failures_survived: None,
             rte,

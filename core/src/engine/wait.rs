@@ -60,10 +60,10 @@ struct LongWait<'a> {
 impl Engine {
     /// Has the next poll look at idle transports, once for each tick of the kernel's clock. A count
     /// of polls would leave a program that tests once a second waiting long for a first peer.
-    fn sweep_if_due(&mut self) {
+    fn request_full_poll_if_due(&mut self) {
         let tick = rustix::time::clock_gettime(ClockId::MonotonicCoarse);
-        if std::mem::replace(&mut self.last_sweep, tick) != tick {
-            self.worker.pml.sweep();
+        if std::mem::replace(&mut self.last_full_poll, tick) != tick {
+            self.worker.pml.request_full_poll();
         }
     }
 }
@@ -157,7 +157,7 @@ impl Shared {
                 happened = engine.progress();
             }
             check(engine).or_else(|| {
-                engine.sweep_if_due();
+                engine.request_full_poll_if_due();
                 happened |= engine.progress();
                 has_jobs = engine.worker.collectives.has_jobs();
                 check(engine)
@@ -244,9 +244,9 @@ impl<'a> LongWait<'a> {
         }
         let mut engine = shared.lock.lock();
         if has_slept {
-            engine.worker.pml.sweep();
+            engine.worker.pml.request_full_poll();
         } else {
-            engine.sweep_if_due();
+            engine.request_full_poll_if_due();
         }
         engine
     }

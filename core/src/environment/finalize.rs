@@ -87,7 +87,7 @@ impl Runtime {
     pub fn end_finalize(&self, has_sessions: bool) -> Result<bool> {
         // A receive that was freed may have matched only now, and still need its sender.
         self.shared.with(|engine| {
-            engine.worker.pml.sweep();
+            engine.worker.pml.request_full_poll();
             while engine.progress() {}
             if !has_sessions {
                 engine.worker.pml.cancel_receives();

@@ -363,7 +363,7 @@ unsafe impl Module for Cm {
         self.cancel_with_provider(request)
     }
 
-    fn sweep(&mut self) {
+    fn request_full_poll(&mut self) {
         self.want_net();
         self.polls_to_look = 0;
     }
