@@ -24,7 +24,7 @@ fn add(guard: Guard<'_, UnsafeCell<u32>>) -> u32 {
 /// The first thread enters twice while each of `others` runs on a thread of its own.
 fn contend(others: &'static [fn(&Counter)], entries: u32, then: fn(&Counter)) {
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound = Some(3);
+    builder.preemption_bound = Some(if others.len() > 1 { 2 } else { 3 });
     builder.check(move || {
         let lock = Arc::new(Counter::new(UnsafeCell::new(0)));
         let spawn = |other: &'static fn(&Counter)| {

@@ -13,12 +13,13 @@ use crate::network::{run_all, start};
 
 const SIZES: [u32; 2] = [3, 2];
 
-fn sum(runtime: &Runtime, comm: CommId, mut value: u32) -> Result<u32> {
-    let reduction = predefined_reduction(Op::Sum, &Primitive::U32.into())?;
-    let output = Buffer::bytes((&raw mut value).cast(), 4);
-    // SAFETY: the buffer is the local above.
-    unsafe { runtime.collective(comm, Call::Allreduce { input: None, output, reduction }) }
-        .map(|()| value)
+fn sum(runtime: &Runtime, comm: CommId, value: u32) -> Result<u32> {
+    let (reduction, mut total) = (predefined_reduction(Op::Sum, &Primitive::U32.into())?, 0);
+    let input = Some(Buffer::bytes((&raw const value).cast(), 4));
+    let output = Buffer::bytes((&raw mut total).cast(), 4);
+    // SAFETY: the buffers are the locals above.
+    unsafe { runtime.collective(comm, Call::Allreduce { input, output, reduction }) }
+        .map(|()| total)
 }
 
 fn work_together(runtime: &Runtime, job: usize, theirs: Group) -> Result<()> {
