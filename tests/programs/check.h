@@ -163,7 +163,8 @@ static inline void await_flag(const char *name) {
 }
 
 /* A call that blocks cannot say so. Instead the caller announces it under a name, and another thread or
- * rank waits until the caller has gone to sleep, as a wait in MPI does when nothing happens. */
+ * rank waits until the caller has gone to sleep, as a wait in MPI does when nothing happens, or has spun
+ * for longer than it takes to begin one. */
 static inline void announce_blocking(const char *name) {
     char thread[32];
     snprintf(thread, sizeof thread, "%ld", (long)syscall(SYS_gettid));
@@ -175,9 +176,11 @@ static inline void await_blocked(const char *name) {
     while (readlink(name, thread, sizeof thread - 1) < 0) usleep(1000);
     CHECK(unlink(name) == 0);
     snprintf(path, sizeof path, "/proc/%s/stat", thread);
-    for (; state != 'S'; usleep(500)) {
+    for (long first = -1, user = 0, system = 0; state != 'S' && user + system < first + 5; usleep(500)) {
         FILE *file = fopen(path, "r");
-        CHECK(file && fscanf(file, "%*d (%*[^)]) %c", &state) == 1 && fclose(file) == 0);
+        const char *format = "%*d (%*[^)]) %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %ld %ld";
+        CHECK(file && fscanf(file, format, &state, &user, &system) == 3 && fclose(file) == 0);
+        if (first < 0) first = user + system;
     }
 }
 

@@ -13,9 +13,9 @@
 /* The port at one end of a connected TCP socket, or 0. */
 static int port(int descriptor, int is_remote) {
     struct sockaddr_in6 addresses[2];
-    socklen_t lengths[2] = {sizeof *addresses, sizeof *addresses};
-    if (getsockname(descriptor, (void *)&addresses[0], &lengths[0]) ||
-        getpeername(descriptor, (void *)&addresses[1], &lengths[1]))
+    socklen_t sizes[2] = {sizeof *addresses, sizeof *addresses};
+    if (getsockname(descriptor, (void *)&addresses[0], &sizes[0]) ||
+        getpeername(descriptor, (void *)&addresses[1], &sizes[1]))
         return 0;
     int family = addresses[0].sin6_family;
     return family == AF_INET || family == AF_INET6 ? addresses[is_remote].sin6_port : 0;

@@ -86,6 +86,19 @@ static void free_beside_requests(void) {
     dup_and_free();
 }
 
+/* One of the requests is freed, and none belongs to the communicators that end. */
+static void disconnect_beside_requests(void) {
+    for (int i = 0; i < count; i++) MPI_Irecv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF, &requests[i]);
+    MPI_Request_free(&requests[0]);
+    for (int i = 0; i < count / 5; i++) {
+        MPI_Comm comm;
+        MPI_Comm_dup(MPI_COMM_SELF, &comm);
+        MPI_Comm_disconnect(&comm);
+    }
+    for (int i = 0; i < count; i++) MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF);
+    MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+}
+
 static void free_beside_messages(void) {
     MPI_Message *messages = malloc(count * sizeof *messages);
     for (int i = 0; i < count; i++) MPI_Send(&i, 1, MPI_INT, 0, i, MPI_COMM_SELF);
@@ -137,7 +150,7 @@ static const struct {
     void (*run)(void);
 } cases[] = {CASE(waitsome), CASE(testsome), CASE(waitany), CASE(testany), CASE(testall),
              CASE(cancel_arrived_sends), CASE(cancel_queued_sends), CASE(cancel_receives),
-             CASE(free_beside_requests), CASE(free_beside_messages), CASE(synchronous), CASE(buffers)};
+             CASE(free_beside_requests), CASE(free_beside_messages), CASE(disconnect_beside_requests), CASE(synchronous), CASE(buffers)};
 
 int main(int argc, char **argv) {
     start(MPI_THREAD_SINGLE);

@@ -12,7 +12,7 @@ pub(crate) fn trials() -> Vec<Trial> {
             let job = move || Job::c("many", 2).args([count]).args(cases).on(named(transport));
             trial(format!("{transport}::many::{name}"), move || job().run().printed(""))
         };
-    let frees = &["free_beside_requests", "free_beside_messages"];
+    let frees = &["free_beside_requests", "free_beside_messages", "disconnect_beside_requests"];
     vec![
         many(
             "sm",
@@ -20,6 +20,7 @@ pub(crate) fn trials() -> Vec<Trial> {
             "400000",
             &["waitsome", "testsome", "waitany", "testany", "testall"],
         ),
+        many("tcp", "completion", "400000", &["testany"]),
         many("sm", "cancellations", "400000", &CANCELS),
         many("cm_tcp", "cancellations", "20000", &CANCELS),
         many("sm", "communicators_freed", "200000", frees),

@@ -36,7 +36,7 @@ pub(crate) fn start(network: &Network, job: u8, rte: Arc<dyn Rte>) -> Runtime {
         .set("btl", "sim")
         .set("pml", "ob1")
         .set("mpi_yield_when_idle", 1)
-        .set("mpi_context_ids", 8);
+        .set("mpi_context_ids", 16);
     let (mut registry, mut components) = (Registry::new(settings), Components::default());
     components.btl.push(Plugin::new(Transport(network.clone(), job)));
     let config = Config::resolve_with(&mut registry, components);
