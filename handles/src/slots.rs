@@ -82,6 +82,13 @@ impl<T> Slots<T> {
         (slot.bits == handle.to_bits()).then_some(&mut slot.value)
     }
 
+    /// Like [`get`](Self::get) by a handle's number, for a fast path: it finds only the first 65,536 slots.
+    #[inline(always)]
+    pub fn get_early(&self, bits: u32) -> Option<&T> {
+        let slot = self.slots.get(bits as u16 as usize)?;
+        (slot.bits == bits).then_some(&slot.value)
+    }
+
     /// The value of a slot in any state, if there is such a slot.
     pub fn at(&self, index: u32) -> Option<&T> {
         Some(&self.slots.get(index as usize)?.value)
@@ -167,8 +174,10 @@ mod tests {
                 (1 << 16..1 << Handle::BITS).contains(&bits) && Handle::from_bits(bits) == handle
             );
             assert_eq!(slots.get(handle), Some(&handle.index()));
+            assert_eq!(slots.get_early(bits), slots.get(handle).filter(|&&index| index < 1 << 16));
             slots.close(handle.index());
-            let named = |bits| slots.get(Handle::from_bits(bits)).copied();
+            let named =
+                |bits| slots.get(Handle::from_bits(bits)).or(slots.get_early(bits)).copied();
             assert!(
                 (0..32).all(|bit| named(bits ^ 1 << bit) != Some(handle.index()))
                     && named(bits).is_none()

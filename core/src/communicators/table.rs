@@ -59,14 +59,20 @@ struct Entry {
     lingered: bool,
 }
 
-struct Place {
-    route: Route,
+/// What a handle finds.
+pub(crate) struct Place {
+    pub(crate) route: Route,
     /// `None` if it is vacant or reserved.
     entry: Option<Box<Entry>>,
 }
 
 impl Place {
     const EMPTY: Self = Self { route: Route::CLOSED, entry: None };
+
+    #[inline(always)]
+    pub(crate) fn comm(&self) -> Option<&Comm> {
+        Some(&self.entry.as_ref()?.comm)
+    }
 }
 
 /// Keeps a communicator alive until it is dropped, even if the program frees its handle.
@@ -138,13 +144,19 @@ impl CommTable {
     }
 
     #[inline(always)]
-    pub(crate) fn route(&self, id: CommId) -> Option<&Route> {
-        Some(&self.places.get(handle(id))?.route)
+    pub(crate) fn place(&self, id: CommId) -> Option<&Place> {
+        self.places.get(handle(id))
+    }
+
+    /// The same for a fast path, which may decline any call.
+    #[inline(always)]
+    pub(crate) fn usual_place(&self, id: CommId) -> Option<&Place> {
+        self.places.get_early(id.0)
     }
 
     #[inline(always)]
     pub(crate) fn find(&self, id: CommId) -> Option<&Comm> {
-        Some(&self.places.get(handle(id))?.entry.as_ref()?.comm)
+        self.place(id)?.comm()
     }
 
     #[inline(always)]
@@ -160,7 +172,7 @@ impl CommTable {
 
     /// Every communicator, freed ones too.
     pub(crate) fn all(&self) -> impl Iterator<Item = &Comm> {
-        self.places.values().filter_map(|place| Some(&place.entry.as_ref()?.comm))
+        self.places.values().filter_map(Place::comm)
     }
 
     pub(crate) fn hold(&mut self, id: CommId) -> Result<CommRef> {
@@ -274,7 +286,7 @@ impl CommTable {
         let present = match origin {
             Origin::Comm(id) => {
                 let place = self.places.at(handle(id).index());
-                let is_named = self.route(id).is_some();
+                let is_named = self.place(id).is_some();
                 place.and_then(|place| place.entry.as_deref()).filter(|it| is_named || it.id == id)
             }
             Origin::Context(context) => self.entry_with(ContextId::of(context)),

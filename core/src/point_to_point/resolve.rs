@@ -3,29 +3,33 @@
 use ironrail_pml::{Envelope, Pattern, Tag};
 use ironrail_rte::Rank;
 
+use crate::communicators::table::Place;
 use crate::engine::Engine;
 use crate::{ANY_SOURCE, ANY_TAG, Address, ErrorClass, PROC_NULL, Result, error};
+
+#[inline(always)]
+fn ordinary_destination(place: Option<&Place>, to: Address) -> Option<(Rank, Envelope)> {
+    let place @ Place { route, .. } = place.filter(|_| to.tag >= 0)?;
+    let peer = if (to.rank as u32) < route.stride.size {
+        route.stride.member(to.rank as u32)
+    } else {
+        std::hint::cold_path();
+        place.comm()?.peers().listed(to.rank as u32)?
+    };
+    Some((peer, Envelope::new(route.context, route.rank, Tag(to.tag as u32))))
+}
 
 impl Engine {
     /// Where a send goes and what it says of itself, if it has an ordinary, valid address.
     #[inline(always)]
     pub(crate) fn usual_destination(&self, to: Address) -> Option<(Rank, Envelope)> {
-        let route = self.objects.comms.route(to.comm).filter(|_| to.tag >= 0)?;
-        let peer = if (to.rank as u32) < route.stride.size {
-            route.stride.member(to.rank as u32)
-        } else {
-            std::hint::cold_path();
-            let comm =
-                self.objects.comms.find(to.comm).filter(|_| (to.rank as u32) < route.peers)?;
-            comm.peers().listed(to.rank as u32)?
-        };
-        Some((peer, Envelope::new(route.context, route.rank, Tag(to.tag as u32))))
+        ordinary_destination(self.objects.comms.usual_place(to.comm), to)
     }
 
     /// The same for any address, with `None` for [`PROC_NULL`].
     #[inline(always)]
     pub(crate) fn destination(&mut self, to: Address) -> Result<Option<(Rank, Envelope)>> {
-        match self.usual_destination(to) {
+        match ordinary_destination(self.objects.comms.place(to.comm), to) {
             None => self.check_unusual(to, to.tag >= 0).map(|()| None),
             found => Ok(found),
         }
@@ -35,9 +39,9 @@ impl Engine {
     #[inline(always)]
     pub(crate) fn usual_pattern(&self, from: Address) -> Option<Pattern> {
         let route =
-            self.objects.comms.route(from.comm).filter(|route| {
-                (from.rank as u32) < route.peers && from.tag >= 0 && from.rank >= 0
-            })?;
+            self.objects.comms.usual_place(from.comm).map(|place| &place.route).filter(
+                |route| (from.rank as u32) < route.peers && from.tag >= 0 && from.rank >= 0,
+            )?;
         Some(Pattern::new(route.context, Some(from.rank as u32), Some(Tag(from.tag as u32))))
     }
 
@@ -45,7 +49,7 @@ impl Engine {
     #[inline(always)]
     pub(crate) fn pattern(&mut self, from: Address) -> Result<Option<Pattern>> {
         let tag_is_valid = from.tag >= 0 || from.tag == ANY_TAG;
-        match self.objects.comms.route(from.comm) {
+        match self.objects.comms.place(from.comm).map(|place| &place.route) {
             Some(route)
                 if tag_is_valid
                     && ((from.rank as u32) < route.peers
