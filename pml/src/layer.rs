@@ -146,8 +146,8 @@ impl Pml {
         };
         let request = match has_left {
             true => None,
-            // SAFETY: likewise.
             false => {
+                // SAFETY: likewise.
                 unsafe { self.send_by_module(NewSend { to, envelope, buffer, mode, may_copy }) }?
             }
         };

@@ -29,6 +29,7 @@ impl Ob1 {
                 continue;
             }
             happened = true;
+            #[expect(clippy::unit_arg, reason = "only a peer's own messages can be garbled")]
             let handled = match event {
                 Event::Gap => Some(self.announce_gap(peer)),
                 Event::ChooseMethod(receive) => Some(self.choose_method(base, endpoints, receive)),
