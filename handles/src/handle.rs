@@ -6,8 +6,8 @@
 //!        0         0    index                     all later ones, and predefined objects
 //! ```
 //!
-//! Slots are reused last in, first out, so nearly all objects have a generation. In a later slot a stale
-//! handle is noticed only until the slot is used again.
+//! Only a program that has had more than 65,536 objects of a kind at once gets a later slot. There a stale
+//! handle may go unnoticed.
 
 const HAS_GENERATION: u32 = 1 << 27;
 const GENERATION: u32 = 1 << 16;

@@ -142,7 +142,11 @@ impl Window {
         let window = driver.with(|osc, _| osc.windows.reserve());
         // SAFETY: the caller's promise is passed on.
         let made = unsafe { window.set_up(driver, &shape, &mut gather) };
-        made.inspect_err(|_| window.dismantle(driver)).map(|()| window)
+        made.map(|()| window).inspect_err(|error| match (window.dismantle(driver), error) {
+            // It may have succeeded at other ranks, which can then write to its memory.
+            (state, Error::Peer(_)) => std::mem::forget(state),
+            (state, _) => drop(state),
+        })
     }
 
     /// # Safety
@@ -332,18 +336,19 @@ impl Window {
         flushed
     }
 
-    fn dismantle(self, driver: &impl Driver) {
+    /// Returns what owns the window's memory.
+    fn dismantle(self, driver: &impl Driver) -> Option<Box<WindowState>> {
         driver.with(|osc, endpoints| {
-            if let Some(state) = osc.windows.remove(self)
-                && let Some(port) = state.port
-            {
-                for &(_, registration) in &state.registrations {
-                    endpoints.module(port).deregister(registration);
+            let state = osc.windows.remove(self);
+            if let Some(WindowState { port: Some(port), registrations, .. }) = state.as_deref() {
+                for &(_, registration) in registrations {
+                    endpoints.module(*port).deregister(registration);
                 }
             }
             if osc.windows.iter().next().is_none() {
                 osc.in_flight.free_staging(endpoints);
             }
-        });
+            state
+        })
     }
 }

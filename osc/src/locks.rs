@@ -276,10 +276,9 @@ impl Window {
             }
         })?;
         let mut outcome = self.settle(driver, None, false);
-        if is_taken {
-            outcome = outcome
-                .and(self.leave_gate(driver, READER))
-                .and(self.release(driver, 0, EPOCHS, READER));
+        // After a failure the locks stay taken: a part of an operation may still reach its target.
+        if is_taken && outcome.is_ok() {
+            outcome = self.leave_gate(driver, READER).and(self.release(driver, 0, EPOCHS, READER));
         }
         outcome.and(self.end_access(driver))
     }

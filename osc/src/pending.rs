@@ -6,12 +6,15 @@ use ironrail_datatype::Buffer;
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 use slab::Slab;
+use std::time::Duration;
 
 use crate::control::Word;
 use crate::state::Windows;
 use crate::wire::{self, Reply, WordRequest};
 use crate::{Driver, Error, Operation, Osc, Result, Window};
 
+/// How long a rank that has lost a peer waits for a lock on its own memory.
+const PATIENCE: Duration = Duration::from_secs(5);
 /// Pieces in flight. It bounds what a target holds for one origin, and the cost of a flush.
 const MOST: usize = 128;
 /// The registered memory through which short runs reach an adapter.
@@ -379,8 +382,8 @@ impl Window {
             .map(drop)
     }
 
-    /// Repeats an update until the word's old value is as wanted. Once a rank of the window has failed it
-    /// tries only once, since that may be the rank which it would wait for.
+    /// Repeats an update until the word's old value is as wanted. A word of this rank's own may be held by a
+    /// rank that has failed, and can never give it back. So after a failure that is tried only for [`PATIENCE`].
     pub(crate) fn update_until(
         self,
         driver: &impl Driver,
@@ -389,7 +392,7 @@ impl Window {
         operation: Atomic,
         is_wanted: impl Fn(u64) -> bool,
     ) -> Result<()> {
-        let mut updating = None;
+        let (mut updating, mut since) = (None, None);
         driver.wait(|osc, endpoints| {
             if updating.is_none() {
                 match osc.try_update(
@@ -406,7 +409,11 @@ impl Window {
             let old = updating.as_ref()?.poll(osc)?;
             updating = None;
             match old {
-                Ok(old) if !is_wanted(old) => osc.windows.find(self)?.lost.clone().map(Err),
+                Ok(old) if !is_wanted(old) => {
+                    let state = osc.windows.find(self).filter(|state| state.rank == rank)?;
+                    let (lost, now) = (state.lost.as_ref()?, endpoints.clock()());
+                    (now - *since.get_or_insert(now) > PATIENCE).then(|| Err(lost.clone()))
+                }
                 old => Some(old.map(drop)),
             }
         })

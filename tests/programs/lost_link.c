@@ -44,10 +44,10 @@ static void count_error(MPI_Win *window, int *code, ...) {
     window_errors++;
 }
 
-static void lose_the_link(MPI_Comm pair) {
+static void lose_the_link(MPI_Comm pair, MPI_Win all) {
     static char data[3][1 << 20];
     int value = 0, early = 0, flag, *base;
-    MPI_Request requests[8], later;
+    MPI_Request requests[9], later;
     MPI_Comm copy, unmade;
     MPI_Win window;
     MPI_Errhandler handler;
@@ -68,13 +68,16 @@ static void lose_the_link(MPI_Comm pair) {
     WORKS(MPI_Comm_idup(rank ? pair : copy, &unmade, &requests[5]));
     WORKS(MPI_Precv_init(data[2], 2, 4, MPI_BYTE, peer, 5, pair, MPI_INFO_NULL, &requests[6]));
     WORKS(MPI_Recv_init(data[0] + 2, 1, MPI_BYTE, peer, 6, pair, &requests[7]));
-    WORKS(MPI_Startall(2, &requests[6]));
+    WORKS(MPI_Psend_init(data[1], 1, 4, MPI_BYTE, peer, 10, pair, MPI_INFO_NULL, &requests[8]));
+    WORKS(MPI_Startall(3, &requests[6]));
     WORKS(MPI_Irecv(&value, 1, MPI_INT, ranks > 2 ? 2 : MPI_PROC_NULL, 7, WORLD, &later));
     if (rank == 1) WORKS(MPI_Send(NULL, 0, MPI_INT, 0, 9, WORLD));
     if (rank == 0) WORKS(MPI_Recv(NULL, 0, MPI_INT, 1, 9, WORLD, IGNORE));
     cut();
 
     MPI_Status statuses[COUNT(requests)];
+    FAILS(MPI_Probe(peer, 0, pair, IGNORE));
+    WORKS(MPI_Pready(0, requests[8]));
     EQUAL(MPI_Waitall(COUNT(requests), requests, statuses), MPI_ERR_IN_STATUS);
     for (int at = 0; at < COUNT(requests); at++) {
         CONTEXT("request %d", at);
@@ -86,7 +89,6 @@ static void lose_the_link(MPI_Comm pair) {
     FAILS(MPI_Send(data[1], 1, MPI_BYTE, peer, 0, pair));
     FAILS(MPI_Recv(data[0], 1, MPI_BYTE, peer, 0, pair, IGNORE));
     FAILS(MPI_Sendrecv(data[1], 1, MPI_BYTE, peer, 0, data[0], 1, MPI_BYTE, rank, 0, pair, IGNORE));
-    FAILS(MPI_Probe(peer, 0, pair, IGNORE));
     for (int again = 0; again < 2; again++) FAILS(MPI_Iprobe(MPI_ANY_SOURCE, 0, pair, &flag, IGNORE));
     FAILS(MPI_Allreduce(MPI_IN_PLACE, &early, 1, MPI_INT, MPI_SUM, pair));
     FAILS(MPI_Comm_split(pair, 0, 0, &unmade));
@@ -99,15 +101,28 @@ static void lose_the_link(MPI_Comm pair) {
     WORKS(MPI_Wait(&later, IGNORE));
     EQUAL(value, 42);
     WORKS(MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 2, WORLD, IGNORE));
+    /* Its message has come, but an earlier collective may have failed here alone. */
+    FAILS(MPI_Bcast(&value, 1, MPI_INT, 2, WORLD));
+    if (rank == 0) {
+        announce_blocking("lock");
+        WORKS(MPI_Win_lock(MPI_LOCK_SHARED, 2, 0, all));
+        WORKS(MPI_Win_unlock(2, all));
+    }
     WORKS(MPI_Send(NULL, 0, MPI_INT, 2, 1, WORLD));
 }
 
-static void stand_by(void) {
+static void stand_by(MPI_Win all) {
     static char data[1 << 20];
+    WORKS(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 2, 0, all));
     for (int other = 0, value = 42; other < 2; other++) {
         WORKS(MPI_Recv(data, sizeof data, MPI_BYTE, other, 0, WORLD, IGNORE));
+        if (other == 0) WORKS(MPI_Bcast(&value, 1, MPI_INT, 2, WORLD));
         WORKS(MPI_Send(&value, 1, MPI_INT, other, 7, WORLD));
         WORKS(MPI_Send(NULL, 0, MPI_INT, other, 2, WORLD));
+        if (other == 0) {
+            await_blocked("lock");
+            WORKS(MPI_Win_unlock(2, all));
+        }
         WORKS(MPI_Recv(NULL, 0, MPI_INT, other, 1, WORLD, IGNORE));
     }
     MPI_Abort(WORLD, 42);
@@ -125,8 +140,10 @@ int main(int argc, char **argv) {
         FAIL("%s", "the receive has returned");
     }
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
-    if (rank == 2) stand_by();
-    lose_the_link(pair);
+    MPI_Win all;
+    MPI_Win_create(NULL, 0, 1, MPI_INFO_NULL, WORLD, &all);
+    if (rank == 2) stand_by(all);
+    lose_the_link(pair, all);
     if (ranks > 2) MPI_Recv(NULL, 0, MPI_INT, 2, 99, WORLD, IGNORE);
     return MPI_Finalize();
 }

@@ -16,6 +16,9 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("failures::captured_value_calls_mpi", || {
             Job::rust("captured_value_calls_mpi", 2).run().printed("")
         }),
+        trial("failures::first_buffered_sends_leave", || {
+            Job::c("first_contact", 2).mca("mpi_background_progress", "0").run().printed("")
+        }),
         trial("failures::unknown_component", unknown_component),
         trial("failures::unreachable_peer", unreachable_peer),
         trial("failures::abort_without_a_launcher", abort_without_a_launcher),

@@ -74,6 +74,7 @@ impl Engine {
     /// The buffers are lent until the run completes.
     #[inline(always)]
     unsafe fn start_call(&mut self, comm: CommId, call: Call) -> Result<(Run, bool)> {
+        self.objects.comms.check_members(comm, &self.worker)?;
         let team = &mut self.objects.comms.get(comm)?.team;
         // SAFETY: the caller's promise is passed on.
         Ok((
@@ -134,6 +135,7 @@ impl Runtime {
         len: usize,
     ) -> Option<Result<()>> {
         let begin = |engine: &mut Engine| {
+            engine.objects.comms.check_members(comm, &engine.worker).map_err(drop)?;
             // SAFETY: the caller vouches for the input.
             let input = data.map(|(_, input, _)| unsafe { std::slice::from_raw_parts(input, len) });
             engine
@@ -220,8 +222,9 @@ impl Runtime {
     #[inline(always)]
     pub unsafe fn start_collective(&self, comm: CommId, call: Call) -> Result<Request> {
         // SAFETY: the caller's promise is passed on.
-        self.shared
-            .with(|engine| Ok(Request::collective(unsafe { engine.start_call(comm, call) }?.0)))
+        self.shared.with_lookups(|engine| {
+            Ok(Request::collective(unsafe { engine.start_call(comm, call) }?.0))
+        })
     }
 
     /// Makes an inactive persistent collective.

@@ -128,6 +128,14 @@ impl Comm {
         self.topology.as_ref().map(|topology| topology.neighbour_counts(self.rank))
     }
 
+    /// The first of the `failed` peers that is in either group.
+    #[cold]
+    pub(crate) fn lost_member(&self, failed: &[Rank]) -> Option<Rank> {
+        let is_member =
+            |&rank: &Rank| self.group.rank_of(rank).or(self.peers().rank_of(rank)).is_some();
+        failed.iter().copied().find(is_member)
+    }
+
     pub(crate) fn no_such_rank(&self, class: ErrorClass, rank: i32) -> Error {
         error::no_such_rank(class, rank.into(), self.peers().size())
     }

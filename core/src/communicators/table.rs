@@ -192,7 +192,9 @@ impl CommTable {
 
     /// Gives back an id that was not installed.
     pub(crate) fn unreserve(&mut self, id: CommId) {
-        self.places.vacate(handle(id).index());
+        if self.place(id).is_some_and(|place| place.entry.is_none()) {
+            self.places.vacate(handle(id).index());
+        }
     }
 
     pub(crate) fn install(&mut self, id: CommId, context: ContextId, spec: CommSpec) -> Result<()> {
@@ -220,6 +222,18 @@ impl CommTable {
 
     pub(crate) fn with_context_mut(&mut self, context: Context) -> Option<&mut Comm> {
         Some(&mut self.places[*self.indices.get(&ContextId::of(context))?].entry.as_mut()?.comm)
+    }
+
+    /// For a collective that is about to start. After one has failed here, the others' messages for it
+    /// could pass for those of a later one, or they could take this rank's part for done.
+    #[inline(always)]
+    pub(crate) fn check_members(&self, id: CommId, worker: &Worker) -> Result<()> {
+        if worker.pml.failure().is_none() {
+            return Ok(());
+        }
+        std::hint::cold_path();
+        let lost = self.find(id).and_then(|comm| comm.lost_member(worker.pml.failed_peers()));
+        lost.map_or(Ok(()), |peer| worker.check_link(peer))
     }
 
     /// Whether a new communicator may have these contexts.

@@ -39,7 +39,7 @@ impl Comm {
             }),
             (false, source) => match source.and_then(|it| partitioned_sender(it, peers.size())) {
                 Some(sender) => if_failed(sender),
-                None => first_in(peers, failed).or_else(|| first_in(&self.group, failed)),
+                None => self.lost_member(failed),
             },
         }
     }

@@ -55,16 +55,22 @@ impl Runtime {
         self.rte.report_in_use(is_in_use).map_err(Error::other)
     }
 
-    /// The outcome of a barrier of all ranks. A rank that has lost all others needs none: nobody can
-    /// still reach it.
+    /// The outcome of a barrier of all ranks. A rank that has lost all others needs none, if they know that
+    /// too. They may not where its component has closed.
     fn unless_cut_off(&self, outcome: Result<()>) -> Result<()> {
-        outcome.or_else(|error| {
-            let mut others = (0..self.rte.size()).map(Rank).filter(|&rank| rank != self.rank());
-            let is_cut_off = self.shared.with(|engine| {
-                others.all(|rank| engine.worker.pml.endpoints().peer_failure(rank).is_some())
-            });
-            if is_cut_off && error.is_lost_link() { Ok(()) } else { Err(error) }
-        })
+        let Err(error) = outcome else { return Ok(()) };
+        let is_cut_off = self.shared.with(|engine| {
+            let has_failed = |rank| engine.worker.pml.failed_peer(Rank(rank)).is_some();
+            (0..self.rte.size()).all(|rank| has_failed(rank) != (Rank(rank) == self.rank()))
+        });
+        if is_cut_off && error.is_lost_link() {
+            return Ok(());
+        }
+        // Programs seldom check, and the launcher will only say that this rank has not finalized.
+        self.await_launcher();
+        let line = format!("ironrail: rank {} cannot finalize: {error}\n", self.rank());
+        let _ = io::stderr().write_all(line.as_bytes());
+        Err(error)
     }
 
     /// Waits until every rank has begun to finalize. Sessions go on meanwhile.

@@ -98,7 +98,8 @@ impl Engine {
             Some(ended) if ended.cancelled => {
                 pml.take(id).ok()?;
                 // SAFETY: the promise that was made at its start still holds.
-                unsafe { transfer.advance(pml, 0) }.ok().map(|()| Vec::new())
+                unsafe { transfer.advance(pml, 0) };
+                Some(Vec::new())
             }
             Some(_) => {
                 transfer.is_settled = true;
@@ -176,7 +177,8 @@ impl Runtime {
             transfer.ready.iter_mut().for_each(|ready| ready.fill(false));
             let missing = transfer.ready.as_ref().map_or(0, Vec::len);
             // SAFETY: the caller's promise is passed on.
-            unsafe { transfer.advance(&mut engine.worker.pml, missing) }
+            unsafe { transfer.advance(&mut engine.worker.pml, missing) };
+            Ok(())
         })
     }
 
@@ -197,7 +199,8 @@ impl Runtime {
                     (Phase::Filling(missing), Some(ready)) if !ready[index] => {
                         ready[index] = true;
                         // SAFETY: the caller's promise is passed on.
-                        unsafe { transfer.advance(&mut engine.worker.pml, missing - 1) }
+                        unsafe { transfer.advance(&mut engine.worker.pml, missing - 1) };
+                        Ok(())
                     }
                     (_, None) => Err(transfer.misused("the request is not a partitioned send")),
                     (Phase::Inactive, _) => Err(transfer.misused("the request is not started")),

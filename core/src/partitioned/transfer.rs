@@ -1,6 +1,6 @@
 //! The state of one partitioned send or receive.
 
-use ironrail_pml::{Mode, Pml, RequestId, Stale};
+use ironrail_pml::{Context, Mode, Pml, RequestId, Stale};
 use ironrail_rte::Rank;
 
 use super::pairing::{Channel, exactly};
@@ -16,6 +16,8 @@ pub(super) enum Phase {
     Moving(RequestId),
     /// A send that left at once, or anything with `PROC_NULL`.
     Done,
+    /// A send whose peer was out of reach when it was to leave.
+    Failed(Context, Rank),
 }
 
 pub(crate) struct Partitioned {
@@ -44,6 +46,7 @@ impl Partitioned {
             Phase::Filling(_) => return Ok(State::Pending),
             Phase::Done if self.ready.is_none() => Status::FROM_NOBODY,
             Phase::Done => Status::SENT,
+            Phase::Failed(context, peer) => Status::of_lost_peer(context, peer),
             Phase::Moving(id) => {
                 let Some(ended) = if take { pml.take(id) } else { pml.peek(id) }? else {
                     return Ok(State::Pending);
@@ -63,7 +66,7 @@ impl Partitioned {
     ///
     /// # Safety
     /// See [the rules for buffers](crate#buffers).
-    pub(super) unsafe fn advance(&mut self, pml: &mut Pml, missing: usize) -> Result<()> {
+    pub(super) unsafe fn advance(&mut self, pml: &mut Pml, missing: usize) {
         let buffer = self.buffer.clone();
         self.phase = match self.channel {
             _ if missing > 0 => Phase::Filling(missing),
@@ -71,8 +74,9 @@ impl Partitioned {
             Some((peer, channel)) if self.ready.is_some() => {
                 let envelope = channel.data(self.number);
                 // SAFETY: the caller's promise is passed on.
-                let started = unsafe { pml.send(peer, envelope, buffer, Mode::Standard) }?;
-                started.map_or(Phase::Done, Phase::Moving)
+                let started = unsafe { pml.send(peer, envelope, buffer, Mode::Standard) };
+                let failed = Phase::Failed(envelope.context, peer);
+                started.map_or(failed, |started| started.map_or(Phase::Done, Phase::Moving))
             }
             Some((_, channel)) => {
                 let pattern = exactly(channel.data(self.number));
@@ -80,7 +84,6 @@ impl Partitioned {
                 Phase::Moving(unsafe { pml.receive(pattern, buffer) })
             }
         };
-        Ok(())
     }
 
     pub(super) fn index(&self, partition: i32) -> Result<usize> {

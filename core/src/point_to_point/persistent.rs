@@ -58,6 +58,7 @@ impl Runtime {
                 .and_then(|handle| engine.objects.persistent.get(handle));
             let PersistentRequest { comm, work, active } = persistent_request.ok_or(Stale)?;
             let comm = engine.objects.comms.held(comm);
+            let members = || engine.objects.comms.check_members(comm, &engine.worker);
             // SAFETY: the caller's promise is passed on.
             let started = unsafe {
                 match work {
@@ -69,6 +70,7 @@ impl Runtime {
                             None => engine.start_receive(address, buffer),
                         }
                     }
+                    Work::Collective(_) if let Err(lost) = members() => Err(lost),
                     Work::Collective(prepared) => engine
                         .worker
                         .collectives

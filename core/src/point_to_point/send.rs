@@ -63,6 +63,10 @@ impl Runtime {
     /// # Safety
     /// See [the rules for buffers](crate#buffers).
     pub unsafe fn send(&self, to: Address, buffer: Buffer, mode: Mode) -> Result<()> {
+        if mode == Mode::Buffered {
+            // SAFETY: the caller's promise is passed on.
+            return unsafe { self.isend(to, buffer, mode) }.map(drop);
+        }
         self.shared.start_and_wait(
             |&request| {
                 BlockingCall(

@@ -59,9 +59,8 @@ fn work_together(runtime: &Runtime, job: usize, theirs: Group) -> Result<()> {
 
     let parity = runtime.split(all, Some(rank % 2), 0)?.expect("it has a colour");
     assert_eq!(sum(runtime, parity, rank)?, [6, 4][rank as usize % 2]);
-    let alone =
-        runtime.split_type(all, Some(SplitType::Shared), 0, &hints)?.expect("it has a node");
-    assert_eq!(runtime.rank_and_size(alone)?, (0, 1));
+    let node = runtime.split_type(all, Some(SplitType::Shared), 0, &hints)?.expect("it has a node");
+    assert_eq!(runtime.rank_and_size(node)?, (runtime.rank().0, SIZES[job]));
     let both = if job == 0 { ours.union(&theirs) } else { theirs.union(&ours) };
     let whole = runtime.create_group(all, &both, 7)?.expect("it is a member");
     assert_eq!(sum(runtime, whole, rank)?, 10);

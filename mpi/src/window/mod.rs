@@ -62,7 +62,15 @@ impl<'mpi> Communicator<'mpi> {
         const { assert!(size_of::<T>() > 0 && align_of::<T>() <= 4096) };
         const { assert!(T::SHAPE.is_dense, "a window's type must be #[repr(C)], with no padding") };
         // SAFETY: the window keeps the vectors until it has been freed.
-        let id = unsafe { self.runtime.create_window(self.id, memory, unit, &Info::default()) }?;
+        let made = unsafe { self.runtime.create_window(self.id, memory, unit, &Info::default()) };
+        let id = match made {
+            // It may have succeeded at other ranks, which can then write to the vectors.
+            Err(error) if error.is_lost_link() => {
+                std::mem::forget(lent);
+                return Err(error);
+            }
+            made => made?,
+        };
         Ok(Window {
             runtime: self.runtime,
             id: Some(id),

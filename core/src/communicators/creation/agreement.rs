@@ -168,7 +168,8 @@ impl Creations {
         }
     }
 
-    /// Starts an agreement, at whose end `target` is installed. Returns the ticket for its outcome.
+    /// Starts an agreement, at whose end `target` is installed. Returns the ticket for its outcome. After a
+    /// failure the id stays reserved, since attributes may have been copied to it.
     pub(super) fn start(
         &mut self,
         tree: CreationTree,
@@ -197,20 +198,19 @@ impl Creations {
         Ok((id, ticket))
     }
 
-    /// Lets a pending agreement finish for the other ranks' sake, with nothing to come of it here.
+    /// Gives up an id that the program never got. A pending agreement finishes for the other ranks' sake.
     pub(super) fn withdraw(
         &mut self,
         id: CommId,
-        ticket: u32,
+        ticket: Option<u32>,
         comms: &mut CommTable,
         worker: &Worker,
     ) {
-        if let Some((_, Some(outcome))) = self.outcomes.remove(ticket) {
-            let _ = outcome.and_then(|()| comms.free(id, worker));
-        } else if let Some(pending) =
-            self.keys.remove(&id).and_then(|key| self.pending.get_mut(&key))
-        {
+        ticket.map(|ticket| self.outcomes.remove(ticket));
+        if let Some(pending) = self.keys.remove(&id).and_then(|key| self.pending.get_mut(&key)) {
             (pending.ticket, pending.target) = (None, None);
+        }
+        if comms.free(id, worker).is_err() {
             comms.unreserve(id);
         }
     }
@@ -227,8 +227,7 @@ impl Creations {
         if let Some((id, spec)) = it.target {
             self.keys.remove(&id);
             outcome = outcome
-                .and_then(|()| comms.install(id, it.reserved.expect("this rank said yes"), spec))
-                .inspect_err(|_| comms.unreserve(id));
+                .and_then(|()| comms.install(id, it.reserved.expect("this rank said yes"), spec));
         }
         if let Some(place) = it.ticket.and_then(|ticket| self.outcomes.get(ticket)) {
             place.1 = Some(outcome);

@@ -69,21 +69,20 @@ impl Runtime {
     /// The same without waiting. The new id names nothing until the request is complete.
     pub fn start_duplicate(&self, comm: CommId, hints: &Info) -> Result<(CommId, Request)> {
         let (tree, spec) = (self.tree_of(comm)?, self.spec_of_duplicate(comm, hints)?);
-        let (new, ticket) = self.shared.with(|engine| engine.start_agreement(tree, Some(spec)))?;
+        let (new, ticket) =
+            self.shared.with_lookups(|engine| engine.start_agreement(tree, Some(spec)))?;
         let new = new.expect("a spec gets an id");
         if let Err(error) = self.copy_attributes(Object::comm(comm), Object::comm(new)) {
-            self.shared.with(|engine| engine.withdraw(new, ticket));
+            self.shared.with(|engine| engine.withdraw(new, Some(ticket)));
             return Err(error);
         }
         Ok((new, Request::new(RequestKind::Creation, ticket)))
     }
 
-    /// Gives up a duplicate that was started, whether or not its request has ended.
+    /// Gives up a duplicate that was started, whose request is under way or has failed.
     pub fn abandon_duplicate(&self, new: CommId, request: Request) {
         let _ = self.discard_attributes(Object::comm(new));
-        if let Some(ticket) = request.handle_in(RequestKind::Creation) {
-            self.shared.with(|engine| engine.withdraw(new, ticket));
-        }
+        self.shared.with(|engine| engine.withdraw(new, request.handle_in(RequestKind::Creation)));
     }
 
     /// A communicator of a subgroup. All of the parent's ranks call it, with equal or disjoint groups.

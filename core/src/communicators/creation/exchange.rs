@@ -51,7 +51,7 @@ impl Engine {
         Ok(started)
     }
 
-    pub(super) fn withdraw(&mut self, id: CommId, ticket: u32) {
+    pub(super) fn withdraw(&mut self, id: CommId, ticket: Option<u32>) {
         self.objects.creations.withdraw(id, ticket, &mut self.objects.comms, &self.worker);
     }
 }
@@ -102,7 +102,11 @@ impl Runtime {
         self.shared.start_and_wait(
             |_| MAKING,
             |engine| engine.start_agreement(tree, target),
-            |engine, &(id, ticket)| Some(engine.objects.creations.take(ticket)?.map(|()| id)),
+            |engine, &(id, ticket)| {
+                let outcome = engine.objects.creations.take(ticket)?;
+                id.filter(|_| outcome.is_err()).inspect(|&id| engine.withdraw(id, None));
+                Some(outcome.map(|()| id))
+            },
         )
     }
 
