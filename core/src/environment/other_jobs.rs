@@ -42,7 +42,6 @@ impl Runtime {
         self.shared.with(|engine| {
             let first = engine.worker.pml.add_job(job.id, size, lookup).map_err(Error::other)?;
             self.startup.nodes.add_job(first, nodes);
-            engine.objects.creations.stagger(engine.worker.job, &engine.objects.comms);
             let group = Group::range(first, size);
             for peer in group.members() {
                 engine.worker.pml.endpoints_mut().connect(peer).map_err(Error::other)?;

@@ -13,12 +13,10 @@
 //! ever has two communicators with one id, whichever jobs have met.
 
 use std::collections::{HashMap, HashSet};
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, RandomState};
 
 use ironrail_handles::Table;
 use ironrail_pml::Stale;
-use ironrail_rte::JobId;
-use rustc_hash::FxBuildHasher;
 
 use super::messages;
 use super::messages::{CreationKey, Inbox};
@@ -33,6 +31,10 @@ use crate::{CommId, Error, ErrorClass, Result, Status};
 const PROPOSE: u32 = 0;
 const ACCEPT: u32 = 1;
 const EXHAUSTED: u32 = 2;
+
+/// After each of so many first refusals a leader goes on from a random place in its share. The leaders of
+/// two jobs could otherwise propose the same ids in step, and be refused them all.
+const JUMPS: u32 = 8;
 
 #[derive(Clone, Copy)]
 enum Stage {
@@ -52,6 +54,7 @@ struct ContextAgreement {
     reserved: Option<ContextId>,
     /// How many ids the leader has considered.
     tried: usize,
+    jumps: u32,
     /// Its handle among the outcomes, unless it was withdrawn.
     ticket: Option<u32>,
 }
@@ -127,6 +130,11 @@ impl Creations {
         loop {
             let word = match it.stage {
                 Stage::Choosing => {
+                    if it.reserved.is_some() && it.jumps < JUMPS {
+                        (it.jumps, it.tried) = (it.jumps + 1, 0);
+                        self.next =
+                            (RandomState::new().hash_one(()) % comms.share.len() as u64) as u32;
+                    }
                     it.reserved.map(|id| self.reserved.remove(&id));
                     it.reserved = self.choose(&mut it.tried, comms, worker);
                     it.reserved.map_or(vec![EXHAUSTED], |id| vec![PROPOSE, id.0])
@@ -192,6 +200,7 @@ impl Creations {
             target,
             reserved: None,
             tried: 0,
+            jumps: 0,
             ticket: Some(ticket),
         };
         self.advance(agreement, comms, worker);
@@ -232,11 +241,6 @@ impl Creations {
         if let Some(place) = it.ticket.and_then(|ticket| self.outcomes.get(ticket)) {
             place.1 = Some(outcome);
         }
-    }
-
-    /// For a job that meets another, whose ranks have the same shares: goes on from elsewhere in the share.
-    pub(crate) fn stagger(&mut self, JobId(job): JobId, comms: &CommTable) {
-        self.next = (FxBuildHasher.hash_one(job) % comms.share.len() as u64) as u32;
     }
 
     pub(super) fn is_idle(&self) -> bool {
