@@ -54,9 +54,9 @@ impl<First: User> Users<First> {
         self.others.iter_mut().flatten().map(|registered| &mut *registered.user)
     }
 
-    fn tell_all(&mut self, mut tell: impl FnMut(&mut dyn User)) {
-        tell(&mut self.first);
-        self.others().for_each(tell);
+    fn for_each(&mut self, mut call: impl FnMut(&mut dyn User)) {
+        call(&mut self.first);
+        self.others().for_each(call);
     }
 
     fn note(&mut self, arrival: Arrival) {
@@ -181,7 +181,7 @@ impl<First: User> Bml<First> {
         // Failures come first, so that the owner can end the job on a new one before any rail is closed.
         let failed = endpoints.take_failed();
         for &peer in &failed {
-            users.tell_all(|user| user.peer_failed(endpoints, peer));
+            users.for_each(|user| user.peer_failed(endpoints, peer));
         }
         let mut happened = !failed.is_empty() || !users.arrivals.is_empty();
         let mut arrivals = std::mem::take(&mut users.arrivals);
@@ -191,7 +191,7 @@ impl<First: User> Bml<First> {
                 Arrival::Pong(peer, rail) => {
                     let now = endpoints.clock()();
                     match endpoints.update(peer, |endpoint| endpoint.take_pong(rail, now)) {
-                        Some(true) => users.tell_all(|user| user.endpoint_changed(endpoints, peer)),
+                        Some(true) => users.for_each(|user| user.endpoint_changed(endpoints, peer)),
                         Some(false) => {}
                         None => endpoints.fail_peer(peer, Error::Garbled(peer)),
                     }

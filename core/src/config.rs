@@ -71,7 +71,7 @@ impl Config {
                 .int("context_ids", i32::MAX.into())
                 .range(1..=i32::MAX.into())
                 .level(8)
-                .help("Most live communicators whose making one rank has led; never more than 2^31 divided by the job's size")
+                .help("How many context ids each rank can hand out to new communicators; never more than 2^31 divided by the job's size")
                 .get() as u32,
             compat_mpi3: registry
                 .scope("mpi", "")

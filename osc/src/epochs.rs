@@ -178,11 +178,11 @@ impl Window {
         })
     }
 
-    /// Ends the epoch that [`start`](Self::start) opened, and then has `tell` tell its ranks.
+    /// Ends the epoch that [`start`](Self::start) opened, and then has `notify` tell its ranks.
     pub fn complete(
         self,
         driver: &impl Driver,
-        tell: impl FnOnce(&[u32]) -> Result<()>,
+        notify: impl FnOnce(&[u32]) -> Result<()>,
     ) -> Result<()> {
         let ranks = driver.with(|osc, _| {
             let state = osc.windows.get(self)?;
@@ -195,7 +195,7 @@ impl Window {
             Ok(ranks)
         })?;
         let settled = self.settle(driver, None, false);
-        tell(&ranks).and(settled)
+        notify(&ranks).and(settled)
     }
 
     /// Notes that this rank's memory is exposed, until [`end_post`](Self::end_post).

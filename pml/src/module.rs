@@ -57,7 +57,7 @@ pub unsafe trait Module: Send {
         unasked: &[u8],
     );
 
-    /// Carries a notice of flow control to a peer's [`Base::hear`], past any messages that are paused.
+    /// Carries a notice of flow control to a peer's [`Base::receive_notice`], past any messages that are paused.
     fn notify(&mut self, base: &mut Base, to: Rank, notice: Notice);
 
     /// Handles an active message. It runs inside a transport's poll, and so cannot send.

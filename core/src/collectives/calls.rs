@@ -221,8 +221,8 @@ impl Runtime {
     /// See [the rules for buffers](crate#buffers).
     #[inline(always)]
     pub unsafe fn start_collective(&self, comm: CommId, call: Call) -> Result<Request> {
-        // SAFETY: the caller's promise is passed on.
         self.shared.with_lookups(|engine| {
+            // SAFETY: the caller's promise is passed on.
             Ok(Request::collective(unsafe { engine.start_call(comm, call) }?.0))
         })
     }

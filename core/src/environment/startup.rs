@@ -4,7 +4,7 @@
 //! them for its first communicator, in one of two ways.
 //!
 //! ```text
-//! with the whole job:  put locality | fence | survey | fence | open what the job needs, put address | fence
+//! with the whole job:  put locality | fence | node map | fence | open what the job needs, put address | fence
 //! early:               put locality, open everything, put address; wait for the members' to appear
 //! ```
 //!

@@ -226,7 +226,7 @@ unsafe impl Module for Streams {
             }
             (NOTICE, _) => {
                 self.outbox(from);
-                base.hear(from, Notice::from_bytes(header)?)?;
+                base.receive_notice(from, Notice::from_bytes(header)?)?;
             }
             _ => return Err(Garbled),
         }

@@ -1,13 +1,13 @@
 //! Keeps the oldest receives with the provider, and matches in software what it cannot.
 //!
-//! The *net* is a receive for any message. As the provider's youngest, it catches only what no
+//! The *wildcard* is a receive for any message. As the provider's youngest, it gets only what no
 //! receive there wants, and that goes to the base's queues. It serves probes, cancellations, receives
 //! that the provider has no room or tag bits for, and providers that stall when many messages are
 //! unexpected. Three rules keep MPI's order:
 //!
 //! - Receives go to the provider in the order of posting, so those in software are the youngest.
-//! - There is one net at most, so messages reach the software in order.
-//! - No receive goes to the provider until the net has ended, since it may hold an older message.
+//! - There is one wildcard at most, so messages reach the software in order.
+//! - No receive goes to the provider until the wildcard has ended, since it may hold an older message.
 
 use std::collections::VecDeque;
 
@@ -21,15 +21,15 @@ use crate::base::{Base, Phase};
 
 /// The most memory for the receives that the provider has. Only what messages fill is touched.
 const LANDING_BYTES: usize = 32 << 20;
-/// The net is cast after so many polls without it.
-const POLLS_PER_CAST: u32 = 1024;
+/// The wildcard is posted after so many polls without it.
+const POLLS_PER_WILDCARD: u32 = 1024;
 
 #[derive(Clone, Copy)]
-enum Net {
-    In,
-    Cast(Ticket),
+enum Wildcard {
+    Idle,
+    Posted(Ticket),
     /// Cancelled, and not yet ended.
-    Lifting,
+    Cancelling,
 }
 
 pub(super) struct Matching {
@@ -39,10 +39,10 @@ pub(super) struct Matching {
     cancelled: usize,
     /// The request and order of each receive in software, and of some that have ended since.
     in_software: VecDeque<(u32, u64)>,
-    net: Net,
-    polls_to_cast: u32,
-    /// The net has just caught something, so more is likely to be waiting.
-    has_caught: bool,
+    wildcard: Wildcard,
+    polls_to_wildcard: u32,
+    /// The wildcard has just matched a message, so more is likely to be waiting.
+    has_matched: bool,
     landings: Vec<Vec<u8>>,
     landing_len: usize,
 }
@@ -56,20 +56,20 @@ impl Matching {
         let landing_len = HEADER + fabric.eager_limit;
         Self {
             with_provider: FxHashMap::default(),
-            // The other half is for replies, pieces and the net.
+            // The other half is for replies, pieces and the wildcard.
             most_with_provider: (LANDING_BYTES / landing_len).clamp(1, fabric.limits.receives / 2),
             cancelled: 0,
             in_software: VecDeque::new(),
-            net: Net::In,
-            polls_to_cast: POLLS_PER_CAST,
-            has_caught: false,
+            wildcard: Wildcard::Idle,
+            polls_to_wildcard: POLLS_PER_WILDCARD,
+            has_matched: false,
             landings: Vec::new(),
             landing_len,
         }
     }
 
     pub(super) fn count_poll(&mut self) {
-        self.polls_to_cast = self.polls_to_cast.saturating_sub(1);
+        self.polls_to_wildcard = self.polls_to_wildcard.saturating_sub(1);
     }
 
     pub(super) fn is_cancelling(&self) -> bool {
@@ -79,8 +79,8 @@ impl Matching {
 
 impl Cm {
     /// Has the next progress call draw unexpected messages out of the provider.
-    pub(super) fn want_net(&mut self) {
-        self.matching.polls_to_cast = 0;
+    pub(super) fn want_wildcard(&mut self) {
+        self.matching.polls_to_wildcard = 0;
     }
 
     /// Takes on a receive that has just been posted in software.
@@ -116,21 +116,21 @@ impl Cm {
     }
 
     pub(super) fn arrange_receives(&mut self, base: &mut Base) {
-        let Matching { net, most_with_provider: most, .. } = self.matching;
-        match net {
-            Net::In => {}
-            Net::Lifting => return,
-            Net::Cast(ticket) => {
-                // Lifting it for each place that comes free would cost more than it saves.
+        let Matching { wildcard, most_with_provider: most, .. } = self.matching;
+        match wildcard {
+            Wildcard::Idle => {}
+            Wildcard::Cancelling => return,
+            Wildcard::Posted(ticket) => {
+                // Cancelling it for each place that comes free would cost more than it saves.
                 let has_room = self.matching.with_provider.len() <= most / 2;
                 if self.next_for_provider(base).is_some() && has_room {
                     self.fabric.endpoint.cancel(ticket);
-                    self.matching.net = Net::Lifting;
+                    self.matching.wildcard = Wildcard::Cancelling;
                 }
                 return;
             }
         }
-        while !self.matching.has_caught
+        while !self.matching.has_matched
             && self.matching.with_provider.len() < most
             && let Some((request, tag)) = self.next_for_provider(base)
             && let Some(ticket) = self.post(base, tag, Purpose::Posted(request))
@@ -139,19 +139,19 @@ impl Cm {
             self.matching.in_software.pop_front();
             self.matching.with_provider.insert(request, Some(ticket));
         }
-        let Matching { has_caught, polls_to_cast, .. } = self.matching;
-        if (has_caught || polls_to_cast == 0 || !base.posted.is_empty())
-            && let Some(ticket) = self.post(base, self.fabric.tags.net(), Purpose::Net)
+        let Matching { has_matched, polls_to_wildcard, .. } = self.matching;
+        if (has_matched || polls_to_wildcard == 0 || !base.posted.is_empty())
+            && let Some(ticket) = self.post(base, self.fabric.tags.wildcard(), Purpose::Wildcard)
         {
-            (self.matching.net, self.matching.has_caught) = (Net::Cast(ticket), false);
+            (self.matching.wildcard, self.matching.has_matched) = (Wildcard::Posted(ticket), false);
         }
     }
 
-    pub(super) fn net_ended(&mut self, base: &mut Base, landing: Vec<u8>, has_caught: bool) {
+    pub(super) fn wildcard_ended(&mut self, base: &mut Base, landing: Vec<u8>, has_matched: bool) {
         let matching = &mut self.matching;
-        (matching.net, matching.has_caught) = (Net::In, has_caught);
-        matching.polls_to_cast = POLLS_PER_CAST;
-        if has_caught {
+        (matching.wildcard, matching.has_matched) = (Wildcard::Idle, has_matched);
+        matching.polls_to_wildcard = POLLS_PER_WILDCARD;
+        if has_matched {
             let handled = self.arrive(base, None, &landing);
             self.require(base, handled);
         }

@@ -76,7 +76,7 @@ enum Purpose {
     },
     /// The receive with this request.
     Posted(u32),
-    Net,
+    Wildcard,
     Reply,
     Pull(u32),
 }
@@ -205,7 +205,7 @@ impl Cm {
             let tag = (self.fabric.tags.reply(), 0);
             if let Err(refused) = self.fabric.endpoint.receive(tag, memory, Purpose::Reply) {
                 self.take_back(base, None, refused);
-                self.want_net();
+                self.want_wildcard();
                 break;
             }
             self.reply_receives += 1;
@@ -254,8 +254,8 @@ impl Cm {
                 self.posted_ended(base, request, bytes, len.is_some());
                 return true;
             }
-            Purpose::Net => {
-                self.net_ended(base, bytes, len.is_some());
+            Purpose::Wildcard => {
+                self.wildcard_ended(base, bytes, len.is_some());
                 return len.is_some();
             }
         };
@@ -364,7 +364,7 @@ unsafe impl Module for Cm {
     }
 
     fn request_full_poll(&mut self) {
-        self.want_net();
+        self.want_wildcard();
         self.polls_to_look = 0;
     }
 

@@ -31,7 +31,7 @@ impl Pull {
 
 impl Cm {
     /// Handles what came under a message's tag, for the receive that the provider matched or else
-    /// for the net. Returns `None` if it makes no sense.
+    /// for the wildcard. Returns `None` if it makes no sense.
     pub(super) fn arrive(
         &mut self,
         base: &mut Base,
@@ -114,7 +114,7 @@ impl Cm {
 
     /// Posts a receive for each piece that is due, and only then asks for it.
     pub(super) fn start_pulls(&mut self, base: &mut Base) {
-        // A quarter of the provider's receives, so that replies and the net always have room.
+        // A quarter of the provider's receives, so that replies and the wildcard always have room.
         while self.pulls.len() - self.due_pulls.len() < self.fabric.limits.receives / 4 - 1
             && let Some(&key) = self.due_pulls.front()
         {
@@ -130,7 +130,7 @@ impl Cm {
             if let Err(refused) = self.fabric.endpoint.receive(tag, memory, Purpose::Pull(key)) {
                 self.take_back(base, Some(from), refused);
                 // Unexpected messages may be what takes the room.
-                return self.want_net();
+                return self.want_wildcard();
             }
             self.due_pulls.pop_front();
             let kind = if offset + len == end { Reply::LAST } else { Reply::WANTED };

@@ -75,9 +75,9 @@ impl Cm {
     ) -> Result<(), ironrail_bml::Error> {
         let address = &mut self.peers.entry(peer).or_default().address;
         if address.is_none() {
-            let (card, failed) =
+            let (addresses, failed) =
                 (endpoints.address(peer)?, |cause| ironrail_bml::Error::NoAddress { peer, cause });
-            let name = Transports::advertised(&card, NAME)
+            let name = Transports::advertised(&addresses, NAME)
                 .ok_or_else(|| failed("it does not use pml cm".into()))?;
             *address = Some(self.fabric.endpoint.insert(name).map_err(failed)?);
             self.links.iter_mut().for_each(|links| links.add(peer, name));
@@ -239,7 +239,7 @@ impl Cm {
             }
             Reply::NOTICE => {
                 self.serve(to);
-                return base.hear(to, Notice::from_bytes(rest).ok()?).ok();
+                return base.receive_notice(to, Notice::from_bytes(rest).ok()?).ok();
             }
             _ => {}
         }

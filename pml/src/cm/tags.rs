@@ -89,11 +89,11 @@ impl Tags {
     }
 
     /// Matches every message.
-    pub(super) fn net(&self) -> (u64, u64) {
+    pub(super) fn wildcard(&self) -> (u64, u64) {
         (0, self.context.mask() | self.source.mask() | self.tag.mask())
     }
 
-    /// Stays in order with the messages, and only the net matches it.
+    /// Stays in order with the messages, and only the wildcard matches it.
     pub(super) fn cancellation(&self) -> u64 {
         self.context.mask()
     }
@@ -126,9 +126,9 @@ mod tests {
             let shape = random.usize(..4);
             let (pattern, sent) = (envelope(wanted).pattern(shape), envelope(sent));
             let matches = |(tag, ignore): (u64, u64), other: u64| (tag ^ other) & !ignore == 0;
-            assert!(matches(tags.net(), tags.message(sent)));
-            assert!(matches(tags.net(), tags.cancellation()));
-            assert!(!matches(tags.net(), tags.piece(u32::MAX)));
+            assert!(matches(tags.wildcard(), tags.message(sent)));
+            assert!(matches(tags.wildcard(), tags.cancellation()));
+            assert!(!matches(tags.wildcard(), tags.piece(u32::MAX)));
             let Some(posted) = tags.pattern(pattern) else {
                 too_wide += 1;
                 continue;

@@ -128,7 +128,7 @@ impl Ob1 {
             }
             PutDone::KIND => self.events.push_back((from, Event::PutDone(PutDone::parse(header)?))),
             Notice::KIND => {
-                base.hear(from, Notice::parse(header)?).ok()?;
+                base.receive_notice(from, Notice::parse(header)?).ok()?;
                 self.peers.outbox(from).update_direct(&base.peers[from].queue);
             }
             Gap::KIND => self.hear_of_gap(base, from, Gap::parse(header)?),

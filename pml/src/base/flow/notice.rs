@@ -61,14 +61,14 @@ pub(crate) struct Notices {
 
 impl Base {
     /// The next progress call gives the notice to the component that carries the messages.
-    pub(super) fn tell(&mut self, peer: Rank, notice: Notice) {
+    pub(super) fn send_notice(&mut self, peer: Rank, notice: Notice) {
         let told = &mut self.peers[peer].notices.told;
         let serial = std::mem::replace(told, *told + 1);
         self.defer(Event::Notify(peer, Notice { serial, ..notice }));
     }
 
     /// Takes in a peer's notice. Afterwards more of that peer's queue [may be free](Self::can_send) to leave.
-    pub fn hear(&mut self, peer: Rank, notice: Notice) -> Result<(), Garbled> {
+    pub fn receive_notice(&mut self, peer: Rank, notice: Notice) -> Result<(), Garbled> {
         self.peers[peer].notices.early.insert(notice.serial, notice);
         loop {
             let notices = &mut self.peers[peer].notices;

@@ -286,9 +286,10 @@ impl Base {
             let (send, release) = queue.next(budgets.slack, |len| budgets.affords(len))?;
             match release {
                 Release::Owed => budgets.eager_held += Payload::cost(send.len()),
-                Release::Wanted(tag) => {
-                    self.tell(peer, Notice::new(Notice::SERVED, Flow::of(send.envelope), tag, 0))
-                }
+                Release::Wanted(tag) => self.send_notice(
+                    peer,
+                    Notice::new(Notice::SERVED, Flow::of(send.envelope), tag, 0),
+                ),
                 Release::Free | Release::Withheld => {}
             }
             let is_withheld = release == Release::Withheld;

@@ -50,7 +50,7 @@ impl Base {
             throttle.peak = throttle.excess;
             throttle.excess
         });
-        self.tell(peer, Notice::new(kind, flow, tag, excess));
+        self.send_notice(peer, Notice::new(kind, flow, tag, excess));
     }
 
     /// Call it when a new unexpected message counts `cost`. `order` is its place among all arrivals.
@@ -170,7 +170,7 @@ impl Base {
     }
 
     fn resume(&mut self, (flow, peer): (Flow, Rank)) {
-        self.tell(peer, Notice::new(Notice::RESUME, flow, Tag::ANY, 0));
+        self.send_notice(peer, Notice::new(Notice::RESUME, flow, Tag::ANY, 0));
     }
 
     fn resume_all(&mut self) {
