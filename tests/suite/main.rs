@@ -4,6 +4,7 @@
 //! [`rust`] programs, on one of the [`transport`]s. Those on verbs need an RDMA device, so they are
 //! ignored unless `scripts/test-verbs` runs them.
 
+mod brief;
 mod cluster;
 mod collectives;
 mod command;
@@ -67,17 +68,7 @@ fn main() -> ExitCode {
     trials.extend(scaling::trials());
     trials.extend(packaging::trials());
     if env::var_os("IRONRAIL_TEST_BRIEF").is_some() {
-        trials.retain(|trial| is_brief(&trial.name));
+        brief::retain(&mut trials, |trial| &trial.name);
     }
     trial::run_all(arguments, trials)
-}
-
-/// Whether a brief run keeps a test. Of the jobs on variants of verbs, which cost the guest seconds
-/// each, it keeps those that go through the variant's own protocol.
-fn is_brief(name: &str) -> bool {
-    let (transport, job) = name.split_once("::").unwrap_or_default();
-    let is_variant = transport.starts_with("verbs_") || transport == "mixed_verbs";
-    !is_variant
-        || ["sizes", "offsets", "locked_memory", "one_sided::passive"].contains(&job)
-        || job.starts_with("random_mix")
 }

@@ -93,7 +93,7 @@ small_sizes! {
     reduce_scatter reduce_scatter_block scan exscan
 }
 
-/// Leaves out what takes a message for each pair of ranks, and at 4,096 what takes a block for
+/// Leaves out what takes a message for each pair of ranks, and beyond 1,000 what takes a block for
 /// each pair or a round for each rank.
 fn at_scale(size: usize, choice: usize) {
     let mut job = Job::new(size as u32);
@@ -124,8 +124,8 @@ fn on_1000_ranks() {
 }
 
 #[test]
-fn on_4096_ranks() {
-    at_scale(4096, 9);
+fn on_more_than_1000_ranks() {
+    at_scale(if std::env::var_os("IRONRAIL_TEST_BRIEF").is_some() { 1024 } else { 4096 }, 9);
 }
 
 #[test]
