@@ -42,12 +42,14 @@ fn short_outage() {
     .printed("");
 }
 
+/// It is cut both ways, or the end that gives up first would reset the other's connection.
 fn idle_link_is_cut() {
     on_two_hosts(
         r#"mpiexec -n 2 --mca btl_tcp_if_include rail0 --mca btl_tcp_link_timeout 1 \
             on rank "$programs/delayed" 1 \
             'while ss -Htni | grep -q unacked; do sleep 0.02; done
-            ip neighbour replace 10.0.0.2 dev rail0 lladdr 02:00:00:00:00:99; sleep 100'"#,
+            on 0 ip neighbour replace 10.0.0.2 dev rail0 lladdr 02:00:00:00:00:99
+            on 1 ip neighbour replace 10.0.0.1 dev rail0 lladdr 02:00:00:00:00:99; sleep 100'"#,
     )
     .failed(3, &["lost its link", "on tcp rail0", "btl_tcp_link_timeout"]);
 }
