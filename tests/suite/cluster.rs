@@ -20,6 +20,10 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("ssh_changes_nothing", ssh_changes_nothing),
         trial("an_abort_names_its_host", an_abort_names_its_host),
         trial("a_crash_gets_the_blame", a_crash_gets_the_blame),
+        trial(
+            "a_crash_heard_of_together_with_its_effect",
+            a_crash_heard_of_together_with_its_effect,
+        ),
         trial("a_short_outage_ends_nothing", a_short_outage_ends_nothing).mostly_waits(),
         trial("a_cut_link_ends_both_sides", a_cut_link_ends_both_sides).mostly_waits(),
     ]
@@ -58,6 +62,20 @@ fn a_crash_gets_the_blame() {
             format!(r#"mpiexec --host n0,n1 -x SUITE_IMPATIENT=1 "$programs/crashes" {way}"#);
         assert_killed(&on_three_hosts(&text), signal);
     }
+}
+
+/// The launcher is stopped while the far rank dies and the near one fails.
+fn a_crash_heard_of_together_with_its_effect() {
+    let job = on_three_hosts(
+        r#"mpiexec --host n0,n1 sh -c 'await() { until [ -s $1 ]; do sleep 0.05; done; }
+            echo $$ >$PMI_RANK
+            if [ $PMI_RANK = 1 ]; then await stopped; kill -KILL $$; fi
+            await 1; kill -STOP $PPID; echo >stopped
+            while kill -0 $(cat 1) 2>/dev/null; do sleep 0.05; done
+            (sleep 0.5; kill -CONT $PPID) &
+            exit 3'"#,
+    );
+    assert_killed(&job, 9);
 }
 
 /// Meanwhile the far rank is stopped, and its host has output to send.

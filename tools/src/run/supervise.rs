@@ -1,6 +1,6 @@
 //! A job from its first process to its last.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
@@ -36,6 +36,8 @@ struct Supervisor {
     /// This host's ranks that have not been reaped.
     local: HashMap<Pid, usize>,
     remotes: Vec<Remote>,
+    /// What the other hosts have reported. Those behind the first failure may hold its cause.
+    events: VecDeque<Event>,
     /// For each rank, whether it has yet to exit.
     running: Vec<bool>,
     /// The first rank known to die of a signal, and the signal. Other ranks' failures may follow from
@@ -60,6 +62,7 @@ pub(super) fn run(
         server: pmi::Server::new(&layout.host_of),
         local: HashMap::new(),
         remotes: Vec::new(),
+        events: VecDeque::new(),
         running: vec![true; layout.host_of.len()],
         first_killed: None,
         interrupted: false,
@@ -132,14 +135,13 @@ impl Supervisor {
         signal.map_or(Ok(()), |signal| Err(Failure::interrupted(signal)))
     }
 
-    /// Waits for a signal, another host or what `poller` has, and returns the other hosts' events.
-    fn wait(&mut self, poller: &mut Poller) -> io::Result<Vec<Event>> {
+    /// Waits for a signal, another host or what `poller` has, and queues the other hosts' events.
+    fn wait(&mut self, poller: &mut Poller) -> io::Result<()> {
         poller.watch(self.signals.as_fd(), PollFlags::IN);
         self.remotes.iter_mut().for_each(|remote| remote.watch(poller));
         poller.wait()?;
-        let mut events = Vec::new();
-        self.remotes.iter_mut().for_each(|remote| remote.advance(poller, &mut events));
-        Ok(events)
+        self.remotes.iter_mut().for_each(|remote| remote.advance(poller, &mut self.events));
+        Ok(())
     }
 
     /// Serves the ranks until all have exited, one has failed, or the time is up.
@@ -149,7 +151,7 @@ impl Supervisor {
         began: Instant,
         timeout: Option<Duration>,
     ) -> Result<(), Failure> {
-        let (mut readable_ranks, mut events, mut hang_query) = (Vec::new(), Vec::new(), None);
+        let (mut readable_ranks, mut hang_query) = (Vec::new(), None);
         loop {
             // Check causes before their effects: Ctrl-C also kills ranks, and a death makes peers abort.
             self.check_signals()?;
@@ -158,7 +160,7 @@ impl Supervisor {
                     self.exited(rank, status.as_raw())?;
                 }
             }
-            for event in events {
+            while let Some(event) = self.events.pop_front() {
                 match event {
                     Event::Exited { rank, status } => self.exited(rank, status)?,
                     Event::Failed(failure) => return Err(failure),
@@ -196,7 +198,7 @@ impl Supervisor {
                 poller.wake_at(next);
             }
             self.server.sockets().for_each(|(_, fd)| poller.watch(fd, PollFlags::IN));
-            events = self.wait(&mut poller)?;
+            self.wait(&mut poller)?;
             let ready = self.server.sockets().filter(|&(_, fd)| poller.is_ready(fd));
             readable_ranks = ready.map(|(rank, _)| rank).collect();
         }
@@ -273,7 +275,16 @@ impl Supervisor {
     /// Takes the other hosts' last output, and waits for their agents to exit.
     fn release_hosts(&mut self) -> Result<(), Failure> {
         let (mut outcome, mut deadline) = (Ok(()), None);
-        while !self.remotes.iter().all(Remote::is_over) {
+        loop {
+            while let Some(event) = self.events.pop_front() {
+                match event {
+                    Event::Failed(failure) => outcome = outcome.and(Err(failure)),
+                    Event::Exited { rank, status } => self.record_fatal_signal(rank, status),
+                }
+            }
+            if self.remotes.iter().all(Remote::is_over) {
+                break;
+            }
             let mut poller = Poller::default();
             if self.interrupted {
                 let deadline = *deadline.get_or_insert_with(|| Instant::now() + GRACE * 3 / 2);
@@ -282,12 +293,7 @@ impl Supervisor {
                 }
                 poller.wake_at(deadline);
             }
-            for event in self.wait(&mut poller)? {
-                match event {
-                    Event::Failed(failure) => outcome = outcome.and(Err(failure)),
-                    Event::Exited { rank, status } => self.record_fatal_signal(rank, status),
-                }
-            }
+            self.wait(&mut poller)?;
             outcome = outcome.and(self.check_signals());
         }
         self.remotes.clear();

@@ -1,5 +1,6 @@
 //! The launcher's side of another host.
 
+use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
@@ -150,7 +151,7 @@ impl Remote {
     }
 
     /// Does what can be done without waiting.
-    pub(in crate::run) fn advance(&mut self, poller: &Poller, events: &mut Vec<Event>) {
+    pub(in crate::run) fn advance(&mut self, poller: &Poller, events: &mut VecDeque<Event>) {
         if self.errors.as_ref().is_some_and(|errors| poller.is_ready(errors.as_fd())) {
             self.read_agent_errors();
         }
@@ -158,7 +159,7 @@ impl Remote {
             && let Err(link_error) = self.receive(events)
         {
             self.connected = false;
-            events.push(Event::Failed(self.explain(link_error)));
+            events.push_back(Event::Failed(self.explain(link_error)));
         }
         if !self.connected {
             self.link.close_after_writing();
@@ -166,15 +167,15 @@ impl Remote {
         self.link.forward_channels(poller);
     }
 
-    fn receive(&mut self, events: &mut Vec<Event>) -> Result<(), LinkError> {
+    fn receive(&mut self, events: &mut VecDeque<Event>) -> Result<(), LinkError> {
         let was_greeted = self.link.greeted;
         for message in self.link.receive()? {
             match message {
                 Message::Exited { rank, status } => {
-                    events.push(Event::Exited { rank: rank as usize, status: status as i32 });
+                    events.push_back(Event::Exited { rank: rank as usize, status: status as i32 });
                 }
                 Message::Failed { status, message } => {
-                    events.push(Event::Failed(Failure::new(status, message)));
+                    events.push_back(Event::Failed(Failure::new(status, message)));
                 }
                 Message::Done => self.connected = false,
                 _ => return Err(LinkError::Garbled),
