@@ -74,16 +74,20 @@ impl<T: Copy> In<T> {
         self.0.addr()
     }
 
-    /// The first `len` values, each converted.
+    /// The first `len` values.
+    #[inline(always)]
+    pub(crate) fn slice<'call>(self, len: usize) -> Result<&'call [T]> {
+        match (len, self.0.is_null()) {
+            (0, _) => Ok(&[]),
+            (_, true) => Err(null_argument()),
+            // SAFETY: the C caller vouches for a pointer that is not null; see the module's comment.
+            _ => Ok(unsafe { slice::from_raw_parts(self.0, len) }),
+        }
+    }
+
+    /// The same, each converted.
     pub(crate) fn map<U>(self, len: usize, convert: impl FnMut(T) -> Result<U>) -> Result<Vec<U>> {
-        if len == 0 {
-            return Ok(Vec::new());
-        }
-        if self.0.is_null() {
-            return Err(null_argument());
-        }
-        // SAFETY: the C caller vouches for a pointer that is not null; see the module's comment.
-        unsafe { slice::from_raw_parts(self.0, len) }.iter().copied().map(convert).collect()
+        self.slice(len)?.iter().copied().map(convert).collect()
     }
 }
 

@@ -4,12 +4,13 @@ use std::ffi::{c_int, c_void};
 use std::sync::Arc;
 
 use ironrail_core::{Error, ErrorClass, OpId, Reduction, Result};
-use ironrail_datatype::Op as Predefined;
+use ironrail_datatype::{Kernel, Op as Predefined};
 
 use crate::arguments::{self, Destination, Out, Source};
 use crate::callbacks::{LargeUserFunction, UserFunction};
 use crate::collectives::operands::check_disjoint;
 use crate::handles::*;
+use crate::predefined;
 use crate::runtime::runtime;
 
 impl Op {
@@ -38,12 +39,28 @@ impl Op {
         OpId(self.0 as u32)
     }
 
+    /// A predefined reduction on a predefined type.
+    #[inline(always)]
+    pub(crate) fn kernel(self, datatype: Datatype) -> Option<Kernel> {
+        let op =
+            self.predefined().filter(|op| !matches!(op, Predefined::Replace | Predefined::NoOp))?;
+        predefined::kernel(op, datatype.0)
+    }
+
     /// The operation on `count` elements of a type.
     #[inline(always)]
     pub(crate) fn on(self, count: impl Into<i64>, datatype: Datatype) -> Result<Reduction> {
+        match self.kernel(datatype) {
+            Some(kernel) => Ok(Reduction::Builtin(kernel)),
+            None => self.on_any(count.into(), datatype),
+        }
+    }
+
+    #[inline(never)]
+    fn on_any(self, count: i64, datatype: Datatype) -> Result<Reduction> {
         let layout = match datatype.committed() {
             Ok(layout) => layout,
-            Err(error) => return if count.into() == 0 { self.on_nothing() } else { Err(error) },
+            Err(error) => return if count == 0 { self.on_nothing() } else { Err(error) },
         };
         match self.predefined() {
             Some(op) => ironrail_core::predefined_reduction(op, &layout),

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use ironrail_datatype::{Datatype, Primitive};
+use ironrail_datatype::{Datatype, Kernel, Op, Primitive};
 
 /// A name, its handle, and one basic type or a pair of them.
 type Row = (&'static str, usize, &'static [Primitive]);
@@ -123,4 +123,15 @@ pub(crate) fn datatype(handle: usize) -> Option<&'static Datatype> {
         _ => None,
     };
     MADE.get(handle.wrapping_sub(FIRST))?.get_or_init(make).as_ref()
+}
+
+/// A predefined operation on a predefined datatype, if it is defined there.
+#[inline(always)]
+pub(crate) fn kernel(op: Op, handle: usize) -> Option<Kernel> {
+    static MADE: [[OnceLock<Option<Kernel>>; 16]; SPAN] =
+        [const { [const { OnceLock::new() }; 16] }; SPAN];
+    *MADE
+        .get(handle.wrapping_sub(FIRST))?
+        .get(op as usize)?
+        .get_or_init(|| Kernel::new(op, datatype(handle)?))
 }

@@ -25,6 +25,7 @@ fn try_fast_receive(
 }
 
 /// Returns whether it found a message.
+#[inline(always)]
 fn probe(
     from: Address,
     block: bool,

@@ -9,6 +9,7 @@ use crate::call_error::CallResult;
 use crate::constants::{MPI_SUCCESS, MPI_UNDEFINED};
 use crate::datatype_handles::resolve;
 use crate::handles::Datatype;
+use crate::predefined;
 
 /// The last three fields are the ABI's five private integers.
 #[derive(Clone, Copy, Default)]
@@ -55,7 +56,9 @@ pub(crate) fn or_undefined<N: TryFrom<usize> + From<c_int>>(number: Option<usize
 
 fn whole_elements(status: In<Status>, datatype: Datatype) -> Result<Option<usize>> {
     let bytes = status.get()?.bytes;
-    Ok(match resolve(datatype)?.size() {
+    let size = predefined::basic_size(datatype.0)
+        .map_or_else(|| resolve(datatype).map(|it| it.size()), Ok)?;
+    Ok(match size {
         0 => (bytes == 0).then_some(0),
         size => bytes.is_multiple_of(size).then(|| bytes / size),
     })

@@ -306,6 +306,13 @@ impl Endpoints {
         }
     }
 
+    /// Makes a wake descriptor of a peer on this node readable. That is lost if its address has yet to come.
+    pub fn alert(&mut self, peer: Rank) {
+        if let Ok(rail) = self.connect(peer).map(Endpoint::primary_rail) {
+            self.module(rail).alert(rail.endpoint);
+        }
+    }
+
     /// Takes one more sample of a peer's rails, since the first ones may have queued behind data.
     pub fn measure_again(&mut self, peer: Rank) {
         self.update(peer, Endpoint::ping_again);

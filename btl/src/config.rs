@@ -60,6 +60,12 @@ impl Config {
         self.tcp.coalesce_after = None;
     }
 
+    /// Has each rank make its cross-memory copies alone, unless a parameter says otherwise. Where ranks share
+    /// CPUs, one that helps may lose its CPU halfway.
+    pub fn expect_shared_cpus(&mut self) {
+        self.sm.joint_min.get_or_insert(usize::MAX);
+    }
+
     /// Bytes that name this process's host, user and `sm` exclusivity, for [`Spread::between`].
     pub fn locality(&self) -> Vec<u8> {
         let mut locality = bytemuck::bytes_of(&ShmDomain::here()).to_vec();

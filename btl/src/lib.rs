@@ -72,7 +72,7 @@ pub use host::Spread;
 pub use module::{
     Btl, Busy, Disconnect, Endpoint, Frame, Kind, Link, MAX_HEADER, MAX_SHORT, Mover, Reach, Sink,
 };
-pub use prefetch::prefetch_for_write;
+pub use prefetch::{prefetch_for_read, prefetch_for_write};
 pub use properties::{Flags, Properties};
 pub use rdma::{Access, Atomic, Key, Local, Registration, Remote, Stage, Token};
 pub use registration::locked_memory_limit;

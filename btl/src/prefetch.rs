@@ -24,7 +24,7 @@ pub(crate) fn prefetch_beyond<const BYTES: usize, T>(line: *const T) {
 
 /// Starts to fetch a copy of the line at an address.
 #[inline(always)]
-pub(crate) fn prefetch_for_read<T>(line: *const T) {
+pub fn prefetch_for_read<T>(line: *const T) {
     // SAFETY: a prefetch changes nothing.
     #[cfg(target_arch = "x86_64")]
     unsafe {

@@ -34,6 +34,8 @@ pub struct Traffic {
     pub puts: Vec<(u8, u64, usize)>,
     /// The rail, destination address and length of each get.
     pub gets: Vec<(u8, u64, usize)>,
+    /// How often a peer was alerted.
+    pub alerts: usize,
 }
 
 /// The links between all simulated modules.
@@ -494,5 +496,7 @@ impl Btl for Simulated {
 
     fn arm(&mut self) {}
 
-    fn alert(&mut self, _: Endpoint) {}
+    fn alert(&mut self, _: Endpoint) {
+        self.network.state().traffic.alerts += 1;
+    }
 }

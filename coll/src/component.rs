@@ -13,6 +13,16 @@ pub(crate) trait BuiltInComponent: Debug + Send + Sync {
     /// Whether it takes every call of this operation on this team.
     fn covers(&self, team: &TeamInfo, operation: Operation) -> bool;
 
+    /// Whether it takes the [flat](crate::sm::flat) calls of this operation, once the team has slots.
+    fn takes_flat_calls(&self, _operation: Operation) -> bool {
+        false
+    }
+
+    /// Whether its algorithm for an operation that it covers is one [exchange](crate::team::exchange).
+    fn exchanges_at_once(&self, _team: &TeamInfo, _operation: Operation) -> bool {
+        false
+    }
+
     /// This rank's schedule, or `None` to decline. All ranks must decide alike.
     fn plan(&self, team: &TeamInfo, call: &CheckedCall) -> Option<Draft>;
 }

@@ -12,8 +12,9 @@ use crate::nbc::Nbc;
 use crate::outside::{Component, Outside};
 use crate::self_component::SelfComponent;
 use crate::sm::Sm;
+use crate::sm::locality::Locality;
 use crate::sm::settings::Settings;
-use crate::team_info::NodeOf;
+use crate::team_info::{LocalityOf, NodeOf};
 
 /// The settings of the collectives.
 #[derive(Clone)]
@@ -23,6 +24,7 @@ pub struct Config {
     /// `None` if the `sm` component is left out.
     pub(crate) sm: Option<Settings>,
     pub(crate) nodes: Option<NodeOf>,
+    pub(crate) locality: LocalityOf,
 }
 
 impl Config {
@@ -41,12 +43,7 @@ impl Config {
             .collect();
         let known: [(&str, &str, i64, Box<dyn BuiltInComponent>); _] = [
             ("self", "Copies, on communicators of one rank", 75, Box::new(SelfComponent)),
-            (
-                "sm",
-                "Short collectives on the shared memory of one node",
-                50,
-                Box::new(Sm { declined }),
-            ),
+            ("sm", "Collectives on the shared memory of one node", 50, Box::new(Sm { declined })),
             ("nbc", "Schedules of sends and receives", 10, Box::new(nbc)),
         ];
         let mut known = Vec::from(known.map(|(name, what, priority, component)| {
@@ -64,6 +61,7 @@ impl Config {
             sm: usable.iter().any(|&(name, _)| name == "sm").then_some(settings),
             components: usable.into_iter().map(|(_, component)| component).collect(),
             nodes: None,
+            locality: Arc::new(|_| Locality::here()),
         }
     }
 
@@ -71,6 +69,12 @@ impl Config {
     /// agree on which ranks share one. Until this is called, each is on its own.
     pub fn set_nodes(&mut self, nodes: Arc<dyn Fn(Rank) -> u32 + Send + Sync>) {
         self.nodes = Some(nodes);
+    }
+
+    /// Says where in its node this process runs, for teams made from now on. It is asked with its own rank in
+    /// the job. Until this is called, the system says.
+    pub fn set_locality(&mut self, locality: Arc<dyn Fn(Rank) -> Locality + Send + Sync>) {
+        self.locality = locality;
     }
 }
 

@@ -67,3 +67,10 @@ impl Error {
         Self::Message(ironrail_pml::Stale.into())
     }
 }
+
+/// Why a request of that peer has failed.
+#[cold]
+pub(crate) fn lost(peer: ironrail_rte::Rank, pml: &ironrail_pml::Pml) -> ironrail_pml::Error {
+    let failure = pml.endpoints().peer_failure(peer).or(pml.failure());
+    ironrail_pml::Error::Peer(failure.expect("a peer has failed").clone())
+}

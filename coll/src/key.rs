@@ -21,11 +21,15 @@ impl Operands {
 
     /// The lengths of the blocks that have a buffer each.
     pub(crate) fn lens(&self) -> impl Iterator<Item = usize> {
-        let each = [&self.input, &self.output].into_iter().flat_map(|blocks| match blocks {
+        self.lists().into_iter().flatten().map(Buffer::len)
+    }
+
+    #[inline(always)]
+    pub(crate) fn lists(&self) -> [&[Buffer]; 2] {
+        [&self.input, &self.output].map(|blocks| match blocks {
             Blocks::Even(_) => &[][..],
             Blocks::Each(buffers) => buffers,
-        });
-        each.map(Buffer::len)
+        })
     }
 }
 
@@ -52,8 +56,8 @@ pub(crate) struct ScheduleKey {
 
 impl ScheduleKey {
     #[inline(always)]
-    pub(crate) fn with_persistence(&self, is_persistent: bool) -> Self {
-        Self { is_persistent, ..*self }
+    pub(crate) fn for_persistent(self) -> Self {
+        Self { is_persistent: true, ..self }
     }
 
     #[inline(always)]
@@ -90,10 +94,27 @@ impl ScheduleKey {
     }
 }
 
+/// A call in the form in which it is looked up and run.
+#[doc(hidden)]
+pub struct SplitCall {
+    pub(crate) key: ScheduleKey,
+    pub(crate) operands: Operands,
+    /// A reduce-scatter's lengths.
+    pub(crate) lens: Vec<usize>,
+}
+
+impl SplitCall {
+    /// Its kind.
+    pub fn operation(&self) -> Operation {
+        self.key.operation
+    }
+}
+
 impl Call {
-    /// Returns the key, the operands, and a reduce-scatter's lengths. Inlined, the match costs nothing.
+    /// Inlined, the match costs nothing.
+    #[doc(hidden)]
     #[inline(always)]
-    pub(crate) fn split(self) -> (ScheduleKey, Operands, Vec<usize>) {
+    pub fn split(self) -> SplitCall {
         use Operation as O;
         let one = |buffer: Buffer| Some(Blocks::Even(buffer));
         let any = |buffer: Option<Buffer>| buffer.map(Blocks::Even);
@@ -150,6 +171,7 @@ impl Call {
         };
         let key = ScheduleKey::new(operation, root, &input, &output, &reduction);
         let or_empty = |blocks: Option<Blocks>| blocks.unwrap_or(Blocks::Even(Buffer::EMPTY));
-        (key, Operands { input: or_empty(input), output: or_empty(output), reduction }, parts)
+        let operands = Operands { input: or_empty(input), output: or_empty(output), reduction };
+        SplitCall { key, operands, lens: parts }
     }
 }

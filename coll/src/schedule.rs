@@ -65,6 +65,11 @@ pub(crate) enum Step {
         from: Span,
         to: Span,
     },
+    /// The same error, for two of this rank's own counts.
+    Mismatch {
+        sent: usize,
+        room: usize,
+    },
     /// `out` is an operand, or overlaps neither.
     Reduce {
         left: Span,
@@ -73,10 +78,10 @@ pub(crate) enum Step {
     },
     /// Waits for every send and receive so far. One is implied at the end.
     Wait,
-    /// Begins a round on the [`SharedSlots`] when its turn has come and, if this rank `publishes`,
-    /// its slot is free.
+    /// Begins a round on the [`SharedSlots`] when its turn has come and, if this rank publishes, it can
+    /// `claim` so many bytes.
     Enter {
-        publishes: bool,
+        claim: Option<usize>,
     },
     /// A long copy into this rank's slot.
     Stream {
@@ -133,6 +138,13 @@ impl Draft {
     pub(crate) fn copy(&mut self, from: Span, to: Span) {
         if from != to && (from.len > 0 || to.len > 0) {
             self.steps.push(Step::Copy { from, to });
+        }
+    }
+
+    /// Makes the run end in an error if the two are not equally long.
+    pub(crate) fn check_lengths(&mut self, from: Span, to: Span) {
+        if from.len != to.len {
+            self.steps.push(Step::Mismatch { sent: from.len, room: to.len });
         }
     }
 

@@ -7,11 +7,15 @@ use std::sync::Arc;
 use ironrail_rte::Rank;
 
 use crate::node_map::NodeMap;
-use crate::shared_slots::SharedSlots;
+use crate::sm::NodeSlots;
+use crate::sm::locality::Locality;
 use crate::sm::settings::Settings;
 
 /// Gives the node of each rank of the job.
 pub(crate) type NodeOf = Arc<dyn Fn(Rank) -> u32 + Send + Sync>;
+
+/// Gives the locality of this process, which is the given rank of the job.
+pub(crate) type LocalityOf = Arc<dyn Fn(Rank) -> Locality + Send + Sync>;
 
 /// An ordered set of the job's ranks.
 pub trait Members: Send + Sync {
@@ -49,8 +53,9 @@ pub(crate) struct TeamInfo {
     /// `None` if the `sm` component is left out.
     pub(crate) sm: Option<Settings>,
     /// The slots for short collectives and for long ones, once they are set up.
-    pub(crate) slots: Option<Arc<SharedSlots>>,
-    pub(crate) long_slots: Option<Arc<SharedSlots>>,
+    pub(crate) slots: Option<Box<NodeSlots>>,
+    pub(crate) long_slots: Option<Box<NodeSlots>>,
+    pub(crate) locality: LocalityOf,
 }
 
 impl TeamInfo {
@@ -88,5 +93,16 @@ impl TeamInfo {
         let nodes = self.nodes.as_ref().filter(|_| self.size() > 1)?;
         (nodes(self.local.member(0)) == nodes(self.local.member(1)))
             .then(|| (0..self.size()).collect())
+    }
+}
+
+impl Neighbours {
+    /// The number of each source's block, and its rank, in the order in which their messages match.
+    pub(crate) fn arrivals(&self) -> impl Iterator<Item = (u32, u32)> {
+        let count = self.sources.len() as u32;
+        // In each dimension a rank sends down first, and that arrives from above.
+        let numbers =
+            (0..count).map(move |it| if self.cartesian { (it ^ 1).min(count - 1) } else { it });
+        numbers.filter_map(|number| Some((number, self.sources[number as usize]?)))
     }
 }

@@ -68,8 +68,10 @@ pub use environment::{
 pub use error::{Error, ErrorClass, Result};
 pub use handles::{CommId, GroupId, OpId, SessionId, TypeId};
 pub use info::{Info, Infos};
-pub use ironrail_coll::{Blocks, Call, Reduction};
-pub use ironrail_osc::{Lock, Memory, Operation, Window};
+pub use ironrail_coll::{
+    Blocks, Call, ExchangeCall, Operation as Collective, Reduction, ShortCall, Side,
+};
+pub use ironrail_osc::{Lock, Memory, Operation, Update, Window};
 pub use ironrail_pml::Buffer;
 pub use one_sided::{Access, Target, WindowAttributes, accumulation};
 pub use point_to_point::{

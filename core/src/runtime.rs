@@ -137,6 +137,10 @@ impl Runtime {
         if !nodes.use_shared_memory {
             config.osc.avoid_shared_memory();
         }
+        if rte.crowded() {
+            config.btl.expect_shared_cpus();
+            config.pml.expect_shared_cpus();
+        }
         let comms = CommTable::new(&config, rank, size, None)?;
         // The parameters may rule `ob1` out, but nothing is ever sent through this one.
         let defaults = ironrail_pml::Config::resolve(&mut Registry::new(Settings::new()));

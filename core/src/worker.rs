@@ -29,6 +29,13 @@ impl Worker {
         self.pml.has_work() || !self.collectives.is_idle()
     }
 
+    /// Asks that whatever is awaited make a wake descriptor readable. Poll once more before sleeping.
+    pub(crate) fn arm(&mut self) {
+        self.collectives.arm();
+        self.osc().0.arm();
+        self.pml.arm();
+    }
+
     /// Whether something waits that no wake descriptor will announce.
     pub(crate) fn is_stalled(&self) -> bool {
         !self.pml.may_sleep() || self.collectives.is_stalled()

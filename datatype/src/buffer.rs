@@ -147,7 +147,12 @@ impl Buffer {
         // SAFETY: no more than either buffer's length is touched, and the caller vouches for both.
         unsafe {
             match (self.run(), from.as_slice()) {
-                (Some(to), Some(_)) => std::ptr::copy(from.base, to, len),
+                (Some(to), Some(_)) if to.addr().abs_diff(from.base.addr()) < len => {
+                    std::ptr::copy(from.base, to, len)
+                }
+                (Some(to), Some(bytes)) => {
+                    copy_small(slice::from_raw_parts_mut(to, len), &bytes[..len])
+                }
                 (Some(to), None) => from.read(0, slice::from_raw_parts_mut(to, len)),
                 (None, Some(bytes)) => self.write(0, bytes),
                 (None, None) => {

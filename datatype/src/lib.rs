@@ -30,6 +30,7 @@ mod element;
 mod float;
 mod kernel;
 mod layout;
+mod long_copy;
 mod pinned_layout;
 mod primitive;
 mod runs;
@@ -42,6 +43,7 @@ pub use cursor::Cursor;
 pub use datatype::Datatype;
 pub use float::{FloatCaller, FloatMode};
 pub use kernel::{Kernel, Op};
+pub use long_copy::amd_family;
 /// The offset of a field, as [`pin_layout!`] measures it.
 pub use memoffset::offset_of;
 pub use primitive::Primitive;

@@ -1,5 +1,7 @@
 //! A copy for short runs that beats a call to `memcpy`.
 
+use crate::long_copy::{LONG, copy_long};
+
 /// Copies `from` to the equally long `to`, inline if it has 64 bytes or fewer.
 #[inline(always)]
 pub fn copy_small(to: &mut [u8], from: &[u8]) {
@@ -26,6 +28,8 @@ pub fn copy_small(to: &mut [u8], from: &[u8]) {
         ends::<16>(to, from);
     } else if len <= 64 {
         ends::<32>(to, from);
+    } else if len >= LONG {
+        copy_long(to, from);
     } else {
         to.copy_from_slice(from);
     }

@@ -4,8 +4,11 @@
 //! way. An origin that can take the guard and reach the memory unaided does the update itself,
 //! within the call. Otherwise the target does, in the order of the requests.
 
+use std::slice::{from_raw_parts, from_raw_parts_mut};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
 use ironrail_bml::Endpoints;
-use ironrail_datatype::{Buffer, Kernel, Op};
+use ironrail_datatype::{Buffer, Kernel, Op, copy_small};
 use smallvec::{SmallVec, smallvec};
 
 use crate::control::{DROP_GUARD, GUARD, TAKE_GUARD};
@@ -14,6 +17,9 @@ use crate::{Driver, Error, Location, Operation, Osc, Result, Window};
 
 /// The bytes that an origin fetches, updates and stores at a time.
 const CHUNK: usize = 128 << 10;
+
+/// How often the short way looks for the guard, which another short accumulate holds for a cache miss or two.
+const GUARD_TRIES: u32 = 32;
 
 /// What an accumulate does to each element of the target.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +33,7 @@ pub enum Update {
 
 impl Update {
     /// The origin's bytes for `len` bytes of the target.
+    #[inline(always)]
     pub(crate) fn operand_len(self, len: usize) -> usize {
         match self {
             Self::Combine(kernel) if kernel.op() == Op::NoOp => 0,
@@ -46,19 +53,78 @@ impl Update {
     ///
     /// # Panics
     /// If `operands` is not of the [length](Self::operand_len) for them.
+    #[inline(always)]
     pub(crate) fn apply(self, values: &mut [u8], operands: &[u8]) -> bool {
         assert_eq!(operands.len(), self.operand_len(values.len()));
         match self {
             _ if operands.is_empty() => return false,
-            Self::Combine(kernel) if kernel.op() == Op::Replace => values.copy_from_slice(operands),
+            Self::Combine(kernel) if kernel.op() == Op::Replace => copy_small(values, operands),
             Self::Combine(kernel) => {
                 let out = values.as_mut_ptr();
                 // SAFETY: both slices have this length.
                 unsafe { kernel.apply(out, operands.as_ptr(), out, operands.len()) };
             }
-            Self::CompareSwap if operands[values.len()..] != *values => return false,
-            Self::CompareSwap => values.copy_from_slice(&operands[..values.len()]),
+            Self::CompareSwap if !is_same(&operands[values.len()..], values) => return false,
+            Self::CompareSwap => copy_small(values, &operands[..values.len()]),
         }
+        true
+    }
+}
+
+/// The usual lengths need no call.
+#[inline(always)]
+fn is_same(one: &[u8], other: &[u8]) -> bool {
+    match one.len() {
+        4 => one.first_chunk::<4>() == other.first_chunk(),
+        8 => one.first_chunk::<8>() == other.first_chunk(),
+        _ => one == other,
+    }
+}
+
+impl Osc {
+    /// Does an [accumulate](Window::accumulate) on `len` bytes in one run, if they are mapped here and their
+    /// guard is free or soon is. Otherwise it does nothing and returns false.
+    ///
+    /// # Safety
+    /// `operands` is readable for as many bytes as the update takes, and `fetched` is writable for `len`, which is
+    /// a whole number of elements.
+    #[inline(always)]
+    pub unsafe fn try_accumulate(
+        &mut self,
+        endpoints: &mut Endpoints,
+        (window, rank, displacement): (Window, u32, i64),
+        (update, len): (Update, usize),
+        (operands, fetched): (*const u8, Option<*mut u8>),
+    ) -> bool {
+        let Some(values) = self.mapped(window, rank, displacement, len) else { return false };
+        let Some(state) = self.windows.find(window).filter(|state| !state.uses_adapters) else {
+            return false;
+        };
+        let Some(block) = state.targets[rank as usize].control else { return false };
+        let (operand_len, guard) = (update.operand_len(len), block.word(GUARD));
+        let is_apart =
+            |one: *const u8, other: *mut u8, reach| one.addr().abs_diff(other.addr()) >= reach;
+        let reach = operand_len.max(len);
+        let is_usual = is_apart(operands, values, reach)
+            && fetched
+                .is_none_or(|old| is_apart(old, values, len) && is_apart(operands, old, reach));
+        let take_guard = |tries| {
+            (tries == 0 || (std::hint::spin_loop(), guard.load(Relaxed) == 0).1)
+                && guard.compare_exchange(0, 1, Acquire, Relaxed).is_ok()
+        };
+        if !is_usual || !(0..GUARD_TRIES).any(take_guard) {
+            return false;
+        }
+        // SAFETY: the three runs are alive and apart, and we hold the guard of the window's.
+        unsafe {
+            let values = from_raw_parts_mut(values, len);
+            if let Some(old) = fetched {
+                copy_small(from_raw_parts_mut(old, len), values);
+            }
+            update.apply(values, from_raw_parts(operands, operand_len));
+        }
+        guard.store(0, Release);
+        state.wake_sleepers(block, endpoints);
         true
     }
 }
@@ -143,7 +209,7 @@ impl Window {
         unsafe {
             let operands = match operands.run().filter(|&base| fetched.is_none() && !overlaps(base))
             {
-                Some(base) => std::slice::from_raw_parts(base, operands.len()),
+                Some(base) => from_raw_parts(base, operands.len()),
                 None => {
                     packed = smallvec![0; operands.len()];
                     operands.read(0, &mut packed);
@@ -154,7 +220,7 @@ impl Window {
                 if let Some(fetched) = fetched {
                     fetched.copy_from(&Buffer::bytes(base, len));
                 }
-                update.apply(std::slice::from_raw_parts_mut(base, len), operands);
+                update.apply(from_raw_parts_mut(base, len), operands);
                 return Ok(());
             }
             copy = smallvec![0; len];

@@ -1,7 +1,7 @@
 //! The block of the library's own memory that each rank has for each window.
 //!
 //! ```text
-//! | lock: asked, released | epochs: asked, released, gate | guard | version | directory | journal |
+//! | lock: asked, released | epochs: asked, released, gate | guard | version, abandoned, sleepers | directory | journal |
 //! ```
 //!
 //! An adapter's atomics are not atomic against a processor's. So in one window either every rank
@@ -35,6 +35,10 @@ pub(crate) const GATE: Word = Word(144);
 pub(crate) const GUARD: Word = Word(256);
 /// How often the owner has changed its [table](crate::table) of attached regions.
 pub(crate) const VERSION: Word = Word(384);
+/// How often an origin has stopped waiting for the owner to [answer a get](crate::polled_get).
+pub(crate) const ABANDONED: Word = Word(392);
+/// A bit for the ranks, modulo 64, that may be [asleep](crate::sleepers) until another word changes.
+pub(crate) const SLEEPERS: Word = Word(400);
 /// Only in a dynamic window: where the table's chunks lie, and a ring of its latest changes.
 pub(crate) const DIRECTORY: u64 = 512;
 pub(crate) const JOURNAL: u64 = DIRECTORY + (CHUNKS * size_of::<Entry>()) as u64;
@@ -68,6 +72,7 @@ impl Block {
 
     /// # Panics
     /// If the word is not one of those before the directory.
+    #[inline(always)]
     pub(crate) fn word(&self, word: Word) -> &AtomicU64 {
         assert!(word.is_valid());
         // SAFETY: the word is aligned and inside the block, which is alive.

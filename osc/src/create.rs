@@ -11,11 +11,12 @@
 
 use bytemuck::{Pod, Zeroable};
 use ironrail_bml::{Endpoint, Endpoints};
-use ironrail_btl::{Access, Flags, Mover, Rail, RegionHandle, Registration, SharedRegion};
+use ironrail_btl::{Access, Flags, Mover, Rail, Registration};
 use ironrail_rte::Rank;
 
 use crate::control::{self, Block};
 use crate::gather::{Gather, allgather};
+use crate::node_memory::Ticket;
 use crate::regions::Region;
 use crate::selection::{Choice, Preference, Selection};
 use crate::state::{NO_PORT, Target, WindowAddress, WindowState};
@@ -160,7 +161,7 @@ impl Window {
         let (me, members) = (shape.rank as usize, &shape.members);
         let no_such_rank = Error::NoSuchRank { rank: shape.rank, size: members.len() };
         let node = members.get(me).ok_or(no_such_rank)?.node;
-        let config = driver.with(|osc, _| osc.config.clone());
+        let (config, arena) = driver.with(|osc, _| (osc.config.clone(), osc.arena.clone()));
         let (allocated, is_allocated) = match shape.memory {
             Memory::Allocated(len) | Memory::Shared(len) | Memory::SharedApart(len) => (len, true),
             Memory::Lent(..) | Memory::Dynamic => (0, false),
@@ -196,14 +197,12 @@ impl Window {
         let leader = (0..members.len()).find(|&rank| is_local(rank)).unwrap_or(me);
         let mut made = None;
         let ticket = match leader == me {
-            true => SharedRegion::create(layout.len)
-                .map(|(region, ticket)| (made = Some(region), ticket).1),
-            false => Ok(RegionHandle::zeroed()),
+            true => arena.make(layout.len).map(|(memory, ticket)| (made = Some(memory), ticket).1),
+            false => Ok(Ticket::zeroed()),
         };
         let ticket = allgather(gather, ticket)?[leader];
         let (own_control, own_data) = layout.places[me].expect("a rank is on its own node");
-        let memory = made.map_or_else(|| SharedRegion::attach(ticket), Ok).and_then(|memory| {
-            // Each rank reserves its own part, which puts the pages near its core.
+        let memory = made.map_or_else(|| arena.attach(ticket), Ok).and_then(|memory| {
             memory.reserve(own_control, control_len)?;
             memory.reserve(own_data, allocated).map(|()| memory)
         });
@@ -212,6 +211,8 @@ impl Window {
             Err(error) => return allgather::<WindowAddress>(gather, Err(error)).map(drop),
         };
         let base = memory.base() as usize;
+        // Another rank may have zeroed what this one wrote in an earlier window.
+        ironrail_btl::valgrind::mark_defined(base, layout.len);
         let (data, data_len) = match shape.memory {
             Memory::Lent(address, len) => (address, len),
             Memory::Dynamic => (0, 0),
@@ -275,6 +276,7 @@ impl Window {
             is_open: false,
             lock: None,
             path: None,
+            pause: Default::default(),
         };
         let targets: Vec<_> = addresses.iter().flatten().enumerate().map(target).collect();
         let state = WindowState {

@@ -20,11 +20,13 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
+use ironrail_bml::Endpoints;
 use ironrail_btl::Atomic;
 
-use crate::control::{EPOCHS, GATE, LOCK, READ, Tickets};
-use crate::epochs::Access;
-use crate::{Driver, Error, Result, Window};
+use crate::control::{Block, EPOCHS, GATE, LOCK, READ, Tickets};
+use crate::epochs::{Access, Epochs};
+use crate::state::WindowState;
+use crate::{Driver, Error, Osc, Result, Window};
 
 /// Who else may hold a lock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,6 +82,79 @@ impl Class {
 
     fn may_enter(self, asked_before: u64, released: u64) -> bool {
         (asked_before ^ released) & self.waits_for == 0
+    }
+}
+
+impl Osc {
+    /// The window and the target's block, if this rank updates that block itself.
+    #[inline]
+    fn with_block(&mut self, window: Window, rank: u32) -> Option<(&mut WindowState, Block)> {
+        let state = self.windows.find(window).filter(|state| !state.uses_adapters)?;
+        let block = state.targets.get(rank as usize)?.control?;
+        Some((state, block))
+    }
+
+    /// Takes a shared [lock](Window::lock) on a rank of this node, if nobody is in the way. Otherwise it does
+    /// nothing and returns false.
+    pub fn try_lock_shared(&mut self, window: Window, rank: u32) -> bool {
+        let Some((state, block)) = self.with_block(window, rank) else { return false };
+        let (target, epochs) = (&mut state.targets[rank as usize], &mut state.epochs);
+        let others = match epochs.access {
+            Access::Closed => 0,
+            Access::Locks(count) if target.lock.is_none() => count,
+            _ => return false,
+        };
+        let [asked, released] =
+            [LOCK.asked, LOCK.released].map(|word| block.word(word).load(SeqCst));
+        let take = || {
+            block.word(LOCK.asked).compare_exchange(
+                asked,
+                asked.wrapping_add(READER.one),
+                SeqCst,
+                SeqCst,
+            )
+        };
+        if !READER.may_enter(asked, released) || take().is_err() {
+            return false;
+        }
+        (target.lock, target.is_open) =
+            (Some(Held { lock: Lock::Shared, is_taken: true, has_passed: false }), true);
+        (epochs.access, epochs.is_all_open) = (Access::Locks(others + 1), false);
+        epochs.turn.rights_of_way += 1;
+        true
+    }
+
+    /// The same for its [end](Window::unlock), if no operation is under way or has failed.
+    pub fn try_unlock_shared(
+        &mut self,
+        endpoints: &mut Endpoints,
+        window: Window,
+        rank: u32,
+    ) -> bool {
+        let is_idle = self.in_flight.is_empty();
+        let Some((state, block)) = self.with_block(window, rank) else { return false };
+        let target = &mut state.targets[rank as usize];
+        let is_held = target.is_open
+            && matches!(target.lock, Some(Held { lock: Lock::Shared, is_taken: true, .. }));
+        if !is_idle || !is_held || state.error.is_some() {
+            return false;
+        }
+        (target.lock, target.is_open) = (None, false);
+        state.epochs.end_lock(1);
+        block.word(LOCK.released).fetch_add(READER.one, SeqCst);
+        state.wake_sleepers(block, endpoints);
+        true
+    }
+}
+
+impl Epochs {
+    /// Counts the end of a lock, which had so many rights of way.
+    fn end_lock(&mut self, rights_of_way: usize) {
+        self.turn.rights_of_way -= rights_of_way;
+        self.access = match self.access {
+            Access::Locks(count @ 2..) => Access::Locks(count - 1),
+            _ => Access::Closed,
+        };
     }
 }
 
@@ -188,11 +263,7 @@ impl Window {
         driver.with(|osc, _| {
             let state = osc.windows.get(self)?;
             state.target(rank)?.lock = None;
-            state.epochs.turn.rights_of_way -= rights_of_way;
-            state.epochs.access = match state.epochs.access {
-                Access::Locks(count @ 2..) => Access::Locks(count - 1),
-                _ => Access::Closed,
-            };
+            state.epochs.end_lock(rights_of_way);
             Ok(())
         })
     }

@@ -69,7 +69,7 @@ impl WindowState {
 impl Osc {
     /// Where some bytes of a target are mapped, if an epoch is open and they are in its window.
     #[inline(always)]
-    fn mapped(
+    pub(crate) fn mapped(
         &mut self,
         window: Window,
         rank: u32,
@@ -204,8 +204,15 @@ impl Window {
             0 => Ok(None),
             // SAFETY: the caller's promise is passed on, and `locate` checked the target.
             len => unsafe {
-                Transfer::new(self, at.rank, Space::Data, Action::Get, origin.slice(0..len), there)
-                    .start(driver)
+                let here = origin.slice(0..len);
+                let done = there
+                    .run()
+                    .map_or(0, |run| self.get_while_polled(driver, at.rank, run as u64, &here));
+                if done == len {
+                    return Ok(None);
+                }
+                let [here, there] = [here, there].map(|buffer| buffer.slice(done..len));
+                Transfer::new(self, at.rank, Space::Data, Action::Get, here, there).start(driver)
             },
         }
     }

@@ -308,7 +308,11 @@ impl Osc {
         let state = self.windows.get(window)?;
         let (uses_adapters, target) = (state.uses_adapters, state.target(rank)?);
         if let Some(block) = target.control.filter(|_| !uses_adapters) {
-            return Ok(Some(Updating::Done(block.update(word, operation))));
+            let old = block.update(word, operation);
+            if matches!(operation, Atomic::FetchAdd(1..)) {
+                state.wake_sleepers(block, endpoints);
+            }
+            return Ok(Some(Updating::Done(old)));
         }
         let (peer, theirs) = (target.rank, target.address);
         let Some(path) = state.path(endpoints, rank)? else { return Ok(None) };
@@ -410,11 +414,17 @@ impl Window {
             updating = None;
             match old {
                 Ok(old) if !is_wanted(old) => {
+                    if !osc.watched.contains(&(self, rank)) {
+                        osc.watched.push((self, rank));
+                    }
                     let state = osc.windows.find(self).filter(|state| state.rank == rank)?;
                     let (lost, now) = (state.lost.as_ref()?, endpoints.clock()());
                     (now - *since.get_or_insert(now) > PATIENCE).then(|| Err(lost.clone()))
                 }
-                old => Some(old.map(drop)),
+                old => {
+                    osc.watched.retain(|&block| block != (self, rank));
+                    Some(old.map(drop))
+                }
             }
         })
     }

@@ -24,6 +24,8 @@ pub(crate) struct Server {
     spare: Vec<Vec<u8>>,
     /// The values that an update is working on.
     scratch: Vec<u8>,
+    /// The windows whose words have changed, for which other ranks may be asleep.
+    changed: Vec<Window>,
     pub(crate) has_served: bool,
 }
 
@@ -88,6 +90,13 @@ impl Server {
                 }
             }
         }
+        for window in self.changed.drain(..) {
+            if let Some(state) = windows.find(window)
+                && let Some(block) = state.own().control
+            {
+                state.wake_sleepers(block, endpoints);
+            }
+        }
         for (.., data) in
             self.replies.extract_if(.., |(to, reply, data)| send_reply(endpoints, *to, reply, data))
         {
@@ -111,6 +120,7 @@ impl Server {
             let request: WordRequest = bytemuck::try_pod_read_unaligned(frame.header).ok()?;
             let word = Some(Word(request.word)).filter(|word| word.is_valid())?;
             let block = windows.find(Window(request.window as u32))?.own().control?;
+            self.changed.push(Window(request.window as u32));
             (request.token, Outcome::Done(block.update(word, request.operation())))
         } else {
             let request: Request = bytemuck::try_pod_read_unaligned(frame.header).ok()?;
@@ -126,6 +136,7 @@ impl Server {
                 }
                 None => Outcome::Refused,
             };
+            self.changed.extend(request.is_update().then_some(Window(request.window as u32)));
             (request.token, outcome)
         };
         let reply = match outcome {

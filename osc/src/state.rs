@@ -2,14 +2,16 @@
 
 use bytemuck::{Pod, Zeroable};
 use ironrail_bml::{Endpoints, Garbled, User, UserId};
-use ironrail_btl::{Flags, Frame, Mover, Rail, Registration, SharedRegion, Stage};
+use ironrail_btl::{Flags, Frame, Mover, Rail, Registration, Stage};
 use ironrail_handles::{Handle, Slots};
 use ironrail_rte::Rank;
 
 use crate::control::Block;
 use crate::epochs::Epochs;
 use crate::locks::Held;
+use crate::node_memory::{Arena, NodeMemory};
 use crate::pending::InFlight;
+use crate::polled_get::{Pause, PolledGets};
 use crate::regions::{Region, Regions};
 use crate::serve::Server;
 use crate::{Config, Error, Module, Result, wire};
@@ -19,6 +21,11 @@ pub trait Driver {
     /// Repeats `step` until it gives a result, and makes progress between two tries. What a
     /// step waits for may change with no wake descriptor firing.
     fn wait<T>(&self, step: impl FnMut(&mut Osc, &mut Endpoints) -> Option<T>) -> T;
+
+    /// Whether a wait of a few microseconds keeps its CPU.
+    fn may_spin(&self) -> bool {
+        false
+    }
 
     /// Runs `step` once.
     fn with<T>(&self, step: impl FnOnce(&mut Osc, &mut Endpoints) -> T) -> T {
@@ -33,6 +40,10 @@ pub struct Osc {
     pub(crate) windows: Windows,
     pub(crate) in_flight: InFlight,
     pub(crate) server: Server,
+    pub(crate) polled_gets: PolledGets,
+    pub(crate) arena: Arena,
+    /// The control blocks, by window and rank, whose words calls have waited for since it was last armed.
+    pub(crate) watched: Vec<(Window, u32)>,
 }
 
 impl Osc {
@@ -43,6 +54,9 @@ impl Osc {
             windows: Windows::default(),
             in_flight: InFlight::default(),
             server: Server::default(),
+            polled_gets: PolledGets::default(),
+            arena: Arena::default(),
+            watched: Vec::new(),
         }
     }
 
@@ -66,6 +80,7 @@ impl User for Osc {
     fn receive(&mut self, frame: Frame<'_>) -> std::result::Result<(), Garbled> {
         match frame.kind {
             wire::REPLY => self.take_reply(frame),
+            wire::READ_REQUEST | wire::READ_REPLY => self.polled_gets.receive(frame),
             _ => self.server.receive(&mut self.windows, frame),
         }
         .ok_or(Garbled)
@@ -76,7 +91,7 @@ impl User for Osc {
     }
 
     fn wants_progress(&self) -> bool {
-        !self.in_flight.is_empty() || !self.server.is_idle()
+        !self.in_flight.is_empty() || !self.server.is_idle() || self.polled_gets.has_requests()
     }
 
     fn is_stalled(&self) -> bool {
@@ -84,7 +99,8 @@ impl User for Osc {
     }
 
     fn progress(&mut self, endpoints: &mut Endpoints) -> bool {
-        self.in_flight.progress(&mut self.windows, endpoints)
+        self.polled_gets.serve(&mut self.windows, endpoints)
+            | self.in_flight.progress(&mut self.windows, endpoints)
             | self.server.work(&mut self.windows, endpoints)
     }
 
@@ -213,7 +229,7 @@ pub(crate) struct WindowState {
     /// An outside component's, which then moves all data to and from other ranks.
     pub(crate) module: Option<Box<dyn Module>>,
     /// Holds the control blocks of this node, and the memory that the library allocated.
-    pub(crate) _memory: SharedRegion,
+    pub(crate) _memory: NodeMemory,
 }
 
 impl WindowState {
@@ -268,6 +284,7 @@ pub(crate) struct Target {
     pub(crate) is_open: bool,
     pub(crate) lock: Option<Held>,
     pub(crate) path: Option<Box<Path>>,
+    pub(crate) pause: Pause,
 }
 
 /// The ways to a target whose memory is not mapped.

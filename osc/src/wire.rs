@@ -6,6 +6,8 @@
 //! WordRequest                                                 -->
 //!                                                             <--  Reply: the old word
 //! ```
+//!
+//! A [`ReadRequest`] is one that the target [may ignore](crate::polled_get).
 
 use bytemuck::{Pod, Zeroable};
 use ironrail_bml::UserId;
@@ -18,6 +20,9 @@ use crate::transfer::Action;
 pub(crate) const REQUEST: Kind = UserId::OSC.kind(0);
 pub(crate) const WORD_REQUEST: Kind = UserId::OSC.kind(1);
 pub(crate) const REPLY: Kind = UserId::OSC.kind(2);
+pub(crate) const READ_REQUEST: Kind = UserId::OSC.kind(3);
+/// Its header is the request's serial number.
+pub(crate) const READ_REPLY: Kind = UserId::OSC.kind(4);
 
 /// An address at the target, and a length.
 pub(crate) type Run = [u64; 2];
@@ -53,6 +58,10 @@ impl Request {
 
     pub(crate) fn fetches(&self) -> bool {
         self.fetches != 0
+    }
+
+    pub(crate) fn is_update(&self) -> bool {
+        self.action >= 2
     }
 
     pub(crate) fn float_mode(&self) -> FloatMode {
@@ -112,3 +121,16 @@ pub(crate) struct Reply {
 }
 
 ironrail_datatype::pin_layout!(Reply, size = 16, { old: 0, token: 8, is_refused: 12 });
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct ReadRequest {
+    pub(crate) window: u64,
+    pub(crate) address: u64,
+    pub(crate) len: u64,
+    pub(crate) serial: u64,
+    /// What the target's [`ABANDONED`](crate::control::ABANDONED) held.
+    pub(crate) abandoned: u64,
+}
+
+ironrail_datatype::pin_layout!(ReadRequest, size = 40, { window: 0, address: 8, len: 16, serial: 24, abandoned: 32 });

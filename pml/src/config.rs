@@ -21,7 +21,8 @@ pub struct Config {
 pub(crate) enum Candidate {
     /// Its module is not boxed, so that small messages inline through it.
     Ob1 {
-        times_protocols: bool,
+        /// `None` unless the user has said.
+        times_protocols: Option<bool>,
     },
     Other(Arc<dyn Component>),
 }
@@ -59,7 +60,7 @@ impl Config {
             known.push((name, what, priority, Candidate::Other(component.into())));
         }
         let mut scope = registry.scope("pml", "ob1");
-        let times_protocols = scope.flag("time_protocols", true).level(5).help("On shared memory, time get against copied fragments and use the faster (0: always get)").get();
+        let times_protocols = scope.flag("time_protocols", true).level(5).help("On shared memory, time get against copied fragments and use the faster (0: always get); if it is not set, ranks that share CPUs always get").get_set();
         let mut budget = |name, help| scope.size(name, 128 << 20).level(4).help(help).get();
         let eager_budget = budget(
             "eager_budget",
@@ -72,5 +73,15 @@ impl Config {
         let ob1 = Candidate::Ob1 { times_protocols };
         known.insert(1, ("ob1", "Matching in software, over the BTLs", 20, ob1));
         Self { candidates: registry.select("pml", known), eager_budget, unexpected_budget }
+    }
+
+    /// Stops `ob1` from timing its protocols, unless a parameter says otherwise. Where ranks share CPUs the
+    /// times are mostly other ranks', and the protocol that copies least is the best.
+    pub fn expect_shared_cpus(&mut self) {
+        for candidate in &mut self.candidates {
+            if let Candidate::Ob1 { times_protocols } = candidate {
+                times_protocols.get_or_insert(false);
+            }
+        }
     }
 }

@@ -78,6 +78,14 @@ impl Pattern {
     }
 
     #[inline]
+    pub(crate) fn accepts(self, Envelope { context, source, tag }: Envelope) -> bool {
+        let Self(wanted) = self;
+        wanted.context == context
+            && [source, ANY].contains(&wanted.source)
+            && [tag, Tag::ANY].contains(&wanted.tag)
+    }
+
+    #[inline]
     pub(crate) fn shape(self) -> Shape {
         usize::from(self.0.source == ANY) | usize::from(self.0.tag.0 == ANY) << 1
     }

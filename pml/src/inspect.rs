@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use crate::base::Phase;
 use crate::dispatch::Messaging;
-use crate::{Context, Counters, Error, Pml, RailReport, RequestId, Tag};
+use crate::{Context, Counters, Envelope, Error, Pml, RailReport, RequestId, Tag};
 
 /// A send, a receive or a message that waits for its other half.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,12 +63,21 @@ impl Pml {
                 request: Some(index),
             })
         });
-        requests.chain(base.unexpected.messages.iter().map(|(key, message)| Unmatched {
-            kind: Waiting::Message(message.peer),
-            context: message.envelope.context,
-            tag: Some(message.envelope.tag),
-            len: base.unexpected.len_of(key as u32),
+        let lone = base.lone.message.map(|(peer, Envelope { context, tag, .. })| Unmatched {
+            kind: Waiting::Message(peer),
+            context,
+            tag: Some(tag),
+            len: base.lone.bytes.len(),
             request: None,
+        });
+        requests.chain(lone).chain(base.unexpected.messages.iter().map(|(key, message)| {
+            Unmatched {
+                kind: Waiting::Message(message.peer),
+                context: message.envelope.context,
+                tag: Some(message.envelope.tag),
+                len: base.unexpected.len_of(key as u32),
+                request: None,
+            }
         }))
     }
 

@@ -13,6 +13,16 @@ use crate::{
     Buffer, Context, Envelope, Error, MessageId, Mode, Pattern, RequestId, Select, Stale, Status,
 };
 
+/// What the caller of a send knows of its surroundings.
+#[derive(Clone, Copy, Debug)]
+pub struct SendOptions {
+    /// Whether a standard send that cannot leave at once is worth a copy, which completes it.
+    pub may_copy: bool,
+    /// Whether the caller makes progress calls until it completes. The receiver may count on that in its
+    /// choice of protocol.
+    pub is_awaited: bool,
+}
+
 /// The point-to-point state of one rank. It holds the rank's endpoints, which other layers share
 /// through [`register`](Self::register).
 pub struct Pml {
@@ -122,19 +132,29 @@ impl Pml {
         mode: Mode,
     ) -> Result<Option<RequestId>, Error> {
         // SAFETY: the caller's promise is passed on.
-        unsafe { self.start_send(to, envelope, buffer, mode, mode == Mode::Standard) }
+        unsafe {
+            self.send_with(
+                to,
+                envelope,
+                buffer,
+                mode,
+                SendOptions { may_copy: true, is_awaited: false },
+            )
+        }
     }
 
+    /// Like [`send`](Self::send), with options.
+    ///
     /// # Safety
     /// As for [`send`](Self::send).
     #[inline(always)]
-    unsafe fn start_send(
+    pub unsafe fn send_with(
         &mut self,
         to: Rank,
         envelope: Envelope,
         buffer: Buffer,
         mode: Mode,
-        may_copy: bool,
+        SendOptions { may_copy, is_awaited }: SendOptions,
     ) -> Result<Option<RequestId>, Error> {
         let (len, (Messaging { module, base }, endpoints)) = (buffer.len(), self.parts());
         // SAFETY: the caller vouches for the memory.
@@ -147,8 +167,18 @@ impl Pml {
         let request = match has_left {
             true => None,
             false => {
+                let may_copy = may_copy && mode == Mode::Standard;
                 // SAFETY: likewise.
-                unsafe { self.send_by_module(NewSend { to, envelope, buffer, mode, may_copy }) }?
+                unsafe {
+                    self.send_by_module(NewSend {
+                        to,
+                        envelope,
+                        buffer,
+                        mode,
+                        may_copy,
+                        is_awaited,
+                    })
+                }?
             }
         };
         if request.is_none() && self.base().unpolled.is_poll_due(len) {
@@ -192,8 +222,9 @@ impl Pml {
         bytes: Vec<u8>,
     ) -> Result<(), Error> {
         let buffer = Buffer::bytes(bytes.as_ptr(), bytes.len());
+        let options = SendOptions { may_copy: false, is_awaited: false };
         // SAFETY: the request keeps the vector, whose bytes do not move with it.
-        match unsafe { self.start_send(to, envelope, buffer, Mode::Standard, false) }? {
+        match unsafe { self.send_with(to, envelope, buffer, Mode::Standard, options) }? {
             Some(id) => Ok(self.release(id, Box::new(bytes))?),
             None => Ok(()),
         }
@@ -207,7 +238,9 @@ impl Pml {
     #[inline(always)]
     pub unsafe fn receive(&mut self, pattern: Pattern, buffer: Buffer) -> RequestId {
         let id = self.base().requests.start(Phase::Posted, pattern.0, buffer);
-        if self.base().unexpected.is_empty() || !self.receive_unexpected(pattern, id) {
+        if self.base().unexpected.is_empty() & self.base().lone.message.is_none()
+            || !self.receive_unexpected(pattern, id)
+        {
             let base = self.base();
             base.posted.post(pattern, id.key(), &mut base.requests);
             if base.watches_receives {
@@ -227,6 +260,9 @@ impl Pml {
 
     #[inline(never)]
     fn receive_unexpected(&mut self, pattern: Pattern, id: RequestId) -> bool {
+        if self.base().lone.message.is_some() {
+            return self.base().match_lone(pattern, id.key());
+        }
         let found = self.base().find_unexpected(pattern);
         found.map(|key| self.start_unexpected(id, key)).is_some()
     }
@@ -248,11 +284,15 @@ impl Pml {
     }
 
     /// The first arrived message that a receive with `pattern` would get.
+    #[inline]
     pub fn probe(&mut self, pattern: Pattern) -> Option<Status> {
-        let key = self.find_for_probe(pattern)?;
-        Some(self.base().unexpected.status(key))
+        self.base().lone.probe(pattern).or_else(|| {
+            let key = self.find_for_probe(pattern)?;
+            Some(self.base().unexpected.status(key))
+        })
     }
 
+    #[inline]
     fn find_for_probe(&mut self, pattern: Pattern) -> Option<u32> {
         let (Messaging { module, base }, _) = self.parts();
         if let AnyModule::Other(module) = module {
@@ -264,6 +304,7 @@ impl Pml {
     /// Like [`probe`](Self::probe), and only [`receive_claimed`](Self::receive_claimed) can then
     /// get the message.
     pub fn claim(&mut self, pattern: Pattern) -> Option<(MessageId, Status)> {
+        self.base().file_lone();
         let key = self.find_for_probe(pattern)?;
         let unexpected = &mut self.base().unexpected;
         Some((unexpected.claim(key), unexpected.status(key)))

@@ -55,7 +55,7 @@ pub use envelope::{Context, Envelope, Pattern, Tag};
 pub use error::{Error, Stale};
 pub use inspect::{Unmatched, Waiting};
 pub use ironrail_datatype::Buffer;
-pub use layer::Pml;
+pub use layer::{Pml, SendOptions};
 pub use module::{Description, Module};
 pub use ob1::protocols;
 pub use report::{Counters, Protocol, RailReport, Tally};

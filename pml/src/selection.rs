@@ -59,7 +59,7 @@ impl Selection {
         for candidate in candidates {
             let (name, opened) = match candidate {
                 &Candidate::Ob1 { times_protocols } => {
-                    ("ob1", Ok(AnyModule::Ob1(Ob1::new(times_protocols))))
+                    ("ob1", Ok(AnyModule::Ob1(Ob1::new(times_protocols.unwrap_or(true)))))
                 }
                 Candidate::Other(component) => {
                     (component.name(), component.open(job).map(AnyModule::Other))

@@ -60,10 +60,10 @@ static inline int finish(void) {
     return MPI_Finalize();
 }
 
-/* A length above the eager limit: every transport's own, or the one that the suite has set. */
+/* A length above the eager limit: that of shared memory and TCP, or the one that the suite names. */
 static inline int long_length(void) {
     const char *limit = getenv("SUITE_EAGER_LIMIT");
-    return limit && atoi(limit) > 150000 ? atoi(limit) + 1 : 150001;
+    return !limit ? 270001 : atoi(limit) > 150000 ? atoi(limit) + 1 : 150001;
 }
 #define LONG long_length()
 

@@ -248,6 +248,25 @@ static void unusual_memory(void) {
     FAILS(MPI_Win_fence(0, MPI_WIN_NULL), MPI_ERR_WIN);
 }
 
+/* Small windows reuse the memory of freed ones, and must still begin zeroed, unlocked and apart. */
+static void reused_memory(void) {
+    struct { MPI_Win win; unsigned char *data; int len; } live[3] = {0};
+    for (int turn = 0; turn < (slow ? 9 : 90) + COUNT(live); turn++) {
+        typeof(*live) *it = live + turn % COUNT(live);
+        if (it->len) {
+            EQUAL(first_wrong(it->data, it->len, it->len), -1);
+            MPI_Win_free(&it->win);
+        }
+        if (turn >= (slow ? 9 : 90)) continue;
+        it->len = 1 + turn * turn * 37 % 50000;
+        MPI_Win_allocate(it->len, 1, MPI_INFO_NULL, WORLD, &it->data, &it->win);
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank, 0, it->win);
+        for (int i = 0; i < it->len; i++) EQUAL(it->data[i], 0);
+        fill(it->data, it->len, it->len);
+        MPI_Win_unlock(rank, it->win);
+    }
+}
+
 int main(void) {
     start(MPI_THREAD_SINGLE);
     next = (rank + 1) % ranks, before = (rank + ranks - 1) % ranks;
@@ -265,6 +284,7 @@ int main(void) {
         EQUAL(deletions, kind + 1);
     }
     if (!getenv("SUITE_NO_SM")) shared_segments();
+    reused_memory();
     unusual_memory();
     return finish();
 }

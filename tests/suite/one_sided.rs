@@ -66,6 +66,9 @@ fn trials_on(
     if setting.is_none() && (transport.is_plain() || transport.name == "sm_two_copies") {
         jobs.push(("attachments", Box::new(|| Job::c("attachments", 2))));
     }
+    if setting.is_none() && transport.component == "sm" {
+        jobs.push(("polled_gets", Box::new(|| Job::c("polled_gets", 2))));
+    }
     let variant = setting.map_or(String::new(), |(name, value)| format!("_{name}_{value}"));
     let make = |(name, job): (&str, MakeJob)| {
         trial_on(transport, &format!("one_sided{variant}::{name}"), move |_| {

@@ -19,6 +19,7 @@ enum Scope {
 /// The C programs, with their numbers of ranks. `sm` runs all of these numbers. So does `tcp`, except for
 /// [`Scope::Local`]. Other transports run the middle one.
 const C_PROGRAMS: &[(&str, Scope, &[u32])] = &[
+    ("ahead_in_slots", Scope::Local, &[2, 3, 10]),
     ("attributes", Scope::Local, &[1, 3]),
     ("decoding", Scope::Local, &[1]),
     ("groups", Scope::Local, &[6]),
@@ -80,6 +81,15 @@ pub(crate) fn trials() -> Vec<Trial> {
         }),
         trial_on(sm, "rust_communicator_memory", |on| {
             Job::rust("communicator_memory", 24).passes_on(on)
+        }),
+        trial_on(sm, "all_to_all_in_little_memory", |on| {
+            let job = Job::c("large_node", 64)
+                .args(["20"])
+                .inside(&["prlimit", "--as=1024000000"])
+                .on(on)
+                .run();
+            assert!(job.status == Some(0) && job.err.is_empty(), "{job:?}");
+            assert!(job.out.trim().parse::<u32>().unwrap() <= 2 * 64, "{job:?}");
         }),
         trial_on(sm, "huge", |on| Job::c("huge", 2).checked().passes_on(on)),
         trial_on(sm, "start_64_ranks", |on| Job::c("environment", 64).on(on).run().printed("64\n")),

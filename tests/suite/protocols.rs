@@ -15,7 +15,7 @@ pub(crate) fn offsets(transport: &'static Transport) {
     }
     for report in reports {
         for protocol in ["get", "put", "copy"] {
-            // Shared memory copies between offsets at which the kernel is slow.
+            // Shared memory copies where that is faster.
             let may_copy = protocol == "copy" && transport.component == "sm";
             let (is_due, ran) = (protocol == transport.protocol, report.bytes(protocol) > 0);
             assert!(ran == is_due || ran && may_copy, "{protocol}: {report:?}");

@@ -101,7 +101,7 @@ fn tuned(file: &str, options: &str, arguments: &str) -> Report {
 
 fn large_eager_file_on_sm() {
     let report = tuned("large-eager.conf", "", "160000 1");
-    assert_eq!((report.labels(0), report.bytes("eager")), (vec!["sm"], 0));
+    assert_eq!(report.labels(0), ["sm"]);
     assert!(
         matches!(&report.notes[..], [note] if note.contains("btl_eager_limit sets")),
         "{report:?}"

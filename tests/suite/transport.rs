@@ -148,9 +148,10 @@ impl Transport {
         self.parameters.iter().find(|(name, _)| *name == parameter).map(|set| set.1)
     }
 
-    /// The eager limit, if it is not the component's own.
+    /// The eager limit, or some length above it, if it is less than that of `sm` and `tcp`.
     pub(crate) fn eager_limit(&self) -> Option<&'static str> {
-        self.setting("btl_eager_limit")
+        let is_low = self.component == "verbs" || self.provider().is_some();
+        self.setting("btl_eager_limit").or(is_low.then_some("65536"))
     }
 
     pub(crate) fn eager_budget(&self) -> Option<&'static str> {

@@ -12,6 +12,7 @@ use crate::handles::{Comm, Datatype, Op};
 use crate::runtime::runtime;
 
 impl Comm {
+    #[inline(always)]
     pub(super) fn layout(self) -> Result<CommLayout> {
         runtime()?.layout(self.id())
     }
@@ -27,6 +28,7 @@ fn buffer_unless_in_place<const WRITTEN: bool>(
     memory.unless_in_place(|memory| memory.buffer(count, datatype))
 }
 
+#[inline(always)]
 fn not_in_place<T>(operand: Option<T>) -> Result<T> {
     operand.ok_or_else(|| {
         Error::new(
@@ -37,6 +39,7 @@ fn not_in_place<T>(operand: Option<T>) -> Result<T> {
 }
 
 /// A rank's own data in a collective with a root, which alone may leave it in place.
+#[inline(always)]
 fn own_buffer<const WRITTEN: bool>(
     role: Role,
     data: Data<Memory<WRITTEN>, impl Into<i64>>,
@@ -48,6 +51,7 @@ fn own_buffer<const WRITTEN: bool>(
     }
 }
 
+#[inline(always)]
 pub(super) fn broadcast(
     (buffer, count, datatype): Data<Destination, impl Into<i64>>,
     root: i32,
@@ -60,6 +64,7 @@ pub(super) fn broadcast(
 }
 
 /// A gather if the rank's own data is read, and a scatter if it is written.
+#[inline(always)]
 pub(super) fn gather_or_scatter<const WRITTEN: bool>(
     data: Data<Memory<WRITTEN>, impl Into<i64>>,
     blocks: impl FnOnce(usize) -> Result<Blocks>,
@@ -83,6 +88,7 @@ pub(super) fn gather_or_scatter<const WRITTEN: bool>(
     })
 }
 
+#[inline(always)]
 pub(super) fn allgather(
     data: Data<Source, impl Into<i64>>,
     blocks: impl FnOnce(usize) -> Result<Blocks>,
@@ -93,6 +99,7 @@ pub(super) fn allgather(
     Ok(Call::Allgather { input, output })
 }
 
+#[inline(always)]
 pub(super) fn alltoall(
     source: Source,
     sent: impl FnOnce(usize) -> Result<Blocks>,
@@ -105,6 +112,7 @@ pub(super) fn alltoall(
     Ok(Call::Alltoall { input, output })
 }
 
+#[inline(always)]
 pub(super) fn neighbour_allgather(
     data: Data<Source, impl Into<i64>>,
     blocks: impl FnOnce(usize) -> Result<Blocks>,
@@ -114,6 +122,7 @@ pub(super) fn neighbour_allgather(
     Ok(Call::NeighbourAllgather { input: not_in_place(buffer_unless_in_place(data)?)?, output })
 }
 
+#[inline(always)]
 pub(super) fn neighbour_alltoall(
     sent: impl FnOnce(usize) -> Result<Blocks>,
     received: impl FnOnce(usize) -> Result<Blocks>,
@@ -123,6 +132,7 @@ pub(super) fn neighbour_alltoall(
     Ok(Call::NeighbourAlltoall { input: sent(destinations)?, output: received(sources)? })
 }
 
+#[inline(always)]
 pub(super) fn reduce(
     source: Source,
     (destination, count, datatype): Data<Destination, impl Into<i64> + Copy>,
@@ -157,6 +167,7 @@ pub(super) fn reduction_buffers(
     Ok((input, output))
 }
 
+#[inline(always)]
 pub(super) fn exscan(
     source: Source,
     (destination, count, datatype): Data<Destination, impl Into<i64> + Copy>,
@@ -172,6 +183,7 @@ pub(super) fn exscan(
 }
 
 /// The buffers of a reduce-scatter whose input has `all` elements, of which this rank gets `own_buffer`.
+#[inline(always)]
 fn reduce_scatter_buffers(
     source: Source,
     destination: Destination,
@@ -184,6 +196,7 @@ fn reduce_scatter_buffers(
     Ok((input, output))
 }
 
+#[inline(always)]
 pub(super) fn reduce_scatter_block(
     source: Source,
     (destination, count, datatype): Data<Destination, impl Into<i64> + Copy>,

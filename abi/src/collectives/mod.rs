@@ -2,23 +2,29 @@
 
 mod calls;
 pub(crate) mod operands;
+mod short;
 
 use std::ffi::c_int;
 
-use ironrail_core::{Call, Request};
+use ironrail_core::{Call, Collective, Request, ShortCall};
 
 use self::operands::BlockLayout::{OneType, TypePerBlock};
 use self::operands::Displacements;
+use self::short::{equal, varying, whole};
 use crate::arguments::{Destination, In, Out, Source};
 use crate::handles::{Comm, Datatype, Info, Op};
 use crate::runtime::runtime;
 
-/// A row is the names of the three forms, the arguments before the communicator, and the call.
+/// A row is the names of the three forms, the arguments before the communicator, the [fast path](short)
+/// of the first if there is one, and the call.
 macro_rules! collectives {
     ($([$($blocking:ident),+] [$($started:ident),+] [$($persistent:ident),+]
-       ($($argument:ident: $type:ty),*) $comm:ident $call:block)*) => {
+       ($($argument:ident: $type:ty),*) $comm:ident $([$short:expr])? $call:block)*) => {
         functions! {$(
             fn $($blocking),+($($argument: $type,)* $comm: Comm) on $comm {
+                $(if let Some(outcome) = $short {
+                    return Ok(outcome?);
+                })?
                 let call = $call;
                 // SAFETY: the standard requires the caller to leave the buffers alone until completion.
                 Ok(unsafe { runtime()?.collective($comm.id(), call) }?)
@@ -39,18 +45,20 @@ macro_rules! collectives {
 
 collectives! {
     [Barrier] [Ibarrier] [Barrier_init]
-    () comm {
+    () comm [short::run(Some(ShortCall::BARRIER), comm)] {
         Call::Barrier
     }
 
     [Bcast, Bcast_c] [Ibcast, Ibcast_c] [Bcast_init, Bcast_init_c]
-    (buffer: Destination, count: Count, datatype: Datatype, root: c_int) comm {
+    (buffer: Destination, count: Count, datatype: Datatype, root: c_int) comm
+    [short::run(short::broadcast((buffer, count, datatype), root), comm)] {
         calls::broadcast((buffer, count, datatype), root, comm)?
     }
 
     [Gather, Gather_c] [Igather, Igather_c] [Gather_init, Gather_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
-     recvbuf: Destination, recvcount: Count, recvtype: Datatype, root: c_int) comm {
+     recvbuf: Destination, recvcount: Count, recvtype: Datatype, root: c_int) comm
+    [short::run(short::copying(Collective::Gather, ((sendbuf, sendcount, sendtype), (recvbuf, recvcount, recvtype)), root), comm)] {
         let received = |blocks| recvbuf.equal_blocks(recvcount, recvtype, blocks);
         calls::gather_or_scatter((sendbuf, sendcount, sendtype), received, false, root, comm)?
     }
@@ -58,28 +66,32 @@ collectives! {
     [Gatherv, Gatherv_c] [Igatherv, Igatherv_c] [Gatherv_init, Gatherv_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
      recvbuf: Destination, recvcounts: In<Count>, displs: Displacements<Count>, recvtype: Datatype,
-     root: c_int) comm {
+     root: c_int) comm
+    [short::exchange(Collective::Gatherv, whole((sendbuf, sendcount, sendtype)), varying((recvbuf, recvcounts, recvtype), displs), root, comm)] {
         let received = |blocks| recvbuf.varying_blocks(OneType(recvcounts, displs, recvtype), blocks);
         calls::gather_or_scatter((sendbuf, sendcount, sendtype), received, true, root, comm)?
     }
 
     [Scatter, Scatter_c] [Iscatter, Iscatter_c] [Scatter_init, Scatter_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
-     recvbuf: Destination, recvcount: Count, recvtype: Datatype, root: c_int) comm {
+     recvbuf: Destination, recvcount: Count, recvtype: Datatype, root: c_int) comm
+    [short::run(short::copying(Collective::Scatter, ((sendbuf, sendcount, sendtype), (recvbuf, recvcount, recvtype)), root), comm)] {
         let sent = |blocks| sendbuf.equal_blocks(sendcount, sendtype, blocks);
         calls::gather_or_scatter((recvbuf, recvcount, recvtype), sent, false, root, comm)?
     }
 
     [Scatterv, Scatterv_c] [Iscatterv, Iscatterv_c] [Scatterv_init, Scatterv_init_c]
     (sendbuf: Source, sendcounts: In<Count>, displs: Displacements<Count>, sendtype: Datatype,
-     recvbuf: Destination, recvcount: Count, recvtype: Datatype, root: c_int) comm {
+     recvbuf: Destination, recvcount: Count, recvtype: Datatype, root: c_int) comm
+    [short::exchange(Collective::Scatterv, varying((sendbuf, sendcounts, sendtype), displs), whole((recvbuf, recvcount, recvtype)), root, comm)] {
         let sent = |blocks| sendbuf.varying_blocks(OneType(sendcounts, displs, sendtype), blocks);
         calls::gather_or_scatter((recvbuf, recvcount, recvtype), sent, true, root, comm)?
     }
 
     [Allgather, Allgather_c] [Iallgather, Iallgather_c] [Allgather_init, Allgather_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
-     recvbuf: Destination, recvcount: Count, recvtype: Datatype) comm {
+     recvbuf: Destination, recvcount: Count, recvtype: Datatype) comm
+    [short::run(short::copying(Collective::Allgather, ((sendbuf, sendcount, sendtype), (recvbuf, recvcount, recvtype)), 0), comm)] {
         let received = |blocks| recvbuf.equal_blocks(recvcount, recvtype, blocks);
         calls::allgather((sendbuf, sendcount, sendtype), received, comm)?
     }
@@ -93,7 +105,8 @@ collectives! {
 
     [Alltoall, Alltoall_c] [Ialltoall, Ialltoall_c] [Alltoall_init, Alltoall_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
-     recvbuf: Destination, recvcount: Count, recvtype: Datatype) comm {
+     recvbuf: Destination, recvcount: Count, recvtype: Datatype) comm
+    [short::run(short::copying(Collective::Alltoall, ((sendbuf, sendcount, sendtype), (recvbuf, recvcount, recvtype)), 0), comm)] {
         let sent = |blocks| sendbuf.equal_blocks(sendcount, sendtype, blocks);
         let received = |blocks| recvbuf.equal_blocks(recvcount, recvtype, blocks);
         calls::alltoall(sendbuf, sent, received, comm)?
@@ -101,7 +114,9 @@ collectives! {
 
     [Alltoallv, Alltoallv_c] [Ialltoallv, Ialltoallv_c] [Alltoallv_init, Alltoallv_init_c]
     (sendbuf: Source, sendcounts: In<Count>, sdispls: Displacements<Count>, sendtype: Datatype,
-     recvbuf: Destination, recvcounts: In<Count>, rdispls: Displacements<Count>, recvtype: Datatype) comm {
+     recvbuf: Destination, recvcounts: In<Count>, rdispls: Displacements<Count>, recvtype: Datatype) comm
+    [short::exchange(Collective::Alltoallv, varying((sendbuf, sendcounts, sendtype), sdispls),
+        varying((recvbuf, recvcounts, recvtype), rdispls), 0, comm)] {
         let sent = |blocks| sendbuf.varying_blocks(OneType(sendcounts, sdispls, sendtype), blocks);
         let received = |blocks| recvbuf.varying_blocks(OneType(recvcounts, rdispls, recvtype), blocks);
         calls::alltoall(sendbuf, sent, received, comm)?
@@ -117,21 +132,25 @@ collectives! {
 
     [Neighbor_allgather, Neighbor_allgather_c] [Ineighbor_allgather, Ineighbor_allgather_c] [Neighbor_allgather_init, Neighbor_allgather_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
-     recvbuf: Destination, recvcount: Count, recvtype: Datatype) comm {
+     recvbuf: Destination, recvcount: Count, recvtype: Datatype) comm
+    [short::exchange(Collective::NeighbourAllgather, whole((sendbuf, sendcount, sendtype)), equal((recvbuf, recvcount, recvtype)), 0, comm)] {
         let received = |blocks| recvbuf.equal_blocks(recvcount, recvtype, blocks);
         calls::neighbour_allgather((sendbuf, sendcount, sendtype), received, comm)?
     }
 
     [Neighbor_allgatherv, Neighbor_allgatherv_c] [Ineighbor_allgatherv, Ineighbor_allgatherv_c] [Neighbor_allgatherv_init, Neighbor_allgatherv_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
-     recvbuf: Destination, recvcounts: In<Count>, displs: Displacements<Count>, recvtype: Datatype) comm {
+     recvbuf: Destination, recvcounts: In<Count>, displs: Displacements<Count>, recvtype: Datatype) comm
+    [short::exchange(Collective::NeighbourAllgather, whole((sendbuf, sendcount, sendtype)),
+        varying((recvbuf, recvcounts, recvtype), displs), 0, comm)] {
         let received = |blocks| recvbuf.varying_blocks(OneType(recvcounts, displs, recvtype), blocks);
         calls::neighbour_allgather((sendbuf, sendcount, sendtype), received, comm)?
     }
 
     [Neighbor_alltoall, Neighbor_alltoall_c] [Ineighbor_alltoall, Ineighbor_alltoall_c] [Neighbor_alltoall_init, Neighbor_alltoall_init_c]
     (sendbuf: Source, sendcount: Count, sendtype: Datatype,
-     recvbuf: Destination, recvcount: Count, recvtype: Datatype) comm {
+     recvbuf: Destination, recvcount: Count, recvtype: Datatype) comm
+    [short::exchange(Collective::NeighbourAlltoall, equal((sendbuf, sendcount, sendtype)), equal((recvbuf, recvcount, recvtype)), 0, comm)] {
         let sent = |blocks| sendbuf.equal_blocks(sendcount, sendtype, blocks);
         let received = |blocks| recvbuf.equal_blocks(recvcount, recvtype, blocks);
         calls::neighbour_alltoall(sent, received, comm)?
@@ -139,7 +158,9 @@ collectives! {
 
     [Neighbor_alltoallv, Neighbor_alltoallv_c] [Ineighbor_alltoallv, Ineighbor_alltoallv_c] [Neighbor_alltoallv_init, Neighbor_alltoallv_init_c]
     (sendbuf: Source, sendcounts: In<Count>, sdispls: Displacements<Count>, sendtype: Datatype,
-     recvbuf: Destination, recvcounts: In<Count>, rdispls: Displacements<Count>, recvtype: Datatype) comm {
+     recvbuf: Destination, recvcounts: In<Count>, rdispls: Displacements<Count>, recvtype: Datatype) comm
+    [short::exchange(Collective::NeighbourAlltoall, varying((sendbuf, sendcounts, sendtype), sdispls),
+        varying((recvbuf, recvcounts, recvtype), rdispls), 0, comm)] {
         let sent = |blocks| sendbuf.varying_blocks(OneType(sendcounts, sdispls, sendtype), blocks);
         let received = |blocks| recvbuf.varying_blocks(OneType(recvcounts, rdispls, recvtype), blocks);
         calls::neighbour_alltoall(sent, received, comm)?
@@ -155,29 +176,34 @@ collectives! {
 
     [Reduce, Reduce_c] [Ireduce, Ireduce_c] [Reduce_init, Reduce_init_c]
     (sendbuf: Source, recvbuf: Destination, count: Count, datatype: Datatype, op: Op,
-     root: c_int) comm {
+     root: c_int) comm
+    [short::run(short::reducing(Collective::Reduce, (sendbuf, (recvbuf, count, datatype)), op, root), comm)] {
         calls::reduce(sendbuf, (recvbuf, count, datatype), op, root, comm)?
     }
 
     [Allreduce, Allreduce_c] [Iallreduce, Iallreduce_c] [Allreduce_init, Allreduce_init_c]
-    (sendbuf: Source, recvbuf: Destination, count: Count, datatype: Datatype, op: Op) comm {
+    (sendbuf: Source, recvbuf: Destination, count: Count, datatype: Datatype, op: Op) comm
+    [short::run(short::reducing(Collective::Allreduce, (sendbuf, (recvbuf, count, datatype)), op, 0), comm)] {
         let (input, output) = calls::reduction_buffers(sendbuf, (recvbuf, count, datatype))?;
         Call::Allreduce { input, output, reduction: op.on(count, datatype)? }
     }
 
     [Scan, Scan_c] [Iscan, Iscan_c] [Scan_init, Scan_init_c]
-    (sendbuf: Source, recvbuf: Destination, count: Count, datatype: Datatype, op: Op) comm {
+    (sendbuf: Source, recvbuf: Destination, count: Count, datatype: Datatype, op: Op) comm
+    [short::run(short::reducing(Collective::Scan, (sendbuf, (recvbuf, count, datatype)), op, 0), comm)] {
         let (input, output) = calls::reduction_buffers(sendbuf, (recvbuf, count, datatype))?;
         Call::Scan { input, output, reduction: op.on(count, datatype)? }
     }
 
     [Exscan, Exscan_c] [Iexscan, Iexscan_c] [Exscan_init, Exscan_init_c]
-    (sendbuf: Source, recvbuf: Destination, count: Count, datatype: Datatype, op: Op) comm {
+    (sendbuf: Source, recvbuf: Destination, count: Count, datatype: Datatype, op: Op) comm
+    [short::run(short::reducing(Collective::Exscan, (sendbuf, (recvbuf, count, datatype)), op, 0), comm)] {
         calls::exscan(sendbuf, (recvbuf, count, datatype), op, comm)?
     }
 
     [Reduce_scatter_block, Reduce_scatter_block_c] [Ireduce_scatter_block, Ireduce_scatter_block_c] [Reduce_scatter_block_init, Reduce_scatter_block_init_c]
-    (sendbuf: Source, recvbuf: Destination, recvcount: Count, datatype: Datatype, op: Op) comm {
+    (sendbuf: Source, recvbuf: Destination, recvcount: Count, datatype: Datatype, op: Op) comm
+    [short::run(short::reducing(Collective::ReduceScatterBlock, (sendbuf, (recvbuf, recvcount, datatype)), op, 0), comm)] {
         calls::reduce_scatter_block(sendbuf, (recvbuf, recvcount, datatype), op, comm)?
     }
 

@@ -24,6 +24,7 @@ impl CountType for i64 {
 
 pub(crate) type Displacements<C> = In<<C as CountType>::Displacement>;
 
+#[cold]
 fn too_large() -> Error {
     Error::new(ErrorClass::Count, "the blocks do not fit in memory")
 }
@@ -34,6 +35,7 @@ pub(crate) fn total_count(counts: &[usize]) -> Result<i64> {
 }
 
 /// The total count of `blocks` blocks of `count` elements each.
+#[inline(always)]
 pub(crate) fn repeated_count(count: impl Into<i64>, blocks: usize) -> Result<i64> {
     (arguments::count(count)? as i64).checked_mul(blocks as i64).ok_or_else(too_large)
 }
@@ -56,6 +58,7 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
         (self.address() != IN_PLACE).then(|| describe(self)).transpose()
     }
 
+    #[inline(always)]
     pub(crate) fn equal_blocks(
         self,
         count: impl Into<i64>,
@@ -80,6 +83,37 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
         Runtime::typed_buffer(base as *const u8, count, datatype)
     }
 
+    /// The start and the length of a block of a basic type, if nothing is wrong with it.
+    #[inline(always)]
+    pub(super) fn basic_block(
+        self,
+        count: impl Into<i64>,
+        displacement: impl TryInto<isize>,
+        datatype: Datatype,
+    ) -> Option<(*mut u8, usize)> {
+        let (base, size) = self.contiguous_bytes(1, datatype)?;
+        let start = base.wrapping_offset(displacement.try_into().ok()?.wrapping_mul(size as isize));
+        let (_, len) = self.contiguous_bytes(count.into(), datatype)?;
+        (start.addr() >= FIRST_ADDRESS).then_some((start, len))
+    }
+
+    /// The same for all blocks.
+    #[inline(always)]
+    fn basic_blocks<C: Copy + Into<i64>, D: Copy + TryInto<isize>>(
+        self,
+        counts: &[C],
+        displacements: &[D],
+        datatype: Datatype,
+    ) -> Option<Vec<Buffer>> {
+        self.contiguous_bytes(1, datatype)?;
+        let mut buffers = Vec::with_capacity(counts.len());
+        for (&count, &displacement) in counts.iter().zip(displacements) {
+            let (start, len) = self.basic_block(count, displacement, datatype)?;
+            buffers.push(Buffer::bytes(start, len));
+        }
+        Some(buffers)
+    }
+
     pub(crate) fn varying_blocks<C: Copy + Into<i64>, D: Copy + TryInto<isize>>(
         self,
         spread: BlockLayout<C, D>,
@@ -87,6 +121,12 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
     ) -> Result<Blocks> {
         let (BlockLayout::OneType(counts, displacements, _)
         | BlockLayout::TypePerBlock(counts, displacements, _)) = spread;
+        if let BlockLayout::OneType(_, _, datatype) = spread
+            && let Some(buffers) =
+                self.basic_blocks(counts.slice(blocks)?, displacements.slice(blocks)?, datatype)
+        {
+            return Ok(Blocks::Each(buffers));
+        }
         let counts = counts.map(blocks, arguments::count)?;
         let offsets =
             displacements.map(blocks, |offset| offset.try_into().map_err(|_| too_large()))?;
@@ -137,6 +177,7 @@ fn begin_together(one: &Buffer, other: &Buffer) -> bool {
 }
 
 /// The same for a buffer and each block, where both are given.
+#[inline(always)]
 pub(crate) fn check_disjoint_from_blocks(
     buffer: Option<&Buffer>,
     blocks: Option<&Blocks>,
@@ -147,6 +188,7 @@ pub(crate) fn check_disjoint_from_blocks(
 }
 
 /// The same for the two blocks of each peer.
+#[inline(always)]
 pub(crate) fn check_pairs_disjoint(one: Option<&Blocks>, other: &Blocks) -> Result<()> {
     one.map_or(&[][..], buffers)
         .iter()
@@ -154,6 +196,7 @@ pub(crate) fn check_pairs_disjoint(one: Option<&Blocks>, other: &Blocks) -> Resu
         .try_for_each(|(one, other)| check_disjoint(one, other))
 }
 
+#[inline(always)]
 fn buffers(blocks: &Blocks) -> &[Buffer] {
     match blocks {
         Blocks::Even(buffer) => std::slice::from_ref(buffer),

@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use ironrail_datatype::pin_layout;
+use ironrail_rte::Rank;
 
 use super::segment::Geometry;
 use crate::descriptors::FileLocator;
@@ -18,17 +19,18 @@ pub(super) struct Address {
     /// Its segment, and the writing end of its doorbell.
     pub(super) files: FileLocator,
     pub(super) geometry: Geometry,
-    pub(super) padding: u32,
+    pub(super) rank: u64,
 }
 
-pin_layout!(Address, size = 120, {
-    domain: 0, secret: 32, secret_address: 40, files: 48, geometry: 104, padding: 116,
+pin_layout!(Address, size = 128, {
+    domain: 0, secret: 32, secret_address: 40, files: 48, geometry: 104, rank: 120,
 });
 
-// Control frames carry it, and the smallest ring takes no more.
-const _: () = assert!(size_of::<Address>() <= 128);
-
 impl Address {
+    pub(super) fn rank(&self) -> Rank {
+        Rank(self.rank as u32)
+    }
+
     pub(super) fn parse(bytes: &[u8]) -> Option<Self> {
         bytemuck::try_pod_read_unaligned(bytes).ok()
     }

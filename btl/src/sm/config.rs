@@ -6,20 +6,26 @@ use std::time::Duration;
 use ironrail_mca::Scope;
 
 use super::Distance;
+use super::address::Address;
+use super::cells::Place;
+use super::segment::Geometry;
 use crate::{Flags, Properties};
+
+/// A pool has larger cells rather than more than this.
+const MOST_CELLS: usize = 256;
+pub(super) const JOINT_MIN: usize = 32 << 10;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Config {
     pub(super) properties: Properties,
     pub(super) backing_directory: Option<PathBuf>,
     pub(super) cross_memory_attach: bool,
-    pub(super) ring_limit: u32,
+    pub(super) geometry: Geometry,
     pub(super) ring_threshold: u32,
-    pub(super) ring_slots: u32,
-    pub(super) ring_bulk: u32,
     pub(super) streaming_min: usize,
     pub(super) near_latency: Duration,
-    pub(super) joint_min: usize,
+    /// `None` for [`JOINT_MIN`].
+    pub(crate) joint_min: Option<usize>,
     pub(super) joint_chunk: usize,
 }
 
@@ -34,7 +40,7 @@ impl Config {
             latency: 1,
             bandwidth: 100_000,
             flags: Flags::all(),
-            eager_limit: 64 << 10,
+            eager_limit: 256 << 10,
             rndv_eager_limit: 64 << 10,
             max_send_size: 32 << 10,
             buffer_alignment: 64,
@@ -57,33 +63,31 @@ impl Config {
         let mut size = |name, default, range, help| {
             scope.size(name, default).range(range).level(5).help(help).get()
         };
-        let ring_limit =
-            size("fbox_max", 16, 0..=4096, "Peers that get a ring of their own to this rank");
+        let ring_limit = size(
+            "fbox_max",
+            16,
+            0..=4096,
+            "Peers that have a ring of their own to this rank at a time: those that send most",
+        );
         let ring_threshold = size(
             "fbox_threshold",
             16,
             0..=1 << 30,
-            "Frames sent through a peer's shared queue before asking it for a ring",
+            "Frames that earn a peer a ring, if they are among 32 times as many in the shared queue",
         );
         let ring_slots =
             size("fbox_slots", 256, 2..=1 << 16, "Frames in a ring, rounded up to a power of two");
-        let ring_bulk = size(
+        let pool = size(
             "fbox_size",
-            1 << 20,
+            2 << 20,
             256..=16 << 20,
-            "Payload bytes in a ring, rounded up to a power of two that holds two fragments",
+            "Most payload bytes that a rank's rings share, besides one fragment each; its shared queue has a quarter as many",
         );
         let streaming_min = size(
             "streaming_min",
-            4 << 10,
+            2 << 10,
             0..=usize::MAX,
             "Smallest fragment that is written without fetching its lines when the peer is not near, in bytes",
-        );
-        let joint_min = size(
-            "joint_copy_min",
-            32 << 10,
-            0..=usize::MAX,
-            "Smallest cross-memory copy that both ranks work on, in bytes",
         );
         let joint_chunk = size(
             "joint_copy_chunk",
@@ -91,13 +95,29 @@ impl Config {
             4096..=1 << 30,
             "Most bytes of such a copy that a rank claims at a time",
         );
+        let joint_min = scope
+            .size("joint_copy_min", JOINT_MIN)
+            .level(5)
+            .help("Smallest cross-memory copy that both ranks work on, in bytes; if it is not set, ranks that share CPUs copy alone")
+            .get_set();
+        // Control frames carry an address.
+        let cell_size = properties
+            .max_send_size
+            .max(size_of::<Address>())
+            .max(pool / MOST_CELLS)
+            .next_power_of_two();
+        let cells = pool.div_ceil(cell_size).max(2);
+        let geometry = Geometry {
+            rings: ring_limit.min(Place::REACH / cell_size - cells) as u32,
+            slots: ring_slots.next_power_of_two() as u32,
+            cells: cells as u32,
+            cell_size: cell_size as u32,
+        };
         Self {
             backing_directory: (!backing_directory.is_empty()).then(|| backing_directory.into()),
             cross_memory_attach,
-            ring_limit: ring_limit as u32,
+            geometry,
             ring_threshold: ring_threshold as u32,
-            ring_slots: ring_slots.next_power_of_two() as u32,
-            ring_bulk: ring_bulk.max(2 * properties.max_send_size).next_power_of_two() as u32,
             streaming_min,
             near_latency: Distance::limit(scope),
             joint_min,

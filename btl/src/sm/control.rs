@@ -18,10 +18,49 @@ pub(super) trait Control: Pod {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct RingOpened {
-    pub(super) queue: u32,
+    pub(super) ring: u32,
 }
 
-pin_layout!(RingOpened, size = 4, { queue: 0 });
+pin_layout!(RingOpened, size = 4, { ring: 0 });
+
+/// The sender wants this ring of its segment back.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct CloseRing {
+    pub(super) ring: u32,
+}
+
+pin_layout!(CloseRing, size = 4, { ring: 0 });
+
+/// The sender's later frames are in the shared queue.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct RingClosed {
+    pub(super) ring: u32,
+    cell: u32,
+}
+
+pin_layout!(RingClosed, size = 8, { ring: 0, cell: 4 });
+
+impl RingClosed {
+    pub(super) fn new(ring: u32, cell: Option<u32>) -> Self {
+        Self { ring, cell: cell.unwrap_or(u32::MAX) }
+    }
+
+    /// The cell that the sender was filling.
+    pub(super) fn cell(self) -> Option<u32> {
+        (self.cell != u32::MAX).then_some(self.cell)
+    }
+}
+
+/// The sender has no more use for a cell of the receiver's.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct CellReturned {
+    pub(super) cell: u32,
+}
+
+pin_layout!(CellReturned, size = 4, { cell: 0 });
 
 /// The sender is copying between its memory and the receiver's, and the receiver may take over some
 /// chunks.
@@ -140,4 +179,16 @@ impl Control for ReadRequest {
 
 impl Control for ReadReply {
     const KIND: u8 = 6;
+}
+
+impl Control for CloseRing {
+    const KIND: u8 = 7;
+}
+
+impl Control for RingClosed {
+    const KIND: u8 = 8;
+}
+
+impl Control for CellReturned {
+    const KIND: u8 = 9;
 }

@@ -8,10 +8,10 @@ use ironrail_rte::Rank;
 use super::address::Address;
 use super::cma::CmaCopy;
 use super::control::{
-    AtomicReply, AtomicRequest, Control, Data, HelpRequest, ReadReply, ReadRequest, RingOpened,
+    AtomicReply, AtomicRequest, CloseRing, Control, Data, HelpRequest, ReadReply, ReadRequest,
 };
 use super::relayed_copy::{self, RelayedCopy};
-use super::ring::FrameInfo;
+use super::slot::FrameInfo;
 use crate::reports::Reports;
 use crate::{Endpoint, Error, Stage, Token};
 
@@ -28,7 +28,7 @@ pub(super) struct DeferredWork {
     pub(super) reports: Reports,
     /// Whether any of the above holds something.
     pub(super) has_work: bool,
-    /// Whether the next poll must come here: for work, or for the filtered shared queue.
+    /// Whether the next poll must come here: for work, or for the upkeep of the cells.
     pub(super) is_due: bool,
     /// Our atomics and relayed copies that a peer has yet to answer, and the copies that failed.
     pub(super) unanswered: VecDeque<(Rank, Token)>,
@@ -38,7 +38,7 @@ pub(super) struct DeferredWork {
 
 /// What a control frame asks of this rank.
 pub(super) enum PeerRequest {
-    ReadRing(Rank, RingOpened),
+    CloseRing(Rank, CloseRing),
     Help(Requester, HelpRequest),
     Atomic(Requester, AtomicRequest),
     Read(Requester, ReadRequest),
@@ -75,12 +75,17 @@ impl DeferredWork {
     }
 
     #[inline(never)]
-    pub(super) fn take_control_frame(&mut self, info: FrameInfo, header: &[u8], payload: &[u8]) {
-        let rank = Rank(info.source());
+    pub(super) fn take_control_frame(
+        &mut self,
+        rank: Rank,
+        info: FrameInfo,
+        header: &[u8],
+        payload: &[u8],
+    ) {
         let from = || Requester { rank, address: bytemuck::pod_read_unaligned(payload) };
         let requests = &mut self.requests;
         match info.kind() {
-            RingOpened::KIND => requests.push(PeerRequest::ReadRing(rank, Control::parse(header))),
+            CloseRing::KIND => requests.push(PeerRequest::CloseRing(rank, Control::parse(header))),
             Data::KIND | ReadRequest::KIND | ReadReply::KIND if self.faulted.contains(&rank) => {}
             Data::KIND => {
                 // SAFETY: only ranks of this job have the segment.

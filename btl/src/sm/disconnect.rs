@@ -10,15 +10,15 @@
 use ironrail_rte::Rank;
 
 use super::permits::Permit;
-use super::ring::FrameInfo;
+use super::slot::FrameInfo;
 use super::{SharedMemory, cma};
-use crate::{Disconnect, Frame, Kind, Sink};
+use crate::Disconnect;
 
 const DISCONNECTED_BY_PEER: &str = "it has given this rank up";
 
 impl SharedMemory {
     pub(super) fn close_link(&mut self, rank: Rank) -> Disconnect {
-        if rank == self.rank || rank.0 >= FrameInfo::SOURCES {
+        if rank == self.rank || rank.0 >= FrameInfo::LABELS {
             return Disconnect::Done;
         }
         let permits = &self.segment.header().permits;
@@ -31,47 +31,17 @@ impl SharedMemory {
         }
         if let Some(endpoint) = self.endpoints.remove(&rank) {
             self.deferred.abort(rank, endpoint);
+            self.cells.forget(endpoint);
             self.peers[endpoint.0 as usize].close();
         }
         self.deferred.reports.finish_disconnect(rank)
     }
 
+    /// Its ring is never used again, since a live peer may still write there.
     fn stop_receiving(&mut self, rank: Rank) {
-        for receiver in self.receive_queues.extract_if(.., |receiver| receiver.writer == Some(rank))
-        {
-            // In a backing directory, a late writer could find no space and get a SIGBUS.
-            if self.config.backing_directory.is_none() {
-                self.segment.release_ring(receiver.number);
-            }
+        for ring in self.rings.extract_if(.., |ring| ring.writer == rank) {
+            ring.discard(self.address.geometry.slots, &mut self.cells, &mut self.deferred);
         }
-        if let Some(shared) =
-            self.receive_queues.extract_if(.., |receiver| receiver.writer.is_none()).next()
-        {
-            self.filtered_queue = Some(shared.queue);
-            self.deferred.is_due = true;
-        }
-    }
-
-    /// Reads the shared queue, and drops the frames of disconnected peers. Returns whether it had any.
-    pub(super) fn poll_filtered_queue(&mut self, sink: &mut impl Sink) -> bool {
-        let Some(queue) = self.filtered_queue.as_mut().filter(|queue| queue.is_ready()) else {
-            return false;
-        };
-        self.active = true;
-        let mut take = |info: FrameInfo, header: &[u8], payload: &[u8]| {
-            let from = Rank(info.source());
-            if self.disconnected.contains(&from) {
-                return true;
-            }
-            if info.is_control() {
-                self.deferred.take_control_frame(info, header, payload);
-                return false;
-            }
-            sink.frame(Frame::new(from, Kind(info.kind()), header, payload));
-            !sink.should_stop_polling()
-        };
-        let _ = (0..super::BATCH).all(|_| queue.pop(&mut take) == Some(true));
-        true
     }
 
     /// Reports, once, each peer that has disconnected this rank.

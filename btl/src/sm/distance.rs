@@ -55,6 +55,12 @@ impl Distance {
         {
             self.vote(latency);
         }
+        self.was_near()
+    }
+
+    /// What the measurements so far say.
+    #[inline(always)]
+    pub fn was_near(&self) -> bool {
         self.votes > 0
     }
 

@@ -1,10 +1,12 @@
 //! The `sm` component: shared memory between the ranks of one machine.
 //!
-//! Each rank receives in its own [`segment`]: through a queue that all peers share, and through a
-//! [`ring`] for each peer that sends often. Put and get use cross-memory attach ([`remote`]), or
+//! Each rank receives in its own [`segment`]: through a [`shared_queue`], and through a [`ring`] for each of
+//! the peers that send most ([`grants`]), whose payloads travel in [`cells`]. Put and get use cross-memory attach ([`remote`]), or
 //! where that is refused the rings ([`relay`]).
 
 mod address;
+mod blocked;
+mod cells;
 mod claims;
 mod cma;
 mod config;
@@ -13,15 +15,21 @@ mod copy;
 mod deferred;
 mod disconnect;
 mod distance;
+mod free_list;
+mod grants;
 mod peer;
 mod permits;
 mod processor;
-mod receive_queue;
+mod receive;
 mod relay;
 mod relayed_copy;
 mod remote;
 mod ring;
 mod segment;
+mod send;
+mod serve;
+mod shared_queue;
+mod slot;
 mod sync;
 mod yama;
 
@@ -37,39 +45,40 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::pipe::PipeFlags;
 
 use self::address::Address;
+use self::cells::Cells;
 pub use self::cma::may_attach;
 pub(crate) use self::config::Config;
 pub use self::copy::{StreamingCopy, streaming_copy};
 use self::deferred::DeferredWork;
 pub use self::distance::Distance;
+use self::grants::Grants;
 pub(crate) use self::peer::Peer;
+use self::permits::Permit;
 pub use self::processor::kernel_copy_is_slow;
-use self::receive_queue::ReceiveQueue;
-pub(crate) use self::ring::INLINE;
-use self::ring::{Consumer, FrameInfo};
-use self::segment::{Geometry, Segment};
+use self::receive::InboundRing;
+use self::segment::Segment;
+use self::shared_queue::SharedConsumer;
+use self::slot::FrameInfo;
+pub(crate) use self::slot::INLINE;
 use crate::descriptors::Export;
 use crate::error::DISCONNECTED;
 use crate::host::ShmDomain;
 use crate::secret::secret;
 use crate::stable_box::StableBox;
 use crate::{
-    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Frame, Kind, Link, Local,
-    MAX_HEADER, Mover, Properties, Reach, Registration, Remote, Sink, Token, valgrind,
+    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local, MAX_HEADER,
+    Mover, Properties, Reach, Registration, Remote, Sink, Token, valgrind,
 };
 
 const _: () = assert!(MAX_HEADER <= INLINE);
 
-/// Frames that one poll takes from a queue, so that a flood hides no other peer.
-const BATCH: usize = 64;
-
 pub(crate) struct SharedMemory {
     rank: Rank,
     peers: Vec<StableBox<Peer>>,
-    /// The shared queue, then the rings that peers have opened.
-    receive_queues: Vec<ReceiveQueue>,
-    /// The shared queue moves here at the first disconnect, so that other polls never check a source.
-    filtered_queue: Option<Consumer>,
+    rings: Vec<InboundRing>,
+    shared: SharedConsumer,
+    cells: Cells,
+    grants: Grants,
     disconnected: FxHashSet<Rank>,
     /// Whether a peer has been attached or heard from.
     active: bool,
@@ -81,7 +90,7 @@ pub(crate) struct SharedMemory {
     /// Declared after the queues, so that it is unmapped after them.
     segment: Segment,
     /// The segment's file, and the doorbell's writing end, which keeps it from reading as closed.
-    _export: Export,
+    export: Export,
     /// A pipe that peers write to.
     doorbell: OwnedFd,
     address: Address,
@@ -90,10 +99,10 @@ pub(crate) struct SharedMemory {
 
 impl SharedMemory {
     pub(crate) fn open(config: &Config, rank: Rank) -> Result<Self, Error> {
-        if rank.0 >= FrameInfo::SOURCES {
+        if rank.0 >= FrameInfo::LABELS {
             return Err(Error::Unavailable(format!(
                 "it serves {} ranks at most",
-                FrameInfo::SOURCES
+                FrameInfo::LABELS
             )));
         }
         Self::create(config, rank).map_err(|error| {
@@ -110,8 +119,7 @@ impl SharedMemory {
     }
 
     fn create(config: &Config, rank: Rank) -> io::Result<Self> {
-        let geometry =
-            Geometry { rings: config.ring_limit, slots: config.ring_slots, bulk: config.ring_bulk };
+        let geometry = config.geometry;
         let (segment, file) = Segment::create(config.backing_directory.as_deref(), geometry)?;
         let (doorbell, doorbell_writer) =
             rustix::pipe::pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
@@ -129,15 +137,17 @@ impl SharedMemory {
             secret_address,
             files: export.locator(),
             geometry,
-            padding: 0,
+            rank: rank.0.into(),
         };
-        // SAFETY: this is the shared queue's one consumer, and the segment outlives it.
-        let queue = Consumer::new(unsafe { segment.queue(0) });
+        // SAFETY: this is the owner, and the segment outlives both.
+        let (shared, free) = unsafe { (segment.shared_queue(), segment.free_list()) };
         Ok(Self {
             rank,
             peers: Vec::new(),
-            receive_queues: vec![ReceiveQueue { queue, writer: None, peer: None, number: 0 }],
-            filtered_queue: None,
+            rings: Vec::new(),
+            shared: SharedConsumer::new(shared),
+            cells: Cells::new(segment.pool(), free, geometry.cells),
+            grants: Grants::default(),
             disconnected: FxHashSet::default(),
             active: false,
             deferred: DeferredWork::default(),
@@ -145,37 +155,44 @@ impl SharedMemory {
             bounce_buffer: Vec::new(),
             endpoints: FxHashMap::default(),
             segment,
-            _export: export,
+            export,
             doorbell,
             address,
             config: config.clone(),
         })
     }
 
-    fn attach(&mut self, rank: Rank, address: Address) -> Result<Endpoint, Error> {
+    /// Unless the link `is_needed`, it only serves to wake the peer, and its failure is not reported.
+    fn attach(&mut self, rank: Rank, address: Address, is_needed: bool) -> Result<Endpoint, Error> {
         if self.disconnected.contains(&rank) {
             return Err(self.link_error(rank, DISCONNECTED.into()));
         }
         if let Some(&endpoint) = self.endpoints.get(&rank) {
+            self.peers[endpoint.0 as usize].is_needed |= is_needed;
             return Ok(endpoint);
         }
         let endpoint = Endpoint(self.peers.len() as u32);
-        let begun = Peer::new(self.rank, rank, address, &self.config)
-            .and_then(|mut peer| Ok((peer.attach()?, peer)));
-        let (is_attached, peer) = begun.map_err(|error| self.attach_error(rank, &error))?;
+        let begun = Peer::new(self.rank, (rank, endpoint), address, &self.config)
+            .and_then(|mut peer| Ok((peer.attach(&self.address)?, peer)));
+        let (is_attached, mut peer) = begun.map_err(|error| self.attach_error(rank, &error))?;
         if !is_attached {
             self.deferred.attaching.push_back(endpoint);
             self.deferred.schedule();
         }
+        peer.is_needed = is_needed;
+        for ring in self.rings.iter_mut().filter(|ring| ring.writer == rank) {
+            ring.set_peer(endpoint, peer.pool);
+        }
         self.peers.push(StableBox::new(peer));
         self.endpoints.insert(rank, endpoint);
-        for receiver in
-            self.receive_queues.iter_mut().filter(|receiver| receiver.writer == Some(rank))
-        {
-            receiver.peer = Some(endpoint);
-        }
         self.active = true;
         Ok(endpoint)
+    }
+
+    /// The link to the writer of a ring, if it can be had.
+    fn attach_to_sender(&mut self, rank: Rank) -> Option<Endpoint> {
+        let place = Permit::find(&self.segment.header().permits, rank.0)?;
+        self.attach(rank, self.segment.sender(place), false).ok()
     }
 
     fn attach_error(&self, peer: Rank, error: &io::Error) -> Error {
@@ -186,16 +203,10 @@ impl SharedMemory {
         Error::Link { rank: self.rank, peer, device: self.config.properties.label(), cause }
     }
 
-    /// Whether a payload should be written past the cache.
-    #[inline(always)]
-    fn should_stream(&mut self, to: Endpoint, len: usize) -> bool {
-        len >= self.config.streaming_min.max(INLINE + 1) && !self.peers[to.0 as usize].is_near(len)
-    }
-
     /// The peer, once it has a ring.
     pub(crate) fn short_link(&self, to: Endpoint) -> Option<NonNull<Peer>> {
         let peer = &self.peers[to.0 as usize];
-        peer.has_ring().then(|| peer.as_non_null())
+        peer.has_had_ring().then(|| peer.as_non_null())
     }
 }
 
@@ -220,7 +231,7 @@ impl Btl for SharedMemory {
     fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Link, Error> {
         let address = Address::parse(address)
             .ok_or_else(|| self.link_error(peer, "its address is garbled".into()))?;
-        let mut link = Link::new(self.attach(peer, address)?, &self.config.properties);
+        let mut link = Link::new(self.attach(peer, address, true)?, &self.config.properties);
         let peer = &self.peers[link.endpoint.0 as usize];
         link.max_send_size = link.max_send_size.min(peer.max_payload());
         if !peer.can_use_cma {
@@ -242,9 +253,8 @@ impl Btl for SharedMemory {
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> Result<(), Busy> {
-        let streaming = self.should_stream(to, len);
         let (bounce_buffer, copy) = (&mut self.bounce_buffer, self.streaming_copy);
-        let fill = |space: &mut [u8]| match streaming {
+        let fill = |space: &mut [u8], streams| match streams {
             true => {
                 bounce_buffer.resize(bounce_buffer.len().max(len), 0);
                 fill(&mut bounce_buffer[..len]);
@@ -252,12 +262,8 @@ impl Btl for SharedMemory {
             }
             false => fill(space),
         };
-        self.peers[to.0 as usize].send(
-            FrameInfo::new(self.rank.0, kind.0, false),
-            header,
-            len,
-            fill,
-        )
+        let info = FrameInfo::new(kind.0, false);
+        self.peers[to.0 as usize].send(&mut self.cells, info, header, len, fill)
     }
 
     #[inline(always)]
@@ -268,47 +274,19 @@ impl Btl for SharedMemory {
         header: &[u8],
         payload: &[u8],
     ) -> Result<(), Busy> {
-        let (streaming, copy) = (self.should_stream(to, payload.len()), self.streaming_copy);
-        let info = FrameInfo::new(self.rank.0, kind.0, false);
-        self.peers[to.0 as usize].send(info, header, payload.len(), |space| match streaming {
+        let (info, copy) = (FrameInfo::new(kind.0, false), self.streaming_copy);
+        let fill = |space: &mut [u8], streams| match streams {
             true => copy((space, payload), Default::default()),
             false => copy_small(space, payload),
-        })
+        };
+        self.peers[to.0 as usize].send(&mut self.cells, info, header, payload.len(), fill)
     }
 
     #[inline(always)]
     fn poll(&mut self, sink: &mut impl Sink) -> bool {
-        let mut happened = false;
-        for ReceiveQueue { queue, peer, .. } in &mut self.receive_queues {
-            if !queue.is_ready() {
-                continue;
-            }
-            if let Some(peer) = peer.and_then(|peer| self.peers.get_mut(peer.0 as usize)) {
-                peer.expect_reply();
-            }
-            happened = true;
-            self.active = true;
-            for _ in 0..BATCH {
-                let more = queue.pop(
-                    #[inline(always)]
-                    |info, header, payload| {
-                        if info.is_control() {
-                            self.deferred.take_control_frame(info, header, payload);
-                            return false;
-                        }
-                        sink.frame(Frame::new(
-                            Rank(info.source()),
-                            Kind(info.kind()),
-                            header,
-                            payload,
-                        ));
-                        !sink.should_stop_polling()
-                    },
-                );
-                if more != Some(true) {
-                    break;
-                }
-            }
+        let mut happened = self.receive(sink);
+        if happened && !self.segment.header().blocked.is_empty() {
+            self.wake_blocked_senders();
         }
         if self.deferred.is_due {
             happened |= self.do_deferred_work(sink);
@@ -392,6 +370,7 @@ impl Btl for SharedMemory {
         let mut rings = [0; 256];
         while rustix::io::read(&self.doorbell, &mut rings) == Ok(rings.len()) {}
         self.segment.header().asleep.0.store(1, Relaxed);
+        self.peers.iter_mut().for_each(|peer| peer.ask_for_room());
         fence(SeqCst);
     }
 

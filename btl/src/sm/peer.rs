@@ -1,44 +1,51 @@
-//! The sending side of a link: first the peer's shared queue, then a ring of our own.
+//! The link to one peer: its segment, its doorbell, and the right to copy to and from its memory.
 
 use std::fs::File;
 use std::io;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::compiler_fence;
 
-use ironrail_datatype::copy_small;
 use ironrail_rte::Rank;
 use rustix::fs::OFlags;
 
 use super::address::Address;
+use super::cells::Pool;
 use super::cma::{self, CmaCopy};
 use super::config::Config;
-use super::control::{Control, RingOpened};
 use super::distance::Distance;
 use super::permits::Permit;
-use super::ring::{FrameInfo, Producer, Ring};
+use super::ring::Producer;
 use super::segment::{Header, Segment};
+use super::send::Sending;
+use super::shared_queue::SharedQueue;
 use crate::descriptors::Import;
 use crate::signals::without_sigpipe;
-use crate::{Busy, Kind};
+use crate::{Busy, Endpoint};
 
 pub(crate) struct Peer {
-    ring: Option<Producer>,
-    shared: Ring,
+    /// Once it is `Some` it stays so, since a shortcut may lead to it.
+    pub(super) ring: Option<Producer>,
+    pub(super) sending: Sending,
+    pub(super) shared: SharedQueue,
+    pub(super) pool: Pool,
     /// Declared after the queues, so that it is unmapped after them.
-    segment: Segment,
-    ring_setup: RingSetup,
-    distance: Distance,
-    /// `None` until the peer's files have come.
+    pub(super) segment: Segment,
+    /// Until the peer's files have come.
+    import: Option<Box<Import<2>>>,
+    /// From then on.
     doorbell: Option<Doorbell>,
     address: Address,
     pub(super) rank: Rank,
+    pub(super) endpoint: Endpoint,
+    /// False while the link serves only to wake the peer, which may have ended.
+    pub(super) is_needed: bool,
     /// Whether cross-memory attach works from here to there.
     pub(super) can_use_cma: bool,
-    /// The place of our permit in the peer's segment, once that is mapped.
-    permit: Option<usize>,
+    /// The place of our permit and of our address in the peer's segment, once that is mapped.
+    pub(super) permit: Option<usize>,
     has_reported_revocation: bool,
     /// This rank and its process id, as the permit records them.
-    own_rank: Rank,
+    pub(super) own_rank: Rank,
     own_pid: u32,
 }
 
@@ -48,40 +55,26 @@ struct Doorbell {
     keeps_pipe_open: bool,
 }
 
-/// How far the link has come from the shared queue to a ring of its own.
-enum RingSetup {
-    /// The peer's files have not come, so nothing can be sent. The number is the count that
-    /// `Counting` starts from.
-    Attaching(Box<Import<2>>, u32),
-    /// This many more frames go through the shared queue first.
-    Counting(u32),
-    /// Reserving a ring takes the segment's file, which is not kept open for each peer.
-    Importing(Box<Import<2>>),
-    /// A ring is ours, but the peer has not been told.
-    Taken(u32),
-    /// We have our ring, or will never get one.
-    Finished,
-}
-
 impl Peer {
     /// Sends are `Busy` until [`attach`](Self::attach) has returned true.
     pub(super) fn new(
         own_rank: Rank,
-        rank: Rank,
+        (rank, endpoint): (Rank, Endpoint),
         address: Address,
         config: &Config,
     ) -> io::Result<Self> {
         let segment = Segment::placeholder(address.geometry)?;
+        // SAFETY: the segment outlives both.
+        let (shared, free) = unsafe { (segment.shared_queue(), segment.free_list()) };
         Ok(Self {
             ring: None,
-            // SAFETY: queue 0 is only ever pushed to as a shared queue, and the segment outlives it.
-            shared: unsafe { segment.queue(0) },
+            sending: Sending::new(free, Distance::new(config.near_latency), config.streaming_min),
+            shared,
+            pool: segment.pool(),
             segment,
-            ring_setup: RingSetup::Attaching(
-                Box::new(Import::new(address.files)),
-                config.ring_threshold,
-            ),
-            distance: Distance::new(config.near_latency),
+            import: Some(Box::new(Import::new(address.files))),
+            endpoint,
+            is_needed: false,
             doorbell: None,
             address,
             rank,
@@ -96,8 +89,8 @@ impl Peer {
     }
 
     /// Maps the peer's segment if its file has come. Returns whether it is mapped.
-    pub(super) fn attach(&mut self) -> io::Result<bool> {
-        let RingSetup::Attaching(import, threshold) = &mut self.ring_setup else { return Ok(true) };
+    pub(super) fn attach(&mut self, own: &Address) -> io::Result<bool> {
+        let Some(import) = &mut self.import else { return Ok(true) };
         let Some([segment, pipe]) = import.poll()? else { return Ok(false) };
         self.segment.map(&segment)?;
         if self.segment.header().secret.load(Relaxed) != self.address.secret {
@@ -105,8 +98,9 @@ impl Peer {
         }
         let keeps_pipe_open = rustix::fs::fcntl_getfl(&pipe)?.contains(OFlags::RDWR);
         self.doorbell = Some(Doorbell { pipe, keeps_pipe_open });
-        self.ring_setup = RingSetup::Counting(*threshold);
-        self.permit = Permit::find(&self.header().permits, self.own_rank.0);
+        self.import = None;
+        let place = Permit::find(&self.header().permits, self.own_rank.0);
+        self.permit = place.filter(|&place| self.segment.set_sender(&segment, place, own));
         self.can_use_cma &= self.permit.is_some();
         Ok(true)
     }
@@ -122,7 +116,8 @@ impl Peer {
         self.ring_doorbell();
         self.segment.unmap_file();
         (self.doorbell, self.permit, self.can_use_cma) = (None, None, false);
-        self.ring_setup = RingSetup::Finished;
+        self.import = None;
+        self.ring.iter_mut().for_each(Producer::close);
     }
 
     /// Runs `copy`, which may touch the peer's memory, unless the peer has disconnected this rank.
@@ -142,119 +137,31 @@ impl Peer {
 
     /// Returns true the first time that the peer is seen to have disconnected this rank.
     pub(super) fn is_newly_revoked(&mut self) -> bool {
+        self.is_revoked() && !std::mem::replace(&mut self.has_reported_revocation, true)
+    }
+
+    pub(super) fn is_revoked(&self) -> bool {
         self.permit.is_some_and(|place| self.header().permits[place].is_revoked())
-            && !std::mem::replace(&mut self.has_reported_revocation, true)
+    }
+
+    /// If a send has been refused, has the peer ring our doorbell when it makes room.
+    pub(super) fn ask_for_room(&mut self) {
+        if let Some(place) = self.permit.filter(|_| std::mem::take(&mut self.sending.is_blocked)) {
+            self.header().blocked.add(place);
+        }
     }
 
     pub(super) fn pid(&self) -> i32 {
         self.address.files.pid()
     }
 
+    #[inline(always)]
     pub(super) fn header(&self) -> &Header {
         self.segment.header()
     }
 
     pub(super) fn max_payload(&self) -> usize {
-        self.shared.max_payload()
-    }
-
-    /// Whether the peer shares a cache with us. Asked before each long fragment.
-    #[inline(never)]
-    pub(super) fn is_near(&mut self, len: usize) -> bool {
-        self.ring.as_mut().is_some_and(|ring| self.distance.is_near(len, || ring.reload_consumed()))
-    }
-
-    #[inline(always)]
-    pub(super) fn send(
-        &mut self,
-        info: FrameInfo,
-        header: &[u8],
-        len: usize,
-        fill: impl FnOnce(&mut [u8]),
-    ) -> Result<(), Busy> {
-        let sent = match &mut self.ring {
-            Some(ring) => ring.push(info, header, len, fill),
-            None => self.send_shared(info, header, len, fill),
-        };
-        if !sent {
-            return Err(Busy);
-        }
-        self.wake();
-        Ok(())
-    }
-
-    /// A frame from this peer is often answered. Taking the answer's slot from the peer's cache lasts
-    /// longer than all the code in between, so it starts now.
-    #[inline(always)]
-    pub(super) fn expect_reply(&mut self) {
-        if let Some(ring) = &mut self.ring {
-            ring.prefetch_next();
-        }
-    }
-
-    pub(super) fn has_ring(&self) -> bool {
-        self.ring.is_some()
-    }
-
-    /// # Safety
-    /// The peer has a ring.
-    #[inline(always)]
-    pub(crate) unsafe fn send_short(&mut self, kind: Kind, header: &[u8], payload: &[u8]) -> bool {
-        // SAFETY: the caller's promise.
-        let ring = unsafe { self.ring.as_mut().unwrap_unchecked() };
-        let sent = ring.push_short(
-            kind.0,
-            header,
-            payload.len(),
-            #[inline(always)]
-            |space| copy_small(space, payload),
-        );
-        if sent {
-            self.wake();
-        }
-        sent
-    }
-
-    #[inline(never)]
-    fn send_shared(
-        &mut self,
-        info: FrameInfo,
-        header: &[u8],
-        len: usize,
-        fill: impl FnOnce(&mut [u8]),
-    ) -> bool {
-        let sent = self.doorbell.is_some() && self.shared.push_shared(info, header, len, fill);
-        if sent {
-            self.advance_ring_setup(info.source());
-        }
-        sent
-    }
-
-    fn advance_ring_setup(&mut self, source: u32) {
-        if let RingSetup::Counting(left) = self.ring_setup {
-            self.ring_setup = match left {
-                2.. => RingSetup::Counting(left - 1),
-                _ if self.segment.has_ring_left() => {
-                    RingSetup::Importing(Box::new(Import::new(self.address.files)))
-                }
-                _ => RingSetup::Finished,
-            };
-        }
-        if let RingSetup::Importing(import) = &mut self.ring_setup
-            && let Some(files) = import.poll().transpose()
-        {
-            let taken = files.ok().and_then(|[file, _]| self.segment.take_ring(&file));
-            self.ring_setup = taken.map_or(RingSetup::Finished, RingSetup::Taken);
-        }
-        if let RingSetup::Taken(queue) = self.ring_setup {
-            // The notice follows all our frames in the shared queue, which keeps them in order.
-            let info = FrameInfo::new(source, RingOpened::KIND, true);
-            if self.shared.push_shared(info, bytemuck::bytes_of(&RingOpened { queue }), 0, |_| ()) {
-                // SAFETY: `take_ring` gave the queue to us alone, and the segment outlives it.
-                self.ring = Some(Producer::new(unsafe { self.segment.queue(queue) }, source));
-                self.ring_setup = RingSetup::Finished;
-            }
-        }
+        self.pool.cell_size
     }
 
     /// Rings the doorbell if the peer asked for it. There is no fence after the frame's store, so

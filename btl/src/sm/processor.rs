@@ -1,5 +1,7 @@
 //! What is known of the ways in which this processor copies.
 
+use ironrail_datatype::amd_family;
+
 /// Whether `rep movsb` claims whole lines without fetching them, as it does from AMD's Zen 5 on. It
 /// leaves them in the cache, so it beats the other kernels for a near reader and a far one alike.
 pub(super) fn string_copy_wins() -> bool {
@@ -10,23 +12,4 @@ pub(super) fn string_copy_wins() -> bool {
 /// times slower when the destination lies just past the source, modulo a page.
 pub fn kernel_copy_is_slow(source: u64, destination: u64) -> bool {
     (1..32).contains(&(destination.wrapping_sub(source) % 4096)) && amd_family().is_some()
-}
-
-#[cfg(target_arch = "x86_64")]
-fn amd_family() -> Option<u32> {
-    use std::arch::x86_64::__cpuid;
-    use std::sync::LazyLock;
-
-    // A virtual machine's host answers, which takes long.
-    static FAMILY: LazyLock<Option<u32>> = LazyLock::new(|| {
-        let signature = __cpuid(1).eax;
-        (__cpuid(0).ebx.to_le_bytes() == *b"Auth")
-            .then_some((signature >> 8 & 0xf) + (signature >> 20 & 0xff))
-    });
-    *FAMILY
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn amd_family() -> Option<u32> {
-    None
 }

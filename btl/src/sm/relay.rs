@@ -16,7 +16,7 @@ use std::ptr;
 use super::SharedMemory;
 use super::control::{Control, Data};
 use super::relayed_copy::{BAD_BUFFER, LastFrame, PIECE, RelayedCopy, is_mapped};
-use super::ring::FrameInfo;
+use super::slot::FrameInfo;
 
 impl SharedMemory {
     /// Sends what the rings take. Returns whether that was anything.
@@ -38,7 +38,7 @@ impl SharedMemory {
 
     /// Returns whether this side's part is over.
     fn advance_relay(&mut self, relay: &mut RelayedCopy) -> bool {
-        let info = FrameInfo::new(self.rank.0, Data::KIND, true);
+        let info = FrameInfo::new(Data::KIND, true);
         while relay.left > 0 {
             let peer = &mut self.peers[relay.peer.0 as usize];
             let len = (relay.left as usize).min(PIECE).min(peer.max_payload());
@@ -49,10 +49,10 @@ impl SharedMemory {
             }
             let header = Data { destination: relay.destination };
             // SAFETY: whoever made the relay vouched for the source.
-            let fill = |space: &mut [u8]| unsafe {
+            let fill = |space: &mut [u8], _| unsafe {
                 ptr::copy_nonoverlapping(relay.source as *const u8, space.as_mut_ptr(), len)
             };
-            if peer.send(info, bytemuck::bytes_of(&header), len, fill).is_err() {
+            if peer.send(&mut self.cells, info, bytemuck::bytes_of(&header), len, fill).is_err() {
                 return false;
             }
             relay.source += len as u64;

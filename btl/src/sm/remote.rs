@@ -17,15 +17,14 @@ use std::io;
 use ironrail_rte::Rank;
 
 use super::SharedMemory;
-use super::claims::Help;
 use super::cma::CmaCopy;
-use super::control::{AtomicReply, AtomicRequest, Control, HelpRequest, RingOpened};
-use super::deferred::{JointCopy, PeerRequest};
-use super::receive_queue::ReceiveQueue;
-use super::relayed_copy::{BAD_BUFFER, RelayedCopy};
-use super::ring::{Consumer, FrameInfo};
+use super::config::JOINT_MIN;
+use super::control::{AtomicRequest, Control, HelpRequest};
+use super::deferred::JointCopy;
+use super::relayed_copy::RelayedCopy;
 use super::segment::JOINT_COPIES;
-use crate::{Atomic, Busy, Endpoint, Error, Local, Remote, Sink, Stage, Token};
+use super::slot::FrameInfo;
+use crate::{Atomic, Busy, Endpoint, Local, Remote, Stage, Token};
 
 impl SharedMemory {
     /// Sends a control frame with our address, so that a peer that has not attached can answer.
@@ -35,9 +34,15 @@ impl SharedMemory {
         control: C,
     ) -> Result<(), Busy> {
         let address = bytemuck::bytes_of(&self.address);
-        let info = FrameInfo::new(self.rank.0, C::KIND, true);
-        let fill = |space: &mut [u8]| space.copy_from_slice(address);
-        self.peers[to.0 as usize].send(info, bytemuck::bytes_of(&control), address.len(), fill)
+        let info = FrameInfo::new(C::KIND, true);
+        let fill = |space: &mut [u8], _| space.copy_from_slice(address);
+        self.peers[to.0 as usize].send(
+            &mut self.cells,
+            info,
+            bytemuck::bytes_of(&control),
+            address.len(),
+            fill,
+        )
     }
 
     /// Does a put or a get, with the peer's help if it is large and the peer is polling.
@@ -72,7 +77,9 @@ impl SharedMemory {
         let chunks = len.div_ceil(chunk) as u16;
         let joint = &self.deferred.joint_copies;
         let free = (0..JOINT_COPIES).find(|&claims| joint.iter().all(|j| j.claims != claims));
-        let Some(claims) = free.filter(|_| chunks > 1 && local.len >= self.config.joint_min) else {
+        let Some(claims) =
+            free.filter(|_| chunks > 1 && local.len >= self.config.joint_min.unwrap_or(JOINT_MIN))
+        else {
             // SAFETY: the caller's promise is passed on.
             unsafe {
                 self.complete_or_relay(peer, span, token, self.peers[peer.0 as usize].copy(span))
@@ -111,7 +118,7 @@ impl SharedMemory {
     ///
     /// # Safety
     /// As for [`transfer`](Self::transfer).
-    unsafe fn complete_or_relay(
+    pub(super) unsafe fn complete_or_relay(
         &mut self,
         to: Endpoint,
         span: CmaCopy,
@@ -144,7 +151,7 @@ impl SharedMemory {
         self.deferred.fail(self.link_error(peer, cause));
     }
 
-    fn help(&mut self, owner: Endpoint, request: HelpRequest) {
+    pub(super) fn help(&mut self, owner: Endpoint, request: HelpRequest) {
         let owner = &self.peers[owner.0 as usize];
         let span = CmaCopy {
             pid: owner.pid(),
@@ -182,116 +189,5 @@ impl SharedMemory {
         // Also when the ring is full: only the peer can empty it.
         self.peers[to.0 as usize].ring_doorbell();
         sent
-    }
-
-    fn serve(&mut self, request: PeerRequest) -> Result<(), Error> {
-        match request {
-            PeerRequest::ReadRing(writer, RingOpened { queue: number }) => {
-                // SAFETY: the one peer that took this ring announces it once, and `receive_queues` is
-                // dropped before the segment.
-                let queue = Consumer::new(unsafe { self.segment.queue(number) });
-                let peer = self.endpoints.get(&writer).copied();
-                self.receive_queues.push(ReceiveQueue {
-                    queue,
-                    writer: Some(writer),
-                    peer,
-                    number,
-                });
-            }
-            PeerRequest::Help(requester, request) => {
-                let owner = self.attach(requester.rank, requester.address)?;
-                self.help(owner, request);
-            }
-            PeerRequest::Read(requester, request) => {
-                let endpoint = self.attach(requester.rank, requester.address)?;
-                // SAFETY: only ranks of this job have the segment.
-                self.deferred.relays.push(unsafe { RelayedCopy::answer(endpoint, request) });
-            }
-            PeerRequest::ReportFault(peer) => return Err(self.link_error(peer, BAD_BUFFER.into())),
-            PeerRequest::Atomic(requester, request) => {
-                let endpoint = self.attach(requester.rank, requester.address)?;
-                // SAFETY: the caller of `atomic`, a rank of this job, vouched for the word.
-                let old = unsafe { request.operation().apply(request.address) };
-                self.deferred
-                    .replies
-                    .push_back((endpoint, AtomicReply { token: request.token, old }));
-            }
-        }
-        Ok(())
-    }
-
-    /// Returns whether a peer's files came, or never will. Each check is a system call, so one poll
-    /// stops at the first peer that has not answered, and the next goes on from there.
-    #[cold]
-    fn attach_waiting(&mut self) -> bool {
-        let before = self.deferred.attaching.len();
-        while let Some(endpoint) = self.deferred.attaching.pop_front() {
-            let peer = &mut self.peers[endpoint.0 as usize];
-            match (peer.attach(), peer.rank) {
-                (Ok(true), _) => {}
-                (Ok(false), _) => {
-                    self.deferred.attaching.push_back(endpoint);
-                    break;
-                }
-                (Err(error), rank) => self.deferred.fail(self.attach_error(rank, &error)),
-            }
-        }
-        self.deferred.attaching.len() < before
-    }
-
-    /// Returns whether anything happened.
-    #[inline(never)]
-    pub(super) fn do_deferred_work(&mut self, sink: &mut impl Sink) -> bool {
-        let mut happened = self.poll_filtered_queue(sink);
-        if !self.deferred.has_work {
-            return happened;
-        }
-        happened |= !self.deferred.requests.is_empty();
-        let mut requests = std::mem::take(&mut self.deferred.requests);
-        for request in requests.drain(..) {
-            self.serve(request).unwrap_or_else(|error| sink.failed(error));
-        }
-        self.deferred.requests = requests;
-        if !self.deferred.attaching.is_empty() {
-            happened |= self.attach_waiting();
-        }
-
-        // A peer that cannot take its reply yet holds up no other.
-        for _ in 0..self.deferred.replies.len() {
-            let Some((endpoint, done)) = self.deferred.replies.pop_front() else { break };
-            match self.send_control(endpoint, done) {
-                Ok(()) => happened = true,
-                Err(Busy) => self.deferred.replies.push_back((endpoint, done)),
-            }
-        }
-        for index in (0..self.deferred.joint_copies.len()).rev() {
-            let joint = &self.deferred.joint_copies[index];
-            let help = self.segment.header().claims[joint.claims].help(joint.helper_chunks);
-            if help == Help::Working {
-                continue;
-            }
-            let JointCopy { copied, peer, span, token, .. } =
-                self.deferred.joint_copies.swap_remove(index);
-            // SAFETY: the copy has not completed, so its caller's promise still holds.
-            unsafe {
-                let copied = copied.and_then(|()| match help {
-                    Help::Done => Ok(()),
-                    _ => self.peers[peer.0 as usize].copy(span),
-                });
-                self.complete_or_relay(peer, span, token, copied);
-            }
-        }
-        if !self.deferred.relays.is_empty() {
-            happened |= self.advance_relays();
-        }
-
-        let deferred = &mut self.deferred;
-        happened |= deferred.reports.deliver(sink);
-        deferred.has_work = !(deferred.joint_copies.is_empty()
-            && deferred.replies.is_empty()
-            && deferred.relays.is_empty()
-            && deferred.attaching.is_empty());
-        deferred.is_due = deferred.has_work || self.filtered_queue.is_some();
-        happened
     }
 }

@@ -1,7 +1,7 @@
 //! What the lock-free code is built from. The loom tests compile that code against their own
 //! version of this module.
 
-pub(super) use std::sync::atomic::AtomicU64;
+pub(super) use std::sync::atomic::{AtomicU32, AtomicU64};
 
 /// Told of each plain access to shared bytes, so that a model checker can look for races.
 #[derive(Clone, Default)]

@@ -27,9 +27,10 @@ impl Config {
             latency: 30,
             bandwidth: 0,
             flags: Flags::all(),
-            eager_limit: 64 << 10,
+            eager_limit: 256 << 10,
             rndv_eager_limit: 56 << 10,
-            max_send_size: 64 << 10,
+            // With its headers a frame just fills two of the kernel's largest packets. A third would be nearly empty.
+            max_send_size: (128 << 10) - 256,
             buffer_alignment: 64,
             rdma_pipeline_frag_size: 4 << 20,
             ..Properties::new("tcp")

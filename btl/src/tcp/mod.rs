@@ -12,6 +12,7 @@ mod handshake;
 mod interfaces;
 mod open;
 mod outbound;
+mod read_buffer;
 mod regions;
 mod splice;
 mod stream;

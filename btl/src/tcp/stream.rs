@@ -9,6 +9,7 @@ use ironrail_rte::Rank;
 use socket2::Socket;
 
 use super::outbound::{self, Outbound, RdmaData};
+use super::read_buffer::ReadBuffer;
 use super::regions::Regions;
 use super::splice::Splicer;
 use super::wire::{self, Prefix, RdmaHeader};
@@ -65,7 +66,7 @@ pub(super) struct Stream {
     outstanding: VecDeque<(Token, OutstandingRdma)>,
     burst: Burst,
     /// The unhandled bytes are `buffer[start..end]`.
-    buffer: Vec<u8>,
+    buffer: ReadBuffer,
     start: usize,
     end: usize,
     incoming: Option<IncomingData>,
@@ -84,7 +85,7 @@ impl Stream {
             outbound: Outbound::new(splicer),
             outstanding: VecDeque::new(),
             burst: Burst { sends: 0, polls: 0, last: Instant::now() },
-            buffer: vec![0; FIRST_BUFFER],
+            buffer: ReadBuffer::default(),
             start: 0,
             end: 0,
             incoming: None,
@@ -269,10 +270,7 @@ impl Stream {
             (self.start, self.end) = (0, self.end - self.start);
         }
         let doubled = if was_filled { (2 * self.buffer.len()).min(USUAL_BUFFER) } else { 0 };
-        let size = self.prefix().map_or(0, Prefix::len).max(doubled);
-        if size > self.buffer.len() {
-            self.buffer.resize(size, 0);
-        }
+        self.buffer.grow_to(self.prefix().map_or(FIRST_BUFFER, Prefix::len).max(doubled));
     }
 
     fn prefix(&self) -> Option<Prefix> {

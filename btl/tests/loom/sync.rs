@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use loom::cell::UnsafeCell;
-pub(super) use loom::sync::atomic::AtomicU64;
+pub(super) use loom::sync::atomic::{AtomicU32, AtomicU64};
 
 /// A loom cell for each cache line, so that loom sees the plain reads and writes.
 #[derive(Clone)]

@@ -2,7 +2,7 @@
 
 use super::{Group, distances};
 use crate::block_spans::{BlockSpans, offsets};
-use crate::schedule::{Draft, Span};
+use crate::schedule::{Draft, SHORT, Span};
 
 /// The blocks that a rank sends and receives in a round of a ring.
 pub(super) fn ring_round(group: Group, round: u32) -> (u32, u32) {
@@ -68,9 +68,17 @@ pub(crate) fn bruck(draft: &mut Draft, group: Group, own: Span, blocks: BlockSpa
 
 /// Each rank sends its block to every other, in one round.
 pub(crate) fn linear(draft: &mut Draft, group: Group, own: Span, blocks: BlockSpans) {
-    for distance in 1..group.size {
-        draft.send(group.peer(group.ahead(distance)), own);
-        draft.receive(group.peer(group.behind(distance)), blocks.block(group.behind(distance)));
+    let send = |draft: &mut Draft| {
+        (1..group.size).for_each(|to| draft.send(group.peer(group.ahead(to)), own))
+    };
+    if own.len <= SHORT {
+        send(draft);
+    }
+    for from in (1..group.size).map(|distance| group.behind(distance)) {
+        draft.receive(group.peer(from), blocks.block(from));
+    }
+    if own.len > SHORT {
+        send(draft);
     }
     draft.copy(own, blocks.block(group.rank));
     draft.wait();

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::Operation;
 use crate::checked_call::CheckedCall;
-use crate::schedule::{Draft, Span};
+use crate::schedule::{Draft, SHORT, Span};
 use crate::team_info::Neighbours;
 
 /// Everything in one round. Messages along repeated edges match in the order of posting, and edges
@@ -16,26 +16,26 @@ pub(crate) fn linear(
     call: &CheckedCall,
 ) -> Option<()> {
     let (input, output) = (call.input?, call.output?);
-    let mut looped = VecDeque::new();
+    let (mut looped, mut long) = (VecDeque::new(), Vec::new());
     for (index, &peer) in (0..).zip(&graph.destinations) {
         let block =
             input.block(if call.operation == Operation::NeighbourAlltoall { index } else { 0 });
         match peer {
             Some(peer) if peer == rank => looped.push_back(block),
+            // A long send may poll, so it follows the receives. Later ones keep their place behind it.
+            Some(peer) if block.len > SHORT || !long.is_empty() => long.push((peer, block)),
             Some(peer) => draft.send(peer, block),
             None => {}
         }
     }
-    let (count, mut copies) = (graph.sources.len() as u32, Vec::new());
-    for index in 0..count {
-        // In each dimension a rank sends down first, and that arrives from above.
-        let index = if graph.cartesian { (index ^ 1).min(count - 1) } else { index };
-        match graph.sources[index as usize] {
-            Some(peer) if peer == rank => copies.push(output.block(index)),
-            Some(peer) => draft.receive(peer, output.block(index)),
-            None => {}
+    let mut copies = Vec::new();
+    for (index, peer) in graph.arrivals() {
+        match peer == rank {
+            true => copies.push(output.block(index)),
+            false => draft.receive(peer, output.block(index)),
         }
     }
+    long.into_iter().for_each(|(peer, block)| draft.send(peer, block));
     for to in copies {
         draft.copy(looped.pop_front().unwrap_or(Span::EMPTY), to);
     }

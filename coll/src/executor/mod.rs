@@ -19,7 +19,7 @@ pub use self::reduction_job::ReductionJob;
 use self::schedule_table::ScheduleTable;
 use self::scratch::Pool;
 use self::steps::{RunState, StopReason};
-use crate::key::Operands;
+use crate::key::{Operands, SplitCall};
 use crate::schedule::CompiledSchedule;
 use crate::{Blocks, Call, Error, Reduction, Schedule, Team};
 
@@ -77,7 +77,7 @@ pub struct Executor {
     in_flight: usize,
     /// Runs to advance at the next progress call, for which no notice will come.
     ready: VecDeque<u32>,
-    /// Runs that poll shared slots at every progress call: at most one for each set of slots.
+    /// Runs to visit at every progress call. At most one of them polls each set of slots.
     polling: Vec<u32>,
     /// The runs behind those, by the slots' address and the round that they wait for.
     queued: FxHashMap<(usize, u64), u32>,
@@ -105,9 +105,27 @@ impl Executor {
         pml: &mut Pml,
         call: Call,
     ) -> Result<Run, Error> {
-        let (key, operands, lens) = call.split();
-        let (schedule, envelope) = team.enter(&key, &operands, &lens, false)?;
-        self.launch(schedule, envelope, operands, pml)
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.start_with(team, pml, &mut call.split(), None) }
+    }
+
+    /// The same, taking the operands out of the call. With `patience`, the caller makes progress calls until the run completes, and each may look so
+    /// many more times for a rank that is awaited in shared memory.
+    ///
+    /// # Safety
+    /// As for [`start`](Self::start).
+    #[doc(hidden)]
+    #[inline(always)]
+    pub unsafe fn start_with(
+        &mut self,
+        team: &mut Team,
+        pml: &mut Pml,
+        call: &mut SplitCall,
+        patience: Option<u32>,
+    ) -> Result<Run, Error> {
+        let SplitCall { key, operands, lens } = call;
+        let (schedule, envelope) = team.enter(key, operands, lens)?;
+        self.launch(schedule, (envelope, patience), operands, pml)
     }
 
     /// Makes a persistent collective. It counts as a call in the team's order; its starts do not.
@@ -115,8 +133,8 @@ impl Executor {
     /// # Safety
     /// The buffers are fit for [`start`](Self::start) whenever it is restarted.
     pub unsafe fn prepare(&mut self, team: &mut Team, call: Call) -> Result<Prepared, Error> {
-        let (key, operands, lens) = call.split();
-        let (schedule, envelope) = team.enter(&key, &operands, &lens, true)?;
+        let SplitCall { key, operands, lens } = call.split();
+        let (schedule, envelope) = team.enter(&key.for_persistent(), &operands, &lens)?;
         Ok(Prepared { schedule: schedule.clone(), envelope, operands })
     }
 
@@ -144,15 +162,20 @@ impl Executor {
     /// # Safety
     /// As for [`start`](Self::start), and its last run has completed.
     pub unsafe fn restart(&mut self, prepared: &Prepared, pml: &mut Pml) -> Result<Run, Error> {
-        self.launch(&prepared.schedule, prepared.envelope, prepared.operands.clone(), pml)
+        self.launch(
+            &prepared.schedule,
+            (prepared.envelope, None),
+            &mut prepared.operands.clone(),
+            pml,
+        )
     }
 
     #[inline(always)]
     fn launch(
         &mut self,
         schedule: &Arc<CompiledSchedule>,
-        envelope: Envelope,
-        operands: Operands,
+        (envelope, patience): (Envelope, Option<u32>),
+        operands: &mut Operands,
         pml: &mut Pml,
     ) -> Result<Run, Error> {
         let new = || RunEntry {
@@ -171,7 +194,7 @@ impl Executor {
         }
         entry.phase = Phase::Active;
         entry.schedule = self.schedules.hold(schedule);
-        entry.state.begin(envelope, operands);
+        entry.state.begin(envelope, operands, patience);
         if let Some(slots) = &schedule.slots {
             entry.state.round = slots.reserve_rounds(schedule.rounds);
         }
@@ -188,8 +211,11 @@ impl Executor {
         // SAFETY: whoever started the run lends its buffers until it is complete.
         let stop = unsafe { entry.state.advance(schedule, index, pml) };
         let place = |round| (std::ptr::from_ref(schedule.slots()).addr(), round);
-        if !self.queued.is_empty() && schedule.slots.is_some() {
-            self.ready.extend(self.queued.remove(&place(schedule.slots().round())));
+        if let Some(slots) = &schedule.slots {
+            slots.current().wake_sleepers(pml);
+            if !self.queued.is_empty() {
+                self.ready.extend(self.queued.remove(&place(slots.round())));
+            }
         }
         match stop {
             StopReason::Watching => {}
@@ -226,11 +252,19 @@ impl Executor {
         active.map(|entry| entry.state.envelope.context)
     }
 
-    /// Whether a run waits for something that no wake descriptor will announce. Sleep only briefly
+    /// Whether a run waits for something that a wake descriptor may fail to announce. Sleep only briefly
     /// while this holds.
     #[inline(always)]
     pub fn is_stalled(&self) -> bool {
         !self.polling.is_empty() || !self.ready.is_empty() || self.has_jobs()
+    }
+
+    /// Asks the ranks that are awaited in shared memory to make a wake descriptor readable when they come.
+    /// Call it before [`Pml::arm`], and poll once more before sleeping.
+    pub fn arm(&self) {
+        let schedules =
+            self.polling.iter().map(|&index| self.schedules.get(self.runs[index].schedule));
+        schedules.flat_map(|schedule| &schedule.slots).for_each(|slots| slots.arm());
     }
 
     /// The context of a run's messages, unless it is stale.
@@ -245,9 +279,10 @@ impl Executor {
         // A run that must go on polling puts itself back, behind those yet to be visited.
         for at in (0..self.polling.len()).rev() {
             let index = self.polling.swap_remove(at);
-            let before = self.runs[index].state.next;
+            let position = |state: &RunState| (state.next, state.copied);
+            let before = position(&self.runs[index].state);
             self.advance_run(index, pml);
-            happened |= self.runs[index].state.next != before;
+            happened |= position(&self.runs[index].state) != before;
         }
         while let Some(index) = pml.next_notice().or_else(|| self.ready.pop_front()) {
             self.advance_run(index, pml);

@@ -5,24 +5,27 @@ use std::ptr::NonNull;
 use std::slice;
 
 use ironrail_datatype::{FloatCaller, Kernel};
-use ironrail_pml::{Buffer, Envelope, Mode, Pattern, Pml, RequestId};
+use ironrail_pml::{Buffer, Envelope, Mode, Pattern, Pml, RequestId, SendOptions};
 use ironrail_rte::Rank;
 
 use super::reduction_job::ReductionJob;
 use super::scratch::Memory;
 use crate::key::Operands;
 use crate::schedule::{Area, CompiledSchedule, REMOTE, Span, Step};
-use crate::shared_slots::{SlotAddresses, copy_to_slot};
+use crate::shared_slots::SharedSlots;
 use crate::{Blocks, Error, Reduction};
 
 /// Past the steps of any schedule, also after one more.
 const GIVEN_UP: usize = usize::MAX / 2;
 
+/// A long copy beside messages is made in pieces of this many bytes, with a poll after each.
+const COPY_PIECE: usize = 32 << 10;
+
 /// Why a run stands still.
 pub(super) enum StopReason {
     /// A notice will come from the point-to-point layer.
     Watching,
-    /// It waits for another rank in the shared slots, of which no notice comes.
+    /// It waits for another rank in the shared slots, or is between two pieces of a copy. No notice will come.
     Polling,
     /// It waits for the runs that have earlier rounds in the shared slots.
     Queued,
@@ -33,9 +36,13 @@ pub(super) enum StopReason {
 /// The state of one run. Its allocations serve the next.
 pub(super) struct RunState {
     pub(super) next: usize,
-    /// Its next round in the shared slots, and where the data of its present one lies.
+    /// How much of that step's long copy has been made.
+    pub(super) copied: usize,
+    /// Its next round in the shared slots, and those of its schedule from its first round on.
     pub(super) round: u64,
-    addresses: SlotAddresses,
+    slots: *const SharedSlots,
+    /// Whether its caller waits for it, and if so how often to look for another rank before stopping.
+    patience: Option<u32>,
     pub(super) envelope: Envelope,
     operands: Operands,
     /// The thread that started it, if its floating-point mode may matter.
@@ -49,7 +56,7 @@ pub(super) struct RunState {
     pub(super) error: Option<Box<Error>>,
 }
 
-// SAFETY: the addresses are those of its operands and its scratch, which may both be sent.
+// SAFETY: the addresses are those of its operands, its scratch and its slots, which may all be sent.
 unsafe impl Send for RunState {}
 
 impl RunState {
@@ -58,7 +65,9 @@ impl RunState {
         Self {
             next: 0,
             round: 0,
-            addresses: SlotAddresses::default(),
+            copied: 0,
+            slots: std::ptr::null(),
+            patience: None,
             envelope,
             operands,
             caller: FloatCaller::default(),
@@ -70,19 +79,24 @@ impl RunState {
     }
 
     #[inline(always)]
-    pub(super) fn begin(&mut self, envelope: Envelope, operands: Operands) {
+    pub(super) fn begin(
+        &mut self,
+        envelope: Envelope,
+        operands: &mut Operands,
+        patience: Option<u32>,
+    ) {
         let start = |blocks: &Blocks| match blocks {
             Blocks::Even(buffer) => buffer.run().and_then(NonNull::new),
             Blocks::Each(_) => None,
         };
         self.starts =
             [start(&operands.input), start(&operands.output), NonNull::new(self.scratch.start())];
-        (self.next, self.envelope) = (0, envelope);
+        (self.next, self.envelope, self.patience) = (0, envelope, patience);
         if operands.reduction.as_ref().is_some_and(Reduction::may_round) {
             self.caller = FloatCaller::current();
         }
         // `end` left nothing to drop.
-        forget(replace(&mut self.operands, operands));
+        forget(replace(&mut self.operands, replace(operands, Operands::NONE)));
     }
 
     /// Lets go of any datatypes, lists and user's function.
@@ -99,7 +113,7 @@ impl RunState {
         self.error = self.error.take().or(outcome.err().map(Box::new));
     }
 
-    /// A span's first byte, if its whole area is contiguous. A schedule's spans lie inside the operands
+    /// A span's first byte, if its whole buffer is contiguous. A schedule's spans lie inside the operands
     /// that it was made or found for.
     #[inline(always)]
     fn address(&self, span: &Span) -> Option<*mut u8> {
@@ -107,10 +121,22 @@ impl RunState {
             Area::Input(_) => 0,
             Area::Output(_) => 1,
             Area::Scratch => 2,
-            Area::Slot(rank) => return Some(self.addresses.of(rank).wrapping_add(span.start)),
+            Area::Slot(rank) => {
+                // SAFETY: such a span is only used within a round, and the schedule holds the slots.
+                let data = unsafe { &*self.slots }.current().data(rank, span.start + span.len);
+                return Some(data.wrapping_add(span.start));
+            }
         };
         debug_assert_eq!(self.checked_buffer(span).len(), span.len);
-        Some(self.starts[area]?.as_ptr().wrapping_add(span.start))
+        let start = match (self.starts[area], span.area, &self.operands) {
+            (Some(start), ..) => start.as_ptr(),
+            (_, Area::Input(index), Operands { input: Blocks::Each(buffers), .. })
+            | (_, Area::Output(index), Operands { output: Blocks::Each(buffers), .. }) => {
+                buffers[index as usize].run()?
+            }
+            _ => return None,
+        };
+        Some(start.wrapping_add(span.start))
     }
 
     #[inline(always)]
@@ -162,6 +188,18 @@ impl RunState {
                         let pattern = Pattern::new(context, Some(*peer), Some(tag));
                         self.pending.push((pml.receive(pattern, self.buffer(data)), data.len));
                     }
+                    Step::Copy { from, to }
+                        if to.len > 2 * COPY_PIECE
+                            && from.len == to.len
+                            && !self.pending.is_empty() =>
+                    {
+                        if !self.copy_piece(from, to, pml) {
+                            return StopReason::Polling;
+                        }
+                    }
+                    Step::Mismatch { sent, room } => {
+                        self.record_error(Error::check_amount(*sent, *room))
+                    }
                     Step::Copy { from, to } => {
                         self.buffer(to).copy_from(&self.buffer(from));
                         if from.len != to.len {
@@ -177,21 +215,30 @@ impl RunState {
                     Step::Enter { .. } if schedule.slots().round() != self.round => {
                         return StopReason::Queued;
                     }
-                    Step::Enter { publishes } if *publishes && !schedule.slots().is_slot_free() => {
+                    Step::Enter { claim: Some(len) }
+                        if schedule.slots().current().claim(*len).is_none() =>
+                    {
                         return StopReason::Polling;
                     }
                     Step::Enter { .. } => {
-                        (self.round, self.addresses) =
-                            (self.round + 1, schedule.slots().addresses())
+                        (self.round, self.slots) = (self.round + 1, schedule.slots())
                     }
                     Step::Stream { from, to } => self.stream(schedule, from, to),
-                    Step::Publish { len } => schedule.slots().publish(*len),
-                    Step::Await { rank, len } => match schedule.slots().published(*rank) {
+                    Step::Publish { len } => {
+                        let round = schedule.slots().current();
+                        round.publish(*len);
+                        round.wake_sleepers(pml);
+                    }
+                    Step::Await { rank, len } => match schedule
+                        .slots()
+                        .current()
+                        .published(*rank, self.patience.unwrap_or(0))
+                    {
                         None => return StopReason::Polling,
                         Some(published) if published == *len => {}
                         Some(published) => self.record_error(Error::check_amount(published, *len)),
                     },
-                    Step::Leave { all_entered } => schedule.slots().leave(*all_entered),
+                    Step::Leave { all_entered } => schedule.slots().current().leave(*all_entered),
                     Step::Wait => {
                         if !self.collect(index, pml) {
                             return StopReason::Watching;
@@ -202,6 +249,23 @@ impl RunState {
             self.next += 1;
         }
         if self.collect(index, pml) { StopReason::Done } else { StopReason::Watching }
+    }
+
+    /// Returns whether that was the last piece. Two spans of one area may overlap, and are copied at once. So is
+    /// all that is left once the messages are done: a poll could only bring the next collective's, unexpected.
+    #[inline(never)]
+    unsafe fn copy_piece(&mut self, from: &Span, to: &Span, pml: &Pml) -> bool {
+        let is_done = |&(request, _): &(RequestId, usize)| pml.is_complete(request).unwrap_or(true);
+        let end = if from.area == to.area || self.pending.iter().all(is_done) {
+            to.len
+        } else {
+            to.len.min(self.copied + COPY_PIECE)
+        };
+        let [from, piece] = [from, to].map(|span| self.buffer(&span.slice(self.copied..end)));
+        // SAFETY: the caller vouches for the memory.
+        unsafe { piece.copy_from(&from) };
+        self.copied = end % to.len;
+        self.copied == 0
     }
 
     /// If a publication and a copy follow, it may take those steps as well.
@@ -215,10 +279,8 @@ impl RunState {
         };
         let (slots, from, to) = (schedule.slots(), self.buffer(from), self.buffer(to));
         // SAFETY: the caller vouches for the memory, and such a copy is of a block that is not published.
-        if unsafe {
-            copy_to_slot(slots.streamer.as_ref(), slots.next_ranks_rounds(), &from, &to, beside)
-        } {
-            slots.publish(mark);
+        if unsafe { slots.stream(&from, &to, beside) } {
+            slots.current().publish(mark);
             self.next += 2;
         }
     }
@@ -232,11 +294,7 @@ impl RunState {
                 Ok(Some(status)) if status.message_len == len => {}
                 Ok(Some(status)) if let Some(peer) = status.failed_peer() => {
                     self.pending.pop();
-                    let failure = pml.endpoints().peer_failure(peer).or(pml.failure());
-                    self.give_up(
-                        ironrail_pml::Error::Peer(failure.expect("a peer has failed").clone()),
-                        pml,
-                    );
+                    self.give_up(crate::error::lost(peer, pml), pml);
                     continue;
                 }
                 Ok(Some(status)) => self.record_error(Error::check_amount(status.message_len, len)),
@@ -278,8 +336,11 @@ impl RunState {
         pml: &mut Pml,
     ) -> bool {
         let (len, data) = (data.len, self.buffer(data));
+        // A copy could not end the round sooner than its receives do.
+        let options =
+            SendOptions { may_copy: self.pending.is_empty(), is_awaited: self.patience.is_some() };
         // SAFETY: the caller vouches for the memory.
-        match unsafe { pml.send(to, envelope, data, Mode::Standard) } {
+        match unsafe { pml.send_with(to, envelope, data, Mode::Standard, options) } {
             Ok(request) => self.pending.extend(request.map(|request| (request, len))),
             Err(error) => {
                 self.give_up(error, pml);

@@ -36,6 +36,17 @@ impl BuiltInComponent for Nbc {
         true
     }
 
+    fn exchanges_at_once(&self, team: &TeamInfo, operation: Operation) -> bool {
+        use Operation::*;
+        team.remote_size().is_none()
+            && match operation {
+                Alltoallv => !self.is_prescribed(operation) && team.size() - 1 <= self.0.window,
+                _ => {
+                    matches!(operation, Gatherv | Scatterv | NeighbourAllgather | NeighbourAlltoall)
+                }
+            }
+    }
+
     fn plan(&self, team: &TeamInfo, call: &CheckedCall) -> Option<Draft> {
         let may_reorder = call.commutes && !self.0.reproducible;
         let mut planner = Planner {

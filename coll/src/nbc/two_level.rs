@@ -34,13 +34,13 @@ impl Planner<'_> {
         let (team, draft) = (self.team, &mut self.draft);
         let nothing = Vectors { input: Span::EMPTY, output: Some(Span::EMPTY), element: 1 };
         match *part {
-            OnNode::Arrive => team.reducing_in_slots(draft, nothing)?.reduce(0, nothing),
+            OnNode::Arrive => team.in_slots(draft, 0, Some(1))?.reduce(0, nothing, true),
             OnNode::Broadcast { root, data } => {
-                team.in_slots(draft, data.len, |_| 1)?.broadcast(root, data)
+                team.in_slots(draft, data.len, None)?.broadcast(root, data)
             }
-            OnNode::Reduce { root, vectors } => {
-                team.reducing_in_slots(draft, vectors)?.reduce(root, vectors)
-            }
+            OnNode::Reduce { root, vectors } => team
+                .in_slots(draft, vectors.input.len, Some(vectors.element))?
+                .reduce(root, vectors, true),
             OnNode::Gather { .. } => return None,
         }
         Some(())

@@ -4,26 +4,40 @@ use std::sync::atomic::AtomicU64 as LocalCounter;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::streaming::Streamer;
-use super::sync::{self, AtomicU64, SharedRegion, prefetch_for_write};
+use super::sync::{
+    self, AtomicU64, PAGE, SLOTS, SharedRegion, prefetch_for_read, prefetch_for_write,
+};
 
-/// How many rounds a rank can be ahead of the slowest.
-const SLOTS: u64 = 4;
+pub(super) const LINE: usize = 64;
 /// Processors fetch cache lines in pairs.
-const LINE_PAIR: usize = 128;
-/// Where the data begins in a short slot, which aligns every element, and in a long one.
-const SHORT_DATA: usize = 16;
-const LONG_DATA: usize = 64;
-/// The bytes of a short slot that share a cache line with its stamp.
-pub(crate) const FIRST_LINE: usize = 64 - SHORT_DATA;
+const SLOT: usize = 2 * LINE;
+/// Where the data begins in a slot, which aligns every element.
+const INLINE_DATA: usize = 16;
+/// Where the buffer for longer data begins in a rank's part.
+const BUFFER: usize = (1 + SLOTS as usize) * SLOT;
+/// After data up to this long, a rank asks for as many lines of its buffer again.
+const LONGEST_PREFETCH: usize = 1024;
 /// A stamp holds the length of the data in this many bits, and above them the round plus one.
 const LEN_BITS: u32 = 20;
 pub(crate) const MAX_CAPACITY: usize = (1 << LEN_BITS) - 1;
 
-// A rank's part has no struct, since the length of a slot is a parameter. These pin its layout.
-const _: () = {
-    assert!(size_of::<u64>() <= SHORT_DATA && SHORT_DATA.is_multiple_of(align_of::<u128>()));
-    assert!(SHORT_DATA + FIRST_LINE == LONG_DATA && 2 * LONG_DATA == LINE_PAIR);
-};
+/// The sizes of one rank's part.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SlotLayout {
+    /// The most bytes that a rank publishes in a round.
+    pub(crate) capacity: usize,
+    buffer_len: u64,
+    pub(crate) bytes_per_rank: usize,
+}
+
+impl SlotLayout {
+    /// The buffer holds at least `rounds` of the longest data, and at least two.
+    pub(crate) fn new(capacity: usize, rounds: usize) -> Self {
+        let buffer_len = (rounds.max(2) * capacity.next_multiple_of(LINE)).next_power_of_two();
+        let bytes_per_rank = (BUFFER + buffer_len).next_multiple_of(PAGE);
+        Self { capacity, buffer_len: buffer_len as u64, bytes_per_rank }
+    }
+}
 
 /// One rank's view of the slots of all ranks on its node. Its counters are atomic only so that
 /// schedules can share it: one executor at a time uses them.
@@ -32,100 +46,63 @@ pub(crate) struct SharedSlots {
     memory: SharedRegion,
     pub(crate) rank: u32,
     pub(crate) size: u32,
-    /// The most bytes of data in a slot.
-    pub(crate) capacity: usize,
-    slot_len: usize,
-    data_offset: usize,
-    /// Only long slots have one.
-    pub(crate) streamer: Option<Streamer>,
+    /// Their ranks in the job.
+    pub(super) members: Box<[u32]>,
+    pub(crate) layout: SlotLayout,
+    pub(super) streamer: Streamer,
     /// The rounds that have been given to this rank's runs.
     reserved: LocalCounter,
     /// The rounds that this rank has finished, which is the number of its current one.
     round: LocalCounter,
     /// The rounds that every rank is known to have finished.
     finished_by_all: LocalCounter,
-}
-
-/// Where each rank's data of one round lies.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct SlotAddresses {
-    first: usize,
-    stride: usize,
-}
-
-impl SlotAddresses {
-    #[inline(always)]
-    pub(crate) fn of(self, rank: u32) -> *mut u8 {
-        (self.first + rank as usize * self.stride) as *mut u8
-    }
-}
-
-fn slot_len(capacity: usize) -> usize {
-    (LONG_DATA + capacity).next_multiple_of(LINE_PAIR)
+    /// The bytes of the buffer that have ever been claimed, now and when each of the last rounds began.
+    used: LocalCounter,
+    used_before: [LocalCounter; SLOTS as usize],
+    /// Where this rank's last claim lies in its part, and its length.
+    place: LocalCounter,
+    claimed: LocalCounter,
+    /// The rank for which this one last had to wait.
+    pub(super) awaited: LocalCounter,
 }
 
 impl SharedSlots {
-    pub(crate) fn bytes_per_rank(capacity: usize) -> usize {
-        LINE_PAIR + SLOTS as usize * slot_len(capacity)
-    }
-
-    /// With a `streamer`, they are long slots.
-    ///
     /// # Safety
-    /// `memory` began zeroed, has [`bytes_per_rank`](Self::bytes_per_rank) for each of `size` ranks,
-    /// and is used only through their views of it.
+    /// `memory` began zeroed, has the layout's bytes for each member, and is used only through their views of it.
     pub(crate) unsafe fn new(
         memory: SharedRegion,
-        rank: u32,
-        size: u32,
-        capacity: usize,
-        streamer: Option<Streamer>,
+        (rank, members): (u32, Box<[u32]>),
+        layout: SlotLayout,
+        streamer: Streamer,
     ) -> Self {
-        let [reserved, round, finished_by_all] = Default::default();
-        let data_offset = if streamer.is_some() { LONG_DATA } else { SHORT_DATA };
-        let slot_len = slot_len(capacity);
+        let [reserved, round, finished_by_all, used, place, claimed, awaited] = Default::default();
         Self {
             memory,
             rank,
-            size,
-            capacity,
-            slot_len,
-            data_offset,
+            size: members.len() as u32,
+            members,
+            layout,
             streamer,
             reserved,
             round,
             finished_by_all,
+            used,
+            used_before: Default::default(),
+            place,
+            claimed,
+            awaited,
         }
     }
 
+    /// A word before the buffer in a rank's part.
     #[inline(always)]
-    fn stride(&self) -> usize {
-        LINE_PAIR + SLOTS as usize * self.slot_len
-    }
-
-    /// The start of a rank's part of the memory.
-    #[inline(always)]
-    fn part(&self, rank: u32) -> *mut u8 {
-        assert!(rank < self.size);
-        self.memory.base().wrapping_add(rank as usize * self.stride())
-    }
-
-    /// A rank's slot for this rank's current round.
-    #[inline(always)]
-    fn slot(&self, rank: u32) -> *mut u8 {
-        self.part(rank).wrapping_add(LINE_PAIR + (self.round() % SLOTS) as usize * self.slot_len)
+    pub(super) fn word(&self, rank: u32, offset: usize) -> &AtomicU64 {
+        self.current().word(rank, offset)
     }
 
     #[inline(always)]
-    fn finished(&self, rank: u32) -> &AtomicU64 {
-        // SAFETY: a rank's part begins with an aligned word, which is only used atomically.
-        unsafe { sync::word(&self.memory, self.part(rank)) }
-    }
-
-    #[inline(always)]
-    fn stamp(&self, rank: u32) -> &AtomicU64 {
-        // SAFETY: so does a slot.
-        unsafe { sync::word(&self.memory, self.slot(rank)) }
+    pub(super) fn finished(&self, rank: u32) -> &AtomicU64 {
+        self.word(rank, 0)
     }
 
     #[inline(always)]
@@ -147,61 +124,165 @@ impl SharedSlots {
         first
     }
 
-    /// Whether every rank has finished with the data that this rank's slot last held.
     #[inline(always)]
-    pub(crate) fn is_slot_free(&self) -> bool {
-        let is_free = || self.finished_by_all.load(Relaxed) + SLOTS > self.round();
-        is_free() || {
-            let finished = (0..self.size).map(|rank| self.finished(rank).load(Acquire));
-            self.finished_by_all.store(finished.min().unwrap_or(0), Relaxed);
-            is_free()
+    pub(crate) fn current(&self) -> Round<'_> {
+        let (number, stride) = (self.round(), self.layout.bytes_per_rank);
+        let slot = (1 + (number % SLOTS) as usize) * SLOT;
+        Round {
+            slots: self,
+            number,
+            slot,
+            base: self.memory.base(),
+            stride,
+            rank: self.rank,
+            size: self.size,
         }
     }
 
-    #[inline(always)]
-    pub(crate) fn addresses(&self) -> SlotAddresses {
-        SlotAddresses { first: self.slot(0) as usize + self.data_offset, stride: self.stride() }
-    }
-
-    /// A reader of the rounds that the next rank has finished. It does nothing but the one load.
-    pub(crate) fn next_ranks_rounds(&self) -> impl Fn() -> u64 {
-        let finished = self.finished((self.rank + 1) % self.size);
-        move || finished.load(Relaxed)
-    }
-
-    /// Lets the other ranks read the first `len` bytes of this rank's slot.
-    #[inline(always)]
-    pub(crate) fn publish(&self, len: usize) {
-        self.stamp(self.rank).store((self.round() + 1) << LEN_BITS | len as u64, Release);
-    }
-
-    /// The length of a rank's data for this round, once it has published it.
-    #[inline(always)]
-    pub(crate) fn published(&self, rank: u32) -> Option<usize> {
-        let stamp = self.stamp(rank).load(Acquire);
-        ((stamp ^ (self.round() + 1) << LEN_BITS) >> LEN_BITS == 0)
-            .then_some(stamp as usize & MAX_CAPACITY)
+    #[inline(never)]
+    fn find_slowest(&self) {
+        let others = (0..self.size).filter(|&rank| rank != self.rank);
+        let slowest = others.map(|rank| (self.finished(rank).load(Acquire), rank)).min();
+        let (finished, rank) = slowest.unwrap_or((u64::MAX, 0));
+        self.finished_by_all.store(finished.min(self.round()), Relaxed);
+        self.awaited.store(rank.into(), Relaxed);
     }
 
     /// The ranks that have neither published in this rank's unfinished round nor left it.
     pub(crate) fn late_ranks(&self) -> impl Iterator<Item = u32> {
         let is_late = |&rank: &u32| {
-            self.published(rank).is_none() && self.finished(rank).load(Acquire) <= self.round()
+            self.current().read_stamp(rank).is_none()
+                && self.finished(rank).load(Acquire) <= self.round()
         };
         (0..self.size).filter(|&rank| rank != self.rank && !self.is_idle()).filter(is_late)
     }
+}
+
+/// This rank's current round, with what each of its steps would otherwise load again.
+#[derive(Clone, Copy)]
+pub(crate) struct Round<'a> {
+    pub(super) slots: &'a SharedSlots,
+    number: u64,
+    /// Where its slot lies in each part. That begins with the stamp, and the place of the data.
+    slot: usize,
+    base: *mut u8,
+    stride: usize,
+    pub(crate) rank: u32,
+    pub(crate) size: u32,
+}
+
+impl<'a> Round<'a> {
+    /// An address in a rank's part of the memory.
+    #[inline(always)]
+    fn at(self, rank: u32, offset: usize) -> *mut u8 {
+        assert!(rank < self.size);
+        self.base.wrapping_add(rank as usize * self.stride + offset)
+    }
+
+    #[inline(always)]
+    pub(super) fn word(self, rank: u32, offset: usize) -> &'a AtomicU64 {
+        debug_assert!(offset < BUFFER && (offset < SLOT || offset % SLOT < INLINE_DATA));
+        // SAFETY: the words before the first slot and before each slot's data are only used atomically.
+        unsafe { sync::word(&self.slots.memory, self.at(rank, offset)) }
+    }
+
+    /// Finds a place for `len` bytes to publish, which begins on a cache line unless it is in the slot. There is
+    /// none while some rank may still read what that place, or the slot, last held.
+    #[inline(always)]
+    pub(crate) fn claim(self, len: usize) -> Option<*mut u8> {
+        let SharedSlots { layout, finished_by_all, used, used_before, .. } = self.slots;
+        assert!(len <= layout.capacity);
+        let (mut place, mut end) = (self.slot + INLINE_DATA, None);
+        if len > SLOT - INLINE_DATA {
+            let (used, size) = (used.load(Relaxed), len.next_multiple_of(LINE) as u64);
+            let to_end = layout.buffer_len - (used & (layout.buffer_len - 1));
+            let start = used + if size > to_end { to_end } else { 0 };
+            (place, end) =
+                (BUFFER + (start & (layout.buffer_len - 1)) as usize, Some(start + size));
+        }
+        let is_free = || {
+            let oldest = finished_by_all.load(Relaxed);
+            let in_use = |end| end - used_before[(oldest % SLOTS) as usize].load(Relaxed);
+            oldest + SLOTS > self.number && end.is_none_or(|end| in_use(end) <= layout.buffer_len)
+        };
+        if !is_free() && !(self.slots.find_slowest(), is_free()).1 {
+            return None;
+        }
+        if let Some(end) = end {
+            used.store(end, Relaxed);
+        }
+        self.slots.place.store(place as u64, Relaxed);
+        self.slots.claimed.store(len as u64, Relaxed);
+        Some(self.at(self.rank, place))
+    }
+
+    /// Where a rank's data lies, once it has claimed or published it. `reach` bytes from there are in its part,
+    /// even if it has published fewer.
+    #[inline(always)]
+    pub(crate) fn data(self, rank: u32, reach: usize) -> *mut u8 {
+        let place = match rank == self.rank {
+            true => self.slots.place.load(Relaxed),
+            false => self.word(rank, self.slot + 8).load(Relaxed),
+        };
+        self.at(rank, (place as usize).min(self.stride - reach))
+    }
+
+    /// Lets the other ranks read this rank's claim, and tells them `len`.
+    #[inline(always)]
+    pub(crate) fn publish(self, len: usize) {
+        self.word(self.rank, self.slot + 8).store(self.slots.place.load(Relaxed), Relaxed);
+        self.word(self.rank, self.slot).store((self.number + 1) << LEN_BITS | len as u64, Release);
+    }
+
+    #[inline(always)]
+    fn read_stamp(self, rank: u32) -> Option<usize> {
+        let len = self.word(rank, self.slot).load(Acquire) ^ (self.number + 1) << LEN_BITS;
+        (len >> LEN_BITS == 0).then_some(len as usize)
+    }
+
+    /// The length of a rank's data, if it publishes that within so many more `tries`.
+    #[inline(always)]
+    pub(crate) fn published(self, rank: u32, mut tries: u32) -> Option<usize> {
+        loop {
+            match self.read_stamp(rank) {
+                None if tries > 0 => tries -= 1,
+                None => return (self.slots.awaited.store(rank.into(), Relaxed), None).1,
+                len => return len,
+            }
+        }
+    }
+
+    /// Asks for a later slot of a rank that need not wait for this one, and so may have filled it already.
+    #[inline(always)]
+    pub(crate) fn read_ahead(self, rank: u32) {
+        // Not the very next, which that rank may just have taken for writing.
+        prefetch_for_read(self.at(rank, (1 + ((self.number + 2) % SLOTS) as usize) * SLOT));
+    }
 
     /// Ends the round. `all_entered` says that the data which this rank has read shows every rank to
-    /// have entered it, and so to have finished the rounds before it.
+    /// have read all that it needs of the rounds before it.
     #[inline(always)]
-    pub(crate) fn leave(&self, all_entered: bool) {
-        let round = self.round();
+    pub(crate) fn leave(self, all_entered: bool) {
+        let SharedSlots { finished_by_all, used_before, .. } = self.slots;
+        let (next, used) = (self.number + 1, self.slots.used.load(Relaxed));
         if all_entered {
-            self.finished_by_all.store(round, Relaxed);
+            finished_by_all.store(self.number, Relaxed);
         }
-        self.round.store(round + 1, Relaxed);
-        self.finished(self.rank).store(round + 1, Release);
-        // Taking the next slot from its last readers' caches outlasts the code before it is written.
-        prefetch_for_write(self.slot(self.rank));
+        self.slots.round.store(next, Relaxed);
+        used_before[(next % SLOTS) as usize].store(used, Relaxed);
+        self.word(self.rank, 0).store(next, Release);
+        // Taking the next lines from their last readers' caches outlasts the code before they are written.
+        let slot = self.at(self.rank, (1 + (next % SLOTS) as usize) * SLOT);
+        prefetch_for_write(slot);
+        match self.slots.claimed.load(Relaxed) as usize {
+            len if len <= LINE - INLINE_DATA => {}
+            len if len <= SLOT - INLINE_DATA => prefetch_for_write(slot.wrapping_add(LINE)),
+            len => {
+                let start = (used & (self.slots.layout.buffer_len - 1)) as usize;
+                let (data, lines) =
+                    (self.at(self.rank, BUFFER + start), len.min(LONGEST_PREFETCH).div_ceil(LINE));
+                (0..lines).for_each(|line| prefetch_for_write(data.wrapping_add(line * LINE)));
+            }
+        }
     }
 }

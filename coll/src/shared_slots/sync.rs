@@ -3,7 +3,12 @@
 
 pub(super) use std::sync::atomic::AtomicU64;
 
-pub(super) use ironrail_btl::{SharedRegion, prefetch_for_write};
+pub(super) use ironrail_btl::{SharedRegion, prefetch_for_read, prefetch_for_write};
+
+/// How many rounds a rank can be ahead of the slowest.
+pub(super) const SLOTS: u64 = 32;
+/// Each rank's part has pages of its own, which lie near its core.
+pub(super) const PAGE: usize = 4096;
 
 /// The word at an address in the region.
 ///

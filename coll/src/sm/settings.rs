@@ -34,7 +34,7 @@ impl Settings {
                 "fragment_size",
                 8 << 10,
                 64..=MAX_CAPACITY,
-                "Bytes in each of the four slots of shared memory that a rank has for a communicator",
+                "Most bytes that a rank publishes at a time in a short collective; it has four times as many for each communicator",
             ),
             max_bytes: size(
                 "max_bytes",
@@ -46,7 +46,7 @@ impl Settings {
                 "long_fragment_size",
                 128 << 10,
                 0..=MAX_CAPACITY,
-                "The same as fragment_size for longer allreduces and alltoalls of up to 8 ranks (0: use messages)",
+                "The same for longer collectives, of which a rank has two to eight times as many (0: use messages)",
             ),
             near: Distance::limit(&mut scope),
         }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use ironrail_pml::Buffer;
+
 use crate::key::{Operands, ScheduleKey};
 use crate::schedule::CompiledSchedule;
 
@@ -51,8 +53,15 @@ impl Cache {
 }
 
 impl Entry {
-    #[inline(never)]
+    /// The key has said how many blocks there are.
+    #[inline(always)]
     fn has_lens(&self, operands: &Operands, lens: &[usize]) -> bool {
-        operands.lens().chain(lens.iter().copied()).eq(self.lens.iter().copied())
+        let [input, output] = operands.lists();
+        let are_same = |buffers: &[Buffer], lens: &[usize]| {
+            buffers.iter().zip(lens).all(|(it, &len)| it.len() == len)
+        };
+        let (of_input, rest) = self.lens.split_at(input.len());
+        let (of_output, rest) = rest.split_at(output.len());
+        are_same(input, of_input) && are_same(output, of_output) && rest.iter().eq(lens)
     }
 }

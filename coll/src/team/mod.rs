@@ -1,8 +1,9 @@
 //! The ranks that do collectives together.
 
 mod cache;
+pub(crate) mod exchange;
 pub(crate) mod shm_setup;
-mod short;
+pub(crate) mod short;
 
 use std::cell::OnceCell;
 use std::sync::Arc;
@@ -15,7 +16,6 @@ use crate::checked_call::CheckedCall;
 use crate::component::AnyComponent;
 use crate::key::{Operands, ScheduleKey};
 use crate::schedule::{CompiledSchedule, Draft, REMOTE, Step};
-use crate::shared_slots::FIRST_LINE;
 use crate::team_info::{Neighbours, TeamInfo};
 use crate::{Config, Error, Members, Operation, Reduction};
 
@@ -36,22 +36,12 @@ pub struct Team {
     shm_setup_at: u32,
     /// Whether some call has been long enough for the long slots.
     long_wanted: bool,
-    short_path: ShortPath,
+    /// A bit for each operation that may take the [path without a schedule](short).
+    flat: u32,
+    /// The same for an [`exchange`].
+    exchanged: u32,
     cache: Cache,
 }
-
-/// Which collectives may take the [path without a schedule](short).
-#[derive(Clone, Copy, Default)]
-struct ShortPath {
-    barrier: bool,
-    allreduce: bool,
-    /// A private copy of what this rank has published.
-    own: Line,
-}
-
-#[derive(Clone, Copy, Default)]
-#[repr(align(16))]
-struct Line([[u8; 16]; FIRST_LINE / 16]);
 
 impl Team {
     /// Rank `rank` of `members`. Nothing else uses `context`. No message is sent.
@@ -93,6 +83,7 @@ impl Team {
             nodes: config.nodes.clone(),
             node_map: OnceCell::new(),
             sm: config.sm,
+            locality: config.locality.clone(),
             slots: None,
             long_slots: None,
         };
@@ -108,7 +99,7 @@ impl Team {
         if !missing.is_empty() {
             return Err(Error::NoComponent(missing.join(", ")));
         }
-        Ok(Self {
+        let mut team = Self {
             info,
             components: config.components.clone(),
             context,
@@ -116,9 +107,12 @@ impl Team {
             prepared: 0,
             shm_setup_at: sm.map_or(u32::MAX, |sm| sm.threshold),
             long_wanted: false,
-            short_path: ShortPath::default(),
+            flat: 0,
+            exchanged: 0,
             cache: Cache::default(),
-        })
+        };
+        team.exchanged = team.exchanged_operations();
+        Ok(team)
     }
 
     /// Gives the neighbour collectives their peers; `None` is `MPI_PROC_NULL`. Repeated edges
@@ -140,7 +134,7 @@ impl Team {
         let late = [&self.info.slots, &self.info.long_slots]
             .into_iter()
             .flatten()
-            .flat_map(|slots| slots.late_ranks());
+            .flat_map(|node| node.slots.late_ranks());
         let node = self.info.ranks_on_node().unwrap_or_default();
         late.map(|place| self.info.local.member(node[place as usize])).collect()
     }
@@ -152,14 +146,12 @@ impl Team {
         key: &ScheduleKey,
         operands: &Operands,
         lens: &[usize],
-        is_persistent: bool,
     ) -> Result<(&Arc<CompiledSchedule>, Envelope), Error> {
-        let key = &key.with_persistence(is_persistent);
         let index = match self.cache.find(key, operands, lens) {
             Some(index) => index,
             None => self.compile_and_cache(key, operands, lens)?,
         };
-        let envelope = self.next_envelope(is_persistent);
+        let envelope = self.next_envelope(key.is_persistent);
         Ok((self.cache.get(index), envelope))
     }
 

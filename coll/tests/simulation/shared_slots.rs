@@ -1,6 +1,9 @@
 //! The `sm` component, alone and under two-level algorithms, against the naive reference.
 
-use ironrail_coll::{Call, ShmSetup, Team};
+use std::sync::Arc;
+
+use ironrail_coll::{Call, Locality, ShmSetup, Team};
+use ironrail_rte::Rank;
 
 use crate::case::{Case, OPERATIONS, check};
 use crate::job::{Job, Placement, SHARED, config};
@@ -106,19 +109,73 @@ fn a_barrier_holds_everybody_for_the_last_and_needs_messages_only_if_a_rank_cann
 
 #[test]
 fn long_calls_get_slots_of_their_own_and_then_need_no_messages() {
-    for (size, operation) in (2..=8).flat_map(|size| [(size, "allreduce"), (size, "alltoall")]) {
+    let shared_out =
+        ["allreduce", "reduce", "reduce_scatter", "reduce_scatter_block", "scan", "exscan"];
+    let copied = ["bcast", "allgather", "allgatherv", "alltoall"];
+    for (size, operation) in [2, 3, 5, 8]
+        .into_iter()
+        .flat_map(|size| shared_out.into_iter().chain(copied).map(move |it| (size, it)))
+    {
+        let count = match operation {
+            "bcast" if size == 2 => continue,
+            _ if size == 2 => 9000,
+            _ => 1000,
+        };
         let mut job = Job::new(size as u32);
         let mut teams = teams_with_slots(&mut job, TOGETHER, |_| true);
         assert!(!teams[0].wants_shm_setup());
-        check(&mut job, &mut teams, [Case::new(operation, size, 1000)]);
+        check(&mut job, &mut teams, [Case::new(operation, size, count)]);
         share(&mut job, &mut teams, |_| true);
         job.network.take_traffic();
-        check(&mut job, &mut teams, [Case::new(operation, size, 1000)]);
+        check(&mut job, &mut teams, [Case::new(operation, size, count)]);
+        assert_eq!(job.network.take_traffic().copied, 0, "{operation} on {size}");
+        let case = |choice: usize| {
+            Case::new(operation, size, count + 67 * choice).varied(choice * 5 + size)
+        };
+        check(&mut job, &mut teams, (0..12).map(case));
+    }
+}
+
+/// Ranks are dealt in turn to two packages, each with two NUMA nodes of two caches.
+#[test]
+fn a_large_node_of_any_shape_agrees_with_the_reference_and_needs_no_messages() {
+    for size in [9, 24, 70] {
+        let mut config = config(&SMALL_SLOTS, TOGETHER);
+        config.set_locality(Arc::new(|Rank(rank)| Locality {
+            package: rank % 2,
+            numa_node: rank % 4,
+            cache: rank % 8,
+        }));
+        let mut job = Job::new(size as u32);
+        let mut teams = job.teams(&config);
+        job.run(&mut teams, |_| Call::Barrier);
+        share(&mut job, &mut teams, |_| true);
+        check(&mut job, &mut teams, [Case::new("allreduce", size, 600)]);
+        share(&mut job, &mut teams, |_| true);
+        job.network.take_traffic();
+        for operation in ["bcast", "reduce", "allreduce"] {
+            let case = |choice: usize| {
+                let case = Case::new(operation, size, [1, 40, 600][choice % 3]).varied(choice * 7);
+                Case { root: choice * 5 % size, ..case }
+            };
+            check(&mut job, &mut teams, (0..12).map(case));
+        }
         assert_eq!(job.network.take_traffic().copied, 0);
-        check(
-            &mut job,
-            &mut teams,
-            (0..48).map(|choice| Case::new(operation, size, 800 + 37 * choice).varied(choice)),
-        );
+    }
+}
+
+#[test]
+fn the_last_rank_alerts_those_that_have_armed_themselves_and_no_others() {
+    let mut job = Job::new(4);
+    let mut teams = teams_with_slots(&mut job, TOGETHER, |_| true);
+    for sleepers in [0, 2, 0, 3] {
+        let mut runs = job.start(&mut teams[..3], |_| Call::Barrier);
+        job.settle();
+        job.members[..sleepers].iter().for_each(|member| member.executor.arm());
+        job.network.take_traffic();
+        runs.push(job.members[3].start(&mut teams[3], Call::Barrier).unwrap());
+        assert_eq!(job.network.take_traffic().alerts, sleepers);
+        job.settle();
+        job.outcomes(&runs).into_iter().for_each(Result::unwrap);
     }
 }

@@ -1,8 +1,9 @@
 //! Collective operations in their three forms.
 
-use ironrail_coll::{Call, Reduction, Root, Run};
-use ironrail_datatype::Kernel;
+use ironrail_coll::{Call, Root, Run, ShortCall, SplitCall};
 
+use super::short::TRIES_PER_POLL;
+use crate::communicators::communicator::Comm;
 use crate::engine::Engine;
 use crate::engine::blocking_call::{Awaited, BlockingCall};
 use crate::requests::handle::RequestKind;
@@ -39,7 +40,19 @@ pub struct Role {
 }
 
 impl CommLayout {
+    #[inline(always)]
+    fn of(comm: &Comm) -> Self {
+        Self {
+            rank: comm.rank as usize,
+            size: comm.size as usize,
+            peers: comm.remote_size().unwrap_or(comm.size) as usize,
+            is_inter: comm.remote_size().is_some(),
+            neighbours: comm.neighbour_counts,
+        }
+    }
+
     /// Checks a root, which on an intercommunicator may be [`ROOT`] or [`PROC_NULL`].
+    #[inline(always)]
     pub fn role(&self, root: i32) -> Result<Role> {
         let (root, is_root, takes_part) = match root {
             ROOT if self.is_inter => (Root::This, true, false),
@@ -73,12 +86,19 @@ impl Engine {
     /// # Safety
     /// The buffers are lent until the run completes.
     #[inline(always)]
-    unsafe fn start_call(&mut self, comm: CommId, call: Call) -> Result<(Run, bool)> {
+    unsafe fn start_call(
+        &mut self,
+        comm: CommId,
+        call: &mut SplitCall,
+        patience: Option<u32>,
+    ) -> Result<(Run, bool)> {
         self.objects.comms.check_members(comm, &self.worker)?;
         let team = &mut self.objects.comms.get(comm)?.team;
         // SAFETY: the caller's promise is passed on.
         Ok((
-            unsafe { self.worker.collectives.start(team, &mut self.worker.pml, call) }?,
+            unsafe {
+                self.worker.collectives.start_with(team, &mut self.worker.pml, call, patience)
+            }?,
             team.wants_shm_setup(),
         ))
     }
@@ -86,15 +106,18 @@ impl Engine {
 
 impl Runtime {
     /// This rank's place in a communicator.
-    #[inline]
+    #[inline(always)]
     pub fn layout(&self, comm: CommId) -> Result<CommLayout> {
-        self.with_comm(comm, |comm| CommLayout {
-            rank: comm.rank as usize,
-            size: comm.size as usize,
-            peers: comm.remote_size().unwrap_or(comm.size) as usize,
-            is_inter: comm.remote_size().is_some(),
-            neighbours: comm.neighbour_counts(),
-        })
+        let layout = self.shared.if_biased(
+            #[inline(always)]
+            |engine| engine.objects.comms.find(comm).map(CommLayout::of),
+        );
+        layout.flatten().map_or_else(|| self.layout_under_lock(comm), Ok)
+    }
+
+    #[inline(never)]
+    fn layout_under_lock(&self, comm: CommId) -> Result<CommLayout> {
+        self.with_comm(comm, |comm| CommLayout::of(comm))
     }
 
     /// Does a collective. Returns whether its team should now set up shared memory.
@@ -102,9 +125,9 @@ impl Runtime {
     /// # Safety
     /// See [the rules for buffers](crate#buffers).
     #[inline(always)]
-    unsafe fn run_call(&self, comm: CommId, call: Call) -> (Result<()>, bool) {
+    unsafe fn run_call(&self, comm: CommId, call: &mut SplitCall) -> (Result<()>, bool) {
         let (mut wants_shm_setup, blocked_in) =
-            (false, BlockingCall(name_of(&call), Awaited::Collective(comm)));
+            (false, BlockingCall(name_of(call.operation()), Awaited::Collective(comm)));
         let check = |engine: &mut Engine, run: &Run| match engine.worker.collectives.take(run) {
             Some(outcome) => Some(outcome.map(|()| Pause::Done).map_err(Error::from)),
             None => engine.worker.collectives.has_jobs().then_some(Ok(Pause::Jobs(*run))),
@@ -112,7 +135,8 @@ impl Runtime {
         let start = |engine: &mut Engine| {
             let run;
             // SAFETY: the caller lends the buffers until this call returns, after the run.
-            (run, wants_shm_setup) = unsafe { engine.start_call(comm, call) }?;
+            (run, wants_shm_setup) =
+                unsafe { engine.start_call(comm, call, Some(self.tries(TRIES_PER_POLL))) }?;
             Ok(run)
         };
         let mut pause = self.shared.start_and_wait(|_| blocked_in, start, check);
@@ -123,78 +147,27 @@ impl Runtime {
         (pause.map(drop), wants_shm_setup)
     }
 
-    /// Does a barrier or, with a kernel, an input and an output, an allreduce, if it needs no schedule.
-    ///
-    /// # Safety
-    /// The buffers are alive and have `len` bytes, of whole elements.
-    #[inline(always)]
-    unsafe fn run_short(
-        &self,
-        comm: CommId,
-        data: Option<(&Kernel, *const u8, *mut u8)>,
-        len: usize,
-    ) -> Option<Result<()>> {
-        let begin = |engine: &mut Engine| {
-            engine.objects.comms.check_members(comm, &engine.worker).map_err(drop)?;
-            // SAFETY: the caller vouches for the input.
-            let input = data.map(|(_, input, _)| unsafe { std::slice::from_raw_parts(input, len) });
-            engine
-                .objects
-                .comms
-                .get(comm)
-                .is_ok_and(|comm| comm.team.begin_short(input))
-                .then_some(())
-                .ok_or(())
-        };
-        let end = |engine: &mut Engine, &(): &()| {
-            let reduction = data.map(|(kernel, _, output)| {
-                // SAFETY: the caller vouches for the output.
-                (kernel, unsafe { std::slice::from_raw_parts_mut(output, len) })
-            });
-            let outcome = match engine.objects.comms.get(comm) {
-                Ok(comm) => comm.team.end_short(reduction).map(|outcome| Ok(outcome?)),
-                Err(error) => Some(Err(error)),
-            };
-            engine.awaits_memory = outcome.is_none();
-            outcome.map(Ok)
-        };
-        let name = if data.is_some() { "MPI_Allreduce" } else { "MPI_Barrier" };
-        self.shared
-            .start_and_wait(|_| BlockingCall(name, Awaited::Collective(comm)), begin, end)
-            .ok()
-    }
-
     /// Does a collective.
     ///
     /// # Safety
     /// See [the rules for buffers](crate#buffers).
     #[inline(always)]
     pub unsafe fn collective(&self, comm: CommId, call: Call) -> Result<()> {
-        // SAFETY: the caller lends the buffers.
-        let short = unsafe {
-            match &call {
-                Call::Barrier => self.run_short(comm, None, 0),
-                Call::Allreduce { input, output, reduction: Reduction::Builtin(kernel) } => {
-                    let (input, len) = (input.as_ref().unwrap_or(output), output.len());
-                    let runs = input.run().zip(output.run()).filter(|_| {
-                        input.len() == len && len.is_multiple_of(kernel.element_size())
-                    });
-                    runs.and_then(|(input, output)| {
-                        self.run_short(comm, Some((kernel, input, output)), len)
-                    })
-                }
-                _ => None,
-            }
-        };
-        // SAFETY: likewise.
-        short.unwrap_or_else(|| unsafe { self.run_scheduled(comm, call) })
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.run_blocking(comm, &mut call.split()) }
     }
 
     /// # Safety
     /// See [the rules for buffers](crate#buffers).
     #[inline(never)]
-    unsafe fn run_scheduled(&self, comm: CommId, call: Call) -> Result<()> {
-        // SAFETY: the caller's promise is passed on.
+    unsafe fn run_blocking(&self, comm: CommId, call: &mut SplitCall) -> Result<()> {
+        if call.may_be_short()
+            // SAFETY: the caller's promise is passed on.
+            && let Some(outcome) = unsafe { self.run_if_short(comm, call) }
+        {
+            return outcome;
+        }
+        // SAFETY: likewise.
         match unsafe { self.run_call(comm, call) } {
             (outcome, false) => outcome,
             (outcome, true) => outcome.and(self.share_memory(comm)),
@@ -210,7 +183,7 @@ impl Runtime {
         })?;
         while let Some(call) = self.with_comm(comm, |comm| sharing.next(&mut comm.team))? {
             // SAFETY: the buffers are those of `sharing`, which is left alone meanwhile.
-            unsafe { self.run_call(comm, call) }.0?;
+            unsafe { self.run_call(comm, &mut call.split()) }.0?;
         }
         Ok(())
     }
@@ -221,9 +194,17 @@ impl Runtime {
     /// See [the rules for buffers](crate#buffers).
     #[inline(always)]
     pub unsafe fn start_collective(&self, comm: CommId, call: Call) -> Result<Request> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.start_split(comm, &mut call.split()) }
+    }
+
+    /// # Safety
+    /// See [the rules for buffers](crate#buffers).
+    #[inline(never)]
+    unsafe fn start_split(&self, comm: CommId, call: &mut SplitCall) -> Result<Request> {
         self.shared.with_lookups(|engine| {
             // SAFETY: the caller's promise is passed on.
-            Ok(Request::collective(unsafe { engine.start_call(comm, call) }?.0))
+            Ok(Request::collective(unsafe { engine.start_call(comm, call, None) }?.0))
         })
     }
 
@@ -251,6 +232,9 @@ impl Runtime {
     /// Waits until every rank of the communicator has called it.
     pub fn barrier(&self, comm: CommId) -> Result<()> {
         // SAFETY: a barrier has no buffers.
-        unsafe { self.collective(comm, Call::Barrier) }
+        unsafe {
+            self.try_short_collective(comm, ShortCall::BARRIER)
+                .unwrap_or_else(|| self.collective(comm, Call::Barrier))
+        }
     }
 }

@@ -4,6 +4,7 @@
 pub(crate) mod calls;
 pub(crate) mod closures;
 mod reductions;
+mod short;
 pub(crate) mod user_op;
 
 pub use calls::{CommLayout, ROOT, Role};

@@ -61,6 +61,8 @@ pub(crate) struct Comm {
     /// The other group of an intercommunicator.
     pub(crate) remote: Option<Group>,
     pub(crate) topology: Option<Arc<Topology>>,
+    /// How many blocks a neighbourhood collective receives and sends. `None` without a topology.
+    pub(crate) neighbour_counts: Option<(usize, usize)>,
     /// The partitioned requests, by their peer and their tag.
     pub(crate) partitioned: BTreeMap<(i32, i32), Pairing>,
     /// Each operation whose request was freed keeps a clone until it completes.
@@ -100,6 +102,7 @@ impl Comm {
             creations: 0,
             group,
             remote,
+            neighbour_counts: topology.as_ref().map(|topology| topology.neighbour_counts(rank)),
             topology,
             partitioned: BTreeMap::new(),
             freed_requests: Arc::default(),
@@ -121,11 +124,6 @@ impl Comm {
     #[inline]
     pub(crate) fn remote_size(&self) -> Option<u32> {
         self.remote.as_ref().map(Group::size)
-    }
-
-    /// How many blocks a neighbourhood collective receives and sends. `None` without a topology.
-    pub(crate) fn neighbour_counts(&self) -> Option<(usize, usize)> {
-        self.topology.as_ref().map(|topology| topology.neighbour_counts(self.rank))
     }
 
     /// The first of the `failed` peers that is in either group.

@@ -170,6 +170,11 @@ impl CommTable {
         Ok(&mut self.entry(id)?.comm)
     }
 
+    #[inline(always)]
+    pub(crate) fn team(&mut self, id: CommId) -> Option<&mut Team> {
+        Some(&mut self.places.get_mut(handle(id))?.entry.as_deref_mut()?.comm.team)
+    }
+
     /// Every communicator, freed ones too.
     pub(crate) fn all(&self) -> impl Iterator<Item = &Comm> {
         self.places.values().filter_map(Place::comm)

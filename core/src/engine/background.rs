@@ -198,10 +198,12 @@ impl ProgressThread {
             }
             let away = activity.is_some() && lock.activity() == activity;
             if away && (engine.has_work() || has_sleepers) {
-                engine.worker.pml.arm();
+                engine.worker.arm();
             }
             engine.worker.pml.request_full_poll();
+            engine.worker.osc().0.set_unattended(true);
             let mut happened = self.drive(&mut engine);
+            engine.worker.osc().0.set_unattended(false);
             if engine.wants_addresses() {
                 (engine, happened) = (self.shared.look_up_addresses(engine, || lock.visit()), true);
             }

@@ -15,6 +15,7 @@ pub(crate) mod hang_reporter;
 mod jobs;
 mod lookups;
 pub(crate) mod shared;
+mod sleeping_threads;
 pub(crate) mod sources;
 pub(crate) mod unwinding;
 mod wait;
@@ -29,6 +30,7 @@ use ironrail_rte::Rte;
 use rustix::time::Timespec;
 
 use self::first_failure::FirstFailure;
+use self::sleeping_threads::SleepingThreads;
 use self::sources::Sources;
 use self::wakers::Wakers;
 use crate::communicators::table::CommTable;
@@ -40,11 +42,12 @@ pub(crate) struct Engine {
     pub(crate) objects: Objects,
     pub(crate) sources: Sources<Self>,
     sleepers: Wakers,
+    sleeping_threads: SleepingThreads,
     /// Whether the background thread knows of pending work. Always so if there is no such thread.
     pub(crate) watched: bool,
     /// The background thread was woken, but left the engine to the application before it was done.
     visit_owed: bool,
-    /// A thread waits for a store to shared memory, which no wake descriptor announces.
+    /// A thread waits for a store to shared memory, which a wake descriptor may fail to announce.
     pub(crate) awaits_memory: bool,
     /// The program has called `MPI_Finalize`.
     pub(crate) finalizing: bool,
@@ -65,6 +68,7 @@ impl Engine {
             objects: Objects::new(comms),
             sources: Sources::default(),
             sleepers: Wakers::default(),
+            sleeping_threads: SleepingThreads::default(),
             watched: !has_background_thread,
             visit_owed: false,
             awaits_memory: false,

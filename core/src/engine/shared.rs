@@ -5,6 +5,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
 use crossbeam_queue::SegQueue;
 use ironrail_bml::Endpoints;
@@ -23,6 +24,9 @@ use super::yielding::Yields;
 use crate::communicators::table::CommTable;
 use crate::config::Waiting;
 use crate::lock::biased::{BiasedLock, Guard};
+
+/// What a one-sided call means by a few microseconds.
+const SHORT_SPIN: Duration = Duration::from_micros(50);
 
 /// There are none until the transports are open.
 #[derive(Default)]
@@ -130,6 +134,9 @@ impl Shared {
     /// Returns to the application, and makes sure that pending work is watched.
     #[inline(always)]
     pub(super) fn leave(&self, mut engine: Guard<'_, Engine>) {
+        if !engine.sleeping_threads.is_empty() {
+            engine.wake_threads();
+        }
         if !engine.watched && engine.has_work() {
             engine.watched = true;
             drop(engine);
@@ -151,6 +158,12 @@ impl Driver for Shared {
             },
         )
         .unwrap_or_else(|never| match never {})
+    }
+
+    #[inline]
+    fn may_spin(&self) -> bool {
+        let Waiting { spin_time, sleep_after, .. } = self.waiting;
+        !self.yields_at_once && spin_time.min(sleep_after) >= SHORT_SPIN && !self.lock.is_shared()
     }
 
     #[inline(always)]

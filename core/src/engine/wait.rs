@@ -1,5 +1,6 @@
 //! Waiting inside a call: spin, then yield the CPU, then sleep until a peer rings.
 
+use std::os::fd::OwnedFd;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -8,7 +9,7 @@ use rustix::time::ClockId;
 use smallvec::SmallVec;
 
 use super::Engine;
-use super::blocking_call::BlockingCall;
+use super::blocking_call::{Awaited, BlockingCall};
 use super::shared::Shared;
 use super::unwinding::AbortOnPanic;
 use crate::Result;
@@ -25,7 +26,7 @@ pub(super) struct Backoff(Duration);
 
 impl Backoff {
     const FIRST: Duration = Duration::from_micros(50);
-    /// For when nothing will announce the event that is awaited.
+    /// For when the wake-up can be lost, or comes from no descriptor.
     const LONGEST_UNANNOUNCED: Duration = Duration::from_millis(1);
     const LONGEST: Duration = Duration::from_millis(250);
 
@@ -47,8 +48,9 @@ pub(super) fn timespec(duration: Duration) -> Timespec {
 /// The state of a wait that did not end at once.
 struct LongWait<'a> {
     shared: &'a Shared,
-    /// `None` once it is among the rank's `blocking_calls`.
-    blocked_in: Option<BlockingCall>,
+    blocked_in: BlockingCall,
+    /// Whether that is among the rank's `blocking_calls`.
+    is_listed: bool,
     idle_since: Option<Instant>,
     /// Whether this thread is among the `waiters`.
     counted: bool,
@@ -179,7 +181,8 @@ impl<'a> LongWait<'a> {
     fn new(shared: &'a Shared, blocked_in: BlockingCall) -> Self {
         Self {
             shared,
-            blocked_in: Some(blocked_in),
+            blocked_in,
+            is_listed: false,
             idle_since: None,
             counted: false,
             armed: false,
@@ -193,6 +196,9 @@ impl<'a> LongWait<'a> {
         let shared = self.shared;
         if !std::mem::replace(&mut self.counted, true) {
             shared.waiters.fetch_add(1, Relaxed);
+        }
+        if happened && !engine.sleeping_threads.is_empty() {
+            engine.wake_threads();
         }
         if engine.wants_addresses() {
             (self.idle_since, self.armed) = (None, false);
@@ -215,26 +221,27 @@ impl<'a> LongWait<'a> {
             (self.idle_since, self.armed, self.naps) = (None, false, Backoff::new());
         }
         let idle = (!happened).then(|| self.idle_since.get_or_insert_with(Instant::now).elapsed());
-        if let Some(blocked_in) = self.blocked_in.take_if(|_| idle >= Some(NOTEWORTHY)) {
-            shared.blocking_calls().push((thread_id(), blocked_in));
+        if idle >= Some(NOTEWORTHY) && !std::mem::replace(&mut self.is_listed, true) {
+            shared.blocking_calls().push((thread_id(), self.blocked_in));
         }
         let yields =
             idle.is_some_and(|idle| shared.yields_at_once || idle >= shared.waiting.spin_time);
         let has_slept = idle.is_some_and(|idle| idle >= shared.waiting.sleep_after)
             || yields && shared.yields.are_costly();
+        let mut event = None;
         if has_slept {
             self.armed = !self.armed;
             if self.armed {
-                engine.worker.pml.arm();
+                if let Awaited::Collective(comm) = self.blocked_in.1 {
+                    engine.objects.comms.team(comm).into_iter().for_each(|team| team.arm());
+                }
+                engine.worker.arm();
                 return engine;
             }
-            // Another thread may complete our request, and no descriptor tells of that.
-            let announced = !engine.worker.is_stalled()
-                && !engine.awaits_memory
-                && engine.objects.specials.awaited == 0
-                && !shared.lock.has_been_shared();
+            event = engine.sleeping_threads.add(self.blocked_in.1);
+            let announced = !engine.worker.is_stalled() && !engine.awaits_memory && event.is_some();
             drop(engine);
-            self.sleep(announced);
+            self.sleep(event.as_deref(), announced);
         } else {
             drop(engine);
             if !yields && !shared.lock.is_wanted() {
@@ -244,6 +251,7 @@ impl<'a> LongWait<'a> {
         }
         let mut engine = shared.lock.lock();
         if has_slept {
+            event.into_iter().for_each(|event| engine.sleeping_threads.remove(event));
             engine.worker.pml.request_full_poll();
         } else {
             engine.request_full_poll_if_due();
@@ -251,10 +259,10 @@ impl<'a> LongWait<'a> {
         engine
     }
 
-    fn sleep(&mut self, announced: bool) {
+    fn sleep(&mut self, event: Option<&OwnedFd>, announced: bool) {
         // On a busy machine steady traffic sleeps too, and that must not allocate.
         let mut watched: SmallVec<[_; 16]> =
-            self.shared.wake.iter().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
+            self.shared.wake.iter().chain(event).map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
         if rustix::event::poll(&mut watched, Some(&timespec(self.naps.next(announced)))) != Ok(0) {
             self.naps = Backoff::new();
         }
@@ -263,7 +271,7 @@ impl<'a> LongWait<'a> {
 
 impl Drop for LongWait<'_> {
     fn drop(&mut self) {
-        if self.blocked_in.is_none() {
+        if self.is_listed {
             self.shared.blocking_calls().retain(|blocked_in| blocked_in.0 != thread_id());
         }
         if self.counted {

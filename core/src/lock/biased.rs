@@ -60,7 +60,6 @@ pub(crate) struct BiasedLock<T> {
     queued: AtomicU32,
     /// Counts the times that `was_entered` was found set.
     activity: AtomicU64,
-    has_been_shared: AtomicBool,
     value: UnsafeCell<T>,
 }
 
@@ -102,7 +101,6 @@ impl<T> BiasedLock<T> {
             }),
             queued: AtomicU32::new(0),
             activity: AtomicU64::new(0),
-            has_been_shared: AtomicBool::new(first == NOBODY),
             value: UnsafeCell::new(value),
         }
     }
@@ -185,7 +183,6 @@ impl<T> BiasedLock<T> {
                 (streak.next_seat, streak.length) = (Self::seat_of(&self.seats, thread), 0);
             }
         } else if self.biased_seat().thread.load(Relaxed) != thread {
-            self.has_been_shared.store(true, Relaxed);
             self.take_bias();
             let needed = LONGEST_STREAK.min(2 * streak.needed);
             *streak = Streak { thread, length: 1, needed, next_seat: NOBODY };
@@ -226,11 +223,6 @@ impl<T> BiasedLock<T> {
     /// Whether nobody has the bias now.
     pub(crate) fn is_shared(&self) -> bool {
         self.biased_seat().thread.load(Relaxed) == INSIDE
-    }
-
-    /// Whether a second application thread may ever have taken it.
-    pub(crate) fn has_been_shared(&self) -> bool {
-        self.has_been_shared.load(Relaxed)
     }
 
     /// Whether an application thread is waiting for the lock.

@@ -97,6 +97,34 @@ impl Runtime {
         }) == Some(true)
     }
 
+    /// The same for an accumulate on so many bytes, with its operands and any place for the old values.
+    ///
+    /// # Safety
+    /// As for [`Osc::try_accumulate`](ironrail_osc::Osc::try_accumulate).
+    #[inline(always)]
+    pub unsafe fn try_accumulate(
+        &self,
+        (window, rank, displacement): (Window, i32, i64),
+        update: (Update, usize),
+        buffers: (*const u8, Option<*mut u8>),
+    ) -> bool {
+        self.shared.if_biased(
+            #[inline(always)]
+            |engine| {
+                let (osc, endpoints) = engine.worker.osc();
+                // SAFETY: the caller's promise is passed on.
+                unsafe {
+                    osc.try_accumulate(
+                        endpoints,
+                        (window, rank as u32, displacement),
+                        update,
+                        buffers,
+                    )
+                }
+            },
+        ) == Some(true)
+    }
+
     /// Starts an operation. Returns it unless its buffers are free already.
     ///
     /// # Safety

@@ -11,6 +11,7 @@ use std::sync::atomic::fence;
 use ironrail_osc::{Lock, Window};
 
 use super::window::{WindowCollective, relayed};
+use crate::engine::Engine;
 use crate::{
     Address, Buffer, CommId, Completion, Error, ErrorClass, Group, Mode, PROC_NULL, Result,
     Runtime, Status,
@@ -110,12 +111,24 @@ impl Runtime {
 
     /// Opens an epoch to one rank. Without `is_taken`, no other lock may conflict.
     pub fn lock(&self, window: Window, rank: i32, lock: Lock, is_taken: bool) -> Result<()> {
+        let try_shared =
+            |engine: &mut Engine| engine.worker.osc().0.try_lock_shared(window, rank as u32);
+        if lock == Lock::Shared && is_taken && self.shared.if_biased(try_shared) == Some(true) {
+            return Ok(());
+        }
         self.real_target(window, rank)?
             .map_or(Ok(()), |rank| Ok(window.lock(&*self.shared, rank, lock, is_taken)?))
     }
 
     /// Ends the epoch to one rank.
     pub fn unlock(&self, window: Window, rank: i32) -> Result<()> {
+        let try_shared = |engine: &mut Engine| {
+            let (osc, endpoints) = engine.worker.osc();
+            osc.try_unlock_shared(endpoints, window, rank as u32)
+        };
+        if self.shared.if_biased(try_shared) == Some(true) {
+            return self.give_way(Ok(()));
+        }
         self.real_target(window, rank)?
             .map_or(Ok(()), |rank| self.give_way(window.unlock(&*self.shared, rank)))
     }

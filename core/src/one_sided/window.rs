@@ -1,15 +1,16 @@
 //! Windows: their making and freeing, and what a program can ask about them.
 
 use std::ffi::CStr;
+use std::sync::LazyLock;
 
-use ironrail_coll::{Blocks, Call};
-use ironrail_datatype::{Op, Primitive};
+use ironrail_coll::{Blocks, Call, Reduction, ShortCall, Side};
+use ironrail_datatype::{Kernel, Op, Primitive};
 use ironrail_osc::{Member, Memory, Segment, Shape, Window};
 
 use super::entry::WindowEntry;
 use crate::{
-    Buffer, CommId, Error, ErrorClass, ErrorHandler, Group, Info, Object, ObjectKind, PROC_NULL,
-    Result, Runtime, SessionId, WindowAttributes, predefined_reduction,
+    Buffer, Collective, CommId, Error, ErrorClass, ErrorHandler, Group, Info, Object, ObjectKind,
+    PROC_NULL, Result, Runtime, SessionId, WindowAttributes,
 };
 
 /// The collective acts on a window, each with a bit of its own.
@@ -80,18 +81,29 @@ impl Runtime {
 
     /// Every rank's bytes, in order of rank.
     fn gather_bytes(&self, comm: CommId, mine: &[u8]) -> Result<Vec<Vec<u8>>> {
-        let (own_len, mut lens) = (mine.len().to_ne_bytes(), vec![0usize; self.layout(comm)?.size]);
+        // The length, and as many of the bytes as most rounds have.
+        const FIRST: usize = 112;
+        const START: usize = size_of::<usize>();
+        let (mut own, mut firsts) = ([0; FIRST], vec![[0; FIRST]; self.layout(comm)?.size]);
+        let start = &mine[..mine.len().min(FIRST - START)];
+        own[..START].copy_from_slice(&mine.len().to_ne_bytes());
+        own[START..][..start.len()].copy_from_slice(start);
         let bytes = |data: &[u8]| Some(Buffer::bytes(data.as_ptr(), data.len()));
         let room = |data: &mut [u8]| Buffer::bytes(data.as_mut_ptr(), data.len());
-        let output = Blocks::Even(room(bytemuck::cast_slice_mut(&mut lens)));
-        // SAFETY: the buffers are locals, which are left alone until each call returns.
-        unsafe {
-            self.collective(comm, Call::Allgather { input: bytes(&own_len), output })?;
-            let mut all: Vec<_> = lens.iter().map(|&len| vec![0; len]).collect();
-            let output = Blocks::Each(all.iter_mut().map(|data| room(data)).collect());
-            self.collective(comm, Call::Allgather { input: bytes(mine), output })?;
-            Ok(all)
+        let output = Blocks::Even(room(firsts.as_flattened_mut()));
+        // SAFETY: the buffers are locals, which are left alone until the call returns.
+        unsafe { self.collective(comm, Call::Allgather { input: bytes(&own), output }) }?;
+        let len = |first: &[u8; FIRST]| bytemuck::pod_read_unaligned::<usize>(&first[..START]);
+        let whole =
+            firsts.iter().map(|first| Some(first[START..].get(..len(first))?.to_vec())).collect();
+        if let Some(all) = whole {
+            return Ok(all);
         }
+        let mut all: Vec<_> = firsts.iter().map(|first| vec![0; len(first)]).collect();
+        let output = Blocks::Each(all.iter_mut().map(|data| room(data)).collect());
+        // SAFETY: likewise.
+        unsafe { self.collective(comm, Call::Allgather { input: bytes(mine), output }) }
+            .map(|()| all)
     }
 
     /// A barrier that also finds out whether all ranks are doing the same. Otherwise one could
@@ -101,13 +113,27 @@ impl Runtime {
         comm: CommId,
         act: WindowCollective,
     ) -> Result<(), ironrail_osc::Error> {
+        static EITHER: LazyLock<Kernel> = LazyLock::new(|| {
+            Kernel::new(Op::BitOr, &Primitive::Byte.into()).expect("it is defined on bytes")
+        });
         let mut all = act as u8;
-        let reduction =
-            predefined_reduction(Op::BitOr, &Primitive::Byte.into()).map_err(relayed)?;
-        let call =
-            Call::Allreduce { input: None, output: Buffer::bytes(&raw mut all, 1), reduction };
+        let (input, output) = (Side::Absent, Side::Blocks(&raw mut all, 1));
+        let short = ShortCall {
+            operation: Collective::Allreduce,
+            root: 0,
+            input,
+            output,
+            kernel: Some(*EITHER),
+        };
         // SAFETY: the buffer is the local above.
-        unsafe { self.collective(comm, call) }.map_err(relayed)?;
+        let outcome = unsafe {
+            self.try_short_collective(comm, short).unwrap_or_else(|| {
+                let (output, reduction) =
+                    (Buffer::bytes(&raw mut all, 1), Reduction::Builtin(*EITHER));
+                self.collective(comm, Call::Allreduce { input: None, output, reduction })
+            })
+        };
+        outcome.map_err(relayed)?;
         match all == act as u8 {
             true => Ok(()),
             false => Err(ironrail_osc::Error::Epoch(
@@ -147,7 +173,8 @@ impl Runtime {
         let members = group.members().map(|rank| Member::new(rank, nodes.of(rank))).collect();
         let rank = self.rank_and_size(comm)?.0;
         let (shape, gather) = (Shape::new(rank, members, memory, unit), |mine: &[u8]| {
-            self.gather_bytes(comm, mine).map_err(relayed)
+            // The parent has probably set up its shared memory already.
+            self.gather_bytes(parent, mine).map_err(relayed)
         });
         // SAFETY: the caller's promise is passed on.
         let window = unsafe { Window::create(&*self.shared, shape, gather) }

@@ -8,6 +8,43 @@ use crate::requests::persistent::{PersistentRequest, Work};
 use crate::{Address, Buffer, Error, Mode, Request, Result, Runtime, error};
 
 impl Engine {
+    /// Starts a receive into one run of bytes, or a standard send that can leave at once. Otherwise it does nothing.
+    ///
+    /// # Safety
+    /// As for [`Runtime::start_persistent`].
+    #[inline(always)]
+    unsafe fn try_start(&mut self, request: Request) -> Option<()> {
+        let handle = request.handle_in(RequestKind::Persistent)?;
+        let PersistentRequest {
+            work: Work::Message(address, buffer, mode),
+            active: Request::NULL,
+            ..
+        } = self.objects.persistent.get(handle)?
+        else {
+            return None;
+        };
+        // The address names the communicator only until that is freed.
+        let (address, mode, start, len) = (*address, *mode, buffer.run()?, buffer.len());
+        // SAFETY: the caller vouches for the memory.
+        let started = unsafe {
+            match mode {
+                None if self.watched => {
+                    let pattern = self.usual_pattern(address)?;
+                    Request::message(self.worker.pml.receive(pattern, Buffer::bytes(start, len)))
+                }
+                Some(Mode::Standard) => {
+                    let (to, envelope) = self.usual_destination(address)?;
+                    let bytes = std::slice::from_raw_parts(start, len);
+                    self.worker.pml.try_send_short(to, envelope, bytes).then_some(Request::SENT)?
+                }
+                _ => return None,
+            }
+        };
+        self.objects.persistent.get(handle)?.active = started;
+        Some(())
+    }
+
+    #[inline]
     pub(crate) fn persistent_request(
         &mut self,
         request: Request,
@@ -47,7 +84,21 @@ impl Runtime {
     ///
     /// # Safety
     /// See [the rules for buffers](crate#buffers), for the buffer that it was made with.
+    #[inline]
     pub unsafe fn start_persistent(&self, request: Request) -> Result<()> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            self.shared
+                .if_biased(|engine| engine.try_start(request))
+                .flatten()
+                .map_or_else(|| self.start_any(request), Ok)
+        }
+    }
+
+    /// # Safety
+    /// As for [`start_persistent`](Self::start_persistent).
+    #[inline(never)]
+    unsafe fn start_any(&self, request: Request) -> Result<()> {
         if request.handle_in(RequestKind::Special).is_some() {
             // SAFETY: the caller's promise is passed on.
             return unsafe { self.start_partitioned(request) };
@@ -66,7 +117,7 @@ impl Runtime {
                     Work::Message(address, buffer, mode) => {
                         let (address, buffer) = (Address { comm, ..*address }, buffer.clone());
                         match *mode {
-                            Some(mode) => engine.start_send(address, buffer, mode),
+                            Some(mode) => engine.start_send(address, buffer, mode, false),
                             None => engine.start_receive(address, buffer),
                         }
                     }

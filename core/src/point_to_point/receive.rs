@@ -123,7 +123,7 @@ impl Runtime {
                 // SAFETY: the caller's promise is passed on.
                 unsafe {
                     Ok((
-                        engine.start_send(to, outgoing, Mode::Standard)?,
+                        engine.start_send(to, outgoing, Mode::Standard, true)?,
                         engine.start_receive(from, incoming)?,
                     ))
                 }
@@ -167,6 +167,7 @@ impl Runtime {
 
     /// Looks for a message, and waits for one if `block`. With `claim` the message is set aside,
     /// for [`imrecv`](Self::imrecv) alone; without, the handle is null.
+    #[inline(always)]
     pub fn probe(
         &self,
         from: Address,

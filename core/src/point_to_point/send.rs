@@ -1,6 +1,6 @@
 //! Sends in every mode.
 
-use ironrail_pml::Mode as Protocol;
+use ironrail_pml::{Mode as Protocol, SendOptions};
 
 use crate::engine::Engine;
 use crate::engine::blocking_call::{Awaited, BlockingCall};
@@ -15,6 +15,7 @@ impl Engine {
         to: Address,
         buffer: Buffer,
         mode: Mode,
+        is_awaited: bool,
     ) -> Result<Request> {
         let Some((rank, envelope)) = self.destination(to)? else {
             return Ok(Request::SENT);
@@ -28,8 +29,10 @@ impl Engine {
                 return Ok(Request::SENT);
             }
         };
+        let options = SendOptions { may_copy: true, is_awaited };
         // SAFETY: the caller's promise is passed on.
-        let started = unsafe { self.worker.pml.send(rank, envelope, buffer, protocol) }?;
+        let started =
+            unsafe { self.worker.pml.send_with(rank, envelope, buffer, protocol, options) }?;
         Ok(started.map_or(Request::SENT, Request::message))
     }
 }
@@ -55,7 +58,7 @@ impl Runtime {
     /// See [the rules for buffers](crate#buffers).
     pub unsafe fn isend(&self, to: Address, buffer: Buffer, mode: Mode) -> Result<Request> {
         // SAFETY: the caller's promise is passed on.
-        self.shared.with_lookups(|engine| unsafe { engine.start_send(to, buffer, mode) })
+        self.shared.with_lookups(|engine| unsafe { engine.start_send(to, buffer, mode, false) })
     }
 
     /// Sends, and waits for completion.
@@ -75,7 +78,7 @@ impl Runtime {
                 )
             },
             // SAFETY: the caller's promise is passed on.
-            |engine| unsafe { engine.start_send(to, buffer, mode) },
+            |engine| unsafe { engine.start_send(to, buffer, mode, true) },
             |engine, request| {
                 Some(engine.take(*request)?.and_then(|status| engine.worker.check(status)))
             },

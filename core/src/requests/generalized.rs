@@ -10,10 +10,7 @@ impl Runtime {
     /// Starts a generalized request.
     pub fn start_generalized(&self, hooks: Hooks) -> Request {
         let started = Generalized { hooks, complete: false, released: false };
-        self.shared.with(|engine| {
-            engine.objects.specials.awaited += 1;
-            engine.objects.specials.add(Special::Generalized(started))
-        })
+        self.shared.with(|engine| engine.objects.specials.add(Special::Generalized(started)))
     }
 
     /// Marks it complete. Returns its hooks if the program has freed it, so that it ends now.
@@ -25,7 +22,6 @@ impl Runtime {
                     false => Ok(()),
                 }
             })?;
-            engine.objects.specials.awaited -= 1;
             Ok(is_over.then_some(hooks))
         })
     }

@@ -30,8 +30,6 @@ pub(crate) enum Special {
 #[derive(Default)]
 pub(crate) struct Specials {
     table: Table<Special>,
-    /// Generalized requests that another thread may complete at any moment.
-    pub(crate) awaited: usize,
 }
 
 impl Specials {

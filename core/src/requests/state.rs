@@ -65,6 +65,19 @@ impl Engine {
         Ok(State::Complete(status))
     }
 
+    /// What [`state`](Self::state) does with a persistent request, in fewer steps for a send or a receive.
+    #[inline(never)]
+    fn take_persistent(&mut self, handle: u32) -> Result<State, Stale> {
+        let active = &mut self.objects.persistent.get(handle).ok_or(Stale)?.active;
+        let status = match active.as_message() {
+            Some(id) => self.worker.pml.take(id)?.map(Status::from),
+            None if *active == Request::SENT => Some(Status::SENT),
+            None => return self.state(&mut Request::new(RequestKind::Persistent, handle), true),
+        };
+        Ok(status
+            .map_or(State::Pending, |status| (*active = Request::NULL, State::Complete(status)).1))
+    }
+
     #[inline(never)]
     fn special_state(&mut self, request: &mut Request, take: bool) -> Result<State, Stale> {
         self.seek_partner(*request);
@@ -113,7 +126,11 @@ impl Engine {
             *request = Request::NULL;
             return Ok(Some(then(Status::SENT)));
         }
-        Ok(match self.state(request, take)? {
+        let state = match request.handle_in(RequestKind::Persistent) {
+            Some(handle) if take => self.take_persistent(handle),
+            _ => self.state(request, take),
+        };
+        Ok(match state? {
             State::Pending => None,
             State::Inactive => Some(then(Status::EMPTY)),
             State::Complete(status) => Some(then(status)),

@@ -1,6 +1,6 @@
 //! What a rank is waiting for, in words.
 
-use ironrail_coll::Call;
+use ironrail_coll::Operation;
 use ironrail_pml::{Context, Unmatched, Waiting};
 use ironrail_rte::Rank;
 
@@ -13,22 +13,22 @@ use crate::engine::blocking_call::{Awaited, BlockingCall};
 const SHOWN: usize = 8;
 
 #[inline(always)]
-pub(crate) fn name_of(call: &Call) -> &'static str {
-    match call {
-        Call::Barrier => "MPI_Barrier",
-        Call::Broadcast { .. } => "MPI_Bcast",
-        Call::Gather { .. } => "MPI_Gather",
-        Call::Gatherv { .. } => "MPI_Gatherv",
-        Call::Scatter { .. } => "MPI_Scatter",
-        Call::Scatterv { .. } => "MPI_Scatterv",
-        Call::Allgather { .. } => "MPI_Allgather(v)",
-        Call::Alltoall { .. } => "MPI_Alltoall(v, w)",
-        Call::Reduce { .. } => "MPI_Reduce",
-        Call::Allreduce { .. } => "MPI_Allreduce",
-        Call::ReduceScatter { .. } => "MPI_Reduce_scatter",
-        Call::ReduceScatterBlock { .. } => "MPI_Reduce_scatter_block",
-        Call::Scan { .. } => "MPI_Scan",
-        Call::Exscan { .. } => "MPI_Exscan",
+pub(crate) fn name_of(operation: Operation) -> &'static str {
+    match operation {
+        Operation::Barrier => "MPI_Barrier",
+        Operation::Broadcast => "MPI_Bcast",
+        Operation::Gather => "MPI_Gather",
+        Operation::Gatherv => "MPI_Gatherv",
+        Operation::Scatter => "MPI_Scatter",
+        Operation::Scatterv => "MPI_Scatterv",
+        Operation::Allgather | Operation::Allgatherv => "MPI_Allgather(v)",
+        Operation::Alltoall | Operation::Alltoallv => "MPI_Alltoall(v, w)",
+        Operation::Reduce => "MPI_Reduce",
+        Operation::Allreduce => "MPI_Allreduce",
+        Operation::ReduceScatter => "MPI_Reduce_scatter",
+        Operation::ReduceScatterBlock => "MPI_Reduce_scatter_block",
+        Operation::Scan => "MPI_Scan",
+        Operation::Exscan => "MPI_Exscan",
         _ => "a neighbour collective",
     }
 }

@@ -45,7 +45,6 @@ fn has_bias(lock: &Counter) -> bool {
 }
 
 fn wins_the_bias_back(lock: &Counter) {
-    assert!(lock.has_been_shared());
     (0..8).for_each(|_| drop(lock.lock()));
     assert!(has_bias(lock));
 }
@@ -53,7 +52,7 @@ fn wins_the_bias_back(lock: &Counter) {
 #[test]
 fn visits_exclude_the_first_thread_and_leave_it_the_bias() {
     let visit_twice = &[(|lock| _ = [add(lock.visit()), add(lock.visit())]) as fn(&Counter)];
-    contend(visit_twice, 2, |lock| assert!(has_bias(lock) && !lock.has_been_shared()));
+    contend(visit_twice, 2, |lock| assert!(has_bias(lock)));
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod announcement;
 mod buffer_pool;
 mod failure;
 mod flow;
+mod lone;
 mod matching;
 mod queues;
 mod request;
@@ -24,6 +25,7 @@ use self::failure::Failures;
 pub(crate) use self::flow::{Budgets, SendQueue, Unpolled};
 use self::flow::{Fetches, Notices, QueuedSends, Throttles};
 pub use self::flow::{Leaving, Notice};
+use self::lone::Lone;
 use self::matching::Posted;
 pub(crate) use self::request::Phase;
 use self::request::Requests;
@@ -56,6 +58,8 @@ pub struct NewSend {
     pub mode: Mode,
     /// Whether a copy may complete it early. The module clears this past its eager limit.
     pub may_copy: bool,
+    /// Whether the caller will make progress calls until it completes.
+    pub is_awaited: bool,
 }
 
 /// How a send ends.
@@ -98,6 +102,7 @@ pub struct Base {
     pub(crate) requests: Requests,
     pub(crate) posted: Posted,
     pub(crate) unexpected: Unexpected,
+    pub(crate) lone: Lone,
     pub(crate) peers: PeerTable<Peer>,
     /// The number of ranks that exist.
     pub(crate) processes: u32,
@@ -124,6 +129,7 @@ impl Base {
             requests: Requests::default(),
             posted: Posted::default(),
             unexpected: Unexpected::default(),
+            lone: Lone::default(),
             peers: PeerTable::default(),
             processes,
             events: VecDeque::new(),
@@ -275,6 +281,7 @@ impl Base {
         self.requests.is_empty()
             && self.posted.is_empty()
             && self.unexpected.is_empty()
+            && self.lone.message.is_none()
             && self.unexpected.held() == 0
             && self.budgets.are_whole()
             && self.queued.is_empty()

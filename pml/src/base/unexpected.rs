@@ -163,6 +163,7 @@ impl Unexpected {
     }
 
     /// The oldest message that matches.
+    #[inline]
     pub(crate) fn find(&mut self, pattern: Pattern) -> Option<u32> {
         if self.is_empty() {
             return None;
@@ -251,7 +252,7 @@ impl Base {
     pub fn arrive(&mut self, from: Rank, envelope: Envelope, payload: &[u8]) -> bool {
         match self.posted.take(envelope, &self.requests) {
             Some(request) => (self.deliver_whole(request, envelope, payload), true).1,
-            None => (self.keep((from, envelope), None, payload), false).1,
+            None => (self.keep_whole((from, envelope), payload), false).1,
         }
     }
 
@@ -293,12 +294,13 @@ impl Base {
 
     /// Keeps a message that no receive has matched, and returns its key.
     #[inline(never)]
-    fn keep(
+    pub(super) fn keep(
         &mut self,
         (peer, envelope): (Rank, Envelope),
         announcement: Option<&Announcement>,
         payload: &[u8],
     ) -> u32 {
+        self.file_lone();
         let body = match announcement {
             None => Body::Whole(Payload::of(payload, &mut self.pool)),
             Some(&announcement) => {

@@ -5,13 +5,13 @@ use ironrail_rte::Rank;
 
 use super::peer::{Arriving, Reply};
 use super::wire::{
-    Cancel, CopyWanted, Data, Eager, Fin, Gap, Header, More, Open, PutDone, PutWanted,
+    Cancel, CopyWanted, Data, Eager, Fin, Gap, Header, More, Open, PutDone, PutWanted, RestWanted,
 };
 use super::{Event, Ob1};
 use crate::base::{Arrival, Base, Notice};
 
 impl Ob1 {
-    /// Takes a whole message that is the next from a known peer, and nothing else. Returns whether it
+    /// Takes a whole message that is the next from a known peer, or a [fragment](super::fragments), and nothing else. Returns whether it
     /// completed the last receive: the next message would then be copied twice, and its receive is
     /// probably about to come.
     #[inline(always)]
@@ -25,6 +25,13 @@ impl Ob1 {
             peer.next_in = peer.next_in.wrapping_add(1);
             return Some(
                 base.arrive(frame.from, eager.envelope, frame.payload) && base.posted.is_empty(),
+            );
+        }
+        if frame.kind == More::KIND || frame.kind == Data::KIND {
+            // Built anew, or every frame would be put on the stack for the sake of this call.
+            return self.receive_fragment(
+                base,
+                Frame::new(frame.from, frame.kind, frame.header, frame.payload),
             );
         }
         None
@@ -67,6 +74,10 @@ impl Ob1 {
         header: &[u8],
         payload: &[u8],
     ) -> Option<()> {
+        // A message that has been cut short would never end.
+        if kind != More::KIND && matches!(self.peers[from].arriving, Arriving::Eager(_)) {
+            return None;
+        }
         match kind {
             Eager::KIND => {
                 let has_matched = base.arrive(from, Eager::parse(header)?.envelope, payload);
@@ -75,11 +86,16 @@ impl Ob1 {
             Open::KIND => {
                 let open = Open::parse(header).filter(|open| open.is_sound(payload.len()))?;
                 match base.announce(from, open.into(), payload) {
+                    Arrival::Matched(request) if open.is_eager() => {
+                        self.begin_eager(base, from, request, open, payload)
+                    }
                     Arrival::Matched(request) => {
                         self.start_receive(base, request, from, open, payload)
                     }
                     Arrival::Unexpected(key) => {
-                        self.peers[from].arriving = Arriving::Unexpected(key)
+                        self.peers[from].arriving = Arriving::Unexpected(key);
+                        // The receive may be about to come, and the rest would then be copied only once.
+                        self.no_receives_left = true;
                     }
                 }
             }
@@ -91,6 +107,7 @@ impl Ob1 {
                     self.store_unasked(base, key, payload);
                 }
                 Arriving::Unexpected(key) => base.append(key, payload).then_some(())?,
+                Arriving::Eager(_) => self.store_eager(base, from, payload)?,
                 Arriving::Nothing => return None,
             },
             _ => {
@@ -120,7 +137,10 @@ impl Ob1 {
                 )?;
             }
             CopyWanted::KIND => {
-                self.peers.outbox(from).copies.push_back(CopyWanted::parse(header)?)
+                self.peers.outbox(from).copies.push_back((CopyWanted::parse(header)?, false))
+            }
+            RestWanted::KIND => {
+                self.peers.outbox(from).copies.push_back((RestWanted::parse(header)?.range, true))
             }
             Fin::KIND => self.events.push_back((from, Event::Fin(Fin::parse(header)?))),
             PutWanted::KIND => {

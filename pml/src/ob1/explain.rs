@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use ironrail_bml::Endpoint;
 use ironrail_btl::{Flags, Mover, Rail, Transports};
 
-use super::route::{Route, fragment_size};
+use super::route::{Route, longest_uncut};
 
 /// What would carry a contiguous message over these rails, of which there is at least one.
 pub fn protocols(
@@ -14,7 +14,7 @@ pub fn protocols(
 ) -> Vec<(RangeInclusive<usize>, &'static str)> {
     let route = Route::new(&Endpoint::new(rails, transports), transports);
     let one_frame =
-        route.eager_limit.min(fragment_size(route.mover, route.lanes[route.primary].rail, 0));
+        route.eager_limit.min(longest_uncut(route.mover, route.lanes[route.primary].rail));
     let any = |flag| route.lanes.iter().any(|lane| lane.rail.flags.contains(flag));
     let long = match route.mover {
         Some(Mover::Caller) if any(Flags::GET) => {

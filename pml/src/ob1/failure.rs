@@ -5,6 +5,7 @@ use ironrail_rte::Rank;
 use slab::Slab;
 
 use super::Ob1;
+use super::peer::Arriving;
 use crate::base::{Base, Outcome};
 
 fn keys<T>(table: &Slab<T>, is_wanted: impl Fn(&T) -> bool) -> Vec<usize> {
@@ -16,6 +17,10 @@ impl Ob1 {
     pub(super) fn drop_peer(&mut self, base: &mut Base, endpoints: &mut Endpoints, rank: Rank) {
         let Some(peer) = self.peers.remove(rank) else { return };
         self.overtaking -= peer.gaps.kept;
+        if let Arriving::Eager(receive) = peer.arriving {
+            self.eager_receives -= 1;
+            base.fail_receive(receive.request, rank);
+        }
         self.events.retain(|event| event.0 != rank);
         for key in keys(&self.pieces, |piece| piece.peer == rank) {
             let piece = self.pieces.remove(key);

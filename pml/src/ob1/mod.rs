@@ -6,7 +6,8 @@
 //! synchronous eager    Open, More... -->   <-- Fin, at the match
 //! get                  Open, More... -->   <== get, by the receiver alone   <-- Fin
 //! put                  Open -->   <-- PutWanted   put ==>   PutDone -->   <-- Fin
-//! copied fragments     Open, More... -->   <-- CopyWanted   Data... -->   <-- Fin
+//! copied fragments     Open, More... -->   <-- RestWanted   Data... -->
+//! a piece of a get or put that cannot be registered:   <-- CopyWanted   Data... -->
 //! cancel               Open -->   Cancel -->   <-- Fin
 //! ```
 //!
@@ -17,6 +18,7 @@ mod arrival;
 mod direct;
 mod explain;
 mod failure;
+mod fragments;
 mod outbox;
 mod peer;
 mod pipeline;
@@ -25,6 +27,7 @@ mod receive;
 mod reorder;
 mod route;
 mod send;
+mod tuners;
 mod wire;
 
 use std::collections::VecDeque;
@@ -58,6 +61,8 @@ pub(crate) struct Ob1 {
     peers: Peers,
     sends: Slab<Outgoing>,
     receives: Slab<Receive>,
+    /// How many peers have an [`EagerReceive`](fragments::EagerReceive) under way.
+    eager_receives: usize,
     pieces: Slab<Piece>,
     events: VecDeque<(Rank, Event)>,
     /// What the frames count that have overtaken others, from all peers.
@@ -73,6 +78,7 @@ impl Ob1 {
             peers: Peers::default(),
             sends: Slab::new(),
             receives: Slab::new(),
+            eager_receives: 0,
             pieces: Slab::new(),
             events: VecDeque::new(),
             overtaking: 0,
@@ -104,7 +110,12 @@ unsafe impl Module for Ob1 {
         message: Announcement,
         unasked: &[u8],
     ) {
-        self.start_receive(base, request, from, Open::from(message), unasked);
+        match Open::from(message) {
+            open if open.is_eager() && unasked.len() < message.len => {
+                self.begin_eager(base, from, request, open, unasked)
+            }
+            open => self.start_receive(base, request, from, open, unasked),
+        }
     }
 
     fn notify(&mut self, _: &mut Base, to: Rank, notice: Notice) {
@@ -133,7 +144,7 @@ unsafe impl Module for Ob1 {
     }
 
     fn is_flushed(&self) -> bool {
-        self.receives.is_empty()
+        self.receives.is_empty() && self.eager_receives == 0
     }
 
     fn is_clean(&self) -> bool {
@@ -144,7 +155,7 @@ unsafe impl Module for Ob1 {
                 && lanes.all(|lane| lane.pieces_in_flight == 0)
         };
         self.sends.is_empty()
-            && self.receives.is_empty()
+            && self.is_flushed()
             && self.pieces.is_empty()
             && self.overtaking == 0
             && self.peers.iter().all(|(_, peer)| is_idle(peer))

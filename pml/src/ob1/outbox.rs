@@ -93,6 +93,9 @@ impl Ob1 {
                 Reply::CopyWanted(wanted) => {
                     route.on_quickest(|lane| send_header(transports, lane.rail, wanted))
                 }
+                Reply::RestWanted(wanted) => {
+                    route.on_quickest(|lane| send_header(transports, lane.rail, wanted))
+                }
                 Reply::PutWanted(wanted) => {
                     route.on_quickest(|lane| send_header(transports, lane.rail, wanted))
                 }

@@ -8,10 +8,11 @@ use ironrail_btl::{Rail, Shortcut};
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
+use super::fragments::EagerReceive;
 use super::pipeline::Operation;
 use super::reorder::{Early, Gaps};
-use super::route::{Route, fragment_size};
-use super::wire::{CopyWanted, FIRST_SEQUENCE, Fin, PutDone, PutWanted};
+use super::route::{Route, longest_uncut};
+use super::wire::{CopyWanted, FIRST_SEQUENCE, Fin, PutDone, PutWanted, RestWanted};
 use crate::base::{Base, Notice, SendQueue};
 use crate::{Envelope, Protocol, Tally};
 
@@ -20,6 +21,7 @@ use crate::{Envelope, Protocol, Tally};
 pub(super) enum Reply {
     Fin(Fin),
     CopyWanted(CopyWanted),
+    RestWanted(RestWanted),
     PutWanted(PutWanted),
     Notice(Notice),
     /// It must follow the data, so it takes the same rail.
@@ -32,6 +34,7 @@ pub(super) enum Arriving {
     Nothing,
     Unexpected(u32),
     Matched(u32),
+    Eager(EagerReceive),
 }
 
 /// The rail for a message that can leave at once, and the most that it may hold.
@@ -72,7 +75,8 @@ pub(super) struct Peer {
     /// Receives with pieces that no rail has claimed.
     pub(super) pulls: VecDeque<u32>,
     pub(super) operations: VecDeque<Operation>,
-    pub(super) copies: VecDeque<CopyWanted>,
+    /// With whether each ends its send.
+    pub(super) copies: VecDeque<(CopyWanted, bool)>,
     /// Whether the peer is in [`Peers::waiting`].
     listed: bool,
 }
@@ -133,7 +137,7 @@ impl Peer {
         let route = self.route.as_ref().filter(|_| !self.is_sending() && queue.is_clear());
         self.direct = route.map(|route| {
             let rail = route.lanes[route.primary].rail;
-            Direct { rail, limit: route.eager_limit.min(fragment_size(route.mover, rail, 0)) }
+            Direct { rail, limit: route.eager_limit.min(longest_uncut(route.mover, rail)) }
         });
         // With several rails, the direct one may have changed.
         if self.direct.is_none() || route.is_some_and(|route| route.lanes.len() > 1) {

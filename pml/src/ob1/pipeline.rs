@@ -12,6 +12,7 @@ use ironrail_rte::Rank;
 
 use super::Ob1;
 use super::peer::Reply;
+use super::protocol_tuner::Setting;
 use super::receive::Receive;
 use super::route::{Lane, Route};
 use super::wire::{PutDone, PutWanted};
@@ -66,7 +67,7 @@ impl Receive {
     }
 
     fn key(&self, lane: usize) -> Key {
-        self.keys[(self.open.keyed_rails & ((1 << lane) - 1)).count_ones() as usize]
+        self.keys[(u32::from(self.open.keyed_rails) & ((1 << lane) - 1)).count_ones() as usize]
     }
 
     /// Widens the unclaimed range into the head and the tail, so that both ends are aligned.
@@ -131,7 +132,6 @@ impl Ob1 {
     /// Decides how to fetch a message whose sender offered its address.
     pub(super) fn choose_method(&mut self, base: &Base, endpoints: &mut Endpoints, key: u32) {
         let peer = self.receives[key as usize].peer;
-        let is_alone = self.receives.len() == 1;
         let receive = &mut self.receives[key as usize];
         let buffer = base.buffer(receive.request);
         let route = self.peers[peer].route_mut();
@@ -147,12 +147,24 @@ impl Ob1 {
             receive.method = best.unwrap_or(Method::Copy);
             if best == Some(Method::Get)
                 && route.mover == Some(Mover::Caller)
-                && is_alone
                 && self.times_protocols
             {
-                let (now, is_exchange) = (base.now(), !self.sends.is_empty());
-                receive.method = route.tuner(receive.open.len, is_exchange).choose(now);
-                receive.timed_from = Some((now, is_exchange));
+                // In an exchange, our own message may be over already.
+                let has_sent_long = std::mem::take(&mut route.has_sent_long);
+                let setting = match receive.open.is_awaited {
+                    _ if !self.sends.is_empty() => Setting::Exchange,
+                    1.. => Setting::SenderWaits,
+                    0 if has_sent_long => Setting::Exchange,
+                    0 => Setting::SenderMayLeave,
+                };
+                // A method shows its worth in an exchange only if both ranks use it, so one follows the other.
+                if setting == Setting::Exchange && peer < endpoints.transports().rank() {
+                    receive.method = if route.was_copied { Method::Copy } else { Method::Get };
+                } else {
+                    let (method, batch) =
+                        route.tuners.choose(receive.open.len, setting, || base.now());
+                    (receive.method, receive.batch) = (method, Some(batch));
+                }
             }
             if receive.method != Method::Copy {
                 receive.align(start.addr(), alignment);
@@ -162,8 +174,7 @@ impl Ob1 {
                 return self.peers.outbox(peer).pulls.push_back(key);
             }
         }
-        let range = receive.unclaimed.clone();
-        self.ask_for_copy(key, range);
+        self.ask_for_rest(key);
     }
 
     /// Gives pieces of the peer's messages to the rails that have room.
@@ -256,7 +267,7 @@ impl Ob1 {
             let remote = Remote { address: wanted.address, key: Key(wanted.key) };
             peer.operations.push_back(Operation { piece, local: local as usize, len, remote });
         } else {
-            peer.copies.push_back(wanted.range);
+            peer.copies.push_back((wanted.range, false));
             peer.replies
                 .push_back(Reply::PutDone(PutDone { piece: wanted.piece, landed: 0 }, rail));
         }

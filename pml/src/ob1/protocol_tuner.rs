@@ -2,8 +2,9 @@
 //!
 //! Which is faster on shared memory depends on how near the cores are, on what pinning a page
 //! costs, and on where the program left the data. So the faster method leads, and now and then the
-//! other gets a few messages: seldom while nothing changes, and soon once the leader's time does.
+//! other gets a few messages: seldom while nothing changes, and soon once the leader's speed changes.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::pipeline::Method;
@@ -12,6 +13,8 @@ use super::pipeline::Method;
 /// have paid for the caches that the other method left.
 const TRIAL: usize = 8;
 const DISCARDED: usize = 2;
+/// In an exchange so many more come first, untimed, while the peer follows.
+const LEAD_IN: u32 = 2;
 /// A method also slows what the program does next with the data, so a message costs the time until
 /// the next one begins, unless that is more than so many times its own.
 const AFTERMATH: u32 = 8;
@@ -21,10 +24,11 @@ const SHORTEST_GAP: u32 = 100;
 const LONGEST_GAP: u32 = 1600;
 /// The challenger must take less than this percentage of the leader's time.
 const MARGIN: u64 = 92;
-/// The same for get in an exchange. There it wins only by not waiting for a sender that is away.
-const EXCHANGE_MARGIN: u64 = 60;
-/// A change of the leader's time to this percentage, or from it, brings the next trial forward.
-const UPHEAVAL: u64 = 125;
+/// A challenger whose time is beyond this percentage of what would win is far behind.
+const FAR_BEHIND: u64 = 125;
+/// The leader's time, as a percentage of that at the last trial. Outside this range the program or the cores have
+/// changed, which brings the next trial forward.
+const STEADY: RangeInclusive<u64> = 78..=160;
 
 /// Costs stop here, so that their percentages cannot overflow.
 const DEAREST: u64 = 1 << 48;
@@ -46,11 +50,21 @@ impl Costs {
     }
 }
 
-/// The measurements for the messages of one peer whose lengths have one highest bit, and which either
-/// all cross a long message of ours or all do not.
+/// What else goes on while a message moves.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Setting {
+    /// Its sender is in a blocking call.
+    SenderWaits,
+    /// Its sender may be computing, and only a get does not wait for that to end.
+    SenderMayLeave,
+    /// It crosses a long message of ours, so neither rank is free to help with the other's get.
+    Exchange,
+}
+
+/// The measurements for the messages of one peer in one setting, whose lengths have one highest bit.
 #[derive(Clone)]
 pub(super) struct ProtocolTuner {
-    is_exchange: bool,
+    lead_in: u32,
     leader: Method,
     leading: Costs,
     challenging: Costs,
@@ -59,17 +73,17 @@ pub(super) struct ProtocolTuner {
     gap: u32,
     /// Messages since the last trial.
     age: u32,
-    /// The last message's method, length, start and duration, if it had the rail to itself.
+    /// The last message's method, length, start and duration.
     last: Option<(Method, usize, Duration, Duration)>,
 }
 
 impl ProtocolTuner {
-    /// In an exchange neither rank is free to help with the other's get, so copying leads at first.
-    pub(super) fn new(is_exchange: bool) -> Self {
-        let leader = if is_exchange { Method::Copy } else { Method::Get };
+    /// Copying leads at first where the sender is at hand, since it is the faster for freshly written data.
+    pub(super) fn new(setting: Setting) -> Self {
+        let leader = if setting == Setting::SenderMayLeave { Method::Get } else { Method::Copy };
         let (leading, challenging) = Default::default();
         Self {
-            is_exchange,
+            lead_in: if setting == Setting::Exchange { LEAD_IN } else { 0 },
             leader,
             leading,
             challenging,
@@ -80,31 +94,26 @@ impl ProtocolTuner {
         }
     }
 
-    fn margin(&self) -> u64 {
-        match self.leader {
-            _ if !self.is_exchange => MARGIN,
-            Method::Copy => EXCHANGE_MARGIN,
-            _ => 100,
-        }
-    }
-
     fn challenger(&self) -> Method {
         if self.leader == Method::Get { Method::Copy } else { Method::Get }
     }
 
     /// The method for a message that begins `now`.
     pub(super) fn choose(&mut self, now: Duration) -> Method {
-        if let Some((method, len, start, took)) = self.last.take() {
+        let leads_in = (self.gap + 1..=self.gap + self.lead_in).contains(&self.age);
+        if let Some((method, len, start, took)) = self.last.take().filter(|_| !leads_in) {
             let costs =
                 if method == self.leader { &mut self.leading } else { &mut self.challenging };
             let cost = ((now - start).min(took * AFTERMATH).as_nanos() << 20) / len as u128;
             costs.latest[costs.count % TRIAL] = cost.min(DEAREST.into()) as u64;
             costs.count += 1;
         }
-        if self.age == self.gap + TRIAL as u32 || self.is_hopeless() {
+        if self.age == self.gap + self.lead_in + TRIAL as u32 || self.is_hopeless() {
             self.judge();
         }
-        let has_changed = |(now, then): (u64, u64)| 100 * now.max(then) > UPHEAVAL * now.min(then);
+        let has_changed = |(now, then): (u64, u64)| {
+            (100 * now).checked_div(then).is_some_and(|it| !STEADY.contains(&it))
+        };
         if (FIRST_GAP..self.gap).contains(&self.age)
             && self.leading.usual().zip(self.settled_at).is_some_and(has_changed)
         {
@@ -118,7 +127,7 @@ impl ProtocolTuner {
     fn is_hopeless(&self) -> bool {
         let Costs { latest, count } = self.challenging;
         let is_behind = |usual| {
-            latest[..count].iter().all(|&cost| 100 * 100 * cost > UPHEAVAL * self.margin() * usual)
+            latest[..count].iter().all(|&cost| 100 * 100 * cost > FAR_BEHIND * MARGIN * usual)
         };
         count == DISCARDED + 1 && self.leading.usual().is_some_and(is_behind)
     }
@@ -128,20 +137,20 @@ impl ProtocolTuner {
         let ratio = challenging
             .usual()
             .zip(self.leading.usual())
-            .and_then(|(new, old)| (100 * 100 * new).checked_div(self.margin() * old));
+            .and_then(|(new, old)| (100 * 100 * new).checked_div(MARGIN * old));
         self.gap = match ratio {
             Some(..100) => {
                 (self.leader, self.leading) = (self.challenger(), challenging);
                 SHORTEST_GAP
             }
-            Some(..UPHEAVAL) => 2 * self.gap.max(SHORTEST_GAP),
+            Some(..FAR_BEHIND) => 2 * self.gap.max(SHORTEST_GAP),
             _ => 8 * self.gap.max(SHORTEST_GAP),
         }
         .min(LONGEST_GAP);
         (self.settled_at, self.age) = (self.leading.usual(), 0);
     }
 
-    /// Takes in the times of a message that had the rail to itself.
+    /// Takes in the times of the message that it last chose for.
     pub(super) fn record(&mut self, method: Method, len: usize, start: Duration, end: Duration) {
         self.last = Some((method, len, start, end - start));
     }
@@ -171,16 +180,16 @@ mod tests {
 
     #[test]
     fn the_faster_method_takes_nearly_every_message_and_a_change_is_followed() {
-        let mut tuner = ProtocolTuner::new(false);
+        let mut tuner = ProtocolTuner::new(Setting::SenderMayLeave);
         assert!((1..150).contains(&copied(&mut tuner, 10_000, 70, 95)));
-        assert!(copied(&mut tuner, 400, 53, 41) > 250);
+        assert!(copied(&mut tuner, 2000, 53, 41) > 250);
         assert!(copied(&mut tuner, 10_000, 53, 41) > 9850);
         assert!(copied(&mut tuner, 400, 70, 160) < 150);
     }
 
     #[test]
     fn without_timings_get_keeps_the_lead() {
-        let mut tuner = ProtocolTuner::new(false);
+        let mut tuner = ProtocolTuner::new(Setting::SenderMayLeave);
         assert!((0..10_000).filter(|_| tuner.choose(Duration::ZERO) == Method::Copy).count() < 150);
     }
 }

@@ -1,7 +1,6 @@
 //! A receive from its match to its completion: stores the bytes that come in frames.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use ironrail_btl::Key;
 use ironrail_rte::Rank;
@@ -9,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::peer::{Arriving, Reply};
 use super::pipeline::Method;
-use super::wire::{CopyWanted, Fin, Open};
+use super::wire::{CopyWanted, Fin, Open, RestWanted};
 use super::{Event, Ob1};
 use crate::base::Base;
 
@@ -36,8 +35,10 @@ pub(super) struct Receive {
     pub(super) pieces: usize,
     /// Whether a rail's counters have it as a message.
     pub(super) counted: bool,
-    /// When its method was chosen, if that was by a tuner, and whether we were sending too.
-    pub(super) timed_from: Option<(Duration, bool)>,
+    /// The batch in which it is timed, if a tuner chose its method.
+    pub(super) batch: Option<u32>,
+    /// Whether the sender waits to hear that all has come.
+    pub(super) owes_fin: bool,
 }
 
 impl Ob1 {
@@ -67,7 +68,8 @@ impl Ob1 {
             undecided: open.address != 0 && !wanted.is_empty(),
             pieces: 0,
             counted: false,
-            timed_from: None,
+            batch: None,
+            owes_fin: !middle.is_empty(),
         }) as u32;
         if unasked.len() < open.unasked_len() {
             self.peers[peer].arriving = Arriving::Matched(key);
@@ -75,7 +77,7 @@ impl Ob1 {
         if middle.is_empty() {
             self.send_fin(peer, open);
         } else if open.address == 0 && !wanted.is_empty() {
-            self.ask_for_copy(key, wanted);
+            self.ask_for_rest(key);
         }
         self.store_unasked(base, key, bytes);
     }
@@ -98,6 +100,14 @@ impl Ob1 {
             self.events.push_back((receive.peer, Event::ChooseMethod(key)));
         }
         self.finish_receive_if_done(base, key);
+    }
+
+    /// Asks for all that is missing, which lets the send complete as soon as that has left.
+    pub(super) fn ask_for_rest(&mut self, key: u32) {
+        let receive = &mut self.receives[key as usize];
+        let range = receive.ask(key, receive.unclaimed.clone());
+        receive.owes_fin = false;
+        self.peers.outbox(receive.peer).replies.push_back(Reply::RestWanted(RestWanted { range }));
     }
 
     pub(super) fn ask_for_copy(&mut self, key: u32, range: Range<usize>) {
@@ -131,18 +141,12 @@ impl Ob1 {
         {
             return;
         }
-        let Receive { request, peer, open, method, timed_from, .. } =
+        let Receive { request, peer, open, batch, owes_fin, .. } =
             self.receives.remove(key as usize);
-        if let Some((start, is_exchange)) = timed_from.filter(|_| self.receives.is_empty()) {
-            let end = base.now();
-            self.peers[peer].route_mut().tuner(open.len, is_exchange).record(
-                method,
-                open.len as usize,
-                start,
-                end,
-            );
+        if let Some(batch) = batch {
+            self.peers[peer].route_mut().tuners.finish(batch, || base.now());
         }
-        if !open.middle().is_empty() {
+        if owes_fin {
             self.send_fin(peer, open);
         }
         base.complete_receive(request, open.envelope, open.len as usize);

@@ -6,24 +6,28 @@ use std::time::Duration;
 use ironrail_bml::{Endpoint, Endpoints, Error};
 use ironrail_btl::{Busy, Flags, Mover, Rail, Transports};
 use ironrail_rte::Rank;
-use rustc_hash::FxHashMap;
 
-use super::protocol_tuner::ProtocolTuner;
+use super::tuners::Tuners;
 use crate::report::Counters;
 
-/// Where processors copy frames in and out, no message is cut finer than this for overlap's sake.
-const FINEST_FRAGMENT: usize = 8 << 10;
+/// Where processors copy frames in and out, a message up to this long is not cut for overlap's sake.
+const LONGEST_UNCUT: usize = 12 << 10;
+
+/// The longest message that goes in one frame.
+pub(super) fn longest_uncut(mover: Option<Mover>, rail: Rail) -> usize {
+    rail.max_send_size.min(if mover == Some(Mover::Caller) { LONGEST_UNCUT } else { usize::MAX })
+}
 
 /// The most bytes in one frame of a message of `len`. Where the two processors' copies overlap, the
 /// best size grows with the root of the length: the first frame delays, and each one costs.
+#[inline]
 pub(super) fn fragment_size(mover: Option<Mover>, rail: Rail, len: usize) -> usize {
-    match mover {
-        Some(Mover::Caller) if len > 2 * FINEST_FRAGMENT => {
-            (64 << len.next_power_of_two().ilog2().div_ceil(2)).min(rail.max_send_size)
-        }
-        Some(Mover::Caller) => FINEST_FRAGMENT.min(rail.max_send_size),
-        _ => rail.max_send_size,
+    if mover != Some(Mover::Caller) || len <= LONGEST_UNCUT {
+        return rail.max_send_size;
     }
+    let best = (64 << len.next_power_of_two().ilog2().div_ceil(2)).min(rail.max_send_size);
+    // Equal parts, on whole cache lines.
+    len.div_ceil(len.div_ceil(best)).next_multiple_of(64).min(best)
 }
 
 /// A rail, and this peer's use of it.
@@ -78,7 +82,13 @@ pub(super) struct Route {
     pub(super) rdma_alignment: Option<usize>,
     /// Who moves the bytes of a put or get, if there is only one rail.
     pub(super) mover: Option<Mover>,
-    tuners: FxHashMap<(u32, bool), ProtocolTuner>,
+    pub(super) tuners: Tuners,
+    /// A bit for each power of two of length: whether the peer asked for fragments of our last such message.
+    asks_for_fragments: u64,
+    /// Whether a long message has left since the peer's last one came.
+    pub(super) has_sent_long: bool,
+    /// Whether the peer asked for fragments of our last message that it could get.
+    pub(super) was_copied: bool,
 }
 
 impl Route {
@@ -108,7 +118,10 @@ impl Route {
             rndv_eager_limit: 0,
             rdma_alignment: rdma.map(|rail| transports.properties(rail).buffer_alignment).max(),
             mover: (rails().len() == 1).then(|| transports.mover(endpoint.primary_rail())),
-            tuners: FxHashMap::default(),
+            tuners: Tuners::default(),
+            asks_for_fragments: 0,
+            has_sent_long: false,
+            was_copied: true,
         };
         route.follow(endpoint, transports);
         route
@@ -129,11 +142,19 @@ impl Route {
         self.rdma_alignment.map(|alignment| 2 * alignment - 1)
     }
 
-    /// The tuner for the peer's messages of about this length.
-    pub(super) fn tuner(&mut self, len: u64, is_exchange: bool) -> &mut ProtocolTuner {
-        self.tuners
-            .entry((len.ilog2(), is_exchange))
-            .or_insert_with(|| ProtocolTuner::new(is_exchange))
+    /// Whether the start of a message of `len` bytes should go ahead in frames, while the peer's answer travels.
+    pub(super) fn sends_ahead(&self, len: usize) -> bool {
+        match self.mover {
+            Some(Mover::Caller) => self.asks_for_fragments >> len.ilog2() & 1 != 0,
+            mover => mover == Some(Mover::Peer),
+        }
+    }
+
+    /// Notes how the peer has taken a message that it could get.
+    pub(super) fn note_method(&mut self, len: u64, is_copied: bool) {
+        (self.has_sent_long, self.was_copied) = (true, is_copied);
+        self.asks_for_fragments &= !(1 << len.ilog2());
+        self.asks_for_fragments |= u64::from(is_copied) << len.ilog2();
     }
 
     /// Tries the primary lane, and then those that are as quick, until one is not busy.

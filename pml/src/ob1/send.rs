@@ -10,10 +10,14 @@ use smallvec::SmallVec;
 
 use super::Ob1;
 use super::outbox::send_header;
-use super::route::fragment_size;
-use super::wire::{Cancel, Data, Fin, Header, More, Open};
+use super::route::{Route, fragment_size};
+use super::wire::{Cancel, CopyWanted, Data, Fin, Header, More, Open};
 use crate::base::{Base, Leaving, Mode, NewSend, Outcome};
 use crate::{Buffer, Envelope, Error, Protocol, RequestId};
+
+/// While it also receives, a rank that copies both ways sends no more fragments than this between two
+/// polls. The cells that it reads are then still in its cache when it fills them again.
+const FRAGMENTS_PER_TURN: usize = 16;
 
 pub(super) struct Outgoing {
     pub(super) request: u32,
@@ -117,9 +121,10 @@ impl Ob1 {
             // SAFETY: the caller's promise is passed on.
             unsafe { base.enqueue(send) }
         } else {
+            let is_awaited = send.is_awaited;
             // SAFETY: likewise.
             let (id, leaving) = unsafe { base.start_send(send) };
-            self.begin_send(base, endpoints, to, leaving);
+            self.begin_send(base, endpoints, (to, is_awaited), leaving);
             Some(id)
         };
         self.send_ordered(base, endpoints, to);
@@ -134,7 +139,7 @@ impl Ob1 {
         &mut self,
         base: &mut Base,
         endpoints: &mut Endpoints,
-        peer: Rank,
+        (peer, is_awaited): (Rank, bool),
         leaving: Leaving,
     ) {
         let Leaving { request, mode, is_withheld, may_copy, copy } = leaving;
@@ -159,7 +164,8 @@ impl Ob1 {
             None => open.head = len.min(route.rndv_eager_limit) as u32,
             Some((start, edge)) => {
                 (open.address, open.head, open.tail) = (start as u64, edge as u32, edge as u32);
-                if route.mover == Some(Mover::Peer) && !is_withheld {
+                open.is_awaited = is_awaited.into();
+                if route.sends_ahead(len) && !is_withheld {
                     open.head = route.rndv_eager_limit.min(len / 2).max(edge) as u32;
                 }
                 for (index, lane) in route.lanes.iter().enumerate() {
@@ -219,7 +225,7 @@ impl Ob1 {
             } else if base.can_send(to)
                 && let Some(leaving) = base.next_send(to)
             {
-                self.begin_send(base, endpoints, to, leaving);
+                self.begin_send(base, endpoints, (to, false), leaving);
                 continue;
             } else {
                 break;
@@ -315,19 +321,21 @@ impl Ob1 {
     /// Returns whether a frame left.
     pub(super) fn send_copies(
         &mut self,
-        base: &Base,
+        base: &mut Base,
         endpoints: &mut Endpoints,
         key: Rank,
     ) -> bool {
-        let peer = &mut self.peers[key];
-        let Some(route) = &mut peer.route else {
+        let Some(Route { lanes, mover, .. }) = &self.peers[key].route else {
             return false;
         };
-        let (mut happened, mut busy_in_a_row) = (false, 0);
-        let lanes = route.lanes.len();
-        for index in (0..lanes).cycle() {
+        let takes_turns = *mover == Some(Mover::Caller) && !self.receives.is_empty();
+        let most = if takes_turns { FRAGMENTS_PER_TURN } else { usize::MAX };
+        let (mut happened, mut busy_in_a_row, lanes) = (false, 0, lanes.len());
+        for index in (0..lanes).cycle().take(most) {
+            let peer = &mut self.peers[key];
+            let route = peer.route.as_mut().expect("it was there a moment ago");
             let lane = &mut route.lanes[index];
-            let Some(copy) = peer.copies.front_mut().filter(|_| busy_in_a_row < lanes) else {
+            let Some((copy, _)) = peer.copies.front_mut().filter(|_| busy_in_a_row < lanes) else {
                 break;
             };
             let send = self.sends.get(copy.send as usize).filter(|send| send.peer == key);
@@ -352,8 +360,12 @@ impl Ob1 {
             copy.offset += len as u64;
             copy.len -= len as u64;
             lane.counters[Protocol::Copy].add(copy.len == 0, len);
-            if copy.len == 0 {
-                peer.copies.pop_front();
+            if copy.len == 0
+                && let Some((CopyWanted { send, .. }, true)) = peer.copies.pop_front()
+                && self.answer_send(base, endpoints, (key, send), Outcome::Sent, true).is_none()
+            {
+                endpoints.fail_peer(key, ironrail_bml::Error::Garbled(key));
+                break;
             }
         }
         happened
@@ -366,14 +378,27 @@ impl Ob1 {
         peer: Rank,
         fin: Fin,
     ) -> Option<()> {
-        let send = self
-            .sends
-            .get_mut(fin.send as usize)
-            .filter(|send| send.peer == peer && send.awaits_fin)?;
+        let outcome = if fin.cancelled == 0 { Outcome::Sent } else { Outcome::Cancelled };
+        self.answer_send(base, endpoints, (peer, fin.send), outcome, false)
+    }
+
+    /// The peer needs no more of a send than what leaves unasked. Returns `None` if it has no such send.
+    fn answer_send(
+        &mut self,
+        base: &mut Base,
+        endpoints: &mut Endpoints,
+        (peer, key): (Rank, u32),
+        outcome: Outcome,
+        is_copied: bool,
+    ) -> Option<()> {
+        let send =
+            self.sends.get_mut(key as usize).filter(|send| send.peer == peer && send.awaits_fin)?;
         send.awaits_fin = false;
+        if send.open.address != 0 {
+            self.peers[peer].route_mut().note_method(send.open.len, is_copied);
+        }
         if send.has_left() {
-            let outcome = if fin.cancelled == 0 { Outcome::Sent } else { Outcome::Cancelled };
-            self.end_send(base, endpoints, fin.send, outcome);
+            self.end_send(base, endpoints, key, outcome);
         }
         Some(())
     }

@@ -68,7 +68,9 @@ headers! {
         /// The sender's name for the message.
         send: u32,
         /// The rails on which the message is registered for get.
-        keyed_rails: u16,
+        keyed_rails: u8,
+        /// Non-zero if the sender stays in a call until the send is complete.
+        is_awaited: u8,
         /// 0, [`Open::FIN`] or [`Open::WITHHELD`].
         fin: u16,
     }
@@ -122,6 +124,11 @@ headers! {
         landed: u32,
     }
 
+    /// Asks for all that the receiver still needs in [`Data`] frames. No [`Fin`] follows.
+    11 RestWanted {
+        range: CopyWanted,
+    }
+
     /// Stops or restarts the sender's messages: see [`reorder`](super::reorder).
     10 Gap {
         /// How often that has been asked. An odd number stops them.
@@ -131,7 +138,8 @@ headers! {
 
 pin_layout!(Eager, size = 16, { sequence: 0, envelope: 4 });
 pin_layout!(Open, size = 48, {
-    sequence: 0, envelope: 4, len: 16, address: 24, head: 32, tail: 36, send: 40, keyed_rails: 44, fin: 46,
+    sequence: 0, envelope: 4, len: 16, address: 24, head: 32, tail: 36, send: 40, keyed_rails: 44, is_awaited: 45,
+    fin: 46,
 });
 pin_layout!(More, size = 4, { sequence: 0 });
 pin_layout!(Cancel, size = 20, { sequence: 0, envelope: 4, send: 16 });
@@ -140,6 +148,7 @@ pin_layout!(CopyWanted, size = 24, { send: 0, receive: 4, offset: 8, len: 16 });
 pin_layout!(Data, size = 16, { receive: 0, offset: 8 });
 pin_layout!(PutWanted, size = 48, { range: 0, address: 24, key: 32, piece: 40, rail: 44 });
 pin_layout!(PutDone, size = 8, { piece: 0, landed: 4 });
+pin_layout!(RestWanted, size = 24, { range: 0 });
 pin_layout!(Gap, size = 8, { changes: 0 });
 
 impl Header for Notice {
@@ -167,7 +176,12 @@ impl From<Open> for Announcement {
                 Open::WITHHELD => Answer::Withheld,
                 _ => Answer::AtMatch,
             },
-            details: [open.address, u64::from(open.keyed_rails) << 32 | u64::from(open.tail)],
+            details: [
+                open.address,
+                u64::from(open.is_awaited) << 40
+                    | u64::from(open.keyed_rails) << 32
+                    | u64::from(open.tail),
+            ],
         }
     }
 }
@@ -181,7 +195,8 @@ impl From<Announcement> for Open {
             address,
             tail: rest as u32,
             send: message.send,
-            keyed_rails: (rest >> 32) as u16,
+            keyed_rails: (rest >> 32) as u8,
+            is_awaited: (rest >> 40) as u8,
             fin: (message.answer != Answer::None).into(),
             ..Self::zeroed()
         };
@@ -207,6 +222,11 @@ impl Open {
             && self.address.checked_add(self.len).is_some()
             && (!self.is_withheld() || self.unasked_len() == 0 && self.address == 0)
             && (self.keys_len()..=self.unasked_len()).contains(&payload)
+    }
+
+    /// Whether all of it comes unasked and in order, and it needs no answer.
+    pub(super) fn is_eager(&self) -> bool {
+        !self.wants_fin() && self.preamble_len() == 0 && u64::from(self.head) == self.len
     }
 
     pub(super) fn wants_fin(&self) -> bool {

@@ -149,7 +149,7 @@ fn the_explanation_follows_the_settings() {
     let usual = here("--mca btl_eager_limit 20000");
     for part in [
         "rail sm:",
-        "8193 to 20000 bytes: eager",
+        "12289 to 20000 bytes: eager",
         "20001 bytes and more: get",
         "not tcp lo: sm reaches every rank",
     ] {

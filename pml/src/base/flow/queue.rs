@@ -233,7 +233,7 @@ impl Base {
     /// # Safety
     /// The buffer's memory stays alive and unchanged until the send completes.
     pub unsafe fn enqueue(&mut self, send: NewSend) -> Option<RequestId> {
-        let NewSend { to: peer, envelope, buffer, mode, may_copy } = send;
+        let NewSend { to: peer, envelope, buffer, mode, may_copy, .. } = send;
         let len = buffer.len();
         self.queued.count += 1;
         let (data, id) = if may_copy && self.budgets.affords(len) {
