@@ -1,7 +1,7 @@
 # make                       build the program and the library
 # make install PREFIX=DIR    install them, with the header and the MPI commands (also: DESTDIR)
 # make test                  install missing Debian packages, and run every test
-# make compare               time Ironrail beside other MPI libraries (OPTIONS go to bench/compare)
+# make compare               time every kind of call beside other MPI libraries (OPTIONS go to bench/compare)
 # make conformance           run outside MPI test suites (ONLY='sm/coll mpi4py' selects some)
 #
 # PROFILE names the cargo profile. CARGO and CARGO_TARGET_DIR are honoured.
