@@ -11,6 +11,8 @@ use ironrail_btl::{RegionHandle, SharedRegion};
 use rustc_hash::FxHashMap;
 
 const CHUNK: usize = 1 << 20;
+/// A chunk and its descriptor are kept for good, so there are few.
+const MOST_CHUNKS: usize = 8;
 /// Longer memory gets a region of its own, of which each rank reserves its part.
 const LONGEST_BLOCK: usize = 256 << 10;
 const SHORTEST_BLOCK: usize = 4096;
@@ -38,6 +40,7 @@ pub(crate) struct Block {
 struct Chunks {
     /// What is left of the last one.
     rest: Option<Block>,
+    made: usize,
     /// By length.
     free: FxHashMap<usize, Vec<Block>>,
     /// Those of other ranks, by handle.
@@ -63,30 +66,34 @@ impl Arena {
 
     /// For the first rank of a node.
     pub(crate) fn make(&self, len: usize) -> io::Result<(NodeMemory, Ticket)> {
-        if len > LONGEST_BLOCK {
-            let (region, handle) = SharedRegion::create(len)?;
-            return Ok((NodeMemory::Region(region), Ticket { handle, offset: OWN_REGION }));
-        }
-        let size = len.next_power_of_two().max(SHORTEST_BLOCK);
+        let size = len.clamp(SHORTEST_BLOCK, CHUNK).next_power_of_two();
         let used = self.chunks().free.get_mut(&size).and_then(Vec::pop);
         // SAFETY: the block is at least that long, and its last window has been freed by all its ranks.
         used.iter().for_each(|block| unsafe { block.base().write_bytes(0, len) });
-        let block = used.map_or_else(|| self.cut(size), Ok)?;
+        let Some(block) = used.map_or_else(|| self.cut(size), |block| Ok(Some(block)))? else {
+            let (region, handle) = SharedRegion::create(len)?;
+            return Ok((NodeMemory::Region(region), Ticket { handle, offset: OWN_REGION }));
+        };
         let ticket = block.ticket;
         Ok((NodeMemory::Lent(block, size, self.clone()), ticket))
     }
 
-    fn cut(&self, size: usize) -> io::Result<Block> {
-        let rest = &mut self.chunks().rest;
-        if rest.as_ref().is_none_or(|rest| rest.ticket.offset as usize + size > CHUNK) {
+    /// `None` if the chunks are not for such a block, or have no room.
+    fn cut(&self, size: usize) -> io::Result<Option<Block>> {
+        let Chunks { rest, made, .. } = &mut *self.chunks();
+        let is_full = rest.as_ref().is_none_or(|rest| rest.ticket.offset as usize + size > CHUNK);
+        if size > LONGEST_BLOCK || is_full && *made == MOST_CHUNKS {
+            return Ok(None);
+        } else if is_full {
             let (chunk, handle) = SharedRegion::create(CHUNK)?;
             *rest = Some(Block { chunk: Arc::new(chunk), ticket: Ticket { handle, offset: 0 } });
+            *made += 1;
         }
         let rest = rest.as_mut().expect("it has just been made");
         rest.chunk.reserve(rest.ticket.offset as usize, size)?;
         let block = rest.clone();
         rest.ticket.offset += size as u64;
-        Ok(block)
+        Ok(Some(block))
     }
 
     /// For the others.
@@ -140,5 +147,21 @@ impl Drop for NodeMemory {
         if let Self::Lent(block, size, arena) = self {
             arena.chunks().free.entry(*size).or_default().push(block.clone());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_windows_leave_few_chunks_behind() {
+        let arena = Arena::default();
+        let windows: Vec<_> = (0..100).map(|_| arena.make(LONGEST_BLOCK).unwrap().0).collect();
+        drop(windows);
+        let kept: usize =
+            arena.chunks().free.iter().map(|(size, blocks)| size * blocks.len()).sum();
+        assert_eq!(kept, MOST_CHUNKS * CHUNK);
+        assert!(matches!(arena.make(LONGEST_BLOCK).unwrap().0, NodeMemory::Lent(..)));
     }
 }

@@ -142,6 +142,17 @@ static void distributed(int degree) {
     free(ends);
 }
 
+/* A bad count is an error even in the block of a neighbour that is not there. */
+static void missing_neighbours(void) {
+    MPI_Comm alone;
+    int one = 1, open = 0, data[4], counts[2] = {1, -1}, places[2] = {0, 1};
+    MPI_Cart_create(MPI_COMM_SELF, 1, &one, &open, 0, &alone);
+    MPI_Comm_set_errhandler(alone, MPI_ERRORS_RETURN);
+    FAILS(MPI_Neighbor_alltoallv(data, counts, places, MPI_INT, data + 2, places, places, MPI_INT, alone), MPI_ERR_COUNT);
+    FAILS(MPI_Neighbor_allgather(data, -1, MPI_INT, data + 2, 1, MPI_INT, alone), MPI_ERR_COUNT);
+    MPI_Comm_free(&alone);
+}
+
 int main(void) {
     start(MPI_THREAD_SINGLE);
     return_errors();
@@ -160,5 +171,6 @@ int main(void) {
     FAILS(MPI_Cartdim_get(WORLD, &found), MPI_ERR_TOPOLOGY);
     FAILS(MPI_Graph_create(WORLD, 1, &one, &one, 0, &comm), MPI_ERR_TOPOLOGY);
     FAILS(MPI_Dist_graph_create(WORLD, 1, &ranks, &one, &rank, &one, MPI_INFO_NULL, 0, &comm), MPI_ERR_RANK);
+    missing_neighbours();
     return finish();
 }

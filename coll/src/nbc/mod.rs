@@ -26,8 +26,13 @@ impl Nbc {
 
     /// Whether the parameters say how an operation is to be done.
     pub(crate) fn is_prescribed(&self, operation: Operation) -> bool {
+        use Operation::*;
         self.0.forced(operation) != Algorithm::Auto
-            || self.0.reproducible && matches!(operation, Operation::Reduce | Operation::Allreduce)
+            || self.0.reproducible
+                && matches!(
+                    operation,
+                    Reduce | Allreduce | ReduceScatter | ReduceScatterBlock | Scan | Exscan
+                )
     }
 }
 

@@ -109,6 +109,12 @@ impl Team {
             }
             Operation::NeighbourAllgather | Operation::NeighbourAlltoall => {
                 let graph = self.info.neighbours.as_deref()?;
+                // The arguments are checked even where there is no neighbour.
+                for (blocks, peers) in [(input, &graph.destinations), (output, &graph.sources)] {
+                    peers.first()?;
+                    let mut unused = (0..peers.len()).filter(|&number| peers[number].is_none());
+                    unused.try_for_each(|number| blocks(number).map(drop))?;
+                }
                 let destinations = graph.destinations.iter().enumerate();
                 list(
                     sent,

@@ -47,10 +47,11 @@ struct Entry {
     /// Only the first rank of a node has one.
     handle: RegionHandle,
     locality: Locality,
-    padding: u32,
+    /// The most bytes that it would publish in a round.
+    capacity: u32,
 }
 
-ironrail_datatype::pin_layout!(Entry, size = 72, { handle: 0, locality: 56, padding: 68 });
+ironrail_datatype::pin_layout!(Entry, size = 72, { handle: 0, locality: 56, capacity: 68 });
 
 /// How many rounds of the longest data a rank's short slots hold.
 const SHORT_ROUNDS: usize = 4;
@@ -131,6 +132,7 @@ impl ShmSetup {
             Stage::Creating => {
                 self.entries = vec![Entry::zeroed(); team.info.size() as usize];
                 let own = &mut self.entries[team.info.rank as usize];
+                own.capacity = self.layout.capacity as u32;
                 if self.node.len() > RADIX {
                     own.locality = (team.info.locality)(team.info.local.member(team.info.rank));
                 }
@@ -151,9 +153,11 @@ impl ShmSetup {
                 let memory = self.memory.take().or_else(|| {
                     SharedRegion::attach(self.entries[self.node[0] as usize].handle).ok()
                 });
-                // The length shows that the ranks agree on the size of a slot.
+                let is_agreed =
+                    self.entries.iter().all(|it| it.capacity as usize == self.layout.capacity);
                 self.memory = memory.filter(|memory| {
-                    memory.len() == self.node.len() * share
+                    is_agreed
+                        && memory.len() == self.node.len() * share
                         && memory.reserve(place * share, share).is_ok()
                 });
                 *self.is_ready = (self.is_allowed && self.memory.is_some()).into();

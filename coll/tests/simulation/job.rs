@@ -111,11 +111,19 @@ impl Job {
     /// Each member's view of a new team of all.
     pub(crate) fn teams(&mut self, config: &Config) -> Vec<Team> {
         self.contexts += 1;
+        (0..self.members.len() as u32).map(|rank| self.view(config, rank)).collect()
+    }
+
+    /// One member's view of the last of those teams.
+    pub(crate) fn view(&self, config: &Config, rank: u32) -> Team {
         let size = self.members.len() as u32;
-        let all = Arc::new(Descending { first: size - 1, size });
-        (0..size)
-            .map(|rank| Team::new(config, Context(self.contexts), rank, all.clone()).unwrap())
-            .collect()
+        Team::new(
+            config,
+            Context(self.contexts),
+            rank,
+            Arc::new(Descending { first: size - 1, size }),
+        )
+        .unwrap()
     }
 
     /// The same with two sides, of which the first has `split` members.

@@ -179,3 +179,32 @@ fn the_last_rank_alerts_those_that_have_armed_themselves_and_no_others() {
         job.outcomes(&runs).into_iter().for_each(Result::unwrap);
     }
 }
+
+#[test]
+fn ranks_that_disagree_on_the_size_of_a_slot_keep_to_messages() {
+    let mut job = Job::new(3);
+    let mut teams = job.teams(&config(&SMALL_SLOTS, TOGETHER));
+    teams[1] = job.view(
+        &config(&[&SMALL_SLOTS[1..], &[("coll_sm_fragment_size", "250")]].concat(), TOGETHER),
+        1,
+    );
+    job.run(&mut teams, |_| Call::Barrier);
+    share(&mut job, &mut teams, |_| true);
+    check(&mut job, &mut teams, [Case::new("allreduce", 3, 60)]);
+}
+
+#[test]
+fn every_reproducible_reduction_keeps_to_messages() {
+    let mut job = Job::new(4);
+    let mut teams =
+        job.teams(&config(&[("coll_sm_threshold", "1"), ("coll_reproducible", "1")], TOGETHER));
+    job.run(&mut teams, |_| Call::Barrier);
+    share(&mut job, &mut teams, |_| true);
+    for operation in
+        OPERATIONS.into_iter().filter(|name| name.contains("reduce") || name.contains("scan"))
+    {
+        job.network.take_traffic();
+        check(&mut job, &mut teams, [Case::new(operation, 4, 3)]);
+        assert!(job.network.take_traffic().copied > 0, "{operation}");
+    }
+}

@@ -45,6 +45,12 @@ impl SleepingThreads {
 }
 
 impl Engine {
+    /// Whether a call that posts a receive may return without telling any other thread.
+    #[inline(always)]
+    pub(crate) fn may_leave_unseen(&self) -> bool {
+        self.watched && self.sleeping_threads.is_empty()
+    }
+
     /// Wakes the threads whose waits may be over.
     #[cold]
     #[inline(never)]
@@ -85,6 +91,21 @@ mod tests {
             let woken = events.each_ref().map(|event| rustix::io::read(event, &mut [0; 8]).is_ok());
             assert_eq!(woken, [tag == 0, tag == 1]);
         }
+        runtime.finalize().unwrap();
+    }
+
+    #[test]
+    fn the_fast_path_of_a_receive_declines_while_a_thread_sleeps() {
+        let mut settings = Settings::new();
+        settings.set("mpi_background_progress", "0");
+        let runtime = Runtime::start(settings, ironrail_rte::in_process(1).pop()).unwrap();
+        let own = Address { comm: CommId::SELF, rank: 0, tag: 0 };
+        // SAFETY: the buffer is empty.
+        let try_irecv = || unsafe { runtime.try_irecv(own, std::ptr::dangling_mut(), 0) };
+        runtime.shared.lock.lock().watched = true;
+        assert!(try_irecv().is_some());
+        runtime.shared.lock.lock().sleeping_threads.add(Awaited::Unknown).unwrap();
+        assert!(try_irecv().is_none());
         runtime.finalize().unwrap();
     }
 }

@@ -28,7 +28,7 @@ impl Engine {
         // SAFETY: the caller vouches for the memory.
         let started = unsafe {
             match mode {
-                None if self.watched => {
+                None if self.may_leave_unseen() => {
                     let pattern = self.usual_pattern(address)?;
                     Request::message(self.worker.pml.receive(pattern, Buffer::bytes(start, len)))
                 }

@@ -52,7 +52,7 @@ impl Runtime {
         self.shared.if_biased(
             #[inline(always)]
             |engine| {
-                let pattern = engine.usual_pattern(from).filter(|_| engine.watched)?;
+                let pattern = engine.usual_pattern(from).filter(|_| engine.may_leave_unseen())?;
                 // SAFETY: the caller's promise is passed on.
                 Some(Request::message(unsafe {
                     engine.worker.pml.receive(pattern, Buffer::bytes(base, len))
