@@ -66,6 +66,12 @@ impl Config {
         self.sm.joint_min.get_or_insert(usize::MAX);
     }
 
+    /// Gives this rank's number among the job's ranks on its host, which take the host's adapters in turn.
+    /// Without it, the number in the job serves.
+    pub fn set_local_rank(&mut self, number: u32) {
+        self.verbs.local_rank = Some(number);
+    }
+
     /// Bytes that name this process's host, user and `sm` exclusivity, for [`Spread::between`].
     pub fn locality(&self) -> Vec<u8> {
         let mut locality = bytemuck::bytes_of(&ShmDomain::here()).to_vec();

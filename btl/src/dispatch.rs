@@ -72,6 +72,12 @@ impl Module {
     }
 }
 
+impl Module {
+    pub(crate) fn as_verbs(&self) -> Option<&crate::verbs::Verbs> {
+        if let Self::Verbs(port) = self { Some(port) } else { None }
+    }
+}
+
 impl Deref for Module {
     type Target = dyn Btl;
 

@@ -43,6 +43,7 @@ mod loopback;
 mod modex;
 mod module;
 mod outside;
+mod pairing;
 mod prefetch;
 mod properties;
 mod rdma;

@@ -1,6 +1,5 @@
 //! The modules of one rank: which of them reach a peer, and which are worth polling.
 
-use std::cmp::Reverse;
 use std::os::fd::BorrowedFd;
 
 use ironrail_rte::Rank;
@@ -9,9 +8,10 @@ use crate::config::Opened;
 use crate::dispatch::Module;
 use crate::modex::{self, ModuleAddress};
 use crate::outside::Outside;
+use crate::pairing::{self, Candidate};
 use crate::{
     Btl, Busy, Config, Disconnect, Endpoint, Error, Flags, Kind, Link, Mover, Properties, Reach,
-    Sink, Spread,
+    Sink, Spread, verbs,
 };
 
 /// One bit of [`Transports::active`] each.
@@ -218,7 +218,8 @@ impl Transports {
             .iter_mut()
             .filter(|entry| entry.component != component)
             .for_each(|entry| entry.component = "");
-        self.pair(peer, theirs, Job::Own).iter().find(|pair| pair.1 == their).map(|pair| pair.0)
+        let pairs = self.all_pairs(peer, theirs, Job::Own);
+        pairs.iter().find(|(pair, _)| pair.their == their).map(|(pair, _)| pair.mine)
     }
 
     /// The operations of a rail to the peer's module with index `their`, without opening that rail.
@@ -244,9 +245,21 @@ impl Transports {
                 endpoint: Endpoint(u32::MAX),
                 max_send_size,
             };
-            (!stays_here).then_some((exclusivity, rail))
+            (!stays_here && self.why_left_out(index.into()).is_none())
+                .then_some((exclusivity, rail))
         });
         ironrail_mca::most_exclusive(candidates)
+    }
+
+    /// Why the RDMA port at an index of the [modules](Self::modules) would be no rail to such a host.
+    pub fn why_left_out(&self, index: usize) -> Option<&'static str> {
+        let like_itself = |(mine, module): (usize, &Module)| {
+            let rating = module.as_verbs()?.rate(&module.address());
+            Some(Candidate { mine, their: mine, component: "verbs", reach: Reach::Direct, rating })
+        };
+        let pairs =
+            pairing::pair(self.modules.iter().enumerate().filter_map(like_itself).collect(), true);
+        pairs.iter().find(|(pair, _)| pair.mine == index)?.1
     }
 
     /// Opens a rail to the peer's module with index `their`, even if a more exclusive one reaches
@@ -262,42 +275,63 @@ impl Transports {
         mine.map(|mine| self.link(peer, &theirs, (mine, their))).transpose()
     }
 
-    /// Pairs our modules with the peer's, each at most once, as the peer will pair them too.
+    /// Our modules and the peer's that make the rails to it.
     fn pair(&self, peer: Rank, theirs: &[ModuleAddress<'_>], job: Job) -> Vec<(usize, usize)> {
+        let used = self.all_pairs(peer, theirs, job).into_iter().filter(|pair| pair.1.is_none());
+        used.map(|(pair, _)| (pair.mine, pair.their)).collect()
+    }
+
+    /// See [`pairing::pair`].
+    fn all_pairs(
+        &self,
+        peer: Rank,
+        theirs: &[ModuleAddress<'_>],
+        job: Job,
+    ) -> Vec<(Candidate, Option<&'static str>)> {
         let (is_own, is_later) = match job {
             Job::Own => (true, self.rank <= peer),
             Job::Other { is_later } => (false, is_later),
         };
         let mut reachable = Vec::new();
         for (mine, module) in self.modules.iter().enumerate() {
-            let properties = module.properties();
+            let Properties { component, exclusivity, reaches_other_jobs, .. } =
+                *module.properties();
             for (their, entry) in theirs.iter().enumerate() {
-                if entry.component == properties.component
-                    && (is_own || properties.reaches_other_jobs)
+                if entry.component == component
+                    && (is_own || reaches_other_jobs)
+                    && let reach @ (Reach::Routed | Reach::Direct) =
+                        module.reach(peer, entry.address)
                 {
-                    let reach = module.reach(peer, entry.address);
-                    if reach != Reach::No {
-                        let exclusivity = entry.exclusivity.min(properties.exclusivity);
-                        reachable.push((exclusivity, (reach, mine, their)));
-                    }
+                    let rating = module.as_verbs().and_then(|port| port.rate(entry.address));
+                    let candidate = Candidate { mine, their, component, reach, rating };
+                    reachable.push((entry.exclusivity.min(exclusivity), candidate));
                 }
             }
         }
-        let mut best = ironrail_mca::most_exclusive(reachable);
-        best.sort_by_key(|&(reach, mine, their)| {
-            (Reverse(reach), if is_later { (mine, their) } else { (their, mine) })
-        });
-        let mut pairs: Vec<(usize, usize)> = Vec::new();
-        for (reach, mine, their) in best {
-            let component = theirs[their].component;
-            // A route may not exist, so it is tried only if the component has nothing better.
-            let is_needed = reach == Reach::Direct
-                || pairs.iter().all(|taken| theirs[taken.1].component != component);
-            if is_needed && pairs.iter().all(|taken| taken.0 != mine && taken.1 != their) {
-                pairs.push((mine, their));
-            }
+        pairing::pair(ironrail_mca::most_exclusive(reachable), is_later)
+    }
+
+    /// Why TCP would carry the traffic to a peer although this host has an RDMA adapter, unless the parameters ask
+    /// for that.
+    pub fn why_only_tcp(&self, peer: Rank, address: &[u8]) -> Option<String> {
+        let theirs = modex::parse(address)?;
+        let rails: Vec<_> = self
+            .pair(peer, &theirs, Job::Own)
+            .iter()
+            .map(|pair| self.modules[pair.0].properties())
+            .collect();
+        let tcp = rails.first().filter(|_| rails.iter().all(|rail| rail.component == "tcp"))?;
+        let Some(port) = self.modules.iter().find_map(Module::as_verbs) else {
+            let why = self.passed_over().find(|&(name, _)| name == "verbs")?.1;
+            return (!why.contains("left out by") && verbs::has_active_port()).then(|| why.into());
+        };
+        if port.properties().exclusivity < tcp.exclusivity {
+            return None;
         }
-        pairs
+        match theirs.iter().find(|entry| entry.component == "verbs") {
+            Some(entry) => port.why_unreachable(entry.address),
+            None => Some(format!("rank {peer} has no usable RDMA port")),
+        }
     }
 
     fn explain_no_rail(&self, peer: Rank, theirs: &[ModuleAddress<'_>]) -> String {

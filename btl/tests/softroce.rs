@@ -15,6 +15,7 @@ fn main() -> ExitCode {
     }
     let trials = trials![
         ports_are_paired_by_subnet,
+        ranks_begin_with_equal_ports_in_turn,
         a_rank_that_only_receives_notices_a_cut_rail,
         a_caller_gives_up_on_a_cut_rail,
         a_port_that_goes_down_ends_its_idle_links
@@ -133,7 +134,7 @@ fn a_port_that_goes_down_ends_its_idle_links() {
     let error = failure(&mut nodes[1]);
     assert!(
         error.contains("rank 1 lost its link to rank 0 on verbs rxe_c0:1")
-            && error.contains("port error"),
+            && error.contains("the port went down"),
         "{error}"
     );
 }
@@ -161,4 +162,12 @@ fn ports_are_paired_by_subnet() {
     let chosen = Node::new(0, &[("btl", "verbs"), ("btl_verbs_ipaddr_include", "10.0.1.0/24")]);
     let labels: Vec<_> = chosen.transports.modules().map(|module| module.label()).collect();
     assert_eq!(labels, ["verbs rxe_a1:1", "verbs rxe_b1:1"]);
+}
+
+fn ranks_begin_with_equal_ports_in_turn() {
+    let first = |rank| {
+        let node = Node::new(rank, &[("btl", "verbs"), ("btl_verbs_bandwidth_rxe_a1", "5000")]);
+        node.transports.modules().next().unwrap().device.clone().unwrap()
+    };
+    assert_eq!([0, 1, 2, 3].map(first), ["rxe_a0:1", "rxe_b0:1", "rxe_b1:1", "rxe_a0:1"]);
 }

@@ -137,6 +137,7 @@ impl Runtime {
         if !nodes.use_shared_memory {
             config.osc.avoid_shared_memory();
         }
+        config.pml.set_job(rte.job());
         if rte.crowded() {
             config.btl.expect_shared_cpus();
             config.pml.expect_shared_cpus();

@@ -34,6 +34,8 @@ pub trait Component: Send + Sync + 'static {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Job {
+    /// Its id, or 0 if the layer has [not been told](crate::Config::set_job).
+    pub id: ironrail_rte::JobId,
     /// This rank.
     pub rank: Rank,
     /// The number of ranks.

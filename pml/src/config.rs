@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use ironrail_mca::Registry;
+use ironrail_rte::JobId;
 
 use crate::Component;
 use crate::cm::CmComponent;
@@ -15,6 +16,7 @@ pub struct Config {
     pub(crate) candidates: Vec<Candidate>,
     pub(crate) eager_budget: usize,
     pub(crate) unexpected_budget: usize,
+    pub(crate) job: JobId,
 }
 
 #[derive(Clone)]
@@ -72,7 +74,17 @@ impl Config {
         );
         let ob1 = Candidate::Ob1 { times_protocols };
         known.insert(1, ("ob1", "Matching in software, over the BTLs", 20, ob1));
-        Self { candidates: registry.select("pml", known), eager_budget, unexpected_budget }
+        Self {
+            candidates: registry.select("pml", known),
+            eager_budget,
+            unexpected_budget,
+            job: JobId(0),
+        }
+    }
+
+    /// Names the job, which some fabrics keep apart from others by a key.
+    pub fn set_job(&mut self, job: JobId) {
+        self.job = job;
     }
 
     /// Stops `ob1` from timing its protocols, unless a parameter says otherwise. Where ranks share CPUs the

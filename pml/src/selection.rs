@@ -52,7 +52,13 @@ impl Selection {
         size: u32,
         spread: Option<Spread>,
     ) -> Result<Self, Error> {
-        let job = Job { rank, size, spread, is_only_choice: config.candidates.len() == 1 };
+        let job = Job {
+            id: config.job,
+            rank,
+            size,
+            spread,
+            is_only_choice: config.candidates.len() == 1,
+        };
         let mut candidates: Vec<_> = config.candidates.iter().collect();
         candidates.sort_by_key(|next| !matches!(next, Candidate::Other(it) if it.is_forced()));
         let mut passed_over = Vec::new();

@@ -1464,8 +1464,21 @@ pub(crate) mod prototypes {
             flags: u32,
             entry_size: usize,
         ) -> ::core::ffi::c_int;
+        pub fn ibv_query_pkey(
+            context: *mut ibv_context,
+            port_num: u8,
+            index: ::core::ffi::c_int,
+            pkey: *mut __be16,
+        ) -> ::core::ffi::c_int;
         pub fn ibv_alloc_pd(context: *mut ibv_context) -> *mut ibv_pd;
         pub fn ibv_dealloc_pd(pd: *mut ibv_pd) -> ::core::ffi::c_int;
+        pub fn ibv_reg_mr_iova2(
+            pd: *mut ibv_pd,
+            addr: *mut ::core::ffi::c_void,
+            length: usize,
+            iova: u64,
+            access: ::core::ffi::c_uint,
+        ) -> *mut ibv_mr;
         pub fn ibv_reg_mr(
             pd: *mut ibv_pd,
             addr: *mut ::core::ffi::c_void,

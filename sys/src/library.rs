@@ -25,7 +25,7 @@ macro_rules! functions {
         ///
         /// Two are macros in C, and the functions behind them do less. `ibv_query_port` fills only
         /// the members up to `link_layer`, so pass it a zeroed [`ibv_port_attr`]. `ibv_reg_mr` does
-        /// not take optional flags such as [`IBV_ACCESS_RELAXED_ORDERING`].
+        /// not take optional flags such as [`IBV_ACCESS_RELAXED_ORDERING`], which `ibv_reg_mr_iova2` does.
         #[derive(Clone, Copy)]
         #[non_exhaustive]
         pub struct Library {
@@ -100,8 +100,10 @@ functions! {
     "1.1" ibv_port_state_str: fn(ibv_port_state) -> *const c_char;
     "1.1" ibv_query_device: fn(*mut ibv_context, *mut ibv_device_attr) -> c_int;
     "1.11" _ibv_query_gid_ex: fn(*mut ibv_context, u32, u32, *mut ibv_gid_entry, u32, usize) -> c_int;
+    "1.1" ibv_query_pkey: fn(*mut ibv_context, u8, c_int, *mut u16) -> c_int;
     "1.1" ibv_query_port: fn(*mut ibv_context, u8, *mut _compat_ibv_port_attr) -> c_int;
     "1.1" ibv_reg_mr: fn(*mut ibv_pd, *mut c_void, usize, c_int) -> *mut ibv_mr;
+    "1.8" ibv_reg_mr_iova2: fn(*mut ibv_pd, *mut c_void, usize, u64, c_uint) -> *mut ibv_mr;
     "1.1" ibv_wc_status_str: fn(ibv_wc_status) -> *const c_char;
 }
 

@@ -179,6 +179,21 @@ fn idle_settings_are_noted() {
     );
 }
 
+/// Two jobs get different keys for Omni-Path, and one that the user has set stays.
+fn job_keys() {
+    let key = |job: Job| {
+        let finished =
+            job.args(["0", "printenv FI_PSM2_UUID FI_OPX_UUID"]).on(named("cm_shm")).run();
+        assert!(finished.status == Some(0), "{finished:?}");
+        finished.out.lines().map(String::from).collect::<Vec<_>>()
+    };
+    let (first, second) =
+        (key(Job::c("interlude", 2)), key(Job::c("interlude", 2).env("FI_OPX_UUID")));
+    let groups: Vec<_> = first[0].split('-').map(str::len).collect();
+    assert!(groups == [8, 4, 4, 4, 12] && first[0] == first[1], "{first:?}");
+    assert!(second[0] != first[0] && second[1] == "1", "{second:?}");
+}
+
 pub(crate) fn trials() -> Vec<Trial> {
     type Case = (&'static str, fn(&'static Transport));
     let cases: [Case; 7] = [
@@ -194,6 +209,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         }),
     ];
     let mut trials = vec![
+        trial("fabrics::job_keys", job_keys),
         // A rank that is killed would leave the `shm` provider's file behind.
         trial("cm_tcp::endings", || failures::endings(named("cm_tcp"))),
         trial("cm_tcp::eager_limit", || protocols::eager_limit(named("cm_tcp"))),

@@ -112,6 +112,7 @@ impl Installation {
         build_workspace();
         self.install();
         self.compile_programs();
+        self.compile_pass_through();
         if let Some(folder) = &self.release_library {
             succeed(&mut cargo_build("--release -p ironrail-abi"));
             let link = folder.join("libmpi_abi.so.1");
@@ -131,6 +132,23 @@ impl Installation {
         if modified(&stamp) <= built.iter().chain(&copied).filter_map(modified).max() {
             succeed(make("install").arg(assignment("PREFIX", &self.prefix)));
             fs::write(stamp, "Its time is that of the last installation.\n").unwrap();
+        }
+    }
+
+    fn compile_pass_through(&self) {
+        let (source, library) = (
+            source_root().join("tests/adapter/pass_through.c"),
+            self.programs.join("pass_through.so"),
+        );
+        if modified(&library) <= modified(&source) {
+            succeed(
+                Command::new("cc")
+                    .args(WARNINGS)
+                    .args(["-shared", "-fPIC", "-O1"])
+                    .arg(source)
+                    .arg("-o")
+                    .arg(library),
+            );
         }
     }
 

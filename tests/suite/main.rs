@@ -4,6 +4,7 @@
 //! [`rust`] programs, on one of the [`transport`]s. Those on verbs need an RDMA device, so they are
 //! ignored unless `scripts/test-verbs` runs them.
 
+mod adapters;
 mod brief;
 mod cluster;
 mod collectives;
@@ -50,6 +51,7 @@ fn main() -> ExitCode {
     }
 
     let mut trials = programs::trials();
+    trials.extend(adapters::trials());
     trials.extend(collectives::trials());
     trials.extend(fabrics::trials());
     trials.extend(failures::trials());

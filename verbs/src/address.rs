@@ -32,6 +32,18 @@ impl Route {
         self.0.sl = level;
         self
     }
+
+    /// Sets the traffic class of a [global](Self::global) route. With RoCE v2 it is the IP header's DSCP and
+    /// ECN bits, by which switches choose a queue.
+    pub fn traffic_class(mut self, class: u8) -> Self {
+        self.0.grh.traffic_class = class;
+        self
+    }
+
+    /// Whether that is not 0, as in a path from a connection manager that has been told the fabric's.
+    pub fn has_traffic_class(&self) -> bool {
+        self.0.grh.traffic_class != 0
+    }
 }
 
 /// A resolved [`Route`].

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::fd::RawFd;
+use std::path::PathBuf;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -113,6 +114,12 @@ impl Context {
     /// The device's name.
     pub fn name(&self) -> &str {
         &self.inner.name
+    }
+
+    /// The device's folder in sysfs.
+    pub fn sysfs_folder(&self) -> PathBuf {
+        // SAFETY: an open context keeps its device, whose path is a C string.
+        unsafe { crate::device::text((*(*self.raw()).device).ibdev_path.as_ptr()) }.into()
     }
 
     /// What the device can do.

@@ -31,6 +31,7 @@ pub struct Port {
     /// The data rate after line coding, in Mbit/s; `None` for a speed or width not known here.
     pub megabits: Option<u32>,
     gid_slots: u32,
+    partition_slots: u16,
 }
 
 /// The network that a port is attached to.
@@ -122,6 +123,19 @@ impl Context {
             max_message: raw.max_msg_sz,
             megabits: data_rate(link_layer, raw.active_speed, raw.active_width),
             gid_slots: raw.gid_tbl_len as u32,
+            partition_slots: raw.pkey_tbl_len,
+        })
+    }
+
+    /// The rows of a port's table of partition keys (P_Keys), read as they are asked for. A key's top bit says
+    /// that the port is a full member, and the others are 0 in an empty row.
+    pub fn partition_keys(&self, port: &Port) -> impl Iterator<Item = Result<u16>> {
+        let (query, number) = (self.library().ibv_query_pkey, port.number);
+        (0..port.partition_slots).map(move |index| {
+            let mut key = 0;
+            // SAFETY: the context is open and `key` is valid for writing.
+            let status = unsafe { query(self.raw(), number, index.into(), &mut key) };
+            self.check("ibv_query_pkey", status).map(|()| u16::from_be(key))
         })
     }
 

@@ -22,6 +22,8 @@ pub struct Connection {
     pub peer: u32,
     /// The packet size, which must be the same at both ends.
     pub mtu: Mtu,
+    /// The row of the port's [partition keys](crate::Context::partition_keys) to use. Default 0.
+    pub partition_index: u16,
     /// The 24-bit sequence number of this end's first packet. Default 0.
     pub first_sent: u32,
     /// The peer's `first_sent`. Default 0.
@@ -49,6 +51,7 @@ impl Connection {
             route,
             peer,
             mtu,
+            partition_index: 0,
             first_sent: 0,
             first_received: 0,
             reads_issued: 1,
@@ -119,6 +122,7 @@ impl RcQueuePair {
         let attributes = ibv_qp_attr {
             ah_attr: connection.route.0,
             path_mtu: connection.mtu.0,
+            pkey_index: connection.partition_index,
             dest_qp_num: connection.peer,
             rq_psn: connection.first_received,
             max_dest_rd_atomic: connection.reads_served,
@@ -131,6 +135,7 @@ impl RcQueuePair {
             ..Default::default()
         };
         let receiving = IBV_QP_AV
+            | IBV_QP_PKEY_INDEX
             | IBV_QP_PATH_MTU
             | IBV_QP_DEST_QPN
             | IBV_QP_RQ_PSN

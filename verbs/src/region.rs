@@ -18,6 +18,9 @@ bitflags::bitflags! {
         const REMOTE_WRITE = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_LOCAL_WRITE;
         /// Peers may use atomics. Includes `LOCAL_WRITE`, as verbs demands.
         const REMOTE_ATOMIC = IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_LOCAL_WRITE;
+        /// The adapter's accesses may pass one another on the bus, so only a completion shows that the data
+        /// is there. A device or kernel that cannot do that ignores it.
+        const RELAXED_ORDERING = IBV_ACCESS_RELAXED_ORDERING;
     }
 }
 
@@ -63,9 +66,10 @@ impl MemoryRegion {
         access: Access,
     ) -> Result<Self> {
         let context = domain.context();
-        let register = context.library().ibv_reg_mr;
+        let register = context.library().ibv_reg_mr_iova2;
         // SAFETY: the domain is alive, and the caller vouches for the memory.
-        let raw = unsafe { register(domain.raw(), start as *mut _, len, access.bits() as i32) };
+        let raw =
+            unsafe { register(domain.raw(), start as *mut _, len, start as u64, access.bits()) };
         let raw = context.pinned("ibv_reg_mr", raw)?;
         // SAFETY: the region was just made.
         let region = unsafe { raw.as_ref() };

@@ -30,6 +30,17 @@ impl UdQueuePair {
         depth: u32,
         key: u32,
     ) -> Result<Self> {
+        Self::in_partition(domain, completions, (port, 0), depth, key)
+    }
+
+    /// The same with any row of the port's [partition keys](crate::Context::partition_keys), instead of the first.
+    pub fn in_partition(
+        domain: &ProtectionDomain,
+        completions: &CompletionQueue,
+        (port, pkey_index): (u8, u16),
+        depth: u32,
+        key: u32,
+    ) -> Result<Self> {
         let capacity = ibv_qp_cap {
             max_send_wr: depth,
             max_recv_wr: depth,
@@ -38,7 +49,8 @@ impl UdQueuePair {
             max_inline_data: 0,
         };
         let mut pair = QueuePair::new(IBV_QPT_UD, domain, completions, None, capacity)?;
-        let attributes = ibv_qp_attr { port_num: port, qkey: key, ..Default::default() };
+        let attributes =
+            ibv_qp_attr { port_num: port, pkey_index, qkey: key, ..Default::default() };
         pair.enter(IBV_QPS_INIT, attributes, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY)?;
         pair.enter(IBV_QPS_RTR, attributes, 0)?;
         pair.enter(IBV_QPS_RTS, attributes, IBV_QP_SQ_PSN)?;

@@ -24,6 +24,13 @@ pub(crate) struct Config {
     pub(super) gid_index: PerDevice<i64>,
     pub(super) subnets: Vec<Subnet>,
     pub(super) routed: PerDevice<Option<bool>>,
+    /// Of partition 0 where the module chooses.
+    pub(super) partition_key: PerDevice<i64>,
+    /// Negative where the module chooses.
+    pub(super) traffic_class: PerDevice<i64>,
+    pub(super) most_rails: u8,
+    pub(super) relaxes_order: bool,
+    pub(crate) local_rank: Option<u32>,
     pub(super) mtu: Mtu,
     /// Empty where the module chooses.
     pub(super) queues: Vec<Queue>,
@@ -89,6 +96,29 @@ impl Config {
             .level(3)
             .help("Row of the port's GID table to use (-1: prefer RoCE v2 and a routable address)")
             .get_each();
+        let partition_key = scope
+            .int("pkey", 0)
+            .range(0..=0xffff)
+            .level(3)
+            .help("InfiniBand partition, as in 0x8001; the top bit is ignored (0: the first of which the port is a full member)")
+            .get_each();
+        let traffic_class = scope
+            .int("traffic_class", -1)
+            .range(-1..=255)
+            .level(3)
+            .help("Traffic class of all packets, which is four times the DSCP plus 2 for ECN (-1: the port's own, or else 106 on RoCE)")
+            .get_each();
+        let most_rails = scope
+            .int("max_rails", 2)
+            .range(1..=8)
+            .level(3)
+            .help("Most ports that carry the traffic to one peer; if it is not set, all that btl_verbs_if_include names")
+            .get_set();
+        let relaxes_order = scope
+            .choice("relaxed_ordering", None, AUTO)
+            .level(5)
+            .help("Let the adapter reorder its accesses to the buffers of long messages; auto: on AMD processors, where that is faster")
+            .get();
         let mtu = scope
             .parsed("mtu", "4096", parse_mtu)
             .level(5)
@@ -145,6 +175,12 @@ threshold: tunable(scope, "eager_rdma_threshold", 16, [1, 1 << 30], "Small frame
 max_peers: tunable(scope, "max_eager_rdma", 16, [0, 1 << 16], "Peers that may have a ring on one port"),
 };
         Self {
+            partition_key,
+            traffic_class,
+            most_rails: most_rails.unwrap_or(if include.is_empty() { 2 } else { 8 }) as u8,
+            relaxes_order: relaxes_order
+                .unwrap_or_else(|| ironrail_datatype::amd_family().is_some()),
+            local_rank: None,
             use_rdma_cm,
             ring_policy,
             subnets,
@@ -186,6 +222,11 @@ fn tunable(scope: &mut Scope<'_>, name: &str, default: u32, range: [u32; 2], hel
 }
 
 impl QpSettings {
+    /// How long an adapter goes on resending a packet.
+    pub(super) fn patience(&self) -> Duration {
+        Duration::from_nanos(4096 << self.timeout) * (u32::from(self.retries) + 1)
+    }
+
     fn resolve(scope: &mut Scope<'_>) -> Self {
         let mut figure = |name, default, range, help| tunable(scope, name, default, range, help);
         Self {

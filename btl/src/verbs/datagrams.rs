@@ -36,11 +36,11 @@ impl Datagrams {
     pub(super) fn new(
         domain: &ProtectionDomain,
         channel: &CompletionChannel,
-        port: u8,
+        port_and_partition: (u8, u16),
     ) -> Result<Self> {
         let completions = CompletionQueue::new(channel, 2 * DEPTH)?;
         let mut datagrams = Self {
-            pair: UdQueuePair::new(domain, &completions, port, DEPTH, KEY)?,
+            pair: UdQueuePair::in_partition(domain, &completions, port_and_partition, DEPTH, KEY)?,
             completions,
             receive_pool: BufferPool::new(domain, DEPTH, RECEIVED_LEN)?,
             send_pool: BufferPool::new(domain, DEPTH, size_of::<Handshake>())?,

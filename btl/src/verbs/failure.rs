@@ -3,8 +3,8 @@
 //! An adapter gives up on a request after `ib_retry_count + 1` time-outs, which is 30 s by default
 //! (InfiniBand lets it take up to four times as long). A link that is silent for `keepalive`
 //! seconds gets a request for that purpose, so a rank that is polling hears of a dead peer or a cut
-//! rail within about 36 s even if it only receives. A local port that goes down, and a fatal event,
-//! are reported within about a second.
+//! rail within about 36 s even if it only receives. A local port that goes down has as long to come
+//! back, while the adapter resends. A fatal event is reported within about a second.
 
 use std::time::{Duration, Instant};
 
@@ -14,6 +14,7 @@ use ironrail_verbs::{EventScope, RcQueuePair, Status};
 use super::Verbs;
 use super::peer::{MAIN_LANE, State};
 use super::work_request::{OnCompletion, PostKind};
+use crate::warning::warn;
 use crate::{Endpoint, Error};
 
 const HEALTH_INTERVAL: Duration = Duration::from_secs(1);
@@ -69,7 +70,10 @@ impl Verbs {
 
     /// Ends every link. A module that has none troubles nobody until it is asked to connect.
     #[cold]
-    pub(super) fn fail_module(&mut self, cause: String) {
+    pub(super) fn fail_module(&mut self, mut cause: String) {
+        if self.down_since.is_some() {
+            cause = format!("the port went down, and {cause}; check its cable and switch");
+        }
         for index in 0..self.peers.len() {
             self.fail(Endpoint(index as u32), cause.clone());
         }
@@ -86,6 +90,7 @@ impl Verbs {
         }
         self.last_health_check = now;
         self.take_events();
+        self.check_port(now);
         self.cache.lock().invalidate_changed();
         for index in 0..self.peers.len() {
             let peer = &mut self.peers[index];
@@ -104,6 +109,25 @@ impl Verbs {
                 peer.silence = 0;
                 self.post_probe(Endpoint(index as u32), MAIN_LANE, request);
             }
+        }
+    }
+
+    /// Ends the links of a port that has stayed down.
+    fn check_port(&mut self, now: Instant) {
+        let Some(since) = self.down_since else { return };
+        let patience = self.qp_settings.patience();
+        if self.local.context.port(self.local.port.number).is_ok_and(|port| port.is_active) {
+            self.down_since = None;
+            if !self.peers.is_empty() {
+                warn(&format!(
+                    "rank {}: {} went down, and is up again",
+                    self.rank,
+                    self.properties.label()
+                ));
+            }
+        } else if now >= since + patience && !self.peers.is_empty() {
+            self.fail_module(format!("it did not come back in {} s", patience.as_secs().max(1)));
+            self.down_since = None;
         }
     }
 
@@ -128,9 +152,7 @@ impl Verbs {
                     None => self.fail_module(cause),
                 },
                 EventScope::Port(number) if number != self.local.port.number => {}
-                EventScope::Port(_) => {
-                    self.fail_module(format!("{cause}; check the port's cable and switch"))
-                }
+                EventScope::Port(_) => _ = self.down_since.get_or_insert_with(Instant::now),
                 _ => self.fail_module(cause),
             }
         }

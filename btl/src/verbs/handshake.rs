@@ -133,7 +133,7 @@ impl Verbs {
             .service_level(self.qp_settings.service_level);
         match self.address.needs_global_route | to.needs_global_route {
             0 => route,
-            _ => route.global(self.local.gid.index, Gid(to.gid)),
+            _ => self.local.classify(route.global(self.local.gid.index, Gid(to.gid))),
         }
     }
 
@@ -204,7 +204,8 @@ impl Verbs {
         let theirs = self.peers[endpoint.0 as usize].address;
         let mtu = Mtu::from_bytes(theirs.mtu.min(self.address.mtu).into());
         let mtu = mtu.ok_or("its address is garbled")?;
-        let mut connection = Connection::new(route, 0, mtu.min(path_mtu));
+        let mut connection = Connection::new(self.local.classify(route), 0, mtu.min(path_mtu));
+        connection.partition_index = self.local.partition.0;
         // Packets of an earlier job whose queue pairs had the same numbers fall out of sequence.
         connection.first_sent = first_packet(&self.address);
         connection.first_received = first_packet(&theirs);
@@ -313,6 +314,8 @@ impl Verbs {
             let reachability = should_probe.then(start).flatten().map(Box::new);
             if let Some(retry) = &mut self.peers[endpoint.0 as usize].retry {
                 let pause = waited.clamp(FIRST_PAUSE, LONGEST_PAUSE.min(self.connect_timeout / 4));
+                // Ranks that all ask one peer at once overflow its buffers, and must not ask again in step.
+                let pause = pause - pause / 2 * fastrand::u32(..64) / 64;
                 (retry.due, retry.waited) = (now + pause, waited + pause);
                 retry.reachability = reachability.or(retry.reachability.take());
             }

@@ -5,6 +5,7 @@ use std::fs::read_to_string;
 use std::net::{IpAddr, Ipv6Addr};
 
 use if_addrs::IfAddr;
+use route_manager::RouteManager;
 
 /// An address with its prefix length. IPv4 is held mapped into IPv6, as a GID holds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,16 +86,11 @@ impl Interface {
         })
         .collect()
     }
+}
 
-    /// Whether a route leaves it through a gateway. For IPv4 only the main table is seen.
-    pub(super) fn has_gateway(&self, ipv4: bool) -> bool {
-        let (table, name, gateway) = match ipv4 {
-            true => ("/proc/net/route", 0, 2),
-            false => ("/proc/net/ipv6_route", 9, 4),
-        };
-        read_to_string(table).unwrap_or_default().lines().any(|line| {
-            let field = |index| line.split_whitespace().nth(index).unwrap_or_default();
-            field(name) == self.0 && field(gateway).bytes().any(|digit| digit != b'0')
-        })
-    }
+/// Whether a route of any table leaves the interface with this index through a gateway.
+pub(super) fn has_gateway(interface: u32, ipv4: bool) -> bool {
+    let routes = RouteManager::new().and_then(|mut manager| manager.list()).unwrap_or_default();
+    let mut own = routes.iter().filter(|route| route.if_index() == Some(interface));
+    own.any(|route| route.gateway().is_some_and(|gateway| gateway.is_ipv4() == ipv4))
 }

@@ -35,7 +35,9 @@ mod eager_rdma;
 mod failure;
 mod handshake;
 mod interface;
+mod nearness;
 mod open;
+mod partition;
 mod peer;
 mod port;
 mod port_pattern;
@@ -67,11 +69,13 @@ use self::config::{EagerRdmaPolicy, QpSettings};
 use self::connector::Connector;
 use self::peer::{Peer, State};
 use self::port::UsablePort;
+pub(crate) use self::port::has_active_port;
 use self::receive_buffers::ReceiveBuffers;
 pub(crate) use self::short::{Refusal, ShortLink};
 use self::sizing::Sizing;
 use self::wire::Address;
 use crate::error::DISCONNECTED;
+use crate::pairing::Rating;
 use crate::registration::SharedCache;
 use crate::reports::Reports;
 use crate::stable_box::StableBox;
@@ -121,6 +125,8 @@ pub(crate) struct Verbs {
     reports: Reports,
     /// Why the whole module stopped working.
     broken: Option<String>,
+    /// When the port was seen to go down, until it is up again.
+    down_since: Option<Instant>,
     polls: u32,
     /// Counts the polls that emptied the completion queue.
     cq_drains: u32,
@@ -134,10 +140,22 @@ pub(crate) struct Verbs {
     sizing: Sizing,
     ring_policy: EagerRdmaPolicy,
     qp_settings: QpSettings,
+    /// Whether the buffers of long messages are registered for relaxed ordering.
+    relaxes_order: bool,
     connect_timeout: Duration,
 }
 
 impl Verbs {
+    pub(crate) fn rate(&self, address: &[u8]) -> Option<Rating> {
+        Address::parse(address).map(|theirs| self.address.rate(&theirs))
+    }
+
+    pub(crate) fn why_unreachable(&self, address: &[u8]) -> Option<String> {
+        let theirs = Address::parse(address)?;
+        let (why, gid) = (self.address.reach(&theirs).err()?, ironrail_verbs::Gid(theirs.gid));
+        Some(format!("{} ({}) does not reach {gid}: {why}", self.local.name(), self.local.gid.gid))
+    }
+
     fn arm_queues(&mut self) -> ironrail_verbs::Result<()> {
         self.completions.channel().drain()?;
         self.completions.arm()?;
@@ -167,7 +185,9 @@ impl Btl for Verbs {
     }
 
     fn reach(&self, _: Rank, address: &[u8]) -> Reach {
-        Address::parse(address).map_or(Reach::No, |theirs| self.address.reach(&theirs))
+        Address::parse(address)
+            .and_then(|theirs| self.address.reach(&theirs).ok())
+            .unwrap_or(Reach::No)
     }
 
     fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Link, Error> {

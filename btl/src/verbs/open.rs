@@ -19,9 +19,6 @@ use crate::reports::Reports;
 use crate::secret::secret;
 use crate::{Error, Flags, Properties};
 
-/// In Mb/s, for a link whose speed is not known.
-const ASSUMED_BANDWIDTH: u32 = 10_000;
-
 impl Verbs {
     /// Opens a module on each usable port, and says why the others have none.
     pub(crate) fn open(
@@ -30,13 +27,11 @@ impl Verbs {
         passed_over: &mut PassedOver,
     ) -> Result<Vec<Self>, Error> {
         let (mut modules, mut reasons) = (Vec::new(), Vec::new());
-        let ports = port::usable(config, &mut reasons)?;
+        let ports = port::usable(config, rank, &mut reasons)?;
         let (count, mut cache) = (ports.len(), None);
         for (number, local) in ports.into_iter().enumerate() {
             let cache = cache.get_or_insert_with(|| SharedCache::new(config.leave_pinned));
-            let megabits = local.megabits.unwrap_or(ASSUMED_BANDWIDTH);
-            let mut properties =
-                (config.properties).get(local.context.name(), Some(local.port.number), megabits);
+            let mut properties = local.properties.clone();
             let queues = match config.queues.last() {
                 Some(largest) => {
                     properties.max_send_size = properties.max_send_size.min(largest.size as usize);
@@ -80,7 +75,7 @@ impl Verbs {
             let rdma_cm = RdmaCm::new(&local)?;
             (0, rdma_cm.address(), Connector::RdmaCm(rdma_cm))
         } else {
-            let datagrams = Datagrams::new(&domain, &channel, port.number)?;
+            let datagrams = Datagrams::new(&domain, &channel, (port.number, local.partition.0))?;
             (
                 datagrams.number(),
                 (local.ip_address().unwrap_or_default(), 0),
@@ -105,6 +100,12 @@ impl Verbs {
             reads_served: context.limits().reads_served.min(config.qp_settings.reads),
             flags: properties.flags.bits(),
             secret: u64::from_ne_bytes(secret()?),
+            megabits: properties.bandwidth,
+            partition_key: local.partition.1,
+            distance: local.distance,
+            most_rails: config.most_rails,
+            is_named: (!config.include.is_empty()).into(),
+            padding: [0; _],
         };
         let mut module = Self {
             connector,
@@ -129,6 +130,7 @@ impl Verbs {
             rdma_in_flight: 0,
             reports: Reports::default(),
             broken: None,
+            down_since: None,
             polls: 0,
             cq_drains: 0,
             last_health_check: Instant::now(),
@@ -138,6 +140,7 @@ impl Verbs {
             number,
             sizing,
             qp_settings: config.qp_settings,
+            relaxes_order: config.relaxes_order,
             connect_timeout: config.connect_timeout,
         };
         // A port that cannot pin its buffers must not be offered to peers.

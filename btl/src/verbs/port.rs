@@ -1,13 +1,23 @@
 //! Chooses the ports to use, and their GIDs.
 
 use std::cmp::Reverse;
+use std::fs;
 use std::net::{IpAddr, Ipv6Addr, SocketAddr, SocketAddrV6};
+use std::path::PathBuf;
 
-use ironrail_verbs::{Context, Device, Gid, GidEntry, GidType, LinkLayer, Port};
+use ironrail_rte::Rank;
+use ironrail_verbs::{Context, Device, Gid, GidEntry, GidType, LinkLayer, Port, Route};
 
 use super::config::Config;
-use super::interface::Interface;
-use crate::Error;
+use super::interface::{Interface, has_gateway};
+use super::nearness;
+use super::partition::PartitionKey;
+use crate::{Error, Properties};
+
+/// In Mb/s, for a link whose speed is not known.
+const ASSUMED_BANDWIDTH: u32 = 10_000;
+/// DSCP 26 with ECN, which is the lossless class where a RoCE fabric follows its vendor's guide.
+const ROCE_TRAFFIC_CLASS: u8 = 106;
 
 /// A port that a module can run on.
 pub(super) struct UsablePort {
@@ -18,7 +28,14 @@ pub(super) struct UsablePort {
     pub(super) prefix: u8,
     /// Whether it reaches other subnets.
     pub(super) routed: bool,
-    pub(super) megabits: Option<u32>,
+    /// Its figures, with any that the user has set.
+    pub(super) properties: Properties,
+    /// The row of its partition key, and the key.
+    pub(super) partition: (u16, PartitionKey),
+    /// `None` unless the user or the administrator has set one.
+    pub(super) traffic_class: Option<u8>,
+    /// How much farther it is from this rank's CPUs than the nearest port.
+    pub(super) distance: u8,
 }
 
 /// Devices or ports that have no module, each with its label and the reason.
@@ -43,6 +60,13 @@ impl UsablePort {
         }
     }
 
+    /// Gives a route its traffic class. One from rdma_cm may have the fabric's already.
+    pub(super) fn classify(&self, route: Route) -> Route {
+        let is_wanted = self.port.link_layer == LinkLayer::Ethernet && !route.has_traffic_class();
+        let class = self.traffic_class.or(is_wanted.then_some(ROCE_TRAFFIC_CLASS));
+        class.map_or(route, |class| route.traffic_class(class))
+    }
+
     pub(super) fn name(&self) -> String {
         format!("{}:{}", self.context.name(), self.port.number)
     }
@@ -60,9 +84,21 @@ pub(super) fn unusable(config: &Config, why: String) -> Error {
     }
 }
 
-/// The ports that can be used, fastest first.
+/// Whether the kernel knows of an RDMA port that is up, whatever libibverbs says.
+pub(crate) fn has_active_port() -> bool {
+    let entries =
+        |folder| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut ports = entries("/sys/class/infiniband".into())
+        .flat_map(|device: PathBuf| entries(device.join("ports")));
+    ports.any(|port| {
+        fs::read_to_string(port.join("state")).is_ok_and(|state| state.ends_with(" ACTIVE\n"))
+    })
+}
+
+/// The ports that can be used, best first.
 pub(super) fn usable(
     config: &Config,
+    rank: Rank,
     passed_over: &mut PassedOver,
 ) -> Result<Vec<UsablePort>, Error> {
     let devices = Device::list().map_err(|error| unusable(config, error.to_string()))?;
@@ -139,12 +175,28 @@ pub(super) fn usable(
     if let Some(cause) = misconfigured.filter(|_| found.is_empty()) {
         return Err(setup_error(cause));
     }
-    // The order of the list varies, and ranks on like machines should choose alike.
-    found.sort_by_cached_key(|usable| {
-        let port = &usable.port;
-        (Reverse(usable.megabits), port.link_layer != LinkLayer::InfiniBand, usable.name())
-    });
+    sort(&mut found, config.local_rank.unwrap_or(rank.0));
     Ok(found)
+}
+
+/// By speed, and then by nearness. The ranks of a host begin in turn with each of the ports that tie.
+fn sort(ports: &mut [UsablePort], local_rank: u32) {
+    let nearest = ports.iter().map(|port| port.distance).min().unwrap_or(0);
+    ports.iter_mut().for_each(|port| port.distance -= nearest);
+    let merit = |usable: &UsablePort| {
+        let is_ethernet = usable.port.link_layer != LinkLayer::InfiniBand;
+        (
+            Reverse(usable.properties.bandwidth),
+            is_ethernet,
+            preference(usable.gid.kind, usable.gid.gid),
+            usable.distance,
+        )
+    };
+    // The order of the device list varies.
+    ports.sort_by_cached_key(|usable| (merit(usable), usable.name()));
+    for equals in ports.chunk_by_mut(|one, other| merit(one) == merit(other)) {
+        equals.rotate_left(local_rank as usize % equals.len());
+    }
 }
 
 fn open(device: &Device) -> Result<Context, String> {
@@ -200,14 +252,37 @@ fn query_port(config: &Config, context: &Context, number: u8) -> Result<UsablePo
     let routed = config
         .routed
         .get(name, number)
-        .unwrap_or_else(|| interface.as_ref().is_some_and(|interface| interface.has_gateway(ipv4)));
+        .unwrap_or_else(|| gid.kind == GidType::RoceV2 && has_gateway(gid.interface, ipv4));
+    let wanted = PartitionKey(config.partition_key.get(name, number) as u16);
+    let partition =
+        PartitionKey::choose(context.partition_keys(&port), wanted).map_err(unavailable)?;
+    let partition = partition.ok_or_else(|| match wanted.partition() {
+        0 => Error::Unavailable(format!("{name}:{number} is in no partition")),
+        wanted => setup_error(format!(
+            "{name}:{number} is not in partition {wanted:#06x}, which btl_verbs_pkey names"
+        )),
+    })?;
+    // A RoCE port rounds its speed to one that InfiniBand has.
+    let megabits = interface.and_then(|interface| interface.megabits()).or(port.megabits);
+    let folder = context.sysfs_folder();
+    // NVIDIA's driver shows there what the administrator has set.
+    let own_class = || {
+        let text = fs::read_to_string(folder.join(format!("tc/{number}/traffic_class"))).ok()?;
+        text.lines().next()?.strip_prefix("Global tclass=")?.parse().ok()
+    };
     Ok(UsablePort {
+        properties: config.properties.get(
+            name,
+            Some(number),
+            megabits.unwrap_or(ASSUMED_BANDWIDTH),
+        ),
+        partition,
+        traffic_class: u8::try_from(config.traffic_class.get(name, number)).ok().or_else(own_class),
+        distance: nearness::distance(&folder).unwrap_or(nearness::LOCAL),
         context: context.clone(),
         // InfiniBand's prefix has 64 bits. So has that of a link-local GID, which an interface may not list.
         prefix: subnet.map_or(if ipv4 { 128 } else { 64 }, |subnet| subnet.prefix),
         routed: routed && gid.kind == GidType::RoceV2 && !address.is_unicast_link_local(),
-        // A RoCE port rounds its speed to one that InfiniBand has.
-        megabits: interface.and_then(|interface| interface.megabits()).or(port.megabits),
         port,
         gid: *gid,
     })

@@ -41,6 +41,13 @@ impl Verbs {
                 rights |= right;
             }
         }
+        // A window's memory is watched by loads, which must see the writes in order.
+        if self.relaxes_order
+            && !access.intersects(Access::REMOTE_ATOMIC)
+            && !access.contains(Access::REMOTE_READ | Access::REMOTE_WRITE)
+        {
+            rights |= Rights::RELAXED_ORDERING;
+        }
         let start = base.expose_provenance();
         if access.writes() {
             valgrind::mark_defined(start, len);

@@ -9,6 +9,8 @@ use ironrail_datatype::pin_layout;
 use ironrail_verbs::GidType;
 
 use super::interface::Subnet;
+use super::partition::PartitionKey;
+use crate::pairing::Rating;
 use crate::{Kind, MAX_HEADER, Reach};
 
 /// The most receive queues: as many queue pairs as the private data of an rdma_cm request can name.
@@ -40,12 +42,21 @@ pub(super) struct Address {
     pub(super) flags: u8,
     /// Random. Only the job can read it, so a datagram that quotes it comes from the job.
     pub(super) secret: u64,
+    pub(super) megabits: u32,
+    pub(super) partition_key: PartitionKey,
+    /// How much farther the port is from its rank than the nearest.
+    pub(super) distance: u8,
+    pub(super) most_rails: u8,
+    /// Non-zero if `btl_verbs_if_include` names it.
+    pub(super) is_named: u8,
+    pub(super) padding: [u8; 7],
 }
 
-pin_layout!(Address, size = 112, {
+pin_layout!(Address, size = 128, {
     gid: 0, datagram_pair: 16, max_send_size: 20, max_transfer: 24, queues: 28, cm_ip: 76,
     cm_port: 92, prefix: 94, routed: 95, lid: 96, mtu: 98, network: 100, needs_global_route: 101,
-    reads_served: 102, flags: 103, secret: 104,
+    reads_served: 102, flags: 103, secret: 104, megabits: 112, partition_key: 116, distance: 118,
+    most_rails: 119, is_named: 120, padding: 121,
 });
 
 const INFINIBAND: u8 = 0;
@@ -69,19 +80,41 @@ impl Address {
         self.queues.iter().take_while(|[size, _]| *size > 0).count()
     }
 
-    /// The same from either end.
-    pub(super) fn reach(&self, other: &Self) -> Reach {
+    /// The same from either end. The error says why the two ports cannot talk.
+    pub(super) fn reach(&self, other: &Self) -> Result<Reach, &'static str> {
         // Each must be in the other's subnet, so the longer prefix decides.
         let subnet = Subnet { address: self.gid, prefix: self.prefix.max(other.prefix) };
         let [ours, theirs] = [self, other].map(|end| Ipv6Addr::from(end.gid).to_ipv4_mapped());
+        let keys = [self, other].map(|end| end.partition_key);
         if self.network != other.network || ours.is_some() != theirs.is_some() {
-            Reach::No
+            Err("their GIDs are of different kinds; see btl_verbs_gid_index")
+        } else if keys[0].partition() != keys[1].partition() {
+            Err("they are in different partitions; set btl_verbs_pkey")
+        } else if !keys[0].is_full() && !keys[1].is_full() {
+            Err("both are only limited members of their partition")
         } else if subnet.contains(other.gid) {
-            Reach::Direct
+            Ok(Reach::Direct)
         } else if self.routed != 0 && other.routed != 0 {
-            Reach::Routed
+            Ok(Reach::Routed)
         } else {
-            Reach::No
+            Err("they are in different subnets, with no gateway; see btl_verbs_routed")
+        }
+    }
+
+    pub(super) fn rate(&self, other: &Self) -> Rating {
+        let is_link_local = |end: &Self| {
+            let address = Ipv6Addr::from(end.gid);
+            let is_local = address
+                .to_ipv4_mapped()
+                .map_or(address.is_unicast_link_local(), |v4| v4.is_link_local());
+            end.network != INFINIBAND && is_local
+        };
+        Rating {
+            megabits: self.megabits.min(other.megabits),
+            distance: u32::from(self.distance) + u32::from(other.distance),
+            is_link_local: is_link_local(self) || is_link_local(other),
+            most_rails: self.most_rails.min(other.most_rails).into(),
+            is_named: self.is_named != 0 && other.is_named != 0,
         }
     }
 }
@@ -100,8 +133,8 @@ pub(super) struct Handshake {
     pub(super) pairs: [u32; MAX_QUEUES],
 }
 
-pin_layout!(Handshake, size = 152, {
-    receiver_secret: 0, from: 8, rank: 120, step: 124, pairs: 128,
+pin_layout!(Handshake, size = 168, {
+    receiver_secret: 0, from: 8, rank: 136, step: 140, pairs: 144,
 });
 
 impl Handshake {
@@ -231,11 +264,23 @@ mod tests {
     fn reach_needs_one_network_and_is_the_same_from_both_ends() {
         let end = |network, subnet: &str, routed| {
             let Subnet { address, prefix } = Subnet::list(subnet).unwrap()[0];
-            Address { network, gid: address, prefix, routed, ..Address::zeroed() }
+            Address {
+                network,
+                gid: address,
+                prefix,
+                routed,
+                partition_key: PartitionKey(0xffff),
+                ..Address::zeroed()
+            }
         };
         let (ib, v4) = (end(INFINIBAND, "fe80::1/64", 0), end(ROCE_V2, "10.0.0.1/23", 1));
+        let with_key =
+            |key| Address { partition_key: PartitionKey(key), ..end(INFINIBAND, "fe80::2/64", 0) };
         for (a, b, reach) in [
             (ib, end(INFINIBAND, "fe80::2/64", 0), Reach::Direct),
+            (ib, with_key(0x7fff), Reach::Direct),
+            (with_key(0x7fff), with_key(0x7fff), Reach::No),
+            (ib, with_key(0x8001), Reach::No),
             (ib, end(INFINIBAND, "fec0::2/64", 0), Reach::No),
             (ib, end(ROCE_V1, "fe80::2/64", 0), Reach::No),
             (v4, end(ROCE_V2, "10.0.1.2/23", 0), Reach::Direct),
@@ -243,7 +288,10 @@ mod tests {
             (v4, end(ROCE_V2, "10.0.2.2/23", 1), Reach::Routed),
             (v4, end(ROCE_V2, "2001:db8::1/64", 1), Reach::No),
         ] {
-            assert_eq!([a.reach(&b), b.reach(&a)], [reach; 2]);
+            assert_eq!(
+                [a.reach(&b), b.reach(&a)].map(|found| found.unwrap_or(Reach::No)),
+                [reach; 2]
+            );
         }
     }
 }

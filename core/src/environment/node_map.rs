@@ -81,6 +81,14 @@ impl NodeMap {
         node
     }
 
+    /// How many lower ranks are on this rank's node. Call it once the map has been gathered.
+    pub(crate) fn local_rank(&self) -> u32 {
+        let (rank, Some(Some(map))) = (self.rte.rank(), self.gathered.get()) else {
+            return self.rte.rank().0;
+        };
+        (0..rank.0).filter(|&other| map.of(Rank(other)) == map.of(rank)).count() as u32
+    }
+
     pub(crate) fn add_job(&self, first: Rank, nodes: Vec<u32>) {
         self.other_jobs.lock().unwrap_or_else(PoisonError::into_inner).insert(first, nodes);
     }

@@ -65,7 +65,22 @@ impl Runtime {
             .agree_on_pml(rte, fence)
             .inspect_err(|_| self.shared.with(|engine| engine.worker.pml.close_fabric()))?;
         settings.agree_on_types(rte)?;
+        if rte.rank() == Rank(0) {
+            self.note_if_only_tcp();
+        }
         self.start_threads()
+    }
+
+    /// Tells the user if the first rank on another node is reached by TCP, although this host has an adapter.
+    fn note_if_only_tcp(&self) {
+        let nodes = &self.startup.nodes;
+        let remote =
+            (1..self.rte.size()).map(Rank).find(|&peer| nodes.of(peer) != nodes.of(Rank(0)));
+        let why = remote.and_then(|peer| {
+            let address = address_of(&*self.rte, peer).ok()?;
+            self.shared.with(|engine| report::only_tcp(&engine.worker.pml, peer, &address))
+        });
+        let _ = io::stderr().write_all(why.unwrap_or_default().as_bytes());
     }
 
     /// Makes the members of a group reachable, for a communicator that they are all making. The group
@@ -136,8 +151,11 @@ impl Runtime {
             })?;
         let settings = JobSettings::new(&selection, config.check_types);
         let share = CommTable::new(config, rank, size, selection.description().contexts)?.share;
-        let mut transports =
-            Transports::open_for(&config.btl, rank, spread).map_err(Error::other)?;
+        let mut btl = config.btl.clone();
+        if gathered == Some(Spread::Anywhere) {
+            btl.set_local_rank(self.startup.nodes.local_rank());
+        }
+        let mut transports = Transports::open_for(&btl, rank, spread).map_err(Error::other)?;
         selection.advertise(&mut transports);
         if rank == Rank(0) {
             let _ = io::stderr()

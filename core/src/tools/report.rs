@@ -1,8 +1,9 @@
 //! Tells the user what carried the traffic, and which settings had no effect.
 
-use ironrail_btl::Transports;
+use ironrail_btl::{Properties, Transports};
 use ironrail_mca::{PriorityStatus, Registry};
 use ironrail_pml::{Pml, Protocol, RailReport, Selection};
+use ironrail_rte::Rank;
 
 /// A file may have thousands, which nobody would read.
 const MOST_DEVICE_SETTINGS: usize = 50;
@@ -34,18 +35,31 @@ pub(crate) fn text(pml: &mut Pml) -> String {
         .iter()
         .map(|rail| format!("peer {} by {}: {}", rail.peer, rail.label, describe(rail)))
         .collect();
-    for module in
-        transports.modules().filter(|module| rails.iter().all(|rail| rail.label != module.label()))
-    {
+    let is_unused =
+        |(_, module): &(_, &Properties)| rails.iter().all(|rail| rail.label != module.label());
+    for (index, module) in transports.modules().enumerate().filter(is_unused) {
         let (label, exclusivity) = (module.label(), module.exclusivity);
         if rails.iter().any(|rail| rail.label.starts_with("cm ")) {
             lines.push(format!("passed over {label}: pml cm carries the messages"));
+            continue;
+        }
+        if let Some(why) = transports.why_left_out(index) {
+            lines.push(format!("passed over {label}: {why}"));
             continue;
         }
         lines.push(format!("passed over {label}: for no peer in use is it a rail of the highest exclusivity (it has {exclusivity})"));
     }
     lines.extend(transports.passed_over().map(|(name, why)| format!("passed over {name}: {why}")));
     lines.iter().map(|line| format!("ironrail: rank {}: {line}\n", transports.rank())).collect()
+}
+
+/// A note if messages to a peer go by TCP although this host has an RDMA adapter.
+pub(crate) fn only_tcp(pml: &Pml, peer: Rank, address: &[u8]) -> Option<String> {
+    let is_on_fabric = Transports::advertised(address, "cm").is_some();
+    let why = pml.transports().why_only_tcp(peer, address).filter(|_| !is_on_fabric)?;
+    Some(format!(
+        "ironrail: note: the job uses TCP, although rank 0's host has an RDMA adapter: {why} (--mca btl ^verbs silences this)\n"
+    ))
 }
 
 /// The parameters of a component that the user has set, other than its priority.

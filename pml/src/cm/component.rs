@@ -191,6 +191,21 @@ impl Component for CmComponent {
 
         // Or the library under the old psm provider takes over the program's signals as it loads.
         suggest("IPATH_NO_BACKTRACE", "1");
+        // Or psm2 aborts when a peer has not answered in 5 s.
+        suggest("FI_PSM2_CONN_TIMEOUT", "120");
+        // `ofi_rxm` sizes its completion queue for 1024 peers otherwise, which is more than some devices allow.
+        if job.size < 1024 {
+            suggest("FI_UNIVERSE_SIZE", &job.size.max(16).to_string());
+        }
+        // Jobs with the same key share an adapter's contexts, and take each other's packets.
+        if job.id.0 != 0 {
+            let (high, low) = (job.id.0 >> 32, job.id.0 as u32);
+            let key =
+                format!("{high:08x}-{:04x}-{:04x}-0000-0000{high:08x}", low >> 16, low as u16);
+            ["FI_PSM2_UUID", "FI_PSM3_UUID", "FI_OPX_UUID"]
+                .iter()
+                .for_each(|name| _ = suggest(name, &key));
+        }
         // Providers read their variables as libfabric starts, before one of them is chosen.
         let is_overridden = |threshold: &Threshold| {
             let (variable, limit) = threshold.variable.zip(self.eager_limit)?;

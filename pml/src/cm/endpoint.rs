@@ -230,6 +230,8 @@ pub(super) struct Endpoint<P> {
     operations: Slab<Operation<P>>,
     /// By the operation's key. They are raw because the provider writes to them.
     contexts: Vec<*mut Context>,
+    /// The receives that the provider had no room to cancel.
+    to_cancel: Vec<Ticket>,
 }
 
 // SAFETY: `FI_THREAD_DOMAIN` lets any thread make calls, one at a time, which `&mut` ensures.
@@ -246,6 +248,7 @@ impl<P> Endpoint<P> {
             info: Info::find(wanted)?.choose(wanted)?,
             operations: Slab::new(),
             contexts: Vec::new(),
+            to_cancel: Vec::new(),
         };
         let (library, info) = (this.info.0, this.info.1.as_ptr());
         let check = |call: &str, code| match code {
@@ -377,11 +380,15 @@ impl<P> Endpoint<P> {
     /// Asks for the end of a receive that has not ended. Its outcome says whether it was too late.
     pub(super) fn cancel(&mut self, ticket: Ticket) {
         // SAFETY: the endpoint is open, and the context is one of ours.
-        unsafe { fi_cancel(self.endpoint, self.contexts[ticket.0].cast()) };
+        let status = unsafe { fi_cancel(self.endpoint, self.contexts[ticket.0].cast()) };
+        if status == -(FI_EAGAIN as isize) {
+            self.to_cancel.push(ticket);
+        }
     }
 
     /// Lets the provider work, and appends some of the operations that have ended.
     pub(super) fn poll(&mut self, ended: &mut Vec<Ended<P>>) -> Result<(), String> {
+        std::mem::take(&mut self.to_cancel).into_iter().for_each(|ticket| self.cancel(ticket));
         let mut entries = [fi_cq_msg_entry::default(); BATCH];
         // SAFETY: the queue is open, with entries of this format.
         let read = || unsafe { fi_cq_read(self.completions, entries.as_mut_ptr().cast(), BATCH) };
@@ -414,6 +421,7 @@ impl<P> Endpoint<P> {
     fn end(&mut self, context: *mut c_void, outcome: Outcome) -> Result<Ended<P>, String> {
         // SAFETY: a context that comes back is one of ours, and the provider leaves its key alone.
         let key = (!context.is_null()).then(|| unsafe { (*context.cast::<Context>()).key });
+        self.to_cancel.retain(|ticket| Some(ticket.0) != key);
         let Some(Operation { purpose, mut memory, receives }) =
             key.and_then(|key| self.operations.try_remove(key))
         else {

@@ -51,7 +51,7 @@ fn route(
         )?;
     }
     let highest = chosen.iter().map(|rail| rail.exclusivity).max();
-    for module in transports.modules().filter(|module| {
+    for (index, module) in transports.modules().enumerate().filter(|(_, module)| {
         module.component != "self" && chosen.iter().all(|rail| rail.label() != module.label())
     }) {
         match Some(module.exclusivity) < highest {
@@ -61,7 +61,10 @@ fn route(
                 module.label(),
                 module.exclusivity
             )?,
-            false => writeln!(out, "  not {}: it does not reach such a rank", module.label())?,
+            false => {
+                let why = transports.why_left_out(index).unwrap_or("it does not reach such a rank");
+                writeln!(out, "  not {}: {why}", module.label())?
+            }
         }
     }
     for (name, why) in transports.passed_over() {

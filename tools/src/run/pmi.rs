@@ -16,6 +16,8 @@
 use std::collections::HashMap;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
+use std::sync::LazyLock;
+use std::time::UNIX_EPOCH;
 
 use ironrail_rte::wire::{self, field};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -23,6 +25,11 @@ use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
 
 use super::failure::Failure;
+
+/// Launchers on two hosts may have one process id, and a fabric keeps their jobs apart by this name.
+static JOB_NAME: LazyLock<String> = LazyLock::new(|| {
+    format!("job_{}_{}", std::process::id(), UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos())
+});
 
 const KEY_LIMIT: usize = 64;
 const VALUE_LIMIT: usize = 1024;
@@ -314,7 +321,7 @@ impl Server {
                 )
             }
             ("get_my_kvsname", Stage::Joined) => {
-                format!("my_kvsname kvsname=job_{} rc=0", std::process::id())
+                format!("my_kvsname kvsname={} rc=0", *JOB_NAME)
             }
             ("get_appnum", Stage::Joined | Stage::InBarrier) => {
                 format!("appnum appnum={} rc=0", self.clients[rank].program)
