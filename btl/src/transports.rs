@@ -363,6 +363,16 @@ impl Transports {
         self.modules[usize::from(rail.module)].properties()
     }
 
+    /// Says whether long data is going both ways on a rail, for the fragments and the one get that follow. Shared
+    /// memory then leaves the peer's processor to its own copying.
+    #[doc(hidden)]
+    #[inline]
+    pub fn note_exchange(&mut self, rail: Rail, is_exchange: bool) {
+        if let Module::Sm(sm) = &mut self.modules[usize::from(rail.module)] {
+            sm.note_exchange(rail.endpoint, is_exchange);
+        }
+    }
+
     /// See [`Btl::mover`].
     pub fn mover(&self, rail: Rail) -> Mover {
         self.modules[usize::from(rail.module)].mover()

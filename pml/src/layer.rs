@@ -160,7 +160,7 @@ impl Pml {
         // SAFETY: the caller vouches for the memory.
         let has_left = match (module, unsafe { buffer.as_slice() }) {
             (AnyModule::Ob1(ob1), Some(bytes)) if mode == Mode::Standard => {
-                ob1.send_direct(&mut base.unpolled, endpoints.transports_mut(), to, envelope, bytes)
+                ob1.send_direct(base, endpoints.transports_mut(), to, envelope, bytes)
             }
             _ => false,
         };

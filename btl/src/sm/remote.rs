@@ -45,6 +45,11 @@ impl SharedMemory {
         )
     }
 
+    #[inline]
+    pub(crate) fn note_exchange(&mut self, peer: Endpoint, is_exchange: bool) {
+        self.peers[peer.0 as usize].sending.is_exchange = is_exchange;
+    }
+
     /// Does a put or a get, with the peer's help if it is large and the peer is polling.
     ///
     /// # Safety
@@ -75,11 +80,13 @@ impl SharedMemory {
             .max(len.div_ceil(u16::MAX.into()).max(1))
             .next_multiple_of(4096);
         let chunks = len.div_ceil(chunk) as u16;
+        // A peer that helps in an exchange only moves lines between the caches.
+        let is_exchange = std::mem::take(&mut self.peers[peer.0 as usize].sending.is_exchange);
         let joint = &self.deferred.joint_copies;
         let free = (0..JOINT_COPIES).find(|&claims| joint.iter().all(|j| j.claims != claims));
-        let Some(claims) =
-            free.filter(|_| chunks > 1 && local.len >= self.config.joint_min.unwrap_or(JOINT_MIN))
-        else {
+        let Some(claims) = free.filter(|_| {
+            chunks > 1 && !is_exchange && local.len >= self.config.joint_min.unwrap_or(JOINT_MIN)
+        }) else {
             // SAFETY: the caller's promise is passed on.
             unsafe {
                 self.complete_or_relay(peer, span, token, self.peers[peer.0 as usize].copy(span))

@@ -22,7 +22,7 @@ const PATIENCE: Duration = Duration::from_micros(4);
 const LONGEST_PREFETCH: usize = 2048;
 /// Payloads up to this long follow each other faster than their lines come, so it asks for a later one's too.
 const LONGEST_WRITE_AHEAD: usize = 640;
-/// For a distant peer, streaming stores beat a kept cell beyond this length.
+/// For a distant peer, streaming stores beat a kept cell beyond this length, except in an exchange.
 const LONGEST_KEPT_IF_FAR: usize = 12 << 10;
 
 /// What a sender keeps besides its ring.
@@ -40,12 +40,24 @@ pub(super) struct Sending {
     is_patient: bool,
     /// Whether a send has been refused since this rank last armed itself.
     pub(super) is_blocked: bool,
+    /// See [`Transports::note_exchange`](crate::Transports::note_exchange).
+    pub(super) is_exchange: bool,
 }
 
 impl Sending {
     pub(super) fn new(free: FreeList, distance: Distance, streaming_min: usize) -> Self {
         let (open, expected, ring, is_patient, is_blocked) = (0..0, 0, None, true, false);
-        Self { free, open, expected, ring, distance, streaming_min, is_patient, is_blocked }
+        Self {
+            is_exchange: false,
+            free,
+            open,
+            expected,
+            ring,
+            distance,
+            streaming_min,
+            is_patient,
+            is_blocked,
+        }
     }
 }
 
@@ -177,11 +189,11 @@ impl Peer {
     /// A slot is free before, and after a success.
     #[inline(never)]
     fn find_space(&mut self, cells: &mut Cells, len: usize) -> Result<Space, Busy> {
-        let Sending { distance, streaming_min, expected, .. } = &mut self.sending;
+        let Sending { distance, streaming_min, expected, is_exchange, .. } = &mut self.sending;
         let reload = || self.ring.as_mut().is_some_and(Producer::reload_consumed);
         let is_far = len >= *streaming_min && !distance.is_near(len, reload);
         *expected = 0;
-        if (!is_far || len <= LONGEST_KEPT_IF_FAR)
+        if (!is_far || len <= LONGEST_KEPT_IF_FAR || *is_exchange)
             && len <= cells.pool.cell_size.min(self.pool.cell_size)
             && let Some(Kept { cell, is_own, .. }) = cells.take_kept(self.endpoint)
         {

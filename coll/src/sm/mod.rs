@@ -30,8 +30,6 @@ use crate::team_info::TeamInfo;
 const MOST_PIECES: usize = 1 << 14;
 /// With less than this for each rank, a reduction is not worth sharing out.
 const LEAST_SHARE: usize = 2 << 10;
-/// Two ranks swap blocks of up to this many bytes as messages, which then are one fragment or a few.
-const LONGEST_SWAPPED: usize = 32 << 10;
 
 /// A team's slots on this node, short or long, with the trees over their ranks.
 pub(crate) struct NodeSlots {
@@ -76,9 +74,7 @@ impl TeamInfo {
             Allgather | Allgatherv if size > 2 => {
                 block > settings.capacity || block * size as usize > settings.max_bytes
             }
-            Allgather | Allgatherv | Alltoall => {
-                size as usize <= RADIX && (size > 2 && block > 0 || block > LONGEST_SWAPPED)
-            }
+            Alltoall => size > 2 && size as usize <= RADIX && block > 0,
             _ => false,
         };
         let steps =

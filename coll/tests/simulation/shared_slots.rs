@@ -117,7 +117,7 @@ fn long_calls_get_slots_of_their_own_and_then_need_no_messages() {
         .flat_map(|size| shared_out.into_iter().chain(copied).map(move |it| (size, it)))
     {
         let count = match operation {
-            "bcast" if size == 2 => continue,
+            _ if size == 2 && copied.contains(&operation) => continue,
             _ if size == 2 => 9000,
             _ => 1000,
         };

@@ -226,8 +226,8 @@ impl<'a> LongWait<'a> {
         }
         let yields =
             idle.is_some_and(|idle| shared.yields_at_once || idle >= shared.waiting.spin_time);
-        let has_slept = idle.is_some_and(|idle| idle >= shared.waiting.sleep_after)
-            || yields && shared.yields.are_costly();
+        let avoids_yield = yields && shared.yields.are_costly();
+        let has_slept = avoids_yield || idle.is_some_and(|idle| idle >= shared.waiting.sleep_after);
         let mut event = None;
         if has_slept {
             self.armed = !self.armed;
@@ -241,6 +241,9 @@ impl<'a> LongWait<'a> {
             event = engine.sleeping_threads.add(self.blocked_in.1);
             let announced = !engine.worker.is_stalled() && !engine.awaits_memory && event.is_some();
             drop(engine);
+            if avoids_yield {
+                shared.yields.count_sleep();
+            }
             self.sleep(event.as_deref(), announced);
         } else {
             drop(engine);

@@ -4,15 +4,23 @@
 //! costs a whole time slice, and no message ends it early. So yields are timed, and after two slow
 //! ones in a short run the rank sleeps instead for a while: a sleeper is woken. The job's own ranks
 //! compute at times too, so that while is short at first, and grows only as long as the cause lasts.
+//! If this rank has been one of those that compute, and stops, the others have probably stopped too, and it
+//! tries yielding again.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use rustix::time::ClockId;
+
 /// Just less than the scheduler's time slice on two CPUs.
 const SLOW: Duration = Duration::from_micros(1300);
 const LONGEST_AVOIDANCE: Duration = Duration::from_millis(250);
+/// A rank that uses the CPU for this long between two sleeps is computing or copying.
+const LONG_WORK: Duration = Duration::from_micros(150);
+/// So many sleeps cost about as much as one slow yield.
+const SLEEPS_PER_TRIAL: u8 = 48;
 /// A caller that cannot be woken runs for this long between two naps.
 const RUN: Duration = Duration::from_micros(100);
 /// The kernel adds its timer slack, by default 50 microseconds.
@@ -27,6 +35,10 @@ pub(super) struct Yields {
     avoided_for: AtomicU64,
     avoided_until: AtomicU64,
     next_nap: AtomicU64,
+    /// The thread's CPU time at the last sleep in place of a yield.
+    worked: AtomicU64,
+    /// How many more of those, with no long work between them, end the avoidance; 0 for none.
+    sleeps_left: AtomicU8,
 }
 
 impl Yields {
@@ -37,6 +49,8 @@ impl Yields {
             avoided_for: AtomicU64::new(0),
             avoided_until: AtomicU64::new(0),
             next_nap: AtomicU64::new(0),
+            worked: AtomicU64::new(0),
+            sleeps_left: AtomicU8::new(0),
         }
     }
 
@@ -59,6 +73,24 @@ impl Yields {
         } else if now >= Duration::from_nanos(self.next_nap.load(Relaxed)) {
             thread::sleep(NAP);
             self.next_nap.store((self.start.elapsed() + RUN).as_nanos() as u64, Relaxed);
+        }
+    }
+
+    /// Call it before each sleep that [`are_costly`](Self::are_costly) has caused.
+    pub(super) fn count_sleep(&self) {
+        let worked = rustix::time::clock_gettime(ClockId::ThreadCPUTime);
+        self.note_sleep(self.start.elapsed(), Duration::try_from(worked).unwrap_or_default());
+    }
+
+    fn note_sleep(&self, now: Duration, worked: Duration) {
+        let before = Duration::from_nanos(self.worked.load(Relaxed));
+        self.worked.store(worked.as_nanos() as u64, Relaxed);
+        let left = self.sleeps_left.load(Relaxed);
+        let is_working = worked.saturating_sub(before) >= LONG_WORK;
+        self.sleeps_left
+            .store(if is_working { SLEEPS_PER_TRIAL } else { left.saturating_sub(1) }, Relaxed);
+        if left == 1 && !is_working {
+            self.avoided_until.store(now.as_nanos() as u64, Relaxed);
         }
     }
 
@@ -101,6 +133,23 @@ mod tests {
         let (yields, now) = after(&[3000; 20]);
         assert!(yields.are_costly_at(now + LONGEST_AVOIDANCE / 2));
         assert!(!yields.are_costly_at(now + LONGEST_AVOIDANCE));
+    }
+
+    #[test]
+    fn they_are_tried_again_soon_after_the_ranks_own_long_work_and_not_otherwise() {
+        let (yields, now) = after(&[3000; 20]);
+        let mut worked = Duration::ZERO;
+        let mut sleep = |count, micros| {
+            for _ in 0..count {
+                worked += Duration::from_micros(micros);
+                yields.note_sleep(now, worked);
+            }
+            yields.are_costly_at(now)
+        };
+        assert!(sleep(200, 5) && sleep(200, 900) && sleep(SLEEPS_PER_TRIAL - 1, 5));
+        assert!(!sleep(1, 5));
+        yields.note(now, now + SLOW);
+        assert!(yields.are_costly_at(now + LONGEST_AVOIDANCE / 2));
     }
 
     #[test]

@@ -13,7 +13,7 @@ use super::peer::Peer;
 use super::route::fragment_size;
 use super::wire::{Eager, Header, More, Open};
 use crate::Envelope;
-use crate::base::Unpolled;
+use crate::base::Base;
 
 impl Open {
     /// Begins a message that is all sent unasked, and needs no answer.
@@ -52,7 +52,7 @@ impl Ob1 {
     #[inline(always)]
     pub(crate) fn send_direct(
         &mut self,
-        unpolled: &mut Unpolled,
+        base: &mut Base,
         transports: &mut Transports,
         to: Rank,
         envelope: Envelope,
@@ -65,6 +65,7 @@ impl Ob1 {
             return false;
         };
         if bytes.len() > direct.limit {
+            transports.note_exchange(direct.rail, !base.posted.is_empty());
             return peer.send_frames(transports, direct.rail, envelope, bytes);
         }
         let header = peer.eager_header(envelope);
@@ -72,7 +73,7 @@ impl Ob1 {
             return false;
         }
         // The shortcut does not count its sends towards the next poll, so that is done here.
-        unpolled.count_short(peer.sent_since_asked());
+        base.unpolled.count_short(peer.sent_since_asked());
         peer.count_direct(bytes.len());
         if peer.shortcut.is_closed() && direct.limit >= MAX_SHORT {
             peer.shortcut = transports.shortcut(direct.rail);

@@ -145,10 +145,7 @@ impl Ob1 {
             };
             let best = [Method::Get, Method::Put].into_iter().find(|&method| usable(method));
             receive.method = best.unwrap_or(Method::Copy);
-            if best == Some(Method::Get)
-                && route.mover == Some(Mover::Caller)
-                && self.times_protocols
-            {
+            if best == Some(Method::Get) && route.mover == Some(Mover::Caller) {
                 // In an exchange, our own message may be over already.
                 let has_sent_long = std::mem::take(&mut route.has_sent_long);
                 let setting = match receive.open.is_awaited {
@@ -157,8 +154,11 @@ impl Ob1 {
                     0 if has_sent_long => Setting::Exchange,
                     0 => Setting::SenderMayLeave,
                 };
-                // A method shows its worth in an exchange only if both ranks use it, so one follows the other.
-                if setting == Setting::Exchange && peer < endpoints.transports().rank() {
+                receive.is_exchange = setting == Setting::Exchange;
+                if !self.times_protocols {
+                    receive.method = Method::Get;
+                } else if receive.is_exchange && peer < endpoints.transports().rank() {
+                    // A method shows its worth in an exchange only if both ranks use it, so one follows the other.
                     receive.method = if route.was_copied { Method::Copy } else { Method::Get };
                 } else {
                     let (method, batch) =
@@ -298,6 +298,11 @@ impl Ob1 {
             let Piece { rail, registration, ref role, .. } = self.pieces[operation.piece as usize];
             let local =
                 Local { base: operation.local as *mut u8, len: operation.len, registration };
+            if let &Role::Receiving { receive, .. } = role {
+                endpoints
+                    .transports_mut()
+                    .note_exchange(rail, self.receives[receive as usize].is_exchange);
+            }
             let (module, token) = (endpoints.module(rail), UserId::PML.token(operation.piece));
             // SAFETY: each end has its range registered, and lent to this message alone, until
             // the piece has ended.

@@ -37,6 +37,8 @@ pub(super) struct Receive {
     pub(super) counted: bool,
     /// The batch in which it is timed, if a tuner chose its method.
     pub(super) batch: Option<u32>,
+    /// Whether it crosses a long message of ours, on shared memory.
+    pub(super) is_exchange: bool,
     /// Whether the sender waits to hear that all has come.
     pub(super) owes_fin: bool,
 }
@@ -69,6 +71,7 @@ impl Ob1 {
             pieces: 0,
             counted: false,
             batch: None,
+            is_exchange: false,
             owes_fin: !middle.is_empty(),
         }) as u32;
         if unasked.len() < open.unasked_len() {

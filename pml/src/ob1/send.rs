@@ -349,6 +349,7 @@ impl Ob1 {
                 copy.offset as usize,
                 fragment_size(route.mover, lane.rail, buffer.len()).min(copy.len as usize),
             );
+            endpoints.transports_mut().note_exchange(lane.rail, takes_turns);
             let data = Data { receive: copy.receive.into(), offset: copy.offset };
             if send_range(endpoints.transports_mut(), lane.rail, data, buffer, offset..offset + len)
                 .is_err()
