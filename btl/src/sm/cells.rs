@@ -19,6 +19,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use rustix::mm::{Advice, madvise};
+
 use super::free_list::FreeList;
 use super::slot::LINE;
 use crate::Endpoint;
@@ -73,6 +75,16 @@ impl Pool {
     pub(super) fn address(&self, offset: usize, len: usize) -> *mut u8 {
         assert!(offset + len <= self.len, "a payload lies outside its pool");
         (self.base + offset) as *mut u8
+    }
+
+    /// Maps the pages of cells that have their memory, which is far cheaper than a fault for each.
+    #[cold]
+    pub(super) fn populate(&self, bytes: Range<usize>) {
+        let start = bytes.start - bytes.start % rustix::param::page_size();
+        let len = bytes.end - start;
+        // SAFETY: this changes no byte. Where it is refused, as before Linux 5.14, the faults do the work.
+        let _ =
+            unsafe { madvise(self.address(start, len).cast(), len, Advice::LinuxPopulateWrite) };
     }
 
     #[inline(always)]

@@ -32,6 +32,8 @@ pub(super) struct Sending {
     open: Range<usize>,
     /// How many bytes of that the next frame probably takes.
     expected: usize,
+    /// How much of the peer's pool has been entered in this process's page tables.
+    populated: usize,
     /// The number of the ring that is ours. The peer may not have been told yet.
     ring: Option<u32>,
     distance: Distance,
@@ -49,6 +51,7 @@ impl Sending {
         let (open, expected, ring, is_patient, is_blocked) = (0..0, 0, None, true, false);
         Self {
             is_exchange: false,
+            populated: 0,
             free,
             open,
             expected,
@@ -243,6 +246,10 @@ impl Peer {
         *is_patient &= taken.is_some();
         let Some(cell) = taken else { return self.refuse() };
         self.sending.open = cell as usize..cell as usize + self.pool.cell_size;
+        if self.sending.open.end > self.sending.populated {
+            let from = std::mem::replace(&mut self.sending.populated, self.sending.open.end);
+            self.pool.populate(from..self.sending.open.end);
+        }
         Ok(())
     }
 

@@ -61,7 +61,7 @@ pub(super) enum Setting {
     Exchange,
 }
 
-/// The measurements for the messages of one peer in one setting, whose lengths have one highest bit.
+/// The measurements for the messages of one peer in one setting, whose lengths are alike.
 #[derive(Clone)]
 pub(super) struct ProtocolTuner {
     lead_in: u32,

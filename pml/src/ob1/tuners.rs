@@ -13,9 +13,15 @@ use super::protocol_tuner::{ProtocolTuner, Setting};
 /// A stream that never pauses is cut into batches of this many messages.
 const LONGEST_BATCH: u32 = 64;
 
+/// The highest four bits of a length. Messages whose lengths differ more probably come from different places in
+/// the program, which leave their data in different caches.
+fn class(len: u64) -> u64 {
+    len & u64::MAX << len.ilog2().saturating_sub(3)
+}
+
 struct Batch {
-    /// Its first message's setting, and the highest bit of that one's length.
-    tuner: (Setting, u32),
+    /// Its first message's setting, and that one's [`class`].
+    tuner: (Setting, u64),
     method: Method,
     start: Duration,
     bytes: u64,
@@ -25,7 +31,7 @@ struct Batch {
 
 #[derive(Default)]
 pub(super) struct Tuners {
-    all: FxHashMap<(Setting, u32), ProtocolTuner>,
+    all: FxHashMap<(Setting, u64), ProtocolTuner>,
     batch: Option<Batch>,
     /// The number of that one.
     number: u32,
@@ -43,7 +49,7 @@ impl Tuners {
             self.end_batch(now());
         }
         let batch = self.batch.get_or_insert_with(|| {
-            let (tuner, start) = ((setting, len.ilog2()), now());
+            let (tuner, start) = ((setting, class(len)), now());
             let method =
                 self.all.entry(tuner).or_insert_with(|| ProtocolTuner::new(setting)).choose(start);
             Batch { tuner, method, start, bytes: 0, messages: 0, unfinished: 0 }
