@@ -1,5 +1,6 @@
 /* Six ranks; argument MILLISECONDS. In each pair one rank is stopped for that long, as by a debugger:
  * before it is first called, just after it has called, and while more is sent than buffers hold. */
+#include <glob.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -7,11 +8,28 @@
 
 enum { MESSAGES = 200, LEN = 60000 };
 
+/* A signal stops one thread, which then stops the others. Until then the background thread would answer. */
+static int is_wholly_stopped(pid_t process) {
+    char paths[64], state;
+    glob_t threads;
+    int stopped = 1;
+    snprintf(paths, sizeof paths, "/proc/%d/task/*/stat", process);
+    CHECK(glob(paths, 0, NULL, &threads) == 0);
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        FILE *file = fopen(threads.gl_pathv[i], "r");
+        stopped &= file && fscanf(file, "%*d (%*[^)]) %c", &state) == 1 && state == 'T';
+        if (file) fclose(file);
+    }
+    globfree(&threads);
+    return stopped;
+}
+
 /* Raises the flag once this process is stopped. */
 static void stop(int milliseconds, const char *flag) {
     pid_t self = getpid(), debugger = fork();
     if (debugger == 0) {
         kill(self, SIGSTOP);
+        while (!is_wholly_stopped(self)) usleep(200);
         raise_flag(flag);
         usleep(milliseconds * 1000);
         kill(self, SIGCONT);
