@@ -25,6 +25,8 @@ pub struct RailState {
     pub rail: Rail,
     /// Whether no other rail has a clearly lower latency.
     pub is_quickest: bool,
+    /// False until its link has opened, and while its traffic takes a detour. It can be used all the same.
+    pub is_up: bool,
     /// `None` if the latency is not measured.
     pings: Option<Pings>,
     is_pong_due: bool,
@@ -66,6 +68,7 @@ impl Endpoint {
             .map(|(&rail, figures)| RailState {
                 rail,
                 is_quickest: Some(figures.latency) == least,
+                is_up: true,
                 pings: (has_choice && is_candidate(figures.latency))
                     .then(|| Pings { is_due: true, ..Pings::default() }),
                 is_pong_due: false,

@@ -8,7 +8,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ironrail_btl::{Btl, Busy, Disconnect, Kind, Rail, Transports};
+use ironrail_btl::{Btl, Busy, Disconnect, Kind, Operation, Rail, Token, Transports};
 use ironrail_rte::{JobId, ProcessTable, Rank};
 
 use crate::wire::{NO_RAIL, PING};
@@ -117,7 +117,7 @@ impl Endpoints {
         &mut self.transports
     }
 
-    /// The module under a rail, for registration, put, get and atomics.
+    /// The module under a rail, for registration.
     pub fn module(&mut self, rail: Rail) -> &mut dyn Btl {
         self.transports.module(rail)
     }
@@ -281,6 +281,32 @@ impl Endpoints {
         fill: impl FnOnce(&mut [u8]),
     ) -> Result<(), Busy> {
         self.transports.try_send(rail, kind, header, len, fill)
+    }
+
+    /// Like [`am_send`](Self::am_send), for a payload that is one run of bytes.
+    #[inline(always)]
+    pub fn am_send_bytes(
+        &mut self,
+        rail: Rail,
+        kind: Kind,
+        header: &[u8],
+        payload: &[u8],
+    ) -> Result<(), Busy> {
+        self.transports.try_send_bytes(rail, kind, header, payload)
+    }
+
+    /// Starts a put, get or atomic.
+    ///
+    /// # Safety
+    /// As for [`Operation::start`].
+    pub unsafe fn start(
+        &mut self,
+        rail: Rail,
+        operation: Operation,
+        token: Token,
+    ) -> Result<(), Busy> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { operation.start(self.module(rail), rail.endpoint, token) }
     }
 
     /// Like [`am_send`](Self::am_send), for a message that the peer must answer although it expects

@@ -75,7 +75,7 @@ pub use module::{
 };
 pub use prefetch::{prefetch_for_read, prefetch_for_write};
 pub use properties::{Flags, Properties};
-pub use rdma::{Access, Atomic, Key, Local, Registration, Remote, Stage, Token};
+pub use rdma::{Access, Atomic, Key, Local, Operation, Registration, Remote, Stage, Token};
 pub use registration::locked_memory_limit;
 pub use shared_region::{RegionHandle, SharedRegion};
 pub use shortcut::Shortcut;

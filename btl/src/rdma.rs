@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::{Btl, Busy, Endpoint};
+
 bitflags::bitflags! {
     /// What may be done to registered memory. This side may always read it.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,12 +89,49 @@ pub enum Atomic {
     },
 }
 
+/// A put, get or atomic, as a value.
+#[derive(Clone, Copy, Debug)]
+pub enum Operation {
+    /// See [`Btl::put`].
+    Put(Local, Remote),
+    /// See [`Btl::get`].
+    Get(Local, Remote),
+    /// See [`Btl::atomic`].
+    Atomic(Remote, Atomic),
+}
+
+// SAFETY: it holds only addresses, and the functions that follow them are unsafe.
+unsafe impl Send for Operation {}
+
+impl Operation {
+    /// Starts it on a module.
+    ///
+    /// # Safety
+    /// As for the function of [`Btl`] that it stands for.
+    #[inline]
+    pub unsafe fn start(
+        self,
+        module: &mut dyn Btl,
+        to: Endpoint,
+        token: Token,
+    ) -> Result<(), Busy> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            match self {
+                Self::Put(local, remote) => module.put(to, local, remote, token),
+                Self::Get(local, remote) => module.get(to, local, remote, token),
+                Self::Atomic(remote, atomic) => module.atomic(to, remote, atomic, token),
+            }
+        }
+    }
+}
+
 impl Atomic {
     /// Carries the update out with the CPU, and returns the old value.
     ///
     /// # Safety
     /// `address` is that of an aligned, writable word of this process.
-    pub(crate) unsafe fn apply(self, address: u64) -> u64 {
+    pub unsafe fn apply(self, address: u64) -> u64 {
         // SAFETY: the caller vouches for the word.
         let word = unsafe { AtomicU64::from_ptr(address as *mut u64) };
         match self {

@@ -332,15 +332,9 @@ impl Osc {
         let started = self.in_flight.start(endpoints, piece, |endpoints, key| match port {
             Some((port, remote_key)) => {
                 let remote = Remote { address: theirs.control.start + word.0, key: remote_key };
+                let operation = ironrail_btl::Operation::Atomic(remote, operation);
                 // SAFETY: the word lies in the target's block, which is registered for this.
-                unsafe {
-                    endpoints.module(port).atomic(
-                        port.endpoint,
-                        remote,
-                        operation,
-                        UserId::OSC.token(key),
-                    )
-                }
+                unsafe { endpoints.start(port, operation, UserId::OSC.token(key)) }
             }
             None => {
                 let request = WordRequest::new(theirs.window, word.0, key, operation);

@@ -159,10 +159,9 @@ fn send_reply(endpoints: &mut Endpoints, to: Rank, reply: &Reply, data: &[u8]) -
             .ok_or(PeerError::Garbled(to))
     });
     match fitting {
-        Ok(rail) => endpoints
-            .transports_mut()
-            .try_send_bytes(rail, wire::REPLY, bytemuck::bytes_of(reply), data)
-            .is_ok(),
+        Ok(rail) => {
+            endpoints.am_send_bytes(rail, wire::REPLY, bytemuck::bytes_of(reply), data).is_ok()
+        }
         Err(PeerError::AddressPending(_)) => false,
         Err(error) => (endpoints.fail_peer(to, error), true).1,
     }

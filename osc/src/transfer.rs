@@ -264,15 +264,10 @@ impl Transfer {
         let (remote, run) = (Remote { address: address as u64, key }, run.min(room));
         let start = |local: Local| {
             move |endpoints: &mut Endpoints, key| {
-                let (module, token) = (endpoints.module(port), UserId::OSC.token(key));
+                use ironrail_btl::Operation::{Get, Put};
+                let operation = if is_get { Get(local, remote) } else { Put(local, remote) };
                 // SAFETY: both ranges are registered and lent until the piece is over.
-                unsafe {
-                    if is_get {
-                        module.get(port.endpoint, local, remote, token)
-                    } else {
-                        module.put(port.endpoint, local, remote, token)
-                    }
-                }
+                unsafe { endpoints.start(port, operation, UserId::OSC.token(key)) }
             }
         };
 
