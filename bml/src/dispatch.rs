@@ -5,7 +5,7 @@ use std::any::TypeId;
 use ironrail_btl::{Frame, Sink, Stage, Token};
 use ironrail_rte::Rank;
 
-use crate::wire::{PING, PONG};
+use crate::wire::{ACK, PING, PONG, SEGMENT, TunnelHeader};
 use crate::{Endpoints, Error, Garbled, User, UserId};
 
 /// The endpoints of one rank, with their users.
@@ -27,6 +27,11 @@ struct Registered {
 enum Arrival {
     Ping(Rank, u8),
     Pong(Rank, u8),
+    Segment(Rank, TunnelHeader, Vec<u8>),
+    Ack(Rank, TunnelHeader),
+    LinkChanged(Rank, bool),
+    /// The key and the result of an atomic that a peer had relayed.
+    Fetched(u32, u64),
     Garbled(Rank),
     Failure(ironrail_btl::Error),
 }
@@ -71,6 +76,15 @@ impl<First: User> Users<First> {
             _ if id == First::id() => self.first.receive(frame),
             (PING, &[rail]) => return self.note(Arrival::Ping(frame.from, rail)),
             (PONG, &[rail]) => return self.note(Arrival::Pong(frame.from, rail)),
+            (SEGMENT | ACK, header) => match bytemuck::try_pod_read_unaligned(header) {
+                Ok(header) if frame.kind == ACK => {
+                    return self.note(Arrival::Ack(frame.from, header));
+                }
+                Ok(header) => {
+                    return self.note(Arrival::Segment(frame.from, header, frame.payload.to_vec()));
+                }
+                Err(_) => Err(Garbled),
+            },
             _ => self.get(id).map_or(Err(Garbled), |user| user.receive(frame)),
         };
         self.has_enough = id == First::id() && self.first.has_enough();
@@ -91,9 +105,18 @@ impl<First: User> Sink for Users<First> {
     }
 
     fn completed(&mut self, token: Token, stage: Stage) {
-        if let Some(user) = self.get(UserId::of_token(token)) {
-            user.complete(token.0 as u32, stage);
+        let id = UserId::of_token(token);
+        match (self.get(id), stage) {
+            (Some(user), _) => user.complete(token.0 as u32, stage),
+            (None, Stage::Fetched(old)) if id == UserId::BML => {
+                self.note(Arrival::Fetched(token.0 as u32, old))
+            }
+            (None, _) => {}
         }
+    }
+
+    fn link_changed(&mut self, peer: Rank, is_trouble: bool) {
+        self.note(Arrival::LinkChanged(peer, is_trouble));
     }
 
     fn failed(&mut self, error: ironrail_btl::Error) {
@@ -183,9 +206,11 @@ impl<First: User> Bml<First> {
         for &peer in &failed {
             users.for_each(|user| user.peer_failed(endpoints, peer));
         }
-        let mut happened = !failed.is_empty() || !users.arrivals.is_empty();
-        let mut arrivals = std::mem::take(&mut users.arrivals);
+        let mut happened = !failed.is_empty();
+        let (mut arrivals, mut changed) = (std::mem::take(&mut users.arrivals), Vec::new());
         for arrival in arrivals.drain(..) {
+            // A link that stands still is reported again and again, which is no reason to stay awake.
+            happened |= !matches!(arrival, Arrival::LinkChanged(_, true));
             match arrival {
                 Arrival::Ping(peer, rail) => endpoints.take_ping(peer, rail),
                 Arrival::Pong(peer, rail) => {
@@ -196,6 +221,14 @@ impl<First: User> Bml<First> {
                         None => endpoints.fail_peer(peer, Error::Garbled(peer)),
                     }
                 }
+                Arrival::Segment(peer, header, bytes) => {
+                    endpoints.take_segment(peer, header, bytes)
+                }
+                Arrival::Ack(peer, header) => endpoints.take_ack(peer, header),
+                Arrival::LinkChanged(peer, is_trouble) => {
+                    changed.extend(endpoints.link_changed(peer, is_trouble).then_some(peer))
+                }
+                Arrival::Fetched(key, old) => endpoints.atomic_ended(key, old),
                 Arrival::Garbled(peer) => endpoints.fail_peer(peer, Error::Garbled(peer)),
                 Arrival::Failure(error @ ironrail_btl::Error::Link { peer, .. }) => {
                     endpoints.fail_peer(peer, error.into())
@@ -204,13 +237,19 @@ impl<First: User> Bml<First> {
             }
         }
         (users.arrivals, users.is_due) = (arrivals, false);
+        if endpoints.failover.has_work() {
+            happened |= endpoints.fail_over(users, &mut changed);
+        }
+        for peer in changed {
+            users.for_each(|user| user.endpoint_changed(endpoints, peer));
+        }
         happened |= endpoints.send_pings();
         let mut is_wanted = false;
         for user in users.others().filter(|user| user.wants_progress()) {
             happened |= user.progress(endpoints);
             is_wanted |= user.wants_progress();
         }
-        endpoints.is_due = is_wanted || endpoints.has_work();
+        endpoints.is_due = is_wanted || endpoints.has_work() || !users.arrivals.is_empty();
         happened
     }
 

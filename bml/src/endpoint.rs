@@ -25,8 +25,10 @@ pub struct RailState {
     pub rail: Rail,
     /// Whether no other rail has a clearly lower latency.
     pub is_quickest: bool,
-    /// False until its link has opened, and while its traffic takes a detour. It can be used all the same.
+    /// False until its link has opened, and while that stands still or is down. It can be used all the same.
     pub is_up: bool,
+    /// As its module gives it.
+    latency: u32,
     /// `None` if the latency is not measured.
     pings: Option<Pings>,
     is_pong_due: bool,
@@ -51,6 +53,9 @@ impl RailState {
 pub struct Endpoint {
     rails: Vec<RailState>,
     primary: usize,
+    /// Whether a rail has answered its first pings.
+    is_measured: bool,
+    has_detour: bool,
 }
 
 impl Endpoint {
@@ -69,13 +74,14 @@ impl Endpoint {
                 rail,
                 is_quickest: Some(figures.latency) == least,
                 is_up: true,
+                latency: figures.latency,
                 pings: (has_choice && is_candidate(figures.latency))
                     .then(|| Pings { is_due: true, ..Pings::default() }),
                 is_pong_due: false,
             })
             .collect();
         let primary = rails.iter().position(|rail| rail.is_quickest).expect("a peer has a rail");
-        Self { rails, primary }
+        Self { rails, primary, is_measured: false, has_detour: false }
     }
 
     /// Its rails, in the same order as at the peer.
@@ -99,9 +105,51 @@ impl Endpoint {
         from_primary.iter().chain(before).map(|state| state.rail)
     }
 
+    /// Whether it is known which way leads to the peer: a rail is up, or has been found to be down.
+    pub fn is_settled(&self) -> bool {
+        self.has_detour || self.rails.iter().any(|rail| rail.is_up)
+    }
+
+    /// Says which rails are up. Returns whether that has changed.
+    pub(crate) fn set_up(&mut self, up: &[bool], has_detour: bool) -> bool {
+        let mut has_changed = false;
+        for (rail, &is_up) in
+            self.rails.iter_mut().zip(up).filter(|(rail, is_up)| rail.is_up != **is_up)
+        {
+            (rail.is_up, has_changed) = (is_up, true);
+        }
+        self.has_detour = has_detour;
+        self.rank_rails();
+        has_changed
+    }
+
+    /// Finds the quickest of the rails that are up, or of all if none is.
+    fn rank_rails(&mut self) {
+        let is_any_up = self.rails.iter().any(|rail| rail.is_up);
+        let is_usable = |rail: &RailState| rail.is_up || !is_any_up;
+        let is_measured = self.is_measured
+            && self.rails.iter().any(|rail| is_usable(rail) && rail.round_trip().is_some());
+        let time = |rail: &RailState| match is_measured {
+            true => rail.round_trip().filter(|_| is_usable(rail)),
+            false => is_usable(rail).then(|| Duration::from_micros(rail.latency.into())),
+        };
+        let times =
+            self.rails.iter().zip(0..).filter_map(|(rail, index)| Some((time(rail)?, index)));
+        let (best, primary) = times.min().expect("a rail is usable");
+        let bound = if is_measured { best + best / 4 } else { best };
+        for rail in &mut self.rails {
+            rail.is_quickest = time(rail).is_some_and(|time| time <= bound);
+        }
+        self.primary = primary;
+    }
+
+    /// Pings wait for their rail to be up.
     pub(crate) fn owes_pings(&self) -> bool {
         let is_due = |pings: &Pings| pings.is_due;
-        self.rails.iter().any(|rail| rail.is_pong_due || rail.pings.as_ref().is_some_and(is_due))
+        self.rails
+            .iter()
+            .filter(|rail| rail.is_up)
+            .any(|rail| rail.is_pong_due || rail.pings.as_ref().is_some_and(is_due))
     }
 
     /// Asks for one more sample of each rail.
@@ -118,7 +166,7 @@ impl Endpoint {
         clock: impl Fn() -> Duration,
     ) -> bool {
         let mut happened = false;
-        for (index, state) in (0u8..).zip(&mut self.rails) {
+        for (index, state) in (0u8..).zip(&mut self.rails).filter(|(_, state)| state.is_up) {
             let mut send =
                 |kind| transports.try_send_bytes(state.rail, kind, &[index], &[]).is_ok();
             if state.is_pong_due && send(PONG) {
@@ -155,16 +203,8 @@ impl Endpoint {
         if pings.is_due {
             return false;
         }
-        let measured = self
-            .rails
-            .iter()
-            .zip(0..)
-            .filter_map(|(rail, index)| Some((rail.round_trip()?, index)));
-        let (best, primary) = measured.min().expect("this rail is measured");
-        for rail in &mut self.rails {
-            rail.is_quickest = rail.round_trip().is_some_and(|time| time <= best + best / 4);
-        }
-        self.primary = primary;
+        self.is_measured = true;
+        self.rank_rails();
         true
     }
 }

@@ -8,9 +8,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ironrail_btl::{Btl, Busy, Disconnect, Kind, Operation, Rail, Token, Transports};
+use ironrail_btl::{Btl, Busy, Disconnect, Kind, Operation, Properties, Rail, Token, Transports};
 use ironrail_rte::{JobId, ProcessTable, Rank};
 
+use crate::failover::Failover;
 use crate::wire::{NO_RAIL, PING};
 use crate::{Endpoint, Error, PeerTable};
 
@@ -42,6 +43,7 @@ struct Peer {
 /// What a layer sends through: the transports, and the endpoint of each peer.
 pub struct Endpoints {
     pub(crate) transports: Transports,
+    pub(crate) failover: Failover,
     processes: ProcessTable,
     /// For each job, in the table's order.
     lookups: Vec<Lookup>,
@@ -64,13 +66,15 @@ impl Endpoints {
     /// For a rank of a job of `size`. `lookup` gives a peer's [`Transports::address`], and is called
     /// when that peer is first connected.
     pub fn new(
-        transports: Transports,
+        mut transports: Transports,
         size: u32,
         lookup: impl FnMut(Rank) -> Result<Vec<u8>, String> + Send + 'static,
     ) -> Self {
         let start = Instant::now();
+        transports.enable_recovery();
         Self {
             transports,
+            failover: Failover::default(),
             processes: ProcessTable::new(size),
             lookups: vec![Box::new(lookup)],
             peers: PeerTable::default(),
@@ -111,7 +115,8 @@ impl Endpoints {
         &self.transports
     }
 
-    /// The transports, for sending on a rail. Only [`Bml`](crate::Bml) may poll them.
+    /// The transports. Only [`Bml`](crate::Bml) may poll them. A frame that is given straight to them is not lost
+    /// either, but it may overtake others of its rail, and is [`Busy`] for as long as that rail is down.
     #[inline(always)]
     pub fn transports_mut(&mut self) -> &mut Transports {
         &mut self.transports
@@ -251,7 +256,7 @@ impl Endpoints {
         };
         let endpoint = Endpoint::new(rails?, &self.transports);
         self.peers.get_or_insert_with(peer, Peer::default).endpoint = Some(endpoint);
-        self.update(peer, |_| ());
+        self.update_rails(peer);
         Ok(())
     }
 
@@ -280,6 +285,9 @@ impl Endpoints {
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> Result<(), Busy> {
+        if self.failover.is_diverting() {
+            return self.send_with_care(rail, (kind, header), len, fill);
+        }
         self.transports.try_send(rail, kind, header, len, fill)
     }
 
@@ -292,7 +300,27 @@ impl Endpoints {
         header: &[u8],
         payload: &[u8],
     ) -> Result<(), Busy> {
+        if self.failover.is_diverting() {
+            return self.send_bytes_with_care(rail, kind, header, payload);
+        }
         self.transports.try_send_bytes(rail, kind, header, payload)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn send_bytes_with_care(
+        &mut self,
+        rail: Rail,
+        kind: Kind,
+        header: &[u8],
+        payload: &[u8],
+    ) -> Result<(), Busy> {
+        match self.failover.is_down(rail) {
+            true => self.send_with_care(rail, (kind, header), payload.len(), |space| {
+                space.copy_from_slice(payload)
+            }),
+            false => self.transports.try_send_bytes(rail, kind, header, payload),
+        }
     }
 
     /// Starts a put, get or atomic.
@@ -306,7 +334,12 @@ impl Endpoints {
         token: Token,
     ) -> Result<(), Busy> {
         // SAFETY: the caller's promise is passed on.
-        unsafe { operation.start(self.module(rail), rail.endpoint, token) }
+        unsafe {
+            match self.failover.is_diverting() {
+                true => self.start_with_care(rail, operation, token),
+                false => operation.start(self.module(rail), rail.endpoint, token),
+            }
+        }
     }
 
     /// Like [`am_send`](Self::am_send), for a message that the peer must answer although it expects
@@ -377,7 +410,10 @@ impl Endpoints {
 
     /// Whether this layer has work of its own.
     pub(crate) fn has_work(&self) -> bool {
-        !self.pinging.is_empty() || !self.failing.is_empty() || self.awaits_addresses()
+        !self.pinging.is_empty()
+            || !self.failing.is_empty()
+            || self.awaits_addresses()
+            || self.failover.has_work()
     }
 
     /// Gives a peer up. Its rails are closed, and then every user is [told](crate::User::peer_failed).
@@ -391,6 +427,7 @@ impl Endpoints {
         if failure.is_none() {
             *failure = Some(error);
             self.failing.push(peer);
+            self.failover.forget(peer);
             self.is_due = true;
         }
     }
@@ -427,6 +464,12 @@ impl Endpoints {
     /// Whether that is so. Their buffers then stay lent, and only the end of the process is safe.
     pub fn is_beyond_recovery(&self) -> bool {
         self.is_beyond_recovery
+    }
+
+    /// Whether a peer may need this rank to poll after the last message has been sent, to replay what a rail has lost.
+    pub fn may_fail_over(&self) -> bool {
+        let recovers = |module: &Properties| ["verbs", "tcp"].contains(&module.component);
+        self.transports.patience().is_some() && self.transports.modules().any(recovers)
     }
 
     /// The first failure of any peer.

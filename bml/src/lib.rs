@@ -1,7 +1,8 @@
 //! The BTL management layer: one [`Endpoint`] for each peer, shared by the layers above.
 //!
-//! [`Endpoints`] finds the rails to a peer at first use, measures them where there is a choice, and
-//! closes them when the peer fails. [`Bml`] polls the transports and lends each active message to the
+//! [`Endpoints`] finds the rails to a peer at first use, measures them where there is a choice, carries their
+//! traffic over other paths while they are cut, and closes them when the peer fails.
+//! [`Bml`] polls the transports and lends each active message to the
 //! [`User`] that its kind belongs to. This crate may use `btl` and `rte`.
 //!
 //! ```
@@ -42,6 +43,7 @@ mod dispatch;
 mod endpoint;
 mod endpoints;
 mod error;
+mod failover;
 mod peer_table;
 mod user;
 mod user_id;

@@ -52,7 +52,7 @@ pub trait User: Any + Send {
         false
     }
 
-    /// Measurements have changed which of a peer's rails are the quickest.
+    /// It has changed which of a peer's rails are up, or the quickest.
     fn endpoint_changed(&mut self, _endpoints: &mut Endpoints, _peer: Rank) {}
 
     /// A peer has failed, and no device touches memory for it any more. Its puts, gets and atomics

@@ -9,7 +9,7 @@ use crate::component::DynComponent;
 use crate::dispatch::Module;
 use crate::host::ShmDomain;
 use crate::loopback::Loopback;
-use crate::{Error, Plugin, Properties, Spread, sm, tcp, verbs};
+use crate::{Error, Patience, Plugin, Properties, Spread, sm, tcp, verbs};
 
 const COMPONENTS: &[(&str, &str)] = &[
     ("self", "Messages from a rank to itself"),
@@ -22,6 +22,7 @@ const COMPONENTS: &[(&str, &str)] = &[
 #[derive(Clone, Debug)]
 pub struct Config {
     filter: Filter,
+    pub(crate) patience: Option<Patience>,
     loopback: Properties,
     sm: sm::Config,
     tcp: tcp::Config,
@@ -47,6 +48,7 @@ impl Config {
             COMPONENTS.iter().copied().chain(outside.iter().map(Plugin::listing)).collect();
         Self {
             filter: registry.components("btl", &all),
+            patience: Patience::resolve(&mut registry.scope("btl", "")),
             loopback: Loopback::defaults().resolve(&mut registry.scope("btl", "self")),
             sm: sm::Config::resolve(&mut registry.scope("btl", "sm")),
             tcp: tcp::Config::resolve(&mut registry.scope("btl", "tcp")),
@@ -70,6 +72,12 @@ impl Config {
     /// Without it, the number in the job serves.
     pub fn set_local_rank(&mut self, number: u32) {
         self.verbs.local_rank = Some(number);
+    }
+
+    /// Gives the number of the job's ranks on this host, which share its adapters' queue pairs. Without it, each
+    /// CPU is taken to have a rank.
+    pub fn set_local_size(&mut self, count: u32) {
+        self.verbs.local_size = Some(count);
     }
 
     /// Bytes that name this process's host, user and `sm` exclusivity, for [`Spread::between`].

@@ -7,7 +7,7 @@ use crate::outside::Outside;
 use crate::sm::SharedMemory;
 use crate::tcp::Tcp;
 use crate::verbs::Verbs;
-use crate::{Btl, Busy, Endpoint, Kind, Sink};
+use crate::{Btl, Busy, Endpoint, Kind, Recover, Sink};
 
 /// Calls off the small-message path go through [`Deref`] to `dyn Btl`.
 #[repr(u8)] // A plain tag is cheaper to test than one hidden in a field's spare values.
@@ -75,6 +75,19 @@ impl Module {
 impl Module {
     pub(crate) fn as_verbs(&self) -> Option<&crate::verbs::Verbs> {
         if let Self::Verbs(port) = self { Some(port) } else { None }
+    }
+
+    pub(crate) fn as_recover(&mut self) -> Option<&mut dyn Recover> {
+        match self {
+            Self::Sm(_) | Self::Loopback(_) => None,
+            Self::Verbs(port) => Some(port),
+            Self::Tcp(interface) => Some(interface),
+            Self::Outside(module) => module.as_recover(),
+        }
+    }
+
+    pub(crate) fn is_trusted(&mut self) -> bool {
+        !matches!(self, Self::Outside(_)) || self.as_recover().is_some()
     }
 }
 

@@ -47,6 +47,7 @@ mod pairing;
 mod prefetch;
 mod properties;
 mod rdma;
+mod recovery;
 mod registration;
 mod reports;
 mod secret;
@@ -56,6 +57,7 @@ mod signals;
 #[cfg(feature = "sim")]
 pub mod sim;
 mod sm;
+mod spares;
 mod stable_box;
 #[cfg(feature = "suite")]
 pub mod suite;
@@ -71,14 +73,17 @@ pub use config::Config;
 pub use error::Error;
 pub use host::Spread;
 pub use module::{
-    Btl, Busy, Disconnect, Endpoint, Frame, Kind, Link, MAX_HEADER, MAX_SHORT, Mover, Reach, Sink,
+    Btl, Busy, Disconnect, Endpoint, Frame, Kind, Link, MAX_HEADER, MAX_SHORT, Mover, Reach,
+    RegistrationCost, Sink,
 };
 pub use prefetch::{prefetch_for_read, prefetch_for_write};
 pub use properties::{Flags, Properties};
 pub use rdma::{Access, Atomic, Key, Local, Operation, Registration, Remote, Stage, Token};
+pub use recovery::{Health, KeptFrame, LinkState, Patience, Receipt, Recover, Remains, Replay};
 pub use registration::locked_memory_limit;
 pub use shared_region::{RegionHandle, SharedRegion};
 pub use shortcut::Shortcut;
 pub use signals::with_signals_blocked;
 pub use sm::{Distance, StreamingCopy, kernel_copy_is_slow, may_attach, streaming_copy};
+pub use spares::Path;
 pub use transports::{Rail, Transports};

@@ -41,6 +41,14 @@ pub(crate) fn parse(mut published: &[u8]) -> Option<Vec<ModuleAddress<'_>>> {
     Some(entries)
 }
 
+/// Hides the entries of all other components, and leaves each entry at its index.
+pub(crate) fn keep_only(entries: &mut [ModuleAddress<'_>], component: &str) {
+    entries
+        .iter_mut()
+        .filter(|entry| entry.component != component)
+        .for_each(|entry| entry.component = "");
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

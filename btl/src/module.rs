@@ -17,7 +17,7 @@ pub const MAX_SHORT: usize = 56;
 pub struct Kind(pub u8);
 
 /// A module's own name for one of its peers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Endpoint(pub u32);
 
 /// The module cannot take this now, and has done nothing with it. Poll, then try again.
@@ -46,6 +46,18 @@ pub enum Mover {
     Caller,
     /// The peer, when the request reaches it. Frames can use that time.
     Peer,
+}
+
+/// What it costs to register memory with a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RegistrationCost {
+    /// Next to nothing.
+    Free,
+    /// Much, but only the first time for a buffer that is used again.
+    Cached,
+    /// Much, each time.
+    EachTime,
 }
 
 /// How far a module has come in closing its link to a peer.
@@ -117,6 +129,10 @@ pub trait Sink {
     /// did. Operations in flight on it may never complete, and their memory stays lent until the peer
     /// is [disconnected](Btl::disconnect). The module may drop or refuse whatever else is sent on it.
     fn failed(&mut self, error: Error);
+
+    /// The [health](crate::Recover::health) of a link has changed, or it has left remains. Without `is_trouble`
+    /// it has only begun to work.
+    fn link_changed(&mut self, _peer: Rank, _is_trouble: bool) {}
 
     /// Asked after each frame. True is a hint to leave further frames for a later poll, for example
     /// because no posted receive is left for them.
@@ -257,6 +273,11 @@ pub trait Btl: Send {
     ) -> Result<Registration, Error> {
         let _ = (base, len, access);
         Ok(Registration::default())
+    }
+
+    /// What [`register`](Self::register) costs.
+    fn registration_cost(&self) -> RegistrationCost {
+        RegistrationCost::Free
     }
 
     /// Ends a registration of this module. No operation on it may be in flight, or begin later,

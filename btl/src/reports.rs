@@ -8,6 +8,7 @@ enum Report {
     Completed(Rank, Token, Stage),
     Aborted(Rank, Token),
     Failed(Error),
+    LinkChanged(Rank, bool),
 }
 
 /// The reports that wait for a poll, oldest first.
@@ -27,6 +28,10 @@ impl Reports {
         self.0.push(Report::Failed(error));
     }
 
+    pub(crate) fn link_changed(&mut self, peer: Rank, is_trouble: bool) {
+        self.0.push(Report::LinkChanged(peer, is_trouble));
+    }
+
     #[inline(always)]
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
@@ -36,7 +41,7 @@ impl Reports {
     pub(crate) fn finish_disconnect(&self, peer: Rank) -> Disconnect {
         let is_of_peer = |report: &Report| match *report {
             Report::Completed(rank, ..) | Report::Aborted(rank, _) => rank == peer,
-            Report::Failed(_) => false,
+            Report::Failed(_) | Report::LinkChanged(..) => false,
         };
         if self.0.iter().any(is_of_peer) { Disconnect::Draining } else { Disconnect::Done }
     }
@@ -52,6 +57,7 @@ impl Reports {
                 Report::Completed(_, token, stage) => sink.completed(token, stage),
                 Report::Aborted(_, token) => sink.aborted(token),
                 Report::Failed(error) => sink.failed(error),
+                Report::LinkChanged(peer, is_trouble) => sink.link_changed(peer, is_trouble),
             }
         }
         true

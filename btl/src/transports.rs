@@ -10,8 +10,8 @@ use crate::modex::{self, ModuleAddress};
 use crate::outside::Outside;
 use crate::pairing::{self, Candidate};
 use crate::{
-    Btl, Busy, Config, Disconnect, Endpoint, Error, Flags, Kind, Link, Mover, Properties, Reach,
-    Sink, Spread, verbs,
+    Btl, Busy, Config, Disconnect, Endpoint, Error, Flags, Kind, Link, Mover, Patience, Properties,
+    Reach, RegistrationCost, Sink, Spread, verbs,
 };
 
 /// One bit of [`Transports::active`] each.
@@ -48,7 +48,7 @@ impl Rail {
 
 /// The job of a peer.
 #[derive(Clone, Copy)]
-enum Job {
+pub(crate) enum Job {
     Own,
     /// Two jobs number each other's ranks differently, so addresses say which end comes later.
     Other {
@@ -66,6 +66,11 @@ pub struct Transports {
     /// The modules in the progress loop. Any use puts one in; a poll that finds it idle takes it out.
     active: u64,
     polls: u32,
+    /// What the parameters say, and the same once recovery is enabled.
+    pub(crate) patience: Option<Patience>,
+    pub(crate) recovery: Option<Patience>,
+    /// A bit for each module whose failover the user has been told of.
+    pub(crate) has_warned: u64,
 }
 
 impl Transports {
@@ -78,6 +83,9 @@ impl Transports {
             advertised: Vec::new(),
             active: 0,
             polls: 0,
+            patience: Some(Patience::default()),
+            recovery: None,
+            has_warned: 0,
         }
     }
 
@@ -88,7 +96,7 @@ impl Transports {
 
     /// Like [`open`](Self::open), leaving out what a job of this spread cannot need.
     pub fn open_for(config: &Config, rank: Rank, spread: Spread) -> Result<Self, Error> {
-        Self::with(rank, config.open(rank, spread)?)
+        Ok(Self { patience: config.patience, ..Self::with(rank, config.open(rank, spread)?)? })
     }
 
     fn with(rank: Rank, opened: Opened) -> Result<Self, Error> {
@@ -189,6 +197,11 @@ impl Transports {
                 has_outside_rail |= is_rail;
             }
         }
+        if pairs.len() > 1 && pairs.iter().all(|pair| self.modules[pair.0].is_trusted()) {
+            for pair in &pairs {
+                self.recovery(pair.0).into_iter().for_each(|module| module.expect_failover(peer));
+            }
+        }
         let link = |pair: (usize, usize)| {
             let mut rail = self.link(peer, &theirs, pair)?;
             // An outside module could alter the frames that say where to put, or that a put is over.
@@ -200,7 +213,7 @@ impl Transports {
         pairs.into_iter().map(link).collect()
     }
 
-    fn link(
+    pub(crate) fn link(
         &mut self,
         peer: Rank,
         theirs: &[ModuleAddress<'_>],
@@ -214,10 +227,7 @@ impl Transports {
     /// Our module that would pair with one of a peer's if its component were the only one.
     fn partner(&self, peer: Rank, theirs: &mut [ModuleAddress<'_>], their: usize) -> Option<usize> {
         let component = theirs.get(their)?.component;
-        theirs
-            .iter_mut()
-            .filter(|entry| entry.component != component)
-            .for_each(|entry| entry.component = "");
+        modex::keep_only(theirs, component);
         let pairs = self.all_pairs(peer, theirs, Job::Own);
         pairs.iter().find(|(pair, _)| pair.their == their).map(|(pair, _)| pair.mine)
     }
@@ -282,7 +292,7 @@ impl Transports {
     }
 
     /// See [`pairing::pair`].
-    fn all_pairs(
+    pub(crate) fn all_pairs(
         &self,
         peer: Rank,
         theirs: &[ModuleAddress<'_>],
@@ -371,6 +381,11 @@ impl Transports {
         if let Module::Sm(sm) = &mut self.modules[usize::from(rail.module)] {
             sm.note_exchange(rail.endpoint, is_exchange);
         }
+    }
+
+    /// See [`Btl::registration_cost`].
+    pub fn registration_cost(&self, rail: Rail) -> RegistrationCost {
+        self.modules[usize::from(rail.module)].registration_cost()
     }
 
     /// See [`Btl::mover`].

@@ -128,7 +128,8 @@ fn stray_and_garbled_connections_are_dropped_and_the_job_goes_on() {
         stream
     };
     let wrong_password =
-        [&b"ironrl\x00\x01"[..], &[0; 16], &0u32.to_ne_bytes(), &1u32.to_ne_bytes()].concat();
+        [&b"ironrl\x00\x01"[..], &[0; 16], &0u32.to_ne_bytes(), &1u32.to_ne_bytes(), &[0; 16]]
+            .concat();
     let garbled = [stray(&wrong_password), stray(&suite::noise(1, 5000))];
     let _silent: Vec<_> = (0..200).map(|len| stray(&[b'x'; 5][..len % 5])).collect();
 

@@ -4,6 +4,9 @@
  *   ADAPTER_PKEYS=7fff,800b   the table of partition keys; a queue pair on a limited one gets nowhere
  *   ADAPTER_SYSFS=FOLDER      a device's folder in sysfs is FOLDER/NAME
  *   ADAPTER_NO_SRQ=1          no shared receive queues
+ *   ADAPTER_MAX_QP=N          the device says that it has so many queue pairs
+ *   ADAPTER_MOST_PAIRS=N      the process is refused more; with ADAPTER_STRICT=1, asking for more ends it
+ *   ADAPTER_IN_ORDER=1        the device promises to place the bytes of a write in order
  *   ADAPTER_FLAP=FILE         the port reports an error, and is down, while the file exists
  *   ADAPTER_LOG=FILE          gets a line for each registration: "relaxed" or "strict", and the length */
 #define _GNU_SOURCE
@@ -16,6 +19,10 @@
 #include <string.h>
 #include <unistd.h>
 
+static struct ibv_qp *(*real_create_qp)(struct ibv_pd *, struct ibv_qp_init_attr *);
+static struct ibv_srq *(*real_create_srq)(struct ibv_pd *, struct ibv_srq_init_attr *);
+static int (*real_destroy_qp)(struct ibv_qp *);
+static int (*real_query_qp_data_in_order)(struct ibv_qp *, enum ibv_wr_opcode, uint32_t);
 static int (*real_get_async_event)(struct ibv_context *, struct ibv_async_event *);
 static int (*real_modify_qp)(struct ibv_qp *, struct ibv_qp_attr *, int);
 static struct ibv_context *(*real_open_device)(struct ibv_device *);
@@ -32,6 +39,30 @@ static unsigned key_at(int index) {
 }
 
 static int is_down(void) { return getenv("ADAPTER_FLAP") && access(getenv("ADAPTER_FLAP"), F_OK) == 0; }
+
+static int number(const char *name) { return getenv(name) ? atoi(getenv(name)) : 0; }
+
+static int pairs;
+
+static struct ibv_qp *create_qp(struct ibv_pd *domain, struct ibv_qp_init_attr *attributes) {
+    if (number("ADAPTER_MOST_PAIRS") && pairs == number("ADAPTER_MOST_PAIRS")) {
+        if (number("ADAPTER_STRICT")) fprintf(stderr, "more than %d queue pairs\n", pairs), _exit(1);
+        return errno = ENOMEM, NULL;
+    }
+    struct ibv_qp *pair = real_create_qp(domain, attributes);
+    pairs += pair != NULL;
+    return pair;
+}
+
+static int destroy_qp(struct ibv_qp *pair) { return pairs--, real_destroy_qp(pair); }
+
+static struct ibv_srq *create_srq(struct ibv_pd *domain, struct ibv_srq_init_attr *attributes) {
+    return getenv("ADAPTER_NO_SRQ") ? errno = EOPNOTSUPP, NULL : real_create_srq(domain, attributes);
+}
+
+static int query_qp_data_in_order(struct ibv_qp *pair, enum ibv_wr_opcode operation, uint32_t flags) {
+    return number("ADAPTER_IN_ORDER") || real_query_qp_data_in_order(pair, operation, flags);
+}
 
 static int get_async_event(struct ibv_context *context, struct ibv_async_event *event) {
     static int was_down;
@@ -58,6 +89,7 @@ static struct ibv_context *open_device(struct ibv_device *device) {
 
 static int query_device(struct ibv_context *context, struct ibv_device_attr *attributes) {
     int status = real_query_device(context, attributes);
+    if (number("ADAPTER_MAX_QP")) attributes->max_qp = number("ADAPTER_MAX_QP");
     if (getenv("ADAPTER_NO_SRQ")) attributes->max_srq = attributes->max_srq_wr = 0;
     return status;
 }
@@ -84,6 +116,10 @@ void *dlvsym(void *library, const char *name, const char *version) {
     void *(*look_up)(void *, const char *, const char *) = dlsym(RTLD_NEXT, "dlvsym");
     void *found = look_up(library, name, version);
 #define REPLACE(function) if (found && strcmp(name, "ibv_" #function) == 0) return real_##function = found, function
+    REPLACE(create_qp);
+    REPLACE(create_srq);
+    REPLACE(destroy_qp);
+    REPLACE(query_qp_data_in_order);
     REPLACE(get_async_event);
     REPLACE(modify_qp);
     REPLACE(open_device);

@@ -1,6 +1,6 @@
 /* A seeded, self-checking mix of messages, cancellations, collectives and one-sided epochs.
  *
- *     random_mix SEED TICKS THREADS LONGEST [memory] [signals]
+ *     random_mix SEED TICKS THREADS LONGEST [memory] [signals] [until_over]
  *
  * Each thread has a few slots for activities, and an activity has a few stages. At every tick, thread N of
  * every rank picks the same slot, and runs the next stage of the activity there, or begins a new one. So
@@ -8,7 +8,8 @@
  * at the same tick or an earlier one, which rules out deadlock.
  *
  * LONGEST is the longest message, in bytes. With `memory`, freed buffers go back to the kernel and ranks
- * fork, so that stale registrations show. With `signals`, a timer keeps interrupting system calls. */
+ * fork, so that stale registrations show. With `signals`, a timer keeps interrupting system calls. With
+ * `until_over`, the mix begins again with the next seed until the file `over` exists. */
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
@@ -114,8 +115,18 @@ static void *run_ticks(void *own_comm) {
 
 static void on_alarm(int number) { (void)number; }
 
+static int repeats;
+
+static int is_over(void) {
+    int is_over = access("over", F_OK) == 0;
+    if (repeats) MPI_Barrier(WORLD), MPI_Bcast(&is_over, 1, MPI_INT, 0, WORLD);
+    return is_over || !repeats;
+}
+
 static void set_option(const char *word) {
-    if (!strcmp(word, "memory")) {
+    if (!strcmp(word, "until_over")) {
+        repeats = 1;
+    } else if (!strcmp(word, "memory")) {
         options.returns_memory = 1;
         CHECK(mallopt(M_MMAP_THRESHOLD, 32 << 10) && mallopt(M_TRIM_THRESHOLD, 0) && mallopt(M_TOP_PAD, 0));
     } else if (!strcmp(word, "signals")) {
@@ -141,9 +152,12 @@ int main(int argc, char **argv) {
     MPI_Op_create(multiply_matrices, 0, &matrix_product);
     pthread_t threads[MOST_THREADS];
     for (int i = 0; i < options.threads; i++) MPI_Comm_dup(WORLD, &thread_comms[i]);
-    for (int i = 1; i < options.threads; i++) EQUAL(pthread_create(&threads[i], NULL, run_ticks, &thread_comms[i]), 0);
-    run_ticks(&thread_comms[0]);
-    for (int i = 1; i < options.threads; i++) EQUAL(pthread_join(threads[i], NULL), 0);
+    do {
+        for (int i = 1; i < options.threads; i++) EQUAL(pthread_create(&threads[i], NULL, run_ticks, &thread_comms[i]), 0);
+        run_ticks(&thread_comms[0]);
+        for (int i = 1; i < options.threads; i++) EQUAL(pthread_join(threads[i], NULL), 0);
+        options.seed++;
+    } while (!is_over());
     for (int i = 0; i < options.threads; i++) MPI_Comm_free(&thread_comms[i]);
     MPI_Op_free(&matrix_product);
     return finish();

@@ -7,7 +7,7 @@ use crate::requirement::Requirement;
 use crate::trial::{Trial, trial};
 
 pub(crate) fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn()); 9] = [
+    let tests: [(&str, fn()); 12] = [
         ("a_management_port_is_left_out", a_management_port_is_left_out),
         ("ranks_take_the_nearest_ports", ranks_take_the_nearest_ports),
         ("policy_routed_ports_are_all_rails", policy_routed_ports_are_all_rails),
@@ -16,6 +16,15 @@ pub(crate) fn trials() -> Vec<Trial> {
         ("a_job_outlasts_a_flap", a_job_outlasts_a_flap),
         ("tcp_beside_an_adapter_is_explained", tcp_beside_an_adapter_is_explained),
         ("only_long_messages_are_relaxed", only_long_messages_are_relaxed),
+        ("a_device_needs_no_shared_queue", a_device_needs_no_shared_queue),
+        (
+            "rings_need_no_checksum_where_order_is_promised",
+            rings_need_no_checksum_where_order_is_promised,
+        ),
+        (
+            "a_reused_buffer_is_registered_once_on_each_rail",
+            a_reused_buffer_is_registered_once_on_each_rail,
+        ),
         ("cm_runs_on_verbs", cm_runs_on_verbs),
     ];
     let in_the_guest = |(name, body): (&str, fn())| {
@@ -43,7 +52,7 @@ const PRELUDE: &str = r#"PATH=$PATH:/usr/sbin:/sbin
     }
     veth() { ip link add $1 type veth peer name $2; undo="ip link del $1; $undo"; }"#;
 
-fn run(text: &str) -> Finished {
+pub(crate) fn run(text: &str) -> Finished {
     script(&["unshare", "--mount", "bash"], &format!("{PRELUDE}\n{text}"))
 }
 
@@ -135,7 +144,7 @@ fn traffic_classes() {
 fn a_job_outlasts_a_flap() {
     let job = |timeout, script: &str| {
         run(&format!(
-            r#"first+=" ADAPTER_FLAP=down"; pair "--mca btl_verbs_ib_timeout {timeout}" flap '{script}'"#
+            r#"first+=" ADAPTER_FLAP=down"; pair "--mca btl_verbs_ib_timeout {timeout} --mca btl_failover_timeout 1" flap '{script}'"#
         ))
     };
     let short = job(20, "touch down; sleep 2.5; rm down; sleep 2.5");
@@ -157,14 +166,14 @@ fn tcp_beside_an_adapter_is_explained() {
             mpiexec --mca btl_tcp_if_include 10.7.0.0/24 $1 -n 1 env LD_PRELOAD=$programs/pass_through.so "$programs"/pingpong 8 1 : \
                 -n 1 nsenter --net=/run/netns/far env IRONRAIL_MCA_btl=self,sm,tcp "$programs"/pingpong 8 1
         }
-        apart ''; ADAPTER_NO_SRQ=1 apart ''; apart '--mca btl ^verbs'"#);
+        apart ''; apart '--mca btl_verbs_ipaddr_include 10.99.0.0/16'; apart '--mca btl ^verbs'"#);
     let lines: Vec<_> = job.err.lines().collect();
     assert!(
         job.status == Some(0) && lines.iter().all(|line| line.contains("note: the job uses TCP")),
         "{job:?}"
     );
     assert!(
-        matches!(lines[..], [first, second] if first.contains("rank 1 has no usable RDMA port") && second.contains("no shared receive queues")),
+        matches!(lines[..], [first, second] if first.contains("rank 1 has no usable RDMA port") && second.contains("no address in btl_verbs_ipaddr_include")),
         "{job:?}"
     );
 }
@@ -174,6 +183,31 @@ fn only_long_messages_are_relaxed() {
         pair "--mca btl_verbs_relaxed_ordering 0" pingpong 204800 1; grep -c relaxed log || true
         pair "--mca btl_verbs_relaxed_ordering 1" pingpong 204800 1; awk '/relaxed/ { print int($2 / 100000) }' log | sort -u"#);
     assert!(relaxed.status == Some(0) && relaxed.out == "0\n2\n", "{relaxed:?}");
+}
+
+fn a_device_needs_no_shared_queue() {
+    run("export ADAPTER_NO_SRQ=1 SUITE_SLOW=1; pair '' random_mix 5 40 1 50000").printed("");
+}
+
+/// Counts the RoCE packets of RDMA writes, which only a ring makes of such short messages.
+fn rings_need_no_checksum_where_order_is_promised() {
+    run(r#"undo="tc qdisc del dev a0 root"
+        tc qdisc add dev a0 root handle 1: prio priomap 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0
+        tc filter add dev a0 parent 1: protocol ip u32 match ip dport 4791 0xffff match u8 10 0xff at 28 flowid 1:2
+        writes() { tc -s class show dev a0 classid 1:2 | awk '/Sent/ { print ($4 >= 100 ? "many" : "few") }'; }
+        spin="--mca mpi_sleep_after 10000000"
+        pair "$spin" pingpong 8 200; writes
+        ADAPTER_IN_ORDER=1 pair "$spin" pingpong 8 200 30 100; writes"#)
+    .printed("few\nmany\n");
+}
+
+/// The pieces of each message have other bounds. Without a cache, a middling message is copied instead.
+fn a_reused_buffer_is_registered_once_on_each_rail() {
+    run(r#"first="${verbs}_if_include=rxe_a0,rxe_a1 ADAPTER_LOG=log" second=${verbs}_if_include=rxe_b0,rxe_b1
+        count() { rm -f log; pair "--mca mpi_leave_pinned $1" pingpong $2 $3; wc -l <log; }
+        before=$(count 1 8 2)
+        echo $(($(count 1 700000 2) - before)) $(($(count 1 700000 8) - before)) $(($(count 0 200000 4) - before))"#)
+    .printed("4 4 0\n");
 }
 
 fn cm_runs_on_verbs() {

@@ -11,6 +11,7 @@ mod collectives;
 mod command;
 mod containers;
 mod fabrics;
+mod failover;
 mod failures;
 mod floating_point;
 mod flow_control;
@@ -54,6 +55,7 @@ fn main() -> ExitCode {
     trials.extend(adapters::trials());
     trials.extend(collectives::trials());
     trials.extend(fabrics::trials());
+    trials.extend(failover::trials());
     trials.extend(failures::trials());
     trials.extend(cluster::trials());
     trials.extend(hangs::trials());

@@ -86,8 +86,13 @@ fn verbs_with_tcp() {
 
 fn cut_verbs() {
     let program = "interlude 1 'tc qdisc add dev a0 root netem loss 100%'";
-    on_verbs("", "--mca btl self,verbs --mca btl_verbs_ib_timeout 16", &[0], program)
-        .failed(3, &["rank 0", "rank 1", "lost its link", "on verbs rxe_"]);
+    on_verbs(
+        "",
+        "--mca btl self,verbs --mca btl_verbs_ib_timeout 16 --mca btl_failover_timeout 1",
+        &[0],
+        program,
+    )
+    .failed(3, &["rank 0", "rank 1", "lost its link", "on verbs rxe_"]);
 }
 
 /// Runs `pingpong` under one of `../params`.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::{io, ptr};
 
-use crate::{Access, Error, MemoryRegion, ProtectionDomain, Remote, Result, Segment};
+use crate::{Access, Error, LocalKey, MemoryRegion, ProtectionDomain, Remote, Result, Segment};
 
 /// Zeroed, page-aligned, registered memory. It shares no page with other data, and lends only raw
 /// pointers, because the adapter may be writing to it.
@@ -50,6 +50,11 @@ impl Buffer {
     #[inline]
     pub fn as_ptr(&self) -> *mut u8 {
         self.pages.start
+    }
+
+    /// The key by which a work request names it.
+    pub fn local_key(&self) -> LocalKey {
+        self.region.local_key()
     }
 
     /// Part of the buffer, for a work request.

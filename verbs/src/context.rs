@@ -44,6 +44,8 @@ impl Drop for Inner {
 pub struct Limits {
     /// The number of ports. They are numbered from 1.
     pub ports: u8,
+    /// Queue pairs, for all processes together.
+    pub queue_pairs: u32,
     /// Work requests in one queue of a queue pair.
     pub queue_depth: u32,
     /// Work requests in a shared receive queue; 0 where there are no such queues.
@@ -93,6 +95,7 @@ impl Context {
         }
         inner.limits = Limits {
             ports: attributes.phys_port_cnt,
+            queue_pairs: attributes.max_qp as u32,
             queue_depth: attributes.max_qp_wr as u32,
             shared_queue_depth: attributes.max_srq_wr as u32,
             completions: attributes.max_cqe as u32,

@@ -6,7 +6,10 @@ use std::ptr::{self, NonNull};
 use ironrail_sys::*;
 
 use crate::error::cause_of;
-use crate::{CompletionQueue, Context, Error, ProtectionDomain, Result, SharedReceiveQueue};
+use crate::work::post_receives;
+use crate::{
+    CompletionQueue, Context, Error, ProtectionDomain, Result, Segment, SharedReceiveQueue,
+};
 
 pub(crate) struct QueuePair {
     raw: NonNull<ibv_qp>,
@@ -93,6 +96,18 @@ impl QueuePair {
             0 => Ok(()),
             status => Err(self.refusal(status)),
         }
+    }
+
+    /// # Safety
+    ///
+    /// Nothing else uses a buffer for as long as the adapter does.
+    pub(crate) unsafe fn receive(
+        &self,
+        buffers: impl IntoIterator<Item = (u64, Segment)>,
+    ) -> Result<()> {
+        // SAFETY: the pair is alive, the chain is valid, and the caller vouches for the buffers.
+        let post = |first| unsafe { ibv_post_recv(self.raw(), first, &mut ptr::null_mut()) };
+        self.context().check("ibv_post_recv", post_receives(buffers, post))
     }
 
     #[cold]

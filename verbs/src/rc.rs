@@ -5,8 +5,8 @@ use ironrail_sys::*;
 use crate::queue_pair::QueuePair;
 use crate::work::send_request;
 use crate::{
-    Access, Atomics, CompletionQueue, Mtu, Operation, Result, Route, Segment, SendFlags,
-    SharedReceiveQueue,
+    Access, Atomics, CompletionQueue, Mtu, Operation, ProtectionDomain, Result, Route, Segment,
+    SendFlags, SharedReceiveQueue,
 };
 
 /// One end of a reliable, ordered connection.
@@ -75,16 +75,38 @@ impl RcQueuePair {
         depth: u32,
         inline: u32,
     ) -> Result<Self> {
-        let domain = receives.domain();
+        Self::make((receives.domain(), Some(receives), 0), completions, port, depth, inline)
+    }
+
+    /// The same with a receive queue of its own, for `receives` buffers.
+    pub fn with_own_receives(
+        domain: &ProtectionDomain,
+        receives: u32,
+        completions: &CompletionQueue,
+        port: u8,
+        depth: u32,
+        inline: u32,
+    ) -> Result<Self> {
+        Self::make((domain, None, receives), completions, port, depth, inline)
+    }
+
+    fn make(
+        (domain, shared, receives): (&ProtectionDomain, Option<&SharedReceiveQueue>, u32),
+        completions: &CompletionQueue,
+        port: u8,
+        depth: u32,
+        inline: u32,
+    ) -> Result<Self> {
         let mut capacity = ibv_qp_cap {
+            max_recv_wr: receives,
+            max_recv_sge: receives.min(1),
             max_send_wr: depth,
             max_send_sge: 1,
             max_inline_data: inline,
-            ..Default::default()
         };
         // No query gives the inline limit: it is found by trying.
         let mut pair = loop {
-            match QueuePair::new(IBV_QPT_RC, domain, completions, Some(receives), capacity) {
+            match QueuePair::new(IBV_QPT_RC, domain, completions, shared, capacity) {
                 Err(_) if capacity.max_inline_data > 0 => capacity.max_inline_data /= 2,
                 result => break result?,
             }
@@ -154,6 +176,17 @@ impl RcQueuePair {
     /// [flushed](crate::Status::FLUSHED).
     pub fn abort(&mut self) -> Result<()> {
         self.0.enter(IBV_QPS_ERR, ibv_qp_attr::default(), 0)
+    }
+
+    /// Posts buffers to its [own](Self::with_own_receives) receive queue, each with the identifier for its completion.
+    /// After an error some of them may have been posted.
+    ///
+    /// # Safety
+    ///
+    /// Nothing else uses a buffer until its completion is polled or the queue pair is dropped.
+    pub unsafe fn receive(&self, buffers: impl IntoIterator<Item = (u64, Segment)>) -> Result<()> {
+        // SAFETY: the caller vouches for the buffers.
+        unsafe { self.0.receive(buffers) }
     }
 
     /// Posts one request, at one doorbell. `id` comes back in its completion.

@@ -20,7 +20,7 @@ use crate::device::text;
 use crate::{Context, Mtu, Result, Route};
 
 /// The timeout for resolving the address, and again for the route.
-const RESOLVE_MILLISECONDS: i32 = 10_000;
+pub(crate) const RESOLVE_MILLISECONDS: i32 = 10_000;
 const BACKLOG: i32 = 1024;
 
 /// The private data of a request or its reply: the most that fits in a request.
@@ -270,7 +270,7 @@ fn connection_parameters(pair: u32, data: &PrivateData) -> rdma_conn_param {
     }
 }
 
-fn socket(address: SocketAddr) -> std::mem::MaybeUninit<libc::sockaddr_storage> {
+pub(crate) fn socket(address: SocketAddr) -> std::mem::MaybeUninit<libc::sockaddr_storage> {
     let mut storage = std::mem::MaybeUninit::<libc::sockaddr_storage>::zeroed();
     // SAFETY: the storage fits either kind of address, and zeros are valid in both.
     unsafe {

@@ -1,11 +1,9 @@
 //! Unreliable datagram queue pairs.
 
-use std::ptr;
-
 use ironrail_sys::*;
 
 use crate::queue_pair::QueuePair;
-use crate::work::{post_receives, send_request};
+use crate::work::send_request;
 use crate::{
     AddressHandle, CompletionQueue, Operation, ProtectionDomain, Result, Segment, SendFlags,
 };
@@ -14,6 +12,8 @@ use crate::{
 pub struct UdQueuePair {
     pair: QueuePair,
     key: u32,
+    port: u8,
+    pkey_index: u16,
 }
 
 impl UdQueuePair {
@@ -48,13 +48,28 @@ impl UdQueuePair {
             max_recv_sge: 1,
             max_inline_data: 0,
         };
-        let mut pair = QueuePair::new(IBV_QPT_UD, domain, completions, None, capacity)?;
-        let attributes =
-            ibv_qp_attr { port_num: port, pkey_index, qkey: key, ..Default::default() };
-        pair.enter(IBV_QPS_INIT, attributes, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY)?;
-        pair.enter(IBV_QPS_RTR, attributes, 0)?;
-        pair.enter(IBV_QPS_RTS, attributes, IBV_QP_SQ_PSN)?;
-        Ok(Self { pair, key })
+        let pair = QueuePair::new(IBV_QPT_UD, domain, completions, None, capacity)?;
+        let mut pair = Self { pair, key, port, pkey_index };
+        pair.start().map(|()| pair)
+    }
+
+    fn start(&mut self) -> Result<()> {
+        let attributes = ibv_qp_attr {
+            port_num: self.port,
+            pkey_index: self.pkey_index,
+            qkey: self.key,
+            ..Default::default()
+        };
+        self.pair.enter(IBV_QPS_INIT, attributes, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY)?;
+        self.pair.enter(IBV_QPS_RTR, attributes, 0)?;
+        self.pair.enter(IBV_QPS_RTS, attributes, IBV_QP_SQ_PSN)
+    }
+
+    /// Makes it ready again after a request has failed, under the same number. Its requests and receive buffers are
+    /// dropped, and only those that had ended may still show in the completion queue.
+    pub fn restart(&mut self) -> Result<()> {
+        self.pair.enter(IBV_QPS_RESET, ibv_qp_attr::default(), 0)?;
+        self.start()
     }
 
     /// The number that others send to.
@@ -93,8 +108,7 @@ impl UdQueuePair {
     ///
     /// Nothing else uses a buffer until its completion is polled or the queue pair is dropped.
     pub unsafe fn receive(&self, buffers: impl IntoIterator<Item = (u64, Segment)>) -> Result<()> {
-        // SAFETY: the pair is alive, the chain is valid, and the caller vouches for the buffers.
-        let post = |first| unsafe { ibv_post_recv(self.pair.raw(), first, &mut ptr::null_mut()) };
-        self.pair.context().check("ibv_post_recv", post_receives(buffers, post))
+        // SAFETY: the caller vouches for the buffers.
+        unsafe { self.pair.receive(buffers) }
     }
 }

@@ -5,7 +5,7 @@ use crate::{Btl, Busy, Endpoint, Kind};
 use super::ledger::CheckedSink;
 
 /// The generic methods of [`Btl`], in a form that a trait object can have.
-pub(super) trait DynBtl: Btl {
+pub(super) trait DynBtl: Btl + std::any::Any {
     fn dyn_send(
         &mut self,
         to: Endpoint,
@@ -34,7 +34,7 @@ pub(super) trait DynBtl: Btl {
     fn dyn_poll(&mut self, sink: &mut CheckedSink<'_>) -> bool;
 }
 
-impl<B: Btl> DynBtl for B {
+impl<B: Btl + 'static> DynBtl for B {
     fn dyn_send(
         &mut self,
         to: Endpoint,

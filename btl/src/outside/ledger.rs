@@ -81,6 +81,10 @@ impl Sink for CheckedSink<'_> {
         self.sink.failed(error);
     }
 
+    fn link_changed(&mut self, peer: Rank, is_trouble: bool) {
+        self.sink.link_changed(peer, is_trouble);
+    }
+
     fn should_stop_polling(&self) -> bool {
         self.sink.should_stop_polling()
     }

@@ -22,7 +22,7 @@ use crate::reports::Reports;
 use crate::stable_box::StableBox;
 use crate::{
     Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local, Mover,
-    Properties, Reach, Registration, Remote, Sink, Token,
+    Properties, Reach, Recover, Registration, RegistrationCost, Remote, Sink, Token,
 };
 
 pub(crate) struct Outside {
@@ -42,11 +42,23 @@ impl Outside {
         Self { mover: btl.mover(), btl: Box::new(btl), rank, ledger, reports, short_links }
     }
 
+    /// Of the modules that are not built in, only the simulation's own is trusted with recovery.
+    pub(crate) fn as_recover(&mut self) -> Option<&mut dyn Recover> {
+        #[cfg(feature = "sim")]
+        if let Some(module) =
+            (&mut *self.btl as &mut dyn std::any::Any).downcast_mut::<crate::sim::Recovering>()
+        {
+            return Some(module);
+        }
+        None
+    }
+
     /// Notes whether the module is among a peer's rails, once those are chosen.
     pub(crate) fn set_rail(&mut self, peer: Rank, is_rail: bool) -> Result<(), Error> {
         if self.ledger.peers.get(&peer) == Some(&PeerState::Disconnected) {
             return Err(self.link_error(peer, DISCONNECTED.into()));
         }
+        let is_rail = is_rail || self.as_recover().is_some();
         let state = if is_rail { PeerState::Rail } else { PeerState::NoRail };
         let before = self.ledger.peers.insert(peer, state);
         if is_rail || before != Some(PeerState::Unpaired) {
@@ -221,6 +233,10 @@ impl Btl for Outside {
         }
         // SAFETY: the caller's promise is passed on.
         unsafe { self.btl.register(base, len, access) }
+    }
+
+    fn registration_cost(&self) -> RegistrationCost {
+        self.btl.registration_cost()
     }
 
     fn deregister(&mut self, registration: Registration) {

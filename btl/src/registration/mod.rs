@@ -140,6 +140,11 @@ impl Cache {
         self.limit
     }
 
+    /// Whether registrations are kept.
+    pub(crate) fn is_caching(&self) -> bool {
+        self.monitor.is_some()
+    }
+
     /// Finds or makes a region of `port` that covers `bytes`.
     ///
     /// # Safety

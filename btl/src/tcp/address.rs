@@ -52,6 +52,7 @@ impl HostAddress {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Address {
     pub(super) identity: Identity,
     pub(super) entries: Vec<HostAddress>,

@@ -35,7 +35,9 @@ pub(super) struct Dial {
     attempts: Vec<Attempt>,
     /// Each address that was given up, and why.
     tried: Vec<String>,
-    has_warned: bool,
+    pub(super) may_warn: bool,
+    /// After this the peer's other paths carry the traffic, and the attempt is no reason to poll.
+    pub(super) polled_until: Option<Instant>,
 }
 
 #[derive(Clone, Copy)]
@@ -60,6 +62,8 @@ enum AttemptStatus {
     Accepted,
     /// The peer is connecting to this rank instead.
     Declined,
+    /// The peer has gone on to this epoch.
+    Outdated(u64),
 }
 
 impl Dial {
@@ -73,7 +77,25 @@ impl Dial {
         let candidate = |path| Candidate { path, due, unreachable_since: None, resets: 0 };
         let waiting = paths.into_iter().map(candidate).collect();
         let (attempts, tried) = (Vec::new(), Vec::new());
-        Self { hello, reply_secret, timeouts, waiting, attempts, tried, has_warned: false }
+        Self {
+            hello,
+            reply_secret,
+            timeouts,
+            waiting,
+            attempts,
+            tried,
+            may_warn: true,
+            polled_until: None,
+        }
+    }
+
+    pub(super) fn wants_polls(&self) -> bool {
+        self.polled_until.is_none_or(|until| Instant::now() < until)
+    }
+
+    /// The epoch that it asks for.
+    pub(super) fn epoch(&self) -> u64 {
+        self.hello.epoch
     }
 
     /// Returns the authenticated connection when there is one, or what was tried when nothing is
@@ -95,6 +117,13 @@ impl Dial {
                         self.waiting.push_front(Candidate { unreachable_since: None, ..candidate });
                         let due = now + self.timeouts.connect;
                         self.waiting.iter_mut().for_each(|candidate| candidate.due = due);
+                    }
+                    Ok(AttemptStatus::Outdated(epoch)) => {
+                        self.hello.epoch = epoch;
+                        self.attempts
+                            .drain(..)
+                            .for_each(|attempt| self.waiting.push_front(attempt.candidate));
+                        break;
                     }
                     Err(error) => {
                         let Attempt { candidate, began, .. } = self.attempts.remove(index);
@@ -121,7 +150,7 @@ impl Dial {
                 self.tried.join(", ")
             ));
         };
-        if !std::mem::replace(&mut self.has_warned, true) {
+        if std::mem::take(&mut self.may_warn) {
             warn(&format!(
                 "rank {} still waits for rank {} to answer at {}; unless that rank is stopped, \
                  another program listens there, so choose interfaces with btl_tcp_if_include",
@@ -155,7 +184,7 @@ impl Dial {
             None => match send_whole(&attempt.socket, &self.hello) {
                 Ok(()) => {
                     attempt.began = Instant::now();
-                    let watchdog = Watchdog::start(&attempt.socket, timeouts.link)?;
+                    let watchdog = Watchdog::start(&attempt.socket, timeouts.link, false)?;
                     attempt.hello_sent.insert((Partial::new(), watchdog))
                 }
                 Err(error) if error.kind() != ErrorKind::WouldBlock => return Err(error),
@@ -173,6 +202,9 @@ impl Dial {
             None => watchdog.check(&attempt.socket).map(|()| AttemptStatus::Pending),
             Some(answer) if !matches(&answer.reply_secret, &self.reply_secret) => {
                 Err(io::Error::other("something else answers there"))
+            }
+            Some(Answer { epoch, .. }) if epoch > self.hello.epoch => {
+                Ok(AttemptStatus::Outdated(epoch))
             }
             Some(Answer { accepted: 0, .. }) => Ok(AttemptStatus::Declined),
             Some(_) => Ok(AttemptStatus::Accepted),

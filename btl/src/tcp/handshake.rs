@@ -27,13 +27,25 @@ pub(super) struct Hello {
     password: Secret,
     pub(super) from: u32,
     pub(super) to: u32,
+    pub(super) epoch: u64,
+    /// Non-zero if both ends are to keep their frames for a failover.
+    pub(super) may_fail_over: u64,
 }
 
-pin_layout!(Hello, size = 32, { magic: 0, password: 8, from: 24, to: 28 });
+pin_layout!(Hello, size = 48, { magic: 0, password: 8, from: 24, to: 28, epoch: 32, may_fail_over: 40 });
 
 impl Hello {
-    pub(super) fn new(from: Rank, to: Rank, server: &Identity) -> Self {
-        Self { magic: MAGIC, password: server.password, from: from.0, to: to.0 }
+    /// Only a link that may fail over has an epoch.
+    pub(super) fn new(from: Rank, to: Rank, server: &Identity, epoch: Option<u64>) -> Self {
+        let (may_fail_over, epoch) = (epoch.is_some().into(), epoch.unwrap_or(0));
+        Self {
+            magic: MAGIC,
+            password: server.password,
+            from: from.0,
+            to: to.0,
+            epoch,
+            may_fail_over,
+        }
     }
 }
 
@@ -41,10 +53,12 @@ impl Hello {
 #[repr(C)]
 pub(super) struct Answer {
     pub(super) reply_secret: Secret,
-    pub(super) accepted: u32,
+    pub(super) accepted: u64,
+    /// The server's. It refuses an earlier one.
+    pub(super) epoch: u64,
 }
 
-pin_layout!(Answer, size = 20, { reply_secret: 0, accepted: 16 });
+pin_layout!(Answer, size = 32, { reply_secret: 0, accepted: 16, epoch: 24 });
 
 /// Compares two secrets in constant time.
 pub(super) fn matches(one: &Secret, other: &Secret) -> bool {
@@ -100,7 +114,7 @@ pub(super) struct Unauthenticated {
 
 pub(super) enum HelloOutcome {
     Incomplete,
-    Authenticated(Rank),
+    Authenticated(Hello),
     Rejected,
 }
 
@@ -117,16 +131,16 @@ impl Unauthenticated {
                     && hello.to == me.0
                     && matches(&hello.password, &identity.password) =>
             {
-                HelloOutcome::Authenticated(Rank(hello.from))
+                HelloOutcome::Authenticated(hello)
             }
             _ => HelloOutcome::Rejected,
         }
     }
 
-    pub(super) fn answer(&self, identity: &Identity, accepted: bool) -> io::Result<()> {
+    pub(super) fn answer(&self, identity: &Identity, accepted: bool, epoch: u64) -> io::Result<()> {
         send_whole(
             &self.socket,
-            &Answer { reply_secret: identity.reply_secret, accepted: accepted.into() },
+            &Answer { reply_secret: identity.reply_secret, accepted: accepted.into(), epoch },
         )
     }
 }

@@ -13,7 +13,9 @@ mod interfaces;
 mod open;
 mod outbound;
 mod read_buffer;
+mod recovery;
 mod regions;
+mod replay_log;
 mod splice;
 mod stream;
 mod watchdog;
@@ -33,16 +35,16 @@ use socket2::Socket;
 use self::address::Address;
 pub(crate) use self::config::Config;
 use self::dial::{Dial, Timeouts};
-use self::handshake::{Hello, Unauthenticated};
+use self::handshake::Unauthenticated;
+use self::recovery::Recovery;
 use self::regions::Regions;
-use self::stream::{Coalescing, OutstandingRdma, Stream};
+use self::stream::{Coalescing, Stream};
 use self::watchdog::Watchdog;
-use self::wire::RdmaHeader;
 use crate::error::DISCONNECTED;
 use crate::reports::Reports;
 use crate::{
-    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Kind, Link, Local, MAX_HEADER, Mover,
-    Properties, Reach, Registration, Remote, Sink, Token, valgrind,
+    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local, MAX_HEADER,
+    Mover, Operation, Patience, Properties, Reach, Registration, Remote, Sink, Token, valgrind,
 };
 
 /// With one peer, reading its socket saves a system call, and epoll is asked only this seldom.
@@ -54,6 +56,8 @@ pub(crate) struct Tcp {
     properties: Properties,
     address: Address,
     timeouts: Timeouts,
+    /// `None` unless recovery is enabled.
+    patience: Option<Patience>,
     coalescing: Coalescing,
     epoll: OwnedFd,
     listeners: Vec<Socket>,
@@ -79,6 +83,8 @@ struct Peer {
     state: State,
     /// Whether it is in [`Tcp::unfinished`].
     listed: bool,
+    /// `None` unless the link may fail over.
+    recovery: Option<Box<Recovery>>,
 }
 
 enum State {
@@ -92,7 +98,7 @@ enum State {
 impl Peer {
     fn has_work(&self) -> bool {
         match &self.state {
-            State::Dialling(_) => true,
+            State::Dialling(dial) => dial.wants_polls(),
             State::Open(stream, _) => stream.has_work(),
             State::Unconnected | State::Broken(_) => false,
         }
@@ -140,6 +146,7 @@ impl Tcp {
             properties,
             address,
             timeouts: Timeouts { connect: config.connect_timeout, link: config.link_timeout },
+            patience: None,
             coalescing: Coalescing { after: config.coalesce_after, polls: 0 },
             epoll: epoll::create(epoll::CreateFlags::CLOEXEC)?,
             listeners,
@@ -190,7 +197,7 @@ impl Tcp {
         stream.has_room()?;
         match write(stream) {
             Ok(()) => self.list_if_unfinished(to),
-            Err(error) => self.break_link(to, error.to_string()),
+            Err(error) => self.break_link(to, &error),
         }
         Ok(())
     }
@@ -204,7 +211,7 @@ impl Tcp {
         let polled = stream.poll(peer.rank, &self.regions, sink);
         self.list_if_unfinished(endpoint);
         polled.unwrap_or_else(|error| {
-            self.break_link(endpoint, error.to_string());
+            self.break_link(endpoint, &error);
             true
         })
     }
@@ -229,16 +236,6 @@ impl Tcp {
         }
         self.check_links();
         !ready.is_empty()
-    }
-}
-
-fn request(remote: Remote, len: usize) -> RdmaHeader {
-    RdmaHeader {
-        address: remote.address,
-        key: remote.key.0,
-        len: len as u64,
-        operand: 0,
-        expected: 0,
     }
 }
 
@@ -269,18 +266,20 @@ impl Btl for Tcp {
         };
         let theirs = Address::parse(address).ok_or_else(garbled)?;
         let endpoint = self.endpoint(peer);
-        if let state @ State::Unconnected = &mut self.peers[endpoint.0 as usize].state {
-            let dial = Dial::new(
-                Hello::new(self.rank, peer, &theirs.identity),
-                theirs.identity.reply_secret,
-                self.address.paths(&theirs),
-                self.timeouts,
-            );
-            *state = State::Dialling(Box::new(dial));
-            self.advance_dial(endpoint);
-            self.list_if_unfinished(endpoint);
+        let mut link = Link::new(endpoint, &self.properties);
+        let Peer { state, recovery, .. } = &mut self.peers[endpoint.0 as usize];
+        let mut is_new = matches!(state, State::Unconnected);
+        if let Some(recovery) = recovery {
+            is_new &= !recovery.is_down();
+            recovery.address = Some(theirs.clone());
+            // A frame is repeated only if it did not arrive. An atomic's result could be lost.
+            link.flags -= Flags::ATOMICS;
         }
-        Ok(Link::new(endpoint, &self.properties))
+        if is_new {
+            let attention = recovery.as_ref().and(self.patience).map(|patience| patience.stall);
+            self.start_dial(endpoint, &theirs, self.timeouts, attention);
+        }
+        Ok(link)
     }
 
     fn disconnect(&mut self, peer: Rank) -> Disconnect {
@@ -378,11 +377,8 @@ impl Btl for Tcp {
         remote: Remote,
         token: Token,
     ) -> Result<(), Busy> {
-        let (request, data) = (request(remote, local.len), Some(local.base as usize));
         // SAFETY: the caller lends the source until the put completes.
-        self.write(to, |stream| unsafe {
-            stream.request(wire::PUT, request, data, (token, OutstandingRdma::Put))
-        })
+        self.write(to, |stream| unsafe { stream.request(token, Operation::Put(local, remote)) })
     }
 
     unsafe fn get(
@@ -392,17 +388,8 @@ impl Btl for Tcp {
         remote: Remote,
         token: Token,
     ) -> Result<(), Busy> {
-        let outstanding =
-            (token, OutstandingRdma::Get { address: local.base as usize, len: local.len });
         // SAFETY: the caller lends the destination until the get completes.
-        self.write(from, |stream| unsafe {
-            stream.request(
-                wire::GET,
-                RdmaHeader { operand: local.base as u64, ..request(remote, local.len) },
-                None,
-                outstanding,
-            )
-        })
+        self.write(from, |stream| unsafe { stream.request(token, Operation::Get(local, remote)) })
     }
 
     unsafe fn atomic(
@@ -412,14 +399,9 @@ impl Btl for Tcp {
         operation: Atomic,
         token: Token,
     ) -> Result<(), Busy> {
-        let (record, operand, expected) = match operation {
-            Atomic::FetchAdd(operand) => (wire::FETCH_ADD, operand, 0),
-            Atomic::CompareSwap { expected, new } => (wire::COMPARE_SWAP, new, expected),
-        };
-        let request = RdmaHeader { operand, expected, ..request(remote, size_of::<u64>()) };
         // SAFETY: no memory of this side is involved.
         self.write(to, |stream| unsafe {
-            stream.request(record, request, None, (token, OutstandingRdma::Atomic))
+            stream.request(token, Operation::Atomic(remote, operation))
         })
     }
 

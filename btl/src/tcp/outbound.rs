@@ -80,10 +80,11 @@ impl Outbound {
         self.bytes.extend_from_slice(bytes);
     }
 
-    pub(super) fn push_with(&mut self, len: usize, fill: impl FnOnce(&mut [u8])) {
+    pub(super) fn push_with(&mut self, len: usize, fill: impl FnOnce(&mut [u8])) -> &[u8] {
         let start = self.bytes.len();
         self.bytes.resize(start + len, 0);
         fill(&mut self.bytes[start..]);
+        &self.bytes[start..]
     }
 
     /// # Safety

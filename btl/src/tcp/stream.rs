@@ -11,9 +11,10 @@ use socket2::Socket;
 use super::outbound::{self, Outbound, RdmaData};
 use super::read_buffer::ReadBuffer;
 use super::regions::Regions;
+use super::replay_log::ReplayLog;
 use super::splice::Splicer;
 use super::wire::{self, Prefix, RdmaHeader};
-use crate::{Access, Atomic, Busy, Frame, Kind, MAX_HEADER, Sink, Stage, Token};
+use crate::{Access, Atomic, Busy, Frame, Kind, MAX_HEADER, Operation, Remote, Sink, Stage, Token};
 
 /// Sends are `Busy` while this many bytes wait for the socket.
 const HELD_LIMIT: usize = 128 << 10;
@@ -29,19 +30,12 @@ const BURST_GAP: Duration = Duration::from_micros(25);
 const FIRST_BUFFER: usize = 4 << 10;
 const USUAL_BUFFER: usize = 128 << 10;
 
-/// A request of ours that the peer has not answered.
-pub(super) enum OutstandingRdma {
-    Put,
-    Get { address: usize, len: usize },
-    Atomic,
-}
-
 /// The rest of a put's or get's data, which is read straight into place.
 struct IncomingData {
     address: usize,
     left: usize,
     /// Our get; `None` for the peer's put.
-    token: Option<Token>,
+    get: Option<(Token, Operation)>,
 }
 
 /// When small frames share system calls.
@@ -63,7 +57,10 @@ struct Burst {
 pub(super) struct Stream {
     pub(super) socket: Socket,
     outbound: Outbound,
-    outstanding: VecDeque<(Token, OutstandingRdma)>,
+    /// Our requests that the peer has not answered.
+    outstanding: VecDeque<(Token, Operation)>,
+    /// `None` unless the link may fail over.
+    pub(super) log: Option<ReplayLog>,
     burst: Burst,
     /// The unhandled bytes are `buffer[start..end]`.
     buffer: ReadBuffer,
@@ -84,6 +81,7 @@ impl Stream {
             socket,
             outbound: Outbound::new(splicer),
             outstanding: VecDeque::new(),
+            log: None,
             burst: Burst { sends: 0, polls: 0, last: Instant::now() },
             buffer: ReadBuffer::default(),
             start: 0,
@@ -94,17 +92,17 @@ impl Stream {
     }
 
     /// Resets the connection. Returns our operations that were in flight.
-    pub(super) fn reset(self) -> Vec<Token> {
+    pub(super) fn reset(self) -> Vec<(Token, Operation)> {
         // After a mere close the kernel would go on sending, perhaps from spliced pages, and a forked
         // child could keep the socket open. If this call is refused, closing without linger resets.
         if rustix::net::connect_unspec(&self.socket).is_err() {
             let _ = self.socket.set_linger(Some(Duration::ZERO));
         }
         self.outbound.discard();
-        let incoming = self.incoming.and_then(|incoming| incoming.token);
-        incoming
+        self.incoming
+            .and_then(|incoming| incoming.get)
             .into_iter()
-            .chain(self.outstanding.into_iter().map(|outstanding| outstanding.0))
+            .chain(self.outstanding)
             .collect()
     }
 
@@ -135,7 +133,8 @@ impl Stream {
             len,
         )));
         self.outbound.push(header);
-        self.outbound.push_with(len, fill);
+        let payload = self.outbound.push_with(len, fill);
+        self.log.iter_mut().for_each(|log| log.keep((kind, header), payload));
         let Burst { sends, polls, last } = self.burst;
         let goes_on = polls == coalescing.polls && last.elapsed() < BURST_GAP;
         let sends = if goes_on { sends.saturating_add(1) } else { 1 };
@@ -165,7 +164,10 @@ impl Stream {
         let prefix = Prefix::new(wire::FRAME, kind.0, header.len(), payload.len())
             .aligned_to(payload.as_ptr().addr());
         let parts = [bytemuck::bytes_of(&prefix), prefix.padding(), header, payload];
-        let mut written = outbound::write(&self.socket, &parts.map(IoSlice::new), false)?;
+        let written = outbound::write(&self.socket, &parts.map(IoSlice::new), false);
+        // The copy is made while the peer reads.
+        self.log.iter_mut().for_each(|log| log.keep((kind, header), payload));
+        let mut written = written?;
         for part in parts {
             self.outbound.push(&part[written.min(part.len())..]);
             written = written.saturating_sub(part.len());
@@ -173,30 +175,40 @@ impl Stream {
         Ok(())
     }
 
-    /// Sends a put, get or atomic. `data` is the address of a put's source.
+    /// Sends a put, get or atomic.
     ///
     /// # Safety
-    /// That source, or a get's destination, is lent until the operation completes.
-    pub(super) unsafe fn request(
-        &mut self,
-        record: u8,
-        request: RdmaHeader,
-        data: Option<usize>,
-        outstanding: (Token, OutstandingRdma),
-    ) -> io::Result<()> {
-        // SAFETY: a put completes only after the peer has read all of it.
-        unsafe {
-            self.push_record(
-                record,
-                bytemuck::bytes_of(&request),
-                data.map(|address| RdmaData {
-                    address,
-                    len: request.len as usize,
-                    destination: request.address,
-                }),
-            )
+    /// A put's source, or a get's destination, is lent until the operation completes.
+    pub(super) unsafe fn request(&mut self, token: Token, operation: Operation) -> io::Result<()> {
+        let header = |Remote { address, key }, len: usize, operand, expected| RdmaHeader {
+            address,
+            key: key.0,
+            len: len as u64,
+            operand,
+            expected,
         };
-        self.outstanding.push_back(outstanding);
+        let (record, request, data) = match operation {
+            Operation::Put(local, remote) => {
+                let data = RdmaData {
+                    address: local.base as usize,
+                    len: local.len,
+                    destination: remote.address,
+                };
+                (wire::PUT, header(remote, local.len, 0, 0), Some(data))
+            }
+            Operation::Get(local, remote) => {
+                (wire::GET, header(remote, local.len, local.base as u64, 0), None)
+            }
+            Operation::Atomic(word, Atomic::FetchAdd(operand)) => {
+                (wire::FETCH_ADD, header(word, 8, operand, 0), None)
+            }
+            Operation::Atomic(word, Atomic::CompareSwap { expected, new }) => {
+                (wire::COMPARE_SWAP, header(word, 8, new, expected), None)
+            }
+        };
+        // SAFETY: a put completes only after the peer has read all of it.
+        unsafe { self.push_record(record, bytemuck::bytes_of(&request), data) };
+        self.outstanding.push_back((token, operation));
         self.outbound.flush(&self.socket).map(drop)
     }
 
@@ -230,7 +242,7 @@ impl Stream {
                 self.make_room();
                 // Whatever of a get's data comes with its answer is copied twice, so read little.
                 let expects_data =
-                    matches!(self.outstanding.front(), Some((_, OutstandingRdma::Get { .. })));
+                    matches!(self.outstanding.front(), Some((_, Operation::Get(..))));
                 let end = if expects_data {
                     self.prefix().map_or(0, Prefix::len) + FIRST_BUFFER
                 } else {
@@ -301,7 +313,20 @@ impl Stream {
         self.start += prefix.len();
         let unknown = |_| garbled("it sent a record of an unknown form");
         match prefix.record {
-            wire::FRAME => sink.frame(Frame::new(from, Kind(prefix.kind), header, payload)),
+            wire::FRAME => {
+                sink.frame(Frame::new(from, Kind(prefix.kind), header, payload));
+                if let Some(count) =
+                    self.log.as_mut().and_then(|log| log.count_received(prefix.len()))
+                {
+                    // SAFETY: nothing is lent.
+                    unsafe { self.push_record(wire::ACKNOWLEDGE, &count.to_ne_bytes(), None) };
+                }
+            }
+            wire::ACKNOWLEDGE => {
+                let count = bytemuck::try_pod_read_unaligned(header).map_err(unknown)?;
+                let dropped = self.log.as_mut().and_then(|log| log.acknowledged(count));
+                dropped.ok_or_else(|| garbled("it acknowledged frames that were not sent"))?;
+            }
             wire::DONE => {
                 let old = bytemuck::try_pod_read_unaligned(header).map_err(unknown)?;
                 match self
@@ -309,10 +334,14 @@ impl Stream {
                     .pop_front()
                     .ok_or_else(|| garbled("it answered a request that was not made"))?
                 {
-                    (token, OutstandingRdma::Put) => sink.completed(token, Stage::Remote),
-                    (token, OutstandingRdma::Atomic) => sink.completed(token, Stage::Fetched(old)),
-                    (token, OutstandingRdma::Get { address, len }) => self.receive_data(
-                        IncomingData { address, left: len, token: Some(token) },
+                    (token, Operation::Put(..)) => sink.completed(token, Stage::Remote),
+                    (token, Operation::Atomic(..)) => sink.completed(token, Stage::Fetched(old)),
+                    get @ (_, Operation::Get(local, _)) => self.receive_data(
+                        IncomingData {
+                            address: local.base as usize,
+                            left: local.len,
+                            get: Some(get),
+                        },
                         sink,
                     ),
                 }
@@ -337,7 +366,7 @@ impl Stream {
         let (address, len) = (request.address as usize, request.len as usize);
         match record {
             wire::PUT if regions.allow(&request, Access::REMOTE_WRITE) => {
-                self.receive_data(IncomingData { address, left: len, token: None }, sink)
+                self.receive_data(IncomingData { address, left: len, get: None }, sink)
             }
             wire::GET if regions.allow(&request, Access::REMOTE_READ) => {
                 // SAFETY: the range is registered, and stays so while the peer's get is in flight.
@@ -402,7 +431,7 @@ impl Stream {
             };
             self.start += taken;
         }
-        match incoming.token {
+        match incoming.get {
             _ if taken < incoming.left => {
                 self.incoming = Some(IncomingData {
                     address: incoming.address + taken,
@@ -410,7 +439,7 @@ impl Stream {
                     ..incoming
                 })
             }
-            Some(token) => sink.completed(token, Stage::Remote),
+            Some((token, _)) => sink.completed(token, Stage::Remote),
             None => self.done(0),
         }
     }

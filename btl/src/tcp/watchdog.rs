@@ -20,6 +20,9 @@ const LONGEST_PAUSES: Duration = Duration::from_secs(300);
 /// As good as never: left to itself, the kernel would end the connection by rules of its own.
 const KERNEL_TIMEOUT: Duration = Duration::from_secs(20 * 24 * 3600);
 
+/// A link that may fail over is probed when it has been idle for this long, and then every second.
+const IDLE_BEFORE_FAILOVER: Duration = Duration::from_secs(2);
+
 /// The kernel's view of a connection.
 #[derive(Clone, Copy)]
 struct Sample {
@@ -51,6 +54,7 @@ pub(super) struct Watchdog {
     /// When a packet was first seen to be ignored, and the silence until then.
     suspected: Option<(Instant, Duration)>,
     phase: Phase,
+    standstill: Duration,
 }
 
 enum Phase {
@@ -63,9 +67,17 @@ enum Phase {
 
 impl Watchdog {
     /// Has the kernel probe the connection whenever it is idle.
-    pub(super) fn start(socket: &Socket, timeout: Duration) -> io::Result<Self> {
+    pub(super) fn start(
+        socket: &Socket,
+        timeout: Duration,
+        may_fail_over: bool,
+    ) -> io::Result<Self> {
         let part = |parts: u64| Duration::from_secs((timeout.as_secs() / parts).max(1));
-        let probes = TcpKeepalive::new().with_time(part(4)).with_interval(part(16));
+        let (idle, interval) = match may_fail_over {
+            true => (part(4).min(IDLE_BEFORE_FAILOVER), Duration::from_secs(1)),
+            false => (part(4), part(16)),
+        };
+        let probes = TcpKeepalive::new().with_time(idle).with_interval(interval);
         socket.set_tcp_keepalive(&probes.with_retries(127))?;
         // Without it, the kernel gives up after about 15 minutes.
         let _ = socket.set_tcp_user_timeout(Some(KERNEL_TIMEOUT));
@@ -73,7 +85,12 @@ impl Watchdog {
     }
 
     fn new(timeout: Duration) -> Self {
-        Self { timeout, suspected: None, phase: Phase::WithinTimeout }
+        Self { timeout, suspected: None, phase: Phase::WithinTimeout, standstill: Duration::ZERO }
+    }
+
+    /// For how long the peer had ignored packets at the last check, on a link that may fail over.
+    pub(super) fn standstill(&self) -> Duration {
+        self.standstill
     }
 
     /// Fails if the link is cut. Call it again and again; pauses only delay the verdict.
@@ -96,7 +113,13 @@ impl Watchdog {
         let still_silent = |&(since, before): &(Instant, Duration)| {
             ignored > 0 && silence + TICK >= before + (now - since)
         };
-        let Some((since, _)) = self.suspected.filter(still_silent) else {
+        let suspected = self.suspected.filter(still_silent);
+        // Probes keep a working link from falling silent, whether or not ignored packets are counted.
+        self.standstill = suspected
+            .map_or(silence.saturating_sub(IDLE_BEFORE_FAILOVER + 3 * TICK), |(since, _)| {
+                now - since + TICK
+            });
+        let Some((since, _)) = suspected else {
             self.suspected = (ignored > 0).then_some((now, silence));
             self.phase = Phase::WithinTimeout;
             return false;

@@ -18,6 +18,8 @@ pub(super) const GET: u8 = 3;
 pub(super) const FETCH_ADD: u8 = 4;
 pub(super) const COMPARE_SWAP: u8 = 5;
 pub(super) const DONE: u8 = 6;
+/// On a link that may fail over: its header counts the frames that have arrived.
+pub(super) const ACKNOWLEDGE: u8 = 7;
 
 /// The longest payload that any rank's `max_send_size` allows.
 pub(super) const MAX_PAYLOAD: usize = 4 << 20;

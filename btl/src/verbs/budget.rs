@@ -76,6 +76,27 @@ impl Budget {
         within(peer.outstanding, self.peer_limit) && within(self.all.outstanding, self.limit)
     }
 
+    /// Whether two requests are allowed, of which one is buffered.
+    pub(super) fn allows_two(&self, peer: &Usage) -> bool {
+        self.allows(peer, true)
+            && peer.outstanding.requests + 1 < self.peer_limit.requests
+            && self.all.outstanding.requests + 1 < self.limit.requests
+    }
+
+    /// Whether other peers hold the buffers that this one may have.
+    pub(super) fn lacks_buffers(&self, peer: &Usage) -> bool {
+        self.all.outstanding.buffers >= self.limit.buffers
+            && peer.outstanding.buffers < self.peer_limit.buffers
+    }
+
+    pub(super) fn buffers_for_one_peer(&self) -> u32 {
+        self.peer_limit.buffers
+    }
+
+    pub(super) fn add_buffers(&mut self, count: u32) {
+        self.limit.buffers += count;
+    }
+
     /// Counts a request that was allowed. Returns whether to signal it, as it is if `urgent`.
     #[inline(always)]
     pub(super) fn spend(&mut self, peer: &mut Usage, buffered: bool, urgent: bool) -> bool {

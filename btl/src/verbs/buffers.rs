@@ -1,80 +1,149 @@
 //! Makes a port's buffers and queue pairs when peers first need them.
 
-use ironrail_verbs::RcQueuePair;
+use std::time::{Duration, Instant};
+
+use ironrail_verbs::{RcQueuePair, Result};
 
 use super::budget::Budget;
 use super::buffer_pool::BufferPool;
-use super::peer::Lane;
+use super::peer::{Lane, Lanes, MAIN_LANE, State};
 use super::queues::Queue;
 use super::receive_buffers::ReceiveBuffers;
-use super::wire::Address;
+use super::recovery::Counters;
 use super::work_request::RequestIds;
 use super::{SendResources, Verbs};
 use crate::stable_box::StableBox;
 use crate::{Endpoint, MAX_HEADER};
 
+/// Send buffers that have all been taken for this long are held by peers that stand still.
+const SHORTAGE: Duration = Duration::from_millis(1);
+/// A per-peer queue up to this size gets all its buffers at once, so that no credit lacks one.
+const SMALL_QUEUE: usize = 320 << 10;
+
 impl Verbs {
     /// Makes the buffers that all peers share, unless they exist.
-    pub(super) fn make_shared_buffers(&mut self) -> Result<(), String> {
+    pub(super) fn make_shared_buffers(&mut self) -> Result<()> {
+        if self.counters.is_none() {
+            let make = || Counters::new(&self.domain, self.sizing.connections);
+            self.counters = Some(self.cache.retry_with_eviction(make)?);
+        }
         while let Some(&queue) = self.sizing.queues.get(self.send_resources.len()) {
             let count = match self.sizing.send_buffers {
                 0 => (self.sizing.initial_bytes / 4 / queue.buffer_size()).clamp(4, 64) as u32,
                 asked => asked,
             };
-            let pool = (self.cache)
-                .retry_with_eviction(|| BufferPool::new(&self.domain, count, queue.buffer_size()))
-                .map_err(|error| error.to_string())?;
+            let pool = self.cache.retry_with_eviction(|| {
+                BufferPool::new(&self.domain, count, queue.buffer_size())
+            })?;
             let receive_index =
-                queue.shared.then(|| self.make_receive_buffers(queue)).transpose()?;
+                match queue.shared.then(|| self.make_receive_buffers(queue)).transpose()? {
+                    Some(mut buffers) => {
+                        buffers.refill(None)?;
+                        buffers.arm();
+                        Some(self.receive_buffers.insert(buffers))
+                    }
+                    None => None,
+                };
             self.shared_receive_buffers.push(receive_index);
-            let budget = Budget::new(self.sizing.request_entries, count, queue.send_depth());
-            self.send_resources.push(SendResources { pool, budget: StableBox::new(budget) });
+            let budget =
+                StableBox::new(Budget::new(self.sizing.request_entries, count, queue.send_depth()));
+            self.send_resources.push(SendResources { pool, budget, lacking_since: None });
         }
         Ok(())
     }
 
-    fn make_receive_buffers(&mut self, queue: Queue) -> Result<usize, String> {
-        let left = self.sizing.receive_entries.checked_sub(queue.buffers).ok_or_else(|| {
-            format!(
-                "no room for the per-peer queues of more than {} peers; raise btl_verbs_cq_size \
-                 from {}, or use S queues in btl_verbs_receive_queues",
-                self.peers.len(),
-                self.sizing.completions
-            )
-        })?;
-        let sharers = if queue.shared { 1 } else { 8 };
-        let (initial_bytes, max_bytes) =
-            (self.sizing.initial_bytes / 4 * 3 / sharers, self.sizing.max_bytes / sharers);
-        let number = self.receive_buffers.len();
-        let buffers = (self.cache).retry_with_eviction(|| {
-            ReceiveBuffers::new(&self.domain, number, queue, initial_bytes, max_bytes)
-        });
-        self.receive_buffers.push(buffers.map_err(|error| error.to_string())?);
-        self.sizing.receive_entries = left;
-        Ok(number)
+    /// For the next place in the module's list.
+    fn make_receive_buffers(&self, queue: Queue) -> Result<ReceiveBuffers> {
+        let (initial, most) = (self.sizing.initial_bytes / 4 * 3, self.sizing.max_bytes);
+        let (initial, most) = match queue.shared {
+            true => (initial, most),
+            false => ((initial / 8).max(SMALL_QUEUE), (most / 8).max(SMALL_QUEUE)),
+        };
+        let number = self.receive_buffers.vacant_key();
+        self.cache
+            .retry_with_eviction(|| ReceiveBuffers::new(&self.domain, number, queue, initial, most))
     }
 
-    /// Makes this end of the queue pair that serves queue `index` of the next peer.
-    pub(super) fn make_lane(&mut self, index: usize, theirs: &Address) -> Result<Lane, String> {
-        let queue = self.sizing.queues[index];
-        let receive_index = match self.shared_receive_buffers[index] {
-            Some(shared) => shared,
-            None => match self.unused_receive_buffers.iter().position(|spare| spare.0 == index) {
-                Some(place) => self.unused_receive_buffers.swap_remove(place).1,
-                None => self.make_receive_buffers(queue)?,
-            },
+    /// Notes that a frame found no send buffer, and adds some if that has lasted.
+    #[cold]
+    pub(super) fn lack_send_buffer(&mut self, index: usize) {
+        let (resources, size) =
+            (&mut self.send_resources[index], self.sizing.queues[index].buffer_size());
+        if self.sizing.send_buffers != 0
+            || resources.lacking_since.get_or_insert_with(Instant::now).elapsed() < SHORTAGE
+        {
+            return;
+        }
+        resources.lacking_since = None;
+        let count = resources.budget.buffers_for_one_peer();
+        let is_allowed =
+            (resources.pool.len() + count) as usize * size <= self.sizing.max_send_bytes;
+        if is_allowed && resources.pool.grow(&self.domain, count).is_ok() {
+            resources.budget.add_buffers(count);
+        }
+    }
+
+    /// Makes this end of a peer's queue pairs, or else nothing.
+    pub(super) fn make_lanes(&mut self, endpoint: Endpoint) -> Result<()> {
+        let mut lanes = Vec::new();
+        let made = (0..self.sizing.queues.len())
+            .try_for_each(|index| self.make_lane(endpoint, index).map(|it| lanes.push(it)));
+        if let Err(error) = made {
+            for (Lane { pair, receive_index, .. }, shared) in
+                lanes.into_iter().zip(&self.shared_receive_buffers)
+            {
+                drop(pair);
+                shared.is_none().then(|| self.receive_buffers.remove(receive_index));
+            }
+            return Err(error);
+        }
+        for (index, pair) in lanes.iter().flat_map(|lane| &lane.pair).enumerate() {
+            self.by_pair.insert(pair.number(), (endpoint, index));
+        }
+        let peer = &mut *self.peers[endpoint.0 as usize];
+        (peer.state, peer.lanes) =
+            (State::Made, Lanes { main: lanes.remove(MAIN_LANE), others: lanes });
+        (peer.counter, peer.first_packet) =
+            (self.counters.as_mut().map(Counters::take), fastrand::u32(..1 << 24));
+        Ok(())
+    }
+
+    fn make_lane(&mut self, endpoint: Endpoint, index: usize) -> Result<Lane> {
+        let (queue, port) = (self.sizing.queues[index], self.local.port.number);
+        let (depth, inline, shared) =
+            (queue.send_depth(), self.sizing.inline, self.shared_receive_buffers[index]);
+        let own = shared.is_none().then(|| self.make_receive_buffers(queue)).transpose()?;
+        let pair = self.cache.retry_with_eviction(|| {
+            match shared.and_then(|it| self.receive_buffers[it].shared.as_ref()) {
+                Some(receives) => {
+                    RcQueuePair::new(receives, &self.completions, port, depth, inline)
+                }
+                None => RcQueuePair::with_own_receives(
+                    &self.domain,
+                    queue.buffers,
+                    &self.completions,
+                    port,
+                    depth,
+                    inline,
+                ),
+            }
+        })?;
+        let receive_index = match own {
+            Some(mut buffers) => {
+                buffers.refill(Some(&pair)).map(|()| self.receive_buffers.insert(buffers))?
+            }
+            None => shared.expect("a queue is shared or not"),
         };
-        let (receives, port) =
-            (&self.receive_buffers[receive_index].receives, self.local.port.number);
-        let (depth, inline) = (queue.send_depth(), self.sizing.inline);
-        let pair = (self.cache)
-            .retry_with_eviction(|| {
-                RcQueuePair::new(receives, &self.completions, port, depth, inline)
-            })
-            .map_err(|error| error.to_string())?;
-        let [size, credits] = theirs.queues[index];
+        let [size, credits] = self.peers[endpoint.0 as usize].address.queues[index];
         let capacity = MAX_HEADER + size.min(queue.size) as usize;
-        let ids = RequestIds::new(Endpoint(self.peers.len() as u32), index);
-        Ok(Lane::new(pair, receive_index, ids, capacity, inline, credits, queue.window))
+        Ok(Lane::new(
+            pair,
+            receive_index,
+            RequestIds::new(endpoint, index),
+            capacity,
+            inline,
+            credits,
+            queue.window,
+        ))
     }
 }

@@ -29,11 +29,13 @@ impl Drop for Verbs {
     fn drop(&mut self) {
         // Unposted puts and gets are dropped: nobody waits for them, and their memory may be gone.
         self.peers.iter_mut().for_each(|peer| peer.unposted = None);
+        // No connection opens any more.
+        self.disconnected.extend(self.by_rank.keys());
         // Frames are still taken, as a peer may be closing too, but no more credits are returned.
         let lanes = self.peers.iter_mut().flat_map(|peer| peer.lanes.iter_mut());
         lanes.for_each(|lane| lane.window = u32::MAX);
         self.ring_policy.max_peers = 0;
-        self.poll_until(LINGER, Self::flush);
+        self.poll_until(LINGER, Self::flush_all);
         for index in 0..self.peers.len() {
             let (to, peer) = (Endpoint(index as u32), &mut self.peers[index]);
             // The peer may be ready, and sending keep-alives, although its last handshake message
@@ -46,7 +48,7 @@ impl Drop for Verbs {
                 self.post_control(to, MAIN_LANE, SendKind::Closing, PostKind::Housekeeping);
             }
         }
-        self.poll_until(CLOSE_NOTICE_TIME, Self::flush);
+        self.poll_until(CLOSE_NOTICE_TIME, Self::flush_all);
         self.cache.lock().close(self.number);
     }
 }
@@ -61,22 +63,15 @@ impl Verbs {
         }
     }
 
-    /// Asks for a completion on each link that needs one. Returns whether no request is
-    /// outstanding.
-    fn flush(&mut self) -> bool {
-        let mut quiet = true;
-        for index in 0..self.peers.len() {
-            for lane in 0..self.send_resources.len() {
-                let peer = &self.peers[index];
-                let usage = &peer.lanes[lane].usage;
-                if peer.state == State::Ready && !peer.has_closed && usage.outstanding() > 0 {
-                    quiet = false;
-                    if !usage.expects_completion() {
-                        self.post_probe(Endpoint(index as u32), lane, PostKind::Awaited(None));
-                    }
-                }
+    /// Returns whether no request is outstanding on any link.
+    fn flush_all(&mut self) -> bool {
+        let mut is_quiet = true;
+        for endpoint in self.connections.used().to_vec() {
+            let peer = &self.peers[endpoint.0 as usize];
+            if matches!(peer.state, State::Ready | State::Draining) && !peer.has_closed {
+                is_quiet &= self.flush(endpoint, PostKind::Awaited(None));
             }
         }
-        quiet
+        is_quiet
     }
 }

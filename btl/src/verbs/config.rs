@@ -31,6 +31,9 @@ pub(crate) struct Config {
     pub(super) most_rails: u8,
     pub(super) relaxes_order: bool,
     pub(crate) local_rank: Option<u32>,
+    pub(crate) local_size: Option<u32>,
+    /// `None` where the module chooses.
+    pub(super) connections: Option<usize>,
     pub(super) mtu: Mtu,
     /// Empty where the module chooses.
     pub(super) queues: Vec<Queue>,
@@ -114,6 +117,15 @@ impl Config {
             .level(3)
             .help("Most ports that carry the traffic to one peer; if it is not set, all that btl_verbs_if_include names")
             .get_set();
+        let connections = scope
+            .int("max_connections", 0)
+            .range(0..=1 << 20)
+            .level(3)
+            .help("Most peers to which a rank holds queue pairs on one port; idle ones make way for others (0: what the device, the locked-memory limit and the ranks on the host allow)")
+            .get();
+        if connections == 1 {
+            scope.reject("max_connections", "expected 0, or at least 2");
+        }
         let relaxes_order = scope
             .choice("relaxed_ordering", None, AUTO)
             .level(5)
@@ -140,13 +152,13 @@ impl Config {
         let queues = scope.parsed("receive_queues", "", Queue::list).level(4)
 .help("Receive buffers by rising size, colon-separated: P,size,count[,low[,window[,reserve]]] \
  for each peer, S,size,count[,low[,max_pending_sends]] shared; empty for \
- S,<max_send_size>,192,168,96").get();
+ S,<max_send_size>,192,168,96, which grows with the connections").get();
         let send_buffers = tunable(
             scope,
             "free_list_max",
             0,
             [0, 1 << 20],
-            "Send buffers for each receive queue, which all peers share (0: by their size)",
+            "Send buffers for each receive queue, which all peers share (0: by their size, and more while slow peers hold them)",
         );
         if (1..4).contains(&send_buffers) {
             scope.reject("free_list_max", "expected 0, or at least 4");
@@ -156,10 +168,10 @@ impl Config {
             "cq_size",
             0,
             [0, 1 << 22],
-            "Completion entries, for receive buffers and requests (0: enough for 64 peers' P queues)",
+            "Completion entries, for receive buffers and requests (0: enough for all connections)",
         );
         let least = match queues.is_empty() {
-            true => Queue::least_completions(&[Queue::standard(0)]),
+            true => Queue::least_completions(&[Queue::standard(0, 0)]),
             false => Queue::least_completions(&queues),
         };
         if (1..least).contains(&completions) {
@@ -167,7 +179,7 @@ impl Config {
             scope.reject("cq_size", &why);
         }
         let use_rdma_cm = scope.choice("cpc_include", false, &[("udcm", false), ("oob", false), ("rdmacm", true)]).level(4)
-.help("How ranks connect: by datagrams (udcm, or oob), or by rdma_cm, which needs an IP address").get();
+.help("How the path to a peer is found: from its address (udcm, or oob), or by asking the fabric through rdma_cm, which needs an IP address").get();
         let ring_policy = EagerRdmaPolicy {
 enabled: scope.choice("use_eager_rdma", None, AUTO).level(5)
 .help("Write small frames into rings that the receiver polls; auto: if the device places data in order; elsewhere true adds a checksum").get(),
@@ -181,6 +193,8 @@ max_peers: tunable(scope, "max_eager_rdma", 16, [0, 1 << 16], "Peers that may ha
             relaxes_order: relaxes_order
                 .unwrap_or_else(|| ironrail_datatype::amd_family().is_some()),
             local_rank: None,
+            local_size: None,
+            connections: (connections > 0).then_some(connections as usize),
             use_rdma_cm,
             ring_policy,
             subnets,
@@ -258,7 +272,7 @@ impl QpSettings {
             service_level: figure("ib_service_level", 0, [0, 15], "Service level of all packets; with rdmacm the fabric chooses instead") as u8,
             keepalive: figure(
                 "keepalive",
-                5,
+                2,
                 [0, 1 << 20],
                 "Seconds of silence after which a peer's adapter is asked for a sign of life (0: never)",
             ),

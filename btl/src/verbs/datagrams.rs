@@ -1,16 +1,16 @@
 //! The datagram queue pair that carries handshakes.
 
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 
-use ironrail_verbs::{
-    AddressHandle, CompletionChannel, CompletionQueue, ProtectionDomain, Result, UdQueuePair,
-};
+use ironrail_verbs::{CompletionChannel, CompletionQueue, ProtectionDomain, Result, UdQueuePair};
 
 use super::buffer_pool::BufferPool;
+use super::routes::Resolved;
 use super::wire::Handshake;
 
 /// Buffers each way. Peers whose datagrams overflow them send again.
-const DEPTH: u32 = 64;
+const DEPTH: u32 = 256;
 const KEY: u32 = u32::from_be_bytes(*b"Iron");
 const RECEIVED_LEN: usize = UdQueuePair::HEADER + size_of::<Handshake>();
 /// Marks the identifier of a send.
@@ -22,6 +22,8 @@ pub(super) struct Datagrams {
     completions: CompletionQueue,
     receive_pool: BufferPool,
     send_pool: BufferPool,
+    /// The route that each send buffer last took.
+    routes: Vec<Option<Arc<Resolved>>>,
 }
 
 /// What one completion meant.
@@ -29,7 +31,8 @@ pub(super) enum DatagramEvent {
     Handshake(Handshake),
     /// A send finished, or something that is no handshake message arrived.
     Other,
-    Failure(ironrail_verbs::Status),
+    /// The queue pair needs a [restart](Datagrams::restart).
+    Failure,
 }
 
 impl Datagrams {
@@ -44,6 +47,7 @@ impl Datagrams {
             completions,
             receive_pool: BufferPool::new(domain, DEPTH, RECEIVED_LEN)?,
             send_pool: BufferPool::new(domain, DEPTH, size_of::<Handshake>())?,
+            routes: vec![None; DEPTH as usize],
         };
         datagrams.refill()?;
         Ok(datagrams)
@@ -58,12 +62,9 @@ impl Datagrams {
     }
 
     /// Returns false, having done nothing, if no buffer is free.
-    ///
-    /// # Safety
-    /// `address` is of the same domain, and outlives `self`.
-    pub(super) unsafe fn send(
+    pub(super) fn send(
         &mut self,
-        address: &AddressHandle,
+        route: Arc<Resolved>,
         pair: u32,
         handshake: &Handshake,
     ) -> Result<bool> {
@@ -72,10 +73,21 @@ impl Datagrams {
             return Ok(false);
         };
         space.copy_from_slice(bytes);
-        let segment = self.send_pool.segment(index, bytes.len());
-        // SAFETY: the buffer stays taken until its completion; the caller vouches for the address.
-        unsafe { self.pair.send(SEND | u64::from(index), address, pair, segment) }?;
+        let segment = self.send_pool.segment(index, 0, bytes.len());
+        let route = self.routes[index as usize].insert(route);
+        // SAFETY: the buffer and its route stay until the completion. A module's routes are all of its one domain.
+        unsafe { self.pair.send(SEND | u64::from(index), &route.handle, pair, segment) }?;
         Ok(true)
+    }
+
+    /// Drops all datagrams that are under way, and makes the queue pair work again.
+    pub(super) fn restart(&mut self) -> Result<()> {
+        self.pair.restart()?;
+        while !self.completions.poll(&mut [MaybeUninit::uninit()])?.is_empty() {}
+        // SAFETY: the restart has ended every request.
+        unsafe { (self.receive_pool.release_all(), self.send_pool.release_all()) };
+        self.routes.fill(None);
+        self.refill()
     }
 
     /// Takes one completion, if there is one.
@@ -93,7 +105,7 @@ impl Datagrams {
         // SAFETY: this is the completion of the buffer's request.
         let bytes = unsafe { pool.release(completion.id() as u32, len) };
         if !completion.status().is_success() {
-            return Ok(Some(DatagramEvent::Failure(completion.status())));
+            return Ok(Some(DatagramEvent::Failure));
         }
         let body = bytes.get(UdQueuePair::HEADER..).unwrap_or_default();
         let found = bytemuck::try_pod_read_unaligned(body)

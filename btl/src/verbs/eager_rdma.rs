@@ -29,6 +29,7 @@ impl Verbs {
         let (peer, policy) = (&mut self.peers[endpoint.0 as usize], self.ring_policy);
         let slots = self.sizing.queues[MAIN_LANE].credits;
         if peer.ring.is_some()
+            || peer.state != State::Ready
             || slots > MAX_SLOTS
             || self.ring_peers.len() >= policy.max_peers as usize
         {
@@ -109,11 +110,11 @@ impl Verbs {
                     sink.frame(Frame::new(peer.rank, kind, &bytes[..header], &bytes[header..]));
                 }
                 _ => {
-                    self.fail(from, "it wrote a garbled frame".into());
+                    self.end_link(from, "it wrote a garbled frame".into());
                     return true;
                 }
             }
-            peer.silence = 0;
+            (peer.idle_ticks, lane.frames_taken) = (0, lane.frames_taken.wrapping_add(1));
             lane.credits += immediate.credits();
             lane.credits_owed += 1;
             if lane.credits_owed >= lane.window {
@@ -127,7 +128,9 @@ impl Verbs {
         let mut happened = false;
         for index in 0..self.ring_peers.len() {
             let endpoint = self.ring_peers[index];
-            happened |= self.poll_ring(endpoint, limit, sink);
+            // A ring that is about to go is emptied.
+            let is_stopped = self.peers[endpoint.0 as usize].state == State::Stopped;
+            happened |= self.poll_ring(endpoint, if is_stopped { usize::MAX } else { limit }, sink);
             let peer = &mut *self.peers[endpoint.0 as usize];
             if let Some(ring) = peer.ring.as_mut().filter(|ring| ring.wrote && !ring.is_open()) {
                 ring.wrote = false;

@@ -1,159 +1,223 @@
 //! Notices that a link or the module has broken down, and words the error.
 //!
-//! An adapter gives up on a request after `ib_retry_count + 1` time-outs, which is 30 s by default
-//! (InfiniBand lets it take up to four times as long). A link that is silent for `keepalive`
-//! seconds gets a request for that purpose, so a rank that is polling hears of a dead peer or a cut
-//! rail within about 36 s even if it only receives. A local port that goes down has as long to come
-//! back, while the adapter resends. A fatal event is reported within about a second.
+//! An adapter gives up on a request after `ib_retry_count + 1` time-outs, which is 30 s by default (InfiniBand lets it
+//! take up to four times as long). Well before that, a link whose requests stand still and whose datagrams go
+//! unanswered is reported as stalled. A link that is idle for `keepalive` seconds gets a request for those purposes,
+//! so a rank that only receives notices too. A local port that goes down has as long to come back as the adapter resends.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use ironrail_rte::Rank;
-use ironrail_verbs::{EventScope, RcQueuePair, Status};
+use ironrail_verbs::{EventScope, Status};
 
 use super::Verbs;
+use super::connections::TICK;
 use super::peer::{MAIN_LANE, State};
-use super::work_request::{OnCompletion, PostKind};
+use super::work_request::PostKind;
 use crate::warning::warn;
 use crate::{Endpoint, Error};
 
-const HEALTH_INTERVAL: Duration = Duration::from_secs(1);
+/// In ticks, so that a datagram has had time for its answer.
+const SHORTEST_STALL: u32 = 2;
 
 impl Verbs {
     pub(super) fn link_error(&self, peer: Rank, cause: String) -> Error {
         Error::Link { rank: self.rank, peer, device: self.properties.label(), cause }
     }
 
-    /// Ends a link, and keeps the error for the next poll. Only a link's first cause is kept.
+    /// Aborts a link's connection, because of something that another path or a later connection may be free of.
     #[cold]
     pub(super) fn fail(&mut self, endpoint: Endpoint, cause: String) {
-        if self.abort_queue_pairs(endpoint) {
-            self.reports.fail(self.link_error(self.peers[endpoint.0 as usize].rank, cause));
+        let peer = &self.peers[endpoint.0 as usize];
+        if self.patience.is_none() {
+            self.end_link(endpoint, cause);
+        } else if peer.state != State::Stopped && !self.aborted.contains(&endpoint) {
+            let error = self.link_error(peer.rank, cause);
+            self.stop_queue_pairs(endpoint);
+            let peer = &mut self.peers[endpoint.0 as usize];
+            (peer.error, peer.is_known_to_work) = (Some(error), false);
+            self.aborted.push(endpoint);
         }
     }
 
-    /// Moves a peer's queue pairs to the error state. Returns false if that was done before.
-    pub(super) fn abort_queue_pairs(&mut self, endpoint: Endpoint) -> bool {
+    /// Ends a link for good, and keeps the error for the next poll. Only a link's first cause is kept.
+    #[cold]
+    pub(super) fn end_link(&mut self, endpoint: Endpoint, cause: String) {
         let peer = &mut self.peers[endpoint.0 as usize];
-        if std::mem::replace(&mut peer.state, State::Failed) == State::Failed {
-            return false;
+        if !std::mem::replace(&mut peer.has_ended, true) {
+            let rank = peer.rank;
+            self.reports.fail(self.link_error(rank, cause));
+            self.stop_queue_pairs(endpoint);
+            self.aborted.push(endpoint);
         }
-        for lane in peer.lanes.iter_mut() {
-            // If even this fails the device is gone, and touches no memory either.
-            let _ = lane.pair.as_mut().map(RcQueuePair::abort);
-            let awaited = lane
-                .pending
-                .iter()
-                .filter(|request| !matches!(request.on_completion, OnCompletion::FreeBuffer(_)));
-            self.rdma_in_flight -= awaited.count() as u32;
-        }
-        true
     }
 
-    /// Ends a link because of a completion with this status, or of a frame that made no sense.
+    /// Fails a link because of a completion with this status, or of a frame that made no sense.
     #[cold]
     pub(super) fn fail_request(&mut self, endpoint: Endpoint, status: Status) {
-        let hint = match status {
-            _ if status.is_success() => {
-                return self.fail(endpoint, "it sent a garbled frame".into());
-            }
-            _ if self.peers[endpoint.0 as usize].has_closed => "; the peer has shut down",
-            Status::RETRIES_EXCEEDED => {
-                "; the peer has died or the network is cut (if it is only congested, raise \
-                 btl_verbs_ib_timeout)"
-            }
-            Status::REMOTE_ACCESS => "; the peer's memory is not registered for this",
-            _ => "",
-        };
-        self.fail(endpoint, format!("{}{hint}", status.describe(&self.local.context)));
+        let (peer, what) = (&self.peers[endpoint.0 as usize], status.describe(&self.local.context));
+        match status {
+            _ if status.is_success() => self.end_link(endpoint, "it sent a garbled frame".into()),
+            _ if peer.state == State::Stopped => {}
+            _ if peer.has_closed => self.end_link(endpoint, format!("{what}; the peer has shut down")),
+            Status::REMOTE_ACCESS => self.end_link(endpoint, format!("{what}; the peer's memory is not registered for this")),
+            Status::RETRIES_EXCEEDED => self.fail(
+                endpoint,
+                format!("{what}; the peer has died or the network is cut (if it is only congested, raise btl_verbs_ib_timeout)"),
+            ),
+            _ => self.fail(endpoint, what),
+        }
     }
 
-    /// Ends every link. A module that has none troubles nobody until it is asked to connect.
-    #[cold]
-    pub(super) fn fail_module(&mut self, mut cause: String) {
+    fn fail_all(&mut self, mut cause: String) -> String {
         if self.down_since.is_some() {
             cause = format!("the port went down, and {cause}; check its cable and switch");
         }
         for index in 0..self.peers.len() {
             self.fail(Endpoint(index as u32), cause.clone());
         }
-        self.broken.get_or_insert(cause);
+        cause
     }
 
-    /// At most once a second, reads the device's events and sends keep-alives, to find the failures
-    /// that no completion would report.
+    /// Fails every link, and opens none again. A module that has none troubles nobody until it is asked to connect.
+    #[cold]
+    pub(super) fn fail_module(&mut self, cause: String) {
+        if self.broken.is_none() {
+            self.broken = Some(self.fail_all(cause));
+        }
+    }
+
+    /// Once a tick, looks for the failures that no completion would report.
     #[cold]
     pub(super) fn check_health(&mut self) {
         let now = Instant::now();
-        if now < self.last_health_check + HEALTH_INTERVAL {
+        if now < self.last_health_check + TICK {
             return;
         }
         self.last_health_check = now;
         self.take_events();
-        self.check_port(now);
+        self.check_port();
         self.cache.lock().invalidate_changed();
-        for index in 0..self.peers.len() {
-            let peer = &mut self.peers[index];
-            peer.silence = peer.silence.saturating_add(1);
+        self.send_keepalives();
+        self.with_connections(|connections, port, _| connections.tick(port));
+        self.advance_connections();
+        self.check_handshakes();
+        self.report_stalls();
+    }
+
+    fn send_keepalives(&mut self) {
+        let period = self.qp_settings.keepalive.saturating_mul(1000) / TICK.as_millis() as u32;
+        for index in 0..self.connections.used().len() {
+            let endpoint = self.connections.used()[index];
+            let peer = &mut self.peers[endpoint.0 as usize];
+            peer.idle_ticks = peer.idle_ticks.saturating_add(1);
             // A sender that waits for credits has nothing in flight, and must learn even of a peer
             // that left in good order.
             let lacked_credits = std::mem::take(&mut peer.lacked_credits) || peer.alert_due;
             let request = if lacked_credits && peer.lanes.iter().any(|lane| lane.credits == 0) {
                 PostKind::Awaited(None)
-            } else if (1..=peer.silence).contains(&self.qp_settings.keepalive) && !peer.has_closed {
+            } else if (1..=peer.idle_ticks).contains(&period) && !peer.has_closed {
                 PostKind::Housekeeping
             } else {
                 continue;
             };
             if !peer.lanes[MAIN_LANE].usage.expects_completion() {
-                peer.silence = 0;
-                self.post_probe(Endpoint(index as u32), MAIN_LANE, request);
+                peer.idle_ticks = 0;
+                self.post_probe(endpoint, MAIN_LANE, request);
             }
         }
     }
 
-    /// Ends the links of a port that has stayed down.
-    fn check_port(&mut self, now: Instant) {
-        let Some(since) = self.down_since else { return };
-        let patience = self.qp_settings.patience();
+    fn report_stalls(&mut self) {
+        let Some(patience) = self.patience else { return };
+        let ticks =
+            SHORTEST_STALL.max(patience.stall.as_millis().div_ceil(TICK.as_millis()) as u32);
+        let silent = self
+            .connections
+            .silent()
+            .filter(|&(peer, silence)| silence >= ticks && !self.connections.is_down(peer));
+        let before = std::mem::replace(&mut self.stalled, silent.map(|(peer, _)| peer).collect());
+        for peer in before.union(&self.stalled) {
+            self.reports
+                .link_changed(self.peers[peer.0 as usize].rank, self.stalled.contains(peer));
+        }
+    }
+
+    /// Notices that the port is back, and fails the links of one that has stayed down.
+    fn check_port(&mut self) {
+        let (Some(since), patience) = (self.down_since, self.qp_settings.patience()) else {
+            return;
+        };
         if self.local.context.port(self.local.port.number).is_ok_and(|port| port.is_active) {
             self.down_since = None;
-            if !self.peers.is_empty() {
+            if !self.peers.is_empty() && self.peers.iter().all(|peer| peer.is_known_to_work) {
                 warn(&format!(
                     "rank {}: {} went down, and is up again",
                     self.rank,
                     self.properties.label()
                 ));
             }
-        } else if now >= since + patience && !self.peers.is_empty() {
-            self.fail_module(format!("it did not come back in {} s", patience.as_secs().max(1)));
-            self.down_since = None;
+            self.confirm_address();
+        } else if since.elapsed() >= patience
+            && self.peers.iter().any(|peer| peer.state == State::Ready)
+        {
+            self.fail_all(format!("it did not come back in {} s", patience.as_secs().max(1)));
         }
+    }
+
+    /// Whether the port is up, and has its address. An Ethernet port loses that while it is down, and may get it back
+    /// in another row of its table, which no earlier queue pair can use.
+    pub(super) fn confirm_address(&mut self) -> bool {
+        if self.is_address_in_doubt && self.down_since.is_none() {
+            self.routes.clear();
+            let (rows, own) =
+                (self.local.context.gids(&self.local.port).unwrap_or_default(), self.local.gid);
+            let found = rows.into_iter().filter(|row| (row.gid, row.kind) == (own.gid, own.kind));
+            if let Some(row) =
+                found.min_by_key(|row| (row.interface != own.interface, row.index != own.index))
+            {
+                (self.local.gid, self.is_address_in_doubt) = (row, false);
+                if row.index != own.index {
+                    for endpoint in (0..self.peers.len() as u32).map(Endpoint) {
+                        if self.peers[endpoint.0 as usize].state != State::Closed {
+                            self.fail(endpoint, "the port lost its address for a while".into());
+                        }
+                    }
+                }
+            }
+        }
+        !self.is_address_in_doubt && self.down_since.is_none()
     }
 
     pub(super) fn take_events(&mut self) {
         loop {
             let event = match self.local.context.next_event() {
-                Ok(Some(event)) if event.is_failure => event,
-                Ok(Some(_)) => {
-                    // It may say that a shared queue is empty, which is reported only once.
-                    let shared = self.shared_receive_buffers.iter().flatten();
-                    shared.for_each(|&receive_index| self.receive_buffers[receive_index].arm());
-                    continue;
-                }
+                Ok(Some(event)) => event,
                 Ok(None) => return,
                 Err(error) => return self.fail_module(error.to_string()),
             };
             let cause = format!("the device reports \"{event}\"");
-            match event.scope {
-                EventScope::QueuePair(number) => match self.by_pair.get(&number) {
-                    Some(&(endpoint, _)) => self.fail(endpoint, cause),
-                    None if self.closed_pairs.contains(&number) => {}
-                    None => self.fail_module(cause),
-                },
-                EventScope::Port(number) if number != self.local.port.number => {}
-                EventScope::Port(_) => _ = self.down_since.get_or_insert_with(Instant::now),
-                _ => self.fail_module(cause),
+            match (event.scope, event.is_failure) {
+                (EventScope::Port(number), _) if number != self.local.port.number => {}
+                (EventScope::Port(_), is_failure) => {
+                    self.is_address_in_doubt = true;
+                    match is_failure {
+                        true => _ = self.down_since.get_or_insert_with(Instant::now),
+                        false => self.check_port(),
+                    }
+                }
+                (EventScope::QueuePair(number), true) => {
+                    if let Some(&(endpoint, _)) = self.by_pair.get(&number) {
+                        self.fail(endpoint, cause);
+                    }
+                }
+                (_, true) => self.fail_module(cause),
+                // It may say that a shared queue is empty, which is reported only once.
+                (_, false) => self
+                    .shared_receive_buffers
+                    .iter()
+                    .flatten()
+                    .for_each(|&index| self.receive_buffers[index].arm()),
             }
         }
     }

@@ -1,10 +1,9 @@
 //! The `verbs` component: RDMA over InfiniBand and RoCE. A module serves one port.
 //!
-//! Each peer gets a reliable connection when it is first needed ([`handshake`]), with a queue pair
-//! for each of the receive [`queues`]. A frame takes the first that it fits. All report to one
-//! completion queue. A port pins its [`buffers`] when it gets its first peer. rdma_cm can make
-//! the connections instead ([`rdma_cm`]), and peers that send often bypass the receive queue
-//! ([`eager_rdma`]).
+//! A peer gets a reliable connection when it is needed, and may lose it to another while it is idle
+//! ([`connections`]). That has a queue pair for each of the receive [`queues`], and a frame takes the first that it
+//! fits. All report to one completion queue. A port pins its [`buffers`] when it gets its first peer. Peers that send
+//! often bypass the receive queue ([`eager_rdma`]).
 //!
 //! ```text
 //!   sender                                     receiver
@@ -28,7 +27,7 @@ mod buffer_pool;
 mod buffers;
 mod close;
 mod config;
-mod connector;
+mod connections;
 mod datagrams;
 mod disconnect;
 mod eager_rdma;
@@ -43,11 +42,13 @@ mod port;
 mod port_pattern;
 mod progress;
 mod queues;
-mod rdma_cm;
 mod reachability;
 mod receive_buffers;
+mod recovery;
 mod remote;
+mod request_log;
 mod ring;
+mod routes;
 mod send;
 mod short;
 mod sizing;
@@ -59,18 +60,23 @@ use std::time::{Duration, Instant};
 
 use ironrail_datatype::copy_small;
 use ironrail_rte::Rank;
-use ironrail_verbs::{CompletionQueue, Operation, ProtectionDomain};
+use ironrail_verbs::{CompletionQueue, ProtectionDomain};
 use rustc_hash::{FxHashMap, FxHashSet};
+use slab::Slab;
 
 use self::budget::Budget;
 use self::buffer_pool::BufferPool;
 pub(crate) use self::config::Config;
 use self::config::{EagerRdmaPolicy, QpSettings};
-use self::connector::Connector;
+use self::connections::Connections;
+use self::datagrams::Datagrams;
 use self::peer::{Peer, State};
 use self::port::UsablePort;
 pub(crate) use self::port::has_active_port;
+use self::reachability::ReachabilityProbe;
 use self::receive_buffers::ReceiveBuffers;
+use self::recovery::Counters;
+use self::routes::Routes;
 pub(crate) use self::short::{Refusal, ShortLink};
 use self::sizing::Sizing;
 use self::wire::Address;
@@ -80,21 +86,26 @@ use crate::registration::SharedCache;
 use crate::reports::Reports;
 use crate::stable_box::StableBox;
 use crate::{
-    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local, Properties,
-    Reach, Registration, Remote, Sink, Token,
+    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local, Operation,
+    Patience, Properties, Reach, Registration, RegistrationCost, Remote, Sink, Token,
 };
 
 /// The sending side of one queue, which all peers share.
 struct SendResources {
     pool: BufferPool,
     budget: StableBox<Budget>,
+    /// Since when no frame has found a buffer.
+    lacking_since: Option<Instant>,
 }
 
 pub(crate) struct Verbs {
-    // Fields are dropped in this order: queue pairs before the routes and memory that they use.
-    connector: Connector,
+    // Fields are dropped in this order: queue pairs before the memory that they use.
+    datagrams: Datagrams,
+    probes: Vec<ReachabilityProbe>,
     peers: Vec<StableBox<Peer>>,
-    receive_buffers: Vec<ReceiveBuffers>,
+    receive_buffers: Slab<ReceiveBuffers>,
+    /// Made with the first peer.
+    counters: Option<Counters>,
     /// One for each receive queue, once there is a peer.
     send_resources: Vec<SendResources>,
     completions: CompletionQueue,
@@ -102,31 +113,31 @@ pub(crate) struct Verbs {
     domain: ProtectionDomain,
     local: UsablePort,
 
-    /// Where an inline frame is put together.
-    scratch: Box<[u8]>,
+    connections: Connections,
+    routes: Routes,
     /// For each queue that is shared, its index in `receive_buffers`.
     shared_receive_buffers: Vec<Option<usize>>,
-    /// The per-peer buffers that disconnected peers left: the queue's number, and an index in
-    /// `receive_buffers`.
-    unused_receive_buffers: Vec<(usize, usize)>,
     by_rank: FxHashMap<Rank, Endpoint>,
     by_pair: FxHashMap<u32, (Endpoint, usize)>,
     disconnected: FxHashSet<Rank>,
-    /// The queue pairs of disconnected peers, whose late completions and events are dropped.
-    closed_pairs: FxHashSet<u32>,
-    /// The peers whose handshake this side waits for.
-    connecting: Vec<Endpoint>,
+    /// The links that have failed since the connections last heard.
+    aborted: Vec<Endpoint>,
+    /// Those that stood still for too long at the last tick.
+    stalled: FxHashSet<Endpoint>,
     /// The peers with credits, an alert or pieces of a transfer left to post.
     deferred_peers: Vec<Endpoint>,
     /// The peers with an eager ring.
     ring_peers: Vec<Endpoint>,
-    /// Puts, gets and atomics that are posted on working links and not yet reported.
-    rdma_in_flight: u32,
+    /// Puts, gets and atomics that are begun on working links and not yet reported.
+    rdma_in_flight: usize,
     reports: Reports,
     /// Why the whole module stopped working.
     broken: Option<String>,
     /// When the port was seen to go down, until it is up again.
     down_since: Option<Instant>,
+    /// Whether the port may have lost its address, or have it in another row.
+    is_address_in_doubt: bool,
+    opened_at: Instant,
     polls: u32,
     /// Counts the polls that emptied the completion queue.
     cq_drains: u32,
@@ -143,6 +154,8 @@ pub(crate) struct Verbs {
     /// Whether the buffers of long messages are registered for relaxed ordering.
     relaxes_order: bool,
     connect_timeout: Duration,
+    /// `None` unless recovery is enabled.
+    patience: Option<Patience>,
 }
 
 impl Verbs {
@@ -159,19 +172,7 @@ impl Verbs {
     fn arm_queues(&mut self) -> ironrail_verbs::Result<()> {
         self.completions.channel().drain()?;
         self.completions.arm()?;
-        self.arm_connector()
-    }
-
-    /// Makes the next handshake signal a wake descriptor.
-    fn arm_connector(&mut self) -> ironrail_verbs::Result<()> {
-        match &self.connector {
-            Connector::Datagrams(datagrams) => datagrams.arm(),
-            // Most polls skip rdma_cm, so its descriptor is emptied here.
-            Connector::RdmaCm(_) => {
-                self.poll_rdma_cm();
-                Ok(())
-            }
-        }
+        self.datagrams.arm()
     }
 }
 
@@ -194,12 +195,17 @@ impl Btl for Verbs {
         if self.disconnected.contains(&peer) {
             return Err(self.link_error(peer, DISCONNECTED.into()));
         }
-        if let Some(cause) = &self.broken {
+        if let Some(cause) = self.broken.as_ref().filter(|_| self.patience.is_none()) {
             return Err(self.link_error(peer, cause.clone()));
         }
         let theirs = Address::parse(address)
             .ok_or_else(|| self.link_error(peer, "its address is garbled".into()))?;
-        let mut link = Link::new(self.start_connecting(peer, theirs)?, &self.properties);
+        let mut link = Link::new(self.endpoint(peer, theirs)?, &self.properties);
+        match self.broken.clone() {
+            Some(cause) => self.fail(link.endpoint, cause),
+            None => self.connections.want(link.endpoint),
+        }
+        self.advance_connections();
         link.flags &= Flags::from_bits_truncate(theirs.flags);
         link.max_send_size = self.peers[link.endpoint.0 as usize].max_send_size;
         Ok(link)
@@ -244,12 +250,8 @@ impl Btl for Verbs {
 
     #[inline]
     fn has_work(&self) -> bool {
-        // A handshake that is over stays listed until a poll that finds nothing.
-        let is_under_way = |endpoint: &Endpoint| {
-            matches!(self.peers[endpoint.0 as usize].state, State::Offered | State::Connected)
-        };
         self.rdma_in_flight > 0
-            || self.connecting.iter().any(is_under_way)
+            || self.has_connection_work()
             || !(self.deferred_peers.is_empty() && self.reports.is_empty())
     }
 
@@ -261,6 +263,14 @@ impl Btl for Verbs {
     ) -> Result<Registration, Error> {
         // SAFETY: the caller's promise.
         unsafe { self.register_memory(base, len, access) }
+    }
+
+    fn registration_cost(&self) -> RegistrationCost {
+        if self.cache.lock().is_caching() {
+            RegistrationCost::Cached
+        } else {
+            RegistrationCost::EachTime
+        }
     }
 
     fn deregister(&mut self, registration: Registration) {
@@ -275,7 +285,7 @@ impl Btl for Verbs {
         token: Token,
     ) -> Result<(), Busy> {
         // SAFETY: the caller's promise.
-        unsafe { self.transfer(to, Operation::Write, local, remote, token) }
+        unsafe { self.start(to, Operation::Put(local, remote), token) }
     }
 
     unsafe fn get(
@@ -286,7 +296,7 @@ impl Btl for Verbs {
         token: Token,
     ) -> Result<(), Busy> {
         // SAFETY: the caller's promise.
-        unsafe { self.transfer(from, Operation::Read, local, remote, token) }
+        unsafe { self.start(from, Operation::Get(local, remote), token) }
     }
 
     unsafe fn atomic(
@@ -296,16 +306,12 @@ impl Btl for Verbs {
         operation: Atomic,
         token: Token,
     ) -> Result<(), Busy> {
-        self.post_atomic(to, remote, operation, token)
+        // SAFETY: the caller's promise.
+        unsafe { self.start(to, Operation::Atomic(remote, operation), token) }
     }
 
     fn wake_descriptors(&self) -> Vec<BorrowedFd<'_>> {
-        let mut descriptors =
-            vec![self.completions.channel().as_fd(), self.local.context.event_fd()];
-        if let Connector::RdmaCm(rdma_cm) = &self.connector {
-            descriptors.push(rdma_cm.manager.as_fd());
-        }
-        descriptors
+        vec![self.completions.channel().as_fd(), self.local.context.event_fd()]
     }
 
     fn arm(&mut self) {
@@ -319,7 +325,7 @@ impl Btl for Verbs {
 
     fn listen(&mut self) {
         let armed = self.completions.arm_solicited();
-        if let Err(error) = armed.and_then(|()| self.arm_connector()) {
+        if let Err(error) = armed.and_then(|()| self.datagrams.arm()) {
             self.fail_module(error.to_string());
         }
         self.take_events();
@@ -327,6 +333,9 @@ impl Btl for Verbs {
 
     fn alert(&mut self, peer: Endpoint) {
         self.peers[peer.0 as usize].alert_due = true;
+        if self.peers[peer.0 as usize].state == State::Closed {
+            self.connections.want(peer);
+        }
         self.post_or_defer(peer);
     }
 }

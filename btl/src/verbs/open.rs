@@ -8,11 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Verbs;
 use super::config::Config;
-use super::connector::{Connector, RdmaCm};
+use super::connections::Connections;
 use super::datagrams::Datagrams;
 use super::port::{self, PassedOver, UsablePort};
 use super::queues::Queue;
-use super::sizing::Sizing;
+use super::routes::Routes;
+use super::sizing::{Sharers, Sizing};
 use super::wire::Address;
 use crate::registration::SharedCache;
 use crate::reports::Reports;
@@ -28,19 +29,32 @@ impl Verbs {
     ) -> Result<Vec<Self>, Error> {
         let (mut modules, mut reasons) = (Vec::new(), Vec::new());
         let ports = port::usable(config, rank, &mut reasons)?;
-        let (count, mut cache) = (ports.len(), None);
+        let (devices, mut cache): (Vec<_>, _) =
+            (ports.iter().map(|port| port.context.name().to_owned()).collect(), None);
+        // SAFETY: the call takes no pointers.
+        let ranks = config
+            .local_size
+            .unwrap_or_else(|| unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) } as u32);
         for (number, local) in ports.into_iter().enumerate() {
             let cache = cache.get_or_insert_with(|| SharedCache::new(config.leave_pinned));
             let mut properties = local.properties.clone();
+            let on_device =
+                ranks * devices.iter().filter(|name| *name == local.context.name()).count() as u32;
+            let sharers =
+                Sharers { ports: devices.len(), memory_limit: cache.lock().limit(), on_device };
             let queues = match config.queues.last() {
                 Some(largest) => {
                     properties.max_send_size = properties.max_send_size.min(largest.size as usize);
                     config.queues.clone()
                 }
-                None => vec![Queue::standard(properties.max_send_size)],
+                None => vec![sharers.standard_queue(
+                    config,
+                    local.context.limits(),
+                    properties.max_send_size,
+                )],
             };
-            let (label, limit) = (properties.label(), cache.lock().limit());
-            let sizing = Sizing::new(config, queues, local.context.limits(), count, limit)
+            let label = properties.label();
+            let sizing = Sizing::new(config, queues, local.context.limits(), &sharers)
                 .map_err(|why| port::setup_error(format!("{}: {why}", local.name())))?;
             match Self::on_port(config, rank, number, local, properties, sizing, cache.clone()) {
                 Ok(module) => modules.push(module),
@@ -71,23 +85,19 @@ impl Verbs {
 
         let domain = ProtectionDomain::new(context)?;
         let channel = CompletionChannel::new(context)?;
-        let (datagram_pair, (cm_ip, cm_port), connector) = if config.use_rdma_cm {
-            let rdma_cm = RdmaCm::new(&local)?;
-            (0, rdma_cm.address(), Connector::RdmaCm(rdma_cm))
-        } else {
-            let datagrams = Datagrams::new(&domain, &channel, (port.number, local.partition.0))?;
-            (
-                datagrams.number(),
-                (local.ip_address().unwrap_or_default(), 0),
-                Connector::Datagrams(datagrams),
-            )
-        };
+        let datagrams = Datagrams::new(&domain, &channel, (port.number, local.partition.0))?;
+        let ip = local.ip_address();
+        if config.use_rdma_cm && ip.is_none() {
+            return Err(
+                "rdmacm needs an IPoIB address on the port; set btl_verbs_cpc_include to udcm"
+                    .into(),
+            );
+        }
         let limits = |queue: &Queue| [queue.size, queue.credits];
         let address = Address {
             gid: gid.gid.0,
-            datagram_pair,
-            cm_ip,
-            cm_port,
+            datagram_pair: datagrams.number(),
+            ip: ip.unwrap_or_default(),
             max_send_size: properties.max_send_size as u32,
             max_transfer: port.max_message.min(config.qp_settings.max_transfer),
             queues: std::array::from_fn(|index| sizing.queues.get(index).map_or([0; 2], limits)),
@@ -105,32 +115,36 @@ impl Verbs {
             distance: local.distance,
             most_rails: config.most_rails,
             is_named: (!config.include.is_empty()).into(),
-            padding: [0; _],
         };
         let mut module = Self {
-            connector,
+            datagrams,
+            probes: Vec::new(),
+            connections: Connections::new(sizing.connections),
+            routes: Routes::new(config.qp_settings.service_level, config.use_rdma_cm),
+            counters: None,
             ring_peers: Vec::new(),
             ring_policy: config.ring_policy,
             peers: Vec::new(),
-            receive_buffers: Vec::new(),
+            receive_buffers: Default::default(),
             send_resources: Vec::new(),
             completions: CompletionQueue::new(&channel, sizing.completions)?,
             cache,
             domain,
             local,
-            scratch: vec![0; config.inline as usize].into(),
             shared_receive_buffers: Vec::new(),
             by_rank: FxHashMap::default(),
             by_pair: FxHashMap::default(),
-            unused_receive_buffers: Vec::new(),
             disconnected: FxHashSet::default(),
-            closed_pairs: FxHashSet::default(),
-            connecting: Vec::new(),
+            aborted: Vec::new(),
+            stalled: FxHashSet::default(),
             deferred_peers: Vec::new(),
             rdma_in_flight: 0,
             reports: Reports::default(),
             broken: None,
             down_since: None,
+            is_address_in_doubt: false,
+            opened_at: Instant::now(),
+            patience: None,
             polls: 0,
             cq_drains: 0,
             last_health_check: Instant::now(),

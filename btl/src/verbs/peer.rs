@@ -3,50 +3,46 @@
 use std::collections::VecDeque;
 use std::iter::once;
 use std::ops::{Index, IndexMut};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
 use ironrail_rte::Rank;
-use ironrail_verbs::{AddressHandle, LocalKey, Operation, RcQueuePair, Status};
+use ironrail_verbs::{LocalKey, Operation, RcQueuePair, RemoteKey, Status};
 
 use super::budget::Usage;
 use super::queues::MAX_SEND_DEPTH;
-use super::reachability::ReachabilityProbe;
+use super::request_log::RequestLog;
 use super::ring::{Ring, TRAILER};
-use super::wire::{Address, MAX_QUEUES};
+use super::routes::Resolved;
+use super::wire::{Address, Offer};
 use super::work_request::{PendingRequest, RequestIds};
-use crate::{MAX_SHORT, Remote, Token};
+use crate::recovery::{KeptFrames, Unfinished};
+use crate::{Error, Remains, Remote};
 
+/// What the queue pairs can do. The [connections](super::connections) decide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum State {
-    /// Our queue pair waits for the number of theirs.
-    Offered,
-    /// Ours receives; theirs may not yet.
+    /// There are none.
+    Closed,
+    Made,
+    /// They receive.
     Connected,
-    /// Both receive.
+    /// They take requests.
     Ready,
-    /// Nothing more is posted. The queue pair is kept until a disconnect, so that its flushed
-    /// requests return their buffers.
-    Failed,
+    /// They take only what ends the requests that they have.
+    Draining,
+    /// They are in the error state, and are kept until their flushed requests have returned their buffers.
+    Stopped,
 }
 
-/// One step of a [disconnect](super::disconnect), and when it began.
-#[derive(Clone, Copy)]
-pub(super) struct DisconnectStep {
-    /// Whether the queue pairs are gone. Before that they are in the error state.
+/// One step of [taking them apart](super::disconnect), and when it began.
+pub(super) struct Dismantling {
+    /// Their epoch, if they may have had something in flight.
+    pub(super) aborted: Option<u64>,
     pub(super) is_destroyed: bool,
     pub(super) since: Instant,
     pub(super) polls: u32,
     pub(super) cq_drains: u32,
-}
-
-/// When to send the handshake message again.
-pub(super) struct HandshakeRetry {
-    pub(super) due: Instant,
-    /// The sum of the pauses. Time that this rank spent computing is not held against the peer.
-    pub(super) waited: Duration,
-    /// How much of that had passed when the peer's kernel last answered.
-    pub(super) waited_at_last_answer: Duration,
-    pub(super) reachability: Option<Box<ReachabilityProbe>>,
 }
 
 /// What is left to post of a put or get.
@@ -57,11 +53,8 @@ pub(super) struct Transfer {
     pub(super) key: LocalKey,
     pub(super) remote: Remote,
     pub(super) len: usize,
-    pub(super) token: Token,
 }
 
-/// Room for the longest short frame, and a ring's trailer.
-pub(super) type ShortFrame = [u8; MAX_SHORT + TRAILER];
 /// The lane that also carries puts, gets, atomics and alerts.
 pub(super) const MAIN_LANE: usize = 0;
 
@@ -70,8 +63,6 @@ pub(super) struct Peer {
     pub(super) lanes: Lanes,
     /// Dropped after the queue pairs.
     pub(super) ring: Option<Ring>,
-    /// Where a frame that takes a shortcut is put together.
-    pub(super) short_frame: ShortFrame,
     /// Small frames that it sent, since its ring was last closed.
     pub(super) small_frames: u32,
     pub(super) rank: Rank,
@@ -83,31 +74,86 @@ pub(super) struct Peer {
     pub(super) is_deferred: bool,
     /// Whether a frame was refused for lack of credits since the last probe.
     pub(super) lacked_credits: bool,
-    /// Seconds of polling since it was last heard from or probed.
-    pub(super) silence: u32,
+    /// Since it was last heard from or probed.
+    pub(super) idle_ticks: u32,
     /// Whether it said that it is closing.
     pub(super) has_closed: bool,
     /// How its first failed request ended. Those after it are only flushed.
     pub(super) first_error: Option<Status>,
-    /// The puts, gets and atomics among those requests, until a disconnect reports them.
-    pub(super) failed_operations: Vec<Token>,
-    pub(super) closing: Option<DisconnectStep>,
-    /// Set while this side waits for the handshake.
-    pub(super) retry: Option<HandshakeRetry>,
+    /// The puts, gets and atomics that are not reported yet, oldest first.
+    pub(super) operations: VecDeque<Unfinished>,
+    /// Our [counter](super::recovery) of its atomics, its counter of ours, and how many we have sent.
+    pub(super) counter: Option<u32>,
+    pub(super) their_counter: ironrail_verbs::Remote,
+    pub(super) atomics_sent: u32,
     pub(super) address: Address,
-    pub(super) datagram_route: Option<AddressHandle>,
-    /// Why the last rdma_cm request failed.
-    pub(super) last_cm_error: Option<String>,
+    /// The sequence number of our first packet.
+    pub(super) first_packet: u32,
+    /// Its queue pairs and the way to them, until ours are connected.
+    pub(super) offer: Option<Box<(Offer, Arc<Resolved>)>>,
+    /// The ticks of a handshake's silence when its kernel last [answered](super::reachability).
+    pub(super) answered_at: u32,
+    pub(super) dismantling: Option<Dismantling>,
+    /// For each lane, the frames that stopped queue pairs may not have delivered.
+    pub(super) kept: Vec<KeptFrames>,
+    pub(super) remains: Vec<Remains>,
+    /// Why the last connection or handshake failed, and whether for lack of any answer.
+    pub(super) error: Option<Error>,
+    pub(super) is_refused: bool,
+    /// Whether a connection has opened, and none has failed since.
+    pub(super) is_known_to_work: bool,
+    /// Whether the link has failed for good, or is disconnected.
+    pub(super) has_ended: bool,
 }
 
 impl Peer {
-    pub(super) fn pair_numbers(&self) -> [u32; MAX_QUEUES] {
+    pub(super) fn new(rank: Rank, address: Address, own: &Address) -> Self {
+        Self {
+            state: State::Closed,
+            lanes: Lanes::default(),
+            ring: None,
+            small_frames: 0,
+            rank,
+            max_send_size: address.max_send_size.min(own.max_send_size) as usize,
+            unposted: None,
+            alert_due: false,
+            is_deferred: false,
+            lacked_credits: false,
+            idle_ticks: 0,
+            has_closed: false,
+            first_error: None,
+            operations: VecDeque::new(),
+            counter: None,
+            their_counter: ironrail_verbs::Remote { address: 0, key: RemoteKey(0) },
+            atomics_sent: 0,
+            address,
+            first_packet: 0,
+            offer: None,
+            answered_at: 0,
+            dismantling: None,
+            kept: Vec::new(),
+            remains: Vec::new(),
+            error: None,
+            is_refused: false,
+            is_known_to_work: false,
+            has_ended: false,
+        }
+    }
+
+    pub(super) fn own_offer(&self, mtu: u32, counter: Option<ironrail_verbs::Remote>) -> Offer {
         let mut numbers = self.lanes.iter().flat_map(|lane| &lane.pair).map(RcQueuePair::number);
-        std::array::from_fn(|_| numbers.next().unwrap_or(0))
+        Offer {
+            pairs: std::array::from_fn(|_| numbers.next().unwrap_or(0)),
+            first_packet: self.first_packet,
+            mtu,
+            counter: counter.map_or([0; 2], |counter| [counter.address, counter.key.0.into()]),
+        }
     }
 }
 
-/// One for each receive queue. The main lane is stored inline, which saves the short send a load.
+/// One for each receive queue. The main lane is stored inline, which saves the short send a load. The default suits
+/// a peer that has no connection.
+#[derive(Default)]
 pub(super) struct Lanes {
     pub(super) main: Lane,
     pub(super) others: Vec<Lane>,
@@ -140,8 +186,9 @@ impl IndexMut<usize> for Lanes {
 }
 
 /// The queue pair that leads to one of a peer's receive queues.
+#[derive(Default)]
 pub(super) struct Lane {
-    /// `None` only late in a disconnect.
+    /// `None` while it is closed.
     pub(super) pair: Option<RcQueuePair>,
     /// The index of its receive buffers in the module's list.
     pub(super) receive_index: usize,
@@ -163,7 +210,11 @@ pub(super) struct Lane {
     /// Sends that we posted, and sends of the peer that we took. Both wrap.
     pub(super) sends_posted: u32,
     pub(super) sends_taken: u32,
+    /// Its frames that we took, from the receive queue or the ring. It wraps.
+    pub(super) frames_taken: u32,
     pub(super) usage: Usage,
+    pub(super) log: RequestLog,
+    pub(super) oldest_at_last_tick: Option<u32>,
     /// The outstanding requests that need more than counting, oldest first.
     pub(super) pending: VecDeque<PendingRequest>,
 }
@@ -187,13 +238,15 @@ impl Lane {
             ids,
             capacity,
             credits,
-            credits_owed: 0,
             window,
-            next: 0,
-            sends_posted: 0,
-            sends_taken: 0,
-            usage: Usage::default(),
+            log: RequestLog::new(inline),
             pending: VecDeque::with_capacity(MAX_SEND_DEPTH as usize),
+            ..Self::default()
         }
+    }
+
+    /// The number of the oldest outstanding request.
+    pub(super) fn oldest(&self) -> u32 {
+        self.next.wrapping_sub(self.usage.outstanding())
     }
 }

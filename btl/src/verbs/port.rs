@@ -20,6 +20,7 @@ const ASSUMED_BANDWIDTH: u32 = 10_000;
 const ROCE_TRAFFIC_CLASS: u8 = 106;
 
 /// A port that a module can run on.
+#[derive(Clone)]
 pub(super) struct UsablePort {
     pub(super) context: Context,
     pub(super) port: Port,
@@ -53,10 +54,10 @@ impl UsablePort {
     }
 
     /// A socket address as this port reaches it: an IPv6 one is scoped to its interface.
-    pub(super) fn socket(&self, ip: [u8; 16], port: u16) -> SocketAddr {
+    pub(super) fn socket(&self, ip: [u8; 16]) -> SocketAddr {
         match Ipv6Addr::from(ip).to_canonical() {
-            IpAddr::V6(v6) => SocketAddrV6::new(v6, port, 0, self.gid.interface).into(),
-            v4 => SocketAddr::new(v4, port),
+            IpAddr::V6(v6) => SocketAddrV6::new(v6, 0, 0, self.gid.interface).into(),
+            v4 => SocketAddr::new(v4, 0),
         }
     }
 
@@ -204,11 +205,7 @@ fn open(device: &Device) -> Result<Context, String> {
     if !device.has_infiniband_transport() {
         return Err(format!("{name} is neither InfiniBand nor RoCE"));
     }
-    let context = device.open().map_err(|error| error.to_string())?;
-    match context.limits().shared_queue_depth {
-        0 => Err(format!("{name} has no shared receive queues")),
-        _ => Ok(context),
-    }
+    device.open().map_err(|error| error.to_string())
 }
 
 fn query_port(config: &Config, context: &Context, number: u8) -> Result<UsablePort, Error> {

@@ -10,7 +10,7 @@ use super::receive_buffers::ReceiveBuffers;
 use super::ring;
 use super::wire::{Immediate, SendKind};
 use super::work_request::{OnCompletion, RequestId};
-use crate::{Frame, Sink, Stage, valgrind};
+use crate::{Endpoint, Frame, Sink, Stage, valgrind};
 
 /// Completions that one poll takes.
 const BATCH: usize = 16;
@@ -41,12 +41,10 @@ impl Verbs {
         self.cq_drains = self.cq_drains.wrapping_add(u32::from(completions.len() < BATCH));
         self.polls = self.polls.wrapping_add(1);
         if !happened || self.polls.is_multiple_of(DATAGRAM_PERIOD) {
-            let had_handshakes = self.poll_connector();
-            // Answers that have arrived are read first, so that none of them times out.
-            if !had_handshakes && !self.connecting.is_empty() {
-                self.resend_handshakes();
+            happened |= self.poll_datagrams();
+            if self.has_connection_work() {
+                self.advance_connections();
             }
-            happened |= had_handshakes;
         }
         if !self.deferred_peers.is_empty() {
             self.post_deferred();
@@ -59,18 +57,44 @@ impl Verbs {
 
     #[inline(always)]
     fn on_receive_completion(&mut self, completion: &Completion, sink: &mut impl Sink) {
-        self.deliver(completion, sink);
+        let source = self.by_pair.get(&completion.queue_pair()).copied();
+        match source {
+            Some((from, index)) => self.deliver(completion, from, index, sink),
+            // Its queue pair is gone, or its peer disconnected.
+            // SAFETY: this is the completion of the buffer's receive.
+            None => {
+                _ = unsafe {
+                    self.receive_buffers[ReceiveBuffers::owner(completion.id())]
+                        .release(completion.id(), 0)
+                }
+            }
+        }
         let buffers = &mut self.receive_buffers[ReceiveBuffers::owner(completion.id())];
-        if let Err(error) = buffers.replenish(&self.domain, self.cq_drains) {
-            self.fail_module(error.to_string());
+        if buffers.replenish(&self.domain, self.cq_drains, self.connections.used().len()) {
+            let lane = source.map(|(from, index)| (&self.peers[from.0 as usize], index));
+            let own = lane
+                .filter(|(peer, _)| peer.state != State::Stopped)
+                .and_then(|(peer, index)| peer.lanes[index].pair.as_ref());
+            if let Err(error) = buffers.refill(own) {
+                self.fail_module(error.to_string());
+            }
         }
     }
 
     #[inline(always)]
-    fn deliver(&mut self, completion: &Completion, sink: &mut impl Sink) {
-        let Some(&(from, index)) = self.by_pair.get(&completion.queue_pair()) else {
-            return self.discard(completion);
-        };
+    fn deliver(
+        &mut self,
+        completion: &Completion,
+        from: Endpoint,
+        index: usize,
+        sink: &mut impl Sink,
+    ) {
+        if self.peers[from.0 as usize].state == State::Connected && completion.status().is_success()
+        {
+            self.with_connections(|connections, port, now| {
+                connections.receive_frame(port, from, now)
+            });
+        }
         if index == MAIN_LANE && !self.ring_peers.is_empty() {
             // What was written before this send is in the ring by now, and comes first.
             self.poll_ring(from, usize::MAX, sink);
@@ -85,10 +109,7 @@ impl Verbs {
             return self.fail_request(from, completion.status());
         };
         let peer = &mut *self.peers[from.0 as usize];
-        if peer.state == State::Connected {
-            peer.state = State::Ready;
-        }
-        peer.silence = 0;
+        peer.idle_ticks = 0;
         let lane = &mut peer.lanes[index];
         lane.credits += immediate.credits();
         lane.sends_taken = lane.sends_taken.wrapping_add(1);
@@ -99,6 +120,7 @@ impl Verbs {
                     return self.fail_request(from, completion.status());
                 };
                 sink.frame(Frame::new(peer.rank, kind, header, payload));
+                lane.frames_taken = lane.frames_taken.wrapping_add(1);
                 if index == MAIN_LANE
                     && len <= ring::CAPACITY
                     && peer.small_frames < self.ring_policy.threshold
@@ -128,23 +150,20 @@ impl Verbs {
         }
     }
 
-    /// Takes an arrival on a queue pair that belongs to no connected peer.
-    #[cold]
-    fn discard(&mut self, completion: &Completion) {
-        // SAFETY: this is the completion of the buffer's receive.
-        unsafe {
-            self.receive_buffers[ReceiveBuffers::owner(completion.id())].release(completion.id(), 0)
-        };
-        if !self.closed_pairs.contains(&completion.queue_pair()) {
-            self.fail_module("a completion names an unknown queue pair".into());
-        }
-    }
-
     /// Retires a request, and the unsignalled ones before it.
     fn on_send_completion(&mut self, id: RequestId, status: Status, sink: &mut impl Sink) {
+        if !status.is_success() {
+            // Failing to return credits to a peer that has closed is no error. The link is dead all
+            // the same, which the next request that matters reports. It comes first, since it keeps their frames.
+            let peer = &mut *self.peers[id.peer.0 as usize];
+            let first = *peer.first_error.get_or_insert(status);
+            if !(id.is_optional && peer.has_closed) {
+                self.fail_request(id.peer, first);
+            }
+        }
         let peer = &mut *self.peers[id.peer.0 as usize];
         let (lane, resources) = (&mut peer.lanes[id.lane], &mut self.send_resources[id.lane]);
-        let oldest = lane.next.wrapping_sub(lane.usage.outstanding());
+        let oldest = lane.oldest();
         let count = id.number.wrapping_sub(oldest).wrapping_add(1);
         let mut buffers = 0;
         while let Some(done) =
@@ -157,34 +176,26 @@ impl Verbs {
                     resources.pool.release(index, size_of::<u64>())
                 })
             };
-            let (token, stage) = match done.on_completion {
+            let stage = match done.on_completion {
                 OnCompletion::FreeBuffer(index) => {
                     release(index);
                     continue;
                 }
-                OnCompletion::ReportTransfer(token) => (token, Stage::Remote),
-                OnCompletion::ReportAtomic(token, index) => {
+                OnCompletion::ReportTransfer => Stage::Remote,
+                OnCompletion::ReportAtomic(index) => {
                     // The buffer may last have held a frame's undefined bytes.
                     let old: u64 = release(index);
                     valgrind::mark_defined((&raw const old).expose_provenance(), size_of::<u64>());
                     // SAFETY: it is a local. The compiler must not use an earlier copy of it.
-                    (token, Stage::Fetched(unsafe { (&raw const old).read_volatile() }))
+                    Stage::Fetched(unsafe { (&raw const old).read_volatile() })
                 }
             };
-            self.rdma_in_flight -= u32::from(peer.state != State::Failed);
-            match status.is_success() {
-                true => sink.completed(token, stage),
-                false => peer.failed_operations.push(token),
+            // After one has failed, so do all the others, and they stay listed.
+            if let Some(done) = peer.operations.pop_front_if(|_| status.is_success()) {
+                self.rdma_in_flight -= usize::from(peer.state != State::Stopped);
+                sink.completed(done.token, stage);
             }
         }
         resources.budget.refund(&mut lane.usage, count, buffers);
-        if !status.is_success() {
-            // Failing to return credits to a peer that has closed is no error. The link is dead all
-            // the same, which the next request that matters reports.
-            let first = *peer.first_error.get_or_insert(status);
-            if !(id.is_optional && peer.has_closed) {
-                self.fail_request(id.peer, first);
-            }
-        }
     }
 }

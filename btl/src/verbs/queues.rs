@@ -16,6 +16,8 @@ pub(super) struct Queue {
     pub(super) size: u32,
     /// The most buffers that are posted, with the reserve.
     pub(super) buffers: u32,
+    /// As many of them as serve one connection. The others come with more connections.
+    pub(super) least_buffers: u32,
     /// Used buffers are posted again once there are this many.
     pub(super) refill: u32,
     /// Frames that one peer may send before this rank takes any.
@@ -25,9 +27,39 @@ pub(super) struct Queue {
 }
 
 impl Queue {
-    /// The one queue of a port for which the user listed none.
-    pub(super) fn standard(size: usize) -> Self {
-        Self { shared: true, size: size as u32, buffers: 192, refill: 24, credits: 96, window: 48 }
+    /// The one queue of a port for which the user listed none. It grows to `most` buffers, within its own bounds.
+    pub(super) fn standard(size: usize, most: u32) -> Self {
+        let buffers = most.clamp(192, 4096);
+        Self {
+            shared: true,
+            size: size as u32,
+            buffers,
+            least_buffers: 192,
+            refill: buffers / 8,
+            credits: 96,
+            window: 48,
+        }
+    }
+
+    /// What stands in for it on a device that has no shared receive queues.
+    pub(super) fn unshared(self) -> Self {
+        let credits = self.credits.clamp(2, 16);
+        let (window, buffers) = (credits / 2, credits + 4);
+        let own = Self {
+            shared: false,
+            buffers,
+            least_buffers: buffers,
+            refill: window.div_ceil(2),
+            credits,
+            window,
+            ..self
+        };
+        if self.shared { own } else { self }
+    }
+
+    /// What its buffers pin.
+    pub(super) fn bytes(&self) -> usize {
+        self.buffers as usize * self.buffer_size()
     }
 
     pub(super) fn list(text: &str) -> Result<Vec<Self>, String> {
@@ -67,8 +99,15 @@ impl Queue {
         let size = field(0, "the size", 0, 64, 4 << 20)?;
         let count = field(1, "the buffer count", 0, 2, Immediate::MAX_CREDITS)?;
         let low = field(2, "the low-water mark", count / 2, 0, count - 1)?;
-        let mut queue =
-            Self { shared, size, buffers: count, refill: count - low, credits: count, window: 0 };
+        let mut queue = Self {
+            shared,
+            size,
+            buffers: count,
+            least_buffers: 0,
+            refill: count - low,
+            credits: count,
+            window: 0,
+        };
         if shared {
             queue.credits = field(3, "max_pending_sends", count / 2, 1, count)?;
             queue.window = queue.credits.div_ceil(2);
@@ -80,7 +119,7 @@ impl Queue {
             // Buffers go back before the credits that stand for them.
             queue.refill = queue.refill.min(queue.window);
         }
-        Ok(queue)
+        Ok(Self { least_buffers: queue.buffers, ..queue })
     }
 
     /// The completion entries that one peer needs.

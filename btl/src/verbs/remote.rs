@@ -3,14 +3,14 @@
 use ironrail_verbs::{LocalKey, Operation, RemoteKey, Segment};
 
 use super::Verbs;
-use super::peer::{MAIN_LANE, Transfer};
+use super::peer::{MAIN_LANE, State, Transfer};
 use super::work_request::{OnCompletion, PostKind};
-use crate::{
-    Access, Atomic, Busy, Endpoint, Error, Key, Local, Registration, Remote, Token, valgrind,
-};
+use crate::recovery::Unfinished;
+use crate::{Access, Atomic, Busy, Endpoint, Error, Key, Registration, Remote, Token, valgrind};
 
 /// Set in the handle of a real registration, above its local key.
 const REGISTERED: u64 = 1 << 32;
+const OLD_VALUE: usize = size_of::<u64>();
 
 fn remote_address(remote: Remote) -> ironrail_verbs::Remote {
     ironrail_verbs::Remote { address: remote.address, key: RemoteKey(remote.key.0 as u32) }
@@ -67,33 +67,43 @@ impl Verbs {
     }
 
     /// # Safety
-    /// As for [`Btl::put`](crate::Btl::put) or [`Btl::get`](crate::Btl::get).
-    pub(super) unsafe fn transfer(
+    /// As for [`Operation::start`](crate::Operation::start).
+    pub(super) unsafe fn start(
         &mut self,
         to: Endpoint,
-        operation: fn(ironrail_verbs::Remote) -> Operation,
-        local: Local,
-        remote: Remote,
+        operation: crate::Operation,
         token: Token,
     ) -> Result<(), Busy> {
-        if !self.has_room(to, MAIN_LANE, false) || self.peers[to.0 as usize].unposted.is_some() {
+        let peer = &self.peers[to.0 as usize];
+        if peer.state != State::Ready {
+            return Err(self.await_connection(to));
+        } else if peer.unposted.is_some() || !self.has_room(to, MAIN_LANE, false) {
             return Err(Busy);
         }
-        self.peers[to.0 as usize].unposted = Some(Transfer {
-            operation,
+        let (request, local, remote): (fn(_) -> _, _, _) = match operation {
+            crate::Operation::Put(local, remote) => (Operation::Write, local, remote),
+            crate::Operation::Get(local, remote) => (Operation::Read, local, remote),
+            crate::Operation::Atomic(word, atomic) => {
+                return self.post_atomic(to, word, atomic, token);
+            }
+        };
+        let peer = &mut self.peers[to.0 as usize];
+        peer.operations.push_back(Unfinished { token, operation, atomic_number: None });
+        peer.unposted = Some(Transfer {
+            operation: request,
             local: local.base.expose_provenance(),
             key: LocalKey(local.registration.handle as u32),
             remote,
             len: local.len,
-            token,
         });
+        self.rdma_in_flight += 1;
         self.post_or_defer(to);
         Ok(())
     }
 
-    /// Posts as many pieces of the peer's transfer as fit. The last one carries the token.
+    /// Posts as many pieces of the peer's transfer as fit. The last one ends the operation.
     pub(super) fn post_pieces(&mut self, to: Endpoint) {
-        while self.has_room(to, MAIN_LANE, false) {
+        while self.has_room_to_finish(to, MAIN_LANE) {
             let peer = &mut *self.peers[to.0 as usize];
             let Some(unposted) = &mut peer.unposted else { return };
             let longest = self.address.max_transfer.min(peer.address.max_transfer);
@@ -106,8 +116,7 @@ impl Verbs {
             let on_completion = peer
                 .unposted
                 .take_if(|unposted| unposted.len == 0)
-                .map(|done| OnCompletion::ReportTransfer(done.token));
-            self.rdma_in_flight += u32::from(on_completion.is_some());
+                .map(|_| OnCompletion::ReportTransfer);
             // SAFETY: whoever began the transfer keeps the range until the token is reported.
             unsafe {
                 self.post(to, MAIN_LANE, operation, segment, PostKind::Awaited(on_completion))
@@ -115,34 +124,52 @@ impl Verbs {
         }
     }
 
-    pub(super) fn post_atomic(
+    fn post_atomic(
         &mut self,
         to: Endpoint,
         remote: Remote,
         atomic: Atomic,
         token: Token,
     ) -> Result<(), Busy> {
-        if !self.has_room(to, MAIN_LANE, true) {
+        let (peer, resources) =
+            (&mut *self.peers[to.0 as usize], &mut self.send_resources[MAIN_LANE]);
+        if !resources.budget.allows_two(&peer.lanes.main.usage) {
+            if resources.budget.lacks_buffers(&peer.lanes.main.usage) {
+                self.lack_send_buffer(MAIN_LANE);
+            }
             return Err(Busy);
         }
         let word = remote_address(remote);
-        let operation = match atomic {
+        let request = match atomic {
             Atomic::FetchAdd(addend) => Operation::FetchAdd(word, addend),
             Atomic::CompareSwap { expected, new } => Operation::CompareSwap { word, expected, new },
         };
-        let (index, _) = self.send_resources[MAIN_LANE].pool.take(0).ok_or(Busy)?;
-        let segment = self.send_resources[MAIN_LANE].pool.segment(index, size_of::<u64>());
+        // The buffer takes the old value, and after it holds the count for the peer's counter.
+        let (index, space) = resources.pool.take(OLD_VALUE + size_of::<u32>()).ok_or(Busy)?;
+        let atomic_number =
+            (atomic != Atomic::FetchAdd(0) && self.patience.is_some()).then_some(peer.atomics_sent);
+        peer.atomics_sent = peer.atomics_sent.wrapping_add(atomic_number.is_some().into());
+        space[OLD_VALUE..].copy_from_slice(&peer.atomics_sent.to_ne_bytes());
+        let [old, count] = [(0, OLD_VALUE), (OLD_VALUE, size_of::<u32>())]
+            .map(|(at, len)| resources.pool.segment(index, at, len));
+        let operation = crate::Operation::Atomic(remote, atomic);
+        peer.operations.push_back(Unfinished { token, operation, atomic_number });
         self.rdma_in_flight += 1;
-        // SAFETY: the buffer stays taken until the completion.
+        let counter = Operation::Write(peer.their_counter);
+        // SAFETY: the buffer stays taken until the atomic's completion, which follows the write's. A queue pair that
+        // has refused the first request flushes the second.
         unsafe {
+            if atomic_number.is_some() {
+                self.post(to, MAIN_LANE, counter, count, PostKind::Control);
+            }
             self.post(
                 to,
                 MAIN_LANE,
-                operation,
-                segment,
-                PostKind::Awaited(Some(OnCompletion::ReportAtomic(token, index))),
-            )
-        };
+                request,
+                old,
+                PostKind::Awaited(Some(OnCompletion::ReportAtomic(index))),
+            );
+        }
         Ok(())
     }
 }

@@ -46,6 +46,9 @@ impl Lane {
         flags.set(SendFlags::INLINE, matches!(request, PostKind::Inline | PostKind::Short));
         flags.set(SendFlags::SIGNALED, budget.spend(&mut self.usage, buffered, urgent));
         let number = self.next;
+        if !matches!(request, PostKind::Inline | PostKind::Short | PostKind::Buffered(_)) {
+            self.log.note_other(number);
+        }
         let is_optional =
             matches!(request, PostKind::Control | PostKind::Alert | PostKind::Housekeeping);
         let id = self.ids.with(number, is_optional);
@@ -71,6 +74,9 @@ impl Verbs {
     ) -> Result<(), Busy> {
         let peer = &mut *self.peers[to.0 as usize];
         assert!(header.len() <= MAX_HEADER && len <= peer.max_send_size);
+        if peer.state != State::Ready {
+            return Err(self.await_connection(to));
+        }
         let total = header.len() + len;
         // The last lane takes any frame that passed the assertion.
         let mut index = 0;
@@ -81,32 +87,38 @@ impl Verbs {
         let fits = index == MAIN_LANE && total <= ring::CAPACITY.min(lane.capacity - ring::TRAILER);
         // The last credit goes on a send, which can wake the peer.
         let ring = peer.ring.as_mut().filter(|ring| fits && lane.credits > 1 && ring.is_open());
-        let total = total + ring.as_ref().map_or(0, |_| ring::TRAILER);
-        let buffered = total > lane.inline;
+        let sealed = total + ring.as_ref().map_or(0, |_| ring::TRAILER);
+        let buffered = sealed > lane.inline;
         if lane.credits == 0 {
             peer.lacked_credits = true;
             return Err(Busy);
         }
-        if peer.state != State::Ready || !resources.budget.allows(&lane.usage, buffered) {
+        if !resources.budget.allows(&lane.usage, buffered) {
+            if buffered && resources.budget.lacks_buffers(&lane.usage) {
+                self.lack_send_buffer(index);
+            }
             return Err(Busy);
         }
-        let (buffer, space) = match buffered {
-            true => (resources.pool.take(total))
-                .map(|(index, space)| (Some(index), space))
-                .ok_or(Busy)?,
-            false => (None, &mut self.scratch[..total]),
+        let frame = Immediate::new(SendKind::Frame { kind, header: header.len() }, 0);
+        let (buffer, space) = if buffered {
+            let (buffer, space) = resources.pool.take(sealed).ok_or(Busy)?;
+            lane.log.note_buffered(lane.next, frame, total);
+            resources.lacking_since = None;
+            (Some(buffer), space)
+        } else {
+            (None, &mut lane.log.inline(lane.next, frame, total)[..sealed])
         };
         let (head, payload) = space.split_at_mut(header.len());
         copy_small(head, header);
         fill(&mut payload[..len]);
         lane.credits -= 1;
-        let content = SendKind::Frame { kind, header: header.len() };
-        let immediate = Immediate::new(content, std::mem::take(&mut lane.credits_owed));
+        let immediate = frame.with_credits(std::mem::take(&mut lane.credits_owed));
         let operation = match ring {
             Some(ring) => ring.seal(space, immediate, lane.sends_posted),
             None => Operation::SendWithImmediate(immediate.0),
         };
-        self.post_frame(to, index, operation, buffer, total);
+        let inline = Segment::inline(space);
+        self.post_frame(to, index, operation, buffer.map(|buffer| (buffer, sealed)), inline);
         Ok(())
     }
 
@@ -117,17 +129,29 @@ impl Verbs {
         to: Endpoint,
         index: usize,
         operation: Operation,
-        buffer: Option<u32>,
-        len: usize,
+        buffer: Option<(u32, usize)>,
+        inline: Segment,
     ) {
         let (segment, request) = match buffer {
-            Some(buffer) => {
-                (self.send_resources[index].pool.segment(buffer, len), PostKind::Buffered(buffer))
-            }
-            None => (Segment::inline(&self.scratch[..len]), PostKind::Inline),
+            Some((buffer, len)) => (
+                self.send_resources[index].pool.segment(buffer, 0, len),
+                PostKind::Buffered(buffer),
+            ),
+            None => (inline, PostKind::Inline),
         };
         // SAFETY: the budget allowed it, and a send buffer stays taken until its completion.
         unsafe { self.post(to, index, operation, segment, request) }
+    }
+
+    /// For a caller that has found a peer not ready.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn await_connection(&mut self, to: Endpoint) -> Busy {
+        match self.peers[to.0 as usize].has_closed {
+            true => self.end_link(to, "the peer has shut down".into()),
+            false => self.connections.want(to),
+        }
+        Busy
     }
 
     /// Whether a request can be posted now.
@@ -135,6 +159,26 @@ impl Verbs {
         let peer = &self.peers[to.0 as usize];
         peer.state == State::Ready
             && self.send_resources[lane].budget.allows(&peer.lanes[lane].usage, buffered)
+    }
+
+    /// The same for one that only helps to end earlier ones.
+    pub(super) fn has_room_to_finish(&self, to: Endpoint, lane: usize) -> bool {
+        let peer = &self.peers[to.0 as usize];
+        matches!(peer.state, State::Ready | State::Draining)
+            && self.send_resources[lane].budget.allows(&peer.lanes[lane].usage, false)
+    }
+
+    /// Asks for a completion on each of a peer's lanes that needs one. Returns whether no request is outstanding.
+    pub(super) fn flush(&mut self, to: Endpoint, request: PostKind) -> bool {
+        let mut is_quiet = true;
+        for lane in 0..=self.peers[to.0 as usize].lanes.others.len() {
+            let usage = &self.peers[to.0 as usize].lanes[lane].usage;
+            is_quiet &= usage.outstanding() == 0;
+            if usage.outstanding() > 0 && !usage.expects_completion() {
+                self.post_probe(to, lane, request);
+            }
+        }
+        is_quiet
     }
 
     /// Posts a request for which there is room. A refusal fails the link.
@@ -167,7 +211,7 @@ impl Verbs {
     /// Posts a write of no bytes, which needs neither a credit nor the peer's attention. Its
     /// completion shows that the peer is there and has all that was sent before.
     pub(super) fn post_probe(&mut self, to: Endpoint, lane: usize, request: PostKind) {
-        if self.has_room(to, lane, false) {
+        if self.has_room_to_finish(to, lane) {
             let nowhere = ironrail_verbs::Remote { address: 0, key: RemoteKey(0) };
             // SAFETY: the request has no bytes.
             unsafe { self.post(to, lane, Operation::Write(nowhere), Segment::EMPTY, request) }
@@ -214,6 +258,11 @@ impl Verbs {
     /// Posts a due alert, ring state, credits and pieces of a transfer. Returns whether nothing is
     /// left.
     fn post_due(&mut self, to: Endpoint) -> bool {
+        if self.peers[to.0 as usize].state != State::Ready {
+            // The rest is seen to when a connection opens.
+            self.post_pieces(to);
+            return self.peers[to.0 as usize].unposted.is_none();
+        }
         let room = self.has_room(to, MAIN_LANE, false);
         let peer = &mut self.peers[to.0 as usize];
         if room && peer.alert_due && peer.lanes[MAIN_LANE].credits > 0 {
@@ -232,6 +281,6 @@ impl Verbs {
         self.post_pieces(to);
         let peer = &mut self.peers[to.0 as usize];
         peer.alert_due &= !peer.has_closed;
-        peer.state == State::Failed || !peer.alert_due && !owing && peer.unposted.is_none()
+        peer.state == State::Stopped || !peer.alert_due && !owing && peer.unposted.is_none()
     }
 }

@@ -47,7 +47,7 @@ impl ShortLink {
     ) -> Option<Result<(), Refusal>> {
         // SAFETY: the caller's promise. A module keeps its peers and its outboxes.
         let (peer, budget) = unsafe { (&mut *self.peer.as_ptr(), &mut *self.budget.as_ptr()) };
-        let (lane, len) = (&peer.lanes.main, header.len() + payload.len());
+        let (lane, len) = (&mut peer.lanes.main, header.len() + payload.len());
         if payload.len() > MAX_SHORT - header.len()
             || len > lane.short
             || lane.credits <= 1
@@ -57,35 +57,40 @@ impl ShortLink {
             return None;
         }
         let len = NonZeroU8::new(len as u8)?;
-        peer.short_frame[..header.len()].copy_from_slice(header);
-        copy_small(&mut peer.short_frame[header.len()..][..payload.len()], payload);
         let immediate = Immediate::new(SendKind::Frame { kind, header: header.len() }, 0);
-        // SAFETY: the budget has just allowed it.
-        Some(unsafe { peer.post_short(budget, immediate, len) })
+        // SAFETY: a peer that is ready has its lanes.
+        let frame = unsafe { lane.log.short(lane.next, immediate, len.get().into()) };
+        frame[..header.len()].copy_from_slice(header);
+        copy_small(&mut frame[header.len()..][..payload.len()], payload);
+        let frame = NonNull::from(frame);
+        // SAFETY: the budget has just allowed it, and the frame is in the next request's slot.
+        Some(unsafe { peer.post_short(budget, immediate, frame, len) })
     }
 }
 
 impl Peer {
-    /// Posts the first `len` bytes of the short frame.
+    /// Posts the first `len` bytes of a frame.
     ///
     /// # Safety
-    /// The budget allows a request.
+    /// The budget allows a request, and nothing else uses the frame.
     #[inline(never)]
     unsafe fn post_short(
         &mut self,
         budget: &mut Budget,
         immediate: Immediate,
+        mut frame: NonNull<[u8; MAX_SHORT + TRAILER]>,
         len: NonZeroU8,
     ) -> Result<(), Refusal> {
         let (lane, len) = (&mut self.lanes.main, usize::from(len.get()));
+        // SAFETY: the caller's promises, and it has checked the length against the shortest frame's.
+        let frame = unsafe { frame.as_mut().get_unchecked_mut(..len + TRAILER) };
         lane.credits -= 1;
         let immediate = immediate.with_credits(std::mem::take(&mut lane.credits_owed));
         if let Some(ring) = self.ring.as_mut().filter(|ring| ring.is_open()) {
-            let entry = &mut self.short_frame[..len + TRAILER];
             // SAFETY: the caller's promise is passed on.
-            return unsafe { lane.write_short(budget, immediate, entry, ring) };
+            return unsafe { lane.write_short(budget, immediate, frame, ring) };
         }
-        let frame = Segment::inline(&self.short_frame[..len]);
+        let frame = Segment::inline(&frame[..len]);
         // SAFETY: inline bytes are copied during the call.
         Ok(unsafe {
             lane.post(budget, Operation::SendWithImmediate(immediate.0), frame, PostKind::Short)

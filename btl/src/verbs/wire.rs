@@ -6,15 +6,14 @@ use std::net::Ipv6Addr;
 
 use bytemuck::{Pod, Zeroable};
 use ironrail_datatype::pin_layout;
-use ironrail_verbs::GidType;
+use ironrail_verbs::{GidType, Remote, RemoteKey};
 
+use super::connections::Message;
 use super::interface::Subnet;
 use super::partition::PartitionKey;
 use crate::pairing::Rating;
+pub(super) use crate::recovery::MAX_QUEUES;
 use crate::{Kind, MAX_HEADER, Reach};
-
-/// The most receive queues: as many queue pairs as the private data of an rdma_cm request can name.
-pub(super) const MAX_QUEUES: usize = 6;
 
 /// How to reach a module, and the limits that its peers keep to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
@@ -27,9 +26,8 @@ pub(super) struct Address {
     pub(super) max_transfer: u32,
     /// The payload size and the credits of each receive queue, then zeros.
     pub(super) queues: [[u32; 2]; MAX_QUEUES],
-    /// The port's IP address, if it has one, and where rdma_cm listens: 0 in a module that uses datagrams.
-    pub(super) cm_ip: [u8; 16],
-    pub(super) cm_port: u16,
+    /// The port's IP address, if it has one.
+    pub(super) ip: [u8; 16],
     /// The leading bits of the GID that its subnet shares.
     pub(super) prefix: u8,
     pub(super) routed: u8,
@@ -40,23 +38,21 @@ pub(super) struct Address {
     pub(super) needs_global_route: u8,
     pub(super) reads_served: u8,
     pub(super) flags: u8,
-    /// Random. Only the job can read it, so a datagram that quotes it comes from the job.
-    pub(super) secret: u64,
+    /// Non-zero if `btl_verbs_if_include` names it.
+    pub(super) is_named: u16,
     pub(super) megabits: u32,
     pub(super) partition_key: PartitionKey,
     /// How much farther the port is from its rank than the nearest.
     pub(super) distance: u8,
     pub(super) most_rails: u8,
-    /// Non-zero if `btl_verbs_if_include` names it.
-    pub(super) is_named: u8,
-    pub(super) padding: [u8; 7],
+    /// Random. Only the job can read it, so a datagram that quotes it comes from the job.
+    pub(super) secret: u64,
 }
 
-pin_layout!(Address, size = 128, {
-    gid: 0, datagram_pair: 16, max_send_size: 20, max_transfer: 24, queues: 28, cm_ip: 76,
-    cm_port: 92, prefix: 94, routed: 95, lid: 96, mtu: 98, network: 100, needs_global_route: 101,
-    reads_served: 102, flags: 103, secret: 104, megabits: 112, partition_key: 116, distance: 118,
-    most_rails: 119, is_named: 120, padding: 121,
+pin_layout!(Address, size = 120, {
+    gid: 0, datagram_pair: 16, max_send_size: 20, max_transfer: 24, queues: 28, ip: 76, prefix: 92, routed: 93,
+    lid: 94, mtu: 96, network: 98, needs_global_route: 99, reads_served: 100, flags: 101, is_named: 102,
+    megabits: 104, partition_key: 108, distance: 110, most_rails: 111, secret: 112,
 });
 
 const INFINIBAND: u8 = 0;
@@ -126,46 +122,33 @@ pub(super) struct Handshake {
     /// The receiver's [`Address::secret`].
     pub(super) receiver_secret: u64,
     pub(super) from: Address,
+    pub(super) message: Message,
+    pub(super) offer: Offer,
     pub(super) rank: u32,
-    /// One of the constants below.
-    pub(super) step: u32,
-    /// The sender's end of the connection, for each receive queue.
-    pub(super) pairs: [u32; MAX_QUEUES],
+    pub(super) padding: u32,
 }
 
-pin_layout!(Handshake, size = 168, {
-    receiver_secret: 0, from: 8, rank: 136, step: 140, pairs: 144,
-});
+pin_layout!(Handshake, size = 208, { receiver_secret: 0, from: 8, message: 128, offer: 152, rank: 200, padding: 204 });
 
-impl Handshake {
-    /// The sender has a queue pair.
-    pub(super) const OFFERED: u32 = 0;
-    /// It is connected, so the receiver may send.
-    pub(super) const CONNECTED: u32 = 1;
-    /// The sender knows that the receiver's is too, and wants no answer.
-    pub(super) const READY: u32 = 2;
-}
-
-/// The private data of an rdma_cm request or reply: the sender's queue pairs, and the parts of its
-/// [`Address`] that may differ from the receiver's.
+/// The sender's end of a connection, while it has one.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct ConnectData {
-    /// The receiver's [`Address::secret`].
-    pub(super) receiver_secret: u64,
-    pub(super) secret: u64,
-    pub(super) rank: u32,
-    pub(super) max_send_size: u32,
-    pub(super) max_transfer: u32,
-    pub(super) mtu: u16,
-    pub(super) reads_served: u16,
+pub(super) struct Offer {
+    /// One for each receive queue.
     pub(super) pairs: [u32; MAX_QUEUES],
+    pub(super) first_packet: u32,
+    pub(super) mtu: u32,
+    /// The address and key of its [counter of atomics](super::recovery).
+    pub(super) counter: [u64; 2],
 }
 
-pin_layout!(ConnectData, size = 56, {
-    receiver_secret: 0, secret: 8, rank: 16, max_send_size: 20, max_transfer: 24, mtu: 28,
-    reads_served: 30, pairs: 32,
-});
+pin_layout!(Offer, size = 48, { pairs: 0, first_packet: 24, mtu: 28, counter: 32 });
+
+impl Offer {
+    pub(super) fn counter(&self) -> Remote {
+        Remote { address: self.counter[0], key: RemoteKey(self.counter[1] as u32) }
+    }
+}
 
 /// Where a peer is to write its small frames: the payload of a [`SendKind::Ring`].
 #[derive(Clone, Copy, Pod, Zeroable)]

@@ -1,6 +1,6 @@
 //! How a work request is posted, how its completion names it, and what that completion does.
 
-use crate::{Endpoint, Token};
+use crate::Endpoint;
 
 /// How a request is posted and recorded.
 #[derive(Clone, Copy)]
@@ -14,7 +14,7 @@ pub(super) enum PostKind {
     Buffered(u32),
     /// Always signalled, because someone waits for it.
     Awaited(Option<OnCompletion>),
-    /// Returned credits.
+    /// Returned credits, or the number of the atomic that follows.
     Control,
     /// Solicited, so that it wakes a peer that listens for nothing else.
     Alert,
@@ -34,10 +34,10 @@ pub(super) struct PendingRequest {
 pub(super) enum OnCompletion {
     /// Free this send buffer.
     FreeBuffer(u32),
-    /// Report a put or get.
-    ReportTransfer(Token),
-    /// Report an atomic, whose result is in this send buffer.
-    ReportAtomic(Token, u32),
+    /// Report the oldest operation, a put or get.
+    ReportTransfer,
+    /// The same for an atomic, whose result is in this send buffer.
+    ReportAtomic(u32),
 }
 
 /// The identifier of a request on a send queue. That of a receive names its buffer, and
@@ -64,12 +64,12 @@ impl RequestId {
 }
 
 /// What the [`RequestId`]s of one lane have in common, encoded.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct RequestIds(u64);
 
 impl RequestIds {
     pub(super) fn new(peer: Endpoint, lane: usize) -> Self {
-        // Queue pairs have 24-bit numbers, so there are fewer peers than 2 to the 24th.
+        // A job has fewer ranks than 2 to the 24th.
         Self(1 << 63 | (lane as u64) << 56 | u64::from(peer.0) << 32)
     }
 

@@ -95,7 +95,7 @@ fn a_stray_greeting_is_dropped() {
     let mut address = target.transports.address();
     *address.last_mut().unwrap() ^= 1;
     let rail = stray.transports.connect(Rank(1), &address).unwrap()[0];
-    assert!(target.is_woken(60));
+    drive(std::slice::from_mut(&mut stray), |_| target.is_woken(0));
     let start = Instant::now();
     drive(std::slice::from_mut(&mut target), |_| {
         stray.poll();
@@ -164,10 +164,37 @@ fn rdma_cm_connects_lazily_and_from_both_ends_at_once() {
     let (mut nodes, rail) = connected(&queues);
     insist(&mut nodes, |t| t.try_send_bytes(rail, Kind(0), &[], &[7; 4096]));
     drive(&mut nodes, |nodes| nodes[1].record.frames.len() == 1);
+}
 
-    for (parameters, wanted) in [(&[][..], "cpc_include"), (RDMA_CM, "receive_queues")] {
-        let error =
-            open_with(2, parameters).transports.connect(Rank(0), &nodes[0].transports.address());
-        assert!(error.unwrap_err().to_string().contains(wanted));
+#[test]
+#[ignore = "needs an RDMA device"]
+fn any_traffic_passes_through_two_connections() {
+    const TWO: Parameters = &[("btl_verbs_max_connections", "2")];
+    for more in [TINY, RINGS, &[("btl_verbs_receive_queues", "P,1000,8")]] {
+        all_flood_all(5, 25, 5, &[TWO, more].concat());
     }
+}
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn peers_that_stand_still_do_not_keep_the_send_buffers_from_others() {
+    let mut nodes = vec![open(0)];
+    let mut rails = Vec::new();
+    for rank in [1, 3, 5] {
+        let peer = open(rank);
+        rails.push(nodes[0].connect(&peer));
+        nodes.push(peer);
+        let rail = rails[rails.len() - 1];
+        insist(&mut nodes, |transports| transports.try_send_bytes(rail, Kind(0), &[], &[]));
+    }
+    drive(&mut nodes, |nodes| nodes[1..].iter().all(|node| node.record.frames.len() == 1));
+    // Without a poll no request is seen to complete, so each peer keeps what it takes.
+    for rail in rails {
+        let (start, mut sent) = (Instant::now(), 0);
+        while sent < 32 {
+            sent += usize::from(send(&mut nodes[0].transports, rail, &[7; 1000]));
+            assert!(start.elapsed() < Duration::from_secs(60), "only {sent} frames found a buffer");
+        }
+    }
+    drive(&mut nodes, |nodes| nodes[1..].iter().all(|node| node.record.frames.len() == 33));
 }

@@ -23,8 +23,9 @@ pub fn protocols(
         _ if any(Flags::GET) => "get, by the receiver",
         _ => "put, in pieces that the receiver asks for",
     };
-    let last_copied =
-        route.shortest_rdma().map_or(usize::MAX, |len| (len - 1).max(route.eager_limit));
+    let last_copied = route
+        .shortest_rdma()
+        .map_or(usize::MAX, |len| (len - 1).max(route.eager_limit).max(route.longest_copied));
     let ends = [
         (one_frame, "eager, in one frame"),
         (route.eager_limit, "eager, in several frames"),

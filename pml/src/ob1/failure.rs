@@ -23,13 +23,13 @@ impl Ob1 {
         }
         self.events.retain(|event| event.0 != rank);
         for key in keys(&self.pieces, |piece| piece.peer == rank) {
-            let piece = self.pieces.remove(key);
-            endpoints.module(piece.rail).deregister(piece.registration);
+            self.pieces.remove(key).deregister(endpoints);
         }
         for key in keys(&self.sends, |send| send.peer == rank) {
             self.end_send(base, endpoints, key as u32, Outcome::Failed(rank));
         }
         for key in keys(&self.receives, |receive| receive.peer == rank) {
+            self.receives[key].deregister(endpoints);
             base.fail_receive(self.receives.remove(key).request, rank);
         }
     }

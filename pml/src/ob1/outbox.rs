@@ -1,7 +1,7 @@
 //! Does what an arrival could not, because it needs the transports: replies, and waiting work.
 
 use ironrail_bml::{Endpoints, Error};
-use ironrail_btl::{Busy, Rail, Transports};
+use ironrail_btl::{Busy, Rail};
 use ironrail_rte::Rank;
 
 use super::peer::Reply;
@@ -11,11 +11,11 @@ use super::{Event, Ob1};
 use crate::base::Base;
 
 pub(super) fn send_header<H: Header>(
-    transports: &mut Transports,
+    endpoints: &mut Endpoints,
     rail: Rail,
     header: H,
 ) -> Result<(), Busy> {
-    transports.try_send_bytes(rail, H::KIND, header.bytes(), &[])
+    endpoints.am_send_bytes(rail, H::KIND, header.bytes(), &[])
 }
 
 impl Ob1 {
@@ -56,8 +56,8 @@ impl Ob1 {
                 continue;
             }
             self.claim_pieces(base, endpoints, peer);
-            happened |= self.send_gaps(endpoints.transports_mut(), peer);
-            happened |= self.send_replies(endpoints.transports_mut(), peer);
+            happened |= self.send_gaps(endpoints, peer);
+            happened |= self.send_replies(endpoints, peer);
             happened |= self.send_ordered(base, endpoints, peer);
             happened |= self.start_operations(endpoints, peer);
             happened |= self.send_copies(base, endpoints, peer);
@@ -81,28 +81,26 @@ impl Ob1 {
         Ok(())
     }
 
-    fn send_replies(&mut self, transports: &mut Transports, peer: Rank) -> bool {
+    fn send_replies(&mut self, endpoints: &mut Endpoints, peer: Rank) -> bool {
         let peer = &mut self.peers[peer];
         let before = peer.replies.len();
         while let Some(&reply) = peer.replies.front() {
             let route = peer.route_mut();
             let sent = match reply {
-                Reply::Fin(fin) => {
-                    route.on_quickest(|lane| send_header(transports, lane.rail, fin))
-                }
+                Reply::Fin(fin) => route.on_quickest(|lane| send_header(endpoints, lane.rail, fin)),
                 Reply::CopyWanted(wanted) => {
-                    route.on_quickest(|lane| send_header(transports, lane.rail, wanted))
+                    route.on_quickest(|lane| send_header(endpoints, lane.rail, wanted))
                 }
                 Reply::RestWanted(wanted) => {
-                    route.on_quickest(|lane| send_header(transports, lane.rail, wanted))
+                    route.on_quickest(|lane| send_header(endpoints, lane.rail, wanted))
                 }
                 Reply::PutWanted(wanted) => {
-                    route.on_quickest(|lane| send_header(transports, lane.rail, wanted))
+                    route.on_quickest(|lane| send_header(endpoints, lane.rail, wanted))
                 }
                 Reply::Notice(notice) => {
-                    route.on_quickest(|lane| send_header(transports, lane.rail, notice))
+                    route.on_quickest(|lane| send_header(endpoints, lane.rail, notice))
                 }
-                Reply::PutDone(done, rail) => send_header(transports, rail, done),
+                Reply::PutDone(done, rail) => send_header(endpoints, rail, done),
             };
             if sent.is_err() {
                 break;

@@ -30,9 +30,19 @@ pub(super) enum Method {
 /// A registered range, at either end, while a put or get moves it.
 pub(super) struct Piece {
     pub(super) peer: Rank,
-    pub(super) rail: Rail,
-    pub(super) registration: Registration,
+    rail: Rail,
+    registration: Registration,
+    /// Whether that is its own, and not its receive's.
+    owns_registration: bool,
     role: Role,
+}
+
+impl Piece {
+    pub(super) fn deregister(&self, endpoints: &mut Endpoints) {
+        if self.owns_registration {
+            endpoints.module(self.rail).deregister(self.registration);
+        }
+    }
 }
 
 enum Role {
@@ -70,6 +80,15 @@ impl Receive {
         self.keys[(u32::from(self.open.keyed_rails) & ((1 << lane) - 1)).count_ones() as usize]
     }
 
+    /// Ends the registrations that its pieces have shared.
+    pub(super) fn deregister(&mut self, endpoints: &mut Endpoints) {
+        for (rail, registration) in self.registrations.drain(..) {
+            registration
+                .into_iter()
+                .for_each(|registration| endpoints.module(rail).deregister(registration));
+        }
+    }
+
     /// Widens the unclaimed range into the head and the tail, so that both ends are aligned.
     fn align(&mut self, base: usize, alignment: usize) {
         let Range { start, end } = &mut self.unclaimed;
@@ -89,13 +108,15 @@ const FINEST_SHARE: usize = 16 << 10;
 /// A lane's piece is its share of the message, in twice as many parts as it keeps in flight. Near
 /// the end, a slow lane leaves a piece that it would deliver after the others had done the rest.
 fn next_piece(transports: &Transports, route: &Route, receive: &Receive) -> Option<(usize, usize)> {
-    let lanes = || {
+    let suitable = || {
         route
             .lanes
             .iter()
             .enumerate()
             .filter(|&(index, lane)| receive.suits(receive.method, index, lane))
     };
+    let is_any_usable = suitable().any(|(_, lane)| lane.is_usable);
+    let lanes = || suitable().filter(|(_, lane)| lane.is_usable || !is_any_usable);
     let figures = |lane: &Lane| transports.properties(lane.rail);
     let has_room = |lane: &Lane| lane.pieces_in_flight < figures(lane).rdma_pipeline_depth;
     if lanes().count() == 1 {
@@ -212,15 +233,38 @@ impl Ob1 {
         let (local, len) = (start.wrapping_add(range.start), range.len());
         let access =
             if receive.method == Method::Get { Access::LOCAL_WRITE } else { Access::REMOTE_WRITE };
-        // SAFETY: the range is in a buffer that is lent until the request completes, which waits
+        // SAFETY: both ranges are in a buffer that is lent until the request completes, which waits
         // for `end_piece`.
-        let Ok(registration) = (unsafe { endpoints.module(rail).register(local, len, access) })
-        else {
+        let mut register =
+            |local, len| unsafe { endpoints.module(rail).register(local, len, access) }.ok();
+        let mut shared = receive
+            .registrations
+            .iter()
+            .find(|known| known.0.module() == rail.module())
+            .map(|known| known.1);
+        if shared.is_none()
+            && receive.method == Method::Get
+            && peer.route().lanes[lane].keeps_registrations
+        {
+            let whole =
+                register(start, base.buffer(receive.request).len().min(receive.open.len as usize));
+            receive.registrations.push((rail, *shared.insert(whole)));
+        }
+        let owns_registration = shared.flatten().is_none();
+        let Some(registration) = shared.flatten().or_else(|| register(local, len)) else {
+            if receive.pieces == 0 {
+                receive.deregister(endpoints);
+            }
             return self.ask_for_copy(key, range);
         };
         let role = Role::Receiving { receive: key, lane, len };
-        let piece =
-            self.pieces.insert(Piece { peer: receive.peer, rail, registration, role }) as u32;
+        let piece = self.pieces.insert(Piece {
+            peer: receive.peer,
+            rail,
+            registration,
+            owns_registration,
+            role,
+        }) as u32;
         receive.pieces += 1;
         let lanes = &mut peer.route_mut().lanes;
         // With one rail there is nothing to learn from the time.
@@ -262,8 +306,13 @@ impl Ob1 {
             && let Ok(registration) = unsafe { endpoints.module(rail).register(local, len, Access::empty()) }
         {
             let role = Role::Putting(wanted.piece);
-            let piece =
-                self.pieces.insert(Piece { peer: send.peer, rail, registration, role }) as u32;
+            let piece = self.pieces.insert(Piece {
+                peer: send.peer,
+                rail,
+                registration,
+                owns_registration: true,
+                role,
+            }) as u32;
             let remote = Remote { address: wanted.address, key: Key(wanted.key) };
             peer.operations.push_back(Operation { piece, local: local as usize, len, remote });
         } else {
@@ -303,17 +352,14 @@ impl Ob1 {
                     .transports_mut()
                     .note_exchange(rail, self.receives[receive as usize].is_exchange);
             }
-            let (module, token) = (endpoints.module(rail), UserId::PML.token(operation.piece));
+            let transfer = match role {
+                Role::Receiving { .. } => ironrail_btl::Operation::Get(local, operation.remote),
+                Role::Putting(_) => ironrail_btl::Operation::Put(local, operation.remote),
+            };
             // SAFETY: each end has its range registered, and lent to this message alone, until
             // the piece has ended.
-            let started = unsafe {
-                match role {
-                    Role::Receiving { .. } => {
-                        module.get(rail.endpoint, local, operation.remote, token)
-                    }
-                    Role::Putting(_) => module.put(rail.endpoint, local, operation.remote, token),
-                }
-            };
+            let started =
+                unsafe { endpoints.start(rail, transfer, UserId::PML.token(operation.piece)) };
             started.is_err()
         });
         operations.len() < before
@@ -326,8 +372,8 @@ impl Ob1 {
         piece: u32,
         landed: bool,
     ) {
-        let Piece { peer, rail, registration, role } = self.pieces.remove(piece as usize);
-        endpoints.module(rail).deregister(registration);
+        self.pieces[piece as usize].deregister(endpoints);
+        let Piece { peer, rail, role, .. } = self.pieces.remove(piece as usize);
         let peer = self.peers.outbox(peer);
         match role {
             Role::Putting(piece) => {
@@ -339,6 +385,9 @@ impl Ob1 {
                 lanes[lane].end_piece(len, landed, now);
                 let receive = &mut self.receives[key as usize];
                 receive.pieces -= 1;
+                if receive.pieces == 0 && receive.unclaimed.is_empty() {
+                    receive.deregister(endpoints);
+                }
                 if landed {
                     receive.missing -= len;
                     let protocol =

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ironrail_btl::Key;
+use ironrail_btl::{Key, Rail, Registration};
 use ironrail_rte::Rank;
 use smallvec::SmallVec;
 
@@ -31,6 +31,9 @@ pub(super) struct Receive {
     pub(super) method: Method,
     /// Whether the method has yet to be chosen.
     undecided: bool,
+    /// All that is to be got, on the lanes that keep registrations: pieces have no fixed bounds, and would each be
+    /// registered anew. `None` where that has failed.
+    pub(super) registrations: SmallVec<[(Rail, Option<Registration>); 1]>,
     /// Puts and gets that still hold a registration.
     pub(super) pieces: usize,
     /// Whether a rail's counters have it as a message.
@@ -68,6 +71,7 @@ impl Ob1 {
             unclaimed: wanted.clone(),
             method: Method::Copy,
             undecided: open.address != 0 && !wanted.is_empty(),
+            registrations: SmallVec::new(),
             pieces: 0,
             counted: false,
             batch: None,

@@ -13,7 +13,8 @@
 //! [Flow control](crate::base) cannot do this: it counts only what is in order, and its notices may
 //! take the rail that stands still. Every missing frame has left already, so the gap always closes.
 
-use ironrail_btl::{Frame, Kind, Transports};
+use ironrail_bml::Endpoints;
+use ironrail_btl::{Frame, Kind};
 use ironrail_rte::Rank;
 
 use super::outbox::send_header;
@@ -110,11 +111,11 @@ impl Ob1 {
     }
 
     /// Returns whether a frame left.
-    pub(super) fn send_gaps(&mut self, transports: &mut Transports, peer: Rank) -> bool {
+    pub(super) fn send_gaps(&mut self, endpoints: &mut Endpoints, peer: Rank) -> bool {
         let (mut happened, peer) = (false, &mut self.peers[peer]);
         let gap = peer.gaps.frame();
         for lane in peer.route.iter_mut().flat_map(|route| &mut route.lanes) {
-            if lane.gap_due && send_header(transports, lane.rail, gap).is_ok() {
+            if lane.gap_due && send_header(endpoints, lane.rail, gap).is_ok() {
                 (lane.gap_due, happened) = (false, true);
             }
         }

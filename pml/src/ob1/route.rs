@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use ironrail_bml::{Endpoint, Endpoints, Error};
-use ironrail_btl::{Busy, Flags, Mover, Rail, Transports};
+use ironrail_btl::{Busy, Flags, Mover, Rail, RegistrationCost, Transports};
 use ironrail_rte::Rank;
 
 use super::tuners::Tuners;
@@ -12,6 +12,9 @@ use crate::report::Counters;
 
 /// Where processors copy frames in and out, a message up to this long is not cut for overlap's sake.
 const LONGEST_UNCUT: usize = 12 << 10;
+
+/// Where each message would be registered anew at both ends, one up to this long is copied.
+const LONGEST_UNREGISTERED: usize = 256 << 10;
 
 /// The longest message that goes in one frame.
 pub(super) fn longest_uncut(mover: Option<Mover>, rail: Rail) -> usize {
@@ -35,6 +38,10 @@ pub(super) struct Lane {
     pub(super) rail: Rail,
     /// Whether no rail has a lower latency.
     pub(super) quickest: bool,
+    /// Whether it is up, or no rail is.
+    pub(super) is_usable: bool,
+    /// Whether its module keeps registrations, so that a buffer is best registered whole.
+    pub(super) keeps_registrations: bool,
     pub(super) counters: Counters,
     pub(super) gap_due: bool,
     pub(super) pieces_in_flight: usize,
@@ -80,6 +87,8 @@ pub(super) struct Route {
     pub(super) rndv_eager_limit: usize,
     /// The strictest alignment of the rails that put or get; `None` if there are none.
     pub(super) rdma_alignment: Option<usize>,
+    /// The longest message that is copied although a put or get could move it.
+    pub(super) longest_copied: usize,
     /// Who moves the bytes of a put or get, if there is only one rail.
     pub(super) mover: Option<Mover>,
     pub(super) tuners: Tuners,
@@ -103,6 +112,8 @@ impl Route {
         let lane = |rail| Lane {
             rail,
             quickest: false,
+            is_usable: true,
+            keeps_registrations: transports.registration_cost(rail) == RegistrationCost::Cached,
             counters: Counters::default(),
             gap_due: false,
             pieces_in_flight: 0,
@@ -117,6 +128,12 @@ impl Route {
             eager_limit: 0,
             rndv_eager_limit: 0,
             rdma_alignment: rdma.map(|rail| transports.properties(rail).buffer_alignment).max(),
+            longest_copied: match rails()
+                .all(|rail| transports.registration_cost(rail) == RegistrationCost::EachTime)
+            {
+                true => LONGEST_UNREGISTERED,
+                false => 0,
+            },
             mover: (rails().len() == 1).then(|| transports.mover(endpoint.primary_rail())),
             tuners: Tuners::default(),
             asks_for_fragments: 0,
@@ -129,8 +146,13 @@ impl Route {
 
     /// Takes over the endpoint's ranking of the rails.
     pub(super) fn follow(&mut self, endpoint: &Endpoint, transports: &Transports) {
+        let is_any_up = endpoint.rails().iter().any(|state| state.is_up);
         for (lane, state) in self.lanes.iter_mut().zip(endpoint.rails()) {
-            lane.quickest = state.is_quickest;
+            if !lane.is_usable && lane.pieces_in_flight == 0 {
+                // The last pieces may have waited for a failover.
+                lane.moved = Default::default();
+            }
+            (lane.quickest, lane.is_usable) = (state.is_quickest, state.is_up || !is_any_up);
         }
         let figures = transports.properties(endpoint.primary_rail());
         (self.primary, self.eager_limit, self.rndv_eager_limit) =

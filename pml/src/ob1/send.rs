@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use ironrail_bml::Endpoints;
-use ironrail_btl::{Access, Busy, Flags, Mover, Rail, Registration, Transports};
+use ironrail_btl::{Access, Busy, Flags, Mover, Rail, Registration};
 use ironrail_rte::Rank;
 use smallvec::SmallVec;
 
@@ -43,7 +43,7 @@ impl Outgoing {
 
 /// Sends a range of a buffer as one frame's payload.
 fn send_range<H: Header>(
-    transports: &mut Transports,
+    endpoints: &mut Endpoints,
     rail: Rail,
     header: H,
     buffer: &Buffer,
@@ -51,9 +51,9 @@ fn send_range<H: Header>(
 ) -> Result<(), Busy> {
     // SAFETY: the caller of `send` lent the buffer until the request completes.
     match unsafe { buffer.as_slice() } {
-        Some(bytes) => transports.try_send_bytes(rail, H::KIND, header.bytes(), &bytes[range]),
+        Some(bytes) => endpoints.am_send_bytes(rail, H::KIND, header.bytes(), &bytes[range]),
         // SAFETY: likewise.
-        None => transports.try_send(rail, H::KIND, header.bytes(), range.len(), |space| unsafe {
+        None => endpoints.am_send(rail, H::KIND, header.bytes(), range.len(), |space| unsafe {
             buffer.read(range.start, space);
         }),
     }
@@ -61,7 +61,7 @@ fn send_range<H: Header>(
 
 /// Sends as much of the keys, tail and head as one frame takes, and returns how much that is.
 fn send_unasked<H: Header>(
-    transports: &mut Transports,
+    endpoints: &mut Endpoints,
     rail: Rail,
     header: H,
     send: &Outgoing,
@@ -76,7 +76,7 @@ fn send_unasked<H: Header>(
     let keys_len = if position == 0 { open.keys_len() } else { 0 };
     let [tail, head] = open.locate(position + keys_len, len - keys_len);
     if head.len() == len {
-        return send_range(transports, rail, header, buffer, head).map(|()| len);
+        return send_range(endpoints, rail, header, buffer, head).map(|()| len);
     }
     let fill = |space: &mut [u8]| {
         let (keys, rest) = space.split_at_mut(keys_len);
@@ -90,7 +90,7 @@ fn send_unasked<H: Header>(
             buffer.read(head.start, head_space);
         }
     };
-    transports.try_send(rail, H::KIND, header.bytes(), len, fill).map(|()| len)
+    endpoints.am_send(rail, H::KIND, header.bytes(), len, fill).map(|()| len)
 }
 
 impl Ob1 {
@@ -153,8 +153,10 @@ impl Ob1 {
             Open { envelope, len: len as u64, send: key, fin: Open::FIN, ..Open::zeroed() };
         let mut registrations = SmallVec::new();
         // The sender cannot know the receiver's offset, so it sends enough of each end for any.
-        let edge =
-            route.shortest_rdma().filter(|&shortest| len >= shortest).map(|shortest| shortest / 2);
+        let edge = route
+            .shortest_rdma()
+            .filter(|&shortest| len >= shortest && len > route.longest_copied)
+            .map(|shortest| shortest / 2);
         let is_short = len <= route.eager_limit;
         match buffer.run().zip(edge) {
             _ if is_short && mode == Mode::Standard && is_withheld => open.fin = Open::WITHHELD,
@@ -221,7 +223,7 @@ impl Ob1 {
                 self.send_next_frame(base, endpoints, send)
                     .inspect_err(|Busy| self.copy_if_possible(base, send))
             } else if let Some(&(envelope, send)) = peer.cancels.front() {
-                self.send_cancel(endpoints.transports_mut(), to, envelope, send)
+                self.send_cancel(endpoints, to, envelope, send)
             } else if base.can_send(to)
                 && let Some(leaving) = base.next_send(to)
             {
@@ -261,18 +263,18 @@ impl Ob1 {
         let send = &mut self.sends[key as usize];
         let (open, buffer, peer) =
             (send.open, base.buffer(send.request), &mut self.peers[send.peer]);
-        let (eager, transports) = (peer.eager_header(open.envelope), endpoints.transports_mut());
+        let eager = peer.eager_header(open.envelope);
         let sequence = eager.sequence;
         let (mover, is_short) = (peer.route().mover, buffer.len() <= peer.route().eager_limit);
         let sent = peer.route_mut().on_quickest(|lane| {
             let (mut rail, is_first) = (lane.rail, send.position.is_none());
             rail.max_send_size = fragment_size(mover, rail, buffer.len());
             let sent = if !is_first {
-                send_unasked(transports, rail, More { sequence }, send, buffer)?
+                send_unasked(endpoints, rail, More { sequence }, send, buffer)?
             } else if open.wants_fin() || buffer.len() > rail.max_send_size {
-                send_unasked(transports, rail, Open { sequence, ..open }, send, buffer)?
+                send_unasked(endpoints, rail, Open { sequence, ..open }, send, buffer)?
             } else {
-                send_range(transports, rail, eager, buffer, 0..buffer.len())?;
+                send_range(endpoints, rail, eager, buffer, 0..buffer.len())?;
                 buffer.len()
             };
             let protocol = if is_short && open.middle().is_empty() {
@@ -301,7 +303,7 @@ impl Ob1 {
 
     fn send_cancel(
         &mut self,
-        transports: &mut Transports,
+        endpoints: &mut Endpoints,
         peer: Rank,
         envelope: Envelope,
         send: u32,
@@ -309,8 +311,8 @@ impl Ob1 {
         let peer = &mut self.peers[peer];
         let cancel = Cancel { sequence: peer.next_out(), envelope, send };
         peer.route_mut().on_quickest(|lane| {
-            send_header(transports, lane.rail, cancel)?;
-            transports.module(lane.rail).alert(lane.rail.endpoint);
+            send_header(endpoints, lane.rail, cancel)?;
+            endpoints.module(lane.rail).alert(lane.rail.endpoint);
             Ok(())
         })?;
         peer.cancels.pop_front();
@@ -351,8 +353,8 @@ impl Ob1 {
             );
             endpoints.transports_mut().note_exchange(lane.rail, takes_turns);
             let data = Data { receive: copy.receive.into(), offset: copy.offset };
-            if send_range(endpoints.transports_mut(), lane.rail, data, buffer, offset..offset + len)
-                .is_err()
+            if !lane.is_usable
+                || send_range(endpoints, lane.rail, data, buffer, offset..offset + len).is_err()
             {
                 busy_in_a_row += 1;
                 continue;

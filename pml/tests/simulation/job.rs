@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use ironrail_btl::Transports;
-use ironrail_btl::sim::{Faults, Network, Simulated};
+use ironrail_btl::sim::{Faults, Network};
+use ironrail_btl::{Btl, Transports};
 use ironrail_datatype::{Datatype, Primitive};
 use ironrail_mca::{Registry, Settings};
 use ironrail_pml::{Buffer, Config, Pml};
@@ -31,11 +31,11 @@ pub(crate) struct Job {
 
 impl Job {
     /// `module` makes a rank's module on a rail.
-    pub(crate) fn new(
+    pub(crate) fn new<M: Btl + 'static>(
         (size, rails): (u32, u8),
         seed: u64,
         (faults, settings): (Faults, Settings),
-        mut module: impl FnMut(&Network, Rank, u8) -> Simulated,
+        mut module: impl FnMut(&Network, Rank, u8) -> M,
     ) -> Self {
         let network = Network::new(seed, faults);
         let open = |rank| {

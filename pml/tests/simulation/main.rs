@@ -1,6 +1,7 @@
 //! Whole jobs in one thread, over a seeded network that misbehaves.
 
 mod budgets;
+mod failover;
 mod garbling;
 mod job;
 mod matching;

@@ -3,12 +3,15 @@
 //! It says `Busy` at random, delivers each link's frames late, carries out puts and gets late and
 //! in any order, and fails registrations. It panics at any access outside a live registration.
 
+mod recovering;
+
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::os::fd::BorrowedFd;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use ironrail_rte::Rank;
 
+pub use self::recovering::{Outage, Recovering};
 use crate::{
     Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Frame, Key, Kind, Link, Local,
     MAX_HEADER, Mover, Properties, Reach, Registration, Remote, Sink, Stage, Token,
@@ -50,6 +53,8 @@ struct NetworkState {
     random: fastrand::Rng,
     faults: Faults,
     stalled: Option<u8>,
+    outages: BTreeMap<u8, Outage>,
+    ends: recovering::Ends,
     /// The pairs of processes between which nothing passes, both ways round.
     cut: BTreeSet<(Rank, Rank)>,
     /// By destination, then by source.
@@ -95,6 +100,8 @@ impl Network {
             random: fastrand::Rng::with_seed(seed),
             faults,
             stalled: None,
+            outages: BTreeMap::new(),
+            ends: BTreeMap::new(),
             cut: BTreeSet::new(),
             frames: BTreeMap::new(),
             regions: BTreeMap::new(),
@@ -128,6 +135,13 @@ impl Network {
     /// Lets one rail, or none, take frames and deliver none, as in an outage.
     pub fn stall(&self, rail: Option<u8>) {
         self.state().stalled = rail;
+    }
+
+    /// Makes a rail of [recovering](Simulated::recovering) modules fail, or work again.
+    pub fn set_outage(&self, rail: u8, outage: Option<Outage>) {
+        let outages = &mut self.state().outages;
+        outages.remove(&rail);
+        outages.extend(outage.map(|outage| (rail, outage)));
     }
 
     /// Cuts every rail between two ranks of job 0. What is in flight is lost, and both ends report it.
@@ -225,6 +239,11 @@ impl Simulated {
             true => Some(Rank(process.0 << 8 >> 8)),
             false => self.other_jobs.get(&process).copied(),
         }
+    }
+
+    /// Makes it a module of job 0 that can fail over. It is not paced, and meets only [outages](Network::set_outage).
+    pub fn recovering(self) -> Recovering {
+        Recovering(self)
     }
 
     /// Slows the module down.
