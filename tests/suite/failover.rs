@@ -40,7 +40,6 @@ const TCP: Network = |text| {
         cut() {{ for end in 0 1; do on $end ip neighbour replace 10.0.$1.$((2 - end)) dev rail$1 lladdr 02:00:00:00:00:99; done; }}
         mend() {{ for end in 0 1; do on $end ip neighbour delete 10.0.$1.$((2 - end)) dev rail$1; done; }}
         carried() {{ on 0 awk "/rail$1/ {{ print \$10 }}" /proc/net/dev; }}
-        export -f cut mend carried
         {text}"#
     ))
 };
@@ -54,7 +53,7 @@ const VERBS: Network = |text| {
         cut() {{ printf 'qdisc add dev %s root netem loss 100%%\n' a$1 b$1 | tc -batch -; }}
         mend() {{ printf 'qdisc del dev %s root\n' a$1 b$1 | tc -force -batch -; }}
         carried() {{ cat /sys/class/net/a$1/statistics/tx_bytes; }}
-        export -f cut mend carried; export rails=x0,x1 SUITE_SLOW=1
+        export rails=x0,x1 SUITE_SLOW=1
         undo="mend 0 2>/dev/null; mend 1 2>/dev/null"
         {text}"#
     ))
@@ -125,8 +124,10 @@ fn a_rail_never_connects(network: Network) {
 
 fn no_path_is_left() {
     let options = "--mca btl_tcp_link_timeout 1 --mca btl_failover_timeout 2";
-    TCP(&format!(r#"job 2 "{options}" interlude 1 'bash -c "cut 0; cut 1"'"#))
-        .failed(3, &["lost its link", "no other path works"]);
+    let text = format!(
+        r#"job 2 "{options}" shuttle & until [ -e moved ]; do sleep 0.05; done; cut 0; cut 1; wait $!"#
+    );
+    TCP(&text).failed(3, &["lost its link", "no other path works"]);
 }
 
 /// Between two ranks of the guest, TCP is loopback.

@@ -120,7 +120,7 @@ fn read_only_memory_serves_a_get_until_it_is_deregistered() {
     get(&mut nodes[0].transports).unwrap();
     assert!(failure(&mut nodes[0], |_| {}).contains("not registered"));
     assert_eq!(nodes[0].record.completed, []);
-    assert!(!nodes[0].transports.has_work());
+    drive(&mut nodes[..1], |nodes| !nodes[0].transports.has_work());
     drop(nodes);
     assert_eq!(copy, TEXT);
 }
