@@ -8,7 +8,7 @@ use crate::trial::{Trial, trial};
 const THREE_HOSTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/three-hosts");
 
 /// Namespaces share the machine's RDMA devices, which would outrank TCP.
-fn on_three_hosts(text: &str) -> Finished {
+pub(crate) fn on_three_hosts(text: &str) -> Finished {
     script(&[THREE_HOSTS, "env", "IRONRAIL_MCA_btl=^verbs", "bash"], text)
 }
 

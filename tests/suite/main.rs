@@ -19,6 +19,7 @@ mod hosts;
 mod installation;
 mod job;
 mod life_cycle;
+mod link_check;
 mod one_sided;
 mod outages;
 mod outside;
@@ -65,6 +66,7 @@ fn main() -> ExitCode {
     trials.extend(outages::trials());
     trials.extend(floating_point::trials());
     trials.extend(life_cycle::trials());
+    trials.extend(link_check::trials());
     trials.extend(flow_control::trials());
     trials.extend(random_mix::trials());
     trials.extend(scaling::trials());

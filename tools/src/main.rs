@@ -26,7 +26,7 @@ enum Tool {
     Cc(Verbatim),
     /// List components, parameters and devices, and explain what a job would use
     Info(info::Options),
-    /// Time messages, collectives, overlap or one-sided gets
+    /// Time messages, collectives, overlap or one-sided gets, or check the links between hosts
     Bench(bench::Options),
     /// Print a script that makes a shell complete these commands
     Completions(completions::Options),

@@ -1,5 +1,6 @@
-//! `ironrail bench`: messages, collectives, overlap and one-sided gets.
+//! `ironrail bench`: messages, collectives, overlap, one-sided gets, and a check of the links.
 
+mod check;
 mod collectives;
 mod error;
 mod messages;
@@ -29,7 +30,8 @@ const LARGEST: usize = 1 << 30;
 const EXAMPLES: &str = "Examples:
   ironrail bench --mca btl self,tcp --svg tcp.svg     messages over TCP, with a plot
   ironrail run --host a,b ironrail bench              messages between two hosts
-  ironrail run -n 8 ironrail bench --collectives      collectives on eight ranks";
+  ironrail run -n 8 ironrail bench --collectives      collectives on eight ranks
+  ironrail run --hostfile all ironrail bench --check  find the bad links of a cluster";
 
 #[derive(Args)]
 #[command(args_override_self = true, after_help = EXAMPLES)]
@@ -51,6 +53,10 @@ pub(crate) struct Options {
     #[arg(long, group = "kind")]
     one_sided: bool,
 
+    /// Test the links between the hosts' ports instead, and name the bad ones
+    #[arg(long, group = "kind", conflicts_with_all = ["svg", "max_size"])]
+    check: bool,
+
     /// How to write the results
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
@@ -65,6 +71,9 @@ pub(crate) struct Options {
 
     #[command(flatten)]
     parameters: Parameters,
+
+    #[command(flatten)]
+    check_options: check::Options,
 }
 
 fn size(text: &str) -> std::result::Result<usize, &'static str> {
@@ -79,9 +88,11 @@ fn launch(options: &Options) -> Result<u8> {
     let progress = options.progress || io::stderr().is_terminal() && !shows_rows;
     let format = clap::ValueEnum::to_possible_value(&options.format).expect("no format is hidden");
     let mut arguments: Vec<OsString> =
-        ["bench", "--max-size", &options.max_size.to_string(), "--format", format.get_name()]
-            .map(Into::into)
-            .into();
+        ["bench", "--format", format.get_name()].map(Into::into).into();
+    match options.check {
+        true => arguments.extend(options.check_options.arguments().map(Into::into)),
+        false => arguments.push(format!("--max-size={}", options.max_size).into()),
+    }
     let flags = [
         (options.collectives, "--collectives"),
         (options.overlap, "--overlap"),
@@ -103,6 +114,9 @@ pub(crate) fn main(options: &Options) -> Result<u8> {
     }
     if !options.parameters.tune.is_empty() {
         return Err("under a launcher, give --tune to the launcher instead".into());
+    }
+    if options.check {
+        return check::main(options);
     }
     let set =
         |builder: ironrail::Builder, (name, value): &(String, String)| builder.set(name, value);

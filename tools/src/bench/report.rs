@@ -29,7 +29,7 @@ pub(super) struct Report {
 }
 
 /// A reader that has seen enough, like `head`, is no reason to fail.
-fn print(text: &str) -> Result<()> {
+pub(super) fn print(text: &str) -> Result<()> {
     match writeln!(io::stdout(), "{text}") {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(format!("cannot write the results: {error}").into())
