@@ -154,14 +154,10 @@ impl Runtime {
     ) -> Result<(CreationTree, Option<CommSpec>)> {
         let (Parent { group, remote, handler, session, .. }, tree) =
             (self.parent(comm)?, self.tree_of(comm)?);
-        let own = [colour.is_some().into(), colour.unwrap_or(0), key as u32];
-        let words = self.gather_broadcast(&tree, own.into(), |all| all)?;
+        let places = self.ranks_of_colour(&tree, colour, key)?;
         let part = |group: &Group, skip: u32| -> Group {
-            let rows = group.members().zip(&words.as_chunks::<3>().0[skip as usize..]);
-            let mut alike: Vec<_> =
-                rows.filter(|(_, theirs)| colour.is_some() && theirs[..2] == own[..2]).collect();
-            alike.sort_by_key(|(_, row)| row[2] as i32);
-            alike.into_iter().map(|(member, _)| member).collect()
+            let ranks = places.iter().filter_map(|place| place.checked_sub(skip));
+            ranks.filter(|&rank| rank < group.size()).map(|rank| group.member(rank)).collect()
         };
         let (group, remote) = match remote {
             None => (part(&group, 0), None),

@@ -8,6 +8,7 @@ mod constructors;
 mod exchange;
 mod intercomm;
 mod messages;
+mod split;
 mod topology;
 mod tree;
 

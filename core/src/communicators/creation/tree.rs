@@ -11,6 +11,8 @@ use crate::names::Names;
 /// One rank's place in a creation.
 pub(super) struct CreationTree {
     pub(super) key: CreationKey,
+    /// This rank's, in the row of the leading group and then the other.
+    pub(super) place: u32,
     /// `None` at the leader.
     pub(super) above: Option<Rank>,
     /// Each heads a run of the tree's ranks, and the runs follow this rank in order.
@@ -40,6 +42,7 @@ impl CreationTree {
         let size = first.size() + second.size();
         Self {
             key,
+            place,
             above: (place > 0).then(|| member(place & (place - 1))),
             below: children.take_while(|&child| child < size).map(member).collect(),
             parent: None,
