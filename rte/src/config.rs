@@ -16,6 +16,7 @@ pub struct Config {
     pmix_priority: Option<i64>,
     single_priority: Option<i64>,
     pmix_library: String,
+    pmix_collects: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -43,6 +44,12 @@ impl Config {
             .level(4)
             .help("The PMIx library to load, by name or path")
             .get();
+        let pmix_collects = registry
+            .scope("rte", "pmix")
+            .flag("collect", false)
+            .level(4)
+            .help("Whether start-up brings every rank's address to every host, as it always does before PMIx 4")
+            .get();
         let mut priority = |component, default| {
             let priority = registry.priority("rte", component, default);
             priority.filter(|_| filter.allows(component))
@@ -52,6 +59,7 @@ impl Config {
             pmix_priority: priority("pmix", 40),
             single_priority: priority("single", 10),
             pmix_library,
+            pmix_collects,
         }
     }
 
@@ -76,7 +84,7 @@ impl Config {
         let rte: Arc<dyn Rte> =
             match by_priority(candidates.into_iter().flatten()).ok_or(Error::NoComponent)? {
                 Component::Pmi1 => Arc::new(Pmi1::from_environment()?),
-                Component::Pmix => Arc::new(Pmix::connect(&self.pmix_library)?),
+                Component::Pmix => Arc::new(Pmix::connect(&self.pmix_library, self.pmix_collects)?),
                 Component::Single => local::single(),
             };
         crash::install(rte.rank());

@@ -76,7 +76,8 @@ pub trait Rte: Send + Sync {
     /// Waits until every rank has called this.
     fn fence(&self) -> Result<(), Error>;
 
-    /// What `peer` put under `key` before the last fence, or [`Error::Missing`].
+    /// What `peer` put under `key` before the last fence, or [`Error::Missing`]. A launcher may take long to
+    /// say that a key is missing.
     fn get(&self, peer: Rank, key: &str) -> Result<Vec<u8>, Error>;
 
     /// Says that this rank is ending in good order. It does not wait for the others.
@@ -87,6 +88,11 @@ pub trait Rte: Send + Sync {
 
     /// Whether the ranks on this machine outnumber its usable CPUs, so that none should spin.
     fn crowded(&self) -> bool;
+
+    /// This rank's number among the job's ranks on its host, and their count, if the launcher says.
+    fn place_on_host(&self) -> Option<(u32, u32)> {
+        None
+    }
 
     /// The launcher, if it may ask what this rank is waiting for.
     fn inquirer(&self) -> Option<&dyn Inquirer> {

@@ -10,6 +10,10 @@ pub const RANK: &str = "PMI_RANK";
 pub const SIZE: &str = "PMI_SIZE";
 /// Set by our launcher: 1 if ranks outnumber the machine's usable CPUs, else 0.
 pub const CROWDED: &str = "IRONRAIL_CROWDED";
+/// Set by our launcher, as by Hydra: a rank's number among those of its host.
+pub const LOCAL_RANK: &str = "MPI_LOCALRANKID";
+/// Likewise, the count of those ranks.
+pub const LOCAL_SIZE: &str = "MPI_LOCALNRANKS";
 /// Set by our launcher: `FD:INODE` of the socket, which tells it from a later descriptor that has
 /// the same number.
 pub const SOCKET: &str = "IRONRAIL_PMI_SOCKET";

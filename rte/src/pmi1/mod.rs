@@ -49,6 +49,12 @@ pub(crate) struct Pmi1 {
     has_extensions: bool,
 }
 
+/// The count of the job's ranks on this host, or under Slurm the average of its hosts.
+fn local_size(size: u32) -> u32 {
+    let nodes = number("SLURM_STEP_NUM_NODES").unwrap_or(1).max(1);
+    number(wire::LOCAL_SIZE).unwrap_or(size.div_ceil(nodes))
+}
+
 impl Pmi1 {
     pub(crate) fn from_environment() -> Result<Self, Error> {
         let (rank, size) = match (number(wire::RANK), number(wire::SIZE)) {
@@ -60,10 +66,7 @@ impl Pmi1 {
         };
         let crowded = match number(wire::CROWDED) {
             Some(flag) => flag != 0,
-            None => {
-                let nodes = number("SLURM_STEP_NUM_NODES").unwrap_or(1).max(1);
-                machine::crowded_by(number("MPI_LOCALNRANKS").unwrap_or(size.div_ceil(nodes)))
-            }
+            None => machine::crowded_by(local_size(size)),
         };
         Self::greet(socket::inherit()?, Rank(rank), size, crowded).inspect(Self::notify_of_crash)
     }
@@ -159,6 +162,12 @@ impl Rte for Pmi1 {
 
     fn program(&self) -> Option<u32> {
         field(&self.link.call("cmd=get_appnum", "appnum").ok()?, "appnum")?.parse().ok()
+    }
+
+    fn place_on_host(&self) -> Option<(u32, u32)> {
+        let rank = number(wire::LOCAL_RANK).or_else(|| number("SLURM_LOCALID"));
+        let rank = rank.filter(|&rank| rank < self.size)?;
+        Some((rank, local_size(self.size).max(rank + 1)))
     }
 
     fn inquirer(&self) -> Option<&dyn Inquirer> {

@@ -10,6 +10,8 @@ pub(super) const TIMEOUT: c_int = -24;
 /// As a rank: the job as a whole.
 pub(super) const WHOLE_JOB: u32 = u32::MAX - 1;
 const BOOL: u16 = 1;
+const INT: u16 = 6;
+const UINT16: u16 = 13;
 const UINT32: u16 = 14;
 const BYTE_OBJECT: u16 = 27;
 const GLOBAL: u8 = 3;
@@ -32,6 +34,8 @@ struct Value {
 #[repr(C)]
 union Data {
     flag: bool,
+    int: c_int,
+    short: u16,
     number: u32,
     bytes: Bytes,
     largest: [usize; 3],
@@ -53,11 +57,15 @@ struct Info {
 }
 
 impl Info {
-    fn flag(name: &str) -> Self {
+    fn new(name: &str, kind: u16, set: impl FnOnce(&mut Data)) -> Self {
         let (mut key, mut data) = ([0; 512], Data { largest: [0; 3] });
         key[..name.len()].copy_from_slice(name.as_bytes());
-        data.flag = true;
-        Self { key, flags: 0, value: Value { kind: BOOL, data } }
+        set(&mut data);
+        Self { key, flags: 0, value: Value { kind, data } }
+    }
+
+    fn flag(name: &str, value: bool) -> Self {
+        Self::new(name, BOOL, |data| data.flag = value)
     }
 }
 
@@ -87,6 +95,7 @@ pub(super) struct Client {
     abort: unsafe extern "C" fn(c_int, *const c_char, *const Process, usize) -> c_int,
     finalize: unsafe extern "C" fn(*const Info, usize) -> c_int,
     describe: unsafe extern "C" fn(c_int) -> *const c_char,
+    version: unsafe extern "C" fn() -> *const c_char,
 }
 
 fn check(status: c_int) -> Result<(), c_int> {
@@ -127,6 +136,7 @@ impl Client {
                 abort: function(library, c"PMIx_Abort")?,
                 finalize: function(library, c"PMIx_Finalize")?,
                 describe: function(library, c"PMIx_Error_string")?,
+                version: function(library, c"PMIx_Get_version")?,
             };
             match (client.init)(&mut client.own, ptr::null(), 0) {
                 0 => Ok(client),
@@ -159,6 +169,13 @@ impl Client {
         unsafe { CStr::from_ptr((self.describe)(status)) }.to_string_lossy().into()
     }
 
+    /// The first number in a text such as `OpenPMIx 4.2.2`.
+    pub(super) fn major_version(&self) -> Option<u32> {
+        // SAFETY: the function returns a static C string.
+        let text = unsafe { CStr::from_ptr((self.version)()) }.to_string_lossy();
+        text.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok())
+    }
+
     pub(super) fn put(&self, key: &CStr, bytes: &[u8]) -> Result<(), c_int> {
         let bytes = Bytes { start: bytes.as_ptr(), length: bytes.len() };
         let mut value = Value { kind: BYTE_OBJECT, data: Data { bytes } };
@@ -166,9 +183,10 @@ impl Client {
         check(unsafe { (self.put)(GLOBAL, key.as_ptr(), &mut value) })
     }
 
-    /// Waits for all ranks, and brings what they have put to this host.
-    pub(super) fn fence(&self) -> Result<(), c_int> {
-        let (all, collect) = (Process { rank: WHOLE_JOB, ..self.own }, Info::flag("pmix.collect"));
+    /// Waits for all ranks. If it `collects`, it brings all that they have put to this host.
+    pub(super) fn fence(&self, collects: bool) -> Result<(), c_int> {
+        let all = Process { rank: WHOLE_JOB, ..self.own };
+        let collect = Info::flag("pmix.collect", collects);
         self.commit()?;
         // SAFETY: each array has the one element that is claimed.
         check(unsafe { (self.fence)(&all, 1, &collect, 1) })
@@ -183,12 +201,17 @@ impl Client {
 
     /// Does not wait for a key that has not been put.
     pub(super) fn get(&self, rank: u32, key: &CStr) -> Result<Found, c_int> {
-        self.get_with(rank, key, &[Info::flag("pmix.immediate")])
+        self.get_with(rank, key, &[Info::flag("pmix.immediate", true)])
     }
 
     /// Has the server fetch the key from its rank's host, once that rank has committed.
     pub(super) fn fetch(&self, rank: u32, key: &CStr) -> Result<Found, c_int> {
         self.get_with(rank, key, &[])
+    }
+
+    /// The same, waiting no longer than so many seconds.
+    pub(super) fn fetch_within(&self, rank: u32, key: &CStr, limit: c_int) -> Result<Found, c_int> {
+        self.get_with(rank, key, &[Info::new("pmix.timeout", INT, |data| data.int = limit)])
     }
 
     fn get_with(&self, rank: u32, key: &CStr, options: &[Info]) -> Result<Found, c_int> {
@@ -201,6 +224,7 @@ impl Client {
             check((self.get)(&owner, key.as_ptr(), first, options.len(), &mut value))?;
             let Value { kind, data } = value.as_ref().ok_or(NOT_FOUND)?;
             let found = match *kind {
+                UINT16 => Found::Number(data.short.into()),
                 UINT32 => Found::Number(data.number),
                 BYTE_OBJECT if !data.bytes.start.is_null() => {
                     let bytes = slice::from_raw_parts(data.bytes.start, data.bytes.length).to_vec();

@@ -1,4 +1,6 @@
 //! The `pmix` component, for Open MPI's `mpiexec` and `srun --mpi=pmix`.
+//!
+//! Fences carry no data. A get has the server fetch the key from its owner's host, which PMIx calls a direct modex.
 
 mod library;
 
@@ -17,11 +19,17 @@ pub(crate) const NAMESPACE: &str = "PMIX_NAMESPACE";
 const MARK: u8 = 1;
 /// The time between two looks for a peer's key.
 const PAUSE: Duration = Duration::from_millis(10);
+/// How many seconds another host has to deliver a key.
+const FETCH_LIMIT: c_int = 300;
+/// An older server never fetches a rank's keys twice, so it misses those that were put after the first time.
+const FIRST_VERSION_TO_REFETCH: u32 = 4;
 
 pub(crate) struct Pmix {
     client: Client,
     size: u32,
     crowded: bool,
+    /// Whether each fence brings all keys to every host.
+    collects: bool,
     /// How often this rank has joined again. The server keeps the old keys, so this is part of each.
     returns: AtomicU32,
     /// How many fences have been made of keys.
@@ -36,7 +44,7 @@ fn number(client: &Client, rank: u32, key: &CStr) -> Option<u32> {
 }
 
 impl Pmix {
-    pub(crate) fn connect(library: &str) -> Result<Self, Error> {
+    pub(crate) fn connect(library: &str, collects: bool) -> Result<Self, Error> {
         let client = Client::connect(library).map_err(|why| {
             Error::Environment(format!(
                 "the launcher speaks PMIx, but {why}; set rte_pmix_library to the launcher's libpmix.so.2"
@@ -48,6 +56,7 @@ impl Pmix {
             size.ok_or_else(|| Error::Environment("PMIx gives no size for the job".into()))?;
         let neighbours = number(&client, WHOLE_JOB, c"pmix.local.size").unwrap_or(size);
         Ok(Self {
+            collects: collects || client.major_version() < Some(FIRST_VERSION_TO_REFETCH),
             client,
             size,
             crowded: machine::crowded_by(neighbours),
@@ -108,18 +117,22 @@ impl Rte for Pmix {
 
     fn fence(&self) -> Result<(), Error> {
         if self.has_returned() {
-            let key = format!("fence.{}", self.fences.fetch_add(1, Relaxed));
-            return self.meet_by_key(&key, (0..self.size).map(Rank));
+            // Each step doubles the number of lower ranks that are known to have come.
+            let (fence, size) = (self.fences.fetch_add(1, Relaxed), self.size);
+            return (0..size.next_power_of_two().ilog2()).try_for_each(|step| {
+                let peer = Rank((self.client.rank() + size - (1 << step)) % size);
+                self.meet_by_key(&format!("fence.{fence}.{step}"), [peer].into_iter())
+            });
         }
-        self.client.fence().map_err(|status| self.failure("PMIx_Fence", status))
+        self.client.fence(self.collects).map_err(|status| self.failure("PMIx_Fence", status))
     }
 
     fn get(&self, peer: Rank, key: &str) -> Result<Vec<u8>, Error> {
-        let value = self.value(self.client.get(peer.0, &self.full_key(key)))?;
-        let value = match value {
-            None if self.has_returned() => self.try_get(peer, key)?,
-            value => value,
-        };
+        let full_key = self.full_key(key);
+        let value = self.value(match self.collects && !self.has_returned() {
+            true => self.client.get(peer.0, &full_key),
+            false => self.client.fetch_within(peer.0, &full_key, FETCH_LIMIT),
+        })?;
         value.ok_or_else(|| Error::Missing { peer, key: key.into() })
     }
 
@@ -163,6 +176,11 @@ impl Rte for Pmix {
 
     fn crowded(&self) -> bool {
         self.crowded
+    }
+
+    fn place_on_host(&self) -> Option<(u32, u32)> {
+        let rank = number(&self.client, self.client.rank(), c"pmix.lrank")?;
+        Some((rank, number(&self.client, WHOLE_JOB, c"pmix.local.size")?.max(rank + 1)))
     }
 
     fn job(&self) -> crate::JobId {

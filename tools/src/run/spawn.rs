@@ -191,6 +191,8 @@ impl<'a> Spawner<'a> {
             .envs(&executable.variables)
             .env(wire::CROWDED, u8::from(self.crowded).to_string())
             .env(wire::RANK, local_rank.rank.to_string())
+            .env(wire::LOCAL_RANK, index.to_string())
+            .env(wire::LOCAL_SIZE, self.plan.local_ranks.len().to_string())
             .env(wire::FD, number.to_string())
             .env(wire::SOCKET, format!("{number}:{inode}"))
             .stdin(input)
