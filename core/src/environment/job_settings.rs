@@ -6,7 +6,6 @@ use ironrail_rte::{Rank, Rte};
 use crate::{Error, Result};
 
 const CHOICE: &str = "pml";
-const CHECKS_TYPES: &str = "checks-types";
 
 #[derive(Clone)]
 pub(crate) struct JobSettings {
@@ -18,9 +17,6 @@ pub(crate) struct JobSettings {
 impl JobSettings {
     /// Publish them last: a peer that finds a rank's settings takes it to be reachable.
     pub(crate) fn publish(&self, rte: &dyn Rte, is_early: bool) -> Result<()> {
-        if self.checks_types {
-            rte.put(CHECKS_TYPES, b"yes").map_err(Error::other)?;
-        }
         if is_early || rte.rank() == Rank(0) {
             rte.put(CHOICE, self.choice.as_bytes()).map_err(Error::other)?;
         }
@@ -69,10 +65,9 @@ impl JobSettings {
         Ok(())
     }
 
-    /// Fails if this rank checks types and another does not. Call it after a fence.
-    pub(crate) fn agree_on_types(&self, rte: &dyn Rte) -> Result<()> {
-        let mut peers = if self.checks_types { 0..rte.size() } else { 0..0 };
-        match peers.find(|&peer| rte.get(Rank(peer), CHECKS_TYPES).is_err()) {
+    /// Fails if this rank checks types, and there is one that is `unchecked`.
+    pub(crate) fn agree_on_types(&self, rte: &dyn Rte, unchecked: Option<Rank>) -> Result<()> {
+        match unchecked.filter(|_| self.checks_types) {
             None => Ok(()),
             Some(other) => Err(Error::other(format_args!(
                 "rank {} has mpi_check_types, but rank {other} has not, or is not a Rust program",

@@ -1,8 +1,8 @@
 //! Finds out how the job is spread over machines, before any transport is opened.
 //!
-//! Launchers' own maps may be missing or wrong, so ranks publish where they are. Rank 0 reads them
-//! all and publishes the result, which keeps the job's total of lookups linear in its size. Until all
-//! ranks have met, a rank with a session looks up the members of its communicators itself.
+//! Launchers' own maps may be missing or wrong, so ranks publish where they are. They are
+//! [gathered](super::locality_tree) when all ranks meet. Until then, a rank with a session looks up the members of
+//! its communicators itself.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -11,11 +11,9 @@ use ironrail_btl::Spread;
 use ironrail_rte::{Error, Rank, Rte};
 
 use super::launcher::look_up;
+use super::locality_tree::{self, LOCALITY};
+use super::placement::Placement;
 use crate::Result;
-
-const LOCALITY: &str = "locality";
-const NODE_MAP: &str = "node-map";
-const SPREADS: [Spread; 3] = [Spread::Anywhere, Spread::OneHost, Spread::SharedMemory];
 
 /// Which ranks can share memory.
 pub(crate) struct NodeMap {
@@ -65,7 +63,7 @@ impl NodeMap {
             return first.0 + nodes[(rank.0 - first.0) as usize];
         }
         if let Some(map) = self.gathered.get_or_init(|| None) {
-            return map.of(rank);
+            return map.of(rank.0);
         }
         let mut known = self.looked_up.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&node) = known.by_rank.get(&rank) {
@@ -74,88 +72,54 @@ impl NodeMap {
         // A communicator's members have published theirs, so this fails only if the launcher has gone.
         let locality = match rank == self.rte.rank() {
             true => self.locality.clone(),
-            false => look_up(&*self.rte, rank, LOCALITY).unwrap_or_default(),
+            false => {
+                let published = look_up(&*self.rte, rank, LOCALITY).unwrap_or_default();
+                published.split_last().map_or(Vec::new(), |(_, locality)| locality.into())
+            }
         };
         let node = known.node(rank, locality);
         known.by_rank.insert(rank, node);
         node
     }
 
-    /// How many lower ranks are on this rank's node. Call it once the map has been gathered.
-    pub(crate) fn local_rank(&self) -> u32 {
-        let (rank, Some(Some(map))) = (self.rte.rank(), self.gathered.get()) else {
-            return self.rte.rank().0;
-        };
-        (0..rank.0).filter(|&other| map.of(Rank(other)) == map.of(rank)).count() as u32
-    }
-
     pub(crate) fn add_job(&self, first: Rank, nodes: Vec<u32>) {
         self.other_jobs.lock().unwrap_or_else(PoisonError::into_inner).insert(first, nodes);
     }
 
-    pub(crate) fn publish(&self) -> Result<(), Error> {
-        self.rte.put(LOCALITY, &self.locality)
+    pub(crate) fn publish(&self, checks_types: bool) -> Result<(), Error> {
+        self.rte.put(LOCALITY, &[&self.locality[..], &[checks_types.into()]].concat())
     }
 
     /// All ranks call this, once they have published.
-    pub(crate) fn gather(&self, fence: impl Fn() -> Result<(), Error>) -> Result<Spread, Error> {
-        let rte = &*self.rte;
-        fence()?;
-        if rte.rank() == Rank(0) {
-            rte.put(NODE_MAP, bytemuck::cast_slice(&gather_localities(rte, &self.locality)?))?;
-        }
-        fence()?;
-        let published = rte.get(Rank(0), NODE_MAP)?;
-        let words: Vec<_> =
-            published.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word)).collect();
-        match words.as_chunks().0 {
-            [[spread @ 0..3, period @ 1..=u32::MAX], runs @ ..] if matches!(runs, [[0, _], ..]) => {
-                self.gathered
-                    .get_or_init(|| Some(Placement { period: *period, runs: runs.to_vec() }));
-                Ok(SPREADS[*spread as usize])
+    pub(crate) fn gather(&self, fence: impl Fn() -> Result<(), Error>) -> Result<Gathered, Error> {
+        let summary = locality_tree::gather(&*self.rte, fence)?;
+        let (Rank(rank), size) = (self.rte.rank(), self.rte.size());
+        let placement = summary.placement.named_by_first_ranks();
+        let [local_rank, local_size] = match summary.spread {
+            Spread::Anywhere => {
+                [rank, size].map(|ranks| placement.count(placement.of(rank), ranks))
             }
-            _ => Err(Error::Other("rank 0 published a garbled map of the job".into())),
-        }
+            _ => [rank, size],
+        };
+        self.gathered.get_or_init(|| Some(placement));
+        Ok(Gathered {
+            spread: summary.spread,
+            local_rank,
+            local_size,
+            unchecked: summary.unchecked,
+        })
     }
 }
 
-/// The node of every rank. Ranks placed in blocks, in turn, or in turns of blocks take one
-/// entry for each node.
-struct Placement {
-    /// The placement repeats after this many ranks.
-    period: u32,
-    /// The first rank of each run of ranks on one node, and that node.
-    runs: Vec<[u32; 2]>,
-}
-
-impl Placement {
-    fn new(nodes: &[u32]) -> Self {
-        let repeats = |&period: &usize| nodes[period..] == nodes[..nodes.len() - period];
-        // A placement can begin again only where it comes back to the first node.
-        let returns =
-            (1..nodes.len()).filter(|&at| nodes[at] == nodes[0] && nodes[at - 1] != nodes[0]);
-        let period = returns.take(8).find(repeats).unwrap_or(nodes.len());
-        let starts = (0..period).filter(|&rank| rank == 0 || nodes[rank] != nodes[rank - 1]);
-        let runs = starts.map(|rank| [rank as u32, nodes[rank]]).collect();
-        Self { period: period as u32, runs }
-    }
-
-    fn of(&self, rank: Rank) -> u32 {
-        let rank = rank.0 % self.period;
-        self.runs[self.runs.partition_point(|run| run[0] <= rank) - 1][1]
-    }
-}
-
-fn gather_localities(rte: &dyn Rte, own: &[u8]) -> Result<Vec<u32>, Error> {
-    let (mut spread, mut known, mut nodes) =
-        (Spread::SharedMemory, LookedUp::default(), Vec::new());
-    for rank in 0..rte.size() {
-        let locality = rte.get(Rank(rank), LOCALITY)?;
-        spread = spread.min(Spread::between(own, &locality));
-        nodes.push(known.node(Rank(rank), locality));
-    }
-    let Placement { period, runs } = Placement::new(&nodes);
-    Ok([&[spread as u32, period], runs.as_flattened()].concat())
+/// What a rank learns when the whole job meets.
+#[derive(Clone, Copy)]
+pub(crate) struct Gathered {
+    pub(crate) spread: Spread,
+    /// Its number among the ranks of its host, and their count.
+    pub(crate) local_rank: u32,
+    pub(crate) local_size: u32,
+    /// The first rank without `mpi_check_types`.
+    pub(crate) unchecked: Option<Rank>,
 }
 
 /// For a rank that is about to refuse its settings. Rank 0 probably has the same ones, and then ends the
@@ -163,27 +127,5 @@ fn gather_localities(rte: &dyn Rte, own: &[u8]) -> Result<Vec<u32>, Error> {
 pub(crate) fn defer_error_to_rank_0(rte: &dyn Rte) {
     if rte.rank() != Rank(0) {
         let _ = rte.put(LOCALITY, b"none").and_then(|()| rte.fence());
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn regular_placements_take_an_entry_for_each_node() {
-        type Place = fn(u32) -> u32;
-        let placements: [(Place, usize); 5] = [
-            (|_| 0, 1),
-            (|rank| rank / 100, 10),
-            (|rank| rank % 7, 7),
-            (|rank| rank / 4 % 6, 6),
-            (|rank| u32::from(rank == 1 || rank == 3 || rank == 999), 6),
-        ];
-        for (place, entries) in placements {
-            let nodes = Placement::new(&(0..1000).map(place).collect::<Vec<_>>());
-            assert!((0..1000).all(|rank| nodes.of(Rank(rank)) == place(rank)));
-            assert_eq!(nodes.runs.len(), entries);
-        }
     }
 }

@@ -4,7 +4,7 @@
 //! them for its first communicator, in one of two ways.
 //!
 //! ```text
-//! with the whole job:  put locality | fence | node map | fence | open what the job needs, put address | fence
+//! with the whole job:  put locality | fence | node map, with fences | open what the job needs, put address | fence
 //! early:               put locality, open everything, put address; wait for the members' to appear
 //! ```
 //!
@@ -25,6 +25,7 @@ use ironrail_rte::Rank;
 
 use super::job_settings::JobSettings;
 use super::launcher::{ADDRESS, address_of, quietly};
+use super::node_map::Gathered;
 use super::startup_state::{Progress, Startup};
 use crate::communicators::table::CommTable;
 use crate::engine::background::Background;
@@ -58,13 +59,13 @@ impl Runtime {
         let fence =
             || if is_needed { self.while_polling(call, || rte.fence())? } else { rte.fence() };
         self.put_locality()?;
-        let settings =
-            self.open_transports(Some(self.startup.nodes.gather(fence).map_err(Error::other)?))?;
+        let gathered = self.startup.nodes.gather(fence).map_err(Error::other)?;
+        let settings = self.open_transports(Some(gathered))?;
         fence().map_err(Error::other)?;
         settings
             .agree_on_pml(rte, fence)
             .inspect_err(|_| self.shared.with(|engine| engine.worker.pml.close_fabric()))?;
-        settings.agree_on_types(rte)?;
+        settings.agree_on_types(rte, gathered.unchecked)?;
         if rte.rank() == Rank(0) {
             self.note_if_only_tcp();
         }
@@ -130,19 +131,26 @@ impl Runtime {
             progress.is_outside = false;
         }
         if !std::mem::replace(&mut progress.has_put_locality, true) {
-            self.startup.nodes.publish().map_err(Error::other)?;
+            self.startup.nodes.publish(self.startup.config.check_types).map_err(Error::other)?;
         }
         Ok(())
     }
 
     /// Opens them unless they are open: for a job that has been gathered, or else for any job.
-    fn open_transports(&self, gathered: Option<Spread>) -> Result<JobSettings> {
+    fn open_transports(&self, gathered: Option<Gathered>) -> Result<JobSettings> {
         let mut progress = self.startup.progress();
         if let Some(settings) = &progress.settings {
             return Ok(settings.clone());
         }
         let (Startup { config, registry, .. }, rte) = (&self.startup, &*self.rte);
-        let (rank, size, spread) = (rte.rank(), rte.size(), gathered.unwrap_or(Spread::Anywhere));
+        let (rank, size) = (rte.rank(), rte.size());
+        let spread = gathered.map_or(Spread::Anywhere, |job| job.spread);
+        // Before the job has met, only the launcher can say which ranks share this host.
+        let (local_rank, local_size) = match gathered {
+            Some(job) => (job.local_rank, job.local_size),
+            None => rte.place_on_host().unwrap_or((rank.0, size)),
+        };
+        debug_assert!(local_rank < local_size);
         // The parameters may name a provider that cannot leave this host.
         let selection =
             Selection::new(&config.pml, rank, size, spread).or_else(|error| match gathered {
@@ -152,9 +160,7 @@ impl Runtime {
         let settings = JobSettings::new(&selection, config.check_types);
         let share = CommTable::new(config, rank, size, selection.description().contexts)?.share;
         let mut btl = config.btl.clone();
-        if gathered == Some(Spread::Anywhere) {
-            btl.set_local_rank(self.startup.nodes.local_rank());
-        }
+        btl.set_local_rank(local_rank);
         let mut transports = Transports::open_for(&btl, rank, spread).map_err(Error::other)?;
         selection.advertise(&mut transports);
         if rank == Rank(0) {
