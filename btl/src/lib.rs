@@ -82,3 +82,5 @@ pub use shortcut::Shortcut;
 pub use signals::with_signals_blocked;
 pub use sm::{Distance, StreamingCopy, kernel_copy_is_slow, may_attach, streaming_copy};
 pub use transports::{Rail, Transports};
+#[doc(hidden)]
+pub use verbs::nearness::distance as numa_distance;

@@ -35,7 +35,7 @@ mod eager_rdma;
 mod failure;
 mod handshake;
 mod interface;
-mod nearness;
+pub(crate) mod nearness;
 mod open;
 mod partition;
 mod peer;
