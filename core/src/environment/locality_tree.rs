@@ -164,3 +164,38 @@ pub(super) fn gather(
         block = Block::around(rte.rank().0, block.level + 1, rte.size());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The last rank is alone in its block, and differs from the others.
+    #[test]
+    fn every_rank_gets_the_map_at_any_depth() {
+        type Host = fn(u32) -> u32;
+        let jobs: [(u32, Host, Spread); 4] = [
+            (1, |_| 0, Spread::SharedMemory),
+            (257, |_| 0, Spread::SharedMemory),
+            (257, |rank| rank / 256, Spread::Anywhere),
+            (2049, |rank| rank * rank % 701, Spread::Anywhere),
+        ];
+        for (size, host, spread) in jobs {
+            let run = move |rte: &dyn Rte| {
+                let Rank(rank) = rte.rank();
+                let mut locality = host(rank).to_le_bytes().repeat(9);
+                locality.push((rank + 1 < size).into());
+                rte.put(LOCALITY, &locality).unwrap();
+                let summary = gather(rte, || rte.fence()).unwrap();
+                assert_eq!((summary.spread, summary.unchecked), (spread, Some(Rank(size - 1))));
+                let first = (0..size).find(|&other| host(other) == host(rank));
+                assert_eq!(Some(summary.placement.named_by_first_ranks().of(rank)), first);
+            };
+            // A rank that fails drops its link, which ends the others' fences.
+            std::thread::scope(|threads| {
+                for rte in ironrail_rte::in_process(size) {
+                    threads.spawn(move || run(&*rte));
+                }
+            });
+        }
+    }
+}
