@@ -38,6 +38,9 @@ pub struct Job {
     pub id: ironrail_rte::JobId,
     /// This rank.
     pub rank: Rank,
+    /// Its number among the job's ranks on its host, or in the job if the layer has
+    /// [not been told](crate::Config::set_local_rank).
+    pub local_rank: u32,
     /// The number of ranks.
     pub size: u32,
     /// How they are spread over hosts. `None` if their addresses have been exchanged already, so that

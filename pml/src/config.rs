@@ -17,6 +17,7 @@ pub struct Config {
     pub(crate) eager_budget: usize,
     pub(crate) unexpected_budget: usize,
     pub(crate) job: JobId,
+    pub(crate) local_rank: Option<u32>,
 }
 
 #[derive(Clone)]
@@ -79,7 +80,13 @@ impl Config {
             eager_budget,
             unexpected_budget,
             job: JobId(0),
+            local_rank: None,
         }
+    }
+
+    /// Gives this rank's number among the job's ranks on its host, which take the host's adapters in turn.
+    pub fn set_local_rank(&mut self, number: u32) {
+        self.local_rank = Some(number);
     }
 
     /// Names the job, which some fabrics keep apart from others by a key.

@@ -55,6 +55,7 @@ impl Selection {
         let job = Job {
             id: config.job,
             rank,
+            local_rank: config.local_rank.unwrap_or(rank.0),
             size,
             spread,
             is_only_choice: config.candidates.len() == 1,

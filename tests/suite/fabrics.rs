@@ -6,6 +6,7 @@ use crate::hosts::{self, on_two_hosts};
 use crate::job::Job;
 use crate::protocols::{self, busy_receiver};
 use crate::report::Report;
+use crate::requirement::Requirement;
 use crate::transport::{Transport, named};
 use crate::trial::{Trial, trial, trial_on};
 
@@ -194,6 +195,42 @@ fn job_keys() {
     assert!(second[0] != first[0] && second[1] == "1", "{second:?}");
 }
 
+/// The guest's four devices are on two subnets. Then they are given packages, and one subnet a higher speed.
+fn ranks_share_the_best_domains() {
+    let text = r#"PATH=$PATH:/usr/sbin:/sbin
+        export IRONRAIL_MCA_pml_cm_provider='verbs;ofi_rxm' IRONRAIL_MCA_btl=self,sm
+        mpiexec -n 2 "$programs/interlude" 1 'rdma resource show cm_id' | awk '/LISTEN/ { print $2 }' | sort | xargs
+        nodes=/sys/devices/system/node class=/sys/class/infiniband
+        for real in $(realpath $class/*); do
+            copy=devices/${real##*/}; mkdir -p $copy/{device,ports/1}
+            ln -s $real/node_{type,guid} $copy; ln -s $real/ports/1/{gids,gid_attrs,pkeys,state} $copy/ports/1
+            case $copy in *_a?) echo 0;; *) echo 1;; esac >$copy/device/numa_node
+            case $copy in *0) echo 25 Gb/sec;; *) echo 100 Gb/sec;; esac >$copy/ports/1/rate
+        done
+        mkdir -p nodes/node{0/cpu1,1/cpu0}; echo 10 32 >nodes/node0/distance; echo 32 10 >nodes/node1/distance
+        mount -n --bind devices $class; mount -n --bind nodes $nodes
+        taskset -c 0 ironrail info --explain"#;
+    let job = script(&["unshare", "--mount", "bash"], text);
+    let spread = ["rxe_a0/1 rxe_b0/1\n", "rxe_a1/1 rxe_b1/1\n"].map(|it| job.out.starts_with(it));
+    assert!(job.status == Some(0) && spread.contains(&true), "{job:?}");
+    for part in [
+        "provider verbs;ofi_rxm, domain rxe_b1,",
+        "not domain rxe_a1 (100000 Mb/s, NUMA distance 32): another is nearer",
+        "not domain rxe_b0 (25000 Mb/s, NUMA distance 10): another is faster",
+    ] {
+        assert!(job.out.contains(part), "{part}: {job:?}");
+    }
+}
+
+/// Each host has two interfaces on separate subnets, and all ranks must take the same one.
+fn ranks_keep_to_one_network() {
+    on_two_hosts(
+        r#"mpiexec -n 4 --mca btl self --mca pml_cm_provider 'tcp;ofi_rxm' on rank "$programs/sendrecv"
+        on 0 ip -json -stats link | jq 'map(select(.ifname != "lo" and .stats64.tx.bytes > 20000)) | length'"#,
+    )
+    .printed("1\n");
+}
+
 pub(crate) fn trials() -> Vec<Trial> {
     type Case = (&'static str, fn(&'static Transport));
     let cases: [Case; 7] = [
@@ -210,6 +247,10 @@ pub(crate) fn trials() -> Vec<Trial> {
     ];
     let mut trials = vec![
         trial("fabrics::job_keys", job_keys),
+        trial("fabrics::ranks_share_the_best_domains", ranks_share_the_best_domains)
+            .needs_device()
+            .requires(Requirement::Guest),
+        hosts::trial("fabrics::ranks_keep_to_one_network", ranks_keep_to_one_network),
         // A rank that is killed would leave the `shm` provider's file behind.
         trial("cm_tcp::endings", || failures::endings(named("cm_tcp"))),
         trial("cm_tcp::eager_limit", || protocols::eager_limit(named("cm_tcp"))),

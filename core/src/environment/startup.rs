@@ -151,10 +151,12 @@ impl Runtime {
             None => rte.place_on_host().unwrap_or((rank.0, size)),
         };
         debug_assert!(local_rank < local_size);
+        let mut pml = config.pml.clone();
+        pml.set_local_rank(local_rank);
         // The parameters may name a provider that cannot leave this host.
         let selection =
-            Selection::new(&config.pml, rank, size, spread).or_else(|error| match gathered {
-                None => Selection::new(&config.pml, rank, size, Spread::OneHost),
+            Selection::new(&pml, rank, size, spread).or_else(|error| match gathered {
+                None => Selection::new(&pml, rank, size, Spread::OneHost),
                 Some(_) => Err(error),
             })?;
         let settings = JobSettings::new(&selection, config.check_types);

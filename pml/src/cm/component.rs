@@ -44,6 +44,13 @@ pub(crate) struct CmComponent {
     link_timeout: Duration,
 }
 
+/// Whether libibverbs knows that registered memory survives a fork, as it does from Linux 5.13 and rdma-core 35.
+fn is_fork_safe() -> bool {
+    let query = ironrail_sys::Library::load().ok().and_then(|verbs| verbs.ibv_is_fork_initialized);
+    // SAFETY: the call takes no arguments, and only reads a setting.
+    query.is_some_and(|query| unsafe { query() } != ironrail_sys::IBV_FORK_DISABLED)
+}
+
 impl Limits {
     pub(super) fn is_over_tcp(&self) -> bool {
         self.provider
@@ -84,7 +91,7 @@ impl Fabric {
         let Self { limits, tags, eager_limit, .. } = self;
         let Limits { provider, domain, tag_bits, version: (major, minor), .. } = limits;
         let variable = limits.known().and_then(|known| known.rendezvous.variable);
-        let facts = vec![
+        let mut facts = vec![
             format!("provider {provider}, domain {domain}, libfabric {major}.{minor}"),
             match tags.room() {
                 Some((_, end)) => format!("{tag_bits} tag bits: it matches tags below {end}"),
@@ -98,6 +105,7 @@ impl Fabric {
                 None => "it has no threshold for btl_eager_limit to set".into(),
             },
         ];
+        facts.splice(1..1, self.endpoint.reasons.iter().cloned());
         let bits = tags.room().map_or(0, |_| *tag_bits);
         Description {
             settings: format!("over {provider} ({bits} tag bits, eager limit {eager_limit})"),
@@ -164,7 +172,10 @@ impl Component for CmComponent {
         };
         self.provider =
             name("provider", "The libfabric provider, such as psm2 or shm; naming one forces cm");
-        self.domain = name("domain", "The provider's adapter or interface; empty for its first");
+        self.domain = name(
+            "domain",
+            "The provider's adapter or interface; empty for the fastest and nearest",
+        );
     }
 
     fn is_forced(&self) -> bool {
@@ -193,6 +204,12 @@ impl Component for CmComponent {
         suggest("IPATH_NO_BACKTRACE", "1");
         // Or psm2 aborts when a peer has not answered in 5 s.
         suggest("FI_PSM2_CONN_TIMEOUT", "120");
+        // Or efa aborts the process when it forks. Where that is safe anyway, the setting only costs huge pages.
+        if candidates.iter().flatten().any(|name| name.eq_ignore_ascii_case("efa"))
+            && !is_fork_safe()
+        {
+            suggest("FI_EFA_FORK_SAFE", "1");
+        }
         // `ofi_rxm` sizes its completion queue for 1024 peers otherwise, which is more than some devices allow.
         if job.size < 1024 {
             suggest("FI_UNIVERSE_SIZE", &job.size.max(16).to_string());
@@ -217,7 +234,8 @@ impl Component for CmComponent {
         let mut causes = Vec::new();
         let (domain, spans_hosts) = (self.domain.as_deref(), spread == Spread::Anywhere);
         for provider in candidates {
-            match Fabric::open(self, Wanted { provider, domain, size: job.size, spans_hosts }) {
+            let Job { size, local_rank, .. } = job;
+            match Fabric::open(self, Wanted { provider, domain, size, local_rank, spans_hosts }) {
                 Ok(mut fabric) => {
                     let variable =
                         fabric.limits.known().and_then(|known| known.rendezvous.variable);

@@ -2,18 +2,21 @@
 
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::net::IpAddr;
 use std::ptr::{NonNull, null, null_mut};
 
 use ironrail_btl::valgrind;
 use ironrail_sys::fabric::*;
 use slab::Slab;
 
+use super::domains::{self, Domain, LOOPBACK};
+
 /// The interface that the bindings describe.
 const VERSION: u32 = FI_MAJOR_VERSION << 16 | FI_MINOR_VERSION;
 /// Completions read at once.
 const BATCH: usize = 16;
-/// The loopback interface, as the providers over IP name it.
-const LOOPBACK: &str = "lo";
+/// `FI_SOCKADDR`, `FI_SOCKADDR_IN` and `FI_SOCKADDR_IN6`.
+const SOCKET_FORMATS: [u32; 3] = [1, 2, 3];
 
 /// What an endpoint is for.
 #[derive(Clone, Copy)]
@@ -21,6 +24,7 @@ pub(super) struct Wanted<'a> {
     pub(super) provider: Option<&'a str>,
     pub(super) domain: Option<&'a str>,
     pub(super) size: u32,
+    pub(super) local_rank: u32,
     pub(super) spans_hosts: bool,
 }
 
@@ -119,6 +123,22 @@ unsafe fn text(string: *const c_char) -> String {
     unsafe { CStr::from_ptr(string) }.to_string_lossy().into_owned()
 }
 
+/// The IP address of an entry, if it has one.
+///
+/// # Safety
+/// The entry is from `fi_getinfo`.
+unsafe fn ip_address(entry: &fi_info) -> Option<IpAddr> {
+    let is_socket = SOCKET_FORMATS.contains(&entry.addr_format);
+    let start = NonNull::new(entry.src_addr.cast::<u8>()).filter(|_| is_socket)?;
+    // SAFETY: the address has this length.
+    let bytes = unsafe { std::slice::from_raw_parts(start.as_ptr(), entry.src_addrlen) };
+    match c_int::from(u16::from_ne_bytes(*bytes.first_chunk()?)) {
+        libc::AF_INET => Some((*bytes.get(4..)?.first_chunk::<4>()?).into()),
+        libc::AF_INET6 => Some((*bytes.get(8..)?.first_chunk::<16>()?).into()),
+        _ => None,
+    }
+}
+
 impl Info {
     /// The providers of reliable, ordered, tagged messages that need no memory to be registered.
     fn find(Wanted { provider, spans_hosts, .. }: Wanted) -> Result<Self, String> {
@@ -166,8 +186,9 @@ impl Info {
         }
     }
 
-    /// One entry of the list. The domain is no hint, because some providers ignore that hint.
-    fn choose(&self, Wanted { domain, spans_hosts, .. }: Wanted) -> Result<Self, String> {
+    /// One entry of the list, and the reasons. The domain is no hint, because some providers ignore that hint.
+    fn choose(&self, wanted: Wanted) -> Result<(Self, Vec<String>), String> {
+        let Wanted { domain, spans_hosts, local_rank, .. } = wanted;
         // SAFETY: the list is alive, and `fi_getinfo` fills in every attribute.
         let mut entries: Vec<_> = unsafe {
             let names = |entry: &fi_info| {
@@ -178,14 +199,25 @@ impl Info {
         };
         // `ofi_rxm` claims to reach other hosts even from there.
         entries.retain(|(_, (_, name))| !spans_hosts || name != LOOPBACK);
-        let chosen = match domain {
-            Some(domain) => entries.iter().find(|(_, (_, name))| name == domain),
-            // A job on one host listens no further than it must.
-            None => entries.first().map(|first| {
-                let (_, (provider, _)) = first;
-                let looped = (provider.clone(), LOOPBACK.to_owned());
-                entries.iter().find(|(_, names)| *names == looped).unwrap_or(first)
-            }),
+        let mut reasons = Vec::new();
+        let chosen = match (domain, entries.first()) {
+            (None, Some((_, (provider, _)))) => {
+                let mut seen = BTreeSet::new();
+                let own = entries.iter().filter(|(_, names)| names.0 == *provider);
+                let own: Vec<_> = own.filter(|(_, names)| seen.insert(&names.1)).collect();
+                // SAFETY: the list is alive, and `fi_getinfo` fills in every attribute.
+                let rate = |(entry, (_, name)): &&(&fi_info, (String, String))| unsafe {
+                    Domain::new(name.clone(), text((*entry.fabric_attr).name), ip_address(entry))
+                };
+                // A job on one host listens no further than it must.
+                own.iter().copied().find(|(_, names)| names.1 == LOOPBACK).or_else(|| {
+                    let index;
+                    (index, reasons) =
+                        domains::choose(&Vec::from_iter(own.iter().map(rate)), local_rank);
+                    Some(own[index])
+                })
+            }
+            _ => entries.iter().find(|(_, (_, name))| Some(&name[..]) == domain),
         };
         let Some(&(entry, _)) = chosen else {
             let offered: BTreeSet<_> = entries.iter().map(|(_, (_, name))| &name[..]).collect();
@@ -198,7 +230,7 @@ impl Info {
         };
         // SAFETY: the entry is alive. Its copy has no successor.
         let copy = NonNull::new(unsafe { (self.0.fi_dupinfo)(entry) });
-        Ok(Self(self.0, copy.ok_or("out of memory")?))
+        Ok((Self(self.0, copy.ok_or("out of memory")?), reasons))
     }
 
     fn limits(&self) -> Limits {
@@ -227,6 +259,8 @@ pub(super) struct Endpoint<P> {
     addresses: *mut fid_av,
     completions: *mut fid_cq,
     info: Info,
+    /// Why each of the provider's domains was taken or not, if there was a choice.
+    pub(super) reasons: Vec<String>,
     operations: Slab<Operation<P>>,
     /// By the operation's key. They are raw because the provider writes to them.
     contexts: Vec<*mut Context>,
@@ -240,12 +274,14 @@ unsafe impl<P: Send> Send for Endpoint<P> {}
 impl<P> Endpoint<P> {
     /// Loads libfabric and opens its best match.
     pub(super) fn open(wanted: Wanted) -> Result<Self, String> {
+        let (info, reasons) = Info::find(wanted)?.choose(wanted)?;
         let mut this = Self {
             objects: Vec::new(),
             endpoint: null_mut(),
             addresses: null_mut(),
             completions: null_mut(),
-            info: Info::find(wanted)?.choose(wanted)?,
+            info,
+            reasons,
             operations: Slab::new(),
             contexts: Vec::new(),
             to_cancel: Vec::new(),

@@ -17,6 +17,7 @@
 //! flow control is the [base](crate::base)'s.
 
 mod component;
+mod domains;
 mod endpoint;
 mod environment;
 mod links;

@@ -45,7 +45,9 @@ impl Tags {
     /// The layout for a provider's `bits` and a job of `size`.
     pub(super) fn new(bits: u32, size: u32) -> Self {
         // Room for the flag, and for a few partitioned transfers for each peer and tag.
-        let source = (size.ilog2() + 5).min(bits / 3);
+        let roomy = (size.ilog2() + 5).min(bits / 3);
+        // Every rank must fit, with its flag, and below the value that stands for one that does not.
+        let source = roomy.max((size.ilog2() + 2).min(bits / 2));
         let context = (bits - 1 - source) / 2;
         let tag = bits - 1 - source - context;
         Self {
@@ -111,6 +113,16 @@ impl Tags {
 mod tests {
     use super::*;
     use crate::{Context, Tag};
+
+    #[test]
+    fn every_rank_of_a_large_job_fits_in_48_bits() {
+        for size in [2, 32_767, 32_768, 100_000, 1 << 20] {
+            let tags = Tags::new(48, size);
+            let last = Envelope::new(Context(100), size - 1, Tag(1000));
+            assert!(tags.pattern(last.pattern(0)).is_some(), "{size}");
+        }
+        assert_eq!(Tags::new(48, 100_000).room(), Some((16_383, 16_384)));
+    }
 
     #[test]
     fn the_provider_matches_exactly_what_a_pattern_does() {
