@@ -90,18 +90,21 @@ impl Port {
             .set(&format!("btl_{component}_flags"), "send,put,get");
         let mut config = Config::resolve(&mut Registry::new(settings));
         config.never_coalesce();
-        let mut transports = Transports::open(&config, id)?;
+        let transports = Transports::open(&config, id)?;
         if !transports.modules().any(|module| module.label() == of.label()) {
             let reasons = transports.passed_over().filter(|(label, _)| *label == of.label());
             return Err(reasons.map(|(_, why)| why).collect::<String>().into());
         }
+        Self::new(transports, of.label())
+    }
+
+    pub(super) fn new(mut transports: Transports, label: String) -> Result<Option<Self>> {
         let Some(&module) = transports.rails_to_identical_host().first() else { return Ok(None) };
         let region = vec![0u8; REGION].leak().as_mut_ptr();
         let access = Access::LOCAL_WRITE | Access::REMOTE_READ | Access::REMOTE_WRITE;
         // SAFETY: the memory is never freed.
         let registration = unsafe { transports.module(module).register(region, REGION, access) }?;
-        let (label, inbox) = (of.label(), Inbox::default());
-        Ok(Some(Self { label, transports, inbox, module, region, registration }))
+        Ok(Some(Self { label, transports, inbox: Inbox::default(), module, region, registration }))
     }
 
     pub(super) fn address(&mut self) -> PortAddress {

@@ -165,3 +165,53 @@ impl Probe<'_> {
         Ok(bytes)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use ironrail_btl::sim::{Faults, Network};
+    use ironrail_btl::{Properties, Transports};
+    use ironrail_rte::Rank;
+
+    use super::*;
+
+    /// Tests a simulated link whose other end calls `spoil` on each payload that it echoes.
+    fn probe(spoil: fn(&mut [u8])) -> Outcome<Figures> {
+        let network = Network::new(0, Faults::default());
+        let open = move |id| {
+            let (mut transports, mut properties) = (Transports::new(id), Properties::new("sim"));
+            properties.flags = Flags::all();
+            transports.add(network.module(id, 0, properties)).unwrap();
+            Port::new(transports, "sim".into()).unwrap().unwrap()
+        };
+        let wait = Duration::from_secs(60);
+        let mut far = open(Rank(1));
+        let (peer, (tell, told)) = (far.address(), std::sync::mpsc::channel());
+        let tester = thread::spawn(move || {
+            let port = &mut open(Rank(0));
+            tell.send(port.address()).unwrap();
+            let rail = port.connect(&peer).unwrap();
+            Probe { port, rail, peer: &peer, wait }.run()
+        });
+        let rail = far.connect(&told.recv().unwrap()).unwrap();
+        poll_until(std::slice::from_mut(&mut far), wait, |ports| {
+            while let Some((.., mut payload)) = ports[0].inbox.frames.pop_front() {
+                spoil(&mut payload);
+                ports[0].transports.try_send_bytes(rail, ECHO, &[], &payload).unwrap();
+            }
+            tester.is_finished().then_some(())
+        });
+        tester.join().unwrap()
+    }
+
+    #[test]
+    fn one_changed_bit_is_found() {
+        probe(|_| {}).unwrap();
+        let cause = probe(|payload| payload.iter_mut().skip(3999).for_each(|byte| *byte ^= 1));
+        assert_eq!(
+            cause.unwrap_err(),
+            "corrupt data: a frame of 4000 bytes came back changed at byte 3999"
+        );
+    }
+}

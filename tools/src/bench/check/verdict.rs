@@ -159,6 +159,7 @@ impl<'a> Verdict<'a> {
         let linked: BTreeSet<End> = self.links.iter().flat_map(|link| link.ends).collect();
         let mut usual = grouped(linked.iter().map(|&end| (self.label(end), ())));
         usual.retain(|_, hosts| 2 * hosts.len() > self.hosts.len());
+        let is_one_host = self.hosts.iter().all(|host| host.locality == self.hosts[0].locality);
         let (mut faults, mut notes) = (Vec::new(), Vec::new());
         for (at, host) in self.hosts.iter().enumerate() {
             let own: Vec<_> =
@@ -173,7 +174,10 @@ impl<'a> Verdict<'a> {
             faults.extend(host.errors.iter().map(|error| (error.clone(), at)));
             for (label, _) in host.ports.iter().filter(|port| !own.contains(&&*port.0)) {
                 let is_fault = component(label) == "verbs" || is_missed(label);
-                let text = format!("{label} leads nowhere: no port of a peer is on its network");
+                let text = match is_fault || !is_one_host {
+                    true => format!("{label} leads nowhere: no port of a peer is on its network"),
+                    false => format!("{label} is not tested: all ranks are on one host"),
+                };
                 if is_fault { &mut faults } else { &mut notes }.push((text, at));
             }
             for &label in usual.keys().filter(|label| is_missed(label) && !has(label)) {
