@@ -87,3 +87,5 @@ pub use signals::with_signals_blocked;
 pub use sm::{Distance, StreamingCopy, kernel_copy_is_slow, may_attach, streaming_copy};
 pub use spares::Path;
 pub use transports::{Rail, Transports};
+#[doc(hidden)]
+pub use verbs::nearness::distance as numa_distance;
