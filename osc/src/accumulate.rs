@@ -2,7 +2,8 @@
 //!
 //! Every update of a rank's memory holds that rank's guard word, whoever makes it and by whatever
 //! way. An origin that can take the guard and reach the memory unaided does the update itself,
-//! within the call. Otherwise the target does, in the order of the requests.
+//! within the call. Otherwise the target does, in the order of the requests. The exception is
+//! a word that has been [claimed](crate::claims) for an adapter, which needs no guard.
 
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -11,7 +12,8 @@ use ironrail_bml::Endpoints;
 use ironrail_datatype::{Buffer, Kernel, Op, copy_small};
 use smallvec::{SmallVec, smallvec};
 
-use crate::control::{DROP_GUARD, GUARD, TAKE_GUARD};
+use crate::claims::WORD;
+use crate::control::{DROP_GUARD, GUARD};
 use crate::transfer::{Action, Space, Transfer};
 use crate::{Driver, Error, Location, Operation, Osc, Result, Window};
 
@@ -100,7 +102,9 @@ impl Osc {
         let Some(state) = self.windows.find(window).filter(|state| !state.uses_adapters) else {
             return false;
         };
-        let Some(block) = state.targets[rank as usize].control else { return false };
+        let Some(block) = state.targets.get(rank).and_then(|target| target.control) else {
+            return false;
+        };
         let (operand_len, guard) = (update.operand_len(len), block.word(GUARD));
         let is_apart =
             |one: *const u8, other: *mut u8, reach| one.addr().abs_diff(other.addr()) >= reach;
@@ -158,11 +162,11 @@ impl Window {
             let state = osc.windows.get(self)?;
             let shift = state.target(at.rank)?.shift;
             if shift.is_some() || state.uses_adapters || state.module.is_some() {
-                return Ok(Some((shift, true)));
+                return Ok(Some((shift, true, state.uses_adapters && state.module.is_none())));
             }
-            Ok(state.path(endpoints, at.rank)?.map(|path| (shift, path.attaches)))
+            Ok(state.path(endpoints, at.rank)?.map(|path| (shift, path.attaches, false)))
         };
-        let (shift, is_unaided) =
+        let (shift, is_unaided, has_claims) =
             driver.wait(|osc, endpoints| find_way(osc, endpoints).transpose())?;
         if !is_unaided {
             let action = Action::Update(update, fetched.is_some());
@@ -172,7 +176,30 @@ impl Window {
             return unsafe { transfer.start(driver) };
         }
 
-        self.update_until(driver, at.rank, GUARD, TAKE_GUARD, |old| old == 0)?;
+        let mut needs_guard = true;
+        if has_claims {
+            let start = there.run().map(|start| start as u64);
+            let word = start.filter(|&start| start as usize % WORD + len <= WORD);
+            if let Some(word) = word.map(|start| start - start % WORD as u64) {
+                let packed = &mut [0; 2 * WORD][..operands.len()];
+                // SAFETY: the caller vouches for the buffer.
+                unsafe { operands.read(0, packed) };
+                let atomic = (len == WORD).then(|| update.as_atomic(packed)).flatten();
+                if atomic.is_some() {
+                    self.claim(driver, at.rank, word)?;
+                }
+                needs_guard = !self.with_target(driver, at.rank, |it| Ok(it.is_claimed(word)))?;
+                if let Some(atomic) = atomic.filter(|_| !needs_guard) {
+                    // SAFETY: the caller's promise is passed on.
+                    return unsafe { self.start_atomic(driver, (at.rank, word), atomic, fetched) }
+                        .map(Some);
+                }
+            }
+            self.await_atomics(driver, at.rank);
+        }
+        if needs_guard {
+            self.take_guard(driver, at.rank)?;
+        }
         let step = CHUNK.next_multiple_of(update.element_len(len));
         let updated = (0..len).step_by(step).try_for_each(|start| {
             let range = start..len.min(start + step);
@@ -180,25 +207,38 @@ impl Window {
                 operands.slice(update.operand_len(range.start)..update.operand_len(range.end));
             let (fetched, there) =
                 (fetched.as_ref().map(|all| all.slice(range.clone())), there.slice(range));
-            // SAFETY: the caller vouches for its buffers, and we hold the guard of `there`.
+            // SAFETY: the caller vouches for its buffers, and we hold the guard if `there` needs it.
             unsafe {
-                self.update_chunk(driver, (at.rank, there, shift), update, &operands, fetched)
+                self.update_chunk(
+                    driver,
+                    (at.rank, there, shift),
+                    (update, has_claims),
+                    &operands,
+                    fetched,
+                )
             }
         });
-        self.update_unwatched(driver, at.rank, GUARD, DROP_GUARD).and(updated).map(|()| None)
+        if needs_guard {
+            self.update_unwatched(driver, at.rank, GUARD, DROP_GUARD)?;
+        }
+        updated.map(|()| None)
     }
 
     /// # Safety
-    /// The buffers are alive, `there` is in the window, and the caller holds its guard.
+    /// The buffers are alive, `there` is in the window, and the caller holds its guard, unless it is claimed.
     unsafe fn update_chunk(
         self,
         driver: &impl Driver,
         (rank, there, shift): (u32, Buffer, Option<usize>),
-        update: Update,
+        (update, has_claims): (Update, bool),
         operands: &Buffer,
         fetched: Option<Buffer>,
     ) -> Result<()> {
         let len = there.len();
+        let words = match has_claims {
+            true => self.with_target(driver, rank, |target| Ok(target.claimed_words(&there)))?,
+            false => Vec::new(),
+        };
         let mapped = shift.and_then(|shift| there.shifted(shift).run());
         // The origin's buffer may lie in the window, or be the one for the old values.
         let overlaps = |base: *mut u8| {
@@ -216,6 +256,12 @@ impl Window {
                     &packed
                 }
             };
+            if !words.is_empty() {
+                let old =
+                    self.update_with_claims(driver, (rank, &there, &words), update, operands)?;
+                fetched.inspect(|fetched| fetched.write(0, &old));
+                return Ok(());
+            }
             if let Some(base) = mapped {
                 if let Some(fetched) = fetched {
                     fetched.copy_from(&Buffer::bytes(base, len));

@@ -1,7 +1,7 @@
 //! The block of the library's own memory that each rank has for each window.
 //!
 //! ```text
-//! | lock: asked, released | epochs: asked, released, gate | guard | version, abandoned, sleepers | directory | journal |
+//! | lock, group | epochs, gate, open groups, closer | guard | version, abandoned, sleepers | claims | directory | journal |
 //! ```
 //!
 //! An adapter's atomics are not atomic against a processor's. So in one window either every rank
@@ -27,22 +27,32 @@ pub(crate) struct Tickets {
 
 /// The lock on the owner's part of the window.
 pub(crate) const LOCK: Tickets = Tickets { asked: Word(0), released: Word(8) };
+/// At the first rank of a [group](crate::lock_groups): whether it is open, and its exclusive locks.
+pub(crate) const GROUP: Word = Word(16);
 /// At rank 0 only: keeps exclusive locks and `lock_all` apart.
 pub(crate) const EPOCHS: Tickets = Tickets { asked: Word(128), released: Word(136) };
 /// At rank 0 only: keeps `lock_all` apart from the exclusive locks that took no ticket there.
 pub(crate) const GATE: Word = Word(144);
-/// 1 while an accumulate is working on the owner's memory.
+/// At rank 0 only: a bit for each group that may be open.
+pub(crate) const OPEN_GROUPS: Word = Word(152);
+/// At rank 0 only: 1 while a `lock_all` is closing them.
+pub(crate) const CLOSER: Word = Word(160);
+/// 1 while an accumulate is working on the owner's memory, plus [`ONE_CLAIM`] for each claim.
 pub(crate) const GUARD: Word = Word(256);
+pub(crate) const ONE_CLAIM: u64 = 2;
 /// How often the owner has changed its [table](crate::table) of attached regions.
 pub(crate) const VERSION: Word = Word(384);
 /// How often an origin has stopped waiting for the owner to [answer a get](crate::polled_get).
 pub(crate) const ABANDONED: Word = Word(392);
 /// A bit for the ranks, modulo 64, that may be [asleep](crate::sleepers) until another word changes.
 pub(crate) const SLEEPERS: Word = Word(400);
+/// The addresses of the [claimed](crate::claims) words.
+pub(crate) const CLAIMS: u64 = 512;
+pub(crate) const MOST_CLAIMS: usize = 64;
 /// Only in a dynamic window: where the table's chunks lie, and a ring of its latest changes.
-pub(crate) const DIRECTORY: u64 = 512;
+pub(crate) const DIRECTORY: u64 = CLAIMS + 8 * MOST_CLAIMS as u64;
 pub(crate) const JOURNAL: u64 = DIRECTORY + (CHUNKS * size_of::<Entry>()) as u64;
-pub(crate) const JOURNAL_LEN: u64 = 2048;
+pub(crate) const JOURNAL_LEN: u64 = 1024;
 
 pub(crate) const TAKE_GUARD: Atomic = Atomic::CompareSwap { expected: 0, new: 1 };
 pub(crate) const DROP_GUARD: Atomic = Atomic::FetchAdd(u64::MAX);

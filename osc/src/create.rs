@@ -2,24 +2,25 @@
 //!
 //! ```text
 //! allgather: sizes and components        the first rank of each node makes the node's memory
-//! allgather: the ticket of that memory   each maps it, and registers its own part with one port
-//! allgather: window addresses            if every port is an adapter:
-//!     allgather: the transports' addresses, then whether each reaches every port
+//! allgather: the ticket of that memory   each maps it, and registers its own part with its ports
+//! allgather: window addresses            each checks that its adapter reaches its own port and a neighbour's
+//! allreduce: whether all do
 //! ```
 //!
 //! A rank that fails says so in the next round, so all ranks return the same error.
 
 use bytemuck::{Pod, Zeroable};
-use ironrail_bml::{Endpoint, Endpoints};
-use ironrail_btl::{Access, Flags, Mover, Rail, Registration};
+use ironrail_btl::{Access, Flags};
 use ironrail_rte::Rank;
 
 use crate::control::{self, Block};
-use crate::gather::{Gather, allgather};
+use crate::gather::{ByGathering, Collectives, Gathered, Rounds};
 use crate::node_memory::Ticket;
+use crate::ports::Ports;
 use crate::regions::Region;
 use crate::selection::{Choice, Preference, Selection};
-use crate::state::{NO_PORT, Target, WindowAddress, WindowState};
+use crate::state::WindowState;
+use crate::targets::{Targets, WindowAddress};
 use crate::{Driver, Error, Result, Window};
 
 const PAGE: u64 = 4096;
@@ -63,12 +64,29 @@ pub struct Shape {
     members: Vec<Member>,
     memory: Memory,
     unit: usize,
+    accumulates_by_word: bool,
 }
 
 impl Shape {
     /// For the member numbered `rank`, whose displacements count in `unit` bytes.
     pub fn new(rank: u32, members: Vec<Member>, memory: Memory, unit: usize) -> Self {
-        Self { rank, members, memory, unit }
+        Self { rank, members, memory, unit, accumulates_by_word: false }
+    }
+
+    /// Has adapters update all of this rank's memory word by word. That suits accumulates of single words at
+    /// many places, and slows long ones.
+    pub fn accumulating_by_word(self, accumulates_by_word: bool) -> Self {
+        Self { accumulates_by_word, ..self }
+    }
+
+    /// A member whose memory is not mapped here, on another node if there is one. Where nodes have blocks of
+    /// ranks, each member is the neighbour of one other.
+    fn neighbour(&self, is_local: impl Fn(usize) -> bool) -> Option<u32> {
+        let (size, node) = (self.members.len(), self.members[self.rank as usize].node);
+        let first = self.rank as usize + self.members.iter().filter(|it| it.node == node).count();
+        let unmapped = || (first..first + size).map(|rank| rank % size).filter(|&it| !is_local(it));
+        let found = unmapped().find(|&rank| self.members[rank].node != node).or(unmapped().next());
+        found.map(|rank| rank as u32)
     }
 }
 
@@ -89,44 +107,27 @@ ironrail_datatype::pin_layout!(WindowParams, size = 32, { len: 0, control_len: 8
 
 /// Where each rank of this node has its control block and its data in the node's memory.
 struct NodeLayout {
-    places: Vec<Option<(usize, usize)>>,
+    /// The rank, and the two offsets.
+    places: Vec<(usize, usize, usize)>,
     len: usize,
 }
 
 impl NodeLayout {
-    fn new(all_params: &[WindowParams], is_local: impl Fn(usize) -> bool) -> Self {
+    fn new(all_params: &Gathered<WindowParams>, is_local: impl Fn(usize) -> bool) -> Self {
         let locals = || all_params.iter().enumerate().filter(|&(rank, _)| is_local(rank));
         let alignment = if all_params.iter().all(|params| params.apart != 0) { PAGE } else { 1 };
         let mut control = 0;
         let mut data =
             locals().map(|(_, params)| params.control_len).sum::<u64>().next_multiple_of(PAGE);
-        let mut places = vec![None; all_params.len()];
+        let mut places = Vec::new();
         for (rank, params) in locals() {
-            places[rank] = Some((control as usize, data as usize));
+            places.push((rank, control as usize, data as usize));
             control += params.control_len;
             // No machine has memory for a length that saturates.
             data = data.saturating_add(params.len).min(1 << 62).next_multiple_of(alignment);
         }
         Self { places, len: data as usize }
     }
-}
-
-/// Registers memory with a rank's port. Peers have the target serve what is not registered.
-///
-/// # Safety
-/// The memory stays mapped until it is deregistered.
-pub(crate) unsafe fn register(
-    endpoints: &mut Endpoints,
-    port: Option<Rail>,
-    address: usize,
-    len: usize,
-    access: Access,
-) -> Option<Registration> {
-    // Ranks of this node write it with no registration.
-    ironrail_btl::valgrind::mark_defined(address, len);
-    let access = access | Access::LOCAL_WRITE | Access::REMOTE_READ;
-    // SAFETY: the caller's promise is passed on.
-    unsafe { endpoints.module(port?).register(address as *mut u8, len, access) }.ok()
 }
 
 impl Window {
@@ -138,11 +139,26 @@ impl Window {
     pub unsafe fn create(
         driver: &impl Driver,
         shape: Shape,
-        mut gather: impl FnMut(&[u8]) -> Result<Vec<Vec<u8>>>,
+        gather: impl FnMut(&[u8]) -> Result<Vec<Vec<u8>>>,
+    ) -> Result<Self> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { Self::create_with(driver, shape, &mut ByGathering(gather)) }
+    }
+
+    /// The same with collectives that need less memory on many ranks.
+    ///
+    /// # Safety
+    /// As for [`create`](Self::create).
+    pub unsafe fn create_with(
+        driver: &impl Driver,
+        shape: Shape,
+        collectives: &mut dyn Collectives,
     ) -> Result<Self> {
         let window = driver.with(|osc, _| osc.windows.reserve());
+        let mut rounds =
+            Rounds { collectives, rank: shape.rank as usize, size: shape.members.len() };
         // SAFETY: the caller's promise is passed on.
-        let made = unsafe { window.set_up(driver, &shape, &mut gather) };
+        let made = unsafe { window.set_up(driver, &shape, &mut rounds) };
         made.map(|()| window).inspect_err(|error| match (window.dismantle(driver), error) {
             // It may have succeeded at other ranks, which can then write to its memory.
             (state, Error::Peer(_)) => std::mem::forget(state),
@@ -156,7 +172,7 @@ impl Window {
         self,
         driver: &impl Driver,
         shape: &Shape,
-        gather: &mut impl Gather,
+        rounds: &mut Rounds<'_>,
     ) -> Result<()> {
         let (me, members) = (shape.rank as usize, &shape.members);
         let no_such_rank = Error::NoSuchRank { rank: shape.rank, size: members.len() };
@@ -181,12 +197,14 @@ impl Window {
             apart: (!matches!(shape.memory, Memory::Shared(_))).into(),
             preference: selection.preference(),
         };
-        let all_params = allgather(gather, Ok(params))?;
-        if let Some(rank) = all_params.iter().position(|one| one.flavour != all_params[0].flavour) {
+        let all_params = rounds.allgather(Ok(params))?;
+        let flavour = all_params.get(0).flavour;
+        if let Some(rank) = all_params.iter().position(|one| one.flavour != flavour) {
             return Err(Error::MixedFlavours(rank as u32));
         }
-        let preferences: Vec<_> = all_params.iter().map(|params| params.preference).collect();
-        let (maps_node, module) = match selection.choose(shape.rank, &preferences, gather)? {
+        let mut preferences: Vec<_> = all_params.iter().map(|params| params.preference).collect();
+        preferences.dedup();
+        let (maps_node, module) = match selection.choose(shape.rank, &preferences, rounds)? {
             Choice::MapsNode => (true, None),
             Choice::Rdma => (false, None),
             Choice::Outside(module) => (false, Some(module)),
@@ -200,15 +218,16 @@ impl Window {
             true => arena.make(layout.len).map(|(memory, ticket)| (made = Some(memory), ticket).1),
             false => Ok(Ticket::zeroed()),
         };
-        let ticket = allgather(gather, ticket)?[leader];
-        let (own_control, own_data) = layout.places[me].expect("a rank is on its own node");
+        let ticket = rounds.allgather(ticket)?.get(leader);
+        let own = layout.places.iter().find(|place| place.0 == me);
+        let &(_, own_control, own_data) = own.expect("a rank is on its own node");
         let memory = made.map_or_else(|| arena.attach(ticket), Ok).and_then(|memory| {
             memory.reserve(own_control, control_len)?;
             memory.reserve(own_data, allocated).map(|()| memory)
         });
         let mut memory = match memory {
             Ok(memory) => memory,
-            Err(error) => return allgather::<WindowAddress>(gather, Err(error)).map(drop),
+            Err(error) => return rounds.allgather::<WindowAddress>(Err(error)).map(drop),
         };
         let base = memory.base() as usize;
         // Another rank may have zeroed what this one wrote in an earlier window.
@@ -219,109 +238,77 @@ impl Window {
             _ => (base + own_data, allocated),
         };
 
-        let unmapped =
-            || (0..members.len()).filter(|&rank| !is_local(rank)).map(|rank| members[rank]);
-        let farthest = unmapped().find(|member| member.node != node).or(unmapped().next());
-        let mut registrations = Vec::new();
-        let port = farthest.and_then(|member| {
-            driver.wait(|_, endpoints| match endpoints.connect(member.rank) {
-                Err(ironrail_bml::Error::AddressPending(_)) => None,
-                connected => Some(connected.map(Endpoint::primary_rail).ok()),
-            })
-        });
-        let address = driver.with(|_, endpoints| {
-            let mut region = |address, len, access| {
-                // SAFETY: `dismantle` deregisters it before the library's memory is unmapped, and
-                // the caller vouches for its own.
-                let registration = unsafe { register(endpoints, port, address, len, access) };
-                registrations
-                    .extend(registration.map(|registration| (address as u64, registration)));
-                Region::new(address, len, registration)
+        let neighbour = shape.neighbour(is_local);
+        let towards = |rank: u32| Ports::towards(driver, members[rank as usize].rank);
+        let mut ports = neighbour.map_or_else(Ports::default, towards);
+        let (address, has_adapter) = driver.with(|_, endpoints| {
+            // SAFETY: `dismantle` deregisters it before the library's memory is unmapped, and the caller
+            // vouches for its own.
+            let mut region = |bytes, access| unsafe { ports.register(endpoints, bytes, access) };
+            let control = region((base + own_control, control_len), Access::REMOTE_ATOMIC);
+            let data = match is_dynamic {
+                true => Region::default(),
+                false => region((data, data_len), Access::REMOTE_WRITE),
             };
-            let control = region(base + own_control, control_len, Access::REMOTE_ATOMIC);
-            let data = if is_dynamic {
-                Region::default()
-            } else {
-                region(data, data_len, Access::REMOTE_WRITE)
-            };
-            let is_adapter = |port: Rail| {
-                port.flags.contains(Flags::ATOMICS)
-                    && endpoints.module(port).mover() == Mover::Device
-            };
-            WindowAddress {
+            let address = WindowAddress {
                 data,
                 control,
                 unit: shape.unit as u64,
                 window: self.0.into(),
+                ports: ports.modules(),
                 pid: std::process::id() as i32,
-                port: port.map_or(NO_PORT, |port| port.module() as u16),
-                has_adapter: (control.key().is_some() && port.is_some_and(is_adapter)).into(),
-            }
+                claims_all: shape.accumulates_by_word.into(),
+            };
+            (address, control.key(0).is_some() && ports.has_adapter(endpoints))
         });
-        let addresses = allgather(gather, Ok(address));
+        let addresses = rounds.allgather(Ok(address)).inspect_err(|_| {
+            driver.with(|_, endpoints| ports.deregister_all(endpoints));
+        })?;
         memory.close();
-        let target = |(rank, address): (usize, &WindowAddress)| Target {
-            rank: members[rank].rank,
-            address: *address,
-            shift: match layout.places[rank] {
-                _ if rank == me => Some(0),
-                place => place
-                    .filter(|_| is_allocated)
-                    .map(|(_, data)| (base + data).wrapping_sub(address.data.start as usize)),
-            },
+        let ranks = members.iter().map(|member| member.rank).collect();
+        let mut targets = Targets::new(ranks, addresses, is_dynamic);
+        for &(rank, control, data) in &layout.places {
+            let target = targets.get_or_make(rank as u32).expect("it is a member");
             // SAFETY: the block lies in `memory`, which the window holds.
-            control: layout.places[rank].map(|(control, _)| unsafe { Block::at(base + control) }),
-            regions: (!is_dynamic).then_some(address.data).into_iter().collect(),
-            version: 0,
-            is_open: false,
-            lock: None,
-            path: None,
-            pause: Default::default(),
-        };
-        let targets: Vec<_> = addresses.iter().flatten().enumerate().map(target).collect();
+            target.control = Some(unsafe { Block::at(base + control) });
+            if rank == me {
+                target.set_shift(0);
+            } else if is_allocated {
+                target.set_shift((base + data).wrapping_sub(target.address.data.start as usize));
+            }
+        }
+        let mapped = targets.iter().filter(|(_, target)| target.shift.is_some()).count();
         let state = WindowState {
             rank: shape.rank,
-            is_all_mapped: targets.iter().all(|target| target.shift.is_some()),
+            is_all_mapped: mapped == members.len(),
             targets,
             epochs: Default::default(),
             is_dynamic,
             uses_adapters: false,
-            port,
-            registrations,
+            ports,
             error: None,
             lost: None,
             module,
             _memory: memory,
         };
         driver.with(|osc, _| osc.windows.fill(self, state));
-        self.choose_atomics(driver, members, &addresses?, gather)
+        let reaches = |rank| self.has_atomics_to(driver, rank);
+        // This round also tells each rank that all the others are ready for requests.
+        let uses_adapters =
+            rounds.all(has_adapter && reaches(shape.rank) && neighbour.is_some_and(reaches))?;
+        driver.with(|osc, _| osc.windows.get(self).map(|state| state.uses_adapters = uses_adapters))
     }
 
-    /// Its last round also tells each rank that all the others are ready for requests.
-    fn choose_atomics(
-        self,
-        driver: &impl Driver,
-        members: &[Member],
-        addresses: &[WindowAddress],
-        gather: &mut impl Gather,
-    ) -> Result<()> {
-        let reaches_all = addresses.iter().all(|address| address.has_adapter != 0) && {
-            let transports = gather(&driver.with(|_, endpoints| endpoints.transports().address()))?;
-            driver.with(|_, endpoints| {
-                members.iter().zip(addresses).zip(&transports).all(
-                    |((member, address), transports)| {
-                        let flags = endpoints.transports().flags_for_peer_module(
-                            member.rank,
-                            transports,
-                            address.port.into(),
-                        );
-                        flags.is_some_and(|flags| flags.contains(Flags::ATOMICS))
-                    },
-                )
-            })
-        };
-        let uses_adapters = !allgather(gather, Ok(u8::from(reaches_all)))?.contains(&0);
-        driver.with(|osc, _| osc.windows.get(self).map(|state| state.uses_adapters = uses_adapters))
+    /// Whether a module of this rank has atomics to the first port of a member whose address is known.
+    fn has_atomics_to(self, driver: &impl Driver, rank: u32) -> bool {
+        let flags = driver.with(|osc, endpoints| {
+            let targets = &osc.windows.find(self)?.targets;
+            let (peer, port) =
+                (targets.members[rank as usize], targets.address(rank).ok()?.ports[0]);
+            let address = endpoints.address(peer).ok()?;
+            endpoints.transports().flags_for_peer_module(peer, &address, port.into())
+        });
+        flags.is_some_and(|flags| flags.contains(Flags::ATOMICS))
     }
 
     /// Fails if an epoch is open, which keeps the window from being freed.
@@ -341,12 +328,8 @@ impl Window {
     /// Returns what owns the window's memory.
     fn dismantle(self, driver: &impl Driver) -> Option<Box<WindowState>> {
         driver.with(|osc, endpoints| {
-            let state = osc.windows.remove(self);
-            if let Some(WindowState { port: Some(port), registrations, .. }) = state.as_deref() {
-                for &(_, registration) in registrations {
-                    endpoints.module(*port).deregister(registration);
-                }
-            }
+            let mut state = osc.windows.remove(self);
+            state.iter_mut().for_each(|state| state.ports.deregister_all(endpoints));
             if osc.windows.iter().next().is_none() {
                 osc.in_flight.free_staging(endpoints);
             }

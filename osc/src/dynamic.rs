@@ -19,10 +19,10 @@ use ironrail_btl::Access;
 use ironrail_datatype::Buffer;
 
 use crate::control::{DIRECTORY, JOURNAL, JOURNAL_LEN, VERSION};
-use crate::create::register;
 use crate::regions::{Region, Regions};
-use crate::state::{Target, WindowState};
+use crate::state::WindowState;
 use crate::table::{CHUNKS, Entry, Table, chunk_len, place_of};
+use crate::targets::Target;
 use crate::transfer::{Action, Space, Transfer};
 use crate::{Driver, Error, Result, Window};
 
@@ -44,7 +44,7 @@ impl WindowState {
 
     /// A slot of this rank's table that is vacant.
     fn take_slot(&mut self, endpoints: &mut Endpoints) -> Result<u64> {
-        let (port, block) = (self.port, self.own().control.expect("a rank maps its own block"));
+        let block = self.own().control.expect("a rank maps its own block");
         let table = self.own_table()?;
         if let Some(slot) = table.own.vacant.pop() {
             return Ok(slot);
@@ -56,16 +56,14 @@ impl WindowState {
             let (address, len) =
                 (memory.as_mut_ptr().expose_provenance(), size_of_val(&memory[..]));
             // SAFETY: the window keeps the memory until it has ended its registrations.
-            let registration = unsafe { register(endpoints, port, address, len, Access::empty()) };
-            let region = Region::new(address, len, registration);
+            let region = unsafe { self.ports.register(endpoints, (address, len), Access::empty()) };
+            let table = self.own_table()?;
             table.own.memory.push(memory);
             table.chunks.push(region);
             // SAFETY: `osc_max_attach` keeps the chunks within the directory's room.
             unsafe {
                 write(block.address() + DIRECTORY as usize, chunk, Entry::new(chunk as u64, region))
             };
-            self.registrations
-                .extend(registration.map(|registration| (region.start, registration)));
         }
         Ok(slot)
     }
@@ -106,7 +104,7 @@ impl Window {
     pub unsafe fn attach(self, driver: &impl Driver, address: usize, len: usize) -> Result<()> {
         driver.with(|osc, endpoints| {
             let state = osc.windows.get(self)?;
-            let (port, table, start) = (state.port, state.own_table()?, address as u64);
+            let (table, start) = (state.own_table()?, address as u64);
             let overlaps =
                 |end| len > 0 && table.last_from(end - 1).is_some_and(|last| last.end() > start);
             if start.checked_add(len as u64).is_none_or(overlaps) {
@@ -122,16 +120,10 @@ impl Window {
             }
             let slot = state.take_slot(endpoints)?;
             // SAFETY: the caller vouches for the memory.
-            let registration = unsafe {
-                register(endpoints, port.filter(|_| len > 0), address, len, Access::REMOTE_WRITE)
-            };
-            state.publish(slot, Region::new(address, len, registration))?;
+            let region =
+                unsafe { state.ports.register(endpoints, (address, len), Access::REMOTE_WRITE) };
+            state.publish(slot, region)?;
             state.own_table()?.own.attached.entry(start).or_default().push(slot);
-            if let Some(registration) = registration {
-                let index = state.registrations.len();
-                state.registrations.push((start, registration));
-                state.own_table()?.own.registered.insert(start, index);
-            }
             Ok(())
         })
     }
@@ -148,25 +140,14 @@ impl Window {
                 own.attached.remove(&start);
             }
             own.vacant.push(slot);
-            if state.publish(slot, Region::default())?.is_some()
-                && let Some(port) = state.port
-                && let Some(index) = state.own_table()?.own.registered.remove(&start)
-            {
-                endpoints.module(port).deregister(state.registrations.swap_remove(index).1);
-                if let Some(&(moved, _)) = state.registrations.get(index) {
-                    state
-                        .own_table()?
-                        .own
-                        .registered
-                        .entry(moved)
-                        .and_modify(|place| *place = index);
-                }
+            if let Some(region) = state.publish(slot, Region::default())? {
+                state.ports.deregister(endpoints, &region);
             }
             Ok(())
         })
     }
 
-    fn with_target<T>(
+    pub(crate) fn with_target<T>(
         self,
         driver: &impl Driver,
         rank: u32,
@@ -176,7 +157,7 @@ impl Window {
     }
 
     /// Reads the library's own memory at a target. No later read is made before it.
-    fn read<T: Pod>(
+    pub(crate) fn read<T: Pod>(
         self,
         driver: &impl Driver,
         rank: u32,

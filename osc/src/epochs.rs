@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 
 use crate::locks::Turn;
+use crate::targets::Target;
 use crate::{Driver, Error, Osc, Result, Window};
 
 /// This rank's access to the others.
@@ -83,11 +84,10 @@ impl Osc {
     #[inline(always)]
     pub fn try_flush(&mut self, window: Window, rank: u32) -> bool {
         let is_enough = self.windows.find(window).is_some_and(|state| {
-            let is_open =
-                |target: &crate::state::Target| target.is_open || state.epochs.is_all_open;
+            let is_open = |target: &Target| target.is_open || state.epochs.is_all_open;
             state.is_all_mapped
                 && state.epochs.is_passive()
-                && state.targets.get(rank as usize).is_some_and(is_open)
+                && state.targets.get(rank).is_some_and(is_open)
         });
         if is_enough {
             fence(SeqCst);
@@ -173,8 +173,7 @@ impl Window {
             let state = osc.windows.get(self)?;
             ranks.iter().try_for_each(|&rank| state.target(rank).map(drop))?;
             state.epochs.begin(Access::Started(ranks.to_vec()))?;
-            ranks.iter().for_each(|&rank| state.targets[rank as usize].is_open = true);
-            Ok(())
+            ranks.iter().try_for_each(|&rank| state.target(rank).map(|it| it.is_open = true))
         })
     }
 
@@ -190,7 +189,7 @@ impl Window {
                 return Err(Error::Epoch("complete needs an epoch begun with start"));
             };
             let ranks = std::mem::take(ranks);
-            ranks.iter().for_each(|&rank| state.targets[rank as usize].is_open = false);
+            ranks.iter().try_for_each(|&rank| state.target(rank).map(|it| it.is_open = false))?;
             state.epochs.access = Access::Closed;
             Ok(ranks)
         })?;

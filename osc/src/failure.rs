@@ -11,10 +11,9 @@ impl Osc {
         let error = Error::lost(endpoints, peer);
         self.server.drop_peer(peer);
         for state in self.windows.iter() {
-            for (index, target) in
-                (0..).zip(&mut state.targets).filter(|(_, target)| target.rank == peer)
-            {
-                target.path = None;
+            if let Some(index) = state.targets.members.iter().position(|&rank| rank == peer) {
+                let index = index as u32;
+                state.targets.get_mut(index).into_iter().for_each(|target| target.path = None);
                 state.lost.get_or_insert_with(|| error.clone());
                 state.module.iter_mut().for_each(|module| module.fail_target(index));
             }

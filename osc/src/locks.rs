@@ -16,6 +16,9 @@
 //! writer who waits for the shared lock. So its exclusive locks pass the queue, and count themselves
 //! in the low half of the gate. A `lock_all` whose turn has come counts itself in the high half, and
 //! backs out while the low one is in use. Only such nested locks can overtake it.
+//!
+//! While nobody uses `lock_all`, exclusive locks count themselves in [groups](crate::lock_groups) instead, and
+//! leave rank 0 alone.
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
@@ -23,8 +26,9 @@ use std::sync::atomic::fence;
 use ironrail_bml::Endpoints;
 use ironrail_btl::Atomic;
 
-use crate::control::{Block, EPOCHS, GATE, LOCK, READ, Tickets};
+use crate::control::{Block, EPOCHS, GATE, LOCK, OPEN_GROUPS, READ, Tickets};
 use crate::epochs::{Access, Epochs};
+use crate::lock_groups::Groups;
 use crate::state::WindowState;
 use crate::{Driver, Error, Osc, Result, Window};
 
@@ -42,15 +46,22 @@ pub enum Lock {
 pub(crate) struct Held {
     lock: Lock,
     is_taken: bool,
-    /// Whether it is exclusive, and went through the gate.
-    has_passed: bool,
+    /// `None` unless it is exclusive and taken.
+    way: Option<Way>,
 }
 
 impl Held {
-    /// Whether a waiting `lock_all` may depend on it although this rank has no turn.
-    fn gives_right_of_way(self) -> bool {
-        self.is_taken && (self.lock == Lock::Shared || self.has_passed)
+    fn is_reader(self) -> bool {
+        self.is_taken && self.lock == Lock::Shared
     }
+}
+
+/// How an exclusive lock keeps `lock_all` out.
+#[derive(Clone, Copy)]
+enum Way {
+    Group,
+    Queue,
+    Gate,
 }
 
 /// This rank's one place in the window's lock, which all its exclusive locks share. A second
@@ -59,8 +70,10 @@ impl Held {
 pub(crate) struct Turn {
     users: usize,
     has_come: bool,
-    /// The locks that [give right of way](Held::gives_right_of_way).
+    /// The locks on which a waiting `lock_all` may depend although this rank has no turn: the shared ones
+    /// that it holds, and the exclusive ones that may be counted in a group or at the gate.
     rights_of_way: usize,
+    groups: Groups,
 }
 
 #[derive(Clone, Copy)]
@@ -90,7 +103,7 @@ impl Osc {
     #[inline]
     fn with_block(&mut self, window: Window, rank: u32) -> Option<(&mut WindowState, Block)> {
         let state = self.windows.find(window).filter(|state| !state.uses_adapters)?;
-        let block = state.targets.get(rank as usize)?.control?;
+        let block = state.targets.get(rank)?.control?;
         Some((state, block))
     }
 
@@ -98,7 +111,9 @@ impl Osc {
     /// nothing and returns false.
     pub fn try_lock_shared(&mut self, window: Window, rank: u32) -> bool {
         let Some((state, block)) = self.with_block(window, rank) else { return false };
-        let (target, epochs) = (&mut state.targets[rank as usize], &mut state.epochs);
+        let (Some(target), epochs) = (state.targets.get_mut(rank), &mut state.epochs) else {
+            return false;
+        };
         let others = match epochs.access {
             Access::Closed => 0,
             Access::Locks(count) if target.lock.is_none() => count,
@@ -118,7 +133,7 @@ impl Osc {
             return false;
         }
         (target.lock, target.is_open) =
-            (Some(Held { lock: Lock::Shared, is_taken: true, has_passed: false }), true);
+            (Some(Held { lock: Lock::Shared, is_taken: true, way: None }), true);
         (epochs.access, epochs.is_all_open) = (Access::Locks(others + 1), false);
         epochs.turn.rights_of_way += 1;
         true
@@ -133,7 +148,7 @@ impl Osc {
     ) -> bool {
         let is_idle = self.in_flight.is_empty();
         let Some((state, block)) = self.with_block(window, rank) else { return false };
-        let target = &mut state.targets[rank as usize];
+        let Some(target) = state.targets.get_mut(rank) else { return false };
         let is_held = target.is_open
             && matches!(target.lock, Some(Held { lock: Lock::Shared, is_taken: true, .. }));
         if !is_idle || !is_held || state.error.is_some() {
@@ -159,24 +174,25 @@ impl Epochs {
 }
 
 impl Window {
+    /// Returns the count of the requests before this one.
     fn acquire(
         self,
         driver: &impl Driver,
         rank: u32,
         tickets: Tickets,
         class: Class,
-    ) -> Result<()> {
+    ) -> Result<u64> {
         let asking = self.begin_update(driver, rank, tickets.asked, Atomic::FetchAdd(class.one))?;
         let reading = self.begin_update(driver, rank, tickets.released, READ);
         let (before, released) = (asking.old_value(driver), reading?.old_value(driver));
         let (before, released) = (before?, released?);
         // A count that was read too early is only too low.
-        if class.may_enter(before, released) {
-            return Ok(());
+        if !class.may_enter(before, released) {
+            self.update_until(driver, rank, tickets.released, READ, |released| {
+                class.may_enter(before, released)
+            })?;
         }
-        self.update_until(driver, rank, tickets.released, READ, |released| {
-            class.may_enter(before, released)
-        })
+        Ok(before)
     }
 
     fn release(
@@ -191,7 +207,7 @@ impl Window {
 
     /// Counts a holder at the gate, and returns what the gate held.
     fn enter_gate(self, driver: &impl Driver, class: Class) -> Result<u64> {
-        self.begin_update(driver, 0, GATE, Atomic::FetchAdd(class.one))?.old_value(driver)
+        self.update(driver, 0, GATE, Atomic::FetchAdd(class.one))
     }
 
     fn leave_gate(self, driver: &impl Driver, class: Class) -> Result<()> {
@@ -200,24 +216,66 @@ impl Window {
 
     /// Waits until nobody of the other class is counted at the gate.
     fn await_gate(self, driver: &impl Driver, class: Class) -> Result<()> {
-        self.update_until(driver, 0, GATE, READ, |gate| gate & class.waits_for == 0)
+        self.update_until(driver, 0, GATE, READ, |gate| gate & class.waits_for == 0).map(drop)
     }
 
-    /// Keeps `lock_all` out, for one exclusive lock. Returns whether that took the gate.
-    fn await_turn(self, driver: &impl Driver) -> Result<bool> {
-        let place = driver.with(|osc, _| {
-            let turn = &mut osc.windows.get(self)?.epochs.turn;
+    fn with_turn<T>(self, driver: &impl Driver, step: impl FnOnce(&mut Turn) -> T) -> Result<T> {
+        driver.with(|osc, _| osc.windows.get(self).map(|state| step(&mut state.epochs.turn)))
+    }
+
+    /// Keeps `lock_all` out, for an exclusive lock on a rank.
+    fn keep_lock_all_out(self, driver: &impl Driver, rank: u32) -> Result<Way> {
+        // Not while another thread queues: the `lock_all` before it would wait for this lock.
+        let tries_group = self.with_turn(driver, |turn| {
+            let tries = turn.users == 0 && (!turn.groups.seem_closed || turn.rights_of_way > 0);
+            turn.rights_of_way += usize::from(tries);
+            tries
+        })?;
+        if tries_group {
+            let entered = self.enter_group(driver, rank);
+            if entered == Ok(true) {
+                return Ok(Way::Group);
+            }
+            self.with_turn(driver, |turn| {
+                turn.rights_of_way -= 1;
+                turn.groups.seem_closed = true;
+            })?;
+            entered?;
+        }
+        let place = self.with_turn(driver, |turn| {
             let queues = turn.has_come || turn.rights_of_way == 0;
             turn.users += usize::from(queues);
-            Ok::<_, Error>(queues.then_some(turn.users == 1))
+            turn.rights_of_way += usize::from(!queues);
+            queues.then_some(turn.users == 1)
         })?;
-        let Some(is_first) = place else {
-            if self.enter_gate(driver, ANY_WRITER)? & ANY_WRITER.waits_for != 0 {
-                self.await_gate(driver, ANY_WRITER)?;
-            }
-            return Ok(true);
-        };
-        let acquired = if is_first { self.acquire(driver, 0, EPOCHS, ANY_WRITER) } else { Ok(()) };
+        match place {
+            Some(is_first) => self.await_turn(driver, rank, is_first).map(|()| Way::Queue),
+            None => self.pass_gate(driver).map(|()| Way::Gate).inspect_err(|_| {
+                _ = self.with_turn(driver, |turn| turn.rights_of_way -= 1);
+            }),
+        }
+    }
+
+    fn pass_gate(self, driver: &impl Driver) -> Result<()> {
+        match self.enter_gate(driver, ANY_WRITER)? & ANY_WRITER.waits_for {
+            0 => Ok(()),
+            _ => self.await_gate(driver, ANY_WRITER),
+        }
+    }
+
+    /// Takes this rank's turn, and opens the group of `rank` if that is due.
+    fn take_turn(self, driver: &impl Driver, rank: u32) -> Result<()> {
+        let lock_alls = (self.acquire(driver, 0, EPOCHS, ANY_WRITER)? / READER.one) as u32;
+        if self.with_turn(driver, |turn| turn.groups.note_turn(lock_alls))? {
+            let opened = self.open_group(driver, rank);
+            opened.inspect_err(|_| _ = self.release(driver, 0, EPOCHS, ANY_WRITER))?;
+        }
+        Ok(())
+    }
+
+    /// The first of this rank's exclusive locks takes the turn, and the others wait for that.
+    fn await_turn(self, driver: &impl Driver, rank: u32, is_first: bool) -> Result<()> {
+        let acquired = if is_first { self.take_turn(driver, rank) } else { Ok(()) };
         let lost = driver.wait(|osc, _| {
             let Some(state) = osc.windows.find(self) else {
                 return Some(None);
@@ -228,7 +286,7 @@ impl Window {
             turn.users -= usize::from(gives_up);
             (turn.has_come || gives_up).then(|| state.lost.clone().filter(|_| gives_up))
         });
-        acquired.and(lost.map_or(Ok(false), Err))
+        acquired.and(lost.map_or(Ok(()), Err))
     }
 
     fn end_turn(self, driver: &impl Driver) -> Result<()> {
@@ -241,21 +299,21 @@ impl Window {
         if is_last { self.release(driver, 0, EPOCHS, ANY_WRITER) } else { Ok(()) }
     }
 
-    /// Returns whether the lock is exclusive, and went through the gate.
-    fn take(self, driver: &impl Driver, rank: u32, lock: Lock) -> Result<bool> {
-        let has_passed = lock == Lock::Exclusive && self.await_turn(driver)?;
+    fn take(self, driver: &impl Driver, rank: u32, lock: Lock) -> Result<Option<Way>> {
+        let way = (lock == Lock::Exclusive).then(|| self.keep_lock_all_out(driver, rank));
+        let way = way.transpose()?;
         let acquired = self.acquire(driver, rank, LOCK, Class::of(lock));
-        acquired
-            .inspect_err(|_| _ = self.let_lock_all_in(driver, lock, has_passed))
-            .map(|()| has_passed)
+        acquired.inspect_err(|_| _ = self.let_lock_all_in(driver, rank, way)).map(|_| way)
     }
 
-    fn let_lock_all_in(self, driver: &impl Driver, lock: Lock, has_passed: bool) -> Result<()> {
-        match lock {
-            Lock::Shared => Ok(()),
-            Lock::Exclusive if has_passed => self.leave_gate(driver, ANY_WRITER),
-            Lock::Exclusive => self.end_turn(driver),
-        }
+    fn let_lock_all_in(self, driver: &impl Driver, rank: u32, way: Option<Way>) -> Result<()> {
+        let left = match way {
+            None => return Ok(()),
+            Some(Way::Queue) => return self.end_turn(driver),
+            Some(Way::Group) => self.leave_group(driver, rank),
+            Some(Way::Gate) => self.leave_gate(driver, ANY_WRITER),
+        };
+        left.and(self.with_turn(driver, |turn| turn.rights_of_way -= 1))
     }
 
     /// Ends this rank's record of a lock, which had so many rights of way.
@@ -276,7 +334,7 @@ impl Window {
     /// Opens an epoch to a rank, and returns when the lock is held. Without `is_taken` the caller
     /// promises that no other lock conflicts, and nothing is sent.
     pub fn lock(self, driver: &impl Driver, rank: u32, lock: Lock, is_taken: bool) -> Result<()> {
-        let mut held = Held { lock, is_taken, has_passed: false };
+        let mut held = Held { lock, is_taken, way: None };
         driver.with(|osc, _| {
             let state = osc.windows.get(self)?;
             if state.target(rank)?.lock.is_some() {
@@ -290,19 +348,19 @@ impl Window {
         })?;
         if is_taken {
             let taken = self.take(driver, rank, lock);
-            held.has_passed = taken.inspect_err(|_| _ = self.forget_lock(driver, rank, 0))?;
+            held.way = taken.inspect_err(|_| _ = self.forget_lock(driver, rank, 0))?;
         }
         fence(SeqCst);
         driver.with(|osc, _| {
             let state = osc.windows.get(self)?;
-            state.epochs.turn.rights_of_way += usize::from(held.gives_right_of_way());
+            state.epochs.turn.rights_of_way += usize::from(held.is_reader());
             state.target(rank).map(|target| (target.lock, target.is_open) = (Some(held), true))
         })
     }
 
     /// Completes the operations to a rank, and gives up the lock on it.
     pub fn unlock(self, driver: &impl Driver, rank: u32) -> Result<()> {
-        let held @ Held { lock, is_taken, has_passed } = driver.with(|osc, _| {
+        let held @ Held { lock, is_taken, way } = driver.with(|osc, _| {
             let target = osc.windows.get(self)?.target(rank)?;
             let held = target.lock.filter(|_| std::mem::take(&mut target.is_open));
             held.ok_or(Error::Epoch("this rank holds no lock on that target"))
@@ -311,18 +369,27 @@ impl Window {
         let mut outcome = self.settle(driver, Some(rank), false);
         if is_taken {
             let released = self.release(driver, rank, LOCK, Class::of(lock));
-            outcome = outcome.and(released).and(self.let_lock_all_in(driver, lock, has_passed));
+            outcome = outcome.and(released).and(self.let_lock_all_in(driver, rank, way));
         }
-        outcome.and(self.forget_lock(driver, rank, held.gives_right_of_way().into()))
+        outcome.and(self.forget_lock(driver, rank, held.is_reader().into()))
     }
 
     fn take_all(self, driver: &impl Driver) -> Result<()> {
         self.acquire(driver, 0, EPOCHS, READER)?;
-        while self.enter_gate(driver, READER)? & READER.waits_for != 0 {
+        loop {
+            // No group opens during this turn, so the two may pass each other.
+            let reading = self.begin_update(driver, 0, OPEN_GROUPS, READ)?;
+            let (gate, open) = (self.enter_gate(driver, READER), reading.old_value(driver));
+            let (nested, open) = (gate? & READER.waits_for, open?);
+            if nested == 0 && open == 0 {
+                return Ok(());
+            }
             self.leave_gate(driver, READER)?;
-            self.await_gate(driver, READER)?;
+            match open {
+                0 => self.await_gate(driver, READER)?,
+                _ => self.close_groups(driver)?,
+            }
         }
-        Ok(())
     }
 
     /// Like a shared [`lock`](Self::lock) on every rank.

@@ -77,15 +77,13 @@ impl Osc {
         len: usize,
     ) -> Option<*mut u8> {
         let state = self.windows.find(window)?;
-        let target = state
-            .targets
-            .get(rank as usize)
-            .filter(|target| target.is_open || state.epochs.is_all_open)?;
+        let target =
+            state.targets.get(rank).filter(|target| target.is_open || state.epochs.is_all_open)?;
         let offset = u64::try_from(displacement).ok()?.checked_mul(target.address.unit)?;
-        if len == 0 || offset.checked_add(len as u64)? > target.address.data.len {
+        if len == 0 || offset.checked_add(len as u64)? > target.mapped.1 {
             return None;
         }
-        let address = ((target.address.data.start + offset) as usize).wrapping_add(target.shift?);
+        let address = target.mapped.0 + offset as usize;
         state.epochs.is_used = true;
         Some(address as *mut u8)
     }

@@ -1,20 +1,16 @@
 //! What this rank has handed to a rail or a target, and is not over.
 
-use ironrail_bml::{Endpoints, UserId};
-use ironrail_btl::{Access, Atomic, Busy, Flags, Local, Rail, Registration, Remote, Stage};
+use ironrail_bml::Endpoints;
+use ironrail_btl::{Access, Busy, Local, Rail, Registration, Stage};
 use ironrail_datatype::Buffer;
 use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 use slab::Slab;
-use std::time::Duration;
 
-use crate::control::Word;
 use crate::state::Windows;
-use crate::wire::{self, Reply, WordRequest};
-use crate::{Driver, Error, Operation, Osc, Result, Window};
+use crate::wire::Reply;
+use crate::{Error, Operation, Result, Window};
 
-/// How long a rank that has lost a peer waits for a lock on its own memory.
-const PATIENCE: Duration = Duration::from_secs(5);
 /// Pieces in flight. It bounds what a target holds for one origin, and the cost of a flush.
 const MOST: usize = 128;
 /// The registered memory through which short runs reach an adapter.
@@ -45,6 +41,10 @@ pub(crate) enum Holds {
     Module,
     /// The word's old value, once it has come or the peer has failed, until the caller takes it.
     OldValue(Option<Result<u64>>),
+    /// The order of the accumulates to the claimed word at this address.
+    Word(u64),
+    /// The origin, and its token, for which this rank [relays](crate::relay) an update.
+    Relayed(Rank, u32),
 }
 
 struct Staging {
@@ -64,6 +64,8 @@ pub(crate) struct InFlight {
     operations: u64,
     /// The puts and gets that are over, and still hold their memory.
     ended: Vec<usize>,
+    /// The replies to the relayed updates that are over.
+    pub(crate) relayed: Vec<(Rank, Reply)>,
     /// How many pieces outside components have.
     with_modules: usize,
     /// The operations that a failure has ended. There are at most [`MOST`] for each failed peer.
@@ -115,8 +117,11 @@ impl InFlight {
         piece: Piece,
         start: impl FnOnce(&mut Endpoints, u32) -> std::result::Result<(), Busy>,
     ) -> std::result::Result<u32, Busy> {
-        // A caller may need a second word before it takes the first, so words pass the limit.
-        if self.pieces.len() >= MOST && !matches!(piece.holds, Holds::OldValue(_)) {
+        // A caller may need a second word before it takes the first, so words pass the limit. So does
+        // what is relayed, for which the other pieces may be waiting.
+        if self.pieces.len() >= MOST
+            && !matches!(piece.holds, Holds::OldValue(_) | Holds::Relayed(..))
+        {
             return Err(Busy);
         }
         start(endpoints, self.pieces.vacant_key() as u32)?;
@@ -207,7 +212,7 @@ impl InFlight {
                 self.staging[module].iter_mut().for_each(|staging| staging.free.push(slot))
             }
             Holds::Module => self.with_modules -= 1,
-            Holds::Nothing | Holds::OldValue(_) => {}
+            Holds::Nothing | Holds::OldValue(_) | Holds::Word(_) | Holds::Relayed(..) => {}
         }
     }
 
@@ -233,10 +238,24 @@ impl InFlight {
     }
 
     fn fetched(&mut self, key: usize, old: u64) {
-        match &mut self.pieces[key].holds {
-            Holds::OldValue(value) => *value = Some(Ok(old)),
-            _ => drop(self.pieces.remove(key)),
+        match &mut self.pieces[key] {
+            Piece { holds: Holds::OldValue(value), .. } => return *value = Some(Ok(old)),
+            Piece { holds: Holds::Word(_), landing: Some(landing), .. } => {
+                // SAFETY: the origin's buffer is lent until its pieces are over.
+                unsafe { landing.write(0, &old.to_ne_bytes()) }
+            }
+            &mut Piece { holds: Holds::Relayed(origin, token), .. } => {
+                self.relayed.push((origin, Reply { old, token, is_refused: 0 }))
+            }
+            _ => {}
         }
+        self.pieces.remove(key);
+    }
+
+    /// Ends a piece that holds an [old value](Holds::OldValue), if that has come.
+    pub(crate) fn take_old_value(&mut self, key: u32) -> Option<Result<u64>> {
+        let Holds::OldValue(old) = &mut self.pieces[key as usize].holds else { return None };
+        old.take().inspect(|_| drop(self.pieces.remove(key as usize)))
     }
 
     /// A target has served a piece. Returns whose it was, unless that rank was asked for no such piece.
@@ -248,9 +267,10 @@ impl InFlight {
     ) -> Option<(Window, u32)> {
         let Piece { window, rank, landing, .. } = self
             .pieces
-            .get(reply.token as usize)
+            .get_mut(reply.token as usize)
             .filter(|piece| piece.is_served && piece.peer == from)?;
         let whose = (*window, *rank);
+        landing.take_if(|_| reply.is_refused != 0);
         if let Some(landing) = landing {
             // SAFETY: the origin's buffer is lent until its pieces are over.
             unsafe { landing.write(0, data) };
@@ -261,166 +281,15 @@ impl InFlight {
 }
 
 impl Piece {
+    /// The claimed word that it accumulates to, if that is one of this target's.
+    pub(crate) fn word_at(&self, window: Window, rank: u32) -> Option<u64> {
+        let Holds::Word(word) = self.holds else { return None };
+        ((self.window, self.rank) == (window, rank)).then_some(word)
+    }
+
     /// Whether it uses the origin's buffer.
     pub(crate) fn borrows(&self) -> bool {
         self.landing.is_some() || matches!(self.holds, Holds::Registration(..) | Holds::Module)
-    }
-}
-
-/// An update of a control word that has been started.
-#[must_use]
-pub(crate) enum Updating {
-    Done(u64),
-    Piece(u32),
-}
-
-impl Updating {
-    fn poll(&self, osc: &mut Osc) -> Option<Result<u64>> {
-        match *self {
-            Self::Done(old) => Some(Ok(old)),
-            Self::Piece(key) => match &mut osc.in_flight.pieces[key as usize].holds {
-                Holds::OldValue(old) => {
-                    old.take().inspect(|_| drop(osc.in_flight.pieces.remove(key as usize)))
-                }
-                _ => None,
-            },
-        }
-    }
-
-    pub(crate) fn old_value(self, driver: &impl Driver) -> Result<u64> {
-        match self {
-            Self::Done(old) => Ok(old),
-            Self::Piece(_) => driver.wait(|osc, _| self.poll(osc)),
-        }
-    }
-}
-
-impl Osc {
-    /// Starts to update a target's word in the window's atomic domain, unless the rail is busy.
-    fn try_update(
-        &mut self,
-        endpoints: &mut Endpoints,
-        (window, rank): (Window, u32),
-        word: Word,
-        operation: Atomic,
-        holds: Holds,
-    ) -> Result<Option<Updating>> {
-        let state = self.windows.get(window)?;
-        let (uses_adapters, target) = (state.uses_adapters, state.target(rank)?);
-        if let Some(block) = target.control.filter(|_| !uses_adapters) {
-            let old = block.update(word, operation);
-            if matches!(operation, Atomic::FetchAdd(1..)) {
-                state.wake_sleepers(block, endpoints);
-            }
-            return Ok(Some(Updating::Done(old)));
-        }
-        let (peer, theirs) = (target.rank, target.address);
-        let Some(path) = state.path(endpoints, rank)? else { return Ok(None) };
-        let port = path.port.filter(|port| {
-            port.flags.contains(Flags::ATOMICS) && path.port_is_device == uses_adapters
-        });
-        let port = port.zip(theirs.control.key());
-        let piece = Piece {
-            window,
-            rank,
-            operation: None,
-            landing: None,
-            holds,
-            peer,
-            is_served: port.is_none(),
-        };
-        let started = self.in_flight.start(endpoints, piece, |endpoints, key| match port {
-            Some((port, remote_key)) => {
-                let remote = Remote { address: theirs.control.start + word.0, key: remote_key };
-                let operation = ironrail_btl::Operation::Atomic(remote, operation);
-                // SAFETY: the word lies in the target's block, which is registered for this.
-                unsafe { endpoints.start(port, operation, UserId::OSC.token(key)) }
-            }
-            None => {
-                let request = WordRequest::new(theirs.window, word.0, key, operation);
-                endpoints.am_request(
-                    path.frames,
-                    wire::WORD_REQUEST,
-                    bytemuck::bytes_of(&request),
-                    0,
-                    |_| (),
-                )
-            }
-        });
-        Ok(started.ok().map(Updating::Piece))
-    }
-}
-
-impl Window {
-    pub(crate) fn begin_update(
-        self,
-        driver: &impl Driver,
-        rank: u32,
-        word: Word,
-        operation: Atomic,
-    ) -> Result<Updating> {
-        driver.wait(|osc, endpoints| {
-            osc.try_update(endpoints, (self, rank), word, operation, Holds::OldValue(None))
-                .transpose()
-        })
-    }
-
-    /// Updates a word, and does not wait for that to be done.
-    pub(crate) fn update_unwatched(
-        self,
-        driver: &impl Driver,
-        rank: u32,
-        word: Word,
-        operation: Atomic,
-    ) -> Result<()> {
-        driver
-            .wait(|osc, endpoints| {
-                osc.try_update(endpoints, (self, rank), word, operation, Holds::Nothing).transpose()
-            })
-            .map(drop)
-    }
-
-    /// Repeats an update until the word's old value is as wanted. A word of this rank's own may be held by a
-    /// rank that has failed, and can never give it back. So after a failure that is tried only for [`PATIENCE`].
-    pub(crate) fn update_until(
-        self,
-        driver: &impl Driver,
-        rank: u32,
-        word: Word,
-        operation: Atomic,
-        is_wanted: impl Fn(u64) -> bool,
-    ) -> Result<()> {
-        let (mut updating, mut since) = (None, None);
-        driver.wait(|osc, endpoints| {
-            if updating.is_none() {
-                match osc.try_update(
-                    endpoints,
-                    (self, rank),
-                    word,
-                    operation,
-                    Holds::OldValue(None),
-                ) {
-                    Ok(started) => updating = started,
-                    Err(error) => return Some(Err(error)),
-                }
-            }
-            let old = updating.as_ref()?.poll(osc)?;
-            updating = None;
-            match old {
-                Ok(old) if !is_wanted(old) => {
-                    if !osc.watched.contains(&(self, rank)) {
-                        osc.watched.push((self, rank));
-                    }
-                    let state = osc.windows.find(self).filter(|state| state.rank == rank)?;
-                    let (lost, now) = (state.lost.as_ref()?, endpoints.clock()());
-                    (now - *since.get_or_insert(now) > PATIENCE).then(|| Err(lost.clone()))
-                }
-                old => {
-                    osc.watched.retain(|&block| block != (self, rank));
-                    Some(old.map(drop))
-                }
-            }
-        })
     }
 }
 

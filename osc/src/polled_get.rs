@@ -19,7 +19,8 @@ use ironrail_datatype::Buffer;
 use ironrail_rte::Rank;
 
 use crate::control::ABANDONED;
-use crate::state::{Target, Windows};
+use crate::state::Windows;
+use crate::targets::Target;
 use crate::wire::{self, ReadRequest};
 use crate::{Driver, Osc, Window};
 
@@ -95,12 +96,7 @@ impl PolledGets {
             // SAFETY: the bytes lie in the window, whose memory is alive.
             let bytes = unsafe { std::slice::from_raw_parts(address as *const u8, len as usize) };
             let _ = bytes.chunks(FRAGMENT.min(rail.max_send_size)).try_for_each(|fragment| {
-                endpoints.transports_mut().try_send_bytes(
-                    rail,
-                    wire::READ_REPLY,
-                    &serial.to_ne_bytes(),
-                    fragment,
-                )
+                endpoints.am_send_bytes(rail, wire::READ_REPLY, &serial.to_ne_bytes(), fragment)
             });
         }
         happened
@@ -125,7 +121,7 @@ impl Osc {
         let (gets, state) = (&mut self.polled_gets, self.windows.find(window)?);
         let target = state
             .targets
-            .get_mut(rank as usize)
+            .get_mut(rank)
             .filter(|_| gets.asked.is_none() && state.module.is_none())?;
         let rail = target.path.as_ref().filter(|path| path.attaches)?.frames;
         if target.pause.left > 0 {
@@ -141,8 +137,7 @@ impl Osc {
             abandoned: target.control?.word(ABANDONED).load(Relaxed),
         };
         endpoints
-            .transports_mut()
-            .try_send_bytes(rail, wire::READ_REQUEST, bytemuck::bytes_of(&request), &[])
+            .am_send_bytes(rail, wire::READ_REQUEST, bytemuck::bytes_of(&request), &[])
             .ok()?;
         gets.asked = Some(Asked { peer: target.rank, landing, done: 0 });
         Some(())
@@ -152,7 +147,7 @@ impl Osc {
     fn stop_asking(&mut self, window: Window, rank: u32) -> usize {
         let Some(Asked { landing, done, .. }) = self.polled_gets.asked.take() else { return 0 };
         if let Some(Target { pause, control, .. }) =
-            self.windows.find(window).and_then(|it| it.targets.get_mut(rank as usize))
+            self.windows.find(window).and_then(|it| it.targets.get_mut(rank))
         {
             if done < landing.len() {
                 control.iter().for_each(|block| _ = block.word(ABANDONED).fetch_add(1, SeqCst));

@@ -1,7 +1,8 @@
 //! The memory that a rank has in a window.
 
 use bytemuck::{Pod, Zeroable};
-use ironrail_btl::{Key, Registration};
+use ironrail_bml::MAX_RAILS;
+use ironrail_btl::Key;
 use ironrail_datatype::Buffer;
 
 use crate::table::Table;
@@ -13,21 +14,22 @@ use crate::{Error, Result};
 pub(crate) struct Region {
     pub(crate) start: u64,
     pub(crate) len: u64,
-    key: u64,
-    is_registered: u64,
+    /// For each of the owner's ports.
+    keys: [u64; MAX_RAILS],
+    /// A bit for each port that it is registered with.
+    registered: u64,
 }
 
-ironrail_datatype::pin_layout!(Region, size = 32, { start: 0, len: 8, key: 16, is_registered: 24 });
+ironrail_datatype::pin_layout!(Region, size = 88, { start: 0, len: 8, keys: 16, registered: 80 });
 
 impl Region {
-    pub(crate) fn new(start: usize, len: usize, registration: Option<Registration>) -> Self {
-        let key = registration.map_or(0, |registration| registration.key.0);
-        Self {
-            start: start as u64,
-            len: len as u64,
-            key,
-            is_registered: registration.is_some().into(),
-        }
+    pub(crate) fn new(start: usize, len: usize) -> Self {
+        Self { start: start as u64, len: len as u64, ..Self::default() }
+    }
+
+    pub(crate) fn set_key(&mut self, port: usize, key: Key) {
+        self.keys[port] = key.0;
+        self.registered |= 1 << port;
     }
 
     pub(crate) fn end(&self) -> u64 {
@@ -38,9 +40,9 @@ impl Region {
         address >= self.start && address.checked_add(len).is_some_and(|end| end <= self.end())
     }
 
-    /// Its key on the owner's port, unless it could not be registered.
-    pub(crate) fn key(&self) -> Option<Key> {
-        (self.is_registered != 0).then_some(Key(self.key))
+    /// Its key on one of the owner's ports, if it is registered there.
+    pub(crate) fn key(&self, port: usize) -> Option<Key> {
+        (self.registered >> port & 1 != 0).then_some(Key(self.keys[port]))
     }
 }
 
@@ -108,7 +110,7 @@ mod tests {
     fn a_run_may_cross_between_neighbours_but_not_a_gap() {
         let mut regions = Regions::Attached(None);
         for (slot, (start, len)) in (0..).zip([(10, 10), (20, 5), (20, 0), (26, 4)]) {
-            regions.table().unwrap().set(slot, Region::new(start, len, None));
+            regions.table().unwrap().set(slot, Region::new(start, len));
         }
         let holds = |byte: &u64| (10..25).contains(byte) || (26..30).contains(byte);
         for (start, len) in (0..35).flat_map(|start| (1..25).map(move |len| (start, len))) {

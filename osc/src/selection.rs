@@ -5,11 +5,11 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use bytemuck::{Pod, Zeroable};
 
 use crate::config::Candidate;
-use crate::gather::{Gather, allgather};
+use crate::gather::Rounds;
 use crate::{Component, Config, Error, Member, Memory, Module, Outline, Result};
 
 /// What one rank's parameters allow.
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Preference {
     /// A hash of the names of the outside components that it would try first.
@@ -70,12 +70,12 @@ impl<'a> Selection<'a> {
         }
     }
 
-    /// All ranks call it, with the preference of each.
+    /// All ranks call it, with every preference that one of them has.
     pub(crate) fn choose(
         &self,
         rank: u32,
         all: &[Preference],
-        gather: &mut impl Gather,
+        rounds: &mut Rounds<'_>,
     ) -> Result<Choice> {
         if all.iter().any(|one| one.outside != all[0].outside) {
             return Err(Error::NoComponent(
@@ -83,11 +83,11 @@ impl<'a> Selection<'a> {
             ));
         }
         for component in self.outside() {
-            let addresses = gather(&component.address())?;
+            let addresses = rounds.allgather_bytes(component.address())?;
             let module =
                 component.open(&Outline { rank, members: self.members, addresses: &addresses });
-            let accepted = allgather(gather, Ok(u8::from(module.is_some())))?;
-            if let Some(module) = module.filter(|_| !accepted.contains(&0)) {
+            let accepted = rounds.all(module.is_some())?;
+            if let Some(module) = module.filter(|_| accepted) {
                 return Ok(Choice::Outside(module));
             }
         }

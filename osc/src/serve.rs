@@ -6,20 +6,24 @@ use ironrail_bml::{Endpoints, Error as PeerError};
 use ironrail_btl::{Frame, Kind};
 use ironrail_rte::Rank;
 
-use crate::control::{DROP_GUARD, GUARD, TAKE_GUARD, Word};
-use crate::state::{Target, Windows};
+use crate::control::{DROP_GUARD, GUARD, TAKE_GUARD};
+use crate::state::Windows;
+use crate::targets::Target;
 use crate::transfer::Action;
 use crate::wire::{self, Reply, Request, Run, WordRequest};
+use crate::words::Place;
 use crate::{Error, Osc, Update, Window};
 
 /// So many buffers of replies are kept for the next ones.
 const MOST_SPARE: usize = 16;
 
-/// Both queues are bounded by what origins may have in flight.
+/// The queues are bounded by what origins may have in flight.
 #[derive(Default)]
 pub(crate) struct Server {
     /// In order of arrival. They are copied, and wait, only while another rank holds our guard.
     deferred: VecDeque<Deferred>,
+    /// The updates that wait for [this rank's adapter](crate::relay).
+    pub(crate) to_relay: VecDeque<(Rank, WordRequest)>,
     replies: Vec<(Rank, Reply, Vec<u8>)>,
     spare: Vec<Vec<u8>>,
     /// The values that an update is working on.
@@ -57,7 +61,11 @@ impl Osc {
 
 impl Server {
     pub(crate) fn is_idle(&self) -> bool {
-        self.deferred.is_empty() && self.replies.is_empty()
+        self.deferred.is_empty() && self.replies.is_empty() && self.to_relay.is_empty()
+    }
+
+    pub(crate) fn reply(&mut self, to: Rank, reply: Reply) {
+        self.replies.push((to, reply, Vec::new()));
     }
 
     /// Serves a request straight from the transport's buffer. Returns `None` if it makes no sense.
@@ -110,6 +118,7 @@ impl Server {
 
     pub(crate) fn drop_peer(&mut self, peer: Rank) {
         self.deferred.retain(|request| request.from != peer);
+        self.to_relay.retain(|request| request.0 != peer);
         self.replies.retain(|reply| reply.0 != peer);
     }
 
@@ -118,7 +127,11 @@ impl Server {
         let mut data = Vec::new();
         let (token, outcome) = if frame.kind == wire::WORD_REQUEST {
             let request: WordRequest = bytemuck::try_pod_read_unaligned(frame.header).ok()?;
-            let word = Some(Word(request.word)).filter(|word| word.is_valid())?;
+            if request.needs_adapter != 0 {
+                self.to_relay.push_back((frame.from, request));
+                return Some(true);
+            }
+            let Place::Control(word) = request.place()? else { return None };
             let block = windows.find(Window(request.window as u32))?.own().control?;
             self.changed.push(Window(request.window as u32));
             (request.token, Outcome::Done(block.update(word, request.operation())))

@@ -17,7 +17,7 @@ impl Osc {
     pub fn arm(&mut self) {
         for (window, rank) in self.watched.drain(..) {
             if let Some(state) = self.windows.find(window)
-                && let Some(block) = state.targets[rank as usize].control
+                && let Some(block) = state.targets.get(rank).and_then(|target| target.control)
             {
                 block.word(SLEEPERS).fetch_or(1 << (state.rank % u64::BITS), SeqCst);
             }
@@ -37,7 +37,7 @@ impl WindowState {
     #[cold]
     fn ring_doorbells(&self, block: Block, endpoints: &mut Endpoints) {
         let marks = block.word(SLEEPERS).swap(0, SeqCst);
-        for (rank, target) in (0..).zip(&self.targets) {
+        for (rank, target) in self.targets.iter() {
             if marks >> (rank % u64::BITS) & 1 != 0 && target.control.is_some() && rank != self.rank
             {
                 endpoints.alert(target.rank);

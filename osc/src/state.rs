@@ -1,19 +1,17 @@
 //! What a rank knows of its windows, and of each rank in them.
 
-use bytemuck::{Pod, Zeroable};
 use ironrail_bml::{Endpoints, Garbled, User, UserId};
-use ironrail_btl::{Flags, Frame, Mover, Rail, Registration, Stage};
+use ironrail_btl::{Flags, Frame, Mover, Stage};
 use ironrail_handles::{Handle, Slots};
 use ironrail_rte::Rank;
 
-use crate::control::Block;
 use crate::epochs::Epochs;
-use crate::locks::Held;
 use crate::node_memory::{Arena, NodeMemory};
 use crate::pending::InFlight;
-use crate::polled_get::{Pause, PolledGets};
-use crate::regions::{Region, Regions};
+use crate::polled_get::PolledGets;
+use crate::ports::{NO_PORT, Ports};
 use crate::serve::Server;
+use crate::targets::{Path, Target, Targets, WindowAddress};
 use crate::{Config, Error, Module, Result, wire};
 
 /// Lends one rank's state to the calls of a [`Window`].
@@ -91,7 +89,10 @@ impl User for Osc {
     }
 
     fn wants_progress(&self) -> bool {
-        !self.in_flight.is_empty() || !self.server.is_idle() || self.polled_gets.has_requests()
+        !self.in_flight.is_empty()
+            || !self.in_flight.relayed.is_empty()
+            || !self.server.is_idle()
+            || self.polled_gets.has_requests()
     }
 
     fn is_stalled(&self) -> bool {
@@ -101,6 +102,7 @@ impl User for Osc {
     fn progress(&mut self, endpoints: &mut Endpoints) -> bool {
         self.polled_gets.serve(&mut self.windows, endpoints)
             | self.in_flight.progress(&mut self.windows, endpoints)
+            | self.relay(endpoints)
             | self.server.work(&mut self.windows, endpoints)
     }
 
@@ -141,10 +143,11 @@ impl Window {
     /// A rank's part of the window.
     pub fn segment(self, driver: &impl Driver, rank: u32) -> Result<Segment> {
         driver.with(|osc, _| {
-            let Target { address: WindowAddress { data, unit, .. }, shift, .. } =
-                osc.windows.get(self)?.target(rank)?;
+            let targets = &osc.windows.get(self)?.targets;
+            let WindowAddress { data, unit, .. } = targets.address(rank)?;
+            let shift = targets.get(rank).and_then(|target| target.shift);
             let address = shift.map(|shift| (data.start as usize).wrapping_add(shift));
-            Ok(Segment { address, len: data.len as usize, unit: *unit as usize })
+            Ok(Segment { address, len: data.len as usize, unit: unit as usize })
         })
     }
 }
@@ -189,39 +192,16 @@ impl Windows {
     }
 }
 
-/// What a rank tells the others of its part.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct WindowAddress {
-    pub(crate) data: Region,
-    pub(crate) control: Region,
-    pub(crate) unit: u64,
-    /// Its handle for the window.
-    pub(crate) window: u64,
-    pub(crate) pid: i32,
-    /// The module that it registered with, by its place in the rank's address; otherwise `NO_PORT`.
-    pub(crate) port: u16,
-    /// Non-zero if that is an adapter which can update its control block.
-    pub(crate) has_adapter: u16,
-}
-
-ironrail_datatype::pin_layout!(WindowAddress, size = 88, { data: 0, control: 32, unit: 64, window: 72, pid: 80, port: 84, has_adapter: 86 });
-
-pub(crate) const NO_PORT: u16 = u16::MAX;
-
 pub(crate) struct WindowState {
     pub(crate) rank: u32,
-    pub(crate) targets: Vec<Target>,
+    pub(crate) targets: Targets,
     pub(crate) epochs: Epochs,
     pub(crate) is_dynamic: bool,
     /// Whether the control words are updated by adapters rather than processors.
     pub(crate) uses_adapters: bool,
     /// Whether every rank has every other's memory mapped, so that nothing is ever in flight.
     pub(crate) is_all_mapped: bool,
-    /// A rail of the module that this rank's memory is registered with.
-    pub(crate) port: Option<Rail>,
-    /// By the address of the region.
-    pub(crate) registrations: Vec<(u64, Registration)>,
+    pub(crate) ports: Ports,
     /// What has gone wrong with an operation, for the next flush to report.
     pub(crate) error: Option<Error>,
     /// The first failure among its ranks. A lock that is held may then never be released.
@@ -234,26 +214,25 @@ pub(crate) struct WindowState {
 
 impl WindowState {
     pub(crate) fn target(&mut self, rank: u32) -> Result<&mut Target> {
-        let size = self.targets.len();
-        self.targets.get_mut(rank as usize).ok_or(Error::NoSuchRank { rank, size })
+        self.targets.get_or_make(rank)
     }
 
     pub(crate) fn own(&mut self) -> &mut Target {
-        &mut self.targets[self.rank as usize]
+        self.targets.get_mut(self.rank).expect("it is made with the window")
     }
 
     /// How a target is reached, which is worked out at its first use. `None` while its address is pending.
     pub(crate) fn path(&mut self, endpoints: &mut Endpoints, rank: u32) -> Result<Option<Path>> {
         let uses_adapters = self.uses_adapters;
         let target = self.target(rank)?;
-        if let Some(path) = &target.path {
-            return Ok(Some(**path));
+        if let Some(path) = target.path {
+            return Ok(Some(path));
         }
         let frames = match endpoints.connect(target.rank) {
             Err(ironrail_bml::Error::AddressPending(_)) => return Ok(None),
             connected => connected?.primary_rail(),
         };
-        let port = match target.address.port {
+        let port = match target.address.ports[0] {
             NO_PORT => None,
             port => endpoints.rail_to_module(target.rank, port.into(), uses_adapters)?,
         };
@@ -267,36 +246,6 @@ impl WindowState {
             port,
             port_is_device: port.is_some_and(|port| mover(port) == Mover::Device),
         };
-        Ok(Some(**target.path.insert(Box::new(path))))
+        Ok(Some(*target.path.insert(path)))
     }
-}
-
-pub(crate) struct Target {
-    pub(crate) rank: Rank,
-    pub(crate) address: WindowAddress,
-    /// If its data is mapped here: what to add to its addresses.
-    pub(crate) shift: Option<usize>,
-    pub(crate) control: Option<Block>,
-    /// Its memory; for a dynamic window, as of `version` of its table.
-    pub(crate) regions: Regions,
-    pub(crate) version: u64,
-    /// Whether a lock or a start has opened an epoch to it.
-    pub(crate) is_open: bool,
-    pub(crate) lock: Option<Held>,
-    pub(crate) path: Option<Box<Path>>,
-    pub(crate) pause: Pause,
-}
-
-/// The ways to a target whose memory is not mapped.
-#[derive(Clone, Copy)]
-pub(crate) struct Path {
-    /// For requests that the target serves.
-    pub(crate) frames: Rail,
-    /// An adapter may have several queues, which overtake each other.
-    pub(crate) keeps_order: bool,
-    /// Whether cross-memory attach works.
-    pub(crate) attaches: bool,
-    /// To the module that its memory is registered with.
-    pub(crate) port: Option<Rail>,
-    pub(crate) port_is_device: bool,
 }

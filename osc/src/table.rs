@@ -26,7 +26,7 @@ pub(crate) struct Entry {
     checksum: u64,
 }
 
-ironrail_datatype::pin_layout!(Entry, size = 48, { region: 0, slot: 32, checksum: 40 });
+ironrail_datatype::pin_layout!(Entry, size = 104, { region: 0, slot: 88, checksum: 96 });
 
 impl Entry {
     pub(crate) fn new(slot: u64, region: Region) -> Self {
@@ -73,8 +73,6 @@ pub(crate) struct Owned {
     pub(crate) vacant: Vec<u64>,
     /// The slots of the regions at each address, oldest first. All but one of them are empty.
     pub(crate) attached: FxHashMap<u64, SmallVec<[u64; 1]>>,
-    /// By a region's start, its place among the window's registrations.
-    pub(crate) registered: FxHashMap<u64, usize>,
 }
 
 impl Table {

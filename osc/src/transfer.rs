@@ -2,7 +2,8 @@
 //!
 //! 1. Memory that is mapped here is copied, and other memory of this node by cross-memory attach,
 //!    unless the system refuses.
-//! 2. A long run is put or got straight from or to the origin's buffer.
+//! 2. A long run is put or got straight from or to the origin's buffer, and a very long one
+//!    [over all rails](crate::stripes).
 //! 3. A short run goes to an adapter through registered staging memory.
 //! 4. The rest is [served](crate::serve), many runs in a frame.
 //!
@@ -11,14 +12,16 @@
 //! A call returns when every piece has been handed over, so nothing waits here to be sent.
 
 use ironrail_bml::{Endpoints, UserId};
-use ironrail_btl::{Access, Busy, Flags, Local, Rail, Registration, Remote};
+use ironrail_btl::{Access, Busy, Flags, Local, Registration, Remote};
 use ironrail_datatype::Buffer;
 use ironrail_rte::Rank;
 use smallvec::SmallVec;
 
 use crate::pending::{Holds, InFlight, Piece, SLOT};
-use crate::regions::runs;
-use crate::state::{Path, Target};
+use crate::ports::STRIPE_MIN;
+use crate::regions::{Region, runs};
+use crate::stripes::{Stripe, Stripes};
+use crate::targets::{Path, Target};
 use crate::wire::{self, Request, Run};
 use crate::{Driver, Error, Operation, Osc, Result, Update, Window, attach};
 
@@ -71,7 +74,8 @@ pub(crate) struct Transfer {
     /// Given when the first piece is about to leave.
     operation: Option<Operation>,
     /// The next piece of `here`, while it waits for its rail.
-    registered: Option<(Rail, Registration, usize)>,
+    registered: Option<(Stripe, Registration)>,
+    stripes: Stripes,
     may_register: bool,
     may_attach: bool,
 }
@@ -79,7 +83,7 @@ pub(crate) struct Transfer {
 /// How many bytes have been handed over.
 type Step = std::result::Result<usize, Busy>;
 
-fn await_end(driver: &impl Driver, operation: Option<Operation>) -> Result<()> {
+pub(crate) fn await_end(driver: &impl Driver, operation: Option<Operation>) -> Result<()> {
     let Some(operation) = operation else { return Ok(()) };
     driver.wait(|osc, endpoints| {
         let is_over = !osc.in_flight.has(|piece| piece.operation == Some(operation));
@@ -109,6 +113,7 @@ impl Transfer {
             done: 0,
             operation: None,
             registered: None,
+            stripes: Stripes::default(),
             may_register: true,
             may_attach: true,
         }
@@ -213,7 +218,7 @@ impl Transfer {
     }
 
     fn deregister_next(&mut self, endpoints: &mut Endpoints) {
-        if let Some((rail, registration, _)) = self.registered.take() {
+        if let Some((Stripe { rail, .. }, registration)) = self.registered.take() {
             endpoints.module(rail).deregister(registration);
         }
     }
@@ -252,40 +257,51 @@ impl Transfer {
             }
             Space::Data => target.regions.find(address as u64),
         };
-        let found = found
-            .and_then(|region| Some((region.key()?, (region.end() - address as u64) as usize)));
-        let Some((key, room)) =
-            found.filter(|found| self.registered.is_none_or(|next| next.2 <= found.1))
-        else {
+        let found = found.and_then(|region| {
+            Some((region, region.key(0)?, (region.end() - address as u64) as usize))
+        });
+        let is_next_inside = |&(region, _, room): &(&Region, _, _)| {
+            self.registered
+                .is_none_or(|(next, _)| next.len <= room && region.key(next.port) == Some(next.key))
+        };
+        let Some((region, key, room)) = found.filter(is_next_inside) else {
             // Another thread has found the region detached.
             self.deregister_next(endpoints);
             return None;
         };
-        let (remote, run) = (Remote { address: address as u64, key }, run.min(room));
-        let start = |local: Local| {
-            move |endpoints: &mut Endpoints, key| {
+        let (first, run) = (Stripe { rail: port, port: 0, key, len: usize::MAX }, run.min(room));
+        let start = |Stripe { rail, key, .. }, local: Local| {
+            move |endpoints: &mut Endpoints, token| {
                 use ironrail_btl::Operation::{Get, Put};
+                let remote = Remote { address: address as u64, key };
                 let operation = if is_get { Get(local, remote) } else { Put(local, remote) };
                 // SAFETY: both ranges are registered and lent until the piece is over.
-                unsafe { endpoints.start(port, operation, UserId::OSC.token(key)) }
+                unsafe { endpoints.start(rail, operation, UserId::OSC.token(token)) }
             }
         };
 
         let (base, len) = self.here.run_at(self.done);
         let base = base as *mut u8;
         if self.registered.is_none() && self.may_register && len.min(run) >= zero_copy_min {
-            let len =
-                len.min(run).min(endpoints.transports().properties(port).rdma_pipeline_frag_size);
+            let whole = self.there.len();
+            let striped = (whole >= STRIPE_MIN)
+                .then(|| self.stripes.next(endpoints, (target, region), (flag, whole)));
+            let mut stripe = striped.flatten().unwrap_or(first);
+            let longest = endpoints.transports().properties(stripe.rail).rdma_pipeline_frag_size;
+            stripe.len = stripe.len.min(len).min(run).min(longest);
             // SAFETY: the buffer is lent until the piece is over, which deregisters it.
-            let registration = unsafe { endpoints.module(port).register(base, len, access) };
-            self.registered = registration.ok().map(|registration| (port, registration, len));
+            let made = unsafe { endpoints.module(stripe.rail).register(base, stripe.len, access) };
+            self.registered = made.ok().map(|registration| (stripe, registration));
             self.may_register = self.registered.is_some();
         }
-        if let Some((_, registration, len)) = self.registered {
-            let piece = self.piece(target.rank, None, len, Holds::Registration(port, registration));
-            let started =
-                in_flight.start(endpoints, piece, start(Local { base, len, registration }));
-            return Some(started.map(|_| (self.registered = None, len).1));
+        if let Some((stripe @ Stripe { rail, len, .. }, registration)) = self.registered {
+            let piece = self.piece(target.rank, None, len, Holds::Registration(rail, registration));
+            let local = Local { base, len, registration };
+            return Some(in_flight.start(endpoints, piece, start(stripe, local)).map(|_| {
+                self.stripes.count(stripe);
+                self.registered = None;
+                len
+            }));
         }
         if !path.port_is_device {
             return None;
@@ -304,7 +320,7 @@ impl Transfer {
                 len,
                 Holds::Slot(port.module(), slot),
             );
-            in_flight.start(endpoints, piece, start(Local { len, ..local }))?;
+            in_flight.start(endpoints, piece, start(first, Local { len, ..local }))?;
             in_flight.take_slot(port);
             Ok(len)
         });

@@ -15,7 +15,9 @@ use ironrail_btl::{Atomic, Kind};
 use ironrail_datatype::{FloatMode, Kernel};
 
 use crate::Update;
+use crate::control::Word;
 use crate::transfer::Action;
+use crate::words::Place;
 
 pub(crate) const REQUEST: Kind = UserId::OSC.kind(0);
 pub(crate) const WORD_REQUEST: Kind = UserId::OSC.kind(1);
@@ -83,23 +85,39 @@ impl Request {
 #[repr(C)]
 pub(crate) struct WordRequest {
     pub(crate) window: u64,
-    pub(crate) word: u64,
+    /// An offset in the control block, or an address.
+    word: u64,
     expected: u64,
     operand: u64,
     pub(crate) token: u32,
-    compares: u32,
+    compares: u8,
+    is_data: u8,
+    /// Non-zero if the target must [use its adapter](crate::relay).
+    pub(crate) needs_adapter: u16,
 }
 
-ironrail_datatype::pin_layout!(WordRequest, size = 40, { window: 0, word: 8, expected: 16, operand: 24, token: 32, compares: 36 });
+ironrail_datatype::pin_layout!(WordRequest, size = 40, { window: 0, word: 8, expected: 16, operand: 24, token: 32, compares: 36, is_data: 37, needs_adapter: 38 });
 
 impl WordRequest {
-    pub(crate) fn new(window: u64, word: u64, token: u32, operation: Atomic) -> Self {
+    pub(crate) fn new(window: u64, place: Place, token: u32, operation: Atomic) -> Self {
+        let (is_data, word) = match place {
+            Place::Control(word) => (0, word.0),
+            Place::Data(address) => (1, address),
+        };
         let (compares, expected, operand) = match operation {
             Atomic::CompareSwap { expected, new } => (1, expected, new),
             Atomic::FetchAdd(operand) => (0, 0, operand),
             _ => unreachable!("no other update is used"),
         };
-        Self { window, word, expected, operand, token, compares }
+        Self { window, word, expected, operand, token, compares, is_data, needs_adapter: 0 }
+    }
+
+    /// `None` if it names no word.
+    pub(crate) fn place(&self) -> Option<Place> {
+        match self.is_data {
+            0 => Word(self.word).is_valid().then_some(Place::Control(Word(self.word))),
+            _ => self.word.is_multiple_of(8).then_some(Place::Data(self.word)),
+        }
     }
 
     pub(crate) fn operation(&self) -> Atomic {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use ironrail_coll::{Blocks, Call, Reduction, ShortCall, Side};
 use ironrail_datatype::{Kernel, Op, Primitive};
-use ironrail_osc::{Member, Memory, Segment, Shape, Window};
+use ironrail_osc::{Collectives, Member, Memory, Segment, Shape, Window};
 
 use super::entry::WindowEntry;
 use crate::{
@@ -20,6 +20,7 @@ pub(crate) enum WindowCollective {
     Free = 2,
 }
 
+const GRANULARITY: &CStr = c"mpi_accumulate_granularity";
 const NONCONTIGUOUS: &CStr = c"alloc_shared_noncontig";
 
 /// Each hint's key and default. They cost nothing here when false, so most are only remembered.
@@ -27,7 +28,7 @@ const HINTS: [(&CStr, &CStr); 7] = [
     (c"no_locks", c"false"),
     (c"accumulate_ordering", c"rar,raw,war,waw"),
     (c"accumulate_ops", c"same_op_no_op"),
-    (c"mpi_accumulate_granularity", c"0"),
+    (GRANULARITY, c"0"),
     (c"same_size", c"false"),
     (c"same_disp_unit", c"false"),
     (NONCONTIGUOUS, c"false"),
@@ -61,6 +62,22 @@ pub(crate) fn relayed(error: Error) -> ironrail_osc::Error {
     }
 }
 
+/// The communicator on which a window is being made.
+struct Parent<'a>(&'a Runtime, CommId);
+
+impl Collectives for Parent<'_> {
+    fn allgather(&mut self, mine: &[u8], all: &mut [u8]) -> Result<(), ironrail_osc::Error> {
+        let input = Some(Buffer::bytes(mine.as_ptr(), mine.len()));
+        let output = Blocks::Even(Buffer::bytes(all.as_mut_ptr(), all.len()));
+        // SAFETY: the buffers are borrowed until the call returns.
+        unsafe { self.0.collective(self.1, Call::Allgather { input, output }) }.map_err(relayed)
+    }
+
+    fn allreduce_or(&mut self, bytes: &mut [u8]) -> Result<(), ironrail_osc::Error> {
+        self.0.allreduce_or(self.1, bytes).map_err(relayed)
+    }
+}
+
 impl Object {
     /// A window.
     pub fn window(window: Window) -> Self {
@@ -79,31 +96,26 @@ impl Runtime {
             .ok_or_else(|| ironrail_osc::Error::Stale.into())
     }
 
-    /// Every rank's bytes, in order of rank.
-    fn gather_bytes(&self, comm: CommId, mine: &[u8]) -> Result<Vec<Vec<u8>>> {
-        // The length, and as many of the bytes as most rounds have.
-        const FIRST: usize = 112;
-        const START: usize = size_of::<usize>();
-        let (mut own, mut firsts) = ([0; FIRST], vec![[0; FIRST]; self.layout(comm)?.size]);
-        let start = &mine[..mine.len().min(FIRST - START)];
-        own[..START].copy_from_slice(&mine.len().to_ne_bytes());
-        own[START..][..start.len()].copy_from_slice(start);
-        let bytes = |data: &[u8]| Some(Buffer::bytes(data.as_ptr(), data.len()));
-        let room = |data: &mut [u8]| Buffer::bytes(data.as_mut_ptr(), data.len());
-        let output = Blocks::Even(room(firsts.as_flattened_mut()));
-        // SAFETY: the buffers are locals, which are left alone until the call returns.
-        unsafe { self.collective(comm, Call::Allgather { input: bytes(&own), output }) }?;
-        let len = |first: &[u8; FIRST]| bytemuck::pod_read_unaligned::<usize>(&first[..START]);
-        let whole =
-            firsts.iter().map(|first| Some(first[START..].get(..len(first))?.to_vec())).collect();
-        if let Some(all) = whole {
-            return Ok(all);
+    /// Sets every bit of `bytes` that is set on any rank.
+    fn allreduce_or(&self, comm: CommId, bytes: &mut [u8]) -> Result<()> {
+        static EITHER: LazyLock<Kernel> = LazyLock::new(|| {
+            Kernel::new(Op::BitOr, &Primitive::Byte.into()).expect("it is defined on bytes")
+        });
+        let (base, len) = (bytes.as_mut_ptr(), bytes.len());
+        let short = ShortCall {
+            operation: Collective::Allreduce,
+            root: 0,
+            input: Side::Absent,
+            output: Side::Blocks(base, len),
+            kernel: Some(*EITHER),
+        };
+        // SAFETY: the buffer is borrowed until the call returns.
+        unsafe {
+            self.try_short_collective(comm, short).unwrap_or_else(|| {
+                let (output, reduction) = (Buffer::bytes(base, len), Reduction::Builtin(*EITHER));
+                self.collective(comm, Call::Allreduce { input: None, output, reduction })
+            })
         }
-        let mut all: Vec<_> = firsts.iter().map(|first| vec![0; len(first)]).collect();
-        let output = Blocks::Each(all.iter_mut().map(|data| room(data)).collect());
-        // SAFETY: likewise.
-        unsafe { self.collective(comm, Call::Allgather { input: bytes(mine), output }) }
-            .map(|()| all)
     }
 
     /// A barrier that also finds out whether all ranks are doing the same. Otherwise one could
@@ -113,27 +125,8 @@ impl Runtime {
         comm: CommId,
         act: WindowCollective,
     ) -> Result<(), ironrail_osc::Error> {
-        static EITHER: LazyLock<Kernel> = LazyLock::new(|| {
-            Kernel::new(Op::BitOr, &Primitive::Byte.into()).expect("it is defined on bytes")
-        });
         let mut all = act as u8;
-        let (input, output) = (Side::Absent, Side::Blocks(&raw mut all, 1));
-        let short = ShortCall {
-            operation: Collective::Allreduce,
-            root: 0,
-            input,
-            output,
-            kernel: Some(*EITHER),
-        };
-        // SAFETY: the buffer is the local above.
-        let outcome = unsafe {
-            self.try_short_collective(comm, short).unwrap_or_else(|| {
-                let (output, reduction) =
-                    (Buffer::bytes(&raw mut all, 1), Reduction::Builtin(*EITHER));
-                self.collective(comm, Call::Allreduce { input: None, output, reduction })
-            })
-        };
-        outcome.map_err(relayed)?;
+        self.allreduce_or(comm, std::slice::from_mut(&mut all)).map_err(relayed)?;
         match all == act as u8 {
             true => Ok(()),
             false => Err(ironrail_osc::Error::Epoch(
@@ -172,13 +165,14 @@ impl Runtime {
         let nodes = &self.startup.nodes;
         let members = group.members().map(|rank| Member::new(rank, nodes.of(rank))).collect();
         let rank = self.rank_and_size(comm)?.0;
-        let (shape, gather) = (Shape::new(rank, members, memory, unit), |mine: &[u8]| {
-            // The parent has probably set up its shared memory already.
-            self.gather_bytes(parent, mine).map_err(relayed)
-        });
+        let granularity = hints.get(GRANULARITY).and_then(|it| it.to_str().ok()?.parse().ok());
+        let shape = Shape::new(rank, members, memory, unit)
+            .accumulating_by_word(matches!(granularity, Some(1..=8u64)));
+        // The parent has probably set up its shared memory already.
         // SAFETY: the caller's promise is passed on.
-        let window = unsafe { Window::create(&*self.shared, shape, gather) }
-            .inspect_err(|_| _ = self.free_comm(comm))?;
+        let window =
+            unsafe { Window::create_with(&*self.shared, shape, &mut Parent(self, parent)) }
+                .inspect_err(|_| _ = self.free_comm(comm))?;
         let Segment { address, len: size, .. } = window.segment(&*self.shared, rank)?;
         let facts = Box::new(WindowAttributes {
             base: address.unwrap_or(0),

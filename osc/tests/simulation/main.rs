@@ -1,120 +1,18 @@
 //! Windows between ranks that are threads, over the simulated transport.
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
-use std::thread;
-use std::time::{Duration, Instant};
+mod atomics;
+mod job;
+mod locks;
+mod rails;
+mod scale;
 
-use ironrail_bml::{Bml, Endpoints};
-use ironrail_btl::sim::{Faults, Network};
-use ironrail_btl::{Flags, Properties, Transports};
-use ironrail_datatype::{Buffer, Datatype, Kernel, Op, Primitive};
-use ironrail_mca::{Registry, Settings};
-use ironrail_osc::{
-    Config, Driver, Error, Location, Lock, Member, Memory, Osc, Shape, Update, Window,
-};
+use ironrail_btl::Flags;
+use ironrail_btl::sim::Faults;
+use ironrail_datatype::{Datatype, Primitive};
+use ironrail_osc::{Driver, Error, Location, Lock, Window};
 use ironrail_rte::Rank;
 
-const TIME_LIMIT: Duration = Duration::from_secs(60);
-
-/// What the ranks have told each other, by round and rank.
-type Told = Mutex<BTreeMap<(u32, u32), Vec<u8>>>;
-
-struct Process<'job> {
-    rank: u32,
-    size: u32,
-    bml: RefCell<Bml<Osc>>,
-    network: Network,
-    told: &'job Told,
-    round: Cell<u32>,
-    deadline: Instant,
-}
-
-impl Driver for Process<'_> {
-    fn wait<T>(&self, mut step: impl FnMut(&mut Osc, &mut Endpoints) -> Option<T>) -> T {
-        let mut bml = self.bml.borrow_mut();
-        loop {
-            let (osc, endpoints) = bml.first_mut();
-            if let Some(result) = step(osc, endpoints) {
-                return result;
-            }
-            if !bml.progress() {
-                thread::sleep(Duration::from_micros(10));
-            }
-            assert!(Instant::now() < self.deadline, "rank {} hangs", self.rank);
-        }
-    }
-}
-
-impl Process<'_> {
-    fn gather(&self, mine: &[u8]) -> Vec<Vec<u8>> {
-        let round = self.round.replace(self.round.get() + 1);
-        self.told.lock().unwrap().insert((round, self.rank), mine.to_vec());
-        self.wait(|_, _| {
-            let told = self.told.lock().unwrap();
-            (0..self.size).map(|rank| told.get(&(round, rank)).cloned()).collect()
-        })
-    }
-
-    fn barrier(&self) -> Result<(), Error> {
-        self.gather(&[]);
-        Ok(())
-    }
-
-    /// Has a window of `memory` while `body` runs. What the ranks tell goes through `hear`.
-    fn with_window(
-        &self,
-        memory: &mut [u64],
-        hear: impl Fn(Vec<u8>) -> Vec<u8>,
-        body: impl FnOnce(Window),
-    ) {
-        let members = (0..self.size).map(|rank| Member::new(Rank(rank), rank)).collect();
-        let memory = Memory::Lent(memory.as_mut_ptr() as usize, size_of_val(memory));
-        let gather = |mine: &[u8]| Ok(self.gather(mine).into_iter().map(&hear).collect());
-        // SAFETY: the memory is borrowed until the window is freed below.
-        let window =
-            unsafe { Window::create(self, Shape::new(self.rank, members, memory, 8), gather) };
-        let window = window.unwrap();
-        body(window);
-        window.free(self, || self.barrier()).unwrap();
-    }
-}
-
-fn run(size: u32, flags: Flags, faults: Faults, program: impl Fn(&Process<'_>) + Sync) {
-    let (network, told) = (Network::new(1, faults), Told::default());
-    let open = |rank| {
-        let (mut transports, mut properties) =
-            (Transports::new(Rank(rank)), Properties::new("sim"));
-        (properties.flags, properties.max_send_size) = (flags, 256);
-        transports.add(network.module(Rank(rank), 0, properties)).unwrap();
-        transports
-    };
-    let transports: Vec<_> = (0..size).map(open).collect();
-    let addresses: Arc<[Vec<u8>]> = transports.iter().map(Transports::address).collect();
-    thread::scope(|scope| {
-        for (rank, transports) in (0..).zip(transports) {
-            let (addresses, told, program) = (addresses.clone(), &told, &program);
-            let network = network.clone();
-            scope.spawn(move || {
-                let osc = Osc::new(Config::resolve(&mut Registry::new(Settings::new())));
-                let lookup = move |peer: Rank| Ok(addresses[peer.0 as usize].clone());
-                let bml = RefCell::new(Bml::new(Endpoints::new(transports, size, lookup), osc));
-                let deadline = Instant::now() + TIME_LIMIT;
-                program(&Process { rank, size, bml, network, told, round: Cell::new(0), deadline });
-            });
-        }
-    });
-    assert_eq!(network.registrations(), 0);
-}
-
-fn buffer(values: &mut [u64]) -> Buffer {
-    Buffer::bytes(values.as_mut_ptr().cast(), size_of_val(values))
-}
-
-fn sum() -> Update {
-    Update::Combine(Kernel::new(Op::Sum, &Primitive::U64.into()).unwrap())
-}
+use job::{buffer, run, sum};
 
 #[test]
 fn the_target_refuses_what_an_origin_wrongly_takes_to_be_in_the_window() {
