@@ -352,6 +352,171 @@ fn only_private_memory_stays_pinned_and_only_if_allowed() {
     });
 }
 
+/// Has a system call of this thread and its later children fail, if its second argument is `request` or there is none.
+fn refuse(call: libc::c_long, request: Option<u32>, error: i32) {
+    let step = |code: u32, jf, k| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let (load, equals) =
+        (libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, libc::BPF_JMP | libc::BPF_JEQ);
+    let mut steps = [
+        step(load, 0, 0),
+        step(equals, 3, call as u32),
+        step(load, 0, 24),
+        step(equals, request.is_some().into(), request.unwrap_or(0)),
+        step(libc::BPF_RET, 0, libc::SECCOMP_RET_ERRNO | error as u32),
+        step(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
+    ];
+    let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+    // SAFETY: the kernel copies the program during the call.
+    unsafe {
+        assert_eq!(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+        assert_eq!(libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program), 0);
+    }
+}
+
+const UFFDIO_REGISTER: u32 = 0xc020_aa00;
+const PROCMAP_QUERY: u32 = 0xc068_6611;
+
+fn works_without_a_cache() {
+    let (mut rig, start) = (Rig::new(&[]), fresh(LEN));
+    rig.check(start);
+    let before = pinned_kib();
+    rig.check(map(start, LEN, libc::MAP_PRIVATE));
+    rig.check(fresh(LEN));
+    assert_eq!(pinned_kib(), before);
+}
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn where_userfaultfd_is_forbidden_it_says_once_that_the_cache_is_off() {
+    confined(
+        "8388608:8388608",
+        &["cache is off, so long messages are slower (userfaultfd: Op"],
+        || {
+            refuse(libc::SYS_userfaultfd, None, libc::EPERM);
+            works_without_a_cache();
+        },
+    );
+}
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn where_userfaultfd_lacks_write_protection_it_says_so_once() {
+    confined("8388608:8388608", &["no write protection"], || {
+        refuse(libc::SYS_ioctl, Some(UFFDIO_REGISTER), libc::EINVAL);
+        works_without_a_cache();
+    });
+}
+
+/// The bytes that this thread has read, from `/proc/self/maps` among other files.
+fn bytes_read() -> usize {
+    let counts = std::fs::read_to_string("/proc/thread-self/io").unwrap();
+    counts.split_whitespace().nth(1).unwrap().parse().unwrap()
+}
+
+/// Misses beside 10,000 mappings, and checks how much of their list each costs.
+fn miss_among_many_mappings(most_read: usize) {
+    const MISSES: usize = 120;
+    let (mut rig, page) = (Rig::new(&[("mpi_leave_pinned", "1")]), rustix::param::page_size());
+    let (area, heap) = (fresh(10_000 * page + LEN), fresh(LEN + MISSES * page));
+    for index in (0..10_000).step_by(2) {
+        // SAFETY: the page is the test's own.
+        let failed =
+            unsafe { libc::mprotect(area.add(index * page).cast(), page, libc::PROT_READ) };
+        assert_eq!(failed, 0);
+    }
+    let mut register = |start| {
+        let registration = rig.register(start, page, Access::REMOTE_READ).unwrap();
+        rig.deregister(registration);
+        registration.key
+    };
+    let (before, last) = (bytes_read(), area.wrapping_add(10_000 * page));
+    for _ in 0..MISSES {
+        register(map(last, LEN, libc::MAP_PRIVATE));
+    }
+    assert!(bytes_read() - before < MISSES * most_read);
+
+    // In a mapping that is watched, every buffer is kept, and no list is read.
+    (0..MISSES).for_each(|index| _ = register(heap.wrapping_add(index * page)));
+    let before = bytes_read();
+    for start in (0..16).map(|index| heap.wrapping_add((MISSES + index) * page)) {
+        assert_eq!(register(start), register(start));
+    }
+    assert!(bytes_read() - before < 4096);
+
+    // That such a mapping has become read-only is not reported.
+    // SAFETY: the pages are the test's own.
+    assert_eq!(unsafe { libc::mprotect(heap.cast(), LEN + MISSES * page, libc::PROT_READ) }, 0);
+    register(heap.wrapping_add((MISSES + 16) * page));
+    for _ in 0..3 {
+        rig.check(map(last, LEN, libc::MAP_PRIVATE));
+    }
+}
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn a_miss_reads_little_of_the_list_of_mappings() {
+    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
+    let version: Vec<u32> =
+        release.split(['.', '-']).take(2).map(|it| it.parse().unwrap()).collect();
+    let most_read = if version[..] >= [6, 11][..] { 100 } else { 20_000 };
+    confined("8388608:8388608", &[], || miss_among_many_mappings(most_read));
+}
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn a_kernel_that_can_only_list_its_mappings_is_seldom_asked() {
+    confined("8388608:8388608", &[], || {
+        refuse(libc::SYS_ioctl, Some(PROCMAP_QUERY), libc::ENOTTY);
+        miss_among_many_mappings(20_000);
+    });
+}
+
+/// Needs root, unless the machine has three free huge pages of 2 MiB.
+#[test]
+#[ignore = "needs an RDMA device"]
+fn private_huge_pages_are_cached_and_their_replacement_is_noticed() {
+    const HUGE: usize = 2 << 20;
+    const SURPLUS: &str = "/sys/kernel/mm/hugepages/hugepages-2048kB/nr_overcommit_hugepages";
+    struct Restore(String);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            let _ = std::fs::write(SURPLUS, &self.0);
+        }
+    }
+    let _restore = Restore(std::fs::read_to_string(SURPLUS).unwrap());
+    let _ = std::fs::write(SURPLUS, "32");
+    // SAFETY: every call acts on memory that the test itself mapped.
+    confined("8388608:8388608", &[], || unsafe {
+        let huge = libc::MAP_HUGETLB | libc::MAP_HUGE_2MB;
+        for can_query in [true, false] {
+            if !can_query {
+                refuse(libc::SYS_ioctl, Some(PROCMAP_QUERY), libc::ENOTTY);
+            }
+            let mut rig = Rig::new(&[]);
+            let start = map(ptr::null_mut(), HUGE, libc::MAP_PRIVATE | huge);
+            let inside = start.add(3 * 4096);
+            rig.cache(inside);
+            map(start, HUGE, libc::MAP_PRIVATE | huge);
+            rig.cache(inside);
+            libc::madvise(start.cast(), HUGE, libc::MADV_DONTNEED);
+            rig.cache(inside);
+
+            // Neither the segment nor the new huge page is reported.
+            attach_segment(start, HUGE);
+            libc::shmdt(start.cast());
+            map(start, HUGE, libc::MAP_PRIVATE | huge);
+            rig.cache(inside);
+
+            map(start, HUGE, libc::MAP_SHARED | huge);
+            rig.check(inside);
+            let before = pinned_kib();
+            rig.check(inside.add(LEN));
+            assert!(pinned_kib() <= before);
+            libc::munmap(start.cast(), HUGE);
+        }
+    });
+}
+
 #[test]
 #[ignore = "needs an RDMA device"]
 fn at_the_limit_it_is_raised_then_regions_are_evicted_then_refused() {

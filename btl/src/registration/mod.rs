@@ -13,6 +13,7 @@
 //! | `shmat` with `SHM_REMAP`, and `shmdt` after it | not reported, but each lookup checks that the mapping is still watched |
 //! | `MADV_GUARD_INSTALL` (Linux 6.13) | not reported; on such kernels each lookup checks [`page_faults`], unless `mpi_leave_pinned` is true |
 //! | truncation, hole punching, `MADV_REMOVE`, `remap_file_pages`, copy-on-write of a file | shared and file-backed memory is not cached |
+//! | any of these to private, anonymous hugetlb memory | the same; no program has a descriptor of the file behind it |
 //! | the first write to the zero page, or to a page that `fork` or KSM shares | pages are pinned for writing, which unshares them first; read-only memory is not cached |
 //! | a later `fork`, also with `MADV_WIPEONFORK` or `MADV_DONTFORK` | the parent keeps pinned pages, and the child has no cache |
 //! | swapping, `MADV_PAGEOUT`, migration, compaction, KSM, `MADV_COLLAPSE`, `UFFDIO_MOVE` | the kernel leaves pinned pages in place |
@@ -24,7 +25,9 @@
 mod limit;
 mod mappings;
 mod monitor;
+mod overlaps;
 mod page_faults;
+mod watches;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -35,8 +38,10 @@ use ironrail_verbs::{Access, LocalKey, MemoryRegion, ProtectionDomain, RemoteKey
 use rustc_hash::FxHashMap;
 
 pub use self::limit::raise as locked_memory_limit;
-use self::monitor::{MemoryMonitor, Parts};
+use self::monitor::MemoryMonitor;
+use self::overlaps::Overlaps;
 use self::page_faults::PageFaults;
+use self::watches::{Part, Parts, Unwatched, Watches};
 use crate::warning::warn;
 
 /// Regions past this many push out those that have been idle longest.
@@ -76,15 +81,22 @@ struct CacheEntry {
 pub(crate) struct Cache {
     monitor: Option<Arc<MemoryMonitor>>,
     cursor: usize,
+    watches: Watches,
     entries: FxHashMap<RegionId, CacheEntry>,
     /// The cached entries, by port, first address and local key.
     index: BTreeMap<(usize, usize, u32), usize>,
+    /// The same, by their pages.
+    overlaps: Overlaps,
+    /// The cached entries that have no user, by when they were last used.
+    idle: BTreeMap<u64, RegionId>,
     pinned: usize,
     limit: Option<usize>,
     clock: u64,
     counts_faults: bool,
     warn_of_unwatched: bool,
     warn_of_limit: bool,
+    /// Why there is no monitor, until the user has been told.
+    warn_of_no_monitor: Option<String>,
 }
 
 /// The cache of a rank. Clones share it.
@@ -100,6 +112,8 @@ impl SharedCache {
                  ({why}); allow the userfaultfd system call, or set it to auto"
             ));
         }
+        let is_news = wanted.is_none() && !crate::valgrind::is_running();
+        let warn_of_no_monitor = monitor.clone().and_then(Result::err).filter(|_| is_news);
         let monitor = monitor.and_then(Result::ok);
         Self(Arc::new(Mutex::new(Cache {
             cursor: monitor.as_ref().map_or(0, |monitor| monitor.cursor()),
@@ -108,11 +122,15 @@ impl SharedCache {
             monitor,
             entries: FxHashMap::default(),
             index: BTreeMap::new(),
+            watches: Watches::default(),
+            overlaps: Overlaps::default(),
+            idle: BTreeMap::new(),
             pinned: 0,
             limit: limit::raise(),
             clock: 0,
             warn_of_unwatched: wanted == Some(true),
             warn_of_limit: true,
+            warn_of_no_monitor,
         })))
     }
 
@@ -140,6 +158,12 @@ impl Cache {
         self.limit
     }
 
+    /// Whether registrations are kept for the next message at all.
+    #[allow(dead_code)]
+    pub(crate) fn is_caching(&self) -> bool {
+        self.monitor.is_some()
+    }
+
     /// Finds or makes a region of `port` that covers `bytes`.
     ///
     /// # Safety
@@ -149,55 +173,47 @@ impl Cache {
         port: usize,
         domain: &ProtectionDomain,
         bytes: Range<usize>,
-        mut access: Access,
+        access: Access,
     ) -> Result<(LocalKey, RemoteKey), String> {
         let page = rustix::param::page_size();
         let pages = bytes.start / page * page..bytes.end.next_multiple_of(page);
         let mut cached = self.invalidate_changed();
         if cached && let Some(entry) = self.find(port, &pages, access) {
+            let (keys, last_used) =
+                ((entry.region.local_key(), entry.region.remote_key()), entry.last_used);
             entry.users += 1;
-            return Ok((entry.region.local_key(), entry.region.remote_key()));
+            self.idle.remove(&last_used);
+            return Ok(keys);
         }
         self.make_room(pages.len())?;
         // Watching comes first, so that no change can fall between the two.
-        let parts =
-            self.monitor.as_ref().filter(|_| cached).and_then(|monitor| monitor.watch(&pages));
-        if parts.is_some() {
-            cached = self.invalidate_changed();
-        } else if cached {
-            cached = false;
-            // A window stays registered for as long as it lives, so it loses nothing.
-            let is_window = access.contains(Access::REMOTE_READ)
-                && access.intersects(Access::REMOTE_WRITE | Access::REMOTE_ATOMIC);
-            if !is_window && std::mem::take(&mut self.warn_of_unwatched) {
-                warn(
-                    "mpi_leave_pinned does not apply to a buffer in shared, read-only or \
-                     file-backed memory; allocate it with malloc, or set mpi_leave_pinned to auto",
-                );
-            }
+        let monitor = self.monitor.as_ref().filter(|_| cached);
+        let watched = monitor.map(|monitor| self.watches.watch(monitor, &pages));
+        // A window stays registered for as long as it lives, so it loses nothing.
+        let is_window = access.contains(Access::REMOTE_READ)
+            && access.intersects(Access::REMOTE_WRITE | Access::REMOTE_ATOMIC);
+        if !is_window {
+            self.explain_no_caching(matches!(watched, Some(Err(Unwatched::Unfit))));
         }
-        let mut span = bytes;
-        if cached {
-            // A page that was pinned only for reading may be replaced at its first write.
-            access |= Access::LOCAL_WRITE;
-            span = pages.clone();
-        }
-        let region = loop {
-            // SAFETY: the caller vouches for the bytes. The rest of their pages, and all of them
-            // after release, are named by no request.
-            match unsafe { MemoryRegion::new(domain, span.start as _, span.len(), access) } {
-                Ok(region) => break region,
-                Err(ironrail_verbs::Error::LockedMemory { limit, .. }) => {
-                    if !self.evict() {
-                        return Err(self.refuse(limit as usize));
-                    }
-                }
-                Err(error) => return Err(error.to_string()),
+        let parts = watched.and_then(Result::ok);
+        cached = parts.is_some() && self.invalidate_changed();
+        // A page that was pinned only for reading may be replaced at its first write.
+        let writable = access | Access::LOCAL_WRITE;
+        // SAFETY: the caller vouches for the bytes. The rest of their pages, and all of them after release,
+        // are named by no request.
+        let (region, access) = match cached.then(|| unsafe { self.pin(domain, &pages, writable) }) {
+            Some(Ok(region)) => (region, writable),
+            // `mprotect` is not reported, so a watched mapping may have become read-only.
+            _ => {
+                cached = false;
+                // SAFETY: likewise.
+                (unsafe { self.pin(domain, &bytes, access) }?, access)
             }
         };
         let keys = (region.local_key(), region.remote_key());
         if cached {
             self.index.insert((port, pages.start, keys.0.0), pages.end);
+            self.overlaps.insert(&pages, (port, keys.0.0));
         }
         self.pinned += pages.len();
         let (parts, faults) =
@@ -208,6 +224,43 @@ impl Cache {
         Ok(keys)
     }
 
+    /// # Safety
+    /// As for [`MemoryRegion::new`].
+    unsafe fn pin(
+        &mut self,
+        domain: &ProtectionDomain,
+        span: &Range<usize>,
+        access: Access,
+    ) -> Result<MemoryRegion, String> {
+        loop {
+            // SAFETY: the caller's promise is passed on.
+            match unsafe { MemoryRegion::new(domain, span.start as _, span.len(), access) } {
+                Err(ironrail_verbs::Error::LockedMemory { limit, .. }) => {
+                    if !self.evict() {
+                        return Err(self.refuse(limit as usize));
+                    }
+                }
+                made => return made.map_err(|error| error.to_string()),
+            }
+        }
+    }
+
+    /// Says, once for each cause, why a buffer's registration is not kept.
+    fn explain_no_caching(&mut self, is_unfit: bool) {
+        if let Some(why) = self.warn_of_no_monitor.take() {
+            warn(&format!(
+                "the registration cache is off, so long messages are slower ({why}); it needs Linux 5.7 \
+                 (6.10 on Arm) and the userfaultfd system call, or set mpi_leave_pinned to false"
+            ));
+        }
+        if is_unfit && std::mem::take(&mut self.warn_of_unwatched) {
+            warn(
+                "mpi_leave_pinned does not apply to a buffer in shared, read-only or \
+                 file-backed memory; allocate it with malloc, or set mpi_leave_pinned to auto",
+            );
+        }
+    }
+
     pub(crate) fn release(&mut self, port: usize, key: LocalKey) {
         let Some(entry) = self.entries.get_mut(&(port, key.0)) else {
             return;
@@ -215,15 +268,19 @@ impl Cache {
         self.clock += 1;
         entry.last_used = self.clock;
         entry.users -= 1;
-        if entry.users == 0 && !entry.cached {
-            self.invalidate((port, key.0));
+        match (entry.users, entry.cached) {
+            (0, true) => _ = self.idle.insert(self.clock, (port, key.0)),
+            (0, false) => self.invalidate((port, key.0)),
+            _ => {}
         }
     }
 
     /// Ends every registration of a port.
     pub(crate) fn close(&mut self, port: usize) {
         self.index.retain(|&(owner, ..), _| owner != port);
-        for (_, entry) in self.entries.extract_if(|&(owner, _), _| owner == port) {
+        self.idle.retain(|_, &mut (owner, _)| owner != port);
+        for (name, entry) in self.entries.extract_if(|&(owner, _), _| owner == port) {
+            self.overlaps.remove(&entry.pages, name);
             self.pinned -= entry.pages.len();
         }
     }
@@ -235,9 +292,8 @@ impl Cache {
         };
         let mut stale = Vec::new();
         let settled = monitor.changes(&mut self.cursor, |changed| {
-            let overlapping = (self.index.iter())
-                .filter(|&(&(_, start, _), &end)| start < changed.end && changed.start < end);
-            stale.extend(overlapping.map(|(&(port, _, key), _)| (port, key)));
+            self.watches.forget(&changed);
+            stale.extend(self.overlaps.find(changed));
         });
         stale.into_iter().for_each(|name| self.invalidate(name));
         settled
@@ -262,10 +318,13 @@ impl Cache {
 
     /// Looks for the changes to an entry's `pages` that are not reported.
     fn is_intact(&self, entry: &CacheEntry, pages: &Range<usize>) -> bool {
-        let is_watched = |part: &Range<usize>| {
+        let is_watched = |Part { range: part, backing }: &Part| {
             let used = part.start.max(pages.start)..part.end.min(pages.end);
             used.is_empty()
-                || self.monitor.as_ref().is_some_and(|monitor| monitor.is_one_mapping(&used))
+                || self
+                    .monitor
+                    .as_ref()
+                    .is_some_and(|monitor| monitor.is_one_mapping(&used, *backing))
         };
         (!self.counts_faults || entry.faults.is_some_and(|faults| faults.leave_intact(pages)))
             && entry.parts.iter().all(is_watched)
@@ -285,9 +344,7 @@ impl Cache {
 
     /// Unpins the region that has been idle longest, if any is idle.
     fn evict(&mut self) -> bool {
-        let idle = self.entries.iter().filter(|(_, entry)| entry.users == 0);
-        let oldest = idle.min_by_key(|(_, entry)| entry.last_used).map(|(&name, _)| name);
-        oldest.map(|name| self.invalidate(name)).is_some()
+        self.idle.pop_first().map(|(_, name)| self.invalidate(name)).is_some()
     }
 
     /// Hides a region from lookups, and unpins it unless it is in use.
@@ -297,7 +354,9 @@ impl Cache {
         };
         entry.cached = false;
         self.index.remove(&(name.0, entry.pages.start, name.1));
+        self.overlaps.remove(&entry.pages, name);
         if entry.users == 0 {
+            self.idle.remove(&entry.last_used);
             self.pinned -= entry.pages.len();
             self.entries.remove(&name);
         }

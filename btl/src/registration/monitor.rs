@@ -23,9 +23,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::{ptr, thread};
 
 use rustix::mm::{self, Advice, MapFlags, MremapFlags, ProtFlags};
-use smallvec::SmallVec;
 
-use super::mappings::{self, Mapping};
+use super::mappings::{Backing, Mapping, Mappings};
 
 // From <linux/userfaultfd.h>. Each request's structure is a row of 64-bit words.
 const USER_MODE_ONLY: i32 = 1;
@@ -46,9 +45,6 @@ const MADV_GUARD_INSTALL: i32 = 102;
 const LOG_LEN: usize = 1024;
 const WRITABLE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 const EVERYTHING: Range<usize> = 0..usize::MAX;
-
-/// The parts of a watched range that lie in one mapping each.
-pub(super) type Parts = SmallVec<[Range<usize>; 2]>;
 
 pub(super) struct MemoryMonitor {
     descriptor: OwnedFd,
@@ -119,7 +115,10 @@ impl MemoryMonitor {
         })?;
         // A thread allocates as it starts, so nothing is watched before then.
         started.wait();
-        monitor.register(monitor.sentinel..monitor.sentinel + rustix::param::page_size())?;
+        let sentinel = monitor.sentinel..monitor.sentinel + rustix::param::page_size();
+        monitor
+            .register(sentinel)
+            .map_err(|error| io::Error::other(format!("no write protection: {error}")))?;
         monitor.self_test()?;
         Ok(monitor)
     }
@@ -142,7 +141,7 @@ impl MemoryMonitor {
         // SAFETY: the three pages are this function's own, and only this thread uses them.
         unsafe {
             at(0).write_bytes(1, 1);
-            let is_intact = self.is_one_mapping(&(start..start + 3 * page));
+            let is_intact = self.is_one_mapping(&(start..start + 3 * page), Backing::Anonymous);
             mm::madvise(at(0), page, Advice::LinuxDontNeed)?;
             expect(0, "madvise")?;
             if libc::madvise(at(0), page, MADV_GUARD_INSTALL) == 0 {
@@ -221,56 +220,46 @@ impl MemoryMonitor {
         settled
     }
 
-    /// Whether a page is known to have a userfaultfd, which may be the program's own.
-    fn has_watcher(&self, page: usize) -> bool {
-        // The kernel looks for one, and then fails to read the source.
-        let copy =
-            [page, self.unreadable, rustix::param::page_size(), 0, 0].map(|word| word as u64);
-        let failure = self.request(COPY, copy).err().and_then(|error| error.raw_os_error());
-        matches!(failure, Some(libc::EFAULT | libc::EEXIST))
+    /// Whether a range is known to lie in one mapping that has a userfaultfd, which may be the program's own.
+    fn lies_under_watcher(&self, range: &Range<usize>, backing: Backing) -> bool {
+        // The kernel looks for one, and then fails to read the source, or finds less than a huge page.
+        let copy = [range.start, self.unreadable, range.len(), 0, 0].map(|word| word as u64);
+        match self.request(COPY, copy).err().and_then(|error| error.raw_os_error()) {
+            Some(libc::EINVAL) => backing == Backing::Huge,
+            failure => matches!(failure, Some(libc::EFAULT | libc::EEXIST)),
+        }
+    }
+
+    pub(super) fn has_watcher(&self, Mapping { range, backing, .. }: &Mapping) -> bool {
+        self.lies_under_watcher(&(range.start..range.start + rustix::param::page_size()), *backing)
+    }
+
+    /// Whether a range lies in one mapping of ordinary pages that this monitor watches.
+    pub(super) fn watches(&self, range: &Range<usize>) -> bool {
+        // The second request fails if the watcher is another.
+        self.lies_under_watcher(range, Backing::Anonymous) && self.register(range.clone()).is_ok()
     }
 
     /// Whether `range`, whose first page should be present, still lies in one watched mapping. One
     /// that was put in its place without a report is not watched. The cost does not grow with the range.
-    pub(super) fn is_one_mapping(&self, range: &Range<usize>) -> bool {
-        // The kernel looks for such a mapping, and then stops at the first page that is present.
+    pub(super) fn is_one_mapping(&self, range: &Range<usize>, backing: Backing) -> bool {
+        // The kernel looks for such a mapping, and then stops at the first page that is present, or refuses
+        // huge ones.
+        let expected = if backing == Backing::Huge { libc::EINVAL } else { libc::EEXIST };
         let zeros = [range.start as u64, range.len() as u64, ZEROPAGE_MODE_DONTWAKE, 0];
-        self.request(ZEROPAGE, zeros).is_err_and(|error| error.raw_os_error() == Some(libc::EEXIST))
+        self.request(ZEROPAGE, zeros).is_err_and(|error| error.raw_os_error() == Some(expected))
     }
 
-    /// Watches `range` if it is private, anonymous and writable: the pages of a file can be replaced
-    /// from outside the process. It may add to the log.
-    ///
-    /// `mremap` refuses a range that is watched only in part. So whole mappings are watched, with the
-    /// neighbours that `mprotect` could join to them, and whatever another thread maps beside them
-    /// meanwhile.
-    pub(super) fn watch(&self, range: &Range<usize>) -> Option<Parts> {
-        let run = mappings::run_around(range)?;
-        let part = |of: &Mapping| of.range.start.max(range.start)..of.range.end.min(range.end);
-        if run.iter().any(|mapping| !mapping.is_writable && !part(mapping).is_empty()) {
-            return None;
+    /// Watches a whole mapping, and whatever another thread has mapped beside it meanwhile. It may add to the log.
+    pub(super) fn watch(&self, mappings: &Mappings, mapping: &Mapping) -> bool {
+        if self.has_watcher(mapping) {
+            // The request fails if the watcher is another.
+            return self.register(mapping.range.clone()).is_ok();
         }
-        let mut parts = Parts::new();
-        for mapping in &run {
-            let part = part(mapping);
-            let watched = match self.has_watcher(mapping.range.start) {
-                // The request fails if the watcher is another.
-                true => part.is_empty() || self.register(part.clone()).is_ok(),
-                false => self.add(mapping),
-            };
-            if !part.is_empty() {
-                parts.push(watched.then_some(part)?);
-            }
-        }
-        Some(parts)
-    }
-
-    fn add(&self, mapping: &Mapping) -> bool {
+        let with_holes = mappings.with_holes(&mapping.range);
         // What was cached at these addresses is gone, and would soon pass for watched again.
-        self.record(mapping.with_holes.clone());
-        [&mapping.with_holes, &mapping.range]
-            .iter()
-            .any(|&range| self.register(range.clone()).is_ok())
+        self.record(with_holes.clone());
+        [with_holes, mapping.range.clone()].into_iter().any(|range| self.register(range).is_ok())
     }
 
     fn register(&self, range: Range<usize>) -> io::Result<()> {
@@ -294,6 +283,7 @@ fn map(len: usize, rights: ProtFlags) -> io::Result<usize> {
 
 #[cfg(test)]
 mod tests {
+    use super::super::watches::Watches;
     use super::*;
 
     #[test]
@@ -303,11 +293,12 @@ mod tests {
         let start = map(4 * page, WRITABLE).unwrap();
         let (range, at) =
             (start..start + 4 * page, |index: usize| (start + index * page) as *mut _);
+        let (mut watches, plain) = (Watches::default(), Backing::Anonymous);
         // SAFETY: the pages are this test's own.
         unsafe {
             (start as *mut u8).write_bytes(1, 4 * page);
-            monitor.watch(&range).unwrap();
-            assert!(monitor.has_watcher(start) && monitor.is_one_mapping(&range));
+            watches.watch(&monitor, &range).unwrap();
+            assert!(monitor.watches(&range) && monitor.is_one_mapping(&range, plain));
 
             let (mut cursor, mut heard) = (monitor.cursor(), false);
             let has_guards = libc::madvise(at(3), page, MADV_GUARD_INSTALL) == 0;
@@ -317,10 +308,12 @@ mod tests {
             let segment = libc::shmget(libc::IPC_PRIVATE, page, 0o600);
             assert_eq!(libc::shmat(segment, at(1), libc::SHM_REMAP), at(1));
             libc::shmctl(segment, libc::IPC_RMID, ptr::null_mut());
-            assert!(!monitor.is_one_mapping(&range) && monitor.watch(&range).is_none());
-            assert!(!monitor.has_watcher(start + page));
+            assert!(
+                !monitor.is_one_mapping(&range, plain) && watches.watch(&monitor, &range).is_err()
+            );
+            assert!(!monitor.lies_under_watcher(&(start + page..start + 2 * page), plain));
         }
         // It stands for a program with a userfaultfd of its own.
-        assert!(MemoryMonitor::start().unwrap().watch(&(start..start + page)).is_none());
+        assert!(watches.watch(&MemoryMonitor::start().unwrap(), &(start..start + page)).is_err());
     }
 }
