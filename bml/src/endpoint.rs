@@ -152,10 +152,14 @@ impl Endpoint {
             .any(|rail| rail.is_pong_due || rail.pings.as_ref().is_some_and(is_due))
     }
 
-    /// Asks for one more sample of each rail.
-    pub(crate) fn ping_again(&mut self) {
+    pub(crate) fn has_choice(&self) -> bool {
+        self.rails.iter().any(|rail| rail.pings.is_some())
+    }
+
+    /// Asks for one more sample of each rail: unless it has enough, or `at_all_events`.
+    pub(crate) fn ping_again(&mut self, at_all_events: bool) {
         for pings in self.rails.iter_mut().filter_map(|rail| rail.pings.as_mut()) {
-            pings.is_due = pings.sent_at.is_none() && pings.answered < ALL_PINGS;
+            pings.is_due = pings.sent_at.is_none() && (at_all_events || pings.answered < ALL_PINGS);
         }
     }
 

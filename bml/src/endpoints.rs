@@ -15,6 +15,9 @@ use crate::failover::Failover;
 use crate::wire::{NO_RAIL, PING};
 use crate::{Endpoint, Error, PeerTable};
 
+const MOST_REMEASURED: usize = 32;
+const FIRST_REMEASURED: Duration = Duration::from_millis(20);
+
 /// Gives the time since some fixed moment.
 pub type Clock = Arc<dyn Fn() -> Duration + Send + Sync>;
 
@@ -54,6 +57,8 @@ pub struct Endpoints {
     awaited: usize,
     /// The peers that are owed a ping or a pong.
     pinging: Vec<Rank>,
+    /// Some peers with a choice of rails, when each was connected, and when it is measured next.
+    remeasured: Vec<(Rank, Duration, Duration)>,
     failing: Vec<Rank>,
     first_failure: Option<Box<Error>>,
     is_beyond_recovery: bool,
@@ -81,6 +86,7 @@ impl Endpoints {
             wanted: None,
             awaited: 0,
             pinging: Vec::new(),
+            remeasured: Vec::new(),
             failing: Vec::new(),
             first_failure: None,
             is_beyond_recovery: false,
@@ -255,6 +261,10 @@ impl Endpoints {
             false => self.transports.connect_other_job(peer, &address),
         };
         let endpoint = Endpoint::new(rails?, &self.transports);
+        if endpoint.has_choice() && self.remeasured.len() < MOST_REMEASURED {
+            let now = self.clock()();
+            self.remeasured.push((peer, now, now + FIRST_REMEASURED));
+        }
         self.peers.get_or_insert_with(peer, Peer::default).endpoint = Some(endpoint);
         self.update_rails(peer);
         Ok(())
@@ -374,7 +384,29 @@ impl Endpoints {
 
     /// Takes one more sample of a peer's rails, since the first ones may have queued behind data.
     pub fn measure_again(&mut self, peer: Rank) {
-        self.update(peer, Endpoint::ping_again);
+        self.update(peer, |endpoint| endpoint.ping_again(false));
+    }
+
+    /// Takes another sample of the first few peers' rails, at ever longer intervals: the machine may have been busy
+    /// during the earlier ones. Call it when there is time.
+    #[inline]
+    pub fn measure_if_due(&mut self) {
+        if !self.remeasured.is_empty() {
+            self.measure_due_peers();
+        }
+    }
+
+    #[cold]
+    fn measure_due_peers(&mut self) {
+        let now = self.clock()();
+        for index in 0..self.remeasured.len() {
+            let (peer, connected_at, due) = &mut self.remeasured[index];
+            if now >= *due {
+                *due = now + (now - *connected_at) / 4;
+                let peer = *peer;
+                self.update(peer, |endpoint| endpoint.ping_again(true));
+            }
+        }
     }
 
     /// Changes an endpoint, and sees to the pings that it then owes.

@@ -33,6 +33,8 @@ impl Ports {
         let rails = driver.wait(|_, endpoints| match endpoints.connect(peer) {
             Err(PeerError::AddressPending(_)) => None,
             Err(_) => Some(Vec::new()),
+            // A port that leads nowhere must not come first.
+            Ok(endpoint) if endpoint.rails().len() > 1 && !endpoint.is_settled() => None,
             Ok(endpoint) => {
                 let mut rails: Vec<_> = endpoint.rails().iter().collect();
                 rails.rotate_left(endpoint.primary());

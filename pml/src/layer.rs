@@ -496,10 +496,11 @@ impl Pml {
         self.endpoints_mut().transports_mut().listen();
     }
 
-    /// See [`Transports::request_full_poll`].
+    /// See [`Transports::request_full_poll`] and [`Endpoints::measure_if_due`].
     pub fn request_full_poll(&mut self) {
         let (messaging, endpoints) = self.parts();
         endpoints.transports_mut().request_full_poll();
+        endpoints.measure_if_due();
         messaging.module.request_full_poll();
     }
 }

@@ -9,7 +9,7 @@ use socket2::Socket;
 
 use super::address::Address;
 use super::dial::{Dial, Timeouts};
-use super::handshake::{Hello, HelloOutcome, Unauthenticated};
+use super::handshake::{Hello, HelloOutcome, Unauthenticated, allow_more_files};
 use super::stream::Stream;
 use super::watchdog::Watchdog;
 use super::{EpollKey, Peer, State, Tcp};
@@ -48,7 +48,7 @@ impl Tcp {
             {
                 Ok((socket, _)) => socket,
                 Err(error) if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)) => {
-                    if self.drop_oldest_unauthenticated() {
+                    if allow_more_files(&error) || self.drop_oldest_unauthenticated() {
                         continue;
                     }
                     let cause = format!("cannot accept a connection: {error}; raise `ulimit -n`");

@@ -14,6 +14,7 @@ use std::net::SocketAddr;
 use bytemuck::{Pod, Zeroable};
 use ironrail_datatype::pin_layout;
 use ironrail_rte::Rank;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use socket2::{Domain, Socket, Type};
 
 use super::address::{Identity, Secret};
@@ -95,8 +96,18 @@ pub(super) fn send_whole(socket: &Socket, message: &impl Pod) -> io::Result<()> 
     if whole { Ok(()) } else { Err(io::ErrorKind::WriteZero.into()) }
 }
 
+/// Raises the soft limit on open files if that is what a call has met. Returns whether to try again.
+pub(super) fn allow_more_files(error: &io::Error) -> bool {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    error.raw_os_error() == Some(libc::EMFILE)
+        && current != maximum
+        && setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).is_ok()
+}
+
 pub(super) fn bound_socket(address: SocketAddr) -> io::Result<Socket> {
-    let socket = Socket::new(Domain::for_address(address), Type::STREAM.nonblocking(), None)?;
+    let new = || Socket::new(Domain::for_address(address), Type::STREAM.nonblocking(), None);
+    let socket =
+        new().or_else(|error| if allow_more_files(&error) { new() } else { Err(error) })?;
     if address.ip().is_loopback() {
         // Nothing is congested here, and a system default that paces, such as BBR, only adds delay.
         // Accepted connections inherit this. Every user may choose Reno, but it is not worth an error.

@@ -127,8 +127,12 @@ impl Runtime {
     /// Leaves a job whose ranks have all finalized. The result is for a later [`open`](Self::open).
     pub fn leave(self) -> Result<Arc<dyn Rte>> {
         // A provider acknowledges a peer's last message only while it is polled, and that peer waits
-        // for this before it comes to the fence.
-        let must_poll = self.shared.with(|engine| engine.worker.pml.must_be_polled());
+        // for this before it comes to the fence. So does a peer whose rail has lost our last message.
+        let is_unattended = self.threads.get().is_some_and(|(background, _)| background.is_none());
+        let must_poll = self.shared.with(|engine| {
+            engine.worker.pml.must_be_polled()
+                || is_unattended && engine.worker.pml.endpoints().may_fail_over()
+        });
         self.close(must_poll)
     }
 

@@ -146,11 +146,9 @@ impl Runtime {
         let (rank, size) = (rte.rank(), rte.size());
         let spread = gathered.map_or(Spread::Anywhere, |job| job.spread);
         // Before the job has met, only the launcher can say which ranks share this host.
-        let (local_rank, local_size) = match gathered {
-            Some(job) => (job.local_rank, job.local_size),
-            None => rte.place_on_host().unwrap_or((rank.0, size)),
-        };
-        debug_assert!(local_rank < local_size);
+        let place =
+            gathered.map(|job| (job.local_rank, job.local_size)).or_else(|| rte.place_on_host());
+        let local_rank = place.map_or(rank.0, |(number, _)| number);
         let mut pml = config.pml.clone();
         pml.set_local_rank(local_rank);
         // The parameters may name a provider that cannot leave this host.
@@ -163,6 +161,7 @@ impl Runtime {
         let share = CommTable::new(config, rank, size, selection.description().contexts)?.share;
         let mut btl = config.btl.clone();
         btl.set_local_rank(local_rank);
+        place.into_iter().for_each(|(_, count)| btl.set_local_size(count));
         let mut transports = Transports::open_for(&btl, rank, spread).map_err(Error::other)?;
         selection.advertise(&mut transports);
         if rank == Rank(0) {

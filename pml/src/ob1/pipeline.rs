@@ -188,6 +188,9 @@ impl Ob1 {
                 }
             }
             if receive.method != Method::Copy {
+                if route.lanes.len() > 1 {
+                    route.doubt_idle_lanes();
+                }
                 receive.align(start.addr(), alignment);
                 receive.unclaimed.end = receive.unclaimed.end.min(buffer.len());
                 receive.missing = receive.unclaimed.len();

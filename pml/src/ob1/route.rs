@@ -50,6 +50,9 @@ pub(super) struct Lane {
     busy_since: Duration,
     /// Bytes moved and the time that they took, with older pieces fading out.
     moved: (usize, Duration),
+    last_took: Duration,
+    /// The messages since its last piece.
+    times_passed_over: u32,
 }
 
 impl Lane {
@@ -57,6 +60,7 @@ impl Lane {
         if self.pieces_in_flight == 0 {
             self.busy_since = now;
         }
+        self.times_passed_over = 0;
         self.pieces_in_flight += 1;
         self.bytes_in_flight += len;
     }
@@ -65,6 +69,7 @@ impl Lane {
         self.pieces_in_flight -= 1;
         self.bytes_in_flight -= len;
         let took = now - std::mem::replace(&mut self.busy_since, now);
+        self.last_took = took;
         if landed {
             self.moved =
                 (self.moved.0 - self.moved.0 / 8 + len, self.moved.1 - self.moved.1 / 8 + took);
@@ -120,6 +125,8 @@ impl Route {
             bytes_in_flight: 0,
             busy_since: Duration::ZERO,
             moved: (0, Duration::ZERO),
+            last_took: Duration::ZERO,
+            times_passed_over: 0,
         };
         let rdma = rails().filter(|rail| rail.flags.intersects(Flags::PUT | Flags::GET));
         let mut route = Self {
@@ -157,6 +164,18 @@ impl Route {
         let figures = transports.properties(endpoint.primary_rail());
         (self.primary, self.eager_limit, self.rndv_eager_limit) =
             (endpoint.primary(), figures.eager_limit, figures.rndv_eager_limit);
+    }
+
+    /// Forgets the speed of a lane that has long been passed over for it: the machine may only have been busy when
+    /// that was measured. Trying it again then costs a fiftieth of the time at most.
+    pub(super) fn doubt_idle_lanes(&mut self) {
+        let latest = self.lanes.iter().map(|lane| lane.busy_since).max().unwrap_or_default();
+        for lane in self.lanes.iter_mut().filter(|lane| lane.pieces_in_flight == 0) {
+            if latest - lane.busy_since > 50 * lane.last_took && lane.times_passed_over > 2 {
+                lane.moved = Default::default();
+            }
+            lane.times_passed_over = lane.times_passed_over.saturating_add(1);
+        }
     }
 
     /// The shortest message that put or get can move: it has a byte between its unaligned ends.

@@ -27,6 +27,8 @@ pub(crate) struct Job {
     pub(crate) network: Network,
     /// Each step takes one.
     pub(crate) microseconds: Arc<AtomicU64>,
+    /// When a step takes a second instead.
+    pub(crate) delay_at: Option<u64>,
 }
 
 impl Job {
@@ -56,11 +58,17 @@ impl Job {
             pml.set_clock(move || Duration::from_micros(microseconds.load(Relaxed)));
             pml
         };
-        Self { ranks: transports.into_iter().map(start).collect(), network, microseconds }
+        Self {
+            ranks: transports.into_iter().map(start).collect(),
+            network,
+            microseconds,
+            delay_at: None,
+        }
     }
 
     pub(crate) fn step(&mut self, rank: usize) {
-        self.microseconds.fetch_add(1, Relaxed);
+        let is_delayed = self.delay_at == Some(self.microseconds.load(Relaxed));
+        self.microseconds.fetch_add(if is_delayed { 1_000_000 } else { 1 }, Relaxed);
         self.ranks[rank].progress();
         assert_eq!(self.ranks[rank].failure(), None);
     }

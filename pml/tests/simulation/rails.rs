@@ -91,3 +91,34 @@ fn a_large_message_is_shared_by_true_speed_and_beats_the_fast_rail_alone() {
         (2 * LEN as u64, 2)
     );
 }
+
+#[test]
+fn a_rail_that_was_held_up_while_it_was_measured_gets_its_turn_later() {
+    const LEN: usize = 100_000;
+    let mut job = pair(&[SLOW, FAST], |_, _| ());
+    // Each of its first pings waits for a long time.
+    job.ranks[0].endpoints_mut().connect(Rank(1)).unwrap();
+    for step in 0..20_000 {
+        job.network.stall((step % 500 > 1).then_some(1));
+        job.step(step % 2);
+    }
+    job.network.stall(None);
+    transfer(&mut job, 8);
+    assert_eq!(eager_messages(&mut job), [1, 0]);
+    job.microseconds.fetch_add(1_000_000, Relaxed);
+    job.ranks[0].request_full_poll();
+    job.settle();
+    transfer(&mut job, 8);
+    assert_eq!(eager_messages(&mut job), [1, 1]);
+
+    // The rank loses its CPU during the slow rail's last piece, which outlasts the other's.
+    let got = |job: &mut Job| job.ranks[1].report()[0].counters[Protocol::Get].bytes;
+    job.delay_at = Some(job.microseconds.load(Relaxed) + 100);
+    transfer(&mut job, LEN);
+    let before = got(&mut job);
+    transfer(&mut job, LEN);
+    assert_eq!(got(&mut job), before);
+    job.microseconds.fetch_add(100_000_000, Relaxed);
+    (0..5).for_each(|_| _ = transfer(&mut job, LEN));
+    assert!(got(&mut job) > before);
+}
