@@ -13,7 +13,7 @@ const ON_VERBS: [(&str, &str); 6] = [
     ("verbs_get", "offsets"),
     ("verbs_put", "offsets random_mix::2_ranks"),
     ("verbs_unprivileged", "locked_memory"),
-    ("mixed_verbs", "one_sided::passive"),
+    ("mixed_verbs", "one_sided::passive one_sided::word_atomics"),
 ];
 
 /// The other tests that are left out.

@@ -1,6 +1,8 @@
 //! One-sided communication, on every way in which a target can be reached.
 
+use crate::command::script;
 use crate::job::Job;
+use crate::requirement::Requirement;
 use crate::transport::{Transport, named};
 use crate::trial::{Trial, trial, trial_on};
 
@@ -66,6 +68,9 @@ fn trials_on(
     if setting.is_none() && (transport.is_plain() || transport.name == "sm_two_copies") {
         jobs.push(("attachments", Box::new(|| Job::c("attachments", 2))));
     }
+    if setting.is_none() && (transport.is_plain() || transport.name == "mixed_verbs") {
+        jobs.push(("word_atomics", Box::new(|| Job::c("word_atomics", 3))));
+    }
     if setting.is_none() && transport.component == "sm" {
         jobs.push(("polled_gets", Box::new(|| Job::c("polled_gets", 2))));
     }
@@ -83,9 +88,28 @@ fn no_component() {
     job.run().failed(2, &["MPI_Win_create", "no osc component", "allow rdma"]);
 }
 
+/// Each of the two transfers moves 1.6 MB, of which each rail should have about half.
+fn long_transfers_use_both_rails() {
+    let sent = script(
+        &["bash"],
+        r#"on() { echo env IRONRAIL_MCA_btl_verbs_if_include=rxe_${1}0,rxe_${1}1 "$programs/long_transfers"; }
+        for way in put get; do
+            cat /sys/class/net/[ab][01]/statistics/tx_bytes
+            mpiexec --mca btl self,verbs -n 1 $(on a) $way : -n 1 $(on b) $way
+        done
+        cat /sys/class/net/[ab][01]/statistics/tx_bytes"#,
+    );
+    assert_eq!(sent.status, Some(0), "{sent:?}");
+    let counts: Vec<u64> = sent.out.lines().map(|line| line.parse().unwrap()).collect();
+    // The ends at rank 0 during the puts, and those at rank 1 during the gets.
+    assert!([0, 1, 6, 7].iter().all(|&at| counts[at + 4] - counts[at] > 700_000), "{sent:?}");
+}
+
 pub(crate) fn trials() -> Vec<Trial> {
     let all = CONFIGURATIONS.into_iter().flat_map(|(name, setting, reaches_stopped_target)| {
         trials_on(named(name), setting, reaches_stopped_target)
     });
-    all.chain([trial("one_sided::no_component", no_component)]).collect()
+    let rails = trial("one_sided::long_transfers_use_both_rails", long_transfers_use_both_rails);
+    let rails = rails.needs_device().requires(Requirement::Guest);
+    all.chain([trial("one_sided::no_component", no_component), rails]).collect()
 }

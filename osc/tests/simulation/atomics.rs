@@ -169,5 +169,9 @@ fn a_target_uses_its_adapter_for_origins_that_cannot_reach_it() {
         adapter.1.exclusivity = 2;
         vec![adapter, for_frames]
     };
-    run_on(&[0, 1, 2, 3], 4, rails, UNRULY, |process| count_up(process, 2, false));
+    run_on(&[0, 1, 2, 3], 4, rails, UNRULY, |process| {
+        count_up(process, 2, false);
+        // If the window used processors, the target would have done every accumulate itself.
+        assert!(process.rank > 0 || !process.network.take_traffic().puts.is_empty());
+    });
 }

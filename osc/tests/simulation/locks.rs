@@ -72,7 +72,7 @@ fn no_two_locks_that_conflict_are_held_together_while_groups_open_and_close() {
                         if kind < 15 { (Lock::Shared, 1) } else { (Lock::Exclusive, WRITER) };
                     window.lock(process, outer, lock, true).unwrap();
                     hold(&[outer], weight);
-                    if kind % 4 == 0 {
+                    if kind.is_multiple_of(4) {
                         window.lock(process, inner, Lock::Exclusive, true).unwrap();
                         hold(&[inner], WRITER);
                         window.unlock(process, inner).unwrap();
