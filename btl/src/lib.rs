@@ -66,7 +66,6 @@ mod transports;
 mod unnamed_file;
 pub mod valgrind;
 mod verbs;
-mod warning;
 
 pub use component::{Component, Plugin};
 pub use config::Config;

@@ -4,8 +4,8 @@ use ironrail_rte::Rank;
 
 use crate::dispatch::Module;
 use crate::transports::Job;
-use crate::warning::warn;
 use crate::{Error, Patience, Rail, Recover, Transports, modex};
+use ironrail_rte::warn_once;
 
 /// One of this rank's modules, and the peer's that it pairs with, by their indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,17 +81,20 @@ impl Transports {
         self.link(peer, &theirs, (path.module, path.their_module))
     }
 
-    /// Tells the user that a link has failed and the job goes on, once for each built-in module.
+    /// Tells the user that a link has failed and the job goes on, once for each name of a built-in module.
     pub fn warn_of_failover(&mut self, module: usize, peer: Rank, cause: &str) {
         let is_first = self.has_warned >> module & 1 == 0;
         self.has_warned |= 1 << module;
         if is_first && !matches!(self.modules[module], Module::Outside(_)) {
-            warn(&format!(
-                "rank {} has lost its rail to rank {peer} on {} ({cause}); nothing is lost, and the job uses other \
+            let label = self.modules[module].properties().label();
+            warn_once(
+                &label,
+                &format!(
+                    "rank {} has lost its rail to rank {peer} on {label} ({cause}); nothing is lost, and the job uses other \
                  paths until it works again",
-                self.rank(),
-                self.modules[module].properties().label()
-            ));
+                    self.rank()
+                ),
+            );
         }
     }
 }

@@ -46,6 +46,10 @@ pub(crate) fn notify(launcher: Option<RawFd>) {
     LAUNCHER.store(launcher.unwrap_or(-1), SeqCst);
 }
 
+pub(crate) fn launcher() -> Option<RawFd> {
+    Some(LAUNCHER.load(SeqCst)).filter(|&socket| socket >= 0)
+}
+
 /// Handles those of the signals that still have their default action.
 pub(crate) fn install(rank: Rank) {
     if RANK.set((process::id(), format!("ironrail: rank {rank} on {}", host_name()))).is_err() {

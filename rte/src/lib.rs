@@ -30,6 +30,7 @@ pub mod plm;
 mod pmi1;
 mod pmix;
 mod processes;
+mod warning;
 #[doc(hidden)]
 pub mod wire;
 
@@ -43,6 +44,8 @@ pub use crash::unblock_faults;
 pub use local::in_process;
 pub use machine::{host_name, usable_cpus};
 pub use processes::{JobId, ProcessName, ProcessTable};
+#[doc(hidden)]
+pub use warning::{warn, warn_once};
 
 /// A process's place in the job, counted from 0. Past the job's size, it is the local number that a
 /// [`ProcessTable`] gives to a process of another job.

@@ -47,6 +47,8 @@ pub const AWAITS: &str = "awaits";
 pub const IN_USE: &str = "ironrail_in_use";
 /// The rank is about to die of the signal in the field `signal`.
 pub const CRASHED: &str = "ironrail_crashed";
+/// What follows the field `topic` is a warning, to be printed unless another has had that topic.
+pub const WARN: &str = "ironrail_warn";
 /// The rank answers [inquiries](crate::Inquirer).
 pub const LISTENING: &str = "ironrail_listening";
 /// The launcher asks.

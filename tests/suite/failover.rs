@@ -92,7 +92,7 @@ fn cut_at_random(network: Network, seed: u32, cuts: u32) {
     ));
     let err =
         job.err.lines().filter(|line| !line.contains("no effect")).collect::<Vec<_>>().join("\n");
-    survived(&Finished { err, ..job }, 1..=14);
+    survived(&Finished { err, ..job }, 1..=4);
 }
 
 /// Traffic goes on over the second rail, and comes back to the first, which then carries all of it.

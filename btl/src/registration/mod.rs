@@ -42,7 +42,7 @@ use self::monitor::MemoryMonitor;
 use self::overlaps::Overlaps;
 use self::page_faults::PageFaults;
 use self::watches::{Part, Parts, Unwatched, Watches};
-use crate::warning::warn;
+use ironrail_rte::warn;
 
 /// Regions past this many push out those that have been idle longest.
 const MAX_REGIONS: usize = 4096;
@@ -247,10 +247,13 @@ impl Cache {
     /// Says, once for each cause, why a buffer's registration is not kept.
     fn explain_no_caching(&mut self, is_unfit: bool) {
         if let Some(why) = self.warn_of_no_monitor.take() {
-            warn(&format!(
-                "the registration cache is off, so long messages are slower ({why}); it needs Linux 5.7 \
+            ironrail_rte::warn_once(
+                "registration cache",
+                &format!(
+                    "the registration cache is off, so long messages are slower ({why}); it needs Linux 5.7 \
                  (6.10 on Arm) and the userfaultfd system call, or set mpi_leave_pinned to false"
-            ));
+                ),
+            );
         }
         if is_unfit && std::mem::take(&mut self.warn_of_unwatched) {
             warn(

@@ -15,7 +15,7 @@ use socket2::Socket;
 use super::address::{Path, Secret};
 use super::handshake::{Answer, Hello, Partial, bound_socket, matches, send_whole};
 use super::watchdog::Watchdog;
-use crate::warning::warn;
+use ironrail_rte::warn;
 
 /// How often an address may reset the connection, as an overloaded listener does to slow peers.
 const MAX_RESETS: u32 = 3;

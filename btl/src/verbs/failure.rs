@@ -14,8 +14,8 @@ use super::Verbs;
 use super::connections::TICK;
 use super::peer::{MAIN_LANE, State};
 use super::work_request::PostKind;
-use crate::warning::warn;
 use crate::{Endpoint, Error};
+use ironrail_rte::warn_once;
 
 /// In ticks, so that a datagram has had time for its answer.
 const SHORTEST_STALL: u32 = 2;
@@ -151,11 +151,14 @@ impl Verbs {
         if self.local.context.port(self.local.port.number).is_ok_and(|port| port.is_active) {
             self.down_since = None;
             if !self.peers.is_empty() && self.peers.iter().all(|peer| peer.is_known_to_work) {
-                warn(&format!(
-                    "rank {}: {} went down, and is up again",
-                    self.rank,
-                    self.properties.label()
-                ));
+                warn_once(
+                    &format!("{} flaps", self.properties.label()),
+                    &format!(
+                        "rank {}: {} went down, and is up again",
+                        self.rank,
+                        self.properties.label()
+                    ),
+                );
             }
             self.confirm_address();
         } else if since.elapsed() >= patience

@@ -9,7 +9,7 @@ use ironrail_verbs::{CmEvent, ConnectionManager, Gid, RcQueuePair};
 use super::Verbs;
 use super::connections::TICK;
 use super::wire::Address;
-use crate::warning::warn;
+use ironrail_rte::warn;
 
 /// Such a request, in progress.
 pub(super) struct ReachabilityProbe {

@@ -11,9 +11,10 @@
 //!  | finalize -->            <-- finalize_ack     (a script may then start another program)
 //!  | abort -->                                    (no reply: the job ends)
 //!  | ironrail_crashed -->                         (no reply: a signal is about to end the rank)
+//!  | ironrail_warn -->                            (no reply: printed once for the job)
 //! ```
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::LazyLock;
@@ -87,6 +88,8 @@ pub(super) struct Server {
     /// For each run, how many ranks with a peer have yet to enter the `ironrail_leave` barrier.
     not_yet_leaving: HashMap<u32, usize>,
     first_exited: Option<usize>,
+    /// The topics of the warnings that have been printed.
+    warned: HashSet<String>,
     /// The first rank to say that it is dying of a signal, and the signal.
     pub(super) crashed: Option<(usize, i32)>,
 }
@@ -135,6 +138,7 @@ impl Server {
             in_barrier: 0,
             not_yet_leaving: HashMap::new(),
             first_exited: None,
+            warned: HashSet::new(),
             crashed: None,
         }
     }
@@ -295,6 +299,14 @@ impl Server {
                 self.crashed = self.crashed.or(signal
                     .filter(|signal| (1..128).contains(signal))
                     .map(|signal| (rank, signal)));
+                return Ok(());
+            }
+            (wire::WARN, _) => {
+                if let [_, topic, text] = request.trim_end().splitn(3, ' ').collect::<Vec<_>>()[..]
+                    && self.warned.insert(topic.into())
+                {
+                    ironrail_rte::warn(text);
+                }
                 return Ok(());
             }
             (wire::IN_USE, _) => {
