@@ -1,6 +1,6 @@
 //! The `pmix` component, for Open MPI's `mpiexec` and `srun --mpi=pmix`.
 //!
-//! Fences carry no data. A get has the server fetch the key from its owner's host, which PMIx calls a direct modex.
+//! Fences carry no data, unless the library is old or `rte_pmix_collect` is set. A get has the server fetch the key from its owner's host, which PMIx calls a direct modex.
 
 mod library;
 
@@ -8,7 +8,8 @@ use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, c_int};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::{thread, time::Duration};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use self::library::{Client, Found, NOT_FOUND, TIMEOUT, WHOLE_JOB};
 use crate::{Error, Rank, Rte, exit_after_abort, machine, wire};
@@ -19,6 +20,10 @@ pub(crate) const NAMESPACE: &str = "PMIX_NAMESPACE";
 const MARK: u8 = 1;
 /// The time between two looks for a peer's key.
 const PAUSE: Duration = Duration::from_millis(10);
+/// A fence that is made of keys has few steps, since another host may take seconds to notice a key that came late.
+const FENCE_RADIX: u32 = 64;
+/// Long enough for several of those delays.
+const LINGER: Duration = Duration::from_secs(10);
 /// How many seconds another host has to deliver a key.
 const FETCH_LIMIT: c_int = 300;
 /// An older server never fetches a rank's keys twice, so it misses those that were put after the first time.
@@ -81,6 +86,36 @@ impl Pmix {
         Ok(())
     }
 
+    /// For each step of a fence that is made of keys, how far below this rank are those that it waits for. Each step
+    /// multiplies the number of ranks that are known to have come.
+    fn fence_steps(&self) -> impl Iterator<Item = impl Iterator<Item = u32>> {
+        let size = self.size;
+        let strides = (0..).map_while(|step| FENCE_RADIX.checked_pow(step));
+        strides.take_while(move |&stride| stride < size).map(move |stride| {
+            (stride..size).step_by(stride as usize).take(FENCE_RADIX as usize - 1)
+        })
+    }
+
+    fn rank_after(&self, distance: u32) -> Rank {
+        let rank = (u64::from(self.client.rank()) + u64::from(distance)) % u64::from(self.size);
+        Rank(rank as u32)
+    }
+
+    /// Waits until the readers of this rank's last keys have them, since other hosts cannot fetch those of a rank
+    /// that has exited. For that reason a reader's own word may never come, so the wait has a limit.
+    fn linger(&self, readers: impl Iterator<Item = Rank>) -> Result<(), Error> {
+        self.put("done", b"").and_then(|()| self.commit())?;
+        let (key, deadline) = (self.full_key("done"), Instant::now() + LINGER);
+        for reader in readers {
+            while let seconds @ 1.. = deadline.saturating_duration_since(Instant::now()).as_secs()
+                && self.client.fetch_within(reader.0, &key, seconds as c_int).is_err()
+            {
+                thread::sleep(PAUSE);
+            }
+        }
+        Ok(())
+    }
+
     fn full_key(&self, key: &str) -> CString {
         let full = format!("ironrail.{}.{}", self.returns.load(Relaxed), key.escape_default());
         CString::new(full).expect("a NUL has been escaped")
@@ -117,22 +152,18 @@ impl Rte for Pmix {
 
     fn fence(&self) -> Result<(), Error> {
         if self.has_returned() {
-            // Each step doubles the number of lower ranks that are known to have come.
-            let (fence, size) = (self.fences.fetch_add(1, Relaxed), self.size);
-            return (0..size.next_power_of_two().ilog2()).try_for_each(|step| {
-                let peer = Rank((self.client.rank() + size - (1 << step)) % size);
-                self.meet_by_key(&format!("fence.{fence}.{step}"), [peer].into_iter())
+            let fence = self.fences.fetch_add(1, Relaxed);
+            return self.fence_steps().enumerate().try_for_each(|(step, distances)| {
+                let lower = distances.map(|distance| self.rank_after(self.size - distance));
+                self.meet_by_key(&format!("fence.{fence}.{step}"), lower)
             });
         }
         self.client.fence(self.collects).map_err(|status| self.failure("PMIx_Fence", status))
     }
 
     fn get(&self, peer: Rank, key: &str) -> Result<Vec<u8>, Error> {
-        let full_key = self.full_key(key);
-        let value = self.value(match self.collects && !self.has_returned() {
-            true => self.client.get(peer.0, &full_key),
-            false => self.client.fetch_within(peer.0, &full_key, FETCH_LIMIT),
-        })?;
+        let value =
+            self.value(self.client.fetch_within(peer.0, &self.full_key(key), FETCH_LIMIT))?;
         value.ok_or_else(|| Error::Missing { peer, key: key.into() })
     }
 
@@ -142,9 +173,14 @@ impl Rte for Pmix {
 
     /// All ranks take their groups in one order, so no two fences wait for each other.
     fn leave(&self, groups: Option<&BTreeSet<Vec<Rank>>>) -> Result<(), Error> {
-        let Some(groups) = groups else { return self.fence() };
+        let Some(groups) = groups else {
+            self.fence()?;
+            let readers = self.fence_steps().flatten().map(|distance| self.rank_after(distance));
+            return if self.has_returned() { self.linger(readers) } else { Ok(()) };
+        };
         if self.has_returned() {
-            return self.meet_by_key("left", groups.iter().flatten().copied());
+            let members = || groups.iter().flatten().copied();
+            return self.meet_by_key("left", members()).and_then(|()| self.linger(members()));
         }
         let fence = |group: &Vec<Rank>| self.client.fence_among(group.iter().map(|rank| rank.0));
         groups.iter().try_for_each(fence).map_err(|status| self.failure("PMIx_Fence", status))
