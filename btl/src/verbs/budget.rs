@@ -55,6 +55,7 @@ pub(super) struct Budget {
     /// A stalled peer must not hold all the buffers.
     peer_limit: Resources,
     period: u32,
+    most_unsignalled: u32,
 }
 
 impl Budget {
@@ -64,6 +65,7 @@ impl Budget {
             all: Usage::default(),
             limit: Resources { requests: entries, buffers },
             peer_limit: Resources { requests: depth.min(entries / 2), buffers: buffers / 2 },
+            most_unsignalled: entries / 2,
             period: SIGNAL_PERIOD.min(depth.min(entries / 2) / 2),
         }
     }
@@ -104,7 +106,7 @@ impl Budget {
         self.all.outstanding.add(buffered);
         let signal = urgent
             || peer.unsignalled.requests + 1 >= self.period
-            || self.all.unsignalled.requests >= self.limit.requests / 2
+            || self.all.unsignalled.requests >= self.most_unsignalled
             || buffered && self.all.unsignalled.buffers >= self.peer_limit.buffers / 2;
         if signal {
             self.all.unsignalled.remove(std::mem::take(&mut peer.unsignalled));

@@ -41,7 +41,7 @@ impl Drop for Verbs {
             // The peer may be ready, and sending keep-alives, although its last handshake message
             // never came.
             if peer.state == State::Connected {
-                peer.state = State::Ready;
+                peer.set_state(State::Ready);
             }
             peer.lanes[MAIN_LANE].credits_owed = 0;
             if !peer.has_closed && self.has_room(to, MAIN_LANE, false) {

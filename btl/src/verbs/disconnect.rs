@@ -52,7 +52,8 @@ impl Verbs {
         if matches!(peer.state, State::Closed | State::Stopped) {
             return;
         }
-        (peer.state, peer.unposted) = (State::Stopped, None);
+        peer.set_state(State::Stopped);
+        peer.unposted = None;
         self.rdma_in_flight -= peer.operations.len();
         for (lane, resources) in peer.lanes.iter_mut().zip(&self.send_resources) {
             // If even this fails the device is gone, and touches no memory either.

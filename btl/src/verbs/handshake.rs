@@ -216,8 +216,8 @@ impl Port for Verbs {
     fn open(&mut self, endpoint: Endpoint) {
         let peer = &mut *self.peers[endpoint.0 as usize];
         if peer.state == State::Connected {
-            (peer.state, peer.answered_at, peer.is_refused, peer.error) =
-                (State::Ready, 0, false, None);
+            peer.set_state(State::Ready);
+            (peer.answered_at, peer.is_refused, peer.error) = (0, false, None);
             if !std::mem::replace(&mut peer.is_known_to_work, true) && self.patience.is_some() {
                 self.reports.link_changed(peer.rank, false);
             }
@@ -228,7 +228,7 @@ impl Port for Verbs {
     fn drain(&mut self, endpoint: Endpoint) -> bool {
         let peer = &mut self.peers[endpoint.0 as usize];
         if peer.state == State::Ready {
-            peer.state = State::Draining;
+            peer.set_state(State::Draining);
         }
         peer.state == State::Draining
             && peer.unposted.is_none()

@@ -17,7 +17,7 @@ use super::routes::Resolved;
 use super::wire::{Address, Offer};
 use super::work_request::{PendingRequest, RequestIds};
 use crate::recovery::{KeptFrames, Unfinished};
-use crate::{Error, Remains, Remote};
+use crate::{Error, MAX_SHORT, Remains, Remote};
 
 /// What the queue pairs can do. The [connections](super::connections) decide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +59,7 @@ pub(super) struct Transfer {
 pub(super) const MAIN_LANE: usize = 0;
 
 pub(super) struct Peer {
+    /// Only [`set_state`](Self::set_state) enters or leaves `Ready`.
     pub(super) state: State,
     pub(super) lanes: Lanes,
     /// Dropped after the queue pairs.
@@ -140,6 +141,13 @@ impl Peer {
         }
     }
 
+    pub(super) fn set_state(&mut self, state: State) {
+        let lane = &mut self.lanes.main;
+        // With room for a ring's trailer.
+        let longest = lane.inline.min(lane.capacity).saturating_sub(TRAILER).min(MAX_SHORT);
+        (self.state, lane.short) = (state, if state == State::Ready { longest } else { 0 });
+    }
+
     pub(super) fn own_offer(&self, mtu: u32, counter: Option<ironrail_verbs::Remote>) -> Offer {
         let mut numbers = self.lanes.iter().flat_map(|lane| &lane.pair).map(RcQueuePair::number);
         Offer {
@@ -197,7 +205,7 @@ pub(super) struct Lane {
     pub(super) capacity: usize,
     /// The longest frame that goes inline.
     pub(super) inline: usize,
-    /// The longest that goes inline with room for a ring's trailer.
+    /// The longest that may take the [short send](super::short), which is none unless the peer is ready.
     pub(super) short: usize,
     /// Frames that we may still send.
     pub(super) credits: u32,
@@ -207,8 +215,8 @@ pub(super) struct Lane {
     pub(super) window: u32,
     /// The number of the next request. It wraps.
     pub(super) next: u32,
-    /// Sends that we posted, and sends of the peer that we took. Both wrap.
-    pub(super) sends_posted: u32,
+    /// Our requests that were no sends, and sends of the peer that we took. Both wrap.
+    pub(super) others_posted: u32,
     pub(super) sends_taken: u32,
     /// Its frames that we took, from the receive queue or the ring. It wraps.
     pub(super) frames_taken: u32,
@@ -232,7 +240,6 @@ impl Lane {
         let inline = pair.max_inline().min(inline) as usize;
         Self {
             inline,
-            short: inline.min(capacity).saturating_sub(TRAILER),
             pair: Some(pair),
             receive_index,
             ids,
@@ -243,6 +250,11 @@ impl Lane {
             pending: VecDeque::with_capacity(MAX_SEND_DEPTH as usize),
             ..Self::default()
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn sends_posted(&self) -> u32 {
+        self.next.wrapping_sub(self.others_posted)
     }
 
     /// The number of the oldest outstanding request.

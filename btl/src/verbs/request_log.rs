@@ -12,11 +12,9 @@ use super::work_request::OnCompletion;
 use crate::recovery::KeptFrames;
 use crate::{KeptFrame, MAX_SHORT};
 
-/// A slot begins with a frame's [`Immediate`], which holds its length in place of credits, or with this.
-const NO_FRAME: u32 = u32::MAX;
-/// The length of a frame that is in a send buffer. The true one is in the slot.
-const BUFFERED: u32 = Immediate::MAX_CREDITS - 1;
-const LABEL: usize = size_of::<u32>();
+/// A slot begins with a label of two halves: a frame's [`Immediate`] without credits, or this; and an inline frame's length.
+const NO_FRAME: u16 = u16::MAX;
+const LABEL: usize = size_of::<[u16; 2]>();
 
 /// A slot for each request that can be outstanding. The default has none, and suits a lane that is closed.
 #[derive(Default)]
@@ -40,17 +38,17 @@ impl RequestLog {
     }
 
     /// The slot of a request that has yet to be posted.
-    fn slot(&mut self, number: u32, label: u32) -> &mut [u8] {
+    fn slot(&mut self, number: u32, label: [u16; 2]) -> &mut [u8] {
         let start = self.start(number);
         let (head, rest) = self.slots[start..start + self.stride].split_at_mut(LABEL);
-        head.copy_from_slice(&label.to_ne_bytes());
+        head.copy_from_slice(bytemuck::bytes_of(&label));
         rest
     }
 
     /// Room for an inline frame of `len` bytes, whose immediate value has no credits yet.
     #[inline(always)]
     pub(super) fn inline(&mut self, number: u32, frame: Immediate, len: usize) -> &mut [u8] {
-        self.slot(number, frame.with_credits(len as u32).0)
+        self.slot(number, [frame.0 as u16, len as u16])
     }
 
     /// The same for a short frame and a ring's trailer.
@@ -67,18 +65,19 @@ impl RequestLog {
         // SAFETY: there is a slot for every remainder, and each has room for the label and that many bytes.
         unsafe {
             let slot = self.slots.as_mut_ptr().add(self.start(number));
-            slot.cast::<u32>().write_unaligned(frame.with_credits(len as u32).0);
+            slot.cast::<u16>().write_unaligned(frame.0 as u16);
+            slot.add(LABEL / 2).cast::<u16>().write_unaligned(len as u16);
             &mut *slot.add(LABEL).cast()
         }
     }
 
     pub(super) fn note_buffered(&mut self, number: u32, frame: Immediate, len: usize) {
-        self.slot(number, frame.with_credits(BUFFERED).0)[..LABEL]
+        self.slot(number, [frame.0 as u16, 0])[..LABEL]
             .copy_from_slice(&(len as u32).to_ne_bytes());
     }
 
     pub(super) fn note_other(&mut self, number: u32) {
-        self.slot(number, NO_FRAME);
+        self.slot(number, [NO_FRAME, 0]);
         self.others = self.others.wrapping_add(1);
     }
 }
@@ -87,11 +86,13 @@ impl Lane {
     /// Copies the frames whose requests have not completed.
     pub(super) fn unconfirmed_frames(&self, pool: &BufferPool) -> KeptFrames {
         let frame = |number: u32| {
-            let (label, slot) = self.log.slots[self.log.start(number)..].split_first_chunk()?;
-            let label = Some(u32::from_ne_bytes(*label))
-                .filter(|&label| label != NO_FRAME)
-                .map(Immediate)?;
-            let SendKind::Frame { kind, header } = label.content() else { return None };
+            let (label, slot) = self.log.slots[self.log.start(number)..].split_at(LABEL);
+            let [frame, len]: [u16; 2] = bytemuck::pod_read_unaligned(label);
+            let Some(SendKind::Frame { kind, header }) =
+                (frame != NO_FRAME).then(|| Immediate(frame.into()).content())
+            else {
+                return None;
+            };
             let bytes = match self
                 .pending
                 .iter()
@@ -102,7 +103,7 @@ impl Lane {
                     // SAFETY: the buffer is taken, and the adapter only reads it.
                     unsafe { pool.bytes(buffer, u32::from_ne_bytes(*slot.first_chunk()?) as usize) }
                 }
-                _ => &slot[..label.credits() as usize],
+                _ => &slot[..len.into()],
             };
             Some(KeptFrame { kind, header_len: header, bytes: bytes.to_vec() })
         };

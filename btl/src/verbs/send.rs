@@ -53,7 +53,7 @@ impl Lane {
             matches!(request, PostKind::Control | PostKind::Alert | PostKind::Housekeeping);
         let id = self.ids.with(number, is_optional);
         self.next = number.wrapping_add(1);
-        self.sends_posted = self.sends_posted.wrapping_add(is_send.into());
+        self.others_posted = self.others_posted.wrapping_add((!is_send).into());
         if let Some(on_completion) = on_completion {
             self.pending.push_back(PendingRequest { number, on_completion });
         }
@@ -100,6 +100,7 @@ impl Verbs {
             return Err(Busy);
         }
         let frame = Immediate::new(SendKind::Frame { kind, header: header.len() }, 0);
+        let sends_before = lane.sends_posted();
         let (buffer, space) = if buffered {
             let (buffer, space) = resources.pool.take(sealed).ok_or(Busy)?;
             lane.log.note_buffered(lane.next, frame, total);
@@ -114,7 +115,7 @@ impl Verbs {
         lane.credits -= 1;
         let immediate = frame.with_credits(std::mem::take(&mut lane.credits_owed));
         let operation = match ring {
-            Some(ring) => ring.seal(space, immediate, lane.sends_posted),
+            Some(ring) => ring.seal(space, immediate, sends_before),
             None => Operation::SendWithImmediate(immediate.0),
         };
         let inline = Segment::inline(space);

@@ -8,7 +8,7 @@ use ironrail_verbs::{Operation, Segment};
 
 use super::Verbs;
 use super::budget::Budget;
-use super::peer::{Lane, MAIN_LANE, Peer, State};
+use super::peer::{Lane, MAIN_LANE, Peer};
 use super::ring::{self, Ring, TRAILER};
 use super::wire::{Immediate, SendKind};
 use super::work_request::PostKind;
@@ -48,17 +48,18 @@ impl ShortLink {
         // SAFETY: the caller's promise. A module keeps its peers and its outboxes.
         let (peer, budget) = unsafe { (&mut *self.peer.as_ptr(), &mut *self.budget.as_ptr()) };
         let (lane, len) = (&mut peer.lanes.main, header.len() + payload.len());
-        if payload.len() > MAX_SHORT - header.len()
-            || len > lane.short
-            || lane.credits <= 1
-            || peer.state != State::Ready
-            || !budget.allows(&lane.usage, false)
-        {
+        if len > lane.short || lane.credits <= 1 || !budget.allows(&lane.usage, false) {
             return None;
         }
+        // SAFETY: no lane's limit is higher, and two slices' lengths cannot overflow.
+        unsafe {
+            std::hint::assert_unchecked(
+                len <= MAX_SHORT && payload.len() <= MAX_SHORT - header.len(),
+            )
+        };
         let len = NonZeroU8::new(len as u8)?;
         let immediate = Immediate::new(SendKind::Frame { kind, header: header.len() }, 0);
-        // SAFETY: a peer that is ready has its lanes.
+        // SAFETY: only the lane of a peer that is ready admits a frame.
         let frame = unsafe { lane.log.short(lane.next, immediate, len.get().into()) };
         frame[..header.len()].copy_from_slice(header);
         copy_small(&mut frame[header.len()..][..payload.len()], payload);
@@ -112,7 +113,7 @@ impl Lane {
         entry: &mut [u8],
         ring: &mut Ring,
     ) -> Result<(), Refusal> {
-        let write = ring.seal(entry, immediate, self.sends_posted);
+        let write = ring.seal(entry, immediate, self.sends_posted());
         // SAFETY: inline bytes are copied during the call.
         Ok(unsafe { self.post(budget, write, Segment::inline(entry), PostKind::Short) }?)
     }

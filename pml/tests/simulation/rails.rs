@@ -94,7 +94,6 @@ fn a_large_message_is_shared_by_true_speed_and_beats_the_fast_rail_alone() {
 
 #[test]
 fn a_rail_that_was_held_up_while_it_was_measured_gets_its_turn_later() {
-    const LEN: usize = 100_000;
     let mut job = pair(&[SLOW, FAST], |_, _| ());
     // Each of its first pings waits for a long time.
     job.ranks[0].endpoints_mut().connect(Rank(1)).unwrap();
@@ -110,15 +109,23 @@ fn a_rail_that_was_held_up_while_it_was_measured_gets_its_turn_later() {
     job.settle();
     transfer(&mut job, 8);
     assert_eq!(eager_messages(&mut job), [1, 1]);
+}
 
-    // The rank loses its CPU during the slow rail's last piece, which outlasts the other's.
-    let got = |job: &mut Job| job.ranks[1].report()[0].counters[Protocol::Get].bytes;
-    job.delay_at = Some(job.microseconds.load(Relaxed) + 100);
-    transfer(&mut job, LEN);
-    let before = got(&mut job);
-    transfer(&mut job, LEN);
-    assert_eq!(got(&mut job), before);
-    job.microseconds.fetch_add(100_000_000, Relaxed);
-    (0..5).for_each(|_| _ = transfer(&mut job, LEN));
-    assert!(got(&mut job) > before);
+#[test]
+fn a_rail_whose_piece_was_held_up_gets_pieces_again() {
+    const LEN: usize = 8 << 14;
+    let got = |job: &mut Job| -> Vec<_> {
+        job.ranks[1].report().iter().map(|rail| rail.counters[Protocol::Get].bytes).collect()
+    };
+    for delay_at in (5..250).step_by(10) {
+        let mut job = pair(&[SLOW, FAST], |_, _| ());
+        job.delay_at = Some(delay_at);
+        for _ in 0..30 {
+            transfer(&mut job, LEN);
+            job.microseconds.fetch_add(10_000_000, Relaxed);
+        }
+        let before = got(&mut job);
+        (0..3).for_each(|_| _ = transfer(&mut job, LEN));
+        assert!(got(&mut job).iter().zip(before).all(|(&now, before)| now > before), "{delay_at}");
+    }
 }
