@@ -3,7 +3,7 @@
 //! Every update of a rank's memory holds that rank's guard word, whoever makes it and by whatever
 //! way. An origin that can take the guard and reach the memory unaided does the update itself,
 //! within the call. Otherwise the target does, in the order of the requests. The exception is
-//! a word that has been [claimed](crate::claims) for an adapter, which needs no guard.
+//! an element that is a word which has been [claimed](crate::claims) for an adapter, which needs no guard.
 
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -179,12 +179,12 @@ impl Window {
         let mut needs_guard = true;
         if has_claims {
             let start = there.run().map(|start| start as u64);
-            let word = start.filter(|&start| start as usize % WORD + len <= WORD);
-            if let Some(word) = word.map(|start| start - start % WORD as u64) {
+            let is_one_word = len == WORD && update.element_len(len) == WORD;
+            if let Some(word) = start.filter(|start| is_one_word && start % WORD as u64 == 0) {
                 let packed = &mut [0; 2 * WORD][..operands.len()];
                 // SAFETY: the caller vouches for the buffer.
                 unsafe { operands.read(0, packed) };
-                let atomic = (len == WORD).then(|| update.as_atomic(packed)).flatten();
+                let atomic = update.as_atomic(packed);
                 if atomic.is_some() {
                     self.claim(driver, at.rank, word)?;
                 }

@@ -2,11 +2,13 @@
 //!
 //! An adapter's atomic would be lost between the get and the put of an accumulate that holds the guard. So an
 //! origin first *claims* the word: under the guard, it adds the word to a list in the target's control block.
-//! From then on every accumulate, of any length, type or operation, changes that word by atomics alone.
+//! From then on every accumulate that covers the word, of any length, type or operation, changes it by atomics
+//! alone. One that has only a part of it must not: an atomic writes all eight bytes, and would undo a store or a
+//! put to the others.
 //!
 //! ```text
-//! one word, claimed:   fetch-and-add, or compare-and-swap
-//! anything else:       take the guard, get, atomics on the claimed words, put the rest, drop the guard
+//! one element that is a claimed word:   fetch-and-add, or compare-and-swap
+//! anything else:                        take the guard, get, atomics on the claimed words, put the rest, drop it
 //! ```
 //!
 //! The guard word holds the length of the list, so whoever takes the guard learns of new claims. A claim is never
@@ -32,7 +34,7 @@ pub(crate) const WORD: usize = size_of::<u64>();
 /// The atomics of one accumulate that are in flight together.
 const BATCH: usize = 64;
 
-/// A claimed word that an accumulate touches.
+/// A claimed word that an accumulate covers.
 pub(crate) struct ClaimedWord {
     address: u64,
     /// Each run of its bytes, and where that begins among the accumulate's packed bytes.
@@ -54,23 +56,23 @@ impl ClaimedWord {
         u64::from_ne_bytes(value)
     }
 
-    /// The atomic that does all of the update to it, if there is one.
-    fn atomic(&self, update: Update, operands: &[u8]) -> Option<Atomic> {
-        let [(bytes, at)] = &self.parts[..] else { return None };
-        let own = update.operand_len(*at)..update.operand_len(at + WORD);
-        (bytes.len() == WORD && at % WORD == 0).then(|| update.as_atomic(&operands[own]))?
+    /// The atomic that does its share of an update of `len` bytes, if there is one.
+    fn atomic(&self, update: Update, operands: &[u8], len: usize) -> Option<Atomic> {
+        let [(_, at)] = self.parts[..] else { return None };
+        let own = update.operand_len(at)..update.operand_len(at + WORD);
+        (update.element_len(len) == WORD && at % WORD == 0)
+            .then(|| update.as_atomic(&operands[own]))?
     }
 }
 
 impl Update {
-    /// The atomic that does it to one word, if adapters have one.
+    /// The atomic that does it to an element of one word, if adapters have one.
     pub(crate) fn as_atomic(self, operands: &[u8]) -> Option<Atomic> {
         let word = |index: usize| bytemuck::pod_read_unaligned(&operands[index * WORD..][..WORD]);
         match self {
             Self::Combine(kernel) if kernel.op() == Op::NoOp => Some(READ),
             Self::Combine(kernel) => {
-                (kernel.op() == Op::Sum && kernel.element_size() == WORD && !kernel.rounds())
-                    .then(|| Atomic::FetchAdd(word(0)))
+                (kernel.op() == Op::Sum && !kernel.rounds()).then(|| Atomic::FetchAdd(word(0)))
             }
             Self::CompareSwap => Some(Atomic::CompareSwap { expected: word(1), new: word(0) }),
         }
@@ -98,7 +100,8 @@ impl Target {
         if self.address.claims_all == 0 && self.claimed.is_empty() {
             return Vec::new();
         }
-        let (mut found, mut packed) = (BTreeMap::<u64, SmallVec<_>>::new(), 0);
+        let (mut found, mut packed) =
+            (BTreeMap::<u64, SmallVec<[(Range<usize>, usize); 1]>>::new(), 0);
         for (start, len) in runs(there, 0) {
             let words = start - start % WORD as u64..start + len as u64;
             let mut add = |word: u64| {
@@ -114,6 +117,7 @@ impl Target {
             }
             packed += len;
         }
+        found.retain(|_, parts| parts.iter().map(|part| part.0.len()).sum::<usize>() >= WORD);
         found.into_iter().map(|(address, parts)| ClaimedWord { address, parts }).collect()
     }
 }
@@ -238,7 +242,7 @@ impl Window {
     /// Updates memory in which there are claimed words, and returns its old bytes.
     ///
     /// # Safety
-    /// `there` is in the window. The caller holds its guard, unless all of it is claimed.
+    /// `there` is in the window. The caller holds its guard, unless it is one element that is a claimed word.
     pub(crate) unsafe fn update_with_claims(
         self,
         driver: &impl Driver,
@@ -255,7 +259,7 @@ impl Window {
             // SAFETY: `old` outlives the get, and the caller vouches for `there`.
             unsafe { transfer(Action::Get, &mut old, 0..there.len()).finish(driver) }?;
         }
-        let atomic = |word: &ClaimedWord| word.atomic(update, operands);
+        let atomic = |word: &ClaimedWord| word.atomic(update, operands, there.len());
         let firsts: Vec<_> =
             words.iter().map(|it| (it.address, atomic(it).unwrap_or(READ))).collect();
         let values = self.update_each(driver, rank, &firsts)?;

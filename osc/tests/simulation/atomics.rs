@@ -99,6 +99,82 @@ fn the_accumulates_of_one_origin_keep_their_order() {
     });
 }
 
+/// Adds 1 to so many 32-bit numbers at the start of rank 0's memory.
+fn add_to_halves(process: &Process<'_>, window: Window, count: usize) {
+    let (ones, half) = (vec![1u32; count], Datatype::from(Primitive::U32));
+    let (update, at) = (combine(Op::Sum, Primitive::U32), Location::new(0, 0, count, &half));
+    let operands = Buffer::bytes(ones.as_ptr().cast(), 4 * count);
+    // SAFETY: the operands are read within the call.
+    unsafe { window.accumulate(process, update, operands, None, at) }.unwrap();
+}
+
+/// An adapter's atomic writes all eight bytes, and would undo a store or a put to the others.
+#[test]
+fn an_accumulate_on_part_of_a_claimed_word_writes_only_that_part() {
+    for by_word in [false, true] {
+        run(2, Flags::all(), Faults::default(), |process| {
+            let mut memory = [0; 2];
+            let shape = process.shape(&mut memory, 1).accumulating_by_word(by_word);
+            process.with_shape(shape, identity, |window| {
+                if process.rank == 0 {
+                    return;
+                }
+                window.lock_all(process, true).unwrap();
+                for (index, count) in [(0, 1), (1, 3)] {
+                    fetch((process, window, index), sum(), &mut [0]);
+                    add_to_halves(process, window, count);
+                    let puts = process.network.take_traffic().puts;
+                    assert_eq!(Vec::from_iter(puts.iter().map(|put| put.2)), [4]);
+                }
+                window.unlock_all(process).unwrap();
+            });
+        });
+    }
+}
+
+#[test]
+fn accumulates_on_parts_of_a_claimed_word_and_on_all_of_it_take_turns() {
+    const ROUNDS: u32 = 100;
+    run(3, Flags::all(), UNRULY, |process| {
+        let mut memory = [0; 2];
+        let shape = process.shape(&mut memory, 1).accumulating_by_word(true);
+        process.with_shape(shape, identity, |window| {
+            window.lock_all(process, true).unwrap();
+            (0..ROUNDS).for_each(|_| add_to_halves(process, window, 1 + process.rank as usize));
+            window.unlock_all(process).unwrap();
+        });
+        let counts: [u32; 4] = bytemuck::cast(memory);
+        assert!(process.rank > 0 || counts == [3 * ROUNDS, 2 * ROUNDS, ROUNDS, 0], "{counts:?}");
+    });
+}
+
+#[test]
+fn a_swap_of_sixteen_bytes_on_claimed_words_compares_them_all() {
+    run(2, Flags::all(), Faults::default(), |process| {
+        let mut memory = [1, 2];
+        let shape = process.shape(&mut memory, 1).accumulating_by_word(true);
+        process.with_shape(shape, identity, |window| {
+            if process.rank == 0 {
+                return;
+            }
+            window.lock_all(process, true).unwrap();
+            let wide = Datatype::from(Primitive::U128);
+            for (mut new_and_expected, before) in
+                [([7, 1, 1, 3], [1, 2]), ([5, 6, 1, 2], [1, 2]), ([0; 4], [5, 6])]
+            {
+                let (mut old, at) = ([0; 2], Location::new(0, 0, 1, &wide));
+                let (operands, fetched) = (buffer(&mut new_and_expected), Some(buffer(&mut old)));
+                // SAFETY: the buffers outlive the flush.
+                unsafe { window.accumulate(process, Update::CompareSwap, operands, fetched, at) }
+                    .unwrap();
+                window.flush(process, Some(0)).unwrap();
+                assert_eq!(old, before);
+            }
+            window.unlock_all(process).unwrap();
+        });
+    });
+}
+
 /// All ranks add 1 to the words of rank 0 in every way. There are more words than can be claimed.
 fn count_up(process: &Process<'_>, on_a_node: u32, by_word: bool) {
     const LEN: usize = 90;
@@ -106,7 +182,6 @@ fn count_up(process: &Process<'_>, on_a_node: u32, by_word: bool) {
     let mut memory = vec![0; LEN];
     let shape = process.shape(&mut memory, on_a_node).accumulating_by_word(by_word);
     let (word, half) = (Datatype::from(Primitive::U64), Datatype::from(Primitive::U32));
-    let low_halves = Datatype::vector(LEN, 1, 2, &half).unwrap();
     // What each addition to a word has found there.
     let mut found = Vec::<[u64; 2]>::new();
     process.with_shape(shape, identity, |window| {
@@ -114,20 +189,19 @@ fn count_up(process: &Process<'_>, on_a_node: u32, by_word: bool) {
         let mut random = fastrand::Rng::with_seed(process.rank.into());
         for round in 0..ROUNDS {
             let (mut ones, mut olds) = ([1u64; LEN], [0u64; LEN]);
-            let (small_ones, mut small_olds) = ([1u32; LEN], [0u32; LEN]);
+            let mut olds_in_halves = [0u64; LEN];
             // SAFETY: the buffers outlive the flush.
             unsafe {
                 let (all, fetched) = (Location::new(0, 0, LEN, &word), Some(buffer(&mut olds)));
                 window.accumulate(process, sum(), buffer(&mut ones), fetched, all).unwrap();
-                let operands = Buffer::bytes(small_ones.as_ptr().cast(), 4 * LEN);
-                let fetched = Some(Buffer::bytes(small_olds.as_mut_ptr().cast(), 4 * LEN));
-                let (update, at) =
-                    (combine(Op::Sum, Primitive::U32), Location::new(0, 0, 1, &low_halves));
-                window.accumulate(process, update, operands, fetched, at).unwrap();
+                let (update, fetched) =
+                    (combine(Op::Sum, Primitive::U32), Some(buffer(&mut olds_in_halves)));
+                let at = Location::new(0, 0, 2 * LEN, &half);
+                window.accumulate(process, update, buffer(&mut ones), fetched, at).unwrap();
             }
             window.flush(process, Some(0)).unwrap();
             found.extend((0..).zip(olds).map(<[u64; 2]>::from));
-            found.extend((0..).zip(small_olds).map(|(index, old)| [index, old.into()]));
+            found.extend((0..).zip(olds_in_halves).map(<[u64; 2]>::from));
             for _ in 0..20 {
                 let at = (process, window, random.usize(..2 + round * (LEN - 2) / (ROUNDS - 1)));
                 let mut old = fetch(at, sum(), &mut [1]);
