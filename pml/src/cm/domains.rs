@@ -20,6 +20,8 @@ pub(super) struct Domain {
     network: (String, Option<(u128, u8)>),
     /// Whether it is one device. Otherwise the provider chooses among its devices by itself.
     is_device: bool,
+    /// What follows the device's name. `mlx5_0` and `mlx5_0-xrc` are one device, but cannot talk to each other.
+    protocol: String,
     megabits: Option<u32>,
     /// The NUMA distance from this rank's CPUs.
     distance: Option<u8>,
@@ -56,10 +58,16 @@ fn speed(device: &Path) -> Option<u32> {
 impl Domain {
     /// Adds what `/sys/class` knows to what libfabric has said.
     pub(super) fn new(name: String, fabric: String, address: Option<IpAddr>) -> Self {
-        let device = device(Path::new("/sys/class"), &name);
+        Self::under(Path::new("/sys/class"), name, (fabric, address.and_then(subnet)))
+    }
+
+    fn under(classes: &Path, name: String, network: (String, Option<(u128, u8)>)) -> Self {
+        let device = device(classes, &name);
+        let suffix = device.as_ref().and_then(|it| name.strip_prefix(it.file_name()?.to_str()?));
         Self {
+            protocol: suffix.unwrap_or_default().into(),
             name,
-            network: (fabric, address.and_then(subnet)),
+            network,
             is_device: device.is_some(),
             megabits: device.as_deref().and_then(speed),
             distance: device.as_deref().and_then(ironrail_btl::numa_distance),
@@ -76,6 +84,7 @@ pub(super) fn choose(domains: &[Domain], local_rank: u32) -> (usize, Vec<String>
     let flaw = |domain: &Domain| match domain {
         _ if !first.is_device && domain.name != first.name => Some("the provider chooses a device"),
         _ if first.is_device && !domain.is_device => Some("it is not one device"),
+        _ if domain.protocol != fastest.protocol => Some("it has another protocol"),
         _ if fastest.megabits.is_some() && domain.megabits < fastest.megabits => {
             Some("another is faster")
         }
@@ -115,6 +124,7 @@ mod tests {
             name: format!("d{at}"),
             network: (network.into(), None),
             is_device: true,
+            protocol: String::new(),
             megabits: (gigabits > 0).then_some(1000 * gigabits),
             distance: Some(distance),
         };
@@ -140,6 +150,22 @@ mod tests {
         let mut all = domains(&[("a", 0, 32), ("a", 100, 10)]);
         all[0].is_device = false;
         assert_eq!(taken(&all, &[0, 1]), [0; 2]);
+    }
+
+    #[test]
+    fn all_ranks_keep_to_the_protocol_that_the_provider_lists_first() {
+        let classes = tempfile::tempdir().unwrap();
+        for device in ["infiniband/mlx5_0", "infiniband/mlx5_1"] {
+            fs::create_dir_all(classes.path().join(device)).unwrap();
+        }
+        for names in [
+            ["mlx5_0", "mlx5_0-xrc", "mlx5_1", "mlx5_1-xrc"],
+            ["mlx5_0-xrc", "mlx5_0", "mlx5_1-xrc", "mlx5_1"],
+        ] {
+            let all =
+                names.map(|name| Domain::under(classes.path(), name.into(), Default::default()));
+            assert_eq!(taken(&all, &[0, 1, 2, 3]), [0, 2, 2, 0]);
+        }
     }
 
     #[test]
