@@ -1,6 +1,7 @@
 //! The `pmix` component, for Open MPI's `mpiexec` and `srun --mpi=pmix`.
 //!
-//! Fences carry no data, unless the library is old or `rte_pmix_collect` is set. A get has the server fetch the key from its owner's host, which PMIx calls a direct modex.
+//! Fences carry no data, unless the library is old or `rte_pmix_collect` is set.
+//! A get has the server fetch the key from its owner's host, which PMIx calls a direct modex.
 
 mod library;
 

@@ -134,12 +134,11 @@ impl Runtime {
         )
     }
 
-    /// Joins all ranks' words in order, and gives each what the leader's `digest` makes of them.
+    /// Joins all ranks' words in order, and gives them to each.
     pub(super) fn gather_broadcast(
         &self,
         CreationTree { key, above, below, .. }: &CreationTree,
         mut words: Vec<u32>,
-        digest: impl FnOnce(Vec<u32>) -> Vec<u32>,
     ) -> Result<Vec<u32>> {
         for &child in below {
             words.extend(self.read(Some(child), key)?.1);
@@ -149,7 +148,7 @@ impl Runtime {
                 self.write(parent, key, &words)?;
                 self.read(Some(parent), key)?.1
             }
-            None => digest(words),
+            None => words,
         };
         below.iter().rev().try_for_each(|&child| self.write(child, key, &result))?;
         Ok(result)

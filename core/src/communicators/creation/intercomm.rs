@@ -35,8 +35,7 @@ impl Runtime {
         news: Result<Vec<u32>>,
         mut spec: CommSpec,
     ) -> Result<CommId> {
-        let words =
-            self.gather_broadcast(tree, news.as_ref().cloned().unwrap_or_default(), |all| all)?;
+        let words = self.gather_broadcast(tree, news.as_ref().cloned().unwrap_or_default())?;
         news?;
         let Some((&len, rest)) = words.split_first() else {
             let cause = "the local leader could not find the other group; check its arguments";
@@ -128,7 +127,7 @@ impl Runtime {
         let (remote, parent) = (self.remote_group(comm)?, self.parent(comm)?);
         let tree = self.tree_of(comm)?;
         let order = if parent.rank == 0 { vec![high.into()] } else { Vec::new() };
-        let swapped = self.gather_broadcast(&tree, order, |all| all)? == [1, 0];
+        let swapped = self.gather_broadcast(&tree, order)? == [1, 0];
         let group = match self.names().leads(&parent.group, &remote) != swapped {
             true => parent.group.union(&remote),
             false => remote.union(&parent.group),

@@ -129,7 +129,35 @@ impl Runtime {
         self.agree_on(tree, parent.spec_of_all(own, hints))
     }
 
-    /// Sends each edge straight to its two ends, once the leader has counted the messages for each.
+    /// How many ranks name this one among their `addressees`. Rows of a rank and its count are summed on the way up
+    /// the tree, and each subtree gets back only those of its own ranks.
+    fn count_senders(
+        &self,
+        tree: &CreationTree,
+        addressees: impl Iterator<Item = u32>,
+    ) -> Result<u32> {
+        let mut counts: BTreeMap<_, _> = addressees.map(|rank| (rank, 1)).collect();
+        let words =
+            |counts: BTreeMap<_, _>| Vec::from_iter(counts.into_iter().flat_map(<[u32; 2]>::from));
+        let add = |counts: &mut BTreeMap<_, _>, from| {
+            let (_, rows) = self.read(Some(from), &tree.key)?;
+            for &[rank, count] in rows.as_chunks().0 {
+                *counts.entry(rank).or_default() += count;
+            }
+            Ok::<_, Error>(())
+        };
+        tree.below.iter().try_for_each(|&child| add(&mut counts, child))?;
+        if let Some(parent) = tree.above {
+            self.write(parent, &tree.key, &words(std::mem::take(&mut counts)))?;
+            add(&mut counts, parent)?;
+        }
+        for (bit, &child) in tree.below.iter().enumerate().rev() {
+            self.write(child, &tree.key, &words(counts.split_off(&(tree.place + (1 << bit)))))?;
+        }
+        Ok(counts.remove(&tree.place).unwrap_or(0))
+    }
+
+    /// Sends each edge straight to its two ends, once the messages for each have been counted.
     /// Returns those that end here, in an order that both ends of an edge agree on.
     fn deliver(&self, tree: &CreationTree, parent: &Parent, edges: &[Edge]) -> Result<Vec<u32>> {
         let mut messages = BTreeMap::<_, Vec<_>>::new();
@@ -137,18 +165,13 @@ impl Runtime {
             messages.entry(from).or_default().extend([1, to, weight]);
             messages.entry(to).or_default().extend([0, from, weight]);
         }
-        let counts =
-            self.gather_broadcast(tree, messages.keys().copied().collect(), |addressees| {
-                let mut counts = vec![0; parent.group.size() as usize];
-                addressees.into_iter().for_each(|rank| counts[rank as usize] += 1);
-                counts
-            })?;
+        let count = self.count_senders(tree, messages.keys().copied())?;
         let key = CreationKey::new(KeyKind::Edges, &tree.key.0);
         let own = messages.remove(&parent.rank).map(|words| (self.rank(), words));
         for (rank, words) in messages {
             self.write(parent.group.member(rank), &key, &words)?;
         }
-        let others = counts[parent.rank as usize] - u32::from(own.is_some());
+        let others = count - u32::from(own.is_some());
         let mut arrived: Vec<_> =
             (0..others).map(|_| self.read(None, &key)).chain(own.map(Ok)).collect::<Result<_>>()?;
         arrived.sort_by_cached_key(|message| parent.group.rank_of(message.0));

@@ -15,7 +15,8 @@ pub(super) struct CreationTree {
     pub(super) place: u32,
     /// `None` at the leader.
     pub(super) above: Option<Rank>,
-    /// Each heads a run of the tree's ranks, and the runs follow this rank in order.
+    /// Each heads a run of the tree's ranks. The runs follow this rank in order, and begin 1, 2, 4 and so on
+    /// places after it.
     pub(super) below: Vec<Rank>,
     /// The hold keeps the context, which the key names, from being used again.
     pub(super) parent: Option<(CommRef, ContextId)>,
