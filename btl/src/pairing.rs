@@ -21,6 +21,9 @@ pub(crate) struct Rating {
     pub(crate) distance: u32,
     /// Whether they have only link-local addresses, which every RoCE port has, connected or not.
     pub(crate) is_link_local: bool,
+    /// Whether they have different places among their hosts' equal ports. Separate InfiniBand fabrics often have the
+    /// same subnet prefix, and then only ports of the same place are cabled together.
+    pub(crate) is_crossed: bool,
     pub(crate) most_rails: usize,
     /// Whether the user has named both, so that they are used whatever their figures.
     pub(crate) is_named: bool,
@@ -56,7 +59,8 @@ pub(crate) fn pair(
     };
     // Each rank has opened its ports in the order in which it prefers them.
     candidates.sort_by_key(|candidate @ &Candidate { mine, their, reach, rating, .. }| {
-        let figures = rating.map_or((Reverse(0), 0), |it| (Reverse(it.megabits), it.distance));
+        let figures = rating.map(|it| (Reverse(it.megabits), it.distance, it.is_crossed));
+        let figures = figures.unwrap_or((Reverse(0), 0, false));
         let place = if leads { (mine, their) } else { (their, mine) };
         (flaw(candidate).is_some(), Reverse(reach), figures, mine + their, place)
     });
@@ -114,6 +118,7 @@ mod tests {
                         megabits,
                         distance,
                         is_link_local: one.0 == 0,
+                        is_crossed: false,
                         most_rails: 2,
                         is_named: false,
                     };
@@ -163,6 +168,30 @@ mod tests {
             [(0, 1), (1, 0)]
         );
         assert_eq!(used(&[(1, 100, 0), (1, 100, 22)], &[(1, 100, 0), (1, 100, 22)]), [(0, 0)]);
+    }
+
+    #[test]
+    fn ranks_that_begin_with_different_ports_still_pair_each_with_its_like() {
+        // The peer has opened its two ports in the other order.
+        let candidates = [(0, 0), (0, 1), (1, 0), (1, 1)].map(|(mine, their)| {
+            let rating = Rating {
+                megabits: 100_000,
+                distance: 0,
+                is_link_local: false,
+                is_crossed: mine == their,
+                most_rails: 2,
+                is_named: false,
+            };
+            Candidate {
+                mine,
+                their,
+                component: "verbs",
+                reach: Reach::Direct,
+                rating: Some(rating),
+            }
+        });
+        let pairs = pair(candidates.into(), true).into_iter().map(|(it, _)| (it.mine, it.their));
+        assert_eq!(pairs.collect::<Vec<_>>(), [(0, 1), (1, 0)]);
     }
 
     #[test]

@@ -113,6 +113,7 @@ impl Verbs {
             megabits: properties.bandwidth,
             partition_key: local.partition.1,
             distance: local.distance,
+            ordinal: local.ordinal,
             most_rails: config.most_rails,
             is_named: (!config.include.is_empty()).into(),
         };

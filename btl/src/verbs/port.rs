@@ -37,6 +37,8 @@ pub(super) struct UsablePort {
     pub(super) traffic_class: Option<u8>,
     /// How much farther it is from this rank's CPUs than the nearest port.
     pub(super) distance: u8,
+    /// Its place, by name, among the host's ports that are just as good.
+    pub(super) ordinal: u8,
 }
 
 /// Devices or ports that have no module, each with its label and the reason.
@@ -196,6 +198,7 @@ fn sort(ports: &mut [UsablePort], local_rank: u32) {
     // The order of the device list varies.
     ports.sort_by_cached_key(|usable| (merit(usable), usable.name()));
     for equals in ports.chunk_by_mut(|one, other| merit(one) == merit(other)) {
+        equals.iter_mut().zip(0..=u8::MAX).for_each(|(port, ordinal)| port.ordinal = ordinal);
         equals.rotate_left(local_rank as usize % equals.len());
     }
 }
@@ -276,6 +279,7 @@ fn query_port(config: &Config, context: &Context, number: u8) -> Result<UsablePo
         partition,
         traffic_class: u8::try_from(config.traffic_class.get(name, number)).ok().or_else(own_class),
         distance: nearness::distance(&folder).unwrap_or(nearness::LOCAL),
+        ordinal: 0,
         context: context.clone(),
         // InfiniBand's prefix has 64 bits. So has that of a link-local GID, which an interface may not list.
         prefix: subnet.map_or(if ipv4 { 128 } else { 64 }, |subnet| subnet.prefix),

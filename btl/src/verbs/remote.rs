@@ -11,6 +11,8 @@ use crate::{Access, Atomic, Busy, Endpoint, Error, Key, Registration, Remote, To
 /// Set in the handle of a real registration, above its local key.
 const REGISTERED: u64 = 1 << 32;
 const OLD_VALUE: usize = size_of::<u64>();
+/// A value that no word is likely to have.
+const UNLIKELY: u64 = 0x9e37_79b9_7f4a_7c15;
 
 fn remote_address(remote: Remote) -> ironrail_verbs::Remote {
     ironrail_verbs::Remote { address: remote.address, key: RemoteKey(remote.key.0 as u32) }
@@ -141,6 +143,10 @@ impl Verbs {
         }
         let word = remote_address(remote);
         let request = match atomic {
+            // Adding 0 would write the word back, and could undo a store that comes in between.
+            Atomic::FetchAdd(0) => {
+                Operation::CompareSwap { word, expected: UNLIKELY, new: UNLIKELY }
+            }
             Atomic::FetchAdd(addend) => Operation::FetchAdd(word, addend),
             Atomic::CompareSwap { expected, new } => Operation::CompareSwap { word, expected, new },
         };

@@ -39,7 +39,8 @@ pub(super) struct Address {
     pub(super) reads_served: u8,
     pub(super) flags: u8,
     /// Non-zero if `btl_verbs_if_include` names it.
-    pub(super) is_named: u16,
+    pub(super) is_named: u8,
+    pub(super) ordinal: u8,
     pub(super) megabits: u32,
     pub(super) partition_key: PartitionKey,
     /// How much farther the port is from its rank than the nearest.
@@ -52,7 +53,7 @@ pub(super) struct Address {
 pin_layout!(Address, size = 120, {
     gid: 0, datagram_pair: 16, max_send_size: 20, max_transfer: 24, queues: 28, ip: 76, prefix: 92, routed: 93,
     lid: 94, mtu: 96, network: 98, needs_global_route: 99, reads_served: 100, flags: 101, is_named: 102,
-    megabits: 104, partition_key: 108, distance: 110, most_rails: 111, secret: 112,
+    ordinal: 103, megabits: 104, partition_key: 108, distance: 110, most_rails: 111, secret: 112,
 });
 
 const INFINIBAND: u8 = 0;
@@ -109,6 +110,7 @@ impl Address {
             megabits: self.megabits.min(other.megabits),
             distance: u32::from(self.distance) + u32::from(other.distance),
             is_link_local: is_link_local(self) || is_link_local(other),
+            is_crossed: self.ordinal != other.ordinal,
             most_rails: self.most_rails.min(other.most_rails).into(),
             is_named: self.is_named != 0 && other.is_named != 0,
         }
