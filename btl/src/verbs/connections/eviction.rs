@@ -5,9 +5,11 @@
 
 use std::time::Duration;
 
-use super::{Connections, Link, Phase, Port, Shortage};
+use super::{Connections, Link, Phase, Port, Shortage, TICK};
 use crate::Endpoint;
 
+/// The connections that one progress call makes. An adapter is slow at that, and peers wait for answers meanwhile.
+const MOST_ADMITTED: usize = 16;
 /// The connections that one search looks at.
 const CANDIDATES: usize = 8;
 /// Traffic counts half as much after this long.
@@ -90,8 +92,21 @@ impl Connections {
         }
     }
 
+    /// Has the links that this rank waits for ask for a sign of life. If the rail is cut, they then fall silent
+    /// together, and not each in its turn.
+    pub(super) fn doubt_those_who_wait(&mut self) {
+        for index in 0..self.wanted.len() {
+            let peer = self.wanted[index];
+            let link = self.link(peer);
+            if link.phase == Phase::Closed && link.is_wanted && !link.is_in_doubt {
+                (link.is_in_doubt, link.owes_message, link.pause) = (true, true, TICK);
+                self.attend_to(peer);
+            }
+        }
+    }
+
     pub(super) fn admit(&mut self, port: &mut impl Port, now: Duration, tally: &mut Tally) {
-        loop {
+        for _ in 0..MOST_ADMITTED {
             let waits = |peer: &Endpoint, wish: fn(&Link) -> bool| {
                 Some(&self.links[peer.0 as usize])
                     .is_some_and(|link| link.phase == Phase::Closed && wish(link))
@@ -111,10 +126,11 @@ impl Connections {
                 Err(Shortage::Failed) => return,
             }
             (self.is_own_turn, self.starving_since) = (own != Some(&peer), None);
+            self.has_admitted = true;
             self.used.push(peer);
             self.attend_to(peer);
             let link = self.link(peer);
-            link.since = now;
+            (link.since, link.is_in_doubt) = (now, false);
             if std::mem::take(&mut link.is_asked) {
                 port.connect_pairs(peer);
                 link.enter(Phase::Connected);

@@ -18,6 +18,8 @@
 //! Only half of the room goes to offers that are not answered yet. So the rest is always free, or on its way to an
 //! open connection that can be evicted, and ranks never wait for each other in a circle.
 //!
+//! A rail may lose packets in one direction only. So a peer is *silent* until a message shows that it hears this rank.
+//!
 //! This module does no I/O, and is told the time.
 
 mod eviction;
@@ -45,10 +47,12 @@ pub(super) struct Message {
     /// The last epoch in which the sender aborted a connection that could have carried data.
     last_aborted: u64,
     /// A [`Step`].
-    step: u64,
+    step: u32,
+    /// Non-zero if the sender has had a message since it sent its last.
+    is_answer: u32,
 }
 
-pin_layout!(Message, size = 24, { epoch: 0, last_aborted: 8, step: 16 });
+pin_layout!(Message, size = 24, { epoch: 0, last_aborted: 8, step: 16, is_answer: 20 });
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Step {
@@ -121,13 +125,17 @@ struct Link {
     is_down: bool,
     /// Whether it waits for a sign of life before it makes queue pairs.
     is_knocking: bool,
+    /// Whether it asks for one while it waits for room, which may be held by links on the same dead rail.
+    is_in_doubt: bool,
     peer_is_closing: bool,
     owes_message: bool,
+    /// Whether a message has come since the last one was sent.
+    has_heard: bool,
     /// Whether it is in [`Connections::pending`].
     is_pending: bool,
     /// The ticks for which the peer has been awaited in vain.
     silence: u32,
-    /// How often an offer was withdrawn since the last connection.
+    /// How often a handshake was given up since the last connection.
     withdrawals: u32,
     /// When to repeat the message, and the pause before that.
     due: Duration,
@@ -150,6 +158,8 @@ pub(super) struct Connections {
     wanted: VecDeque<Endpoint>,
     asked: VecDeque<Endpoint>,
     is_own_turn: bool,
+    /// Whether one of them has got room since the last tick.
+    has_admitted: bool,
     /// Those with a message to send or to repeat, or with a step to take.
     pending: Vec<Endpoint>,
     has_work: bool,
@@ -249,7 +259,8 @@ impl Connections {
     /// Ends the connection at once, whatever it has in flight, and goes on to a later epoch. The link is then down.
     pub(super) fn abort(&mut self, port: &mut impl Port, peer: Endpoint, next_epoch: u64) {
         let link = self.link(peer);
-        (link.is_down, link.is_wanted, link.is_knocking) = (true, false, false);
+        (link.is_down, link.is_wanted, link.is_knocking, link.is_in_doubt) =
+            (true, false, false, false);
         self.close(port, peer, next_epoch, true);
     }
 
@@ -263,7 +274,7 @@ impl Connections {
                 link.silence = if port.stands_still(peer) { link.silence + 1 } else { 0 };
                 // A peer that answers is only slow, or its receive buffers have run out.
                 if link.silence > 0 {
-                    port.send(peer, link.message(Step::Knock));
+                    link.send(port, peer, Step::Knock);
                 }
             }
         }
@@ -272,6 +283,9 @@ impl Connections {
             if !matches!(link.phase, Phase::Open | Phase::Draining | Phase::Dismantling) {
                 link.silence = link.silence.saturating_add(1);
             }
+        }
+        if !std::mem::take(&mut self.has_admitted) {
+            self.doubt_those_who_wait();
         }
     }
 }

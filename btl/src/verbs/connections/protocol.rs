@@ -16,7 +16,7 @@ impl Message {
         use Step::*;
         [Idle, Knock, Wait, Offered, Connected, Ready, Closing]
             .into_iter()
-            .find(|&step| step as u64 == self.step)
+            .find(|&step| step as u32 == self.step)
     }
 }
 
@@ -29,14 +29,26 @@ impl Connections {
 }
 
 impl Link {
-    pub(super) fn message(&self, step: Step) -> Message {
-        Message { epoch: self.epoch, last_aborted: self.last_aborted, step: step as u64 }
+    /// See [`Port::send`].
+    pub(super) fn send(&mut self, port: &mut impl Port, peer: Endpoint, step: Step) -> bool {
+        let Self { epoch, last_aborted, has_heard, .. } = *self;
+        let message =
+            Message { epoch, last_aborted, step: step as u32, is_answer: has_heard.into() };
+        let is_sent = port.send(peer, message);
+        self.has_heard &= !is_sent;
+        is_sent
+    }
+
+    /// Whether its handshake has been silent for long enough to give way to another. Each time that takes longer, so a
+    /// peer that seldom polls gets its turn in the end.
+    fn is_overdue(&self) -> bool {
+        self.silence >= QUIET_TICKS << self.withdrawals.min(8)
     }
 
     fn step(&self) -> Step {
         match self.phase {
             Phase::Closed | Phase::Dismantling if self.is_asked => Step::Wait,
-            Phase::Closed if self.is_knocking => Step::Knock,
+            Phase::Closed if self.is_knocking || self.is_in_doubt => Step::Knock,
             Phase::Closed | Phase::Dismantling => Step::Idle,
             Phase::Offered => Step::Offered,
             Phase::Connected => Step::Connected,
@@ -56,7 +68,7 @@ impl Link {
 
     fn send_if_due(&mut self, port: &mut impl Port, peer: Endpoint, now: Duration) {
         let is_due = self.owes_message || self.repeats_message() && now >= self.due;
-        if is_due && port.send(peer, self.message(self.step())) {
+        if is_due && self.send(port, peer, self.step()) {
             // Ranks that all ask one peer at once overflow its buffers, and must not ask again in step.
             self.due = now + self.pause - self.pause / 2 * fastrand::u32(..64) / 64;
             self.pause =
@@ -78,10 +90,13 @@ impl Connections {
         let Some(step) = message.step() else { return };
         self.attend_to(from);
         let link = self.link(from);
-        link.silence = 0;
-        if std::mem::take(&mut link.is_knocking) {
-            link.is_wanted = true;
-            self.enqueue(from);
+        link.has_heard = true;
+        if message.is_answer != 0 {
+            (link.silence, link.is_in_doubt) = (0, false);
+            if std::mem::take(&mut link.is_knocking) {
+                link.is_wanted = true;
+                self.enqueue(from);
+            }
         }
         let link = self.link(from);
         if message.epoch < link.epoch {
@@ -139,8 +154,8 @@ impl Connections {
     fn open(&mut self, port: &mut impl Port, peer: Endpoint, now: Duration) {
         port.open(peer);
         let (passes, link) = (self.passes, self.link(peer));
-        (link.phase, link.is_wanted, link.is_down, link.silence, link.withdrawals) =
-            (Phase::Open, false, false, 0, 0);
+        (link.phase, link.silence, link.withdrawals) = (Phase::Open, 0, 0);
+        (link.is_wanted, link.is_down, link.is_knocking) = (false, false, false);
         link.usage.begin(port.activity(peer), now - link.since, (now, passes));
     }
 
@@ -194,6 +209,7 @@ impl Connections {
     fn advance(&mut self, port: &mut impl Port, peer: Endpoint, now: Duration, tally: &mut Tally) {
         let (passes, most_offers, is_contended) =
             (self.passes, self.most_offers(), !self.wanted.is_empty());
+        let lacks_room = self.used.len() >= self.limit && (is_contended || !self.asked.is_empty());
         let link = self.link(peer);
         if link.phase == Phase::Open
             && link.peer_is_closing
@@ -204,12 +220,15 @@ impl Connections {
         let next_epoch = link.epoch + 1;
         match link.phase {
             // A peer that is gone or stopped must not keep others from their turn.
-            Phase::Offered
-                if is_contended && link.silence >= QUIET_TICKS << link.withdrawals.min(8) =>
-            {
+            Phase::Offered if (is_contended || lacks_room) && link.is_overdue() => {
                 (link.is_wanted, link.is_knocking, link.withdrawals) =
                     (false, true, link.withdrawals + 1);
                 self.close(port, peer, next_epoch, false);
+            }
+            // The layer above aborts a silent link only if it is not down already.
+            Phase::Connected if link.is_down && lacks_room && link.is_overdue() => {
+                link.withdrawals += 1;
+                self.abort(port, peer, next_epoch);
             }
             Phase::Offered if tally.offers >= most_offers => {
                 self.close(port, peer, next_epoch, false)

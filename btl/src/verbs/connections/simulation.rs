@@ -34,6 +34,7 @@ struct End {
 struct Adapter {
     ends: Vec<End>,
     pairs: usize,
+    may_abort: bool,
     outbox: Vec<(usize, u32, Message)>,
 }
 
@@ -65,7 +66,7 @@ impl Port for Adapter {
     }
 
     fn dismantle(&mut self, peer: Endpoint, aborted: Option<u64>) {
-        assert_eq!(aborted, None, "nothing has failed");
+        assert!(aborted.is_none() || self.may_abort, "nothing has failed");
         self.ends[peer.0 as usize].pair = Pair::None;
     }
 
@@ -119,6 +120,8 @@ struct Job {
     now: Duration,
     /// A rank that does not poll.
     stopped: Option<usize>,
+    /// Whether all datagrams from one rank to another are lost.
+    is_cut: fn(usize, usize) -> bool,
 }
 
 impl Job {
@@ -130,7 +133,22 @@ impl Job {
             unsent: Vec::new(),
         };
         let (ranks, random) = ((0..size).map(process).collect(), fastrand::Rng::with_seed(seed));
-        Self { ranks, limit, loss, network: Vec::new(), random, now: Duration::ZERO, stopped: None }
+        let (network, now) = (Vec::new(), Duration::ZERO);
+        Self { ranks, limit, loss, network, random, now, stopped: None, is_cut: |_, _| false }
+    }
+
+    /// What the layer above does with a link that has stalled.
+    fn abort_and_redial(&mut self, rank: usize, peer: usize) {
+        let (peer, Process { connections, adapter, .. }) =
+            (self.ranks[rank].endpoint(peer), &mut self.ranks[rank]);
+        adapter.may_abort = true;
+        connections.abort(adapter, peer, connections.epoch(peer) + 1);
+        connections.redial(peer, self.now);
+    }
+
+    fn run_for(&mut self, time: Duration) {
+        let end = self.now + time;
+        self.run_until(|job| job.now >= end);
     }
 
     fn send(&mut self, from: usize, to: usize) {
@@ -142,7 +160,10 @@ impl Job {
         self.now += STEP;
         for datagram @ (from, to, pairs, message) in std::mem::take(&mut self.network) {
             self.network.extend((self.random.u8(..100) < self.loss).then_some(datagram));
-            if self.random.u8(..100) >= self.loss && self.stopped != Some(to) {
+            if self.random.u8(..100) >= self.loss
+                && self.stopped != Some(to)
+                && !(self.is_cut)(from, to)
+            {
                 let (from, Process { connections, adapter, .. }) =
                     (self.ranks[to].endpoint(from), &mut self.ranks[to]);
                 if connections.is_offer(from, &message) {
@@ -259,5 +280,53 @@ fn a_stopped_peer_keeps_no_other_waiting() {
     (1..6).for_each(|to| job.send(0, to));
     job.run_until(|job| job.unsent() == 1);
     job.stopped = None;
+    job.run_until(|job| job.unsent() == 0);
+}
+
+#[test]
+fn a_peer_that_is_heard_but_hears_nothing_counts_as_silent() {
+    let mut job = Job::new(2, 2, 0, 1);
+    job.is_cut = |from, _| from == 0;
+    job.abort_and_redial(1, 0);
+    job.send(0, 1);
+    job.run_for(12 * TICK);
+    assert!(job.ranks[0].connections.silent().any(|(_, ticks)| ticks >= 10));
+}
+
+#[test]
+fn links_that_are_cut_again_while_they_reopen_keep_no_other_waiting() {
+    let cuts: [fn(usize, usize) -> bool; 3] =
+        [|from, to| from == 0 && to < 3, |from, to| to == 0 && from < 3, |from, to| from + to < 3];
+    for (is_cut, steps) in cuts.into_iter().flat_map(|cut| (0..6).map(move |steps| (cut, steps))) {
+        let mut job = Job::new(4, 2, 0, 1);
+        [(0, 1), (1, 0), (0, 2), (2, 0)].into_iter().for_each(|(a, b)| job.abort_and_redial(a, b));
+        job.run_for(steps * STEP);
+        job.is_cut = is_cut;
+        job.run_for(TICK);
+        // One that has opened is left to the layer above.
+        if (1..3).all(|peer| job.ranks[0].end(peer).pair != Pair::Open) {
+            job.send(0, 3);
+            job.run_for(8 * TICK);
+            assert_eq!(job.unsent(), 0, "after {steps} steps");
+        }
+    }
+}
+
+#[test]
+fn peers_that_wait_for_room_on_a_dead_port_fall_silent_together() {
+    let mut job = Job::new(9, 2, 0, 1);
+    job.is_cut = |_, _| true;
+    (1..9).for_each(|to| job.send(0, to));
+    job.run_for(8 * TICK);
+    assert_eq!(job.ranks[0].connections.silent().filter(|&(_, ticks)| ticks >= 4).count(), 8);
+}
+
+/// An adapter takes long over each queue pair, and a rank that answers nobody meanwhile looks like a cut rail.
+#[test]
+fn one_poll_makes_only_a_few_queue_pairs() {
+    let mut job = Job::new(200, 400, 0, 1);
+    (1..200).for_each(|to| job.send(0, to));
+    job.step();
+    assert!((1..=16).contains(&job.ranks[0].adapter.pairs));
     job.run_until(|job| job.unsent() == 0);
 }
