@@ -7,7 +7,7 @@
 use std::time::{Duration, Instant};
 
 use super::Verbs;
-use super::peer::{MAIN_LANE, State};
+use super::peer::{MAIN_LANE, Peer, State};
 use super::wire::SendKind;
 use super::work_request::PostKind;
 use crate::{Endpoint, Error, Frame, Sink, Stage, Token};
@@ -35,7 +35,8 @@ impl Drop for Verbs {
         let lanes = self.peers.iter_mut().flat_map(|peer| peer.lanes.iter_mut());
         lanes.for_each(|lane| lane.window = u32::MAX);
         self.ring_policy.max_peers = 0;
-        self.poll_until(LINGER, Self::flush_all);
+        // A keep-alive on a rail that has just been cut is not worth the wait.
+        self.poll_until(LINGER, |module| module.flush_all(Self::has_undelivered));
         for index in 0..self.peers.len() {
             let (to, peer) = (Endpoint(index as u32), &mut self.peers[index]);
             // The peer may be ready, and sending keep-alives, although its last handshake message
@@ -48,7 +49,7 @@ impl Drop for Verbs {
                 self.post_control(to, MAIN_LANE, SendKind::Closing, PostKind::Housekeeping);
             }
         }
-        self.poll_until(CLOSE_NOTICE_TIME, Self::flush_all);
+        self.poll_until(CLOSE_NOTICE_TIME, |module| module.flush_all(|_, _| true));
         self.cache.lock().close(self.number);
     }
 }
@@ -63,12 +64,21 @@ impl Verbs {
         }
     }
 
-    /// Returns whether no request is outstanding on any link.
-    fn flush_all(&mut self) -> bool {
+    fn has_undelivered(&self, peer: &Peer) -> bool {
+        let mut lanes = peer.lanes.iter().zip(&self.send_resources);
+        !peer.operations.is_empty()
+            || lanes.any(|(lane, sending)| !lane.unconfirmed_frames(&sending.pool).last.is_empty())
+    }
+
+    /// Returns whether no request is outstanding on the links that matter.
+    fn flush_all(&mut self, matters: fn(&Self, &Peer) -> bool) -> bool {
         let mut is_quiet = true;
         for endpoint in self.connections.used().to_vec() {
             let peer = &self.peers[endpoint.0 as usize];
-            if matches!(peer.state, State::Ready | State::Draining) && !peer.has_closed {
+            if matches!(peer.state, State::Ready | State::Draining)
+                && !peer.has_closed
+                && matters(self, peer)
+            {
                 is_quiet &= self.flush(endpoint, PostKind::Awaited(None));
             }
         }

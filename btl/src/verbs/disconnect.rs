@@ -76,8 +76,9 @@ impl Verbs {
     pub(super) fn go_on_dismantling(&mut self, endpoint: Endpoint) -> bool {
         let peer = &mut *self.peers[endpoint.0 as usize];
         let step = peer.dismantling.as_mut().expect("it has begun");
-        // Polls have taken every completion that was queued when this step began.
-        if self.cq_drains == step.cq_drains
+        // Polls have taken every completion that was queued when this step began. The one that was under way then may
+        // have read the queue earlier.
+        if self.cq_drains.wrapping_sub(step.cq_drains) < 2
             && self.polls.wrapping_sub(step.polls) <= self.sizing.completions
         {
             return false;
