@@ -19,6 +19,8 @@ use ironrail_rte::warn_once;
 
 /// In ticks, so that a datagram has had time for its answer.
 const SHORTEST_STALL: u32 = 2;
+/// A link that has yet to open gets so many ticks more. The kernel can take a second to find a neighbour that is there.
+const FIRST_CONTACT: u32 = 4;
 
 impl Verbs {
     pub(super) fn link_error(&self, peer: Rank, cause: String) -> Error {
@@ -99,6 +101,8 @@ impl Verbs {
         self.check_port();
         self.cache.lock().invalidate_changed();
         self.send_keepalives();
+        // An answer that waits behind frames is no silence.
+        self.poll_datagrams();
         self.with_connections(|connections, port, _| connections.tick(port));
         self.advance_connections();
         self.check_handshakes();
@@ -132,10 +136,10 @@ impl Verbs {
         let Some(patience) = self.patience else { return };
         let ticks =
             SHORTEST_STALL.max(patience.stall.as_millis().div_ceil(TICK.as_millis()) as u32);
-        let silent = self
-            .connections
-            .silent()
-            .filter(|&(peer, silence)| silence >= ticks && !self.connections.is_down(peer));
+        let silent = self.connections.silent().filter(|&(peer, silence)| {
+            let more = if self.peers[peer.0 as usize].is_known_to_work { 0 } else { FIRST_CONTACT };
+            silence >= ticks + more && !self.connections.is_down(peer)
+        });
         let before = std::mem::replace(&mut self.stalled, silent.map(|(peer, _)| peer).collect());
         for peer in before.union(&self.stalled) {
             self.reports

@@ -243,6 +243,13 @@ impl Btl for Verbs {
         self.progress(sink)
     }
 
+    // A rank may poll too seldom to count its polls, and so does a background thread.
+    fn request_full_poll(&mut self) {
+        if self.is_active() {
+            self.check_health();
+        }
+    }
+
     #[inline]
     fn is_active(&self) -> bool {
         !self.peers.is_empty()

@@ -198,3 +198,20 @@ fn peers_that_stand_still_do_not_keep_the_send_buffers_from_others() {
     }
     drive(&mut nodes, |nodes| nodes[1..].iter().all(|node| node.record.frames.len() == 33));
 }
+
+#[test]
+#[ignore = "needs an RDMA device"]
+fn a_rank_that_seldom_polls_notices_a_silent_link_once_a_neighbour_could_have_been_found() {
+    let (mut caller, callee) = (open_with(0, &[("btl_failover_delay", "100")]), open(1));
+    caller.transports.enable_recovery();
+    let (start, module) = (Instant::now(), caller.connect(&callee).module());
+    let is_stalled = |_| {
+        std::thread::sleep(Duration::from_millis(100));
+        caller.transports.request_full_poll();
+        caller.transports.poll(&mut caller.record);
+        let health = caller.transports.recovery(module).unwrap().health(Rank(1));
+        health.state == ironrail_btl::LinkState::Stalled
+    };
+    assert!((0..50).any(is_stalled));
+    assert!(start.elapsed() > Duration::from_secs(1));
+}
