@@ -26,8 +26,8 @@ impl Rail {
 impl Transports {
     /// [Enables](Recover::enable) recovery in the modules that have it, unless the parameters turn it off.
     pub fn enable_recovery(&mut self) {
-        self.recovery = self.patience;
-        if let Some(patience) = self.recovery {
+        self.patience = self.configured_patience;
+        if let Some(patience) = self.patience {
             self.modules
                 .iter_mut()
                 .filter_map(Module::as_recover)
@@ -37,12 +37,12 @@ impl Transports {
 
     /// `None` unless recovery is enabled.
     pub fn patience(&self) -> Option<Patience> {
-        self.recovery
+        self.patience
     }
 
     /// The module at an index, if it recovers its links.
     pub fn recovery(&mut self, module: usize) -> Option<&mut dyn Recover> {
-        self.recovery?;
+        self.patience?;
         self.use_module(module as u8).as_recover()
     }
 

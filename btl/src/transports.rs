@@ -67,8 +67,8 @@ pub struct Transports {
     active: u64,
     polls: u32,
     /// What the parameters say, and the same once recovery is enabled.
+    pub(crate) configured_patience: Option<Patience>,
     pub(crate) patience: Option<Patience>,
-    pub(crate) recovery: Option<Patience>,
     /// A bit for each module whose failover the user has been told of.
     pub(crate) has_warned: u64,
 }
@@ -83,8 +83,8 @@ impl Transports {
             advertised: Vec::new(),
             active: 0,
             polls: 0,
-            patience: Some(Patience::default()),
-            recovery: None,
+            configured_patience: Some(Patience::default()),
+            patience: None,
             has_warned: 0,
         }
     }
@@ -96,7 +96,10 @@ impl Transports {
 
     /// Like [`open`](Self::open), leaving out what a job of this spread cannot need.
     pub fn open_for(config: &Config, rank: Rank, spread: Spread) -> Result<Self, Error> {
-        Ok(Self { patience: config.patience, ..Self::with(rank, config.open(rank, spread)?)? })
+        Ok(Self {
+            configured_patience: config.patience,
+            ..Self::with(rank, config.open(rank, spread)?)?
+        })
     }
 
     fn with(rank: Rank, opened: Opened) -> Result<Self, Error> {

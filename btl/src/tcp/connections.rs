@@ -237,7 +237,8 @@ impl Tcp {
                     }
                 }
                 State::Dialling(dial) if !dial.wants_polls() => {
-                    if !self.advance_dial(endpoint) {
+                    let has_ended = self.advance_dial(endpoint);
+                    if !has_ended {
                         self.note_stall(endpoint, true);
                     }
                 }

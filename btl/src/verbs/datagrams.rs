@@ -27,6 +27,7 @@ pub(super) struct Datagrams {
 }
 
 /// What one completion meant.
+#[expect(clippy::large_enum_variant, reason = "it is only ever returned")]
 pub(super) enum DatagramEvent {
     Handshake(Handshake),
     /// A send finished, or something that is no handshake message arrived.

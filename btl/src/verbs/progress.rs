@@ -61,8 +61,8 @@ impl Verbs {
         match source {
             Some((from, index)) => self.deliver(completion, from, index, sink),
             // Its queue pair is gone, or its peer disconnected.
-            // SAFETY: this is the completion of the buffer's receive.
             None => {
+                // SAFETY: this is the completion of the buffer's receive.
                 _ = unsafe {
                     self.receive_buffers[ReceiveBuffers::owner(completion.id())]
                         .release(completion.id(), 0)

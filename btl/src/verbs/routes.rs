@@ -28,6 +28,9 @@ pub(super) struct Resolved {
     pub(super) mtu: Mtu,
 }
 
+/// Why a search failed, and when.
+type Failure = (String, Instant);
+
 struct Search {
     to: [u8; 16],
     thread: JoinHandle<Result<Resolved, String>>,
@@ -43,7 +46,7 @@ pub(super) enum Lookup {
 
 /// By the peer's GID, so the ranks of a host share one.
 pub(super) struct Routes {
-    known: FxHashMap<[u8; 16], Result<Arc<Resolved>, (String, Instant)>>,
+    known: FxHashMap<[u8; 16], Result<Arc<Resolved>, Failure>>,
     searches: Vec<Search>,
     service_level: u8,
     uses_rdma_cm: bool,
