@@ -539,7 +539,8 @@ fn buffers_come_with_the_first_peer_and_grow_with_a_burst() {
     confined("8388608:8388608", &[], || {
         let queues = [("btl_verbs_receive_queues", "S,12288,4096,4000,256")];
         let idle = Node::new(0, &[("btl", "verbs")]);
-        assert!(pinned_kib() < 64 * idle.transports.modules().count());
+        // Only the buffers of the handshake's datagrams.
+        assert!(pinned_kib() < 160 * idle.transports.modules().count(), "{}", pinned_kib());
         let mut rig = Rig::new(&queues);
         let (before, rail) = (pinned_kib(), rig.rail);
         assert!(before < 4096);

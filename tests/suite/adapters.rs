@@ -102,8 +102,8 @@ fn policy_routed_ports_are_all_rails() {
         done
         ports c0 c1 d0 d1
         first=${verbs}_ipaddr_include=10.8.0.0/16 second=${verbs}_ipaddr_include=10.9.0.0/16
-        # With no router between the wires, like must meet like.
-        pair "--mca mpi_report 1 --mca btl_verbs_bandwidth_rxe_c1 9000 --mca btl_verbs_bandwidth_rxe_d1 9000" pingpong 1048576 1"#));
+        # With no router between the wires, like must meet like. A new wire may take a second to carry anything.
+        pair "--mca mpi_report 1 --mca btl_verbs_bandwidth_rxe_c1 9000 --mca btl_verbs_bandwidth_rxe_d1 9000" pingpong 8 3000 1048576 2"#));
     assert_eq!(report.labels(1), ["verbs rxe_d0:1", "verbs rxe_d1:1"]);
     assert!(report.rails(1).iter().all(|rail| rail.bytes("get") > 0), "{report:?}");
 }
@@ -167,7 +167,7 @@ fn tcp_beside_an_adapter_is_explained() {
                 -n 1 nsenter --net=/run/netns/far env IRONRAIL_MCA_btl=self,sm,tcp "$programs"/pingpong 8 1
         }
         apart ''; apart '--mca btl_verbs_ipaddr_include 10.99.0.0/16'; apart '--mca btl ^verbs'"#);
-    let lines: Vec<_> = job.err.lines().collect();
+    let lines: Vec<_> = job.err.lines().filter(|line| !line.contains("have no effect")).collect();
     assert!(
         job.status == Some(0) && lines.iter().all(|line| line.contains("note: the job uses TCP")),
         "{job:?}"

@@ -56,7 +56,13 @@ pub(crate) fn trials() -> Vec<Trial> {
             (format!("containers::refused_{refusal}_{when}_{on}"), transport::named(on));
         let mut trial = trial(name, move || {
             let job = confined(refusal, when, 2).checked();
-            if on.component == "sm" { job } else { job.env("WITHOUT_SM") }.passes_on(on)
+            let job = if on.component == "sm" { job } else { job.env("WITHOUT_SM") };
+            let mut finished = job.on(on).run();
+            if refusal == "userfaultfd" {
+                assert_eq!(finished.err.matches("registration cache is off").count(), 1);
+                finished.drop_lines_with("registration cache is off");
+            }
+            finished.printed("");
         });
         if refusal == "secret" {
             trial = trial.requires(Requirement::SecretMemory);

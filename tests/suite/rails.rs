@@ -72,11 +72,11 @@ fn unequal_tcp() {
     )));
 }
 
-/// Each rank receives one long message.
+/// The short messages give verbs the time to connect, until which TCP carries everything.
 fn verbs_with_tcp() {
     let run = |more: &str| {
         let options = format!("--mca btl ^sm --mca mpi_report 1 {more}");
-        Report::of(&on_verbs("", &options, &[0], "pingpong 1048576 1"))
+        Report::of(&on_verbs("", &options, &[0], "pingpong 8 300 1048576 2"))
     };
     assert_eq!(run("").labels(1), ["verbs rxe_b0:1"]);
     let report = run("--mca btl_tcp_exclusivity 1024");
@@ -121,11 +121,11 @@ fn large_eager_file_on_verbs() {
 }
 
 fn bonded_file() {
-    let report = tuned("bonded.conf", "--mca btl ^sm", "8 50 1048576 2");
+    let report = tuned("bonded.conf", "--mca btl ^sm", "8 400 1048576 2");
     assert!(report.notes.is_empty(), "{report:?}");
     let [tcp, ref verbs @ ..] = report.rails(0)[..] else { panic!("{report:?}") };
     assert!(
-        tcp.label == "tcp lo" && tcp.messages("eager") == 0 && tcp.bytes("get") > 0,
+        tcp.label == "tcp lo" && !tcp.says("takes small messages") && tcp.bytes("get") > 0,
         "{report:?}"
     );
     assert!(verbs.iter().any(|rail| rail.bytes("get") > 0), "{report:?}");

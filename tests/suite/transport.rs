@@ -77,7 +77,6 @@ const VERBS_GET: &[(&str, &str)] = &[
 
 const VERBS_PUT: &[(&str, &str)] = &[
     ("btl_verbs_flags", "send,put"),
-    ("mpi_leave_pinned", "0"),
     ("btl_verbs_receive_queues", "S,256,64:S,12288,32"),
     ("btl_verbs_cpc_include", "rdmacm"),
 ];

@@ -58,7 +58,8 @@ fn a_disconnect_ends_a_handshake() {
         caller.connect(&callee);
         let mut nodes = [caller, callee];
         drive(&mut nodes[..1], |nodes| nodes[0].transports.disconnect(Rank(1)) == Disconnect::Done);
-        assert!(!nodes[0].transports.has_work());
+        // The search for the route may outlast it.
+        drive(&mut nodes[..1], |nodes| !nodes[0].transports.has_work());
         (0..1000).for_each(|_| nodes.iter_mut().for_each(Node::poll));
     }
 }
