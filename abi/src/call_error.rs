@@ -19,6 +19,19 @@ impl CallError {
     }
 }
 
+impl From<ironrail_io::Error> for CallError {
+    fn from(error: ironrail_io::Error) -> Self {
+        Error::from(error).into()
+    }
+}
+
+/// For a bad argument of a collective call on a file, which the other ranks must hear of.
+impl From<CallError> for ironrail_io::Error {
+    fn from(CallError { code, error }: CallError) -> Self {
+        Self::new(ironrail_io::Class(code as u8), error)
+    }
+}
+
 impl From<Error> for CallError {
     #[inline(always)]
     fn from(error: Error) -> Self {

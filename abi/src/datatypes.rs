@@ -53,7 +53,7 @@ fn dimensions(ndims: c_int) -> Result<i64> {
     non_negative(ndims, ErrorClass::Arg, "number of dimensions").map(|_| ndims.into())
 }
 
-fn storage_order(order: c_int) -> Result<Order> {
+pub(crate) fn storage_order(order: c_int) -> Result<Order> {
     match order {
         MPI_ORDER_C => Ok(Order::C),
         MPI_ORDER_FORTRAN => Ok(Order::Fortran),
@@ -64,25 +64,22 @@ fn storage_order(order: c_int) -> Result<Order> {
     }
 }
 
+pub(crate) fn distribution((kind, block): (c_int, c_int)) -> Result<Distribution> {
+    let block = || (block != MPI_DISTRIBUTE_DFLT_DARG).then(|| length(block)).transpose();
+    match kind {
+        MPI_DISTRIBUTE_NONE => Ok(Distribution::None),
+        MPI_DISTRIBUTE_BLOCK => block().map(Distribution::Block),
+        MPI_DISTRIBUTE_CYCLIC => block().map(Distribution::Cyclic),
+        _ => Err(Error::new(
+            ErrorClass::Arg,
+            format_args!("{kind} is not one of the MPI_DISTRIBUTE_ kinds"),
+        )),
+    }
+}
+
 fn distributions(kinds: In<c_int>, blocks: In<c_int>, ndims: i64) -> Result<Vec<Distribution>> {
-    let distribution = |(kind, block): (c_int, c_int)| {
-        let block = || (block != MPI_DISTRIBUTE_DFLT_DARG).then(|| length(block)).transpose();
-        match kind {
-            MPI_DISTRIBUTE_NONE => Ok(Distribution::None),
-            MPI_DISTRIBUTE_BLOCK => block().map(Distribution::Block),
-            MPI_DISTRIBUTE_CYCLIC => block().map(Distribution::Cyclic),
-            _ => Err(Error::new(
-                ErrorClass::Arg,
-                format_args!("{kind} is not one of the MPI_DISTRIBUTE_ kinds"),
-            )),
-        }
-    };
-    kinds
-        .map(ndims as usize, Ok)?
-        .into_iter()
-        .zip(blocks.map(ndims as usize, Ok)?)
-        .map(distribution)
-        .collect()
+    let (kinds, blocks) = (kinds.map(ndims as usize, Ok)?, blocks.map(ndims as usize, Ok)?);
+    kinds.into_iter().zip(blocks).map(distribution).collect()
 }
 
 fn free(handle: Datatype) -> Result<Datatype> {

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int};
 use std::sync::Arc;
 
-use ironrail_core::{Derivation, Error, ErrorClass, Part, Result};
+use ironrail_core::{Derivation, Error, ErrorClass, Part, Result, Runtime};
 
 use crate::arguments::{self, In, Out, object_name};
 use crate::call_error::CallResult;
@@ -63,6 +63,14 @@ pub(crate) fn part(handle: Datatype) -> Result<Part> {
     Ok(Part { datatype, permanent, derivation })
 }
 
+/// A handle to give to the program, which must free it unless the type is predefined.
+pub(crate) fn handle_of(part: &Part, runtime: &Runtime) -> Datatype {
+    Datatype(match (part.permanent, part.derivation.clone()) {
+        (None, Some(record)) => runtime.add_derived(part.datatype.clone(), true, record).0 as usize,
+        (permanent, _) => permanent.unwrap_or(MPI_DATATYPE_NULL.0),
+    })
+}
+
 /// The datatypes that the constructor was given. `MPI_Type_create_f90_*` takes none, though it records one.
 fn type_arguments(record: &Derivation) -> &[Part] {
     if record.is_permanent { &[] } else { &record.parts }
@@ -105,12 +113,7 @@ fn contents(
     output_array(addresses, record.addresses.len())?.copy_from_slice(&record.addresses);
     let (parts, runtime) = (type_arguments(record), runtime()?);
     for (place, part) in output_array(types, parts.len())?.iter_mut().zip(parts) {
-        place.0 = match (part.permanent, part.derivation.clone()) {
-            (None, Some(record)) => {
-                runtime.add_derived(part.datatype.clone(), true, record).0 as usize
-            }
-            (permanent, _) => permanent.unwrap_or(MPI_DATATYPE_NULL.0),
-        };
+        *place = handle_of(part, runtime);
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The table of error classes, codes and strings: the standard's, and those that the program adds.
 
+use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -55,6 +56,28 @@ const OTHER_CLASSES: &[(&str, c_int, &str)] = named! {
 pub(crate) fn predefined(code: c_int) -> Option<(&'static str, &'static str)> {
     let mut classes = CLASSES.iter().chain(OTHER_CLASSES);
     classes.find(|class| class.1 == code).map(|class| (class.0, class.2))
+}
+
+/// For each class of failures of files, the latest. A code is its class, which programs count on, so the path can reach
+/// `MPI_Error_string` only this way.
+fn causes() -> MutexGuard<'static, BTreeMap<c_int, String>> {
+    static CAUSES: Mutex<BTreeMap<c_int, String>> = Mutex::new(BTreeMap::new());
+    CAUSES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn note_cause(error: &Error) {
+    use ErrorClass::*;
+    let of_files = [
+        Access, Amode, BadFile, FileExists, FileInUse, Io, NotSame, NoSpace, NoSuchFile, Quota,
+        ReadOnly,
+    ];
+    if of_files.contains(&error.class()) {
+        causes().insert(error.code(), error.to_string());
+    }
+}
+
+pub(crate) fn latest_cause(code: c_int) -> Option<String> {
+    causes().get(&code).cloned()
 }
 
 pub(crate) fn unknown(code: c_int) -> Error {

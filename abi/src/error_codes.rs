@@ -6,7 +6,7 @@ use ironrail_core::Codes;
 
 use crate::arguments::{In, Out, bounded_string};
 use crate::constants::*;
-use crate::error_classes::{change_classes, class_of, codes, predefined, unknown};
+use crate::error_classes::{change_classes, class_of, codes, latest_cause, predefined, unknown};
 
 functions! {
     fn Error_class(errorcode: c_int, errorclass: Out<c_int>) {
@@ -14,7 +14,7 @@ functions! {
     }
     fn Error_string(errorcode: c_int, string: Out<c_char>, resultlen: Out<c_int>) {
         let text = match predefined(errorcode) {
-            Some((name, meaning)) => format!("{name}: {meaning}").into_bytes(),
+            Some((name, meaning)) => format!("{name}: {}", latest_cause(errorcode).as_deref().unwrap_or(meaning)).into_bytes(),
             None => codes().text(errorcode).ok_or_else(|| unknown(errorcode))?.into(),
         };
         resultlen.fill(|| string.text(text, MPI_MAX_ERROR_STRING))

@@ -54,7 +54,21 @@ pub(crate) fn raise(function: &str, on: Option<&dyn HasErrorHandler>, failure: C
         .or_else(|| on?.handler().ok())
         .or_else(|| Comm::from(running()?.catch_all()).handler().ok())
         .unwrap_or((MPI_COMM_NULL.0, ErrorHandler::Fatal));
-    apply(function, handle, &handler, failure)
+    raise_with(function, (handle, handler), failure)
+}
+
+/// The same with a handler that is known, and the handle that it is called with.
+pub(crate) fn raise_with(
+    function: &str,
+    (handle, handler): (usize, ErrorHandler),
+    CallError { code, error }: CallError,
+) -> c_int {
+    let error = match running() {
+        Some(runtime) => runtime.explain(error),
+        None => error,
+    };
+    error_classes::note_cause(&error);
+    apply(function, handle, &handler, CallError { code, error })
 }
 
 fn apply(
@@ -63,10 +77,6 @@ fn apply(
     handler: &ErrorHandler,
     CallError { code, error }: CallError,
 ) -> c_int {
-    let error = match running() {
-        Some(runtime) => runtime.explain(error),
-        None => error,
-    };
     // The standard gives a handler the failed operation's own code.
     let cause = if code == MPI_ERR_IN_STATUS { error.code() } else { code };
     match handler {

@@ -42,7 +42,7 @@ spellings! {
     crate::sessions::NewSessionHandler: "MPI_Errhandler ",
     crate::mpi_t::events::Safety: "MPI_T_cb_safety ",
     crate::mpi_t::events::SourceOrder: "MPI_T_source_order ",
-    crate::unsupported::Offset: "MPI_Offset ",
+    crate::files::Offset: "MPI_Offset ",
 }
 
 impl<T: CType> CType for In<T> {
@@ -139,6 +139,11 @@ pub(crate) fn prototypes() -> Vec<Prototype> {
         crate::windows::prototypes(),
         crate::rma_synchronization::prototypes(),
         crate::rma::prototypes(),
+        crate::files::prototypes(),
+        crate::files::value_prototypes(),
+        crate::files::views::prototypes(),
+        crate::files::access::prototypes(),
+        crate::files::representation::prototypes(),
         info::prototypes(),
         crate::groups::prototypes(),
         crate::communicators::prototypes(),

@@ -26,6 +26,8 @@ mod environment;
 mod error_classes;
 mod error_codes;
 mod errors;
+mod external32;
+mod files;
 mod generalized;
 mod groups;
 mod handle_conversion;

@@ -2,15 +2,15 @@
 
 use std::ffi::c_char;
 
-use ironrail_core::{Buffer, Error, ErrorClass, FIRST_ADDRESS, Result, Scalar};
+use ironrail_core::{Buffer, Error, ErrorClass, FIRST_ADDRESS, Result};
 
 use crate::arguments::{self, Destination, In, Out, Source, non_negative};
 use crate::call_error::{CallError, CallResult};
 use crate::constants::{MPI_ERR_UNSUPPORTED_DATAREP, MPI_ERR_VALUE_TOO_LARGE};
 use crate::datatype_handles::resolve;
 use crate::decoding::part;
+use crate::external32::Element;
 use crate::handles::{Comm, Datatype};
-use crate::predefined::PREDEFINED;
 use crate::runtime::runtime;
 use crate::status::or_undefined;
 
@@ -40,18 +40,6 @@ fn copy(from: &Buffer, to: &Buffer) -> CallResult {
     Ok(())
 }
 
-/// The scalars in one element of a named type.
-fn scalars(handle: usize) -> impl Iterator<Item = Scalar> + Clone {
-    let row = PREDEFINED.iter().find(|row| row.1 == handle);
-    row.into_iter().flat_map(|&(name, _, members)| {
-        let is_long = matches!(name, "MPI_LONG" | "MPI_UNSIGNED_LONG" | "MPI_LONG_INT");
-        members.iter().flat_map(move |&basic| {
-            let (scalar, count) = Scalar::of(basic, is_long);
-            std::iter::repeat_n(scalar, count)
-        })
-    })
-}
-
 fn external_size(
     datarep: In<c_char>,
     count: impl Into<i64> + Copy,
@@ -61,11 +49,11 @@ fn external_size(
         let cause = "the only data representation is \"external32\"";
         return Err(CallError::new(MPI_ERR_UNSUPPORTED_DATAREP, cause));
     }
-    let (part, mut size) = (part(datatype.or_any_if_empty(count))?, 0);
-    part.for_each_run(part.datatype.size(), |handle, bytes| {
-        let native: usize = scalars(handle).map(|scalar| scalar.native).sum();
-        size += bytes / native * scalars(handle).map(|scalar| scalar.external).sum::<usize>();
-    });
+    let part = part(datatype.or_any_if_empty(count))?;
+    let size: usize = (part.named_runs(part.datatype.size()))
+        .map(|(handle, bytes)| (Element::of(handle), bytes))
+        .map(|(element, bytes)| bytes / element.native * element.external)
+        .sum();
     let total =
         size.checked_mul(arguments::count(count)?).filter(|&all| all <= isize::MAX as usize);
     total.ok_or_else(|| {
@@ -73,27 +61,22 @@ fn external_size(
     })
 }
 
-/// Hands `convert` every scalar, with its place in both packed forms.
-fn each_scalar(
+/// Hands `convert` each run of elements of one named type, with its place in both packed forms.
+fn each_run(
     datatype: Datatype,
-    native: &mut [u8],
-    external: &mut [u8],
-    convert: impl Fn(Scalar, &mut [u8], &mut [u8]),
+    mut native: &mut [u8],
+    mut external: &mut [u8],
+    convert: impl Fn(Element, &mut [u8], &mut [u8]),
 ) -> Result<()> {
-    let (mut inside, mut outside) = (0, 0);
-    part(datatype.or_any_if_empty(native.len() as i64))?.for_each_run(
-        native.len(),
-        |handle, bytes| {
-            let (end, element) = (inside + bytes, scalars(handle).collect::<Vec<_>>());
-            while inside < end {
-                for &scalar in &element {
-                    let here = &mut native[inside..][..scalar.native];
-                    convert(scalar, here, &mut external[outside..][..scalar.external]);
-                    (inside, outside) = (inside + scalar.native, outside + scalar.external);
-                }
-            }
-        },
-    );
+    for (handle, bytes) in
+        part(datatype.or_any_if_empty(native.len() as i64))?.named_runs(native.len())
+    {
+        let element = Element::of(handle);
+        let outside = external.split_off_mut(..bytes / element.native * element.external);
+        let (inside, outside) =
+            native.split_off_mut(..bytes).zip(outside).expect("both have room for all");
+        convert(element, inside, outside);
+    }
     Ok(())
 }
 
@@ -121,7 +104,7 @@ functions! {
         let packed = advance(outbuf.address(), outsize, position, len)?;
         // SAFETY: the caller lends the memory for the call.
         let (mut native, mut external) = (unsafe { data.to_vec() }, vec![0; len]);
-        each_scalar(datatype, &mut native, &mut external, |scalar, native, external| scalar.encode(native, external))?;
+        each_run(datatype, &mut native, &mut external, |element, native, external| element.encode(native, external))?;
         copy(&Buffer::bytes(external.as_ptr(), len), &packed)
     }
     fn Unpack_external, Unpack_external_c(
@@ -132,7 +115,7 @@ functions! {
         let packed = advance(inbuf.address(), insize, position, len)?;
         // SAFETY: the caller lends the memory for the call.
         let (mut external, mut native) = (unsafe { packed.to_vec() }, vec![0; data.len()]);
-        each_scalar(datatype, &mut native, &mut external, |scalar, native, external| scalar.decode(external, native))?;
+        each_run(datatype, &mut native, &mut external, |element, native, external| element.decode(external, native))?;
         copy(&Buffer::bytes(native.as_ptr(), native.len()), &data)
     }
     fn Pack_external_size, Pack_external_size_c(datarep: In<c_char>, incount: Count, datatype: Datatype, size: Out<Extent>) {

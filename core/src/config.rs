@@ -14,6 +14,7 @@ pub struct Config {
     pub pml: ironrail_pml::Config,
     pub(crate) coll: ironrail_coll::Config,
     pub(crate) osc: ironrail_osc::Config,
+    pub(crate) io: ironrail_io::Config,
     pub(crate) waiting: Waiting,
     pub(crate) report: bool,
     pub(crate) check_types: bool,
@@ -30,6 +31,8 @@ pub struct Components {
     pub pml: Vec<Box<dyn ironrail_pml::Component>>,
     /// One-sided components.
     pub osc: Vec<Box<dyn ironrail_osc::Component>>,
+    /// Kinds of storage for files.
+    pub io: Vec<Box<dyn ironrail_io::Component>>,
     /// Sources of collectives.
     pub coll: Vec<Box<dyn ironrail_coll::Component>>,
 }
@@ -59,6 +62,7 @@ impl Config {
             pml: ironrail_pml::Config::resolve_with(registry, components.pml),
             coll: ironrail_coll::Config::resolve_with(registry, components.coll),
             osc: ironrail_osc::Config::resolve_with(registry, components.osc),
+            io: ironrail_io::Config::resolve_with(registry, components.io),
             waiting: Waiting::resolve(registry),
             check_types: registry
                 .scope("mpi", "")

@@ -5,7 +5,7 @@ use std::fmt;
 use ironrail_pml::Context;
 use ironrail_rte::Rank;
 
-use crate::{CommId, MAX_TAG, Request};
+use crate::{CommId, FileId, MAX_TAG, Request};
 
 /// The result of an MPI call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -46,10 +46,34 @@ pub enum ErrorClass {
     Other = 16,
     /// A fault in Ironrail.
     Intern = 17,
+    /// A file's permissions, or the mode in which it is open, forbid the access.
+    Access = 20,
+    /// A file's access mode is not valid.
+    Amode = 21,
+    /// A file's name is not valid.
+    BadFile = 23,
+    /// A file exists already.
+    FileExists = 28,
+    /// A file is in use.
+    FileInUse = 29,
+    /// A file is closed, or was never open.
+    File = 30,
+    /// Reading or writing a file failed.
+    Io = 35,
     /// An attribute's key is not valid.
     Keyval = 36,
     /// Memory has run out.
     NoMemory = 39,
+    /// The ranks gave a collective call on a file different arguments.
+    NotSame = 40,
+    /// The disk is full.
+    NoSpace = 41,
+    /// A file, or its folder, does not exist.
+    NoSuchFile = 42,
+    /// The disk quota is used up.
+    Quota = 44,
+    /// A file, or its file system, is read-only.
+    ReadOnly = 45,
     /// Memory cannot be attached to a window, or detached.
     RmaAttach = 46,
     /// An access lies outside the target's window.
@@ -60,6 +84,8 @@ pub enum ErrorClass {
     RmaSync = 50,
     /// A size is not valid.
     Size = 52,
+    /// A file does not allow the call, as a sequential one does not allow seeking.
+    UnsupportedOperation = 55,
     /// A window is not valid.
     Window = 56,
     /// A window is of the wrong kind for the call.
@@ -90,11 +116,12 @@ enum Link {
     Unexplained(Option<Rank>),
 }
 
-/// How an error finds the communicator of its request.
+/// How an error finds the communicator or the file of its request.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Origin {
     Comm(CommId),
     Context(Context),
+    File(FileId),
 }
 
 impl Error {
@@ -175,6 +202,12 @@ impl Error {
     /// The same by one of the communicator's contexts.
     pub(crate) fn in_context(mut self, context: Context) -> Self {
         self.0.origin = Some(Origin::Context(context));
+        self
+    }
+
+    /// Names the file whose error handler applies.
+    pub(crate) fn in_file(mut self, file: FileId) -> Self {
+        self.0.origin = Some(Origin::File(file));
         self
     }
 
@@ -291,6 +324,51 @@ impl From<ironrail_osc::Error> for Error {
             converted.0.link = Link::Lost;
         }
         converted
+    }
+}
+
+impl From<ironrail_io::Error> for Error {
+    #[cold]
+    fn from(cause: ironrail_io::Error) -> Self {
+        use ErrorClass::*;
+        let classes = [
+            Buffer,
+            Count,
+            Type,
+            Comm,
+            Request,
+            Arg,
+            Access,
+            Amode,
+            BadFile,
+            FileExists,
+            FileInUse,
+            File,
+            Io,
+            NoMemory,
+            NotSame,
+            NoSpace,
+            NoSuchFile,
+            Quota,
+            ReadOnly,
+            UnsupportedOperation,
+        ];
+        let class = classes.into_iter().find(|&class| class as u8 == cause.class.0);
+        let mut error = Self::new(class.unwrap_or(Other), &cause);
+        error.0.code = cause.class.0.into();
+        if cause.is_lost_link {
+            error.0.link = Link::Lost;
+        }
+        error
+    }
+}
+
+impl From<Error> for ironrail_io::Error {
+    #[cold]
+    fn from(cause: Error) -> Self {
+        let mut error = Self::new(ironrail_io::Class(cause.class() as u8), &cause);
+        error.is_lost_link = cause.is_lost_link();
+        error
     }
 }
 

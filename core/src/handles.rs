@@ -12,6 +12,10 @@ impl CommId {
     pub const SELF: Self = Self(1);
 }
 
+/// An open file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FileId(pub u32);
+
 /// A group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct GroupId(pub u32);

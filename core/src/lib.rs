@@ -1,8 +1,8 @@
 //! MPI's semantics with C's argument types. The safe Rust API (`ironrail`) and the C library are both
 //! thin layers over this crate, whose interface may change in any release.
 //!
-//! It may use every layer below it: `mca`, `rte`, `datatype`, `handles`, `btl`, `bml`, `pml`, `coll` and `osc`. It knows
-//! nothing of any language's bindings, and keeps no global state: a [`Runtime`] is one rank, and
+//! It may use every layer below it: `mca`, `rte`, `datatype`, `handles`, `btl`, `bml`, `pml`, `coll`, `osc` and `io`. It
+//! knows nothing of any language's bindings, and keeps no global state: a [`Runtime`] is one rank, and
 //! every MPI call is one of its methods. There is a module for each chapter of the standard.
 //!
 //! ```
@@ -40,6 +40,7 @@ mod definitions;
 mod engine;
 pub mod environment;
 pub mod error;
+pub mod files;
 mod handles;
 pub mod info;
 mod lock;
@@ -61,12 +62,13 @@ pub use communicators::{
     Callbacks, Edge, Group, HARDWARE_HINT, Likeness, Object, SplitType, Value,
 };
 pub use config::{Components, Config};
-pub use datatypes::{Derivation, FIRST_ADDRESS, Part, Scalar, describe_buffer};
+pub use datatypes::{Derivation, FIRST_ADDRESS, NamedRuns, Part, Scalar, describe_buffer};
 pub use environment::{
     Codes, ErrorHandler, Handlers, JobDescription, LAST_PREDEFINED_CODE, ObjectKind, UserHandler,
 };
 pub use error::{Error, ErrorClass, Result};
-pub use handles::{CommId, GroupId, OpId, SessionId, TypeId};
+pub use files::{FileAccess, OpenFile};
+pub use handles::{CommId, FileId, GroupId, OpId, SessionId, TypeId};
 pub use info::{Info, Infos};
 pub use ironrail_coll::{
     Blocks, Call, ExchangeCall, Operation as Collective, Reduction, ShortCall, Side,

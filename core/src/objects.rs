@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::communicators::creation::agreement::Creations;
 use crate::communicators::table::CommTable;
+use crate::files::requests::FileFailures;
 use crate::one_sided::entry::WindowEntry;
 use crate::point_to_point::attached::Buffers;
 use crate::requests::persistent::PersistentRequest;
@@ -22,6 +23,7 @@ pub(crate) struct Objects {
     pub(crate) specials: Specials,
     /// The buffers for buffered sends.
     pub(crate) attached: Buffers,
+    pub(crate) file_failures: FileFailures,
 }
 
 impl Objects {
@@ -34,6 +36,7 @@ impl Objects {
             accesses: Table::default(),
             specials: Specials::default(),
             attached: Buffers::new(),
+            file_failures: FileFailures::default(),
         }
     }
 

@@ -23,6 +23,8 @@ use crate::environment::launcher::quietly;
 use crate::environment::node_map;
 use crate::environment::node_map::NodeMap;
 use crate::environment::startup_state::Startup;
+use crate::error::Origin;
+use crate::files::table::Files;
 use crate::lock::biased::BiasedLock;
 use crate::{CommId, Config, Error, ErrorHandler, Request, Result, Status};
 
@@ -42,6 +44,7 @@ pub struct Runtime {
     pub(crate) attributes: Mutex<Attributes>,
     pub(crate) definitions: BiasedLock<Definitions>,
     pub(crate) closures: Closures,
+    pub(crate) files: Files,
     pub(crate) startup: Startup,
     /// They start once the transports are open.
     pub(crate) threads: OnceLock<(Option<Background>, Option<HangReporter>)>,
@@ -156,6 +159,7 @@ impl Runtime {
             attributes: Mutex::default(),
             definitions: BiasedLock::new(Definitions::default()),
             closures: Closures::default(),
+            files: Files::default(),
             threads: OnceLock::new(),
             finalizing_comm: OnceLock::new(),
             rte,
@@ -217,9 +221,12 @@ impl Runtime {
         status.check().map_err(|error| self.explain(error))
     }
 
-    /// Gives an error from [`Status::check`] the cause of a lost link.
+    /// Gives an error from [`Status::check`] the cause of a lost link, or of a file's failure.
     #[cold]
     pub fn explain(&self, error: Error) -> Error {
+        if let Some(Origin::File(file)) = error.origin() {
+            return self.shared.with(|engine| engine.objects.file_failures.explain(file, error));
+        }
         if !error.is_lost_link() {
             return error;
         }

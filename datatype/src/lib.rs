@@ -47,6 +47,7 @@ pub use long_copy::amd_family;
 /// The offset of a field, as [`pin_layout!`] measures it.
 pub use memoffset::offset_of;
 pub use primitive::Primitive;
+pub use runs::{RunSummary, Strided};
 pub use small_copy::copy_small;
 
 /// Arguments from which no datatype can be made.

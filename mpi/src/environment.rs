@@ -80,6 +80,12 @@ impl Builder {
         self
     }
 
+    /// Adds a kind of storage for files, which competes with the built-in one by priority.
+    pub fn storage(mut self, component: impl ironrail_io::Component) -> Self {
+        self.components.io.push(Box::new(component));
+        self
+    }
+
     /// Promises that the process exits if [`init`](Self::init) fails. Only rank 0 then returns from it
     /// with settings that all ranks refuse. Unstable.
     #[doc(hidden)]

@@ -31,6 +31,7 @@ mod communicator;
 mod creation;
 mod data;
 mod environment;
+pub mod file;
 mod flight;
 mod group;
 mod label;
@@ -89,7 +90,8 @@ pub use status::Status;
 pub use topology::Neighbours;
 pub use {
     ironrail_bml as bml, ironrail_btl as btl, ironrail_coll as coll, ironrail_datatype as datatype,
-    ironrail_mca as mca, ironrail_osc as osc, ironrail_pml as pml, ironrail_rte as rte,
+    ironrail_io as io, ironrail_mca as mca, ironrail_osc as osc, ironrail_pml as pml,
+    ironrail_rte as rte,
 };
 
 /// In place of a source or a tag, accepts any.

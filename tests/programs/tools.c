@@ -81,8 +81,6 @@ int main(void) {
     EQUAL(MPI_T_cvar_write(contexts, &(MPI_Count){1}), MPI_SUCCESS);
 
     start(MPI_THREAD_SINGLE);
-    MPI_File file;
-    EQUAL(MPI_File_open(WORLD, "x", MPI_MODE_RDONLY, MPI_INFO_NULL, &file), MPI_ERR_UNSUPPORTED_OPERATION);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     MPI_Comm one, two;
     EQUAL(MPI_Comm_dup(MPI_COMM_SELF, &one), MPI_SUCCESS);

@@ -7,7 +7,8 @@ const ON_VERBS: [(&str, &str); 6] = [
         "verbs",
         "blocked_2_ranks datatypes_2_ranks flood_8_ranks memory_2_ranks modes_2_ranks ordering_3_ranks \
          threads_2_ranks sizes background offsets endings senders_do_not_wait eager_budget unexpected_budget \
-         one_sided::windows one_sided::passive one_sided::attachments floating_point random_mix::3_ranks",
+         one_sided::windows one_sided::passive one_sided::attachments floating_point random_mix::3_ranks \
+         files::calls",
     ),
     ("verbs_copy", "offsets one_sided::passive"),
     ("verbs_get", "offsets"),

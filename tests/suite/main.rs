@@ -13,6 +13,7 @@ mod containers;
 mod fabrics;
 mod failover;
 mod failures;
+mod files;
 mod floating_point;
 mod flow_control;
 mod hangs;
@@ -62,6 +63,7 @@ fn main() -> ExitCode {
     trials.extend(hangs::trials());
     trials.extend(hosts::trials());
     trials.extend(one_sided::trials());
+    trials.extend(files::trials());
     trials.extend(outside::trials());
     trials.extend(rails::trials());
     trials.extend(containers::trials());

@@ -86,7 +86,7 @@ impl Engine {
     /// # Safety
     /// The buffers are lent until the run completes.
     #[inline(always)]
-    unsafe fn start_call(
+    pub(crate) unsafe fn start_call(
         &mut self,
         comm: CommId,
         call: &mut SplitCall,

@@ -1,9 +1,10 @@
 //! What a program can ask of a communicator, or change in it, without the other ranks.
 
 use super::communicator::Comm;
+use crate::error::Origin;
 use crate::{
-    Address, CommId, Error, ErrorClass, ErrorHandler, Group, Info, Likeness, Object, Result,
-    Runtime,
+    Address, CommId, Error, ErrorClass, ErrorHandler, Group, Info, Likeness, Object, ObjectKind,
+    Result, Runtime,
 };
 
 impl Runtime {
@@ -93,10 +94,17 @@ impl Runtime {
         self.shared.with(|engine| engine.objects.comms.catch_all)
     }
 
-    /// For the error of a request: its window or its communicator, which may have been freed, and that
+    /// For the error of a request: its file, window or communicator, which may have been freed, and that
     /// one's handler.
     pub fn blame(&self, error: &Error) -> Option<(Object, ErrorHandler)> {
         let origin = error.origin()?;
+        if let Origin::File(id) = origin {
+            let object = Object { kind: ObjectKind::File, id: id.0 as usize };
+            return Some((
+                object,
+                self.file(id).map_or(ErrorHandler::Return, |file| file.handler()),
+            ));
+        }
         self.shared.with(|engine| {
             let (comm, handler) = engine.objects.comms.blame(origin)?;
             let mut windows = engine.objects.windows.iter().take_while(|_| error.is_lost_link());

@@ -309,11 +309,13 @@ impl CommTable {
                 place.and_then(|place| place.entry.as_deref()).filter(|it| is_named || it.id == id)
             }
             Origin::Context(context) => self.entry_with(ContextId::of(context)),
+            Origin::File(_) => None,
         };
         present.map(|entry| (entry.id, entry.comm.handler.clone())).or_else(|| {
             let found = self.departed.iter().find(|(id, context, _)| match origin {
                 Origin::Comm(wanted) => wanted == *id,
                 Origin::Context(wanted) => ContextId::of(wanted) == *context,
+                Origin::File(_) => false,
             });
             found.map(|(id, _, handler)| (*id, handler.clone()))
         })

@@ -1,5 +1,6 @@
 //! What a program can ask of a datatype besides its layout: how it was made, and its name.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use ironrail_datatype::Datatype;
@@ -47,21 +48,60 @@ impl Drop for Derivation {
 }
 
 impl Part {
-    /// Visits, in packing order, the runs of named types in `bytes` of whole packed elements: the
-    /// handle and the length in bytes of each.
-    pub fn for_each_run(&self, bytes: usize, mut visit: impl FnMut(usize, usize)) {
-        // A part, the bytes that are left of it, and its next member.
-        let mut stack = vec![(self, bytes, 0)];
-        while let Some((part, left, next)) = stack.pop() {
-            match (part.derivation.as_deref(), part.permanent) {
-                _ if left == 0 => {}
-                (Some(made), _) if made.parts.len() == 1 => stack.push((&made.parts[0], left, 0)),
-                (Some(made), _) => {
-                    let share = made.shares[next];
-                    stack.push((part, left - share, (next + 1) % made.parts.len()));
-                    stack.push((&made.parts[next], share, 0));
+    /// The runs of named types in `bytes` of whole packed elements, in packing order.
+    pub fn named_runs(&self, bytes: usize) -> NamedRuns {
+        NamedRuns(vec![(self.clone(), bytes, 0)])
+    }
+
+    /// Builds a value for the type from those of its parts, each of which is built once. `make` gets a type and those
+    /// values, which a named type has none of. It does not recurse, since a chain of types can be very long.
+    pub fn fold<T: Clone, E>(
+        &self,
+        mut make: impl FnMut(&Self, &[T]) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let key = |part: &Self| (part.derivation.as_ref().map(Arc::as_ptr), part.permanent);
+        let (mut made, mut stack) = (HashMap::new(), vec![(self, false)]);
+        while let Some((part, is_ready)) = stack.pop() {
+            let members = part.derivation.as_ref().map_or(&[][..], |how| &how.parts);
+            if is_ready {
+                let values: Vec<T> =
+                    members.iter().map(|member| T::clone(&made[&key(member)])).collect();
+                made.insert(key(part), make(part, &values)?);
+            } else if !made.contains_key(&key(part)) {
+                stack.push((part, true));
+                stack.extend(members.iter().map(|member| (member, false)));
+            }
+        }
+        Ok(made.remove(&key(self)).expect("it was made last"))
+    }
+}
+
+/// Gives the handle and the length in bytes of each run. It holds a stack of parts, each with the bytes that are left
+/// of it and its next member.
+#[derive(Clone)]
+pub struct NamedRuns(Vec<(Part, usize, usize)>);
+
+impl Iterator for NamedRuns {
+    type Item = (usize, usize);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let (part, left, next) = self.0.last_mut()?;
+            match part.derivation.as_deref() {
+                _ if *left == 0 => _ = self.0.pop(),
+                Some(made) if made.parts.len() == 1 => *part = made.parts[0].clone(),
+                Some(made) => {
+                    let (member, share) = (&made.parts[*next], made.shares[*next]);
+                    (*left, *next) = (*left - share, (*next + 1) % made.parts.len());
+                    match (&member.derivation, member.permanent) {
+                        (None, Some(handle)) if share > 0 => return Some((handle, share)),
+                        _ => {
+                            let member = member.clone();
+                            self.0.push((member, share, 0));
+                        }
+                    }
                 }
-                (None, handle) => handle.into_iter().for_each(|handle| visit(handle, left)),
+                None => return part.permanent.map(|handle| (handle, std::mem::take(left))),
             }
         }
     }

@@ -3,7 +3,7 @@
 use ironrail_datatype::Primitive;
 
 /// How one number, or one half of a complex number, is converted.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scalar {
     /// Its size in memory.
     pub native: usize,
@@ -52,6 +52,23 @@ impl Scalar {
         let extended =
             cfg!(target_arch = "x86_64") && matches!(basic, LongDouble | ComplexLongDouble);
         (Self { native, external, signed: basic == I64, extended }, count)
+    }
+
+    /// If converting either way only reverses each scalar's bytes, does so for many and returns true.
+    pub fn swap_all(self, from: &[u8], to: &mut [u8]) -> bool {
+        fn swap<const N: usize>(from: &[u8], to: &mut [u8]) {
+            for (from, to) in from.as_chunks::<N>().0.iter().zip(to.as_chunks_mut::<N>().0) {
+                *to = std::array::from_fn(|at| from[N - 1 - at]);
+            }
+        }
+        match (self.native, self.external) {
+            (1, 1) => swap::<1>(from, to),
+            (2, 2) => swap::<2>(from, to),
+            (4, 4) => swap::<4>(from, to),
+            (8, 8) => swap::<8>(from, to),
+            _ => return false,
+        }
+        true
     }
 
     /// Converts from memory's form. An integer that narrows keeps its low bytes.

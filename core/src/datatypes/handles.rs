@@ -56,6 +56,11 @@ impl Runtime {
         self.definitions.with(|all| all.types.names.insert(handle, name.into()));
     }
 
+    /// Keeps a handle valid, even once it is freed, until the result is dropped.
+    pub fn keep_type(&self, id: TypeId) -> Option<Arc<()>> {
+        self.definitions.with(|all| all.types.borrow(id))
+    }
+
     /// Ends a handle. Operations and types that use the datatype go on.
     pub fn free_type(&self, id: TypeId) -> Result<()> {
         self.definitions.with(|all| all.types.free(id))

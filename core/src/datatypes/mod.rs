@@ -6,6 +6,6 @@ pub(crate) mod external32;
 mod handles;
 pub(crate) mod table;
 
-pub use derivation::{Derivation, Part};
+pub use derivation::{Derivation, NamedRuns, Part};
 pub use external32::Scalar;
 pub use handles::{FIRST_ADDRESS, describe_buffer};

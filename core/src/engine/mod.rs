@@ -12,7 +12,7 @@ pub(crate) mod blocking_call;
 mod failure;
 pub(crate) mod first_failure;
 pub(crate) mod hang_reporter;
-mod jobs;
+pub(crate) mod jobs;
 mod lookups;
 pub(crate) mod shared;
 mod sleeping_threads;

@@ -92,6 +92,19 @@ impl Shared {
         wakers
     }
 
+    /// Runs a step that completes a request from outside the engine, and wakes whoever waits for that.
+    pub(crate) fn complete(&self, step: impl FnOnce(&mut Engine)) {
+        let (wakers, has_sleepers) = self.with(|engine| {
+            step(engine);
+            (self.due_wakers(engine), !engine.sleepers.is_empty())
+        });
+        wakers.wake();
+        // Those that have slept for long may not have been looked at.
+        if has_sleepers {
+            self.alarm.ring();
+        }
+    }
+
     /// Gives the engine the PML that reaches its peers, before there is a communicator to use one.
     pub(crate) fn connect(&self, pml: Pml) -> io::Result<()> {
         let wake = pml

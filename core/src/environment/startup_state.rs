@@ -15,7 +15,7 @@ use crate::Config;
 /// What a runtime needs in order to join its job, and how far it has come.
 pub(crate) struct Startup {
     pub(super) registry: Arc<Registry>,
-    pub(super) config: Config,
+    pub(crate) config: Config,
     pub(crate) nodes: Arc<NodeMap>,
     /// Never held while waiting for another rank.
     progress: Mutex<Progress>,

@@ -11,6 +11,9 @@ impl Runtime {
     /// Tries to cancel an operation, which must still be completed.
     pub fn cancel(&self, request: Request) -> Result<()> {
         self.shared.with(|engine| {
+            if let Ok(Special::File(_)) = engine.objects.specials.get(request) {
+                return Ok(());
+            }
             let operation = engine.operation(request)?;
             if operation.as_collective().is_some() {
                 return Err(Error::new(ErrorClass::Request, "a collective cannot be cancelled"));
@@ -22,6 +25,11 @@ impl Runtime {
     /// Ends a handle, and lets its operation finish unwatched. `owner` is dropped, under the
     /// engine's lock, when it has.
     pub fn free_request(&self, request: &mut Request, owner: Box<dyn Send>) -> Result<()> {
+        if request.handle_in(RequestKind::Special).is_some() {
+            let released =
+                self.shared.with(|engine| engine.objects.release_access(*request, owner));
+            return released.map(|()| *request = Request::NULL);
+        }
         self.release(request, |_, _| owner)
     }
 
@@ -60,6 +68,7 @@ impl Runtime {
         }
         self.shared.with(|engine| match engine.objects.specials.get(request)? {
             Special::Generalized(found) => Ok(Some((found.hooks.clone(), found.complete))),
+            Special::File(_) => Ok(None),
             _ => Err(Error::new(
                 ErrorClass::Request,
                 "a partitioned request or a flush cannot be cancelled",
@@ -81,6 +90,9 @@ impl Runtime {
                 found.released = true;
                 let (hooks, is_over) = engine.objects.specials.update(*request, |_| Ok(()))?;
                 Ok(is_over.then_some(hooks))
+            }
+            Special::File(_) => {
+                engine.objects.release_access(*request, Box::new(())).map(|()| None)
             }
             Special::Partitioned(transfer) if transfer.is_active() => Err(Error::new(
                 ErrorClass::Request,

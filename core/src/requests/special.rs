@@ -1,4 +1,4 @@
-//! The table of the rarer kinds of request: generalized ones, partitioned ones, and flushes.
+//! The table of the rarer kinds of request: generalized ones, partitioned ones, flushes, and accesses to files.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -7,6 +7,7 @@ use ironrail_handles::Table;
 use ironrail_pml::Stale;
 
 use super::handle::RequestKind;
+use crate::files::requests::FileRequest;
 use crate::partitioned::transfer::Partitioned;
 use crate::point_to_point::attached::Flush;
 use crate::{Error, ErrorClass, Request, Result};
@@ -25,6 +26,7 @@ pub(crate) enum Special {
     Generalized(Generalized),
     Partitioned(Box<Partitioned>),
     Flush(Flush),
+    File(FileRequest),
 }
 
 #[derive(Default)]
@@ -44,7 +46,7 @@ impl Specials {
             .ok_or(Stale)
     }
 
-    pub(super) fn remove(&mut self, request: Request) {
+    pub(crate) fn remove(&mut self, request: Request) {
         request.handle_in(RequestKind::Special).and_then(|handle| self.table.remove(handle));
     }
 

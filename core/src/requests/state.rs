@@ -94,6 +94,15 @@ impl Engine {
                 }
                 Status::SENT
             }
+            Special::File(access) => {
+                let Some(status) = access.status(&mut self.objects.file_failures)? else {
+                    return Ok(State::Pending);
+                };
+                if take {
+                    self.objects.specials.remove(*request);
+                }
+                status
+            }
             _ => return Ok(State::Pending),
         };
         if take {

@@ -5,7 +5,7 @@ use ironrail_rte::Rank;
 
 use crate::communicators::context::ContextId;
 use crate::error::no_context_ids;
-use crate::{ANY_SOURCE, ANY_TAG, Error, ErrorClass, PROC_NULL, Request, Result};
+use crate::{ANY_SOURCE, ANY_TAG, Error, ErrorClass, FileId, PROC_NULL, Request, Result};
 
 /// How an operation ended, or what a probe found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,8 +45,10 @@ impl Status {
     const COLLECTIVE_FAILED: usize = usize::MAX - 2;
     /// A generalized request, whose handle is in `len`.
     const TICKET: usize = usize::MAX - 3;
+    /// An access to the file in `source`, with the error's class in `tag`.
+    const FILE_FAILED: usize = usize::MAX - 4;
     /// A lost link to an unknown peer. Below it, down to `FAILED`, the low half is the peer.
-    const LOST: usize = usize::MAX - 4;
+    const LOST: usize = usize::MAX - 5;
 
     fn marked(context: Context, message_len: usize) -> Self {
         Self { context, message_len, ..Self::SENT }
@@ -64,6 +66,20 @@ impl Status {
 
     pub(crate) fn of_lost_peer(context: Context, peer: Rank) -> Self {
         Self::marked(context, ironrail_pml::Status::FAILED | peer.0 as usize)
+    }
+
+    /// For an access to a file that has moved so many bytes.
+    pub fn of_bytes(len: usize) -> Self {
+        Self { len, ..Self::SENT }
+    }
+
+    pub(crate) fn of_failed_access(file: FileId, class: ironrail_io::Class) -> Self {
+        Self {
+            source: file.0 as i32,
+            tag: class.0.into(),
+            message_len: Self::FILE_FAILED,
+            ..Self::SENT
+        }
     }
 
     pub(crate) fn of_ticket(request: Request) -> Self {
@@ -100,6 +116,13 @@ impl Status {
         let failed = "a collective could not reach a peer, or get memory for a user's operation";
         let error = match message_len {
             Self::TICKET => return Error::of_ticket(Request::from_bits(len as u64)),
+            Self::FILE_FAILED => {
+                let error = ironrail_io::Error::new(
+                    ironrail_io::Class(tag as u8),
+                    "a read or write failed",
+                );
+                return Error::from(error).in_file(FileId(source as u32));
+            }
             Self::NO_CONTEXT_IDS => no_context_ids(),
             Self::UNEVEN => Error::new(ErrorClass::Truncate, uneven),
             Self::COLLECTIVE_FAILED => Error::other(failed),

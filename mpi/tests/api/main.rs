@@ -1,6 +1,7 @@
 //! The safe interface, on ranks that the crate's own test attribute starts.
 
 mod embedding;
+mod files;
 mod futures;
 mod harness;
 mod partitions;

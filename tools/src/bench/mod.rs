@@ -1,8 +1,9 @@
-//! `ironrail bench`: messages, collectives, overlap, one-sided gets, and a check of the links.
+//! `ironrail bench`: messages, collectives, overlap, one-sided gets, file I/O, and a check of the links.
 
 mod check;
 mod collectives;
 mod error;
+mod files;
 mod messages;
 mod one_sided;
 mod patterns;
@@ -31,6 +32,7 @@ const EXAMPLES: &str = "Examples:
   ironrail bench --mca btl self,tcp --svg tcp.svg     messages over TCP, with a plot
   ironrail run --host a,b ironrail bench              messages between two hosts
   ironrail run -n 8 ironrail bench --collectives      collectives on eight ranks
+  ironrail run -n 8 ironrail bench --io /scratch      file I/O in a folder
   ironrail run --hostfile all ironrail bench --check  find the bad links of a cluster";
 
 #[derive(Args)]
@@ -52,6 +54,11 @@ pub(crate) struct Options {
     /// Time one-sided gets instead, against how busy their target is
     #[arg(long, group = "kind")]
     one_sided: bool,
+
+    /// Time file I/O instead, on all ranks, in a folder that they share; --max-size is then each rank's bytes
+    #[arg(long, value_name = "FOLDER", group = "kind", conflicts_with = "svg")]
+    #[arg(num_args = 0..=1, default_missing_value = ".")]
+    io: Option<PathBuf>,
 
     /// Test the links between the hosts' ports instead, and name the bad ones
     #[arg(long, group = "kind", conflicts_with_all = ["svg", "max_size"])]
@@ -100,9 +107,11 @@ fn launch(options: &Options) -> Result<u8> {
         (progress, "--progress"),
     ];
     arguments.extend(flags.iter().filter(|flag| flag.0).map(|flag| flag.1.into()));
-    arguments.extend(
-        options.svg.iter().map(|path| ["--svg=".as_ref(), path.as_os_str()].into_iter().collect()),
-    );
+    for (option, path) in [("--svg=", &options.svg), ("--io=", &options.io)] {
+        arguments.extend(
+            path.iter().map(|path| [option.as_ref(), path.as_os_str()].into_iter().collect()),
+        );
+    }
     let mut job = Job::new(2, env::current_exe()?.into(), arguments);
     (job.mca, job.tune) = (options.parameters.pairs()?, options.parameters.tune.clone());
     Ok(run::launch(&job))
@@ -149,6 +158,9 @@ fn measure(mpi: &Mpi, options: &Options) -> Result<()> {
         Options { collectives: true, .. } => (&collectives::TIMES, all),
         Options { overlap: true, .. } => (&collectives::OVERLAP, all),
         Options { one_sided: true, .. } => (&one_sided::TABLE, pair),
+        Options { io: Some(folder), .. } => {
+            (&files::TABLE, format!("{all}; a file in {}", folder.display()))
+        }
         _ => (&messages::TABLE, pair),
     };
     let (format, plot) = (is_first.then_some(options.format), options.svg.clone());
@@ -158,6 +170,7 @@ fn measure(mpi: &Mpi, options: &Options) -> Result<()> {
         Options { collectives: true, .. } => collectives::times(world, max_size, &mut report),
         Options { overlap: true, .. } => collectives::overlap(world, max_size, &mut report),
         Options { one_sided: true, .. } => one_sided::measure(world, last, max_size, &mut report),
+        Options { io: Some(folder), .. } => files::measure(world, folder, max_size, &mut report),
         _ if is_first || world.rank() == last => {
             messages::measure(mpi, last - world.rank(), max_size, &mut report)
         }

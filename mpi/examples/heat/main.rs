@@ -2,11 +2,17 @@
 //! inner rows while the halos travel.
 //!
 //! The start is one sine mode, which each step multiplies by a known factor: that checks the result.
+//!
+//! Given a file's name, it stops half-way and leaves a checkpoint there. The next run goes on from that, on any number
+//! of ranks: `ironrail run -n 4 heat FILE`, and then `ironrail run -n 3 heat FILE`.
+
+mod checkpoint;
 
 use std::f64::consts::PI;
+use std::path::Path;
 
 use ironrail::collective::{InPlace, op::Max};
-use ironrail::{Mpi, Result};
+use ironrail::{Communicator, Mpi, Result};
 
 /// Points along a side, without the edges.
 const SIDE: usize = 96;
@@ -28,9 +34,8 @@ fn update(above: &Row, row: &Row, below: &Row, next: &mut Row) {
     }
 }
 
-/// Returns the largest error anywhere.
-fn solve(mpi: &Mpi) -> Result<f64> {
-    let world = mpi.world();
+/// Returns the steps that have been taken, and the largest error anywhere.
+fn solve(world: &Communicator<'_>, path: Option<&Path>) -> Result<(i32, f64)> {
     let (rank, size) = (world.rank(), world.size());
     assert!(size as usize <= SIDE, "there are only {SIDE} rows");
     let rows =
@@ -40,7 +45,15 @@ fn solve(mpi: &Mpi) -> Result<f64> {
     let (mut next, last) = (band.clone(), band.len() - 1);
     let (mut above, mut below) = ([0.0; WIDTH], [0.0; WIDTH]);
 
-    for _ in 0..STEPS {
+    let restored =
+        path.map(|path| checkpoint::load(world, path, rows.start - 1, &mut band)).transpose()?;
+    let steps = match restored {
+        None => 0..STEPS,
+        Some(None) => 0..STEPS / 2,
+        Some(Some(taken)) => taken..STEPS,
+    };
+
+    for _ in steps.clone() {
         world.scope(|scope| {
             if rank > 0 {
                 scope.irecv(&mut above, rank - 1, 0)?;
@@ -62,29 +75,46 @@ fn solve(mpi: &Mpi) -> Result<f64> {
         std::mem::swap(&mut band, &mut next);
     }
 
-    let decay = (1.0 - 4.0 * RATE * (1.0 - (PI / (SIDE + 1) as f64).cos())).powi(STEPS);
+    if let Some(path) = path {
+        checkpoint::save(world, path, steps.end, rows.start - 1, &band)?;
+    }
+
+    let decay = (1.0 - 4.0 * RATE * (1.0 - (PI / (SIDE + 1) as f64).cos())).powi(steps.end);
     let errors = rows.zip(&band).flat_map(|(row, values)| {
         (1..=SIDE).map(move |at| (values[at] - decay * mode(row, at)).abs())
     });
     let mut worst = [errors.max_by(f64::total_cmp).unwrap_or(0.0)];
     world.allreduce(InPlace, &mut worst, Max)?;
-    Ok(worst[0])
+    Ok((steps.end, worst[0]))
 }
 
-fn check(mpi: &Mpi) -> Result<()> {
-    let error = solve(mpi)?;
+fn check(world: &Communicator<'_>, path: Option<&Path>) -> Result<i32> {
+    let (steps, error) = solve(world, path)?;
     assert!(error < 1e-12, "the error is {error:e}");
-    if mpi.world().rank() == 0 {
-        println!("{STEPS} steps on {SIDE} x {SIDE} points; the largest error is {error:.1e}");
+    if world.rank() == 0 {
+        println!("{steps} steps on {SIDE} x {SIDE} points; the largest error is {error:.1e}");
     }
-    Ok(())
+    Ok(steps)
 }
 
 fn main() -> Result<()> {
-    ironrail::run(check)
+    let path = std::env::args_os().nth(1);
+    ironrail::run(|mpi: &Mpi| check(&mpi.world(), path.as_ref().map(Path::new)).map(drop))
 }
 
 #[ironrail::test(ranks = [1, 2, 5])]
 fn the_mode_decays_as_it_should(mpi: &Mpi) -> Result<()> {
-    check(mpi)
+    check(&mpi.world(), None).map(drop)
+}
+
+#[ironrail::test(ranks = 5)]
+fn three_ranks_go_on_from_the_checkpoint_of_five(mpi: &Mpi) -> Result<()> {
+    let (world, folder) = (mpi.world(), tempfile::tempdir().unwrap());
+    let mut path = folder.path().join("heat");
+    world.broadcast_value(&mut path, 0)?;
+    assert_eq!(check(&world, Some(&path))?, STEPS / 2);
+    if let Some(fewer) = world.split((world.rank() < 3).then_some(0), 0)? {
+        assert_eq!(check(&fewer, Some(&path))?, STEPS);
+    }
+    world.barrier()
 }
