@@ -7,6 +7,7 @@ const BTL_ALIASES: [(&str, &str); 2] = [("vader", "sm"), ("openib", "verbs")];
 const OPEN_MPI: &[(&str, &[&str])] = &[
     ("btl", &["ofi", "portals4", "smcuda", "tcp", "uct", "ugni", "usnic"]),
     ("pml", &["cm", "monitoring", "ucx", "v", "yalla"]),
+    ("io", &["base", "ompio", "romio314", "romio321", "romio341", "romio343"]),
     ("osc", &["monitoring", "portals4", "pt2pt", "rdma", "sm", "ucx"]),
     (
         "coll",
@@ -36,7 +37,6 @@ const OPEN_MPI_ONLY: &[&str] = &[
     "fcoll",
     "fs",
     "hwloc",
-    "io",
     "memory",
     "mpool",
     "mtl",
@@ -66,6 +66,13 @@ const OPEN_MPI_ONLY: &[&str] = &[
 pub fn component<'a>(framework: &str, name: &'a str) -> &'a str {
     let alias = BTL_ALIASES.iter().find(|(alias, _)| framework == "btl" && *alias == name);
     alias.map_or(name, |(_, ours)| ours)
+}
+
+/// The same for a component that a list asks for. Ours stands in for any of Open MPI's for files, but is not left out
+/// with one of them.
+pub(crate) fn included<'a>(framework: &str, name: &'a str) -> &'a str {
+    let is_for_files = framework == "io" && (name == "ompio" || name.starts_with("romio"));
+    if is_for_files { "posix" } else { component(framework, name) }
 }
 
 /// Open MPI's other name for one of our components.

@@ -291,7 +291,7 @@ impl Registry {
     /// Whether some setting looks as if it were for a component that the program brings itself, and not
     /// like a typing error. Only the program can then judge the settings.
     pub fn may_need_outside_components(&self) -> bool {
-        self.frameworks().filter(|framework| matches!(&*framework.name, "btl" | "pml" | "coll" | "osc")).any(|Framework { name, components, .. }| {
+        self.frameworks().filter(|framework| matches!(&*framework.name, "btl" | "pml" | "coll" | "osc" | "io")).any(|Framework { name, components, .. }| {
             let is_new = |word: &str| {
                 let word = names::component(name, word);
                 !components.iter().any(|known| is_typo(word, &known.name)) && !names::is_foreign(&format!("{name}_{word}"), |_, component| component.is_empty())

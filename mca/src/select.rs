@@ -34,9 +34,10 @@ impl Filter {
                 known.join(", ")
             ));
         }
+        let ours = if excluding { names::component } else { names::included };
         let listed: Vec<String> = items
             .iter()
-            .map(|item| names::component(framework, item.trim_start_matches('^')).to_owned())
+            .map(|item| ours(framework, item.trim_start_matches('^')).to_owned())
             .collect();
         let including = !excluding && !listed.is_empty();
         match listed.iter().find(|name| including && !known.contains(&name.as_str())) {

@@ -50,6 +50,15 @@ fn no_component() {
     job.run().failed(55, &["MPI_File_open", "no io component", "allow posix"]);
 }
 
+/// A site's parameter file may choose between Open MPI's components.
+fn names_of_open_mpi_choose_posix() {
+    for choice in ["ompio", "romio321", "^ompio"] {
+        let job = Job::c("file_model", 1).args(["1", "1", "data"]).mca("mca_base_strict", "1");
+        let finished = job.mca("io", choice).mca("io_ompio_bytes_per_agg", "1024").run();
+        assert!(finished.status == Some(0) && finished.err.contains("ignoring"), "{finished:?}");
+    }
+}
+
 pub(crate) fn trials() -> Vec<Trial> {
     let models = MODELS.into_iter().zip(1..).map(|((on, ranks, prefix), seed)| {
         trial_on(named(on), &format!("files::model_{ranks}_ranks"), move |on| {
@@ -73,6 +82,9 @@ pub(crate) fn trials() -> Vec<Trial> {
     models
         .chain(calls)
         .chain(failures)
-        .chain([trial("files::no_component", no_component)])
+        .chain([
+            trial("files::no_component", no_component),
+            trial("files::names_of_open_mpi_choose_posix", names_of_open_mpi_choose_posix),
+        ])
         .collect()
 }

@@ -11,11 +11,12 @@ use ironrail_pml::Selection;
 use ironrail_rte::Rank;
 
 /// Each framework that chooses by priority, and what its choice is made for.
-const CHOICES: [(&str, &str); 4] = [
+const CHOICES: [(&str, &str); 5] = [
     ("rte", "the first that the launcher offers"),
     ("pml", "the first; cm only with its hardware, or if forced"),
     ("coll", "for each call, the first that takes it"),
     ("osc", "for each window, the first that reaches its ranks; sm also serves rdma within a node"),
+    ("io", "for each file, the first that accepts its name"),
 ];
 
 fn components(out: &mut impl Write, registry: &Registry) -> io::Result<()> {
