@@ -43,7 +43,7 @@ pub use cursor::Cursor;
 pub use datatype::Datatype;
 pub use float::{FloatCaller, FloatMode};
 pub use kernel::{Kernel, Op};
-pub use long_copy::amd_family;
+pub use long_copy::{amd_family, kernel_copy_is_slow};
 /// The offset of a field, as [`pin_layout!`] measures it.
 pub use memoffset::offset_of;
 pub use primitive::Primitive;

@@ -20,6 +20,14 @@ pub fn amd_family() -> Option<u32> {
     None
 }
 
+/// Whether the kernel copies between these addresses several times more slowly than between others. It uses the string
+/// copy instruction, which on AMD processors is slow to a place just past the source's within a page.
+#[doc(hidden)]
+#[inline]
+pub fn kernel_copy_is_slow(source: u64, destination: u64) -> bool {
+    (1..32).contains(&(destination.wrapping_sub(source) % 4096)) && amd_family().is_some()
+}
+
 /// From this length on, the C library may use the string copy instruction.
 pub(crate) const LONG: usize = 2048;
 

@@ -269,7 +269,8 @@ impl File {
         let mut decoded = Ok(());
         loop {
             let len = if positions.is_empty() { 0 } else { converter.next_len(most) };
-            let mut staging = decoded.and_then(|()| self.pool.take(len));
+            let offset = if len == 0 { 0 } else { view.offset_of(positions.start) };
+            let mut staging = decoded.and_then(|()| self.pool.take(len, offset));
             if let (Ok(bytes), Direction::Write, 1..) = (&mut staging, direction, len) {
                 // SAFETY: the caller vouches for the memory.
                 staging = unsafe { converter.encode(bytes) }.and(staging);

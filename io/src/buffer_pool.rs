@@ -1,6 +1,6 @@
 //! A file's staging buffers. They are kept between calls, since fresh pages cost more than copying into them.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 use std::sync::{Mutex, PoisonError};
 
 use crate::{Class, Error, Result};
@@ -12,11 +12,15 @@ pub(crate) struct BufferPool(Mutex<Vec<Vec<u8>>>);
 pub(crate) struct Staging<'a> {
     pool: &'a BufferPool,
     bytes: Vec<u8>,
-    len: usize,
+    used: Range<usize>,
 }
 
+const PAGE: usize = 4096;
+
 impl BufferPool {
-    pub(crate) fn take(&self, len: usize) -> Result<Staging<'_>> {
+    /// A buffer for the bytes at an offset of a file. It has their place within a page, from which the kernel copies fastest.
+    pub(crate) fn take(&self, wanted: usize, offset: u64) -> Result<Staging<'_>> {
+        let len = if wanted == 0 { 0 } else { wanted + PAGE };
         let mut spare = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         // The shortest that fits, or else the longest, which is replaced.
         let fit = |at: &usize| (spare[*at].len() < len, spare[*at].len().abs_diff(len));
@@ -30,7 +34,12 @@ impl BufferPool {
                 )
             })?;
         }
-        Ok(Staging { pool: self, bytes, len })
+        let start = if wanted == 0 {
+            0
+        } else {
+            (offset as usize).wrapping_sub(bytes.as_ptr().addr()) % PAGE
+        };
+        Ok(Staging { pool: self, bytes, used: start..start + wanted })
     }
 }
 
@@ -38,20 +47,20 @@ impl Deref for Staging<'_> {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.bytes[..self.len]
+        &self.bytes[self.used.clone()]
     }
 }
 
 impl DerefMut for Staging<'_> {
     fn deref_mut(&mut self) -> &mut [u8] {
-        &mut self.bytes[..self.len]
+        &mut self.bytes[self.used.clone()]
     }
 }
 
 impl Staging<'_> {
     /// Its first byte, for lending parts that are in use at the same time.
     pub(crate) fn base(&mut self) -> *mut u8 {
-        self.bytes.as_mut_ptr()
+        self.bytes.as_mut_ptr().wrapping_add(self.used.start)
     }
 }
 

@@ -8,7 +8,7 @@ use std::io::{self, IoSlice, IoSliceMut};
 use std::ops::Range;
 use std::slice;
 
-use ironrail_datatype::{Buffer, copy_small};
+use ironrail_datatype::{Buffer, copy_small, kernel_copy_is_slow};
 use smallvec::SmallVec;
 
 use crate::buffer_pool::BufferPool;
@@ -19,6 +19,8 @@ use crate::{Module, Result};
 const PIECES: usize = 1024;
 /// Memory in shorter pieces is packed first.
 const LONG_PIECE: usize = 1024;
+/// From this length on, a second copy costs less than a slow one.
+const WORTH_ALIGNING: usize = 8 << 10;
 /// The most runs in a cluster.
 const RUNS: usize = 8192;
 
@@ -78,7 +80,11 @@ fn write_fully(
 }
 
 /// The first pieces of memory of some packed bytes, as far as they are long on average. It is empty if the first are not.
-fn long_pieces(data: &Buffer) -> Pieces {
+/// So it is if they are one long piece that the kernel would copy slowly.
+fn long_pieces(data: &Buffer, is_slow: impl FnOnce(u64) -> bool) -> Pieces {
+    if data.len() >= WORTH_ALIGNING && data.run().is_some_and(|base| is_slow(base.addr() as u64)) {
+        return Pieces::new();
+    }
     let (mut pieces, mut at) = (Pieces::new(), 0);
     while at < data.len() && pieces.len() < PIECES {
         pieces.push(data.run_at(at));
@@ -100,25 +106,27 @@ impl Independent<'_> {
         mut visit: impl FnMut(&[Range<u64>], Buffer) -> Result<bool>,
     ) -> Result<()> {
         let Limits { near, staging, .. } = self.limits;
-        let (mut runs, mut cluster, mut packed) = (runs.peekable(), Cluster::new(), 0..0);
-        while let Some(mut run) = runs.next() {
-            while let Some(next) = runs.next_if(|next| next.start == run.end) {
-                run.end = next.end;
+        let (mut cluster, mut packed, mut span) = (Cluster::new(), 0..0, 0..0);
+        for run in runs {
+            let is_near = run.start >= span.end
+                && run.end - span.end <= near
+                && run.end - span.start <= staging as u64
+                && cluster.len() < RUNS;
+            match &mut cluster[..] {
+                [] => {}
+                [only] if run.start == span.end => only.end = run.end,
+                [.., last] if is_near && run.start == span.end => last.end = run.end,
+                _ if is_near => cluster.push(run.clone()),
+                whole => match visit(whole, data.slice(packed.clone()))? {
+                    true => cluster.clear(),
+                    false => return Ok(()),
+                },
             }
-            if let (Some(first), Some(last)) = (cluster.first(), cluster.last())
-                && !(run.start > last.end
-                    && run.end - last.end <= near
-                    && run.end - first.start <= staging as u64
-                    && cluster.len() < RUNS)
-            {
-                if !visit(&cluster, data.slice(packed.clone()))? {
-                    return Ok(());
-                }
-                packed.start = packed.end;
-                cluster.clear();
+            if cluster.is_empty() {
+                (span.start, packed.start) = (run.start, packed.end);
+                cluster.push(run.clone());
             }
-            packed.end += len(&run);
-            cluster.push(run);
+            (span.end, packed.end) = (run.end, packed.end + len(&run));
         }
         if cluster.is_empty() { Ok(()) } else { visit(&cluster, data.slice(packed)).map(drop) }
     }
@@ -142,10 +150,10 @@ impl Independent<'_> {
 
     unsafe fn write_run(&self, mut offset: u64, mut data: Buffer) -> Result<()> {
         while !data.is_empty() {
-            let pieces = long_pieces(&data);
+            let pieces = long_pieces(&data, |address| kernel_copy_is_slow(address, offset));
             let mut done = pieces.iter().map(|piece| piece.1).sum();
             if pieces.is_empty() {
-                let mut staging = self.pool.take(data.len().min(self.limits.staging))?;
+                let mut staging = self.pool.take(data.len().min(self.limits.staging), offset)?;
                 // SAFETY: the caller vouches for the memory.
                 unsafe { data.read(0, &mut staging) };
                 write_fully(self.module, &mut [IoSlice::new(&staging)], offset)?;
@@ -167,7 +175,7 @@ impl Independent<'_> {
         let mut bytes = match unsafe { data.as_slice() } {
             Some(bytes) => bytes,
             None => {
-                staging = self.pool.take(data.len())?;
+                staging = self.pool.take(data.len(), 0)?;
                 // SAFETY: likewise.
                 unsafe { data.read(0, &mut staging) };
                 &staging
@@ -210,9 +218,9 @@ impl Independent<'_> {
         let mut total = 0;
         while total < data.len() {
             let (rest, offset) = (data.slice(total..data.len()), offset + total as u64);
-            let pieces = long_pieces(&rest);
+            let pieces = long_pieces(&rest, |address| kernel_copy_is_slow(offset, address));
             let (wanted, done) = if pieces.is_empty() {
-                let mut staging = self.pool.take(rest.len().min(self.limits.staging))?;
+                let mut staging = self.pool.take(rest.len().min(self.limits.staging), offset)?;
                 let done = read_fully(self.module, &mut [IoSliceMut::new(&mut staging)], offset)?;
                 // SAFETY: the caller vouches for the memory.
                 unsafe { rest.write(0, &staging[..done]) };
@@ -235,7 +243,7 @@ impl Independent<'_> {
 
     unsafe fn read_cluster(&self, cluster: &[Range<u64>], data: &Buffer) -> Result<usize> {
         let span = cluster[0].start..cluster[cluster.len() - 1].end;
-        let mut sieve = self.pool.take(len(&span))?;
+        let mut sieve = self.pool.take(len(&span), span.start)?;
         let end = read_fully(self.module, &mut [IoSliceMut::new(&mut sieve)], span.start)?;
         let (base, mut done) = (data.run(), 0);
         for run in cluster {

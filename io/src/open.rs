@@ -42,13 +42,14 @@ impl File {
             hints.and_then(|hints| mode.check().and(config.component(name)).map(|it| (it, hints)));
         let component = given.as_ref().map_or("", |(component, _)| component.name());
         let component = BuildHasherDefault::<DefaultHasher>::new().hash_one(component);
-        let mut values = [same(mode.bits().into()), same(component)];
-        let (component, mut hints) = agree(ranks, given, values.as_flattened_mut())?;
-        check_same(ranks, &values[0], "the access mode")?;
-        check_same(ranks, &values[1], "the io component")?;
-        let mut first_hints = hints.clone();
-        ranks.broadcast(bytemuck::cast_slice_mut(&mut first_hints.0), 0)?;
-        hints.follow(&first_hints);
+        let mut first = config.hints();
+        first.0 = given.as_ref().ok().filter(|_| is_first).map_or([0; _], |(_, hints)| hints.0);
+        let mut values = [&same(mode.bits().into())[..], &same(component), &first.0].concat();
+        let (component, mut hints) = agree(ranks, given, &mut values)?;
+        check_same(ranks, &values[..2], "the access mode")?;
+        check_same(ranks, &values[2..4], "the io component")?;
+        first.0.copy_from_slice(&values[4..]);
+        hints.follow(&first);
 
         let open = |mode| component.open(name, mode, &hints).map_err(Error::from);
         let first = agree(ranks, is_first.then(|| open(mode)).transpose(), &mut [])?;

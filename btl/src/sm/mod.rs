@@ -54,7 +54,6 @@ pub use self::distance::Distance;
 use self::grants::Grants;
 pub(crate) use self::peer::Peer;
 use self::permits::Permit;
-pub use self::processor::kernel_copy_is_slow;
 use self::receive::InboundRing;
 use self::segment::Segment;
 use self::shared_queue::SharedConsumer;
@@ -69,6 +68,7 @@ use crate::{
     Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local, MAX_HEADER,
     Mover, Properties, Reach, Registration, Remote, Sink, Token, valgrind,
 };
+pub use ironrail_datatype::kernel_copy_is_slow;
 
 const _: () = assert!(MAX_HEADER <= INLINE);
 

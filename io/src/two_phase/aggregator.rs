@@ -146,9 +146,20 @@ impl<'a> Aggregator<'a> {
             offset = block * self.stretch.tuning.block;
             pieces.extend(self.receive_piece(client, &mut entries));
         }
-        let len = if pieces.is_empty() { 0 } else { self.stretch.tuning.block as usize };
+        let end = entries.iter().map(|runs| runs.span().end).max().unwrap_or(0);
+        let packed = pieces.iter().filter(|piece| matches!(self.way(piece, &entries), Way::Packed));
+        let packed = packed.map(|piece| piece.len).sum::<usize>();
+        // Rounding lets most rounds use the buffers of the last.
+        let [end, packed] = [end, packed].map(|len| {
+            if len == 0 {
+                0
+            } else {
+                len.next_power_of_two().min(self.stretch.tuning.block as usize)
+            }
+        });
         let pool = &self.file.pool;
-        let buffers = self.note(pool.take(len).and_then(|block| Ok([block, pool.take(len)?])));
+        let buffers =
+            self.note(pool.take(end, offset).and_then(|block| Ok([block, pool.take(packed, 0)?])));
         let mut round =
             Round { number, offset, pieces, entries, buffers, started: 0..0, tickets: Vec::new() };
         // SAFETY: the caller's promises are passed on.
