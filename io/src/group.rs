@@ -38,6 +38,12 @@ pub unsafe trait Group: Send + Sync {
     /// The buffer is lent until the ticket has been waited for.
     unsafe fn send(&self, to: u32, tag: u32, buffer: Buffer) -> Result<Ticket>;
 
+    /// Starts a send that completes only once its receive has been started.
+    ///
+    /// # Safety
+    /// As for [`send`](Self::send).
+    unsafe fn send_synchronous(&self, to: u32, tag: u32, buffer: Buffer) -> Result<Ticket>;
+
     /// Starts a receive, from any rank if none is given.
     ///
     /// # Safety

@@ -117,6 +117,14 @@ impl FileGroup {
     fn address(&self, rank: i32, tag: u32) -> Address {
         Address { comm: self.comm, rank, tag: tag as i32 }
     }
+
+    /// # Safety
+    /// The buffer is lent until the ticket has been waited for.
+    unsafe fn start_send(&self, to: Address, buffer: Buffer, mode: Mode) -> IoResult<Ticket> {
+        // SAFETY: the caller's promise is passed on.
+        let start = |engine: &mut Engine| unsafe { engine.start_send(to, buffer, mode, false) };
+        Ok(Ticket(self.shared.with_lookups(start)?.to_bits()))
+    }
 }
 
 fn buffer(values: &mut [u64]) -> Buffer {
@@ -161,11 +169,13 @@ unsafe impl ironrail_io::Group for FileGroup {
     }
 
     unsafe fn send(&self, to: u32, tag: u32, buffer: Buffer) -> IoResult<Ticket> {
-        let to = self.address(to as i32, tag);
         // SAFETY: the caller's promise is passed on.
-        let start =
-            |engine: &mut Engine| unsafe { engine.start_send(to, buffer, Mode::Standard, false) };
-        Ok(Ticket(self.shared.with_lookups(start)?.to_bits()))
+        unsafe { self.start_send(self.address(to as i32, tag), buffer, Mode::Standard) }
+    }
+
+    unsafe fn send_synchronous(&self, to: u32, tag: u32, buffer: Buffer) -> IoResult<Ticket> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.start_send(self.address(to as i32, tag), buffer, Mode::Synchronous) }
     }
 
     unsafe fn receive(&self, from: Option<u32>, tag: u32, buffer: Buffer) -> IoResult<Ticket> {

@@ -137,7 +137,13 @@ impl<'a> Client<'a> {
                     Direction::Read => {
                         posted.receives.push(self.group.receive(Some(to), tag, data))
                     }
-                    Direction::Write => posted.sends.push(self.group.send(to, tag, data)),
+                    Direction::Write if next_block == NO_BLOCK => {
+                        posted.sends.push(self.group.send(to, tag, data))
+                    }
+                    // Eager sends would let this rank run ahead, and pile its pieces up at the aggregator.
+                    Direction::Write => {
+                        posted.sends.push(self.group.send_synchronous(to, tag, data))
+                    }
                 }
             }
         }

@@ -16,6 +16,9 @@
 //! ... | client posts r + 1 | aggregator starts r + 1 | aggregator finishes r | client finishes r | client posts r + 2 | ...
 //! ```
 //!
+//! A write's data is sent synchronously, except for a client's last piece for an aggregator. So an aggregator holds at
+//! most two early pieces of each client.
+//!
 //! After an error a rank goes on with the exchange, and no longer touches the file.
 
 mod aggregator;
