@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -44,6 +45,8 @@ pub(crate) struct Shared {
     pub(super) waiters: AtomicU32,
     /// What each of those is doing that has waited for long, by its thread's id.
     pub(super) blocking_calls: Mutex<Vec<(usize, BlockingCall)>>,
+    /// The calls that the threads of files have yet to finish.
+    pub(crate) file_calls: AtomicU32,
     /// The transports' wake descriptors, for sleeping without the lock.
     pub(super) wake: WakeDescriptors,
     pub(super) alarm: Alarm,
@@ -68,6 +71,7 @@ impl Shared {
         Ok(Self {
             waiters: AtomicU32::new(0),
             blocking_calls: Mutex::default(),
+            file_calls: AtomicU32::new(0),
             wake: WakeDescriptors::default(),
             alarm: Alarm::new()?,
             arrivals: Arrivals::default(),
@@ -142,6 +146,12 @@ impl Shared {
     #[inline(always)]
     pub(crate) fn is_crowded(&self) -> bool {
         self.yields_at_once
+    }
+
+    /// Whether a thread with nothing to do should give way at once. A file's thread shares the CPU of a bound rank.
+    #[inline(always)]
+    pub(super) fn shares_cpu(&self) -> bool {
+        self.yields_at_once || self.file_calls.load(Relaxed) > 0
     }
 
     /// Returns to the application, and makes sure that pending work is watched.

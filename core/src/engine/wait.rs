@@ -169,8 +169,8 @@ impl Shared {
             self.run_jobs();
             return result.or_else(|| self.with(check));
         }
-        // The caller is probably spinning on this call, and the peer may need the CPU.
-        if result.is_none() && !happened && self.yields_at_once {
+        // The caller is probably spinning on this call, and the peer or a file's thread may need the CPU.
+        if result.is_none() && !happened && self.shares_cpu() {
             self.yields.give_way();
         }
         result
@@ -225,7 +225,7 @@ impl<'a> LongWait<'a> {
             shared.blocking_calls().push((thread_id(), self.blocked_in));
         }
         let yields =
-            idle.is_some_and(|idle| shared.yields_at_once || idle >= shared.waiting.spin_time);
+            idle.is_some_and(|idle| shared.shares_cpu() || idle >= shared.waiting.spin_time);
         let avoids_yield = yields && shared.yields.are_costly();
         let has_slept = avoids_yield || idle.is_some_and(|idle| idle >= shared.waiting.sleep_after);
         let mut event = None;

@@ -45,10 +45,12 @@ impl Queue {
     ) {
         let (shared, unfinished) = (shared.clone(), self.unfinished.clone());
         unfinished.fetch_add(1, Relaxed);
+        shared.file_calls.fetch_add(1, Relaxed);
         let job = move || {
             let outcome = call();
             shared.complete(|engine| {
                 engine.objects.finish_access(request, outcome);
+                shared.file_calls.fetch_sub(1, Relaxed);
                 unfinished.fetch_sub(1, Release);
             });
         };
