@@ -108,7 +108,7 @@ functions! {
     }
     fn File_get_group(fh: File, group: Out<Group>) on fh {
         let file = fh.open()?;
-        groups::add(group, file.group(), file.session(runtime()?)?)
+        groups::add(group, file.group(), file.session())
     }
     fn File_get_amode(fh: File, amode: Out<c_int>) on fh {
         amode.set(fh.open()?.local().mode().bits() as c_int)

@@ -75,9 +75,7 @@ impl Runtime {
 
     /// Waits until every rank has begun to finalize. Sessions go on meanwhile.
     pub fn begin_finalize(&self, has_sessions: bool) -> Result<()> {
-        if !has_sessions {
-            self.files.close_all();
-        }
+        self.close_files_of(|session| session.is_none() || !has_sessions);
         self.shared.with(|engine| {
             engine.finalizing = true;
             if !has_sessions {
@@ -142,7 +140,7 @@ impl Runtime {
     /// Leaves the job at the end of a process that has had sessions. It serves its peers until they
     /// end too. Where the launcher allows, it does not wait for ranks that have met no other.
     pub fn depart(self) -> Result<Arc<dyn Rte>> {
-        self.files.close_all();
+        self.close_files_of(|_| true);
         if self.startup.is_outside() {
             return Ok(self.rte);
         }

@@ -26,8 +26,9 @@ impl Runtime {
         self.free_comm(comm)
     }
 
-    /// Completes the operations on a session's communicators, freed ones too, and no others.
+    /// Completes the operations on a session's communicators, freed ones too, and no others. Closes its files.
     pub fn finish_session(&self, session: SessionId) {
+        self.close_files_of(|owner| owner == Some(session));
         self.detach_buffer(BufferOwner::Session(session));
         let tokens = self.shared.with(|engine| {
             let own = engine.objects.comms.all().filter(|comm| comm.session == Some(session));

@@ -14,6 +14,7 @@ use crate::{ErrorHandler, FileId, Group, Hooks, Info, Result, Runtime, SessionId
 /// still takes part.
 pub struct OpenFile {
     pub(super) id: FileId,
+    pub(super) session: Option<SessionId>,
     pub(super) file: Arc<File>,
     pub(super) group: Arc<FileGroup>,
     pub(super) reporter: Arc<Reporter>,
@@ -50,8 +51,8 @@ impl OpenFile {
     }
 
     /// The session that it stems from.
-    pub fn session(&self, runtime: &Runtime) -> Result<Option<SessionId>> {
-        runtime.session_of(self.group.comm)
+    pub fn session(&self) -> Option<SessionId> {
+        self.session
     }
 
     /// Its error handler.

@@ -10,7 +10,7 @@ use super::OpenFile;
 use super::group::FileGroup;
 use super::open_file::with_info;
 use super::reporter::Reporter;
-use crate::{CommId, Error, ErrorClass, ErrorHandler, FileId, Info, Result, Runtime};
+use crate::{CommId, Error, ErrorClass, ErrorHandler, FileId, Info, Result, Runtime, SessionId};
 
 /// An entry is `None` only while it is being made.
 #[derive(Default)]
@@ -38,11 +38,16 @@ impl Files {
     fn table(&self) -> MutexGuard<'_, Table<Option<Arc<OpenFile>>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
 
-    /// Closes what the program has left open. Nobody else can hear of a failure any more, so it is printed.
-    pub(crate) fn close_all(&self) {
-        let all: Vec<_> = self.table().values().flatten().map(|open| open.id).collect();
-        for open in all.into_iter().filter_map(|id| self.table().remove(id.0)?) {
+impl Runtime {
+    /// Closes what the program has left open of the sessions that are ending, where `None` is the world model. Nobody
+    /// else can hear of a failure any more, so it is printed.
+    pub(crate) fn close_files_of(&self, is_ending: impl Fn(Option<SessionId>) -> bool) {
+        let all: Vec<_> =
+            self.files.table().values().flatten().map(|it| (it.id, it.session)).collect();
+        let ending = all.into_iter().filter(|&(_, session)| is_ending(session));
+        for open in ending.filter_map(|(id, _)| self.files.table().remove(id.0)?) {
             let reporter = open.reporter.clone();
             let (file, unreported) = open.retire();
             if let Err(error) = unreported.and(file.map_or(Ok(()), File::close_alone)) {
@@ -50,9 +55,7 @@ impl Files {
             }
         }
     }
-}
 
-impl Runtime {
     /// Opens a file on all ranks of a communicator. Without a `handler`, its errors are returned, and those that may
     /// lose data are printed too.
     pub fn open_file(
@@ -77,10 +80,12 @@ impl Runtime {
             .inspect_err(|_| _ = group.free(self))?;
         // The parent has probably set up its shared memory already.
         group.make_counter(self, comm);
+        let session = self.session_of(group.comm)?;
         let mut table = self.files.table();
         let id = FileId(table.insert(None));
         *table.get(id.0).expect("it is new") = Some(Arc::new(OpenFile {
             id,
+            session,
             file: Arc::new(file),
             group,
             reporter,
