@@ -3,7 +3,7 @@
 use crate::command::{Finished, script};
 use crate::job::Job;
 use crate::requirement::Requirement;
-use crate::transport::named;
+use crate::transport::{Transport, named};
 use crate::trial::{Trial, trial, trial_on};
 
 /// Each transport, the ranks, and the prefix of the file's name. With `nfs:`, locks and sieving run on a local file.
@@ -59,6 +59,14 @@ fn names_of_open_mpi_choose_posix() {
     }
 }
 
+fn limits(ranks: u32, case: &str) -> Job {
+    Job::c("file_limits", ranks).args([case])
+}
+
+fn memory_is_bounded(on: &'static Transport) {
+    limits(3, "memory").mca("io_cb_nodes", "1").mca("io_cb_buffer_size", "256k").passes_on(on)
+}
+
 pub(crate) fn trials() -> Vec<Trial> {
     let models = MODELS.into_iter().zip(1..).map(|((on, ranks, prefix), seed)| {
         trial_on(named(on), &format!("files::model_{ranks}_ranks"), move |on| {
@@ -79,7 +87,17 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("files::ignored_failures_are_printed_once", ignored_failures_are_printed_once),
     ];
     let failures = failures.map(|trial| trial.requires(Requirement::OwnMounts));
+    let limits = [
+        trial_on(named("sm"), "files::memory", memory_is_bounded),
+        trial_on(named("tcp"), "files::memory", memory_is_bounded),
+        trial("files::polling", || {
+            limits(2, "polling").mca("mpi_yield_when_idle", "0").run().printed("")
+        }),
+        trial("files::endings", || limits(2, "endings").run().printed("")),
+        trial("files::huge", || limits(2, "huge").run().printed("")),
+    ];
     models
+        .chain(limits)
         .chain(calls)
         .chain(failures)
         .chain([
