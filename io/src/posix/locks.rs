@@ -1,6 +1,6 @@
 //! Byte-range locks. On NFS, taking one drops what the host has cached, and releasing one sends what it has written.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
@@ -43,6 +43,20 @@ impl Locks {
     }
 }
 
+/// Whether the kernel says that the server of NFS keeps the byte-range locks of a device's files.
+pub(super) fn are_kept_by_server(device: u64) -> bool {
+    let mounts = fs::read("/proc/self/mountinfo").unwrap_or_default();
+    let device = format!("{}:{}", rustix::fs::major(device), rustix::fs::minor(device));
+    mount_sends_locks(&String::from_utf8_lossy(&mounts), &device)
+}
+
+/// A mount with `nolock` shows `local_lock=all`.
+fn mount_sends_locks(mounts: &str, device: &str) -> bool {
+    let mount = mounts.lines().find(|line| line.split(' ').nth(2) == Some(device));
+    let options = mount.and_then(|line| line.rsplit(' ').next()).unwrap_or_default();
+    options.split(',').any(|option| matches!(option, "local_lock=none" | "local_lock=flock"))
+}
+
 /// Collective. Rank 0 takes a lock, and the others look for it.
 pub(super) fn try_out(file: &File, is_readable: bool, group: &dyn Group) -> Result<Reach> {
     let (is_first, kind) = (group.rank() == 0, if is_readable { F_RDLCK } else { F_WRLCK });
@@ -62,4 +76,17 @@ pub(super) fn try_out(file: &File, is_readable: bool, group: &dyn Group) -> Resu
         [0, _] => Reach::Host,
         _ => Reach::Refused,
     })
+}
+
+#[test]
+fn only_a_mount_that_says_so_sends_its_locks_to_the_server() {
+    let mounts = "\
+25 1 254:0 / / rw,relatime shared:1 - ext4 /dev/vda rw
+61 25 0:52 / /home rw,relatime - nfs4 n1:/ rw,vers=4.2,hard,local_lock=none,addr=10.0.0.1
+62 25 0:5 / /a\\040b rw shared:9 - nfs n1:/b rw,vers=3,nolock,local_lock=all,addr=10.0.0.1
+63 25 0:54 / /c rw - nfs n1:/c rw,vers=3,local_lock=posix,addr=10.0.0.1
+64 25 0:55 / /d rw - nfs n1:/d rw,vers=3,local_lock=flock,addr=10.0.0.1";
+    let devices = ["254:0", "0:52", "0:5", "0:54", "0:55", "0:56"];
+    let sends = devices.map(|device| mount_sends_locks(mounts, device));
+    assert_eq!(sends, [false, true, false, false, true, false]);
 }

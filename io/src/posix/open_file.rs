@@ -33,6 +33,7 @@ pub(super) struct OpenFile {
     is_readable: bool,
     is_writable: bool,
     block_size: usize,
+    device: u64,
     /// `None` unless accesses take locks.
     locks: Option<Locks>,
     scattering: Scattering,
@@ -53,6 +54,7 @@ impl OpenFile {
             is_readable,
             is_writable,
             block_size: metadata.blksize() as usize,
+            device: metadata.dev(),
             locks: None,
             scattering: Scattering::Never,
         }
@@ -95,11 +97,13 @@ impl OpenFile {
 impl Module for OpenFile {
     fn settle(&mut self, group: &dyn Group, hints: &Hints) -> Result<Facts> {
         // The server of NFS may see the file as a local one.
-        let mut any =
-            [self.is_nfs, self.system != FileSystem::Local, !self.is_readable || !self.is_regular]
-                .map(u64::from);
+        let is_limited = !self.is_readable || !self.is_regular;
+        let locks_at_server =
+            self.system == FileSystem::Nfs && locks::are_kept_by_server(self.device);
+        let mut any = [self.is_nfs, self.system != FileSystem::Local, is_limited, !locks_at_server]
+            .map(u64::from);
         group.allreduce(&mut any, Op::Max)?;
-        let [is_nfs, is_remote, is_limited] = any.map(|flag| flag != 0);
+        let [is_nfs, is_remote, is_limited, may_lock_locally] = any.map(|flag| flag != 0);
         let is_local = !is_nfs && !is_remote;
         self.is_nfs = is_nfs;
         if is_local && !is_limited {
@@ -107,8 +111,9 @@ impl Module for OpenFile {
         } else if is_nfs || hints.get(Hint::DsWrite) == Some(ENABLE) {
             let reach = locks::try_out(&self.file, self.is_readable, group)?;
             // Ranks of one host would see each other's locks even if no other host could.
-            let is_proven =
-                !is_remote || (1..group.size()).any(|rank| group.host_of(rank) != group.host_of(0));
+            let is_proven = !is_remote
+                || !may_lock_locally
+                || (1..group.size()).any(|rank| group.host_of(rank) != group.host_of(0));
             if reach == Reach::Group && is_proven && !is_limited {
                 self.scattering = Scattering::Sieved;
             }
