@@ -3,7 +3,7 @@
 //! | file system | a write of many short runs | consistency between hosts |
 //! |---|---|---|
 //! | local | stores into a [mapping](mapped) | not needed |
-//! | NFS | sieved under a lock, if locks reach the other hosts | a lock around every access, or `O_DIRECT` without locks |
+//! | NFS | sieved under a lock, if locks reach the other hosts | `O_DIRECT`, and a lock around every access unless locks are refused |
 //! | any other | a call for each run; with `romio_ds_write=enable`, as on NFS | its own |
 
 mod file_system;

@@ -119,7 +119,10 @@ impl Module for OpenFile {
             }
             if reach != Reach::Refused {
                 self.locks = (is_nfs || self.scattering == Scattering::Sieved).then(Locks::default);
-            } else if self.system == FileSystem::Nfs {
+            }
+            // Locks empty the cache anyway. With it, a write that the server refuses seems to succeed, and releasing
+            // its lock waits for as long as the disk stays full.
+            if self.system == FileSystem::Nfs && self.is_regular {
                 let direct = rustix::fs::fcntl_setfl(&self.file, OFlags::DIRECT);
                 direct.map_err(|error| Error::from(io::Error::from(error)))?;
             }
