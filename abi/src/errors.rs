@@ -80,8 +80,12 @@ fn apply(
     // The standard gives a handler the failed operation's own code.
     let cause = if code == MPI_ERR_IN_STATUS { error.code() } else { code };
     match handler {
-        ErrorHandler::Return => {}
-        ErrorHandler::User(user) => (user.call)(handle, cause),
+        ErrorHandler::Return => code,
+        // A handler may change the code that the call returns.
+        ErrorHandler::User(user) => match (user.call)(handle, cause) {
+            left if left == cause => code,
+            changed => changed,
+        },
         ErrorHandler::Fatal | ErrorHandler::Abort => {
             let rank = running().map(|runtime| format!("rank {} on ", runtime.rank()));
             let (rank, host, label) =
@@ -92,7 +96,6 @@ fn apply(
             abort(code)
         }
     }
-    code
 }
 
 fn handlers() -> MutexGuard<'static, Handlers> {
@@ -140,8 +143,11 @@ pub(crate) fn create(
         unsafe { std::mem::transmute::<*const c_void, Option<HandlerFunction>>(function) };
     let function =
         function.ok_or_else(|| CallError::new(MPI_ERR_ARG, "the handler's function is null"))?;
-    // SAFETY: the program gave the function for this, and both pointers are to locals.
-    let call = move |mut handle, mut code| unsafe { function(&mut handle, &mut code) };
+    let call = move |mut handle, mut code| {
+        // SAFETY: the program gave the function for this, and both pointers are to locals.
+        unsafe { function(&mut handle, &mut code) };
+        code
+    };
     errhandler.fill(|| Ok(Errhandler(handlers().create(kind, Box::new(call)) as usize)))
 }
 

@@ -262,12 +262,27 @@ static void offsets_pass_four_gibibytes(void) {
     MPI_File_close(&file), release(data), release(back);
 }
 
+static int replacement;
+static void replace_code(MPI_File *file, int *code, ...) { (void)file, *code = replacement; }
+
+static void a_handler_may_change_the_returned_code(void) {
+    MPI_File file = opened(NEW);
+    MPI_Errhandler handler;
+    MPI_File_create_errhandler(replace_code, &handler);
+    MPI_File_set_errhandler(file, handler), MPI_Errhandler_free(&handler);
+    replacement = MPI_ERR_OTHER;
+    EQUAL(MPI_File_seek(file, -1, MPI_SEEK_SET), MPI_ERR_OTHER);
+    replacement = MPI_SUCCESS;
+    EQUAL(MPI_File_seek(file, -1, MPI_SEEK_SET), MPI_SUCCESS);
+    MPI_File_close(&file);
+}
+
 int main(void) {
     void (*cases[])(void) = {
         a_view_resets_both_pointers, an_hindexed_view_of_subarrays_equals_the_struct, sizes_and_appending,
         appends_need_no_other_rank, requests_proceed_alone, scattered_writes_keep_to_their_bytes,
         atomic_accesses_never_mix, hints_show_what_took_effect, external32_scales_the_view,
-        a_registered_representation_converts, offsets_pass_four_gibibytes,
+        a_registered_representation_converts, offsets_pass_four_gibibytes, a_handler_may_change_the_returned_code,
     };
     start(MPI_THREAD_SINGLE);
     MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);

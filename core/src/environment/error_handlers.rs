@@ -42,9 +42,12 @@ pub struct UserHandler {
     pub handle: u32,
     /// The objects that it is for.
     pub kind: ObjectKind,
-    /// Takes the object's C handle and the error code.
-    pub call: Box<dyn Fn(usize, i32) + Send + Sync>,
+    /// The program's function.
+    pub call: HandlerCall,
 }
+
+/// Takes the object's C handle and the error code, and returns the code that the handler left.
+type HandlerCall = Box<dyn Fn(usize, i32) -> i32 + Send + Sync>;
 
 /// The handlers that a program holds, and how often it must free each. They belong to no runtime,
 /// since they may be made before there is one.
@@ -56,7 +59,7 @@ pub struct Handlers {
 
 impl Handlers {
     /// Makes a handler, and returns its handle.
-    pub fn create(&mut self, kind: ObjectKind, call: Box<dyn Fn(usize, i32) + Send + Sync>) -> u32 {
+    pub fn create(&mut self, kind: ObjectKind, call: HandlerCall) -> u32 {
         self.made = self.made % (i32::MAX as u32 - Handle::LEAST) + 1;
         if self.held.contains_key(&(Handle::LEAST + self.made)) {
             return self.create(kind, call);
