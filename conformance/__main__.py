@@ -4,7 +4,8 @@ A name selects a suite, a directory or a test, and may hold wildcards:
 
     sm  tcp/coll  sm/rma/reqops  'sm/errors/*/too_many*'  mpi4py/2
 
-The suites are sm, tcp and verbs (MPICH's tests on that transport), mpi4py, hpcc, abi and launchers.
+The suites are sm, tcp and verbs (MPICH's tests on that transport), romio, hdf5, pnetcdf, mpi4py, hpcc, abi
+and launchers.
 """
 import argparse
 import sys
@@ -15,7 +16,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from . import abi, guest, hpcc, launchers, mpi4py, mpich
+from . import abi, guest, hdf5, hpcc, launchers, mpi4py, mpich, pnetcdf, romio
 from .cases import HERE, Broken, Case, Setup, Verdict
 from .downloads import CACHE
 
@@ -24,6 +25,9 @@ SUITES: dict[str, Callable[[Setup], Iterable[Case]]] = {
     "sm": partial(mpich.cases, "sm"),
     "tcp": partial(mpich.cases, "tcp"),
     "verbs": guest.cases,
+    "romio": romio.cases,
+    "hdf5": hdf5.cases,
+    "pnetcdf": pnetcdf.cases,
     "mpi4py": mpi4py.cases,
     "hpcc": hpcc.cases,
     "launchers": launchers.cases,
@@ -93,7 +97,7 @@ def main() -> int:
         return any(selects(one, name) for one in names) and not any(selects(one, name) for one in args.without)
 
     def settled(name: str) -> str | None:
-        if any(selects(pattern, name.partition("/")[2]) for pattern in excluded):
+        if any(selects(pattern, one) for pattern in excluded for one in (name, name.partition("/")[2])):
             return "excluded"
         return "passed" if args.resume and passed_before(name) else None
 

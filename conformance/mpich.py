@@ -12,7 +12,7 @@ from pathlib import Path
 from .cases import TIMED_OUT, Case, Setup, Verdict, ending, job, step
 from .downloads import CACHE, debian_source
 
-DIRECTORIES = "pt2pt coll comm group datatype attr info init topo rma errhan errors part threads"
+DIRECTORIES = "pt2pt coll comm group datatype attr info init topo rma errhan errors part threads io"
 ON_NETWORKS = ("pt2pt", "coll", "rma")
 BUILD = CACHE / "mpich-build"
 # The limit of the suite's own driver.
@@ -20,8 +20,8 @@ SECONDS = 180
 # The suite predates MPI 4's rule that errors without an object go to MPI_COMM_SELF.
 OPTIONS = ["--mca", "mpi_compat_mpi3", "1"]
 # The switches in the lists that the suite's configure sets by default, or on request for large tests. The others
-# name Fortran, C++ bindings, file I/O, dynamic processes and MPICH's fault tolerance.
-SWITCHES = {"rmadir": "rma", "partdir": "part", "comm_overlap": "", "largetest": ""}
+# name Fortran, C++ bindings, dynamic processes and MPICH's fault tolerance.
+SWITCHES = {"rmadir": "rma", "partdir": "part", "iodir": "io", "comm_overlap": "", "largetest": ""}
 FEATURES = """
     STDIO_H STDLIB_H STRING_H STRINGS_H STDARG_H STDINT_H UNISTD_H SYS_TIME_H SYS_TYPES_H SYS_RESOURCE_H MEMORY_H
     PTHREAD_H PTHREAD_BARRIER_INIT GETRUSAGE STRDUP USLEEP LONG_DOUBLE LONG_LONG _BOOL FLOAT__COMPLEX DOUBLE__COMPLEX
@@ -31,6 +31,7 @@ FEATURES = """
 RENAMED = [f"-DMPI_Type_{name}=MPI_Type_create_{name}" for name in ("hvector", "hindexed", "struct")]
 # What lets a test run that would otherwise be excluded: other names for the same calls, and a limit that it can reach.
 DEFINITIONS = {
+    "io/async": ["-DMPIO_USES_MPI_REQUEST"],
     "errhan/adderr": [f"-DMPIX_Delete_error_{name}=MPI_Remove_error_{name}" for name in ("class", "code", "string")],
     "pt2pt/mprobe": [
         "-DMPI_Fint=int",
@@ -73,9 +74,13 @@ class Entry:
         return Verdict(status == 0 and clean, output, ending(status))
 
 
+def source() -> Path:
+    return debian_source("mpich", "4.0.2")
+
+
 @cache
 def tree() -> Path:
-    root = debian_source("mpich", "4.0.2") / "test/mpi"
+    root = source() / "test/mpi"
     if not (root / "rma/testlist.dtp").exists():
         step([root / "maint/gentests_dtp.sh", "--with-dtpools-datatypes=MPI_INT,MPI_INT:4+MPI_DOUBLE:8"], root)
     return root
