@@ -5,7 +5,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from . import autotools
-from .cases import TIMED_OUT, Case, Setup, Verdict, ending, job
+from .cases import CHECKOUT, TIMED_OUT, Case, Setup, Verdict, ending, job, step
 from .downloads import CACHE, debian_source
 
 PROGRAMS = """
@@ -16,11 +16,13 @@ PROGRAMS = """
 WRITERS = {"t_prestart": "t_pshutdown", "t_pflush2": "t_pflush1"}
 # The fewest that every program accepts.
 RANKS = 4
-SECONDS = 1200
+SECONDS = 1800
 
 
 @cache
 def build(setup: Setup) -> Path:
+    # Without zlib, the tests of compressed data would be left out.
+    step([CHECKOUT / "scripts/set-up", "zlib1g-dev"])
     options = ["CC=mpicc", "--enable-parallel", "--disable-tools", "--disable-hl", "--enable-optimization=none"]
     makes = ["-C src", "-C test libh5test.la", "-C testpar"]
     return autotools.build(setup, debian_source("hdf5", "1.10.8+repack1"), CACHE / "hdf5-build", options, makes)

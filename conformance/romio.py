@@ -27,7 +27,8 @@ class Run:
 RUNS = {
     "aggregation1": Run(arguments=("-h", "-f", FILE)),
     "aggregation2": Run(arguments=(FILE,)),
-    "big_extents": Run(1, (FILE,)),
+    # Its "No Errors" covers only the last of its six types.
+    "big_extents": Run(1, (FILE,), r"(?s)(indep: OK coll: OK.*){6}"),
     "coll_perf": Run(success="Collective read bandwidth"),
     "darray_read": Run(arguments=(FILE,)),
     "error": Run(1),
