@@ -6,6 +6,7 @@ mod futures;
 mod harness;
 mod partitions;
 mod scopes;
+mod storage;
 mod structs;
 mod types;
 mod values;

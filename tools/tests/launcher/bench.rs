@@ -61,6 +61,17 @@ fn the_one_sided_mode_has_a_row_for_each_kind_of_target() {
 }
 
 #[test]
+fn file_patterns_get_a_row_each_and_leave_no_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let job = finish(ironrail("bench --max-size 10000 --format csv --io").arg(folder.path()));
+    let rows: Vec<Vec<_>> = job.out.lines().skip(1).map(|row| row.split(',').collect()).collect();
+    let patterns = rows.iter().map(|row| row[0]);
+    assert!(patterns.eq(["plain", "blocks", "subarray", "records", "shared"]), "{job:?}");
+    assert!(rows.iter().all(|row| row.len() == 5 && row[1].parse::<u32>().unwrap() > 18_000));
+    assert_eq!((job.status, folder.path().read_dir().unwrap().count()), (Some(0), 0));
+}
+
+#[test]
 fn collectives_and_overlap_come_as_csv_and_json() {
     let job = finish(run("-n 3").args([
         IRONRAIL,
