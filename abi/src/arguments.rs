@@ -112,6 +112,13 @@ impl<T> Clone for Out<T> {
 impl<T> Copy for Out<T> {}
 
 impl<T> Out<T> {
+    pub(crate) const NULL: Self = Self(std::ptr::null_mut());
+
+    /// For an argument that is only read, although C's type does not say so.
+    pub(crate) fn as_in(self) -> In<T> {
+        In(self.0)
+    }
+
     /// The value numbered `index`, or `None` if the pointer is null. Keep one at a time.
     #[inline(always)]
     pub(crate) fn optional<'call>(self, index: usize) -> Option<&'call mut T> {

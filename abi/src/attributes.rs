@@ -53,10 +53,7 @@ impl HasAttributes for Comm {
             MPI_APPNUM => {
                 PROGRAM.get_or_init(|| runtime.program().map(|number| number as c_int)).as_ref()
             }
-            MPI_UNIVERSE_SIZE => {
-                let size = runtime.rank_and_size(CommId::WORLD)?.1;
-                Some(UNIVERSE.get_or_init(|| size as c_int))
-            }
+            MPI_UNIVERSE_SIZE => Some(UNIVERSE.get_or_init(|| runtime.universe_size() as c_int)),
             MPI_LASTUSEDCODE => return Ok(Some(Some(AtomicI32::as_ptr(&LAST_CLASS) as usize))),
             _ => return Ok(None),
         };

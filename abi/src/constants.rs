@@ -168,6 +168,9 @@ classes! {
     MPI_ERR_SESSION = 60, "a session is not valid";
     MPI_ERR_ERRHANDLER = 61, "an error handler is not valid";
     MPI_ERR_ABI = 62, "a fault concerning the ABI";
+    MPIX_ERR_PROC_FAILED = 101, "a process has died, or is out of reach";
+    MPIX_ERR_PROC_FAILED_PENDING = 102, "a process has died, and the receive still waits";
+    MPIX_ERR_REVOKED = 103, "the communicator has been revoked";
 }
 
 // Ranks and tags are passed on as they are.

@@ -8,9 +8,9 @@ use ironrail_datatype::FloatMode;
 use crate::arguments::Out;
 use crate::constants::*;
 use crate::errors::raise;
-use crate::handles::Comm;
+use crate::handles::{Comm, MPI_COMM_SELF};
 use crate::life_cycle::{self, started, this_thread};
-use crate::runtime::{abort, running, runtime};
+use crate::runtime::{abort, die, running, runtime};
 
 /// Every level costs the same, so each is granted as asked.
 fn init(level: c_int) -> Result<c_int> {
@@ -52,6 +52,9 @@ functions! {
         provided.fill(|| init(required))
     }
     fn Abort(comm: Comm, errorcode: c_int) {
+        if comm == MPI_COMM_SELF && running().is_some_and(|runtime| runtime.survives_deaths()) {
+            die(errorcode)
+        }
         abort(errorcode)
     }
     fn Initialized(flag: Out<c_int>) {

@@ -1,4 +1,4 @@
-//! Makes `include/mpi.h` from the tables, and checks that the committed one is current.
+//! Makes `include/mpi.h` and `mpi-ext.h` from the tables, and checks that the committed ones are current.
 
 use std::ffi::{c_char, c_int, c_void};
 use std::fmt::Write;
@@ -93,6 +93,19 @@ typedef enum MPI_T_source_order { MPI_T_SOURCE_ORDERED = 1, MPI_T_SOURCE_UNORDER
 #define MPI_DISPLACEMENT_CURRENT ((MPI_Offset)-1)
 "#;
 
+const EXTENSIONS_OPENING: &str = r#"/* Ironrail's mpi-ext.h: user-level failure mitigation (ULFM).
+ * Made from the tables in abi/src; do not edit. SPDX-License-Identifier: MIT OR Apache-2.0 */
+#ifndef IRONRAIL_MPI_EXT_H
+#define IRONRAIL_MPI_EXT_H
+
+#include <mpi.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+"#;
+
 const CLOSING: &str = "\n#ifdef __cplusplus\n}\n#endif\n#endif\n";
 
 const POINTERS: &[(&str, &str, usize)] = &[
@@ -114,6 +127,7 @@ pub(crate) fn prototypes() -> Vec<Prototype> {
         environment::value_prototypes(),
         errors::prototypes(),
         crate::stubs::prototypes(),
+        crate::dynamic::prototypes(),
         crate::buffers::prototypes(),
         crate::decoding::prototypes(),
         crate::generalized::prototypes(),
@@ -137,6 +151,7 @@ pub(crate) fn prototypes() -> Vec<Prototype> {
         collectives::prototypes(),
         crate::ops::prototypes(),
         crate::windows::prototypes(),
+        crate::windows::value_prototypes(),
         crate::rma_synchronization::prototypes(),
         crate::rma::prototypes(),
         crate::files::prototypes(),
@@ -154,6 +169,44 @@ pub(crate) fn prototypes() -> Vec<Prototype> {
     tables.into_iter().flatten().collect()
 }
 
+fn classes(prefix: &str) -> impl Iterator<Item = (&'static str, c_int)> {
+    CLASSES.iter().filter(move |class| class.0.starts_with(prefix)).map(|class| (class.0, class.1))
+}
+
+fn declare(
+    text: &mut String,
+    prefix: &str,
+    prototypes: fn() -> Vec<Prototype>,
+) -> std::fmt::Result {
+    for (title, mark) in [("Functions", ""), ("The same, for profilers", "P")] {
+        writeln!(text, "\n/* {title} */")?;
+        for Prototype { name, result, arguments } in prototypes() {
+            let arguments: Vec<_> = arguments
+                .iter()
+                .map(|(kind, name)| format!("{kind}{}", name.trim_start_matches('_')))
+                .collect();
+            let arguments = if arguments.is_empty() { "void".into() } else { arguments.join(", ") };
+            // `MPI_Pcontrol` ignores all but its first argument, which is passed as in any other call.
+            let more = if name == "Pcontrol" { ", ..." } else { "" };
+            writeln!(text, "{result}{mark}{prefix}{name}({arguments}{more});")?;
+        }
+    }
+    Ok(())
+}
+
+fn extensions() -> Result<String, std::fmt::Error> {
+    let mut text = String::from(EXTENSIONS_OPENING);
+    classes("MPIX_").try_for_each(|(name, value)| writeln!(text, "#define {name} {value}"))?;
+    writeln!(text, "\n/* What programs written for Open MPI look for, and mpi4py */")?;
+    writeln!(text, "#define OMPI_HAVE_MPI_EXT_FTMPI 1")?;
+    let functions = crate::faults::prototypes().into_iter().map(|function| function.name);
+    for name in functions.chain(classes("MPIX_").map(|class| &class.0["MPIX_".len()..])) {
+        writeln!(text, "#define PyMPI_HAVE_MPIX_{name} 1")?;
+    }
+    declare(&mut text, "MPIX_", crate::faults::prototypes)?;
+    Ok(text + CLOSING)
+}
+
 fn header() -> Result<String, std::fmt::Error> {
     let mut text = String::from(OPENING);
     for &(kind, values) in HANDLES {
@@ -168,7 +221,7 @@ fn header() -> Result<String, std::fmt::Error> {
         writeln!(text, "#define {name} (({kind}){value})")?;
     }
     text += &crate::callbacks::declarations();
-    let classes: Vec<_> = CLASSES.iter().map(|class| (class.0, class.1)).collect();
+    let classes: Vec<_> = classes("MPI_").collect();
     for (title, values) in INTEGERS.iter().copied().chain([("Error classes", &classes[..])]) {
         writeln!(text, "\n/* {title} */")?;
         for (name, value) in values {
@@ -176,19 +229,7 @@ fn header() -> Result<String, std::fmt::Error> {
             writeln!(text, "#define {name} {value}")?;
         }
     }
-    for (title, prefix) in [("Functions", "MPI_"), ("The same, for profilers", "PMPI_")] {
-        writeln!(text, "\n/* {title} */")?;
-        for Prototype { name, result, arguments } in prototypes() {
-            let arguments: Vec<_> = arguments
-                .iter()
-                .map(|(kind, name)| format!("{kind}{}", name.trim_start_matches('_')))
-                .collect();
-            let arguments = if arguments.is_empty() { "void".into() } else { arguments.join(", ") };
-            // `MPI_Pcontrol` ignores all but its first argument, which is passed as in any other call.
-            let more = if name == "Pcontrol" { ", ..." } else { "" };
-            writeln!(text, "{result}{prefix}{name}({arguments}{more});")?;
-        }
-    }
+    declare(&mut text, "MPI_", prototypes)?;
     Ok(text + CLOSING)
 }
 
@@ -205,4 +246,5 @@ pub(crate) fn keep_current(path: &str, made: &str) {
 #[test]
 fn the_committed_header_is_current() {
     keep_current("include/mpi.h", &header().unwrap());
+    keep_current("include/mpi-ext.h", &extensions().unwrap());
 }

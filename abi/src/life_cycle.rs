@@ -180,7 +180,7 @@ pub(crate) fn init(level: c_int) -> Result<()> {
     let runtime = users.open()?;
     users.world = World::Open;
     drop(users);
-    runtime.join_all("MPI_Init")?;
+    runtime.init()?;
     // Last, since another thread may use MPI as soon as `MPI_Initialized` says so.
     STARTED.get_or_init(|| (level, this_thread()));
     Ok(())

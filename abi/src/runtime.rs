@@ -50,18 +50,25 @@ pub(crate) fn is_aborting() -> bool {
     ABORTING.load(Acquire) || ironrail_rte::is_aborting()
 }
 
-/// Ends the job, keeping what the program has printed.
-pub(crate) fn abort(status: c_int) -> ! {
+fn flush_output() {
     unsafe extern "C" {
         static stdout: *mut libc::FILE;
     }
     // SAFETY: the C library keeps its stream alive. Flushing all streams could wait for ever on a
     // thread that is reading one.
     unsafe { libc::fflush(stdout) };
+}
+
+/// Ends this process alone, keeping what the program has printed.
+pub(crate) fn die(status: c_int) -> ! {
+    flush_output();
+    // SAFETY: the call has no precondition. It runs no handlers, which might call MPI.
+    unsafe { libc::_exit(ironrail_rte::wire::exit_status(status).into()) }
+}
+
+/// The same for the whole job.
+pub(crate) fn abort(status: c_int) -> ! {
+    flush_output();
     ABORTING.store(true, Release);
-    match running() {
-        Some(runtime) => runtime.abort(status),
-        // SAFETY: the call has no precondition. It runs no handlers, which might call MPI.
-        None => unsafe { libc::_exit(ironrail_rte::wire::exit_status(status).into()) },
-    }
+    running().map_or_else(|| die(status), |runtime| runtime.abort(status))
 }

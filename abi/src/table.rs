@@ -6,22 +6,26 @@
 /// the argument, a `HasErrorHandler`, whose error handler applies. `fn Name, Name_c(..)` defines the large-count
 /// form too: in it `Count` is `MPI_Count` rather than `int`, and `Extent` is `MPI_Count` rather
 /// than `MPI_Aint`. `first { .. }` is a fast path, which returns true if it has done
-/// the whole call; the body then stays out of line.
+/// the whole call; the body then stays out of line. A table of extensions begins with `prefix "MPIX_";`.
 macro_rules! functions {
-    ($(fn $name:ident $(, $large:ident)? ($($arguments:tt)*) $(on $comm:ident)? $(first $first:block)? {$($body:tt)*})*) => {
-        $(functions!(@forms $name [$($large)?] ($($arguments)*) [$($comm)?; $($first)?] {$($body)*});)*
+    (fn $($rows:tt)*) => {
+        functions! { prefix "MPI_"; fn $($rows)* }
+    };
+    (prefix $prefix:literal; $(fn $name:ident $(, $large:ident)? ($($arguments:tt)*) $(on $comm:ident)? $(first $first:block)? {$($body:tt)*})*) => {
+        $(functions!(@forms $prefix $name [$($large)?] ($($arguments)*) [$($comm)?; $($first)?] {$($body)*});)*
 
         #[cfg(test)]
         pub(crate) fn prototypes() -> Vec<crate::prototype::Prototype> {
             vec![$($name::prototype(), $($large::prototype(),)?)*]
         }
     };
-    (@forms $name:ident [$($large:ident)?] $arguments:tt $comm:tt $body:block) => {
-        functions!(@form $name (std::ffi::c_int, isize) $arguments $comm $body);
-        $(functions!(@form $large (i64, i64) $arguments $comm $body);)?
+    (@forms $prefix:literal $name:ident [$($large:ident)?] $arguments:tt $comm:tt $body:block) => {
+        functions!(@form $prefix $name (std::ffi::c_int, isize) $arguments $comm $body);
+        $(functions!(@form $prefix $large (i64, i64) $arguments $comm $body);)?
     };
-    (@form $name:ident ($count:ty, $extent:ty) ($($argument:ident: $type:ty),* $(,)?) [$($comm:ident)?; $($first:block)?] $body:block) => {
+    (@form $prefix:literal $name:ident ($count:ty, $extent:ty) ($($argument:ident: $type:ty),* $(,)?) [$($comm:ident)?; $($first:block)?] $body:block) => {
         symbols! {
+            $prefix
             #[allow(dead_code)]
             type Count = $count;
             #[allow(dead_code)]
@@ -52,7 +56,7 @@ macro_rules! functions {
 /// Exports one function under its `MPI_` and `PMPI_` names. Neither calls the other, so a profiler
 /// sees only the program's calls.
 macro_rules! symbols {
-    ($(#[$attribute:meta] type $alias:ident = $aliased:ty;)* fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty $body:block) => {
+    ($prefix:literal $(#[$attribute:meta] type $alias:ident = $aliased:ty;)* fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty $body:block) => {
         #[allow(non_snake_case, clippy::too_many_arguments)]
         mod $name {
             #[allow(unused_imports)]
@@ -61,12 +65,12 @@ macro_rules! symbols {
 
             extern "C" fn implementation($($argument: $type),*) -> $result $body
 
-            #[unsafe(export_name = concat!("MPI_", stringify!($name)))]
+            #[unsafe(export_name = concat!($prefix, stringify!($name)))]
             extern "C" fn public($($argument: $type),*) -> $result {
                 implementation($($argument),*)
             }
 
-            #[unsafe(export_name = concat!("PMPI_", stringify!($name)))]
+            #[unsafe(export_name = concat!("P", $prefix, stringify!($name)))]
             extern "C" fn profiling($($argument: $type),*) -> $result {
                 implementation($($argument),*)
             }
@@ -84,7 +88,7 @@ macro_rules! symbols {
 /// Defines C functions that return a value as it is.
 macro_rules! values {
     ($(fn $name:ident $arguments:tt -> $result:ty $body:block)*) => {
-        $(symbols! { fn $name $arguments -> $result $body })*
+        $(symbols! { "MPI_" fn $name $arguments -> $result $body })*
 
         #[cfg(test)]
         pub(crate) fn value_prototypes() -> Vec<crate::prototype::Prototype> {

@@ -107,6 +107,28 @@ fn allocate(
     Ok(())
 }
 
+fn free(win: Out<Win>) -> CallResult {
+    let (runtime, window) = (runtime()?, win.place()?.id());
+    let had_it = runtime.has_window(window);
+    let freed = runtime.free_window(window);
+    if had_it && !runtime.has_window(window) {
+        *win.place()? = MPI_WIN_NULL;
+    }
+    Ok(freed?)
+}
+
+values! {
+    // After the death of a rank, the handler applies although the handle has ended.
+    fn Win_free(win: Out<Win>) -> c_int {
+        let handler = win.handler();
+        match (free(win), handler) {
+            (Ok(()), _) => MPI_SUCCESS,
+            (Err(failure), Ok(handler)) => errors::raise_with("Win_free", handler, failure),
+            (Err(failure), Err(_)) => errors::raise("Win_free", None, failure),
+        }
+    }
+}
+
 functions! {
     fn Win_create, Win_create_c(base: Destination, size: isize, disp_unit: Unit<Count>, info: Info, comm: Comm, win: Out<Win>) on comm {
         let (address, len) = user_memory(base, size)?;
@@ -120,10 +142,6 @@ functions! {
     }
     fn Win_create_dynamic(info: Info, comm: Comm, win: Out<Win>) on comm {
         create(Memory::Dynamic, 1, (info, comm), win)
-    }
-    fn Win_free(win: Out<Win>) on win {
-        runtime()?.free_window(win.place()?.id())?;
-        win.set(MPI_WIN_NULL)
     }
     fn Win_attach(win: Win, base: Destination, size: isize) on win {
         let (address, len) = user_memory(base, size)?;

@@ -5,8 +5,8 @@ use std::any::TypeId;
 use ironrail_btl::{Frame, Sink, Stage, Token};
 use ironrail_rte::Rank;
 
-use crate::wire::{ACK, PING, PONG, SEGMENT, TunnelHeader};
-use crate::{Endpoints, Error, Garbled, User, UserId};
+use crate::wire::{ACK, NUDGE, PING, PONG, SEGMENT, TunnelHeader};
+use crate::{Endpoints, Error, Garbled, Parting, User, UserId};
 
 /// The endpoints of one rank, with their users.
 ///
@@ -27,6 +27,7 @@ struct Registered {
 enum Arrival {
     Ping(Rank, u8),
     Pong(Rank, u8),
+    Nudge(Rank, u32),
     Segment(Rank, TunnelHeader, Vec<u8>),
     Ack(Rank, TunnelHeader),
     LinkChanged(Rank, bool),
@@ -76,6 +77,9 @@ impl<First: User> Users<First> {
             _ if id == First::id() => self.first.receive(frame),
             (PING, &[rail]) => return self.note(Arrival::Ping(frame.from, rail)),
             (PONG, &[rail]) => return self.note(Arrival::Pong(frame.from, rail)),
+            (NUDGE, &[a, b, c, d]) => {
+                return self.note(Arrival::Nudge(frame.from, u32::from_le_bytes([a, b, c, d])));
+            }
             (SEGMENT | ACK, header) => match bytemuck::try_pod_read_unaligned(header) {
                 Ok(header) if frame.kind == ACK => {
                     return self.note(Arrival::Ack(frame.from, header));
@@ -204,7 +208,12 @@ impl<First: User> Bml<First> {
         // Failures come first, so that the owner can end the job on a new one before any rail is closed.
         let failed = endpoints.take_failed();
         for &peer in &failed {
-            users.for_each(|user| user.peer_failed(endpoints, peer));
+            if endpoints.parting(peer) == Parting::No {
+                users.for_each(|user| user.peer_failed(endpoints, peer));
+            } else {
+                users.for_each(|user| user.peer_left(endpoints, peer));
+                endpoints.remove_peer(peer);
+            }
         }
         let mut happened = !failed.is_empty();
         let (mut arrivals, mut changed) = (std::mem::take(&mut users.arrivals), Vec::new());
@@ -212,6 +221,11 @@ impl<First: User> Bml<First> {
             // A link that stands still is reported again and again, which is no reason to stay awake.
             happened |= !matches!(arrival, Arrival::LinkChanged(_, true));
             match arrival {
+                Arrival::LinkChanged(peer, true) if endpoints.parting(peer) == Parting::Closing => {
+                    endpoints.forget(peer)
+                }
+                Arrival::LinkChanged(peer, _) if !endpoints.knows(peer) => {}
+                Arrival::Nudge(peer, messages) => endpoints.take_nudge(peer, messages),
                 Arrival::Ping(peer, rail) => endpoints.take_ping(peer, rail),
                 Arrival::Pong(peer, rail) => {
                     let now = endpoints.clock()();
@@ -243,7 +257,7 @@ impl<First: User> Bml<First> {
         for peer in changed {
             users.for_each(|user| user.endpoint_changed(endpoints, peer));
         }
-        happened |= endpoints.send_pings();
+        happened |= endpoints.send_pings() | endpoints.send_nudges();
         let mut is_wanted = false;
         for user in users.others().filter(|user| user.wants_progress()) {
             happened |= user.progress(endpoints);

@@ -9,11 +9,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ironrail_btl::{Btl, Busy, Disconnect, Kind, Operation, Properties, Rail, Token, Transports};
-use ironrail_rte::{JobId, ProcessTable, Rank};
+use ironrail_rte::{ProcessTable, Rank};
 
 use crate::failover::Failover;
 use crate::wire::{NO_RAIL, PING};
-use crate::{Endpoint, Error, PeerTable};
+use crate::{Endpoint, Error, Parting, PeerTable};
 
 const MOST_REMEASURED: usize = 32;
 const FIRST_REMEASURED: Duration = Duration::from_millis(20);
@@ -21,12 +21,12 @@ const FIRST_REMEASURED: Duration = Duration::from_millis(20);
 /// Gives the time since some fixed moment.
 pub type Clock = Arc<dyn Fn() -> Duration + Send + Sync>;
 
-/// Gives the address of a rank of one job.
+/// Gives the address of a rank of the own job.
 type Lookup = Box<dyn FnMut(Rank) -> Result<Vec<u8>, String> + Send>;
 
-/// An address of the own job, if lookups are deferred.
+/// An address of another job, or of the own if lookups are deferred.
 #[derive(Default)]
-enum Address {
+pub(crate) enum Address {
     #[default]
     Unknown,
     Wanted,
@@ -34,31 +34,36 @@ enum Address {
 }
 
 #[derive(Default)]
-struct Peer {
-    address: Address,
+pub(crate) struct Peer {
+    pub(crate) address: Address,
+    pub(crate) parting: Parting,
     /// A bit for each rail on which it has pinged before there was an endpoint.
     early_pings: u8,
     endpoint: Option<Endpoint>,
     /// Set from the moment that it is failing.
-    failure: Option<Error>,
+    pub(crate) failure: Option<Error>,
 }
 
 /// What a layer sends through: the transports, and the endpoint of each peer.
 pub struct Endpoints {
     pub(crate) transports: Transports,
     pub(crate) failover: Failover,
-    processes: ProcessTable,
-    /// For each job, in the table's order.
-    lookups: Vec<Lookup>,
-    peers: PeerTable<Peer>,
+    pub(crate) processes: ProcessTable,
+    lookup: Lookup,
+    pub(crate) peers: PeerTable<Peer>,
     /// The addresses that the owner has yet to be asked for. `None` unless lookups are deferred.
     wanted: Option<Vec<Rank>>,
     /// How many it has yet to provide.
     awaited: usize,
     /// The peers that are owed a ping or a pong.
-    pinging: Vec<Rank>,
+    pub(crate) pinging: Vec<Rank>,
+    /// The nudges that have yet to leave, and those that have come.
+    pub(crate) unsent_nudges: Vec<(Rank, u32)>,
+    pub(crate) nudged: Vec<(Rank, u32)>,
+    pub(crate) has_news: bool,
+    pub(crate) keeps_news: bool,
     /// Some peers with a choice of rails, when each was connected, and when it is measured next.
-    remeasured: Vec<(Rank, Duration, Duration)>,
+    pub(crate) remeasured: Vec<(Rank, Duration, Duration)>,
     failing: Vec<Rank>,
     first_failure: Option<Box<Error>>,
     is_beyond_recovery: bool,
@@ -81,11 +86,15 @@ impl Endpoints {
             transports,
             failover: Failover::default(),
             processes: ProcessTable::new(size),
-            lookups: vec![Box::new(lookup)],
+            lookup: Box::new(lookup),
             peers: PeerTable::default(),
             wanted: None,
             awaited: 0,
             pinging: Vec::new(),
+            unsent_nudges: Vec::new(),
+            nudged: Vec::new(),
+            has_news: false,
+            keeps_news: false,
             remeasured: Vec::new(),
             failing: Vec::new(),
             first_failure: None,
@@ -93,21 +102,6 @@ impl Endpoints {
             clock: Arc::new(move || start.elapsed()),
             is_due: false,
         }
-    }
-
-    /// Adds the processes of another job, unless they are there, and returns the local rank of its
-    /// first. `lookup` takes a rank in that job. Each side connects before it hears from the other.
-    pub fn add_job(
-        &mut self,
-        job: JobId,
-        size: u32,
-        lookup: impl FnMut(Rank) -> Result<Vec<u8>, String> + Send + 'static,
-    ) -> Result<Rank, ironrail_rte::Error> {
-        let first = self.processes.add_job(job, size)?;
-        if self.lookups.len() < self.processes.jobs() {
-            self.lookups.push(Box::new(lookup));
-        }
-        Ok(first)
     }
 
     /// The processes that this rank can reach.
@@ -153,9 +147,15 @@ impl Endpoints {
         if peer == self.transports.rank() {
             return Ok(self.transports.address());
         }
-        let (job, rank) = self.processes.locate(peer).ok_or(Error::NoSuchRank(peer))?;
-        let found = match self.wanted.as_mut().filter(|_| job == 0) {
-            None => self.lookups[job](rank),
+        if !self.processes.is_of_own_job(peer) {
+            return match self.peers.get(peer).map(|state| &state.address) {
+                Some(Address::Found(Ok(address))) => Ok(address.clone()),
+                _ if peer.0 < self.processes.bound() => Err(Error::Left),
+                _ => Err(Error::NoSuchRank(peer)),
+            };
+        }
+        let found = match &mut self.wanted {
+            None => (self.lookup)(peer),
             Some(wanted) => match &mut self.peers.get_or_insert_with(peer, Peer::default).address {
                 Address::Found(found) => found.clone(),
                 Address::Wanted => return Err(Error::AddressPending(peer)),
@@ -256,11 +256,11 @@ impl Endpoints {
     fn find_rails(&mut self, peer: Rank) -> Result<(), Error> {
         self.peer_failure(peer).cloned().map_or(Ok(()), Err)?;
         let address = self.address(peer)?;
-        let rails = match self.processes.is_of_own_job(peer) {
-            true => self.transports.connect(peer, &address),
-            false => self.transports.connect_other_job(peer, &address),
-        };
-        let endpoint = Endpoint::new(rails?, &self.transports);
+        let endpoint = Endpoint::new(self.transports.connect(peer, &address)?, &self.transports);
+        // It must not leave without a word to a rank that would take that for a failure.
+        if !self.processes.is_of_own_job(peer) {
+            self.queue_nudge(peer, 0);
+        }
         if endpoint.has_choice() && self.remeasured.len() < MOST_REMEASURED {
             let now = self.clock()();
             self.remeasured.push((peer, now, now + FIRST_REMEASURED));
@@ -375,9 +375,12 @@ impl Endpoints {
         }
     }
 
-    /// Makes a wake descriptor of a peer on this node readable. That is lost if its address has yet to come.
+    /// Makes a wake descriptor of a peer on this node readable. That is lost if its address has yet to come, or
+    /// if it is of another job and has no link: it may be about to end.
     pub fn alert(&mut self, peer: Rank) {
-        if let Ok(rail) = self.connect(peer).map(Endpoint::primary_rail) {
+        if (self.processes.is_of_own_job(peer) || self.endpoint(peer).is_some())
+            && let Ok(rail) = self.connect(peer).map(Endpoint::primary_rail)
+        {
             self.module(rail).alert(rail.endpoint);
         }
     }
@@ -444,6 +447,8 @@ impl Endpoints {
     pub(crate) fn has_work(&self) -> bool {
         !self.pinging.is_empty()
             || !self.failing.is_empty()
+            || !self.unsent_nudges.is_empty()
+            || !self.nudged.is_empty()
             || self.awaits_addresses()
             || self.failover.has_work()
     }
@@ -451,10 +456,11 @@ impl Endpoints {
     /// Gives a peer up. Its rails are closed, and then every user is [told](crate::User::peer_failed).
     #[cold]
     pub fn fail_peer(&mut self, peer: Rank, error: Error) {
-        if self.processes.locate(peer).is_none() {
+        if peer.0 >= self.processes.bound() {
             return self.fail_all(error);
+        } else if self.parting(peer) == Parting::No {
+            self.note_failure(&error);
         }
-        self.first_failure.get_or_insert_with(|| Box::new(error.clone()));
         let failure = &mut self.peers.get_or_insert_with(peer, Peer::default).failure;
         if failure.is_none() {
             *failure = Some(error);
@@ -467,11 +473,15 @@ impl Endpoints {
     /// Gives up every other process, after a failure that may have touched any of them.
     #[cold]
     pub(crate) fn fail_all(&mut self, error: Error) {
+        self.note_failure(&error);
+        let (own, strangers) = (self.transports.rank(), self.strangers().collect::<Vec<_>>());
+        let others = (0..self.processes.own_size()).map(Rank).filter(|&peer| peer != own);
+        others.chain(strangers).for_each(|peer| self.fail_peer(peer, error.clone()));
+    }
+
+    fn note_failure(&mut self, error: &Error) {
         self.first_failure.get_or_insert_with(|| Box::new(error.clone()));
-        let own = self.transports.rank();
-        for peer in (0..self.processes.count()).map(Rank).filter(|&peer| peer != own) {
-            self.fail_peer(peer, error.clone());
-        }
+        self.keep_news();
     }
 
     /// Closes the rails of the failing peers, and returns those for which that is over.

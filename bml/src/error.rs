@@ -20,6 +20,9 @@ pub enum Error {
     /// The owner [looks the address up](crate::Endpoints::defer_lookups), and has yet to. Try again later.
     #[error("the address of rank {0} has not been looked up yet")]
     AddressPending(Rank),
+    /// The process is of another job, and is no longer connected to this one.
+    #[error("the process has disconnected or finalized")]
+    Left,
     /// A frame did not follow its protocol.
     #[error("rank {0} sent a frame that makes no sense; do all ranks use the same Ironrail?")]
     Garbled(Rank),

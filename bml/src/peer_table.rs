@@ -57,7 +57,7 @@ impl<T> PeerTable<T> {
     /// Takes a rank's value out.
     pub fn remove(&mut self, rank: Rank) -> Option<Box<T>> {
         let value = self.by_rank.get_mut(rank.0 as usize)?.take()?;
-        self.ranks.retain(|&other| other != rank);
+        self.ranks.remove(self.ranks.iter().rposition(|&other| other == rank)?);
         Some(value)
     }
 

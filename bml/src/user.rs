@@ -58,4 +58,10 @@ pub trait User: Any + Send {
     /// A peer has failed, and no device touches memory for it any more. Its puts, gets and atomics
     /// will never complete, and its rails must not be used again, except to end registrations.
     fn peer_failed(&mut self, _endpoints: &mut Endpoints, _peer: Rank) {}
+
+    /// The same for a process of another job that has been [forgotten](Endpoints::forget), which is no failure.
+    /// Nothing of it should be kept: its number may come to stand for another.
+    fn peer_left(&mut self, endpoints: &mut Endpoints, peer: Rank) {
+        self.peer_failed(endpoints, peer);
+    }
 }

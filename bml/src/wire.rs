@@ -16,6 +16,10 @@ pub(crate) const NO_RAIL: u8 = u8::MAX;
 pub(crate) const SEGMENT: Kind = UserId::BML.kind(2);
 pub(crate) const ACK: Kind = UserId::BML.kind(3);
 
+/// Asks the receiver to look for urgent messages, and has their number as its header. With none, it only shows a
+/// process of another job that it has a link.
+pub(crate) const NUDGE: Kind = UserId::BML.kind(4);
+
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct TunnelHeader {

@@ -90,11 +90,26 @@ impl Config {
         locality
     }
 
-    pub(crate) fn open(&self, rank: Rank, spread: Spread) -> Result<Opened, Error> {
+    /// Has a rank's death at any instruction leave shared memory fit for the others, at some cost to first messages.
+    pub fn expect_deaths(&mut self) {
+        self.sm.is_robust = true;
+    }
+
+    /// Opens the modules that are not among those that are `open`.
+    pub(crate) fn open(
+        &self,
+        rank: Rank,
+        spread: Spread,
+        open: &[Properties],
+    ) -> Result<Opened, Error> {
+        let is_open = |label: &str| open.iter().any(|module| module.label() == label);
+        // Only `tcp` opens more devices for a wider spread.
+        let is_whole = |name: &str| name != "tcp" && open.iter().any(|it| it.component == name);
         let mut opened = Opened { modules: Vec::new(), passed_over: Vec::new() };
         type Open<'a> = &'a dyn Fn(&mut Vec<(String, String)>) -> Result<Vec<Module>, Error>;
         let mut add = |name: &str, open: Open<'_>| {
             let modules = match self.filter.allows(name) {
+                true if is_whole(name) => Ok(Vec::new()),
                 true => open(&mut opened.passed_over),
                 false => Err(Error::Unavailable("left out by the btl parameter".into())),
             };
@@ -113,7 +128,8 @@ impl Config {
         })?;
         add("tcp", &|passed_over| {
             let modules = tcp::Tcp::open(&self.tcp, rank, spread, passed_over)?;
-            Ok(modules.into_iter().map(Module::Tcp).collect())
+            let modules = modules.into_iter().map(Module::Tcp);
+            Ok(modules.filter(|module| !is_open(&module.properties().label())).collect())
         })?;
         for component in &self.outside {
             add(component.listing().0, &|_| component.open(rank))?;

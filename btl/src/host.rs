@@ -100,6 +100,11 @@ impl Spread {
         }
     }
 
+    /// The part of a locality that names the host.
+    pub fn host_of(locality: &[u8]) -> &[u8] {
+        &locality[..size_of::<Host>().min(locality.len())]
+    }
+
     /// Whether a rank can map the memory of those with the same locality, even with `sm` left out.
     pub fn could_share_memory(locality: &[u8]) -> bool {
         locality.len() >= size_of::<ShmDomain>()

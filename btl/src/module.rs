@@ -4,7 +4,9 @@ use std::os::fd::BorrowedFd;
 
 use ironrail_rte::Rank;
 
-use crate::{Access, Atomic, Error, Flags, Local, Properties, Registration, Remote, Stage, Token};
+use crate::{
+    Access, Alias, Atomic, Error, Flags, Local, Properties, Registration, Remote, Stage, Token,
+};
 
 /// The longest header that every module carries.
 pub const MAX_HEADER: usize = 56;
@@ -184,6 +186,14 @@ pub trait Btl: Send {
     fn disconnect(&mut self, _peer: Rank) -> Disconnect {
         Disconnect::Unsupported
     }
+
+    /// For a module that [reaches other jobs](Properties::reaches_other_jobs): `peer` is a process of one. Both
+    /// ends are told before either connects.
+    fn introduce(&mut self, _peer: Rank, _alias: Alias) {}
+
+    /// Frees what is left of such a process once its disconnect is done. Its endpoint may then be given to
+    /// another peer, and its number may be introduced again.
+    fn forget(&mut self, _peer: Rank) {}
 
     /// Sends a frame whose payload `fill` writes, in place, into a slice of `len` bytes.
     /// `fill` runs only if the frame is accepted.

@@ -71,7 +71,7 @@ pub struct Properties {
     /// How many such pieces are in flight from one peer on a rail.
     pub rdma_pipeline_depth: usize,
     /// Whether it reaches processes of other jobs. It names the sender of such a frame by the rank that
-    /// [`connect`](crate::Btl::connect) was given, and holds the frame back until then.
+    /// [`introduce`](crate::Btl::introduce) or [`connect`](crate::Btl::connect) was given.
     pub reaches_other_jobs: bool,
 }
 

@@ -54,7 +54,7 @@ impl Transports {
     /// reports the link as lost.
     ///
     /// # Safety
-    /// The shortcut is closed, or came from this very value.
+    /// The shortcut is closed, or came from this very value for a peer that has not been forgotten.
     #[inline(always)]
     pub unsafe fn try_send_short(
         &mut self,
@@ -65,7 +65,7 @@ impl Transports {
     ) -> bool {
         if let Some(mut peer) = to.sm {
             // SAFETY: modules are never removed, and this call has the only reference to them. A
-            // module keeps its peers, and a peer its ring, for as long as it lives.
+            // module keeps a peer until that is forgotten, and a peer keeps its ring.
             return unsafe { peer.as_mut().send_short(kind, header, payload) };
         }
         // Not rare, but it must take no registers from shared memory's path.

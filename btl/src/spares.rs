@@ -3,7 +3,6 @@
 use ironrail_rte::Rank;
 
 use crate::dispatch::Module;
-use crate::transports::Job;
 use crate::{Error, Patience, Rail, Recover, Transports, modex};
 use ironrail_rte::warn_once;
 
@@ -65,7 +64,7 @@ impl Transports {
         for component in recovering {
             let mut theirs = modex::parse(address).unwrap_or_default();
             modex::keep_only(&mut theirs, component);
-            let pairs = self.all_pairs(peer, &theirs, Job::Own).into_iter();
+            let pairs = self.all_pairs(peer, &theirs).into_iter();
             let usable = pairs.filter(|(pair, flaw)| flaw.is_none() || pair.rating.is_some());
             paths.extend(
                 usable.map(|(pair, _)| Path { module: pair.mine, their_module: pair.their }),

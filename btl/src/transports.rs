@@ -9,9 +9,10 @@ use crate::dispatch::Module;
 use crate::modex::{self, ModuleAddress};
 use crate::outside::Outside;
 use crate::pairing::{self, Candidate};
+use crate::roster::Roster;
 use crate::{
-    Btl, Busy, Config, Disconnect, Endpoint, Error, Flags, Kind, Link, Mover, Patience, Properties,
-    Reach, RegistrationCost, Sink, Spread, verbs,
+    Alias, Btl, Busy, Config, Disconnect, Endpoint, Error, Flags, Kind, Link, Mover, Patience,
+    Properties, Reach, RegistrationCost, Sink, Spread, verbs,
 };
 
 /// One bit of [`Transports::active`] each.
@@ -46,19 +47,12 @@ impl Rail {
     }
 }
 
-/// The job of a peer.
-#[derive(Clone, Copy)]
-pub(crate) enum Job {
-    Own,
-    /// Two jobs number each other's ranks differently, so addresses say which end comes later.
-    Other {
-        is_later: bool,
-    },
-}
-
 /// All the modules of one rank.
 pub struct Transports {
     rank: Rank,
+    roster: Roster,
+    /// What the modules were opened for.
+    spread: Spread,
     pub(crate) modules: Vec<Module>,
     passed_over: Vec<(String, String)>,
     /// Entries of the address that belong to no module.
@@ -78,6 +72,8 @@ impl Transports {
     pub fn new(rank: Rank) -> Self {
         Self {
             rank,
+            roster: Roster::new(rank),
+            spread: Spread::Anywhere,
             modules: Vec::new(),
             passed_over: Vec::new(),
             advertised: Vec::new(),
@@ -98,8 +94,28 @@ impl Transports {
     pub fn open_for(config: &Config, rank: Rank, spread: Spread) -> Result<Self, Error> {
         Ok(Self {
             configured_patience: config.patience,
-            ..Self::with(rank, config.open(rank, spread)?)?
+            spread,
+            ..Self::with(rank, config.open(rank, spread, &[])?)?
         })
+    }
+
+    /// Opens what was left out for a narrower spread, to reach another job. It adds to the address and to the
+    /// wake descriptors, and returns whether it has. Rails that exist stay as they are.
+    pub fn widen(&mut self, config: &Config, spread: Spread) -> Result<bool, Error> {
+        if spread >= self.spread {
+            return Ok(false);
+        }
+        let open: Vec<_> = self.modules().cloned().collect();
+        let mut opened = config.open(self.rank, spread, &open)?;
+        opened.modules.truncate(MAX_MODULES - open.len());
+        for module in &mut opened.modules {
+            self.roster.aliases().for_each(|(peer, alias)| module.introduce(peer, alias));
+            module.as_recover().zip(self.patience).into_iter().for_each(|(it, how)| it.enable(how));
+        }
+        self.modules.extend(opened.modules);
+        (self.passed_over, self.spread) = (opened.passed_over, spread);
+        self.request_full_poll();
+        Ok(true)
     }
 
     fn with(rank: Rank, opened: Opened) -> Result<Self, Error> {
@@ -165,15 +181,21 @@ impl Transports {
         Some(modex::parse(address)?.iter().rfind(|entry| entry.component == name)?.address)
     }
 
-    /// The rails to a peer: at least one, and listed in the same order at both ends.
-    pub fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Vec<Rail>, Error> {
-        self.connect_as(peer, address, Job::Own)
+    /// Makes `peer` the number of a process of another job, as [`Btl::introduce`] says.
+    pub fn introduce(&mut self, peer: Rank, alias: Alias) {
+        self.roster.introduce(peer, alias);
+        self.modules.iter_mut().for_each(|module| module.introduce(peer, alias));
     }
 
-    /// Like [`connect`](Self::connect), for a process of another job, which this rank knows as
-    /// `peer`.
-    pub fn connect_other_job(&mut self, peer: Rank, address: &[u8]) -> Result<Vec<Rail>, Error> {
-        self.connect_as(peer, address, Job::Other { is_later: self.address()[..] <= *address })
+    /// How a peer sees this rank.
+    pub fn alias(&self, peer: Rank) -> Alias {
+        self.roster.alias(peer)
+    }
+
+    /// See [`Btl::forget`]. The peer's rails and shortcuts must not be used again.
+    pub fn forget(&mut self, peer: Rank) {
+        self.roster.forget(peer);
+        self.modules.iter_mut().for_each(|module| module.forget(peer));
     }
 
     /// Closes every link to a peer, as [`Btl::disconnect`] says.
@@ -183,12 +205,13 @@ impl Transports {
         each.max().unwrap_or(Disconnect::Done)
     }
 
-    fn connect_as(&mut self, peer: Rank, address: &[u8], job: Job) -> Result<Vec<Rail>, Error> {
+    /// The rails to a peer: at least one, and listed in the same order at both ends.
+    pub fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Vec<Rail>, Error> {
         let rank = self.rank;
         let unreachable = |cause| Error::Unreachable { rank, peer, cause };
         let theirs =
             modex::parse(address).ok_or_else(|| unreachable("its address is garbled".into()))?;
-        let pairs = self.pair(peer, &theirs, job);
+        let pairs = self.pair(peer, &theirs);
         if pairs.is_empty() {
             return Err(unreachable(self.explain_no_rail(peer, &theirs)));
         }
@@ -231,7 +254,7 @@ impl Transports {
     fn partner(&self, peer: Rank, theirs: &mut [ModuleAddress<'_>], their: usize) -> Option<usize> {
         let component = theirs.get(their)?.component;
         modex::keep_only(theirs, component);
-        let pairs = self.all_pairs(peer, theirs, Job::Own);
+        let pairs = self.all_pairs(peer, theirs);
         pairs.iter().find(|(pair, _)| pair.their == their).map(|(pair, _)| pair.mine)
     }
 
@@ -289,8 +312,8 @@ impl Transports {
     }
 
     /// Our modules and the peer's that make the rails to it.
-    fn pair(&self, peer: Rank, theirs: &[ModuleAddress<'_>], job: Job) -> Vec<(usize, usize)> {
-        let used = self.all_pairs(peer, theirs, job).into_iter().filter(|pair| pair.1.is_none());
+    fn pair(&self, peer: Rank, theirs: &[ModuleAddress<'_>]) -> Vec<(usize, usize)> {
+        let used = self.all_pairs(peer, theirs).into_iter().filter(|pair| pair.1.is_none());
         used.map(|(pair, _)| (pair.mine, pair.their)).collect()
     }
 
@@ -299,12 +322,8 @@ impl Transports {
         &self,
         peer: Rank,
         theirs: &[ModuleAddress<'_>],
-        job: Job,
     ) -> Vec<(Candidate, Option<&'static str>)> {
-        let (is_own, is_later) = match job {
-            Job::Own => (true, self.rank <= peer),
-            Job::Other { is_later } => (false, is_later),
-        };
+        let is_own = !self.roster.is_of_other_job(peer);
         let mut reachable = Vec::new();
         for (mine, module) in self.modules.iter().enumerate() {
             let Properties { component, exclusivity, reaches_other_jobs, .. } =
@@ -321,18 +340,15 @@ impl Transports {
                 }
             }
         }
-        pairing::pair(ironrail_mca::most_exclusive(reachable), is_later)
+        pairing::pair(ironrail_mca::most_exclusive(reachable), self.alias(peer).leads)
     }
 
     /// Why TCP would carry the traffic to a peer although this host has an RDMA adapter, unless the parameters ask
     /// for that.
     pub fn why_only_tcp(&self, peer: Rank, address: &[u8]) -> Option<String> {
         let theirs = modex::parse(address)?;
-        let rails: Vec<_> = self
-            .pair(peer, &theirs, Job::Own)
-            .iter()
-            .map(|pair| self.modules[pair.0].properties())
-            .collect();
+        let rails: Vec<_> =
+            self.pair(peer, &theirs).iter().map(|pair| self.modules[pair.0].properties()).collect();
         let tcp = rails.first().filter(|_| rails.iter().all(|rail| rail.component == "tcp"))?;
         let Some(port) = self.modules.iter().find_map(Module::as_verbs) else {
             let why = self.passed_over().find(|&(name, _)| name == "verbs")?.1;

@@ -71,6 +71,10 @@ impl Error {
 /// Why a request of that peer has failed.
 #[cold]
 pub(crate) fn lost(peer: ironrail_rte::Rank, pml: &ironrail_pml::Pml) -> ironrail_pml::Error {
-    let failure = pml.endpoints().peer_failure(peer).or(pml.failure());
-    ironrail_pml::Error::Peer(failure.expect("a peer has failed").clone())
+    if peer == ironrail_pml::REVOKED {
+        return ironrail_pml::Error::Revoked;
+    }
+    let endpoints = pml.endpoints();
+    let failure = endpoints.peer_failure(peer).or(pml.failure().filter(|_| endpoints.knows(peer)));
+    ironrail_pml::Error::Peer(failure.cloned().unwrap_or(ironrail_pml::PeerError::Left))
 }

@@ -20,6 +20,7 @@ pub struct Config {
     pub(crate) check_types: bool,
     pub(crate) context_ids: u32,
     pub(crate) compat_mpi3: bool,
+    pub(crate) name_directory: String,
 }
 
 /// The program's own components.
@@ -83,6 +84,12 @@ impl Config {
                 .level(4)
                 .help("Give errors that belong to no object to MPI_COMM_WORLD's handler, as MPI 3 did, and not to MPI_COMM_SELF's")
                 .get(),
+            name_directory: registry
+                .scope("mpi", "")
+                .text("name_directory", "/tmp")
+                .level(3)
+                .help("Where MPI_Publish_name keeps a folder for each user; a shared one makes names visible on other hosts")
+                .get(),
             report: registry
                 .scope("mpi", "")
                 .flag("report", false)
@@ -90,6 +97,9 @@ impl Config {
                 .help("At the end, print each rank's rails, what they carried, and what was passed over")
                 .get(),
         };
+        if config.rte.survives_deaths {
+            config.osc.expect_deaths();
+        }
         // Nobody would send the coalesced frames while the program computes.
         if config.waiting.background_interval.is_none() {
             config.btl.never_coalesce();

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ironrail_pml::Context;
+use ironrail_pml::{Context, REVOKED};
 use ironrail_rte::Rank;
 
 use crate::{CommId, FileId, MAX_TAG, Request};
@@ -62,6 +62,8 @@ pub enum ErrorClass {
     Io = 35,
     /// An attribute's key is not valid.
     Keyval = 36,
+    /// No port is published under the name.
+    Name = 38,
     /// Memory has run out.
     NoMemory = 39,
     /// The ranks gave a collective call on a file different arguments.
@@ -70,6 +72,8 @@ pub enum ErrorClass {
     NoSpace = 41,
     /// A file, or its folder, does not exist.
     NoSuchFile = 42,
+    /// A port's name is not valid, or the port cannot be reached.
+    Port = 43,
     /// The disk quota is used up.
     Quota = 44,
     /// A file, or its file system, is read-only.
@@ -82,14 +86,24 @@ pub enum ErrorClass {
     RmaShared = 49,
     /// A one-sided call does not fit the epochs that are open.
     RmaSync = 50,
+    /// A name cannot be published, or was not.
+    Service = 51,
     /// A size is not valid.
     Size = 52,
+    /// Processes could not be started.
+    Spawn = 53,
     /// A file does not allow the call, as a sequential one does not allow seeking.
     UnsupportedOperation = 55,
     /// A window is not valid.
     Window = 56,
     /// A window is of the wrong kind for the call.
     RmaFlavor = 57,
+    /// The call needs a process that has died or is out of reach.
+    ProcFailed = 101,
+    /// A receive from any source still waits, and a process that might have sent to it has died.
+    ProcFailedPending = 102,
+    /// The communicator has been revoked.
+    Revoked = 103,
 }
 
 /// An MPI call failed.
@@ -105,6 +119,7 @@ struct Details {
     origin: Option<Origin>,
     ticket: Option<Request>,
     link: Link,
+    dead_ranks: Vec<u32>,
 }
 
 /// What an error has to do with the link to a peer.
@@ -135,6 +150,7 @@ impl Error {
             origin: None,
             ticket: None,
             link: Link::Intact,
+            dead_ranks: Vec::new(),
         }))
     }
 
@@ -161,10 +177,33 @@ impl Error {
         self.0.ticket
     }
 
-    /// For an operation that needed a peer which is out of reach.
+    /// For the failure of a peer that `cause` explains.
+    pub(crate) fn of_failure(cause: impl fmt::Display) -> Self {
+        let mut error = Self::new(ErrorClass::ProcFailed, cause);
+        error.0.link = Link::Lost;
+        error
+    }
+
+    /// Adds the dead ranks of the call's communicator.
+    #[doc(hidden)]
+    pub fn with_dead_ranks(mut self, ranks: Vec<u32>) -> Self {
+        self.0.dead_ranks = ranks;
+        self
+    }
+
+    /// The ranks of the communicator that were known to be dead when a blocking send, receive, collective or agreement
+    /// failed. Any other such error names one process, in its text.
+    pub fn dead_ranks(&self) -> &[u32] {
+        &self.0.dead_ranks
+    }
+
+    /// For an operation that needed a peer which is out of reach, or whose communicator is [`REVOKED`].
     pub(crate) fn lost(peer: Option<Rank>) -> Self {
+        if peer == Some(REVOKED) {
+            return ironrail_pml::Error::Revoked.into();
+        }
         let peer_text = peer.map_or("a peer".into(), |peer| format!("rank {peer}"));
-        let mut error = Self::other(format_args!("the link to {peer_text} is lost"));
+        let mut error = Self::of_failure(format_args!("the link to {peer_text} is lost"));
         error.0.link = Link::Unexplained(peer);
         error
     }
@@ -182,7 +221,7 @@ impl Error {
         self
     }
 
-    /// Whether the call needed a rank that is out of reach. That rank stays so, and traffic with the others
+    /// Whether the call needed a rank that has died or is out of reach. That rank stays so, and traffic with the others
     /// goes on.
     pub fn is_lost_link(&self) -> bool {
         self.0.link != Link::Intact
@@ -267,11 +306,11 @@ fn is_lost_link(cause: &ironrail_bml::Error) -> bool {
 impl From<ironrail_pml::Error> for Error {
     #[cold]
     fn from(cause: ironrail_pml::Error) -> Self {
-        let mut error = Self::other(&cause);
-        if matches!(&cause, ironrail_pml::Error::Peer(cause) if is_lost_link(cause)) {
-            error.0.link = Link::Lost;
+        match &cause {
+            ironrail_pml::Error::Peer(cause) if is_lost_link(cause) => Self::of_failure(cause),
+            ironrail_pml::Error::Revoked => Self::new(ErrorClass::Revoked, cause),
+            _ => Self::other(cause),
         }
-        error
     }
 }
 
@@ -307,7 +346,7 @@ impl From<ironrail_osc::Error> for Error {
     #[cold]
     fn from(error: ironrail_osc::Error) -> Self {
         use ironrail_osc::Error as Osc;
-        let class = match error {
+        let class = match &error {
             Osc::Stale => ErrorClass::Window,
             Osc::NoSuchRank { .. } => ErrorClass::Rank,
             Osc::Epoch(_) => ErrorClass::RmaSync,
@@ -316,14 +355,12 @@ impl From<ironrail_osc::Error> for Error {
             Osc::Attach(_) => ErrorClass::RmaAttach,
             Osc::NotDynamic | Osc::MixedFlavours(_) => ErrorClass::RmaFlavor,
             Osc::NotShared(_) => ErrorClass::RmaShared,
+            Osc::Revoked => ErrorClass::Revoked,
             Osc::NoMemory(_) => ErrorClass::NoMemory,
+            Osc::Peer(cause) if is_lost_link(cause) => return Self::of_failure(cause),
             _ => ErrorClass::Other,
         };
-        let mut converted = Self::new(class, &error);
-        if matches!(&error, Osc::Peer(cause) if is_lost_link(cause)) {
-            converted.0.link = Link::Lost;
-        }
-        converted
+        Self::new(class, error)
     }
 }
 
@@ -352,6 +389,8 @@ impl From<ironrail_io::Error> for Error {
             Quota,
             ReadOnly,
             UnsupportedOperation,
+            ProcFailed,
+            Revoked,
         ];
         let class = classes.into_iter().find(|&class| class as u8 == cause.class.0);
         let mut error = Self::new(class.unwrap_or(Other), &cause);

@@ -37,9 +37,11 @@ pub mod communicators;
 mod config;
 pub mod datatypes;
 mod definitions;
+pub mod dynamic;
 mod engine;
 pub mod environment;
 pub mod error;
+mod faults;
 pub mod files;
 mod handles;
 pub mod info;
@@ -63,8 +65,9 @@ pub use communicators::{
 };
 pub use config::{Components, Config};
 pub use datatypes::{Derivation, FIRST_ADDRESS, NamedRuns, Part, Scalar, describe_buffer};
+pub use dynamic::{Child, Spawned};
 pub use environment::{
-    Codes, ErrorHandler, Handlers, JobDescription, LAST_PREDEFINED_CODE, ObjectKind, UserHandler,
+    Codes, ErrorHandler, Handlers, LAST_PREDEFINED_CODE, ObjectKind, UserHandler,
 };
 pub use error::{Error, ErrorClass, Result};
 pub use files::{FileAccess, OpenFile};

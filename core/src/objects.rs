@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::communicators::creation::agreement::Creations;
 use crate::communicators::table::CommTable;
 use crate::files::requests::FileFailures;
+use crate::one_sided::abandoned::Abandoned;
 use crate::one_sided::entry::WindowEntry;
 use crate::point_to_point::attached::Buffers;
 use crate::requests::persistent::PersistentRequest;
@@ -17,6 +18,7 @@ pub(crate) struct Objects {
     pub(crate) comms: CommTable,
     pub(crate) creations: Creations,
     pub(crate) windows: FxHashMap<Window, WindowEntry>,
+    pub(crate) abandoned_windows: Vec<Abandoned>,
     pub(crate) persistent: Table<PersistentRequest>,
     /// The one-sided operations that have a request, each with its window's context.
     pub(crate) accesses: Table<(Operation, Context)>,
@@ -32,6 +34,7 @@ impl Objects {
             comms,
             creations: Creations::default(),
             windows: FxHashMap::default(),
+            abandoned_windows: Vec::new(),
             persistent: Table::default(),
             accesses: Table::default(),
             specials: Specials::default(),

@@ -15,8 +15,9 @@ use crate::collectives::closures::Closures;
 use crate::communicators::attribute_table::Attributes;
 use crate::communicators::table::CommTable;
 use crate::definitions::Definitions;
+use crate::dynamic::Services;
 use crate::engine::background::Background;
-use crate::engine::hang_reporter::HangReporter;
+use crate::engine::listener::Listener;
 use crate::engine::shared::Shared;
 use crate::engine::unwinding::without_unwinding;
 use crate::environment::launcher::quietly;
@@ -24,6 +25,7 @@ use crate::environment::node_map;
 use crate::environment::node_map::NodeMap;
 use crate::environment::startup_state::Startup;
 use crate::error::Origin;
+use crate::faults::Faults;
 use crate::files::table::Files;
 use crate::lock::biased::BiasedLock;
 use crate::{CommId, Config, Error, ErrorHandler, Request, Result, Status};
@@ -47,7 +49,9 @@ pub struct Runtime {
     pub(crate) files: Files,
     pub(crate) startup: Startup,
     /// They start once the transports are open.
-    pub(crate) threads: OnceLock<(Option<Background>, Option<HangReporter>)>,
+    pub(crate) background: OnceLock<Option<Background>>,
+    pub(crate) listener: OnceLock<Listener>,
+    pub(crate) services: Services,
     pub(crate) finalizing_comm: OnceLock<Result<CommId>>,
     pub(crate) rte: Arc<dyn Rte>,
     /// Whether a report on the rails is still to be printed.
@@ -75,7 +79,7 @@ impl Runtime {
         let runtime = Self::new(registry, config, rte, false)?;
         // A Rust program gets every error.
         runtime.set_error_handler(CommId::WORLD, ErrorHandler::Return)?;
-        match runtime.join_all("MPI_Init") {
+        match runtime.init() {
             Ok(()) => Ok(runtime),
             Err(error) => {
                 // Peers may be sending already.
@@ -99,7 +103,14 @@ impl Runtime {
                 "ironrail: note: mpi_check_types has no effect on the C interface"
             );
         }
-        Self::new(Arc::new(registry), config, rte, has_left)
+        let runtime = Self::new(Arc::new(registry), config, rte, has_left)?;
+        runtime.shared.with(|engine| engine.faults.keeps_wildcards = true);
+        Ok(runtime)
+    }
+
+    /// What `MPI_Init` waits for: the job's other ranks, and its parents if it has any.
+    pub fn init(&self) -> Result<()> {
+        self.join_all("MPI_Init").and_then(|()| self.connect_to_parents())
     }
 
     /// Checks the settings, and finds the launcher.
@@ -145,22 +156,37 @@ impl Runtime {
             config.btl.expect_shared_cpus();
             config.pml.expect_shared_cpus();
         }
+        let is_tolerant = config.rte.survives_deaths;
+        if is_tolerant {
+            config.btl.expect_deaths();
+            config.pml.expect_deaths();
+            if rank == Rank(0) && size > 1 && rte.overseer().is_none() {
+                ironrail_rte::warn(
+                    "mpi_ft_enable needs Ironrail's launcher to announce deaths; this one will probably end the job",
+                );
+            }
+        }
+        let faults = Faults::new(is_tolerant);
         let comms = CommTable::new(&config, rank, size, None)?;
         // The parameters may rule `ob1` out, but nothing is ever sent through this one.
         let defaults = ironrail_pml::Config::resolve(&mut Registry::new(Settings::new()));
         let too_soon = |_| Err("MPI_COMM_WORLD and MPI_COMM_SELF need MPI_Init".into());
         let mut pml = Pml::new(&defaults, Transports::new(rank), size, too_soon)?;
         pml.register(Osc::new(config.osc.clone()));
-        let shared = Shared::new(pml, comms, rte.clone(), config.waiting).map_err(|error| {
-            Error::other(format_args!("cannot make the progress engine: {error}"))
-        })?;
+        let shared =
+            Shared::new(pml, (comms, faults), (rte.clone(), nodes.clone()), config.waiting)
+                .map_err(|error| {
+                    Error::other(format_args!("cannot make the progress engine: {error}"))
+                })?;
         Ok(Self {
             shared: Arc::new(shared),
             attributes: Mutex::default(),
             definitions: BiasedLock::new(Definitions::default()),
             closures: Closures::default(),
             files: Files::default(),
-            threads: OnceLock::new(),
+            background: OnceLock::new(),
+            listener: OnceLock::new(),
+            services: Services::default(),
             finalizing_comm: OnceLock::new(),
             rte,
             reports: config.report.into(),
@@ -197,9 +223,9 @@ impl Runtime {
 
     /// Has a task woken once the request is no longer pending. False if there is no thread to do so.
     pub fn wake_after(&self, request: Request, waker: &Waker) -> bool {
-        self.threads
+        self.background
             .get()
-            .and_then(|threads| threads.0.as_ref())
+            .and_then(Option::as_ref)
             .map(|thread| thread.wake_after(request, waker))
             .is_some()
     }
@@ -230,8 +256,10 @@ impl Runtime {
         if !error.is_lost_link() {
             return error;
         }
-        self.shared.first_failure.note();
-        self.shared.with(|engine| engine.worker.explain(error))
+        self.shared.with(|engine| {
+            engine.note_failure();
+            engine.worker.explain(error)
+        })
     }
 
     /// Call it before reporting an error that ends the job. A lost link may only follow from a peer's death,

@@ -61,9 +61,21 @@ impl Worker {
         self.pml.slots() + self.collectives.contexts().size_hint().1.unwrap_or(0)
     }
 
+    /// Whether a peer has failed, or urgent messages have been announced.
+    #[inline(always)]
+    pub(crate) fn has_news(&self) -> bool {
+        self.pml.endpoints().has_news()
+    }
+
+    /// The error for the failure of a peer, or for [`REVOKED`](ironrail_pml::REVOKED).
+    #[cold]
+    pub(crate) fn error_of(&self, cause: Rank) -> Error {
+        self.explain(Error::lost(Some(cause)))
+    }
+
     /// Fails if no more messages will come from a peer.
     pub(crate) fn check_link(&self, peer: Rank) -> Result<()> {
-        self.pml.failed_peer(peer).map_or(Ok(()), |peer| Err(self.explain(Error::lost(Some(peer)))))
+        self.pml.failed_peer(peer).map_or(Ok(()), |peer| Err(self.error_of(peer)))
     }
 
     /// The error of an operation, with the cause of a lost link.
@@ -77,6 +89,7 @@ impl Worker {
     pub(crate) fn explain(&self, error: Error) -> Error {
         let endpoints = self.pml.endpoints();
         error.explained(|peer| {
+            let peer = peer.or(self.pml.failed_peers().last().copied());
             peer.and_then(|peer| endpoints.peer_failure(peer)).or(endpoints.failure())
         })
     }

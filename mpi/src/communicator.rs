@@ -125,12 +125,14 @@ impl<'mpi> Communicator<'mpi> {
     ) -> Result<()> {
         let to = self.address(to, tag)?;
         // SAFETY: `data` is borrowed until the call returns, when the send is complete.
-        unsafe {
+        self.naming_the_dead(unsafe {
             match self.runtime.checks_types() {
-                true => Flight::send(self.runtime, to, mode, data)?.wait().map(drop),
+                true => Flight::send(self.runtime, to, mode, data)
+                    .and_then(|mut it| it.wait())
+                    .map(drop),
                 false => self.runtime.send(to, data.buffer(), mode),
             }
-        }
+        })
     }
 
     /// Receives a message into the start of `data`. A longer one is a
@@ -147,13 +149,15 @@ impl<'mpi> Communicator<'mpi> {
             return self.recv_labelled(data, from);
         }
         // SAFETY: `data` is borrowed until the call returns, when the receive is complete.
-        Status::checked(self.runtime, unsafe { self.runtime.recv(from, data.buffer_mut()) }?)
+        let received = unsafe { self.runtime.recv(from, data.buffer_mut()) };
+        self.naming_the_dead(received.and_then(|status| Status::checked(self.runtime, status)))
     }
 
     #[cold]
     fn recv_labelled(&self, data: &mut (impl DataMut + ?Sized), from: Address) -> Result<Status> {
         // SAFETY: as in `recv`.
-        unsafe { Flight::receive(self.runtime, from, data) }?.wait()
+        let receiving = unsafe { Flight::receive(self.runtime, from, data) };
+        self.naming_the_dead(receiving.and_then(|mut flight| flight.wait()))
     }
 
     /// Sends and receives at once, so that a ring of such calls cannot deadlock.
@@ -171,12 +175,12 @@ impl<'mpi> Communicator<'mpi> {
             // SAFETY: `outgoing` is borrowed until the wait returns.
             let mut sending = unsafe { Flight::send(self.runtime, to, Mode::Standard, outgoing) }?;
             let received = self.recv_labelled(incoming, from);
-            return sending.wait().and(received);
+            return self.naming_the_dead(sending.wait()).and(received);
         }
         // SAFETY: both are borrowed until the call returns, when both operations are complete.
-        Status::checked(self.runtime, unsafe {
-            self.runtime.sendrecv(to, outgoing.buffer(), from, incoming.buffer_mut())
-        }?)
+        let received =
+            unsafe { self.runtime.sendrecv(to, outgoing.buffer(), from, incoming.buffer_mut()) };
+        self.naming_the_dead(received.and_then(|status| Status::checked(self.runtime, status)))
     }
 
     /// Sends `data`, and receives a message in its place.

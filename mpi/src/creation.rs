@@ -44,6 +44,14 @@ impl<'mpi> OwnedCommunicator<'mpi> {
         comm.owner = Arc::downgrade(&owner);
         Self { comm, _owner: owner }
     }
+
+    /// Drops it, and parts from the processes of other jobs that no communicator has any more. From then on their
+    /// end, good or bad, does not touch this job.
+    pub fn disconnect(self) {
+        let runtime = self.runtime;
+        drop(self);
+        runtime.part_from_unneeded();
+    }
 }
 
 /// A duplicate that is being made. Dropping it does not block, and the other ranks still get theirs.

@@ -21,7 +21,8 @@ impl Group {
         self.0.size()
     }
 
-    /// Each member's rank in [the world](crate::Mpi::world), in the group's order.
+    /// Each member's rank in [the world](crate::Mpi::world), in the group's order. Processes of other jobs
+    /// have numbers past the world's size, which differ from rank to rank.
     pub fn world_ranks(&self) -> impl Iterator<Item = u32> {
         self.0.members().map(|member| member.0)
     }

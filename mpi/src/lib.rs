@@ -30,6 +30,7 @@ pub mod collective;
 mod communicator;
 mod creation;
 mod data;
+mod dynamic;
 mod environment;
 pub mod file;
 mod flight;
@@ -42,6 +43,7 @@ mod partitioned;
 mod persistent;
 mod plain;
 mod portable;
+mod recovery;
 mod request;
 mod scope;
 #[cfg(feature = "serde")]
@@ -55,6 +57,7 @@ pub use attribute::Key;
 pub use communicator::Communicator;
 pub use creation::{OwnedCommunicator, PendingCommunicator};
 pub use data::{Borrowed, Data, DataMut, Owned, Typed, pack, unpack};
+pub use dynamic::{Port, Program};
 pub use environment::{Builder, Mpi, init, run};
 pub use group::Group;
 pub use ironrail_core::{

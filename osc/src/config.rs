@@ -15,6 +15,7 @@ pub struct Config {
     pub(crate) max_attach: usize,
     pub(crate) zero_copy_min: usize,
     pub(crate) sm_is_reachable: bool,
+    pub(crate) lost_peers_are_dead: bool,
 }
 
 #[derive(Clone)]
@@ -84,11 +85,17 @@ impl Config {
                 "Shortest run of bytes that a put or get moves straight from or to the origin's buffer",
             ),
             sm_is_reachable: true,
+            lost_peers_are_dead: false,
         }
     }
 
     /// Keeps all but shared windows off shared memory, as when the `sm` transport is left out.
     pub fn avoid_shared_memory(&mut self) {
         self.sm_is_reachable = false;
+    }
+
+    /// For a job that goes on after deaths, where a lost peer never releases its locks.
+    pub fn expect_deaths(&mut self) {
+        self.lost_peers_are_dead = true;
     }
 }

@@ -161,7 +161,7 @@ impl Window {
         let made = unsafe { window.set_up(driver, &shape, &mut rounds) };
         made.map(|()| window).inspect_err(|error| match (window.dismantle(driver), error) {
             // It may have succeeded at other ranks, which can then write to its memory.
-            (state, Error::Peer(_)) => std::mem::forget(state),
+            (state, Error::Peer(_) | Error::Revoked) => std::mem::forget(state),
             (state, _) => drop(state),
         })
     }
@@ -288,6 +288,7 @@ impl Window {
             ports,
             error: None,
             lost: None,
+            has_dead_member: false,
             module,
             _memory: memory,
         };
@@ -311,12 +312,15 @@ impl Window {
         flags.is_some_and(|flags| flags.contains(Flags::ATOMICS))
     }
 
-    /// Fails if an epoch is open, which keeps the window from being freed.
+    /// Fails if an epoch is open, which keeps the window from being freed unless it has lost a rank.
     pub fn check_closed(self, driver: &impl Driver) -> Result<()> {
-        driver.with(|osc, _| osc.windows.get(self)?.epochs.check_closed())
+        driver.with(|osc, _| {
+            let state = osc.windows.get(self)?;
+            if state.lost.is_some() { Ok(()) } else { state.epochs.check_closed() }
+        })
     }
 
-    /// Frees the window. `barrier` returns once every member has called it.
+    /// Frees the window. `barrier` returns once every member has called it. If that fails, the window stays.
     pub fn free(self, driver: &impl Driver, barrier: impl FnOnce() -> Result<()>) -> Result<()> {
         self.check_closed(driver)?;
         let flushed = self.settle(driver, None, false);

@@ -66,6 +66,9 @@ pub enum Error {
     /// Bytes could not be moved.
     #[error("{0}")]
     Transfer(String),
+    /// The communicator on which the window was being made has been revoked.
+    #[error("the communicator has been revoked")]
+    Revoked,
     /// A rank that the call needs is out of reach, or has failed.
     #[error(transparent)]
     Peer(#[from] ironrail_bml::Error),

@@ -15,6 +15,7 @@ impl Osc {
                 let index = index as u32;
                 state.targets.get_mut(index).into_iter().for_each(|target| target.path = None);
                 state.lost.get_or_insert_with(|| error.clone());
+                state.has_dead_member = self.config.lost_peers_are_dead;
                 state.module.iter_mut().for_each(|module| module.fail_target(index));
             }
         }

@@ -43,9 +43,13 @@ struct Deferred {
 enum Outcome {
     /// With the old value of a word.
     Done(u64),
-    Refused,
+    Refused(u32),
     Later,
 }
+
+/// Why a request is refused: its bytes are not in the window, or the guard is held and a member has died.
+const OUTSIDE: u32 = 1;
+const GUARD_LOST: u32 = 2;
 
 impl Osc {
     /// Returns `None` if it makes no sense.
@@ -53,7 +57,10 @@ impl Osc {
         let reply: Reply = bytemuck::try_pod_read_unaligned(frame.header).ok()?;
         let (window, rank) = self.in_flight.answered(frame.from, reply, frame.payload)?;
         if let Some(state) = self.windows.find(window).filter(|_| reply.is_refused != 0) {
-            state.error.get_or_insert(Error::NotAttached(rank));
+            state.error.get_or_insert_with(|| match reply.is_refused {
+                GUARD_LOST => PeerError::Other("a rank of the window has died".into()).into(),
+                _ => Error::NotAttached(rank),
+            });
         }
         Some(())
     }
@@ -145,16 +152,20 @@ impl Server {
             }
             let outcome = match windows.find(Window(request.window as u32)) {
                 Some(state) => {
-                    access(state.own(), request, runs, sent, (&mut data, &mut self.scratch))?
+                    match access(state.own(), request, runs, sent, (&mut data, &mut self.scratch))?
+                    {
+                        Outcome::Later if state.has_dead_member => Outcome::Refused(GUARD_LOST),
+                        outcome => outcome,
+                    }
                 }
-                None => Outcome::Refused,
+                None => Outcome::Refused(OUTSIDE),
             };
             self.changed.extend(request.is_update().then_some(Window(request.window as u32)));
             (request.token, outcome)
         };
         let reply = match outcome {
             Outcome::Done(old) => Reply { old, token, is_refused: 0 },
-            Outcome::Refused => (data.clear(), Reply { old: 0, token, is_refused: 1 }).1,
+            Outcome::Refused(is_refused) => (data.clear(), Reply { old: 0, token, is_refused }).1,
             Outcome::Later => return Some(false),
         };
         self.replies.push((frame.from, reply, data));
@@ -195,7 +206,7 @@ fn access(
         false => own.regions.cover(address, len),
     };
     if !runs.clone().all(is_inside) {
-        return Some(Outcome::Refused);
+        return Some(Outcome::Refused(OUTSIDE));
     }
     let len = runs.clone().try_fold(0u64, |sum, run| sum.checked_add(run[1]))? as usize;
     if data.len() != action.sent_len(len) || !len.is_multiple_of(action.unit(len)) {

@@ -206,6 +206,8 @@ pub(crate) struct WindowState {
     pub(crate) error: Option<Error>,
     /// The first failure among its ranks. A lock that is held may then never be released.
     pub(crate) lost: Option<Error>,
+    /// Whether that rank is gone for all the others too.
+    pub(crate) has_dead_member: bool,
     /// An outside component's, which then moves all data to and from other ranks.
     pub(crate) module: Option<Box<dyn Module>>,
     /// Holds the control blocks of this node, and the memory that the library allocated.

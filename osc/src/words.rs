@@ -13,6 +13,8 @@ use crate::{Driver, Error, Operation, Osc, Result, Window};
 
 /// How long a rank that has lost a peer waits for a lock on its own memory.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// How long it waits for any lock once a member has died.
+const PATIENCE_AFTER_DEATH: Duration = Duration::from_millis(20);
 
 /// Where a word lies.
 #[derive(Clone, Copy)]
@@ -172,8 +174,8 @@ impl Window {
             .map(drop)
     }
 
-    /// Repeats an update until the word's old value is as wanted. A word of this rank's own may be held by a
-    /// rank that has failed, and can never give it back. So after a failure that is tried only for [`PATIENCE`].
+    /// Repeats an update until the word's old value is as wanted. The word may be held by a rank that has
+    /// failed, and can never give it back. So after a failure that is tried only for a while.
     pub(crate) fn update_until(
         self,
         driver: &impl Driver,
@@ -203,9 +205,16 @@ impl Window {
                     if !osc.watched.contains(&(self, rank)) {
                         osc.watched.push((self, rank));
                     }
-                    let state = osc.windows.find(self).filter(|state| state.rank == rank)?;
+                    let state = osc.windows.find(self)?;
+                    let patience = match state.has_dead_member {
+                        true => PATIENCE_AFTER_DEATH,
+                        false => (state.rank == rank).then_some(PATIENCE)?,
+                    };
                     let (lost, now) = (state.lost.as_ref()?, endpoints.clock()());
-                    (now - *since.get_or_insert(now) > PATIENCE).then(|| Err(lost.clone()))
+                    (now - *since.get_or_insert(now) > patience).then(|| {
+                        osc.watched.retain(|&block| block != (self, rank));
+                        Err(lost.clone())
+                    })
                 }
                 old => {
                     osc.watched.retain(|&block| block != (self, rank));

@@ -94,6 +94,14 @@ impl Config {
         self.job = job;
     }
 
+    /// Leaves only `ob1`, if that is allowed, since it alone goes on after a peer has failed.
+    pub fn expect_deaths(&mut self) {
+        let is_ob1 = |candidate: &Candidate| matches!(candidate, Candidate::Ob1 { .. });
+        if self.candidates.iter().any(is_ob1) {
+            self.candidates.retain(is_ob1);
+        }
+    }
+
     /// Stops `ob1` from timing its protocols, unless a parameter says otherwise. Where ranks share CPUs the
     /// times are mostly other ranks', and the protocol that copies least is the best.
     pub fn expect_shared_cpus(&mut self) {

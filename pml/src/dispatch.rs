@@ -6,7 +6,7 @@ use ironrail_bml::{Endpoints, Garbled, User, UserId};
 use ironrail_btl::{Frame, Stage};
 use ironrail_rte::Rank;
 
-use crate::base::{Announcement, Base, Event, NewSend, Notice, RequestKey};
+use crate::base::{Announcement, Answer, Base, Event, NewSend, Notice, RequestKey};
 use crate::ob1::Ob1;
 use crate::{Error, Module, RequestId};
 
@@ -72,7 +72,10 @@ impl Messaging {
         message: Announcement,
         unasked: &[u8],
     ) {
-        match self.base.has_failed(from) {
+        match self.base.is_gone(from) {
+            true if message.answer == Answer::None && unasked.len() == message.len => {
+                self.base.deliver_whole(request, message.envelope, unasked)
+            }
             true => self.base.fail_receive(request, from),
             false => self
                 .call(|module, base| module.begin_receive(base, request, from, message, unasked)),
@@ -82,7 +85,7 @@ impl Messaging {
     fn handle(&mut self, event: Event, endpoints: &mut Endpoints) {
         let Self { module, base } = self;
         match event {
-            Event::Notify(peer, _) if base.has_failed(peer) => {}
+            Event::Notify(peer, _) if base.is_gone(peer) => {}
             Event::Notify(peer, notice) => module.notify(base, peer, notice),
             Event::Fetch(peer, request, message) => self.begin_receive(request, peer, message, &[]),
             Event::RoomForCopy => {
@@ -169,6 +172,12 @@ impl User for Messaging {
             true => self.base.fail_everything(peer),
             false => endpoints.give_up_recovery(),
         }
+    }
+
+    fn peer_left(&mut self, endpoints: &mut Endpoints, peer: Rank) {
+        self.base.part_from(peer);
+        self.call(|module, base| module.fail_peer(base, endpoints, peer));
+        self.base.peers.remove(peer);
     }
 }
 

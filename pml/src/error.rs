@@ -13,6 +13,9 @@ pub enum Error {
     /// A component that had to be used could not start, or the ranks chose different ones.
     #[error("{0}")]
     Component(String),
+    /// The operation was [interrupted](crate::Pml::interrupt) by a revocation.
+    #[error("the communicator has been revoked")]
+    Revoked,
     /// The peer does not exist, is out of reach, or has failed.
     #[error(transparent)]
     Peer(#[from] ironrail_bml::Error),

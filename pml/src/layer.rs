@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ironrail_bml::{Bml, Endpoints, User};
 use ironrail_btl::Transports;
-use ironrail_rte::{JobId, Rank};
+use ironrail_rte::Rank;
 
 use crate::base::{Base, NewSend, Phase};
 use crate::dispatch::{AnyModule, Messaging};
@@ -56,7 +56,7 @@ impl Pml {
     }
 
     #[inline(always)]
-    fn base(&mut self) -> &mut Base {
+    pub(crate) fn base(&mut self) -> &mut Base {
         &mut self.parts().0.base
     }
 
@@ -86,19 +86,6 @@ impl Pml {
     #[inline(always)]
     pub fn transports(&self) -> &Transports {
         self.endpoints().transports()
-    }
-
-    /// See [`Endpoints::add_job`].
-    pub fn add_job(
-        &mut self,
-        job: JobId,
-        size: u32,
-        lookup: impl FnMut(Rank) -> Result<Vec<u8>, String> + Send + 'static,
-    ) -> Result<Rank, ironrail_rte::Error> {
-        let (messaging, endpoints) = self.parts();
-        let first = endpoints.add_job(job, size, lookup)?;
-        messaging.base.processes = endpoints.processes().count();
-        Ok(first)
     }
 
     /// Replaces the clock that rails and protocols are measured by, so that a simulation repeats exactly.
@@ -385,16 +372,21 @@ impl Pml {
 
     /// Tries to cancel a request. It still completes, and its status says which way.
     pub fn cancel(&mut self, id: RequestId) -> Result<(), Stale> {
+        self.messaging().base.requests.get(id)?;
+        self.cancel_at(id.key());
+        Ok(())
+    }
+
+    pub(crate) fn cancel_at(&mut self, index: u32) {
         let (messaging, endpoints) = self.parts();
-        match messaging.base.requests.get(id)?.phase {
-            Phase::Posted => self.cancel_receive(id.key()),
+        match messaging.base.requests[index].phase {
+            Phase::Posted => self.cancel_receive(index),
             Phase::Queued(key) => messaging.base.cancel_queued(key),
             Phase::Sending(key) => {
                 messaging.call(|module, base| module.cancel_send(base, endpoints, key))
             }
             Phase::Matched | Phase::Complete | Phase::Vacant => {}
         }
-        Ok(())
     }
 
     /// Cancels every receive that has no message yet, released ones too.

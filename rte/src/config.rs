@@ -6,6 +6,7 @@ use ironrail_mca::{Registry, by_priority};
 
 use crate::environment::number;
 use crate::pmix::{self, Pmix};
+use crate::singleton::Singleton;
 use crate::{Error, Rte, crash, local, pmi1::Pmi1, wire};
 
 /// The `rte` framework's parameters.
@@ -17,6 +18,9 @@ pub struct Config {
     single_priority: Option<i64>,
     pmix_library: String,
     pmix_collects: bool,
+    single_launcher: String,
+    /// Whether the job goes on after the death of a rank.
+    pub survives_deaths: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -29,7 +33,7 @@ enum Component {
 impl Config {
     /// Declares the framework and reads its parameters.
     pub fn resolve(registry: &mut Registry) -> Self {
-        crate::plm::Config::resolve(registry);
+        let survives_deaths = crate::plm::Config::resolve(registry).survives_deaths;
         let filter = registry.components(
             "rte",
             &[
@@ -50,6 +54,12 @@ impl Config {
             .level(4)
             .help("Whether start-up brings every rank's address to every host, as it always does before PMIx 4")
             .get();
+        let single_launcher = registry
+            .scope("rte", "single")
+            .text("launcher", "")
+            .level(4)
+            .help("The ironrail program through which a process without a launcher spawns (empty: the one beside the library, or on PATH)")
+            .get();
         let mut priority = |component, default| {
             let priority = registry.priority("rte", component, default);
             priority.filter(|_| filter.allows(component))
@@ -60,6 +70,8 @@ impl Config {
             single_priority: priority("single", 10),
             pmix_library,
             pmix_collects,
+            single_launcher,
+            survives_deaths,
         }
     }
 
@@ -85,7 +97,11 @@ impl Config {
             match by_priority(candidates.into_iter().flatten()).ok_or(Error::NoComponent)? {
                 Component::Pmi1 => Arc::new(Pmi1::from_environment()?),
                 Component::Pmix => Arc::new(Pmix::connect(&self.pmix_library, self.pmix_collects)?),
-                Component::Single => local::single(),
+                Component::Single => {
+                    let survives = self.survives_deaths.then_some(["mpi_ft_enable", "1"]);
+                    let parameters = survives.iter().map(|pair| pair.map(String::from)).collect();
+                    local::single(Singleton::new(self.single_launcher.clone(), parameters))
+                }
             };
         crash::install(rte.rank());
         Ok(rte)

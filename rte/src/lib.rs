@@ -22,6 +22,7 @@
 
 mod config;
 mod crash;
+mod encoding;
 mod environment;
 mod local;
 mod machine;
@@ -30,6 +31,8 @@ pub mod plm;
 mod pmi1;
 mod pmix;
 mod processes;
+mod singleton;
+mod spawn;
 mod warning;
 #[doc(hidden)]
 pub mod wire;
@@ -44,6 +47,7 @@ pub use crash::unblock_faults;
 pub use local::in_process;
 pub use machine::{host_name, usable_cpus};
 pub use processes::{JobId, ProcessName, ProcessTable};
+pub use spawn::{Spawn, SpawnedProgram};
 #[doc(hidden)]
 pub use warning::{warn, warn_once};
 
@@ -144,6 +148,26 @@ pub trait Rte: Send + Sync {
     fn report_in_use(&self, _is_in_use: bool) -> Result<(), Error> {
         Ok(())
     }
+
+    /// Starts another job, and returns the number of ranks of each of its programs.
+    fn spawn(&self, _spawn: &Spawn) -> Result<Vec<u32>, Error> {
+        Err(Error::Spawn("this job's launcher cannot start processes".into()))
+    }
+
+    /// The [port](Spawn::port) of the job that has spawned this one, if one has.
+    fn parent_port(&self) -> Option<String> {
+        None
+    }
+
+    /// How many processes can usefully run in all, if the launcher says.
+    fn universe_size(&self) -> Option<u32> {
+        None
+    }
+
+    /// The launcher, if it looks after all the jobs that it has started.
+    fn overseer(&self) -> Option<&dyn Overseer> {
+        None
+    }
 }
 
 static ABORTING: AtomicBool = AtomicBool::new(false);
@@ -171,6 +195,32 @@ pub trait Inquirer {
 
     /// Gives lines about this rank, and the ranks that it waits for.
     fn answer(&self, lines: &[String], awaited: &[Rank]);
+}
+
+/// A launcher that announces the deaths of processes to all its jobs, and keeps the
+/// names that they publish. It speaks through the [`Inquirer`]'s connection.
+pub trait Overseer {
+    /// Says that this rank is about to abort only because a job that it is connected to has failed.
+    fn share_fate(&self);
+
+    /// Says that the link to a process is lost. The launcher ends that process, or else this one, and announces
+    /// the death.
+    fn suspect(&self, job: JobId, rank: Rank);
+
+    /// Becomes readable when another thread has read the notice of a death.
+    fn death_descriptor(&self) -> std::os::fd::BorrowedFd<'_>;
+
+    /// The processes whose deaths have been announced since the last call.
+    fn take_deaths(&self) -> Vec<(JobId, Rank)>;
+
+    /// Returns false if the name is taken.
+    fn publish(&self, service: &[u8], port: &[u8]) -> Result<bool, Error>;
+
+    /// Returns false if the name was not published.
+    fn unpublish(&self, service: &[u8]) -> Result<bool, Error>;
+
+    /// The port that is published under a name.
+    fn look_up(&self, service: &[u8]) -> Result<Option<Vec<u8>>, Error>;
 }
 
 /// A failure to join the job, or to talk to it.
@@ -222,6 +272,9 @@ pub enum Error {
          before that, or use `ironrail run` or a PMIx launcher"
     )]
     NoReturn,
+    /// Processes could not be started.
+    #[error("{0}")]
+    Spawn(String),
     /// A [`ProcessTable`] is full.
     #[error("a rank can know at most 2^31 processes")]
     TooManyProcesses,

@@ -3,25 +3,28 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use crate::{Error, JobId, Rank, Rte, exit_after_abort, usable_cpus};
+use crate::pmi1::Pmi1;
+use crate::singleton::Singleton;
+use crate::{Error, Inquirer, JobId, Overseer, Rank, Rte, Spawn, exit_after_abort, usable_cpus};
 
 /// A job of `size` ranks inside this process, one for each thread that takes one.
 ///
 /// [`Rte::abort`] panics instead of ending the process. Once a rank has aborted, finalised or
 /// been dropped, a fence that it has not entered fails instead of waiting for ever.
 pub fn in_process(size: u32) -> Vec<Arc<dyn Rte>> {
-    let job = Job::new(size, false);
+    let job = Job::new(size, None);
     (0..size).map(|rank| Arc::new(Local { job: job.clone(), rank: Rank(rank) }) as _).collect()
 }
 
-pub(crate) fn single() -> Arc<dyn Rte> {
-    Arc::new(Local { job: Job::new(1, true), rank: Rank(0) })
+pub(crate) fn single(singleton: Singleton) -> Arc<dyn Rte> {
+    Arc::new(Local { job: Job::new(1, Some(singleton)), rank: Rank(0) })
 }
 
 struct Job {
     id: JobId,
     size: u32,
-    owns_process: bool,
+    /// `None` unless the job is the whole process.
+    singleton: Option<Singleton>,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -35,11 +38,11 @@ struct State {
 }
 
 impl Job {
-    fn new(size: u32, owns_process: bool) -> Arc<Self> {
+    fn new(size: u32, singleton: Option<Singleton>) -> Arc<Self> {
         Arc::new(Self {
             id: JobId::random(),
             size,
-            owns_process,
+            singleton,
             state: Mutex::default(),
             changed: Condvar::new(),
         })
@@ -54,6 +57,10 @@ struct Local {
 impl Local {
     fn state(&self) -> MutexGuard<'_, State> {
         self.job.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn launcher(&self) -> Option<&Pmi1> {
+        self.job.singleton.as_ref()?.launcher.get()
     }
 
     fn mark_as_gone(&self) {
@@ -108,11 +115,13 @@ impl Rte for Local {
 
     fn finalize(&self) -> Result<(), Error> {
         self.mark_as_gone();
-        Ok(())
+        self.launcher().map_or(Ok(()), Pmi1::finalize)
     }
 
     fn abort(&self, status: i32) -> ! {
-        if self.job.owns_process {
+        if let Some(launcher) = self.launcher() {
+            launcher.abort(status);
+        } else if self.job.singleton.is_some() {
             exit_after_abort(status);
         }
         self.mark_as_gone();
@@ -124,7 +133,28 @@ impl Rte for Local {
             return Err(Error::NoReturn);
         }
         *self.state() = State::default();
-        Ok(())
+        self.launcher().map_or(Ok(()), Pmi1::rejoin)
+    }
+
+    fn report_in_use(&self, is_in_use: bool) -> Result<(), Error> {
+        self.launcher().map_or(Ok(()), |launcher| launcher.report_in_use(is_in_use))
+    }
+
+    fn spawn(&self, spawn: &Spawn) -> Result<Vec<u32>, Error> {
+        let refusal = || Error::Spawn("a job of threads cannot start processes".into());
+        self.job.singleton.as_ref().ok_or_else(refusal)?.start(self.job.id)?.spawn(spawn)
+    }
+
+    fn universe_size(&self) -> Option<u32> {
+        self.job.singleton.as_ref().map(|_| usable_cpus() as u32)
+    }
+
+    fn inquirer(&self) -> Option<&dyn Inquirer> {
+        self.launcher()?.inquirer()
+    }
+
+    fn overseer(&self) -> Option<&dyn Overseer> {
+        self.launcher()?.overseer()
     }
 
     fn crowded(&self) -> bool {

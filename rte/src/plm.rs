@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ironrail_mca::Registry;
 
-/// How the launcher reaches other hosts.
+/// How the launcher reaches other hosts, and what it makes of a death.
 #[derive(Clone, Debug)]
 pub struct Config {
     /// Alternative commands, each as its words; none is empty, and there is at least one.
@@ -13,11 +13,19 @@ pub struct Config {
     pub start_timeout: Duration,
     /// How long a host, or the launcher, may then be silent.
     pub heartbeat_timeout: Duration,
+    /// Whether a job goes on after the death of a rank.
+    pub survives_deaths: bool,
 }
 
 impl Config {
     /// Declares the parameters and reads them.
     pub fn resolve(registry: &mut Registry) -> Self {
+        let survives_deaths = registry
+            .scope("mpi", "")
+            .flag("ft_enable", false)
+            .level(2)
+            .help("Let a job go on when ranks die, so that the others get errors and can recover (--with-ft ulfm)")
+            .get();
         let mut scope = registry.scope("plm", "rsh");
         let agents = scope
             .parsed("agent", "ssh", agents)
@@ -30,6 +38,7 @@ impl Config {
         };
         Self {
             agents,
+            survives_deaths,
             start_timeout: seconds(
                 "start_timeout",
                 30,

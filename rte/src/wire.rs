@@ -2,6 +2,8 @@
 //!
 //! A line is `name=value` fields separated by blanks, the first being `cmd`.
 
+pub use crate::encoding::{Piece, append, decode, encode, pieces};
+
 /// The variable that holds the number of a rank's socket to its launcher.
 pub const FD: &str = "PMI_FD";
 /// The variable that holds a process's rank.
@@ -17,6 +19,11 @@ pub const LOCAL_SIZE: &str = "MPI_LOCALNRANKS";
 /// Set by our launcher: `FD:INODE` of the socket, which tells it from a later descriptor that has
 /// the same number.
 pub const SOCKET: &str = "IRONRAIL_PMI_SOCKET";
+
+/// Set to 1 for the ranks of a job that another has spawned.
+pub const SPAWNED: &str = "PMI_SPAWNED";
+/// The key under which such a job finds its parents' port.
+pub const PARENT_PORT: &str = "PARENT_ROOT_PORT_NAME";
 
 /// The longest line that either side accepts, with its newline.
 pub const LINE_LIMIT: usize = 4096;
@@ -57,3 +64,13 @@ pub const ASK: &str = "ironrail_ask";
 pub const TELL: &str = "ironrail_tell";
 /// The answer's end, with the ranks that are waited for.
 pub const TOLD: &str = "ironrail_told";
+/// The field `piece` is the next of a [`Spawn`](crate::Spawn). The last is answered by [`SPAWN_RESULT`].
+pub const SPAWN: &str = "ironrail_spawn";
+/// It comes once the new ranks are all in `MPI_Init`, with the `counts` of each program, or else with `why`.
+pub const SPAWN_RESULT: &str = "spawn_result";
+/// The rank's job must end, since one that it is connected to has failed.
+pub const SHARE_FATE: &str = "ironrail_share_fate";
+/// The rank has lost its link to `rank` of `job`.
+pub const SUSPECT: &str = "ironrail_suspect";
+/// From the launcher: the `ranks` of `job` have died.
+pub const DIED: &str = "ironrail_died";

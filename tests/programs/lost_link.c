@@ -3,6 +3,8 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <mpi-ext.h>
+
 #include "check.h"
 
 #define DESCRIPTORS 256
@@ -81,7 +83,7 @@ static void lose_the_link(MPI_Comm pair, MPI_Win all) {
     EQUAL(MPI_Waitall(COUNT(requests), requests, statuses), MPI_ERR_IN_STATUS);
     for (int at = 0; at < COUNT(requests); at++) {
         CONTEXT("request %d", at);
-        EQUAL(statuses[at].MPI_ERROR, MPI_ERR_OTHER);
+        EQUAL(statuses[at].MPI_ERROR, MPIX_ERR_PROC_FAILED);
     }
     CONTEXT("after the loss");
     WORKS(MPI_Recv(&early, 1, MPI_INT, peer, 8, pair, IGNORE));

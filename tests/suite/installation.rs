@@ -126,8 +126,14 @@ impl Installation {
     fn install(&self) {
         let built =
             ["debug/ironrail", "debug/libmpi_abi.so"].map(|name| target_folder().join(name));
-        let copied = ["Makefile", "scripts/install", "abi/include/mpi.h", "tools/ironrail.pc.in"]
-            .map(|name| source_root().join(name));
+        let copied = [
+            "Makefile",
+            "scripts/install",
+            "abi/include/mpi.h",
+            "abi/include/mpi-ext.h",
+            "tools/ironrail.pc.in",
+        ]
+        .map(|name| source_root().join(name));
         let stamp = folder().join("stamp");
         if modified(&stamp) <= built.iter().chain(&copied).filter_map(modified).max() {
             succeed(make("install").arg(assignment("PREFIX", &self.prefix)));
@@ -158,7 +164,7 @@ impl Installation {
             files_under(source_root().join("tests/programs"))
                 .into_iter()
                 .partition(|path| path.extension() == Some("c".as_ref()));
-        headers.push(source_root().join("abi/include/mpi.h"));
+        headers.extend(files_under(source_root().join("abi/include")));
         let newest_header = headers.iter().filter_map(modified).max();
         let program = |source: &Path| self.programs.join(source.file_stem().unwrap());
         sources.retain(|source| modified(program(source)) <= modified(source).max(newest_header));

@@ -10,6 +10,7 @@ mod cluster;
 mod collectives;
 mod command;
 mod containers;
+mod dynamic;
 mod fabrics;
 mod failover;
 mod failures;
@@ -34,6 +35,7 @@ mod report;
 mod requirement;
 mod rust;
 mod scaling;
+mod survival;
 mod transport;
 mod trial;
 
@@ -56,6 +58,8 @@ fn main() -> ExitCode {
     let mut trials = programs::trials();
     trials.extend(adapters::trials());
     trials.extend(collectives::trials());
+    trials.extend(dynamic::trials());
+    trials.extend(survival::trials());
     trials.extend(fabrics::trials());
     trials.extend(failover::trials());
     trials.extend(failures::trials());

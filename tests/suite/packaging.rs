@@ -19,6 +19,7 @@ bin/mpicc ironrail
 bin/mpicxx ironrail
 bin/mpiexec ironrail
 bin/mpirun ironrail
+include/mpi-ext.h
 include/mpi.h
 lib/libmpi.so libmpi_abi.so.1
 lib/libmpi_abi.so libmpi_abi.so.1

@@ -33,6 +33,9 @@ enum Tool {
     /// Start ranks for a launcher on another host
     #[command(hide = true)]
     Daemon,
+    /// Start jobs for the process that has started this one, and has no launcher
+    #[command(hide = true)]
+    Adopt { job: u64, parameters: Vec<String> },
 }
 
 /// The arguments of a tool that has a syntax of its own.
@@ -74,6 +77,7 @@ impl Tool {
             Self::Info(options) => info::main(&options),
             Self::Completions(options) => completions::main(&options, Self::command()),
             Self::Daemon => Ok(run::daemon()),
+            Self::Adopt { job, parameters } => Ok(run::adopt(job, &parameters)),
             Self::Bench(options) => bench::main(&options),
         }
     }

@@ -78,7 +78,7 @@ impl Failover {
 impl Endpoints {
     /// The state of a peer that has not failed, which the next progress call attends to.
     fn troubled_peer(&mut self, rank: Rank) -> Option<&mut Peer> {
-        if self.peer_failure(rank).is_some() {
+        if self.peer_failure(rank).is_some() || !self.knows(rank) {
             return None;
         }
         self.is_due = true;

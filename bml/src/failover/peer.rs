@@ -237,7 +237,11 @@ impl Peer {
             happened = true;
         }
         // One of the two ends says so.
-        if happened && index < self.rails && transports.rank() < self.rank {
+        if happened
+            && index < self.rails
+            && self.rank != transports.rank()
+            && transports.alias(self.rank).leads
+        {
             transports.warn_of_failover(rail.module(), self.rank, self.cause(index));
         }
         Ok(happened)

@@ -21,7 +21,7 @@ use crate::error::DISCONNECTED;
 use crate::reports::Reports;
 use crate::stable_box::StableBox;
 use crate::{
-    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local, Mover,
+    Access, Alias, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local, Mover,
     Properties, Reach, Recover, Registration, RegistrationCost, Remote, Sink, Token,
 };
 
@@ -166,6 +166,15 @@ impl Btl for Outside {
             !peers.is_empty()
         });
         self.reports.finish_disconnect(peer)
+    }
+
+    fn introduce(&mut self, peer: Rank, alias: Alias) {
+        self.ledger.peers.remove(&peer);
+        self.btl.introduce(peer, alias);
+    }
+
+    fn forget(&mut self, peer: Rank) {
+        self.btl.forget(peer);
     }
 
     #[inline(never)]

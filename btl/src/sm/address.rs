@@ -19,16 +19,20 @@ pub(super) struct Address {
     /// Its segment, and the writing end of its doorbell.
     pub(super) files: FileLocator,
     pub(super) geometry: Geometry,
-    pub(super) rank: u64,
+    /// The number by which the reader of this address knows its owner.
+    pub(super) rank: u32,
+    /// Non-zero if its shared queue has a [lock](super::queue_lock).
+    pub(super) is_robust: u32,
 }
 
 pin_layout!(Address, size = 128, {
     domain: 0, secret: 32, secret_address: 40, files: 48, geometry: 104, rank: 120,
+    is_robust: 124,
 });
 
 impl Address {
     pub(super) fn rank(&self) -> Rank {
-        Rank(self.rank as u32)
+        Rank(self.rank)
     }
 
     pub(super) fn parse(bytes: &[u8]) -> Option<Self> {

@@ -221,9 +221,13 @@ impl Cells {
         self.free.add(cell);
     }
 
-    /// Drops the cells of a peer that has been disconnected.
-    pub(super) fn forget(&mut self, peer: Endpoint) {
-        self.kept.retain(|kept| kept.is_own || kept.peer != peer);
-        self.surplus.retain(|kept| kept.peer != peer);
+    /// Gives up the cells of a peer that has been disconnected, and returns them.
+    pub(super) fn forget(&mut self, peer: Endpoint) -> Vec<u32> {
+        let is_its = |kept: &Kept| !kept.is_own && kept.peer == peer;
+        let all = self.kept.iter().chain(&self.surplus);
+        let cells = all.filter(|kept| is_its(kept)).map(|kept| kept.cell).collect();
+        self.kept.retain(|kept| !is_its(kept));
+        self.surplus.retain(|kept| !is_its(kept));
+        cells
     }
 }

@@ -27,6 +27,8 @@ pub(crate) struct Config {
     /// `None` for [`JOINT_MIN`].
     pub(crate) joint_min: Option<usize>,
     pub(super) joint_chunk: usize,
+    /// Whether senders take the lock of this rank's shared queue.
+    pub(crate) is_robust: bool,
 }
 
 impl Config {
@@ -46,6 +48,7 @@ impl Config {
             buffer_alignment: 64,
             rdma_pipeline_frag_size: 8 << 20,
             rdma_pipeline_depth: 1,
+            reaches_other_jobs: true,
             ..Properties::new("sm")
         };
         let properties = defaults.resolve(scope);
@@ -122,6 +125,7 @@ impl Config {
             near_latency: Distance::limit(scope),
             joint_min,
             joint_chunk,
+            is_robust: false,
             properties,
         }
     }

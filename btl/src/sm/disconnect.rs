@@ -3,9 +3,8 @@
 //! The peer's [permit](super::permits) is revoked, and nothing more is read from it. Once it is in no
 //! copy, its operations are aborted and its segment is unmapped. A live peer finds the revocation at
 //! its next copy or full poll, and reports its own side of the link as lost.
-//!
-//! One case is not repaired. A peer that dies between claiming a slot of the shared queue and filling
-//! it blocks that queue, and so every sender that has no ring yet.
+
+use std::time::{Duration, Instant};
 
 use ironrail_rte::Rank;
 
@@ -15,6 +14,8 @@ use super::{SharedMemory, cma};
 use crate::Disconnect;
 
 const DISCONNECTED_BY_PEER: &str = "it has given this rank up";
+/// How often the processes of other jobs are looked at, since no launcher may say that one has ended.
+const CHECK_PERIOD: Duration = Duration::from_millis(200);
 
 impl SharedMemory {
     pub(super) fn close_link(&mut self, rank: Rank) -> Disconnect {
@@ -23,25 +24,59 @@ impl SharedMemory {
         }
         let permits = &self.segment.header().permits;
         let copier = Permit::find(permits, rank.0).and_then(|place| permits[place].revoke());
-        if self.disconnected.insert(rank) {
+        if self.roster.disconnect(rank) {
             self.stop_receiving(rank);
         }
-        if copier.is_some_and(|pid| !cma::has_ended(pid)) {
+        if copier.is_some_and(|pid| !cma::has_ended(pid)) || !self.unlock_queue(rank) {
             return Disconnect::Draining;
         }
         if let Some(endpoint) = self.endpoints.remove(&rank) {
             self.deferred.abort(rank, endpoint);
-            self.cells.forget(endpoint);
-            self.peers[endpoint.0 as usize].close();
+            let peer = &mut self.peers[endpoint.0 as usize];
+            peer.give_all_back(self.cells.forget(endpoint));
+            peer.close();
+            self.closed.extend(self.roster.is_of_other_job(rank).then_some((rank, endpoint)));
         }
         self.deferred.reports.finish_disconnect(rank)
     }
 
-    /// Its ring is never used again, since a live peer may still write there.
-    fn stop_receiving(&mut self, rank: Rank) {
-        for ring in self.rings.extract_if(.., |ring| ring.writer == rank) {
-            ring.discard(self.address.geometry.slots, &mut self.cells, &mut self.deferred);
+    /// Repairs the shared queue if `rank` has died while writing to it. Returns false while that must wait.
+    fn unlock_queue(&mut self, rank: Rank) -> bool {
+        let lock = &self.segment.header().queue_lock;
+        let Some(pid) = lock.held_by(rank) else { return true };
+        if !cma::has_ended(pid) || self.shared.is_ready() {
+            return false;
         }
+        if lock.held_by(rank).is_some() {
+            self.shared.drop_claims();
+            lock.release();
+        }
+        true
+    }
+
+    /// Its ring is used again only if it gives that back, since a live peer may still write there.
+    fn stop_receiving(&mut self, rank: Rank) {
+        for mut ring in self.rings.extract_if(.., |ring| ring.writer == rank) {
+            ring.discard(self.address.geometry.slots, &mut self.cells);
+            self.abandoned.push(ring);
+        }
+    }
+
+    pub(super) fn forget_peer(&mut self, rank: Rank) {
+        self.roster.forget(rank);
+        Permit::free(&self.segment.header().permits, rank.0);
+        self.vacant.extend(self.closed.remove(&rank));
+    }
+
+    /// Reports the processes of other jobs that have ended.
+    pub(super) fn report_ends(&mut self) {
+        if self.roster.aliases().next().is_none() || self.checked_at.elapsed() < CHECK_PERIOD {
+            return;
+        }
+        self.checked_at = Instant::now();
+        let others = self.peers.iter().filter(|peer| self.roster.is_of_other_job(peer.rank));
+        let ended: Vec<_> = others.filter(|peer| peer.has_ended()).map(|peer| peer.rank).collect();
+        ended.into_iter().for_each(|rank| self.fail_link(rank, "its process has ended".into()));
     }
 
     /// Reports, once, each peer that has disconnected this rank.

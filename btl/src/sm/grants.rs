@@ -159,15 +159,23 @@ impl SharedMemory {
         if let Some(&peer) = self.endpoints.get(&writer) {
             ring.set_peer(peer, self.peers[peer.0 as usize].pool);
         }
-        self.rings.push(ring);
+        let is_heard = !self.roster.is_disconnected(writer);
+        if is_heard { &mut self.rings } else { &mut self.abandoned }.push(ring);
     }
 
     pub(super) fn take_ring_back(&mut self, notice: RingClosed, sink: &mut impl Sink) {
-        let Some(index) = self.rings.iter().position(|ring| ring.number == notice.ring) else {
+        let take = |rings: &mut Vec<InboundRing>| {
+            Some(rings.swap_remove(rings.iter().position(|ring| ring.number == notice.ring)?))
+        };
+        let ring = if let Some(mut ring) = take(&mut self.rings) {
+            while ring.deliver(&mut self.cells, &mut self.deferred, sink).is_some() {}
+            ring
+        } else if let Some(mut ring) = take(&mut self.abandoned) {
+            ring.discard(self.address.geometry.slots, &mut self.cells);
+            ring
+        } else {
             return;
         };
-        let mut ring = self.rings.swap_remove(index);
-        while ring.deliver(&mut self.cells, &mut self.deferred, sink).is_some() {}
         ring.consumer.clear();
         self.grants.spare.push(ring.number);
         notice.cell().into_iter().for_each(|cell| self.cells.release(cell));

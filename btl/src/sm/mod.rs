@@ -20,6 +20,7 @@ mod grants;
 mod peer;
 mod permits;
 mod processor;
+mod queue_lock;
 mod receive;
 mod relay;
 mod relayed_copy;
@@ -38,10 +39,11 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
+use std::time::Instant;
 
 use ironrail_datatype::copy_small;
 use ironrail_rte::Rank;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use rustix::pipe::PipeFlags;
 
 use self::address::Address;
@@ -62,11 +64,12 @@ pub(crate) use self::slot::INLINE;
 use crate::descriptors::Export;
 use crate::error::DISCONNECTED;
 use crate::host::ShmDomain;
+use crate::roster::Roster;
 use crate::secret::secret;
 use crate::stable_box::StableBox;
 use crate::{
-    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local, MAX_HEADER,
-    Mover, Properties, Reach, Registration, Remote, Sink, Token, valgrind,
+    Access, Alias, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local,
+    MAX_HEADER, Mover, Properties, Reach, Registration, Remote, Sink, Token, valgrind,
 };
 pub use ironrail_datatype::kernel_copy_is_slow;
 
@@ -79,7 +82,14 @@ pub(crate) struct SharedMemory {
     shared: SharedConsumer,
     cells: Cells,
     grants: Grants,
-    disconnected: FxHashSet<Rank>,
+    roster: Roster,
+    /// The rings of disconnected peers.
+    abandoned: Vec<InboundRing>,
+    /// The endpoints of disconnected processes of other jobs, and those that new peers can have.
+    closed: FxHashMap<Rank, Endpoint>,
+    vacant: Vec<Endpoint>,
+    /// When other jobs' processes were last looked at.
+    checked_at: Instant,
     /// Whether a peer has been attached or heard from.
     active: bool,
     deferred: DeferredWork,
@@ -137,7 +147,8 @@ impl SharedMemory {
             secret_address,
             files: export.locator(),
             geometry,
-            rank: rank.0.into(),
+            rank: rank.0,
+            is_robust: config.is_robust.into(),
         };
         // SAFETY: this is the owner, and the segment outlives both.
         let (shared, free) = unsafe { (segment.shared_queue(), segment.free_list()) };
@@ -148,7 +159,11 @@ impl SharedMemory {
             shared: SharedConsumer::new(shared),
             cells: Cells::new(segment.pool(), free, geometry.cells),
             grants: Grants::default(),
-            disconnected: FxHashSet::default(),
+            roster: Roster::new(rank),
+            abandoned: Vec::new(),
+            closed: FxHashMap::default(),
+            vacant: Vec::new(),
+            checked_at: Instant::now(),
             active: false,
             deferred: DeferredWork::default(),
             streaming_copy: streaming_copy(),
@@ -164,16 +179,17 @@ impl SharedMemory {
 
     /// Unless the link `is_needed`, it only serves to wake the peer, and its failure is not reported.
     fn attach(&mut self, rank: Rank, address: Address, is_needed: bool) -> Result<Endpoint, Error> {
-        if self.disconnected.contains(&rank) {
+        if self.roster.is_disconnected(rank) {
             return Err(self.link_error(rank, DISCONNECTED.into()));
         }
         if let Some(&endpoint) = self.endpoints.get(&rank) {
             self.peers[endpoint.0 as usize].is_needed |= is_needed;
             return Ok(endpoint);
         }
-        let endpoint = Endpoint(self.peers.len() as u32);
-        let begun = Peer::new(self.rank, (rank, endpoint), address, &self.config)
-            .and_then(|mut peer| Ok((peer.attach(&self.address)?, peer)));
+        let endpoint = self.vacant.last().copied().unwrap_or(Endpoint(self.peers.len() as u32));
+        let begun =
+            Peer::new(self.roster.alias(rank).known_as, (rank, endpoint), address, &self.config)
+                .and_then(|mut peer| Ok((peer.attach(&self.address)?, peer)));
         let (is_attached, mut peer) = begun.map_err(|error| self.attach_error(rank, &error))?;
         if !is_attached {
             self.deferred.attaching.push_back(endpoint);
@@ -183,7 +199,10 @@ impl SharedMemory {
         for ring in self.rings.iter_mut().filter(|ring| ring.writer == rank) {
             ring.set_peer(endpoint, peer.pool);
         }
-        self.peers.push(StableBox::new(peer));
+        match self.vacant.pop() {
+            Some(_) => self.peers[endpoint.0 as usize] = StableBox::new(peer),
+            None => self.peers.push(StableBox::new(peer)),
+        }
         self.endpoints.insert(rank, endpoint);
         self.active = true;
         Ok(endpoint)
@@ -220,10 +239,9 @@ impl Btl for SharedMemory {
     }
 
     fn reach(&self, peer: Rank, address: &[u8]) -> Reach {
-        match Address::parse(address) {
-            Some(address) if peer != self.rank && address.domain == self.address.domain => {
-                Reach::Direct
-            }
+        let has_labels = peer.max(self.roster.alias(peer).known_as).0 < FrameInfo::LABELS;
+        match Address::parse(address).filter(|_| peer != self.rank && has_labels) {
+            Some(address) if address.domain == self.address.domain => Reach::Direct,
             _ => Reach::No,
         }
     }
@@ -242,6 +260,14 @@ impl Btl for SharedMemory {
 
     fn disconnect(&mut self, peer: Rank) -> Disconnect {
         self.close_link(peer)
+    }
+
+    fn introduce(&mut self, peer: Rank, alias: Alias) {
+        self.roster.introduce(peer, alias);
+    }
+
+    fn forget(&mut self, peer: Rank) {
+        self.forget_peer(peer);
     }
 
     #[inline(always)]
@@ -296,6 +322,7 @@ impl Btl for SharedMemory {
 
     fn request_full_poll(&mut self) {
         self.report_revocations();
+        self.report_ends();
     }
 
     #[inline(always)]

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::compiler_fence;
 
 use ironrail_rte::Rank;
+use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::OFlags;
 
 use super::address::Address;
@@ -34,7 +35,7 @@ pub(crate) struct Peer {
     import: Option<Box<Import<2>>>,
     /// From then on.
     doorbell: Option<Doorbell>,
-    address: Address,
+    pub(super) address: Address,
     pub(super) rank: Rank,
     pub(super) endpoint: Endpoint,
     /// False while the link serves only to wake the peer, which may have ended.
@@ -44,9 +45,9 @@ pub(crate) struct Peer {
     /// The place of our permit and of our address in the peer's segment, once that is mapped.
     pub(super) permit: Option<usize>,
     has_reported_revocation: bool,
-    /// This rank and its process id, as the permit records them.
+    /// The peer's number for this rank, and this rank's process id, as the permit records them.
     pub(super) own_rank: Rank,
-    own_pid: u32,
+    pub(super) own_pid: u32,
 }
 
 struct Doorbell {
@@ -100,7 +101,8 @@ impl Peer {
         self.doorbell = Some(Doorbell { pipe, keeps_pipe_open });
         self.import = None;
         let place = Permit::find(&self.header().permits, self.own_rank.0);
-        self.permit = place.filter(|&place| self.segment.set_sender(&segment, place, own));
+        let own = Address { rank: self.own_rank.0, ..*own };
+        self.permit = place.filter(|&place| self.segment.set_sender(&segment, place, &own));
         self.can_use_cma &= self.permit.is_some();
         Ok(true)
     }
@@ -122,7 +124,7 @@ impl Peer {
 
     /// Runs `copy`, which may touch the peer's memory, unless the peer has disconnected this rank.
     pub(super) fn with_permit<T>(&self, copy: impl FnOnce() -> T) -> Option<T> {
-        self.header().permits[self.permit?].while_held(self.own_pid, copy)
+        self.header().permits[self.permit?].while_held((self.own_rank.0, self.own_pid), copy)
     }
 
     /// Copies by cross-memory attach. Fails with `ECONNRESET` if the peer has disconnected this rank.
@@ -141,7 +143,20 @@ impl Peer {
     }
 
     pub(super) fn is_revoked(&self) -> bool {
-        self.permit.is_some_and(|place| self.header().permits[place].is_revoked())
+        self.permit.is_some_and(|place| self.header().permits[place].is_revoked(self.own_rank.0))
+    }
+
+    /// Whether the peer's process has ended. It takes system calls.
+    pub(super) fn has_ended(&self) -> bool {
+        match &self.doorbell {
+            None => false,
+            // It was opened through `/proc`, so the process id means the same here.
+            Some(Doorbell { keeps_pipe_open: true, .. }) => cma::has_ended(self.pid() as u32),
+            Some(Doorbell { pipe, .. }) => {
+                let watched = &mut [PollFd::new(pipe, PollFlags::empty())];
+                rustix::event::poll(watched, Some(&Timespec::default())) == Ok(1)
+            }
+        }
     }
 
     /// If a send has been refused, has the peer ring our doorbell when it makes room.

@@ -14,6 +14,14 @@ const REVOKED: u64 = 2;
 const PID_SHIFT: u32 = 2;
 const RANK_SHIFT: u32 = 32;
 
+fn is_of(word: u64, rank: u32) -> bool {
+    word >> RANK_SHIFT == u64::from(rank) + 1
+}
+
+fn is_valid(word: u64, rank: u32) -> bool {
+    is_of(word, rank) && word & REVOKED == 0
+}
+
 /// One peer's right to copy to and from the owner's memory. Zero belongs to no peer yet.
 #[derive(Default)]
 #[repr(transparent)]
@@ -29,16 +37,30 @@ impl Permit {
         let key = u64::from(rank) + 1;
         // The factor gives neighbouring ranks different cache lines.
         let mut places = (0..table.len()).map(|step| (rank as usize * 9 + step) % table.len());
-        places.find(|&place| {
-            let taken = table[place].0.compare_exchange(0, key << RANK_SHIFT, Relaxed, Relaxed);
-            taken.map_or_else(|word| word >> RANK_SHIFT == key, |_| true)
+        // It may lie behind one that has been freed.
+        let held = places.clone().find(|&place| is_of(table[place].0.load(Relaxed), rank));
+        held.or_else(|| {
+            places.find(|&place| {
+                let taken = table[place].0.compare_exchange(0, key << RANK_SHIFT, Relaxed, Relaxed);
+                taken.map_or_else(|word| is_of(word, rank), |_| true)
+            })
         })
     }
 
-    /// For the peer, whose process is `pid`: runs `copy`, unless the permit is revoked.
-    pub(super) fn while_held<T>(&self, pid: u32, copy: impl FnOnce() -> T) -> Option<T> {
+    /// For the owner: lets another peer have the revoked permit of a rank that it forgets.
+    pub(super) fn free(table: &[Self], rank: u32) {
+        let own = table.iter().filter(|permit| is_of(permit.0.load(Relaxed), rank));
+        own.for_each(|permit| permit.0.store(0, Relaxed));
+    }
+
+    /// For the peer, with its rank and process id: runs `copy`, unless the permit is revoked.
+    pub(super) fn while_held<T>(
+        &self,
+        (rank, pid): (u32, u32),
+        copy: impl FnOnce() -> T,
+    ) -> Option<T> {
         let mark =
-            |word| (word & REVOKED == 0).then_some(word | u64::from(pid) << PID_SHIFT | COPYING);
+            |word| is_valid(word, rank).then_some(word | u64::from(pid) << PID_SHIFT | COPYING);
         self.0.fetch_update(Acquire, Relaxed, mark).ok()?;
         let result = copy();
         self.0.fetch_and(!COPYING, Release);
@@ -51,7 +73,7 @@ impl Permit {
         (word & COPYING != 0).then_some(word as u32 >> PID_SHIFT)
     }
 
-    pub(super) fn is_revoked(&self) -> bool {
-        self.0.load(Relaxed) & REVOKED != 0
+    pub(super) fn is_revoked(&self, rank: u32) -> bool {
+        !is_valid(self.0.load(Relaxed), rank)
     }
 }

@@ -72,9 +72,22 @@ impl InboundRing {
         )
     }
 
-    /// Drops what has come, and takes over its cells. A writer that goes on cannot keep it from ending.
-    pub(super) fn discard(mut self, slots: u32, cells: &mut Cells, deferred: &mut DeferredWork) {
-        let _ = (0..slots).all(|_| self.read((cells, deferred), |_, _, _, _| true).is_some());
+    /// Drops what has come, and frees this rank's cells among it. A writer that goes on cannot keep it from ending.
+    pub(super) fn discard(&mut self, slots: u32, cells: &mut Cells) {
+        let pool = cells.pool;
+        let mut free = |info: FrameInfo, header: &[u8], _: &[u8]| match Place(info.label()) {
+            _ if info.is_control() && info.kind() == CellReturned::KIND => {
+                cells.release(CellReturned::parse(header).cell)
+            }
+            place if place.is_last() && !place.is_senders() => {
+                cells.release(pool.cell_of(place.offset()))
+            }
+            _ => {}
+        };
+        // The writer's pool may be unmapped, and no payload is looked at.
+        let anywhere = |info: FrameInfo| pool.address(0, info.payload_len()).cast_const();
+        // SAFETY: the address has that many bytes, which are not read.
+        let _ = (0..slots).all(|_| unsafe { self.consumer.pop(anywhere, &mut free) }.is_some());
     }
 
     /// Lends the next frame to `take`, unless it only returns a cell, and then sees to its cell.
@@ -179,10 +192,11 @@ impl SharedMemory {
         for _ in 0..BATCH {
             let sequel = self.shared.pop(|info, header, payload| {
                 let from = Rank(info.label());
-                if !self.disconnected.is_empty() && self.disconnected.contains(&from) {
-                    return Sequel::Nothing;
-                }
+                let is_heard = !self.roster.is_disconnected(from);
                 if !info.is_control() {
+                    if !is_heard {
+                        return Sequel::Nothing;
+                    }
                     sink.frame(Frame::new(from, Kind(info.kind()), header, payload));
                     return Sequel::Count(from, !sink.should_stop_polling());
                 }
@@ -190,9 +204,10 @@ impl SharedMemory {
                     RingOpened::KIND => return Sequel::Open(from, Control::parse(header)),
                     RingClosed::KIND => return Sequel::TakeBack(Control::parse(header)),
                     CellReturned::KIND => self.cells.release(CellReturned::parse(header).cell),
+                    _ if !is_heard => {}
                     _ => self.deferred.take_control_frame(from, info, header, payload),
                 }
-                Sequel::Count(from, false)
+                if is_heard { Sequel::Count(from, false) } else { Sequel::Nothing }
             });
             match sequel {
                 None => return,

@@ -25,6 +25,7 @@ use super::claims::Claims;
 use super::free_list::{Counts, FreeList};
 use super::grants::Offers;
 use super::permits::Permit;
+use super::queue_lock::QueueLock;
 use super::ring::Ring;
 use super::shared_queue::{Positions, SharedQueue};
 use super::slot::{LINE, Padded, SlotArray};
@@ -43,6 +44,7 @@ const ACCESS: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 #[repr(C)]
 pub(super) struct Header {
     pub(super) secret: AtomicU64,
+    pub(super) queue_lock: QueueLock,
     pub(super) offers: Offers,
     /// Non-zero while the owner wants its doorbell rung for the next frame.
     pub(super) asleep: Padded,
@@ -52,7 +54,7 @@ pub(super) struct Header {
 }
 
 pin_layout!(Header, size = 10752, {
-    secret: 0, offers: 64, asleep: 128, blocked: 256, claims: 512, permits: 2560,
+    secret: 0, queue_lock: 8, offers: 64, asleep: 128, blocked: 256, claims: 512, permits: 2560,
 });
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

@@ -269,7 +269,7 @@ impl Peer {
         // Nothing is known of the distance, and the lines were last in some other core's cache.
         let streams = len > self.sending.streaming_min.max(LONGEST_KEPT_IF_FAR);
         let fill = |space: &mut [u8]| fill(space, streams);
-        if !self.shared.push(info.with_label(self.own_rank.0), header, len, fill) {
+        if !self.push_shared(info, header, len, fill) {
             return self.refuse();
         }
         self.accept_offer();
@@ -278,8 +278,30 @@ impl Peer {
     }
 
     fn push_notice<C: Control>(&self, notice: C) -> bool {
-        let info = FrameInfo::new(C::KIND, true).with_label(self.own_rank.0);
-        self.shared.push(info, bytemuck::bytes_of(&notice), 0, |_| ())
+        self.push_shared(FrameInfo::new(C::KIND, true), bytemuck::bytes_of(&notice), 0, |_| ())
+    }
+
+    #[inline(always)]
+    fn push_shared(
+        &self,
+        info: FrameInfo,
+        header: &[u8],
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> bool {
+        let push = || self.shared.push(info.with_label(self.own_rank.0), header, len, fill);
+        match self.address.is_robust {
+            0 => push(),
+            _ => self.header().queue_lock.while_held((self.own_rank, self.own_pid), push),
+        }
+    }
+
+    /// Gives back the ring and the `kept` cells of a peer that is being disconnected, and may live on.
+    pub(super) fn give_all_back(&mut self, kept: Vec<u32>) {
+        if self.check_attached().is_ok() {
+            kept.into_iter().for_each(|cell| _ = self.push_notice(CellReturned { cell }));
+            self.sending.ring.into_iter().for_each(|ring| self.close_ring(ring));
+        }
     }
 
     fn accept_offer(&mut self) {

@@ -129,6 +129,12 @@ impl SharedConsumer {
         self.reader.is_ready()
     }
 
+    /// Takes back the slots that are claimed and not filled. All others have been read, and no producer is at work.
+    pub(super) fn drop_claims(&mut self) {
+        let position = Position { slot: self.reader.position, bulk: self.bulk };
+        self.queue.positions().claimed.0.store(position.bits(), Relaxed);
+    }
+
     /// Lends the next frame's word, header and payload to `take`, then frees its space.
     #[inline(always)]
     pub(super) fn pop<R>(&mut self, take: impl FnOnce(FrameInfo, &[u8], &[u8]) -> R) -> Option<R> {

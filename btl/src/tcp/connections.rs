@@ -22,13 +22,14 @@ const CHECK_PERIOD: Duration = Duration::from_millis(500);
 impl Tcp {
     pub(super) fn endpoint(&mut self, rank: Rank) -> Endpoint {
         *self.endpoints.entry(rank).or_insert_with(|| {
-            self.peers.push(Peer {
-                rank,
-                state: State::Unconnected,
-                listed: false,
-                recovery: None,
-            });
-            Endpoint(self.peers.len() as u32 - 1)
+            let peer = Peer { rank, state: State::Unconnected, listed: false, recovery: None };
+            let Some(endpoint) = self.vacant.pop() else {
+                self.peers.push(peer);
+                return Endpoint(self.peers.len() as u32 - 1);
+            };
+            let place = &mut self.peers[endpoint.0 as usize];
+            *place = Peer { listed: place.listed, ..peer };
+            endpoint
         })
     }
 
@@ -86,7 +87,7 @@ impl Tcp {
         let Some(mut connection) = self.unauthenticated.remove(&key) else {
             return;
         };
-        let hello = match connection.read_hello(self.rank, &self.address.identity) {
+        let hello = match connection.read_hello(&self.address.identity) {
             HelloOutcome::Incomplete => return drop(self.unauthenticated.insert(key, connection)),
             HelloOutcome::Rejected => return self.unwatch(&connection.socket),
             HelloOutcome::Authenticated(hello) => hello,
@@ -94,7 +95,7 @@ impl Tcp {
         let rank = Rank(hello.from);
         self.unwatch(&connection.socket);
         // Without an answer the client soon gives up, and reports its side of the link.
-        if self.disconnected.contains(&rank) {
+        if self.roster.is_disconnected(rank) {
             return;
         }
         let endpoint = self.endpoint(rank);
@@ -118,7 +119,7 @@ impl Tcp {
             State::Broken(_) => return,
             _ if hello.epoch < epoch => false,
             State::Unconnected => true,
-            State::Dialling(_) => rank < self.rank,
+            State::Dialling(_) => !self.roster.alias(rank).leads,
             State::Open(..) => false,
         };
         // If the answer cannot be sent, the client finds out and reports it.
@@ -137,7 +138,8 @@ impl Tcp {
     ) {
         let peer = &mut self.peers[endpoint.0 as usize];
         let epoch = peer.recovery.as_ref().map(|recovery| recovery.epoch);
-        let hello = Hello::new(self.rank, peer.rank, &theirs.identity, epoch);
+        let hello =
+            Hello::new(self.roster.alias(peer.rank).known_as, peer.rank, &theirs.identity, epoch);
         let mut dial =
             Dial::new(hello, theirs.identity.reply_secret, self.address.paths(theirs), timeouts);
         dial.polled_until = attention.map(|attention| Instant::now() + attention);

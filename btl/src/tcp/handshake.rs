@@ -26,6 +26,7 @@ const MAGIC: [u8; 8] = *b"ironrl\x00\x01";
 pub(super) struct Hello {
     magic: [u8; 8],
     password: Secret,
+    /// The server's number for the client, and the client's for the server.
     pub(super) from: u32,
     pub(super) to: u32,
     pub(super) epoch: u64,
@@ -134,13 +135,11 @@ impl Unauthenticated {
         Self { socket, hello: Partial::new() }
     }
 
-    pub(super) fn read_hello(&mut self, me: Rank, identity: &Identity) -> HelloOutcome {
+    pub(super) fn read_hello(&mut self, identity: &Identity) -> HelloOutcome {
         match self.hello.read(&self.socket) {
             Ok(None) => HelloOutcome::Incomplete,
             Ok(Some(hello))
-                if hello.magic == MAGIC
-                    && hello.to == me.0
-                    && matches(&hello.password, &identity.password) =>
+                if hello.magic == MAGIC && matches(&hello.password, &identity.password) =>
             {
                 HelloOutcome::Authenticated(hello)
             }

@@ -28,7 +28,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Instant;
 
 use ironrail_rte::Rank;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use rustix::event::{Timespec, epoll};
 use socket2::Socket;
 
@@ -42,9 +42,11 @@ use self::stream::{Coalescing, Stream};
 use self::watchdog::Watchdog;
 use crate::error::DISCONNECTED;
 use crate::reports::Reports;
+use crate::roster::Roster;
 use crate::{
-    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local, MAX_HEADER,
-    Mover, Operation, Patience, Properties, Reach, Registration, Remote, Sink, Token, valgrind,
+    Access, Alias, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local,
+    MAX_HEADER, Mover, Operation, Patience, Properties, Reach, Registration, Remote, Sink, Token,
+    valgrind,
 };
 
 /// With one peer, reading its socket saves a system call, and epoll is asked only this seldom.
@@ -66,7 +68,9 @@ pub(crate) struct Tcp {
     last_accepted: u64,
     peers: Vec<Peer>,
     endpoints: FxHashMap<Rank, Endpoint>,
-    disconnected: FxHashSet<Rank>,
+    /// Those of forgotten peers.
+    vacant: Vec<Endpoint>,
+    roster: Roster,
     /// Peers that the next poll visits whatever their sockets show.
     unfinished: Vec<Endpoint>,
     /// Epoll had more events, or a listener more clients, than the last poll took.
@@ -143,7 +147,7 @@ impl Tcp {
     ) -> io::Result<Self> {
         let tcp = Self {
             rank,
-            properties,
+            properties: Properties { reaches_other_jobs: true, ..properties },
             address,
             timeouts: Timeouts { connect: config.connect_timeout, link: config.link_timeout },
             patience: None,
@@ -154,7 +158,8 @@ impl Tcp {
             last_accepted: 0,
             peers: Vec::new(),
             endpoints: FxHashMap::default(),
-            disconnected: FxHashSet::default(),
+            vacant: Vec::new(),
+            roster: Roster::new(rank),
             unfinished: Vec::new(),
             backlogged: false,
             polls_until_epoll: 0,
@@ -256,7 +261,7 @@ impl Btl for Tcp {
     }
 
     fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Link, Error> {
-        if self.disconnected.contains(&peer) {
+        if self.roster.is_disconnected(peer) {
             return Err(self.link_error(peer, DISCONNECTED.into()));
         }
         let garbled = || Error::Unreachable {
@@ -283,12 +288,24 @@ impl Btl for Tcp {
     }
 
     fn disconnect(&mut self, peer: Rank) -> Disconnect {
-        self.disconnected.insert(peer);
+        self.roster.disconnect(peer);
         if let Some(&endpoint) = self.endpoints.get(&peer) {
             let in_flight = self.close_connection(endpoint);
             self.reports.abort(peer, in_flight);
         }
         self.reports.finish_disconnect(peer)
+    }
+
+    fn introduce(&mut self, peer: Rank, alias: Alias) {
+        self.roster.introduce(peer, alias);
+    }
+
+    fn forget(&mut self, peer: Rank) {
+        self.roster.forget(peer);
+        if let Some(endpoint) = self.endpoints.remove(&peer) {
+            self.peers[endpoint.0 as usize].recovery = None;
+            self.vacant.push(endpoint);
+        }
     }
 
     #[inline(never)]
@@ -350,7 +367,7 @@ impl Btl for Tcp {
     }
 
     fn is_active(&self) -> bool {
-        !self.peers.is_empty()
+        !self.endpoints.is_empty()
     }
 
     fn has_work(&self) -> bool {

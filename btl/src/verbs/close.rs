@@ -30,7 +30,7 @@ impl Drop for Verbs {
         // Unposted puts and gets are dropped: nobody waits for them, and their memory may be gone.
         self.peers.iter_mut().for_each(|peer| peer.unposted = None);
         // No connection opens any more.
-        self.disconnected.extend(self.by_rank.keys());
+        self.by_rank.keys().for_each(|&peer| _ = self.roster.disconnect(peer));
         // Frames are still taken, as a peer may be closing too, but no more credits are returned.
         let lanes = self.peers.iter_mut().flat_map(|peer| peer.lanes.iter_mut());
         lanes.for_each(|lane| lane.window = u32::MAX);

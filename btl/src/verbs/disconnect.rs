@@ -23,7 +23,7 @@ const FLUSH_TIME: Duration = Duration::from_secs(1);
 impl Verbs {
     /// See [`Btl::disconnect`](crate::Btl::disconnect).
     pub(super) fn close_link(&mut self, rank: Rank) -> Disconnect {
-        let is_new = self.disconnected.insert(rank);
+        let is_new = self.roster.disconnect(rank);
         if let Some(&endpoint) = self.by_rank.get(&rank) {
             if is_new {
                 self.peers[endpoint.0 as usize].has_ended = true;

@@ -35,10 +35,27 @@ impl Verbs {
             return Err(self.link_error(rank, cause));
         }
         self.make_shared_buffers().map_err(|error| self.link_error(rank, error.to_string()))?;
-        let endpoint = Endpoint(self.peers.len() as u32);
+        let peer = StableBox::new(Peer::new(rank, address, &self.address));
+        let is_unlisted = |endpoint: &Endpoint| {
+            !self.deferred_peers.contains(endpoint)
+                && !self.stalled.contains(endpoint)
+                && !self.aborted.contains(endpoint)
+                && self.connections.is_idle(*endpoint)
+        };
+        let vacant = self.vacant.iter().position(is_unlisted).filter(|_| self.probes.is_empty());
+        let endpoint = match vacant.map(|at| self.vacant.swap_remove(at)) {
+            Some(endpoint) => {
+                self.peers[endpoint.0 as usize] = peer;
+                self.connections.renew(endpoint);
+                endpoint
+            }
+            None => {
+                self.peers.push(peer);
+                self.connections.add();
+                Endpoint(self.peers.len() as u32 - 1)
+            }
+        };
         self.by_rank.insert(rank, endpoint);
-        self.peers.push(StableBox::new(Peer::new(rank, address, &self.address)));
-        self.connections.add();
         Ok(endpoint)
     }
 
@@ -122,7 +139,7 @@ impl Verbs {
     #[cold]
     fn on_handshake(&mut self, handshake: &Handshake) {
         let rank = Rank(handshake.rank);
-        if handshake.receiver_secret != self.address.secret || self.disconnected.contains(&rank) {
+        if handshake.receiver_secret != self.address.secret || self.roster.is_disconnected(rank) {
             return;
         }
         let from = match self.endpoint(rank, handshake.from) {
@@ -187,7 +204,7 @@ impl Port for Verbs {
             from: self.address,
             message,
             offer,
-            rank: self.rank.0,
+            rank: self.roster.alias(peer.rank).known_as.0,
             padding: 0,
         };
         self.datagrams.send(route, theirs.datagram_pair, &handshake).unwrap_or_else(|_| {

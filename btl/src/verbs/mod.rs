@@ -84,10 +84,11 @@ use crate::error::DISCONNECTED;
 use crate::pairing::Rating;
 use crate::registration::SharedCache;
 use crate::reports::Reports;
+use crate::roster::Roster;
 use crate::stable_box::StableBox;
 use crate::{
-    Access, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local, Operation,
-    Patience, Properties, Reach, Registration, RegistrationCost, Remote, Sink, Token,
+    Access, Alias, Atomic, Btl, Busy, Disconnect, Endpoint, Error, Flags, Kind, Link, Local,
+    Operation, Patience, Properties, Reach, Registration, RegistrationCost, Remote, Sink, Token,
 };
 
 /// The sending side of one queue, which all peers share.
@@ -119,7 +120,9 @@ pub(crate) struct Verbs {
     shared_receive_buffers: Vec<Option<usize>>,
     by_rank: FxHashMap<Rank, Endpoint>,
     by_pair: FxHashMap<u32, (Endpoint, usize)>,
-    disconnected: FxHashSet<Rank>,
+    roster: Roster,
+    /// The endpoints of forgotten peers.
+    vacant: Vec<Endpoint>,
     /// The links that have failed since the connections last heard.
     aborted: Vec<Endpoint>,
     /// Those that stood still for too long at the last tick.
@@ -192,7 +195,7 @@ impl Btl for Verbs {
     }
 
     fn connect(&mut self, peer: Rank, address: &[u8]) -> Result<Link, Error> {
-        if self.disconnected.contains(&peer) {
+        if self.roster.is_disconnected(peer) {
             return Err(self.link_error(peer, DISCONNECTED.into()));
         }
         if let Some(cause) = self.broken.as_ref().filter(|_| self.patience.is_none()) {
@@ -213,6 +216,15 @@ impl Btl for Verbs {
 
     fn disconnect(&mut self, peer: Rank) -> Disconnect {
         self.close_link(peer)
+    }
+
+    fn introduce(&mut self, peer: Rank, alias: Alias) {
+        self.roster.introduce(peer, alias);
+    }
+
+    fn forget(&mut self, peer: Rank) {
+        self.roster.forget(peer);
+        self.vacant.extend(self.by_rank.remove(&peer));
     }
 
     #[inline(always)]

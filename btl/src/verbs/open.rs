@@ -17,6 +17,7 @@ use super::sizing::{Sharers, Sizing};
 use super::wire::Address;
 use crate::registration::SharedCache;
 use crate::reports::Reports;
+use crate::roster::Roster;
 use crate::secret::secret;
 use crate::{Error, Flags, Properties};
 
@@ -135,7 +136,8 @@ impl Verbs {
             shared_receive_buffers: Vec::new(),
             by_rank: FxHashMap::default(),
             by_pair: FxHashMap::default(),
-            disconnected: FxHashSet::default(),
+            roster: Roster::new(rank),
+            vacant: Vec::new(),
             aborted: Vec::new(),
             stalled: FxHashSet::default(),
             deferred_peers: Vec::new(),
@@ -151,7 +153,7 @@ impl Verbs {
             last_health_check: Instant::now(),
             rank,
             address,
-            properties,
+            properties: Properties { reaches_other_jobs: true, ..properties },
             number,
             sizing,
             qp_settings: config.qp_settings,

@@ -228,7 +228,7 @@ fn no_copy_overlaps_what_the_owner_does_after_a_revocation() {
             let owner = owner.clone();
             move || {
                 let permit = &owner.0[permit(&owner, 4).unwrap()];
-                (0..2).for_each(|_| _ = permit.while_held(77, || owner.1.with_mut(|_| ())));
+                (0..2).for_each(|_| _ = permit.while_held((4, 77), || owner.1.with_mut(|_| ())));
             }
         });
         // This rank competes for the same place.

@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use ironrail_handles::{Handle, Slots};
 use ironrail_pml::{Buffer, Context, Envelope, Pml};
+use ironrail_rte::Rank;
 use rustc_hash::FxHashMap;
 
 pub use self::reduction_job::ReductionJob;
@@ -236,6 +237,22 @@ impl Executor {
                     self.runs.recycle(index);
                 }
             }
+        }
+    }
+
+    /// Has the collectives in a context end with the failure of the peer `cause`, which may be
+    /// [`REVOKED`](ironrail_pml::REVOKED). No other may start on that team.
+    #[cold]
+    pub fn abort(&mut self, context: Context, cause: Rank, pml: &mut Pml) {
+        let slots = self.runs.values().len() as u32;
+        for index in 0..slots {
+            let entry = &mut self.runs[index];
+            if entry.phase == Phase::Complete || entry.state.envelope.context != context {
+                continue;
+            }
+            entry.state.give_up(crate::error::lost(cause, pml), pml);
+            // Any other is visited in time: as one that polls, or for its notice or its job.
+            self.ready.extend(self.queued.extract_if(|_, run| *run == index).map(|(_, run)| run));
         }
     }
 

@@ -308,10 +308,10 @@ impl RunState {
     /// Skips the remaining steps, since a peer is out of reach. Going on would pass data that never came
     /// to other ranks, as if it were right.
     #[cold]
-    fn give_up(&mut self, error: ironrail_pml::Error, pml: &mut Pml) {
+    pub(super) fn give_up(&mut self, error: ironrail_pml::Error, pml: &mut Pml) {
         self.pending.iter().for_each(|&(request, _)| _ = pml.cancel(request));
         self.record_error(Err(error.into()));
-        self.next = GIVEN_UP;
+        (self.next, self.copied) = (GIVEN_UP, 0);
     }
 
     /// Returns false if the run cannot go on.

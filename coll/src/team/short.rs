@@ -182,6 +182,12 @@ impl Team {
         Some(&self.info.slots.as_deref()?.slots)
     }
 
+    /// Leaves every later collective to the executor, whose caller refuses it: a member has failed.
+    #[doc(hidden)]
+    pub fn close_shortcuts(&mut self) {
+        (self.flat, self.exchanged) = (0, 0);
+    }
+
     /// Begins a collective if it needs no schedule, and otherwise does nothing. Poll
     /// [`end_short`](Self::end_short), and start nothing else on the team meanwhile.
     ///

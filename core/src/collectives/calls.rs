@@ -204,7 +204,10 @@ impl Runtime {
     unsafe fn start_split(&self, comm: CommId, call: &mut SplitCall) -> Result<Request> {
         self.shared.with_lookups(|engine| {
             // SAFETY: the caller's promise is passed on.
-            Ok(Request::collective(unsafe { engine.start_call(comm, call, None) }?.0))
+            match unsafe { engine.start_call(comm, call, None) } {
+                Ok((run, _)) => Ok(Request::collective(run)),
+                Err(error) => engine.defer_fault(comm, error),
+            }
         })
     }
 

@@ -28,7 +28,7 @@ impl Engine {
         tries: u32,
     ) -> Option<Result<Result<()>, ShortRun>> {
         let pml = &mut self.worker.pml;
-        let team = self.objects.comms.team(comm).filter(|_| pml.failure().is_none())?;
+        let team = self.objects.comms.team(comm)?;
         // SAFETY: the caller's promise is passed on, and the run is that team's.
         unsafe {
             let mut run = team.begin_short(call, pml)?;
@@ -66,8 +66,7 @@ impl Runtime {
     pub unsafe fn try_exchange(&self, comm: CommId, call: ExchangeCall<'_>) -> Option<Result<()>> {
         let exchange = RefCell::new(Exchange::default());
         let start = |Engine { objects, worker, .. }: &mut Engine| {
-            let team =
-                objects.comms.team(comm).filter(|_| worker.pml.failure().is_none()).ok_or(())?;
+            let team = objects.comms.team(comm).ok_or(())?;
             // SAFETY: the caller lends the buffers until this call returns, after the exchange.
             unsafe { team.begin_exchange(call, &mut exchange.borrow_mut(), &mut worker.pml) }
                 .ok_or(())
@@ -115,6 +114,10 @@ impl Runtime {
                     .map(|outcome| Ok(outcome?)),
                     None => Some(Err(no_such_comm())),
                 };
+                let outcome = outcome.or_else(|| {
+                    let cause = objects.comms.find(comm)?.broken_by?;
+                    Some(Err(worker.error_of(cause)))
+                });
                 *awaits_memory = outcome.is_none();
                 outcome
             },

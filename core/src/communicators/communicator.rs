@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ironrail_coll::{Members, Team};
+use ironrail_pml::Context;
 use ironrail_rte::Rank;
 
 use super::context::ContextId;
@@ -67,8 +68,18 @@ pub(crate) struct Comm {
     pub(crate) partitioned: BTreeMap<(i32, i32), Pairing>,
     /// Each operation whose request was freed keeps a clone until it completes.
     pub(crate) freed_requests: Arc<()>,
-    /// How many of the rank's failed peers its wildcard receives have reported.
+    /// How many of the rank's failed peers have been acknowledged, or reported by its wildcard receives.
     pub(crate) failures_reported: usize,
+    /// The failed member, or [`REVOKED`](ironrail_pml::REVOKED), because of which no collective completes.
+    pub(crate) broken_by: Option<Rank>,
+    /// The same for messages.
+    pub(crate) closed_by: Option<Rank>,
+    /// Whether it serves a window or a file. No program could revoke it, so a death closes it.
+    pub(crate) is_internal: bool,
+    /// How many agreements and shrinks it has begun.
+    pub(crate) agreements: u32,
+    /// Once it is revoked: how far ahead in the ring is the last member that was told.
+    pub(crate) revocation_reach: u32,
     pub(crate) name: Vec<u8>,
     pub(crate) hints: Info,
     pub(crate) handler: ErrorHandler,
@@ -107,6 +118,11 @@ impl Comm {
             partitioned: BTreeMap::new(),
             freed_requests: Arc::default(),
             failures_reported: 0,
+            broken_by: None,
+            closed_by: None,
+            is_internal: false,
+            agreements: 0,
+            revocation_reach: 0,
             name: Vec::new(),
             hints,
             handler,
@@ -129,9 +145,21 @@ impl Comm {
     /// The first of the `failed` peers that is in either group.
     #[cold]
     pub(crate) fn lost_member(&self, failed: &[Rank]) -> Option<Rank> {
-        let is_member =
-            |&rank: &Rank| self.group.rank_of(rank).or(self.peers().rank_of(rank)).is_some();
-        failed.iter().copied().find(is_member)
+        failed.iter().copied().find(|&rank| self.has(rank))
+    }
+
+    /// Whether a process is in either group.
+    pub(crate) fn has(&self, process: Rank) -> bool {
+        self.group.rank_of(process).or(self.peers().rank_of(process)).is_some()
+    }
+
+    /// The process behind the source of a message in one of its contexts.
+    pub(crate) fn source(&self, context: Context, source: u32) -> Option<Rank> {
+        // The top bit marks a collective's message from the other group.
+        let is_local = context != self.context.user() && source >> 31 == 0;
+        let (group, rank) =
+            (if is_local { &self.group } else { self.peers() }, source & u32::MAX >> 1);
+        (rank < group.size()).then(|| group.member(rank))
     }
 
     pub(crate) fn no_such_rank(&self, class: ErrorClass, rank: i32) -> Error {

@@ -8,6 +8,7 @@ pub(crate) mod creation;
 pub(crate) mod group;
 mod group_handles;
 mod queries;
+pub(crate) mod row;
 pub(crate) mod table;
 
 pub use attribute_table::{Callbacks, Object, Value};

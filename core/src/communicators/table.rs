@@ -95,6 +95,14 @@ pub(crate) struct CommTable {
     pub(crate) catch_all: CommId,
     /// The ids that this rank may propose. Those of no other rank of its job are among them.
     pub(crate) share: Range<u32>,
+    /// The failed peers for which collectives have been given up.
+    pub(crate) dead: Vec<Rank>,
+    /// The contexts in which a message may come late, and which are therefore never used again.
+    pub(crate) spoilt: FxHashSet<ContextId>,
+    /// Those of them whose communicators have ended, and whose messages have yet to be dropped.
+    pub(crate) to_discard: Vec<ContextId>,
+    /// The intercommunicator to the job that has spawned this one, until it is freed.
+    pub(crate) parent: Option<CommId>,
     coll: ironrail_coll::Config,
 }
 
@@ -124,6 +132,10 @@ impl CommTable {
             me,
             catch_all: if config.compat_mpi3 { CommId::WORLD } else { CommId::SELF },
             share: first..first + each.min(config.context_ids),
+            dead: Vec::new(),
+            spoilt: FxHashSet::default(),
+            to_discard: Vec::new(),
+            parent: None,
             coll: config.coll.clone(),
         };
         for (id, context, group, name) in [
@@ -213,7 +225,29 @@ impl CommTable {
         let entry = Entry { comm, id, is_freed: false, token: Arc::new(()), lingered: false };
         self.places[index] = Place { route, entry: Some(Box::new(entry)) };
         self.indices.insert(context, index);
+        if let Some(cause) = self.find(id).and_then(|comm| comm.lost_member(&self.dead)) {
+            self.break_up(context, cause, false);
+        }
         Ok(())
+    }
+
+    /// Refuses a communicator's collectives from now on and, if it `closes`, its messages too.
+    pub(crate) fn break_up(&mut self, context: ContextId, cause: Rank, closes: bool) {
+        let Some(&index) = self.indices.get(&context) else { return };
+        let Place { route, entry: Some(entry) } = &mut self.places[index] else { return };
+        self.spoilt.insert(context);
+        entry.comm.team.close_shortcuts();
+        entry.comm.broken_by.get_or_insert(cause);
+        if closes {
+            (entry.comm.broken_by, entry.comm.closed_by) = (Some(cause), Some(cause));
+            (route.peers, route.stride) = (0, Route::CLOSED.stride);
+        }
+    }
+
+    /// The communicators that the program has not freed, or that something still holds.
+    pub(crate) fn alive(&self) -> impl Iterator<Item = &Comm> {
+        let entries = self.places.values().filter_map(|place| place.entry.as_deref());
+        entries.filter(|it| !it.is_freed || Arc::strong_count(&it.token) > 1).map(|it| &it.comm)
     }
 
     fn entry_with(&self, context: ContextId) -> Option<&Entry> {
@@ -233,12 +267,12 @@ impl CommTable {
     /// could pass for those of a later one, or they could take this rank's part for done.
     #[inline(always)]
     pub(crate) fn check_members(&self, id: CommId, worker: &Worker) -> Result<()> {
-        if worker.pml.failure().is_none() {
+        if !worker.has_news() {
             return Ok(());
         }
         std::hint::cold_path();
-        let lost = self.find(id).and_then(|comm| comm.lost_member(worker.pml.failed_peers()));
-        lost.map_or(Ok(()), |peer| worker.check_link(peer))
+        let cause = |comm: &Comm| comm.broken_by.or(comm.lost_member(worker.pml.failed_peers()));
+        self.find(id).and_then(cause).map_or(Ok(()), |cause| Err(worker.error_of(cause)))
     }
 
     /// Whether a new communicator may have these contexts.
@@ -246,7 +280,7 @@ impl CommTable {
         if self.entry_with(context).is_some_and(|entry| entry.is_freed) {
             self.sweep(worker);
         }
-        !self.indices.contains_key(&context)
+        !self.indices.contains_key(&context) && !self.spoilt.contains(&context)
     }
 
     /// Ends a handle. Operations on the communicator go on.
@@ -254,6 +288,7 @@ impl CommTable {
         if std::mem::replace(&mut self.entry(id)?.is_freed, true) {
             return Err(no_such_comm());
         }
+        self.parent.take_if(|parent| *parent == id);
         let index = handle(id).index();
         self.places.reissue(index);
         self.freed.push(index);
@@ -274,7 +309,7 @@ impl CommTable {
     }
 
     /// Ends the freed communicators that nothing uses any more.
-    fn sweep(&mut self, worker: &Worker) {
+    pub(crate) fn sweep(&mut self, worker: &Worker) {
         let context = |&index: &u32| Some(self.places[index].entry.as_ref()?.comm.context);
         let mut unused: FxHashSet<_> = self.freed.iter().filter_map(context).collect();
         for context in worker.contexts_in_use() {
@@ -292,6 +327,7 @@ impl CommTable {
             };
             *self.places.vacate(index) = Place::EMPTY;
             self.indices.remove(&entry.comm.context);
+            self.to_discard.extend(entry.comm.broken_by.map(|_| entry.comm.context));
             if entry.lingered || self.survivors > 0 {
                 self.departed.push_front((entry.id, entry.comm.context, entry.comm.handler));
             }

@@ -43,6 +43,11 @@ const LINGER: Duration = Duration::from_micros(20);
 /// The same after serving a one-sided request, which is seldom an origin's last.
 const LINGER_FOR_ORIGIN: Duration = Duration::from_micros(50);
 
+fn watch_edges(edges: &OwnedFd, fd: &OwnedFd) -> io::Result<()> {
+    let flags = epoll::EventFlags::IN | epoll::EventFlags::ET;
+    Ok(epoll::add(edges, fd, epoll::EventData::new_u64(0), flags)?)
+}
+
 /// The running thread. Dropping this stops it.
 pub(crate) struct Background {
     shared: Arc<Shared>,
@@ -57,17 +62,11 @@ impl Background {
         };
         // Edges, because only the lock's holder can empty a descriptor.
         let edges = epoll::create(epoll::CreateFlags::CLOEXEC)?;
-        for fd in shared.wake.iter().chain([&shared.alarm.event]) {
-            epoll::add(
-                &edges,
-                fd,
-                epoll::EventData::new_u64(0),
-                epoll::EventFlags::IN | epoll::EventFlags::ET,
-            )?;
-        }
+        watch_edges(&edges, &shared.alarm.event)?;
         let watcher = ProgressThread {
             shared: shared.clone(),
             edges,
+            watched: Cell::new(0),
             interval,
             visited_at: Cell::new(None),
             may_serve: Cell::new(false),
@@ -107,6 +106,8 @@ impl Drop for Background {
 struct ProgressThread {
     shared: Arc<Shared>,
     edges: OwnedFd,
+    /// How many of the wake descriptors that has.
+    watched: Cell<usize>,
     interval: Duration,
     /// The lock's activity at the last visit. While it stays so, the application is known to be away.
     visited_at: Cell<Option<u64>>,
@@ -138,6 +139,9 @@ impl ProgressThread {
 
     /// Returns whether the alarm or a wake descriptor fired.
     fn sleep(&self, limit: Option<Duration>) -> bool {
+        let new = self.shared.wake.iter().skip(self.watched.get());
+        let added = new.take_while(|fd| watch_edges(&self.edges, fd).is_ok()).count();
+        self.watched.set(self.watched.get() + added);
         // Waiting in epoll itself would round the limit up to milliseconds.
         let _ = rustix::event::poll(
             &mut [PollFd::new(&self.edges, PollFlags::IN)],

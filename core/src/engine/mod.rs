@@ -9,12 +9,12 @@
 mod alarm;
 pub(crate) mod background;
 pub(crate) mod blocking_call;
-mod failure;
 pub(crate) mod first_failure;
-pub(crate) mod hang_reporter;
 pub(crate) mod jobs;
+pub(crate) mod listener;
 mod lookups;
 pub(crate) mod shared;
+pub(crate) mod signals;
 mod sleeping_threads;
 pub(crate) mod sources;
 pub(crate) mod unwinding;
@@ -30,10 +30,14 @@ use ironrail_rte::Rte;
 use rustix::time::Timespec;
 
 use self::first_failure::FirstFailure;
+use self::signals::Signals;
 use self::sleeping_threads::SleepingThreads;
 use self::sources::Sources;
 use self::wakers::Wakers;
 use crate::communicators::table::CommTable;
+use crate::dynamic::farewell::Farewells;
+use crate::environment::node_map::NodeMap;
+use crate::faults::Faults;
 use crate::objects::Objects;
 use crate::worker::Worker;
 
@@ -41,6 +45,9 @@ pub(crate) struct Engine {
     pub(crate) worker: Worker,
     pub(crate) objects: Objects,
     pub(crate) sources: Sources<Self>,
+    pub(crate) faults: Faults,
+    pub(crate) farewells: Farewells,
+    signals: Signals,
     sleepers: Wakers,
     sleeping_threads: SleepingThreads,
     /// Whether the background thread knows of pending work. Always so if there is no such thread.
@@ -55,18 +62,24 @@ pub(crate) struct Engine {
     pub(crate) ending: bool,
     /// When a call that does not block last looked at the idle transports.
     last_full_poll: Timespec,
-    first_failure: Arc<FirstFailure>,
-    /// How many peers had failed when it was last decided that the job goes on.
-    failures_survived: Option<usize>,
-    rte: Arc<dyn Rte>,
+    pub(crate) first_failure: Arc<FirstFailure>,
+    pub(crate) rte: Arc<dyn Rte>,
 }
 
 impl Engine {
-    fn new(pml: Pml, comms: CommTable, rte: Arc<dyn Rte>, has_background_thread: bool) -> Self {
+    fn new(
+        pml: Pml,
+        (comms, faults): (CommTable, Faults),
+        (rte, nodes): (Arc<dyn Rte>, Arc<NodeMap>),
+        has_background_thread: bool,
+    ) -> Self {
         Self {
             worker: Worker { pml, collectives: Executor::new(), job: rte.job() },
             objects: Objects::new(comms),
             sources: Sources::default(),
+            faults,
+            farewells: Farewells::new(nodes),
+            signals: Signals::default(),
             sleepers: Wakers::default(),
             sleeping_threads: SleepingThreads::default(),
             watched: !has_background_thread,
@@ -76,7 +89,6 @@ impl Engine {
             ending: false,
             last_full_poll: Timespec::default(),
             first_failure: Arc::default(),
-            failures_survived: None,
             rte,
         }
     }
@@ -84,7 +96,7 @@ impl Engine {
     /// Polls once whatever has work. Returns whether anything happened.
     #[inline(never)]
     pub(crate) fn progress(&mut self) -> bool {
-        if self.worker.pml.failure().is_some() | !self.sources.is_empty() {
+        if self.worker.has_news() | !self.sources.is_empty() {
             return self.progress_in_full();
         }
         self.worker.progress()
@@ -93,6 +105,7 @@ impl Engine {
     #[inline(never)]
     fn progress_in_full(&mut self) -> bool {
         let happened = self.handle_failures() | self.worker.progress();
+        self.take_nudges();
         Sources::poll(self, |engine| &mut engine.sources) | happened
     }
 

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use crossbeam_queue::SegQueue;
 use ironrail_bml::Endpoints;
+use ironrail_btl::{Spread, Transports};
 use ironrail_coll::ReductionJob;
 use ironrail_osc::{Driver, Osc};
 use ironrail_pml::Pml;
@@ -24,18 +25,28 @@ use super::wakers::{Arrivals, DueWakers};
 use super::yielding::Yields;
 use crate::communicators::table::CommTable;
 use crate::config::Waiting;
+use crate::environment::node_map::NodeMap;
+use crate::faults::Faults;
 use crate::lock::biased::{BiasedLock, Guard};
 
 /// What a one-sided call means by a few microseconds.
 const SHORT_SPIN: Duration = Duration::from_micros(50);
 
-/// There are none until the transports are open.
+/// There are none until the transports are open, and more each time that those are opened for a wider spread.
 #[derive(Default)]
-pub(super) struct WakeDescriptors(OnceLock<Vec<OwnedFd>>);
+pub(super) struct WakeDescriptors([OnceLock<Vec<OwnedFd>>; 3]);
 
 impl WakeDescriptors {
     pub(super) fn iter(&self) -> impl Iterator<Item = &OwnedFd> {
-        self.0.get().into_iter().flatten()
+        self.0.iter().flat_map(OnceLock::get).flatten()
+    }
+
+    /// Adds those of the transports that it lacks.
+    fn extend(&self, transports: &Transports) -> io::Result<()> {
+        let new = transports.wake_descriptors().into_iter().skip(self.iter().count());
+        let new = new.map(|fd| fd.try_clone_to_owned()).collect::<io::Result<_>>()?;
+        self.0.iter().find(|part| part.get().is_none()).map(|part| part.set(new));
+        Ok(())
     }
 }
 
@@ -62,12 +73,12 @@ pub(crate) struct Shared {
 impl Shared {
     pub(crate) fn new(
         pml: Pml,
-        comms: CommTable,
-        rte: Arc<dyn Rte>,
+        objects: (CommTable, Faults),
+        job: (Arc<dyn Rte>, Arc<NodeMap>),
         waiting: Waiting,
     ) -> io::Result<Self> {
-        let yields_at_once = waiting.yield_when_idle.unwrap_or_else(|| rte.crowded());
-        let engine = Engine::new(pml, comms, rte, waiting.background_interval.is_some());
+        let yields_at_once = waiting.yield_when_idle.unwrap_or_else(|| job.0.crowded());
+        let engine = Engine::new(pml, objects, job, waiting.background_interval.is_some());
         Ok(Self {
             waiters: AtomicU32::new(0),
             blocking_calls: Mutex::default(),
@@ -111,15 +122,21 @@ impl Shared {
 
     /// Gives the engine the PML that reaches its peers, before there is a communicator to use one.
     pub(crate) fn connect(&self, pml: Pml) -> io::Result<()> {
-        let wake = pml
-            .transports()
-            .wake_descriptors()
-            .iter()
-            .map(|fd| fd.try_clone_to_owned())
-            .collect::<io::Result<_>>()?;
-        self.wake.0.get_or_init(|| wake);
+        self.wake.extend(pml.transports())?;
         self.with(|engine| engine.worker.pml = pml);
         Ok(())
+    }
+
+    /// See [`Transports::widen`].
+    pub(crate) fn widen(&self, config: &ironrail_btl::Config, spread: Spread) -> io::Result<()> {
+        self.with(|engine| {
+            let transports = engine.worker.pml.endpoints_mut().transports_mut();
+            if transports.widen(config, spread).map_err(io::Error::other)? {
+                self.wake.extend(transports)?;
+                self.alarm.ring();
+            }
+            Ok(())
+        })
     }
 
     /// Runs a step of a call under the lock.

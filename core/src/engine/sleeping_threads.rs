@@ -56,7 +56,7 @@ impl Engine {
     #[inline(never)]
     pub(super) fn wake_threads(&mut self) {
         let mut asleep = std::mem::take(&mut self.sleeping_threads.asleep);
-        let needs_nothing = !self.worker.is_stalled() && self.worker.pml.failure().is_none();
+        let needs_nothing = !self.worker.is_stalled() && !self.worker.has_news();
         asleep.retain(|(event, awaited)| {
             let sleeps_on = matches!(awaited, &Awaited::Request(request) if needs_nothing && self.is_pending(request) == Ok(true));
             if !sleeps_on {

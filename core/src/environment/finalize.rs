@@ -73,6 +73,15 @@ impl Runtime {
         Err(error)
     }
 
+    /// In place of a barrier, which a death would break. Returns whether any rank `stays`.
+    fn agree_to_finalize(&self, stays: bool) -> Result<bool> {
+        let mut all_leave = (!stays).into();
+        match self.agree_on_flag(self.all_ranks()?, &mut all_leave) {
+            Err(error) if !error.is_lost_link() => Err(error),
+            _ => Ok(all_leave == 0),
+        }
+    }
+
     /// Waits until every rank has begun to finalize. Sessions go on meanwhile.
     pub fn begin_finalize(&self, has_sessions: bool) -> Result<()> {
         self.close_files_of(|session| session.is_none() || !has_sessions);
@@ -85,6 +94,9 @@ impl Runtime {
         self.flush_messages();
         if !has_sessions {
             self.report();
+        }
+        if self.survives_deaths() {
+            return self.agree_to_finalize(false).map(drop);
         }
         self.unless_cut_off(self.barrier(self.all_ranks()?))
     }
@@ -106,8 +118,12 @@ impl Runtime {
         let reduction = predefined_reduction(Op::BitOr, &Primitive::Byte.into())?;
         let call =
             Call::Allreduce { input: None, output: Buffer::bytes(&raw mut stays, 1), reduction };
-        // SAFETY: the buffer is the local above.
-        self.unless_cut_off(unsafe { self.collective(self.all_ranks()?, call) })?;
+        if self.survives_deaths() {
+            stays = self.agree_to_finalize(has_sessions)?.into();
+        } else {
+            // SAFETY: the buffer is the local above.
+            self.unless_cut_off(unsafe { self.collective(self.all_ranks()?, call) })?;
+        }
         self.flush_messages();
         self.shared.with(|engine| engine.finalizing = false);
         Ok(stays != 0)
@@ -129,9 +145,10 @@ impl Runtime {
     pub fn leave(self) -> Result<Arc<dyn Rte>> {
         // A provider acknowledges a peer's last message only while it is polled, and that peer waits
         // for this before it comes to the fence. So does a peer whose rail has lost our last message.
-        let is_unattended = self.threads.get().is_some_and(|(background, _)| background.is_none());
+        let is_unattended = self.background.get().is_some_and(Option::is_none);
         let must_poll = self.shared.with(|engine| {
             engine.worker.pml.must_be_polled()
+                || engine.faults.is_tolerant
                 || is_unattended && engine.worker.pml.endpoints().may_fail_over()
         });
         self.close(must_poll)
@@ -148,7 +165,7 @@ impl Runtime {
             self.shared.with(|engine| engine.worker.pml.finish());
             self.flush_messages();
             self.report();
-            let must_poll = self.threads.get().is_some();
+            let must_poll = self.background.get().is_some();
             return self.close(must_poll);
         }
         let rte = self.rte.clone();
@@ -162,6 +179,7 @@ impl Runtime {
     }
 
     fn close(self, must_poll: bool) -> Result<Arc<dyn Rte>> {
+        self.part_from_all(FINALIZE);
         self.await_launcher();
         quietly(|| {
             self.shared.with(|engine| engine.ending = true);
@@ -173,8 +191,8 @@ impl Runtime {
                 self.abandon();
                 return Err(Error::other(error));
             }
-            let Self { shared, threads, rte, .. } = self;
-            drop((threads, shared));
+            let Self { shared, background, listener, rte, .. } = self;
+            drop((background, listener, shared));
             rte.finalize().map(|()| rte).map_err(Error::other)
         })
     }
@@ -182,7 +200,7 @@ impl Runtime {
     /// Stops working without waiting for anyone, and leaks what peers may still be using.
     pub fn abandon(self) {
         self.await_launcher();
-        drop(self.threads);
+        drop((self.background, self.listener));
         std::mem::forget(self.shared);
     }
 }

@@ -15,4 +15,3 @@ pub(crate) mod startup_state;
 
 pub use error_codes::{Codes, LAST_PREDEFINED_CODE};
 pub use error_handlers::{ErrorHandler, Handlers, ObjectKind, UserHandler};
-pub use other_jobs::JobDescription;

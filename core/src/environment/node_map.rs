@@ -4,9 +4,10 @@
 //! [gathered](super::locality_tree) when all ranks meet. Until then, a rank with a session looks up the members of
 //! its communicators itself.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use indexmap::IndexMap;
 use ironrail_btl::Spread;
 use ironrail_rte::{Error, Rank, Rte};
 
@@ -22,8 +23,7 @@ pub(crate) struct NodeMap {
     /// `None` if a rank was asked about before the map was gathered: its number must not change.
     gathered: OnceLock<Option<Placement>>,
     looked_up: Mutex<LookedUp>,
-    /// By the first local rank of each other job, the nodes of its ranks. No two jobs share a node here.
-    other_jobs: Mutex<BTreeMap<Rank, Vec<u32>>>,
+    strangers: Mutex<Strangers>,
     /// Whether the parameters let the ranks of this node talk through shared memory.
     pub(crate) use_shared_memory: bool,
 }
@@ -33,6 +33,15 @@ pub(crate) struct NodeMap {
 struct LookedUp {
     by_rank: HashMap<Rank, u32>,
     by_locality: HashMap<Vec<u8>, u32>,
+}
+
+/// Where the processes of other jobs are.
+#[derive(Default)]
+struct Strangers {
+    /// Each one's place in `nodes`.
+    by_rank: HashMap<Rank, usize>,
+    /// The node of each locality: that of a rank of this job if one is known to be there.
+    nodes: IndexMap<Vec<u8>, u32>,
 }
 
 impl LookedUp {
@@ -50,7 +59,7 @@ impl NodeMap {
             locality,
             gathered: OnceLock::new(),
             looked_up: Mutex::default(),
-            other_jobs: Mutex::default(),
+            strangers: Mutex::default(),
             use_shared_memory,
         }
     }
@@ -58,9 +67,8 @@ impl NodeMap {
     /// A number that is equal for ranks that can share memory. Other ranks may have other numbers.
     pub(crate) fn of(&self, rank: Rank) -> u32 {
         if rank.0 >= self.rte.size() {
-            let jobs = self.other_jobs.lock().unwrap_or_else(PoisonError::into_inner);
-            let (first, nodes) = jobs.range(..=rank).next_back().expect("its job has been added");
-            return first.0 + nodes[(rank.0 - first.0) as usize];
+            let Strangers { by_rank, nodes } = &*self.strangers();
+            return by_rank.get(&rank).map_or(rank.0, |&place| nodes[place]);
         }
         if let Some(map) = self.gathered.get_or_init(|| None) {
             return map.of(rank.0);
@@ -82,8 +90,31 @@ impl NodeMap {
         node
     }
 
-    pub(crate) fn add_job(&self, first: Rank, nodes: Vec<u32>) {
-        self.other_jobs.lock().unwrap_or_else(PoisonError::into_inner).insert(first, nodes);
+    pub(crate) fn locality(&self) -> &[u8] {
+        &self.locality
+    }
+
+    fn strangers(&self) -> MutexGuard<'_, Strangers> {
+        self.strangers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Notes the localities of the members of a new communicator, some of whom are of other jobs.
+    pub(crate) fn add_strangers(&self, mut members: Vec<(Rank, &[u8])>) {
+        members.retain(|member| Spread::could_share_memory(member.1));
+        for (rank, locality) in members {
+            let own_node = (rank.0 < self.rte.size()).then(|| self.of(rank));
+            let Strangers { by_rank, nodes } = &mut *self.strangers();
+            // No rank has such a number.
+            let new_node = 1 << 31 | nodes.len() as u32;
+            let entry = nodes.entry(locality.into());
+            by_rank.extend(own_node.is_none().then_some((rank, entry.index())));
+            let node = entry.or_insert(new_node);
+            *node = own_node.unwrap_or(*node);
+        }
+    }
+
+    pub(crate) fn retain_strangers(&self, is_known: impl Fn(Rank) -> bool) {
+        self.strangers().by_rank.retain(|&rank, _| is_known(rank));
     }
 
     pub(crate) fn publish(&self, checks_types: bool) -> Result<(), Error> {

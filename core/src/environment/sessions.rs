@@ -18,12 +18,15 @@ impl Runtime {
         );
     }
 
-    /// Frees a communicator once its operations have completed.
+    /// Frees a communicator once its operations have completed, and parts from the processes of other jobs that
+    /// no other has.
     pub fn disconnect(&self, comm: CommId) -> Result<()> {
         let token = self.with_comm(comm, |comm| Arc::downgrade(&comm.freed_requests))?;
         self.flush_buffer(BufferOwner::Comm(comm));
         self.await_freed_requests("MPI_Comm_disconnect", vec![token]);
-        self.free_comm(comm)
+        self.free_comm(comm)?;
+        self.part_from_unneeded();
+        Ok(())
     }
 
     /// Completes the operations on a session's communicators, freed ones too, and no others. Closes its files.

@@ -12,8 +12,9 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::panic::resume_unwind;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::PoisonError;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::thread;
 use std::time::Duration;
@@ -30,7 +31,7 @@ use super::startup_state::{Progress, Startup};
 use crate::communicators::table::CommTable;
 use crate::engine::background::Background;
 use crate::engine::blocking_call::{Awaited, BlockingCall};
-use crate::engine::hang_reporter::HangReporter;
+use crate::engine::listener::Listener;
 use crate::tools::report;
 use crate::{Error, Group, Result, Runtime};
 
@@ -88,6 +89,9 @@ impl Runtime {
     /// `is_whole` unless it is one side of an intercommunicator.
     pub(crate) fn join_group(&self, group: &Group, is_whole: bool) -> Result<()> {
         const CALL: &str = "the making of a communicator";
+        let own_job = Group::range(Rank(0), self.rte.size());
+        let is_own = self.startup.has_joined_all.load(Acquire) || group.is_within(&own_job);
+        let group = &if is_own { group.clone() } else { group.intersection(&own_job) };
         let has_joined_all = || self.startup.has_joined_all.load(Acquire);
         let has_peers = !is_whole || group.size() > 1;
         if has_joined_all() {
@@ -177,7 +181,7 @@ impl Runtime {
         pml.register(Osc::new(config.osc.clone()));
         self.shared.connect(pml).map_err(no_thread)?;
         self.shared.with(|engine| engine.objects.comms.share = share);
-        progress.settings = Some(settings.clone());
+        (progress.settings, progress.transports) = (Some(settings.clone()), Some(btl));
         settings.publish(rte, gathered.is_none())?;
         if gathered.is_none() {
             rte.commit().map_err(Error::other)?;
@@ -185,22 +189,34 @@ impl Runtime {
         Ok(settings)
     }
 
-    fn start_threads(&self) -> Result<()> {
+    /// Starts those that are not running. A process without a launcher has one to listen to after its first spawn.
+    pub(crate) fn start_threads(&self) -> Result<()> {
         let _progress = self.startup.progress();
-        if self.threads.get().is_none() {
+        if self.background.get().is_none() {
             let background = Background::start(&self.shared).map_err(no_thread)?;
-            let inquiries = HangReporter::start(&self.shared, &self.rte).map_err(no_thread)?;
-            self.threads.get_or_init(|| (background, inquiries));
+            self.background.get_or_init(|| background);
+        }
+        if self.listener.get().is_none() && self.rte.inquirer().is_some() {
+            let listener = Listener::start(&self.shared, &self.rte).map_err(no_thread)?;
+            self.listener.get_or_init(|| listener);
         }
         Ok(())
     }
 
-    /// Has a thread wait for the launcher, while this one drives the engine.
+    /// Has a thread wait for the launcher or a socket, while this one drives the engine.
     pub(crate) fn while_polling<T: Send>(
         &self,
         call: &'static str,
         wait: impl FnOnce() -> T + Send,
     ) -> Result<T, ironrail_rte::Error> {
+        let (shared, is_over) = (&*self.shared, &AtomicBool::new(false));
+        let wait = move || {
+            let outcome = catch_unwind(AssertUnwindSafe(wait));
+            is_over.store(true, Release);
+            // This wakes the caller, if that has gone to sleep.
+            shared.with(|_| ());
+            outcome
+        };
         // A scope would give the program's main thread a handle that is never freed.
         // SAFETY: the thread is joined below, and the wait before that ends the process if it panics.
         let waiter =
@@ -213,10 +229,10 @@ impl Runtime {
         self.shared.wait(
             || BlockingCall(call, Awaited::Unknown),
             |engine| {
-                engine.awaits_memory = !waiter.is_finished();
-                (!engine.awaits_memory).then_some(())
+                engine.awaits_memory = false;
+                is_over.load(Acquire).then_some(())
             },
         );
-        Ok(waiter.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        Ok(waiter.join().flatten().unwrap_or_else(|panic| resume_unwind(panic)))
     }
 }

@@ -31,6 +31,8 @@ pub(super) struct Progress {
     pub(super) has_put_locality: bool,
     /// Set once the transports are open.
     pub(super) settings: Option<JobSettings>,
+    /// What the transports were opened with.
+    pub(super) transports: Option<ironrail_btl::Config>,
     /// Peers that are known to have opened early.
     pub(super) found: HashSet<Rank>,
     /// The groups of the communicators that were made with them, each in ascending order.

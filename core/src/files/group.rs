@@ -48,7 +48,7 @@ impl FileGroup {
                 "a file cannot be opened on an intercommunicator",
             ));
         };
-        let comm = runtime.create(parent, &members)?.expect("every rank is in its own group");
+        let comm = runtime.create_internal(parent, &members)?;
         Ok(Self {
             shared: runtime.shared.clone(),
             comm,
@@ -89,11 +89,12 @@ impl FileGroup {
     }
 
     pub(super) fn free(&self, runtime: &Runtime) -> Result<()> {
-        if let Some(&Ok(window)) = self.counter.get() {
-            runtime.unlock_all(window).and(runtime.free_window(window))?;
-        }
-        self.lock.get().map_or(Ok(()), |&window| runtime.free_window(window))?;
-        runtime.free_comm(self.comm)
+        let counter = match self.counter.get() {
+            Some(&Ok(window)) => runtime.unlock_all(window).and(runtime.free_window(window)),
+            _ => Ok(()),
+        };
+        let lock = self.lock.get().map_or(Ok(()), |&window| runtime.free_window(window));
+        counter.and(lock).and(runtime.free_comm(self.comm))
     }
 
     fn blocked_in(awaited: Awaited) -> BlockingCall {

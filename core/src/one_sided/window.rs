@@ -58,6 +58,7 @@ fn adopt(hints: &mut Info, given: &Info) {
 pub(crate) fn relayed(error: Error) -> ironrail_osc::Error {
     match error.is_lost_link() {
         true => ironrail_bml::Error::Other(error.to_string()).into(),
+        false if error.class() == ErrorClass::Revoked => ironrail_osc::Error::Revoked,
         false => ironrail_osc::Error::Transfer(error.to_string()),
     }
 }
@@ -161,7 +162,8 @@ impl Runtime {
             }
             memory => memory,
         };
-        let comm = self.create(parent, &group)?.expect("every rank is in its own group");
+        let comm = self.create_internal(parent, &group)?;
+        self.reclaim_windows();
         let nodes = &self.startup.nodes;
         let members = group.members().map(|rank| Member::new(rank, nodes.of(rank))).collect();
         let rank = self.rank_and_size(comm)?.0;
@@ -192,14 +194,27 @@ impl Runtime {
         Ok(window)
     }
 
-    /// Frees a window, once every rank has called this. After an error it is still there.
+    /// Frees a window, once every rank has called this. After an error it is still there, unless the error is
+    /// the failure of a rank. The survivors may then access its memory until they have all called this.
     pub fn free_window(&self, window: Window) -> Result<()> {
         let comm = self.with_window(window, |entry| entry.comm)?;
         window.check_closed(&*self.shared)?;
         self.delete_attributes(Object::window(window))?;
-        window.free(&*self.shared, || self.agree_to(comm, WindowCollective::Free))?;
+        let mut have_met = false;
+        let barrier = || self.agree_to(comm, WindowCollective::Free).inspect(|()| have_met = true);
+        let freed = window.free(&*self.shared, barrier).map_err(Error::from);
+        match &freed {
+            _ if have_met => {}
+            Err(error) if error.is_lost_link() => self.abandon_window(window, comm),
+            _ => return freed,
+        }
         self.shared.with(|engine| engine.objects.windows.remove(&window));
-        self.free_comm(comm)
+        freed.and(self.free_comm(comm))
+    }
+
+    /// Whether a window has yet to be freed.
+    pub fn has_window(&self, window: Window) -> bool {
+        self.with_window(window, |_| ()).is_ok()
     }
 
     /// Where a window's facts lie, until it is freed.

@@ -130,6 +130,7 @@ impl Runtime {
                         .map_err(Error::from),
                 }
             };
+            let started = started.or_else(|error| engine.defer_fault(comm, error));
             engine.persistent_request(request)?.active = started.map_err(|error| error.on(comm))?;
             Ok(())
         })

@@ -66,10 +66,13 @@ impl Runtime {
     /// # Safety
     /// See [the rules for buffers](crate#buffers).
     pub unsafe fn irecv(&self, from: Address, buffer: Buffer) -> Result<Request> {
-        // SAFETY: the caller's promise is passed on.
         self.shared.with(
             #[inline(always)]
-            |engine| unsafe { engine.start_receive(from, buffer) },
+            |engine| {
+                // SAFETY: the caller's promise is passed on.
+                let started = unsafe { engine.start_receive(from, buffer) };
+                started.or_else(|error| engine.defer_fault(from.comm, error))
+            },
         )
     }
 
@@ -96,9 +99,10 @@ impl Runtime {
             },
             #[inline(always)]
             |engine, id| match *id {
-                Some(id) => Some(
-                    engine.worker.pml.take(id).transpose()?.map(Status::from).map_err(Error::from),
-                ),
+                Some(id) => match engine.worker.pml.take(id).transpose() {
+                    Some(status) => Some(status.map(Status::from).map_err(Error::from)),
+                    None => (engine.give_up_wildcard(id), None).1,
+                },
                 None => Some(Ok(Status::FROM_NOBODY)),
             },
         )
@@ -136,6 +140,7 @@ impl Runtime {
                     }
                     sent = Some(outcome);
                 }
+                receive.as_message().into_iter().for_each(|id| engine.give_up_wildcard(id));
                 let received = engine.take(receive)?;
                 sent.take().map(|sent| sent.and(received))
             },

@@ -14,7 +14,7 @@ fn ordinary_destination(place: Option<&Place>, to: Address) -> Option<(Rank, Env
         route.stride.member(to.rank as u32)
     } else {
         std::hint::cold_path();
-        place.comm()?.peers().listed(to.rank as u32)?
+        place.comm().filter(|_| route.peers > 0)?.peers().listed(to.rank as u32)?
     };
     Some((peer, Envelope::new(route.context, route.rank, Tag(to.tag as u32))))
 }
@@ -69,9 +69,10 @@ impl Engine {
         if !tag_is_valid {
             return Err(error::bad_tag(address.tag.into()));
         }
-        match address.rank {
-            PROC_NULL => Ok(()),
-            rank => Err(comm.no_such_rank(ErrorClass::Rank, rank)),
+        match (address.rank, comm.closed_by) {
+            (PROC_NULL, _) => Ok(()),
+            (_, Some(cause)) => Err(self.worker.error_of(cause)),
+            (rank, None) => Err(comm.no_such_rank(ErrorClass::Rank, rank)),
         }
     }
 }

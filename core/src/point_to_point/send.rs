@@ -57,8 +57,11 @@ impl Runtime {
     /// # Safety
     /// See [the rules for buffers](crate#buffers).
     pub unsafe fn isend(&self, to: Address, buffer: Buffer, mode: Mode) -> Result<Request> {
-        // SAFETY: the caller's promise is passed on.
-        self.shared.with_lookups(|engine| unsafe { engine.start_send(to, buffer, mode, false) })
+        self.shared.with_lookups(|engine| {
+            // SAFETY: the caller's promise is passed on.
+            let started = unsafe { engine.start_send(to, buffer, mode, false) };
+            started.or_else(|error| engine.defer_fault(to.comm, error))
+        })
     }
 
     /// Sends, and waits for completion.
@@ -68,7 +71,8 @@ impl Runtime {
     pub unsafe fn send(&self, to: Address, buffer: Buffer, mode: Mode) -> Result<()> {
         if mode == Mode::Buffered {
             // SAFETY: the caller's promise is passed on.
-            return unsafe { self.isend(to, buffer, mode) }.map(drop);
+            let start = |engine: &mut Engine| unsafe { engine.start_send(to, buffer, mode, false) };
+            return self.shared.with_lookups(start).map(drop);
         }
         self.shared.start_and_wait(
             |&request| {

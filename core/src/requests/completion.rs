@@ -196,10 +196,11 @@ impl Runtime {
         let resumes = most == 1 && len >= LONG_ARRAY;
         let mut search = |engine: &mut Engine| -> Result<_> {
             let (mut reported, mut pending) = (0, false);
+            let has_news = engine.worker.has_news();
             let first = if resumes { NEXT_SEARCH.get().min(len) } else { 0 };
             for index in (first..len).chain(0..first) {
                 // The usual cases need no call.
-                let is_pending = |id| engine.worker.pml.is_complete(id) == Ok(false);
+                let is_pending = |id| engine.worker.pml.is_complete(id) == Ok(false) && !has_news;
                 if requests[index] == Request::NULL {
                     continue;
                 } else if requests[index].as_message().is_some_and(is_pending) {

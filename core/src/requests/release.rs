@@ -11,7 +11,8 @@ impl Runtime {
     /// Tries to cancel an operation, which must still be completed.
     pub fn cancel(&self, request: Request) -> Result<()> {
         self.shared.with(|engine| {
-            if let Ok(Special::File(_)) = engine.objects.specials.get(request) {
+            if let Ok(Special::File(_) | Special::Verdict(_)) = engine.objects.specials.get(request)
+            {
                 return Ok(());
             }
             let operation = engine.operation(request)?;
@@ -26,8 +27,13 @@ impl Runtime {
     /// engine's lock, when it has.
     pub fn free_request(&self, request: &mut Request, owner: Box<dyn Send>) -> Result<()> {
         if request.handle_in(RequestKind::Special).is_some() {
-            let released =
-                self.shared.with(|engine| engine.objects.release_access(*request, owner));
+            let released = self.shared.with(|Engine { objects, .. }| {
+                let Ok(Special::Verdict(_)) = objects.specials.get(*request) else {
+                    return objects.release_access(*request, owner);
+                };
+                objects.specials.remove(*request);
+                Ok(())
+            });
             return released.map(|()| *request = Request::NULL);
         }
         self.release(request, |_, _| owner)
@@ -51,6 +57,8 @@ impl Runtime {
                 engine.worker.collectives.release(run, owner).map_err(|_| Stale)?;
             } else if let Some(handle) = operation.handle_in(RequestKind::OneSided) {
                 engine.objects.accesses.remove(handle);
+            } else {
+                engine.objects.specials.remove(operation);
             }
             if let Some(handle) = request.handle_in(RequestKind::Persistent) {
                 engine.objects.persistent.remove(handle);
@@ -68,7 +76,7 @@ impl Runtime {
         }
         self.shared.with(|engine| match engine.objects.specials.get(request)? {
             Special::Generalized(found) => Ok(Some((found.hooks.clone(), found.complete))),
-            Special::File(_) => Ok(None),
+            Special::File(_) | Special::Verdict(_) => Ok(None),
             _ => Err(Error::new(
                 ErrorClass::Request,
                 "a partitioned request or a flush cannot be cancelled",

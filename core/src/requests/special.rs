@@ -1,4 +1,5 @@
-//! The table of the rarer kinds of request: generalized ones, partitioned ones, flushes, and accesses to files.
+//! The table of the rarer kinds of request: generalized ones, partitioned ones, flushes, accesses to files
+//! and agreements.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use super::handle::RequestKind;
 use crate::files::requests::FileRequest;
 use crate::partitioned::transfer::Partitioned;
 use crate::point_to_point::attached::Flush;
-use crate::{Error, ErrorClass, Request, Result};
+use crate::{Error, ErrorClass, Request, Result, Status};
 
 /// The program's callbacks for a generalized request, in whatever form the caller has them.
 pub type Hooks = Arc<dyn Any + Send + Sync>;
@@ -27,6 +28,8 @@ pub(crate) enum Special {
     Partitioned(Box<Partitioned>),
     Flush(Flush),
     File(FileRequest),
+    /// An agreement, or an operation that could not start, with its status once it has ended.
+    Verdict(Option<Status>),
 }
 
 #[derive(Default)]

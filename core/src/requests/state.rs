@@ -16,7 +16,7 @@ impl Engine {
             (_, Some(id)) => {
                 let status = if take { self.worker.pml.take(id) } else { self.worker.pml.peek(id) };
                 let Some(status) = status? else {
-                    return Ok(State::Pending);
+                    return Ok(self.check_wildcard(id).map_or(State::Pending, State::Complete));
                 };
                 status.into()
             }
@@ -70,9 +70,9 @@ impl Engine {
     fn take_persistent(&mut self, handle: u32) -> Result<State, Stale> {
         let active = &mut self.objects.persistent.get(handle).ok_or(Stale)?.active;
         let status = match active.as_message() {
-            Some(id) => self.worker.pml.take(id)?.map(Status::from),
+            Some(id) if !self.worker.has_news() => self.worker.pml.take(id)?.map(Status::from),
             None if *active == Request::SENT => Some(Status::SENT),
-            None => return self.state(&mut Request::new(RequestKind::Persistent, handle), true),
+            _ => return self.state(&mut Request::new(RequestKind::Persistent, handle), true),
         };
         Ok(status
             .map_or(State::Pending, |status| (*active = Request::NULL, State::Complete(status)).1))
@@ -103,6 +103,12 @@ impl Engine {
                 }
                 status
             }
+            &mut Special::Verdict(Some(status)) => {
+                if take {
+                    self.objects.specials.remove(*request);
+                }
+                status
+            }
             _ => return Ok(State::Pending),
         };
         if take {
@@ -125,11 +131,12 @@ impl Engine {
         then: impl FnOnce(Status) -> T,
     ) -> Result<Option<T>, Stale> {
         if take && let Some(id) = request.as_message() {
-            let Some(status) = self.worker.pml.take(id)? else {
+            if let Some(status) = self.worker.pml.take(id)? {
+                *request = Request::NULL;
+                return Ok(Some(then(status.into())));
+            } else if !self.worker.has_news() {
                 return Ok(None);
-            };
-            *request = Request::NULL;
-            return Ok(Some(then(status.into())));
+            }
         }
         if take && *request == Request::SENT {
             *request = Request::NULL;

@@ -1,6 +1,6 @@
 //! How an operation ended.
 
-use ironrail_pml::Context;
+use ironrail_pml::{Context, REVOKED};
 use ironrail_rte::Rank;
 
 use crate::communicators::context::ContextId;
@@ -47,8 +47,10 @@ impl Status {
     const TICKET: usize = usize::MAX - 3;
     /// An access to the file in `source`, with the error's class in `tag`.
     const FILE_FAILED: usize = usize::MAX - 4;
+    /// A receive from any source, which has not ended.
+    const UNACKNOWLEDGED: usize = usize::MAX - 5;
     /// A lost link to an unknown peer. Below it, down to `FAILED`, the low half is the peer.
-    const LOST: usize = usize::MAX - 5;
+    const LOST: usize = usize::MAX - 6;
 
     fn marked(context: Context, message_len: usize) -> Self {
         Self { context, message_len, ..Self::SENT }
@@ -56,12 +58,23 @@ impl Status {
 
     #[cold]
     pub(crate) fn of_failed_collective(context: Context, error: ironrail_coll::Error) -> Self {
-        let mark = match Error::from(error) {
-            error if error.class() == ErrorClass::Truncate => Self::UNEVEN,
-            error if error.is_lost_link() => Self::LOST,
-            _ => Self::COLLECTIVE_FAILED,
-        };
-        Self::marked(context, mark)
+        let error = Error::from(error);
+        let is_uneven = error.class() == ErrorClass::Truncate;
+        let mark = if is_uneven { Self::UNEVEN } else { Self::COLLECTIVE_FAILED };
+        Self::of_fault(context, &error).unwrap_or(Self::marked(context, mark))
+    }
+
+    /// `None` unless the error is that of a failed process or a revocation.
+    pub(crate) fn of_fault(context: Context, error: &Error) -> Option<Self> {
+        match error.class() {
+            ErrorClass::ProcFailed => Some(Self::marked(context, Self::LOST)),
+            ErrorClass::Revoked => Some(Self::of_lost_peer(context, REVOKED)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn of_unacknowledged_failure(context: Context) -> Self {
+        Self::marked(context, Self::UNACKNOWLEDGED)
     }
 
     pub(crate) fn of_lost_peer(context: Context, peer: Rank) -> Self {
@@ -87,9 +100,8 @@ impl Status {
     }
 
     pub(crate) fn of_creation(context: Context, outcome: &Result<()>) -> Self {
-        let mark =
-            |error: &Error| if error.is_lost_link() { Self::LOST } else { Self::NO_CONTEXT_IDS };
-        Self::marked(context, outcome.as_ref().err().map_or(0, mark))
+        let Err(error) = outcome else { return Self::marked(context, 0) };
+        Self::of_fault(context, error).unwrap_or(Self::marked(context, Self::NO_CONTEXT_IDS))
     }
 
     /// Leaves the first bytes of a message out of its lengths.
@@ -126,6 +138,10 @@ impl Status {
             Self::NO_CONTEXT_IDS => no_context_ids(),
             Self::UNEVEN => Error::new(ErrorClass::Truncate, uneven),
             Self::COLLECTIVE_FAILED => Error::other(failed),
+            Self::UNACKNOWLEDGED => Error::new(
+                ErrorClass::ProcFailedPending,
+                "a process has died that could have sent to this receive; acknowledge that, and wait again",
+            ),
             Self::LOST => Error::lost(None),
             ironrail_pml::Status::FAILED.. => Error::lost(Some(Rank(message_len as u32))),
             _ => Error::new(ErrorClass::Truncate, too_long),

@@ -1,7 +1,7 @@
 //! What a rank is waiting for, in words.
 
 use ironrail_coll::Operation;
-use ironrail_pml::{Context, Unmatched, Waiting};
+use ironrail_pml::{Unmatched, Waiting};
 use ironrail_rte::Rank;
 
 use crate::Address;
@@ -40,19 +40,6 @@ impl Comm {
             name => String::from_utf8_lossy(name).into_owned(),
         }
     }
-
-    /// The job's rank for the source of a message in one of its contexts.
-    fn source(&self, context: Context, source: u32) -> Option<Rank> {
-        // The top bit marks a collective's message from the other group.
-        let is_local = context != self.context.user() && source >> 31 == 0;
-        let (group, rank) =
-            (if is_local { &self.group } else { self.peers() }, source & u32::MAX >> 1);
-        (rank < group.size()).then(|| group.member(rank))
-    }
-}
-
-fn rank_text(rank: Option<Rank>) -> String {
-    rank.map_or("any rank".into(), |rank| format!("rank {rank}"))
 }
 
 fn tag_text(tag: Option<u32>) -> String {
@@ -60,6 +47,10 @@ fn tag_text(tag: Option<u32>) -> String {
 }
 
 impl Engine {
+    fn rank_text(&self, rank: Option<Rank>) -> String {
+        rank.map_or("any rank".into(), |rank| self.worker.names().describe(rank))
+    }
+
     fn peer_of(&self, item: &Unmatched) -> Option<Rank> {
         match item.kind {
             Waiting::Send(rank) | Waiting::Message(rank) => Some(rank),
@@ -77,7 +68,7 @@ impl Engine {
             .with_context(item.context)
             .filter(|comm| comm.context.user() == item.context)?;
         let (peer, tag, len) =
-            (rank_text(self.peer_of(item)), tag_text(item.tag.map(|tag| tag.0)), item.len);
+            (self.rank_text(self.peer_of(item)), tag_text(item.tag.map(|tag| tag.0)), item.len);
         let what = match item.kind {
             Waiting::Send(_) => format!("a send of {len} bytes to"),
             Waiting::Receive(_) => "a receive from".into(),
@@ -120,7 +111,7 @@ impl Engine {
                     let peer = u32::try_from(rank)
                         .ok()
                         .and_then(|rank| comm.source(comm.context.user(), rank));
-                    let (from, tag) = (rank_text(peer), tag_text(tag.try_into().ok()));
+                    let (from, tag) = (self.rank_text(peer), tag_text(tag.try_into().ok()));
                     (
                         format!(" for a message from {from} with {tag} on {}", comm.title()),
                         Vec::from_iter(peer),
@@ -180,6 +171,8 @@ impl Engine {
                     .map(|more| format!("  {heading}: {more} more")),
             );
         }
+        let names = self.worker.names();
+        all_awaited.retain(|&rank| names.table.is_of_own_job(rank));
         all_awaited.sort_unstable();
         all_awaited.dedup();
         (lines, all_awaited)

@@ -1,15 +1,15 @@
 //! Two jobs meet, and make communicators together.
 
-use std::sync::{Arc, Barrier, OnceLock};
+use std::sync::{Arc, OnceLock};
 
-use ironrail_btl::sim::{Faults, Network};
 use ironrail_core::{
-    Buffer, Call, CommId, Completion, ErrorHandler, Group, Info, JobDescription, Result, Runtime,
-    SplitType, predefined_reduction,
+    Buffer, Call, CommId, Completion, ErrorHandler, Info, Result, Runtime, SplitType,
+    predefined_reduction,
 };
 use ironrail_datatype::{Op, Primitive};
+use ironrail_mca::Settings;
 
-use crate::network::{run_all, start};
+use crate::network::run_all;
 
 const SIZES: [u32; 2] = [3, 2];
 
@@ -22,11 +22,19 @@ fn sum(runtime: &Runtime, comm: CommId, value: u32) -> Result<u32> {
         .map(|()| total)
 }
 
-fn work_together(runtime: &Runtime, job: usize, theirs: Group) -> Result<()> {
+fn work_together(runtime: &Runtime, job: usize, port: &OnceLock<String>) -> Result<()> {
     let (hints, ours) = (Info::default(), runtime.groups(CommId::WORLD)?.0);
     // Each job has used ids that the other will propose.
     let own: Vec<_> =
         (0..=job).map(|_| runtime.duplicate(CommId::WORLD, &hints)).collect::<Result<_>>()?;
+    if (job, runtime.rank().0) == (0, 1) {
+        port.set(runtime.open_port()?).unwrap();
+    }
+    let first = match job {
+        0 => runtime.accept(Ok(port.wait()), &hints, 1, CommId::WORLD)?,
+        _ => runtime.connect_to(Ok(port.wait()), &hints, 0, CommId::WORLD)?,
+    };
+    let theirs = runtime.remote_group(first)?;
     let between = runtime
         .create_intercomm_from_groups(
             (&ours, 0),
@@ -60,7 +68,7 @@ fn work_together(runtime: &Runtime, job: usize, theirs: Group) -> Result<()> {
     let parity = runtime.split(all, Some(rank % 2), 0)?.expect("it has a colour");
     assert_eq!(sum(runtime, parity, rank)?, [6, 4][rank as usize % 2]);
     let node = runtime.split_type(all, Some(SplitType::Shared), 0, &hints)?.expect("it has a node");
-    assert_eq!(runtime.rank_and_size(node)?, (runtime.rank().0, SIZES[job]));
+    assert_eq!(runtime.rank_and_size(node)?, (rank, 5));
     let both = if job == 0 { ours.union(&theirs) } else { theirs.union(&ours) };
     let whole = runtime.create_group(all, &both, 7)?.expect("it is a member");
     assert_eq!(sum(runtime, whole, rank)?, 10);
@@ -72,20 +80,17 @@ fn work_together(runtime: &Runtime, job: usize, theirs: Group) -> Result<()> {
 
 #[test]
 fn two_jobs_make_communicators_whose_contexts_differ_from_their_own() {
-    for seed in 0..4 {
-        let network = Network::new(seed, Faults { busy: 10, late: 20, ..Faults::default() });
-        let shared = Arc::new((Barrier::new(5), [const { OnceLock::<JobDescription>::new() }; 2]));
+    for transports in ["self,sm", "self,tcp"] {
+        let port = Arc::new(OnceLock::new());
         let ranks = (0..2).flat_map(|job| {
             ironrail_rte::in_process(SIZES[job]).into_iter().map(move |rte| (job, rte))
         });
         run_all(ranks.map(|(job, rte)| {
-            let (network, shared) = (network.clone(), shared.clone());
+            let (port, mut settings) = (port.clone(), Settings::new());
+            settings.set("btl", transports).set("pml", "ob1").set("mpi_context_ids", 16);
             move || {
-                let ((everyone, jobs), runtime) = (&*shared, start(&network, job as u8, rte));
-                jobs[job].get_or_init(|| runtime.describe_job().unwrap());
-                let theirs = runtime.add_job(jobs[1 - job].wait().clone()).unwrap();
-                everyone.wait();
-                work_together(&runtime, job, theirs).unwrap();
+                let runtime = Runtime::start(settings, Some(rte)).unwrap();
+                work_together(&runtime, job, &port).unwrap();
                 runtime.finalize().unwrap();
             }
         }));

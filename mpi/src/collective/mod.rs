@@ -39,7 +39,7 @@ impl<'mpi> Communicator<'mpi> {
     #[inline]
     pub fn run(&self, mut collective: Collective<impl Inputs, impl Outputs>) -> Result<()> {
         // SAFETY: `collective` holds the buffers, and stays where it is, until the call returns.
-        unsafe { self.runtime.collective(self.id, collective.take_call()?) }
+        self.naming_the_dead(unsafe { self.runtime.collective(self.id, collective.take_call()?) })
     }
 
     /// Starts a collective. The result owns the buffers, and gives them back on completion.
@@ -65,7 +65,7 @@ impl<'mpi> Communicator<'mpi> {
 
     /// Runs [`Collective::barrier`].
     pub fn barrier(&self) -> Result<()> {
-        self.runtime.barrier(self.id)
+        self.naming_the_dead(self.runtime.barrier(self.id))
     }
 
     /// Runs [`Collective::broadcast`].

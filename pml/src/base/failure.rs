@@ -54,6 +54,17 @@ impl Base {
         self.drop_flows(peer, peer);
     }
 
+    /// The same for a process that has left in good order.
+    pub(crate) fn part_from(&mut self, peer: Rank) {
+        self.peers.get_or_insert_with(peer, Default::default).has_failed = true;
+        self.drop_flows(peer, peer);
+    }
+
+    /// Whether the module has nothing of a peer any more.
+    pub(crate) fn is_gone(&self, peer: Rank) -> bool {
+        self.peers.get(peer).is_none_or(|peer| peer.has_failed) || self.has_failed(peer)
+    }
+
     fn drop_flows(&mut self, peer: Rank, cause: Rank) {
         self.throttles.remove_peer(peer);
         self.fetches.remove_peer(peer);
@@ -84,7 +95,9 @@ impl Base {
 
     /// Notes a receive that has just been posted. Returns false if it has failed at once.
     pub(crate) fn check_later(&mut self, id: RequestId) -> bool {
-        if let Some(cause) = self.failures.closed_by {
+        let context = self.requests[id.key()].status.envelope.context;
+        let interruption = self.requests.interrupted.get(&context).copied();
+        if let Some(cause) = self.failures.closed_by.or(interruption) {
             self.fail_posted(id.key(), cause);
             return false;
         }
@@ -94,7 +107,11 @@ impl Base {
         true
     }
 
-    fn fail_posted(&mut self, request: RequestKey, peer: Rank) {
+    pub(crate) fn recheck_receives(&mut self) {
+        self.failures.unchecked = None;
+    }
+
+    pub(crate) fn fail_posted(&mut self, request: RequestKey, peer: Rank) {
         self.posted.remove(request, &self.requests);
         self.requests.complete_failed(request, peer);
     }

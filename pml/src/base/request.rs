@@ -140,6 +140,8 @@ pub(crate) struct Requests {
     owners: FxHashMap<u32, Box<dyn Send>>,
     /// The tokens of the watched requests that have completed.
     pub(crate) notices: Vec<u32>,
+    /// The contexts in which a cancelled operation counts as failed, each with the cause.
+    pub(crate) interrupted: FxHashMap<Context, Rank>,
 }
 
 impl Requests {
@@ -193,6 +195,9 @@ impl Requests {
     }
 
     pub(crate) fn complete_cancelled(&mut self, index: u32) {
+        if let Some(&cause) = self.interrupted.get(&self[index].status.envelope.context) {
+            return self.complete_failed(index, cause);
+        }
         let status = Status::new(self[index].status.envelope, 0, 0);
         self.complete(index, Status { cancelled: true, ..status });
     }

@@ -12,7 +12,7 @@ use super::flow::{Fetch, Payload};
 use super::queues::Queues;
 use super::{Announcement, Answer, Base, Phase, RequestKey, Status};
 use crate::envelope::{EXACT, SHAPES, Shape};
-use crate::{Envelope, Pattern};
+use crate::{Context, Envelope, Pattern};
 
 /// More room than this is made for an unexpected message only as its bytes come.
 const MOST_RESERVED: usize = 1 << 20;
@@ -217,6 +217,19 @@ impl Unexpected {
     pub(crate) fn find_claimed(&mut self, id: MessageId) -> Option<(u32, Envelope)> {
         let key = *self.claims.get(id.0)?;
         Some((key, self.messages[key as usize].envelope))
+    }
+
+    /// The unclaimed messages in a context whose senders wait for no answer.
+    pub(crate) fn unawaited_in(&self, context: Context) -> Vec<u32> {
+        let is_unawaited = |message: &Message| match message.body {
+            Body::Whole(_) => true,
+            Body::Announced(key) => {
+                self.announced[key as usize].announcement.answer == Answer::None
+            }
+        };
+        let found = self.messages.iter().filter(|(_, it)| it.envelope.context == context);
+        let keys = found.filter(|(_, it)| is_unawaited(it)).map(|(key, _)| key as u32);
+        keys.filter(|key| !self.claimed.contains_key(key)).collect()
     }
 
     /// What a probe says of a message.

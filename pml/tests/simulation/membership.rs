@@ -1,9 +1,9 @@
 //! Peers that join a running job, and peers that fail, with messages of every protocol in flight.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use fastrand::Rng;
+use ironrail_btl::Alias;
 use ironrail_btl::sim::{Faults, Network, Simulated};
 use ironrail_btl::{Flags, Mover, Properties, Transports};
 use ironrail_mca::{Registry, Settings};
@@ -210,15 +210,13 @@ impl Traffic {
         }
         let config = Config::resolve(&mut Registry::new(Settings::new()));
         let mut joiner = Pml::new(&config, transports, 1, |_| Err("it is alone".into())).unwrap();
-        let addresses = |ranks: &[Pml]| {
-            let all: Arc<[_]> = ranks.iter().map(|pml| pml.transports().address()).collect();
-            move |rank: Rank| Ok(all[rank.0 as usize].clone())
-        };
-        assert_eq!(joiner.add_job(JobId(10), size, addresses(&self.job.ranks)).unwrap(), Rank(1));
-        (1..=size).for_each(|peer| _ = joiner.endpoints_mut().connect(Rank(peer)).unwrap());
-        let lookup = addresses(std::slice::from_ref(&joiner));
-        for pml in &mut self.job.ranks {
-            assert_eq!(pml.add_job(JobId(11), 1, lookup.clone()).unwrap(), Rank(size));
+        assert_eq!(joiner.add_job(JobId(10), size).unwrap(), Rank(1));
+        for (pml, number) in self.job.ranks.iter_mut().zip((1..).map(Rank)) {
+            assert_eq!(pml.add_job(JobId(11), 1).unwrap(), Rank(size));
+            let [theirs, ours] = [&*pml, &joiner].map(|it| it.transports().address());
+            joiner.introduce(number, theirs, Alias { known_as: Rank(size), leads: true });
+            pml.introduce(Rank(size), ours, Alias { known_as: number, leads: false });
+            joiner.endpoints_mut().connect(number).unwrap();
             pml.endpoints_mut().connect(Rank(size)).unwrap();
         }
         self.job.ranks.push(joiner);

@@ -20,7 +20,7 @@ const MOST_AWAITED: usize = 100;
 
 impl Link {
     /// If the launcher has gone there is nobody to tell.
-    fn say(&self, line: &str) {
+    pub(super) fn say(&self, line: &str) {
         let _ = socket::send_line(&self.requests, &format!("cmd={line}"));
     }
 }

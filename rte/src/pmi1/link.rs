@@ -1,7 +1,7 @@
 //! The connection to the launcher, which several threads share.
 //!
-//! A request has the replies to itself until its own comes. A barrier does not, so that addresses can be
-//! looked up meanwhile. Its end, like a question from the launcher, is read by whoever comes first.
+//! A request has the replies to itself until its own comes. A barrier or a spawn does not, so that addresses can
+//! be looked up meanwhile. Its end, like a question or a notice from the launcher, is read by whoever comes first.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::fd::OwnedFd;
@@ -11,8 +11,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 
 use super::socket;
-use crate::Error;
 use crate::wire::{self, field};
+use crate::{Error, JobId, Rank};
 
 const BARRIER_OUT: &str = "barrier_out";
 
@@ -20,13 +20,23 @@ pub(super) struct Link {
     /// Outside the lock, so that an abort can pass a thread that waits for a reply.
     pub(super) requests: UnixStream,
     replies: Mutex<Replies>,
-    /// Readable once a barrier's end has been read.
-    released: OwnedFd,
+    /// For each [`Late`] reply, readable once that has been read.
+    released: [OwnedFd; 2],
+    /// Readable once the notice of a death has been read.
+    pub(super) bereaved: OwnedFd,
+}
+
+/// The replies that may take long.
+#[derive(Clone, Copy)]
+pub(super) enum Late {
+    Barrier,
+    Spawn,
 }
 
 struct Replies {
     reader: BufReader<UnixStream>,
-    barrier_out: Option<String>,
+    late: [Option<String>; 2],
+    deaths: Vec<(JobId, Rank)>,
     /// Nothing but the inquiries' thread waits for a question. The launcher repeats it until that has looked.
     is_asked: bool,
 }
@@ -42,10 +52,13 @@ fn checked(reply: String, expected: &'static str) -> Result<String, Error> {
 impl Link {
     pub(super) fn new(stream: UnixStream) -> io::Result<Self> {
         let reader = BufReader::new(stream.try_clone()?);
+        let event = || eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK);
+        let (late, deaths) = Default::default();
         Ok(Self {
             requests: stream,
-            replies: Mutex::new(Replies { reader, barrier_out: None, is_asked: false }),
-            released: eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?,
+            replies: Mutex::new(Replies { reader, late, deaths, is_asked: false }),
+            released: [event()?, event()?],
+            bereaved: event()?,
         })
     }
 
@@ -61,9 +74,16 @@ impl Link {
         }
         match reply.pop().filter(|&end| end == '\n').and_then(|_| field(&reply, "cmd")) {
             Some(wire::ASK) => replies.is_asked = true,
-            Some(BARRIER_OUT) => {
-                replies.barrier_out = Some(reply);
-                let _ = rustix::io::write(&self.released, &1u64.to_ne_bytes());
+            Some(command @ (BARRIER_OUT | wire::SPAWN_RESULT)) => {
+                let late = if command == BARRIER_OUT { Late::Barrier } else { Late::Spawn };
+                replies.late[late as usize] = Some(reply);
+                let _ = rustix::io::write(&self.released[late as usize], &1u64.to_ne_bytes());
+            }
+            Some(wire::DIED) => {
+                let job = field(&reply, "job").and_then(|job| job.parse().ok()).map(JobId);
+                let ranks = field(&reply, "ranks").unwrap_or("").split(',').flat_map(str::parse);
+                replies.deaths.extend(ranks.filter_map(|rank| Some((job?, Rank(rank)))));
+                let _ = rustix::io::write(&self.bereaved, &1u64.to_ne_bytes());
             }
             Some(command) if command == expected => return Ok(Some(reply)),
             _ => return Err(Error::Protocol { expected, reply }),
@@ -105,20 +125,28 @@ impl Link {
     /// Enters a barrier, and waits for its end. One thread at a time may do so.
     pub(super) fn barrier(&self, request: &str) -> Result<(), Error> {
         socket::send_line(&self.requests, request)?;
+        checked(self.await_reply(Late::Barrier)?, BARRIER_OUT).map(drop)
+    }
+
+    pub(super) fn await_reply(&self, late: Late) -> Result<String, Error> {
+        let released = &self.released[late as usize];
         loop {
-            let mut watched = [
-                PollFd::new(&self.requests, PollFlags::IN),
-                PollFd::new(&self.released, PollFlags::IN),
-            ];
+            let mut watched =
+                [PollFd::new(&self.requests, PollFlags::IN), PollFd::new(released, PollFlags::IN)];
             let _ = poll(&mut watched, None);
             let mut replies = self.replies();
             let read = self.read_unasked(&mut replies);
-            if let Some(reply) = replies.barrier_out.take() {
-                let _ = rustix::io::read(&self.released, &mut [0; 8]);
-                return checked(reply, BARRIER_OUT).map(drop);
+            if let Some(reply) = replies.late[late as usize].take() {
+                let _ = rustix::io::read(released, &mut [0; 8]);
+                return Ok(reply);
             }
             read?;
         }
+    }
+
+    pub(super) fn take_notices(&self) -> Vec<(JobId, Rank)> {
+        let _ = rustix::io::read(&self.bereaved, &mut [0; 8]);
+        std::mem::take(&mut self.replies().deaths)
     }
 
     /// Whether the launcher has asked since the last call.

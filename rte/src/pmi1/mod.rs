@@ -17,7 +17,7 @@
 //! Ironrail's launcher [adds a few commands](wire::EXTENSIONS), shows a put at once, and takes requests
 //! during a barrier.
 
-mod encoding;
+mod dynamic;
 mod inquiry;
 mod link;
 mod socket;
@@ -27,11 +27,14 @@ mod tests;
 use std::collections::BTreeSet;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
+use std::sync::Mutex;
 
 use self::link::{Link, succeeded};
 use crate::environment::number;
 use crate::wire::{self, field};
-use crate::{Error, Inquirer, JobId, Rank, Rte, crash, exit_after_abort, machine};
+use crate::{
+    Error, Inquirer, JobId, Overseer, Rank, Rte, Spawn, crash, encoding, exit_after_abort, machine,
+};
 
 const REQUEST_LIMIT: usize = 1023;
 const INIT: &str = "cmd=init pmi_version=1 pmi_subversion=1";
@@ -47,6 +50,8 @@ pub(crate) struct Pmi1 {
     longest_value: usize,
     /// Whether the launcher is Ironrail's.
     has_extensions: bool,
+    /// Held by the thread whose spawn is under way.
+    spawning: Mutex<()>,
 }
 
 /// The count of the job's ranks on this host, or under Slurm the average of its hosts.
@@ -75,7 +80,12 @@ impl Pmi1 {
         crash::notify(self.has_extensions.then(|| self.link.requests.as_raw_fd()));
     }
 
-    fn greet(stream: UnixStream, rank: Rank, size: u32, crowded: bool) -> Result<Self, Error> {
+    pub(crate) fn greet(
+        stream: UnixStream,
+        rank: Rank,
+        size: u32,
+        crowded: bool,
+    ) -> Result<Self, Error> {
         let link = Link::new(stream)?;
         link.call(INIT, "response_to_init")?;
 
@@ -102,6 +112,7 @@ impl Pmi1 {
             longest_key,
             longest_value,
             has_extensions: field(&maxes, wire::EXTENSIONS).is_some(),
+            spawning: Mutex::default(),
         })
     }
 
@@ -172,6 +183,22 @@ impl Rte for Pmi1 {
 
     fn inquirer(&self) -> Option<&dyn Inquirer> {
         self.has_extensions.then_some(&self.link)
+    }
+
+    fn overseer(&self) -> Option<&dyn Overseer> {
+        self.has_extensions.then_some(&self.link)
+    }
+
+    fn spawn(&self, spawn: &Spawn) -> Result<Vec<u32>, Error> {
+        self.request_spawn(spawn)
+    }
+
+    fn parent_port(&self) -> Option<String> {
+        self.find_parent_port()
+    }
+
+    fn universe_size(&self) -> Option<u32> {
+        field(&self.link.call("cmd=get_universe_size", "universe_size").ok()?, "size")?.parse().ok()
     }
 
     fn fence(&self) -> Result<(), Error> {

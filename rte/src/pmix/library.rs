@@ -10,6 +10,7 @@ pub(super) const TIMEOUT: c_int = -24;
 /// As a rank: the job as a whole.
 pub(super) const WHOLE_JOB: u32 = u32::MAX - 1;
 const BOOL: u16 = 1;
+const STRING: u16 = 3;
 const INT: u16 = 6;
 const UINT16: u16 = 13;
 const UINT32: u16 = 14;
@@ -69,6 +70,29 @@ impl Info {
     }
 }
 
+/// `pmix_app_t`.
+#[repr(C)]
+struct App {
+    command: *const c_char,
+    arguments: *const *const c_char,
+    variables: *const *const c_char,
+    directory: *const c_char,
+    ranks: c_int,
+    options: *const Info,
+    option_count: usize,
+}
+
+/// One program of a job that is to be spawned.
+pub(super) struct Program {
+    /// Its name and its arguments.
+    pub(super) command: Vec<CString>,
+    /// `NAME=VALUE`.
+    pub(super) variable: CString,
+    pub(super) directory: CString,
+    pub(super) ranks: c_int,
+    pub(super) options: Vec<(&'static str, CString)>,
+}
+
 /// What a key holds.
 pub(super) enum Found {
     Number(u32),
@@ -92,6 +116,7 @@ pub(super) struct Client {
         usize,
         *mut *mut Value,
     ) -> c_int,
+    spawn: unsafe extern "C" fn(*const Info, usize, *const App, usize, *mut [u8; 256]) -> c_int,
     abort: unsafe extern "C" fn(c_int, *const c_char, *const Process, usize) -> c_int,
     finalize: unsafe extern "C" fn(*const Info, usize) -> c_int,
     describe: unsafe extern "C" fn(c_int) -> *const c_char,
@@ -133,6 +158,7 @@ impl Client {
                 commit: function(library, c"PMIx_Commit")?,
                 fence: function(library, c"PMIx_Fence")?,
                 get: function(library, c"PMIx_Get")?,
+                spawn: function(library, c"PMIx_Spawn")?,
                 abort: function(library, c"PMIx_Abort")?,
                 finalize: function(library, c"PMIx_Finalize")?,
                 describe: function(library, c"PMIx_Error_string")?,
@@ -236,6 +262,33 @@ impl Client {
             libc::free(value.cast());
             Ok(found)
         }
+    }
+
+    pub(super) fn spawn(&self, programs: &[Program]) -> Result<(), c_int> {
+        let list = |words: &[CString]| -> Vec<_> {
+            words.iter().map(|word| word.as_ptr()).chain([ptr::null()]).collect()
+        };
+        let option = |(key, value): &(&str, CString)| {
+            Info::new(key, STRING, |data| data.largest = [value.as_ptr().expose_provenance(), 0, 0])
+        };
+        let parts = programs.iter().map(|program| {
+            let options: Vec<_> = program.options.iter().map(option).collect();
+            (list(&program.command), list(slice::from_ref(&program.variable)), options)
+        });
+        let parts: Vec<_> = parts.collect();
+        let apps =
+            programs.iter().zip(&parts).map(|(program, (arguments, variables, options))| App {
+                command: arguments[0],
+                arguments: arguments.as_ptr(),
+                variables: variables.as_ptr(),
+                directory: program.directory.as_ptr(),
+                ranks: program.ranks,
+                options: options.first().map_or(ptr::null(), ptr::from_ref),
+                option_count: options.len(),
+            });
+        let apps: Vec<_> = apps.collect();
+        // SAFETY: all that the array points to outlives the call, which copies it and writes one namespace.
+        check(unsafe { (self.spawn)(ptr::null(), 0, apps.as_ptr(), apps.len(), &mut [0; 256]) })
     }
 
     pub(super) fn abort(&self, status: c_int) {

@@ -6,17 +6,20 @@
 mod library;
 
 use std::collections::BTreeSet;
-use std::ffi::{CStr, CString, c_int};
+use std::ffi::{CStr, CString, OsStr, c_int};
+use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use self::library::{Client, Found, NOT_FOUND, TIMEOUT, WHOLE_JOB};
-use crate::{Error, Rank, Rte, exit_after_abort, machine, wire};
+use self::library::{Client, Found, NOT_FOUND, Program, TIMEOUT, WHOLE_JOB};
+use crate::{Error, Rank, Rte, Spawn, SpawnedProgram, exit_after_abort, machine, wire};
 
 /// The variable by which a PMIx server names the job.
 pub(crate) const NAMESPACE: &str = "PMIX_NAMESPACE";
+/// Holds the port of the job that has spawned this one.
+const PARENT_PORT: &str = "IRONRAIL_PARENT_PORT";
 /// Leads each value, because PMIx does not keep an empty one.
 const MARK: u8 = 1;
 /// The time between two looks for a peer's key.
@@ -218,6 +221,39 @@ impl Rte for Pmix {
     fn place_on_host(&self) -> Option<(u32, u32)> {
         let rank = number(&self.client, self.client.rank(), c"pmix.lrank")?;
         Some((rank, number(&self.client, WHOLE_JOB, c"pmix.local.size")?.max(rank + 1)))
+    }
+
+    fn spawn(&self, spawn: &Spawn) -> Result<Vec<u32>, Error> {
+        let text = |word: &OsStr| CString::new(word.as_bytes()).unwrap_or_default();
+        let describe = |program: &SpawnedProgram| {
+            let options = [
+                ("pmix.host", program.hosts.as_ref()),
+                ("pmix.hostfile", program.hostfile.as_ref()),
+            ];
+            let options = options.into_iter().map(|(key, value)| (key, text(value)));
+            Program {
+                command: program.command.iter().map(|word| text(word)).collect(),
+                variable: text(format!("{PARENT_PORT}={}", spawn.port).as_ref()),
+                directory: text(program.directory.as_ref()),
+                ranks: program.most() as c_int,
+                options: options.filter(|(_, value)| !value.is_empty()).collect(),
+            }
+        };
+        let programs: Vec<_> = spawn.programs.iter().map(describe).collect();
+        let refusal = |status| Error::Spawn(self.failure("PMIx_Spawn", status).to_string());
+        self.client.spawn(&programs).map_err(refusal)?;
+        Ok(spawn.programs.iter().map(SpawnedProgram::most).collect())
+    }
+
+    fn parent_port(&self) -> Option<String> {
+        // A launcher that such a rank starts passes the variable on.
+        let is_spawned = |rank| self.client.get(rank, c"pmix.parent").is_ok();
+        let port = std::env::var(PARENT_PORT).ok();
+        port.filter(|_| is_spawned(self.client.rank()) || is_spawned(WHOLE_JOB))
+    }
+
+    fn universe_size(&self) -> Option<u32> {
+        number(&self.client, WHOLE_JOB, c"pmix.univ.size")
     }
 
     fn job(&self) -> crate::JobId {

@@ -7,11 +7,14 @@ mod communicators;
 mod crashes;
 mod data;
 mod drops;
+mod dynamic;
 mod lost_link;
 #[path = "../../../btl/examples/messages.rs"]
 mod messages;
 #[path = "../../../verbs/examples/rdma.rs"]
 mod rdma;
+#[path = "../../../mpi/examples/survivor.rs"]
+mod survivor;
 #[path = "../../../coll/examples/two_stacks.rs"]
 mod two_stacks;
 mod windows;
@@ -29,6 +32,9 @@ pub(crate) fn run(program: &OsStr) {
         "communicator_memory" => communicators::memory(),
         "collectives" => collectives::main(),
         "drops" => drops::main(),
+        "meetings" => dynamic::meetings(),
+        "deaths" => dynamic::deaths(),
+        "survivor" => survivor::main(),
         "lost_link" => lost_link::main(),
         "windows" => windows::main(),
         "no_allocation" => allocation::main(),

@@ -24,7 +24,7 @@ use super::signals::Signals;
 /// The time between `SIGTERM` and `SIGKILL`.
 pub(super) const GRACE: Duration = Duration::from_secs(1);
 /// How long to wait for killed processes, which may be stuck in the kernel.
-const KILL_WAIT: Duration = Duration::from_secs(5);
+pub(super) const KILL_WAIT: Duration = Duration::from_secs(5);
 /// How often to look for orphans while ending a job: adoption raises no signal.
 const ORPHAN_CHECK: Duration = Duration::from_millis(50);
 

@@ -13,7 +13,7 @@ pub(super) struct Failure {
     pub(super) status: u8,
     /// Empty if nothing is to be printed.
     pub(super) message: String,
-    /// The rank that the message is about, until [`locate`](Self::locate) puts it in the text.
+    /// The rank or process that the message is about, until [`of`](Self::of) puts it in the text.
     pub(super) rank: Option<usize>,
 }
 
@@ -26,11 +26,9 @@ impl Failure {
         Self { rank: Some(rank), ..Self::new(status, cause) }
     }
 
-    /// Names the rank and its host.
-    pub(super) fn locate<'a>(self, host_of: impl Fn(usize) -> &'a str) -> Self {
-        let Some(rank) = self.rank else { return self };
-        let host = host_of(rank);
-        Self::new(self.status, format!("rank {rank} on {host} {}", self.message))
+    /// Puts the name of its rank into the text.
+    pub(super) fn of(self, rank: &str) -> Self {
+        Self::new(self.status, format!("{rank} {}", self.message))
     }
 
     pub(super) fn killed(rank: usize, signal: i32) -> Self {

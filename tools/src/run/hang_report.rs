@@ -1,9 +1,10 @@
 //! Asks the ranks what they are waiting for, and finds a cycle in their answers.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::hosts::mapping::Layout;
-use super::pmi::{Server, WaitState};
+use super::pmi::WaitState;
+use super::running_job::RunningJob;
 
 /// How long ranks have to answer, and how often they are asked: a question can be lost.
 const TIMEOUT: Duration = Duration::from_millis(1500);
@@ -16,19 +17,21 @@ pub(super) struct HangQuery {
 }
 
 impl HangQuery {
-    pub(super) fn begin(server: &mut Server) -> Self {
-        server.forget_answers();
+    pub(super) fn begin(jobs: &mut BTreeMap<usize, RunningJob>) -> Self {
+        jobs.values_mut().for_each(|job| job.server.forget_answers());
         Self { deadline: Instant::now() + TIMEOUT, due: Instant::now() }
     }
 
     /// The report, once all have answered or the time is up.
-    pub(super) fn advance(&mut self, server: &mut Server, layout: &Layout) -> Option<String> {
-        if Instant::now() >= self.deadline || !server.is_owed_answers() {
-            return Some(report(&server.answers(), |rank| layout.host_name(rank).into()));
+    pub(super) fn advance(&mut self, jobs: &BTreeMap<usize, RunningJob>) -> Option<String> {
+        if Instant::now() >= self.deadline || !jobs.values().any(|job| job.server.is_owed_answers())
+        {
+            let each = |job: &RunningJob| report(&job.server.answers(), |rank| job.describe(rank));
+            return Some(jobs.values().map(each).collect::<Vec<_>>().join("\n"));
         }
         if Instant::now() >= self.due {
             self.due += REPEAT;
-            server.ask();
+            jobs.values().for_each(|job| job.server.ask());
         }
         None
     }
@@ -60,12 +63,12 @@ fn cycle(answers: &[WaitState]) -> Option<Vec<usize>> {
     None
 }
 
-fn report(answers: &[WaitState], host_of: impl Fn(usize) -> String) -> String {
+fn report(answers: &[WaitState], describe: impl Fn(usize) -> String) -> String {
     let mut lines = Vec::new();
     for (rank, answer) in answers.iter().enumerate() {
         let named = |line: &String| match line.starts_with(' ') {
             true => line.clone(),
-            false => format!("rank {rank} on {} {line}", host_of(rank)),
+            false => format!("{} {line}", describe(rank)),
         };
         lines.extend(answer.lines.iter().map(named));
     }

@@ -15,6 +15,7 @@ mod output;
 mod pmi;
 mod poll;
 mod remote;
+mod running_job;
 mod signals;
 mod spawn;
 mod supervise;
@@ -22,8 +23,11 @@ mod watchdog;
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{self, IsTerminal};
-use std::path;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::{io, path};
+
+use ironrail_rte::JobId;
 
 use self::binding::{Policy, Topology};
 use self::failure::{Failure, report_outcome};
@@ -32,7 +36,8 @@ use self::hosts::mapping;
 pub(crate) use self::job::Job;
 pub(crate) use self::options::syntax;
 pub(crate) use self::remote::daemon::main as daemon;
-use self::spawn::{Executable, HostPlan};
+use self::spawn::Executable;
+use self::supervise::Launch;
 use crate::usage;
 
 /// Runs the job, says why if it fails, and returns its exit status.
@@ -40,10 +45,10 @@ use crate::usage;
 /// Call this from the main thread, before any other is started: it takes over the process's
 /// signals and children while it runs.
 pub(crate) fn launch(job: &Job) -> u8 {
-    report_outcome(try_launch(job))
+    report_outcome(try_launch(job, None))
 }
 
-fn try_launch(job: &Job) -> Result<(), Failure> {
+fn try_launch(job: &Job, adopted: Option<(UnixStream, JobId)>) -> Result<(), Failure> {
     let layout = mapping::map_ranks(job, Topology::read()?.usable_cores());
     let layout = layout.map_err(|why| Failure::new(2, why))?;
     let (environments, config) = environment::prepare(job, layout.host_of.len() as u32)?;
@@ -57,19 +62,22 @@ fn try_launch(job: &Job) -> Result<(), Failure> {
         programs.push(Executable { command, variables, directory, needs_directory });
     }
     let MapBy { by_package, cores_per_rank, .. } = job.map_by.unwrap_or_default();
-    let plans = layout.hosts.iter().map(|(host, local_ranks)| HostPlan {
-        host: host.name().into(),
-        programs: programs.clone(),
-        local_ranks: local_ranks.clone(),
-        policy: Policy { bind_to: job.bind_to, by_package, cores_per_rank },
-        report_bindings: job.report_bindings,
-        terminal: io::stdout().is_terminal(),
-    });
-    let plans: Vec<HostPlan> = plans.collect();
+    let policy = Policy { bind_to: job.bind_to, by_package, cores_per_rank };
+    let launch = Launch { layout, programs, policy, report_bindings: job.report_bindings, adopted };
     watchdog::run_guarded(|signals| {
-        let outcome = supervise::run(job, &layout, &plans, &config, signals);
-        outcome.map_err(|failure| failure.locate(|rank| layout.host_name(rank)))
+        supervise::run(launch, (job.tag_output, job.timeout), &config, signals)
     })
+}
+
+/// Serves the process that has started this one, with a socket as standard input, in order to spawn. That process
+/// is the job `id`. `parameters` are names and values in turn.
+pub(crate) fn adopt(id: u64, parameters: &[String]) -> u8 {
+    // It is started by a thread that blocks them all, and ranks would inherit that.
+    signals::unblock_all();
+    let mut job = Job::new(1, OsString::new(), []);
+    job.mca = parameters.as_chunks().0.iter().map(|pair| pair.clone().into()).collect();
+    let socket = io::stdin().as_fd().try_clone_to_owned().map_err(Failure::from);
+    report_outcome(socket.and_then(|socket| try_launch(&job, Some((socket.into(), JobId(id))))))
 }
 
 /// Runs the launcher's command line. `name` is what the user called it by.

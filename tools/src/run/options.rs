@@ -76,6 +76,10 @@ struct Options {
     #[arg(long, value_name = "WHAT")]
     bind_to: Option<BindTo>,
 
+    /// Let the job go on when ranks die; the same as --mca mpi_ft_enable 1
+    #[arg(long, value_name = "HOW", value_parser = ["ulfm", "mpi", "no"])]
+    with_ft: Option<String>,
+
     /// Accepted for Open MPI's sake: ranks may always outnumber cores and slots
     #[arg(long)]
     oversubscribe: bool,
@@ -105,6 +109,8 @@ pub(super) fn parse(name: &str, arguments: &[OsString]) -> Result<Job, clap::Err
 
         let pairs = options.parameters.pairs();
         job.mca.extend(pairs.map_err(|why| syntax.error(ErrorKind::InvalidValue, why))?);
+        let survives = options.with_ft.map(|how| u8::from(how != "no").to_string());
+        job.mca.extend(survives.map(|survives| ("mpi_ft_enable".into(), survives)));
         if options.exports.iter().any(|export| matches!(export.as_bytes(), [] | [b'=', ..])) {
             return Err(syntax.error(ErrorKind::InvalidValue, "-x needs NAME or NAME=VALUE"));
         }

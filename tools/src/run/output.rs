@@ -4,9 +4,11 @@
 //! the buffer, or is a rank's last; then it is written, and that rank has the *open line*. Others wait
 //! for it to finish the line, and if it falls silent they start a new one.
 
+use std::io::{Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{io, panic};
@@ -34,7 +36,15 @@ const LINGER: Duration = Duration::from_millis(500);
 /// The forwarding thread. Its descriptor becomes readable when it has finished.
 pub(super) struct Forwarder {
     control: UnixStream,
+    outputs: Sender<Output>,
     thread: JoinHandle<io::Result<Ending>>,
+}
+
+/// A rank's standard output and standard error.
+pub(super) struct Output {
+    pub(super) job: usize,
+    pub(super) rank: usize,
+    pub(super) streams: [OwnedFd; 2],
 }
 
 pub(super) struct Ending {
@@ -43,30 +53,25 @@ pub(super) struct Ending {
 }
 
 impl Forwarder {
-    /// Takes each rank's standard output and standard error. If `tagged`, lines name their rank.
-    pub(super) fn start(outputs: Vec<[OwnedFd; 2]>, tagged: bool) -> io::Result<Self> {
-        let mut streams = Vec::new();
-        for (rank, pair) in outputs.into_iter().enumerate() {
-            for (sink, fd) in pair.into_iter().enumerate() {
-                ioctl_fionbio(&fd, true)?;
-                let (held, since) = (Vec::new(), Instant::now());
-                streams.push(Stream {
-                    rank,
-                    sink,
-                    fd: Some(fd),
-                    held,
-                    since,
-                    delay: PROMPT_DELAY,
-                    flowing: false,
-                });
-            }
-        }
+    /// If `tagged`, lines name their job and rank.
+    pub(super) fn start(tagged: bool) -> io::Result<Self> {
+        let streams = Vec::new();
         let identity = |fd| rustix::fs::fstat(fd).ok().map(|file| (file.st_dev, file.st_ino));
         let merged = identity(stdout()) == identity(stderr());
         let streams = Streams { streams, merged, tagged, open_lines: [None; 2], outcome: Ok(()) };
         let (control, theirs) = UnixStream::pair()?;
-        let thread = thread::Builder::new().spawn(move || streams.forward(&theirs))?;
-        Ok(Self { control, thread })
+        // A stalled reader must not hold up the launcher. A full socket is readable already.
+        control.set_nonblocking(true)?;
+        let (outputs, added) = mpsc::channel();
+        let thread = thread::Builder::new().spawn(move || streams.forward(&theirs, &added))?;
+        Ok(Self { control, outputs, thread })
+    }
+
+    pub(super) fn add(&self, outputs: Vec<Output>) {
+        // These fail only if the thread has finished.
+        if outputs.into_iter().filter_map(|output| self.outputs.send(output).ok()).count() > 0 {
+            let _ = (&self.control).write(&[0]);
+        }
     }
 
     /// Tells the thread to finish with what has been written so far.
@@ -88,7 +93,8 @@ impl AsFd for Forwarder {
 }
 
 struct Stream {
-    rank: usize,
+    /// Its job, and its rank there.
+    rank: (usize, usize),
     /// 0 for standard output, 1 for standard error.
     sink: usize,
     fd: Option<OwnedFd>,
@@ -136,11 +142,39 @@ struct Streams {
 }
 
 impl Streams {
-    fn forward(mut self, control: &UnixStream) -> io::Result<Ending> {
+    /// Each stream takes the place of one that has ended, if there is one.
+    fn add(&mut self, added: &Receiver<Output>) -> io::Result<()> {
+        let mut vacant: Vec<_> = (0..self.streams.len()).rev().collect();
+        vacant.retain(|&index| {
+            let Stream { fd, held, .. } = &self.streams[index];
+            fd.is_none() && held.is_empty() && !self.open_lines.contains(&Some(index))
+        });
+        for Output { job, rank, streams } in added.try_iter() {
+            for (sink, fd) in streams.into_iter().enumerate() {
+                ioctl_fionbio(&fd, true)?;
+                let stream = Stream {
+                    rank: (job, rank),
+                    sink,
+                    fd: Some(fd),
+                    held: Vec::new(),
+                    since: Instant::now(),
+                    delay: PROMPT_DELAY,
+                    flowing: false,
+                };
+                match vacant.pop() {
+                    Some(index) => self.streams[index] = stream,
+                    None => self.streams.push(stream),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn forward(mut self, mut control: &UnixStream, added: &Receiver<Output>) -> io::Result<Ending> {
         let mut scratch = vec![0; BUFFER];
         let mut stop_at = None;
         let mut wake_at = None;
-        while self.streams.iter().any(|stream| stream.fd.is_some()) {
+        while stop_at.is_none() || self.streams.iter().any(|stream| stream.fd.is_some()) {
             let now = Instant::now();
             if stop_at.is_some_and(|stop_at| now >= stop_at) {
                 break;
@@ -153,7 +187,9 @@ impl Streams {
             fds.extend(stop_at.is_none().then(|| control.as_fd()));
             let ready = readable(&fds, [wake_at, stop_at].into_iter().flatten().min())?;
             if ready.get(indices.len()) == Some(&true) {
-                stop_at = Some(Instant::now() + LINGER);
+                let has_ended = control.read(&mut scratch)? == 0;
+                stop_at = has_ended.then(|| Instant::now() + LINGER);
+                self.add(added)?;
             }
             for (index, ready) in indices.into_iter().zip(ready) {
                 let stream = &mut self.streams[index];
@@ -231,7 +267,8 @@ impl Streams {
         });
         let mut with_tags = Vec::new();
         if self.tagged {
-            let tag = format!("[1,{}]<{}>: ", stream.rank, ["stdout", "stderr"][sink]);
+            let tag =
+                format!("[{},{}]<{}>: ", stream.rank.0, stream.rank.1, ["stdout", "stderr"][sink]);
             for (number, line) in bytes.split_inclusive(|&byte| byte == b'\n').enumerate() {
                 if number > 0 || speaker != Some(index) {
                     with_tags.extend_from_slice(tag.as_bytes());

@@ -12,35 +12,35 @@
 //!  | abort -->                                    (no reply: the job ends)
 //!  | ironrail_crashed -->                         (no reply: a signal is about to end the rank)
 //!  | ironrail_warn -->                            (no reply: printed once for the job)
+//!  |                         <-- ironrail_died    (at any time)
 //! ```
+//!
+//! Requests that concern other jobs too are passed on to the supervisor.
 
 use std::collections::{HashMap, HashSet};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::sync::LazyLock;
-use std::time::UNIX_EPOCH;
 
+use ironrail_rte::JobId;
 use ironrail_rte::wire::{self, field};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
 
 use super::failure::Failure;
-
-/// Launchers on two hosts may have one process id, and a fabric keeps their jobs apart by this name.
-static JOB_NAME: LazyLock<String> = LazyLock::new(|| {
-    format!("job_{}_{}", std::process::id(), UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos())
-});
+use super::poll::Poller;
 
 const KEY_LIMIT: usize = 64;
 const VALUE_LIMIT: usize = 1024;
 const ANSWER_LINES: usize = 40;
+const DEATHS_PER_LINE: usize = 256;
 const SKIPPED_EXIT_HANDLERS: &str = "finalized MPI, but left by _exit or exec while sessions had it connected \
      to other ranks, so its last messages may be lost; call exit or return from main";
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Stage {
     /// Before `init`, or after `finalize`.
+    #[default]
     Outside,
     Joined,
     InBarrier,
@@ -50,6 +50,7 @@ enum Stage {
     Exited,
 }
 
+#[derive(Default)]
 struct Client {
     socket: Option<UnixStream>,
     /// The start of a request whose newline has not come yet.
@@ -68,6 +69,8 @@ struct Client {
     /// Whether the rank can be asked what it is waiting for.
     answers_queries: bool,
     answer: WaitState,
+    /// How many of the launcher's deaths it has been told of.
+    deaths_told: usize,
 }
 
 /// What a rank says that it is waiting for.
@@ -79,7 +82,14 @@ pub(super) struct WaitState {
 }
 
 pub(super) struct Server {
+    name: String,
     size: usize,
+    pub(super) universe: usize,
+    /// The port of the job that has spawned this one, and whether a rank has asked for it.
+    pub(super) parent_port: Option<String>,
+    pub(super) has_sought_parent: bool,
+    /// The requests for the supervisor, from the rank that was served last.
+    pub(super) passed_on: Vec<String>,
     clients: Vec<Client>,
     /// By run and key, each with the rank that put it.
     values: HashMap<(u32, String), (usize, String)>,
@@ -92,6 +102,14 @@ pub(super) struct Server {
     warned: HashSet<String>,
     /// The first rank to say that it is dying of a signal, and the signal.
     pub(super) crashed: Option<(usize, i32)>,
+}
+
+fn send_if_room(socket: &UnixStream, line: &str) -> bool {
+    let has_room = poll(&mut [PollFd::new(socket, PollFlags::OUT)], Some(&Timespec::default()));
+    if has_room == Ok(1) {
+        let _ = send(socket, line.as_bytes(), SendFlags::DONTWAIT | SendFlags::NOSIGNAL);
+    }
+    has_room == Ok(1)
 }
 
 impl Client {
@@ -124,15 +142,20 @@ impl Client {
 
 impl Server {
     /// `host_of` has the index of each rank's host.
-    pub(super) fn new(host_of: &[usize]) -> Self {
+    pub(super) fn new(name: String, host_of: &[usize]) -> Self {
         // MPICH learns from this which ranks share a machine, and can do without.
         let runs =
             host_of.chunk_by(|a, b| a == b).map(|run| format!(",({},1,{})", run[0], run.len()));
         let mapping = Some(format!("(vector{})", runs.collect::<String>()));
         let mapping = mapping.filter(|mapping| mapping.len() < VALUE_LIMIT);
         Self {
+            name,
             size: host_of.len(),
-            clients: Vec::new(),
+            universe: host_of.len(),
+            parent_port: None,
+            has_sought_parent: false,
+            passed_on: Vec::new(),
+            clients: host_of.iter().map(|_| Client::default()).collect(),
             values: HashMap::new(),
             mapping,
             in_barrier: 0,
@@ -143,20 +166,12 @@ impl Server {
         }
     }
 
-    /// Adds the next rank.
-    pub(super) fn connect(&mut self, socket: UnixStream, program: usize) {
-        self.clients.push(Client {
-            socket: Some(socket),
-            partial: Vec::new(),
-            program,
-            run: 0,
-            stage: Stage::Outside,
-            is_in_use: false,
-            has_peer: false,
-            keys: Vec::new(),
-            answers_queries: false,
-            answer: WaitState::default(),
-        });
+    pub(super) fn connect(&mut self, rank: usize, socket: UnixStream, program: usize) {
+        self.clients[rank] = Client { socket: Some(socket), program, ..Client::default() };
+    }
+
+    pub(super) fn program(&self, rank: usize) -> usize {
+        self.clients[rank].program
     }
 
     /// The ranks that are still connected.
@@ -221,11 +236,48 @@ impl Server {
             .filter(|client| client.owes_answer())
             .flat_map(|client| &client.socket)
         {
-            if poll(&mut [PollFd::new(socket, PollFlags::OUT)], Some(&Timespec::default())) == Ok(1)
+            send_if_room(socket, &line);
+        }
+    }
+
+    /// Tells the ranks that listen of the `deaths` that are new to them, in the same way.
+    pub(super) fn announce(&mut self, deaths: &[(JobId, usize)], poller: &mut Poller) {
+        for client in self.clients.iter_mut().filter(|client| client.answers_queries) {
+            while let Some(socket) = &client.socket
+                && let Some(&(job, _)) = deaths.get(client.deaths_told)
             {
-                let _ = send(socket, line.as_bytes(), SendFlags::DONTWAIT | SendFlags::NOSIGNAL);
+                let new = deaths[client.deaths_told..].iter().take(DEATHS_PER_LINE);
+                let ranks: Vec<_> = new
+                    .take_while(|death| death.0 == job)
+                    .map(|death| death.1.to_string())
+                    .collect();
+                let line = format!("cmd={} job={} ranks={}\n", wire::DIED, job.0, ranks.join(","));
+                if !send_if_room(socket, &line) {
+                    poller.watch(socket.as_fd(), PollFlags::OUT);
+                    break;
+                }
+                client.deaths_told += ranks.len();
             }
         }
+    }
+
+    /// Whether a rank has begun an MPI program, and not finalized.
+    pub(super) fn is_inside(&self, rank: usize) -> bool {
+        let client = &self.clients[rank];
+        !matches!(client.stage, Stage::Outside | Stage::Aborted)
+            && (client.is_in_use || client.has_peer)
+    }
+
+    /// Notes a death that the job survives, unless other ranks wait for that one at a start.
+    pub(super) fn died(&mut self, rank: usize) -> Result<(), Failure> {
+        let client = &mut self.clients[rank];
+        let is_awaited = std::mem::take(&mut client.has_peer) && client.stage != Stage::Leaving;
+        (client.stage, client.socket) = (Stage::Exited, None);
+        self.first_exited.get_or_insert(rank);
+        if is_awaited {
+            self.enter_leave_barrier(rank)?;
+        }
+        self.advance_barrier()
     }
 
     /// Each rank's answer, or what is known of it here.
@@ -309,6 +361,11 @@ impl Server {
                 }
                 return Ok(());
             }
+            (wire::SPAWN | wire::SHARE_FATE | wire::SUSPECT, _)
+            | ("publish_name" | "unpublish_name" | "lookup_name", _) => {
+                self.passed_on.push(request.into());
+                return Ok(());
+            }
             (wire::IN_USE, _) => {
                 self.clients[rank].is_in_use = field(request, "open") != Some("0");
                 format!("{} rc=0", wire::IN_USE)
@@ -333,13 +390,13 @@ impl Server {
                 )
             }
             ("get_my_kvsname", Stage::Joined) => {
-                format!("my_kvsname kvsname={} rc=0", *JOB_NAME)
+                format!("my_kvsname kvsname={} rc=0", self.name)
             }
             ("get_appnum", Stage::Joined | Stage::InBarrier) => {
                 format!("appnum appnum={} rc=0", self.clients[rank].program)
             }
-            ("get_universe_size", Stage::Joined) => {
-                format!("universe_size size={} rc=0", self.size)
+            ("get_universe_size", Stage::Joined | Stage::InBarrier) => {
+                format!("universe_size size={} rc=0", self.universe)
             }
             ("put", Stage::Joined | Stage::InBarrier) => {
                 match (field(request, "key"), field(request, "value")) {
@@ -398,6 +455,10 @@ impl Server {
         let (run, key) = (self.clients[rank].run, field(request, "key").unwrap_or_default());
         if let ("PMI_process_mapping", Some(mapping)) = (key, &self.mapping) {
             return Ok(format!("get_result rc=0 value={mapping}"));
+        }
+        if let (wire::PARENT_PORT, Some(port), 1) = (key, &self.parent_port, run) {
+            self.has_sought_parent |= rank == 0;
+            return Ok(format!("get_result rc=0 value={port}"));
         }
         let Some(&(owner, ref value)) = self.values.get(&(run, key.into())) else {
             let has_exited = |&peer: &usize| {
@@ -471,7 +532,7 @@ impl Server {
         Ok(())
     }
 
-    fn reply(&mut self, rank: usize, reply: &str) -> Result<(), Failure> {
+    pub(super) fn reply(&mut self, rank: usize, reply: &str) -> Result<(), Failure> {
         let Some(socket) = &self.clients[rank].socket else {
             return Ok(());
         };
@@ -509,8 +570,8 @@ mod tests {
             0..3 * std::env::var("IRONRAIL_TEST_SEEDS").map_or(1000, |text| text.parse().unwrap())
         {
             let (mut client, socket) = UnixStream::pair().unwrap();
-            let mut server = Server::new(&[0]);
-            server.connect(socket, 0);
+            let mut server = Server::new("job".into(), &[0]);
+            server.connect(0, socket, 0);
             for turn in 0..20 {
                 let word = words[if turn == 0 { 0 } else { random.usize(..words.len()) }];
                 let end = if random.u8(..8) == 0 {

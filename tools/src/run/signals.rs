@@ -109,3 +109,9 @@ pub(super) fn describe(signal: i32) -> String {
     let name = unsafe { CStr::from_ptr(libc::strsignal(signal)) };
     format!("signal {signal} ({})", name.to_string_lossy())
 }
+
+/// Empties this thread's mask.
+pub(super) fn unblock_all() {
+    // SAFETY: all zeros is the empty set.
+    Mask(unsafe { std::mem::zeroed() }).install();
+}

@@ -30,6 +30,10 @@ use crate::diagnostics::status_of_failed_start;
 pub(super) struct HostPlan {
     /// The host's name, as the user wrote it.
     pub(super) host: String,
+    /// The number of the job's rank 0 among the processes of all jobs.
+    pub(super) first: usize,
+    /// How many processes of other jobs run on the host.
+    pub(super) bystanders: usize,
     pub(super) programs: Vec<Executable>,
     pub(super) local_ranks: Vec<LocalRank>,
     pub(super) policy: Policy,
@@ -78,8 +82,8 @@ pub(super) struct Spawner<'a> {
     mask: Mask,
 }
 
-/// Raises the limit on open files so that `files` more fit, and returns the old limit.
-pub(super) fn raise_file_limit(files: usize, ranks: usize) -> Result<Rlimit, Failure> {
+/// Raises the limit on open files so that `files` more fit.
+pub(super) fn raise_file_limit(files: usize, ranks: usize) -> Result<(), Failure> {
     let open_files = getrlimit(Resource::Nofile);
     let needed = files as u64 + 24;
     if let Some(limit) = open_files.maximum.filter(|&limit| limit < needed) {
@@ -91,7 +95,7 @@ pub(super) fn raise_file_limit(files: usize, ranks: usize) -> Result<Rlimit, Fai
     }
     setrlimit(Resource::Nofile, Rlimit { current: open_files.maximum, ..open_files })
         .map_err(io::Error::from)?;
-    Ok(open_files)
+    Ok(())
 }
 
 impl<'a> Spawner<'a> {
@@ -101,7 +105,10 @@ impl<'a> Spawner<'a> {
         let place = |(index, local_rank): (usize, &LocalRank)| {
             let Executable { directory, needs_directory, .. } = &plan.programs[local_rank.program];
             if *needs_directory && !directory.is_dir() {
-                let why = format!("there is no directory {directory:?} on {host}; check --wdir");
+                let why = format!(
+                    "there is no directory {directory:?} on {host}; check {}",
+                    if plan.first == 0 { "--wdir" } else { "the wdir key" }
+                );
                 return Err(Failure::new(1, why));
             }
             let Some(cores) = &local_rank.cores else {
@@ -117,7 +124,8 @@ impl<'a> Spawner<'a> {
             plan.local_ranks.iter().enumerate().map(place).collect::<Result<_, _>>()?;
         // Binding may put several ranks on fewer CPUs than the host has.
         let bound: HashSet<_> = cpus.iter().flatten().flatten().collect();
-        let crowded = ranks > usable_cpus() || cpus.iter().flatten().count() > bound.len();
+        let crowded =
+            ranks + plan.bystanders > usable_cpus() || cpus.iter().flatten().count() > bound.len();
         Ok(Self { plan, cpus, crowded, reserved: File::open("/dev/null")?, open_files, mask })
     }
 

@@ -181,6 +181,20 @@ impl Connections {
         self.links.push(Link { epoch: 1, ..Link::default() });
     }
 
+    /// Whether a link is closed, and in none of the queues.
+    pub(super) fn is_idle(&self, peer: Endpoint) -> bool {
+        let link = &self.links[peer.0 as usize];
+        link.phase == Phase::Closed
+            && !link.is_pending
+            && !self.wanted.contains(&peer)
+            && !self.asked.contains(&peer)
+    }
+
+    /// Gives such a link to a new peer.
+    pub(super) fn renew(&mut self, peer: Endpoint) {
+        *self.link(peer) = Link { epoch: 1, ..Link::default() };
+    }
+
     fn link(&mut self, peer: Endpoint) -> &mut Link {
         &mut self.links[peer.0 as usize]
     }

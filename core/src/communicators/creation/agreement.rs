@@ -62,7 +62,7 @@ struct ContextAgreement {
 /// The communicators that this rank is making.
 #[derive(Default)]
 pub(crate) struct Creations {
-    pub(super) inbox: Inbox,
+    pub(crate) inbox: Inbox,
     pending: HashMap<CreationKey, ContextAgreement>,
     /// The key of each pending one, by the id of the communicator that it will make.
     keys: HashMap<CommId, CreationKey>,
@@ -71,8 +71,8 @@ pub(crate) struct Creations {
     reserved: HashSet<ContextId>,
     /// The place in this rank's share of the next id to propose.
     next: u32,
-    /// How many failed peers the pending agreements have been checked against.
-    failures_seen: usize,
+    /// How many failed peers, dead ones and spoilt contexts the pending agreements have been checked against.
+    failures_seen: [usize; 3],
 }
 
 impl Creations {
@@ -97,12 +97,30 @@ impl Creations {
         Some(&mut self.pending.get_mut(self.keys.get(&id)?)?.target.as_mut()?.1)
     }
 
-    fn try_reserve(&mut self, id: ContextId, comms: &mut CommTable, worker: &Worker) -> bool {
+    /// Goes on from a random place in this rank's share.
+    pub(crate) fn jump(&mut self, comms: &CommTable) {
+        self.next = (RandomState::new().hash_one(()) % comms.share.len() as u64) as u32;
+    }
+
+    pub(crate) fn is_reserved(&self, id: ContextId) -> bool {
+        self.reserved.contains(&id)
+    }
+
+    pub(crate) fn release(&mut self, id: ContextId) {
+        self.reserved.remove(&id);
+    }
+
+    pub(crate) fn try_reserve(
+        &mut self,
+        id: ContextId,
+        comms: &mut CommTable,
+        worker: &Worker,
+    ) -> bool {
         comms.is_vacant(id, worker) && self.reserved.insert(id)
     }
 
     /// The next id of this rank's share that is free here, unless it has been all the way round.
-    fn choose(
+    pub(crate) fn choose(
         &mut self,
         tried: &mut usize,
         comms: &mut CommTable,
@@ -126,14 +144,14 @@ impl Creations {
         comms: &mut CommTable,
         worker: &mut Worker,
     ) -> Result<bool> {
+        it.tree.check(comms, worker)?;
         let CreationTree { key, above, below, .. } = &it.tree;
         loop {
             let word = match it.stage {
                 Stage::Choosing => {
                     if it.reserved.is_some() && it.jumps < JUMPS {
                         (it.jumps, it.tried) = (it.jumps + 1, 0);
-                        self.next =
-                            (RandomState::new().hash_one(()) % comms.share.len() as u64) as u32;
+                        self.jump(comms);
                     }
                     it.reserved.map(|id| self.reserved.remove(&id));
                     it.reserved = self.choose(&mut it.tried, comms, worker);
@@ -233,6 +251,8 @@ impl Creations {
             ended => ended.map(drop),
         };
         it.reserved.map(|id| self.reserved.remove(&id));
+        // Other ranks may have got their communicator.
+        comms.spoilt.extend(it.reserved.filter(|_| outcome.is_err()));
         if let Some((id, spec)) = it.target {
             self.keys.remove(&id);
             outcome = outcome
@@ -248,8 +268,8 @@ impl Creations {
     }
 
     /// Acts on the messages that have come, and on lost links. Returns whether there were any.
-    pub(super) fn progress(&mut self, comms: &mut CommTable, worker: &mut Worker) -> bool {
-        let failures = worker.pml.failed_peers().len();
+    pub(crate) fn progress(&mut self, comms: &mut CommTable, worker: &mut Worker) -> bool {
+        let failures = [worker.pml.failed_peers().len(), comms.dead.len(), comms.spoilt.len()];
         let mut happened = std::mem::replace(&mut self.failures_seen, failures) != failures;
         if happened {
             for agreement in std::mem::take(&mut self.pending).into_values() {

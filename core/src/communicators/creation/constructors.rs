@@ -8,6 +8,7 @@ use super::exchange::Parent;
 use super::messages::{CreationKey, KeyKind, checked_tag, named};
 use super::tree::CreationTree;
 use crate::communicators::communicator::CommSpec;
+use crate::engine::Engine;
 use crate::requests::handle::RequestKind;
 use crate::{
     BufferOwner, CommId, Error, ErrorClass, ErrorHandler, Group, Info, Object, Request, Result,
@@ -99,17 +100,30 @@ impl Runtime {
         )
     }
 
-    /// The same, called by the subgroup's members alone.
+    /// A communicator of all of the parent's ranks, for a window or a file.
+    pub(crate) fn create_internal(&self, parent: CommId, group: &Group) -> Result<CommId> {
+        let id = self.create(parent, group)?.expect("every rank is in its own group");
+        self.shared.with(|engine| {
+            let comm = engine.objects.comms.get(id)?;
+            comm.is_internal = true;
+            let (context, cause) = (comm.context, comm.broken_by);
+            cause.into_iter().for_each(|cause| engine.interrupt(context, cause, true));
+            Ok(id)
+        })
+    }
+
+    /// Like [`create`](Self::create), called by the subgroup's members alone.
     pub fn create_group(&self, comm: CommId, group: &Group, tag: i32) -> Result<Option<CommId>> {
         let (parent, tag) = (self.intra_parent(comm)?, checked_tag(tag)?);
         parent.check_subgroup(group)?;
         let names = self.names();
         let (context, [low, high]) =
-            (self.with_comm(comm, |comm| comm.context.0)?, names.fingerprint(group));
-        let key = CreationKey::new(KeyKind::Part, &[context, tag, low, high]);
+            (self.with_comm(comm, |comm| comm.context)?, names.fingerprint(group));
+        let hold = self.shared.with(|engine| engine.objects.comms.hold(comm))?;
+        let key = CreationKey::new(KeyKind::Part, &[context.0, tag, low, high]);
         let spec = self.spec_if_member(group.clone(), parent.handler, parent.session);
         let tree = || CreationTree::new(key, (&names, self.rank()), group, None);
-        spec.map(|spec| self.agree_on(tree(), spec)).transpose()
+        spec.map(|spec| self.agree_on(tree().with_parent(hold, context), spec)).transpose()
     }
 
     /// A communicator with no parent, called by the group's members.
@@ -224,6 +238,13 @@ impl Runtime {
         self.with_comm(comm, |_| ())?;
         self.delete_attributes(Object::comm(comm))?;
         self.abandon_buffer(BufferOwner::Comm(comm));
-        self.shared.with(|engine| engine.objects.comms.free(comm, &engine.worker))
+        self.shared.with(|Engine { objects, worker, .. }| {
+            objects.comms.free(comm, worker)?;
+            for context in objects.comms.to_discard.drain(..) {
+                worker.pml.discard(context.user());
+                worker.pml.discard(context.collective());
+            }
+            Ok(())
+        })
     }
 }

@@ -29,7 +29,7 @@ static AGREEMENTS: Source<Engine> = Source {
 };
 
 impl Engine {
-    fn advance_creations(&mut self) -> bool {
+    pub(crate) fn advance_creations(&mut self) -> bool {
         self.objects.creations.progress(&mut self.objects.comms, &mut self.worker)
     }
 
@@ -51,7 +51,7 @@ impl Engine {
         Ok(started)
     }
 
-    pub(super) fn withdraw(&mut self, id: CommId, ticket: Option<u32>) {
+    pub(crate) fn withdraw(&mut self, id: CommId, ticket: Option<u32>) {
         self.objects.creations.withdraw(id, ticket, &mut self.objects.comms, &self.worker);
     }
 }
@@ -78,7 +78,7 @@ impl Runtime {
     }
 
     /// The next tree of all of a communicator's ranks.
-    pub(super) fn tree_of(&self, id: CommId) -> Result<CreationTree> {
+    pub(crate) fn tree_of(&self, id: CommId) -> Result<CreationTree> {
         self.shared.with(|engine| {
             let (hold, me) = (engine.objects.comms.hold(id)?, engine.objects.comms.me);
             let comm = engine.objects.comms.get(id)?;
@@ -90,7 +90,7 @@ impl Runtime {
                 &comm.group,
                 comm.remote.as_ref(),
             );
-            Ok(CreationTree { parent: Some((hold, comm.context)), ..tree })
+            Ok(tree.with_parent(hold, comm.context))
         })
     }
 
@@ -119,34 +119,40 @@ impl Runtime {
         self.shared.with(|engine| messages::send(&mut engine.worker, to, key, body))
     }
 
-    /// Waits for a message from one rank, or from any. The second fails once any link is lost.
-    pub(super) fn read(&self, from: Option<Rank>, key: &CreationKey) -> Result<(Rank, Vec<u32>)> {
+    /// Waits for a message from one rank or from any, for as long as a tree's creation can go on.
+    pub(super) fn read(
+        &self,
+        from: Option<Rank>,
+        tree: &CreationTree,
+        key: &CreationKey,
+    ) -> Result<(Rank, Vec<u32>)> {
         self.shared.wait(
             || MAKING,
             |engine| {
                 engine.advance_creations();
                 engine.objects.creations.inbox.take(key, from).map(Ok).or_else(|| {
-                    let peer =
-                        from.or_else(|| engine.worker.pml.failed_peers().first().copied())?;
-                    engine.worker.check_link(peer).err().map(Err)
+                    let link = from.map_or(Ok(()), |peer| engine.worker.check_link(peer));
+                    link.and_then(|()| tree.check(&engine.objects.comms, &engine.worker))
+                        .err()
+                        .map(Err)
                 })
             },
         )
     }
 
     /// Joins all ranks' words in order, and gives them to each.
-    pub(super) fn gather_broadcast(
+    pub(crate) fn gather_broadcast(
         &self,
-        CreationTree { key, above, below, .. }: &CreationTree,
+        tree @ CreationTree { key, above, below, .. }: &CreationTree,
         mut words: Vec<u32>,
     ) -> Result<Vec<u32>> {
         for &child in below {
-            words.extend(self.read(Some(child), key)?.1);
+            words.extend(self.read(Some(child), tree, key)?.1);
         }
         let result = match *above {
             Some(parent) => {
                 self.write(parent, key, &words)?;
-                self.read(Some(parent), key)?.1
+                self.read(Some(parent), tree, key)?.1
             }
             None => words,
         };

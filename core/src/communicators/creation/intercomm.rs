@@ -2,15 +2,17 @@
 //!
 //! ```text
 //! group A        leader A            leader B        group B
-//!                   | <-- key, members --> |                    (unless the leaders were told)
+//!                   | <-- key, members --> |
 //!    | <-- B's --   |                          |   -- A's --> |
+//!    | <------ introductions, if there are several jobs -----> |
 //!    | <------------------- agreement of both --------------> |
 //! ```
 
+use super::introductions::Bridge;
 use super::messages::{CreationKey, KeyKind, checked_tag, named};
 use super::tree::CreationTree;
 use crate::communicators::communicator::CommSpec;
-use crate::names::Names;
+use crate::names::{Names, job_of};
 use crate::{
     CommId, Error, ErrorClass, ErrorHandler, Group, Info, Result, Runtime, SessionId, error,
 };
@@ -27,21 +29,41 @@ fn check_leader(leader: i32, group: &Group) -> Result<u32> {
 }
 
 impl Runtime {
-    /// `news` is the other group's introduction at the leader, and empty elsewhere. If the leader has
-    /// an error instead, its whole group fails.
+    /// Joins the group of an intracommunicator to another. `tree` is that communicator's, and only its leader has a
+    /// bridge.
+    pub(crate) fn join_over(
+        &self,
+        local: CommId,
+        tree: &CreationTree,
+        bridge: Option<Bridge<'_>>,
+    ) -> Result<CommId> {
+        let parent = self.intra_parent(local)?;
+        self.join(tree, bridge, CommSpec::new(parent.group, parent.handler, parent.session))
+    }
+
+    /// If the leader's bridge fails, its whole group does.
     fn join(
         &self,
         tree: &CreationTree,
-        news: Result<Vec<u32>>,
+        mut bridge: Option<Bridge<'_>>,
         mut spec: CommSpec,
     ) -> Result<CommId> {
-        let words = self.gather_broadcast(tree, news.as_ref().cloned().unwrap_or_default())?;
-        news?;
-        let Some((&len, rest)) = words.split_first() else {
-            let cause = "the local leader could not find the other group; check its arguments";
-            return Err(Error::new(ErrorClass::Arg, cause));
-        };
-        let (theirs, members) = rest.split_at(len as usize);
+        let news = bridge
+            .as_mut()
+            .map(|bridge| bridge(&introduction(&self.names(), &tree.key, &spec.group)));
+        let words = self.announce(tree, news)?;
+        let parts =
+            words.split_first().and_then(|(&len, rest)| rest.split_at_checked(len as usize));
+        let (theirs, members) = parts.filter(|parts| parts.1.len() >= 3).ok_or_else(|| {
+            Error::other("the other group makes no sense; do both use the same Ironrail?")
+        })?;
+        let own = self.names();
+        let is_one_job = spec.group.members().all(|member| own.table.is_of_own_job(member))
+            && members.as_chunks().0.iter().all(|&name| job_of(name) == own.own_job);
+        let _meeting = (!is_one_job).then(|| self.begin_meeting());
+        if !is_one_job {
+            self.get_acquainted(tree, &mut bridge)?;
+        }
         let names = self.names();
         let remote: Option<Group> =
             members.as_chunks().0.iter().map(|&name| names.find(name)).collect();
@@ -77,7 +99,7 @@ impl Runtime {
         let parent = self.intra_parent(local)?;
         let is_leader = check_leader(leader, &parent.group)? == parent.rank;
         let tree = self.tree_of(local)?;
-        let exchange = || {
+        let mut bridge = |words: &[u32]| {
             let (context, peers) =
                 self.with_comm(peers, |comm| (comm.context.0, comm.peers().clone()))?;
             let other = peers.member(check_leader(remote_leader, &peers)?);
@@ -86,11 +108,10 @@ impl Runtime {
                 return Err(Error::new(ErrorClass::Rank, cause));
             }
             let key = CreationKey::new(KeyKind::Leaders, &[context, checked_tag(tag)?]);
-            self.write(other, &key, &introduction(&self.names(), &tree.key, &parent.group))?;
-            Ok(self.read(Some(other), &key)?.1)
+            self.write(other, &key, words)?;
+            Ok(self.read(Some(other), &tree, &key)?.1)
         };
-        let news = if is_leader { exchange() } else { Ok(Vec::new()) };
-        self.join(&tree, news, CommSpec::new(parent.group, parent.handler, parent.session))
+        self.join_over(local, &tree, is_leader.then_some(&mut bridge))
     }
 
     /// The same with no parent. Each group comes with its leader, and `remote` counts only at the
@@ -109,17 +130,22 @@ impl Runtime {
         }
         let tree = self.named_tree(local, tag)?;
         self.join_group(local, false)?;
-        let news = if local.member(check_leader(leader, local)?) == self.rank() {
-            remote.and_then(|remote| {
-                check_leader(remote_leader, &remote)?;
-                let names = self.names();
-                Ok(introduction(&names, &named(&names, &remote, tag), &remote))
-            })
-        } else {
-            Ok(Vec::new())
+        let is_leader = local.member(check_leader(leader, local)?) == self.rank();
+        let mut is_first = true;
+        let mut bridge = |words: &[u32]| {
+            let (remote, names) = (remote.as_ref().map_err(Error::clone)?, self.names());
+            let other = remote.member(check_leader(remote_leader, remote)?);
+            let theirs = named(&names, remote, tag);
+            // Within a job, the other group may not be reachable yet.
+            if std::mem::take(&mut is_first) {
+                return Ok(introduction(&names, &theirs, remote));
+            }
+            let key = |first: &CreationKey| CreationKey::new(KeyKind::Leaders, &first.0);
+            self.write(other, &key(&theirs), words)?;
+            Ok(self.read(Some(other), &tree, &key(&tree.key))?.1)
         };
-        self.join(&tree, news, CommSpec::new(local.clone(), handler, session).with_hints(hints))
-            .map(Some)
+        let spec = CommSpec::new(local.clone(), handler, session).with_hints(hints);
+        self.join(&tree, is_leader.then_some(&mut bridge), spec).map(Some)
     }
 
     /// One communicator of both groups. If only one says `high`, it comes second.

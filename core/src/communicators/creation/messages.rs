@@ -19,7 +19,7 @@ const CONTEXT: Context = ContextId::POST.user();
 
 /// What tells a creation from all others that its ranks may be in. No other hash or tag is needed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct CreationKey(pub(super) Vec<u32>);
+pub(crate) struct CreationKey(pub(super) Vec<u32>);
 
 /// A key's first word, which says what the others are.
 #[derive(Clone, Copy)]
@@ -36,6 +36,8 @@ pub(super) enum KeyKind {
     Pair,
     /// The key of a graph's creation.
     Edges,
+    /// None: the message is a [signal](crate::engine::signals), which belongs to no creation.
+    Signal,
 }
 
 impl CreationKey {
@@ -54,10 +56,11 @@ pub(super) fn checked_tag(tag: i32) -> Result<u32> {
 }
 
 #[derive(Default)]
-pub(super) struct Inbox {
+pub(crate) struct Inbox {
     /// Each receive, and its buffer: the sender's name, the key's length, the key and the body.
     arriving: VecDeque<(RequestId, Vec<u32>)>,
     messages: HashMap<CreationKey, VecDeque<(Rank, Vec<u32>)>>,
+    pub(crate) signals: VecDeque<(Rank, Vec<u32>)>,
 }
 
 pub(super) fn send(worker: &mut Worker, to: Rank, key: &CreationKey, body: &[u32]) -> Result<()> {
@@ -65,6 +68,10 @@ pub(super) fn send(worker: &mut Worker, to: Rank, key: &CreationKey, body: &[u32
     let parts = [&from[..], &[key.0.len() as u32], &key.0, body];
     let bytes = parts.map(bytemuck::cast_slice::<_, u8>).concat();
     Ok(worker.pml.send_owned(to, Envelope::new(CONTEXT, 0, Tag(0)), bytes)?)
+}
+
+pub(crate) fn send_signal(worker: &mut Worker, to: Rank, body: &[u32]) -> Result<()> {
+    send(worker, to, &CreationKey::new(KeyKind::Signal, &[]), body)
 }
 
 impl Inbox {
@@ -83,10 +90,16 @@ impl Inbox {
             self.arriving.pop_front();
         }
         let (_, mut words) = self.arriving.pop_front()?;
-        let from = worker.names().find([words[0], words[1], words[2]]).expect("it is connected");
+        let from = worker.names().find([words[0], words[1], words[2]]);
         let end = 4 + words[3] as usize;
         let key = CreationKey(words.drain(..end).skip(4).collect());
-        self.messages.entry(key.clone()).or_default().push_back((from, words));
+        match from {
+            None => {}
+            Some(from) if key.0[0] == KeyKind::Signal as u32 => {
+                self.signals.push_back((from, words))
+            }
+            Some(from) => self.messages.entry(key.clone()).or_default().push_back((from, words)),
+        }
         Some(key)
     }
 

@@ -94,7 +94,7 @@ impl Runtime {
         colour: Option<u32>,
         key: i32,
     ) -> Result<Vec<u32>> {
-        let read = |&from| Ok(self.read(Some(from), &tree.key)?.1);
+        let read = |&from| Ok(self.read(Some(from), tree, &tree.key)?.1);
         let from_below = tree.below.iter().map(read).collect::<Result<Vec<_>>>()?;
         let own = colour.map(|colour| [colour, tree.place, key as u32]);
         let Subtree { rows, colours } = Subtree::new(own, &from_below);

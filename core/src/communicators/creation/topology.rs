@@ -140,7 +140,7 @@ impl Runtime {
         let words =
             |counts: BTreeMap<_, _>| Vec::from_iter(counts.into_iter().flat_map(<[u32; 2]>::from));
         let add = |counts: &mut BTreeMap<_, _>, from| {
-            let (_, rows) = self.read(Some(from), &tree.key)?;
+            let (_, rows) = self.read(Some(from), tree, &tree.key)?;
             for &[rank, count] in rows.as_chunks().0 {
                 *counts.entry(rank).or_default() += count;
             }
@@ -172,8 +172,10 @@ impl Runtime {
             self.write(parent.group.member(rank), &key, &words)?;
         }
         let others = count - u32::from(own.is_some());
-        let mut arrived: Vec<_> =
-            (0..others).map(|_| self.read(None, &key)).chain(own.map(Ok)).collect::<Result<_>>()?;
+        let mut arrived: Vec<_> = (0..others)
+            .map(|_| self.read(None, tree, &key))
+            .chain(own.map(Ok))
+            .collect::<Result<_>>()?;
         arrived.sort_by_cached_key(|message| parent.group.rank_of(message.0));
         Ok(arrived.into_iter().flat_map(|message| message.1).collect())
     }

@@ -3,13 +3,15 @@
 use ironrail_rte::Rank;
 
 use super::messages::CreationKey;
-use crate::Group;
 use crate::communicators::context::ContextId;
-use crate::communicators::table::CommRef;
+use crate::communicators::row::Row;
+use crate::communicators::table::{CommRef, CommTable};
 use crate::names::Names;
+use crate::worker::Worker;
+use crate::{Group, Result};
 
 /// One rank's place in a creation.
-pub(super) struct CreationTree {
+pub(crate) struct CreationTree {
     pub(super) key: CreationKey,
     /// This rank's, in the row of the leading group and then the other.
     pub(super) place: u32,
@@ -20,6 +22,7 @@ pub(super) struct CreationTree {
     pub(super) below: Vec<Rank>,
     /// The hold keeps the context, which the key names, from being used again.
     pub(super) parent: Option<(CommRef, ContextId)>,
+    row: Row,
 }
 
 impl CreationTree {
@@ -30,23 +33,30 @@ impl CreationTree {
         group: &Group,
         remote: Option<&Group>,
     ) -> Self {
-        let rank = group.rank_of(me).expect("a rank is in its own group");
-        let (first, second, place) = match remote {
-            Some(remote) if names.leads(remote, group) => (remote, group, remote.size() + rank),
-            _ => (group, remote.unwrap_or(&Group::EMPTY), rank),
-        };
-        let member = |place: u32| match place.checked_sub(first.size()) {
-            Some(rank) => second.member(rank),
-            None => first.member(place),
-        };
+        let row = Row::new(names, group, remote);
+        let place = row.place_of(me).expect("a rank is in its own group");
+        let member = |place| row.member(place);
         let children = (0..place.trailing_zeros()).map(|bit| place + (1 << bit));
-        let size = first.size() + second.size();
+        let size = row.size();
         Self {
             key,
             place,
             above: (place > 0).then(|| member(place & (place - 1))),
             below: children.take_while(|&child| child < size).map(member).collect(),
             parent: None,
+            row,
         }
+    }
+
+    pub(super) fn with_parent(self, hold: CommRef, context: ContextId) -> Self {
+        Self { parent: Some((hold, context)), ..self }
+    }
+
+    /// Fails once the creation cannot be counted on to end. A rank that gives up tells nobody, so each watches all.
+    pub(super) fn check(&self, comms: &CommTable, worker: &Worker) -> Result<()> {
+        let parent = self.parent.as_ref().and_then(|parent| comms.with_context(parent.1.user()));
+        let dead = comms.dead.iter().copied().find(|&peer| self.row.place_of(peer).is_some());
+        let cause = parent.and_then(|parent| parent.closed_by).or(dead);
+        cause.map_or(Ok(()), |cause| Err(worker.error_of(cause)))
     }
 }

@@ -164,6 +164,10 @@ impl SendQueue {
         self.sends.is_empty() && self.backlogs.is_empty() && !self.is_stopped
     }
 
+    pub(crate) fn has_sends(&self) -> bool {
+        !self.sends.is_empty() || self.backlogs.values().any(|backlog| !backlog.sends.is_empty())
+    }
+
     /// Whether this one may.
     pub(crate) fn is_clear_for(&self, envelope: Envelope) -> bool {
         !self.is_stopped && !self.can_move() && !self.backlogs.contains_key(&Flow::of(envelope))

@@ -10,7 +10,7 @@ use super::values::{parse_count, quote};
 /// A host, and how many ranks it is to take.
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::run) struct HostSlots {
-    pub(super) host: Host,
+    pub(in crate::run) host: Host,
     /// `None` if it was named once and without a number.
     pub(super) slots: Option<u32>,
     pub(super) max_slots: Option<u32>,
@@ -28,7 +28,7 @@ impl HostSlots {
         Ok(Self { host: Host::parse(host)?, slots, max_slots: None })
     }
 
-    pub(super) fn slots(&self) -> u32 {
+    pub(in crate::run) fn slots(&self) -> u32 {
         self.slots.unwrap_or(1)
     }
 }

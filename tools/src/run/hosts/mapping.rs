@@ -1,6 +1,8 @@
 //! Maps the ranks to the hosts.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+
+use ironrail_rte::SpawnedProgram;
 
 use super::host::Host;
 use super::hostfile::{self, HostSlots};
@@ -18,15 +20,32 @@ pub(in crate::run) struct Layout {
     /// For each rank, its index in `hosts`.
     pub(in crate::run) host_of: Vec<usize>,
     host_indices: HashMap<Host, usize>,
+    /// All hosts that its programs could have used.
+    pub(in crate::run) usable_hosts: Vec<HostSlots>,
+    /// The slots that other jobs have taken.
+    taken: HashMap<Host, u32>,
 }
 
 impl Layout {
     pub(in crate::run) fn host_name(&self, rank: usize) -> &str {
-        self.hosts[self.host_of[rank]].0.name()
+        self.host(rank).name()
+    }
+
+    pub(in crate::run) fn host(&self, rank: usize) -> &Host {
+        &self.hosts[self.host_of[rank]].0
+    }
+
+    pub(in crate::run) fn local_ranks(&self, host: &Host) -> &[LocalRank] {
+        self.host_indices.get(host).map_or(&[], |&index| &self.hosts[index].1)
+    }
+
+    fn may_use(&mut self, hosts: &[HostSlots]) {
+        let known: HashSet<_> = self.usable_hosts.iter().map(|entry| entry.host.clone()).collect();
+        self.usable_hosts.extend(hosts.iter().filter(|it| !known.contains(&it.host)).cloned());
     }
 
     fn ranks_on(&self, host: &Host) -> u32 {
-        self.host_indices.get(host).map_or(0, |&index| self.hosts[index].1.len() as u32)
+        self.local_ranks(host).len() as u32 + self.taken.get(host).unwrap_or(&0)
     }
 
     fn add_rank(
@@ -121,6 +140,7 @@ pub(in crate::run) fn map_ranks(job: &Job, cores_here: u32) -> Result<Layout, St
             let all =
                 usable_hosts.iter().map(|entry| slots(entry, map)).fold(0, u32::saturating_add);
             layout.fill_slots(&usable_hosts, map, number, ranks(program, all))?;
+            layout.may_use(&usable_hosts);
         }
         return Ok(layout);
     };
@@ -135,5 +155,42 @@ pub(in crate::run) fn map_ranks(job: &Job, cores_here: u32) -> Result<Layout, St
             layout.add_rank(&host, number, cores)?;
         }
     }
+    let used = layout.hosts.iter().map(|(host, ranks)| HostSlots {
+        host: host.clone(),
+        slots: Some(ranks.len() as u32),
+        max_slots: None,
+    });
+    layout.usable_hosts = used.collect();
     Ok(layout)
+}
+
+/// Places the ranks of a spawned job, in free slots first, and gives the number for each program. That is the
+/// largest of its counts that fits those slots, or else its least. `taken` counts the processes on a host.
+pub(in crate::run) fn map_spawned(
+    programs: &[SpawnedProgram],
+    default_hosts: &[HostSlots],
+    taken: impl Fn(&Host) -> u32,
+) -> Result<(Layout, Vec<u32>), String> {
+    let (mut layout, mut counts) = (Layout::default(), Vec::new());
+    for (number, SpawnedProgram { hosts, hostfile, counts: allowed, .. }) in
+        programs.iter().enumerate()
+    {
+        let hostfile = Some(hostfile.clone()).filter(|path| !path.as_os_str().is_empty());
+        let named = if hosts.is_empty() { Vec::new() } else { hostfile::parse_list(hosts)? };
+        let hosts = match named.is_empty() && hostfile.is_none() {
+            true => default_hosts.to_vec(),
+            false => usable_hosts(&Program { hosts: named, hostfile, ..Program::default() }, 1)?,
+        };
+        layout.taken.extend(hosts.iter().map(|entry| (entry.host.clone(), taken(&entry.host))));
+        let free = hosts.iter().map(|it| it.slots().saturating_sub(layout.ranks_on(&it.host)));
+        let free = free.fold(0, u32::saturating_add);
+        let useful = || allowed.iter().copied().filter(|&count| count > 0);
+        let count = useful().rfind(|&count| count <= free).or(useful().next()).unwrap_or(0);
+        layout.fill_slots(&hosts, MapBy::default(), number, count)?;
+        counts.push(count);
+    }
+    if layout.host_of.is_empty() {
+        return Err("no process was asked for".into());
+    }
+    Ok((layout, counts))
 }

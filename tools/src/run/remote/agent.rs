@@ -13,7 +13,7 @@ use std::{env, thread};
 use ironrail_rte::plm;
 use rustix::event::PollFlags;
 use rustix::io::{Errno, ioctl_fionbio};
-use rustix::process::{Pid, getpgrp};
+use rustix::process::{Pid, Signal, getpgrp};
 use rustix::termios::tcgetpgrp;
 
 use super::link::{Link, LinkError};
@@ -29,10 +29,18 @@ const TIMEOUT_AFTER_FAILURE: Duration = Duration::from_millis(1500);
 pub(in crate::run) enum Event {
     /// With the status that `wait` gave.
     Exited {
-        rank: usize,
+        process: usize,
         status: i32,
     },
-    Failed(Failure),
+    /// The job of this process could not be started.
+    Failed {
+        process: usize,
+        failure: Failure,
+    },
+    Lost {
+        host: Host,
+        failure: Failure,
+    },
 }
 
 pub(in crate::run) struct Remote {
@@ -48,10 +56,10 @@ pub(in crate::run) struct Remote {
 }
 
 impl Remote {
-    /// Starts the agent. The daemon gets `plan` when it answers.
+    /// Starts the agent. The host `has_input` if the first of all processes is there.
     pub(in crate::run) fn start(
         host: &Host,
-        plan: HostPlan,
+        has_input: bool,
         config: &plm::Config,
         mask: Mask,
     ) -> Result<Self, Failure> {
@@ -89,20 +97,32 @@ impl Remote {
         ioctl_fionbio(&errors, true).map_err(io::Error::from)?;
 
         let mut link = Link::to_daemon(input.into(), output.into(), config.start_timeout)?;
-        let has_input = plan.local_ranks.first().is_some_and(|local_rank| local_rank.rank == 0);
         link.attach(has_input.then(copy_input).transpose()?)?;
-        let heartbeat_timeout = config.heartbeat_timeout;
-        link.send(&Message::Start { plan, heartbeat_seconds: heartbeat_timeout.as_secs() as u32 });
         Ok(Self {
             host: host.clone(),
             agent: Pid::from_child(&child),
             agent_name,
             link,
-            heartbeat_timeout,
+            heartbeat_timeout: config.heartbeat_timeout,
             errors: Some(errors.into()),
             agent_errors: Vec::new(),
             connected: true,
         })
+    }
+
+    pub(in crate::run) fn serves(&self, host: &Host) -> bool {
+        self.connected && self.host == *host
+    }
+
+    /// The daemon gets the plan when it answers.
+    pub(in crate::run) fn start_ranks(&mut self, plan: &HostPlan) {
+        let heartbeat_seconds = self.heartbeat_timeout.as_secs() as u32;
+        self.link.send(&Message::Start { plan: plan.clone(), heartbeat_seconds });
+    }
+
+    pub(in crate::run) fn signal(&mut self, process: usize, signal: Signal) {
+        self.link
+            .send(&Message::Signal { process: process as u32, signal: signal.as_raw() as u32 });
     }
 
     /// The PMI socket, output and errors of the host's next rank.
@@ -159,7 +179,8 @@ impl Remote {
             && let Err(link_error) = self.receive(events)
         {
             self.connected = false;
-            events.push_back(Event::Failed(self.explain(link_error)));
+            let failure = self.explain(link_error);
+            events.push_back(Event::Lost { host: self.host.clone(), failure });
         }
         if !self.connected {
             self.link.close_after_writing();
@@ -171,11 +192,15 @@ impl Remote {
         let was_greeted = self.link.greeted;
         for message in self.link.receive()? {
             match message {
-                Message::Exited { rank, status } => {
-                    events.push_back(Event::Exited { rank: rank as usize, status: status as i32 });
+                Message::Exited { process, status } => {
+                    events.push_back(Event::Exited {
+                        process: process as usize,
+                        status: status as i32,
+                    });
                 }
-                Message::Failed { status, message } => {
-                    events.push_back(Event::Failed(Failure::new(status, message)));
+                Message::Failed { first, status, message } => {
+                    let failure = Failure::new(status, message);
+                    events.push_back(Event::Failed { process: first as usize, failure });
                 }
                 Message::Done => self.connected = false,
                 _ => return Err(LinkError::Garbled),

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use rustix::event::PollFlags;
-use rustix::process::Pid;
+use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process};
 
 use super::link::Link;
 use super::message::Message;
@@ -34,8 +34,10 @@ struct Daemon {
     link: Link,
     signals: Signals,
     children: Children,
-    /// The ranks that have not been reaped, each with its PMI channel.
-    running: HashMap<Pid, (u32, usize)>,
+    /// The limit that the daemon started with.
+    open_files: Rlimit,
+    /// The processes that have not been reaped, each with its number and its PMI channel.
+    running: HashMap<Pid, (u32, u32)>,
     stage: Stage,
     /// Standard input for rank 0. It exists from the start, because bytes for it may come right behind `Start`.
     input: Option<io::PipeReader>,
@@ -50,6 +52,7 @@ pub(crate) fn main() -> u8 {
             link: Link::to_launcher(input, output, START_TIMEOUT)?,
             signals,
             children: Children::adopt_orphans()?,
+            open_files: getrlimit(Resource::Nofile),
             running: HashMap::new(),
             stage: Stage::Waiting,
             input: Some(reader),
@@ -84,12 +87,16 @@ impl Daemon {
             self.link.forward_channels(&poller);
             for message in messages {
                 match message {
-                    Message::Start { plan, heartbeat_seconds } if self.stage == Stage::Waiting => {
+                    Message::Start { plan, heartbeat_seconds } if self.stage <= Stage::Running => {
                         self.stage = Stage::Running;
                         self.link.timeout = Duration::from_secs(heartbeat_seconds.into());
-                        if let Err(Failure { status, message, .. }) = self.start(&plan) {
-                            self.link.send(&Message::Failed { status, message });
-                        }
+                        self.start(&plan);
+                    }
+                    Message::Signal { process, signal } => {
+                        let found = self.running.iter().find(|(_, rank)| rank.0 == process);
+                        let target = found.zip(Signal::from_named_raw(signal as i32));
+                        // It has not been reaped, so the id is still its own.
+                        target.into_iter().for_each(|((&pid, _), it)| _ = kill_process(pid, it));
                     }
                     Message::Kill { aborted } => {
                         self.kill(&aborted);
@@ -103,16 +110,33 @@ impl Daemon {
         }
     }
 
-    fn start(&mut self, plan: &HostPlan) -> Result<(), Failure> {
-        let limit = spawn::raise_file_limit(3 * plan.local_ranks.len(), plan.local_ranks.len())?;
-        let spawner = Spawner::new(plan, limit, self.signals.original_mask())?;
+    /// Ranks that cannot be started count as having exited, and their channels as closed.
+    fn start(&mut self, plan: &HostPlan) {
+        let mut started = 0;
+        let Err(Failure { status, message, .. }) = self.start_each(plan, &mut started) else {
+            return;
+        };
+        self.link.send(&Message::Failed { first: plan.first as u32, status, message });
+        for local_rank in &plan.local_ranks[started..] {
+            (0..3).for_each(|_| self.link.skip());
+            let process = (plan.first + local_rank.rank) as u32;
+            self.link.send(&Message::Exited { process, status: 1 << 8 });
+        }
+    }
+
+    fn start_each(&mut self, plan: &HostPlan, started: &mut usize) -> Result<(), Failure> {
+        let ranks = self.running.len() + plan.local_ranks.len();
+        spawn::raise_file_limit(3 * ranks, ranks)?;
+        let spawner = Spawner::new(plan, self.open_files, self.signals.original_mask())?;
         for (index, local_rank) in plan.local_ranks.iter().enumerate() {
-            let input = self.input.take().filter(|_| local_rank.rank == 0);
+            let process = plan.first + local_rank.rank;
+            let input = self.input.take().filter(|_| process == 0);
             let rank = spawner.start(index, || match &input {
                 Some(reader) => reader.try_clone().map(Stdio::from),
                 None => Ok(Stdio::null()),
             })?;
-            self.running.insert(rank.pid, (local_rank.rank as u32, 1 + 3 * index));
+            self.running.insert(rank.pid, (process as u32, self.link.next_channel()));
+            *started += 1;
             for fd in [rank.pmi.into()].into_iter().chain(rank.output) {
                 self.link.attach(Some(fd))?;
             }
@@ -123,19 +147,19 @@ impl Daemon {
 
     fn reap(&mut self) {
         while let Some((pid, status)) = self.children.reap() {
-            if let Some((rank, pmi)) = self.running.remove(&pid) {
+            if let Some((process, pmi)) = self.running.remove(&pid) {
                 // It may have sent an abort just before it exited.
                 self.link.read_channel(pmi);
-                self.link.send(&Message::Exited { rank, status: status.as_raw() as u32 });
+                self.link.send(&Message::Exited { process, status: status.as_raw() as u32 });
             }
         }
     }
 
     fn kill(&mut self, aborted: &[u32]) {
         // One of these may be the cause of the failure that the launcher has heard of.
-        for (&pid, &(rank, _)) in &self.running {
+        for (&pid, &(process, _)) in &self.running {
             if let Some(signal) = fatal_signal(pid) {
-                self.link.send(&Message::Exited { rank, status: signal as u32 });
+                self.link.send(&Message::Exited { process, status: signal as u32 });
             }
         }
         let leaving = self.running.iter().filter(|(_, (rank, _))| aborted.contains(rank));

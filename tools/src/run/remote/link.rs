@@ -4,6 +4,7 @@
 //! Each has a window of its own, so output that nobody reads holds up nothing else. Channel 0 is
 //! rank 0's input; PMI, output and errors follow for each of the host's ranks.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::{Duration, Instant};
@@ -29,9 +30,8 @@ pub(super) enum LinkError {
     Version(String),
 }
 
-#[derive(Default)]
 struct Channel {
-    fd: Option<OwnedFd>,
+    fd: OwnedFd,
     /// Received, and not yet written to `fd`.
     pending: Vec<u8>,
     /// Sent, and not yet passed on by the other end.
@@ -47,7 +47,9 @@ pub(super) struct Link {
     output: OwnedFd,
     received: Vec<u8>,
     unsent: Vec<u8>,
-    channels: Vec<Channel>,
+    /// Those that are open. Both ends number them in the order of attaching.
+    channels: BTreeMap<u32, Channel>,
+    next_channel: u32,
     /// Until the greeting has come, nothing is sent: a shell's start-up might read it.
     pub(super) greeted: bool,
     /// How long the other end may be silent.
@@ -64,13 +66,14 @@ impl Link {
     ) -> io::Result<Self> {
         ioctl_fionbio(&input, true)?;
         ioctl_fionbio(&output, true)?;
-        let (received, unsent, channels, now) = (vec![], vec![], vec![], Instant::now());
+        let (received, unsent, now) = (vec![], vec![], Instant::now());
         Ok(Self {
             input,
             output,
             received,
             unsent,
-            channels,
+            channels: BTreeMap::new(),
+            next_channel: 0,
             greeted: false,
             timeout,
             heard: now,
@@ -89,9 +92,22 @@ impl Link {
 
     /// Adds the next channel; without a descriptor, a closed one.
     pub(super) fn attach(&mut self, fd: Option<OwnedFd>) -> io::Result<()> {
-        fd.iter().try_for_each(|fd| ioctl_fionbio(fd, true))?;
-        self.channels.push(Channel { fd, ..Channel::default() });
+        self.next_channel += 1;
+        let Some(fd) = fd else { return Ok(()) };
+        ioctl_fionbio(&fd, true)?;
+        let channel = Channel { fd, pending: vec![], in_flight: 0, closing: false, budget: None };
+        self.channels.insert(self.next_channel - 1, channel);
         Ok(())
+    }
+
+    /// Closes the next channel, which the other end has attached.
+    pub(super) fn skip(&mut self) {
+        self.close(self.next_channel);
+        self.next_channel += 1;
+    }
+
+    pub(super) fn next_channel(&self) -> u32 {
+        self.next_channel
     }
 
     pub(super) fn send(&mut self, message: &Message) {
@@ -122,17 +138,17 @@ impl Link {
     }
 
     pub(super) fn has_open_channels(&self) -> bool {
-        self.channels.iter().any(|channel| channel.fd.is_some())
+        !self.channels.is_empty()
     }
 
     /// Makes every channel close once what is waiting in its descriptor has been sent.
     pub(super) fn close_after_sending(&mut self) {
-        self.channels.iter_mut().for_each(|channel| channel.budget = Some(LAST_OUTPUT));
+        self.channels.values_mut().for_each(|channel| channel.budget = Some(LAST_OUTPUT));
     }
 
     /// Makes every channel close once what was received has been written.
     pub(super) fn close_after_writing(&mut self) {
-        self.channels.iter_mut().for_each(|channel| channel.closing = true);
+        self.channels.values_mut().for_each(|channel| channel.closing = true);
     }
 
     pub(super) fn watch_connection(&mut self, poller: &mut Poller) {
@@ -145,13 +161,12 @@ impl Link {
     }
 
     pub(super) fn watch_channels(&self, poller: &mut Poller) {
-        for channel in &self.channels {
-            let Some(fd) = &channel.fd else { continue };
+        for channel in self.channels.values() {
             let mut flags = PollFlags::empty();
             flags.set(PollFlags::IN, channel.in_flight < WINDOW);
             flags.set(PollFlags::OUT, !channel.pending.is_empty());
             if !flags.is_empty() {
-                poller.watch(fd.as_fd(), flags);
+                poller.watch(channel.fd.as_fd(), flags);
             }
             if channel.budget.is_some() && channel.in_flight < WINDOW {
                 poller.wake_at(Instant::now());
@@ -190,9 +205,7 @@ impl Link {
                     continue;
                 }
             };
-            // After a failed start, one end has channels that the other lacks.
-            let channel = self.channels.get_mut(channel as usize);
-            let Some(channel) = channel.filter(|channel| channel.fd.is_some()) else { continue };
+            let Some(channel) = self.channels.get_mut(&channel) else { continue };
             match message {
                 Message::Data { bytes, .. } if channel.pending.len() + bytes.len() <= WINDOW => {
                     channel.pending.extend(bytes);
@@ -233,10 +246,9 @@ impl Link {
 
     /// Moves bytes between the link and the channels' descriptors.
     pub(super) fn forward_channels(&mut self, poller: &Poller) {
-        for index in 0..self.channels.len() {
-            let channel = &self.channels[index];
-            let Some(fd) = &channel.fd else { continue };
-            if channel.budget.is_some() || poller.is_ready(fd.as_fd()) {
+        for index in self.channels.keys().copied().collect::<Vec<_>>() {
+            let channel = &self.channels[&index];
+            if channel.budget.is_some() || poller.is_ready(channel.fd.as_fd()) {
                 self.read_channel(index);
             }
             self.write_channel(index);
@@ -244,42 +256,40 @@ impl Link {
     }
 
     /// Sends what is waiting in a channel's descriptor, as far as the window allows.
-    pub(super) fn read_channel(&mut self, index: usize) {
-        let channel = &mut self.channels[index];
-        let Some(fd) = channel.fd.as_ref().filter(|_| channel.in_flight < WINDOW) else { return };
+    pub(super) fn read_channel(&mut self, index: u32) {
+        let channel = self.channels.get_mut(&index).filter(|channel| channel.in_flight < WINDOW);
+        let Some(channel) = channel else { return };
         let mut bytes = vec![0; WINDOW - channel.in_flight];
-        match read(fd, &mut bytes[..]) {
+        match read(&channel.fd, &mut bytes[..]) {
             Ok(length @ 1..) if channel.budget != Some(0) => {
                 bytes.truncate(length);
                 channel.in_flight += length;
                 channel.budget = channel.budget.map(|budget| budget.saturating_sub(length));
-                self.send(&Message::Data { channel: index as u32, bytes });
+                self.send(&Message::Data { channel: index, bytes });
             }
             Err(Errno::AGAIN | Errno::INTR) if channel.budget.is_none() => {}
             Ok(_) | Err(_) => self.close(index),
         }
     }
 
-    fn write_channel(&mut self, index: usize) {
-        let channel = &mut self.channels[index];
-        if let Some(fd) = channel.fd.as_ref().filter(|_| !channel.pending.is_empty()) {
-            match write(fd, &channel.pending) {
+    fn write_channel(&mut self, index: u32) {
+        if let Some(channel) = self.channels.get_mut(&index).filter(|it| !it.pending.is_empty()) {
+            match write(&channel.fd, &channel.pending) {
                 Ok(length) => {
                     channel.pending.drain(..length);
-                    self.send(&Message::Credit { channel: index as u32, bytes: length as u32 });
+                    self.send(&Message::Credit { channel: index, bytes: length as u32 });
                 }
                 Err(Errno::AGAIN | Errno::INTR) => {}
                 Err(_) => self.close(index),
             }
         }
-        let channel = &mut self.channels[index];
-        if channel.closing && channel.pending.is_empty() {
-            *channel = Channel::default();
+        if self.channels.get(&index).is_some_and(|it| it.closing && it.pending.is_empty()) {
+            self.channels.remove(&index);
         }
     }
 
-    fn close(&mut self, index: usize) {
-        self.channels[index] = Channel::default();
-        self.send(&Message::Close { channel: index as u32 });
+    fn close(&mut self, index: u32) {
+        self.channels.remove(&index);
+        self.send(&Message::Close { channel: index });
     }
 }

@@ -14,7 +14,7 @@ use crate::run::spawn::{Executable, HostPlan, LocalRank};
 /// The first bytes that the daemon sends. Its version and a newline follow.
 pub(super) const GREETING: &[u8] = b"\0ironrail daemon ";
 /// The number after the slash changes with the messages.
-pub(super) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+pub(super) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 /// Above the kernel's limit on a program's arguments and variables.
 pub(super) const SIZE_LIMIT: usize = 16 << 20;
 
@@ -39,12 +39,18 @@ pub(super) enum Message {
     },
     /// With the status that `wait` gave.
     Exited {
-        rank: u32,
+        process: u32,
         status: u32,
     },
+    /// The job whose first process has this number could not be started.
     Failed {
+        first: u32,
         status: u8,
         message: String,
+    },
+    Signal {
+        process: u32,
+        signal: u32,
     },
     Finish,
     /// Ranks that have aborted get time to exit by themselves.
@@ -71,6 +77,8 @@ impl Writer<'_> {
         let Policy { bind_to, by_package, cores_per_rank } = plan.policy;
         let bind_to = BindTo::value_variants().iter().position(|&to| Some(to) == bind_to);
         self.bytes(plan.host.as_bytes()).numbers(&[
+            plan.first as u32,
+            plan.bystanders as u32,
             plan.report_bindings.into(),
             plan.terminal.into(),
             bind_to.map_or(u32::MAX, |index| index as u32),
@@ -126,6 +134,8 @@ impl Reader<'_> {
     fn plan(&mut self) -> Option<HostPlan> {
         let plan = HostPlan {
             host: self.text()?,
+            first: self.number()? as usize,
+            bystanders: self.number()? as usize,
             report_bindings: self.number()? != 0,
             terminal: self.number()? != 0,
             policy: Policy {
@@ -164,11 +174,16 @@ impl Reader<'_> {
             2 => Message::Credit { channel: self.number()?, bytes: self.number()? },
             3 => Message::Close { channel: self.number()? },
             4 => Message::Start { heartbeat_seconds: self.number()?, plan: self.plan()? },
-            5 => Message::Exited { rank: self.number()?, status: self.number()? },
-            6 => Message::Failed { status: self.number()?.try_into().ok()?, message: self.text()? },
+            5 => Message::Exited { process: self.number()?, status: self.number()? },
+            6 => Message::Failed {
+                first: self.number()?,
+                status: self.number()?.try_into().ok()?,
+                message: self.text()?,
+            },
             7 => Message::Finish,
             8 => Message::Kill { aborted: self.list(Self::number)? },
             9 => Message::Done,
+            10 => Message::Signal { process: self.number()?, signal: self.number()? },
             _ => return None,
         })
     }
@@ -190,13 +205,14 @@ impl Message {
             Self::Start { plan, heartbeat_seconds } => {
                 to.numbers(&[4, *heartbeat_seconds]).plan(plan)
             }
-            Self::Exited { rank, status } => to.numbers(&[5, *rank, *status]),
-            Self::Failed { status, message } => {
-                to.numbers(&[6, (*status).into()]).bytes(message.as_bytes())
+            Self::Exited { process, status } => to.numbers(&[5, *process, *status]),
+            Self::Failed { first, status, message } => {
+                to.numbers(&[6, *first, (*status).into()]).bytes(message.as_bytes())
             }
             Self::Finish => to.numbers(&[7]),
             Self::Kill { aborted } => to.numbers(&[8, aborted.len() as u32]).numbers(aborted),
             Self::Done => to.numbers(&[9]),
+            Self::Signal { process, signal } => to.numbers(&[10, *process, *signal]),
         };
         Writer(buffer).bytes(&body);
     }

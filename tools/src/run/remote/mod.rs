@@ -8,9 +8,10 @@
 //! ```text
 //! launcher                                   daemon
 //!  |            <-- (a shell's noise) GREETING |
-//!  | Start -->                                 |   starts its ranks
+//!  | Start -->                                 |   starts its ranks; again for each job that is spawned
 //!  | <-- Data, Credit, Close, Heartbeat -->      |   PMI, input and output
 //!  |                        <-- Exited, Failed |
+//!  | Signal -->                                |   to one process
 //!  | Finish, or Kill -->                       |   after Kill, it ends its ranks
 //!  |                     <-- Data, Close, Done |
 //! ```

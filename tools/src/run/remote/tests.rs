@@ -11,6 +11,8 @@ fn samples() -> Vec<Message> {
     };
     let plan = HostPlan {
         host: "a".into(),
+        first: 2,
+        bystanders: 1,
         programs: vec![program],
         local_ranks: vec![LocalRank { rank: 3, program: 0, cores: Some("1:0-2".parse().unwrap()) }],
         policy: Policy { bind_to: Some(BindTo::Core), by_package: true, cores_per_rank: Some(2) },
@@ -23,8 +25,9 @@ fn samples() -> Vec<Message> {
         Message::Credit { channel: 2, bytes: 3 },
         Message::Close { channel: 4 },
         Message::Start { plan, heartbeat_seconds: 5 },
-        Message::Exited { rank: 6, status: 7 },
-        Message::Failed { status: 8, message: "why".into() },
+        Message::Exited { process: 6, status: 7 },
+        Message::Failed { first: 1, status: 8, message: "why".into() },
+        Message::Signal { process: 3, signal: 9 },
         Message::Finish,
         Message::Kill { aborted: vec![9, 10] },
         Message::Done,

@@ -6,14 +6,17 @@
 use crate::Rank;
 
 /// A mark and one byte.
-pub(super) const SHORTEST_PIECE: usize = 3;
+pub(crate) const SHORTEST_PIECE: usize = 3;
 
-pub(super) enum Piece {
+/// Where a piece stands in its value.
+pub enum Piece {
+    /// Others follow.
     More,
+    /// None does.
     Last,
 }
 
-pub(super) fn key(owner: Rank, key: &str, piece: usize) -> String {
+pub(crate) fn key(owner: Rank, key: &str, piece: usize) -> String {
     let mut full = format!("{owner}-{piece}-");
     for byte in key.bytes() {
         if byte.is_ascii_alphanumeric() || b".-_".contains(&byte) {
@@ -27,7 +30,7 @@ pub(super) fn key(owner: Rank, key: &str, piece: usize) -> String {
 }
 
 /// The pieces of a value, none longer than `longest`.
-pub(super) fn pieces(value: &[u8], longest: usize) -> impl Iterator<Item = String> {
+pub fn pieces(value: &[u8], longest: usize) -> impl Iterator<Item = String> {
     let bytes = (longest - 1) / 2;
     let count = value.len().div_ceil(bytes).max(1);
     (0..count).map(move |index| {
@@ -38,7 +41,7 @@ pub(super) fn pieces(value: &[u8], longest: usize) -> impl Iterator<Item = Strin
 }
 
 /// Decodes a piece onto the end of `value`; `None` if it is malformed.
-pub(super) fn append(piece: &str, value: &mut Vec<u8>) -> Option<Piece> {
+pub fn append(piece: &str, value: &mut Vec<u8>) -> Option<Piece> {
     let (mark, digits) = piece.as_bytes().split_first()?;
     let digit = |c: &u8| char::from(*c).to_digit(16);
     for pair in digits.chunks(2) {
@@ -49,6 +52,17 @@ pub(super) fn append(piece: &str, value: &mut Vec<u8>) -> Option<Piece> {
         b'l' => Some(Piece::Last),
         _ => None,
     }
+}
+
+/// A value as one piece.
+pub fn encode(value: &[u8]) -> String {
+    pieces(value, usize::MAX).collect()
+}
+
+/// The inverse of [`encode`].
+pub fn decode(piece: &str) -> Option<Vec<u8>> {
+    let mut value = Vec::new();
+    matches!(append(piece, &mut value)?, Piece::Last).then_some(value)
 }
 
 fn hex(byte: u8) -> [char; 2] {

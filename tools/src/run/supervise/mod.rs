@@ -1,0 +1,235 @@
+//! The launcher's jobs, from the first process to the last.
+
+mod deaths;
+mod finish;
+mod requests;
+mod start;
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::io;
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
+
+use ironrail_rte::{JobId, plm};
+use rustix::event::PollFlags;
+use rustix::process::{Pid, Rlimit};
+
+use self::deaths::Deadline;
+pub(super) use self::start::Launch;
+use super::children::Children;
+use super::failure::Failure;
+use super::hang_report::HangQuery;
+use super::hosts::hostfile::HostSlots;
+use super::output::{Forwarder, Output};
+use super::poll::Poller;
+use super::remote::agent::{Event, Remote};
+use super::running_job::RunningJob;
+use super::signals::Signals;
+use crate::diagnostics::print_message;
+
+/// The status after `--timeout`: `ETIMEDOUT`, as with Open MPI.
+const TIMED_OUT: u8 = 110;
+
+struct Supervisor<'a> {
+    config: &'a plm::Config,
+    signals: Signals,
+    children: Children,
+    /// The limit that the launcher started with.
+    open_files: Rlimit,
+    /// By the numbers of their first processes. One leaves when all its ranks have exited.
+    jobs: BTreeMap<usize, RunningJob>,
+    /// How many jobs and processes there have been.
+    job_count: usize,
+    process_count: usize,
+    /// Where spawned jobs go unless they name hosts.
+    hosts: Vec<HostSlots>,
+    /// This host's processes that have not been reaped.
+    local: HashMap<Pid, usize>,
+    /// Whether process 0 has started this launcher, and so ends when its socket closes.
+    has_adopted: bool,
+    remotes: Vec<Remote>,
+    /// What the other hosts have reported. Those behind the first failure may hold its cause.
+    events: VecDeque<Event>,
+    /// The output of new ranks, until it is forwarded.
+    outputs: Vec<Output>,
+    /// The first process known to die of a signal, and the signal. Other ranks' failures may follow from
+    /// that and still be heard of sooner.
+    first_killed: Option<(usize, i32)>,
+    /// The status of the first job that failed while others went on.
+    failed_with: Option<u8>,
+    /// That of the first rank whose death its job has survived, until some rank ends well.
+    unredeemed: Option<u8>,
+    /// The deaths to announce, oldest first.
+    deaths: Vec<(JobId, usize)>,
+    deadlines: Vec<Deadline>,
+    /// The part of its request for a spawn that a process has sent.
+    partial_spawns: HashMap<usize, Vec<u8>>,
+    /// For each published name, its process and its port.
+    names: HashMap<String, (usize, String)>,
+    interrupted: bool,
+}
+
+/// Starts the first job, and returns when it and all that it has spawned have ended, with the first failure if any.
+pub(super) fn run(
+    launch: Launch,
+    (tag_output, timeout): (bool, Option<Duration>),
+    config: &plm::Config,
+    signals: Signals,
+) -> Result<(), Failure> {
+    let began = Instant::now();
+    let mut supervisor = Supervisor {
+        config,
+        signals,
+        children: Children::adopt_orphans()?,
+        open_files: rustix::process::getrlimit(rustix::process::Resource::Nofile),
+        jobs: BTreeMap::new(),
+        job_count: 0,
+        process_count: 0,
+        hosts: launch.layout.usable_hosts.clone(),
+        local: HashMap::new(),
+        has_adopted: launch.adopted.is_some(),
+        remotes: Vec::new(),
+        events: VecDeque::new(),
+        outputs: Vec::new(),
+        first_killed: None,
+        failed_with: None,
+        unredeemed: None,
+        deaths: Vec::new(),
+        deadlines: Vec::new(),
+        partial_spawns: HashMap::new(),
+        names: HashMap::new(),
+        interrupted: false,
+    };
+    let started = supervisor.start(launch);
+    let forwarder = Forwarder::start(tag_output).inspect_err(|_| supervisor.end())?;
+    forwarder.add(std::mem::take(&mut supervisor.outputs));
+    let outcome = started.and_then(|()| supervisor.watch(&forwarder, began, timeout));
+    supervisor.finish(forwarder, outcome)
+}
+
+impl Supervisor<'_> {
+    /// A process's job, and its rank there.
+    fn locate(&mut self, process: usize) -> Option<(&mut RunningJob, usize)> {
+        let (first, job) = self.jobs.range_mut(..=process).next_back()?;
+        (process - first < job.running.len()).then(|| (job, process - first))
+    }
+
+    fn is_running(&mut self, process: usize) -> bool {
+        self.locate(process).is_some_and(|(job, rank)| job.running[rank])
+    }
+
+    fn has_aborted(&self, process: usize) -> bool {
+        let job = self.jobs.range(..=process).next_back();
+        job.is_some_and(|(first, job)| job.server.has_aborted(process - first))
+    }
+
+    /// Puts the process that a failure is about into its text.
+    fn spell_out(&mut self, failure: Failure) -> Failure {
+        match failure.rank.and_then(|process| self.locate(process)) {
+            Some((job, rank)) => failure.of(&job.describe(rank)),
+            None => failure,
+        }
+    }
+
+    fn check_signals(&mut self) -> Result<(), Failure> {
+        let signal = self.signals.interruption();
+        self.interrupted |= signal.is_some();
+        signal.map_or(Ok(()), |signal| Err(Failure::interrupted(signal)))
+    }
+
+    /// Waits for a signal, another host or what `poller` has, and queues the other hosts' events.
+    fn wait(&mut self, poller: &mut Poller) -> io::Result<()> {
+        poller.watch(self.signals.as_fd(), PollFlags::IN);
+        self.remotes.iter_mut().for_each(|remote| remote.watch(poller));
+        poller.wait()?;
+        self.remotes.iter_mut().for_each(|remote| remote.advance(poller, &mut self.events));
+        Ok(())
+    }
+
+    /// Serves the ranks until all have exited, a failure concerns all that are left, or the time is up.
+    fn watch(
+        &mut self,
+        forwarder: &Forwarder,
+        began: Instant,
+        timeout: Option<Duration>,
+    ) -> Result<(), Failure> {
+        let (mut readable, mut hang_query) = (Vec::new(), None);
+        loop {
+            let attended = self.attend(readable);
+            forwarder.add(std::mem::take(&mut self.outputs));
+            attended?;
+            if self.jobs.is_empty() {
+                let status = self.failed_with.or(self.unredeemed.filter(|&status| status != 0));
+                return status.map_or(Ok(()), |status| Err(Failure::new(status, "")));
+            }
+            let mut poller = Poller::default();
+            let overdue = timeout.filter(|&timeout| began.elapsed() >= timeout);
+            if std::mem::take(&mut self.signals.wants_report) || overdue.is_some() {
+                hang_query.get_or_insert_with(|| HangQuery::begin(&mut self.jobs));
+            }
+            if let Some(report) = hang_query.as_mut().and_then(|query| query.advance(&self.jobs)) {
+                if let Some(timeout) = overdue {
+                    return Err(self.timed_out(timeout, &report));
+                }
+                print_message(report);
+                hang_query = None;
+            }
+            let next = hang_query.as_ref().map(|query| query.due);
+            let next = next.or(timeout.map(|timeout| began + timeout)).into_iter();
+            next.chain(self.deadlines.iter().map(|it| it.at)).for_each(|at| poller.wake_at(at));
+            self.announce_deaths(&mut poller);
+            self.sockets().for_each(|(_, fd)| poller.watch(fd, PollFlags::IN));
+            self.wait(&mut poller)?;
+            let ready = self.sockets().filter(|&(_, fd)| poller.is_ready(fd));
+            readable = ready.map(|(process, _)| process).collect();
+        }
+    }
+
+    fn sockets(&self) -> impl Iterator<Item = (usize, std::os::fd::BorrowedFd<'_>)> {
+        let jobs = self.jobs.iter();
+        jobs.flat_map(|(first, job)| job.server.sockets().map(move |(rank, fd)| (first + rank, fd)))
+    }
+
+    /// Deals with all that has happened, and with the processes that have sent something.
+    fn attend(&mut self, readable: Vec<usize>) -> Result<(), Failure> {
+        // Check causes before their effects: Ctrl-C also kills ranks, and a death makes peers abort.
+        self.check_signals()?;
+        while let Some((pid, status)) = self.children.reap() {
+            if let Some(process) = self.local.remove(&pid) {
+                self.exited(process, status.as_raw())?;
+            }
+        }
+        while let Some(event) = self.events.pop_front() {
+            match event {
+                Event::Exited { process, status } => self.exited(process, status)?,
+                Event::Failed { process, failure } => self.fail_job(process, failure)?,
+                Event::Lost { host, failure } => self.lose_host(&host, failure)?,
+            }
+        }
+        readable.into_iter().try_for_each(|process| self.serve(process))?;
+        if self.has_adopted
+            && self.jobs.get(&0).is_some_and(|job| job.server.sockets().count() == 0)
+        {
+            self.exited(0, 0)?;
+        }
+        self.meet_deadlines()?;
+        if self.jobs.values().any(|job| job.server.crashed.is_some())
+            && !self.config.survives_deaths
+        {
+            self.find_killed_rank();
+        }
+        self.jobs.retain(|_, job| job.running.contains(&true));
+        self.remotes.retain(|remote| !remote.is_over());
+        Ok(())
+    }
+
+    fn timed_out(&self, timeout: Duration, report: &str) -> Failure {
+        let left: usize = self.jobs.values().map(|job| job.running_ranks().count()).sum();
+        let size: usize = self.jobs.values().map(|job| job.running.len()).sum();
+        let seconds = timeout.as_secs();
+        let why = format!(
+            "{report}\nended the job after {seconds} s (--timeout), with {left} of {size} ranks running"
+        );
+        Failure::new(TIMED_OUT, why)
+    }
+}
