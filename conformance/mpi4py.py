@@ -40,16 +40,21 @@ def left_out() -> list[str]:
 
 
 @cache
-def suite(setup: Setup, home: Path, ranks: int, seconds: int) -> tuple[int, str]:
-    launcher: list[str | Path] = [home / "bin/mpiexec", "-n", str(ranks)]
-    command = [*launcher, python(setup), SOURCE / "test/main.py", *left_out()]
+def launch(setup: Setup, home: Path, ranks: int, *arguments: str | Path) -> tuple[int, str]:
+    command: list[str | Path] = [home / "bin/mpiexec", "-n", str(ranks), python(setup), *arguments]
     env = {"LD_LIBRARY_PATH": str(home / "lib"), "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
     # numpy would start a spinning thread for each CPU in every rank.
     env["OPENBLAS_NUM_THREADS"] = "1"
     # MPICH would spin through whole time slices.
     env["MPIR_CVAR_ENABLE_HEAVY_YIELD"] = str(int(ranks > (os.cpu_count() or 1)))
     with tempfile.TemporaryDirectory() as work:
-        return job(command, seconds, Path(work), env)
+        return job(command, setup.seconds(SECONDS), Path(work), env)
+
+
+def suite(setup: Setup, home: Path, ranks: int) -> tuple[int, str]:
+    # MPICH's library for the standard ABI lacks the calls of ULFM.
+    lacking = [] if home == setup.prefix else ["-e", "test_ulfm"]
+    return launch(setup, home, ranks, SOURCE / "test/main.py", *left_out(), *lacking)
 
 
 def totals(output: str) -> tuple[int, int]:
@@ -58,14 +63,21 @@ def totals(output: str) -> tuple[int, int]:
     return min(map(int, ran), default=0), max(map(int, skipped), default=0)
 
 
-def run(setup: Setup, ranks: int) -> Verdict:
-    status, output = suite(setup, setup.prefix, ranks, setup.seconds(SECONDS))
+def verdict(status: int, output: str) -> Verdict:
     ran, skipped = totals(output)
     return Verdict(status == 0 and ran > 0, output, f"{ran} tests, {skipped} skipped  {ending(status)}")
 
 
+def run(setup: Setup, ranks: int) -> Verdict:
+    return verdict(*suite(setup, setup.prefix, ranks))
+
+
+def futures(setup: Setup, ranks: int, *runner: str) -> Verdict:
+    return verdict(*launch(setup, setup.prefix, ranks, *runner, SOURCE / "demo/futures/test_futures.py"))
+
+
 def skips(setup: Setup, ranks: int) -> Verdict:
-    outputs = [suite(setup, home, ranks, setup.seconds(SECONDS))[1] for home in (setup.prefix, mpich())]
+    outputs = [suite(setup, home, ranks)[1] for home in (setup.prefix, mpich())]
     (ran, skipped), (ran_there, skipped_there) = map(totals, outputs)
     note = f"{skipped} of {ran} skipped; on MPICH {skipped_there} of {ran_there}"
     return Verdict(ran >= ran_there > 0 and skipped <= skipped_there, "".join(outputs), note)
@@ -75,3 +87,6 @@ def cases(setup: Setup) -> Iterator[Case]:
     for ranks in 1, 2, 4:
         yield Case(f"mpi4py/{ranks}", partial(run, setup, ranks))
         yield Case(f"mpi4py/skips-{ranks}", partial(skips, setup, ranks))
+    for ranks in 1, 2:
+        yield Case(f"mpi4py/futures-{ranks}", partial(futures, setup, ranks))
+        yield Case(f"mpi4py/futures-shared-{ranks}", partial(futures, setup, ranks, "-m", "mpi4py.futures"))

@@ -12,16 +12,18 @@ from pathlib import Path
 from .cases import TIMED_OUT, Case, Setup, Verdict, ending, job, step
 from .downloads import CACHE, debian_source
 
-DIRECTORIES = "pt2pt coll comm group datatype attr info init topo rma errhan errors part threads io"
-ON_NETWORKS = ("pt2pt", "coll", "rma")
+DIRECTORIES = "pt2pt coll comm group datatype attr info init topo rma errhan errors part threads io spawn ft"
+ON_NETWORKS = ("pt2pt", "coll", "rma", "spawn", "ft")
 BUILD = CACHE / "mpich-build"
 # The limit of the suite's own driver.
 SECONDS = 180
 # The suite predates MPI 4's rule that errors without an object go to MPI_COMM_SELF.
 OPTIONS = ["--mca", "mpi_compat_mpi3", "1"]
 # The switches in the lists that the suite's configure sets by default, or on request for large tests. The others
-# name Fortran, C++ bindings, dynamic processes and MPICH's fault tolerance.
-SWITCHES = {"rmadir": "rma", "partdir": "part", "iodir": "io", "comm_overlap": "", "largetest": ""}
+# name Fortran and C++ bindings.
+SWITCHES = {f"{name}dir": name for name in ("rma", "part", "io", "spawn", "faults")}
+SWITCHES |= {"comm_overlap": "", "largetest": "", "namepub_tests": ""}
+TOLERANT = ("ft", "errors/faults")
 FEATURES = """
     STDIO_H STDLIB_H STRING_H STRINGS_H STDARG_H STDINT_H UNISTD_H SYS_TIME_H SYS_TYPES_H SYS_RESOURCE_H MEMORY_H
     PTHREAD_H PTHREAD_BARRIER_INIT GETRUSAGE STRDUP USLEEP LONG_DOUBLE LONG_LONG _BOOL FLOAT__COMPLEX DOUBLE__COMPLEX
@@ -112,7 +114,8 @@ def entries_in(directory: str) -> Iterator[Entry]:
             counts[name] += 1
             name += f".{counts[name]}" if counts[name] > 1 else ""
             seconds = int(keys.get("timeLimit", SECONDS))
-            yield Entry(name, directory, program, ranks, arguments, seconds, "resultTest" in keys)
+            must_fail = keys.get("resultTest") not in (None, "TestStatusNoErrors")
+            yield Entry(name, directory, program, ranks, arguments, seconds, must_fail)
 
 
 @cache
@@ -128,7 +131,7 @@ def compiler(setup: Setup) -> list[str | Path]:
 @cache
 def support(setup: Setup) -> Path:
     """The suite's own library. What was built against another header is thrown away."""
-    header = (setup.prefix / "include/mpi.h").read_text()
+    header = "".join(path.read_text() for path in sorted(setup.prefix.glob("include/mpi*.h")))
     settings = {f"HAVE_{name}": "1" for name in FEATURES.split()} | SETTINGS
     configuration = "".join(f"#define {name} {value}\n" for name, value in settings.items())
     archive, stamp = BUILD / "libsupport.a", BUILD / "built-with"
@@ -174,8 +177,12 @@ def run(setup: Setup, transport: str, entry: Entry) -> Verdict:
     if entry.program == "timeout":
         # It tests the launcher's own limit.
         launcher += ["--timeout", str(max(1, seconds // 2))]
-    command = [*launcher, "-n", str(entry.ranks), build(setup, entry), *entry.arguments]
+    if entry.directory in TOLERANT:
+        launcher += ["--with-ft", "ulfm"]
+    command = [*launcher, "-n", str(entry.ranks), f"./{entry.program}", *entry.arguments]
     with tempfile.TemporaryDirectory() as work:
+        # Those that spawn look for themselves there.
+        Path(work, entry.program).symlink_to(build(setup, entry))
         return entry.verdict(*job(command, seconds, Path(work), setup.library_path()))
 
 

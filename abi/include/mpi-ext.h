@@ -3,7 +3,7 @@
 #ifndef IRONRAIL_MPI_EXT_H
 #define IRONRAIL_MPI_EXT_H
 
-#include <mpi.h>
+#include "mpi.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -52,6 +52,18 @@ int PMPIX_Comm_get_failed(MPI_Comm comm, MPI_Group *failed_group);
 int PMPIX_Comm_ack_failed(MPI_Comm comm, int num_to_ack, int *num_acked);
 int PMPIX_Comm_failure_ack(MPI_Comm comm);
 int PMPIX_Comm_failure_get_acked(MPI_Comm comm, MPI_Group *failed_group);
+
+/* A program that names them still loads on a library that lacks them. */
+#pragma weak MPIX_Comm_revoke
+#pragma weak MPIX_Comm_is_revoked
+#pragma weak MPIX_Comm_shrink
+#pragma weak MPIX_Comm_ishrink
+#pragma weak MPIX_Comm_agree
+#pragma weak MPIX_Comm_iagree
+#pragma weak MPIX_Comm_get_failed
+#pragma weak MPIX_Comm_ack_failed
+#pragma weak MPIX_Comm_failure_ack
+#pragma weak MPIX_Comm_failure_get_acked
 
 #ifdef __cplusplus
 }

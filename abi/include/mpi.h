@@ -1808,6 +1808,9 @@ int PMPI_Remove_error_class(int errorclass);
 int PMPI_Remove_error_code(int errorcode);
 int PMPI_Remove_error_string(int errorcode);
 
+/* Programs written for MPICH expect the extensions here. */
+#include "mpi-ext.h"
+
 #ifdef __cplusplus
 }
 #endif

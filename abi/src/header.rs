@@ -98,7 +98,7 @@ const EXTENSIONS_OPENING: &str = r#"/* Ironrail's mpi-ext.h: user-level failure 
 #ifndef IRONRAIL_MPI_EXT_H
 #define IRONRAIL_MPI_EXT_H
 
-#include <mpi.h>
+#include "mpi.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -204,6 +204,10 @@ fn extensions() -> Result<String, std::fmt::Error> {
         writeln!(text, "#define PyMPI_HAVE_MPIX_{name} 1")?;
     }
     declare(&mut text, "MPIX_", crate::faults::prototypes)?;
+    writeln!(text, "\n/* A program that names them still loads on a library that lacks them. */")?;
+    for Prototype { name, .. } in crate::faults::prototypes() {
+        writeln!(text, "#pragma weak MPIX_{name}")?;
+    }
     Ok(text + CLOSING)
 }
 
@@ -230,6 +234,8 @@ fn header() -> Result<String, std::fmt::Error> {
         }
     }
     declare(&mut text, "MPI_", prototypes)?;
+    writeln!(text, "\n/* Programs written for MPICH expect the extensions here. */")?;
+    writeln!(text, "#include \"mpi-ext.h\"")?;
     Ok(text + CLOSING)
 }
 

@@ -6,7 +6,7 @@ use crate::{Communicator, Error, ErrorClass, OwnedCommunicator, Result};
 /// [`ErrorClass::ProcFailed`], though the same collective may succeed on other ranks.
 ///
 /// ```
-/// # ironrail::run(|mpi| {
+/// # ironrail::run(|mpi| -> ironrail::Result<()> {
 /// let mut team = mpi.world().duplicate()?;
 /// loop {
 ///     let outcome = team.barrier();

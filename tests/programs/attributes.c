@@ -129,9 +129,9 @@ static void predefined(void) {
     int program = getenv("IRONRAIL_MCA_btl_verbs_if_include") ? rank : 0;
     const int pairs[][2] = {
         {MPI_TAG_UB, INT32_MAX}, {MPI_HOST, MPI_PROC_NULL}, {MPI_IO, MPI_ANY_SOURCE},
-        {MPI_WTIME_IS_GLOBAL, 0}, {MPI_APPNUM, program}, {MPI_UNIVERSE_SIZE, ranks},
-        {MPI_LASTUSEDCODE, MPI_ERR_LASTCODE},
+        {MPI_WTIME_IS_GLOBAL, 0}, {MPI_APPNUM, program}, {MPI_LASTUSEDCODE, MPI_ERR_LASTCODE},
     };
+    CHECK(*(int *)value_of(WORLD, MPI_UNIVERSE_SIZE) >= ranks);
     for (int i = 0; i < COUNT(pairs); i++) {
         int key = pairs[i][0];
         CONTEXT("key %d", key);

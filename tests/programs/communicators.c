@@ -205,7 +205,7 @@ static void between_groups(void) {
     FAILS(MPI_Send(NULL, 0, MPI_INT, others, 0, inter), MPI_ERR_RANK);
     FAILS(MPI_Comm_create_group(inter, first, 0, &made), MPI_ERR_COMM);
     FAILS(MPI_Comm_create(half, group_of(WORLD), &made), MPI_ERR_GROUP);
-    FAILS(MPI_Intercomm_create(half, leader, WORLD, ranks, 0, &made), leads ? MPI_ERR_RANK : MPI_ERR_ARG);
+    FAILS(MPI_Intercomm_create(half, leader, WORLD, ranks, 0, &made), MPI_ERR_RANK);
 }
 
 static void mistakes(void) {

@@ -67,7 +67,7 @@ static void small_calls(void) {
     MPI_Comm parent;
     MPI_Comm_get_parent(&parent);
     CHECK(parent == MPI_COMM_NULL);
-    EQUAL(MPI_Open_port(info, value), MPI_ERR_UNSUPPORTED_OPERATION);
+    EQUAL(MPI_Abi_set_fortran_info(info), MPI_ERR_UNSUPPORTED_OPERATION);
     EQUAL(MPI_Pcontrol(1, "anything"), MPI_SUCCESS);
 }
 
