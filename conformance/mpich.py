@@ -20,10 +20,9 @@ SECONDS = 180
 # The suite predates MPI 4's rule that errors without an object go to MPI_COMM_SELF.
 OPTIONS = ["--mca", "mpi_compat_mpi3", "1"]
 # The switches in the lists that the suite's configure sets by default, or on request for large tests. The others
-# name Fortran and C++ bindings.
-SWITCHES = {f"{name}dir": name for name in ("rma", "part", "io", "spawn", "faults")}
+# name Fortran, C++ bindings and errors/faults, whose own sums are wrong.
+SWITCHES = {f"{name}dir": name for name in ("rma", "part", "io", "spawn")}
 SWITCHES |= {"comm_overlap": "", "largetest": "", "namepub_tests": ""}
-TOLERANT = ("ft", "errors/faults")
 FEATURES = """
     STDIO_H STDLIB_H STRING_H STRINGS_H STDARG_H STDINT_H UNISTD_H SYS_TIME_H SYS_TYPES_H SYS_RESOURCE_H MEMORY_H
     PTHREAD_H PTHREAD_BARRIER_INIT GETRUSAGE STRDUP USLEEP LONG_DOUBLE LONG_LONG _BOOL FLOAT__COMPLEX DOUBLE__COMPLEX
@@ -174,10 +173,15 @@ def run(setup: Setup, transport: str, entry: Entry) -> Verdict:
     seconds = setup.seconds(entry.seconds)
     if entry.program.startswith("too_many_"):
         launcher += FEW_CONTEXTS
+    if "spawn" in entry.directory:
+        # Without free slots they would pass by doing nothing.
+        launcher += ["--host", "localhost:32"]
+    if entry.program.startswith("connect_timeout"):
+        launcher += ["--mca", "mpi_connect_timeout", "5"]
     if entry.program == "timeout":
         # It tests the launcher's own limit.
         launcher += ["--timeout", str(max(1, seconds // 2))]
-    if entry.directory in TOLERANT:
+    if entry.directory == "ft":
         launcher += ["--with-ft", "ulfm"]
     command = [*launcher, "-n", str(entry.ranks), f"./{entry.program}", *entry.arguments]
     with tempfile.TemporaryDirectory() as work:

@@ -20,6 +20,7 @@ pub struct Config {
     pub(crate) check_types: bool,
     pub(crate) context_ids: u32,
     pub(crate) compat_mpi3: bool,
+    pub(crate) connect_timeout: Duration,
     pub(crate) name_directory: String,
 }
 
@@ -84,6 +85,15 @@ impl Config {
                 .level(4)
                 .help("Give errors that belong to no object to MPI_COMM_WORLD's handler, as MPI 3 did, and not to MPI_COMM_SELF's")
                 .get(),
+            connect_timeout: Duration::from_secs(
+                registry
+                    .scope("mpi", "")
+                    .int("connect_timeout", 150)
+                    .range(1..=i32::MAX.into())
+                    .level(3)
+                    .help("Seconds for which MPI_Comm_connect waits at an open port that does not accept")
+                    .get() as u64,
+            ),
             name_directory: registry
                 .scope("mpi", "")
                 .text("name_directory", "/tmp")

@@ -26,6 +26,7 @@ static int attribute(int key) {
 /* Three children. With a second argument, all are on one node. */
 static void family(void) {
     MPI_Comm other = parent != MPI_COMM_NULL ? parent : spawn(3, MPI_INFO_NULL, ranks - 1, WORLD), all, node;
+    if (parent != MPI_COMM_NULL && !getenv("SUITE_OTHER_LAUNCHER")) CHECK(attribute(MPI_UNIVERSE_SIZE) > ranks);
     talk(other);
     MPI_Intercomm_merge(other, parent != MPI_COMM_NULL, &all);
     cooperate(all);

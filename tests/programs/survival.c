@@ -135,6 +135,7 @@ static void revocation(void) {
     WORKS(MPI_Isend(NULL, 0, MPI_INT, 0, 0, comm, &requests[2]));
     for (int at = 0; at < 3; at++) REVOKED(MPI_Wait(&requests[at], IGNORE));
     REVOKED(MPI_Send(NULL, 0, MPI_INT, 0, 0, comm));
+    REVOKED(MPI_Recv(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, comm, IGNORE));
     REVOKED(MPI_Comm_dup(comm, &(MPI_Comm){0}));
     WORKS(MPIX_Comm_is_revoked(comm, &is_revoked));
     WORKS(MPIX_Comm_agree(comm, &flag));

@@ -125,8 +125,11 @@ impl Runtime {
                 refusal("that is not the name of a port; MPI_Open_port gives one")
             })?;
             let host = self.host_digest();
-            self.on_socket(CALL, || port::call(&name, host, deadline(hints))).map_err(|error| {
-                refusal(format_args!("cannot connect to the port: {error}; is it still open?"))
+            let deadline =
+                deadline(hints).unwrap_or(Instant::now() + self.startup.config.connect_timeout);
+            self.on_socket(CALL, || port::call(&name, host, Some(deadline))).map_err(|error| {
+                let advice = "it must be open, and accept within mpi_connect_timeout";
+                refusal(format_args!("cannot connect to the port: {error}; {advice}"))
             })
         };
         self.join_by((CALL, comm), self.is_root(comm, root)?.then(call))

@@ -9,6 +9,8 @@ pub(crate) struct BlockingCall(pub(crate) &'static str, pub(crate) Awaited);
 #[derive(Clone, Copy)]
 pub(crate) enum Awaited {
     Request(Request),
+    /// That of a blocking receive, which cannot stay pending after a death.
+    Receive(Request),
     /// Some or all of the program's requests.
     Requests,
     Probe(Address),

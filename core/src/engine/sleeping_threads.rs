@@ -58,7 +58,7 @@ impl Engine {
         let mut asleep = std::mem::take(&mut self.sleeping_threads.asleep);
         let needs_nothing = !self.worker.is_stalled() && !self.worker.has_news();
         asleep.retain(|(event, awaited)| {
-            let sleeps_on = matches!(awaited, &Awaited::Request(request) if needs_nothing && self.is_pending(request) == Ok(true));
+            let sleeps_on = matches!(awaited, &(Awaited::Request(request) | Awaited::Receive(request)) if needs_nothing && self.is_pending(request) == Ok(true));
             if !sleeps_on {
                 // Its 64-bit count cannot fill up.
                 let _ = rustix::io::write(event, &1u64.to_ne_bytes());

@@ -197,6 +197,11 @@ impl<'a> LongWait<'a> {
         if !std::mem::replace(&mut self.counted, true) {
             shared.waiters.fetch_add(1, Relaxed);
         }
+        if let Awaited::Receive(request) = self.blocked_in.1
+            && request.as_message().is_some_and(|id| engine.give_up_wildcard(id))
+        {
+            return engine;
+        }
         if happened && !engine.sleeping_threads.is_empty() {
             engine.wake_threads();
         }

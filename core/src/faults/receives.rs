@@ -86,20 +86,17 @@ impl Engine {
         self.doubted_wildcard(pattern).map(|_| Status::of_unacknowledged_failure(pattern.context()))
     }
 
-    /// Has such a wildcard fail instead.
+    /// Has such a wildcard fail instead, and returns whether it is one.
     #[inline(always)]
-    pub(crate) fn give_up_wildcard(&mut self, id: RequestId) {
-        if self.worker.has_news() {
-            self.fail_wildcard(id);
-        }
+    pub(crate) fn give_up_wildcard(&mut self, id: RequestId) -> bool {
+        self.worker.has_news() && self.fail_wildcard(id)
     }
 
     #[cold]
-    fn fail_wildcard(&mut self, id: RequestId) {
+    fn fail_wildcard(&mut self, id: RequestId) -> bool {
         let pattern = self.worker.pml.waiting_wildcard(id);
-        if let Some(peer) = pattern.and_then(|pattern| self.doubted_wildcard(pattern)) {
-            self.worker.pml.fail_wildcard(id, peer);
-        }
+        let peer = pattern.and_then(|pattern| self.doubted_wildcard(pattern));
+        peer.map(|peer| self.worker.pml.fail_wildcard(id, peer)).is_some()
     }
 
     /// The error of a probe that has found nothing, if it has one.

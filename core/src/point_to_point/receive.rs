@@ -86,7 +86,7 @@ impl Runtime {
             |id: &Option<_>| {
                 BlockingCall(
                     "MPI_Recv",
-                    id.map_or(Awaited::Unknown, |id| Awaited::Request(Request::message(id))),
+                    id.map_or(Awaited::Unknown, |id| Awaited::Receive(Request::message(id))),
                 )
             },
             #[inline(always)]
@@ -99,10 +99,9 @@ impl Runtime {
             },
             #[inline(always)]
             |engine, id| match *id {
-                Some(id) => match engine.worker.pml.take(id).transpose() {
-                    Some(status) => Some(status.map(Status::from).map_err(Error::from)),
-                    None => (engine.give_up_wildcard(id), None).1,
-                },
+                Some(id) => Some(
+                    engine.worker.pml.take(id).transpose()?.map(Status::from).map_err(Error::from),
+                ),
                 None => Some(Ok(Status::FROM_NOBODY)),
             },
         )
@@ -140,7 +139,7 @@ impl Runtime {
                     }
                     sent = Some(outcome);
                 }
-                receive.as_message().into_iter().for_each(|id| engine.give_up_wildcard(id));
+                receive.as_message().into_iter().for_each(|id| _ = engine.give_up_wildcard(id));
                 let received = engine.take(receive)?;
                 sent.take().map(|sent| sent.and(received))
             },

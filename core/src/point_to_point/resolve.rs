@@ -70,8 +70,8 @@ impl Engine {
             return Err(error::bad_tag(address.tag.into()));
         }
         match (address.rank, comm.closed_by) {
-            (PROC_NULL, _) => Ok(()),
             (_, Some(cause)) => Err(self.worker.error_of(cause)),
+            (PROC_NULL, None) => Ok(()),
             (rank, None) => Err(comm.no_such_rank(ErrorClass::Rank, rank)),
         }
     }

@@ -81,7 +81,7 @@ impl Engine {
     fn explain(&mut self, awaited: Awaited, backlog: &[Unmatched]) -> (String, Vec<Rank>) {
         let started = || backlog.iter().filter(|item| !matches!(item.kind, Waiting::Message(_)));
         match awaited {
-            Awaited::Request(request) => {
+            Awaited::Request(request) | Awaited::Receive(request) => {
                 let operation = self.operation(request).unwrap_or(request);
                 let found =
                     operation.as_message().and_then(|id| started().find(|item| item.is(id)));

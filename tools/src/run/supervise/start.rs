@@ -55,7 +55,8 @@ impl Supervisor<'_> {
         let variables = programs.into_iter().map(|program| program.variables).collect();
         let mut job = RunningJob::new(self.job_count, layout, variables);
         let slots = self.hosts.iter().map(|entry| entry.slots() as usize);
-        job.server.universe = slots.sum::<usize>().max(size);
+        let running: usize = self.jobs.values().map(|job| job.running_ranks().count()).sum();
+        job.server.universe = slots.sum::<usize>().max(running + size);
         let started = match adopted {
             Some((socket, id)) => {
                 job.id = id;
