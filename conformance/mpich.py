@@ -66,13 +66,14 @@ class Entry:
     ranks: int
     arguments: tuple[str, ...]
     seconds: int
-    must_fail: bool
+    # Its resultTest: with TestStatusNoErrors any status will do, and with another it must abort.
+    expected: str | None
 
     def verdict(self, status: int, output: str) -> Verdict:
-        if self.must_fail:
+        if self.expected not in (None, "TestStatusNoErrors"):
             return Verdict(status not in (0, TIMED_OUT), output, f"{ending(status) or 'status 0'}, and must abort")
         clean = re.search(r"^\s*No Errors\s*$", output, re.MULTILINE | re.IGNORECASE) is not None
-        return Verdict(status == 0 and clean, output, ending(status))
+        return Verdict((status != TIMED_OUT if self.expected else status == 0) and clean, output, ending(status))
 
 
 def source() -> Path:
@@ -113,8 +114,7 @@ def entries_in(directory: str) -> Iterator[Entry]:
             counts[name] += 1
             name += f".{counts[name]}" if counts[name] > 1 else ""
             seconds = int(keys.get("timeLimit", SECONDS))
-            must_fail = keys.get("resultTest") not in (None, "TestStatusNoErrors")
-            yield Entry(name, directory, program, ranks, arguments, seconds, must_fail)
+            yield Entry(name, directory, program, ranks, arguments, seconds, keys.get("resultTest"))
 
 
 @cache

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use ironrail_core::{Completion, Error, Request, Result};
+use ironrail_core::{Completion, Error, ErrorClass, Request, Result};
 
 use crate::arguments::{self, In, Out};
 use crate::call_error::{CallError, CallResult};
@@ -65,7 +65,7 @@ fn set_errors(statuses: Out<Status>, filled: usize, errors: Vec<(usize, Error)>)
     }
     failed
         .into_iter()
-        .next()
+        .min_by_key(|(_, error)| error.class() == ErrorClass::Pending)
         .map_or(Ok(()), |(_, error)| Err(CallError { code: MPI_ERR_IN_STATUS, error }))
 }
 

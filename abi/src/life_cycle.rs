@@ -180,7 +180,14 @@ pub(crate) fn init(level: c_int) -> Result<()> {
     let runtime = users.open()?;
     users.world = World::Open;
     drop(users);
-    runtime.init()?;
+    runtime.init().inspect_err(|error| {
+        // Its parents have died. An abort would count as a failure of their survivors too.
+        if runtime.survives_deaths()
+            && matches!(error.class(), ErrorClass::Port | ErrorClass::ProcFailed)
+        {
+            crate::runtime::die(1)
+        }
+    })?;
     // Last, since another thread may use MPI as soon as `MPI_Initialized` says so.
     STARTED.get_or_init(|| (level, this_thread()));
     Ok(())

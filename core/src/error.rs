@@ -46,6 +46,8 @@ pub enum ErrorClass {
     Other = 16,
     /// A fault in Ironrail.
     Intern = 17,
+    /// An operation goes on, after a wait for it and others has ended with the failure of one.
+    Pending = 18,
     /// A file's permissions, or the mode in which it is open, forbid the access.
     Access = 20,
     /// A file's access mode is not valid.

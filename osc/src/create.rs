@@ -286,9 +286,9 @@ impl Window {
             is_dynamic,
             uses_adapters: false,
             ports,
-            error: None,
+            errors: Default::default(),
             lost: None,
-            has_dead_member: false,
+            dead: Default::default(),
             module,
             _memory: memory,
         };

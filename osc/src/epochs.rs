@@ -84,7 +84,9 @@ impl Osc {
     #[inline(always)]
     pub fn try_flush(&mut self, window: Window, rank: u32) -> bool {
         let is_enough = self.windows.find(window).is_some_and(|state| {
-            let is_open = |target: &Target| target.is_open || state.epochs.is_all_open;
+            let is_open = |target: &Target| {
+                (target.is_open || state.epochs.is_all_open) && target.shift.is_some()
+            };
             state.is_all_mapped
                 && state.epochs.is_passive()
                 && state.targets.get(rank).is_some_and(is_open)
@@ -106,13 +108,13 @@ impl Window {
         is_local: bool,
     ) -> Result<()> {
         let mut last = None;
-        let error = driver.wait(|osc, _| {
+        let outcome = driver.wait(|osc, _| {
             let last = *last.get_or_insert(osc.in_flight.last_operation());
             let is_over = osc.in_flight.has_none(self, rank, last, is_local);
-            is_over.then(|| osc.windows.find(self)?.error.take())
+            is_over.then(|| osc.windows.find(self).map_or(Ok(()), |state| state.take_error(rank)))
         });
         fence(SeqCst);
-        error.map_or(Ok(()), Err)
+        outcome
     }
 
     fn flush_passive(self, driver: &impl Driver, rank: Option<u32>, is_local: bool) -> Result<()> {

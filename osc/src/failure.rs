@@ -3,6 +3,7 @@
 use ironrail_bml::Endpoints;
 use ironrail_rte::Rank;
 
+use crate::targets::Target;
 use crate::{Error, Operation, Osc};
 
 impl Osc {
@@ -15,13 +16,18 @@ impl Osc {
                 let index = index as u32;
                 state.targets.get_mut(index).into_iter().for_each(|target| target.path = None);
                 state.lost.get_or_insert_with(|| error.clone());
-                state.has_dead_member = self.config.lost_peers_are_dead;
+                if self.config.lost_peers_are_dead {
+                    state.dead.insert(index, error.clone());
+                    state.targets.get_mut(index).into_iter().for_each(Target::unmap);
+                }
                 state.module.iter_mut().for_each(|module| module.fail_target(index));
             }
         }
         for window in self.in_flight.drop_peer(endpoints, peer) {
-            if let Some(state) = self.windows.find(window) {
-                state.error.get_or_insert_with(|| error.clone());
+            if let Some(state) = self.windows.find(window)
+                && let Some(index) = state.targets.members.iter().position(|&rank| rank == peer)
+            {
+                state.errors.insert(index as u32, error.clone());
             }
         }
     }

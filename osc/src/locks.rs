@@ -104,7 +104,7 @@ impl Osc {
     fn with_block(&mut self, window: Window, rank: u32) -> Option<(&mut WindowState, Block)> {
         let state = self.windows.find(window).filter(|state| !state.uses_adapters)?;
         let block = state.targets.get(rank)?.control?;
-        Some((state, block))
+        state.dead.is_empty().then_some((state, block))
     }
 
     /// Takes a shared [lock](Window::lock) on a rank of this node, if nobody is in the way. Otherwise it does
@@ -151,7 +151,7 @@ impl Osc {
         let Some(target) = state.targets.get_mut(rank) else { return false };
         let is_held = target.is_open
             && matches!(target.lock, Some(Held { lock: Lock::Shared, is_taken: true, .. }));
-        if !is_idle || !is_held || state.error.is_some() {
+        if !is_idle || !is_held || !state.errors.is_empty() {
             return false;
         }
         (target.lock, target.is_open) = (None, false);
@@ -337,6 +337,7 @@ impl Window {
         let mut held = Held { lock, is_taken, way: None };
         driver.with(|osc, _| {
             let state = osc.windows.get(self)?;
+            state.check_alive(rank)?;
             if state.target(rank)?.lock.is_some() {
                 return Err(Error::Epoch("this rank has locked that target already"));
             }

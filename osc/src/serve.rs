@@ -57,7 +57,7 @@ impl Osc {
         let reply: Reply = bytemuck::try_pod_read_unaligned(frame.header).ok()?;
         let (window, rank) = self.in_flight.answered(frame.from, reply, frame.payload)?;
         if let Some(state) = self.windows.find(window).filter(|_| reply.is_refused != 0) {
-            state.error.get_or_insert_with(|| match reply.is_refused {
+            state.errors.entry(rank).or_insert_with(|| match reply.is_refused {
                 GUARD_LOST => PeerError::Other("a rank of the window has died".into()).into(),
                 _ => Error::NotAttached(rank),
             });
@@ -154,7 +154,7 @@ impl Server {
                 Some(state) => {
                     match access(state.own(), request, runs, sent, (&mut data, &mut self.scratch))?
                     {
-                        Outcome::Later if state.has_dead_member => Outcome::Refused(GUARD_LOST),
+                        Outcome::Later if !state.dead.is_empty() => Outcome::Refused(GUARD_LOST),
                         outcome => outcome,
                     }
                 }

@@ -1,5 +1,7 @@
 //! What a rank knows of its windows, and of each rank in them.
 
+use std::collections::BTreeMap;
+
 use ironrail_bml::{Endpoints, Garbled, User, UserId};
 use ironrail_btl::{Flags, Frame, Mover, Stage};
 use ironrail_handles::{Handle, Slots};
@@ -202,12 +204,12 @@ pub(crate) struct WindowState {
     /// Whether every rank has every other's memory mapped, so that nothing is ever in flight.
     pub(crate) is_all_mapped: bool,
     pub(crate) ports: Ports,
-    /// What has gone wrong with an operation, for the next flush to report.
-    pub(crate) error: Option<Error>,
+    /// What has gone wrong with an operation, by target, for the next flush of that target to report.
+    pub(crate) errors: BTreeMap<u32, Error>,
     /// The first failure among its ranks. A lock that is held may then never be released.
     pub(crate) lost: Option<Error>,
-    /// Whether that rank is gone for all the others too.
-    pub(crate) has_dead_member: bool,
+    /// The failed ranks that are gone for all the others too.
+    pub(crate) dead: BTreeMap<u32, Error>,
     /// An outside component's, which then moves all data to and from other ranks.
     pub(crate) module: Option<Box<dyn Module>>,
     /// Holds the control blocks of this node, and the memory that the library allocated.
@@ -217,6 +219,19 @@ pub(crate) struct WindowState {
 impl WindowState {
     pub(crate) fn target(&mut self, rank: u32) -> Result<&mut Target> {
         self.targets.get_or_make(rank)
+    }
+
+    pub(crate) fn check_alive(&self, rank: u32) -> Result<()> {
+        self.dead.get(&rank).cloned().map_or(Ok(()), Err)
+    }
+
+    /// The error that a flush of one rank, or of all, reports.
+    pub(crate) fn take_error(&mut self, rank: Option<u32>) -> Result<()> {
+        match rank {
+            Some(rank) => self.errors.remove(&rank).map_or(self.check_alive(rank), Err),
+            None if self.errors.is_empty() => Ok(()),
+            None => std::mem::take(&mut self.errors).into_values().next().map_or(Ok(()), Err),
+        }
     }
 
     pub(crate) fn own(&mut self) -> &mut Target {

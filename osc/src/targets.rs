@@ -72,6 +72,11 @@ impl Target {
         let Region { start, len, .. } = self.address.data;
         (self.shift, self.mapped) = (Some(shift), ((start as usize).wrapping_add(shift), len));
     }
+
+    /// Has operations take the way of messages, on which they fail if the rank has.
+    pub(crate) fn unmap(&mut self) {
+        (self.shift, self.mapped) = (None, (0, 0));
+    }
 }
 
 pub(crate) struct Targets {

@@ -206,9 +206,9 @@ impl Window {
                         osc.watched.push((self, rank));
                     }
                     let state = osc.windows.find(self)?;
-                    let patience = match state.has_dead_member {
-                        true => PATIENCE_AFTER_DEATH,
-                        false => (state.rank == rank).then_some(PATIENCE)?,
+                    let patience = match state.dead.is_empty() {
+                        false => PATIENCE_AFTER_DEATH,
+                        true => (state.rank == rank).then_some(PATIENCE)?,
                     };
                     let (lost, now) = (state.lost.as_ref()?, endpoints.clock()());
                     (now - *since.get_or_insert(now) > patience).then(|| {

@@ -94,20 +94,24 @@ static void mistakes(void) {
 /* A client that dies while it is connected is an error for the server, whose name dies with it. */
 static void lose(int is_server) {
     MPI_Comm other;
-    if (is_server) {
+    if (is_server && rank == 0) {
         MPI_Open_port(MPI_INFO_NULL, port);
         MPI_Publish_name("a/../service", MPI_INFO_NULL, port);
-        MPI_Comm_accept(port, MPI_INFO_NULL, 0, SELF, &other);
+    }
+    if (is_server) {
+        MPI_Comm_accept(port, MPI_INFO_NULL, 0, WORLD, &other);
         MPI_Comm_set_errhandler(other, MPI_ERRORS_RETURN);
-        MPI_Send(NULL, 0, MPI_INT, 0, 0, other);
-        CHECK(MPI_Recv(NULL, 0, MPI_INT, 0, 0, other, IGNORE) != MPI_SUCCESS);
-        puts("the client is lost");
+        MPI_Barrier(WORLD);
+        if (rank == 0) MPI_Send(NULL, 0, MPI_INT, 0, 0, other);
+        CHECK(MPI_Recv(NULL, 0, MPI_INT, remote_size(other) - 1, 0, other, IGNORE) != MPI_SUCCESS);
+        if (rank == 0) puts("the client is lost");
         fflush(stdout);
     } else {
         look_up();
-        MPI_Comm_connect(port, MPI_INFO_NULL, 0, SELF, &other);
-        MPI_Recv(NULL, 0, MPI_INT, 0, 0, other, IGNORE);
+        MPI_Comm_connect(port, MPI_INFO_NULL, 0, WORLD, &other);
+        if (rank == 0) MPI_Recv(NULL, 0, MPI_INT, 0, 0, other, IGNORE);
     }
+    MPI_Barrier(WORLD);
     raise(SIGKILL);
 }
 

@@ -165,6 +165,28 @@ static void ending(void) {
     if (rank == 0) puts("the parents go on");
 }
 
+/* The children disconnect and crash before the parents have disconnected. With an argument, a window is freed last. */
+static void leavers(void) {
+    MPI_Comm other = parent != MPI_COMM_NULL ? parent : spawn(3, MPI_INFO_NULL, 0, WORLD), all;
+    MPI_Win window;
+    int pid = getpid(), *word;
+    MPI_Bcast(&pid, 1, MPI_INT, parent == MPI_COMM_NULL ? 0 : rank ? MPI_PROC_NULL : MPI_ROOT, other);
+    if (arguments[1]) {
+        MPI_Intercomm_merge(other, 0, &all);
+        MPI_Win_allocate(sizeof *word, 1, MPI_INFO_NULL, all, &word, &window);
+        MPI_Comm_disconnect(&all);
+    }
+    if (parent != MPI_COMM_NULL || arguments[1]) MPI_Comm_disconnect(&other);
+    if (arguments[1]) MPI_Win_free(&window);
+    MPI_Barrier(WORLD);
+    if (parent != MPI_COMM_NULL) raise(SIGKILL);
+    while (kill(pid, 0) == 0) usleep(1000);
+    usleep(50000);
+    if (other != MPI_COMM_NULL) MPI_Comm_disconnect(&other);
+    MPI_Barrier(WORLD);
+    if (rank == 0) puts("the parents go on");
+}
+
 /* Each says who it is when it is asked to end. */
 static volatile sig_atomic_t is_signalled;
 static void note_signal(int number) { is_signalled = number; }
@@ -183,6 +205,7 @@ int main(int count, char **words) {
     const struct { const char *name; void (*run)(void); } cases[] = {
         {"family", family}, {"cousins", cousins}, {"late", late}, {"keys", keys},
         {"refusals", refusals}, {"rounds", rounds}, {"ending", ending}, {"signals", signals},
+        {"leavers", leavers},
     };
     start(MPI_THREAD_SINGLE);
     CHECK(count > 1);

@@ -50,6 +50,14 @@ static void messages(void) {
     FAILS(MPI_Send(NULL, 0, MPI_INT, victim, 0, WORLD));
     WORKS(MPI_Isend(NULL, 0, MPI_INT, victim, 0, WORLD, &requests[2]));
     FAILS(MPI_Wait(&requests[2], IGNORE));
+    MPI_Status both[2];
+    WORKS(MPI_Irecv(NULL, 0, MPI_INT, rank, 5, WORLD, &requests[0]));
+    WORKS(MPI_Isendrecv(NULL, 0, MPI_INT, victim, 0, NULL, 0, MPI_INT, victim, 0, WORLD, &requests[1]));
+    FAILS_WITH(MPI_Waitall(2, requests, both), MPI_ERR_IN_STATUS);
+    FAILS_WITH(both[0].MPI_ERROR, MPI_ERR_PENDING);
+    FAILS(both[1].MPI_ERROR);
+    WORKS(MPI_Send(NULL, 0, MPI_INT, rank, 5, WORLD));
+    WORKS(MPI_Wait(&requests[0], IGNORE));
     FAILS(MPI_Probe(victim, 0, WORLD, IGNORE));
     FAILS(MPI_Probe(MPI_ANY_SOURCE, 0, WORLD, IGNORE));
     FAILS(MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, IGNORE));
@@ -112,6 +120,12 @@ static void windows(void) {
     WORKS(MPI_Barrier(WORLD));
     strike(WORLD, victim);
     FAILS(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, window));
+    FAILS(MPI_Win_lock(MPI_LOCK_SHARED, victim, 0, window));
+    WORKS(MPI_Win_lock_all(MPI_MODE_NOCHECK, window));
+    FAILS(MPI_Put(&rank, 1, MPI_INT, victim, 0, 1, MPI_INT, window));
+    WORKS(MPI_Win_flush(target, window));
+    FAILS(MPI_Win_flush(victim, window));
+    WORKS(MPI_Win_unlock_all(window));
     FAILS(MPI_Win_fence(0, window));
     FAILS(MPI_File_write_at_all(file, rank * sizeof rank, &rank, 1, MPI_INT, IGNORE));
     FAILS(MPI_File_close(&file));
@@ -127,6 +141,8 @@ static void revocation(void) {
     unsigned char *data = filled(LONG, 0);
     WORKS(MPI_Comm_split(WORLD, 0, (int[]){2, 0, 3, 1}[rank], &comm));
     WORKS(MPI_Comm_dup(WORLD, &odd));
+    MPI_Request parts;
+    WORKS(MPI_Psend_init(data, 1, LONG, MPI_BYTE, (rank_in(comm) + 1) % ranks, 3, comm, MPI_INFO_NULL, &parts));
     WORKS(MPI_Issend(data, LONG, MPI_BYTE, (rank_in(comm) + 1) % ranks, 0, comm, &requests[0]));
     WORKS(MPI_Irecv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 1, comm, &requests[1]));
     WORKS(MPI_Barrier(WORLD));
@@ -136,6 +152,10 @@ static void revocation(void) {
     for (int at = 0; at < 3; at++) REVOKED(MPI_Wait(&requests[at], IGNORE));
     REVOKED(MPI_Send(NULL, 0, MPI_INT, 0, 0, comm));
     REVOKED(MPI_Recv(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, comm, IGNORE));
+    WORKS(MPI_Start(&parts));
+    WORKS(MPI_Pready(0, parts));
+    REVOKED(MPI_Wait(&parts, IGNORE));
+    WORKS(MPI_Request_free(&parts));
     REVOKED(MPI_Comm_dup(comm, &(MPI_Comm){0}));
     WORKS(MPIX_Comm_is_revoked(comm, &is_revoked));
     WORKS(MPIX_Comm_agree(comm, &flag));
@@ -144,8 +164,14 @@ static void revocation(void) {
     /* The word gets past the ranks that have freed the communicator. */
     if (rank != victim && next != victim) WORKS(MPI_Comm_free(&odd));
     WORKS(MPI_Barrier(WORLD));
-    if (rank == victim) WORKS(MPIX_Comm_revoke(odd));
+    if (rank == victim) WORKS(MPIX_Comm_revoke(odd) | MPI_Comm_free(&odd));
     if (next == victim) REVOKED(MPI_Recv(NULL, 0, MPI_INT, victim, 0, odd, IGNORE));
+    /* One group never comes, and revokes the communicator of the leaders instead. */
+    WORKS(MPI_Comm_split(WORLD, rank % 2, 0, &comm));
+    WORKS(MPI_Comm_dup(WORLD, &odd));
+    WORKS(MPI_Barrier(WORLD));
+    if (rank % 2) WORKS(MPIX_Comm_revoke(odd));
+    else REVOKED(MPI_Intercomm_create(comm, 0, odd, 1, 0, &(MPI_Comm){0}));
 }
 
 /* Twice: a rank dies, and the survivors shrink, spawn a replacement and merge with it. */

@@ -82,8 +82,14 @@ fn a_connected_child_ends_all() {
 }
 
 fn a_disconnected_child_ends_alone() {
-    for (way, status) in [("abort", 42), ("kill", 137)] {
-        let job = spawn(2, &["ending", way, "afterwards"]).run();
+    let cases: [(&[&str], _); 4] = [
+        (&["ending", "abort", "afterwards"], 42),
+        (&["ending", "kill", "afterwards"], 137),
+        (&["leavers"], 137),
+        (&["leavers", "with a window"], 137),
+    ];
+    for (arguments, status) in cases {
+        let job = spawn(2, arguments).run();
         assert!(job.status == Some(status) && job.out == "the parents go on\n", "{job:?}");
     }
 }
@@ -132,8 +138,8 @@ fn server(on: &'static Transport) {
 fn a_lost_client() {
     let job = in_bash(
         r#"for turn in 1 2; do
-            mpiexec -n 1 "$programs/ports" lose 2>/dev/null &
-            mpiexec -n 1 "$programs/ports" lost 2>/dev/null || wait $! || echo $?
+            mpiexec -n 2 "$programs/ports" lose 2>/dev/null &
+            mpiexec -n 3 "$programs/ports" lost 2>/dev/null || wait $! || echo $?
         done"#,
     );
     job.printed(&"the client is lost\n137\n".repeat(2));

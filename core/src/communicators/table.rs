@@ -196,6 +196,11 @@ impl CommTable {
         Ok(CommRef { index: handle(id).index(), _token: self.entry(id)?.token.clone() })
     }
 
+    pub(crate) fn hold_context(&self, context: ContextId) -> Option<CommRef> {
+        let token = self.entry_with(context)?.token.clone();
+        Some(CommRef { index: self.indices[&context], _token: token })
+    }
+
     /// The id by which a held communicator can be reached now. Freeing it changes that.
     #[inline]
     pub(crate) fn held(&self, hold: &CommRef) -> CommId {

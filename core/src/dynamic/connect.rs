@@ -109,10 +109,21 @@ impl Runtime {
                 .map_err(|error| refusal(format_args!("nobody has connected to the port: {error}")))
         };
         self.join_by((CALL, comm), self.is_root(comm, root)?.then(accept))
+            .inspect(|&new| self.watch_remote_group(new))
     }
 
     /// Connects to a port, and waits until that accepts. `port` and `hints` count only at the root.
     pub fn connect_to(
+        &self,
+        port: Result<&str>,
+        hints: &Info,
+        root: i32,
+        comm: CommId,
+    ) -> Result<CommId> {
+        self.call_port(port, hints, root, comm).inspect(|&new| self.watch_remote_group(new))
+    }
+
+    pub(super) fn call_port(
         &self,
         port: Result<&str>,
         hints: &Info,
@@ -138,5 +149,6 @@ impl Runtime {
     /// An intercommunicator to the process at the other end of a connected socket, which is left as it was.
     pub fn join_at(&self, socket: BorrowedFd<'_>) -> Result<CommId> {
         self.join_by(("MPI_Comm_join", CommId::SELF), Some(Ok(socket)))
+            .inspect(|&new| self.watch_remote_group(new))
     }
 }

@@ -16,12 +16,12 @@ use std::time::{Duration, Instant};
 use ironrail_bml::Parting;
 use ironrail_rte::Rank;
 
-use crate::Runtime;
 use crate::communicators::context::ContextId;
 use crate::engine::Engine;
 use crate::engine::blocking_call::{Awaited, BlockingCall};
 use crate::engine::signals::Signal;
 use crate::environment::node_map::NodeMap;
+use crate::{CommId, Result, Runtime};
 
 /// After the other's farewell, how long its last word is waited for: on this rank's messages, and on its farewell.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -78,6 +78,21 @@ impl Engine {
             }
         }
         self.expect_signals();
+    }
+
+    /// Opens a link to a process of another job, or finds it gone.
+    pub(crate) fn make_contact(&mut self, peer: Rank) {
+        let names = self.worker.names();
+        if names.table.is_of_own_job(peer) || !self.is_reachable(peer) {
+            return;
+        } else if !self.worker.pml.has_contact(peer) {
+            self.signal(peer, (Signal::Hello, true), &[]);
+        }
+        let endpoints = self.worker.pml.endpoints_mut();
+        if let Err(error) = endpoints.connect(peer) {
+            let cause = format!("{} is gone: {error}", names.describe(peer));
+            endpoints.fail_peer(peer, ironrail_bml::Error::Other(cause));
+        }
     }
 
     pub(crate) fn hear_farewell(&mut self, from: Rank, is_answer: bool) {
@@ -162,6 +177,32 @@ impl Runtime {
             });
         });
         self.await_farewells("MPI_Comm_disconnect");
+    }
+
+    /// Frees the communicator of a window or a file, which may be the last that connects two jobs.
+    pub(crate) fn free_internal_comm(&self, comm: CommId) -> Result<()> {
+        let spans_jobs = self.shared.with(|engine| {
+            let found = engine.objects.comms.find(comm);
+            let mut strangers = engine.worker.pml.endpoints().strangers();
+            found.is_some_and(|comm| strangers.any(|peer| comm.has(peer)))
+        });
+        self.free_comm(comm)?;
+        if spans_jobs {
+            self.part_from_unneeded();
+        }
+        Ok(())
+    }
+
+    /// No launcher may tell of a death in the remote group. So each rank opens a link to a member of it. Both
+    /// groups choose the same pairs, so that neither of a pair leaves without a farewell.
+    pub(super) fn watch_remote_group(&self, comm: CommId) {
+        self.shared.with(|engine| {
+            let Some(comm) = engine.objects.comms.find(comm) else { return };
+            let (remote, step) = (comm.peers().clone(), comm.group.size() as usize);
+            for place in (comm.rank..remote.size().max(comm.rank + 1)).step_by(step) {
+                engine.make_contact(remote.member(place % remote.size()));
+            }
+        });
     }
 
     pub(crate) fn part_from_all(&self, call: &'static str) {

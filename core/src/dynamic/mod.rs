@@ -21,5 +21,5 @@ pub use self::spawn::{Child, Spawned};
 pub(crate) struct Services {
     ports: Mutex<HashMap<String, Arc<port::Port>>>,
     /// Each name that it has published, with its file unless another job has that.
-    names: Mutex<HashMap<Vec<u8>, Option<names::NameFile>>>,
+    names: Mutex<HashMap<Vec<u8>, names::Published>>,
 }

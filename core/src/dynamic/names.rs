@@ -16,6 +16,9 @@ use crate::{Error, ErrorClass, Result, Runtime};
 const LONGEST_SERVICE: usize = 512;
 const LONGEST_PORT: usize = 1023;
 
+/// A port's name, and its file unless another job has that.
+pub(super) type Published = (Vec<u8>, Option<NameFile>);
+
 /// A name's file, which is removed with this.
 pub(super) struct NameFile {
     path: PathBuf,
@@ -83,7 +86,7 @@ impl Folder {
 }
 
 impl Runtime {
-    fn published(&self) -> MutexGuard<'_, HashMap<Vec<u8>, Option<NameFile>>> {
+    fn published(&self) -> MutexGuard<'_, HashMap<Vec<u8>, Published>> {
         self.services.names.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -127,8 +130,15 @@ impl Runtime {
                 "another job has published `{text}`, so only jobs of this launcher find this one's port"
             ));
         }
-        published.insert(service.into(), file);
+        published.insert(service.into(), (port.into(), file));
         Ok(())
+    }
+
+    /// For a process that has only now started a launcher. If that has gone, its next call will say so.
+    pub(super) fn hand_names_to_launcher(&self) {
+        for (service, (port, _)) in self.published().iter() {
+            let _ = self.rte.overseer().map(|overseer| overseer.publish(service, port));
+        }
     }
 
     /// Withdraws a name that this process has published.

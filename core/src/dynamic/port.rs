@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, TryLockError};
 use std::time::{Duration, Instant};
 
 use rustix::event::{EventfdFlags, PollFd, PollFlags};
@@ -96,7 +96,17 @@ impl Port {
     /// The first caller with the password that is still there.
     pub(super) fn accept(&self, deadline: Option<Instant>) -> io::Result<Socket> {
         let [password, reply] = self.name.secrets;
-        let mut callers = self.callers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut callers = loop {
+            match self.callers.try_lock() {
+                Ok(callers) => break callers,
+                Err(TryLockError::Poisoned(callers)) => break callers.into_inner(),
+                // Another thread is accepting.
+                Err(_) if deadline.is_some_and(|it| Instant::now() >= it) => {
+                    return Err(ErrorKind::TimedOut.into());
+                }
+                Err(_) => std::thread::sleep(Duration::from_millis(2)),
+            }
+        };
         loop {
             let sockets = self.listeners.iter().chain(callers.iter().map(|caller| &caller.0));
             let all = [self.closed.as_fd()].into_iter().chain(sockets.map(Socket::as_fd));

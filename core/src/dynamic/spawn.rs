@@ -83,7 +83,7 @@ impl Child {
         if !directory.join(&command[0]).is_file() && !is_on_path(&command[0]) {
             folders.push(here.clone());
         }
-        let found = folders.iter().map(|folder| folder.join(&command[0])).find(|it| it.is_file());
+        let found = folders.iter().map(|folder| folder.join(&command[0])).find(|it| can_run(it));
         found.into_iter().for_each(|program| command[0] = program.into());
         let counts = match self.hint(c"soft").map(OsStr::to_string_lossy) {
             None => vec![self.count],
@@ -102,9 +102,13 @@ impl Child {
     }
 }
 
+fn can_run(path: &Path) -> bool {
+    path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
+}
+
 fn is_on_path(program: &OsStr) -> bool {
     let path = env::var_os("PATH").filter(|_| !program.as_bytes().contains(&b'/'));
-    path.is_some_and(|path| env::split_paths(&path).any(|folder| folder.join(program).is_file()))
+    path.is_some_and(|path| env::split_paths(&path).any(|folder| can_run(&folder.join(program))))
 }
 
 /// Other launchers end the parents too if a program is missing.
@@ -129,8 +133,12 @@ impl Runtime {
         }
         let port = self.new_port()?;
         let spawn = Spawn { port: port.name.to_string(), programs };
+        let had_launcher = self.rte.overseer().is_some();
         let start = || {
             let counts = quietly(|| self.rte.spawn(&spawn)).map_err(refusal)?;
+            if !had_launcher {
+                self.hand_names_to_launcher();
+            }
             let deadline = self.rte.overseer().map(|_| Instant::now() + CONNECT_TIME);
             let lonely = |error| refusal(format_args!("the new ranks have not connected: {error}"));
             Ok((counts, port.accept(deadline).map_err(lonely)?))
@@ -172,7 +180,7 @@ impl Runtime {
     /// For a job that has been spawned, at its start.
     pub(crate) fn connect_to_parents(&self) -> Result<()> {
         let Some(port) = quietly(|| self.rte.parent_port()) else { return Ok(()) };
-        let parent = self.connect_to(Ok(&port), &Info::default(), 0, CommId::WORLD)?;
+        let parent = self.call_port(Ok(&port), &Info::default(), 0, CommId::WORLD)?;
         self.shared.with(|engine| engine.objects.comms.parent = Some(parent));
         self.set_name(parent, b"MPI_COMM_PARENT")
     }

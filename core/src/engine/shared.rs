@@ -173,15 +173,24 @@ impl Shared {
 
     /// Returns to the application, and makes sure that pending work is watched.
     #[inline(always)]
-    pub(super) fn leave(&self, mut engine: Guard<'_, Engine>) {
+    pub(super) fn leave<'a>(&'a self, mut engine: Guard<'a, Engine>) {
         if !engine.sleeping_threads.is_empty() {
             engine.wake_threads();
         }
         if !engine.watched && engine.has_work() {
-            engine.watched = true;
-            drop(engine);
-            self.alarm.ring();
+            self.hand_over(engine);
         }
+    }
+
+    #[inline(never)]
+    fn hand_over<'a>(&'a self, mut engine: Guard<'a, Engine>) {
+        engine.watched = true;
+        // A first answer to a peer must not wait for the background thread, since this rank may die first.
+        if engine.faults.is_tolerant && engine.wants_addresses() {
+            engine = self.look_up_addresses(engine, || self.lock.lock());
+        }
+        drop(engine);
+        self.alarm.ring();
     }
 }
 

@@ -15,8 +15,12 @@ use crate::communicators::creation::messages;
 #[derive(Clone, Copy)]
 pub(crate) enum Signal {
     Revoke,
-    /// The sender has freed the communicator that it was told to revoke.
+    /// The sender passes that revocation on.
+    Relaying,
+    /// It cannot, since it has freed the communicator.
     Absent,
+    /// It only opens a link, whose loss will show a death.
+    Hello,
     Agree,
     Farewell,
     FarewellHeard,
@@ -74,7 +78,9 @@ impl Engine {
             let is = |signal: Signal| kind == signal as u32;
             match *body {
                 [context] if is(Signal::Revoke) => self.hear_revocation(from, ContextId(context)),
+                [context] if is(Signal::Relaying) => self.hear_relaying(from, ContextId(context)),
                 [context] if is(Signal::Absent) => self.hear_absence(from, ContextId(context)),
+                _ if is(Signal::Hello) => {}
                 _ if is(Signal::Agree) => self.hear_agreement(from, body),
                 _ => self.hear_farewell(from, is(Signal::FarewellHeard)),
             }

@@ -27,8 +27,14 @@ impl Engine {
         let count = pml.failed_peers().len();
         let before = self.faults.survived.replace(count);
         let goes_on = || self.faults.is_tolerant || self.objects.return_errors();
-        self.note_failure();
-        if pml.endpoints().is_beyond_recovery() || before != Some(count) && !goes_on() {
+        let is_aloof = |peer| self.faults.aloof.contains(peer);
+        let new = &pml.failed_peers()[before.unwrap_or(0)..];
+        let is_harmless =
+            before == Some(count) || !self.faults.aloof.is_empty() && new.iter().all(is_aloof);
+        if !is_harmless {
+            self.note_failure();
+        }
+        if pml.endpoints().is_beyond_recovery() || !is_harmless && !goes_on() {
             self.end_job();
         }
         for index in before.unwrap_or(0)..count {
@@ -58,9 +64,18 @@ impl Engine {
             }
             None => {
                 self.faults.confirmed.push(peer);
+                self.look_after_job_of(peer);
                 self.settle_deaths(self.faults.confirmed.len());
             }
         }
+    }
+
+    /// The rest of a lost stranger's job has probably died too, which only links to them can show.
+    fn look_after_job_of(&mut self, peer: Rank) {
+        let (names, endpoints) = (self.worker.names(), self.worker.pml.endpoints());
+        let job = job_of(names.of(peer));
+        let others = endpoints.strangers().filter(|&other| job_of(names.of(other)) == job);
+        others.collect::<Vec<_>>().into_iter().for_each(|other| self.make_contact(other));
     }
 
     fn contexts_with(&self, peer: Rank) -> Vec<ContextId> {
@@ -96,6 +111,7 @@ impl Engine {
     }
 
     pub(super) fn confirm_death(&mut self, peer: Rank) {
+        let has_contact = self.worker.pml.has_contact(peer);
         let (names, endpoints) = (self.worker.names(), self.worker.pml.endpoints_mut());
         if peer == self.objects.comms.me || self.faults.confirmed.contains(&peer) {
             return;
@@ -103,13 +119,17 @@ impl Engine {
             return endpoints.forget(peer);
         }
         match self.rte.overseer() {
-            Some(overseer) if !self.faults.is_tolerant && !names.table.is_of_own_job(peer) => {
+            _ if self.faults.is_tolerant => {}
+            Some(_) if !has_contact && !names.table.is_of_own_job(peer) => {
+                self.faults.aloof.push(peer)
+            }
+            Some(overseer) if !names.table.is_of_own_job(peer) => {
                 overseer.share_fate();
                 without_unwinding(|| self.rte.abort(1))
             }
             // The launcher is ending this job.
-            Some(_) if !self.faults.is_tolerant => return,
-            _ => {}
+            Some(_) => return,
+            None => {}
         }
         endpoints.fail_peer(peer, PeerError::Other(format!("{} has died", names.describe(peer))));
         self.faults.confirmed.push(peer);

@@ -25,6 +25,7 @@ use ironrail_rte::{JobId, Rank};
 
 use self::agreement::Agreements;
 use crate::communicators::context::ContextId;
+use crate::communicators::table::CommRef;
 
 #[derive(Default)]
 pub(crate) struct Faults {
@@ -35,10 +36,14 @@ pub(crate) struct Faults {
     /// How many peers had failed when it was last decided that the job goes on.
     survived: Option<usize>,
     confirmed: Vec<Rank>,
+    /// The dead of other jobs that may have disconnected without a word. They end no job by themselves.
+    aloof: Vec<Rank>,
     /// The latest deaths of processes that this rank does not know, but may be meeting.
     obituaries: VecDeque<(JobId, Rank)>,
     /// The communicators that were revoked while this rank was making them, and by whom.
     revoked_early: Vec<(Rank, ContextId)>,
+    /// The revoked communicators of which no member has yet said that it passes the word on.
+    relaying: Vec<(ContextId, CommRef)>,
     agreements: Agreements,
 }
 

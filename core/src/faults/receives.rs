@@ -10,7 +10,7 @@
 //! | the same, under `mpi_ft_enable` | when it is waited for, while a failure has not been acknowledged |
 //! | of a collective | also once a death in its communicator is settled |
 
-use ironrail_pml::{Pattern, RequestId};
+use ironrail_pml::{Pattern, RequestId, Stale};
 use ironrail_rte::Rank;
 
 use crate::communicators::communicator::Comm;
@@ -97,6 +97,32 @@ impl Engine {
         let pattern = self.worker.pml.waiting_wildcard(id);
         let peer = pattern.and_then(|pattern| self.doubted_wildcard(pattern));
         peer.map(|peer| self.worker.pml.fail_wildcard(id, peer)).is_some()
+    }
+
+    /// Ends a wait for all of some requests if one has failed, since the others may need this rank to recover first.
+    #[cold]
+    pub(crate) fn cut_wait_short(
+        &mut self,
+        requests: &mut [Request],
+        mut has_failed: bool,
+        report: &mut dyn FnMut(usize, Status),
+    ) -> Result<Option<()>, Stale> {
+        if !self.faults.is_tolerant || !self.faults.keeps_wildcards {
+            return Ok(None);
+        }
+        for request in requests.iter_mut() {
+            has_failed |= self.if_ended(request, false, Status::has_failed)? == Some(true);
+        }
+        if !has_failed {
+            return Ok(None);
+        }
+        for (index, request) in requests.iter_mut().enumerate() {
+            report(
+                index,
+                self.if_ended(request, true, |status| status)?.unwrap_or(Status::PENDING),
+            );
+        }
+        Ok(Some(()))
     }
 
     /// The error of a probe that has found nothing, if it has one.

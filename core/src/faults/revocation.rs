@@ -2,6 +2,7 @@
 //!
 //! Each member that hears of it tells those 1, 2, 4 and so on places after it in the ring. It also makes sure of the
 //! next one that can pass the word on: if that has died or has freed the communicator, it goes on to the one after.
+//! Until one answers, it keeps the communicator, even if the program frees it.
 
 use ironrail_pml::REVOKED;
 use ironrail_rte::Rank;
@@ -37,6 +38,8 @@ impl Engine {
     }
 
     fn tell_next(&mut self, context: ContextId) {
+        let hold = self.objects.comms.hold_context(context);
+        self.faults.relaying.retain(|it| it.0 != context);
         let Some((member, size)) = self.ring(context) else { return };
         let comm = self.objects.comms.with_context(context.user());
         let mut later = comm.map_or(size, |comm| comm.revocation_reach + 1)..size;
@@ -44,6 +47,7 @@ impl Engine {
             return;
         };
         self.signal(member(next), (Signal::Revoke, true), &[context.0]);
+        self.faults.relaying.extend(hold.map(|hold| (context, hold)));
         let comm = self.objects.comms.with_context_mut(context.user());
         comm.into_iter().for_each(|comm| comm.revocation_reach = next);
     }
@@ -63,11 +67,20 @@ impl Engine {
 
     pub(crate) fn hear_revocation(&mut self, from: Rank, context: ContextId) {
         match self.objects.comms.with_context(context.user()) {
-            Some(comm) if comm.has(from) => self.revoke(context),
+            Some(comm) if comm.has(from) => {
+                self.revoke(context);
+                self.signal(from, (Signal::Relaying, true), &[context.0]);
+            }
             None if self.objects.creations.is_reserved(context) => {
                 self.faults.revoked_early.push((from, context))
             }
             _ => self.signal(from, (Signal::Absent, true), &[context.0]),
+        }
+    }
+
+    pub(crate) fn hear_relaying(&mut self, from: Rank, context: ContextId) {
+        if self.last_told(context) == Some(from) {
+            self.faults.relaying.retain(|it| it.0 != context);
         }
     }
 

@@ -94,7 +94,7 @@ impl FileGroup {
             _ => Ok(()),
         };
         let lock = self.lock.get().map_or(Ok(()), |&window| runtime.free_window(window));
-        counter.and(lock).and(runtime.free_comm(self.comm))
+        counter.and(lock).and(runtime.free_internal_comm(self.comm))
     }
 
     fn blocked_in(awaited: Awaited) -> BlockingCall {

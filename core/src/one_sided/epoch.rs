@@ -64,14 +64,12 @@ impl Runtime {
     pub fn start_epoch(&self, window: Window, targets: &Group, is_known: bool) -> Result<()> {
         let (comm, ranks) = self.partners(window, targets)?;
         window.start(&*self.shared, &ranks)?;
-        for &rank in ranks.iter().filter(|_| !is_known) {
+        let posted = ranks.iter().filter(|_| !is_known).try_for_each(|&rank| {
+            let from = Address { comm, rank: rank as i32, tag: POSTED };
             // SAFETY: the buffer is empty.
-            let status = unsafe {
-                self.recv(Address { comm, rank: rank as i32, tag: POSTED }, Buffer::EMPTY)
-            }?;
-            self.check(status)?;
-        }
-        Ok(())
+            self.check(unsafe { self.recv(from, Buffer::EMPTY) }?).map(drop)
+        });
+        posted.inspect_err(|_| _ = window.complete(&*self.shared, |_| Ok(())))
     }
 
     /// Ends the epoch that [`start_epoch`](Self::start_epoch) opened.

@@ -209,7 +209,7 @@ impl Runtime {
             _ => return freed,
         }
         self.shared.with(|engine| engine.objects.windows.remove(&window));
-        freed.and(self.free_comm(comm))
+        freed.and(self.free_internal_comm(comm))
     }
 
     /// Whether a window has yet to be freed.

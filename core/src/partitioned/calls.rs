@@ -176,8 +176,11 @@ impl Runtime {
             }
             transfer.ready.iter_mut().for_each(|ready| ready.fill(false));
             let missing = transfer.ready.as_ref().map_or(0, Vec::len);
-            // SAFETY: the caller's promise is passed on.
-            unsafe { transfer.advance(&mut engine.worker.pml, missing) };
+            transfer.phase = Phase::Filling(missing);
+            if !transfer.heed_closing(&engine.objects.comms) {
+                // SAFETY: the caller's promise is passed on.
+                unsafe { transfer.advance(&mut engine.worker.pml, missing) };
+            }
             Ok(())
         })
     }
@@ -193,6 +196,9 @@ impl Runtime {
     ) -> Result<()> {
         self.shared.with_lookups(|engine| {
             let transfer = engine.objects.specials.partitioned(request)?;
+            if transfer.heed_closing(&engine.objects.comms) {
+                return Ok(());
+            }
             partitions.try_for_each(|partition| {
                 let index = transfer.index(partition)?;
                 match (transfer.phase, &mut transfer.ready) {

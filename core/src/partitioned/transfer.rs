@@ -4,7 +4,7 @@ use ironrail_pml::{Context, Mode, Pml, RequestId, Stale};
 use ironrail_rte::Rank;
 
 use super::pairing::{Channel, exactly};
-use crate::communicators::table::CommRef;
+use crate::communicators::table::{CommRef, CommTable};
 use crate::requests::status::State;
 use crate::{Address, Buffer, Error, ErrorClass, Result, Status};
 
@@ -60,6 +60,16 @@ impl Partitioned {
             self.phase = Phase::Inactive;
         }
         Ok(State::Complete(status))
+    }
+
+    /// Fails a transfer that has yet to start, if its communicator is closed. Returns whether it has failed.
+    pub(crate) fn heed_closing(&mut self, comms: &CommTable) -> bool {
+        if let (Phase::Filling(_), Some(comm)) = (self.phase, comms.find(comms.held(&self.comm)))
+            && let Some(cause) = comm.closed_by
+        {
+            self.phase = Phase::Failed(comm.context.user(), cause);
+        }
+        matches!(self.phase, Phase::Failed(..))
     }
 
     /// Starts the transfer, unless partitions are `missing`.

@@ -157,7 +157,7 @@ impl Runtime {
         from: Address,
         incoming: Buffer,
     ) -> Result<Request> {
-        self.shared.with_lookups(|engine| {
+        let start = |engine: &mut Engine| {
             engine.pattern(from)?;
             if let Some((rank, envelope)) = engine.destination(to)? {
                 // SAFETY: the caller vouches for the memory.
@@ -166,6 +166,9 @@ impl Runtime {
             }
             // SAFETY: the caller's promise is passed on.
             unsafe { engine.start_receive(from, incoming) }
+        };
+        self.shared.with_lookups(|engine| {
+            start(engine).or_else(|error| engine.defer_fault(to.comm, error))
         })
     }
 

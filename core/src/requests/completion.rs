@@ -126,7 +126,8 @@ impl Runtime {
         )
     }
 
-    /// Reports every request, or none and false if one is not complete.
+    /// Reports every request, or none and false if one is not complete. In a C program that survives deaths, a wait
+    /// also ends once one has failed, and the unfinished ones are then reported as [`Pending`](crate::ErrorClass).
     #[inline(always)]
     pub fn complete_all(
         &self,
@@ -135,7 +136,7 @@ impl Runtime {
         mut report: impl FnMut(usize, Status),
     ) -> Result<bool> {
         // Requests before this one are known to be complete, so a poll costs the same for any number.
-        let mut next = 0;
+        let (mut next, mut has_failed) = (0, false);
         let done = self.complete(
             (how, requests.len()),
             || BlockingCall("MPI_Waitall", Awaited::Requests),
@@ -154,11 +155,22 @@ impl Runtime {
                         request,
                         take,
                         #[inline(always)]
-                        |status| report(index, status),
+                        |status| {
+                            has_failed |= status.has_failed();
+                            report(index, status)
+                        },
                     )?;
                     if ended.is_none() {
                         next = index;
-                        return Ok(None);
+                        if !engine.worker.has_news() {
+                            return Ok(None);
+                        }
+                        let report = &mut |at, status| report(index + at, status);
+                        return Ok(engine.cut_wait_short(
+                            &mut requests[index..],
+                            has_failed,
+                            report,
+                        )?);
                     }
                 }
                 Ok(Some(()))

@@ -82,7 +82,10 @@ impl Engine {
     fn special_state(&mut self, request: &mut Request, take: bool) -> Result<State, Stale> {
         self.seek_partner(*request);
         let status = match self.objects.specials.get(*request)? {
-            Special::Partitioned(transfer) => return transfer.state(&mut self.worker.pml, take),
+            Special::Partitioned(transfer) => {
+                transfer.heed_closing(&self.objects.comms);
+                return transfer.state(&mut self.worker.pml, take);
+            }
             Special::Generalized(Generalized { released: true, .. }) => return Err(Stale),
             Special::Generalized(found) if found.complete => {
                 found.released = take;

@@ -49,8 +49,18 @@ impl Status {
     const FILE_FAILED: usize = usize::MAX - 4;
     /// A receive from any source, which has not ended.
     const UNACKNOWLEDGED: usize = usize::MAX - 5;
+    /// An operation that goes on, after a wait for all has ended early.
+    const UNFINISHED: usize = usize::MAX - 6;
     /// A lost link to an unknown peer. Below it, down to `FAILED`, the low half is the peer.
-    const LOST: usize = usize::MAX - 6;
+    const LOST: usize = usize::MAX - 7;
+
+    pub(crate) const PENDING: Self = Self { message_len: Self::UNFINISHED, ..Self::SENT };
+
+    /// Whether it is that of a lost peer, a revocation or an unacknowledged death.
+    #[inline(always)]
+    pub(crate) fn has_failed(self) -> bool {
+        (ironrail_pml::Status::FAILED..=Self::UNACKNOWLEDGED).contains(&self.message_len)
+    }
 
     fn marked(context: Context, message_len: usize) -> Self {
         Self { context, message_len, ..Self::SENT }
@@ -142,6 +152,7 @@ impl Status {
                 ErrorClass::ProcFailedPending,
                 "a process has died that could have sent to this receive; acknowledge that, and wait again",
             ),
+            Self::UNFINISHED => Error::new(ErrorClass::Pending, "the operation has yet to end"),
             Self::LOST => Error::lost(None),
             ironrail_pml::Status::FAILED.. => Error::lost(Some(Rank(message_len as u32))),
             _ => Error::new(ErrorClass::Truncate, too_long),

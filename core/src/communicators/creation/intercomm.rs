@@ -83,7 +83,7 @@ impl Runtime {
         let key = CreationKey::new(KeyKind::Pair, &pair.concat());
         let both = CreationTree::new(key, (&names, self.rank()), &spec.group, Some(&remote));
         spec.remote = Some(remote);
-        self.agree_on(both, spec)
+        self.agree_on(both.watching(tree), spec)
     }
 
     /// Joins the group of `local` to another. The last three arguments count only at the leader:
@@ -98,7 +98,8 @@ impl Runtime {
     ) -> Result<CommId> {
         let parent = self.intra_parent(local)?;
         let is_leader = check_leader(leader, &parent.group)? == parent.rank;
-        let tree = self.tree_of(local)?;
+        let mut tree = self.tree_of(local)?;
+        tree.bridge = is_leader.then(|| self.with_comm(peers, |comm| comm.context).ok()).flatten();
         let mut bridge = |words: &[u32]| {
             let (context, peers) =
                 self.with_comm(peers, |comm| (comm.context.0, comm.peers().clone()))?;
@@ -109,7 +110,9 @@ impl Runtime {
             }
             let key = CreationKey::new(KeyKind::Leaders, &[context, checked_tag(tag)?]);
             self.write(other, &key, words)?;
-            Ok(self.read(Some(other), &tree, &key)?.1)
+            let own = CreationTree::new(key, (&self.names(), self.rank()), &parent.group, None);
+            let own = own.watching(&tree);
+            Ok(self.read(Some(other), &own, &own.key)?.1)
         };
         self.join_over(local, &tree, is_leader.then_some(&mut bridge))
     }

@@ -22,6 +22,10 @@ pub(crate) struct CreationTree {
     pub(super) below: Vec<Rank>,
     /// The hold keeps the context, which the key names, from being used again.
     pub(super) parent: Option<(CommRef, ContextId)>,
+    /// Other communicators whose revocation ends it.
+    pub(super) watched: Vec<ContextId>,
+    /// At the leader of a group that is to be joined to another: the communicator in which it finds the other leader.
+    pub(super) bridge: Option<ContextId>,
     row: Row,
 }
 
@@ -44,6 +48,8 @@ impl CreationTree {
             above: (place > 0).then(|| member(place & (place - 1))),
             below: children.take_while(|&child| child < size).map(member).collect(),
             parent: None,
+            watched: Vec::new(),
+            bridge: None,
             row,
         }
     }
@@ -52,11 +58,20 @@ impl CreationTree {
         Self { parent: Some((hold, context)), ..self }
     }
 
+    fn contexts(&self) -> impl Iterator<Item = ContextId> {
+        self.parent.iter().map(|parent| parent.1).chain(self.watched.iter().copied())
+    }
+
+    /// For a tree that reaches beyond one group's.
+    pub(super) fn watching(self, group: &Self) -> Self {
+        Self { watched: group.contexts().chain(group.bridge).collect(), ..self }
+    }
+
     /// Fails once the creation cannot be counted on to end. A rank that gives up tells nobody, so each watches all.
     pub(super) fn check(&self, comms: &CommTable, worker: &Worker) -> Result<()> {
-        let parent = self.parent.as_ref().and_then(|parent| comms.with_context(parent.1.user()));
+        let mut contexts = self.contexts();
+        let closer = contexts.find_map(|context| comms.with_context(context.user())?.closed_by);
         let dead = comms.dead.iter().copied().find(|&peer| self.row.place_of(peer).is_some());
-        let cause = parent.and_then(|parent| parent.closed_by).or(dead);
-        cause.map_or(Ok(()), |cause| Err(worker.error_of(cause)))
+        closer.or(dead).map_or(Ok(()), |cause| Err(worker.error_of(cause)))
     }
 }
