@@ -147,7 +147,10 @@ impl Runtime {
             let cause = format!("this process has not published `{}`", service.escape_ascii());
             return Err(Error::new(ErrorClass::Service, cause));
         };
-        self.in_folder(ErrorClass::Service, |_| Ok(drop(file)))?;
+        self.in_folder(ErrorClass::Service, |_| {
+            drop(file);
+            Ok(())
+        })?;
         let withdrawn = self.rte.overseer().map(|overseer| overseer.unpublish(service));
         withdrawn.transpose().map(drop).map_err(Error::other)
     }
