@@ -186,6 +186,7 @@ static MPI_Comm replacements(MPI_Comm comm, int round) {
         strike(comm, round ? 3 : victim);
         await_failures(comm, 1);
         WORKS(MPIX_Comm_ishrink(comm, &survivors, &request));
+        WORKS(MPI_Comm_set_errhandler(survivors, MPI_ERRORS_RETURN));
         WORKS(MPI_Wait(&request, IGNORE));
         char *words[] = {"replacement", round ? "2" : "1", NULL};
         WORKS(MPI_Comm_spawn(program, words, 1, MPI_INFO_NULL, 0, survivors, &child, MPI_ERRCODES_IGNORE));

@@ -83,7 +83,10 @@ impl Runtime {
         self.shared.with(|engine| {
             match engine.objects.comms.get(comm) {
                 Ok(comm) => comm.handler = handler,
-                Err(error) => engine.objects.creations.spec(comm).ok_or(error)?.handler = handler,
+                Err(error) => match engine.objects.creations.spec(comm) {
+                    Some(spec) => spec.handler = handler,
+                    None => *engine.handler_of_shrunken(comm).ok_or(error)? = handler,
+                },
             }
             Ok(())
         })

@@ -17,7 +17,7 @@ use crate::engine::Engine;
 use crate::engine::signals::Signal;
 use crate::error::no_context_ids;
 use crate::requests::special::Special;
-use crate::{CommId, Error, ErrorClass, Group, Request, Result, Status};
+use crate::{CommId, Error, ErrorClass, ErrorHandler, Group, Request, Result, Status};
 
 /// A decision is kept until a later agreement shows that all members have it. The last ones of each communicator
 /// are kept until there are this many.
@@ -31,8 +31,8 @@ pub(super) enum Purpose {
     /// With the address of the program's flag, if it has one.
     Agree(Option<usize>),
     /// With the new communicator's id, and the context ids that this rank has reserved: the one that won the last
-    /// round, and its own proposal.
-    Shrink(CommId, [Option<ContextId>; 2]),
+    /// round, and its own proposal. Last comes its error handler.
+    Shrink(CommId, [Option<ContextId>; 2], ErrorHandler),
 }
 
 struct Pending {
@@ -82,6 +82,14 @@ impl Engine {
         pending.any(|it| it.row.place_of(peer).is_some())
     }
 
+    /// The error handler of a communicator that a shrink has yet to make.
+    pub(crate) fn handler_of_shrunken(&mut self, id: CommId) -> Option<&mut ErrorHandler> {
+        self.faults.agreements.pending.values_mut().find_map(|it| match &mut it.purpose {
+            Purpose::Shrink(new, _, handler) if *new == id => Some(handler),
+            _ => None,
+        })
+    }
+
     /// Starts a barrier of a communicator's survivors.
     pub(crate) fn start_meeting_survivors(&mut self, comm: CommId) -> Result<Request> {
         self.start_consensus(comm, 0, Purpose::Agree(None)).inspect(|_| _ = self.progress())
@@ -124,7 +132,7 @@ impl Engine {
             acknowledged: places(&self.worker.pml.failed_peers()[..reported]),
         };
         ballot.flags[row.side(me)] = flag;
-        if let Purpose::Shrink(_, [_, own]) = &mut purpose {
+        if let Purpose::Shrink(_, [_, own], _) = &mut purpose {
             *own = self.objects.creations.choose(&mut 0, comms, &self.worker);
             ballot.proposal = own.map_or(Ballot::NO_PROPOSAL, |id| [me, id.0]);
         }
@@ -235,11 +243,11 @@ impl Engine {
                 let new = decision.dead.difference(&decision.acknowledged).next();
                 new.map_or(Status::SENT, |&place| Status::of_lost_peer(context, row.member(place)))
             }
-            Purpose::Shrink(new, reserved) => {
+            Purpose::Shrink(new, reserved, handler) => {
                 let creations = &mut self.objects.creations;
                 reserved.iter().flatten().for_each(|&id| creations.release(id));
                 let outcome = match reserved[0].filter(|_| decision.flags == [u32::MAX; 2]) {
-                    Some(id) => self.install_survivors((new, id), &comm, &row, decision),
+                    Some(id) => self.install_survivors((new, id, handler), &comm, &row, decision),
                     None if decision.proposal == Ballot::NO_PROPOSAL || key[2] == MOST_ROUNDS => {
                         Err(no_context_ids())
                     }
@@ -247,7 +255,7 @@ impl Engine {
                         let (id, comms) =
                             (ContextId(decision.proposal[1]), &mut self.objects.comms);
                         let is_free = creations.try_reserve(id, comms, &self.worker);
-                        let purpose = Purpose::Shrink(new, [is_free.then_some(id), None]);
+                        let purpose = Purpose::Shrink(new, [is_free.then_some(id), None], handler);
                         let (next, flag) =
                             ([key[0], key[1], key[2] + 1], if is_free { u32::MAX } else { 0 });
                         return self.begin_round(next, flag, (row, comm, purpose, request));
@@ -266,7 +274,7 @@ impl Engine {
 
     fn install_survivors(
         &mut self,
-        (new, context): (CommId, ContextId),
+        (new, context, handler): (CommId, ContextId, ErrorHandler),
         old: &CommRef,
         row: &Row,
         decision: &Ballot,
@@ -281,7 +289,7 @@ impl Engine {
         if group.rank_of(me).is_none() || remote == Some(Group::EMPTY) {
             return Err(Error::new(ErrorClass::ProcFailed, "no communicator is left to this rank"));
         }
-        let spec = CommSpec::new(group, old.handler.clone(), old.session);
+        let spec = CommSpec::new(group, handler, old.session);
         comms.install(new, context, CommSpec { remote, ..spec })
     }
 }

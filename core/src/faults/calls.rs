@@ -83,9 +83,10 @@ impl Runtime {
     /// Starts to make a communicator of the survivors. The new id names nothing until the request is complete.
     pub fn start_shrinking(&self, comm: CommId) -> Result<(CommId, Request)> {
         self.shared.with_lookups(|engine| {
-            engine.objects.comms.get(comm)?;
+            let handler = engine.objects.comms.get(comm)?.handler.clone();
             let new = engine.objects.comms.reserve();
-            let request = engine.start_consensus(comm, 0, Purpose::Shrink(new, [None; 2]))?;
+            let request =
+                engine.start_consensus(comm, 0, Purpose::Shrink(new, [None; 2], handler))?;
             engine.progress();
             Ok((new, request))
         })
