@@ -1,10 +1,10 @@
 # make                       build the program and the library
-# make install PREFIX=DIR    install them, with the header and the MPI commands (also: DESTDIR)
+# make install PREFIX=DIR    install them, with the headers, Fortran and the MPI commands (also: DESTDIR)
 # make test                  install missing Debian packages, and run every test
 # make compare               time every kind of call beside other MPI libraries (OPTIONS go to bench/compare)
 # make conformance           run outside MPI test suites (ONLY='sm/coll mpi4py' selects some)
 #
-# PROFILE names the cargo profile. CARGO and CARGO_TARGET_DIR are honoured.
+# PROFILE names the cargo profile. CARGO, CARGO_TARGET_DIR, FC and CC are honoured.
 
 PREFIX ?= /usr/local
 PROFILE ?= release
@@ -22,7 +22,7 @@ TIME_LIMIT = target."cfg(unix)".runner = "$(LIMITED)"
 .PHONY: all install test compare conformance clean
 
 all:
-	"$$CARGO" build --locked --profile "$$PROFILE" -p ironrail-abi -p ironrail-tools
+	"$$CARGO" build --locked --profile "$$PROFILE" -p ironrail-abi -p ironrail-fortran -p ironrail-tools
 
 install: all
 	@scripts/install

@@ -32,7 +32,7 @@ SUITES: dict[str, Callable[[Setup], Iterable[Case]]] = {
     "hpcc": hpcc.cases,
     "launchers": launchers.cases,
 }
-REASONS = ("area", "abi", "unpromised")
+REASONS = ("abi", "unpromised")
 LOGS = CACHE / "logs"
 
 

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
+from . import mpich_fortran
 from .cases import TIMED_OUT, Case, Setup, Verdict, ending, job, step
 from .downloads import CACHE, debian_source
 
-DIRECTORIES = "pt2pt coll comm group datatype attr info init topo rma errhan errors part threads io spawn ft"
+DIRECTORIES = "pt2pt coll comm group datatype attr info init topo rma errhan errors part threads io spawn ft f77 f90 f08"
 ON_NETWORKS = ("pt2pt", "coll", "rma", "spawn", "ft")
 BUILD = CACHE / "mpich-build"
 # The limit of the suite's own driver.
@@ -20,9 +21,10 @@ SECONDS = 180
 # The suite predates MPI 4's rule that errors without an object go to MPI_COMM_SELF.
 OPTIONS = ["--mca", "mpi_compat_mpi3", "1"]
 # The switches in the lists that the suite's configure sets by default, or on request for large tests. The others
-# name Fortran, C++ bindings and errors/faults, whose own sums are wrong.
+# name the tests of errors in Fortran and C++, and errors/faults, whose own sums are wrong.
 SWITCHES = {f"{name}dir": name for name in ("rma", "part", "io", "spawn")}
-SWITCHES |= {"comm_overlap": "", "largetest": "", "namepub_tests": ""}
+SWITCHES |= {"comm_overlap": "", "largetest": "", "namepub_tests": "", "F77SPAWNARGTEST": "", "F03SPAWNARGTEST": ""}
+SWITCHES |= {"ALLOCMEMF": "allocmemf 1", "ALLOCMEMFC": "allocmemf90 1"}
 FEATURES = """
     STDIO_H STDLIB_H STRING_H STRINGS_H STDARG_H STDINT_H UNISTD_H SYS_TIME_H SYS_TYPES_H SYS_RESOURCE_H MEMORY_H
     PTHREAD_H PTHREAD_BARRIER_INIT GETRUSAGE STRDUP USLEEP LONG_DOUBLE LONG_LONG _BOOL FLOAT__COMPLEX DOUBLE__COMPLEX
@@ -34,15 +36,11 @@ RENAMED = [f"-DMPI_Type_{name}=MPI_Type_create_{name}" for name in ("hvector", "
 DEFINITIONS = {
     "io/async": ["-DMPIO_USES_MPI_REQUEST"],
     "errhan/adderr": [f"-DMPIX_Delete_error_{name}=MPI_Remove_error_{name}" for name in ("class", "code", "string")],
-    "pt2pt/mprobe": [
-        "-DMPI_Fint=int",
-        *(f"-D{mpi}_Message_c2f={mpi}_Message_toint" for mpi in ("MPI", "PMPI")),
-        *(f"-D{mpi}_Message_f2c={mpi}_Message_fromint" for mpi in ("MPI", "PMPI")),
-    ],
 }
 FEW_CONTEXTS = ["--mca", "mpi_context_ids", "2048"]
 SETTINGS = {
     "STDC_HEADERS": "1",
+    "F77_NAME_LOWER_USCORE": "1",
     "USE_LONG_DOUBLE_COMPLEX": "1",
     # Leaves out the checks of what only MPICH promises.
     "USE_STRICT_MPI": "1",
@@ -123,7 +121,7 @@ def entries() -> list[Entry]:
 
 
 def compiler(setup: Setup) -> list[str | Path]:
-    includes = [setup.prefix / "include", BUILD, tree() / "include", tree() / "dtpools/include"]
+    includes = [setup.prefix / "include", BUILD / "include", tree() / "include", tree() / "dtpools/include"]
     return ["cc", "-w", "-O1", "-pipe", "-pthread", *(f"-I{path}" for path in includes)]
 
 
@@ -137,7 +135,8 @@ def support(setup: Setup) -> Path:
     if not stamp.exists() or stamp.read_text() != header + configuration:
         shutil.rmtree(BUILD, ignore_errors=True)
         BUILD.mkdir()
-        (BUILD / "mpitestconf.h").write_text(configuration)
+        (BUILD / "include").mkdir()
+        (BUILD / "include/mpitestconf.h").write_text(configuration)
         (tree() / "dtpools/dtpoolsconf.h").touch()
         sources = [tree() / f"util/{name}.c" for name in ("mtest", "mtest_common", "mtest_thread", "dtypes")]
         # The datatype tests spend most of their time in it.
@@ -158,6 +157,10 @@ def build(setup: Setup, entry: Entry) -> Path:
         found = re.search(rf"^{re.escape(entry.program)}_{suffix}\s*=(.*)", makefile, re.MULTILINE)
         return shlex.split(found[1]) if found else []
 
+    if entry.directory.startswith(mpich_fortran.BINDINGS):
+        own = entry.program + (".f" if entry.directory.startswith("f77") else ".f90")
+        mpich_fortran.build(setup, tree(), variable("SOURCES") or [own], binary, compiler(setup), archive)
+        return binary
     sources = [name for name in variable("SOURCES") if name.endswith(".c")] or [f"{entry.program}.c"]
     flags = [flag for flag in variable("CPPFLAGS") if flag.startswith("-D")]
     flags += DEFINITIONS.get(f"{entry.directory}/{entry.program}", [])

@@ -33,6 +33,11 @@ typedef enum MPI_T_source_order { MPI_T_SOURCE_ORDERED = 1, MPI_T_SOURCE_UNORDER
 
 #define MPI_DISPLACEMENT_CURRENT ((MPI_Offset)-1)
 
+#define IRONRAIL_VERSION "0.1.0"
+#define IRONRAIL_MAJOR_VERSION 0
+#define IRONRAIL_MINOR_VERSION 1
+#define IRONRAIL_PATCH_VERSION 0
+
 typedef struct MPI_ABI_Comm *MPI_Comm;
 #define MPI_COMM_NULL ((MPI_Comm)0x100)
 #define MPI_COMM_WORLD ((MPI_Comm)0x101)
@@ -500,7 +505,9 @@ int MPI_Comm_get_errhandler(MPI_Comm comm, MPI_Errhandler *errhandler);
 int MPI_Comm_call_errhandler(MPI_Comm comm, int errorcode);
 int MPI_Errhandler_free(MPI_Errhandler *errhandler);
 int MPI_Abi_get_fortran_info(MPI_Info *info);
+int MPI_Abi_set_fortran_info(MPI_Info info);
 int MPI_Abi_get_fortran_booleans(int logical_size, void *logical_true, void *logical_false, int *is_set);
+int MPI_Abi_set_fortran_booleans(int logical_size, void *logical_true, void *logical_false);
 int MPI_Comm_spawn(const char *command, char **argv, int maxprocs, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *intercomm, int *errcodes);
 int MPI_Comm_spawn_multiple(int count, char **commands, char ***argv, const int *maxprocs, const MPI_Info *info, int root, MPI_Comm comm, MPI_Comm *intercomm, int *errcodes);
 int MPI_Comm_get_parent(MPI_Comm *parent);
@@ -572,8 +579,6 @@ int MPI_Session_create_errhandler(MPI_Session_errhandler_function *session_errha
 int MPI_Session_set_errhandler(MPI_Session session, MPI_Errhandler errhandler);
 int MPI_Session_get_errhandler(MPI_Session session, MPI_Errhandler *errhandler);
 int MPI_Session_call_errhandler(MPI_Session session, int errorcode);
-int MPI_Abi_set_fortran_booleans(int logical_size, void *logical_true, void *logical_false);
-int MPI_Abi_set_fortran_info(MPI_Info info);
 int MPI_Comm_toint(MPI_Comm handle);
 MPI_Comm MPI_Comm_fromint(int number);
 int MPI_Type_toint(MPI_Datatype handle);
@@ -1166,7 +1171,9 @@ int PMPI_Comm_get_errhandler(MPI_Comm comm, MPI_Errhandler *errhandler);
 int PMPI_Comm_call_errhandler(MPI_Comm comm, int errorcode);
 int PMPI_Errhandler_free(MPI_Errhandler *errhandler);
 int PMPI_Abi_get_fortran_info(MPI_Info *info);
+int PMPI_Abi_set_fortran_info(MPI_Info info);
 int PMPI_Abi_get_fortran_booleans(int logical_size, void *logical_true, void *logical_false, int *is_set);
+int PMPI_Abi_set_fortran_booleans(int logical_size, void *logical_true, void *logical_false);
 int PMPI_Comm_spawn(const char *command, char **argv, int maxprocs, MPI_Info info, int root, MPI_Comm comm, MPI_Comm *intercomm, int *errcodes);
 int PMPI_Comm_spawn_multiple(int count, char **commands, char ***argv, const int *maxprocs, const MPI_Info *info, int root, MPI_Comm comm, MPI_Comm *intercomm, int *errcodes);
 int PMPI_Comm_get_parent(MPI_Comm *parent);
@@ -1238,8 +1245,6 @@ int PMPI_Session_create_errhandler(MPI_Session_errhandler_function *session_errh
 int PMPI_Session_set_errhandler(MPI_Session session, MPI_Errhandler errhandler);
 int PMPI_Session_get_errhandler(MPI_Session session, MPI_Errhandler *errhandler);
 int PMPI_Session_call_errhandler(MPI_Session session, int errorcode);
-int PMPI_Abi_set_fortran_booleans(int logical_size, void *logical_true, void *logical_false);
-int PMPI_Abi_set_fortran_info(MPI_Info info);
 int PMPI_Comm_toint(MPI_Comm handle);
 MPI_Comm PMPI_Comm_fromint(int number);
 int PMPI_Type_toint(MPI_Datatype handle);
@@ -1807,6 +1812,75 @@ int PMPI_Add_error_string(int errorcode, const char *string);
 int PMPI_Remove_error_class(int errorclass);
 int PMPI_Remove_error_code(int errorcode);
 int PMPI_Remove_error_string(int errorcode);
+
+/* Fortran's handles and statuses */
+typedef int MPI_Fint;
+typedef MPI_Status MPI_F08_status;
+
+/* They are null unless the program has Fortran in it. */
+extern MPI_Fint ironrail_status_ignore_[], ironrail_statuses_ignore_[];
+#pragma weak ironrail_status_ignore_
+#pragma weak ironrail_statuses_ignore_
+#define MPI_F_STATUS_IGNORE ((MPI_Fint *)ironrail_status_ignore_)
+#define MPI_F_STATUSES_IGNORE ((MPI_Fint *)ironrail_statuses_ignore_)
+#define MPI_F08_STATUS_IGNORE ((MPI_F08_status *)ironrail_status_ignore_)
+#define MPI_F08_STATUSES_IGNORE ((MPI_F08_status *)ironrail_statuses_ignore_)
+
+static __inline__ int ironrail_copy_status(const void *from, void *to) {
+    int at;
+    for (at = 0; at < MPI_F_STATUS_SIZE; at++) ((int *)to)[at] = ((const int *)from)[at];
+    return MPI_SUCCESS;
+}
+#define MPI_Status_c2f ironrail_copy_status
+#define MPI_Status_f2c ironrail_copy_status
+#define MPI_Status_c2f08 ironrail_copy_status
+#define MPI_Status_f082c ironrail_copy_status
+#define MPI_Status_f2f08 ironrail_copy_status
+#define MPI_Status_f082f ironrail_copy_status
+#define MPI_Comm_c2f MPI_Comm_toint
+#define MPI_Comm_f2c MPI_Comm_fromint
+#define PMPI_Comm_c2f PMPI_Comm_toint
+#define PMPI_Comm_f2c PMPI_Comm_fromint
+#define MPI_Errhandler_c2f MPI_Errhandler_toint
+#define MPI_Errhandler_f2c MPI_Errhandler_fromint
+#define PMPI_Errhandler_c2f PMPI_Errhandler_toint
+#define PMPI_Errhandler_f2c PMPI_Errhandler_fromint
+#define MPI_File_c2f MPI_File_toint
+#define MPI_File_f2c MPI_File_fromint
+#define PMPI_File_c2f PMPI_File_toint
+#define PMPI_File_f2c PMPI_File_fromint
+#define MPI_Group_c2f MPI_Group_toint
+#define MPI_Group_f2c MPI_Group_fromint
+#define PMPI_Group_c2f PMPI_Group_toint
+#define PMPI_Group_f2c PMPI_Group_fromint
+#define MPI_Info_c2f MPI_Info_toint
+#define MPI_Info_f2c MPI_Info_fromint
+#define PMPI_Info_c2f PMPI_Info_toint
+#define PMPI_Info_f2c PMPI_Info_fromint
+#define MPI_Message_c2f MPI_Message_toint
+#define MPI_Message_f2c MPI_Message_fromint
+#define PMPI_Message_c2f PMPI_Message_toint
+#define PMPI_Message_f2c PMPI_Message_fromint
+#define MPI_Op_c2f MPI_Op_toint
+#define MPI_Op_f2c MPI_Op_fromint
+#define PMPI_Op_c2f PMPI_Op_toint
+#define PMPI_Op_f2c PMPI_Op_fromint
+#define MPI_Request_c2f MPI_Request_toint
+#define MPI_Request_f2c MPI_Request_fromint
+#define PMPI_Request_c2f PMPI_Request_toint
+#define PMPI_Request_f2c PMPI_Request_fromint
+#define MPI_Session_c2f MPI_Session_toint
+#define MPI_Session_f2c MPI_Session_fromint
+#define PMPI_Session_c2f PMPI_Session_toint
+#define PMPI_Session_f2c PMPI_Session_fromint
+#define MPI_Type_c2f MPI_Type_toint
+#define MPI_Type_f2c MPI_Type_fromint
+#define PMPI_Type_c2f PMPI_Type_toint
+#define PMPI_Type_f2c PMPI_Type_fromint
+#define MPI_Win_c2f MPI_Win_toint
+#define MPI_Win_f2c MPI_Win_fromint
+#define PMPI_Win_c2f PMPI_Win_toint
+#define PMPI_Win_f2c PMPI_Win_fromint
 
 /* Programs written for MPICH expect the extensions here. */
 #include "mpi-ext.h"

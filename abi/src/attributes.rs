@@ -84,14 +84,14 @@ struct Functions {
 }
 
 fn word(value: &Value) -> usize {
-    match *value {
-        Value::Word(word) => word,
-        Value::Shared(_) => unreachable!("only C sets attributes under C's keys"),
+    match value {
+        Value::Word(word) => *word,
+        Value::Shared(shared) => shared.downcast_ref().map_or(0, crate::fortran::Integer::address),
     }
 }
 
 /// Fails with the code that a callback returned, or with `MPI_ERR_OTHER` if that is not a valid code.
-fn callback_result(code: c_int, what: &str) -> Result<()> {
+pub(crate) fn callback_result(code: c_int, what: &str) -> Result<()> {
     if code == MPI_SUCCESS {
         return Ok(());
     }

@@ -106,6 +106,34 @@ extern "C" {
 
 "#;
 
+/// The standard ABI leaves these out. None becomes a symbol that another library would lack.
+const FORTRAN: &str = r#"
+/* Fortran's handles and statuses */
+typedef int MPI_Fint;
+typedef MPI_Status MPI_F08_status;
+
+/* They are null unless the program has Fortran in it. */
+extern MPI_Fint ironrail_status_ignore_[], ironrail_statuses_ignore_[];
+#pragma weak ironrail_status_ignore_
+#pragma weak ironrail_statuses_ignore_
+#define MPI_F_STATUS_IGNORE ((MPI_Fint *)ironrail_status_ignore_)
+#define MPI_F_STATUSES_IGNORE ((MPI_Fint *)ironrail_statuses_ignore_)
+#define MPI_F08_STATUS_IGNORE ((MPI_F08_status *)ironrail_status_ignore_)
+#define MPI_F08_STATUSES_IGNORE ((MPI_F08_status *)ironrail_statuses_ignore_)
+
+static __inline__ int ironrail_copy_status(const void *from, void *to) {
+    int at;
+    for (at = 0; at < MPI_F_STATUS_SIZE; at++) ((int *)to)[at] = ((const int *)from)[at];
+    return MPI_SUCCESS;
+}
+#define MPI_Status_c2f ironrail_copy_status
+#define MPI_Status_f2c ironrail_copy_status
+#define MPI_Status_c2f08 ironrail_copy_status
+#define MPI_Status_f082c ironrail_copy_status
+#define MPI_Status_f2f08 ironrail_copy_status
+#define MPI_Status_f082f ironrail_copy_status
+"#;
+
 const CLOSING: &str = "\n#ifdef __cplusplus\n}\n#endif\n#endif\n";
 
 const POINTERS: &[(&str, &str, usize)] = &[
@@ -121,12 +149,12 @@ const POINTERS: &[(&str, &str, usize)] = &[
     ("MPI_STATUSES_IGNORE", "MPI_Status *", 0),
 ];
 
-pub(crate) fn prototypes() -> Vec<Prototype> {
+fn prototypes() -> Vec<Prototype> {
     let tables = [
         environment::prototypes(),
         environment::value_prototypes(),
         errors::prototypes(),
-        crate::stubs::prototypes(),
+        crate::fortran::prototypes(),
         crate::dynamic::prototypes(),
         crate::buffers::prototypes(),
         crate::decoding::prototypes(),
@@ -134,7 +162,6 @@ pub(crate) fn prototypes() -> Vec<Prototype> {
         crate::packing::prototypes(),
         crate::partitions::prototypes(),
         crate::sessions::prototypes(),
-        crate::unsupported::prototypes(),
         crate::handle_conversion::value_prototypes(),
         crate::mpi_t::state::value_prototypes(),
         crate::mpi_t::categories::value_prototypes(),
@@ -213,6 +240,12 @@ fn extensions() -> Result<String, std::fmt::Error> {
 
 fn header() -> Result<String, std::fmt::Error> {
     let mut text = String::from(OPENING);
+    writeln!(text, "\n#define IRONRAIL_VERSION \"{}\"", env!("CARGO_PKG_VERSION"))?;
+    for (part, number) in
+        ["MAJOR", "MINOR", "PATCH"].iter().zip(env!("CARGO_PKG_VERSION").split('.'))
+    {
+        writeln!(text, "#define IRONRAIL_{part}_VERSION {number}")?;
+    }
     for &(kind, values) in HANDLES {
         writeln!(text, "\ntypedef struct MPI_ABI_{kind} *MPI_{kind};")?;
         let datatypes = PREDEFINED.iter().filter(|_| kind == "Datatype").map(|row| (row.0, row.1));
@@ -234,13 +267,20 @@ fn header() -> Result<String, std::fmt::Error> {
         }
     }
     declare(&mut text, "MPI_", prototypes)?;
+    text += FORTRAN;
+    for kind in "Comm Errhandler File Group Info Message Op Request Session Type Win".split(' ') {
+        for mpi in ["MPI", "PMPI"] {
+            writeln!(text, "#define {mpi}_{kind}_c2f {mpi}_{kind}_toint")?;
+            writeln!(text, "#define {mpi}_{kind}_f2c {mpi}_{kind}_fromint")?;
+        }
+    }
     writeln!(text, "\n/* Programs written for MPICH expect the extensions here. */")?;
     writeln!(text, "#include \"mpi-ext.h\"")?;
     Ok(text + CLOSING)
 }
 
 /// Checks a file that is made from the tables, or writes it if asked to.
-pub(crate) fn keep_current(path: &str, made: &str) {
+fn keep_current(path: &str, made: &str) {
     let path = format!("{}/{path}", env!("CARGO_MANIFEST_DIR"));
     if env::var_os("IRONRAIL_UPDATE").is_some() {
         fs::write(&path, made).unwrap();
@@ -251,6 +291,7 @@ pub(crate) fn keep_current(path: &str, made: &str) {
 
 #[test]
 fn the_committed_header_is_current() {
+    assert_eq!(prototypes().len(), 664, "the standard ABI has so many functions");
     keep_current("include/mpi.h", &header().unwrap());
     keep_current("include/mpi-ext.h", &extensions().unwrap());
 }

@@ -67,7 +67,8 @@ static void small_calls(void) {
     MPI_Comm parent;
     MPI_Comm_get_parent(&parent);
     CHECK(parent == MPI_COMM_NULL);
-    EQUAL(MPI_Abi_set_fortran_info(info), MPI_ERR_UNSUPPORTED_OPERATION);
+    EQUAL(MPI_Abi_set_fortran_booleans(4, &(int){1}, &(int){0}), MPI_SUCCESS);
+    EQUAL(class_of(MPI_Abi_set_fortran_booleans(4, &(int){-1}, &(int){0})), MPI_ERR_ABI);
     EQUAL(MPI_Pcontrol(1, "anything"), MPI_SUCCESS);
 }
 

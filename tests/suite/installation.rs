@@ -124,10 +124,11 @@ impl Installation {
     }
 
     fn install(&self) {
-        let built =
-            ["debug/ironrail", "debug/libmpi_abi.so"].map(|name| target_folder().join(name));
+        let built = ["debug/ironrail", "debug/ironrail-fortran", "debug/libmpi_abi.so"]
+            .map(|name| target_folder().join(name));
         let copied = [
             "Makefile",
+            "scripts/build-fortran",
             "scripts/install",
             "abi/include/mpi.h",
             "abi/include/mpi-ext.h",

@@ -17,6 +17,7 @@ mod failures;
 mod files;
 mod floating_point;
 mod flow_control;
+mod fortran;
 mod hangs;
 mod hosts;
 mod installation;
@@ -64,6 +65,7 @@ fn main() -> ExitCode {
     trials.extend(failover::trials());
     trials.extend(failures::trials());
     trials.extend(cluster::trials());
+    trials.extend(fortran::trials());
     trials.extend(hangs::trials());
     trials.extend(hosts::trials());
     trials.extend(one_sided::trials());

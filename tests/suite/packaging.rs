@@ -15,15 +15,25 @@ use crate::trial::{Trial, trial};
 
 const FILES: &str = "\
 bin/ironrail
+bin/mpic++ ironrail
 bin/mpicc ironrail
 bin/mpicxx ironrail
 bin/mpiexec ironrail
+bin/mpif77 ironrail
+bin/mpif90 ironrail
+bin/mpifort ironrail
 bin/mpirun ironrail
+include/ironrail_mpi_types.mod
 include/mpi-ext.h
 include/mpi.h
+include/mpi.mod
+include/mpi_f08.mod
+include/mpif.h
 lib/libmpi.so libmpi_abi.so.1
 lib/libmpi_abi.so libmpi_abi.so.1
 lib/libmpi_abi.so.1
+lib/libmpifort_abi.so libmpifort_abi.so.1
+lib/libmpifort_abi.so.1
 lib/pkgconfig/ironrail.pc
 ";
 

@@ -10,17 +10,24 @@ use crate::diagnostics::{print_message, status_of_failed_start};
 /// Options with which a compiler stops before linking.
 const NO_LINK: [&str; 6] = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"];
 
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Language {
     C,
     Cxx,
+    Fortran,
 }
 
 /// What to print instead of compiling.
 #[derive(Clone, Copy)]
 enum Show {
     Command,
+    CompileCommand,
+    Compiler,
     CompileOptions,
     LinkOptions,
+    IncludeFolders,
+    LibraryFolders,
+    Libraries,
     /// Meson rejects a wrapper that cannot print its version.
     Version,
 }
@@ -30,6 +37,12 @@ impl Show {
         let option = argument.to_str()?.strip_prefix('-')?;
         match option.strip_prefix('-').unwrap_or(option) {
             "show" | "showme" => Some(Self::Command),
+            "showme:command" => Some(Self::Compiler),
+            "compile-info" | "compile_info" => Some(Self::CompileCommand),
+            "link-info" | "link_info" => Some(Self::Command),
+            "showme:incdirs" => Some(Self::IncludeFolders),
+            "showme:libdirs" => Some(Self::LibraryFolders),
+            "showme:libs" => Some(Self::Libraries),
             "showme:compile" => Some(Self::CompileOptions),
             "showme:link" => Some(Self::LinkOptions),
             "showme:version" => Some(Self::Version),
@@ -52,30 +65,46 @@ pub(crate) fn main(language: Language, mut arguments: Vec<OsString>) -> u8 {
     let (variable, usual) = match language {
         Language::C => ("IRONRAIL_CC", "cc"),
         Language::Cxx => ("IRONRAIL_CXX", "c++"),
+        Language::Fortran => ("IRONRAIL_FC", "gfortran"),
     };
     // Like `CC`, the variable may hold several words, as in `ccache gcc`.
-    let chosen = env::var_os(variable).unwrap_or_default();
+    let named = arguments.extract_if(.., |word| named_compiler(word).is_some()).last();
+    let named = named.as_deref().and_then(named_compiler).map(OsString::from);
+    let chosen = named.or(env::var_os(variable)).unwrap_or_default();
     let words = chosen.as_bytes().split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
     let mut command: Vec<OsString> = words.map(|word| OsStr::from_bytes(word).into()).collect();
     if command.is_empty() {
         command.push(usual.into());
     }
+    let compiler = command.clone();
 
-    let include = joined("-I", &prefix.join("include"));
-    let link = link_options(&prefix.join("lib"));
+    let (include, lib) = (prefix.join("include"), prefix.join("lib"));
+    let mut compile = vec![joined("-I", &include)];
+    let mut libraries = vec!["mpi_abi"];
+    if language == Language::Fortran {
+        libraries.insert(0, "mpifort_abi");
+        // Under `mpif.h`, two sends of different types in one file would be an error.
+        compile.push("-fallow-argument-mismatch".into());
+    }
+    let link = link_options(&lib, &libraries);
     // Without an input (`mpicc -v`), naming our library would make the compiler try to link.
     let has_input = arguments.iter().any(|word| word == "-" || !word.as_bytes().starts_with(b"-"));
     let links = (has_input || show.is_some())
+        && !matches!(show, Some(Show::CompileCommand))
         && !arguments.iter().any(|word| NO_LINK.iter().any(|option| word == option));
-    command.push(include.clone());
+    command.extend_from_slice(&compile);
     command.extend(arguments);
     if links {
         command.extend_from_slice(&link);
     }
 
     match show {
-        Some(Show::Command) => print(&command),
-        Some(Show::CompileOptions) => print(&[include]),
+        Some(Show::Command | Show::CompileCommand) => print(&command),
+        Some(Show::Compiler) => print(&compiler),
+        Some(Show::CompileOptions) => print(&compile),
+        Some(Show::IncludeFolders) => print(&[include.into()]),
+        Some(Show::LibraryFolders) => print(&[lib.into()]),
+        Some(Show::Libraries) => print(&libraries.iter().map(OsString::from).collect::<Vec<_>>()),
         Some(Show::LinkOptions) => print(&link),
         Some(Show::Version) => print(&["Ironrail".into(), env!("CARGO_PKG_VERSION").into()]),
         None => {
@@ -89,7 +118,15 @@ pub(crate) fn main(language: Language, mut arguments: Vec<OsString>) -> u8 {
     }
 }
 
-fn link_options(lib: &Path) -> Vec<OsString> {
+/// From MPICH's `-cc=NAME` and its kin.
+fn named_compiler(argument: &OsStr) -> Option<&OsStr> {
+    let options = ["-cc=", "-cxx=", "-fc=", "-f90=", "-f77="];
+    let name =
+        options.iter().find_map(|option| argument.as_bytes().strip_prefix(option.as_bytes()));
+    name.map(OsStr::from_bytes)
+}
+
+fn link_options(lib: &Path, libraries: &[&str]) -> Vec<OsString> {
     let mut options = vec![joined("-L", lib)];
     // `-Wl,` would split the path at a comma.
     if lib.as_os_str().as_bytes().contains(&b',') {
@@ -97,7 +134,7 @@ fn link_options(lib: &Path) -> Vec<OsString> {
     } else {
         options.push(joined("-Wl,-rpath,", lib));
     }
-    options.push("-lmpi_abi".into());
+    options.extend(libraries.iter().map(|name| format!("-l{name}").into()));
     options
 }
 

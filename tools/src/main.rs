@@ -1,5 +1,5 @@
-//! The `ironrail` program. Through symbolic links it is also `mpiexec`, `mpirun`, `mpicc` and
-//! `mpicxx`.
+//! The `ironrail` program. Through symbolic links it is also `mpiexec`, `mpirun` and the
+//! compiler wrappers.
 
 mod bench;
 mod cc;
@@ -22,7 +22,7 @@ use crate::diagnostics::print_message;
 enum Tool {
     /// Start a job (also installed as mpiexec and mpirun)
     Run(Verbatim),
-    /// Compile and link a C program against Ironrail (also installed as mpicc; mpicxx for C++)
+    /// Compile and link a C program against Ironrail (also installed as mpicc; mpicxx for C++, mpifort for Fortran)
     Cc(Verbatim),
     /// List components, parameters and devices, and explain what a job would use
     Info(info::Options),
@@ -53,6 +53,9 @@ fn main() -> ExitCode {
         Some(name @ ("mpiexec" | "mpirun")) => run::main(name, arguments.collect()),
         Some("mpicc") => cc::main(cc::Language::C, arguments.collect()),
         Some("mpicxx" | "mpic++") => cc::main(cc::Language::Cxx, arguments.collect()),
+        Some("mpifort" | "mpif90" | "mpif77") => {
+            cc::main(cc::Language::Fortran, arguments.collect())
+        }
         _ => match Tool::try_parse() {
             Ok(tool) => tool.run().unwrap_or_else(|error| {
                 print_message(error);

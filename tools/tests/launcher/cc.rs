@@ -42,6 +42,18 @@ fn it_shows_what_it_would_do() {
 }
 
 #[test]
+fn it_takes_the_options_of_other_wrappers() {
+    let (job, prefix) = installed(
+        r#"ln -s ironrail "a b/bin/mpifort"; mpicc -cc="ccache gcc" -compile-info; mpicc -cc=clang --showme:command
+        mpifort --showme:libs; mpicc --showme:incdirs; mpicc --showme:libdirs; mpifort -fc=f -link-info | cut -c-4"#,
+    );
+    let folders = format!("\"{prefix}/include\"\n\"{prefix}/lib\"");
+    let expected =
+        format!("ccache gcc -I\"{prefix}/include\"\nclang\nmpifort_abi mpi_abi\n{folders}\nf -I\n");
+    assert_eq!(job.out, expected);
+}
+
+#[test]
 fn what_is_missing_is_named() {
     installed("IRONRAIL_CC=no-such-cc mpicc x.c").0.failed(127, &["no-such-cc", "IRONRAIL_CC"]);
     finish(Command::new(IRONRAIL).args(["cc", "x.c"])).failed(1, &["make install"]);
