@@ -11,13 +11,15 @@ from .downloads import mpich
 # MPICH's wrapper would call the compiler that built it.
 COMPILER = {"MPICH_CC": "cc"}
 NAMES = re.compile(r"^(?:#define +(MPI_\w+) +\S|\s+(MPI_\w+) +=)|[{,] (MPI_\w+) =", re.MULTILINE)
+# MPICH's own types, and what our header adds for Fortran.
+OUTSIDE = re.compile(r"ABI_(Aint|Offset|Count)$|_(c|f|f08)2(c|f|f08)$|_F(08)?_STATUS(ES)?_IGNORE$")
 
 
 def constants(setup: Setup) -> Verdict:
     """Prints the size and value of every constant that either header names, once with each header."""
     headers = setup.prefix / "include/mpi.h", mpich() / "include/mpi_abi.h"
     found = {"".join(groups) for header in headers for groups in NAMES.findall(header.read_text())}
-    names = sorted(found - {"MPI_ABI_Aint", "MPI_ABI_Offset", "MPI_ABI_Count"})
+    names = sorted(name for name in found if not OUTSIDE.search(name))
     body = "".join(f'printf("{name} %zu %lld\\n", sizeof({name}), (long long)({name}));\n' for name in names)
     tables = []
     with tempfile.TemporaryDirectory() as work:

@@ -35,7 +35,11 @@ static __attribute__((noinline)) int has_no_gaps(const struct descriptor *array)
     return is_dense;
 }
 
-static inline int is_contiguous(const struct descriptor *array) { return array->rank == 0 || has_no_gaps(array); }
+/* A scalar, or a vector without gaps. */
+static inline int is_plain(const struct descriptor *array) {
+    return array->rank == 0 ||
+           (array->rank == 1 && array->dimensions[0].stride == 1 && array->span == (ptrdiff_t)array->element_len);
+}
 
 struct section {
     struct descriptor array;
@@ -53,7 +57,7 @@ static struct section *_Atomic copies;
 static pthread_mutex_t copies_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static __attribute__((noinline)) struct section section_of(const struct descriptor *array, int is_written) {
-    struct section section = {.is_written = is_written, .needs_copy = !is_contiguous(array), .address = array->base};
+    struct section section = {.is_written = is_written, .needs_copy = !has_no_gaps(array), .address = array->base};
     if (section.needs_copy)
         memcpy(&section.array, array, offsetof(struct descriptor, dimensions) + array->rank * sizeof array->dimensions[0]);
     return section;

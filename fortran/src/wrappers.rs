@@ -147,7 +147,7 @@ fn wrapper(call: &Call, prefix: &str) -> String {
 
 /// Takes descriptors of buffers, which may have gaps, and calls the wrapper.
 fn wrapper_for_sections(call: &Call) -> String {
-    let invocation = |buffer: &dyn Fn(&str) -> String, error: &str| {
+    let invocation = |prefix: &str, buffer: &dyn Fn(&str) -> String, error: &str| {
         let pass = |Argument { name, kind, .. }: &Argument| match kind {
             Kind::Buffer => buffer(name),
             Kind::Place => format!("{name}->base"),
@@ -156,18 +156,20 @@ fn wrapper_for_sections(call: &Call) -> String {
         let lengths = call.arguments.iter().filter(has_length).map(|it| format!("{}_len", it.name));
         let all: Vec<_> =
             call.arguments.iter().map(pass).chain([error.into()]).chain(lengths).collect();
-        format!("f_{}({});", call.name, all.join(", "))
+        format!("{prefix}_{}({});", call.name, all.join(", "))
     };
-    let direct = invocation(&|name| format!("{name}->base"), "ierror");
+    let direct = invocation("f", &|name| format!("{name}->base"), "ierror");
     let buffers: Vec<_> =
         call.arguments.iter().enumerate().filter(|it| it.1.kind == Kind::Buffer).collect();
-    let signature = signature(call, "f08", "struct descriptor");
+    let [entry, general] = ["f08", "general"].map(|it| signature(call, it, "struct descriptor"));
     if buffers.is_empty() {
-        return function(&signature, &[direct]);
+        return function(&entry, &[direct]);
     }
-    let tests: Vec<_> = buffers.iter().map(|it| format!("is_contiguous({})", it.1.name)).collect();
-    let mut all =
-        vec![format!("if ({}) {{ {direct} return; }}", tests.join(" && ")), "int code = 0;".into()];
+    let direct_if = |test: &str| {
+        let tests: Vec<_> = buffers.iter().map(|it| format!("{test}({})", it.1.name)).collect();
+        format!("if ({}) {{ {direct} return; }}", tests.join(" && "))
+    };
+    let mut all = vec![direct_if("has_no_gaps"), "int code = 0;".into()];
     for &(at, Argument { name, is_input, .. }) in &buffers {
         all.push(format!(
             "struct section {name}_s = section_of({name}, {});",
@@ -191,7 +193,10 @@ fn wrapper_for_sections(call: &Call) -> String {
             if call.lingers() { "refuse_copy" } else { "copy" }
         ));
     }
-    all.push(format!("if (!code) {}", invocation(&|name| format!("{name}_s.address"), "&code")));
+    all.push(format!(
+        "if (!code) {}",
+        invocation("f", &|name| format!("{name}_s.address"), "&code")
+    ));
     let request = if call.has("request") { "code ? NULL : request" } else { "NULL" };
     let is_started = i32::from(!call.name.contains("_init"));
     all.extend(
@@ -200,7 +205,9 @@ fn wrapper_for_sections(call: &Call) -> String {
             .map(|it| format!("close_section(&{}_s, {request}, {is_started});", it.1.name)),
     );
     all.push("give(ierror, code);".into());
-    function(&signature, &all)
+    // Apart, so that the usual case does not pay for its frame.
+    let usual = [direct_if("is_plain"), invocation("general", &str::to_owned, "ierror")];
+    function(&format!("__attribute__((noinline)) {general}"), &all) + &function(&entry, &usual)
 }
 
 pub(crate) fn of(calls: &[Call]) -> String {
