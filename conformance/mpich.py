@@ -70,6 +70,9 @@ class Entry:
     def verdict(self, status: int, output: str) -> Verdict:
         if self.expected not in (None, "TestStatusNoErrors"):
             return Verdict(status not in (0, TIMED_OUT), output, f"{ending(status) or 'status 0'}, and must abort")
+        if self.directory == "ft" and "MTest_Finalize" in (tree() / f"ft/{self.program}.c").read_text():
+            # It prints a sum over the dead rank too, which is undefined. Each rank's status has its own errors.
+            return Verdict(status == 0, output, ending(status))
         clean = re.search(r"^\s*No Errors\s*$", output, re.MULTILINE | re.IGNORECASE) is not None
         return Verdict((status != TIMED_OUT if self.expected else status == 0) and clean, output, ending(status))
 

@@ -2,6 +2,7 @@
 
 use crate::cluster::on_three_hosts;
 use crate::command::{Finished, script};
+use crate::hangs::time_to_hang;
 use crate::job::Job;
 use crate::requirement::Requirement;
 use crate::transport::{Transport, named};
@@ -95,7 +96,8 @@ fn a_disconnected_child_ends_alone() {
 }
 
 fn hang_report() {
-    let job = spawn(1, &["ending", "hang"]).options(["--timeout", "3"]).run();
+    let seconds = (1 + time_to_hang(named("sm"))).to_string();
+    let job = spawn(1, &["ending", "hang"]).options(["--timeout", &seconds]).run();
     job.failed(
         6,
         &[
