@@ -1832,11 +1832,17 @@ static __inline__ int ironrail_copy_status(const void *from, void *to) {
     return MPI_SUCCESS;
 }
 #define MPI_Status_c2f ironrail_copy_status
+#define PMPI_Status_c2f ironrail_copy_status
 #define MPI_Status_f2c ironrail_copy_status
+#define PMPI_Status_f2c ironrail_copy_status
 #define MPI_Status_c2f08 ironrail_copy_status
+#define PMPI_Status_c2f08 ironrail_copy_status
 #define MPI_Status_f082c ironrail_copy_status
+#define PMPI_Status_f082c ironrail_copy_status
 #define MPI_Status_f2f08 ironrail_copy_status
+#define PMPI_Status_f2f08 ironrail_copy_status
 #define MPI_Status_f082f ironrail_copy_status
+#define PMPI_Status_f082f ironrail_copy_status
 #define MPI_Comm_c2f MPI_Comm_toint
 #define MPI_Comm_f2c MPI_Comm_fromint
 #define PMPI_Comm_c2f PMPI_Comm_toint

@@ -126,12 +126,6 @@ static __inline__ int ironrail_copy_status(const void *from, void *to) {
     for (at = 0; at < MPI_F_STATUS_SIZE; at++) ((int *)to)[at] = ((const int *)from)[at];
     return MPI_SUCCESS;
 }
-#define MPI_Status_c2f ironrail_copy_status
-#define MPI_Status_f2c ironrail_copy_status
-#define MPI_Status_c2f08 ironrail_copy_status
-#define MPI_Status_f082c ironrail_copy_status
-#define MPI_Status_f2f08 ironrail_copy_status
-#define MPI_Status_f082f ironrail_copy_status
 "#;
 
 const CLOSING: &str = "\n#ifdef __cplusplus\n}\n#endif\n#endif\n";
@@ -268,6 +262,10 @@ fn header() -> Result<String, std::fmt::Error> {
     }
     declare(&mut text, "MPI_", prototypes)?;
     text += FORTRAN;
+    for way in ["c2f", "f2c", "c2f08", "f082c", "f2f08", "f082f"] {
+        writeln!(text, "#define MPI_Status_{way} ironrail_copy_status")?;
+        writeln!(text, "#define PMPI_Status_{way} ironrail_copy_status")?;
+    }
     for kind in "Comm Errhandler File Group Info Message Op Request Session Type Win".split(' ') {
         for mpi in ["MPI", "PMPI"] {
             writeln!(text, "#define {mpi}_{kind}_c2f {mpi}_{kind}_toint")?;

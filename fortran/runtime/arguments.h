@@ -23,6 +23,10 @@ static inline void *place_at(void *address) {
     return address == &ironrail_buffer_automatic_ ? MPI_BUFFER_AUTOMATIC : buffer_at(address);
 }
 
+static inline void name_marker(void **address) {
+    if (*address == MPI_BUFFER_AUTOMATIC) *address = &ironrail_buffer_automatic_;
+}
+
 static inline MPI_Status *status_at(int *address) {
     return address == MPI_F_STATUS_IGNORE || address == MPI_F_STATUSES_IGNORE ? NULL : (MPI_Status *)address;
 }

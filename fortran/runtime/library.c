@@ -8,6 +8,9 @@
 #define EXPORT(name, function)                                         \
     __typeof__(function) mpi_##name##_ __attribute__((weak, alias(#function))); \
     __typeof__(function) pmpi_##name##_ __attribute__((alias(#function)))
+#define EXPORT_BOUND(name, function)                                         \
+    __typeof__(function) MPI_##name __attribute__((weak, alias(#function))); \
+    __typeof__(function) PMPI_##name __attribute__((alias(#function)))
 
 #include "arguments.h"
 #include "sections.h"

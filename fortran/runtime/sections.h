@@ -41,9 +41,33 @@ static inline int is_plain(const struct descriptor *array) {
            (array->rank == 1 && array->dimensions[0].stride == 1 && array->span == (ptrdiff_t)array->element_len);
 }
 
+/* Under BIND(C) it passes the standard's CFI_cdesc_t instead. Another C compiler would not find that header. */
+struct c_descriptor {
+    char *base;
+    size_t element_len;
+    int version;
+    signed char rank, attribute;
+    short type;
+    struct { ptrdiff_t first, extent, stride; } dimensions[15];
+};
+
+static inline int is_plain_c(const struct c_descriptor *array) {
+    return array->rank == 0 || (array->rank == 1 && array->dimensions[0].stride == (ptrdiff_t)array->element_len);
+}
+
+static __attribute__((noinline)) struct descriptor *native(const struct c_descriptor *array, struct descriptor *into) {
+    into->base = array->base, into->element_len = array->element_len, into->rank = array->rank, into->span = 1;
+    for (int at = 0; at < array->rank; at++) {
+        into->dimensions[at].stride = array->dimensions[at].stride;
+        into->dimensions[at].last = array->dimensions[at].extent - 1;
+    }
+    return into;
+}
+#define NATIVE(array) native(array, &(struct descriptor){0})
+
 struct section {
     struct descriptor array;
-    int is_written, needs_copy;
+    int is_written, needs_copy, is_too_short;
     /* What the call gets: the array or its copy, and the datatype that was made for it or 0. */
     void *address;
     int datatype;
@@ -73,12 +97,16 @@ static MPI_Count elements_in(const struct descriptor *array) {
 static int describe(struct section *section, MPI_Count count, int datatype) {
     const struct descriptor *array = &section->array;
     MPI_Count size = 0, bound, extent, true_bound, true_extent;
-    if (!section->needs_copy || count <= 0 || handle_of(datatype) == MPI_DATATYPE_NULL) return 0;
-    if (PMPI_Type_size_c(handle_of(datatype), &size) || size == 0 || array->element_len % size) return 0;
+    /* The call reads nothing. */
+    if (count <= 0) section->needs_copy = 0;
+    if (!section->needs_copy || handle_of(datatype) == MPI_DATATYPE_NULL) return 0;
+    if (PMPI_Type_size_c(handle_of(datatype), &size) || size == 0) return 0;
+    section->is_too_short = count > (MPI_Count)array->element_len * elements_in(array) / size;
+    if (section->is_too_short || array->element_len % size) return 0;
     PMPI_Type_get_extent_c(handle_of(datatype), &bound, &extent);
     PMPI_Type_get_true_extent_c(handle_of(datatype), &true_bound, &true_extent);
     MPI_Count items = array->element_len / size;
-    if (bound || true_bound || extent != size || true_extent != size || count > items * elements_in(array)) return 0;
+    if (bound || true_bound || extent != size || true_extent != size) return 0;
 
     /* As in a number's digits: so many whole planes, then whole rows, then elements, then items. */
     MPI_Datatype wholes[16], parts[17], made;
@@ -103,24 +131,37 @@ static int describe(struct section *section, MPI_Count count, int datatype) {
     return 1;
 }
 
+/* The copy of a section that is written to is followed by a second, as it was. Only the bytes that have changed go
+ * back, since the program or another call may have written to the others meanwhile. */
 static void transfer(const struct section *section, int is_going_back) {
     const struct descriptor *array = &section->array;
+    size_t len = elements_in(array) * array->element_len;
     ptrdiff_t index[15] = {0};
     char *element = array->base, *packed = section->address;
     for (MPI_Count left = elements_in(array); left > 0; left--, packed += array->element_len) {
-        memcpy(is_going_back ? element : packed, is_going_back ? packed : element, array->element_len);
+        if (!is_going_back) memcpy(packed, element, array->element_len);
+        for (size_t at = 0; is_going_back && at < array->element_len; at++)
+            if (packed[at] != packed[len + at]) element[at] = packed[at];
         for (int at = 0; at < array->rank; index[at++] = 0) {
             element += stride_of(array, at);
             if (++index[at] < extent_of(array, at)) break;
             element -= stride_of(array, at) * extent_of(array, at);
         }
     }
+    if (section->is_written && !is_going_back) memcpy(packed, section->address, len);
+}
+
+static int refuse(struct section *section, int code) {
+    section->needs_copy = 0;
+    PMPI_Comm_call_errhandler(MPI_COMM_SELF, code);
+    return code;
 }
 
 /* Makes the copy if one is needed. Like the next, it returns an error code. */
 static int copy(struct section *section) {
+    if (section->is_too_short) return refuse(section, MPI_ERR_COUNT);
     if (section->needs_copy) {
-        section->address = allocate(elements_in(&section->array), section->array.element_len);
+        section->address = allocate(elements_in(&section->array) << section->is_written, section->array.element_len);
         transfer(section, 0);
     }
     return MPI_SUCCESS;
@@ -128,10 +169,7 @@ static int copy(struct section *section) {
 
 /* For a call of which nothing here sees the end. */
 static int refuse_copy(struct section *section) {
-    if (!section->needs_copy) return MPI_SUCCESS;
-    section->needs_copy = 0;
-    PMPI_Comm_call_errhandler(MPI_COMM_SELF, MPI_ERR_BUFFER);
-    return MPI_ERR_BUFFER;
+    return section->needs_copy ? refuse(section, section->is_too_short ? MPI_ERR_COUNT : MPI_ERR_BUFFER) : MPI_SUCCESS;
 }
 
 static void close_section(struct section *section, const int *request, int is_started) {

@@ -117,6 +117,7 @@ fn argument(
         ("copy_fn", Some(object)) => format!("{object}_copy_attr_fn"),
         ("delete_fn", Some(object)) => format!("{object}_delete_attr_fn"),
         ("assertions", _) => "assert".into(),
+        ("error", _) => "err".into(),
         ("indx", _) => "index".into(),
         _ => name.into(),
     };
@@ -163,6 +164,18 @@ impl Call {
     /// Whether it goes on using its buffers after it has returned, and has no request that says for how long.
     pub(crate) fn lingers(&self) -> bool {
         self.has("win") || has_any(self.name, "_begin Psend Precv")
+    }
+
+    /// Whether it needs the true place of its buffers. Only under `BIND(C)` does gfortran pass a section such as
+    /// `a%x` without making a copy for the length of the call.
+    pub(crate) fn is_asynchronous(&self) -> bool {
+        let has_place = self.arguments.iter().any(|it| it.kind == Kind::Place);
+        self.has_buffers() && (self.has("request") || self.lingers() || has_place)
+    }
+
+    /// Programs give a partitioned call either kind of count.
+    pub(crate) fn is_in_every_binding(&self) -> bool {
+        !self.is_large() || has_any(self.name, "Psend Precv")
     }
 
     /// Addresses and counts are one kind of integer, so some large forms are the usual ones again.

@@ -64,7 +64,9 @@ fn lines(module: Module) -> Vec<String> {
         };
         lines.extend([format!("{kind} MPI_{name}{shape}"), format!("COMMON /{block}/ MPI_{name}")]);
     }
-    if !is_f08 {
+    if is_f08 {
+        lines.push("TARGET MPI_BUFFER_AUTOMATIC".into());
+    } else {
         let objects = ["", "COMM_", "TYPE_", "WIN_"].into_iter();
         let callbacks = objects
             .flat_map(|it| ["NULL_COPY", "NULL_DELETE", "DUP"].map(|to| format!("{it}{to}_FN")));

@@ -1,7 +1,7 @@
 //! The types and interfaces of the modules.
 
 use crate::Module;
-use crate::calls::{Argument, Call, Kind};
+use crate::calls::{Argument, Call, Kind, has_any};
 use crate::header::HANDLES;
 
 const OPERATORS: [(&str, &str); 2] = [("==", "equal"), ("/=", "unequal")];
@@ -36,13 +36,14 @@ pub(crate) fn comparisons() -> String {
 fn declaration(module: Module, call: &Call, argument: &Argument) -> String {
     let Argument { name, kind, is_array, is_input, .. } = argument;
     let (is_f08, shape) = (module == Module::F08, if *is_array { "(*)" } else { "" });
-    let is_asynchronous = call.has("request") || call.lingers() || *kind == Kind::Place;
     let (kind, shape) = match *kind {
         Kind::Procedure => return format!("external :: {name}"),
         Kind::Buffer | Kind::Place | Kind::Pointer if !is_f08 => {
             return format!("!GCC$ ATTRIBUTES NO_ARG_CHECK :: {name}\n    type(*) :: {name}(*)");
         }
-        Kind::Buffer | Kind::Place if is_asynchronous => ("type(*), asynchronous".into(), "(..)"),
+        Kind::Buffer | Kind::Place if call.is_asynchronous() => {
+            ("type(*), asynchronous".into(), "(..)")
+        }
         Kind::Buffer | Kind::Place => ("type(*)".into(), "(..)"),
         Kind::Pointer => ("type(c_ptr)".into(), ""),
         Kind::Handle(handle) if is_f08 => (format!("type(MPI_{handle})"), shape),
@@ -63,6 +64,9 @@ fn declaration(module: Module, call: &Call, argument: &Argument) -> String {
 
 fn interface(module: Module, call: &Call, prefix: &str) -> String {
     let (generic, suffix, optional) = match module {
+        Module::Mpi if has_any(call.name, "Psend Precv") => {
+            (format!(" {prefix}{}", call.generic_name()), "", "")
+        }
         Module::Mpi => (String::new(), "", ""),
         Module::F08 => (format!(" {prefix}{}", call.generic_name()), call.suffix(), ", optional"),
     };
@@ -72,15 +76,17 @@ fn interface(module: Module, call: &Call, prefix: &str) -> String {
         .iter()
         .map(|it| format!("    {}\n", declaration(module, call, it)))
         .collect();
+    let name = format!("{prefix}{}{suffix}", call.name);
+    let is_bound = module == Module::F08 && call.is_asynchronous();
+    let binding = if is_bound { format!(" bind(C, name=\"{name}\")") } else { String::new() };
     format!(
-        "interface{generic}\n  subroutine {prefix}{}{suffix}({names}ierror)\n    import\n{declared}    \
-         integer{optional} :: ierror\n  end subroutine\nend interface\n",
-        call.name
+        "interface{generic}\n  subroutine {name}({names}ierror){binding}\n    import\n{declared}    \
+         integer{optional} :: ierror\n  end subroutine\nend interface\n"
     )
 }
 
 pub(crate) fn of(module: Module, calls: &[Call]) -> String {
-    let present = calls.iter().filter(|call| module == Module::F08 || !call.is_large());
+    let present = calls.iter().filter(|call| module == Module::F08 || call.is_in_every_binding());
     present
         .flat_map(|call| ["MPI_", "PMPI_"].map(|prefix| interface(module, call, prefix)))
         .collect()

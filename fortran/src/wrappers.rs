@@ -110,7 +110,10 @@ impl Body {
             Kind::Buffer => format!("buffer_at({name})"),
             Kind::Place => format!("place_at({name})"),
             // Only `mpi_f08` has room for it.
-            Kind::Pointer if name == "buffer_addr" => format!("is_f08 ? {name} : &(void *){{0}}"),
+            Kind::Pointer if name == "buffer_addr" => {
+                self.after.push(format!("if (is_f08 && !code) name_marker({name});"));
+                format!("is_f08 ? {name} : &(void *){{0}}")
+            }
             Kind::Status => format!("status_at({name})"),
             Kind::Ranges | Kind::Procedure => format!("(void *){name}"),
             _ if name.ends_with("weights") => format!("weights_at({name})"),
@@ -161,7 +164,12 @@ fn wrapper_for_sections(call: &Call) -> String {
     let direct = invocation("f", &|name| format!("{name}->base"), "ierror");
     let buffers: Vec<_> =
         call.arguments.iter().enumerate().filter(|it| it.1.kind == Kind::Buffer).collect();
-    let [entry, general] = ["f08", "general"].map(|it| signature(call, it, "struct descriptor"));
+    let (descriptor, is_plain, to_native) = match call.is_asynchronous() {
+        true => ("struct c_descriptor", "is_plain_c", "NATIVE"),
+        false => ("struct descriptor", "is_plain", ""),
+    };
+    let entry = signature(call, "f08", descriptor);
+    let general = signature(call, "general", "struct descriptor");
     if buffers.is_empty() {
         return function(&entry, &[direct]);
     }
@@ -206,7 +214,10 @@ fn wrapper_for_sections(call: &Call) -> String {
     );
     all.push("give(ierror, code);".into());
     // Apart, so that the usual case does not pay for its frame.
-    let usual = [direct_if("is_plain"), invocation("general", &str::to_owned, "ierror")];
+    let usual = [
+        direct_if(is_plain),
+        invocation("general", &|name| format!("{to_native}({name})"), "ierror"),
+    ];
     function(&format!("__attribute__((noinline)) {general}"), &all) + &function(&entry, &usual)
 }
 
@@ -226,12 +237,13 @@ pub(crate) fn of(calls: &[Call]) -> String {
             true => Some(wrapper_for_sections(call)),
             false => call.has("buffer_addr").then(|| wrapper(call, "f08")),
         };
-        text += &format!(
-            "{}EXPORT({symbol}{suffix}, {}_{name});\n",
-            own.as_deref().unwrap_or(""),
-            if own.is_some() { "f08" } else { "f" }
-        );
-        if !call.is_large() {
+        let prefix = if own.is_some() { "f08" } else { "f" };
+        text += &own.unwrap_or_default();
+        text += &match call.is_asynchronous() {
+            true => format!("EXPORT_BOUND({name}{suffix}, f08_{name});\n"),
+            false => format!("EXPORT({symbol}{suffix}, {prefix}_{name});\n"),
+        };
+        if call.is_in_every_binding() {
             text += &format!("EXPORT({symbol}, f_{name});\n");
         }
     }

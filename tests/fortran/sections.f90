@@ -8,6 +8,10 @@ program sections
   type(MPI_Status) :: statuses(2)
   type(MPI_Datatype) :: pair
   type(MPI_Win) :: window
+  type point
+    integer :: x, y
+  end type
+  type(point), asynchronous :: points(3)
 
   call MPI_Init()
   call MPI_Comm_rank(MPI_COMM_WORLD, rank)
@@ -49,11 +53,29 @@ program sections
   call MPI_Request_free(requests(1))
   if (requests(1) /= MPI_REQUEST_NULL) stop 5
 
+  ! A copy brings back only what was received.
+  b(1, 1:3, 1) = 0
+  call MPI_Irecv(b(1, 1:3, 1), 1, pair, 1 - rank, 0, MPI_COMM_WORLD, requests(1))
+  b(1, 2, 1) = 9
+  call MPI_Send([1, 3], 2, MPI_INTEGER, 1 - rank, 0, MPI_COMM_WORLD)
+  call MPI_Wait(requests(1), MPI_STATUS_IGNORE)
+  if (any(b(1, 1:3, 1) /= [1, 9, 3])) stop 7
+
+  points = point(0, 0)
+  call MPI_Irecv(points%y, 3, MPI_INTEGER, 1 - rank, 0, MPI_COMM_WORLD, requests(1))
+  call MPI_Barrier(MPI_COMM_WORLD)
+  call MPI_Send([1, 2, 3], 3, MPI_INTEGER, 1 - rank, 0, MPI_COMM_WORLD)
+  call MPI_Wait(requests(1), MPI_STATUS_IGNORE)
+  if (any(points%y /= [1, 2, 3]) .or. any(points%x /= 0)) stop 8
+
   exposed = 1
   call MPI_Win_create(exposed, 12_MPI_ADDRESS_KIND, 4, MPI_INFO_NULL, MPI_COMM_WORLD, window)
   call MPI_Win_fence(assert=0, win=window)
   call MPI_Accumulate(a(1, 1:3, 1), 3, MPI_INTEGER, 1 - rank, 0_MPI_ADDRESS_KIND, 3, MPI_INTEGER, MPI_SUM, window)
+  call MPI_Put(a(1, 1:3, 1), 0, MPI_INTEGER, 1 - rank, 0_MPI_ADDRESS_KIND, 0, MPI_INTEGER, window)
   call MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN)
+  call MPI_Recv(b(1, 1:3, 1), 4, MPI_INTEGER, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE, code)
+  if (code /= MPI_ERR_COUNT) stop 9
   call MPI_Get(b(1, 1:3, 1), 1, pair, 1 - rank, 0_MPI_ADDRESS_KIND, 2, MPI_INTEGER, window, code)
   call MPI_Win_fence(0, window)
   if (any(exposed /= [3, 5, 7]) .or. code /= MPI_ERR_BUFFER) stop 6
