@@ -1,31 +1,37 @@
 # make                       build the program and the library
 # make install PREFIX=DIR    install them, with the headers, Fortran and the MPI commands (also: DESTDIR)
+# make wheel                 build a Python wheel of all that, in target/wheels
 # make test                  install missing Debian packages, and run every test
 # make compare               time every kind of call beside other MPI libraries (OPTIONS go to bench/compare)
 # make conformance           run outside MPI test suites (ONLY='sm/coll mpi4py' selects some)
 #
-# PROFILE names the cargo profile. CARGO, CARGO_TARGET_DIR, FC and CC are honoured.
+# ABIS names the foreign ABIs to build. PROFILE names the cargo profile. CARGO, CARGO_TARGET_DIR, FC and CC are honoured.
 
 PREFIX ?= /usr/local
 PROFILE ?= release
+ABIS ?= mpich openmpi
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 
 # Recipes read these from the environment, so that no path is ever parsed as shell text.
-export PREFIX DESTDIR PROFILE CARGO CARGO_TARGET_DIR ONLY OPTIONS
+export PREFIX DESTDIR ABIS PROFILE CARGO CARGO_TARGET_DIR ONLY OPTIONS
 
 # For each test binary.
 TEST_SECONDS ?= 900
 LIMITED = timeout --foreground --verbose -k 10 $(TEST_SECONDS)
 TIME_LIMIT = target."cfg(unix)".runner = "$(LIMITED)"
 
-.PHONY: all install test compare conformance clean
+.PHONY: all install wheel test compare conformance clean
 
 all:
-	"$$CARGO" build --locked --profile "$$PROFILE" -p ironrail-abi -p ironrail-fortran -p ironrail-tools
+	"$$CARGO" build --locked --profile "$$PROFILE" -p ironrail-abi -p ironrail-fortran -p ironrail-tools \
+	    $(ABIS:%=-p ironrail-abi-%)
 
 install: all
 	@scripts/install
+
+wheel: all
+	@scripts/build-wheel
 
 test:
 	scripts/set-up

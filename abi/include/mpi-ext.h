@@ -9,9 +9,11 @@
 extern "C" {
 #endif
 
+#ifndef IRONRAIL_FOREIGN_ABI
 #define MPIX_ERR_PROC_FAILED 101
 #define MPIX_ERR_PROC_FAILED_PENDING 102
 #define MPIX_ERR_REVOKED 103
+#endif
 
 /* What programs written for Open MPI look for, and mpi4py */
 #define OMPI_HAVE_MPI_EXT_FTMPI 1

@@ -10,16 +10,20 @@
 extern "C" {
 #endif
 
+#define IRONRAIL_VERSION "0.1.0"
+#define IRONRAIL_MAJOR_VERSION 0
+#define IRONRAIL_MINOR_VERSION 1
+#define IRONRAIL_PATCH_VERSION 0
+
+#ifndef IRONRAIL_FOREIGN_ABI
 typedef intptr_t MPI_Aint;
 typedef int64_t MPI_Offset;
 typedef int64_t MPI_Count;
+typedef int MPI_Fint;
 typedef int MPI_ABI_Range[3];
 
 typedef struct {
-    int MPI_SOURCE;
-    int MPI_TAG;
-    int MPI_ERROR;
-    int MPI_internal[5];
+    int MPI_SOURCE, MPI_TAG, MPI_ERROR, MPI_internal[5];
 } MPI_Status;
 
 typedef enum MPI_T_cb_safety {
@@ -33,15 +37,10 @@ typedef enum MPI_T_source_order { MPI_T_SOURCE_ORDERED = 1, MPI_T_SOURCE_UNORDER
 
 #define MPI_DISPLACEMENT_CURRENT ((MPI_Offset)-1)
 
-#define IRONRAIL_VERSION "0.1.0"
-#define IRONRAIL_MAJOR_VERSION 0
-#define IRONRAIL_MINOR_VERSION 1
-#define IRONRAIL_PATCH_VERSION 0
-
 typedef struct MPI_ABI_Comm *MPI_Comm;
-#define MPI_COMM_NULL ((MPI_Comm)0x100)
 #define MPI_COMM_WORLD ((MPI_Comm)0x101)
 #define MPI_COMM_SELF ((MPI_Comm)0x102)
+#define MPI_COMM_NULL ((MPI_Comm)0x100)
 
 typedef struct MPI_ABI_Datatype *MPI_Datatype;
 #define MPI_DATATYPE_NULL ((MPI_Datatype)0x200)
@@ -140,7 +139,6 @@ typedef struct MPI_ABI_Message *MPI_Message;
 #define MPI_MESSAGE_NO_PROC ((MPI_Message)0x129)
 
 typedef struct MPI_ABI_Op *MPI_Op;
-#define MPI_OP_NULL ((MPI_Op)0x20)
 #define MPI_SUM ((MPI_Op)0x21)
 #define MPI_MIN ((MPI_Op)0x22)
 #define MPI_MAX ((MPI_Op)0x23)
@@ -155,6 +153,7 @@ typedef struct MPI_ABI_Op *MPI_Op;
 #define MPI_MAXLOC ((MPI_Op)0x39)
 #define MPI_REPLACE ((MPI_Op)0x3c)
 #define MPI_NO_OP ((MPI_Op)0x3d)
+#define MPI_OP_NULL ((MPI_Op)0x20)
 
 typedef struct MPI_ABI_Request *MPI_Request;
 #define MPI_REQUEST_NULL ((MPI_Request)0x180)
@@ -162,25 +161,24 @@ typedef struct MPI_ABI_Request *MPI_Request;
 typedef struct MPI_ABI_Session *MPI_Session;
 #define MPI_SESSION_NULL ((MPI_Session)0x120)
 
+typedef struct MPI_ABI_Win *MPI_Win;
+#define MPI_WIN_NULL ((MPI_Win)0x110)
+
 typedef struct MPI_ABI_T_cvar_handle *MPI_T_cvar_handle;
-#define MPI_T_CVAR_HANDLE_NULL ((MPI_T_cvar_handle)0x0)
+#define MPI_T_CVAR_HANDLE_NULL ((MPI_T_cvar_handle)0)
 
 typedef struct MPI_ABI_T_enum *MPI_T_enum;
-#define MPI_T_ENUM_NULL ((MPI_T_enum)0x0)
+#define MPI_T_ENUM_NULL ((MPI_T_enum)0)
 
 typedef struct MPI_ABI_T_event_instance *MPI_T_event_instance;
 
 typedef struct MPI_ABI_T_event_registration *MPI_T_event_registration;
 
 typedef struct MPI_ABI_T_pvar_handle *MPI_T_pvar_handle;
-#define MPI_T_PVAR_HANDLE_NULL ((MPI_T_pvar_handle)0x0)
-#define MPI_T_PVAR_ALL_HANDLES ((MPI_T_pvar_handle)0x1)
+#define MPI_T_PVAR_HANDLE_NULL ((MPI_T_pvar_handle)0)
 
 typedef struct MPI_ABI_T_pvar_session *MPI_T_pvar_session;
-#define MPI_T_PVAR_SESSION_NULL ((MPI_T_pvar_session)0x0)
-
-typedef struct MPI_ABI_Win *MPI_Win;
-#define MPI_WIN_NULL ((MPI_Win)0x110)
+#define MPI_T_PVAR_SESSION_NULL ((MPI_T_pvar_session)0)
 
 /* Special addresses */
 #define MPI_BOTTOM ((void *)0)
@@ -193,48 +191,23 @@ typedef struct MPI_ABI_Win *MPI_Win;
 #define MPI_WEIGHTS_EMPTY ((int *)11)
 #define MPI_STATUS_IGNORE ((MPI_Status *)0)
 #define MPI_STATUSES_IGNORE ((MPI_Status *)0)
+#define MPI_T_PVAR_ALL_HANDLES ((MPI_T_pvar_handle)1)
 
-/* Callbacks */
-typedef int MPI_Comm_copy_attr_function(MPI_Comm, int, void *, void *, void *, int *);
+/* Predefined callbacks */
 #define MPI_COMM_NULL_COPY_FN ((MPI_Comm_copy_attr_function *)0)
 #define MPI_COMM_DUP_FN ((MPI_Comm_copy_attr_function *)1)
-typedef int MPI_Comm_delete_attr_function(MPI_Comm, int, void *, void *);
 #define MPI_COMM_NULL_DELETE_FN ((MPI_Comm_delete_attr_function *)0)
-typedef int MPI_Copy_function(MPI_Comm, int, void *, void *, void *, int *);
 #define MPI_NULL_COPY_FN ((MPI_Copy_function *)0)
 #define MPI_DUP_FN ((MPI_Copy_function *)1)
-typedef int MPI_Delete_function(MPI_Comm, int, void *, void *);
 #define MPI_NULL_DELETE_FN ((MPI_Delete_function *)0)
-typedef int MPI_Type_copy_attr_function(MPI_Datatype, int, void *, void *, void *, int *);
 #define MPI_TYPE_NULL_COPY_FN ((MPI_Type_copy_attr_function *)0)
 #define MPI_TYPE_DUP_FN ((MPI_Type_copy_attr_function *)1)
-typedef int MPI_Type_delete_attr_function(MPI_Datatype, int, void *, void *);
 #define MPI_TYPE_NULL_DELETE_FN ((MPI_Type_delete_attr_function *)0)
-typedef int MPI_Win_copy_attr_function(MPI_Win, int, void *, void *, void *, int *);
 #define MPI_WIN_NULL_COPY_FN ((MPI_Win_copy_attr_function *)0)
 #define MPI_WIN_DUP_FN ((MPI_Win_copy_attr_function *)1)
-typedef int MPI_Win_delete_attr_function(MPI_Win, int, void *, void *);
 #define MPI_WIN_NULL_DELETE_FN ((MPI_Win_delete_attr_function *)0)
-typedef void MPI_Win_errhandler_function(MPI_Win *, int *, ...);
-typedef void MPI_User_function(void *, void *, int *, MPI_Datatype *);
-typedef void MPI_User_function_c(void *, void *, MPI_Count *, MPI_Datatype *);
-typedef int MPI_Grequest_query_function(void *, MPI_Status *);
-typedef int MPI_Grequest_free_function(void *);
-typedef int MPI_Grequest_cancel_function(void *, int);
-typedef int MPI_Datarep_extent_function(MPI_Datatype, MPI_Aint *, void *);
-typedef int MPI_Datarep_conversion_function(void *, MPI_Datatype, int, void *, MPI_Offset, void *);
 #define MPI_CONVERSION_FN_NULL ((MPI_Datarep_conversion_function *)0)
-typedef int MPI_Datarep_conversion_function_c(void *, MPI_Datatype, MPI_Count, void *, MPI_Offset, void *);
 #define MPI_CONVERSION_FN_NULL_C ((MPI_Datarep_conversion_function_c *)0)
-typedef void MPI_T_event_cb_function(MPI_T_event_instance, MPI_T_event_registration, MPI_T_cb_safety, void *);
-typedef void MPI_T_event_free_cb_function(MPI_T_event_registration, MPI_T_cb_safety, void *);
-typedef void MPI_T_event_dropped_cb_function(MPI_Count, MPI_T_event_registration, int, MPI_T_cb_safety, void *);
-typedef void MPI_File_errhandler_function(MPI_File *, int *, ...);
-typedef void MPI_Session_errhandler_function(MPI_Session *, int *, ...);
-typedef void MPI_Comm_errhandler_function(MPI_Comm *, int *, ...);
-typedef MPI_File_errhandler_function MPI_File_errhandler_fn;
-typedef MPI_Session_errhandler_function MPI_Session_errhandler_fn;
-typedef MPI_Comm_errhandler_function MPI_Comm_errhandler_fn;
 
 /* Versions */
 #define MPI_VERSION 5
@@ -480,6 +453,108 @@ typedef MPI_Comm_errhandler_function MPI_Comm_errhandler_fn;
 #define MPI_ERR_SESSION 60
 #define MPI_ERR_ERRHANDLER 61
 #define MPI_ERR_ABI 62
+
+/* Fortran's handles and statuses */
+typedef MPI_Status MPI_F08_status;
+/* They are null unless the program has Fortran in it. */
+extern MPI_Fint ironrail_status_ignore_[], ironrail_statuses_ignore_[];
+#pragma weak ironrail_status_ignore_
+#pragma weak ironrail_statuses_ignore_
+#define MPI_F_STATUS_IGNORE ((MPI_Fint *)ironrail_status_ignore_)
+#define MPI_F_STATUSES_IGNORE ((MPI_Fint *)ironrail_statuses_ignore_)
+#define MPI_F08_STATUS_IGNORE ((MPI_F08_status *)ironrail_status_ignore_)
+#define MPI_F08_STATUSES_IGNORE ((MPI_F08_status *)ironrail_statuses_ignore_)
+
+static __inline__ int ironrail_copy_status(const void *from, void *to) {
+    int at;
+    for (at = 0; at < MPI_F_STATUS_SIZE; at++) ((int *)to)[at] = ((const int *)from)[at];
+    return MPI_SUCCESS;
+}
+#define MPI_Status_c2f ironrail_copy_status
+#define MPI_Status_f2c ironrail_copy_status
+#define MPI_Status_c2f08 ironrail_copy_status
+#define MPI_Status_f082c ironrail_copy_status
+#define MPI_Status_f2f08 ironrail_copy_status
+#define MPI_Status_f082f ironrail_copy_status
+#define MPI_Comm_c2f MPI_Comm_toint
+#define MPI_Comm_f2c MPI_Comm_fromint
+#define MPI_Type_c2f MPI_Type_toint
+#define MPI_Type_f2c MPI_Type_fromint
+#define MPI_Errhandler_c2f MPI_Errhandler_toint
+#define MPI_Errhandler_f2c MPI_Errhandler_fromint
+#define MPI_File_c2f MPI_File_toint
+#define MPI_File_f2c MPI_File_fromint
+#define MPI_Group_c2f MPI_Group_toint
+#define MPI_Group_f2c MPI_Group_fromint
+#define MPI_Info_c2f MPI_Info_toint
+#define MPI_Info_f2c MPI_Info_fromint
+#define MPI_Message_c2f MPI_Message_toint
+#define MPI_Message_f2c MPI_Message_fromint
+#define MPI_Op_c2f MPI_Op_toint
+#define MPI_Op_f2c MPI_Op_fromint
+#define MPI_Request_c2f MPI_Request_toint
+#define MPI_Request_f2c MPI_Request_fromint
+#define MPI_Session_c2f MPI_Session_toint
+#define MPI_Session_f2c MPI_Session_fromint
+#define MPI_Win_c2f MPI_Win_toint
+#define MPI_Win_f2c MPI_Win_fromint
+#define PMPI_Status_c2f ironrail_copy_status
+#define PMPI_Status_f2c ironrail_copy_status
+#define PMPI_Status_c2f08 ironrail_copy_status
+#define PMPI_Status_f082c ironrail_copy_status
+#define PMPI_Status_f2f08 ironrail_copy_status
+#define PMPI_Status_f082f ironrail_copy_status
+#define PMPI_Comm_c2f PMPI_Comm_toint
+#define PMPI_Comm_f2c PMPI_Comm_fromint
+#define PMPI_Type_c2f PMPI_Type_toint
+#define PMPI_Type_f2c PMPI_Type_fromint
+#define PMPI_Errhandler_c2f PMPI_Errhandler_toint
+#define PMPI_Errhandler_f2c PMPI_Errhandler_fromint
+#define PMPI_File_c2f PMPI_File_toint
+#define PMPI_File_f2c PMPI_File_fromint
+#define PMPI_Group_c2f PMPI_Group_toint
+#define PMPI_Group_f2c PMPI_Group_fromint
+#define PMPI_Info_c2f PMPI_Info_toint
+#define PMPI_Info_f2c PMPI_Info_fromint
+#define PMPI_Message_c2f PMPI_Message_toint
+#define PMPI_Message_f2c PMPI_Message_fromint
+#define PMPI_Op_c2f PMPI_Op_toint
+#define PMPI_Op_f2c PMPI_Op_fromint
+#define PMPI_Request_c2f PMPI_Request_toint
+#define PMPI_Request_f2c PMPI_Request_fromint
+#define PMPI_Session_c2f PMPI_Session_toint
+#define PMPI_Session_f2c PMPI_Session_fromint
+#define PMPI_Win_c2f PMPI_Win_toint
+#define PMPI_Win_f2c PMPI_Win_fromint
+#endif
+
+/* Callbacks */
+typedef int MPI_Comm_copy_attr_function(MPI_Comm, int, void *, void *, void *, int *);
+typedef int MPI_Comm_delete_attr_function(MPI_Comm, int, void *, void *);
+typedef int MPI_Copy_function(MPI_Comm, int, void *, void *, void *, int *);
+typedef int MPI_Delete_function(MPI_Comm, int, void *, void *);
+typedef int MPI_Type_copy_attr_function(MPI_Datatype, int, void *, void *, void *, int *);
+typedef int MPI_Type_delete_attr_function(MPI_Datatype, int, void *, void *);
+typedef int MPI_Win_copy_attr_function(MPI_Win, int, void *, void *, void *, int *);
+typedef int MPI_Win_delete_attr_function(MPI_Win, int, void *, void *);
+typedef void MPI_Win_errhandler_function(MPI_Win *, int *, ...);
+typedef void MPI_User_function(void *, void *, int *, MPI_Datatype *);
+typedef void MPI_User_function_c(void *, void *, MPI_Count *, MPI_Datatype *);
+typedef int MPI_Grequest_query_function(void *, MPI_Status *);
+typedef int MPI_Grequest_free_function(void *);
+typedef int MPI_Grequest_cancel_function(void *, int);
+typedef int MPI_Datarep_extent_function(MPI_Datatype, MPI_Aint *, void *);
+typedef int MPI_Datarep_conversion_function(void *, MPI_Datatype, int, void *, MPI_Offset, void *);
+typedef int MPI_Datarep_conversion_function_c(void *, MPI_Datatype, MPI_Count, void *, MPI_Offset, void *);
+typedef void MPI_T_event_cb_function(MPI_T_event_instance, MPI_T_event_registration, MPI_T_cb_safety, void *);
+typedef void MPI_T_event_free_cb_function(MPI_T_event_registration, MPI_T_cb_safety, void *);
+typedef void MPI_T_event_dropped_cb_function(MPI_Count, MPI_T_event_registration, int, MPI_T_cb_safety, void *);
+typedef void MPI_File_errhandler_function(MPI_File *, int *, ...);
+typedef void MPI_Session_errhandler_function(MPI_Session *, int *, ...);
+typedef void MPI_Comm_errhandler_function(MPI_Comm *, int *, ...);
+typedef MPI_File_errhandler_function MPI_File_errhandler_fn;
+typedef MPI_Session_errhandler_function MPI_Session_errhandler_fn;
+typedef MPI_Comm_errhandler_function MPI_Comm_errhandler_fn;
 
 /* Functions */
 int MPI_Init(int *argc, char ***argv);
@@ -1812,81 +1887,6 @@ int PMPI_Add_error_string(int errorcode, const char *string);
 int PMPI_Remove_error_class(int errorclass);
 int PMPI_Remove_error_code(int errorcode);
 int PMPI_Remove_error_string(int errorcode);
-
-/* Fortran's handles and statuses */
-typedef int MPI_Fint;
-typedef MPI_Status MPI_F08_status;
-
-/* They are null unless the program has Fortran in it. */
-extern MPI_Fint ironrail_status_ignore_[], ironrail_statuses_ignore_[];
-#pragma weak ironrail_status_ignore_
-#pragma weak ironrail_statuses_ignore_
-#define MPI_F_STATUS_IGNORE ((MPI_Fint *)ironrail_status_ignore_)
-#define MPI_F_STATUSES_IGNORE ((MPI_Fint *)ironrail_statuses_ignore_)
-#define MPI_F08_STATUS_IGNORE ((MPI_F08_status *)ironrail_status_ignore_)
-#define MPI_F08_STATUSES_IGNORE ((MPI_F08_status *)ironrail_statuses_ignore_)
-
-static __inline__ int ironrail_copy_status(const void *from, void *to) {
-    int at;
-    for (at = 0; at < MPI_F_STATUS_SIZE; at++) ((int *)to)[at] = ((const int *)from)[at];
-    return MPI_SUCCESS;
-}
-#define MPI_Status_c2f ironrail_copy_status
-#define PMPI_Status_c2f ironrail_copy_status
-#define MPI_Status_f2c ironrail_copy_status
-#define PMPI_Status_f2c ironrail_copy_status
-#define MPI_Status_c2f08 ironrail_copy_status
-#define PMPI_Status_c2f08 ironrail_copy_status
-#define MPI_Status_f082c ironrail_copy_status
-#define PMPI_Status_f082c ironrail_copy_status
-#define MPI_Status_f2f08 ironrail_copy_status
-#define PMPI_Status_f2f08 ironrail_copy_status
-#define MPI_Status_f082f ironrail_copy_status
-#define PMPI_Status_f082f ironrail_copy_status
-#define MPI_Comm_c2f MPI_Comm_toint
-#define MPI_Comm_f2c MPI_Comm_fromint
-#define PMPI_Comm_c2f PMPI_Comm_toint
-#define PMPI_Comm_f2c PMPI_Comm_fromint
-#define MPI_Errhandler_c2f MPI_Errhandler_toint
-#define MPI_Errhandler_f2c MPI_Errhandler_fromint
-#define PMPI_Errhandler_c2f PMPI_Errhandler_toint
-#define PMPI_Errhandler_f2c PMPI_Errhandler_fromint
-#define MPI_File_c2f MPI_File_toint
-#define MPI_File_f2c MPI_File_fromint
-#define PMPI_File_c2f PMPI_File_toint
-#define PMPI_File_f2c PMPI_File_fromint
-#define MPI_Group_c2f MPI_Group_toint
-#define MPI_Group_f2c MPI_Group_fromint
-#define PMPI_Group_c2f PMPI_Group_toint
-#define PMPI_Group_f2c PMPI_Group_fromint
-#define MPI_Info_c2f MPI_Info_toint
-#define MPI_Info_f2c MPI_Info_fromint
-#define PMPI_Info_c2f PMPI_Info_toint
-#define PMPI_Info_f2c PMPI_Info_fromint
-#define MPI_Message_c2f MPI_Message_toint
-#define MPI_Message_f2c MPI_Message_fromint
-#define PMPI_Message_c2f PMPI_Message_toint
-#define PMPI_Message_f2c PMPI_Message_fromint
-#define MPI_Op_c2f MPI_Op_toint
-#define MPI_Op_f2c MPI_Op_fromint
-#define PMPI_Op_c2f PMPI_Op_toint
-#define PMPI_Op_f2c PMPI_Op_fromint
-#define MPI_Request_c2f MPI_Request_toint
-#define MPI_Request_f2c MPI_Request_fromint
-#define PMPI_Request_c2f PMPI_Request_toint
-#define PMPI_Request_f2c PMPI_Request_fromint
-#define MPI_Session_c2f MPI_Session_toint
-#define MPI_Session_f2c MPI_Session_fromint
-#define PMPI_Session_c2f PMPI_Session_toint
-#define PMPI_Session_f2c PMPI_Session_fromint
-#define MPI_Type_c2f MPI_Type_toint
-#define MPI_Type_f2c MPI_Type_fromint
-#define PMPI_Type_c2f PMPI_Type_toint
-#define PMPI_Type_f2c PMPI_Type_fromint
-#define MPI_Win_c2f MPI_Win_toint
-#define MPI_Win_f2c MPI_Win_fromint
-#define PMPI_Win_c2f PMPI_Win_toint
-#define PMPI_Win_f2c PMPI_Win_fromint
 
 /* Programs written for MPICH expect the extensions here. */
 #include "mpi-ext.h"

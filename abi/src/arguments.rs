@@ -9,11 +9,21 @@ use std::slice;
 
 use ironrail_core::{Buffer, Error, ErrorClass, FIRST_ADDRESS, Result, Runtime, TypeId};
 
+use crate::abis::{self, STATUS_IGNORE};
 use crate::call_error::CallError;
 use crate::constants::MPI_MAX_OBJECT_NAME;
-use crate::handles::Datatype;
+use crate::handles::{Datatype, Handle};
 use crate::predefined;
 use crate::runtime::runtime;
+
+pub(crate) const IN_PLACE: usize = abis::address(abis::IN_PLACE);
+
+/// Whether a pointer is null or `MPI_STATUS_IGNORE`.
+#[inline(always)]
+#[allow(clippy::absurd_extreme_comparisons, reason = "in some ABIs the two are one")]
+fn is_absent<T>(pointer: *const T) -> bool {
+    pointer.addr() <= abis::address(STATUS_IGNORE)
+}
 
 #[cold]
 fn null_argument() -> Error {
@@ -65,8 +75,7 @@ pub(crate) struct In<T>(*const T);
 
 impl<T: Copy> In<T> {
     pub(crate) fn get(self) -> Result<T> {
-        // SAFETY: the C caller vouches for a pointer that is not null; see the module's comment.
-        unsafe { self.0.as_ref() }.copied().ok_or_else(null_argument)
+        self.slice(1).map(|values| values[0])
     }
 
     /// The address, for arguments that may be one of the standard's special addresses, such as `MPI_IN_PLACE`.
@@ -77,7 +86,7 @@ impl<T: Copy> In<T> {
     /// The first `len` values.
     #[inline(always)]
     pub(crate) fn slice<'call>(self, len: usize) -> Result<&'call [T]> {
-        match (len, self.0.is_null()) {
+        match (len, is_absent(self.0)) {
             (0, _) => Ok(&[]),
             (_, true) => Err(null_argument()),
             // SAFETY: the C caller vouches for a pointer that is not null; see the module's comment.
@@ -95,7 +104,7 @@ impl In<c_char> {
     /// The string, or `None` if the pointer is null.
     pub(crate) fn string<'call>(self) -> Option<&'call CStr> {
         // SAFETY: the C caller vouches for a pointer that is not null; see the module's comment.
-        (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) })
+        (!is_absent(self.0)).then(|| unsafe { CStr::from_ptr(self.0) })
     }
 }
 
@@ -123,7 +132,7 @@ impl<T> Out<T> {
     #[inline(always)]
     pub(crate) fn optional<'call>(self, index: usize) -> Option<&'call mut T> {
         // SAFETY: the C caller vouches for a pointer that is not null; see the module's comment.
-        (!self.0.is_null()).then(|| unsafe { &mut *self.0.add(index) })
+        (!is_absent(self.0)).then(|| unsafe { &mut *self.0.add(index) })
     }
 
     #[inline(always)]
@@ -155,7 +164,7 @@ impl<T> Out<T> {
 
     #[inline(always)]
     pub(crate) fn array<'call>(self, len: usize) -> Result<&'call mut [T]> {
-        match (len, self.0.is_null()) {
+        match (len, is_absent(self.0)) {
             (0, _) => Ok(&mut []),
             (_, true) => Err(null_argument()),
             // SAFETY: the C caller vouches for a pointer that is not null; see the module's comment.
@@ -224,6 +233,18 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
         self.0 as usize
     }
 
+    /// Whether it is null or a marker, such as `MPI_IN_PLACE`, which may be negative.
+    #[inline(always)]
+    pub(crate) fn is_special(self) -> bool {
+        (self.0 as isize) < FIRST_ADDRESS as isize
+    }
+
+    /// The address for the core, which refuses a low one.
+    #[inline(always)]
+    pub(crate) fn base(self) -> *mut u8 {
+        if self.address() == IN_PLACE { std::ptr::dangling_mut() } else { self.0 }
+    }
+
     /// The start and length of a message of a basic type, if nothing is wrong with it.
     #[inline(always)]
     pub(crate) fn contiguous_bytes(
@@ -233,8 +254,8 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
     ) -> Option<(*mut u8, usize)> {
         // No basic type is larger than 32 bytes, so the product fits.
         let count = usize::try_from(count).ok().filter(|&count| count < 1 << 58)?;
-        let len = predefined::basic_size(datatype.0)? * count;
-        if self.0.addr() < FIRST_ADDRESS {
+        let len = predefined::basic_size(datatype.number())? * count;
+        if self.is_special() {
             std::hint::cold_path();
             return (len == 0).then_some((std::ptr::dangling_mut(), 0));
         }
@@ -252,7 +273,7 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
         match self.contiguous_bytes(count.into(), datatype) {
             None => false,
             // This arm is separate, so that the usual case need not copy the address to another register.
-            Some(_) if self.0.addr() < FIRST_ADDRESS => take(&[]),
+            Some(_) if self.is_special() => take(&[]),
             // SAFETY: the C caller vouches for a pointer that is not null; see the module's comment.
             Some((_, len)) => take(unsafe { slice::from_raw_parts(self.0, len) }),
         }
@@ -269,10 +290,12 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
 
     #[inline(never)]
     fn any_buffer(self, elements: i64, datatype: Datatype) -> Result<Buffer> {
-        match predefined::datatype(datatype.0) {
-            Some(datatype) => Runtime::typed_buffer(self.0, count(elements)?, datatype),
+        match predefined::datatype(datatype.number()) {
+            Some(datatype) => Runtime::typed_buffer(self.base(), count(elements)?, datatype),
             None if elements == 0 => Ok(Buffer::EMPTY),
-            None => runtime()?.buffer(self.0, count(elements)?, TypeId(datatype.0 as u32)),
+            None => {
+                runtime()?.buffer(self.base(), count(elements)?, TypeId(datatype.number() as u32))
+            }
         }
     }
 }

@@ -7,22 +7,25 @@ use std::sync::{Arc, OnceLock};
 
 use ironrail_core::{Callbacks, CommId, Error, Object, ObjectKind, Result, Value};
 
+use crate::abis::current::is_dup_fn;
 use crate::arguments::{Destination, Out};
 use crate::call_error::CallResult;
 use crate::callbacks::*;
 use crate::constants::*;
 use crate::datatype_handles::resolve;
 use crate::error_classes::{self, LAST_CLASS};
-use crate::handles::{Comm, Datatype};
+use crate::handles::{Comm, Datatype, Handle, Language};
 use crate::runtime::runtime;
 
 /// A handle of something that can have attributes.
-pub(crate) trait HasAttributes: Copy {
+pub(crate) trait HasAttributes: Handle {
     const KIND: ObjectKind;
     /// Fails unless the handle is live.
     fn object(self) -> Result<Object>;
-    /// The C handle of an object, to pass to callbacks.
-    fn handle(object: Object) -> usize;
+    /// The number of an object's handle.
+    fn number_of(object: Object) -> usize {
+        object.id
+    }
     /// The value under a key that the standard defines: `Some(None)` if that is not set.
     fn predefined(self, _key: c_int) -> Result<Option<Option<usize>>> {
         Ok(None)
@@ -36,8 +39,8 @@ impl HasAttributes for Comm {
         runtime()?.rank_and_size(self.id()).map(|_| Object::comm(self.id()))
     }
 
-    fn handle(object: Object) -> usize {
-        Self::from(CommId(object.id as u32)).0
+    fn number_of(object: Object) -> usize {
+        Self::from(CommId(object.id as u32)).number()
     }
 
     /// Every communicator has these attributes, and each value is the address of an integer.
@@ -65,11 +68,7 @@ impl HasAttributes for Datatype {
     const KIND: ObjectKind = ObjectKind::Datatype;
 
     fn object(self) -> Result<Object> {
-        resolve(self).map(|_| Object { kind: Self::KIND, id: self.0 })
-    }
-
-    fn handle(object: Object) -> usize {
-        object.id
+        resolve(self).map(|_| Object { kind: Self::KIND, id: self.number() })
     }
 }
 
@@ -130,17 +129,18 @@ pub(crate) fn create_key<H: HasAttributes>(
     key: Out<c_int>,
     extra_state: Destination,
 ) -> CallResult {
-    let is_function = |address: &*const c_void| ![NULL_FN, DUP_FN].contains(&address.addr());
+    let is_function =
+        |address: &*const c_void| address.addr() != NULL_FN && !is_dup_fn(address.addr());
     let functions = Functions {
         // SAFETY: the header gives the argument this type, and it is not one of the predefined callbacks.
         copy: Some(copy).filter(is_function).map(|at| unsafe { transmute::<_, CopyFunction>(at) }),
-        keeps_value: copy.addr() == DUP_FN,
+        keeps_value: is_dup_fn(copy.addr()),
         // SAFETY: likewise.
         delete: Some(delete)
             .filter(is_function)
             .map(|at| unsafe { transmute::<_, DeleteFunction>(at) }),
         extra_state: extra_state.address(),
-        handle: H::handle,
+        handle: |object| Language::C.handle::<H>(H::number_of(object)),
     };
     key.fill(|| Ok(runtime()?.create_key(H::KIND, Arc::new(functions))))
 }

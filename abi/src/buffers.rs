@@ -5,18 +5,19 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use ironrail_core::{BufferOwner, Error, ErrorClass, Request};
+use ironrail_core::{BufferOwner, Error, ErrorClass};
 
+use crate::abis;
 use crate::arguments::{Destination, Out, non_negative};
 use crate::call_error::{CallError, CallResult};
 use crate::constants::{MPI_ERR_BASE, MPI_ERR_INFO_VALUE, MPI_ERR_NO_MEM};
-use crate::handles::{Comm, Info, Session};
+use crate::handles::{Comm, Info, Request, Session};
 use crate::info::hints;
 use crate::runtime::runtime;
 use crate::status::or_undefined;
 
 /// `MPI_BUFFER_AUTOMATIC`, which lifts the limit on buffered sends.
-pub(crate) const AUTOMATIC: usize = 2;
+const AUTOMATIC: usize = abis::address(abis::BUFFER_AUTOMATIC);
 /// A cache line: every transport is fastest with buffers that are aligned to one.
 const ALIGNMENT: usize = 64;
 
@@ -54,7 +55,7 @@ fn flush(owner: BufferOwner) -> CallResult {
 }
 
 fn start_flush(owner: BufferOwner, request: Out<Request>) -> CallResult {
-    request.fill(|| Ok(runtime()?.start_flush(owner)))
+    request.start(|| Ok(runtime()?.start_flush(owner)))
 }
 
 /// The addresses that `MPI_Alloc_mem` has given out.

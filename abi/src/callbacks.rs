@@ -4,10 +4,11 @@ use std::ffi::{c_int, c_void};
 
 /// The `_NULL_` callbacks of attributes, which do nothing.
 pub(crate) const NULL_FN: usize = 0;
-/// The `_DUP_` callbacks, which copy the value.
+/// The `_DUP_` callbacks of the standard ABI, which copy the value.
+#[cfg(abi = "standard")]
 pub(crate) const DUP_FN: usize = 1;
 
-// Every handle is a pointer in C, so one signature serves all kinds of object.
+// A handle fits a register, so one signature serves all kinds of object.
 pub(crate) type CopyFunction =
     unsafe extern "C" fn(usize, c_int, usize, usize, *mut c_void, *mut c_int) -> c_int;
 pub(crate) type DeleteFunction = unsafe extern "C" fn(usize, c_int, usize, usize) -> c_int;
@@ -31,16 +32,11 @@ macro_rules! callbacks {
 
         /// The declarations of these types in `mpi.h`.
         #[cfg(test)]
-        pub(crate) fn declarations() -> String {
-            let mut text = String::from("\n/* Callbacks */\n");
-            $(
-                text += concat!("typedef ", $result, " ", stringify!($name), $arguments, ";\n");
-                $(text += &format!("#define {} (({} *){})\n", stringify!($address), stringify!($name), $value);)*
-            )*
-            text += "typedef MPI_File_errhandler_function MPI_File_errhandler_fn;\n";
-            text += "typedef MPI_Session_errhandler_function MPI_Session_errhandler_fn;\n";
-            text + "typedef MPI_Comm_errhandler_function MPI_Comm_errhandler_fn;\n"
-        }
+        pub(crate) const DECLARATIONS: &str = concat!($("typedef ", $result, " ", stringify!($name), $arguments, ";\n",)*);
+
+        /// The name, type and value in the standard ABI of each predefined callback.
+        #[cfg(test)]
+        pub(crate) const PREDEFINED: &[(&str, &str, usize)] = &[$($((stringify!($address), stringify!($name), $value),)*)*];
     };
 }
 

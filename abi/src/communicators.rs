@@ -2,14 +2,13 @@
 
 use std::ffi::{c_char, c_int};
 
-use ironrail_core::{
-    CommId, Error, ErrorClass, HARDWARE_HINT, ObjectKind, Request, Result, SplitType,
-};
+use ironrail_core::{CommId, Error, ErrorClass, HARDWARE_HINT, ObjectKind, Result, SplitType};
 
 use crate::arguments::{In, Out, bounded_string, non_negative, object_name};
 use crate::call_error::{CallError, CallResult};
 use crate::constants::*;
-use crate::handles::{Comm, Errhandler, Group, Info, MPI_COMM_NULL, MPI_INFO_NULL};
+use crate::groups::comparison;
+use crate::handles::{Comm, Errhandler, Group, Handle, Info, Request};
 use crate::info::{self, hints};
 use crate::runtime::runtime;
 
@@ -18,7 +17,7 @@ pub(crate) fn store_new_comm<C: Into<Option<CommId>>>(
     handle: Out<Comm>,
     make: impl FnOnce() -> Result<C, CallError>,
 ) -> CallResult {
-    handle.set::<CallError>(MPI_COMM_NULL)?;
+    handle.clear()?;
     make()?.into().map_or(Ok(()), |id| handle.set(id.into()))
 }
 
@@ -33,9 +32,9 @@ fn start_duplicate(
     request: Out<Request>,
 ) -> CallResult {
     store_new_comm(newcomm, || {
-        request.set::<CallError>(Request::NULL)?;
+        request.clear()?;
         let (id, started) = runtime()?.start_duplicate(comm.id(), &hints(info)?)?;
-        request.set(started).map(|()| id)
+        request.set(started.into()).map(|()| id)
     })
 }
 
@@ -59,13 +58,13 @@ fn string_tag<'call>(tag: In<c_char>) -> Result<&'call [u8], CallError> {
 
 functions! {
     fn Comm_dup(comm: Comm, newcomm: Out<Comm>) on comm {
-        duplicate(comm, MPI_INFO_NULL, newcomm)
+        duplicate(comm, Info::null(), newcomm)
     }
     fn Comm_dup_with_info(comm: Comm, info: Info, newcomm: Out<Comm>) on comm {
         duplicate(comm, info, newcomm)
     }
     fn Comm_idup(comm: Comm, newcomm: Out<Comm>, request: Out<Request>) on comm {
-        start_duplicate(comm, MPI_INFO_NULL, newcomm, request)
+        start_duplicate(comm, Info::null(), newcomm, request)
     }
     fn Comm_idup_with_info(comm: Comm, info: Info, newcomm: Out<Comm>, request: Out<Request>) on comm {
         start_duplicate(comm, info, newcomm, request)
@@ -102,7 +101,7 @@ functions! {
     fn Comm_free(comm: Out<Comm>) on comm {
         let id = comm.place()?.id();
         runtime()?.free_comm(id)?;
-        comm.set(MPI_COMM_NULL)
+        comm.clear()
     }
 
     fn Intercomm_create(local_comm: Comm, local_leader: c_int, peer_comm: Comm, remote_leader: c_int, tag: c_int, newintercomm: Out<Comm>) on local_comm {
@@ -123,7 +122,7 @@ functions! {
     }
 
     fn Comm_compare(comm1: Comm, comm2: Comm, result: Out<c_int>) on comm1 {
-        result.set(runtime()?.compare(comm1.id(), comm2.id())? as c_int)
+        result.set(comparison(runtime()?.compare(comm1.id(), comm2.id())?))
     }
     fn Comm_test_inter(comm: Comm, flag: Out<c_int>) on comm {
         flag.set(runtime()?.groups(comm.id())?.1.is_some().into())
@@ -135,7 +134,7 @@ functions! {
         Ok(runtime()?.set_name(comm.id(), object_name(comm_name)?)?)
     }
     fn Comm_get_name(comm: Comm, comm_name: Out<c_char>, resultlen: Out<c_int>) on comm {
-        let name = if comm == MPI_COMM_NULL { b"MPI_COMM_NULL".into() } else { runtime()?.name(comm.id())? };
+        let name = if comm.is_null() { b"MPI_COMM_NULL".into() } else { runtime()?.name(comm.id())? };
         resultlen.fill(|| comm_name.text(name, MPI_MAX_OBJECT_NAME))
     }
 }

@@ -2,12 +2,13 @@
 
 use std::ffi::c_int;
 
-use ironrail_core::{Completion, Error, ErrorClass, Request, Result};
+use ironrail_core::{Completion, Error, ErrorClass, Result, StoredRequest};
 
 use crate::arguments::{self, In, Out};
-use crate::call_error::{CallError, CallResult};
+use crate::call_error::{CallError, CallResult, code_of};
 use crate::constants::{MPI_ERR_IN_STATUS, MPI_SUCCESS};
 use crate::generalized;
+use crate::handles::Request;
 use crate::runtime::runtime;
 use crate::status::{Status, or_undefined};
 
@@ -57,7 +58,7 @@ fn set_errors(statuses: Out<Status>, filled: usize, errors: Vec<(usize, Error)>)
     let failed: Vec<_> = errors.into_iter().filter_map(resolve_error).collect();
     if !failed.is_empty() {
         let successes = (0..filled).map(|at| (at, MPI_SUCCESS));
-        for (at, code) in successes.chain(failed.iter().map(|(at, error)| (*at, error.code()))) {
+        for (at, code) in successes.chain(failed.iter().map(|(at, error)| (*at, code_of(error)))) {
             if let Some(status) = statuses.optional(at) {
                 status.error = code;
             }
@@ -72,7 +73,7 @@ fn set_errors(statuses: Out<Status>, filled: usize, errors: Vec<(usize, Error)>)
 #[inline(always)]
 pub(crate) fn complete_one(
     mode: Completion,
-    request: &mut Request,
+    request: &mut impl StoredRequest,
     flag: &mut c_int,
     status: Out<Status>,
 ) -> CallResult {
@@ -156,7 +157,7 @@ fn copy_requests(count: c_int, requests: In<Request>) -> Result<Vec<Request>> {
 
 fn start(request: Request) -> CallResult {
     // SAFETY: the standard requires the caller to leave the buffer alone until the operation completes.
-    Ok(unsafe { runtime()?.start_persistent(request) }?)
+    Ok(unsafe { runtime()?.start_persistent(request.get()) }?)
 }
 
 functions! {
@@ -207,9 +208,9 @@ functions! {
         array(count, requests)?.iter().copied().try_for_each(start)
     }
     fn Cancel(request: Out<Request>) {
-        Ok(runtime()?.cancel_any(*request.place()?)?.map_or(Ok(()), generalized::cancel)?)
+        Ok(runtime()?.cancel_any(request.place()?.get())?.map_or(Ok(()), generalized::cancel)?)
     }
     fn Request_free(request: Out<Request>) {
-        Ok(generalized::free(runtime()?.free_any(request.place()?)?)?)
+        Ok(generalized::free(request.place()?.update(|request| runtime()?.free_any(request))?)?)
     }
 }

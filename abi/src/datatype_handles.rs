@@ -5,15 +5,15 @@ use std::borrow::Cow;
 use ironrail_core::{Result, TypeId};
 use ironrail_datatype::Datatype as Type;
 
-use crate::handles::Datatype;
-use crate::predefined::{self, PREDEFINED};
+use crate::handles::{Datatype, Handle};
+use crate::predefined;
 use crate::runtime::runtime;
 
 /// A handle's type, and whether it is committed.
 pub(crate) fn look_up(handle: Datatype) -> Result<(Type, bool)> {
-    match predefined::datatype(handle.0) {
+    match predefined::datatype(handle.number()) {
         Some(datatype) => Ok((datatype.clone(), true)),
-        None => runtime()?.datatype(TypeId(handle.0 as u32)),
+        None => runtime()?.datatype(TypeId(handle.number() as u32)),
     }
 }
 
@@ -23,16 +23,16 @@ pub(crate) fn resolve(handle: Datatype) -> Result<Type> {
 
 /// The predefined datatype with this name in C.
 pub(crate) fn named(name: &str) -> Option<Datatype> {
-    PREDEFINED.iter().find(|row| row.0 == name).map(|row| Datatype(row.1))
+    Datatype::PREDEFINED.iter().find(|row| row.name == name).map(|row| Datatype::of(row.number))
 }
 
 impl Datatype {
     /// The type, if it may be used in communication.
     #[inline(always)]
     pub(crate) fn committed(self) -> Result<Cow<'static, Type>> {
-        match predefined::datatype(self.0) {
+        match predefined::datatype(self.number()) {
             Some(datatype) => Ok(Cow::Borrowed(datatype)),
-            None => runtime()?.committed_type(TypeId(self.0 as u32)).map(Cow::Owned),
+            None => runtime()?.committed_type(TypeId(self.number() as u32)).map(Cow::Owned),
         }
     }
 

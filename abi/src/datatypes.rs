@@ -10,8 +10,9 @@ use crate::attributes::HasAttributes;
 use crate::call_error::CallResult;
 use crate::constants::*;
 use crate::datatype_handles::{look_up, resolve};
-use crate::decoding::{derivation, part};
-use crate::handles::{Datatype, MPI_DATATYPE_NULL};
+use crate::decoding::{Argument, derivation, part};
+use crate::handles::{Datatype, Handle};
+use crate::predefined::{MPI_LB, MPI_UB};
 use crate::runtime::runtime;
 use crate::status::or_undefined;
 
@@ -21,7 +22,9 @@ pub(crate) fn add(
     made: Type,
     committed: bool,
 ) -> CallResult {
-    newtype.fill(|| Ok(Datatype(runtime()?.add_derived(made, committed, record.into()).0 as usize)))
+    newtype.fill(|| {
+        Ok(Datatype::of(runtime()?.add_derived(made, committed, record.into()).0 as usize))
+    })
 }
 
 fn create(
@@ -87,7 +90,88 @@ fn free(handle: Datatype) -> Result<Datatype> {
         return Err(Error::new(ErrorClass::Type, "a predefined datatype cannot be freed"));
     }
     runtime()?.delete_attributes(handle.object()?)?;
-    runtime()?.free_type(TypeId(handle.0 as u32)).map(|()| MPI_DATATYPE_NULL)
+    runtime()?.free_type(TypeId(handle.number() as u32)).map(|()| Datatype::null())
+}
+
+pub(crate) fn hvector<C: Argument + Copy + Into<i64>, E: Argument + Copy + TryInto<isize>>(
+    count: C,
+    blocklength: C,
+    stride: E,
+    oldtype: Datatype,
+    newtype: Out<Datatype>,
+) -> CallResult {
+    let record = derivation!(MPI_COMBINER_HVECTOR; count, blocklength, stride, oldtype);
+    create(
+        newtype,
+        record,
+        Type::hvector(
+            arguments::count(count)?,
+            length(blocklength)?,
+            offset(stride),
+            &resolve(oldtype)?,
+        ),
+    )
+}
+
+pub(crate) fn hindexed<C: Argument + Copy + Into<i64>, E: Argument + Copy + TryInto<isize>>(
+    count: C,
+    blocklengths: In<C>,
+    displacements: In<E>,
+    oldtype: Datatype,
+    newtype: Out<Datatype>,
+) -> CallResult {
+    let record = derivation!(MPI_COMBINER_HINDEXED; count, (blocklengths, count), (displacements, count), oldtype);
+    create(
+        newtype,
+        record,
+        Type::hindexed(
+            &lengths(blocklengths, count)?,
+            &offsets(displacements, count)?,
+            &resolve(oldtype)?,
+        ),
+    )
+}
+
+pub(crate) fn structure<C: Argument + Copy + Into<i64>, E: Argument + Copy + TryInto<isize>>(
+    count: C,
+    blocklengths: In<C>,
+    displacements: In<E>,
+    types: In<Datatype>,
+    newtype: Out<Datatype>,
+) -> CallResult {
+    let mut record = derivation!(MPI_COMBINER_STRUCT; count, (blocklengths, count), (displacements, count), (types, count));
+    let types: Vec<_> = record.parts.iter().map(|part| part.datatype.clone()).collect();
+    let lengths = lengths(blocklengths, count)?;
+    record.shares = types
+        .iter()
+        .zip(&lengths)
+        .map(|(member, &length)| member.size().saturating_mul(length))
+        .collect();
+    let made = with_markers(&record, &lengths, &offsets(displacements, count)?, &types);
+    create(newtype, record, made)
+}
+
+/// A structure whose members may be MPI 1's `MPI_LB` and `MPI_UB`, which are empty and set its bounds.
+pub(crate) fn with_markers(
+    record: &Derivation,
+    lengths: &[usize],
+    offsets: &[isize],
+    types: &[Type],
+) -> Result<Type, ironrail_datatype::Error> {
+    let made = Type::structure(lengths, offsets, types)?;
+    let places = |marker| {
+        let members = record.parts.iter().zip(lengths).zip(offsets);
+        members
+            .filter(move |((part, length), _)| part.permanent == Some(marker) && **length > 0)
+            .map(|(_, &offset)| offset)
+    };
+    let (lower, upper) = (places(MPI_LB).min(), places(MPI_UB).max());
+    if lower.or(upper).is_none() {
+        return Ok(made);
+    }
+    let upper = upper.unwrap_or(made.lower_bound().wrapping_add(made.extent()));
+    let lower = lower.unwrap_or(made.lower_bound());
+    Type::resized(&made, lower, upper.wrapping_sub(lower))
 }
 
 functions! {
@@ -100,16 +184,14 @@ functions! {
         create(newtype, record, Type::vector(arguments::count(count)?, length(blocklength)?, offset(stride), &resolve(oldtype)?))
     }
     fn Type_create_hvector, Type_create_hvector_c(count: Count, blocklength: Count, stride: Extent, oldtype: Datatype, newtype: Out<Datatype>) {
-        let record = derivation!(MPI_COMBINER_HVECTOR; count, blocklength, stride, oldtype);
-        create(newtype, record, Type::hvector(arguments::count(count)?, length(blocklength)?, offset(stride), &resolve(oldtype)?))
+        hvector(count, blocklength, stride, oldtype, newtype)
     }
     fn Type_indexed, Type_indexed_c(count: Count, blocklengths: In<Count>, displacements: In<Count>, oldtype: Datatype, newtype: Out<Datatype>) {
         let record = derivation!(MPI_COMBINER_INDEXED; count, (blocklengths, count), (displacements, count), oldtype);
         create(newtype, record, Type::indexed(&lengths(blocklengths, count)?, &offsets(displacements, count)?, &resolve(oldtype)?))
     }
     fn Type_create_hindexed, Type_create_hindexed_c(count: Count, blocklengths: In<Count>, displacements: In<Extent>, oldtype: Datatype, newtype: Out<Datatype>) {
-        let record = derivation!(MPI_COMBINER_HINDEXED; count, (blocklengths, count), (displacements, count), oldtype);
-        create(newtype, record, Type::hindexed(&lengths(blocklengths, count)?, &offsets(displacements, count)?, &resolve(oldtype)?))
+        hindexed(count, blocklengths, displacements, oldtype, newtype)
     }
     fn Type_create_indexed_block, Type_create_indexed_block_c(count: Count, blocklength: Count, displacements: In<Count>, oldtype: Datatype, newtype: Out<Datatype>) {
         let record = derivation!(MPI_COMBINER_INDEXED_BLOCK; count, blocklength, (displacements, count), oldtype);
@@ -120,11 +202,7 @@ functions! {
         create(newtype, record, Type::hindexed_block(length(blocklength)?, &offsets(displacements, count)?, &resolve(oldtype)?))
     }
     fn Type_create_struct, Type_create_struct_c(count: Count, blocklengths: In<Count>, displacements: In<Extent>, types: In<Datatype>, newtype: Out<Datatype>) {
-        let mut record = derivation!(MPI_COMBINER_STRUCT; count, (blocklengths, count), (displacements, count), (types, count));
-        let types: Vec<_> = record.parts.iter().map(|part| part.datatype.clone()).collect();
-        let lengths = lengths(blocklengths, count)?;
-        record.shares = types.iter().zip(&lengths).map(|(member, &length)| member.size().saturating_mul(length)).collect();
-        create(newtype, record, Type::structure(&lengths, &offsets(displacements, count)?, &types))
+        structure(count, blocklengths, displacements, types, newtype)
     }
     fn Type_create_subarray, Type_create_subarray_c(
         ndims: c_int, sizes: In<Count>, subsizes: In<Count>, starts: In<Count>, order: c_int,
@@ -162,7 +240,7 @@ functions! {
 
     fn Type_commit(datatype: Out<Datatype>) {
         let handle = *datatype.place()?;
-        if look_up(handle)?.1 { Ok(()) } else { Ok(runtime()?.commit_type(TypeId(handle.0 as u32))?) }
+        if look_up(handle)?.1 { Ok(()) } else { Ok(runtime()?.commit_type(TypeId(handle.number() as u32))?) }
     }
     fn Type_free(datatype: Out<Datatype>) {
         let handle = *datatype.place()?;

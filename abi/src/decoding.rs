@@ -9,8 +9,7 @@ use crate::arguments::{self, In, Out, object_name};
 use crate::call_error::CallResult;
 use crate::constants::{MPI_COMBINER_NAMED, MPI_MAX_OBJECT_NAME};
 use crate::datatype_handles::resolve;
-use crate::handles::{Datatype, MPI_DATATYPE_NULL};
-use crate::predefined::PREDEFINED;
+use crate::handles::{Datatype, Handle, MPI_DATATYPE_NULL};
 use crate::runtime::{running, runtime};
 
 /// A constructor's argument, whose C type decides the array that it comes back in.
@@ -57,17 +56,17 @@ pub(crate) use derivation;
 
 pub(crate) fn part(handle: Datatype) -> Result<Part> {
     let datatype = resolve(handle)?;
-    let derivation = running().and_then(|runtime| runtime.derivation(handle.0));
+    let derivation = running().and_then(|runtime| runtime.derivation(handle.number()));
     let permanent =
-        derivation.as_ref().is_none_or(|record| record.is_permanent).then_some(handle.0);
+        derivation.as_ref().is_none_or(|record| record.is_permanent).then_some(handle.number());
     Ok(Part { datatype, permanent, derivation })
 }
 
 /// A handle to give to the program, which must free it unless the type is predefined.
 pub(crate) fn handle_of(part: &Part, runtime: &Runtime) -> Datatype {
-    Datatype(match (part.permanent, part.derivation.clone()) {
+    Datatype::of(match (part.permanent, part.derivation.clone()) {
         (None, Some(record)) => runtime.add_derived(part.datatype.clone(), true, record).0 as usize,
-        (permanent, _) => permanent.unwrap_or(MPI_DATATYPE_NULL.0),
+        (permanent, _) => permanent.unwrap_or(MPI_DATATYPE_NULL),
     })
 }
 
@@ -119,17 +118,15 @@ fn contents(
 }
 
 fn name(datatype: Datatype) -> Result<Vec<u8>> {
-    if datatype == MPI_DATATYPE_NULL {
+    if datatype.is_null() {
         return Ok(b"MPI_DATATYPE_NULL".into());
     }
     resolve(datatype)?;
-    // Of two names for one handle, the standard calls the second a synonym.
-    let standard = match PREDEFINED.iter().find(|row| row.1 == datatype.0).map_or("", |row| row.0) {
-        "MPI_LONG_LONG" => "MPI_LONG_LONG_INT",
-        "MPI_C_FLOAT_COMPLEX" => "MPI_C_COMPLEX",
-        name => name,
-    };
-    Ok(runtime()?.type_name(datatype.0).unwrap_or_else(|| standard.into()))
+    let standard = Datatype::PREDEFINED
+        .iter()
+        .find(|row| row.number == datatype.number())
+        .map_or("", |row| row.name);
+    Ok(runtime()?.type_name(datatype.number()).unwrap_or_else(|| standard.into()))
 }
 
 functions! {
@@ -168,7 +165,7 @@ functions! {
     }
     fn Type_set_name(datatype: Datatype, type_name: In<c_char>) {
         resolve(datatype)?;
-        runtime()?.set_type_name(datatype.0, object_name(type_name)?);
+        runtime()?.set_type_name(datatype.number(), object_name(type_name)?);
         Ok(())
     }
     fn Type_get_name(datatype: Datatype, type_name: Out<c_char>, resultlen: Out<c_int>) {

@@ -10,7 +10,7 @@ use crate::arguments::{In, Out, non_negative};
 use crate::call_error::CallResult;
 use crate::communicators::store_new_comm;
 use crate::constants::{MPI_ERR_SPAWN, MPI_MAX_PORT_NAME, MPI_SUCCESS};
-use crate::handles::{Comm, Info, MPI_COMM_NULL};
+use crate::handles::{Comm, Handle, Info};
 use crate::info::hints;
 use crate::runtime::runtime;
 
@@ -88,16 +88,16 @@ functions! {
         spawn(children, (root, comm), intercomm, errcodes)
     }
     fn Comm_get_parent(parent: Out<Comm>) {
-        parent.set(runtime()?.parent_comm().map_or(MPI_COMM_NULL, Comm::from))
+        parent.set(runtime()?.parent_comm().map_or(Comm::null(), Comm::from))
     }
     fn Comm_disconnect(comm: Out<Comm>) on comm {
         runtime()?.disconnect(comm.place()?.id())?;
-        comm.set(MPI_COMM_NULL)
+        comm.clear()
     }
 
     fn Open_port(info: Info, port_name: Out<c_char>) {
         let (_, _) = (hints(info)?, port_name.place()?);
-        Ok(port_name.text(runtime()?.open_port()?, MPI_MAX_PORT_NAME).map(drop)?)
+        Ok(port_name.text(runtime()?.open_port(MPI_MAX_PORT_NAME as usize)?, MPI_MAX_PORT_NAME).map(drop)?)
     }
     fn Close_port(port_name: In<c_char>) {
         Ok(runtime()?.close_port(port(port_name)?)?)

@@ -5,10 +5,11 @@ use std::ffi::{c_char, c_int};
 use ironrail_core::{Error, ErrorClass, Result, Runtime};
 use ironrail_datatype::FloatMode;
 
+use crate::abis::ABI;
 use crate::arguments::Out;
 use crate::constants::*;
 use crate::errors::raise;
-use crate::handles::{Comm, MPI_COMM_SELF};
+use crate::handles::{Comm, Handle, MPI_COMM_SELF};
 use crate::life_cycle::{self, started, this_thread};
 use crate::runtime::{abort, die, running, runtime};
 
@@ -42,7 +43,10 @@ fn seconds(time: libc::timespec) -> f64 {
     (ticks >> excess << excess) as i64 as f64 / (1u64 << 32) as f64
 }
 
-const LIBRARY: &str = concat!("Ironrail ", env!("CARGO_PKG_VERSION"));
+fn library() -> String {
+    let abi = ABI.pick(["", ", libmpi.so.12", ", libmpi.so.40"]);
+    format!("Ironrail {}{abi}", env!("CARGO_PKG_VERSION"))
+}
 
 functions! {
     fn Init(argc: Out<c_int>, argv: Out<Out<Out<c_char>>>) {
@@ -52,7 +56,7 @@ functions! {
         provided.fill(|| init(required))
     }
     fn Abort(comm: Comm, errorcode: c_int) {
-        if comm == MPI_COMM_SELF && running().is_some_and(|runtime| runtime.survives_deaths()) {
+        if comm.number() == MPI_COMM_SELF && running().is_some_and(|runtime| runtime.survives_deaths()) {
             die(errorcode)
         }
         abort(errorcode)
@@ -86,7 +90,7 @@ functions! {
         abi_major.set(MPI_ABI_VERSION).and(abi_minor.set(MPI_ABI_SUBVERSION))
     }
     fn Get_library_version(version: Out<c_char>, resultlen: Out<c_int>) {
-        resultlen.fill(|| version.text(LIBRARY, MPI_MAX_LIBRARY_VERSION_STRING))
+        resultlen.fill(|| version.text(library(), MPI_MAX_LIBRARY_VERSION_STRING))
     }
     fn Get_processor_name(name: Out<c_char>, resultlen: Out<c_int>) {
         resultlen.fill(|| name.text(ironrail_rte::host_name(), MPI_MAX_PROCESSOR_NAME))
@@ -95,7 +99,7 @@ functions! {
 
 values! {
     fn Finalize() -> c_int {
-        let code = |ended: Result<()>| ended.err().map(|error| raise("Finalize", None, error.into()));
+        let code = |ended: Result<()>| ended.err().map(|error| raise("MPI_Finalize", None, error.into()));
         // A callback's error needs its handler, which is gone afterwards, and must not strand the peers.
         let runtime = running().filter(|_| !life_cycle::is_finalized());
         let first = code(runtime.map_or(Ok(()), Runtime::delete_predefined_attributes));

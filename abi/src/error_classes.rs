@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use ironrail_core::{Codes, Error, ErrorClass, LAST_PREDEFINED_CODE, Result};
+use ironrail_core::{Codes, Error, ErrorClass, Result};
 
+use crate::abis::ABI;
+use crate::call_error::code_of;
 use crate::constants::*;
-
-const _: () = assert!(MPI_ERR_LASTCODE == LAST_PREDEFINED_CODE);
 
 /// What the attribute `MPI_LASTUSEDCODE` points to.
 pub(crate) static LAST_CLASS: AtomicI32 = AtomicI32::new(MPI_ERR_LASTCODE);
 
 pub(crate) fn codes() -> MutexGuard<'static, Codes> {
-    static CODES: LazyLock<Mutex<Codes>> = LazyLock::new(Mutex::default);
+    static CODES: Mutex<Codes> = Mutex::new(Codes::after(MPI_ERR_LASTCODE));
     CODES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -54,7 +54,10 @@ const OTHER_CLASSES: &[(&str, c_int, &str)] = named! {
 
 /// The name and meaning of one of the standard's classes.
 pub(crate) fn predefined(code: c_int) -> Option<(&'static str, &'static str)> {
-    let mut classes = CLASSES.iter().chain(OTHER_CLASSES);
+    let mut classes = CLASSES
+        .iter()
+        .map(|class| (class.0, ABI.pick(class.1), class.2))
+        .chain(OTHER_CLASSES.iter().copied());
     classes.find(|class| class.1 == code).map(|class| (class.0, class.2))
 }
 
@@ -72,7 +75,7 @@ pub(crate) fn note_cause(error: &Error) {
         ReadOnly,
     ];
     if of_files.contains(&error.class()) {
-        causes().insert(error.code(), error.to_string());
+        causes().insert(code_of(error), error.to_string());
     }
 }
 

@@ -2,7 +2,7 @@
 
 use ironrail_core::Scalar;
 
-use crate::predefined::PREDEFINED;
+use crate::predefined::{MEMBERS, MPI_LONG, MPI_LONG_INT, MPI_UNSIGNED_LONG};
 
 /// One element of a named type.
 #[derive(Clone)]
@@ -16,9 +16,9 @@ pub(crate) struct Element {
 
 impl Element {
     pub(crate) fn of(handle: usize) -> Self {
-        let row = PREDEFINED.iter().find(|row| row.1 == handle);
-        let mut all = row.into_iter().flat_map(|&(name, _, members)| {
-            let is_long = matches!(name, "MPI_LONG" | "MPI_UNSIGNED_LONG" | "MPI_LONG_INT");
+        let row = MEMBERS.iter().find(|row| row.0 == handle);
+        let mut all = row.into_iter().flat_map(|&(_, members)| {
+            let is_long = matches!(handle, MPI_LONG | MPI_UNSIGNED_LONG | MPI_LONG_INT);
             members.iter().flat_map(move |&basic| {
                 let (scalar, count) = Scalar::of(basic, is_long);
                 std::iter::repeat_n(scalar, count)

@@ -2,13 +2,13 @@
 
 use std::ffi::c_int;
 
-use ironrail_core::{ErrorClass, Request};
+use ironrail_core::ErrorClass;
 
 use crate::arguments::{Out, non_negative};
 use crate::call_error::{CallError, CallResult};
 use crate::communicators::store_new_comm;
 use crate::groups;
-use crate::handles::{Comm, Group};
+use crate::handles::{Comm, Group, Request};
 use crate::runtime::runtime;
 
 /// Stores the failed members, or only those that are acknowledged.
@@ -32,9 +32,9 @@ functions! {
     }
     fn Comm_ishrink(comm: Comm, newcomm: Out<Comm>, request: Out<Request>) on comm {
         store_new_comm(newcomm, || {
-            request.set::<CallError>(Request::NULL)?;
+            request.clear()?;
             let (id, started) = runtime()?.start_shrinking(comm.id())?;
-            request.set(started).map(|()| id)
+            request.set(started.into()).map(|()| id)
         })
     }
     fn Comm_agree(comm: Comm, flag: Out<c_int>) on comm {
@@ -46,7 +46,7 @@ functions! {
     fn Comm_iagree(comm: Comm, flag: Out<c_int>, request: Out<Request>) on comm {
         let flag = std::ptr::from_mut(flag.place()?).cast();
         // SAFETY: the caller lends the flag until the request is complete.
-        request.fill(|| unsafe { runtime()?.start_agreeing(comm.id(), flag) })
+        request.start(|| unsafe { runtime()?.start_agreeing(comm.id(), flag) })
     }
     fn Comm_get_failed(comm: Comm, failed_group: Out<Group>) on comm {
         store_failed(comm, false, failed_group)

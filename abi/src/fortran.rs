@@ -1,18 +1,19 @@
-//! What `libmpifort_abi` needs of this library, and the calls that describe Fortran's types.
+//! What the Fortran libraries need of this one, and the calls that describe Fortran's types.
 
 use std::ffi::{CString, c_int, c_void};
 use std::mem::transmute;
 use std::sync::Arc;
 
-use ironrail_core::{Callbacks, Object, Result, Value};
+use ironrail_core::{Callbacks, Object, ObjectKind, Result, Value};
 
+use crate::abis::{ABI, Abi};
 use crate::arguments::{Destination, Out};
 use crate::attributes::{HasAttributes, callback_result};
 use crate::call_error::{CallError, CallResult};
 use crate::constants::*;
-use crate::handles::{Comm, Datatype, Info, Win};
-use crate::info;
+use crate::handles::*;
 use crate::runtime::runtime;
+use crate::{errors, info, ops};
 
 /// An attribute that Fortran has set. C gets the address of the field of that width.
 pub(crate) struct Integer {
@@ -96,8 +97,8 @@ fn create_key<H: HasAttributes>(
             transmute::<*const c_void, DeleteFunction>(delete),
         )
     };
-    let subroutines =
-        Subroutines { copy, delete, extra_state, is_narrow: is_narrow != 0, handle: H::handle };
+    let handle = |object| Language::Fortran.handle::<H>(H::number_of(object));
+    let subroutines = Subroutines { copy, delete, extra_state, is_narrow: is_narrow != 0, handle };
     key.fill(|| Ok(runtime()?.create_key(H::KIND, Arc::new(subroutines))))
 }
 
@@ -107,6 +108,9 @@ fn set(handle: impl HasAttributes, key: c_int, value: isize, is_narrow: c_int) -
 
 fn get(handle: impl HasAttributes, key: c_int, value: Out<isize>, flag: Out<c_int>) -> CallResult {
     let (object, value) = (handle.object()?, value.place()?);
+    // MPICH's predefined keys are one more in Fortran.
+    let key =
+        if ABI == Abi::Mpich && key > MPI_KEYVAL_INVALID && key % 2 == 0 { key - 1 } else { key };
     // SAFETY: a predefined attribute is the address of an integer of this type, which lives as long as its object.
     let follow = |address: usize| unsafe {
         match key {
@@ -123,7 +127,7 @@ fn get(handle: impl HasAttributes, key: c_int, value: Out<isize>, flag: Out<c_in
 }
 
 /// No header declares these.
-#[cfg_attr(test, expect(dead_code))]
+#[cfg_attr(test, allow(dead_code))]
 mod private {
     use super::*;
 
@@ -142,6 +146,34 @@ mod private {
                 })*
             }
         };
+    }
+
+    macro_rules! others {
+        ($($type:ident $kind:ident $create:ident;)*) => {
+            functions! {
+                prefix "MPIX_";
+                $(fn $create(function: Destination, errhandler: Out<Errhandler>) {
+                    errors::create::<$type>(ObjectKind::$kind, (function.address() as _, Language::Fortran), errhandler)
+                })*
+                fn Op_create_fortran(function: Destination, commute: c_int, op: Out<Op>) {
+                    op.fill(|| ops::create::<c_int>((function.address() as _, Language::Fortran), c_int::MAX as usize, commute))
+                }
+                fn Op_create_fortran_c(function: Destination, commute: c_int, op: Out<Op>) {
+                    op.fill(|| ops::create::<i64>((function.address() as _, Language::Fortran), usize::MAX, commute))
+                }
+            }
+        };
+    }
+
+    mod callbacks {
+        use super::*;
+
+        others! {
+            Comm Communicator Comm_create_errhandler_fortran;
+            File File File_create_errhandler_fortran;
+            Session Session Session_create_errhandler_fortran;
+            Win Window Win_create_errhandler_fortran;
+        }
     }
 
     attributes! {

@@ -4,12 +4,13 @@ use std::ffi::{c_int, c_void};
 use std::mem::transmute;
 use std::sync::Arc;
 
-use ironrail_core::{Error, Hooks, Request, Result};
+use ironrail_core::{Error, Hooks, Result, StoredRequest};
 
 use crate::arguments::{Destination, Out};
 use crate::call_error::CallResult;
 use crate::callbacks::{GrequestCancel, GrequestFree, GrequestQuery};
 use crate::constants::MPI_SUCCESS;
+use crate::handles::Request;
 use crate::runtime::{running, runtime};
 use crate::status::Status;
 
@@ -83,9 +84,9 @@ functions! {
                 state: extra_state.address(),
             }
         };
-        request.fill(|| Ok(runtime()?.start_generalized(Arc::new(functions))))
+        request.start(|| Ok(runtime()?.start_generalized(Arc::new(functions))))
     }
     fn Grequest_complete(request: Request) {
-        Ok(free(runtime()?.complete_generalized(request)?)?)
+        Ok(free(runtime()?.complete_generalized(request.get())?)?)
     }
 }

@@ -2,25 +2,30 @@
 
 use std::ffi::c_int;
 
-use ironrail_core::{ErrorClass, GroupId, Result, SessionId};
+use ironrail_core::{ErrorClass, GroupId, Likeness, Result, SessionId};
 
 use crate::arguments::{In, Out, non_negative};
 use crate::call_error::CallResult;
-use crate::constants::{MPI_PROC_NULL, MPI_UNDEFINED};
-use crate::handles::{Comm, Group, MPI_GROUP_EMPTY, MPI_GROUP_NULL};
+use crate::constants::*;
+use crate::handles::{Comm, Group, Handle, MPI_GROUP_EMPTY};
 use crate::runtime::runtime;
 
 impl Group {
     pub(crate) fn resolve(self) -> Result<ironrail_core::Group> {
-        match self {
+        match self.number() {
             MPI_GROUP_EMPTY => Ok(ironrail_core::Group::EMPTY),
-            _ => runtime()?.group(GroupId(self.0 as u32)).map(|found| found.0),
+            _ => runtime()?.group(GroupId(self.number() as u32)).map(|found| found.0),
         }
     }
 
     /// The session that the group was derived from.
     pub(crate) fn session(self) -> Option<SessionId> {
-        runtime().ok().filter(|_| self != MPI_GROUP_EMPTY)?.group(GroupId(self.0 as u32)).ok()?.1
+        runtime()
+            .ok()
+            .filter(|_| self.number() != MPI_GROUP_EMPTY)?
+            .group(GroupId(self.number() as u32))
+            .ok()?
+            .1
     }
 }
 
@@ -30,13 +35,22 @@ pub(crate) fn add(
     session: Option<SessionId>,
 ) -> CallResult {
     handle.fill(|| match group.size() {
-        0 => Ok(MPI_GROUP_EMPTY),
-        _ => Ok(Group(runtime()?.add_group(group, session).0 as usize)),
+        0 => Ok(Group::of(MPI_GROUP_EMPTY)),
+        _ => Ok(Group::of(runtime()?.add_group(group, session).0 as usize)),
     })
 }
 
 pub(crate) fn rank_or_undefined(rank: Option<u32>) -> c_int {
     rank.map_or(MPI_UNDEFINED, |rank| rank as c_int)
+}
+
+pub(crate) fn comparison(likeness: Likeness) -> c_int {
+    match likeness {
+        Likeness::Identical => MPI_IDENT,
+        Likeness::Congruent => MPI_CONGRUENT,
+        Likeness::Similar => MPI_SIMILAR,
+        Likeness::Unequal => MPI_UNEQUAL,
+    }
 }
 
 fn length(n: c_int) -> Result<usize> {
@@ -70,7 +84,7 @@ functions! {
         Ok(())
     }
     fn Group_compare(group1: Group, group2: Group, result: Out<c_int>) {
-        result.set(group1.resolve()?.compare(&group2.resolve()?) as c_int)
+        result.set(comparison(group1.resolve()?.compare(&group2.resolve()?)))
     }
     fn Group_union(group1: Group, group2: Group, newgroup: Out<Group>) {
         add(newgroup, group1.resolve()?.union(&group2.resolve()?), group1.session().or(group2.session()))
@@ -96,9 +110,9 @@ functions! {
     fn Group_free(group: Out<Group>) {
         let handle = *group.place()?;
         // Constructors return the empty group too, so a program frees it like any other.
-        if handle != MPI_GROUP_EMPTY {
-            runtime()?.free_group(GroupId(handle.0 as u32))?;
+        if handle.number() != MPI_GROUP_EMPTY {
+            runtime()?.free_group(GroupId(handle.number() as u32))?;
         }
-        group.set(MPI_GROUP_NULL)
+        group.clear()
     }
 }

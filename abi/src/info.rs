@@ -10,7 +10,7 @@ use ironrail_core::{Error, ErrorClass, Infos};
 use crate::arguments::{In, Out, bounded_string, non_negative};
 use crate::call_error::{CallError, CallResult};
 use crate::constants::*;
-use crate::handles::{Comm, Info, MPI_INFO_ENV, MPI_INFO_NULL};
+use crate::handles::{Comm, Handle, Info, MPI_INFO_ENV};
 use crate::runtime::runtime;
 
 fn infos() -> MutexGuard<'static, Infos> {
@@ -26,15 +26,15 @@ fn read<T>(
     info: Info,
     look: impl FnOnce(&ironrail_core::Info) -> Result<T, CallError>,
 ) -> Result<T, CallError> {
-    match info {
+    match info.number() {
         MPI_INFO_ENV => look(&environment_info()),
-        _ => look(infos().get(info.0 as u32).ok_or_else(unknown)?),
+        _ => look(infos().get(info.number() as u32).ok_or_else(unknown)?),
     }
 }
 
 /// A copy of a call's hints, which may be null.
 pub(crate) fn hints(info: Info) -> Result<ironrail_core::Info, CallError> {
-    if info == MPI_INFO_NULL {
+    if info.is_null() {
         Ok(ironrail_core::Info::default())
     } else {
         read(info, |info| Ok(info.clone()))
@@ -45,7 +45,7 @@ pub(crate) fn change<T>(
     info: Info,
     change: impl FnOnce(&mut ironrail_core::Info) -> T,
 ) -> Result<T, CallError> {
-    infos().get(info.0 as u32).map(change).ok_or_else(unknown)
+    infos().get(info.number() as u32).map(change).ok_or_else(unknown)
 }
 
 /// An info with these keys and values. Values are truncated to `MPI_MAX_INFO_VAL`.
@@ -97,7 +97,7 @@ fn environment_info() -> ironrail_core::Info {
 }
 
 pub(crate) fn add(info: ironrail_core::Info, handle: Out<Info>) -> CallResult {
-    handle.fill(|| Ok(Info(infos().insert(info) as usize)))
+    handle.fill(|| Ok(Info::of(infos().insert(info) as usize)))
 }
 
 fn checked_key<'call>(key: In<c_char>) -> Result<&'call CStr, CallError> {
@@ -112,8 +112,8 @@ functions! {
         add(read(info, |info| Ok(info.clone()))?, newinfo)
     }
     fn Info_free(info: Out<Info>) {
-        infos().remove(info.place()?.0 as u32).ok_or_else(unknown)?;
-        info.set(MPI_INFO_NULL)
+        infos().remove(info.place()?.number() as u32).ok_or_else(unknown)?;
+        info.clear()
     }
     fn Info_set(info: Info, key: In<c_char>, value: In<c_char>) {
         let (key, value) = (checked_key(key)?, bounded_string(value, 0, MPI_MAX_INFO_VAL, MPI_ERR_INFO_VALUE, "value")?);

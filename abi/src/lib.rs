@@ -1,13 +1,18 @@
-//! `libmpi_abi.so.1`: the MPI 5.0 standard ABI.
+//! The C library: `libmpi_abi.so.1` for the MPI 5.0 standard ABI and, from the same sources, the libraries for
+//! MPICH's ABI and Open MPI's.
 //!
 //! This crate turns handles, pointers and error codes into calls of `ironrail-core`, and holds
 //! no logic of MPI's. Most modules are a table of C functions, from which come the `MPI_` and `PMPI_`
-//! symbols and `include/mpi.h`. After a change, `IRONRAIL_UPDATE=1 cargo test -p ironrail-abi`
-//! writes the header again.
+//! symbols and the headers. After a change, `IRONRAIL_UPDATE=1 cargo test -p ironrail-abi`
+//! writes the headers again.
+
+// The unit tests make the headers of all three, so they are built once.
+#![cfg(any(not(test), abi = "standard"))]
 
 #[macro_use]
 mod table;
 
+mod abis;
 mod arguments;
 mod attributes;
 mod buffers;
@@ -45,12 +50,15 @@ mod partitions;
 mod predefined;
 #[cfg(test)]
 mod prototype;
+mod ranks;
 mod receives;
+mod request_handles;
 mod rma;
 mod rma_synchronization;
 mod runtime;
 mod sends;
 mod sessions;
+mod standard_classes;
 mod status;
 mod topologies;
 mod windows;

@@ -110,7 +110,7 @@ static DESTRUCTOR: extern "C" fn() = {
             let departed = users.depart_if_exiting();
             drop(users);
             if let Err(error) = departed {
-                raise("Session_finalize", None, error.into());
+                raise("MPI_Session_finalize", None, error.into());
             }
         }
     }
@@ -120,6 +120,7 @@ static DESTRUCTOR: extern "C" fn() = {
 impl Users {
     fn open(&mut self) -> Result<&'static Runtime> {
         if running().is_none() {
+            crate::abis::current::check_process()?;
             let runtime =
                 Runtime::open(mpi_t::state::final_settings()?, self.previous_rte.clone())?;
             OWNER.store(process::id(), Release);

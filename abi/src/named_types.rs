@@ -10,7 +10,7 @@ use crate::constants::*;
 use crate::datatype_handles::{named, resolve};
 use crate::datatypes::add;
 use crate::decoding::derivation;
-use crate::handles::{Datatype, MPI_DATATYPE_NULL};
+use crate::handles::{Datatype, Handle};
 
 /// The size, decimal digits and decimal exponent range of each IEEE 754 format.
 const REALS: [(c_int, c_int, c_int); 3] = [(4, 6, 37), (8, 15, 307), (16, 33, 4931)];
@@ -75,6 +75,6 @@ functions! {
     fn Type_get_value_index(value_type: Datatype, index_type: Datatype, pair_type: Out<Datatype>) {
         resolve(value_type).and(resolve(index_type))?;
         let pair = PAIRS.iter().find(|[value, index, _]| (named(value), named(index)) == (Some(value_type), Some(index_type)));
-        pair_type.set(pair.and_then(|[_, _, pair]| named(pair)).unwrap_or(MPI_DATATYPE_NULL))
+        pair_type.set(pair.and_then(|[_, _, pair]| named(pair)).unwrap_or(Datatype::null()))
     }
 }

@@ -16,7 +16,7 @@ use crate::runtime::runtime;
 impl Op {
     #[inline(always)]
     pub(crate) fn predefined(self) -> Option<Predefined> {
-        Some(match self {
+        Some(match self.number() {
             MPI_SUM => Predefined::Sum,
             MPI_MIN => Predefined::Min,
             MPI_MAX => Predefined::Max,
@@ -36,7 +36,7 @@ impl Op {
     }
 
     fn id(self) -> OpId {
-        OpId(self.0 as u32)
+        OpId(self.number() as u32)
     }
 
     /// A predefined reduction on a predefined type.
@@ -44,7 +44,7 @@ impl Op {
     pub(crate) fn kernel(self, datatype: Datatype) -> Option<Kernel> {
         let op =
             self.predefined().filter(|op| !matches!(op, Predefined::Replace | Predefined::NoOp))?;
-        predefined::kernel(op, datatype.0)
+        predefined::kernel(op, datatype.number())
     }
 
     /// The operation on `count` elements of a type.
@@ -64,7 +64,7 @@ impl Op {
         };
         match self.predefined() {
             Some(op) => ironrail_core::predefined_reduction(op, &layout),
-            None => runtime()?.user_reduction(self.id(), &layout, datatype.0),
+            None => runtime()?.user_reduction(self.id(), &layout, datatype.number()),
         }
     }
 
@@ -78,18 +78,17 @@ impl Op {
                 ironrail_core::predefined_reduction(Predefined::Min, &bytes)
             }
             Some(op) => ironrail_core::predefined_reduction(op, &bytes),
-            None => runtime()?.user_reduction(self.id(), &bytes, MPI_DATATYPE_NULL.0),
+            None => runtime()?.user_reduction(self.id(), &bytes, MPI_DATATYPE_NULL),
         }
     }
 }
 
-fn create<C: TryFrom<usize> + 'static>(
-    function: *const c_void,
+pub(crate) fn create<C: TryFrom<usize> + 'static>(
+    (function, language): (*const c_void, Language),
     most: usize,
     commute: c_int,
 ) -> Result<Op> {
-    type Function<C> =
-        Option<unsafe extern "C" fn(*mut c_void, *mut c_void, *mut C, *mut Datatype)>;
+    type Function<C> = Option<unsafe extern "C" fn(*mut c_void, *mut c_void, *mut C, *mut usize)>;
     // SAFETY: the header gives the pointer this type, and null is `None`.
     let function = unsafe { std::mem::transmute::<*const c_void, Function<C>>(function) };
     let function = function.ok_or_else(|| Error::new(ErrorClass::Arg, "the function is null"))?;
@@ -103,26 +102,33 @@ fn create<C: TryFrom<usize> + 'static>(
                 (left.cast_mut().wrapping_offset(offset), right.wrapping_offset(offset));
             if let Ok(mut len) = C::try_from(most.min(count - first)) {
                 // SAFETY: the program gave this function for just such a call.
-                unsafe { function(left.cast(), right.cast(), &mut len, &mut Datatype(handle)) };
+                unsafe {
+                    function(
+                        left.cast(),
+                        right.cast(),
+                        &mut len,
+                        &mut language.handle::<Datatype>(handle),
+                    )
+                };
             }
         }
     };
-    Ok(Op(runtime()?.add_op(Arc::new(call), commute != 0).0 as usize))
+    Ok(Op::of(runtime()?.add_op(Arc::new(call), commute != 0).0 as usize))
 }
 
 functions! {
     fn Op_create(user_fn: UserFunction, commute: c_int, op: Out<Op>) {
-        op.fill(|| create::<c_int>(user_fn.0, c_int::MAX as usize, commute))
+        op.fill(|| create::<c_int>((user_fn.0, Language::C), c_int::MAX as usize, commute))
     }
     fn Op_create_c(user_fn: LargeUserFunction, commute: c_int, op: Out<Op>) {
-        op.fill(|| create::<i64>(user_fn.0, usize::MAX, commute))
+        op.fill(|| create::<i64>((user_fn.0, Language::C), usize::MAX, commute))
     }
     fn Op_free(op: Out<Op>) {
         if op.place()?.predefined().is_some() {
             return Err(Error::new(ErrorClass::Op, "a predefined operation cannot be freed").into());
         }
         runtime()?.free_op(op.place()?.id())?;
-        op.set(MPI_OP_NULL)
+        op.clear()
     }
     fn Op_commutative(op: Op, commute: Out<c_int>) {
         commute.fill(|| Ok(match op.predefined() {

@@ -2,11 +2,11 @@
 
 use std::ffi::c_int;
 
-use ironrail_core::{Address, Error, ErrorClass, Request};
+use ironrail_core::{Address, Error, ErrorClass, StoredRequest};
 
 use crate::arguments::{self, Destination, In, Memory, Out, Source, non_negative};
 use crate::call_error::CallResult;
-use crate::handles::{Comm, Datatype, Info};
+use crate::handles::{Comm, Datatype, Info, Request};
 use crate::info::hints;
 use crate::runtime::runtime;
 
@@ -37,12 +37,12 @@ fn prepare<const RECEIVES: bool>(
     let parts = non_negative(partitions, ErrorClass::Arg, "number of partitions")?;
     arguments::count(count)?;
     let buffer = buf.buffer(count.saturating_mul(partitions.into()), datatype)?;
-    request.fill(|| runtime()?.partitioned(peer, buffer, parts, !RECEIVES))
+    request.start(|| runtime()?.partitioned(peer, buffer, parts, !RECEIVES))
 }
 
 fn ready(request: Request, partitions: impl Iterator<Item = c_int>) -> CallResult {
     // SAFETY: the standard requires the caller to leave a ready partition alone until the send completes.
-    Ok(unsafe { runtime()?.mark_ready(request, partitions) }?)
+    Ok(unsafe { runtime()?.mark_ready(request.get(), partitions) }?)
 }
 
 functions! {
@@ -71,6 +71,6 @@ functions! {
         ready(request, partitions.map(arguments::count(length)?, Ok)?.into_iter())
     }
     fn Parrived(request: Request, partition: c_int, flag: Out<c_int>) {
-        flag.fill(|| Ok(runtime()?.has_arrived(request, partition)?.into()))
+        flag.fill(|| Ok(runtime()?.has_arrived(request.get(), partition)?.into()))
     }
 }

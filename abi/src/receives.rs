@@ -2,12 +2,12 @@
 
 use std::ffi::c_int;
 
-use ironrail_core::{Address, Buffer, Completion, MessageHandle, Request, Result};
+use ironrail_core::{Address, Buffer, Completion, Result};
 
 use crate::arguments::{Destination, Out, Source};
 use crate::call_error::CallResult;
 use crate::completion::complete_one;
-use crate::handles::{Comm, Datatype};
+use crate::handles::{Comm, Datatype, Message, Request};
 use crate::runtime::{running, runtime};
 use crate::status::Status;
 
@@ -21,7 +21,7 @@ fn try_fast_receive(
 ) -> Option<Request> {
     let (base, len) = buf.contiguous_bytes(count.into(), datatype)?;
     // SAFETY: the standard requires the caller to leave the buffer alone until the receive completes.
-    unsafe { running()?.try_irecv(from, base, len) }
+    unsafe { running()?.try_irecv(from, base, len) }.map(Request::from)
 }
 
 /// Returns whether it found a message.
@@ -29,7 +29,7 @@ fn try_fast_receive(
 fn probe(
     from: Address,
     block: bool,
-    message: Option<Out<MessageHandle>>,
+    message: Option<Out<Message>>,
     status: Out<Status>,
 ) -> Result<bool> {
     let message = message.map(Out::place).transpose()?;
@@ -37,7 +37,7 @@ fn probe(
         return Ok(false);
     };
     if let Some(message) = message {
-        *message = handle;
+        *message = handle.into();
     }
     if let Some(status) = status.optional(0) {
         status.store(found);
@@ -45,12 +45,17 @@ fn probe(
     Ok(true)
 }
 
-fn imrecv(buffer: Buffer, message: Out<MessageHandle>) -> Result<Request> {
+fn imrecv(buffer: Buffer, message: Out<Message>) -> Result<ironrail_core::Request> {
     // SAFETY: the standard requires the caller to leave the buffer alone until the receive completes.
-    unsafe { runtime()?.imrecv(message.place()?, buffer) }
+    message.place()?.update(|message| unsafe { runtime()?.imrecv(message, buffer) })
 }
 
-fn isendrecv(outgoing: Buffer, to: Address, incoming: Buffer, from: Address) -> Result<Request> {
+fn isendrecv(
+    outgoing: Buffer,
+    to: Address,
+    incoming: Buffer,
+    from: Address,
+) -> Result<ironrail_core::Request> {
     // SAFETY: as in `imrecv`.
     unsafe { runtime()?.isendrecv(to, outgoing, from, incoming) }
 }
@@ -74,10 +79,10 @@ functions! {
     fn Irecv, Irecv_c(buf: Destination, count: Count, datatype: Datatype, source: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm
     first { request.try_fill(#[inline(always)] || try_fast_receive(buf, count, datatype, comm.at(source, tag))) } {
         // SAFETY: the standard requires the caller to leave the buffer alone until the receive completes.
-        request.fill(|| unsafe { runtime()?.irecv(comm.at(source, tag), buf.buffer(count, datatype)?) })
+        request.start(|| unsafe { runtime()?.irecv(comm.at(source, tag), buf.buffer(count, datatype)?) })
     }
     fn Recv_init, Recv_init_c(buf: Destination, count: Count, datatype: Datatype, source: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {
-        request.fill(|| runtime()?.persistent(comm.at(source, tag), buf.buffer(count, datatype)?, None))
+        request.start(|| runtime()?.persistent(comm.at(source, tag), buf.buffer(count, datatype)?, None))
     }
 
     fn Probe(source: c_int, tag: c_int, comm: Comm, status: Out<Status>) on comm {
@@ -86,17 +91,17 @@ functions! {
     fn Iprobe(source: c_int, tag: c_int, comm: Comm, flag: Out<c_int>, status: Out<Status>) on comm {
         flag.fill(|| probe(comm.at(source, tag), false, None, status).map(c_int::from))
     }
-    fn Mprobe(source: c_int, tag: c_int, comm: Comm, message: Out<MessageHandle>, status: Out<Status>) on comm {
+    fn Mprobe(source: c_int, tag: c_int, comm: Comm, message: Out<Message>, status: Out<Status>) on comm {
         Ok(probe(comm.at(source, tag), true, Some(message), status).map(drop)?)
     }
-    fn Improbe(source: c_int, tag: c_int, comm: Comm, flag: Out<c_int>, message: Out<MessageHandle>, status: Out<Status>) on comm {
+    fn Improbe(source: c_int, tag: c_int, comm: Comm, flag: Out<c_int>, message: Out<Message>, status: Out<Status>) on comm {
         flag.fill(|| probe(comm.at(source, tag), false, Some(message), status).map(c_int::from))
     }
-    fn Mrecv, Mrecv_c(buf: Destination, count: Count, datatype: Datatype, message: Out<MessageHandle>, status: Out<Status>) {
+    fn Mrecv, Mrecv_c(buf: Destination, count: Count, datatype: Datatype, message: Out<Message>, status: Out<Status>) {
         complete_one(Completion::Wait, &mut imrecv(buf.buffer(count, datatype)?, message)?, &mut 0, status)
     }
-    fn Imrecv, Imrecv_c(buf: Destination, count: Count, datatype: Datatype, message: Out<MessageHandle>, request: Out<Request>) {
-        request.fill(|| imrecv(buf.buffer(count, datatype)?, message))
+    fn Imrecv, Imrecv_c(buf: Destination, count: Count, datatype: Datatype, message: Out<Message>, request: Out<Request>) {
+        request.start(|| imrecv(buf.buffer(count, datatype)?, message))
     }
 
     fn Sendrecv, Sendrecv_c(
@@ -113,7 +118,7 @@ functions! {
         comm: Comm, request: Out<Request>,
     ) on comm {
         let (outgoing, incoming) = (sendbuf.buffer(sendcount, sendtype)?, recvbuf.buffer(recvcount, recvtype)?);
-        request.fill(|| isendrecv(outgoing, comm.at(dest, sendtag), incoming, comm.at(source, recvtag)))
+        request.start(|| isendrecv(outgoing, comm.at(dest, sendtag), incoming, comm.at(source, recvtag)))
     }
     fn Sendrecv_replace, Sendrecv_replace_c(
         buf: Destination, count: Count, datatype: Datatype, dest: c_int, sendtag: c_int,
@@ -129,6 +134,6 @@ functions! {
         source: c_int, recvtag: c_int, comm: Comm, request: Out<Request>,
     ) on comm {
         let buffer = buf.buffer(count, datatype)?;
-        request.fill(|| isendrecv(buffer.clone(), comm.at(dest, sendtag), buffer, comm.at(source, recvtag)))
+        request.start(|| isendrecv(buffer.clone(), comm.at(dest, sendtag), buffer, comm.at(source, recvtag)))
     }
 }

@@ -2,13 +2,14 @@
 
 use std::ffi::c_int;
 
-use ironrail_core::{Access, Buffer, Error, ErrorClass, Request, Result, Runtime, Target, Update};
+use ironrail_core::{Access, Buffer, Error, ErrorClass, Result, Runtime, Target, Update};
 use ironrail_datatype::{Op as Predefined, copy_small};
 
 use crate::arguments::{self, Destination, Memory, Out, Source};
 use crate::call_error::CallResult;
-use crate::handles::{Datatype, Op, Win};
+use crate::handles::{Datatype, Handle, Op, Request, Win};
 use crate::predefined;
+use crate::ranks::rank_in;
 use crate::runtime::{running, runtime};
 
 type Data<M, C> = (M, C, Datatype);
@@ -22,7 +23,13 @@ impl TargetArguments {
         let datatype = &*datatype.or_any_if_empty(count as i64).committed()?;
         call(
             runtime()?,
-            Target { window: win.id(), rank, displacement: displacement as i64, count, datatype },
+            Target {
+                window: win.id(),
+                rank: rank_in(rank),
+                displacement: displacement as i64,
+                count,
+                datatype,
+            },
         )
     }
 
@@ -30,7 +37,7 @@ impl TargetArguments {
         // SAFETY: the standard requires the caller to leave the buffers alone until completion.
         unsafe {
             match request {
-                Some(request) => request.fill(|| {
+                Some(request) => request.start(|| {
                     self.with(|runtime, target| runtime.access_with_request(access, target))
                 }),
                 None => {
@@ -63,7 +70,7 @@ fn try_accumulate<C: Into<i64> + Copy + Eq>(
     (count, datatype): (C, Datatype),
     (win, rank, displacement): (Win, c_int, isize),
 ) -> Option<()> {
-    let kernel = predefined::kernel(op.predefined()?, datatype.0)?;
+    let kernel = predefined::kernel(op.predefined()?, datatype.number())?;
     let old =
         result.map_or(Some(None), |result| matching_bytes(result, count, datatype).map(Some))?;
     let (runtime, (operands, len)) = match kernel.op() {
@@ -92,7 +99,7 @@ fn try_swap(
     datatype: Datatype,
     (win, rank, displacement): (Win, c_int, isize),
 ) -> Option<()> {
-    predefined::kernel(Predefined::BitAnd, datatype.0)?;
+    predefined::kernel(Predefined::BitAnd, datatype.number())?;
     let (mut both, (old, len)) = ([0; 32], old.contiguous_bytes(1, datatype)?);
     let (new, expected) = both.get_mut(..2 * len)?.split_at_mut(len);
     let read = |value: Source, into: &mut [u8]| {

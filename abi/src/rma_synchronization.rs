@@ -8,6 +8,7 @@ use crate::arguments::Out;
 use crate::call_error::CallError;
 use crate::constants::*;
 use crate::handles::{Group, Win};
+use crate::ranks::rank_in;
 use crate::runtime::{running, runtime};
 
 /// Whether the assertions, which must all be among `allowed` and `wanted`, include `wanted`.
@@ -53,10 +54,10 @@ functions! {
             MPI_LOCK_SHARED => Lock::Shared,
             _ => return Err(CallError::new(MPI_ERR_LOCKTYPE, "the lock type is neither MPI_LOCK_EXCLUSIVE nor MPI_LOCK_SHARED")),
         };
-        Ok(runtime()?.lock(win.id(), rank, lock, !has_assertion(assertions, MPI_MODE_NOCHECK, 0)?)?)
+        Ok(runtime()?.lock(win.id(), rank_in(rank), lock, !has_assertion(assertions, MPI_MODE_NOCHECK, 0)?)?)
     }
     fn Win_unlock(rank: c_int, win: Win) on win {
-        Ok(runtime()?.unlock(win.id(), rank)?)
+        Ok(runtime()?.unlock(win.id(), rank_in(rank))?)
     }
     fn Win_lock_all(assertions: c_int, win: Win) on win {
         Ok(runtime()?.lock_all(win.id(), !has_assertion(assertions, MPI_MODE_NOCHECK, 0)?)?)
@@ -65,10 +66,10 @@ functions! {
         Ok(runtime()?.unlock_all(win.id())?)
     }
     fn Win_flush(rank: c_int, win: Win) on win first { try_fast_flush(rank, win) } {
-        Ok(runtime()?.flush(win.id(), Some(rank), false)?)
+        Ok(runtime()?.flush(win.id(), Some(rank_in(rank)), false)?)
     }
     fn Win_flush_local(rank: c_int, win: Win) on win first { try_fast_flush(rank, win) } {
-        Ok(runtime()?.flush(win.id(), Some(rank), true)?)
+        Ok(runtime()?.flush(win.id(), Some(rank_in(rank)), true)?)
     }
     fn Win_flush_all(win: Win) on win {
         Ok(runtime()?.flush(win.id(), None, false)?)

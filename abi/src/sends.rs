@@ -2,11 +2,11 @@
 
 use std::ffi::c_int;
 
-use ironrail_core::{Address, Mode, Request};
+use ironrail_core::{Address, Mode};
 
 use crate::arguments::{Out, Source};
 use crate::call_error::CallResult;
-use crate::handles::{Comm, Datatype};
+use crate::handles::{Comm, Datatype, Request};
 use crate::runtime::{running, runtime};
 
 /// The fast path, in as few instructions as possible. Returns false for any other case, errors included.
@@ -45,7 +45,7 @@ fn isend(
     request: Out<Request>,
 ) -> CallResult {
     // SAFETY: as in `send`.
-    request.fill(|| unsafe { runtime()?.isend(to, buf.buffer(count, datatype)?, mode) })
+    request.start(|| unsafe { runtime()?.isend(to, buf.buffer(count, datatype)?, mode) })
 }
 
 fn prepare(
@@ -56,12 +56,12 @@ fn prepare(
     to: Address,
     request: Out<Request>,
 ) -> CallResult {
-    request.fill(|| runtime()?.persistent(to, buf.buffer(count, datatype)?, Some(mode)))
+    request.start(|| runtime()?.persistent(to, buf.buffer(count, datatype)?, Some(mode)))
 }
 
 functions! {
     fn Send, Send_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm) on comm
-    first { try_fast_send(buf, count, datatype, comm.at(dest, tag)) } {
+    first { try_fast_send(buf, count, datatype, comm.at_ordinary(dest, tag)) } {
         send(Mode::Standard, buf, count, datatype, comm.at(dest, tag))
     }
     fn Ssend, Ssend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm) on comm {
@@ -75,7 +75,7 @@ functions! {
     }
 
     fn Isend, Isend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm
-    first { request.try_fill(#[inline(always)] || try_fast_send(buf, count, datatype, comm.at(dest, tag)).then_some(Request::SENT)) } {
+    first { request.try_fill(#[inline(always)] || try_fast_send(buf, count, datatype, comm.at_ordinary(dest, tag)).then_some(ironrail_core::Request::SENT.into())) } {
         isend(Mode::Standard, buf, count, datatype, comm.at(dest, tag), request)
     }
     fn Issend, Issend_c(buf: Source, count: Count, datatype: Datatype, dest: c_int, tag: c_int, comm: Comm, request: Out<Request>) on comm {

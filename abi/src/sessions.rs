@@ -11,7 +11,7 @@ use crate::call_error::CallError;
 use crate::callbacks::SessionHandler;
 use crate::constants::{MPI_ERR_ARG, MPI_ERR_INFO_VALUE, MPI_ERR_SESSION};
 use crate::errors::{self, HasErrorHandler};
-use crate::handles::{Errhandler, Group, Info, MPI_SESSION_NULL, Session};
+use crate::handles::{Errhandler, Group, Handle, Info, Language, MPI_SESSION_NULL, Session};
 use crate::runtime::runtime;
 use crate::{groups, info, life_cycle};
 
@@ -46,11 +46,11 @@ fn thread_level(hints: &ironrail_core::Info) -> Result<&'static str, CallError> 
 
 impl Session {
     fn with<T>(self, step: impl FnOnce(&mut Entry) -> T) -> Result<T, CallError> {
-        sessions().get(self.0 as u32).map(step).ok_or_else(unknown)
+        sessions().get(self.number() as u32).map(step).ok_or_else(unknown)
     }
 
     fn id(self) -> SessionId {
-        SessionId(self.0 as u32)
+        SessionId(self.number() as u32)
     }
 
     /// Fails unless the session is open.
@@ -73,7 +73,7 @@ impl Session {
 
 impl HasErrorHandler for Session {
     fn handler(&self) -> Result<(usize, ErrorHandler), CallError> {
-        self.with(|entry| (self.0, entry.handler.clone()))
+        self.with(|entry| (self.number(), entry.handler.clone()))
     }
 }
 
@@ -84,7 +84,7 @@ pub(crate) struct NewSessionHandler(Errhandler);
 
 impl HasErrorHandler for NewSessionHandler {
     fn handler(&self) -> Result<(usize, ErrorHandler), CallError> {
-        Ok((MPI_SESSION_NULL.0, self.0.resolve(ObjectKind::Session)?))
+        Ok((MPI_SESSION_NULL, self.0.resolve(ObjectKind::Session)?))
     }
 }
 
@@ -94,18 +94,18 @@ functions! {
         let (level, memory_kinds) = (thread_level(&hints)?, info::memory_kinds(&hints));
         session.fill(|| {
             life_cycle::open_session()?;
-            Ok(Session(sessions().insert(Entry { handler, level, memory_kinds }) as usize))
+            Ok(Session::of(sessions().insert(Entry { handler, level, memory_kinds }) as usize))
         })
     }
     fn Session_finalize(session: Out<Session>) on session {
         let handle = *session.place()?;
         handle.owner()?;
         if life_cycle::is_aborted_or_forked() {
-            return session.set(MPI_SESSION_NULL);
+            return session.clear();
         }
         runtime()?.finish_session(handle.id());
-        sessions().remove(handle.0 as u32).ok_or_else(unknown)?;
-        session.set::<CallError>(MPI_SESSION_NULL)?;
+        sessions().remove(handle.number() as u32).ok_or_else(unknown)?;
+        session.clear()?;
         Ok(life_cycle::close_session()?)
     }
     fn Session_get_info(session: Session, info_used: Out<Info>) on session {
@@ -134,7 +134,7 @@ functions! {
     }
 
     fn Session_create_errhandler(session_errhandler_fn: SessionHandler, errhandler: Out<Errhandler>) {
-        errors::create(ObjectKind::Session, session_errhandler_fn.0, errhandler)
+        errors::create::<Session>(ObjectKind::Session, (session_errhandler_fn.0, Language::C), errhandler)
     }
     fn Session_set_errhandler(session: Session, errhandler: Errhandler) on session {
         let handler = errhandler.resolve(ObjectKind::Session)?;
@@ -144,6 +144,6 @@ functions! {
         errors::get(session, errhandler)
     }
     fn Session_call_errhandler(session: Session, errorcode: c_int) on session {
-        errors::call("Session_call_errhandler", session, errorcode)
+        errors::call("MPI_Session_call_errhandler", session, errorcode)
     }
 }

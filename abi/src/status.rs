@@ -4,34 +4,24 @@ use std::ffi::c_int;
 
 use ironrail_core::{Error, ErrorClass, Result};
 
+pub(crate) use crate::abis::current::Status;
 use crate::arguments::{self, In, Out};
 use crate::call_error::CallResult;
-use crate::constants::{MPI_SUCCESS, MPI_UNDEFINED};
+use crate::constants::{MPI_F_STATUS_SIZE, MPI_SUCCESS, MPI_UNDEFINED};
 use crate::datatype_handles::resolve;
-use crate::handles::Datatype;
+use crate::handles::{Datatype, Handle};
 use crate::predefined;
+use crate::ranks::{rank_out, tag_out};
 
-/// The last three fields are the ABI's five private integers.
-#[derive(Clone, Copy, Default)]
-#[repr(C, packed(4))]
-pub(crate) struct Status {
-    source: c_int,
-    tag: c_int,
-    pub(crate) error: c_int,
-    bytes: usize,
-    cancelled: c_int,
-    _unused: [c_int; 2],
-}
-
-const _: () = assert!(size_of::<Status>() == size_of::<[c_int; 8]>());
+const _: () = assert!(size_of::<Status>() == size_of::<[c_int; MPI_F_STATUS_SIZE as usize]>());
 
 impl Status {
     /// Sets the error field only in the empty status, of which it is a part. The standard leaves that
     /// field to the calls that return several statuses.
     #[inline(always)]
     pub(crate) fn store(&mut self, status: ironrail_core::Status) {
-        (self.source, self.tag) = (status.source, status.tag);
-        (self.bytes, self.cancelled) = (status.len, status.cancelled.into());
+        (self.source, self.tag) = (rank_out(status.source), tag_out(status.tag));
+        self.set_hidden(status.len, status.cancelled);
         if status.inactive {
             self.error = MPI_SUCCESS;
         }
@@ -55,8 +45,8 @@ pub(crate) fn or_undefined<N: TryFrom<usize> + From<c_int>>(number: Option<usize
 }
 
 fn whole_elements(status: In<Status>, datatype: Datatype) -> Result<Option<usize>> {
-    let bytes = status.get()?.bytes;
-    let size = predefined::basic_size(datatype.0)
+    let bytes = status.get()?.hidden().0;
+    let size = predefined::basic_size(datatype.number())
         .map_or_else(|| resolve(datatype).map(|it| it.size()), Ok)?;
     Ok(match size {
         0 => (bytes == 0).then_some(0),
@@ -66,15 +56,22 @@ fn whole_elements(status: In<Status>, datatype: Datatype) -> Result<Option<usize
 
 fn set_elements(status: Out<Status>, datatype: Datatype, count: impl Into<i64>) -> CallResult {
     let (datatype, count) = (resolve(datatype)?, arguments::count(count)?);
-    status.place()?.bytes = datatype.bytes_of_elements(count).ok_or_else(|| {
-        Error::new(ErrorClass::Count, format_args!("no message of this type has {count} elements"))
-    })?;
+    let (status, bytes) = (
+        status.place()?,
+        datatype.bytes_of_elements(count).ok_or_else(|| {
+            Error::new(
+                ErrorClass::Count,
+                format_args!("no message of this type has {count} elements"),
+            )
+        })?,
+    );
+    status.set_hidden(bytes, status.hidden().1);
     Ok(())
 }
 
 functions! {
     fn Get_elements_x(status: In<Status>, datatype: Datatype, count: Out<i64>) {
-        count.set(or_undefined(resolve(datatype)?.elements(status.get()?.bytes)))
+        count.set(or_undefined(resolve(datatype)?.elements(status.get()?.hidden().0)))
     }
     fn Status_set_elements, Status_set_elements_c(status: Out<Status>, datatype: Datatype, count: Count) {
         set_elements(status, datatype, count)
@@ -83,7 +80,7 @@ functions! {
         set_elements(status, datatype, count)
     }
     fn Status_set_cancelled(status: Out<Status>, flag: c_int) {
-        Ok(status.place().map(|status| status.cancelled = (flag != 0).into())?)
+        Ok(status.place().map(|status| status.set_hidden(status.hidden().0, flag != 0))?)
     }
     fn Status_get_source(status: In<Status>, source: Out<c_int>) {
         source.set(status.get()?.source)
@@ -107,9 +104,9 @@ functions! {
         count.set(or_undefined(whole_elements(status, datatype)?))
     }
     fn Get_elements, Get_elements_c(status: In<Status>, datatype: Datatype, count: Out<Count>) {
-        count.set(or_undefined(resolve(datatype)?.elements(status.get()?.bytes)))
+        count.set(or_undefined(resolve(datatype)?.elements(status.get()?.hidden().0)))
     }
     fn Test_cancelled(status: In<Status>, flag: Out<c_int>) {
-        flag.set(status.get()?.cancelled)
+        flag.set(status.get()?.hidden().1.into())
     }
 }

@@ -40,7 +40,7 @@ macro_rules! functions {
                 extern "C" fn checked($($argument: $type),*) -> std::ffi::c_int {
                     match body($($argument),*) {
                         Ok(()) => crate::constants::MPI_SUCCESS,
-                        Err(failure) => crate::errors::raise(stringify!($name), None$(.or(Some(&{ $comm } as &dyn crate::errors::HasErrorHandler)))?, failure),
+                        Err(failure) => crate::errors::raise(concat!($prefix, stringify!($name)), None$(.or(Some(&{ $comm } as &dyn crate::errors::HasErrorHandler)))?, failure),
                     }
                 }
 

@@ -8,6 +8,7 @@ use ironrail_core::{
     balanced_dims,
 };
 
+use crate::abis;
 use crate::arguments::{In, Out, non_negative};
 use crate::call_error::CallResult;
 use crate::communicators::store_new_comm;
@@ -18,9 +19,9 @@ use crate::info::hints;
 use crate::runtime::runtime;
 
 /// `MPI_UNWEIGHTED`: the graph has no weights.
-pub(crate) const UNWEIGHTED: usize = 10;
+const UNWEIGHTED: usize = abis::address(abis::UNWEIGHTED);
 /// `MPI_WEIGHTS_EMPTY`: it has, but this array has none.
-pub(crate) const WEIGHTS_EMPTY: usize = 11;
+const WEIGHTS_EMPTY: usize = abis::address(abis::WEIGHTS_EMPTY);
 
 fn length(value: c_int) -> Result<usize> {
     non_negative(value, ErrorClass::Arg, "length or degree")

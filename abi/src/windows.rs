@@ -13,7 +13,8 @@ use crate::callbacks::{WinCopy, WinDelete, WinHandler};
 use crate::collectives::operands::CountType;
 use crate::constants::*;
 use crate::errors::{self, HasErrorHandler};
-use crate::handles::{Comm, Errhandler, Group, Info, MPI_WIN_NULL, Win};
+use crate::handles::{Comm, Errhandler, Group, Handle, Info, Language, Win};
+use crate::ranks::rank_in;
 use crate::runtime::runtime;
 use crate::{groups, info};
 
@@ -23,7 +24,7 @@ type Unit<C> = <C as CountType>::Displacement;
 impl Win {
     #[inline(always)]
     pub(crate) fn id(self) -> Window {
-        Window::from_bits(self.0 as u32)
+        Window::from_bits(self.number() as u32)
     }
 
     fn attributes<'window>(self) -> Result<&'window WindowAttributes> {
@@ -34,7 +35,7 @@ impl Win {
 
 impl HasErrorHandler for Win {
     fn handler(&self) -> Result<(usize, ErrorHandler), CallError> {
-        Ok((self.0, runtime()?.window_handler(self.id())?))
+        Ok((self.number(), runtime()?.window_handler(self.id())?))
     }
 }
 
@@ -43,10 +44,6 @@ impl HasAttributes for Win {
 
     fn object(self) -> Result<Object> {
         self.attributes().map(|_| Object::window(self.id()))
-    }
-
-    fn handle(object: Object) -> usize {
-        object.id
     }
 
     fn predefined(self, key: c_int) -> Result<Option<Option<usize>>> {
@@ -90,7 +87,7 @@ fn create(
     win.fill(|| {
         // SAFETY: the standard requires the program to keep its memory until it frees the window.
         unsafe { runtime()?.create_window(comm.id(), memory, unit, &hints) }
-            .map(|window| Win(window.to_bits() as usize))
+            .map(|window| Win::of(window.to_bits() as usize))
     })
 }
 
@@ -112,7 +109,7 @@ fn free(win: Out<Win>) -> CallResult {
     let had_it = runtime.has_window(window);
     let freed = runtime.free_window(window);
     if had_it && !runtime.has_window(window) {
-        *win.place()? = MPI_WIN_NULL;
+        win.clear()?;
     }
     Ok(freed?)
 }
@@ -123,8 +120,8 @@ values! {
         let handler = win.handler();
         match (free(win), handler) {
             (Ok(()), _) => MPI_SUCCESS,
-            (Err(failure), Ok(handler)) => errors::raise_with("Win_free", handler, failure),
-            (Err(failure), Err(_)) => errors::raise("Win_free", None, failure),
+            (Err(failure), Ok(handler)) => errors::raise_with("MPI_Win_free", handler, failure),
+            (Err(failure), Err(_)) => errors::raise("MPI_Win_free", None, failure),
         }
     }
 }
@@ -152,7 +149,7 @@ functions! {
         Ok(runtime()?.detach(win.id(), base.address())?)
     }
     fn Win_shared_query, Win_shared_query_c(win: Win, rank: c_int, size: Out<isize>, disp_unit: Out<Unit<Count>>, baseptr: Out<c_void>) on win {
-        let (address, len, unit) = runtime()?.window_segment(win.id(), rank)?;
+        let (address, len, unit) = runtime()?.window_segment(win.id(), rank_in(rank))?;
         *disp_unit.place()? = unit.try_into().map_err(|_| CallError::new(MPI_ERR_VALUE_TOO_LARGE, "the displacement unit does not fit an int"))?;
         *size.place()? = len as isize;
         baseptr.as_pointer().set(address)
@@ -165,7 +162,7 @@ functions! {
         Ok(runtime()?.set_window_name(win.id(), object_name(win_name)?)?)
     }
     fn Win_get_name(win: Win, win_name: Out<c_char>, resultlen: Out<c_int>) on win {
-        let name = if win == MPI_WIN_NULL { b"MPI_WIN_NULL".into() } else { runtime()?.window_name(win.id())? };
+        let name = if win.is_null() { b"MPI_WIN_NULL".into() } else { runtime()?.window_name(win.id())? };
         resultlen.fill(|| win_name.text(name, MPI_MAX_OBJECT_NAME))
     }
     fn Win_set_info(win: Win, info: Info) on win {
@@ -192,7 +189,7 @@ functions! {
     }
 
     fn Win_create_errhandler(win_errhandler_fn: WinHandler, errhandler: Out<Errhandler>) {
-        errors::create(ObjectKind::Window, win_errhandler_fn.0, errhandler)
+        errors::create::<Win>(ObjectKind::Window, (win_errhandler_fn.0, Language::C), errhandler)
     }
     fn Win_set_errhandler(win: Win, errhandler: Errhandler) on win {
         Ok(runtime()?.set_window_handler(win.id(), errhandler.resolve(ObjectKind::Window)?)?)
@@ -201,6 +198,6 @@ functions! {
         errors::get(win, errhandler)
     }
     fn Win_call_errhandler(win: Win, errorcode: c_int) on win {
-        errors::call("Win_call_errhandler", win, errorcode)
+        errors::call("MPI_Win_call_errhandler", win, errorcode)
     }
 }

@@ -117,6 +117,7 @@ struct Details {
     class: ErrorClass,
     /// What a C call returns.
     code: i32,
+    is_code_given: bool,
     cause: String,
     origin: Option<Origin>,
     ticket: Option<Request>,
@@ -148,6 +149,7 @@ impl Error {
         Self(Box::new(Details {
             class,
             code: class as i32,
+            is_code_given: false,
             cause: cause.to_string(),
             origin: None,
             ticket: None,
@@ -159,13 +161,18 @@ impl Error {
     /// An error whose code came from a C program.
     pub fn with_code(code: i32, cause: impl fmt::Display) -> Self {
         let mut error = Self::other(cause);
-        error.0.code = code;
+        (error.0.code, error.0.is_code_given) = (code, true);
         error
     }
 
-    /// The number that a C call returns for it.
+    /// Its class's number in the standard ABI, or the code that it was made [with](Self::with_code).
     pub fn code(&self) -> i32 {
         self.0.code
+    }
+
+    /// Whether it was made with a code, which is then in the program's ABI.
+    pub fn is_code_given(&self) -> bool {
+        self.0.is_code_given
     }
 
     pub(crate) fn of_ticket(request: Request) -> Self {

@@ -66,9 +66,7 @@ pub use communicators::{
 pub use config::{Components, Config};
 pub use datatypes::{Derivation, FIRST_ADDRESS, NamedRuns, Part, Scalar, describe_buffer};
 pub use dynamic::{Child, Spawned};
-pub use environment::{
-    Codes, ErrorHandler, Handlers, LAST_PREDEFINED_CODE, ObjectKind, UserHandler,
-};
+pub use environment::{Codes, ErrorHandler, Handlers, ObjectKind, UserHandler};
 pub use error::{Error, ErrorClass, Result};
 pub use files::{FileAccess, OpenFile};
 pub use handles::{CommId, FileId, GroupId, OpId, SessionId, TypeId};
@@ -82,7 +80,7 @@ pub use one_sided::{Access, Target, WindowAttributes, accumulation};
 pub use point_to_point::{
     ANY_SOURCE, ANY_TAG, Address, BufferOwner, MAX_TAG, MessageHandle, Mode, PROC_NULL,
 };
-pub use requests::{Completion, Hooks, Request, Status};
+pub use requests::{Completion, Hooks, Request, Status, StoredRequest};
 pub use runtime::{OnBadSettings, Runtime};
 pub use tools::{COUNTERS, ControlVariables, VariableType, describe_counter, number_of};
 pub use topologies::{Adjacency, Axis, Graph, Grid, Neighbour, Topology, balanced_dims};

@@ -1,39 +1,41 @@
 /* Turns Fortran's arguments into C's, and back. A LOGICAL is an int that holds 0 or 1 already. */
 
-/* The common blocks of the markers. */
-extern int ironrail_bottom_, ironrail_in_place_, ironrail_buffer_automatic_, ironrail_unweighted_,
-    ironrail_weights_empty_, ironrail_errcodes_ignore_;
-extern char ironrail_argv_null_, ironrail_argvs_null_;
-
 enum { LONGEST_STRING = MPI_MAX_LIBRARY_VERSION_STRING, FEW_HANDLES = 64 };
 
 static inline void give(int *ierror, int code) {
     if (ierror) *ierror = code;
 }
 
+#ifdef IRONRAIL_OPENMPI_ABI
+#define PMPI_Datatype_fromint PMPI_Type_fromint
+#define PMPI_Datatype_toint PMPI_Type_toint
+#define handle_of(kind, number) PMPI_##kind##_fromint(number)
+#define number_of(kind, handle) PMPI_##kind##_toint(handle)
+#else
 /* As MPI_Comm_fromint and its kin do, without the call. */
-static inline void *handle_of(int number) { return (void *)(uintptr_t)(unsigned)number; }
-static inline int number_of(void *handle) { return (int)(uintptr_t)handle; }
+#define handle_of(kind, number) ((MPI_##kind)(uintptr_t)(unsigned)(number))
+#define number_of(kind, handle) ((int)(uintptr_t)(handle))
+#endif
 
 static inline void *buffer_at(void *address) {
-    return address == &ironrail_bottom_ ? MPI_BOTTOM : address == &ironrail_in_place_ ? MPI_IN_PLACE : address;
+    return address == F_BOTTOM ? MPI_BOTTOM : address == F_IN_PLACE ? MPI_IN_PLACE : address;
 }
 
 static inline void *place_at(void *address) {
-    return address == &ironrail_buffer_automatic_ ? MPI_BUFFER_AUTOMATIC : buffer_at(address);
+    return address == F_BUFFER_AUTOMATIC ? MPI_BUFFER_AUTOMATIC : buffer_at(address);
 }
 
 static inline void name_marker(void **address) {
-    if (*address == MPI_BUFFER_AUTOMATIC) *address = &ironrail_buffer_automatic_;
+    if (*address == MPI_BUFFER_AUTOMATIC) *address = F_BUFFER_AUTOMATIC;
 }
 
 static inline MPI_Status *status_at(int *address) {
-    return address == MPI_F_STATUS_IGNORE || address == MPI_F_STATUSES_IGNORE ? NULL : (MPI_Status *)address;
+    return address == F_STATUS_IGNORE || address == F_STATUSES_IGNORE ? MPI_STATUS_IGNORE : (MPI_Status *)address;
 }
 
 static inline int *weights_at(int *address) {
-    return address == &ironrail_unweighted_      ? MPI_UNWEIGHTED
-           : address == &ironrail_weights_empty_ ? MPI_WEIGHTS_EMPTY
+    return address == F_UNWEIGHTED ? MPI_UNWEIGHTED
+           : address == F_WEIGHTS_EMPTY ? MPI_WEIGHTS_EMPTY
                                                  : address;
 }
 
@@ -43,24 +45,26 @@ static void *allocate(size_t count, size_t size) {
     return memory;
 }
 
-/* Declares NAME_c, with the handles of an array of integers. */
-#define HANDLES(type, name, count)                                                          \
-    type name##_few[FEW_HANDLES];                                                           \
-    type *name##_c = (count) > FEW_HANDLES ? allocate(count, sizeof(type)) : name##_few;    \
-    for (MPI_Count at = 0; at < (count); at++) name##_c[at] = handle_of(name[at])
-#define FREE_HANDLES(name) if (name##_c != name##_few) free(name##_c)
+/* Declares NAME_c, with the handles of an array of integers. Where a handle is an integer, that is the array itself. */
+#define HANDLES(kind, name, count)                                                           \
+    MPI_##kind name##_few[FEW_HANDLES], *name##_c = (MPI_##kind *)name;                      \
+    if (sizeof *name##_c != sizeof *name) {                                                  \
+        name##_c = (count) > FEW_HANDLES ? allocate(count, sizeof *name##_c) : name##_few;   \
+        for (MPI_Count at = 0; at < (count); at++) name##_c[at] = handle_of(kind, name[at]); \
+    }
+#define FREE_HANDLES(name) if (sizeof *name##_c != sizeof *name && name##_c != name##_few) free(name##_c)
 
 /* The length of an array with an element for each peer. */
 static int peers(int comm) {
     int is_inter = 0, size = 0;
-    if (PMPI_Comm_test_inter(handle_of(comm), &is_inter)) return 0;
-    (is_inter ? PMPI_Comm_remote_size : PMPI_Comm_size)(handle_of(comm), &size);
+    if (PMPI_Comm_test_inter(handle_of(Comm, comm), &is_inter)) return 0;
+    (is_inter ? PMPI_Comm_remote_size : PMPI_Comm_size)(handle_of(Comm, comm), &size);
     return size;
 }
 
 /* The same for each neighbour that this rank sends to, or receives from. */
 static int neighbours(int number, int sends) {
-    MPI_Comm comm = handle_of(number);
+    MPI_Comm comm = handle_of(Comm, number);
     int topology = MPI_UNDEFINED, rank = 0, in = 0, out = 0, is_weighted;
     PMPI_Topo_test(comm, &topology);
     if (topology == MPI_CART) PMPI_Cartdim_get(comm, &in), out = in *= 2;

@@ -1,36 +1,56 @@
-/* The calls that take Fortran's callbacks, and attributes. Error handlers and reductions need nothing here: a
- * pointer to a handle is one to its integer too, on a little-endian machine. */
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "callbacks would get the wrong half of a handle");
+/* The calls that take Fortran's callbacks, and attributes. */
 
-/* In libmpi_abi, for this library alone. `is_narrow` is for MPI 1's calls, whose values are default integers. */
-#define ATTRIBUTES(Object, Handle)                                                                                \
+/* The PMPIX_ functions are in the C library, for this one alone. `is_narrow` is for MPI 1's calls, whose values are default integers. */
+#define ATTRIBUTES(Object, kind)                                                                                   \
     int PMPIX_##Object##_create_fortran_keyval(void *copy, void *delete, int *key, MPI_Aint state, int is_narrow); \
-    int PMPIX_##Object##_set_fortran_attr(Handle object, int key, MPI_Aint value, int is_narrow);                 \
-    int PMPIX_##Object##_get_fortran_attr(Handle object, int key, MPI_Aint *value, int *flag);                    \
-    static void f_##Object##_create_keyval(void *copy, void *delete, int *key, MPI_Aint *state, int *ierror) {    \
-        give(ierror, PMPIX_##Object##_create_fortran_keyval(copy, delete, key, *state, 0));                       \
-    }                                                                                                             \
-    static void f_##Object##_set_attr(int *object, int *key, MPI_Aint *value, int *ierror) {                      \
-        give(ierror, PMPIX_##Object##_set_fortran_attr(handle_of(*object), *key, *value, 0));                     \
-    }                                                                                                             \
-    static void f_##Object##_get_attr(int *object, int *key, MPI_Aint *value, int *flag, int *ierror) {           \
-        give(ierror, PMPIX_##Object##_get_fortran_attr(handle_of(*object), *key, value, flag));                   \
+    int PMPIX_##Object##_set_fortran_attr(MPI_##kind object, int key, MPI_Aint value, int is_narrow);              \
+    int PMPIX_##Object##_get_fortran_attr(MPI_##kind object, int key, MPI_Aint *value, int *flag);                 \
+    static void f_##Object##_create_keyval(void *copy, void *delete, int *key, MPI_Aint *state, int *ierror) {     \
+        give(ierror, PMPIX_##Object##_create_fortran_keyval(copy, delete, key, *state, 0));                        \
+    }                                                                                                              \
+    static void f_##Object##_set_attr(int *object, int *key, MPI_Aint *value, int *ierror) {                       \
+        give(ierror, PMPIX_##Object##_set_fortran_attr(handle_of(kind, *object), *key, *value, 0));                \
+    }                                                                                                              \
+    static void f_##Object##_get_attr(int *object, int *key, MPI_Aint *value, int *flag, int *ierror) {            \
+        give(ierror, PMPIX_##Object##_get_fortran_attr(handle_of(kind, *object), *key, value, flag));              \
     }
-ATTRIBUTES(Comm, MPI_Comm)
-ATTRIBUTES(Type, MPI_Datatype)
-ATTRIBUTES(Win, MPI_Win)
+ATTRIBUTES(Comm, Comm)
+ATTRIBUTES(Type, Datatype)
+ATTRIBUTES(Win, Win)
+
+#define HANDLER(Object)                                                                      \
+    int PMPIX_##Object##_create_errhandler_fortran(void *function, MPI_Errhandler *handler); \
+    static void f_##Object##_create_errhandler(void *function, int *handler, int *ierror) {  \
+        MPI_Errhandler made = MPI_ERRHANDLER_NULL;                                           \
+        give(ierror, PMPIX_##Object##_create_errhandler_fortran(function, &made));           \
+        *handler = number_of(Errhandler, made);                                              \
+    }
+HANDLER(Comm)
+HANDLER(File)
+HANDLER(Session)
+HANDLER(Win)
+
+#define OPERATION(form)                                                                 \
+    int PMPIX_Op_create_fortran##form(void *function, int commute, MPI_Op *op);         \
+    static void f_Op_create##form(void *function, int *commute, int *op, int *ierror) { \
+        MPI_Op made = MPI_OP_NULL;                                                      \
+        give(ierror, PMPIX_Op_create_fortran##form(function, *commute, &made));         \
+        *op = number_of(Op, made);                                                      \
+    }
+OPERATION()
+OPERATION(_c)
 
 static void f_Keyval_create(void *copy, void *delete, int *key, int *state, int *ierror) {
     give(ierror, PMPIX_Comm_create_fortran_keyval(copy, delete, key, *state, 1));
 }
 
 static void f_Attr_put(int *comm, int *key, int *value, int *ierror) {
-    give(ierror, PMPIX_Comm_set_fortran_attr(handle_of(*comm), *key, *value, 1));
+    give(ierror, PMPIX_Comm_set_fortran_attr(handle_of(Comm, *comm), *key, *value, 1));
 }
 
 static void f_Attr_get(int *comm, int *key, int *value, int *flag, int *ierror) {
     MPI_Aint wide = *value;
-    give(ierror, PMPIX_Comm_get_fortran_attr(handle_of(*comm), *key, &wide, flag));
+    give(ierror, PMPIX_Comm_get_fortran_attr(handle_of(Comm, *comm), *key, &wide, flag));
     *value = (int)wide;
 }
 
@@ -92,7 +112,7 @@ static void f_Grequest_start(void *query, void *release, void *cancel, MPI_Aint 
     MPI_Request made = MPI_REQUEST_NULL;
     *it = (struct generalized){query, release, cancel, state};
     give(ierror, PMPI_Grequest_start(query_request, free_request, cancel_request, it, &made));
-    *request = number_of(made);
+    *request = number_of(Request, made);
 }
 
 /* A representation is never withdrawn, so this is never freed. */
@@ -106,13 +126,13 @@ struct representation {
 static int convert(int way, void *user, MPI_Datatype type, MPI_Count count, void *file, MPI_Offset at, void *state) {
     struct representation *it = state;
     int code = MPI_SUCCESS;
-    it->convert[way](user, &(int){number_of(type)}, &count, file, &at, &it->state, &code);
+    it->convert[way](user, &(int){number_of(Datatype, type)}, &count, file, &at, &it->state, &code);
     return code;
 }
 
-#define CONVERSION(name, way, Count)                                                                     \
+#define CONVERSION(name, way, Count)                                                                      \
     static int name(void *user, MPI_Datatype type, Count count, void *file, MPI_Offset at, void *state) { \
-        return convert(way, user, type, count, file, at, state);                                         \
+        return convert(way, user, type, count, file, at, state);                                          \
     }
 CONVERSION(convert_read, 0, int)
 CONVERSION(convert_write, 1, int)
@@ -122,7 +142,7 @@ CONVERSION(convert_write_c, 1, MPI_Count)
 static int extent_in_file(MPI_Datatype type, MPI_Aint *extent, void *state) {
     struct representation *it = state;
     int code = MPI_SUCCESS;
-    it->extent(&(int){number_of(type)}, extent, &it->state, &code);
+    it->extent(&(int){number_of(Datatype, type)}, extent, &it->state, &code);
     return code;
 }
 
@@ -130,16 +150,16 @@ static int extent_in_file(MPI_Datatype type, MPI_Aint *extent, void *state) {
 void mpi_conversion_fn_null_(void) {}
 void mpi_conversion_fn_null_c_(void) {}
 
-#define REGISTER(form)                                                                                           \
-    static void f_Register_datarep##form(char *name, void *read, void *write, void *extent, MPI_Aint *state,    \
-                                         int *ierror, size_t name_len) {                                         \
-        struct representation *it = allocate(0, sizeof *it);                                                     \
-        char *name_c = c_string(name, name_len, 0);                                                              \
-        void *none = mpi_conversion_fn_null##form##_;                                                            \
-        *it = (struct representation){{read, write}, extent, *state};                                            \
-        give(ierror, PMPI_Register_datarep##form(name_c, read == none ? NULL : convert_read##form,               \
+#define REGISTER(form)                                                                                             \
+    static void f_Register_datarep##form(char *name, void *read, void *write, void *extent, MPI_Aint *state,       \
+                                         int *ierror, size_t name_len) {                                           \
+        struct representation *it = allocate(0, sizeof *it);                                                       \
+        char *name_c = c_string(name, name_len, 0);                                                                \
+        void *none = mpi_conversion_fn_null##form##_;                                                              \
+        *it = (struct representation){{read, write}, extent, *state};                                              \
+        give(ierror, PMPI_Register_datarep##form(name_c, read == none ? NULL : convert_read##form,                 \
                                                  write == none ? NULL : convert_write##form, extent_in_file, it)); \
-        free(name_c);                                                                                            \
+        free(name_c);                                                                                              \
     }
 REGISTER()
 REGISTER(_c)

@@ -9,7 +9,7 @@ static void f_Init_thread(int *required, int *provided, int *ierror) {
 static void f_Info_create_env(int *info, int *ierror) {
     MPI_Info made = MPI_INFO_NULL;
     give(ierror, PMPI_Info_create_env(0, NULL, &made));
-    *info = number_of(made);
+    *info = number_of(Info, made);
 }
 
 /* Fortran's lengths do not count a NUL. With a length of 0, a call only says how long the string is. */
@@ -22,7 +22,7 @@ static void store_counted(char *into, size_t room, int *len, const char *text) {
 static void f_Info_get_string(int *info, char *key, int *buflen, char *value, int *flag, int *ierror, size_t key_len,
                               size_t value_len) {
     char *key_c = c_string(key, key_len, 0), text[LONGEST_STRING];
-    int code = PMPI_Info_get_string(handle_of(*info), key_c, &(int){*buflen < 0 ? -1 : LONGEST_STRING}, text, flag);
+    int code = PMPI_Info_get_string(handle_of(Info, *info), key_c, &(int){*buflen < 0 ? -1 : LONGEST_STRING}, text, flag);
     if (!code && *flag) store_counted(value, value_len, buflen, text);
     free(key_c);
     give(ierror, code);
@@ -30,7 +30,7 @@ static void f_Info_get_string(int *info, char *key, int *buflen, char *value, in
 
 static void f_Session_get_nth_pset(int *session, int *info, int *n, int *len, char *name, int *ierror, size_t room) {
     char text[LONGEST_STRING];
-    int code = PMPI_Session_get_nth_pset(handle_of(*session), handle_of(*info), *n, &(int){LONGEST_STRING}, text);
+    int code = PMPI_Session_get_nth_pset(handle_of(Session, *session), handle_of(Info, *info), *n, &(int){LONGEST_STRING}, text);
     if (!code) store_counted(name, room, len, text);
     give(ierror, code);
 }
@@ -55,18 +55,18 @@ static void free_strings(char **words) {
 /* The others' arguments may be anything. */
 static int is_root(int comm, int root) {
     int rank = -1;
-    return !PMPI_Comm_rank(handle_of(comm), &rank) && rank == root;
+    return !PMPI_Comm_rank(handle_of(Comm, comm), &rank) && rank == root;
 }
 
 static void f_Comm_spawn(char *command, char *argv, int *maxprocs, int *info, int *root, int *comm, int *intercomm,
                          int *errcodes, int *ierror, size_t command_len, size_t argv_len) {
     int counts = is_root(*comm, *root);
     char *program = counts ? c_string(command, command_len, 0) : NULL;
-    char **words = counts && argv != &ironrail_argv_null_ ? c_strings(argv, argv_len, argv_len, -1) : NULL;
+    char **words = counts && argv != F_ARGV_NULL ? c_strings(argv, argv_len, argv_len, -1) : NULL;
     MPI_Comm made = MPI_COMM_NULL;
-    give(ierror, PMPI_Comm_spawn(program, words, *maxprocs, handle_of(*info), *root, handle_of(*comm), &made,
-                                 errcodes == &ironrail_errcodes_ignore_ ? NULL : errcodes));
-    *intercomm = number_of(made);
+    give(ierror, PMPI_Comm_spawn(program, words, *maxprocs, handle_of(Info, *info), *root, handle_of(Comm, *comm), &made,
+                                 errcodes == F_ERRCODES_IGNORE ? NULL : errcodes));
+    *intercomm = number_of(Comm, made);
     free(program), free_strings(words);
 }
 
@@ -76,13 +76,13 @@ static void f_Comm_spawn_multiple(int *count, char *commands, char *argv, int *m
     int programs = is_root(*comm, *root) && *count > 0 ? *count : 0;
     char **names = c_strings(commands, command_len, command_len, programs), ***words = allocate(programs, sizeof *words);
     /* A program's arguments are a row. */
-    for (int at = 0; at < programs && argv != &ironrail_argvs_null_; at++)
+    for (int at = 0; at < programs && argv != F_ARGVS_NULL; at++)
         words[at] = c_strings(argv + at * argv_len, argv_len, programs * argv_len, -1);
-    HANDLES(MPI_Info, infos, programs);
+    HANDLES(Info, infos, programs);
     MPI_Comm made = MPI_COMM_NULL;
-    give(ierror, PMPI_Comm_spawn_multiple(*count, names, words, maxprocs, infos_c, *root, handle_of(*comm), &made,
-                                          errcodes == &ironrail_errcodes_ignore_ ? NULL : errcodes));
-    *intercomm = number_of(made);
+    give(ierror, PMPI_Comm_spawn_multiple(*count, names, words, maxprocs, infos_c, *root, handle_of(Comm, *comm), &made,
+                                          errcodes == F_ERRCODES_IGNORE ? NULL : errcodes));
+    *intercomm = number_of(Comm, made);
     for (int at = 0; at < programs; at++) free_strings(words[at]);
     free(words), free_strings(names);
     FREE_HANDLES(infos);
@@ -98,10 +98,13 @@ static void pcontrol(int *level) { PMPI_Pcontrol(*level); }
 /* The call alone keeps the compiler from holding the buffer in registers. */
 static void f_sync_reg(void *buffer) {}
 
+#ifndef IRONRAIL_FOREIGN_ABI
 static void size_of(struct descriptor *array, int *size, int *ierror) {
     *size = (int)array->element_len;
     give(ierror, MPI_SUCCESS);
 }
+EXPORT(sizeof, size_of);
+#endif
 
 static void copy_status(MPI_Status *from, MPI_Status *to, int *ierror) {
     *to = *from;
@@ -114,6 +117,5 @@ EXPORT(aint_add, aint_add);
 EXPORT(aint_diff, aint_diff);
 EXPORT(pcontrol, pcontrol);
 EXPORT(f_sync_reg, f_sync_reg);
-EXPORT(sizeof, size_of);
 EXPORT(status_f2f08, copy_status);
 EXPORT(status_f082f, copy_status);

@@ -1,4 +1,5 @@
-/* libmpifort_abi. It is one unit of translation, since an alias must stand beside its function. */
+/* libmpifort_abi or, with the mpi.h of a foreign ABI, the library behind its mpif.h. It is one unit of translation,
+ * since an alias must stand beside its function. */
 #include <mpi.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -12,9 +13,23 @@
     __typeof__(function) MPI_##name __attribute__((weak, alias(#function))); \
     __typeof__(function) PMPI_##name __attribute__((alias(#function)))
 
+#include "markers.h"
 #include "arguments.h"
+#ifdef IRONRAIL_FOREIGN_ABI
+/* Only mpi_f08 makes copies of array sections. */
+#define copies 0
+#define refill_copies(...) (void)0
+#define drop_copies(...) (void)0
+#define settle_copies(...) (void)0
+#else
 #include "sections.h"
+#endif
 #include "callbacks.h"
 #include "irregular.h"
 #include "calls.h"
 #include "removed.h"
+#ifdef IRONRAIL_FOREIGN_ABI
+#include "foreign.h"
+#else
+#include "f08_calls.h"
+#endif

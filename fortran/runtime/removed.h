@@ -11,7 +11,7 @@ static void address(void *location, int *result, int *ierror) {
 #define BOUND(name, value)                                                           \
     static void name(int *datatype, int *result, int *ierror) {                      \
         MPI_Aint lower = 0, extent = 0;                                              \
-        give(ierror, PMPI_Type_get_extent(handle_of(*datatype), &lower, &extent));   \
+        give(ierror, PMPI_Type_get_extent(handle_of(Datatype, *datatype), &lower, &extent));   \
         *result = (int)(value);                                                      \
     }                                                                                \
     EXPORT(name, name)

@@ -99,12 +99,12 @@ static int describe(struct section *section, MPI_Count count, int datatype) {
     MPI_Count size = 0, bound, extent, true_bound, true_extent;
     /* The call reads nothing. */
     if (count <= 0) section->needs_copy = 0;
-    if (!section->needs_copy || handle_of(datatype) == MPI_DATATYPE_NULL) return 0;
-    if (PMPI_Type_size_c(handle_of(datatype), &size) || size == 0) return 0;
+    if (!section->needs_copy || handle_of(Datatype, datatype) == MPI_DATATYPE_NULL) return 0;
+    if (PMPI_Type_size_c(handle_of(Datatype, datatype), &size) || size == 0) return 0;
     section->is_too_short = count > (MPI_Count)array->element_len * elements_in(array) / size;
     if (section->is_too_short || array->element_len % size) return 0;
-    PMPI_Type_get_extent_c(handle_of(datatype), &bound, &extent);
-    PMPI_Type_get_true_extent_c(handle_of(datatype), &true_bound, &true_extent);
+    PMPI_Type_get_extent_c(handle_of(Datatype, datatype), &bound, &extent);
+    PMPI_Type_get_true_extent_c(handle_of(Datatype, datatype), &true_bound, &true_extent);
     MPI_Count items = array->element_len / size;
     if (bound || true_bound || extent != size || true_extent != size) return 0;
 
@@ -112,7 +112,7 @@ static int describe(struct section *section, MPI_Count count, int datatype) {
     MPI_Datatype wholes[16], parts[17], made;
     MPI_Count digits[16], places[17], ones[17], left = count / items, place = 0;
     int rank = array->rank;
-    PMPI_Type_contiguous_c(items, handle_of(datatype), &wholes[0]);
+    PMPI_Type_contiguous_c(items, handle_of(Datatype, datatype), &wholes[0]);
     for (int at = 0; at < rank; at++) {
         digits[at] = at == rank - 1 ? left : left % extent_of(array, at);
         left /= extent_of(array, at);
@@ -122,12 +122,12 @@ static int describe(struct section *section, MPI_Count count, int datatype) {
         PMPI_Type_create_hvector_c(digits[at], 1, stride_of(array, at), wholes[at], &parts[part]);
         places[part] = place, ones[part] = 1, place += digits[at] * stride_of(array, at);
     }
-    PMPI_Type_contiguous_c(count % items, handle_of(datatype), &parts[rank]);
+    PMPI_Type_contiguous_c(count % items, handle_of(Datatype, datatype), &parts[rank]);
     places[rank] = place, ones[rank] = 1;
     PMPI_Type_create_struct_c(rank + 1, ones, places, parts, &made);
     PMPI_Type_commit(&made);
     for (int at = 0; at <= rank; at++) PMPI_Type_free(&wholes[at]), PMPI_Type_free(&parts[at]);
-    section->datatype = number_of(made), section->needs_copy = 0;
+    section->datatype = number_of(Datatype, made), section->needs_copy = 0;
     return 1;
 }
 
@@ -173,7 +173,7 @@ static int refuse_copy(struct section *section) {
 }
 
 static void close_section(struct section *section, const int *request, int is_started) {
-    if (section->datatype) PMPI_Type_free(&(MPI_Datatype){handle_of(section->datatype)});
+    if (section->datatype) PMPI_Type_free(&(MPI_Datatype){handle_of(Datatype, section->datatype)});
     if (!section->needs_copy || section->address == section->array.base) return;
     if (!request) {
         if (section->is_written) transfer(section, 1);

@@ -12,8 +12,8 @@ int MPI_Attr_put(MPI_Comm comm, int keyval, int attribute_val);
 int MPI_Attr_get(MPI_Comm comm, int keyval, int *attribute_val, int *flag);";
 
 /// The other calls that are written there, as parts of their names.
-const BY_HAND: &str = "_create_keyval _set_attr _get_attr Comm_spawn Grequest_start Register_datarep \
-                       Info_get_string Session_get_nth_pset";
+const BY_HAND: &str = "_create_keyval _set_attr _get_attr _create_errhandler Op_create Comm_spawn \
+                       Grequest_start Register_datarep Info_get_string Session_get_nth_pset";
 
 /// What Fortran lacks, and `MPI_Pcontrol`, which has no error code.
 const LEFT_OUT: &str = "_toint _fromint Pcontrol";

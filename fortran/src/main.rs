@@ -1,6 +1,7 @@
 //! Writes the sources of `mpif.h`, the modules `mpi` and `mpi_f08`, and `libmpifort_abi` into the current directory.
 //!
-//! All come from `mpi.h`, and so from the one table of functions in `abi`. `scripts/build-fortran` compiles them.
+//! All come from `mpi.h`, and so from the one table of functions in `abi`. `scripts/build-fortran` compiles them, and
+//! `scripts/build-foreign` compiles the C again for each foreign ABI.
 //!
 //! One C function serves a call in all three bindings, since a handle of `mpi_f08` is passed as its integer is. A call
 //! with buffers has a second one for `mpi_f08`, which takes their descriptors and calls the first. What is not
@@ -35,7 +36,8 @@ fn main() -> io::Result<()> {
         ("mpi_f08_constants.inc", constants::declarations(Module::F08)),
         ("mpi_calls.inc", interfaces::of(Module::Mpi, &calls)),
         ("mpi_f08_calls.inc", interfaces::of(Module::F08, &calls)),
-        ("calls.h", wrappers::of(&calls)),
+        ("calls.h", wrappers::of(Module::Mpi, &calls)),
+        ("f08_calls.h", wrappers::of(Module::F08, &calls)),
     ];
     made.iter().try_for_each(|(name, text)| fs::write(name, text))?;
     runtime!(
@@ -45,7 +47,9 @@ fn main() -> io::Result<()> {
         "sections.h",
         "callbacks.h",
         "irregular.h",
-        "removed.h"
+        "removed.h",
+        "markers.h",
+        "foreign.h"
     )
     .iter()
     .try_for_each(|(name, text)| fs::write(name, text))

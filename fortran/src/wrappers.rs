@@ -1,5 +1,6 @@
 //! The C functions behind the Fortran names. `runtime/arguments.h` and `sections.h` have what they call.
 
+use crate::Module;
 use crate::calls::{Argument, Call, Kind, has_any};
 
 /// A function's statements before and after its call, and that call's arguments.
@@ -52,9 +53,10 @@ impl Body {
         let len = if *is_array { format!("{name}_count") } else { "1".into() };
         if *is_array {
             self.before.push(format!("MPI_Count {len} = {};", length_of(call, name)));
-            self.before.push(format!("HANDLES(MPI_{handle}, {name}, {len});"));
+            self.before.push(format!("HANDLES({handle}, {name}, {len});"));
         } else {
-            self.before.push(format!("MPI_{handle} {name}_c[] = {{handle_of(*{name})}};"));
+            self.before
+                .push(format!("MPI_{handle} {name}_c[] = {{handle_of({handle}, *{name})}};"));
         }
         self.passed.push(format!("{name}_c"));
         match call.name {
@@ -70,7 +72,7 @@ impl Body {
         }
         if !is_input {
             self.after.push(format!(
-                "for (MPI_Count at = 0; at < {len}; at++) {name}[at] = number_of({name}_c[at]);"
+                "for (MPI_Count at = 0; at < {len}; at++) {name}[at] = number_of({handle}, {name}_c[at]);"
             ));
         }
         self.after.extend(is_array.then(|| format!("FREE_HANDLES({name});")));
@@ -82,12 +84,12 @@ impl Body {
         argument @ Argument { name, kind, is_value, is_input, .. }: &Argument,
     ) {
         let passed = match *kind {
-            Kind::Handle(_) if *is_value => {
+            Kind::Handle(handle) if *is_value => {
                 if call.name == "Request_get_status" {
-                    let settle = "if (copies) settle_copies(1, request, &(MPI_Request){handle_of(*request)});";
+                    let settle = "if (copies) settle_copies(1, request, &(MPI_Request){handle_of(Request, *request)});";
                     self.after.push(settle.into());
                 }
-                format!("handle_of(*{name})")
+                format!("handle_of({handle}, *{name})")
             }
             Kind::Handle(handle) => return self.add_handles(call, argument, handle),
             _ if *is_value => format!("*{name}"),
@@ -221,18 +223,25 @@ fn wrapper_for_sections(call: &Call) -> String {
     function(&format!("__attribute__((noinline)) {general}"), &all) + &function(&entry, &usual)
 }
 
-pub(crate) fn of(calls: &[Call]) -> String {
+/// The functions of one binding. Those of `mpi_f08` need the others before them.
+pub(crate) fn of(module: Module, calls: &[Call]) -> String {
     let mut text = String::new();
-    for call in calls {
+    for call in calls.iter().filter(|call| module == Module::F08 || call.is_in_every_binding()) {
         let (name, symbol, suffix) = (call.name, call.name.to_lowercase(), call.suffix());
-        // The compiler then checks what is written by hand against the interfaces.
-        text += &if call.is_by_hand {
-            signature(call, "f", "void") + ";\n"
-        } else if call.is_large() && call.has("buffer_addr") {
-            String::new()
-        } else {
-            wrapper(call, "f")
-        };
+        if call.is_in_every_binding() == (module == Module::Mpi) {
+            // The compiler then checks what is written by hand against the interfaces.
+            text += &if call.is_by_hand {
+                signature(call, "f", "void") + ";\n"
+            } else if call.is_large() && call.has("buffer_addr") {
+                String::new()
+            } else {
+                wrapper(call, "f")
+            };
+        }
+        if module == Module::Mpi {
+            text += &format!("EXPORT({symbol}, f_{name});\n");
+            continue;
+        }
         let own = match call.has_buffers() {
             true => Some(wrapper_for_sections(call)),
             false => call.has("buffer_addr").then(|| wrapper(call, "f08")),
@@ -243,9 +252,6 @@ pub(crate) fn of(calls: &[Call]) -> String {
             true => format!("EXPORT_BOUND({name}{suffix}, f08_{name});\n"),
             false => format!("EXPORT({symbol}{suffix}, {prefix}_{name});\n"),
         };
-        if call.is_in_every_binding() {
-            text += &format!("EXPORT({symbol}, f_{name});\n");
-        }
     }
     text
 }

@@ -5,13 +5,18 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, mem::MaybeUninit};
 
-/// `PREFIX`, if this code runs from `PREFIX/bin/FILE`, `PREFIX/lib/FILE` or `PREFIX/lib64/FILE`.
+/// `PREFIX`, if this code runs from `PREFIX/bin/FILE`, `PREFIX/lib/FILE`, `PREFIX/lib64/FILE` or
+/// `PREFIX/lib/ironrail/ABI/FILE`.
 pub fn install_prefix() -> Option<PathBuf> {
     let file = match shared_library() {
         Some(path) => fs::canonicalize(path).ok()?,
         None => env::current_exe().ok()?,
     };
     let folder = file.parent()?;
+    let folder = folder
+        .parent()
+        .filter(|abis| abis.ends_with("lib/ironrail"))
+        .map_or(Some(folder), Path::parent)?;
     let installed = matches!(folder.file_name()?.to_str()?, "bin" | "lib" | "lib64");
     folder.parent().filter(|_| installed).map(Path::to_owned)
 }

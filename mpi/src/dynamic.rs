@@ -98,7 +98,7 @@ impl Mpi {
     pub fn open_port(&self) -> Result<Port<'_>> {
         Ok(Port {
             runtime: self.runtime(),
-            name: self.runtime().open_port()?,
+            name: self.runtime().open_port(usize::MAX)?,
             services: Vec::new(),
         })
     }

@@ -141,7 +141,17 @@ fn follow_runtime() -> bool {
 extern "C" fn after_runtime(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: it was installed with `SA_SIGINFO`, and stored before this handler could run.
     let theirs = unsafe { mem::transmute::<usize, Handler>(RUNTIMES_HANDLER.load(SeqCst)) };
+    // After an overflow it aborts. With wide vector registers, this stack has no room for a second signal's frame.
+    let abort = action_of(libc::SIGABRT);
+    let is_ours = abort.sa_sigaction == handle as Handler as usize;
+    if is_ours {
+        // SAFETY: no handler is installed.
+        unsafe { libc::signal(libc::SIGABRT, libc::SIG_DFL) };
+    }
     theirs(signal, info, context);
+    if is_ours {
+        handle_if_default(libc::SIGABRT, 0);
+    }
     handle_if_default(signal, 0);
 }
 

@@ -65,7 +65,8 @@ fn installed() -> PathBuf {
     let homes = library.and_then(|path| path.canonicalize().ok()).into_iter();
     let homes = homes.chain(env::current_exe().ok());
     let mut places = homes.flat_map(|home| {
-        ["../bin", ".", ".."].map(|folder| home.with_file_name(folder).join(PROGRAM))
+        ["../bin", "../../../bin", ".", ".."]
+            .map(|folder| home.with_file_name(folder).join(PROGRAM))
     });
     places.find(|path| path.is_file()).unwrap_or(PROGRAM.into())
 }

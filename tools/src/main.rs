@@ -1,11 +1,13 @@
 //! The `ironrail` program. Through symbolic links it is also `mpiexec`, `mpirun` and the
 //! compiler wrappers.
 
+mod abis;
 mod bench;
 mod cc;
 mod completions;
 mod diagnostics;
 mod info;
+mod quoting;
 mod run;
 mod usage;
 
@@ -26,6 +28,8 @@ enum Tool {
     Cc(Verbatim),
     /// List components, parameters and devices, and explain what a job would use
     Info(info::Options),
+    /// Print the variables that make programs for MPICH or Open MPI run on Ironrail under another launcher
+    Env(abis::env::Options),
     /// Time messages, collectives, overlap or one-sided gets, or check the links between hosts
     Bench(bench::Options),
     /// Print a script that makes a shell complete these commands
@@ -79,6 +83,7 @@ impl Tool {
             Self::Cc(Verbatim { arguments }) => Ok(cc::main(cc::Language::C, arguments)),
             Self::Info(options) => info::main(&options),
             Self::Completions(options) => completions::main(&options, Self::command()),
+            Self::Env(options) => abis::env::main(&options),
             Self::Daemon => Ok(run::daemon()),
             Self::Adopt { job, parameters } => Ok(run::adopt(job, &parameters)),
             Self::Bench(options) => bench::main(&options),

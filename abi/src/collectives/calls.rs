@@ -9,6 +9,7 @@ use super::operands::{
 };
 use crate::arguments::{self, Destination, In, Memory, Source};
 use crate::handles::{Comm, Datatype, Op};
+use crate::ranks::rank_in;
 use crate::runtime::runtime;
 
 impl Comm {
@@ -57,7 +58,7 @@ pub(super) fn broadcast(
     root: i32,
     comm: Comm,
 ) -> Result<Call> {
-    let Role { root, is_root, takes_part } = comm.layout()?.role(root)?;
+    let Role { root, is_root, takes_part } = comm.layout()?.role(rank_in(root))?;
     let buffer =
         if is_root || takes_part { buffer.buffer(count, datatype)? } else { Buffer::EMPTY };
     Ok(Call::Broadcast { buffer, root })
@@ -73,7 +74,7 @@ pub(super) fn gather_or_scatter<const WRITTEN: bool>(
     comm: Comm,
 ) -> Result<Call> {
     let layout = comm.layout()?;
-    let role = layout.role(root)?;
+    let role = layout.role(rank_in(root))?;
     let (own, all, root) = (
         own_buffer(role, data)?,
         role.is_root.then(|| blocks(layout.peers)).transpose()?,
@@ -140,7 +141,7 @@ pub(super) fn reduce(
     root: i32,
     comm: Comm,
 ) -> Result<Call> {
-    let role = comm.layout()?.role(root)?;
+    let role = comm.layout()?.role(rank_in(root))?;
     let input = own_buffer(role, (source, count, datatype))?;
     let output = role.is_root.then(|| destination.buffer(count, datatype)).transpose()?;
     input.iter().zip(&output).try_for_each(|(input, output)| check_disjoint(input, output))?;

@@ -6,20 +6,38 @@ mod short;
 
 use std::ffi::c_int;
 
-use ironrail_core::{Call, Collective, Request, ShortCall};
+use ironrail_core::{Call, Collective, ShortCall};
 
 use self::operands::BlockLayout::{OneType, TypePerBlock};
 use self::operands::Displacements;
 use self::short::{equal, varying, whole};
 use crate::arguments::{Destination, In, Out, Source};
-use crate::handles::{Comm, Datatype, Info, Op};
+use crate::call_error::CallResult;
+use crate::handles::{Comm, Datatype, Info, Op, Request};
 use crate::runtime::runtime;
+
+fn prepare(call: Call, comm: Comm, request: Out<Request>) -> CallResult {
+    // SAFETY: the standard requires the caller to leave the buffers alone until completion.
+    request.start(|| unsafe { runtime()?.prepare_collective(comm.id(), call) })
+}
 
 /// A row is the names of the three forms, the arguments before the communicator, the [fast path](short)
 /// of the first if there is one, and the call.
 macro_rules! collectives {
-    ($([$($blocking:ident),+] [$($started:ident),+] [$($persistent:ident),+]
+    ($([$($blocking:ident),+] [$($started:ident),+] [$persistent:ident $(, $large:ident)?]
        ($($argument:ident: $type:ty),*) $comm:ident $([$short:expr])? $call:block)*) => {
+        /// Open MPI 4 has the persistent forms as an extension.
+        #[cfg(abi = "openmpi")]
+        mod extension {
+            use super::*;
+
+            functions! { prefix "MPIX_"; $(
+                fn $persistent($($argument: $type,)* $comm: Comm, info: Info, request: Out<Request>) on $comm {
+                    prepare($call, $comm, request)
+                }
+            )*}
+        }
+
         functions! {$(
             fn $($blocking),+($($argument: $type,)* $comm: Comm) on $comm {
                 $(if let Some(outcome) = $short {
@@ -32,12 +50,10 @@ macro_rules! collectives {
             fn $($started),+($($argument: $type,)* $comm: Comm, request: Out<Request>) on $comm {
                 let call = $call;
                 // SAFETY: likewise.
-                request.fill(|| unsafe { runtime()?.start_collective($comm.id(), call) })
+                request.start(|| unsafe { runtime()?.start_collective($comm.id(), call) })
             }
-            fn $($persistent),+($($argument: $type,)* $comm: Comm, info: Info, request: Out<Request>) on $comm {
-                let call = $call;
-                // SAFETY: likewise.
-                request.fill(|| unsafe { runtime()?.prepare_collective($comm.id(), call) })
+            fn $persistent $(, $large)?($($argument: $type,)* $comm: Comm, info: Info, request: Out<Request>) on $comm {
+                prepare($call, $comm, request)
             }
         )*}
     };

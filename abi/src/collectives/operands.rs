@@ -4,10 +4,8 @@ use std::ffi::c_int;
 
 use ironrail_core::{Blocks, Buffer, Error, ErrorClass, FIRST_ADDRESS, Result, Runtime};
 
-use crate::arguments::{self, In, Memory};
+use crate::arguments::{self, IN_PLACE, In, Memory};
 use crate::handles::Datatype;
-
-pub(crate) const IN_PLACE: usize = 1;
 
 /// A type of count, and the type of the displacements that go with it.
 pub(crate) trait CountType: Copy + Into<i64> {
@@ -79,7 +77,7 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
         if self.address() == 0 && first >= FIRST_ADDRESS {
             return Buffer::typed(base as *const u8, count, datatype).ok_or_else(too_large);
         }
-        let base = if self.address() < FIRST_ADDRESS { self.address() } else { base };
+        let base = if self.base().addr() < FIRST_ADDRESS { self.base().addr() } else { base };
         Runtime::typed_buffer(base as *const u8, count, datatype)
     }
 

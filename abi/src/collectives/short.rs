@@ -5,8 +5,8 @@ use std::ffi::c_int;
 use ironrail_core::{Collective, ExchangeCall, Result, ShortCall, Side};
 
 use super::calls::Data;
-use super::operands::{CountType, Displacements, IN_PLACE};
-use crate::arguments::{Destination, In, Memory, Source};
+use super::operands::{CountType, Displacements};
+use crate::arguments::{Destination, IN_PLACE, In, Memory, Source};
 use crate::handles::{Comm, Op};
 use crate::runtime::running;
 

@@ -1,6 +1,6 @@
 //! Reads and writes.
 
-use ironrail_core::{FileAccess, OpenFile, Request};
+use ironrail_core::{FileAccess, OpenFile};
 use ironrail_io::Direction::{Read, Write};
 use ironrail_io::Position::{At, Individual, Ordered, Shared};
 use ironrail_io::{Data, Direction, Position};
@@ -9,7 +9,7 @@ use super::views::representation;
 use super::{Offset, conversion};
 use crate::arguments::{Destination, Memory, Out, Source};
 use crate::call_error::{CallError, CallResult};
-use crate::handles::{Datatype, File};
+use crate::handles::{Datatype, File, Request};
 use crate::runtime::runtime;
 use crate::status::Status;
 
@@ -60,12 +60,9 @@ impl<const WRITTEN: bool> Call<WRITTEN> {
 
     fn start(self, request: Out<Request>) -> CallResult {
         let file = self.0.open()?;
-        let data = request
-            .set::<ironrail_core::Error>(Request::NULL)
-            .map_err(Into::into)
-            .and(self.data(&file));
+        let data = request.clear().map_err(Into::into).and(self.data(&file));
         // SAFETY: likewise.
-        request.set(unsafe { file.start(self.1, data) }?)
+        request.set(unsafe { file.start(self.1, data) }?.into())
     }
 
     fn begin(self) -> CallResult {

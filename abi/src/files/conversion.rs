@@ -12,7 +12,7 @@ use crate::call_error::CallError;
 use crate::constants::{MPI_ERR_CONVERSION, MPI_ERR_COUNT};
 use crate::decoding::part;
 use crate::external32::Element;
-use crate::handles::Datatype;
+use crate::handles::{Datatype, Handle};
 use crate::runtime::runtime;
 
 /// The most packed bytes that are converted to or from external32 at once.
@@ -104,7 +104,7 @@ pub(super) fn data(
     Ok(Data::Converted(Box::new(Conversion {
         file_len: each.checked_mul(memory.len() / part.datatype.size()).ok_or_else(too_long)?,
         items: Items { runs: part.named_runs(memory.len()), left: (0, 0) },
-        _datatype_loan: runtime()?.keep_type(TypeId(arguments.1.0 as u32)),
+        _datatype_loan: runtime()?.keep_type(TypeId(arguments.1.number() as u32)),
         representation,
         memory,
         arguments,

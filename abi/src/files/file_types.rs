@@ -9,7 +9,7 @@ use ironrail_datatype::{Datatype as Type, Primitive};
 use super::representation::Representation;
 use crate::call_error::CallError;
 use crate::constants::*;
-use crate::datatypes::{distribution, storage_order};
+use crate::datatypes::{distribution, storage_order, with_markers};
 
 /// Reads back the arguments that a constructor has recorded, and checked.
 struct Arguments<'a> {
@@ -66,7 +66,7 @@ fn rebuild(how: &Derivation, parts: &[Type]) -> Result<Type> {
             match how.combiner {
                 MPI_COMBINER_INDEXED => Type::indexed(&lengths, &given.many(len, step), old()),
                 MPI_COMBINER_HINDEXED => Type::hindexed(&lengths, &given.many(len, address), old()),
-                _ => Type::structure(&lengths, &given.many(len, address), parts),
+                _ => with_markers(how, &lengths, &given.many(len, address), parts),
             }
         }
         MPI_COMBINER_INDEXED_BLOCK => {

@@ -17,9 +17,9 @@ use ironrail_io::AccessMode;
 use crate::arguments::{In, Out};
 use crate::call_error::{CallError, CallResult};
 use crate::callbacks::FileHandler;
-use crate::constants::{MPI_ERR_BAD_FILE, MPI_SUCCESS};
+use crate::constants::*;
 use crate::errors::{self, HasErrorHandler};
-use crate::handles::{Comm, Errhandler, File, Group, Info, MPI_FILE_NULL};
+use crate::handles::{Comm, Errhandler, File, Group, Handle, Info, Language, MPI_FILE_NULL};
 use crate::runtime::runtime;
 use crate::{groups, info};
 
@@ -36,7 +36,7 @@ fn default_handler() -> MutexGuard<'static, Option<ErrorHandler>> {
 
 impl File {
     fn id(self) -> FileId {
-        FileId(self.0 as u32)
+        FileId(self.number() as u32)
     }
 
     fn open(self) -> Result<Arc<OpenFile>> {
@@ -44,13 +44,13 @@ impl File {
     }
 
     fn open_or_null(self) -> Result<Self> {
-        if self == MPI_FILE_NULL { Ok(self) } else { self.open().map(|_| self) }
+        if self.is_null() { Ok(self) } else { self.open().map(|_| self) }
     }
 
     fn applied_handler(self) -> (usize, ErrorHandler) {
         match self.open() {
-            Ok(file) => (self.0, file.handler()),
-            Err(_) => (MPI_FILE_NULL.0, default_handler().clone().unwrap_or(ErrorHandler::Return)),
+            Ok(file) => (self.number(), file.handler()),
+            Err(_) => (MPI_FILE_NULL, default_handler().clone().unwrap_or(ErrorHandler::Return)),
         }
     }
 }
@@ -68,30 +68,57 @@ fn path<'call>(filename: In<c_char>) -> Result<&'call Path, CallError> {
     Ok(Path::new(OsStr::from_bytes(name.to_bytes())))
 }
 
+const MODES: [(c_int, AccessMode); 9] = [
+    (MPI_MODE_APPEND, AccessMode::APPEND),
+    (MPI_MODE_CREATE, AccessMode::CREATE),
+    (MPI_MODE_DELETE_ON_CLOSE, AccessMode::DELETE_ON_CLOSE),
+    (MPI_MODE_EXCL, AccessMode::EXCLUSIVE),
+    (MPI_MODE_RDONLY, AccessMode::READ_ONLY),
+    (MPI_MODE_RDWR, AccessMode::READ_WRITE),
+    (MPI_MODE_SEQUENTIAL, AccessMode::SEQUENTIAL),
+    (MPI_MODE_UNIQUE_OPEN, AccessMode::UNIQUE_OPEN),
+    (MPI_MODE_WRONLY, AccessMode::WRITE_ONLY),
+];
+
+/// Every ABI's modes are the lowest nine bits. The others stay, for the open to refuse.
+fn access_mode(amode: c_int) -> AccessMode {
+    let known = MODES.iter().filter(|row| amode & row.0 != 0).map(|row| row.1);
+    known.chain([AccessMode::from_bits_retain(amode as u32 & !AccessMode::all().bits())]).collect()
+}
+
+/// The error handler of `MPI_FILE_NULL` applies.
+struct NoFile;
+
+impl HasErrorHandler for NoFile {
+    fn handler(&self) -> Result<(usize, ErrorHandler), CallError> {
+        File::null().handler()
+    }
+}
+
 fn close(fh: Out<File>) -> CallResult {
     let file = *fh.place()?;
     file.open()?;
-    *fh.place()? = MPI_FILE_NULL;
+    fh.clear()?;
     Ok(runtime()?.close_file(file.id())?)
 }
 
 values! {
     // The file's handler applies, although the handle has ended by then.
     fn File_close(fh: Out<File>) -> c_int {
-        let handler = fh.optional(0).map_or(MPI_FILE_NULL, |file| *file).applied_handler();
-        close(fh).map_or_else(|failure| errors::raise_with("File_close", handler, failure), |()| MPI_SUCCESS)
+        let handler = fh.optional(0).map_or(File::null(), |file| *file).applied_handler();
+        close(fh).map_or_else(|failure| errors::raise_with("MPI_File_close", handler, failure), |()| MPI_SUCCESS)
     }
 }
 
 functions! {
-    fn File_open(comm: Comm, filename: In<c_char>, amode: c_int, info: Info, fh: Out<File>) on MPI_FILE_NULL {
-        let (name, mode) = (path(filename), AccessMode::from_bits_retain(amode as u32));
+    fn File_open(comm: Comm, filename: In<c_char>, amode: c_int, info: Info, fh: Out<File>) on NoFile {
+        let (name, mode) = (path(filename), access_mode(amode));
         let shown = *name.as_ref().unwrap_or(&Path::new("a file"));
-        let hints = fh.set(MPI_FILE_NULL).and(name).and(info::hints(info)).map_err(Into::into);
+        let hints = fh.clear().and(name).and(info::hints(info)).map_err(Into::into);
         let handler = default_handler().clone();
-        fh.set(File(runtime()?.open_file(comm.id(), (shown, mode), hints, handler)?.0 as usize))
+        fh.set(File::of(runtime()?.open_file(comm.id(), (shown, mode), hints, handler)?.0 as usize))
     }
-    fn File_delete(filename: In<c_char>, info: Info) on MPI_FILE_NULL {
+    fn File_delete(filename: In<c_char>, info: Info) on NoFile {
         Ok(runtime()?.delete_file(info::hints(info).and(path(filename))?)?)
     }
     fn File_set_size(fh: File, size: Offset) on fh {
@@ -111,7 +138,8 @@ functions! {
         groups::add(group, file.group(), file.session())
     }
     fn File_get_amode(fh: File, amode: Out<c_int>) on fh {
-        amode.set(fh.open()?.local().mode().bits() as c_int)
+        let mode = fh.open()?.local().mode();
+        amode.set(MODES.iter().filter(|row| mode.contains(row.1)).map(|row| row.0).sum())
     }
     fn File_set_info(fh: File, info: Info) on fh {
         Ok(fh.open()?.set_hints(info::hints(info).map_err(Into::into))?)
@@ -130,10 +158,10 @@ functions! {
     }
 
     fn File_create_errhandler(file_errhandler_fn: FileHandler, errhandler: Out<Errhandler>) {
-        errors::create(ObjectKind::File, file_errhandler_fn.0, errhandler)
+        errors::create::<File>(ObjectKind::File, (file_errhandler_fn.0, Language::C), errhandler)
     }
     fn File_set_errhandler(file: File, errhandler: Errhandler) on file {
-        let open = (file != MPI_FILE_NULL).then(|| file.open()).transpose()?;
+        let open = (!file.is_null()).then(|| file.open()).transpose()?;
         let handler = errhandler.resolve(ObjectKind::File)?;
         match open {
             Some(open) => open.set_handler(handler),
@@ -145,6 +173,6 @@ functions! {
         errors::get(file.open_or_null()?, errhandler)
     }
     fn File_call_errhandler(fh: File, errorcode: c_int) on fh {
-        errors::call("File_call_errhandler", fh.open_or_null()?, errorcode)
+        errors::call("MPI_File_call_errhandler", fh.open_or_null()?, errorcode)
     }
 }

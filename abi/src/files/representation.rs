@@ -7,12 +7,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ironrail_io::Direction;
 
+use super::NoFile;
 use crate::arguments::{Destination, In, bounded_string};
 use crate::call_error::{CallError, CallResult};
 use crate::callbacks::{Conversion, FileExtent, LargeConversion};
 use crate::constants::*;
 use crate::external32::Element;
-use crate::handles::{Datatype, MPI_FILE_NULL};
+use crate::handles::{Datatype, Handle};
 
 type ExtentFunction = unsafe extern "C" fn(usize, *mut isize, usize) -> c_int;
 type ConversionFunction<N> = unsafe extern "C" fn(usize, usize, N, *mut u8, i64, usize) -> c_int;
@@ -89,7 +90,7 @@ impl Representation {
         };
         let mut extent = 0;
         // SAFETY: the program gave the function and its state for this, and the pointer is to a local.
-        match unsafe { (own.extent)(handle, &mut extent, own.state) } {
+        match unsafe { (own.extent)(Datatype::of(handle).bits(), &mut extent, own.state) } {
             MPI_SUCCESS if extent > 0 => Ok(extent as usize),
             _ => Err(failed(&own.name, "extent")),
         }
@@ -114,7 +115,7 @@ impl Registered {
         file: *mut u8,
     ) -> CallResult {
         let function = self.conversions[usize::from(direction == Direction::Write)];
-        let (datatype, position) = (datatype.0, position as i64);
+        let (datatype, position) = (datatype.bits(), position as i64);
         // SAFETY: the header gives the function one of these types, and the caller vouches for the arguments.
         let code = unsafe {
             match self.is_large {
@@ -166,10 +167,10 @@ fn register(
 }
 
 functions! {
-    fn Register_datarep(datarep: In<c_char>, read_conversion_fn: Conversion, write_conversion_fn: Conversion, dtype_file_extent_fn: FileExtent, extra_state: Destination) on MPI_FILE_NULL {
+    fn Register_datarep(datarep: In<c_char>, read_conversion_fn: Conversion, write_conversion_fn: Conversion, dtype_file_extent_fn: FileExtent, extra_state: Destination) on NoFile {
         register(datarep, ([read_conversion_fn.0, write_conversion_fn.0], false), dtype_file_extent_fn, extra_state)
     }
-    fn Register_datarep_c(datarep: In<c_char>, read_conversion_fn: LargeConversion, write_conversion_fn: LargeConversion, dtype_file_extent_fn: FileExtent, extra_state: Destination) on MPI_FILE_NULL {
+    fn Register_datarep_c(datarep: In<c_char>, read_conversion_fn: LargeConversion, write_conversion_fn: LargeConversion, dtype_file_extent_fn: FileExtent, extra_state: Destination) on NoFile {
         register(datarep, ([read_conversion_fn.0, write_conversion_fn.0], true), dtype_file_extent_fn, extra_state)
     }
 }

@@ -9,6 +9,7 @@ use ironrail_io::{Seek, View};
 use super::Offset;
 use super::file_types::in_file;
 use super::representation::Representation;
+use crate::abis;
 use crate::arguments::{In, Out};
 use crate::call_error::CallError;
 use crate::constants::*;
@@ -18,7 +19,7 @@ use crate::handles::{Datatype, File, Info};
 use crate::info;
 use crate::runtime::runtime;
 
-const DISPLACEMENT_CURRENT: i64 = -1;
+const DISPLACEMENT_CURRENT: i64 = abis::ABI.pick(abis::DISPLACEMENT_CURRENT);
 
 /// The arguments of `MPI_File_set_view`.
 struct Record {

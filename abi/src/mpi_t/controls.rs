@@ -5,6 +5,7 @@ use std::ffi::{c_char, c_int};
 use ironrail_core::{VariableType, number_of};
 use ironrail_mca::Parameter;
 
+use super::handles::*;
 use super::results::{ToolError, checked_index, find_by_name, store, store_text};
 use super::state::ToolState;
 use crate::arguments::{Destination, In, Out, Source};
@@ -78,7 +79,7 @@ tool_functions! { tools;
         store_text(&parameter.name, name, name_len);
         store_text(&parameter.help, desc, desc_len);
         store(verbosity, verbosity_of(parameter.level));
-        store(datatype, named(kind).unwrap_or(MPI_DATATYPE_NULL));
+        store(datatype, named(kind).unwrap_or(Datatype::null()));
         store(enumtype, words);
         store(bind, MPI_T_BIND_NO_OBJECT);
         if let Some(scope) = scope.optional(0) {

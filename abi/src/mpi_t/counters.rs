@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_int};
 
 use ironrail_core::{COUNTERS, describe_counter};
 
+use super::handles::*;
 use super::results::{ToolError, checked_index, find_by_name, store, store_text};
 use super::state::{PvarHandle, PvarSession, ToolState};
 use crate::arguments::{Destination, In, Out, Source};
@@ -70,7 +71,7 @@ tool_functions! { tools;
         store_text(&help, desc, desc_len);
         store(verbosity, MPI_T_VERBOSITY_TUNER_BASIC);
         store(var_class, class_of(counter));
-        store(datatype, named("MPI_UNSIGNED_LONG_LONG").unwrap_or(MPI_DATATYPE_NULL));
+        store(datatype, named("MPI_UNSIGNED_LONG_LONG").unwrap_or(Datatype::null()));
         store(enumtype, MPI_T_ENUM_NULL);
         store(bind, MPI_T_BIND_NO_OBJECT);
         store(readonly, 0);

@@ -2,6 +2,7 @@
 
 use std::ffi::{c_char, c_int};
 
+use super::handles::*;
 use super::results::ToolError;
 use crate::arguments::{Destination, In, Out};
 use crate::callbacks::{EventCallback, EventDroppedCallback, EventFreeCallback};

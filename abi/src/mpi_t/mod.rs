@@ -15,5 +15,6 @@ pub(crate) mod categories;
 pub(crate) mod controls;
 pub(crate) mod counters;
 pub(crate) mod events;
+pub(crate) mod handles;
 mod results;
 pub(crate) mod state;

@@ -32,17 +32,17 @@ struct List {
     sorted: Box<[u32]>,
 }
 
-/// How alike two groups or communicators are. Each has the number that the standard ABI gives it.
+/// How alike two groups or communicators are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Likeness {
     /// One communicator, or groups with the same members in the same order.
-    Identical = 201,
+    Identical,
     /// Two communicators with identical groups.
-    Congruent = 202,
+    Congruent,
     /// The same members in another order.
-    Similar = 203,
+    Similar,
     /// Different members.
-    Unequal = 204,
+    Unequal,
 }
 
 impl Stride {

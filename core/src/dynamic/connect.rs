@@ -44,9 +44,11 @@ impl Runtime {
             .map_err(|error| Error::other(format_args!("cannot open a port: {error}")))
     }
 
-    /// Opens a port, and returns its name. Whoever has that can connect.
-    pub fn open_port(&self) -> Result<String> {
-        let port = self.new_port()?;
+    /// Opens a port, and returns its name. Whoever has that can connect. The host's last addresses are left out if
+    /// the name would not be shorter than `room`.
+    pub fn open_port(&self, room: usize) -> Result<String> {
+        let mut port = self.new_port()?;
+        while port.name.to_string().len() >= room && port.name.addresses.pop().is_some() {}
         let name = port.name.to_string();
         self.ports().insert(name.clone(), Arc::new(port));
         Ok(name)

@@ -1,7 +1,7 @@
 //! Dynamic processes: spawning, ports and published names, and parting from other jobs.
 //!
 //! Two groups meet over a socket between their leaders, and are then
-//! [introduced](crate::communicators::creation::introductions). A spawned job connects to a port of its parents'.
+//! introduced. A spawned job connects to a port of its parents'.
 
 mod bridge;
 mod connect;

@@ -4,9 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{Error, ErrorClass, Result};
 
-/// The standard ABI's `MPI_ERR_LASTCODE`. A program's own numbers follow it.
-pub const LAST_PREDEFINED_CODE: i32 = 16383;
-
 struct Added {
     /// For a class, its own number.
     class: i32,
@@ -16,8 +13,8 @@ struct Added {
 }
 
 /// A program's classes and codes. They belong to no runtime, since they may be added before there is one.
-#[derive(Default)]
 pub struct Codes {
+    last_predefined: i32,
     added: BTreeMap<i32, Added>,
     classes: BTreeSet<i32>,
 }
@@ -27,6 +24,11 @@ fn refusal(cause: impl std::fmt::Display) -> Error {
 }
 
 impl Codes {
+    /// None yet. Their numbers will follow `MPI_ERR_LASTCODE`.
+    pub const fn after(last_predefined: i32) -> Self {
+        Self { last_predefined, added: BTreeMap::new(), classes: BTreeSet::new() }
+    }
+
     fn find(&mut self, code: i32) -> Result<&mut Added> {
         let unknown =
             || refusal(format_args!("{code} is no error class or code that the program added"));
@@ -34,7 +36,7 @@ impl Codes {
     }
 
     fn add(&mut self, class: Option<i32>) -> Result<i32> {
-        let last = self.added.last_key_value().map_or(LAST_PREDEFINED_CODE, |(&code, _)| code);
+        let last = self.added.last_key_value().map_or(self.last_predefined, |(&code, _)| code);
         let code = last
             .checked_add(1)
             .ok_or_else(|| Error::other("no error code is left; remove some"))?;
@@ -98,6 +100,6 @@ impl Codes {
 
     /// The largest class.
     pub fn last_class(&self) -> i32 {
-        self.classes.last().copied().unwrap_or(LAST_PREDEFINED_CODE)
+        self.classes.last().copied().unwrap_or(self.last_predefined)
     }
 }

@@ -13,5 +13,5 @@ pub(crate) mod sessions;
 pub(crate) mod startup;
 pub(crate) mod startup_state;
 
-pub use error_codes::{Codes, LAST_PREDEFINED_CODE};
+pub use error_codes::Codes;
 pub use error_handlers::{ErrorHandler, Handlers, ObjectKind, UserHandler};

@@ -103,7 +103,7 @@ impl Engine {
     #[cold]
     pub(crate) fn cut_wait_short(
         &mut self,
-        requests: &mut [Request],
+        requests: &mut [impl crate::StoredRequest],
         mut has_failed: bool,
         report: &mut dyn FnMut(usize, Status),
     ) -> Result<Option<()>, Stale> {
@@ -111,7 +111,8 @@ impl Engine {
             return Ok(None);
         }
         for request in requests.iter_mut() {
-            has_failed |= self.if_ended(request, false, Status::has_failed)? == Some(true);
+            has_failed |=
+                self.if_ended(&mut request.get(), false, Status::has_failed)? == Some(true);
         }
         if !has_failed {
             return Ok(None);
@@ -119,7 +120,9 @@ impl Engine {
         for (index, request) in requests.iter_mut().enumerate() {
             report(
                 index,
-                self.if_ended(request, true, |status| status)?.unwrap_or(Status::PENDING),
+                request
+                    .update(|request| self.if_ended(request, true, |status| status))?
+                    .unwrap_or(Status::PENDING),
             );
         }
         Ok(Some(()))

@@ -6,10 +6,9 @@ use crate::engine::Engine;
 use crate::engine::blocking_call::{Awaited, BlockingCall};
 use crate::{Address, Buffer, Error, ErrorClass, Mode, Request, Result, Runtime, Status};
 
-/// A message from a matched probe, as the standard ABI's `MPI_Message` holds it.
+/// A message from a matched probe, by its number in the standard ABI.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct MessageHandle(u64);
+pub struct MessageHandle(pub u64);
 
 impl MessageHandle {
     /// No message.

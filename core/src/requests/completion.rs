@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::status::State;
 use crate::engine::Engine;
 use crate::engine::blocking_call::{Awaited, BlockingCall};
-use crate::{Request, Result, Runtime, Status};
+use crate::{Request, Result, Runtime, Status, StoredRequest};
 
 /// Whether a completion call blocks, and whether it ends the requests that it reports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,15 +114,20 @@ impl Runtime {
     pub fn complete_one_with<T>(
         &self,
         how: Completion,
-        request: &mut Request,
+        request: &mut impl StoredRequest,
         report: impl Fn(Status) -> T + Copy,
     ) -> Result<Option<T>> {
-        let awaited = *request;
+        let awaited = request.get();
         self.complete(
             (how, 1),
             || BlockingCall("MPI_Wait", Awaited::Request(awaited)),
             #[inline(always)]
-            |engine, take| Ok(engine.if_ended(request, take, report)?),
+            |engine, take| {
+                Ok(request.update(
+                    #[inline(always)]
+                    |request| engine.if_ended(request, take, report),
+                )?)
+            },
         )
     }
 
@@ -132,7 +137,7 @@ impl Runtime {
     pub fn complete_all(
         &self,
         how: Completion,
-        requests: &mut [Request],
+        requests: &mut [impl StoredRequest],
         mut report: impl FnMut(usize, Status),
     ) -> Result<bool> {
         // Requests before this one are known to be complete, so a poll costs the same for any number.
@@ -144,20 +149,25 @@ impl Runtime {
             |engine, take| {
                 if how != Completion::Wait {
                     for request in requests.iter_mut() {
-                        if let State::Pending = engine.state(request, false)? {
+                        if let State::Pending = engine.state(&mut request.get(), false)? {
                             return Ok(None);
                         }
                     }
                 }
                 let first = next;
                 for (index, request) in requests.iter_mut().enumerate().skip(first) {
-                    let ended = engine.if_ended(
-                        request,
-                        take,
+                    let ended = request.update(
                         #[inline(always)]
-                        |status| {
-                            has_failed |= status.has_failed();
-                            report(index, status)
+                        |request| {
+                            engine.if_ended(
+                                request,
+                                take,
+                                #[inline(always)]
+                                |status| {
+                                    has_failed |= status.has_failed();
+                                    report(index, status)
+                                },
+                            )
                         },
                     )?;
                     if ended.is_none() {
@@ -197,7 +207,7 @@ impl Runtime {
     pub fn complete_some(
         &self,
         how: Completion,
-        requests: &mut [Request],
+        requests: &mut [impl StoredRequest],
         most: usize,
         mut report: impl FnMut(usize, Status),
     ) -> Result<Option<usize>> {
@@ -213,13 +223,14 @@ impl Runtime {
             for index in (first..len).chain(0..first) {
                 // The usual cases need no call.
                 let is_pending = |id| engine.worker.pml.is_complete(id) == Ok(false) && !has_news;
-                if requests[index] == Request::NULL {
+                let request = requests[index].get();
+                if request == Request::NULL {
                     continue;
-                } else if requests[index].as_message().is_some_and(is_pending) {
+                } else if request.as_message().is_some_and(is_pending) {
                     pending = true;
                     continue;
                 }
-                match engine.state(&mut requests[index], take)? {
+                match requests[index].update(|request| engine.state(request, take))? {
                     State::Inactive => {}
                     State::Pending => pending = true,
                     State::Complete(status) => {

@@ -4,12 +4,11 @@ use ironrail_coll::Run;
 use ironrail_handles::Handle;
 use ironrail_pml::RequestId;
 
-/// An operation. Its number fits 32 bits, and it is as wide as the standard ABI's `MPI_Request`.
+/// An operation. Its number fits 31 bits, and is its handle in the standard ABI.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[repr(transparent)]
 pub struct Request(u64);
 
-/// The table that a request is in. There is room for sixteen.
+/// The table that a request is in. There is room for eight.
 #[derive(Clone, Copy)]
 pub(crate) enum RequestKind {
     /// A send or a receive. It is 0, so that making its handle costs nothing.
@@ -36,11 +35,15 @@ impl Request {
         Self(((kind as u32) << Handle::BITS | handle) as u64)
     }
 
-    pub(crate) fn to_bits(self) -> u64 {
+    /// Its number.
+    #[inline(always)]
+    pub fn to_bits(self) -> u64 {
         self.0
     }
 
-    pub(crate) fn from_bits(bits: u64) -> Self {
+    /// The request with a number. One that was not given out names nothing.
+    #[inline(always)]
+    pub fn from_bits(bits: u64) -> Self {
         Self(bits)
     }
 
@@ -69,5 +72,25 @@ impl Request {
     #[inline(always)]
     pub(crate) fn as_collective(self) -> Option<Run> {
         self.handle_in(RequestKind::Collective).map(Run::from_bits)
+    }
+}
+
+/// A request as a caller stores it, so that an array of another ABI's handles is completed in place.
+pub trait StoredRequest {
+    /// The request.
+    fn get(&self) -> Request;
+    /// Lets `change` read the request and replace it.
+    fn update<T>(&mut self, change: impl FnOnce(&mut Request) -> T) -> T;
+}
+
+impl StoredRequest for Request {
+    #[inline(always)]
+    fn get(&self) -> Request {
+        *self
+    }
+
+    #[inline(always)]
+    fn update<T>(&mut self, change: impl FnOnce(&mut Request) -> T) -> T {
+        change(self)
     }
 }

@@ -10,6 +10,6 @@ mod state;
 pub(crate) mod status;
 
 pub use completion::Completion;
-pub use handle::Request;
+pub use handle::{Request, StoredRequest};
 pub use special::Hooks;
 pub use status::Status;

@@ -28,7 +28,7 @@ fn work_together(runtime: &Runtime, job: usize, port: &OnceLock<String>) -> Resu
     let own: Vec<_> =
         (0..=job).map(|_| runtime.duplicate(CommId::WORLD, &hints)).collect::<Result<_>>()?;
     if (job, runtime.rank().0) == (0, 1) {
-        port.set(runtime.open_port()?).unwrap();
+        port.set(runtime.open_port(usize::MAX)?).unwrap();
     }
     let first = match job {
         0 => runtime.accept(Ok(port.wait()), &hints, 1, CommId::WORLD)?,

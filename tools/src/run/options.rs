@@ -13,6 +13,7 @@ use super::hosts::hostfile;
 use super::hosts::map_by::MapBy;
 use super::hosts::values::MAX_RANKS;
 use super::job::{Job, Program};
+use crate::abis::{self, Abi};
 use crate::usage::Parameters;
 
 const EXAMPLES: &str = "\
@@ -76,6 +77,10 @@ struct Options {
     #[arg(long, value_name = "WHAT")]
     bind_to: Option<BindTo>,
 
+    /// The MPI library that the program was built for, where a script hides that [default: found from the program]
+    #[arg(long)]
+    abi: Option<Abi>,
+
     /// Let the job go on when ranks die; the same as --mca mpi_ft_enable 1
     #[arg(long, value_name = "HOW", value_parser = ["ulfm", "mpi", "no"])]
     with_ft: Option<String>,
@@ -116,6 +121,7 @@ pub(super) fn parse(name: &str, arguments: &[OsString]) -> Result<Job, clap::Err
         }
         let mut exports = job.programs.first().map_or(Vec::new(), |first| first.exports.clone());
         exports.extend(options.exports);
+        exports.extend(options.abi.map(|abi| format!("{}={}", abis::CHOICE, abi.name()).into()));
         job.tune.extend(options.parameters.tune);
         job.bind_to = options.bind_to.or(job.bind_to);
         job.map_by = options.map_by.or(job.map_by);

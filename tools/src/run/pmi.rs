@@ -30,6 +30,7 @@ use rustix::net::{RecvFlags, SendFlags, recv, send};
 use super::failure::Failure;
 use super::poll::Poller;
 
+const MAPPING_KEY: &str = "PMI_process_mapping";
 const KEY_LIMIT: usize = 64;
 const VALUE_LIMIT: usize = 1024;
 const ANSWER_LINES: usize = 40;
@@ -94,6 +95,7 @@ pub(super) struct Server {
     /// By run and key, each with the rank that put it.
     values: HashMap<(u32, String), (usize, String)>,
     mapping: Option<String>,
+    pub(super) warns_of_other_library: bool,
     in_barrier: usize,
     /// For each run, how many ranks with a peer have yet to enter the `ironrail_leave` barrier.
     not_yet_leaving: HashMap<u32, usize>,
@@ -158,6 +160,7 @@ impl Server {
             clients: host_of.iter().map(|_| Client::default()).collect(),
             values: HashMap::new(),
             mapping,
+            warns_of_other_library: false,
             in_barrier: 0,
             not_yet_leaving: HashMap::new(),
             first_exited: None,
@@ -453,7 +456,14 @@ impl Server {
 
     fn get(&mut self, rank: usize, request: &str) -> Result<String, Failure> {
         let (run, key) = (self.clients[rank].run, field(request, "key").unwrap_or_default());
-        if let ("PMI_process_mapping", Some(mapping)) = (key, &self.mapping) {
+        // MPICH and its kin ask for this, and Ironrail does not.
+        if key == MAPPING_KEY && std::mem::take(&mut self.warns_of_other_library) {
+            ironrail_rte::warn(&format!(
+                "rank {rank} runs on the MPI library that it was built with, not on Ironrail; \
+                 add --abi mpich (--abi standard for libmpi_abi), or --abi none if that is meant"
+            ));
+        }
+        if let (MAPPING_KEY, Some(mapping)) = (key, &self.mapping) {
             return Ok(format!("get_result rc=0 value={mapping}"));
         }
         if let (wire::PARENT_PORT, Some(port), 1) = (key, &self.parent_port, run) {

@@ -9,6 +9,7 @@ use ironrail_rte::JobId;
 
 use super::hosts::mapping::Layout;
 use super::pmi::Server;
+use crate::abis::{self, Abi};
 
 pub(super) struct RunningJob {
     /// Counted from 1, as `--tag-output` shows it.
@@ -31,10 +32,13 @@ impl RunningJob {
         // Launchers on two hosts may have one process id, and a fabric keeps their jobs apart by this name.
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
         let name = format!("job_{}_{now}_{number}", std::process::id());
+        let (id, mut server) = (JobId::named(name.as_bytes()), Server::new(name, &layout.host_of));
+        server.warns_of_other_library =
+            variables.iter().all(|set| abis::chosen(set) != Some(Abi::None));
         Self {
             number,
-            id: JobId::named(name.as_bytes()),
-            server: Server::new(name, &layout.host_of),
+            id,
+            server,
             running: vec![true; layout.host_of.len()],
             layout,
             variables,

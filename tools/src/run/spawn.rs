@@ -23,6 +23,7 @@ use rustix::thread::{CpuSet, sched_setaffinity};
 use super::binding::{self, Cores, Policy, Topology};
 use super::failure::Failure;
 use super::signals::Mask;
+use crate::abis::detection::Invocation;
 use crate::diagnostics::status_of_failed_start;
 
 /// What one host is to run.
@@ -74,6 +75,8 @@ pub(super) struct Spawner<'a> {
     plan: &'a HostPlan,
     /// The CPUs of each local rank; `None` if it is unbound.
     cpus: Vec<Option<Vec<usize>>>,
+    /// For each program, the variables that make it load our library.
+    redirections: Vec<Variables>,
     crowded: bool,
     /// Holds a low descriptor number that nothing inherited uses, to be each rank's `PMI_FD`.
     reserved: File,
@@ -126,7 +129,27 @@ impl<'a> Spawner<'a> {
         let bound: HashSet<_> = cpus.iter().flatten().flatten().collect();
         let crowded =
             ranks + plan.bystanders > usable_cpus() || cpus.iter().flatten().count() > bound.len();
-        Ok(Self { plan, cpus, crowded, reserved: File::open("/dev/null")?, open_files, mask })
+        let redirect =
+            |(index, Executable { command, variables, directory, .. }): (usize, &Executable)| {
+                if !plan.local_ranks.iter().any(|local_rank| local_rank.program == index) {
+                    return Ok(Variables::new());
+                }
+                let redirection = Invocation { command, directory, variables }.redirection();
+                redirection.map_err(|why| {
+                    Failure::new(1, format!("cannot start {:?} on {host}: {why}", command[0]))
+                })
+            };
+        let redirections =
+            plan.programs.iter().enumerate().map(redirect).collect::<Result<_, _>>()?;
+        Ok(Self {
+            plan,
+            cpus,
+            redirections,
+            crowded,
+            reserved: File::open("/dev/null")?,
+            open_files,
+            mask,
+        })
     }
 
     /// Starts the local rank with this index.
@@ -197,6 +220,7 @@ impl<'a> Spawner<'a> {
         command
             .args(&executable.command[1..])
             .envs(&executable.variables)
+            .envs(&self.redirections[local_rank.program])
             .env(wire::CROWDED, u8::from(self.crowded).to_string())
             .env(wire::RANK, local_rank.rank.to_string())
             .env(wire::LOCAL_RANK, index.to_string())

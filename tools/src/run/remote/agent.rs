@@ -1,10 +1,8 @@
 //! The launcher's side of another host.
 
 use std::collections::VecDeque;
-use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::{net::UnixStream, process::CommandExt};
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -18,6 +16,7 @@ use rustix::termios::tcgetpgrp;
 
 use super::link::{Link, LinkError};
 use super::message::{Message, VERSION};
+use crate::quoting::shell_word;
 use crate::run::poll::{Poller, readable};
 use crate::run::{failure::Failure, hosts::host::Host, signals::Mask, spawn::HostPlan};
 
@@ -255,16 +254,6 @@ impl Remote {
         let verb = if self.link.greeted { "lost" } else { "cannot reach" };
         Failure::new(1, format!("{verb} host {}: {why}{said}", self.host))
     }
-}
-
-/// Quotes a word for the remote shell, but only if it must: some agents use no shell.
-fn shell_word(word: OsString) -> OsString {
-    let bytes = word.as_bytes();
-    if bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"/._-+".contains(byte)) {
-        return word;
-    }
-    let inner = bytes.split(|&byte| byte == b'\'').collect::<Vec<_>>().join(&br"'\''"[..]);
-    OsString::from_vec([b"'", &inner[..], b"'"].concat())
 }
 
 /// A socket that gives our standard input, which is shared and so must stay blocking.
