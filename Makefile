@@ -1,6 +1,6 @@
 # make                       build the program and the library
 # make install PREFIX=DIR    install them, with the headers, Fortran and the MPI commands (also: DESTDIR)
-# make wheel                 build a Python wheel of all that, in target/wheels
+# make wheel                 build a Python wheel of all that, in target/wheels (or WHEELS)
 # make test                  install missing Debian packages, and run every test
 # make compare               time every kind of call beside other MPI libraries (OPTIONS go to bench/compare)
 # make conformance           run outside MPI test suites (ONLY='sm/coll mpi4py' selects some)
@@ -14,7 +14,7 @@ CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 
 # Recipes read these from the environment, so that no path is ever parsed as shell text.
-export PREFIX DESTDIR ABIS PROFILE CARGO CARGO_TARGET_DIR ONLY OPTIONS
+export PREFIX DESTDIR ABIS PROFILE CARGO CARGO_TARGET_DIR ONLY OPTIONS WHEELS
 
 # For each test binary.
 TEST_SECONDS ?= 900

@@ -49,7 +49,7 @@ static void on_step(int signal, siginfo_t *info, void *context) {
 
 static int find_ours(struct dl_phdr_info *object, size_t length, void *unused) {
     (void)length, (void)unused;
-    for (int i = 0; strstr(object->dlpi_name, "libmpi_abi") && i < object->dlpi_phnum; i++)
+    for (int i = 0; strstr(object->dlpi_name, "/libmpi") && i < object->dlpi_phnum; i++)
         if (object->dlpi_phdr[i].p_type == PT_LOAD && object->dlpi_phdr[i].p_flags & PF_X) {
             ours_start = (const unsigned char *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr);
             ours_end = ours_start + object->dlpi_phdr[i].p_memsz;

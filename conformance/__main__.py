@@ -4,8 +4,8 @@ A name selects a suite, a directory or a test, and may hold wildcards:
 
     sm  tcp/coll  sm/rma/reqops  'sm/errors/*/too_many*'  mpi4py/2
 
-The suites are sm, tcp and verbs (MPICH's tests on that transport), romio, hdf5, pnetcdf, mpi4py, hpcc, abi
-and launchers.
+The suites are sm, tcp and verbs (MPICH's tests on that transport), mpich and openmpi (the same tests on that
+ABI), abi, headers, packages, sources, romio, hdf5, pnetcdf, mpi4py, hpcc and launchers.
 """
 import argparse
 import sys
@@ -16,15 +16,20 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from . import abi, guest, hdf5, hpcc, launchers, mpi4py, mpich, pnetcdf, romio
+from . import abi, foreign, guest, hdf5, hpcc, launchers, mpi4py, mpich, packages, pnetcdf, romio, sources
 from .cases import HERE, Broken, Case, Setup, Verdict
 from .downloads import CACHE
 
 SUITES: dict[str, Callable[[Setup], Iterable[Case]]] = {
     "abi": abi.cases,
+    "headers": foreign.cases,
+    "packages": packages.cases,
     "sm": partial(mpich.cases, "sm"),
     "tcp": partial(mpich.cases, "tcp"),
     "verbs": guest.cases,
+    "mpich": partial(mpich.foreign_cases, "mpich"),
+    "openmpi": partial(mpich.foreign_cases, "openmpi"),
+    "sources": sources.cases,
     "romio": romio.cases,
     "hdf5": hdf5.cases,
     "pnetcdf": pnetcdf.cases,
@@ -41,13 +46,14 @@ def selects(pattern: str, name: str) -> bool:
 
 
 def exclusions() -> list[str]:
-    patterns = []
+    patterns: list[str] = []
     for line in (HERE / "exclusions.txt").read_text().splitlines():
         if line and not line.startswith("#"):
             words = line.split(maxsplit=2)
             if len(words) < 3 or words[1] not in REASONS:
                 raise Broken(f"exclusions.txt: '{line}' needs a test, one of {', '.join(REASONS)}, and a reason")
-            patterns.append(words[0])
+            is_of_standard_abi = words[1] == "abi" and not words[0].startswith(("mpich/", "openmpi/"))
+            patterns += [f"{suite}/{words[0]}" for suite in ("sm", "tcp", "verbs")] if is_of_standard_abi else words[:1]
     return patterns
 
 

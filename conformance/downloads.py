@@ -57,3 +57,27 @@ def mpich() -> Path:
     if not (home / "include/mpi_abi.h").exists():
         step(["micromamba", "create", "-qy", "-p", home, "-c", "conda-forge", "mpich>=5"])
     return home
+
+
+def debian_binaries(*packages: str) -> Path:
+    """A root with these packages and what this machine lacks for them. Nothing is installed."""
+    home = CACHE / "debian" / "+".join(packages)
+    if home.exists():
+        return home
+    home.parent.mkdir(exist_ok=True)
+    plan = step(["apt-get", "--simulate", "--no-install-recommends", "install", *packages])
+    with tempfile.TemporaryDirectory(dir=CACHE) as name:
+        work = Path(name)
+        step(["apt-get", "-qq", "download", *packages, *re.findall(r"^Inst (\S+)", plan, re.MULTILINE)], work)
+        for archive in work.glob("*.deb"):
+            step(["dpkg", "--extract", archive, work / "root"])
+        (work / "root").rename(home)
+    return home
+
+
+def conda(name: str, *packages: str) -> Path:
+    """An environment of conda-forge's packages."""
+    home = PEERS / name
+    if not (home / "conda-meta/history").exists():
+        step(["micromamba", "create", "-qy", "-p", home, "-c", "conda-forge", *packages])
+    return home

@@ -36,7 +36,7 @@ def sample() -> list[mpich.Entry]:
 def command(setup: Setup, entry: mpich.Entry) -> str:
     words = ["timeout", "-k", "5", str(setup.seconds(entry.seconds)), str(setup.tool("mpiexec")), *mpich.OPTIONS]
     words += ["--mca", "btl", "self,verbs"]
-    program = [str(mpich.build(setup, entry)), *entry.arguments]
+    program = [str(mpich.build(mpich.toolchain(setup, None), entry)), *entry.arguments]
     for rank in range(entry.ranks):
         words += ["-n", "1", "-x", f"IRONRAIL_MCA_btl_verbs_if_include={DEVICES[rank % 2]}", *program, ":"]
     return shlex.join(words[:-1])

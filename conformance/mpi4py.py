@@ -1,4 +1,4 @@
-"""mpi4py, built from its sdist. Its suite skips what a library lacks, so MPICH's skips are the limit."""
+"""mpi4py, built from its sdist and as a wheel. Its suite skips what a library lacks, so MPICH's skips are the limit."""
 import os
 import re
 import sys
@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from .cases import HERE, Case, Setup, Verdict, ending, job, step
+from .cases import CHECKOUT, HERE, Case, Setup, Verdict, ending, job, step
 from .downloads import CACHE, mpich, unpack
 
-VERSION = "4.1.1"
+VERSION = "4.1.2"
 SOURCE = CACHE / f"mpi4py-{VERSION}"
 ENVIRONMENT = CACHE / f"mpi4py-{VERSION}-venv"
 SECONDS = 3600
@@ -83,10 +83,34 @@ def skips(setup: Setup, ranks: int) -> Verdict:
     return Verdict(ran >= ran_there > 0 and skipped <= skipped_there, "".join(outputs), note)
 
 
+@cache
+def wheels() -> Path:
+    """The programs of a fresh environment with our wheel, as the checkout builds it, and mpi4py's."""
+    home = CACHE / "wheels-venv"
+    with tempfile.TemporaryDirectory() as work:
+        step(["make", "wheel", f"WHEELS={work}"], CHECKOUT)
+        step([sys.executable, "-m", "venv", "--clear", home])
+        step([home / "bin/pip", "install", "--only-binary", ":all:", "numpy", f"mpi4py=={VERSION}", *Path(work).iterdir()])
+    return home / "bin"
+
+
+def as_wheel(setup: Setup, options: list[str], library: str) -> Verdict:
+    python(setup)
+    launcher: list[str | Path] = [wheels() / "mpiexec", *options, "-n", "2", wheels() / "python"]
+    with tempfile.TemporaryDirectory() as work:
+        start = partial(job, seconds=setup.seconds(SECONDS), cwd=Path(work), env={"OPENBLAS_NUM_THREADS": "1"})
+        _, version = start([*launcher, "-c", "from mpi4py import MPI; print(MPI.Get_library_version())"])
+        if not re.match(f"Ironrail .*{library}", version):
+            return Verdict(False, version, "on another library")
+        return verdict(*start([*launcher, SOURCE / "test/main.py", *left_out()]))
+
+
 def cases(setup: Setup) -> Iterator[Case]:
     for ranks in 1, 2, 4:
         yield Case(f"mpi4py/{ranks}", partial(run, setup, ranks))
         yield Case(f"mpi4py/skips-{ranks}", partial(skips, setup, ranks))
+    yield Case("mpi4py/wheel-mpich", partial(as_wheel, setup, [], "libmpi.so.12"))
+    yield Case("mpi4py/wheel-openmpi", partial(as_wheel, setup, ["--abi", "openmpi"], "libmpi.so.40"))
     for ranks in 1, 2:
         yield Case(f"mpi4py/futures-{ranks}", partial(futures, setup, ranks))
         yield Case(f"mpi4py/futures-shared-{ranks}", partial(futures, setup, ranks, "-m", "mpi4py.futures"))

@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from . import mpich_fortran
-from .cases import TIMED_OUT, Case, Setup, Verdict, ending, job, step
+from . import foreign, mpich_fortran
+from .cases import TIMED_OUT, Case, Command, Setup, Verdict, ending, job, step
 from .downloads import CACHE, debian_source
 
 DIRECTORIES = "pt2pt coll comm group datatype attr info init topo rma errhan errors part threads io spawn ft f77 f90 f08"
 ON_NETWORKS = ("pt2pt", "coll", "rma", "spawn", "ft")
-BUILD = CACHE / "mpich-build"
 # The limit of the suite's own driver.
 SECONDS = 180
 # The suite predates MPI 4's rule that errors without an object go to MPI_COMM_SELF.
@@ -77,6 +76,30 @@ class Entry:
         return Verdict((status != TIMED_OUT if self.expected else status == 0) and clean, output, ending(status))
 
 
+@dataclass(frozen=True)
+class Toolchain:
+    """How programs are built for one ABI."""
+
+    folder: Path
+    headers: tuple[str, ...]
+    libraries: tuple[str, ...]
+    fortran: tuple[str, ...]
+    fortran_libraries: tuple[str, ...] = ()
+
+
+def toolchain(setup: Setup, abi: str | None) -> Toolchain:
+    """On a foreign ABI, Fortran has Debian's own mpif.h and module."""
+    if abi is None:
+        libraries = f"-L{setup.prefix}/lib", "-lmpi_abi"
+        return Toolchain(CACHE / "mpich-build", (f"-I{setup.prefix}/include",), libraries, (str(setup.tool("mpifort")),))
+    home, real = foreign.folder(setup, abi), foreign.original(abi, "debian")
+    modules = real.library.parent / "fortran/gfortran-mod-15" / abi
+    fortran = "gfortran", "-fallow-argument-mismatch", f"-I{real.include}", f"-I{modules}"
+    library = str(home / foreign.LIBRARIES[abi])
+    both = str(home / ("libmpifort.so.12" if abi == "mpich" else "libmpi_mpifh.so.40")), library
+    return Toolchain(CACHE / f"mpich-build-{abi}", tuple(foreign.our_headers(abi)), (library,), fortran, both)
+
+
 def source() -> Path:
     return debian_source("mpich", "4.0.2")
 
@@ -123,35 +146,35 @@ def entries() -> list[Entry]:
     return [entry for directory in DIRECTORIES.split() for entry in entries_in(directory)]
 
 
-def compiler(setup: Setup) -> list[str | Path]:
-    includes = [setup.prefix / "include", BUILD / "include", tree() / "include", tree() / "dtpools/include"]
-    return ["cc", "-w", "-O1", "-pipe", "-pthread", *(f"-I{path}" for path in includes)]
+def compiler(tools: Toolchain) -> Command:
+    includes = [tools.folder / "include", tree() / "include", tree() / "dtpools/include"]
+    return ["cc", "-w", "-O1", "-pipe", "-pthread", *tools.headers, *(f"-I{path}" for path in includes)]
 
 
 @cache
-def support(setup: Setup) -> Path:
+def support(tools: Toolchain) -> Path:
     """The suite's own library. What was built against another header is thrown away."""
-    header = "".join(path.read_text() for path in sorted(setup.prefix.glob("include/mpi*.h")))
+    header = "".join(path.read_text() for option in tools.headers for path in sorted(Path(option[2:]).glob("mpi*.h")))
     settings = {f"HAVE_{name}": "1" for name in FEATURES.split()} | SETTINGS
     configuration = "".join(f"#define {name} {value}\n" for name, value in settings.items())
-    archive, stamp = BUILD / "libsupport.a", BUILD / "built-with"
+    archive, stamp = tools.folder / "libsupport.a", tools.folder / "built-with"
     if not stamp.exists() or stamp.read_text() != header + configuration:
-        shutil.rmtree(BUILD, ignore_errors=True)
-        BUILD.mkdir()
-        (BUILD / "include").mkdir()
-        (BUILD / "include/mpitestconf.h").write_text(configuration)
+        shutil.rmtree(tools.folder, ignore_errors=True)
+        tools.folder.mkdir()
+        (tools.folder / "include").mkdir()
+        (tools.folder / "include/mpitestconf.h").write_text(configuration)
         (tree() / "dtpools/dtpoolsconf.h").touch()
         sources = [tree() / f"util/{name}.c" for name in ("mtest", "mtest_common", "mtest_thread", "dtypes")]
         # The datatype tests spend most of their time in it.
-        step([*compiler(setup), "-O3", *RENAMED, "-c", *sources, *tree().glob("dtpools/src/*.c")], BUILD)
-        step(["ar", "rc", archive, *BUILD.glob("*.o")])
+        step([*compiler(tools), "-O3", *RENAMED, "-c", *sources, *tree().glob("dtpools/src/*.c")], tools.folder)
+        step(["ar", "rc", archive, *tools.folder.glob("*.o")])
         stamp.write_text(header + configuration)
     return archive
 
 
-def build(setup: Setup, entry: Entry) -> Path:
-    archive = support(setup)
-    binary, folder = BUILD / entry.directory / entry.program, tree() / entry.directory
+def build(tools: Toolchain, entry: Entry) -> Path:
+    archive = support(tools)
+    binary, folder = tools.folder / entry.directory / entry.program, tree() / entry.directory
     if binary.exists():
         return binary
     makefile = (folder / "Makefile.am").read_text().replace("\\\n", " ")
@@ -162,20 +185,20 @@ def build(setup: Setup, entry: Entry) -> Path:
 
     if entry.directory.startswith(mpich_fortran.BINDINGS):
         own = entry.program + (".f" if entry.directory.startswith("f77") else ".f90")
-        mpich_fortran.build(setup, tree(), variable("SOURCES") or [own], binary, compiler(setup), archive)
+        compilers = tools.fortran, compiler(tools)
+        mpich_fortran.build(tree(), variable("SOURCES") or [own], binary, compilers, [archive, *tools.fortran_libraries])
         return binary
     sources = [name for name in variable("SOURCES") if name.endswith(".c")] or [f"{entry.program}.c"]
     flags = [flag for flag in variable("CPPFLAGS") if flag.startswith("-D")]
     flags += DEFINITIONS.get(f"{entry.directory}/{entry.program}", [])
     flags += ["-DMTEST_USE_THREAD"] if entry.directory.startswith("threads") else []
     binary.parent.mkdir(parents=True, exist_ok=True)
-    libraries: list[str | Path] = [archive, f"-L{setup.prefix}/lib", "-lmpi_abi", "-lm"]
-    step([*compiler(setup), *flags, *sources, *libraries, "-o", binary], folder)
+    step([*compiler(tools), *flags, *sources, archive, *tools.libraries, "-lm", "-o", binary], folder)
     return binary
 
 
-def run(setup: Setup, transport: str, entry: Entry) -> Verdict:
-    launcher: list[str | Path] = [setup.tool("mpiexec"), *OPTIONS, "--mca", "btl", f"self,{transport}"]
+def run(setup: Setup, transport: str, entry: Entry, abi: str | None = None) -> Verdict:
+    launcher: list[str | Path] = [setup.tool("mpiexec"), *([] if abi else OPTIONS), "--mca", "btl", f"self,{transport}"]
     seconds = setup.seconds(entry.seconds)
     if entry.program.startswith("too_many_"):
         launcher += FEW_CONTEXTS
@@ -192,7 +215,7 @@ def run(setup: Setup, transport: str, entry: Entry) -> Verdict:
     command = [*launcher, "-n", str(entry.ranks), f"./{entry.program}", *entry.arguments]
     with tempfile.TemporaryDirectory() as work:
         # Those that spawn look for themselves there.
-        Path(work, entry.program).symlink_to(build(setup, entry))
+        Path(work, entry.program).symlink_to(build(toolchain(setup, abi), entry))
         return entry.verdict(*job(command, seconds, Path(work), setup.library_path()))
 
 
@@ -200,3 +223,10 @@ def cases(transport: str, setup: Setup) -> Iterator[Case]:
     for entry in entries():
         if transport == "sm" or entry.directory in ON_NETWORKS:
             yield Case(f"{transport}/{entry.name}", partial(run, setup, transport, entry))
+
+
+def foreign_cases(abi: str, setup: Setup) -> Iterator[Case]:
+    """Without mpi_f08, and without the long runs over many datatypes, which differ in nothing that an ABI sets."""
+    for entry in entries():
+        if not entry.directory.startswith("f08") and "/dtp/" not in entry.name:
+            yield Case(f"{abi}/{entry.name}", partial(run, setup, "sm", entry, abi))

@@ -4,7 +4,7 @@ import shutil
 from functools import cache
 from pathlib import Path
 
-from .cases import Command, Setup, step
+from .cases import Command, step
 
 BINDINGS = ("f77", "f90", "f08")
 SUPPORT = {"f77": "mtest_f77.f", "f90": "mtest_f90.f90", "f08": "mtest_f08.f90"}
@@ -41,15 +41,15 @@ def prepare(tree: Path, directory: str, work: Path) -> None:
         step(["perl", "testmerge", f"-defn={tree}/maint/common.defn", "ioharness.defn", "ioharness.tlt"], work)
 
 
-def build(setup: Setup, tree: Path, sources: list[str], binary: Path, c_compiler: Command, c_library: Path) -> None:
+def build(tree: Path, sources: list[str], binary: Path, compilers: tuple[Command, Command], libraries: Command) -> None:
     """`binary` lies in a folder named as its own in the suite, such as f77/coll."""
     work, directory = binary.parent, "/".join(binary.parts[-3:-1])
     prepare(tree, directory, work)
-    mpifort: list[str | Path] = [setup.tool("mpifort"), "-w", "-fcray-pointer"]
+    mpifort, c_compiler = [*compilers[0], "-w", "-fcray-pointer"], compilers[1]
     if not (work / "support.o").exists():
         step([*mpifort, "-c", tree / "util" / SUPPORT[directory[:3]], "-o", "support.o"], work)
     in_c = [name for name in sources if name.endswith(".c")]
     if in_c:
         step([*c_compiler, "-c", *in_c], work)
     inputs = [name.removesuffix("c") + "o" if name in in_c else name for name in sources]
-    step([*mpifort, *inputs, "support.o", c_library, "-o", binary], work)
+    step([*mpifort, *inputs, "support.o", *libraries, "-o", binary], work)

@@ -254,7 +254,7 @@ impl<const WRITTEN: bool> Memory<WRITTEN> {
     ) -> Option<(*mut u8, usize)> {
         // No basic type is larger than 32 bytes, so the product fits.
         let count = usize::try_from(count).ok().filter(|&count| count < 1 << 58)?;
-        let len = predefined::basic_size(datatype.number())? * count;
+        let len = predefined::basic_size(datatype)? * count;
         if self.is_special() {
             std::hint::cold_path();
             return (len == 0).then_some((std::ptr::dangling_mut(), 0));

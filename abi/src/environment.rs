@@ -15,6 +15,7 @@ use crate::runtime::{abort, die, running, runtime};
 
 /// Every level costs the same, so each is granted as asked.
 fn init(level: c_int) -> Result<c_int> {
+    crate::abis::current::check_process()?;
     if ![MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_SERIALIZED, MPI_THREAD_MULTIPLE]
         .contains(&level)
     {

@@ -120,7 +120,6 @@ static DESTRUCTOR: extern "C" fn() = {
 impl Users {
     fn open(&mut self) -> Result<&'static Runtime> {
         if running().is_none() {
-            crate::abis::current::check_process()?;
             let runtime =
                 Runtime::open(mpi_t::state::final_settings()?, self.previous_rte.clone())?;
             OWNER.store(process::id(), Release);
@@ -225,6 +224,7 @@ pub(crate) fn finalize() -> Result<()> {
 }
 
 pub(crate) fn open_session() -> Result<()> {
+    crate::abis::current::check_process()?;
     let mut users = users();
     users.open()?;
     users.sessions += 1;

@@ -4,9 +4,9 @@ use std::sync::OnceLock;
 
 use ironrail_datatype::{Datatype as Type, Kernel, Op, Primitive};
 
-use crate::abis::current::Bits;
+use crate::abis::current::{self, Bits};
 use crate::abis::{ABI, Abi};
-use crate::handles::handles;
+use crate::handles::{Handle, handles};
 
 /// A row is one of `handles!`, and then a basic type or a pair of them.
 macro_rules! predefined {
@@ -124,8 +124,15 @@ static BASIC_SIZES: [u8; SPAN] = {
 
 /// The size of a basic type: all that a message of it needs.
 #[inline(always)]
-pub(crate) fn basic_size(handle: usize) -> Option<usize> {
-    BASIC_SIZES.get(handle.wrapping_sub(FIRST)).filter(|&&size| size != 0).map(|&size| size.into())
+pub(crate) fn basic_size(datatype: Datatype) -> Option<usize> {
+    Some(current::basic_size(datatype.bits()).into()).filter(|&size| size != 0)
+}
+
+/// The same by number, or 0 for any other type.
+#[inline(always)]
+pub(crate) const fn size_by_number(number: usize) -> u8 {
+    let index = number.wrapping_sub(FIRST);
+    if index < SPAN { BASIC_SIZES[index] } else { 0 }
 }
 
 /// The datatype of a predefined handle.

@@ -9,7 +9,7 @@ use crate::arguments::{self, In, Out};
 use crate::call_error::CallResult;
 use crate::constants::{MPI_F_STATUS_SIZE, MPI_SUCCESS, MPI_UNDEFINED};
 use crate::datatype_handles::resolve;
-use crate::handles::{Datatype, Handle};
+use crate::handles::Datatype;
 use crate::predefined;
 use crate::ranks::{rank_out, tag_out};
 
@@ -46,7 +46,7 @@ pub(crate) fn or_undefined<N: TryFrom<usize> + From<c_int>>(number: Option<usize
 
 fn whole_elements(status: In<Status>, datatype: Datatype) -> Result<Option<usize>> {
     let bytes = status.get()?.hidden().0;
-    let size = predefined::basic_size(datatype.number())
+    let size = predefined::basic_size(datatype)
         .map_or_else(|| resolve(datatype).map(|it| it.size()), Ok)?;
     Ok(match size {
         0 => (bytes == 0).then_some(0),

@@ -51,7 +51,7 @@ static void small_calls(void) {
     EQUAL(atoi(value), ranks);
 
     int number = MPI_Info_toint(info);
-    CHECK(MPI_Info_fromint(number) == info && MPI_Comm_toint(WORLD) == 0x101);
+    CHECK(MPI_Info_fromint(number) == info && MPI_Comm_fromint(MPI_Comm_toint(WORLD)) == WORLD);
     MPI_Info_free(&info);
     MPI_Abi_get_info(&info);
     CHECK(MPI_Info_fromint(MPI_Info_toint(info)) == info);

@@ -124,10 +124,17 @@ impl Installation {
     }
 
     fn install(&self) {
-        let built = ["debug/ironrail", "debug/ironrail-fortran", "debug/libmpi_abi.so"]
-            .map(|name| target_folder().join(name));
+        let built = [
+            "ironrail",
+            "ironrail-fortran",
+            "libmpi_abi.so",
+            "libmpi_mpich.so",
+            "libmpi_openmpi.so",
+        ]
+        .map(|name| target_folder().join("debug").join(name));
         let copied = [
             "Makefile",
+            "scripts/build-foreign",
             "scripts/build-fortran",
             "scripts/install",
             "abi/include/mpi.h",

@@ -4,6 +4,7 @@
 //! [`rust`] programs, on one of the [`transport`]s. Those on verbs need an RDMA device, so they are
 //! ignored unless `scripts/test-verbs` runs them.
 
+mod abis;
 mod adapters;
 mod brief;
 mod cluster;
@@ -57,6 +58,7 @@ fn main() -> ExitCode {
     }
 
     let mut trials = programs::trials();
+    trials.extend(abis::trials());
     trials.extend(adapters::trials());
     trials.extend(collectives::trials());
     trials.extend(dynamic::trials());

@@ -7,7 +7,21 @@ use ironrail_core::{Error, ErrorClass, Result};
 use super::ABI;
 use crate::arguments::{In, Out};
 use crate::call_error::CallResult;
+use crate::handles::{Handle, Predefined};
 use crate::status::Status;
+
+/// The number for bits that are no handle.
+pub(super) const NO_NUMBER: usize = u32::MAX as usize;
+
+/// The number of a predefined handle. It compiles to a chain of comparisons, with the first in line.
+#[inline(always)]
+pub(super) fn search<H: Handle>(is_it: impl Fn(&Predefined) -> bool) -> Option<usize> {
+    if is_it(&H::PREDEFINED[0]) {
+        return Some(H::PREDEFINED[0].number);
+    }
+    std::hint::cold_path();
+    H::PREDEFINED[1..].iter().find_map(|row| is_it(row).then_some(row.number))
+}
 
 /// The value of an exported pointer variable.
 #[repr(transparent)]

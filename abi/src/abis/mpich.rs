@@ -3,52 +3,59 @@
 use std::ffi::c_int;
 
 pub(crate) use super::foreign::check_process;
-use super::foreign::{Address, duplicate};
+use super::foreign::{Address, NO_NUMBER, duplicate, search};
 use super::{Abi, address};
 use crate::arguments::Out;
-use crate::handles::{Datatype, Handle};
+use crate::handles::{Datatype, Handle, Predefined};
+use crate::predefined::size_by_number;
 
 pub(crate) const ABI: Abi = Abi::Mpich;
 
 pub(crate) type Bits = u32;
 
-/// Turns the number of an object that the program has made into bits that no predefined handle has.
+/// Turns the number of an object that the program has made into negative bits that no predefined handle has.
 const MARK: u32 = 0x9000_0000;
 
-/// A basic datatype's bits and number, by its lowest byte.
-static BASIC_TYPES: [(u32, u32); 256] = {
-    let (mut types, mut at) = ([(0, 0); 256], 0);
+/// A basic datatype's bits, number and size, by its lowest byte.
+static BASIC_TYPES: [(u32, u16, u8); 256] = {
+    let (mut types, mut at) = ([(0, 0, 0); 256], 0);
     while at < Datatype::PREDEFINED.len() {
-        let row = &Datatype::PREDEFINED[at];
-        if row.in_mpich >> 24 == 0x4c {
-            types[row.in_mpich as u8 as usize] = (row.in_mpich, row.number as u32);
+        let Predefined { in_mpich, number, .. } = Datatype::PREDEFINED[at];
+        if in_mpich >> 24 == 0x4c {
+            types[in_mpich as u8 as usize] = (in_mpich, number as u16, size_by_number(number));
         }
         at += 1;
     }
     types
 };
 
+/// 0 for any other type.
+#[inline(always)]
+pub(crate) fn basic_size(bits: usize) -> u8 {
+    let (basic, _, size) = BASIC_TYPES[bits as u8 as usize];
+    if basic == bits as u32 { size } else { 0 }
+}
+
 #[inline(always)]
 pub(crate) fn decode<H: Handle>(bits: usize) -> usize {
     let bits = bits as u32;
     if H::IS_DATATYPE {
-        let (basic, number) = BASIC_TYPES[bits as u8 as usize];
+        let (basic, number, _) = BASIC_TYPES[bits as u8 as usize];
         if basic == bits {
-            return number as usize;
-        }
-        std::hint::cold_path();
-        if bits >> 28 == MARK >> 28 {
+            return number.into();
+        } else if bits >> 28 == MARK >> 28 {
             return (bits ^ MARK) as usize;
         }
+    } else if (bits as i32) < 0 {
+        return (bits ^ MARK) as usize;
     }
-    let row = H::PREDEFINED.iter().find(|row| row.in_mpich == bits);
-    row.map_or((bits ^ MARK) as usize, |row| row.number)
+    search::<H>(|row| row.in_mpich == bits).unwrap_or(NO_NUMBER)
 }
 
 #[inline(always)]
 pub(crate) fn encode<H: Handle>(number: usize) -> usize {
-    let row = H::PREDEFINED.iter().find(|row| row.number == number);
-    row.map_or(number as u32 ^ MARK, |row| row.in_mpich) as usize
+    let found = H::PREDEFINED.iter().find_map(|row| (row.number == number).then_some(row.in_mpich));
+    found.unwrap_or(number as u32 ^ MARK) as usize
 }
 
 #[inline(always)]

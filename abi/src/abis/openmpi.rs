@@ -3,16 +3,18 @@
 //! The loader may move those objects into the program, so their addresses are known only at run time. No handle is
 //! ever followed, since one that a call ignores may be anything.
 
+use std::cmp::Reverse;
 use std::ffi::c_int;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicUsize};
 
 use super::Abi;
 pub(crate) use super::foreign::check_process;
-use super::foreign::{Address, duplicate};
+use super::foreign::{Address, NO_NUMBER, duplicate, search};
 use crate::arguments::Out;
 use crate::constants::MPI_SUCCESS;
 use crate::handles::{Datatype, Handle};
+use crate::predefined::size_by_number;
 
 pub(crate) const ABI: Abi = Abi::OpenMpi;
 
@@ -21,12 +23,36 @@ pub(crate) type Bits = usize;
 /// Set in the handle of an object that the program has made, and in no address of a predefined one.
 const MARK: usize = 1 << 63;
 
-/// The predefined datatypes' addresses and numbers, in a hash table with linear probing. An address of 0 is free.
-static TYPES: [[AtomicUsize; 256]; 2] = [const { [const { AtomicUsize::new(0) }; _] }; _];
+/// The predefined datatypes, in a hash table with open addressing. An address of 0 is free.
+struct Types {
+    addresses: [AtomicUsize; 256],
+    numbers: [AtomicU16; 256],
+    sizes: [AtomicU8; 256],
+}
 
+static TYPES: Types = Types {
+    addresses: [const { AtomicUsize::new(0) }; _],
+    numbers: [const { AtomicU16::new(0) }; _],
+    sizes: [const { AtomicU8::new(0) }; _],
+};
+
+/// The slot that has an address, or else the free one where it belongs.
 #[inline(always)]
-fn home(address: usize) -> u8 {
-    (address / 512) as u8
+fn slot_of(address: usize) -> Result<usize, usize> {
+    /// Neighbouring objects fill neighbouring slots, and this leads past them all.
+    const STEP: usize = 85;
+    let mut slot = address / 512 % 256;
+    loop {
+        let found = TYPES.addresses[slot].load(Relaxed);
+        if found == address {
+            return Ok(slot);
+        }
+        std::hint::cold_path();
+        if found == 0 {
+            return Err(slot);
+        }
+        slot = (slot + STEP) % 256;
+    }
 }
 
 /// The loader calls it once it has placed the objects, and before any code that links to us.
@@ -34,51 +60,40 @@ fn home(address: usize) -> u8 {
 #[unsafe(link_section = ".init_array")]
 static CONSTRUCTOR: extern "C" fn() = {
     extern "C" fn index_types() {
-        for row in Datatype::PREDEFINED {
-            let mut slot = home(row.object.addr());
-            while TYPES[0][usize::from(slot)].load(Relaxed) != 0 {
-                slot = slot.wrapping_add(1);
-            }
-            TYPES[0][usize::from(slot)].store(row.object.addr(), Relaxed);
-            TYPES[1][usize::from(slot)].store(row.number, Relaxed);
+        // Those that were moved into the program are in use, and get the first choice.
+        let mut rows: Vec<_> = Datatype::PREDEFINED.iter().collect();
+        rows.sort_by_key(|row| Reverse(row.object.addr().abs_diff((&raw const TYPES).addr())));
+        for row in rows {
+            let (Ok(slot) | Err(slot)) = slot_of(row.object.addr());
+            TYPES.addresses[slot].store(row.object.addr(), Relaxed);
+            TYPES.numbers[slot].store(row.number as u16, Relaxed);
+            TYPES.sizes[slot].store(size_by_number(row.number), Relaxed);
         }
     }
     index_types
 };
 
+/// 0 for any other type.
 #[inline(always)]
-fn decode_type(bits: usize) -> usize {
-    let mut slot = home(bits);
-    loop {
-        let found = TYPES[0][usize::from(slot)].load(Relaxed);
-        if found == bits {
-            return TYPES[1][usize::from(slot)].load(Relaxed);
-        }
-        std::hint::cold_path();
-        if bits & MARK != 0 || found == 0 {
-            return bits ^ MARK;
-        }
-        slot = slot.wrapping_add(1);
-    }
+pub(crate) fn basic_size(bits: usize) -> u8 {
+    slot_of(bits).map_or(0, |slot| TYPES.sizes[slot].load(Relaxed))
 }
 
 #[inline(always)]
 pub(crate) fn decode<H: Handle>(bits: usize) -> usize {
-    if H::IS_DATATYPE {
-        return decode_type(bits);
-    } else if bits & MARK != 0 {
-        return bits as u32 as usize;
+    if bits & MARK != 0 {
+        bits as u32 as usize
+    } else if H::IS_DATATYPE {
+        slot_of(bits).map_or(NO_NUMBER, |slot| TYPES.numbers[slot].load(Relaxed).into())
+    } else {
+        search::<H>(|row| row.object.addr() == bits).unwrap_or(NO_NUMBER)
     }
-    H::PREDEFINED
-        .iter()
-        .find(|row| row.object.addr() == bits)
-        .map_or(u32::MAX as usize, |row| row.number)
 }
 
 #[inline(always)]
 pub(crate) fn encode<H: Handle>(number: usize) -> usize {
-    let row = H::PREDEFINED.iter().find(|row| row.number == number);
-    row.map_or(number | MARK, |row| row.object.addr())
+    let found = H::PREDEFINED.iter().find_map(|row| (row.number == number).then_some(row.object));
+    found.map_or(number | MARK, |object| object.addr())
 }
 
 /// An object that the program has made has a number above every index.

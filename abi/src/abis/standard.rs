@@ -7,6 +7,7 @@ use ironrail_core::Result;
 use super::Abi;
 use crate::callbacks::DUP_FN;
 use crate::handles::Handle;
+pub(crate) use crate::predefined::size_by_number as basic_size;
 
 pub(crate) const ABI: Abi = Abi::Standard;
 
