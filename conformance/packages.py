@@ -1,6 +1,5 @@
 """Programs as pip, conda and apt deliver them, which were built for MPICH or Open MPI."""
 import re
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -23,7 +22,7 @@ class Run:
     # The folder whose bin has the launcher of the package's own MPI library.
     home: Path
     env: dict[str, str] = field(default_factory=dict)
-    inputs: dict[str, Path] = field(default_factory=dict)
+    inputs: dict[str, str] = field(default_factory=dict)
     ranks: int = 2
 
 
@@ -53,7 +52,7 @@ def debian_h5py() -> Run:
 def scalapack(abi: str) -> Run:
     usr, env = debian("scalapack-mpi-test")
     tests = next(usr.glob(f"lib/*/scalapack/{abi}-tests"))
-    inputs = {"LU.dat": usr / "share/scalapack/LU.dat"}
+    inputs = {"LU.dat": (usr / "share/scalapack/LU.dat").read_text()}
     return Run([tests / "xdlu"], r"(?s)\b[1-9]\d+ tests completed and passed.* 0 tests completed and failed", usr, env, inputs, 4)
 
 
@@ -64,8 +63,8 @@ def lammps() -> Run:
 
 def hpcc() -> Run:
     usr, env = debian("hpcc")
-    # Its sample input wants four ranks.
-    return Run([usr / "bin/hpcc"], "Success=1", usr, env, {"hpccinf.txt": usr / "share/doc/hpcc/examples/_hpccinf.txt"}, 4)
+    sample = (usr / "share/doc/hpcc/examples/_hpccinf.txt").read_text()
+    return Run([usr / "bin/hpcc"], "Success=1", usr, env, {"hpccinf.txt": re.sub(r"2( +Ps)", r"1\1", sample)})
 
 
 PACKAGES: dict[str, Callable[[], Run]] = {
@@ -83,8 +82,8 @@ def launch(launcher: Command, run: Run, seconds: int, env: dict[str, str]) -> tu
     """The status, and the output with the text files that the program has written."""
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
-        for copy, source in run.inputs.items():
-            shutil.copy(source, work / copy)
+        for file, text in run.inputs.items():
+            (work / file).write_text(text)
         command = [*launcher, "-n", str(run.ranks), *run.command]
         status, output = job(command, seconds, work, run.env | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"} | env)
         return status, output + "".join(path.read_text() for path in work.glob("*out*.txt"))

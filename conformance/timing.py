@@ -6,21 +6,18 @@ import re
 import statistics
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from .cases import Broken, Command
 from .packages import PACKAGES, Run, launch
 
-TIMED = "conda-petsc4py", "debian-lammps", "debian-scalapack-mpich"
+TIMED = "conda-petsc4py", "debian-lammps", "debian-hpcc"
 ROUNDS = 7
 
 
 def own_launcher(name: str, run: Run) -> tuple[Command, dict[str, str]]:
     if name.startswith("conda"):
         return [run.home / "bin/mpiexec"], {}
-    if name.endswith("mpich"):
-        return [run.home / "bin/mpiexec.hydra"], {}
     # Debian's Open MPI is unpacked, not installed.
     env = {"OPAL_DESTDIR": str(run.home.parent), "OMPI_MCA_plm_rsh_agent": "false"}
     components = next(run.home.glob("lib/*/pmix2/lib/pmix"))
@@ -38,7 +35,7 @@ def seconds(launcher: Command, env: dict[str, str], run: Run) -> float:
 def main(prefix: Path) -> None:
     print(f"{'medians of ' + str(ROUNDS) + ', two ranks':26}{'its own':>9}{'Ironrail':>9}{'ratio':>7}")
     for name in TIMED:
-        run = replace(PACKAGES[name](), ranks=2)
+        run = PACKAGES[name]()
         sides: list[tuple[Command, dict[str, str]]] = [own_launcher(name, run), ([prefix / "bin/mpiexec"], {})]
         rounds = [[seconds(*side, run) for side in sides] for _ in range(ROUNDS)]
         theirs, ours = (statistics.median(times) for times in zip(*rounds, strict=True))

@@ -125,14 +125,14 @@ static BASIC_SIZES: [u8; SPAN] = {
 /// The size of a basic type: all that a message of it needs.
 #[inline(always)]
 pub(crate) fn basic_size(datatype: Datatype) -> Option<usize> {
-    Some(current::basic_size(datatype.bits()).into()).filter(|&size| size != 0)
+    Some(current::basic_size(datatype.bits())).filter(|&size| size != 0)
 }
 
 /// The same by number, or 0 for any other type.
 #[inline(always)]
-pub(crate) const fn size_by_number(number: usize) -> u8 {
+pub(crate) const fn size_by_number(number: usize) -> usize {
     let index = number.wrapping_sub(FIRST);
-    if index < SPAN { BASIC_SIZES[index] } else { 0 }
+    if index < SPAN { BASIC_SIZES[index] as usize } else { 0 }
 }
 
 /// The datatype of a predefined handle.

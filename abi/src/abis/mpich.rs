@@ -22,7 +22,8 @@ static BASIC_TYPES: [(u32, u16, u8); 256] = {
     while at < Datatype::PREDEFINED.len() {
         let Predefined { in_mpich, number, .. } = Datatype::PREDEFINED[at];
         if in_mpich >> 24 == 0x4c {
-            types[in_mpich as u8 as usize] = (in_mpich, number as u16, size_by_number(number));
+            types[in_mpich as u8 as usize] =
+                (in_mpich, number as u16, size_by_number(number) as u8);
         }
         at += 1;
     }
@@ -31,9 +32,9 @@ static BASIC_TYPES: [(u32, u16, u8); 256] = {
 
 /// 0 for any other type.
 #[inline(always)]
-pub(crate) fn basic_size(bits: usize) -> u8 {
+pub(crate) fn basic_size(bits: usize) -> usize {
     let (basic, _, size) = BASIC_TYPES[bits as u8 as usize];
-    if basic == bits as u32 { size } else { 0 }
+    if basic == bits as u32 { size.into() } else { 0 }
 }
 
 #[inline(always)]

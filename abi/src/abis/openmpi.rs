@@ -67,7 +67,7 @@ static CONSTRUCTOR: extern "C" fn() = {
             let (Ok(slot) | Err(slot)) = slot_of(row.object.addr());
             TYPES.addresses[slot].store(row.object.addr(), Relaxed);
             TYPES.numbers[slot].store(row.number as u16, Relaxed);
-            TYPES.sizes[slot].store(size_by_number(row.number), Relaxed);
+            TYPES.sizes[slot].store(size_by_number(row.number) as u8, Relaxed);
         }
     }
     index_types
@@ -75,13 +75,15 @@ static CONSTRUCTOR: extern "C" fn() = {
 
 /// 0 for any other type.
 #[inline(always)]
-pub(crate) fn basic_size(bits: usize) -> u8 {
-    slot_of(bits).map_or(0, |slot| TYPES.sizes[slot].load(Relaxed))
+pub(crate) fn basic_size(bits: usize) -> usize {
+    slot_of(bits).map_or(0, |slot| TYPES.sizes[slot].load(Relaxed).into())
 }
 
 #[inline(always)]
 pub(crate) fn decode<H: Handle>(bits: usize) -> usize {
-    if bits & MARK != 0 {
+    if !H::IS_DATATYPE && bits == H::PREDEFINED[0].object.addr() {
+        H::PREDEFINED[0].number
+    } else if bits & MARK != 0 {
         bits as u32 as usize
     } else if H::IS_DATATYPE {
         slot_of(bits).map_or(NO_NUMBER, |slot| TYPES.numbers[slot].load(Relaxed).into())
