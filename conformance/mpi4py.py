@@ -94,23 +94,23 @@ def wheels() -> Path:
     return home / "bin"
 
 
-def as_wheel(setup: Setup, options: list[str], library: str) -> Verdict:
+def as_wheel(setup: Setup, options: list[str]) -> Verdict:
     python(setup)
     launcher: list[str | Path] = [wheels() / "mpiexec", *options, "-n", "2", wheels() / "python"]
     with tempfile.TemporaryDirectory() as work:
-        start = partial(job, seconds=setup.seconds(SECONDS), cwd=Path(work), env={"OPENBLAS_NUM_THREADS": "1"})
-        _, version = start([*launcher, "-c", "from mpi4py import MPI; print(MPI.Get_library_version())"])
-        if not re.match(f"Ironrail .*{library}", version):
-            return Verdict(False, version, "on another library")
-        return verdict(*start([*launcher, SOURCE / "test/main.py", *left_out()]))
+        command = [*launcher, SOURCE / "test/main.py", "--no-builddir", *left_out()]
+        status, output = job(command, setup.seconds(SECONDS), Path(work), {"OPENBLAS_NUM_THREADS": "1"})
+    if f"{wheels().parent}/lib" not in output:
+        return Verdict(False, output, "another mpi4py ran")
+    return verdict(status, output)
 
 
 def cases(setup: Setup) -> Iterator[Case]:
     for ranks in 1, 2, 4:
         yield Case(f"mpi4py/{ranks}", partial(run, setup, ranks))
         yield Case(f"mpi4py/skips-{ranks}", partial(skips, setup, ranks))
-    yield Case("mpi4py/wheel-mpich", partial(as_wheel, setup, [], "libmpi.so.12"))
-    yield Case("mpi4py/wheel-openmpi", partial(as_wheel, setup, ["--abi", "openmpi"], "libmpi.so.40"))
+    yield Case("mpi4py/wheel-mpich", partial(as_wheel, setup, []))
+    yield Case("mpi4py/wheel-openmpi", partial(as_wheel, setup, ["--abi", "openmpi"]))
     for ranks in 1, 2:
         yield Case(f"mpi4py/futures-{ranks}", partial(futures, setup, ranks))
         yield Case(f"mpi4py/futures-shared-{ranks}", partial(futures, setup, ranks, "-m", "mpi4py.futures"))

@@ -3,13 +3,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from . import autotools
-from .cases import Case, Setup, Verdict, ending, job, step
+from .cases import CHECKOUT, Case, Setup, Verdict, ending, job, step
 from .downloads import CACHE, debian_source
 
 
 def check(setup: Setup, name: str, version: str, options: list[str], goal: list[str], success: str) -> Verdict:
     source = debian_source(name, version)
     if not (source / "configure").exists():
+        step([CHECKOUT / "scripts/set-up", "automake", "libtool"])
         step(["autoreconf", "--install"], source)
     folder = autotools.build(setup, source, CACHE / f"{name}-build", options, [""])
     status, output = job(["make", "-j2", *goal], setup.seconds(1800), folder, autotools.environment(setup))

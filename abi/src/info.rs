@@ -7,11 +7,15 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use ironrail_core::{Error, ErrorClass, Infos};
 
+use crate::abis::ABI;
 use crate::arguments::{In, Out, bounded_string, non_negative};
 use crate::call_error::{CallError, CallResult};
 use crate::constants::*;
 use crate::handles::{Comm, Handle, Info, MPI_INFO_ENV};
 use crate::runtime::runtime;
+
+/// MPICH accepts keys and values that are as long as its limits.
+const UNCOUNTED_NUL: c_int = ABI.pick([0, 1, 0]);
 
 fn infos() -> MutexGuard<'static, Infos> {
     static INFOS: LazyLock<Mutex<Infos>> = LazyLock::new(Mutex::default);
@@ -101,7 +105,7 @@ pub(crate) fn add(info: ironrail_core::Info, handle: Out<Info>) -> CallResult {
 }
 
 fn checked_key<'call>(key: In<c_char>) -> Result<&'call CStr, CallError> {
-    bounded_string(key, 1, MPI_MAX_INFO_KEY, MPI_ERR_INFO_KEY, "key")
+    bounded_string(key, 1, MPI_MAX_INFO_KEY + UNCOUNTED_NUL, MPI_ERR_INFO_KEY, "key")
 }
 
 functions! {
@@ -116,7 +120,7 @@ functions! {
         info.clear()
     }
     fn Info_set(info: Info, key: In<c_char>, value: In<c_char>) {
-        let (key, value) = (checked_key(key)?, bounded_string(value, 0, MPI_MAX_INFO_VAL, MPI_ERR_INFO_VALUE, "value")?);
+        let (key, value) = (checked_key(key)?, bounded_string(value, 0, MPI_MAX_INFO_VAL + UNCOUNTED_NUL, MPI_ERR_INFO_VALUE, "value")?);
         change(info, |info| info.set(key, value))
     }
     fn Info_delete(info: Info, key: In<c_char>) {

@@ -1,4 +1,25 @@
-/* What a program imports if it was compiled with the module mpi of MPICH or of Open MPI, and mpif.h lacks. */
+/* What programs import from the Fortran libraries of MPICH and Open MPI beyond the standard's calls: extensions, and
+ * what their modules named mpi need. */
+
+#define COMM handle_of(Comm, *comm)
+#define EXTENSION(name, parameters, ...)            \
+    static void x_##name parameters { __VA_ARGS__; } \
+    EXPORT_EXTENSION(name, x_##name)
+#define MAKES(kind, name, call)                                                                     \
+    EXTENSION(name, (int *comm, int *result, int *ierror), MPI_##kind made = handle_of(kind, *result); \
+              give(ierror, call(COMM, &made)); *result = number_of(kind, made))
+
+EXTENSION(comm_revoke, (int *comm, int *ierror), give(ierror, PMPIX_Comm_revoke(COMM)));
+EXTENSION(comm_failure_ack, (int *comm, int *ierror), give(ierror, PMPIX_Comm_failure_ack(COMM)));
+EXTENSION(comm_is_revoked, (int *comm, int *flag, int *ierror), give(ierror, PMPIX_Comm_is_revoked(COMM, flag)));
+EXTENSION(comm_agree, (int *comm, int *flag, int *ierror), give(ierror, PMPIX_Comm_agree(COMM, flag)));
+EXTENSION(comm_ack_failed, (int *comm, int *most, int *count, int *ierror),
+          give(ierror, PMPIX_Comm_ack_failed(COMM, *most, count)));
+EXTENSION(comm_iagree, (int *comm, int *flag, int *request, int *ierror), MPI_Request made = MPI_REQUEST_NULL;
+          give(ierror, PMPIX_Comm_iagree(COMM, flag, &made)); *request = number_of(Request, made));
+MAKES(Comm, comm_shrink, PMPIX_Comm_shrink);
+MAKES(Group, comm_get_failed, PMPIX_Comm_get_failed);
+MAKES(Group, comm_failure_get_acked, PMPIX_Comm_failure_get_acked);
 
 EXPORT(alloc_mem_cptr, f_Alloc_mem);
 EXPORT(win_allocate_cptr, f_Win_allocate);
@@ -10,6 +31,19 @@ EXPORT(win_shared_query_cptr, f_Win_shared_query);
     void name(void *variable, int *size, int *ierror) { *size = bytes, give(ierror, MPI_SUCCESS); }
 
 #ifdef IRONRAIL_MPICH_ABI
+static void no_device(int *is_supported) { *is_supported = 0; }
+EXPORT_EXTENSION(query_cuda_support, no_device);
+EXPORT_EXTENSION(query_hip_support, no_device);
+EXPORT_EXTENSION(query_ze_support, no_device);
+EXTENSION(gpu_query_support, (int *kind, int *is_supported, int *ierror), no_device(is_supported); give(ierror, MPI_SUCCESS));
+
+/* The module has mpi_f08's handle types too. */
+#define COMPARE(kind)                                                                   \
+    int __mpi_constants_MOD_##kind##eq(int *one, int *other) { return *one == *other; } \
+    int __mpi_constants_MOD_##kind##neq(int *one, int *other) { return *one != *other; }
+COMPARE(comm) COMPARE(datatype) COMPARE(errhandler) COMPARE(file) COMPARE(group) COMPARE(info) COMPARE(message)
+COMPARE(op) COMPARE(request) COMPARE(session) COMPARE(win)
+
 #define SIZES(type, bytes) \
     SIZE(__mpi_sizeofs_MOD_mpi_sizeof_##type, bytes) SIZE(__mpi_sizeofs_MOD_mpi_sizeof_##type##v, bytes)
 SIZES(ch, 1) SIZES(l, 4) SIZES(i, 4) SIZES(i1, 1) SIZES(i2, 2) SIZES(i8, 8) SIZES(r, 4) SIZES(d, 8) SIZES(cx, 8)

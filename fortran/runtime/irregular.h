@@ -1,9 +1,9 @@
 /* The other calls whose Fortran form does not follow from C's. */
 
-static void f_Init(int *ierror) { give(ierror, PMPI_Init(NULL, NULL)); }
+static void f_Init(int *ierror) { give(ierror, C(Init)(NULL, NULL)); }
 
 static void f_Init_thread(int *required, int *provided, int *ierror) {
-    give(ierror, PMPI_Init_thread(NULL, NULL, *required, provided));
+    give(ierror, C(Init_thread)(NULL, NULL, *required, provided));
 }
 
 static void f_Info_create_env(int *info, int *ierror) {

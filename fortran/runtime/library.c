@@ -13,6 +13,24 @@
     __typeof__(function) MPI_##name __attribute__((weak, alias(#function))); \
     __typeof__(function) PMPI_##name __attribute__((alias(#function)))
 
+#define EXPORT_EXTENSION(name, function)                                        \
+    __typeof__(function) mpix_##name##_ __attribute__((weak, alias(#function))); \
+    __typeof__(function) pmpix_##name##_ __attribute__((alias(#function)))
+
+/* The C function behind a call. Profilers for MPICH count on seeing Fortran's calls in C. */
+#ifdef IRONRAIL_MPICH_ABI
+#define C(name) MPI_##name
+#else
+#define C(name) PMPI_##name
+#endif
+
+/* Open MPI 4 has these as an extension. */
+#ifdef IRONRAIL_OPENMPI_ABI
+#define PERSISTENT_COLLECTIVE EXPORT_EXTENSION
+#else
+#define PERSISTENT_COLLECTIVE(name, function) __typeof__(function) function
+#endif
+
 #include "markers.h"
 #include "arguments.h"
 #ifdef IRONRAIL_FOREIGN_ABI

@@ -145,7 +145,7 @@ fn wrapper(call: &Call, prefix: &str) -> String {
         call.has("buffer_addr").then(|| format!("int is_f08 = {};", i32::from(prefix == "f08"))),
     );
     call.arguments.iter().for_each(|argument| body.add(call, argument));
-    let invocation = format!("int code = PMPI_{}({});", call.name, body.passed.join(", "));
+    let invocation = format!("int code = C({})({});", call.name, body.passed.join(", "));
     let all = [body.before, vec![invocation], body.after, vec!["give(ierror, code);".into()]];
     function(&signature(call, prefix, "void"), &all.concat())
 }
@@ -240,6 +240,9 @@ pub(crate) fn of(module: Module, calls: &[Call]) -> String {
         }
         if module == Module::Mpi {
             text += &format!("EXPORT({symbol}, f_{name});\n");
+            if name.ends_with("_init") && call.has("comm") && !call.has("tag") {
+                text += &format!("PERSISTENT_COLLECTIVE({symbol}, f_{name});\n");
+            }
             continue;
         }
         let own = match call.has_buffers() {

@@ -41,7 +41,8 @@ pub fn exit_status(code: i32) -> u8 {
     }
 }
 
-/// The field of `maxes` by which our launcher offers the commands below.
+/// The field of `maxes` by which our launcher offers the commands below, and of `get_my_kvsname` by which a rank
+/// shows that it runs on Ironrail.
 pub const EXTENSIONS: &str = "ironrail_extensions";
 /// Like `barrier_in`, among the ranks that have read a peer's keys or had theirs read. It ends their keys.
 pub const LEAVE: &str = "ironrail_leave";

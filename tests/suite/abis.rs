@@ -22,7 +22,7 @@ const PROGRAMS: [(&str, u32); 14] = [
 ];
 
 /// Commands after `prelude.sh`, in each of which two ranks must run on Ironrail.
-const WAYS_TO_START: [(&str, &str); 7] = [
+const WAYS_TO_START: [(&str, &str); 8] = [
     ("plain", "mpiexec -n 2 ./plain"),
     ("with_a_run_path", "mpiexec -n 2 ./program"),
     ("behind_other_commands", "PATH=$PATH:$PWD mpiexec -n 2 env A=1 nice program"),
@@ -32,6 +32,7 @@ const WAYS_TO_START: [(&str, &str); 7] = [
         "in_an_environment_of_python",
         "echo ./program >job; cp /bin/sh other/bin/python; mpiexec -n 2 other/bin/python job",
     ),
+    ("as_an_argument_of_a_script", r#"echo 'LD_LIBRARY_PATH=other/lib "$1"' >job; mpiexec --abi $abi -n 2 sh job ./plain"#),
     ("by_ironrail_env", r#"eval "$(ironrail env --abi $abi)"; mpiexec --abi none -n 2 ./program"#),
 ];
 

@@ -92,7 +92,8 @@ impl Pmi1 {
         let maxes = link.call("cmd=get_maxes", "maxes")?;
         // The limits count a C string's terminator.
         let limit = |name| field(&maxes, name)?.parse::<usize>().ok()?.checked_sub(1);
-        let reply = link.call("cmd=get_my_kvsname", "my_kvsname")?;
+        let accepted = field(&maxes, wire::EXTENSIONS).map(|_| format!(" {}=1", wire::EXTENSIONS));
+        let reply = link.call(&format!("cmd=get_my_kvsname{}", accepted.unwrap_or_default()), "my_kvsname")?;
         let Some(space) = field(&reply, "kvsname").map(str::to_owned) else {
             return Err(Error::Protocol { expected: "my_kvsname", reply });
         };

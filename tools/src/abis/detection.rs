@@ -24,9 +24,9 @@ const DYNAMIC_LINKER: &str = match cfg!(target_arch = "aarch64") {
 const MOST_EXECUTABLES: usize = 8;
 
 /// Open MPI does not speak our launcher's protocol, and would run each rank as a job of its own. With this setting it
-/// stops instead, and prints the value as the name of a component that it lacks.
-const STOP_OPEN_MPI: (&str, &str) =
-    ("OMPI_MCA_pml", "this-is-not-Ironrail:run-mpiexec-with--abi=openmpi");
+/// stops instead, and prints the value as the name of a component that it lacks. Job scripts leave this framework alone.
+pub(crate) const STOP_OPEN_MPI: (&str, &str) =
+    ("OMPI_MCA_allocator", "this-is-not-Ironrail:run-mpiexec-with--abi=openmpi");
 
 /// A command as a rank will run it.
 pub(crate) struct Invocation<'a> {
@@ -115,18 +115,21 @@ impl Invocation<'_> {
             return Ok(Variables::new());
         };
         let executables = self.executables();
-        let linked = executables.iter().find_map(|program| self.linked(&libraries, program));
-        let guessed =
-            || chosen.or_else(|| executables.iter().find_map(|program| beside_python(program)));
-        match linked.or_else(|| Some((guessed()?, true))) {
-            Some((Abi::Standard, _)) if chosen != Some(Abi::Standard) => Ok(Variables::new()),
-            Some((abi, preloads)) => Ok(self.apply(&libraries, libraries.for_one(abi, preloads)?)),
-            None => {
-                let mut variables = self.apply(&libraries, libraries.for_any());
-                variables.insert(STOP_OPEN_MPI.0.into(), STOP_OPEN_MPI.1.into());
-                Ok(variables)
-            }
-        }
+        let linked = |program: &PathBuf| self.linked(&libraries, program);
+        let needs = |program: &PathBuf| linked(program).or_else(|| Some((beside_python(program)?, true)));
+        // A later executable may be only an argument.
+        let found = match chosen {
+            Some(abi) => executables.first().and_then(linked).filter(|first| first.0 != abi).or(Some((abi, true))),
+            None => executables.iter().find_map(needs),
+        };
+        let additions = match found {
+            Some((Abi::Standard, _)) if chosen != Some(Abi::Standard) => Vec::new(),
+            Some((abi, preloads)) => libraries.for_one(abi, preloads)?,
+            None => libraries.for_any(),
+        };
+        let mut variables = self.apply(&libraries, additions);
+        variables.insert(STOP_OPEN_MPI.0.into(), STOP_OPEN_MPI.1.into());
+        Ok(variables)
     }
 }
 

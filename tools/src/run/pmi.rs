@@ -29,8 +29,8 @@ use rustix::net::{RecvFlags, SendFlags, recv, send};
 
 use super::failure::Failure;
 use super::poll::Poller;
+use crate::diagnostics::print_warning;
 
-const MAPPING_KEY: &str = "PMI_process_mapping";
 const KEY_LIMIT: usize = 64;
 const VALUE_LIMIT: usize = 1024;
 const ANSWER_LINES: usize = 40;
@@ -360,7 +360,7 @@ impl Server {
                 if let [_, topic, text] = request.trim_end().splitn(3, ' ').collect::<Vec<_>>()[..]
                     && self.warned.insert(topic.into())
                 {
-                    ironrail_rte::warn(text);
+                    print_warning(text);
                 }
                 return Ok(());
             }
@@ -393,6 +393,12 @@ impl Server {
                 )
             }
             ("get_my_kvsname", Stage::Joined) => {
+                if field(request, wire::EXTENSIONS).is_none() && std::mem::take(&mut self.warns_of_other_library) {
+                    print_warning(format_args!(
+                        "rank {rank} runs on the MPI library that it was built with, not on Ironrail; \
+                         add --abi mpich (--abi standard for libmpi_abi), or --abi none if that is meant"
+                    ));
+                }
                 format!("my_kvsname kvsname={} rc=0", self.name)
             }
             ("get_appnum", Stage::Joined | Stage::InBarrier) => {
@@ -456,14 +462,7 @@ impl Server {
 
     fn get(&mut self, rank: usize, request: &str) -> Result<String, Failure> {
         let (run, key) = (self.clients[rank].run, field(request, "key").unwrap_or_default());
-        // MPICH and its kin ask for this, and Ironrail does not.
-        if key == MAPPING_KEY && std::mem::take(&mut self.warns_of_other_library) {
-            ironrail_rte::warn(&format!(
-                "rank {rank} runs on the MPI library that it was built with, not on Ironrail; \
-                 add --abi mpich (--abi standard for libmpi_abi), or --abi none if that is meant"
-            ));
-        }
-        if let (MAPPING_KEY, Some(mapping)) = (key, &self.mapping) {
+        if let ("PMI_process_mapping", Some(mapping)) = (key, &self.mapping) {
             return Ok(format!("get_result rc=0 value={mapping}"));
         }
         if let (wire::PARENT_PORT, Some(port), 1) = (key, &self.parent_port, run) {

@@ -34,7 +34,7 @@ impl RunningJob {
         let name = format!("job_{}_{now}_{number}", std::process::id());
         let (id, mut server) = (JobId::named(name.as_bytes()), Server::new(name, &layout.host_of));
         server.warns_of_other_library =
-            variables.iter().all(|set| abis::chosen(set) != Some(Abi::None));
+            abis::Libraries::installed().is_some() && variables.iter().all(|set| abis::chosen(set) != Some(Abi::None));
         Self {
             number,
             id,
