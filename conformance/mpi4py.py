@@ -33,9 +33,9 @@ def python(setup: Setup) -> Path:
     return ENVIRONMENT / "bin/python"
 
 
-def left_out() -> list[str]:
+def left_out(case: str = "mpi4py") -> list[str]:
     """Whole modules, and single tests or classes."""
-    names = re.findall(r"^mpi4py:(\S+)", (HERE / "exclusions.txt").read_text(), re.MULTILINE)
+    names = re.findall(rf"^(?:mpi4py|{case}):(\S+)", (HERE / "exclusions.txt").read_text(), re.MULTILINE)
     return [word for name in names for word in (("-x", name) if "." in name else ("-e", rf"\b{name}\b"))]
 
 
@@ -94,11 +94,13 @@ def wheels() -> Path:
     return home / "bin"
 
 
-def as_wheel(setup: Setup, options: list[str]) -> Verdict:
+def as_wheel(setup: Setup, abi: str) -> Verdict:
+    """MPICH's ABI is what the wheel gets unasked."""
     python(setup)
+    options = [] if abi == "mpich" else ["--abi", abi]
     launcher: list[str | Path] = [wheels() / "mpiexec", *options, "-n", "2", wheels() / "python"]
     with tempfile.TemporaryDirectory() as work:
-        command = [*launcher, SOURCE / "test/main.py", "--no-builddir", *left_out()]
+        command = [*launcher, SOURCE / "test/main.py", "--no-builddir", *left_out(f"wheel-{abi}")]
         status, output = job(command, setup.seconds(SECONDS), Path(work), {"OPENBLAS_NUM_THREADS": "1"})
     if f"{wheels().parent}/lib" not in output:
         return Verdict(False, output, "another mpi4py ran")
@@ -109,8 +111,8 @@ def cases(setup: Setup) -> Iterator[Case]:
     for ranks in 1, 2, 4:
         yield Case(f"mpi4py/{ranks}", partial(run, setup, ranks))
         yield Case(f"mpi4py/skips-{ranks}", partial(skips, setup, ranks))
-    yield Case("mpi4py/wheel-mpich", partial(as_wheel, setup, []))
-    yield Case("mpi4py/wheel-openmpi", partial(as_wheel, setup, ["--abi", "openmpi"]))
+    yield Case("mpi4py/wheel-mpich", partial(as_wheel, setup, "mpich"))
+    yield Case("mpi4py/wheel-openmpi", partial(as_wheel, setup, "openmpi"))
     for ranks in 1, 2:
         yield Case(f"mpi4py/futures-{ranks}", partial(futures, setup, ranks))
         yield Case(f"mpi4py/futures-shared-{ranks}", partial(futures, setup, ranks, "-m", "mpi4py.futures"))

@@ -573,7 +573,7 @@ void OMPI_C_MPI_WIN_NULL_DELETE_FN(void);
 #define MPI_ERR_PROC_ABORTED 74
 #define MPI_ERR_VALUE_TOO_LARGE 79
 #define MPI_ERR_SESSION 78
-#define MPI_ERR_ERRHANDLER 80
+#define MPI_ERR_ERRHANDLER 13
 #define MPI_ERR_ABI 83
 
 /* Fortran's handles and statuses */

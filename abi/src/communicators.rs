@@ -3,7 +3,9 @@
 use std::ffi::{c_char, c_int};
 
 use ironrail_core::{CommId, Error, ErrorClass, HARDWARE_HINT, ObjectKind, Result, SplitType};
+use ironrail_rte::topology::Level;
 
+use crate::abis::{ABI, Abi};
 use crate::arguments::{In, Out, bounded_string, non_negative, object_name};
 use crate::call_error::{CallError, CallResult};
 use crate::constants::*;
@@ -38,6 +40,19 @@ fn start_duplicate(
     })
 }
 
+/// `OMPI_COMM_TYPE_HWTHREAD` to `OMPI_COMM_TYPE_HOST`.
+const OPEN_MPI_LEVELS: [Level; 9] = [
+    Level::Hwthread,
+    Level::Core,
+    Level::L1,
+    Level::L2,
+    Level::L3,
+    Level::Package,
+    Level::Numa,
+    Level::Node,
+    Level::Node,
+];
+
 fn kind_of_split(split_type: c_int) -> Result<Option<SplitType>> {
     Ok(Some(match split_type {
         MPI_UNDEFINED => return Ok(None),
@@ -45,6 +60,9 @@ fn kind_of_split(split_type: c_int) -> Result<Option<SplitType>> {
         MPI_COMM_TYPE_HW_GUIDED => SplitType::Guided,
         MPI_COMM_TYPE_HW_UNGUIDED => SplitType::Unguided,
         MPI_COMM_TYPE_RESOURCE_GUIDED => SplitType::Resource,
+        1..=9 if ABI == Abi::OpenMpi => {
+            SplitType::Hardware(OPEN_MPI_LEVELS[split_type as usize - 1])
+        }
         _ => {
             let cause = format_args!("{split_type} is not one of the MPI_COMM_TYPE_ kinds");
             return Err(Error::new(ErrorClass::Arg, cause));
@@ -91,9 +109,9 @@ functions! {
         store_new_comm(newcomm, || {
             let by = kind_of_split(split_type)?;
             let part = runtime()?.split_type(comm.id(), by, key, &hints(info)?)?;
-            if part.is_some() && by == Some(SplitType::Unguided) {
+            if let (Some(part), Some(SplitType::Unguided)) = (part, by) && let Some(chosen) = runtime()?.hints(part)?.get(HARDWARE_HINT) {
                 // A null or predefined info is not told which hardware was chosen.
-                let _ = info::change(info, |info: &mut ironrail_core::Info| info.set(HARDWARE_HINT.0, HARDWARE_HINT.1));
+                let _ = info::change(info, |info: &mut ironrail_core::Info| info.set(HARDWARE_HINT, chosen));
             }
             Ok(part)
         })

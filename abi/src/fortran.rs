@@ -213,7 +213,7 @@ fn fixed() -> CallError {
 
 functions! {
     fn Abi_get_fortran_info(info: Out<Info>) {
-        info::add(properties(), info)
+        if ABI == Abi::Standard { info::add(properties(), info) } else { info.clear() }
     }
     fn Abi_set_fortran_info(info: Info) {
         let (given, ours) = (info::hints(info)?, properties());

@@ -7,7 +7,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use ironrail_core::{Error, ErrorClass, Infos};
 
-use crate::abis::ABI;
+use crate::abis::{ABI, Abi};
 use crate::arguments::{In, Out, bounded_string, non_negative};
 use crate::call_error::{CallError, CallResult};
 use crate::constants::*;
@@ -158,14 +158,11 @@ functions! {
     }
     fn Abi_get_info(info: Out<Info>) {
         let sizes = [("mpi_aint_size", size_of::<isize>()), ("mpi_count_size", size_of::<i64>()), ("mpi_offset_size", size_of::<i64>())];
-        add(of(sizes.map(|(key, size)| (key, size.to_string()))), info)
+        if ABI == Abi::Standard { add(of(sizes.map(|(key, size)| (key, size.to_string()))), info) } else { info.clear() }
     }
     fn Get_hw_resource_info(hw_info: Out<Info>) {
         runtime()?;
-        // Shared memory is the only resource that `MPI_Comm_split_type` knows, and a process has just one.
-        let mut known = ironrail_core::Info::default();
-        known.set(ironrail_core::HARDWARE_HINT.1, c"true");
-        add(known, hw_info)
+        add(ironrail_core::hardware_resources(), hw_info)
     }
     fn Info_get_nkeys(info: Info, nkeys: Out<c_int>) {
         read(info, |info| nkeys.set(info.keys().len() as c_int))

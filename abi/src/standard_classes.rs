@@ -1,4 +1,5 @@
-//! The error classes. A row has a class's number in the standard ABI, in MPICH's and in Open MPI's.
+//! The error classes. A row has a class's number in the standard ABI, in MPICH's and in Open MPI's, which has
+//! `MPI_ERR_ARG` for a bad error handler.
 
 use std::ffi::c_int;
 
@@ -77,7 +78,7 @@ classes! {
     MPI_ERR_PROC_ABORTED = 58, 76, 74, "a peer has aborted";
     MPI_ERR_VALUE_TOO_LARGE = 59, 77, 79, "a value does not fit its argument";
     MPI_ERR_SESSION = 60, 75, 78, "a session is not valid";
-    MPI_ERR_ERRHANDLER = 61, 80, 80, "an error handler is not valid";
+    MPI_ERR_ERRHANDLER = 61, 80, 13, "an error handler is not valid";
     MPI_ERR_ABI = 62, 81, 83, "a fault concerning the ABI";
     MPIX_ERR_PROC_FAILED = 101, 101, 75, "a process has died, or is out of reach";
     MPIX_ERR_PROC_FAILED_PENDING = 102, 102, 76, "a process has died, and the receive still waits";

@@ -21,7 +21,9 @@ macro_rules! functions {
     };
     (@forms $prefix:literal $name:ident [$($large:ident)?] $arguments:tt $comm:tt $body:block) => {
         functions!(@form $prefix $name (std::ffi::c_int, isize) $arguments $comm $body);
-        $(functions!(@form $prefix $large (i64, i64) $arguments $comm $body);)?
+        // Open MPI's ABI is MPI 3.1's, and mpi4py would use these if they were there.
+        $(#[cfg(not(abi = "openmpi"))]
+        functions!(@form $prefix $large (i64, i64) $arguments $comm $body);)?
     };
     (@form $prefix:literal $name:ident ($count:ty, $extent:ty) ($($argument:ident: $type:ty),* $(,)?) [$($comm:ident)?; $($first:block)?] $body:block) => {
         symbols! {

@@ -61,7 +61,7 @@ pub use collectives::{
     CommLayout, ROOT, Role, TypedFunction, kernel, predefined_reduction, reduce_local,
 };
 pub use communicators::{
-    Callbacks, Edge, Group, HARDWARE_HINT, Likeness, Object, SplitType, Value,
+    Callbacks, Edge, Group, HARDWARE_HINT, Likeness, Object, SplitType, Value, hardware_resources,
 };
 pub use config::{Components, Config};
 pub use datatypes::{Derivation, FIRST_ADDRESS, NamedRuns, Part, Scalar, describe_buffer};

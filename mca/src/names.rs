@@ -3,10 +3,26 @@
 
 const BTL_ALIASES: [(&str, &str); 2] = [("vader", "sm"), ("openib", "verbs")];
 
+/// The launcher's parameters, each with its names in Open MPI 4 and 5.
+const LAUNCHER_ALIASES: [(&str, &[&str]); 11] = [
+    ("plm_bind_to", &["hwloc_base_binding_policy", "hwloc_default_binding_policy"]),
+    ("plm_cpu_set", &["hwloc_base_cpu_list", "hwloc_base_cpu_set", "hwloc_default_cpu_list"]),
+    ("plm_default_hostfile", &["orte_default_hostfile", "prte_default_hostfile"]),
+    ("plm_export", &["mca_base_env_list"]),
+    ("plm_launcher", &["plm"]),
+    ("plm_map_by", &["rmaps_base_mapping_policy", "rmaps_default_mapping_policy"]),
+    ("plm_rank_by", &["rmaps_base_ranking_policy", "rmaps_default_ranking_policy"]),
+    ("plm_report_bindings", &["hwloc_base_report_bindings"]),
+    ("plm_rsh_agent", &["plm_ssh_agent", "orte_rsh_agent"]),
+    ("plm_rsh_args", &["plm_ssh_args"]),
+    ("plm_use_hwthread_cpus", &["hwloc_base_use_hwthreads_as_cpus"]),
+];
+
 /// Open MPI's frameworks and project prefixes, each with those of its components that people set.
 const OPEN_MPI: &[(&str, &[&str])] = &[
     ("btl", &["ofi", "portals4", "smcuda", "tcp", "uct", "ugni", "usnic"]),
     ("pml", &["cm", "monitoring", "ucx", "v", "yalla"]),
+    ("plm", &["alps", "base", "lsf", "pals", "slurm", "ssh", "tm"]),
     ("io", &["base", "ompio", "romio314", "romio321", "romio341", "romio343"]),
     ("osc", &["monitoring", "portals4", "pt2pt", "rdma", "sm", "ucx"]),
     (
@@ -47,7 +63,6 @@ const OPEN_MPI_ONLY: &[&str] = &[
     "orte",
     "oshmem",
     "part",
-    "plm",
     "pmix",
     "prte",
     "ras",
@@ -82,6 +97,9 @@ pub(crate) fn alias(framework: &str, name: &str) -> Option<&'static str> {
 
 /// Our name for a parameter.
 pub(crate) fn canonical(name: &str) -> String {
+    if let Some((ours, _)) = LAUNCHER_ALIASES.iter().find(|row| row.1.contains(&name)) {
+        return (*ours).into();
+    }
     match name.splitn(3, '_').collect::<Vec<_>>()[..] {
         [framework, middle, rest] => format!("{framework}_{}_{rest}", component(framework, middle)),
         _ => name.to_owned(),

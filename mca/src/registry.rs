@@ -285,7 +285,32 @@ impl Registry {
                 "ignoring settings for parts of Open MPI that Ironrail lacks: {list}"
             ));
         }
+        lines.extend(self.defeated());
         lines
+    }
+
+    /// A line for each of the user's settings that the override file has beaten, by its own name or a wider one.
+    fn defeated(&self) -> impl Iterator<Item = String> {
+        let Settings { entries, overridden, .. } = &self.settings;
+        let by_name = overridden.iter().filter_map(|lost| {
+            Some((lost, &entries.get(&names::canonical(&lost.written))?.source))
+        });
+        let by_wider = entries
+            .iter()
+            .filter(|(_, setting)| !setting.source.is_override())
+            .filter_map(|(name, lost)| {
+                Some((lost, &self.owner(name).filter(|winner| winner.source.is_override())?.source))
+            });
+        let users = by_name
+            .chain(by_wider)
+            .filter(|(lost, _)| !matches!(lost.source, Source::SystemFile(_)));
+        users.map(|(lost, winner)| {
+            format!(
+                "{}: {} has no effect, since {winner} overrides it",
+                lost.source,
+                excerpt(&lost.written)
+            )
+        })
     }
 
     /// Whether some setting looks as if it were for a component that the program brings itself, and not

@@ -93,6 +93,8 @@ pub struct Settings {
     pub(crate) exports: Vec<String>,
     /// Lines that did not parse. They wait here to be reported together with bad values.
     pub(crate) mistakes: Vec<String>,
+    /// The settings that the override file has replaced with another value.
+    pub(crate) overridden: Vec<Setting>,
     home: Option<PathBuf>,
 }
 
@@ -184,13 +186,18 @@ impl Settings {
     fn insert(&mut self, written: &str, text: &str, source: Source) {
         let name = names::canonical(written);
         let locked = self.entries.get(&name).is_some_and(|old| old.source.is_override());
-        if locked && !source.is_override() {
-            return;
-        }
         let text = match (text.trim().strip_prefix("~/"), &self.home) {
             (Some(rest), Some(home)) => home.join(rest).to_string_lossy().into_owned(),
             _ => text.trim().to_owned(),
         };
-        self.entries.insert(name, Setting { written: written.to_owned(), text, source });
+        let (new, is_override) = (
+            Setting { written: written.to_owned(), text, source: source.clone() },
+            source.is_override(),
+        );
+        let loser = match locked && !is_override {
+            true => Some(new),
+            false => self.entries.insert(name.clone(), new).filter(|_| is_override && !locked),
+        };
+        self.overridden.extend(loser.filter(|loser| loser.text != self.entries[&name].text));
     }
 }

@@ -127,6 +127,10 @@ fn foreign_launcher() -> Option<&'static str> {
     let counts = ["SLURM_STEP_NUM_TASKS", "FLUX_JOB_SIZE"];
     ["PMIX_RANK", "OMPI_COMM_WORLD_SIZE", "PMI_PORT", "PALS_RANKID", "MV2_COMM_WORLD_RANK"]
         .into_iter()
+        // Our launcher sets that one too.
+        .filter(|&variable| {
+            variable != "OMPI_COMM_WORLD_SIZE" || env::var_os(wire::OWN_SIZE).is_none()
+        })
         .find(|variable| env::var_os(variable).is_some())
         .or_else(|| counts.into_iter().find(|&variable| number(variable) > Some(1)))
 }

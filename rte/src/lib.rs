@@ -24,6 +24,8 @@ mod config;
 mod crash;
 mod encoding;
 mod environment;
+#[doc(hidden)]
+pub mod inspection;
 mod local;
 mod machine;
 #[doc(hidden)]
@@ -33,6 +35,7 @@ mod pmix;
 mod processes;
 mod singleton;
 mod spawn;
+pub mod topology;
 mod warning;
 #[doc(hidden)]
 pub mod wire;
@@ -99,6 +102,11 @@ pub trait Rte: Send + Sync {
     /// This rank's number among the job's ranks on its host, and their count, if the launcher says.
     fn place_on_host(&self) -> Option<(u32, u32)> {
         None
+    }
+
+    /// Whether this rank is a process that a launcher has started, which `ironrail ps` should list.
+    fn is_listed(&self) -> bool {
+        false
     }
 
     /// The launcher, if it may ask what this rank is waiting for.

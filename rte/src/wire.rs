@@ -20,6 +20,12 @@ pub const LOCAL_SIZE: &str = "MPI_LOCALNRANKS";
 /// the same number.
 pub const SOCKET: &str = "IRONRAIL_PMI_SOCKET";
 
+/// Set by our launcher: an abstract socket name that a rank binds to while it holds its connection. The part before the
+/// last slash is where it gets that connection again, if a wrapper has closed it.
+pub const CLAIM: &str = "IRONRAIL_PMI_CLAIM";
+/// Set by our launcher: the number of ranks, again.
+pub const OWN_SIZE: &str = "IRONRAIL_SIZE";
+
 /// Set to 1 for the ranks of a job that another has spawned.
 pub const SPAWNED: &str = "PMI_SPAWNED";
 /// The key under which such a job finds its parents' port.

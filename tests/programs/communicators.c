@@ -226,7 +226,7 @@ static void mistakes(void) {
     FAILS(MPI_Comm_free(&world), MPI_ERR_COMM);
     FAILS(MPI_Comm_dup(WORLD, NULL), MPI_ERR_ARG);
     FAILS(MPI_Comm_split(WORLD, -2, 0, &made), MPI_ERR_ARG);
-    FAILS(MPI_Comm_split_type(WORLD, 5, 0, MPI_INFO_NULL, &made), MPI_ERR_ARG);
+    FAILS(MPI_Comm_split_type(WORLD, 55, 0, MPI_INFO_NULL, &made), MPI_ERR_ARG);
     FAILS(MPI_Comm_create_group(WORLD, group_of(WORLD), MPI_ANY_TAG, &made), MPI_ERR_TAG);
     FAILS(MPI_Comm_remote_size(WORLD, &found), MPI_ERR_COMM);
     FAILS(MPI_Intercomm_merge(WORLD, 0, &made), MPI_ERR_COMM);

@@ -11,7 +11,7 @@ static void holds(MPI_Info info, const char *key, const char *expected) {
 
 static void info_objects(MPI_Info info) {
     MPI_Info copy, stale;
-    char text[MPI_MAX_INFO_KEY + 1];
+    char text[MPI_MAX_INFO_KEY + 2];
     int number, room = 3;
     MPI_Info_set(info, "first", "one");
     MPI_Info_set(info, "second", "two");
@@ -31,8 +31,10 @@ static void info_objects(MPI_Info info) {
     CHECK(copy == MPI_INFO_NULL);
 
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-    memset(text, 'k', MPI_MAX_INFO_KEY);
-    text[MPI_MAX_INFO_KEY] = 0;
+    /* Only MPICH's limit leaves out the NUL. */
+    int too_long = MPI_MAX_INFO_KEY + (MPI_MAX_INFO_KEY == 255);
+    memset(text, 'k', too_long);
+    text[too_long] = 0;
     EQUAL(MPI_Info_set(info, text, "value"), MPI_ERR_INFO_KEY);
     EQUAL(MPI_Info_set(info, "key", NULL), MPI_ERR_INFO_VALUE);
     EQUAL(MPI_Info_set(stale, "key", "value"), MPI_ERR_INFO);

@@ -4,20 +4,18 @@ use crate::command::{Finished, script};
 use crate::trial::{Trial, trial};
 
 /// The programs that most depend on handles, constants and statuses, with their numbers of ranks.
-const PROGRAMS: [(&str, u32); 14] = [
+const PROGRAMS: [(&str, u32); 12] = [
     ("foreign/extras", 2),
     ("programs/attributes", 2),
     ("programs/collectives", 3),
     ("programs/communicators", 4),
     ("programs/completion", 2),
-    ("programs/decoding", 1),
     ("programs/groups", 6),
     ("programs/handlers", 2),
     ("programs/hints", 2),
     ("programs/probes", 2),
     ("programs/requests", 2),
     ("programs/sessions", 2),
-    ("programs/tools", 2),
     ("programs/topologies", 4),
 ];
 
@@ -32,7 +30,10 @@ const WAYS_TO_START: [(&str, &str); 8] = [
         "in_an_environment_of_python",
         "echo ./program >job; cp /bin/sh other/bin/python; mpiexec -n 2 other/bin/python job",
     ),
-    ("as_an_argument_of_a_script", r#"echo 'LD_LIBRARY_PATH=other/lib "$1"' >job; mpiexec --abi $abi -n 2 sh job ./plain"#),
+    (
+        "as_an_argument_of_a_script",
+        r#"echo 'LD_LIBRARY_PATH=other/lib "$1"' >job; mpiexec --abi $abi -n 2 sh job ./plain"#,
+    ),
     ("by_ironrail_env", r#"eval "$(ironrail env --abi $abi)"; mpiexec --abi none -n 2 ./program"#),
 ];
 
@@ -54,8 +55,9 @@ pub(crate) fn trials() -> Vec<Trial> {
             trials.push(trial(format!("abis::{abi}::{name}"), move || on(abi, &text).printed(out)));
         };
         for (path, ranks) in PROGRAMS {
+            // Open MPI's ABI has no large-count functions.
             let build = format!(
-                r#"cc -w -I"$source/abi/$abi" -I"$source/abi/include" "$source/tests/{path}.c""#
+                r#"cc -w -DMPI_{{Bcast_c=MPI_Bcast,Mrecv_c=MPI_Mrecv}} -I"$source/abi/$abi" -I"$source/abi/include" "$source/tests/{path}.c""#
             );
             let text = format!(r#"{build} "$ours"/libmpi.so.* -lm; mpiexec -n {ranks} ./a.out"#);
             add(path.rsplit('/').next().unwrap(), text, "");

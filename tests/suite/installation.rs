@@ -139,6 +139,7 @@ impl Installation {
             "scripts/install",
             "abi/include/mpi.h",
             "abi/include/mpi-ext.h",
+            "tools/ironrail.module",
             "tools/ironrail.pc.in",
         ]
         .map(|name| source_root().join(name));

@@ -23,6 +23,7 @@ mod hangs;
 mod hosts;
 mod installation;
 mod job;
+mod job_scripts;
 mod life_cycle;
 mod link_check;
 mod one_sided;
@@ -77,6 +78,7 @@ fn main() -> ExitCode {
     trials.extend(containers::trials());
     trials.extend(outages::trials());
     trials.extend(floating_point::trials());
+    trials.extend(job_scripts::trials());
     trials.extend(life_cycle::trials());
     trials.extend(link_check::trials());
     trials.extend(flow_control::trials());

@@ -29,12 +29,43 @@ include/mpi.h
 include/mpi.mod
 include/mpi_f08.mod
 include/mpif.h
+lib/ironrail/mpich/libmpi.so
+lib/ironrail/mpich/libmpi.so.12
+lib/ironrail/mpich/libmpich.so.12
+lib/ironrail/mpich/libmpichcxx.so.12
+lib/ironrail/mpich/libmpichfort.so.12
+lib/ironrail/mpich/libmpicxx.so.12
+lib/ironrail/mpich/libmpifort.so.12
+lib/ironrail/openmpi/libmpi.so
+lib/ironrail/openmpi/libmpi.so.40
+lib/ironrail/openmpi/libmpi_cxx.so.40
+lib/ironrail/openmpi/libmpi_mpifh.so.40
+lib/ironrail/openmpi/libmpi_usempi.so.40
+lib/ironrail/openmpi/libmpi_usempi_ignore_tkr.so.40
+lib/ironrail/openmpi/libmpi_usempif08.so.40
 lib/libmpi.so libmpi_abi.so.1
 lib/libmpi_abi.so libmpi_abi.so.1
 lib/libmpi_abi.so.1
 lib/libmpifort_abi.so libmpifort_abi.so.1
 lib/libmpifort_abi.so.1
 lib/pkgconfig/ironrail.pc
+share/man/man1/ironrail-bench.1
+share/man/man1/ironrail-cc.1
+share/man/man1/ironrail-completions.1
+share/man/man1/ironrail-env.1
+share/man/man1/ironrail-info.1
+share/man/man1/ironrail-ps.1
+share/man/man1/ironrail-run.1
+share/man/man1/ironrail.1
+share/man/man1/mpic++.1
+share/man/man1/mpicc.1
+share/man/man1/mpicxx.1
+share/man/man1/mpiexec.1
+share/man/man1/mpif77.1
+share/man/man1/mpif90.1
+share/man/man1/mpifort.1
+share/man/man1/mpirun.1
+share/modulefiles/ironrail
 ";
 
 // Each makes `out/c` from `main.c`, and `out/cxx` from `main.cc`.
@@ -126,7 +157,8 @@ fn a_staged_tree_works_after_a_move() {
         shell.args(["-euc", text]).current_dir(&folder).env("flags", WARNINGS.join(" "));
         Finished::of(shell.env("source", source_root().join("tests/programs/environment.c")))
     };
-    run("find . ! -type d -printf '%P %l\\n' | sed 's|^new home/||; s| $||' | sort").printed(FILES);
+    run("find . ! -type d -printf '%P %l\\n' | sed 's|^new home/||; s| $||' | LC_ALL=C sort")
+        .printed(FILES);
     let builds = r#"PATH="$PWD/new home/bin:$PATH"; export PKG_CONFIG_PATH="$PWD/new home/lib/pkgconfig"
         cp "$source" main.cc
         mpicxx $flags -I"${source%/*}" main.cc -o cxx; mpirun -n 2 ./cxx

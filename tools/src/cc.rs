@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::os::unix::{ffi::OsStrExt, process::CommandExt};
 use std::{env, path::Path, process::Command};
 
+use clap::{Arg, ArgAction};
+
 use crate::diagnostics::{print_message, status_of_failed_start};
 
 /// Options with which a compiler stops before linking.
@@ -32,23 +34,55 @@ enum Show {
     Version,
 }
 
+/// The wrappers' own options, each of which works with one dash or two.
+const SHOWS: [(&[&str], Show, &str); 9] = [
+    (
+        &["show", "showme", "link-info", "link_info"],
+        Show::Command,
+        "Print the command instead of running it",
+    ),
+    (
+        &["compile-info", "compile_info"],
+        Show::CompileCommand,
+        "The same, without the options for linking",
+    ),
+    (&["showme:command"], Show::Compiler, "Print the compiler"),
+    (&["showme:compile"], Show::CompileOptions, "Print the options for compiling"),
+    (&["showme:link"], Show::LinkOptions, "Print the options for linking"),
+    (&["showme:incdirs"], Show::IncludeFolders, "Print the directory of the headers"),
+    (&["showme:libdirs"], Show::LibraryFolders, "Print the directory of the libraries"),
+    (&["showme:libs"], Show::Libraries, "Print the libraries"),
+    (&["showme:version"], Show::Version, "Print Ironrail's version"),
+];
+
 impl Show {
     fn parse(argument: &OsStr) -> Option<Self> {
         let option = argument.to_str()?.strip_prefix('-')?;
-        match option.strip_prefix('-').unwrap_or(option) {
-            "show" | "showme" => Some(Self::Command),
-            "showme:command" => Some(Self::Compiler),
-            "compile-info" | "compile_info" => Some(Self::CompileCommand),
-            "link-info" | "link_info" => Some(Self::Command),
-            "showme:incdirs" => Some(Self::IncludeFolders),
-            "showme:libdirs" => Some(Self::LibraryFolders),
-            "showme:libs" => Some(Self::Libraries),
-            "showme:compile" => Some(Self::CompileOptions),
-            "showme:link" => Some(Self::LinkOptions),
-            "showme:version" => Some(Self::Version),
-            _ => None,
-        }
+        SHOWS
+            .iter()
+            .find(|row| row.0.contains(&option.strip_prefix('-').unwrap_or(option)))
+            .map(|row| row.1)
     }
+}
+
+/// For the manual pages.
+pub(crate) fn syntax() -> clap::Command {
+    let show = |&(names, _, help): &(&[&'static str], Show, &str)| {
+        let others = names[1..]
+            .iter()
+            .filter(|name| !name.contains('_'))
+            .map(|name| format!("; also --{name}"));
+        Arg::new(names[0])
+            .long(names[0])
+            .action(ArgAction::SetTrue)
+            .help(others.fold(help.to_owned(), |help, more| help + &more))
+    };
+    clap::Command::new("cc")
+        .about("Compile and link a C, C++ or Fortran program against Ironrail")
+        .disable_help_flag(true)
+        .args(SHOWS.iter().map(show))
+        .arg(Arg::new("ARGUMENT").num_args(0..).help("The compiler's own options and files"))
+        .after_help("The compiler is cc, c++ or gfortran. -cc=NAME names another, and so do IRONRAIL_CC, IRONRAIL_CXX and IRONRAIL_FC.")
 }
 
 /// Becomes the compiler, or returns an exit status.

@@ -7,12 +7,16 @@ mod cc;
 mod completions;
 mod diagnostics;
 mod info;
+mod manual;
+mod ps;
 mod quoting;
 mod run;
 mod usage;
 
 use std::ffi::OsString;
-use std::{env, error::Error, path::Path, process::ExitCode};
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::{env, error::Error, process::ExitCode};
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
@@ -30,13 +34,23 @@ enum Tool {
     Info(info::Options),
     /// Print the variables that make programs for MPICH or Open MPI run on Ironrail under another launcher
     Env(abis::env::Options),
+    /// List your jobs on this host, and print what each rank is waiting for
+    Ps(ps::Options),
     /// Time messages, collectives, overlap or one-sided gets, or check the links between hosts
     Bench(bench::Options),
     /// Print a script that makes a shell complete these commands
     Completions(completions::Options),
     /// Start ranks for a launcher on another host
     #[command(hide = true)]
-    Daemon,
+    Daemon {
+        #[arg(long, value_delimiter = ',')]
+        call: Vec<SocketAddr>,
+        #[arg(long)]
+        host: Option<String>,
+    },
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    Manual { folder: PathBuf },
     /// Start jobs for the process that has started this one, and has no launcher
     #[command(hide = true)]
     Adopt { job: u64, parameters: Vec<String> },
@@ -84,7 +98,9 @@ impl Tool {
             Self::Info(options) => info::main(&options),
             Self::Completions(options) => completions::main(&options, Self::command()),
             Self::Env(options) => abis::env::main(&options),
-            Self::Daemon => Ok(run::daemon()),
+            Self::Ps(options) => ps::main(&options),
+            Self::Manual { folder } => manual::write_pages(&folder, Self::command()),
+            Self::Daemon { call, host } => Ok(run::daemon(&call, host)),
             Self::Adopt { job, parameters } => Ok(run::adopt(job, &parameters)),
             Self::Bench(options) => bench::main(&options),
         }

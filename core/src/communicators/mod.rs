@@ -12,5 +12,5 @@ pub(crate) mod row;
 pub(crate) mod table;
 
 pub use attribute_table::{Callbacks, Object, Value};
-pub use creation::{Edge, HARDWARE_HINT, SplitType};
+pub use creation::{Edge, HARDWARE_HINT, SplitType, hardware_resources};
 pub use group::{Group, Likeness};

@@ -1,17 +1,18 @@
-//! The thread that listens to the launcher. It takes in the deaths that are announced, and answers when asked what
-//! this rank is waiting for.
+//! The thread that listens to the launcher. It takes in the deaths that are announced, and answers when the
+//! launcher or `ironrail ps` asks what this rank is waiting for.
 //!
 //! A call says what it is doing only once it has waited for a while, so none pays for this before.
 
 use std::collections::VecDeque;
-use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::{Arc, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
+use std::{io, process};
 
 use ironrail_btl::with_signals_blocked;
-use ironrail_rte::Rte;
+use ironrail_rte::inspection::ReportSocket;
+use ironrail_rte::{Rank, Rte};
 use rustix::event::{EventfdFlags, PollFd, PollFlags};
 
 use super::blocking_call::BlockingCall;
@@ -49,18 +50,34 @@ impl Listener {
     }
 }
 
+fn report(shared: &Shared) -> (Vec<String>, Vec<Rank>) {
+    let blocking_calls: Vec<_> =
+        shared.blocking_calls().iter().map(|blocked_in| blocked_in.1).collect();
+    shared.lock.visit().diagnose(&blocking_calls)
+}
+
 fn listen(shared: &Shared, rte: &dyn Rte, stopped: &OwnedFd) {
-    let (Some(inquirer), overseer) = (rte.inquirer(), rte.overseer()) else { return };
-    inquirer.announce();
+    let (inquirer, overseer) = (rte.inquirer(), rte.overseer());
+    inquirer.inspect(|inquirer| inquirer.announce());
+    let open = || ReportSocket::open(rte.job(), Some(rte.rank().0), rte.size(), process::id());
+    let for_ps = rte.is_listed().then(open).flatten();
     // When each grace ends, and how many deaths had been confirmed at its start.
     let mut graces = VecDeque::<(Instant, usize)>::new();
     loop {
-        let notices = overseer.map_or(inquirer.descriptor(), |it| it.death_descriptor());
-        let mut watched = [stopped.as_fd(), inquirer.descriptor(), notices]
-            .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
+        let sources = [
+            Some(stopped.as_fd()),
+            inquirer.map(|it| it.descriptor()),
+            overseer.map(|it| it.death_descriptor()),
+            for_ps.as_ref().map(AsFd::as_fd),
+        ];
+        let mut watched: Vec<_> = sources
+            .into_iter()
+            .flatten()
+            .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
+            .collect();
         let left = graces.front().map(|grace| grace.0.saturating_duration_since(Instant::now()));
         let _ = rustix::event::poll(&mut watched, left.map(timespec).as_ref());
-        let has_asked = inquirer.has_asked();
+        let has_asked = inquirer.map(|it| it.has_asked());
         if !watched[0].revents().is_empty() {
             return;
         }
@@ -73,15 +90,18 @@ fn listen(shared: &Shared, rte: &dyn Rte, stopped: &OwnedFd) {
         if let Some((_, confirmed)) = graces.pop_front_if(|grace| grace.0 <= Instant::now()) {
             shared.complete(|engine| engine.settle_deaths(confirmed));
         }
-        match has_asked {
-            None => return,
-            Some(false) => {}
-            Some(true) => {
-                let blocking_calls: Vec<_> =
-                    shared.blocking_calls().iter().map(|blocked_in| blocked_in.1).collect();
-                let (lines, awaited) = shared.lock.visit().diagnose(&blocking_calls);
+        for asker in for_ps.iter().flat_map(ReportSocket::askers) {
+            let (lines, awaited) = report(shared);
+            let awaited: Vec<_> = awaited.iter().map(Rank::to_string).collect();
+            asker.answer(&format!("{}\n{}", awaited.join(","), lines.join("\n")));
+        }
+        match inquirer.zip(has_asked) {
+            Some((_, None)) => return,
+            Some((inquirer, Some(true))) => {
+                let (lines, awaited) = report(shared);
                 inquirer.answer(&lines, &awaited);
             }
+            _ => {}
         }
     }
 }

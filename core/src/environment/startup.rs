@@ -196,7 +196,8 @@ impl Runtime {
             let background = Background::start(&self.shared).map_err(no_thread)?;
             self.background.get_or_init(|| background);
         }
-        if self.listener.get().is_none() && self.rte.inquirer().is_some() {
+        if self.listener.get().is_none() && (self.rte.inquirer().is_some() || self.rte.is_listed())
+        {
             let listener = Listener::start(&self.shared, &self.rte).map_err(no_thread)?;
             self.listener.get_or_init(|| listener);
         }

@@ -93,7 +93,8 @@ impl Pmi1 {
         // The limits count a C string's terminator.
         let limit = |name| field(&maxes, name)?.parse::<usize>().ok()?.checked_sub(1);
         let accepted = field(&maxes, wire::EXTENSIONS).map(|_| format!(" {}=1", wire::EXTENSIONS));
-        let reply = link.call(&format!("cmd=get_my_kvsname{}", accepted.unwrap_or_default()), "my_kvsname")?;
+        let reply = link
+            .call(&format!("cmd=get_my_kvsname{}", accepted.unwrap_or_default()), "my_kvsname")?;
         let Some(space) = field(&reply, "kvsname").map(str::to_owned) else {
             return Err(Error::Protocol { expected: "my_kvsname", reply });
         };
@@ -151,6 +152,10 @@ impl Drop for Pmi1 {
 }
 
 impl Rte for Pmi1 {
+    fn is_listed(&self) -> bool {
+        true
+    }
+
     fn rank(&self) -> Rank {
         self.rank
     }

@@ -141,6 +141,10 @@ impl Pmix {
 }
 
 impl Rte for Pmix {
+    fn is_listed(&self) -> bool {
+        true
+    }
+
     fn rank(&self) -> Rank {
         Rank(self.client.rank())
     }

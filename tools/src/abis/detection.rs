@@ -45,7 +45,7 @@ impl Invocation<'_> {
             .unwrap_or_default()
     }
 
-    fn find(&self, word: &OsStr) -> Option<PathBuf> {
+    pub(crate) fn find(&self, word: &OsStr) -> Option<PathBuf> {
         let path = self.variable("PATH");
         let folders = env::split_paths(&path).filter(|_| !word.as_bytes().contains(&b'/'));
         let mut places =
@@ -116,10 +116,15 @@ impl Invocation<'_> {
         };
         let executables = self.executables();
         let linked = |program: &PathBuf| self.linked(&libraries, program);
-        let needs = |program: &PathBuf| linked(program).or_else(|| Some((beside_python(program)?, true)));
+        let needs =
+            |program: &PathBuf| linked(program).or_else(|| Some((beside_python(program)?, true)));
         // A later executable may be only an argument.
         let found = match chosen {
-            Some(abi) => executables.first().and_then(linked).filter(|first| first.0 != abi).or(Some((abi, true))),
+            Some(abi) => executables
+                .first()
+                .and_then(linked)
+                .filter(|first| first.0 != abi)
+                .or(Some((abi, true))),
             None => executables.iter().find_map(needs),
         };
         let additions = match found {

@@ -1,9 +1,9 @@
 //! The job's processes: the ranks, and whatever they leave behind.
 //!
-//! Ranks stay in the launcher's process group, so that rank 0 can read the terminal and Ctrl-Z
-//! stops the whole job. To reach a program behind a wrapping script, the launcher is a subreaper:
+//! Ranks stay in the launcher's process group, so that rank 0 can read the terminal.
+//! To reach a program behind a wrapping script, the launcher is a subreaper:
 //! when the script ends, the program becomes its child. Only children that have not been reaped
-//! are ever signalled, so a process id cannot have passed to an unrelated process.
+//! are ever killed, so a process id cannot have passed to an unrelated process.
 
 use std::collections::HashSet;
 use std::os::fd::AsFd;
@@ -18,10 +18,11 @@ use rustix::process::{
     set_child_subreaper, wait, waitid,
 };
 
+use super::descendants::{all_processes, parent_of};
 use super::poll::readable;
 use super::signals::Signals;
 
-/// The time between `SIGTERM` and `SIGKILL`.
+/// The time between `SIGTERM` and `SIGKILL`, unless the launcher itself got `SIGTERM`.
 pub(super) const GRACE: Duration = Duration::from_secs(1);
 /// How long to wait for killed processes, which may be stuck in the kernel.
 pub(super) const KILL_WAIT: Duration = Duration::from_secs(5);
@@ -68,19 +69,20 @@ impl Children {
         }
     }
 
-    /// Ends `ranks` and every other process of the job: by `SIGTERM`, and after a grace period or a
+    /// Ends `ranks` and every other process of the job: by `SIGTERM`, and after `grace` or a
     /// further interruption by `SIGKILL`. Those `leaving` may still be flushing their output, and
     /// get no `SIGTERM`. Calls `meanwhile` often, and returns whether it was interrupted.
     pub(super) fn end(
         &mut self,
         ranks: Vec<Pid>,
         leaving: Vec<Pid>,
+        grace: Duration,
         signals: &mut Signals,
         mut meanwhile: impl FnMut(),
     ) -> bool {
         let (mut ranks, mut asked) =
             (HashSet::<Pid>::from_iter(ranks), HashSet::<Pid>::from_iter(leaving));
-        let (mut kill_at, mut interrupted) = (Instant::now() + GRACE, false);
+        let (mut kill_at, mut interrupted) = (Instant::now() + grace, false);
         loop {
             while let Some((pid, _)) = self.reap() {
                 ranks.remove(&pid);
@@ -99,6 +101,7 @@ impl Children {
                     let _ = kill_process(pid, Signal::KILL);
                 } else if asked.insert(pid) {
                     let _ = kill_process(pid, Signal::TERM);
+                    let _ = kill_process(pid, Signal::CONT);
                 }
             }
             meanwhile();
@@ -128,15 +131,9 @@ fn list_children() -> Vec<Pid> {
     if matches!(waitid(WaitId::All, look_only), Err(Errno::CHILD)) {
         return Vec::new();
     }
-    let us = getpid().as_raw_nonzero().to_string();
-    let child = |entry: fs::DirEntry| {
-        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let stat = fs::read(entry.path().join("stat")).ok()?;
-        // `pid (name) state parent ...`, where the name may hold anything.
-        let parent =
-            stat.rsplit(|&byte| byte == b')').next()?.split(|&byte| byte == b' ').nth(2)?;
-        // The kernel has the last word, in case `/proc` is of another namespace.
-        (parent == us.as_bytes() && waitid(WaitId::Pid(pid), look_only).is_ok()).then_some(pid)
+    // The kernel has the last word, in case `/proc` is of another namespace.
+    let is_child = |&pid: &Pid| {
+        parent_of(pid) == Some(getpid()) && waitid(WaitId::Pid(pid), look_only).is_ok()
     };
-    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
+    all_processes().filter(is_child).collect()
 }

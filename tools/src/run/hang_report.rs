@@ -63,7 +63,7 @@ fn cycle(answers: &[WaitState]) -> Option<Vec<usize>> {
     None
 }
 
-fn report(answers: &[WaitState], describe: impl Fn(usize) -> String) -> String {
+pub(crate) fn report(answers: &[WaitState], describe: impl Fn(usize) -> String) -> String {
     let mut lines = Vec::new();
     for (rank, answer) in answers.iter().enumerate() {
         let named = |line: &String| match line.starts_with(' ') {

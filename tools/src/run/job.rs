@@ -4,9 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::binding::BindTo;
 use super::hosts::hostfile::HostSlots;
-use super::hosts::map_by::MapBy;
+use super::output::format::Format;
 
 /// What to start.
 #[derive(Debug, Default)]
@@ -16,12 +15,56 @@ pub(crate) struct Job {
     pub(crate) mca: Vec<(String, String)>,
     /// Parameter files, as from `--tune FILE`.
     pub(crate) tune: Vec<PathBuf>,
-    pub(super) bind_to: Option<BindTo>,
-    pub(super) map_by: Option<MapBy>,
+    /// `--map-by`, `--bind-to`, `--rank-by` and `--cpu-set`, where they were given.
+    pub(super) placement: [Option<String>; 4],
+    /// What other options add to `--map-by`, each after a colon.
+    pub(super) map_modifiers: String,
     pub(super) rankfile: Option<PathBuf>,
     pub(super) report_bindings: bool,
-    pub(super) tag_output: bool,
+    pub(super) displays: Displays,
+    pub(super) supervision: Supervision,
+}
+
+/// What is printed before the job starts.
+#[derive(Debug, Default)]
+pub(super) struct Displays {
+    pub(super) allocation: bool,
+    pub(super) map: bool,
+    /// Whether that is all, and nothing starts.
+    pub(super) only: bool,
+    /// Where to write the launcher's process id: a file, `-` or `+`.
+    pub(super) pid: Option<PathBuf>,
+}
+
+/// The options that matter while the job runs.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Supervision {
+    pub(super) format: Format,
+    pub(super) input: Input,
     pub(super) timeout: Option<Duration>,
+    pub(super) universe: Option<u32>,
+    pub(super) prints_statuses: bool,
+    /// Where Ironrail is installed on the other hosts.
+    pub(super) prefix: Option<PathBuf>,
+    /// Commands to start some ranks through, such as a debugger. `None` stands for all ranks.
+    pub(super) wrappers: Vec<(Option<Vec<usize>>, &'static [&'static str])>,
+}
+
+/// The rank that reads standard input.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Input(pub(super) Option<usize>);
+
+impl Default for Input {
+    fn default() -> Self {
+        Self(Some(0))
+    }
+}
+
+/// Which of the launcher's variables a rank gets, besides those that are named.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Inherited {
+    All,
+    None,
 }
 
 /// One of the commands that `:` joins on the launcher's command line.
@@ -32,9 +75,14 @@ pub(super) struct Program {
     pub(super) command: Vec<OsString>,
     /// The `-x` options that apply to it.
     pub(super) exports: Vec<OsString>,
+    pub(super) inherited: Option<Inherited>,
     pub(super) hosts: Vec<HostSlots>,
     pub(super) hostfile: Option<PathBuf>,
+    /// Whether a host that is listed again takes its further ranks there, as in Hydra.
+    pub(super) keeps_order: bool,
     pub(super) directory: Option<PathBuf>,
+    /// Where to look for the program before `PATH`.
+    pub(super) path: Option<OsString>,
 }
 
 impl Job {

@@ -3,20 +3,25 @@
 //! The main thread serves PMI-1 and watches processes and signals. A second thread forwards
 //! output, so that a slow reader can hold up the ranks' printing but never the job's end.
 
-mod binding;
 mod children;
+mod descendants;
+mod displays;
 mod environment;
 mod failure;
-mod hang_report;
+pub(crate) mod hang_report;
 mod hosts;
 mod job;
+mod mpir;
 mod options;
 mod output;
+mod placement;
 mod pmi;
 mod poll;
 mod remote;
 mod running_job;
+mod secret;
 mod signals;
+mod socket_keeper;
 mod spawn;
 mod supervise;
 mod watchdog;
@@ -25,17 +30,22 @@ use std::env;
 use std::ffi::OsString;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::{io, path};
 
-use ironrail_rte::JobId;
+use ironrail_rte::{JobId, plm, wire};
 
-use self::binding::{Policy, Topology};
 use self::failure::{Failure, report_outcome};
-use self::hosts::map_by::MapBy;
-use self::hosts::mapping;
+use self::hosts::allocation::Allocation;
+use self::hosts::mapping::Mapper;
+use self::job::Inherited;
 pub(crate) use self::job::Job;
 pub(crate) use self::options::syntax;
+use self::placement::Machine;
+use self::placement::policy::Policy;
+pub(crate) use self::pmi::WaitState;
 pub(crate) use self::remote::daemon::main as daemon;
+use self::remote::starter::Starter;
 use self::spawn::Executable;
 use self::supervise::Launch;
 use crate::usage;
@@ -48,24 +58,71 @@ pub(crate) fn launch(job: &Job) -> u8 {
     report_outcome(try_launch(job, None))
 }
 
+/// The options that place ranks, or else the parameters that stand for them.
+fn policy(job: &Job, defaults: &plm::Placement) -> Result<Policy, String> {
+    let plm::Placement { map_by, bind_to, rank_by, cpu_set, .. } = defaults;
+    let defaults_in_order = [map_by, bind_to, rank_by, cpu_set];
+    // A rankfile has the last word.
+    let default = |index: usize| {
+        if job.rankfile.is_some() { String::new() } else { defaults_in_order[index].clone() }
+    };
+    let mut words =
+        std::array::from_fn(|index| job.placement[index].clone().unwrap_or_else(|| default(index)));
+    words[0] += if defaults.use_hwthread_cpus { ":hwtcpus" } else { "" };
+    words[0] += &job.map_modifiers;
+    Policy::parse(words)
+}
+
 fn try_launch(job: &Job, adopted: Option<(UnixStream, JobId)>) -> Result<(), Failure> {
-    let layout = mapping::map_ranks(job, Topology::read()?.usable_cores());
-    let layout = layout.map_err(|why| Failure::new(2, why))?;
-    let (environments, config) = environment::prepare(job, layout.host_of.len() as u32)?;
-    let mut programs = Vec::new();
-    for (program, variables) in job.programs.iter().zip(environments) {
-        let directory = match &program.directory {
-            Some(directory) => path::absolute(directory)?,
-            None => env::current_dir().unwrap_or_default(),
-        };
-        let (command, needs_directory) = (program.command.clone(), program.directory.is_some());
-        programs.push(Executable { command, variables, directory, needs_directory });
+    let refusal = |why| Failure::new(2, why);
+    let (config, machine) = (environment::config(job)?, Machine::read());
+    let policy = policy(job, &config.placement).map_err(refusal)?;
+    let allocation =
+        config.uses_allocation.then(Allocation::read).transpose().map_err(refusal)?.flatten();
+    let environments = environment::prepare(job, &config, allocation.is_some())?;
+    let default_hostfile =
+        Some(&config.placement.hostfile).filter(|name| !name.is_empty()).map(Path::new);
+    let mapper = Mapper {
+        policy: &policy,
+        machine: &machine,
+        allocation: allocation.as_ref(),
+        default_hostfile,
+    };
+    let layout = match adopted {
+        Some(_) => mapper.map_adopted(),
+        None => mapper.map(job),
+    };
+    let mut layout = layout.map_err(refusal)?;
+    layout.wrap(&job.supervision).map_err(refusal)?;
+    displays::print(&job.displays, &layout, &machine, &policy)?;
+    if job.displays.only {
+        return Ok(());
     }
-    let MapBy { by_package, cores_per_rank, .. } = job.map_by.unwrap_or_default();
-    let policy = Policy { bind_to: job.bind_to, by_package, cores_per_rank };
-    let launch = Launch { layout, programs, policy, report_bindings: job.report_bindings, adopted };
-    watchdog::run_guarded(|signals| {
-        supervise::run(launch, (job.tag_output, job.timeout), &config, signals)
+    let mut programs = Vec::new();
+    for (program, mut variables) in job.programs.iter().zip(environments) {
+        variables.insert(wire::SIZE.into(), layout.host_of.len().to_string().into());
+        programs.push(Executable {
+            command: program.command.clone(),
+            variables,
+            has_only_those: program.inherited == Some(Inherited::None),
+            path: program.path.clone().unwrap_or_default(),
+            directory: match &program.directory {
+                Some(directory) => path::absolute(directory)?,
+                None => env::current_dir().unwrap_or_default(),
+            },
+            needs_directory: program.directory.is_some(),
+        });
+    }
+    let report_bindings = job.report_bindings || config.placement.report_bindings;
+    let launch = Launch { layout, programs, policy, report_bindings, adopted };
+    watchdog::run_guarded(true, |signals, table| {
+        let starter = Starter::new(
+            &config,
+            allocation.as_ref(),
+            job.supervision.prefix.as_deref(),
+            signals.original_mask(),
+        )?;
+        supervise::run(launch, job.supervision.clone(), (&config, starter), signals, table)
     })
 }
 

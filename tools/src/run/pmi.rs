@@ -76,10 +76,10 @@ struct Client {
 
 /// What a rank says that it is waiting for.
 #[derive(Clone, Default)]
-pub(super) struct WaitState {
-    pub(super) lines: Vec<String>,
-    pub(super) awaited: Vec<usize>,
-    pub(super) is_complete: bool,
+pub(crate) struct WaitState {
+    pub(crate) lines: Vec<String>,
+    pub(crate) awaited: Vec<usize>,
+    pub(crate) is_complete: bool,
 }
 
 pub(super) struct Server {
@@ -271,6 +271,12 @@ impl Server {
             && (client.is_in_use || client.has_peer)
     }
 
+    /// Whether a rank has been through an MPI program, so that no other can still need it.
+    pub(super) fn has_finalized(&self, rank: usize) -> bool {
+        let client = &self.clients[rank];
+        client.run > 0 && client.stage != Stage::Aborted && !self.is_inside(rank)
+    }
+
     /// Notes a death that the job survives, unless other ranks wait for that one at a start.
     pub(super) fn died(&mut self, rank: usize) -> Result<(), Failure> {
         let client = &mut self.clients[rank];
@@ -393,7 +399,9 @@ impl Server {
                 )
             }
             ("get_my_kvsname", Stage::Joined) => {
-                if field(request, wire::EXTENSIONS).is_none() && std::mem::take(&mut self.warns_of_other_library) {
+                if field(request, wire::EXTENSIONS).is_none()
+                    && std::mem::take(&mut self.warns_of_other_library)
+                {
                     print_warning(format_args!(
                         "rank {rank} runs on the MPI library that it was built with, not on Ironrail; \
                          add --abi mpich (--abi standard for libmpi_abi), or --abi none if that is meant"

@@ -33,8 +33,8 @@ impl RunningJob {
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
         let name = format!("job_{}_{now}_{number}", std::process::id());
         let (id, mut server) = (JobId::named(name.as_bytes()), Server::new(name, &layout.host_of));
-        server.warns_of_other_library =
-            abis::Libraries::installed().is_some() && variables.iter().all(|set| abis::chosen(set) != Some(Abi::None));
+        server.warns_of_other_library = abis::Libraries::installed().is_some()
+            && variables.iter().all(|set| abis::chosen(set) != Some(Abi::None));
         Self {
             number,
             id,

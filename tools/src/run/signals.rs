@@ -1,18 +1,24 @@
 //! Signals, received through a descriptor.
 
+use std::collections::HashMap;
 use std::ffi::CStr;
 use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::process::parent_id;
 use std::{io, mem, ptr};
 
-/// While this lives, `SIGCHLD` and the signals that end a job are held for [`Self::interruption`].
+use rustix::process::Signal;
+
+/// The signals that are for the ranks, and end nothing.
+const PASSED_ON: [i32; 4] = [libc::SIGUSR1, libc::SIGUSR2, libc::SIGTSTP, libc::SIGCONT];
+
+/// While this lives, `SIGCHLD`, those and the signals that end a job are held for [`Self::interruption`].
 pub(super) struct Signals {
     fd: OwnedFd,
     before: Mask,
-    /// How many interruptions have come from other senders, and how many from our parent.
-    counts: [u32; 2],
-    /// Whether `SIGUSR1` has come since this was last cleared.
-    pub(super) wants_report: bool,
+    /// For each signal, how many have come from other senders, and how many from our parent.
+    counts: HashMap<i32, [u32; 2]>,
+    /// Those for the ranks that have come since this was last emptied.
+    pub(super) passed_on: Vec<Signal>,
 }
 
 /// A set of blocked signals.
@@ -36,7 +42,8 @@ impl Signals {
             libc::signal(libc::SIGCHLD, libc::SIG_DFL);
             let (mut held, mut before) = mem::zeroed();
             libc::sigemptyset(&mut held);
-            for signal in [libc::SIGCHLD, libc::SIGINT, libc::SIGTERM, libc::SIGUSR1] {
+            for signal in [libc::SIGCHLD, libc::SIGINT, libc::SIGTERM].into_iter().chain(PASSED_ON)
+            {
                 libc::sigaddset(&mut held, signal);
             }
             // A held signal arrives even if it is ignored, which would defeat `nohup`.
@@ -53,8 +60,8 @@ impl Signals {
             Ok(Self {
                 fd: OwnedFd::from_raw_fd(fd),
                 before: Mask(before),
-                counts: [0; 2],
-                wants_report: false,
+                counts: HashMap::new(),
+                passed_on: Vec::new(),
             })
         }
     }
@@ -74,12 +81,16 @@ impl Signals {
             let field = |offset: usize| i32::from_ne_bytes(record.as_chunks().0[offset / 4]);
             let signal = field(mem::offset_of!(libc::signalfd_siginfo, ssi_signo));
             let sender = field(mem::offset_of!(libc::signalfd_siginfo, ssi_pid));
-            if signal == libc::SIGUSR1 {
-                self.wants_report = true;
+            let (counts, source) =
+                (self.counts.entry(signal).or_default(), usize::from(sender as u32 == parent_id()));
+            counts[source] += 1;
+            // The kernel drops a pending stop or continue for its opposite, so those cannot be counted.
+            let is_new = counts[source] > counts[1 - source]
+                || [libc::SIGTSTP, libc::SIGCONT].contains(&signal);
+            if PASSED_ON.contains(&signal) {
+                self.passed_on.extend(Signal::from_named_raw(signal).filter(|_| is_new));
             } else if signal != libc::SIGCHLD {
-                let source = usize::from(sender as u32 == parent_id());
-                self.counts[source] += 1;
-                first = first.or((self.counts[source] > self.counts[1 - source]).then_some(signal));
+                first = first.or(is_new.then_some(signal));
             }
         }
         first
@@ -108,6 +119,18 @@ pub(super) fn describe(signal: i32) -> String {
     // SAFETY: `strsignal` gives a C string for any number, valid until this thread's next call.
     let name = unsafe { CStr::from_ptr(libc::strsignal(signal)) };
     format!("signal {signal} ({})", name.to_string_lossy())
+}
+
+/// What a terminal or a batch system sends to a whole process group. Agents ignore it, so that links stay up.
+const FOR_THE_GROUP: [i32; 5] =
+    [libc::SIGINT, libc::SIGTERM, libc::SIGTSTP, libc::SIGUSR1, libc::SIGUSR2];
+
+/// Makes this process ignore those signals, or gives them their default actions. Safe between `fork` and `exec`.
+pub(super) fn ignore_those_for_the_group(ignores: bool) {
+    for signal in FOR_THE_GROUP {
+        // SAFETY: no handler is installed.
+        unsafe { libc::signal(signal, if ignores { libc::SIG_IGN } else { libc::SIG_DFL }) };
+    }
 }
 
 /// Empties this thread's mask.

@@ -1,6 +1,7 @@
 //! Starting one host's ranks.
 
 use std::collections::HashSet;
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Write};
@@ -20,9 +21,11 @@ use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, OptionalActions, OutputModes};
 use rustix::thread::{CpuSet, sched_setaffinity};
 
-use super::binding::{self, Cores, Policy, Topology};
 use super::failure::Failure;
-use super::signals::Mask;
+use super::placement::{self, Machine, cores::Cores, policy::Policy};
+use super::remote::callback;
+use super::signals::{self, Mask};
+use super::socket_keeper::SocketKeeper;
 use crate::abis::detection::Invocation;
 use crate::diagnostics::status_of_failed_start;
 
@@ -35,6 +38,10 @@ pub(super) struct HostPlan {
     pub(super) first: usize,
     /// How many processes of other jobs run on the host.
     pub(super) bystanders: usize,
+    /// The host's number among those of the job.
+    pub(super) index: usize,
+    /// The rank that reads standard input, if it is here.
+    pub(super) input: Option<usize>,
     pub(super) programs: Vec<Executable>,
     pub(super) local_ranks: Vec<LocalRank>,
     pub(super) policy: Policy,
@@ -48,9 +55,36 @@ pub(super) struct Executable {
     /// The program and its arguments; never empty.
     pub(super) command: Vec<OsString>,
     pub(super) variables: Variables,
+    /// Whether those are all that it gets.
+    pub(super) has_only_those: bool,
+    /// Where to look for it before `PATH`, with colons between the folders.
+    pub(super) path: OsString,
     pub(super) directory: PathBuf,
     /// Whether a missing directory is an error. Otherwise the rank starts in the daemon's own.
     pub(super) needs_directory: bool,
+}
+
+impl Executable {
+    /// Where its program is, if that is on this host too.
+    pub(super) fn file(&self) -> PathBuf {
+        let (command, variables, directory) =
+            (&self.found_command(), &self.variables, &self.directory);
+        Invocation { command, directory, variables }
+            .find(&command[0])
+            .unwrap_or_else(|| (&command[0]).into())
+    }
+
+    /// Its command, with the program's place if that is in one of the folders of `--path`.
+    fn found_command(&self) -> Vec<OsString> {
+        let folders = env::split_paths(&self.path).filter(|_| !self.path.is_empty());
+        let found = folders
+            .map(|folder| self.directory.join(folder).join(&self.command[0]))
+            .find(|file| file.is_file());
+        [found.map_or(self.command[0].clone(), Into::into)]
+            .into_iter()
+            .chain(self.command[1..].iter().cloned())
+            .collect()
+    }
 }
 
 /// A rank on its host.
@@ -61,6 +95,8 @@ pub(super) struct LocalRank {
     pub(super) program: usize,
     /// The cores that a rankfile binds it to.
     pub(super) cores: Option<Cores>,
+    /// The command that starts it, such as a debugger.
+    pub(super) wrapper: Vec<OsString>,
 }
 
 /// The launcher's ends of a rank's connections.
@@ -73,6 +109,9 @@ pub(super) struct Started {
 
 pub(super) struct Spawner<'a> {
     plan: &'a HostPlan,
+    keeper: &'a SocketKeeper,
+    /// Whether the CPUs below exist here.
+    binds: bool,
     /// The CPUs of each local rank; `None` if it is unbound.
     cpus: Vec<Option<Vec<usize>>>,
     /// For each program, the variables that make it load our library.
@@ -103,9 +142,14 @@ pub(super) fn raise_file_limit(files: usize, ranks: usize) -> Result<(), Failure
 
 impl<'a> Spawner<'a> {
     /// Checks that this host has the directories and cores of the plan.
-    pub(super) fn new(plan: &'a HostPlan, open_files: Rlimit, mask: Mask) -> Result<Self, Failure> {
-        let (topology, host, ranks) = (Topology::read()?, &plan.host, plan.local_ranks.len());
-        let place = |(index, local_rank): (usize, &LocalRank)| {
+    pub(super) fn new(
+        plan: &'a HostPlan,
+        keeper: &'a SocketKeeper,
+        open_files: Rlimit,
+        mask: Mask,
+    ) -> Result<Self, Failure> {
+        let (machine, host, ranks) = (Machine::read(), &plan.host, plan.local_ranks.len());
+        for local_rank in &plan.local_ranks {
             let Executable { directory, needs_directory, .. } = &plan.programs[local_rank.program];
             if *needs_directory && !directory.is_dir() {
                 let why = format!(
@@ -114,35 +158,33 @@ impl<'a> Spawner<'a> {
                 );
                 return Err(Failure::new(1, why));
             }
-            let Some(cores) = &local_rank.cores else {
-                return Ok(topology.place(plan.policy, index, ranks));
-            };
-            topology.select(cores).map(Some).ok_or_else(|| {
-                let (rank, slot) = (local_rank.rank, &cores.text);
-                let why = format!("rank {rank} is given slot={slot}, but {host} has no such cores; they count from 0");
-                Failure::new(1, why)
-            })
-        };
-        let cpus: Vec<_> =
-            plan.local_ranks.iter().enumerate().map(place).collect::<Result<_, _>>()?;
+        }
+        let cpus = machine.place_all(&plan.policy, &plan.local_ranks);
+        let cpus = cpus
+            .map_err(|why| Failure::new(1, format!("cannot place the ranks on {host}: {why}")))?;
         // Binding may put several ranks on fewer CPUs than the host has.
         let bound: HashSet<_> = cpus.iter().flatten().flatten().collect();
         let crowded =
             ranks + plan.bystanders > usable_cpus() || cpus.iter().flatten().count() > bound.len();
-        let redirect =
-            |(index, Executable { command, variables, directory, .. }): (usize, &Executable)| {
-                if !plan.local_ranks.iter().any(|local_rank| local_rank.program == index) {
-                    return Ok(Variables::new());
-                }
-                let redirection = Invocation { command, directory, variables }.redirection();
-                redirection.map_err(|why| {
-                    Failure::new(1, format!("cannot start {:?} on {host}: {why}", command[0]))
-                })
-            };
+        let redirect = |(index, executable @ Executable { variables, directory, .. }): (
+            usize,
+            &Executable,
+        )| {
+            if !plan.local_ranks.iter().any(|local_rank| local_rank.program == index) {
+                return Ok(Variables::new());
+            }
+            let command = &executable.found_command();
+            let redirection = Invocation { command, directory, variables }.redirection();
+            redirection.map_err(|why| {
+                Failure::new(1, format!("cannot start {:?} on {host}: {why}", command[0]))
+            })
+        };
         let redirections =
             plan.programs.iter().enumerate().map(redirect).collect::<Result<_, _>>()?;
         Ok(Self {
             plan,
+            keeper,
+            binds: machine.is_real(),
             cpus,
             redirections,
             crowded,
@@ -159,14 +201,19 @@ impl<'a> Spawner<'a> {
         input: impl Fn() -> io::Result<Stdio>,
     ) -> Result<Started, Failure> {
         let local_rank = &self.plan.local_ranks[index];
-        let Executable { command, directory, .. } = &self.plan.programs[local_rank.program];
+        let executable @ Executable { directory, .. } = &self.plan.programs[local_rank.program];
+        let command = [local_rank.wrapper.clone(), executable.found_command()].concat();
         let program = Path::new(&command[0]);
         let is_file = || directory.join(program).is_file();
-        let mut outcome = self.start_as(program.as_ref(), index, input()?);
+        let mut outcome = self.start_as((program.as_ref(), &command[1..]), index, input()?);
         // Like other launchers, look in the current directory after `PATH`.
         if outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) && is_file()
         {
-            outcome = self.start_as(Path::new(".").join(program).as_ref(), index, input()?);
+            outcome = self.start_as(
+                (Path::new(".").join(program).as_ref(), &command[1..]),
+                index,
+                input()?,
+            );
         }
         outcome.map_err(|error| {
             let advice = match error.kind() {
@@ -187,7 +234,48 @@ impl<'a> Spawner<'a> {
         })
     }
 
-    fn start_as(&self, program: &OsStr, index: usize, input: Stdio) -> io::Result<Started> {
+    /// Where a rank is, under our own names and those of Open MPI, Hydra and Slurm.
+    fn place_variables(
+        &self,
+        index: usize,
+        executable: &Executable,
+    ) -> Vec<(&'static str, OsString)> {
+        let plan = self.plan;
+        let number = |number: usize| OsString::from(number.to_string());
+        let (rank, size) =
+            (plan.local_ranks[index].rank, executable.variables.get(OsStr::new(wire::SIZE)));
+        let groups: [(&[_], _); 5] = [
+            (&["IRONRAIL_RANK", "OMPI_COMM_WORLD_RANK", wire::RANK, "SLURM_PROCID"], number(rank)),
+            (&[wire::OWN_SIZE, "OMPI_COMM_WORLD_SIZE"], size.cloned().unwrap_or_default()),
+            (
+                &[
+                    "IRONRAIL_LOCAL_RANK",
+                    "OMPI_COMM_WORLD_LOCAL_RANK",
+                    "OMPI_COMM_WORLD_NODE_RANK",
+                    wire::LOCAL_RANK,
+                    "SLURM_LOCALID",
+                ],
+                number(index),
+            ),
+            (
+                &["IRONRAIL_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", wire::LOCAL_SIZE],
+                number(plan.local_ranks.len()),
+            ),
+            (&["IRONRAIL_HOST_INDEX"], number(plan.index)),
+        ];
+        let all = groups
+            .iter()
+            .flat_map(|(names, value)| names.iter().map(move |&name| (name, value.clone())));
+        // Slurm's are replaced only where they would be those of the daemon or the batch script.
+        all.filter(|(name, _)| !name.starts_with("SLURM_") || env::var_os(name).is_some()).collect()
+    }
+
+    fn start_as(
+        &self,
+        (program, arguments): (&OsStr, &[OsString]),
+        index: usize,
+        input: Stdio,
+    ) -> io::Result<Started> {
         let local_rank = &self.plan.local_ranks[index];
         let executable = &self.plan.programs[local_rank.program];
         let (pmi, ranks_pmi) = UnixStream::pair()?;
@@ -200,31 +288,34 @@ impl<'a> Spawner<'a> {
 
         if self.plan.report_bindings {
             let place = match &self.cpus[index] {
-                Some(cpus) => format!("bound to CPUs {}", binding::describe(cpus)),
+                Some(cpus) => format!("bound to CPUs {}", placement::describe(cpus)),
                 None => "not bound".into(),
             };
             let line =
                 format!("ironrail: rank {} on {} is {place}\n", local_rank.rank, self.plan.host);
             File::from(ranks_stderr.try_clone()?).write_all(line.as_bytes())?;
         }
-        let cpus = self.cpus[index].as_ref().map(|cpus| {
+        let cpus = self.cpus[index].as_ref().filter(|_| self.binds).map(|cpus| {
             let mut set = CpuSet::new();
             cpus.iter().for_each(|&cpu| set.set(cpu));
             set
         });
 
-        let mut command = Command::new(program);
+        let (mut command, process) = (Command::new(program), self.plan.first + local_rank.rank);
+        if executable.has_only_those {
+            command.env_clear();
+        }
         if executable.directory.is_dir() {
             command.current_dir(&executable.directory).env("PWD", &executable.directory);
         }
         command
-            .args(&executable.command[1..])
+            .args(arguments)
+            .env_remove(callback::SECRET)
             .envs(&executable.variables)
             .envs(&self.redirections[local_rank.program])
             .env(wire::CROWDED, u8::from(self.crowded).to_string())
-            .env(wire::RANK, local_rank.rank.to_string())
-            .env(wire::LOCAL_RANK, index.to_string())
-            .env(wire::LOCAL_SIZE, self.plan.local_ranks.len().to_string())
+            .envs(self.place_variables(index, executable))
+            .env(wire::CLAIM, self.keeper.claim(process))
             .env(wire::FD, number.to_string())
             .env(wire::SOCKET, format!("{number}:{inode}"))
             .stdin(input)
@@ -246,14 +337,14 @@ impl<'a> Spawner<'a> {
                 let _ = sched_setaffinity(None, cpus);
             }
             setrlimit(Resource::Nofile, open_files)?;
-            // A daemon inherits an ignored `SIGINT` from its agent.
-            // SAFETY: no handler is installed.
-            unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+            // A daemon inherits that from its agent.
+            signals::ignore_those_for_the_group(false);
             mask.install();
             Ok(())
         };
         // SAFETY: `prepare` only makes system calls; it takes no lock and does not allocate.
         let child = unsafe { command.pre_exec(prepare) }.spawn()?;
+        self.keeper.keep(process, ranks_pmi);
         Ok(Started { pid: Pid::from_child(&child), pmi, output: [stdout, stderr] })
     }
 }

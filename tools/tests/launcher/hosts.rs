@@ -24,6 +24,11 @@ fn files() -> TempDir {
     for (name, text) in [
         ("hosts", "a slots=2 max_slots=2\r\nb slots=1 max_slots=3\r\n"),
         ("ranks", "rank 1=+n0 slot=0\nrank 0=c slot=0:*\n"),
+        ("turns", "a\nb\na:2\nb\n"),
+        (
+            "forms",
+            "head slots=0\nn[08-10]\nr[1,2]x[3]\nu:1 user=me\nv port=2222 username=me\nq 2 all.q@q UNDEFINED\n",
+        ),
         ("wide", "rank 0=c slot=9999\n"),
         ("bad", "a slots=x\nb\n-c\n"),
     ] {
@@ -40,7 +45,13 @@ fn ranks_go_where_they_are_told() {
         ("-H a:2,b -np 5", "0a 1a 2b 3a 4a"),
         ("--host a:3,b:2 --map-by node", "0a 1b 2a 3b 4a"),
         ("--host a,b --map-by ppr:2:node", "0a 1a 2b 3b"),
-        ("--host a:4,b:2 --map-by slot:PE=2", "0a 1a 2b"),
+        ("-f turns", "0a 1b 2a 3a 4b"),
+        ("--hostfile turns", "0a 1a 2a 3b 4b"),
+        ("--hostfile turns --map-by seq", "0a 1b 2a 3b"),
+        ("--map-by seq:file=turns -n 3", "0a 1b 2a"),
+        ("--default-hostfile turns -n 2", "0a 1b"),
+        ("-f forms", "0n08 1n09 2n10 3r1x3 4r2x3 5me@u 6me@v:2222 7q 8q"),
+        ("-H n[1-2]:2", "0n1 1n1 2n2 3n2"),
         ("-machinefile hosts -n 5", "0a 1a 2b 3b 4b"),
         ("-f hosts --host b", "0b"),
         ("--hostfile hosts --rankfile ranks", "0c 1a"),
@@ -57,12 +68,12 @@ fn a_placement_that_cannot_be_is_refused() {
     let job = |options| finish(far(options, "true").current_dir(&folder));
     job("--hostfile hosts -n 6").failed(2, &["max_slots", "5 of 6"]);
     job("--hostfile hosts --host c").failed(2, &["c", "does not list"]);
-    job("--hostfile /dev/zero").failed(2, &["1 MiB"]);
+    job("--hostfile /dev/zero").failed(2, &["32 MiB"]);
     job("--hostfile /dev/null").failed(2, &["no host"]);
     job("--host=-oOption").failed(2, &["not a host"]);
     job("--host a:4096,b").failed(2, &["4096"]);
     job("--rankfile ranks -n 3").failed(2, &["rank 2"]);
-    job("--rankfile wide").failed(1, &["slot=9999", "c has no"]);
+    job("--rankfile wide").failed(1, &["slot=9999", "on c"]);
     job("--host a --wdir nowhere").failed(1, &["nowhere", "on a"]);
     let both = job("--hostfile bad").err;
     assert!(both.contains("bad:1: ") && both.contains("bad:3: "), "{both}");

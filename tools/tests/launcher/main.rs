@@ -1,5 +1,6 @@
 //! The `ironrail` program, run as users run it.
 
+mod allocations;
 mod bench;
 mod cc;
 mod endings;
@@ -8,8 +9,12 @@ mod hosts;
 mod info;
 mod kills;
 
+mod machines;
+mod options;
 mod output;
 mod parameters;
+mod placement;
 mod pmi;
+mod signals;
 mod starting;
 mod usage;

@@ -1,9 +1,5 @@
 //! Duplicating, splitting and freeing communicators, and making one of a group.
 
-use std::ffi::CStr;
-
-use ironrail_rte::Rank;
-
 use super::exchange::Parent;
 use super::messages::{CreationKey, KeyKind, checked_tag, named};
 use super::tree::CreationTree;
@@ -14,22 +10,6 @@ use crate::{
     BufferOwner, CommId, Error, ErrorClass, ErrorHandler, Group, Info, Object, Request, Result,
     Runtime, SessionId,
 };
-
-/// The hint that names a kind of hardware, and the one kind that Ironrail knows.
-pub const HARDWARE_HINT: (&CStr, &CStr) = (c"mpi_hw_resource_type", c"mpi_shared_memory");
-
-/// What the ranks of each part have in common, in a split by type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SplitType {
-    /// Memory.
-    Shared,
-    /// The hardware that the hints name.
-    Guided,
-    /// Any hardware that not all ranks have in common.
-    Unguided,
-    /// The hardware or the process set that the hints name.
-    Resource,
-}
 
 impl Parent {
     fn check_subgroup(&self, group: &Group) -> Result<()> {
@@ -160,7 +140,7 @@ impl Runtime {
     }
 
     /// The parts are disjoint, so they can all have the same contexts.
-    fn sort_by_colour(
+    pub(super) fn sort_by_colour(
         &self,
         comm: CommId,
         colour: Option<u32>,
@@ -183,50 +163,6 @@ impl Runtime {
         let spec =
             self.spec_if_member(group, handler, session).filter(|_| remote != Some(Group::EMPTY));
         Ok((tree, spec.map(|spec| CommSpec { remote, ..spec })))
-    }
-
-    /// A split by what ranks have in common. A rank that names no type, or a resource that Ironrail
-    /// does not know, is left out.
-    pub fn split_type(
-        &self,
-        comm: CommId,
-        by: Option<SplitType>,
-        key: i32,
-        hints: &Info,
-    ) -> Result<Option<CommId>> {
-        let (me, Parent { group, remote, .. }) = (self.rank(), self.parent(comm)?);
-        let (nodes, whole) = (&self.startup.nodes, group.size());
-        // Ranks may number processes and nodes differently, but agree on their places in this row.
-        let mut row = [&group, remote.as_ref().unwrap_or(&Group::EMPTY)];
-        if remote.as_ref().is_some_and(|remote| self.names().leads(remote, &group)) {
-            row.reverse();
-        }
-        let place_of = |is_it: &dyn Fn(Rank) -> bool| {
-            row.iter()
-                .flat_map(|group| group.members())
-                .take_while(|&member| !is_it(member))
-                .count() as u32
-        };
-        let home = nodes.of(me);
-        let node = place_of(&|member| nodes.of(member) == home);
-        let by_memory = hints.get(HARDWARE_HINT.0) == Some(HARDWARE_HINT.1);
-        let (colour, is_hardware) = match (by, hints.get(c"mpi_pset_name").map(CStr::to_bytes)) {
-            (Some(SplitType::Shared), _) => (Some(node), false),
-            (Some(SplitType::Unguided), _) => (Some(node), true),
-            (Some(SplitType::Guided | SplitType::Resource), _) if by_memory => (Some(node), true),
-            (Some(SplitType::Resource), Some(b"mpi://WORLD")) => (Some(0), false),
-            (Some(SplitType::Resource), Some(b"mpi://SELF")) => {
-                (Some(place_of(&|member| member == me)), false)
-            }
-            _ => (None, false),
-        };
-        let (tree, spec) = self.sort_by_colour(comm, colour, key)?;
-        let spec = spec.filter(|spec| by != Some(SplitType::Unguided) || spec.group.size() < whole);
-        let mut spec = spec.map(|spec| spec.with_hints(hints));
-        if let Some(spec) = spec.as_mut().filter(|_| is_hardware) {
-            spec.hints.set(HARDWARE_HINT.0, HARDWARE_HINT.1);
-        }
-        self.agree(tree, spec)
     }
 
     /// Deletes a communicator's attributes and ends its handle. It waits for nobody, and operations

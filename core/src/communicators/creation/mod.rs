@@ -10,8 +10,9 @@ mod intercomm;
 pub(crate) mod introductions;
 pub(crate) mod messages;
 mod split;
+mod split_type;
 mod topology;
 mod tree;
 
-pub use constructors::{HARDWARE_HINT, SplitType};
+pub use split_type::{HARDWARE_HINT, SplitType, hardware_resources};
 pub use topology::Edge;

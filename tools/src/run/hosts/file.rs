@@ -1,17 +1,17 @@
-//! What hostfiles and rankfiles have in common: size, encoding, comments and the list of errors.
+//! What hostfiles, rankfiles and files of programs have in common: size, encoding, comments and the list of errors.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-const SIZE_LIMIT: usize = 1 << 20;
+const SIZE_LIMIT: usize = 32 << 20;
 const MISTAKES_SHOWN: usize = 100;
 
 /// Mistakes, each with its line's number.
-pub(super) type LineErrors = Vec<(usize, String)>;
+pub(in crate::run) type LineErrors = Vec<(usize, String)>;
 
 /// Reads and parses a file that must list something. The error has a line for each mistake.
-pub(super) fn read<T>(
+pub(in crate::run) fn read<T>(
     path: &Path,
     parse: impl FnOnce(&str) -> Result<Vec<T>, LineErrors>,
 ) -> Result<Vec<T>, String> {
@@ -21,13 +21,13 @@ pub(super) fn read<T>(
         .and_then(|file| file.take(SIZE_LIMIT as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| format!("cannot read {name}: {error}"))?;
     if bytes.len() > SIZE_LIMIT {
-        return Err(format!("{name} is over the limit of 1 MiB; is it the right file?"));
+        return Err(format!("{name} is over the limit of 32 MiB; is it the right file?"));
     }
     if bytes.contains(&0) {
         return Err(format!("{name} is binary or UTF-16; save it as UTF-8 text"));
     }
     match parse(&String::from_utf8_lossy(&bytes)) {
-        Ok(entries) if entries.is_empty() => Err(format!("{name} names no host")),
+        Ok(entries) if entries.is_empty() => Err(format!("{name} names no host or program")),
         Ok(entries) => Ok(entries),
         Err(errors) => {
             Err(errors.iter().map(|(line, why)| format!("{name}:{line}: {why}\n")).collect())

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::net::Ipv6Addr;
+use std::sync::LazyLock;
 
 use ironrail_rte::host_name;
 
@@ -12,11 +13,14 @@ use super::values::quote;
 pub(in crate::run) struct Host {
     user: Option<String>,
     name: String,
+    /// That of its ssh server.
+    pub(in crate::run) port: Option<u16>,
 }
 
 impl Host {
-    pub(super) fn here() -> Self {
-        Self { user: None, name: host_name() }
+    pub(in crate::run) fn here() -> Self {
+        static NAME: LazyLock<String> = LazyLock::new(host_name);
+        Self { user: None, name: NAME.clone(), port: None }
     }
 
     /// Reads `[USER@]NAME`. All names for this machine give the same host.
@@ -38,7 +42,17 @@ impl Host {
         if user.is_none() && aliases.iter().any(|alias| alias.eq_ignore_ascii_case(name)) {
             return Ok(here);
         }
-        Ok(Self { user: user.map(String::from), name: name.into() })
+        Ok(Self { user: user.map(String::from), name: name.into(), port: None })
+    }
+
+    /// The same for a batch system's name, which may have a domain that this machine's lacks.
+    pub(super) fn allocated(name: &str) -> Result<Self, String> {
+        let here = Self::here();
+        if name.split('.').next().is_some_and(|short| short.eq_ignore_ascii_case(&here.name)) {
+            Ok(here)
+        } else {
+            Self::parse(name)
+        }
     }
 
     pub(in crate::run) fn is_here(&self) -> bool {

@@ -1,16 +1,20 @@
 //! Maps the ranks to the hosts.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use ironrail_rte::SpawnedProgram;
+use ironrail_rte::topology::Level;
 
+use super::allocation::Allocation;
 use super::host::Host;
 use super::hostfile::{self, HostSlots};
-use super::map_by::MapBy;
-use super::values::MAX_RANKS;
+use super::values::{MAX_RANKS, MAX_RANKS_BY_SSH};
 use super::{file, rankfile};
-use crate::run::job::{Job, Program};
-use crate::run::{binding::Cores, spawn::LocalRank};
+use crate::run::job::{Job, Program, Supervision};
+use crate::run::placement::policy::{Dealing, Policy, Ranking};
+use crate::run::placement::{Machine, cores::Cores};
+use crate::run::spawn::LocalRank;
 
 /// Where a job's ranks run.
 #[derive(Default)]
@@ -26,6 +30,15 @@ pub(in crate::run) struct Layout {
     taken: HashMap<Host, u32>,
 }
 
+/// What decides where ranks go, besides the hosts that the job names.
+pub(in crate::run) struct Mapper<'a> {
+    pub(in crate::run) policy: &'a Policy,
+    /// This host, which stands for the others wherever their hardware matters.
+    pub(in crate::run) machine: &'a Machine,
+    pub(in crate::run) allocation: Option<&'a Allocation>,
+    pub(in crate::run) default_hostfile: Option<&'a Path>,
+}
+
 impl Layout {
     pub(in crate::run) fn host_name(&self, rank: usize) -> &str {
         self.host(rank).name()
@@ -39,6 +52,27 @@ impl Layout {
         self.host_indices.get(host).map_or(&[], |&index| &self.hosts[index].1)
     }
 
+    /// Gives ranks their debuggers and terminals, and checks that the options name ranks of the job.
+    pub(in crate::run) fn wrap(&mut self, options: &Supervision) -> Result<(), String> {
+        let named = options.wrappers.iter().flat_map(|wrapper| wrapper.0.iter().flatten());
+        if let Some(rank) = named.chain(&options.input.0).find(|&&rank| rank >= self.host_of.len())
+        {
+            return Err(format!(
+                "--gdb, --xterm or --stdin names rank {rank}, but the job has {}",
+                self.host_of.len()
+            ));
+        }
+        for (ranks, words) in &options.wrappers {
+            let all = self.hosts.iter_mut().flat_map(|host| &mut host.1);
+            for local in
+                all.filter(|local| ranks.as_ref().is_none_or(|ranks| ranks.contains(&local.rank)))
+            {
+                local.wrapper.splice(..0, words.iter().map(Into::into));
+            }
+        }
+        Ok(())
+    }
+
     fn may_use(&mut self, hosts: &[HostSlots]) {
         let known: HashSet<_> = self.usable_hosts.iter().map(|entry| entry.host.clone()).collect();
         self.usable_hosts.extend(hosts.iter().filter(|it| !known.contains(&it.host)).cloned());
@@ -48,120 +82,250 @@ impl Layout {
         self.local_ranks(host).len() as u32 + self.taken.get(host).unwrap_or(&0)
     }
 
-    fn add_rank(
-        &mut self,
-        host: &Host,
-        program: usize,
-        cores: Option<Cores>,
-    ) -> Result<(), String> {
-        let rank = self.host_of.len();
-        if rank == MAX_RANKS as usize {
-            return Err(format!("a job has at most {MAX_RANKS} ranks; lower -n"));
-        }
-        let index = *self.host_indices.entry(host.clone()).or_insert(self.hosts.len());
-        if index == self.hosts.len() {
-            self.hosts.push((host.clone(), Vec::new()));
-        }
-        self.hosts[index].1.push(LocalRank { rank, program, cores });
+    fn add_rank(&mut self, host: &Host, program: usize, cores: Option<Cores>) {
+        let index = match self.host_indices.get(host) {
+            Some(&index) => index,
+            None => {
+                self.hosts.push((host.clone(), Vec::new()));
+                *self.host_indices.entry(host.clone()).or_insert(self.hosts.len() - 1)
+            }
+        };
+        self.hosts[index].1.push(LocalRank {
+            rank: self.host_of.len(),
+            program,
+            cores,
+            wrapper: Vec::new(),
+        });
         self.host_of.push(index);
-        Ok(())
     }
 
-    /// Fills the slots, and oversubscribes them evenly if ranks are left over.
+    /// Fills the slots of the lines in their order, and oversubscribes them evenly if ranks are left over.
     fn fill_slots(
         &mut self,
-        usable_hosts: &[HostSlots],
-        map: MapBy,
+        lines: &[HostSlots],
+        shares: Shares,
         program: usize,
         ranks: u32,
     ) -> Result<(), String> {
-        let (mut left, mut round) = (ranks, 1u32);
-        while left > 0 {
-            let (before, mut open) = (left, false);
-            for entry in usable_hosts {
-                let slots = slots(entry, map);
-                let capped = map.within_slots || map.per_node.is_some();
-                let most =
-                    entry.max_slots.unwrap_or(u32::MAX).min(if capped { slots } else { u32::MAX });
-                let ranks_on = self.ranks_on(&entry.host);
-                open |= ranks_on < most;
-                let room = slots.saturating_mul(round).min(most).saturating_sub(ranks_on);
-                for _ in 0..room.min(if map.by_node { 1 } else { left }).min(left) {
-                    self.add_rank(&entry.host, program, None)?;
-                    left -= 1;
-                }
-            }
-            if !open {
+        let hosts = hostfile::merge(lines.iter().cloned());
+        let indices: HashMap<_, _> =
+            hosts.iter().enumerate().map(|(index, entry)| (&entry.host, index)).collect();
+        let lines: Vec<_> =
+            lines.iter().map(|line| (indices[&line.host], shares.of(line))).collect();
+        let mut slots = vec![0u32; hosts.len()];
+        lines.iter().for_each(|&(host, share)| slots[host] = slots[host].saturating_add(share));
+        let most = |host: usize| match shares.is_capped || slots[host] == 0 {
+            true => slots[host].min(hosts[host].max_slots.unwrap_or(u32::MAX)),
+            false => hosts[host].max_slots.unwrap_or(u32::MAX),
+        };
+        let mut counts: Vec<_> = hosts.iter().map(|entry| self.ranks_on(&entry.host)).collect();
+        let (mut dealt, mut round) = (Vec::new(), 0u32);
+        while dealt.len() < ranks as usize {
+            if (0..hosts.len()).all(|host| counts[host] >= most(host)) {
                 return Err(format!(
-                    "max_slots or --map-by leaves room for {} of {ranks} ranks; lower -n or add hosts",
-                    ranks - left
+                    "slots, max_slots or --map-by leave room for {} of {ranks} ranks; lower -n or add hosts",
+                    dealt.len()
                 ));
             }
-            round += u32::from(left == before);
+            let (before, mut quotas) =
+                (dealt.len(), Vec::from_iter(slots.iter().map(|all| all.saturating_mul(round))));
+            for &(host, share) in &lines {
+                quotas[host] = quotas[host].saturating_add(share);
+                let room = quotas[host].min(most(host)).saturating_sub(counts[host]);
+                let taken = room.min(shares.turn).min(ranks - dealt.len() as u32);
+                dealt.extend(std::iter::repeat_n(host, taken as usize));
+                counts[host] += taken;
+            }
+            round += u32::from(dealt.len() == before);
         }
+        if let Some(turn) = shares.renumbering {
+            let mut seen = vec![0; hosts.len()];
+            let mut turns = Vec::from_iter(
+                dealt.iter().map(|&host| (seen[host] / turn, host, seen[host] += 1)),
+            );
+            turns.sort_unstable();
+            dealt = turns.into_iter().map(|turn| turn.1).collect();
+        }
+        dealt.into_iter().for_each(|host| self.add_rank(&hosts[host].host, program, None));
         Ok(())
     }
 }
 
-fn slots(entry: &HostSlots, map: MapBy) -> u32 {
-    map.per_node.unwrap_or((entry.slots() / map.cores_per_rank.unwrap_or(1)).max(1))
+/// A policy, as far as it concerns whole hosts.
+#[derive(Clone, Copy)]
+struct Shares {
+    /// The ranks for each line, regardless of its slots.
+    fixed: Option<u32>,
+    slots_per_rank: u32,
+    /// Whether a host takes its share only once.
+    is_capped: bool,
+    /// The most ranks that a host takes before the next has its turn.
+    turn: u32,
+    /// The same for the ranks' numbers, if those follow another order.
+    renumbering: Option<u32>,
 }
 
-/// The hosts that a program may use. With both options, `--host` picks from the file.
-fn usable_hosts(program: &Program, cores_here: u32) -> Result<Vec<HostSlots>, String> {
-    let mut named = hostfile::merge(program.hosts.iter().cloned());
-    let Some(path) = &program.hostfile else {
-        if named.is_empty() {
-            named.push(HostSlots { host: Host::here(), slots: Some(cores_here), max_slots: None });
-        }
-        return Ok(named);
+impl Shares {
+    const PLAIN: Self = Self {
+        fixed: None,
+        slots_per_rank: 1,
+        is_capped: false,
+        turn: u32::MAX,
+        renumbering: None,
     };
-    let listed = file::read(path, hostfile::parse)?;
-    if named.is_empty() {
+
+    fn of(self, line: &HostSlots) -> u32 {
+        self.fixed.unwrap_or(line.slots() / self.slots_per_rank).max(1) * line.slots().min(1)
+    }
+}
+
+impl Mapper<'_> {
+    fn shares(&self) -> Shares {
+        let policy = self.policy;
+        let parts = || self.machine.count(policy, policy.level.unwrap_or(Level::Node));
+        Shares {
+            fixed: policy
+                .per_part
+                .map(|each| each.saturating_mul(parts()))
+                .or(policy.per_host)
+                .or((policy.dealing == Dealing::Lines).then_some(1)),
+            slots_per_rank: policy.cpus_per_rank.unwrap_or(1),
+            is_capped: !policy.oversubscribes.unwrap_or(policy.per_part.is_none()),
+            turn: match policy.dealing {
+                Dealing::Slots | Dealing::Lines => u32::MAX,
+                Dealing::Nodes => 1,
+                Dealing::Span => parts(),
+            },
+            renumbering: match policy.ranking {
+                Ranking::AsMapped => None,
+                Ranking::By(Level::Node) => Some(1),
+                Ranking::Span => Some(parts()),
+                Ranking::Slot | Ranking::Fill | Ranking::By(_) => Some(u32::MAX),
+            },
+        }
+    }
+
+    /// The lines of hosts that a program may use.
+    fn lines(&self, program: &Program) -> Result<Vec<HostSlots>, String> {
+        let allocated = self.allocation.map(|allocation| &allocation.lines[..]);
+        let is_named = !program.hosts.is_empty() || program.hostfile.is_some();
+        let mut lines = match (allocated, self.default_hostfile) {
+            _ if is_named => named_hosts(program, allocated.unwrap_or_default())?,
+            (Some(lines), _) => lines.to_vec(),
+            (None, Some(path)) => file::read(path, hostfile::parse)?,
+            (None, None) => vec![HostSlots::new(Host::here(), self.machine.slots(self.policy))],
+        };
+        lines.retain(|line| !(self.policy.skips_this_host && line.host.is_here()));
+        if lines.iter().all(|line| line.slots() == 0) {
+            return Err(
+                "no host has a slot for the job; name others with --host or --hostfile".into()
+            );
+        }
+        let is_by_host = self.policy.dealing != Dealing::Slots
+            || self.policy.per_part.or(self.policy.per_host).is_some()
+            || self.policy.cpus_per_rank.is_some();
+        let keeps_lines = self.policy.dealing == Dealing::Lines
+            || (program.keeps_order || !is_named) && !is_by_host;
+        Ok(if keeps_lines { lines } else { hostfile::merge(lines) })
+    }
+
+    fn check_size(&self, ranks: usize) -> Result<(), String> {
+        match self.allocation {
+            None if ranks > MAX_RANKS_BY_SSH as usize => Err(format!(
+                "outside a batch system's allocation, a job has at most {MAX_RANKS_BY_SSH} ranks; lower -n"
+            )),
+            _ if ranks > MAX_RANKS as usize => {
+                Err(format!("a job has at most {MAX_RANKS} ranks; lower -n"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// For a process that has started the launcher, and is the one rank of its job.
+    pub(in crate::run) fn map_adopted(&self) -> Result<Layout, String> {
+        let mut layout = Layout::default();
+        layout.add_rank(&Host::here(), 0, None);
+        layout.may_use(&hostfile::merge(self.lines(&Program::default())?));
+        Ok(layout)
+    }
+
+    /// Places the job's ranks.
+    pub(in crate::run) fn map(&self, job: &Job) -> Result<Layout, String> {
+        let mut layout = Layout::default();
+        let ranks = |program: &Program, all: u32| {
+            program.ranks.unwrap_or(if job.programs.len() == 1 { all } else { 1 })
+        };
+        let Some(path) = &job.rankfile else {
+            for (number, program) in job.programs.iter().enumerate() {
+                let (lines, mut shares) = (self.lines(program)?, self.shares());
+                if self.allocation.is_some_and(Allocation::has_a_slot_for_each_rank)
+                    && program.hosts.is_empty()
+                    && program.hostfile.is_none()
+                {
+                    shares.slots_per_rank = 1;
+                }
+                let ranks = ranks(
+                    program,
+                    lines.iter().map(|line| shares.of(line)).fold(0, u32::saturating_add),
+                );
+                self.check_size(layout.host_of.len() + ranks as usize)?;
+                layout.fill_slots(&lines, shares, number, ranks)?;
+                layout.may_use(&hostfile::merge(lines));
+            }
+            return Ok(layout);
+        };
+        let listed = hostfile::merge(self.lines(&job.programs[0])?);
+        let lines = file::read(path, |text| rankfile::parse(text, &listed))?;
+        let mut lines = lines.into_iter();
+        for (number, program) in job.programs.iter().enumerate() {
+            for _ in 0..ranks(program, lines.len() as u32) {
+                let rank = layout.host_of.len() as u32;
+                let Some((_, host, cores)) = lines.next().filter(|line| line.0 == rank) else {
+                    return Err(format!("{} has no line for rank {rank}; add one", path.display()));
+                };
+                layout.add_rank(&host, number, cores);
+            }
+        }
+        self.check_size(layout.host_of.len())?;
+        let used = layout
+            .hosts
+            .iter()
+            .map(|(host, ranks)| HostSlots::new(host.clone(), ranks.len() as u32));
+        layout.usable_hosts = used.collect();
+        Ok(layout)
+    }
+}
+
+/// The hosts of `--host` or `--hostfile`. With both, the first picks from the file. A host that is named once and
+/// without a number has its slots in the file or the allocation.
+fn named_hosts(program: &Program, allocated: &[HostSlots]) -> Result<Vec<HostSlots>, String> {
+    let by_host = |lines: Vec<HostSlots>| -> HashMap<_, _> {
+        hostfile::merge(lines).into_iter().map(|entry| (entry.host.clone(), entry)).collect()
+    };
+    let complete = |lines: Vec<HostSlots>, known: &HashMap<Host, HostSlots>| -> Vec<_> {
+        let own = by_host(lines.clone());
+        let entry = |line: HostSlots| match known.get(&line.host) {
+            Some(other) if own[&line.host].slots.is_none() => other.clone(),
+            Some(other) => HostSlots { max_slots: line.max_slots.or(other.max_slots), ..line },
+            None => line,
+        };
+        lines.into_iter().map(entry).collect()
+    };
+    let allocated = by_host(allocated.to_vec());
+    let Some(path) = &program.hostfile else {
+        return Ok(complete(program.hosts.clone(), &allocated));
+    };
+    let listed = complete(file::read(path, hostfile::parse)?, &allocated);
+    if program.hosts.is_empty() {
         return Ok(listed);
     }
-    let pick = |entry: HostSlots| match listed.iter().find(|other| other.host == entry.host) {
-        Some(other) => Ok(HostSlots { slots: entry.slots.or(other.slots), ..other.clone() }),
-        None => Err(format!("--host names {}, which {} does not list", entry.host, path.display())),
-    };
-    named.into_iter().map(pick).collect()
-}
-
-/// Places the job's ranks. `cores_here` is the number of slots if no host is named.
-pub(in crate::run) fn map_ranks(job: &Job, cores_here: u32) -> Result<Layout, String> {
-    let mut layout = Layout::default();
-    let ranks = |program: &Program, all: u32| {
-        program.ranks.unwrap_or(if job.programs.len() == 1 { all } else { 1 })
-    };
-    let Some(path) = &job.rankfile else {
-        let map = job.map_by.unwrap_or_default();
-        for (number, program) in job.programs.iter().enumerate() {
-            let usable_hosts = usable_hosts(program, cores_here)?;
-            let all =
-                usable_hosts.iter().map(|entry| slots(entry, map)).fold(0, u32::saturating_add);
-            layout.fill_slots(&usable_hosts, map, number, ranks(program, all))?;
-            layout.may_use(&usable_hosts);
+    let listed = by_host(listed);
+    match program.hosts.iter().find(|entry| !listed.contains_key(&entry.host)) {
+        Some(entry) => {
+            Err(format!("--host names {}, which {} does not list", entry.host, path.display()))
         }
-        return Ok(layout);
-    };
-    let listed = usable_hosts(&job.programs[0], cores_here)?;
-    let mut lines = file::read(path, |text| rankfile::parse(text, &listed))?.into_iter();
-    for (number, program) in job.programs.iter().enumerate() {
-        for _ in 0..ranks(program, lines.len() as u32) {
-            let rank = layout.host_of.len() as u32;
-            let Some((_, host, cores)) = lines.next().filter(|line| line.0 == rank) else {
-                return Err(format!("{} has no line for rank {rank}; add one", path.display()));
-            };
-            layout.add_rank(&host, number, cores)?;
-        }
+        None => Ok(complete(hostfile::merge(program.hosts.clone()), &listed)),
     }
-    let used = layout.hosts.iter().map(|(host, ranks)| HostSlots {
-        host: host.clone(),
-        slots: Some(ranks.len() as u32),
-        max_slots: None,
-    });
-    layout.usable_hosts = used.collect();
-    Ok(layout)
 }
 
 /// Places the ranks of a spawned job, in free slots first, and gives the number for each program. That is the
@@ -179,14 +343,22 @@ pub(in crate::run) fn map_spawned(
         let named = if hosts.is_empty() { Vec::new() } else { hostfile::parse_list(hosts)? };
         let hosts = match named.is_empty() && hostfile.is_none() {
             true => default_hosts.to_vec(),
-            false => usable_hosts(&Program { hosts: named, hostfile, ..Program::default() }, 1)?,
+            false => hostfile::merge(named_hosts(
+                &Program { hosts: named, hostfile, ..Program::default() },
+                &[],
+            )?),
         };
         layout.taken.extend(hosts.iter().map(|entry| (entry.host.clone(), taken(&entry.host))));
         let free = hosts.iter().map(|it| it.slots().saturating_sub(layout.ranks_on(&it.host)));
         let free = free.fold(0, u32::saturating_add);
         let useful = || allowed.iter().copied().filter(|&count| count > 0);
         let count = useful().rfind(|&count| count <= free).or(useful().next()).unwrap_or(0);
-        layout.fill_slots(&hosts, MapBy::default(), number, count)?;
+        if layout.host_of.len() + count as usize > free.max(MAX_RANKS_BY_SSH) as usize {
+            return Err(format!(
+                "beyond the free slots, a spawned job has at most {MAX_RANKS_BY_SSH} ranks"
+            ));
+        }
+        layout.fill_slots(&hosts, Shares::PLAIN, number, count)?;
         counts.push(count);
     }
     if layout.host_of.is_empty() {

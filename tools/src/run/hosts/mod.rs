@@ -1,10 +1,11 @@
 //! The hosts of a job, and which rank runs on which.
 
-mod file;
+pub(super) mod allocation;
+pub(super) mod file;
 pub(super) mod host;
 pub(super) mod hostfile;
-pub(super) mod map_by;
 pub(super) mod mapping;
+mod ranges;
 mod rankfile;
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,7 @@ use super::file::{self, LineErrors};
 use super::host::Host;
 use super::hostfile::HostSlots;
 use super::values::{MAX_RANKS, quote};
-use crate::run::binding::Cores;
+use crate::run::placement::cores::Cores;
 
 const FORM: &str = "write rank N=HOST slot=CORES";
 

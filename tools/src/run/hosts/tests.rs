@@ -3,7 +3,7 @@ use super::hostfile::{self, parse_list};
 use super::{file, rankfile};
 
 fn slots(text: &str) -> Vec<(String, u32, Option<u32>)> {
-    let entries = hostfile::parse(text).unwrap();
+    let entries = hostfile::merge(hostfile::parse(text).unwrap());
     entries.iter().map(|entry| (entry.host.to_string(), entry.slots(), entry.max_slots)).collect()
 }
 
@@ -25,7 +25,7 @@ fn hostfiles_are_read_as_people_save_them() {
 #[test]
 fn every_mistake_has_its_line() {
     let lines = |errors: file::LineErrors| errors.iter().map(|m| m.0).collect::<Vec<_>>();
-    let text = "-oOption\na\nb;c\na slots=0\na slot=2\na slots=3 max_slots=2\n-l@a\na:2 slots=2";
+    let text = "-oOption\na\nb;c\na slots=-1\na slot=2\na slots=3 max_slots=2\n-l@a\na:2 slots=2";
     assert_eq!(lines(hostfile::parse(text).unwrap_err()), [1, 3, 4, 5, 6, 7, 8]);
     let text = "rank 0=a slot=0\nrank 0=a\nrank x=a\nrank 1=+n0\nrank 2=a slot=2-1\na\nrank 3 = b";
     assert_eq!(lines(rankfile::parse(text, &[]).unwrap_err()), [2, 3, 4, 5, 6]);

@@ -2,23 +2,23 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
+use std::net::TcpStream;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::{net::UnixStream, process::CommandExt};
-use std::process::{Command, Stdio};
+use std::os::unix::net::UnixStream;
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
 use ironrail_rte::plm;
 use rustix::event::PollFlags;
 use rustix::io::{Errno, ioctl_fionbio};
-use rustix::process::{Pid, Signal, getpgrp};
+use rustix::process::{Signal, getpgrp};
 use rustix::termios::tcgetpgrp;
 
 use super::link::{Link, LinkError};
 use super::message::{Message, VERSION};
-use crate::quoting::shell_word;
+use super::starter::Agent;
 use crate::run::poll::{Poller, readable};
-use crate::run::{failure::Failure, hosts::host::Host, signals::Mask, spawn::HostPlan};
+use crate::run::{failure::Failure, hosts::host::Host, spawn::HostPlan};
 
 /// How much of the agent's standard error is kept, to explain a failure.
 const AGENT_ERROR_BYTES: usize = 400;
@@ -26,6 +26,12 @@ const AGENT_ERROR_BYTES: usize = 400;
 const TIMEOUT_AFTER_FAILURE: Duration = Duration::from_millis(1500);
 
 pub(in crate::run) enum Event {
+    Started {
+        process: usize,
+        pid: u32,
+    },
+    /// A daemon has got a signal that is meant for the job, as from a batch system.
+    Signalled(Signal),
     /// With the status that `wait` gave.
     Exited {
         process: usize,
@@ -44,8 +50,8 @@ pub(in crate::run) enum Event {
 
 pub(in crate::run) struct Remote {
     host: Host,
-    pub(in crate::run) agent: Pid,
     agent_name: String,
+    calls_back: bool,
     link: Link,
     heartbeat_timeout: Duration,
     errors: Option<OwnedFd>,
@@ -55,68 +61,69 @@ pub(in crate::run) struct Remote {
 }
 
 impl Remote {
-    /// Starts the agent. The host `has_input` if the first of all processes is there.
-    pub(in crate::run) fn start(
-        host: &Host,
-        has_input: bool,
+    /// One for each of an agent's hosts. `input_host` has the rank that reads standard input.
+    pub(in crate::run) fn of(
+        agent: Agent,
+        input_host: Option<&Host>,
         config: &plm::Config,
-        mask: Mask,
-    ) -> Result<Self, Failure> {
-        let program = shell_word(env::current_exe()?.into());
-        let spawn = |agent: &[String]| {
-            let mut command = Command::new(&agent[0]);
-            command.args(&agent[1..]).arg(host.to_string()).arg(&program).arg("daemon");
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-            let prepare = move || {
-                // Ctrl-C must leave the link up, to end the ranks and bring their last output.
-                // SAFETY: no handler is installed.
-                unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
-                mask.install();
-                Ok(())
-            };
-            // SAFETY: `prepare` only makes system calls.
-            (agent[0].clone(), unsafe { command.pre_exec(prepare) }.spawn())
-        };
-        let mut tried = spawn(&config.agents[0]);
-        for agent in &config.agents[1..] {
-            if tried.1.is_err() {
-                tried = spawn(agent);
-            }
-        }
-        let (agent_name, child) = tried;
-        let mut child = child.map_err(|error| {
-            let why = format!("cannot start {agent_name:?}: {error}; check plm_rsh_agent");
-            Failure::new(1, format!("cannot reach host {host}: {why}"))
-        })?;
+    ) -> io::Result<Vec<Self>> {
+        let Agent { name, mut child, hosts, calls_back } = agent;
         let (Some(input), Some(output), Some(errors)) =
             (child.stdout.take(), child.stdin.take(), child.stderr.take())
         else {
             unreachable!("all three are piped");
         };
-        ioctl_fionbio(&errors, true).map_err(io::Error::from)?;
-
-        let mut link = Link::to_daemon(input.into(), output.into(), config.start_timeout)?;
-        link.attach(has_input.then(copy_input).transpose()?)?;
-        Ok(Self {
-            host: host.clone(),
-            agent: Pid::from_child(&child),
-            agent_name,
-            link,
-            heartbeat_timeout: config.heartbeat_timeout,
-            errors: Some(errors.into()),
-            agent_errors: Vec::new(),
-            connected: true,
-        })
+        ioctl_fionbio(&errors, true)?;
+        let (mut errors, mut remotes) = (Some(errors.into()), Vec::new());
+        for host in hosts {
+            // Until a daemon calls back, the end of its agent's output shows that it never will.
+            let mut link = Link::to_daemon(
+                input.as_fd().try_clone_to_owned()?,
+                output.as_fd().try_clone_to_owned()?,
+                config.start_timeout,
+            )?;
+            link.attach((input_host == Some(&host)).then(copy_input).transpose()?)?;
+            remotes.push(Self {
+                host,
+                agent_name: name.clone(),
+                calls_back,
+                link,
+                heartbeat_timeout: config.heartbeat_timeout,
+                errors: errors.take(),
+                agent_errors: Vec::new(),
+                connected: true,
+            });
+        }
+        Ok(remotes)
     }
 
-    pub(in crate::run) fn serves(&self, host: &Host) -> bool {
-        self.connected && self.host == *host
+    /// Takes the connection of the daemon that has called from this host.
+    pub(in crate::run) fn take_call(&mut self, stream: TcpStream) -> io::Result<()> {
+        self.link.reconnect(stream.try_clone()?.into(), stream.into())
+    }
+
+    pub(in crate::run) fn awaits_call_from(&self, name: &str) -> bool {
+        self.calls_back && self.connected && !self.link.greeted && self.host.name() == name
+    }
+
+    /// After the launcher has been stopped, the silence says nothing about the host.
+    pub(in crate::run) fn excuse_silence(&mut self) {
+        self.link.excuse_silence();
+    }
+
+    pub(in crate::run) fn signal_all(&mut self, signal: Signal) {
+        self.link.send(&Message::SignalAll { signal: signal.as_raw() as u32 });
+    }
+
+    /// `None` once the daemon is gone.
+    pub(in crate::run) fn served_host(&self) -> Option<&Host> {
+        self.connected.then_some(&self.host)
     }
 
     /// The daemon gets the plan when it answers.
     pub(in crate::run) fn start_ranks(&mut self, plan: &HostPlan) {
         let heartbeat_seconds = self.heartbeat_timeout.as_secs() as u32;
-        self.link.send(&Message::Start { plan: plan.clone(), heartbeat_seconds });
+        self.link.send(&Message::Start { plan: plan.clone().into(), heartbeat_seconds });
     }
 
     pub(in crate::run) fn signal(&mut self, process: usize, signal: Signal) {
@@ -139,8 +146,9 @@ impl Remote {
     }
 
     /// Tells the daemon to end its ranks.
-    pub(in crate::run) fn kill(&mut self, aborted: Vec<u32>) {
-        self.link.send(&Message::Kill { aborted });
+    pub(in crate::run) fn kill(&mut self, aborted: Vec<u32>, grace: Duration) {
+        self.link.send(&Message::Kill { aborted, grace_millis: grace.as_millis() as u32 });
+        self.link.excuse_silence();
         self.link.timeout = TIMEOUT_AFTER_FAILURE;
         self.connected &= self.link.greeted;
         if !self.connected {
@@ -175,6 +183,7 @@ impl Remote {
             self.read_agent_errors();
         }
         if self.connected
+            && self.link.needs_attention(poller)
             && let Err(link_error) = self.receive(events)
         {
             self.connected = false;
@@ -200,6 +209,12 @@ impl Remote {
                 Message::Failed { first, status, message } => {
                     let failure = Failure::new(status, message);
                     events.push_back(Event::Failed { process: first as usize, failure });
+                }
+                Message::Started { process, pid } => {
+                    events.push_back(Event::Started { process: process as usize, pid })
+                }
+                Message::SignalAll { signal } => {
+                    events.extend(Signal::from_named_raw(signal as i32).map(Event::Signalled))
                 }
                 Message::Done => self.connected = false,
                 _ => return Err(LinkError::Garbled),
@@ -229,6 +244,11 @@ impl Remote {
         let (agent, seconds) = (&self.agent_name, self.link.timeout.as_secs());
         let why = match (link_error, self.link.greeted) {
             (LinkError::Closed, true) => "its connection closed".into(),
+            (LinkError::Closed, false) if self.calls_back => {
+                format!(
+                    "{agent} ended; it must find Ironrail at the same path as here, or at --prefix"
+                )
+            }
             (LinkError::Closed, false) => format!(
                 "{agent} ended; it must log in without a password, and find Ironrail at the same path as here"
             ),

@@ -1,22 +1,25 @@
 //! `ironrail daemon`: starts one host's ranks for a launcher elsewhere.
 
 use std::collections::HashMap;
-use std::io;
+use std::net::SocketAddr;
 use std::os::fd::AsFd;
 use std::process::Stdio;
 use std::time::Duration;
+use std::{env, io};
 
 use rustix::event::PollFlags;
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process};
 
+use super::callback;
 use super::link::Link;
 use super::message::Message;
-use crate::run::children::{Children, fatal_signal};
+use crate::run::children::{Children, GRACE, fatal_signal};
 use crate::run::failure::{Failure, report_outcome};
 use crate::run::poll::Poller;
 use crate::run::signals::{self, Signals};
+use crate::run::socket_keeper::SocketKeeper;
 use crate::run::spawn::{self, HostPlan, Spawner};
-use crate::run::watchdog;
+use crate::run::{descendants, watchdog};
 
 /// How long to wait for `Start`: the launcher may be busy with its own ranks.
 const START_TIMEOUT: Duration = Duration::from_secs(600);
@@ -39,14 +42,25 @@ struct Daemon {
     /// The processes that have not been reaped, each with its number and its PMI channel.
     running: HashMap<Pid, (u32, u32)>,
     stage: Stage,
-    /// Standard input for rank 0. It exists from the start, because bytes for it may come right behind `Start`.
+    keeper: SocketKeeper,
+    /// Whether it has had `SIGTERM`, which the launcher then passes on to all ranks.
+    is_terminating: bool,
+    /// Standard input for the rank that reads it. It exists from the start, because bytes for it may come right behind `Start`.
     input: Option<io::PipeReader>,
 }
 
-pub(crate) fn main() -> u8 {
-    report_outcome(watchdog::run_guarded(|signals| {
-        let input = io::stdin().as_fd().try_clone_to_owned()?;
-        let output = io::stdout().as_fd().try_clone_to_owned()?;
+/// A daemon that a batch system has started calls its launcher at `addresses`, as `host`.
+pub(crate) fn main(addresses: &[SocketAddr], host: Option<String>) -> u8 {
+    report_outcome(watchdog::run_guarded(false, |signals, _| {
+        let (input, output) = if addresses.is_empty() {
+            (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?)
+        } else {
+            let stream = callback::call(
+                addresses,
+                &host.or(env::var("SLURMD_NODENAME").ok()).unwrap_or_default(),
+            )?;
+            (stream.try_clone()?.into(), stream.into())
+        };
         let (reader, writer) = io::pipe()?;
         let mut daemon = Daemon {
             link: Link::to_launcher(input, output, START_TIMEOUT)?,
@@ -55,10 +69,12 @@ pub(crate) fn main() -> u8 {
             open_files: getrlimit(Resource::Nofile),
             running: HashMap::new(),
             stage: Stage::Waiting,
+            keeper: SocketKeeper::start()?,
+            is_terminating: false,
             input: Some(reader),
         };
         daemon.link.attach(Some(writer.into()))?;
-        daemon.serve().inspect_err(|_| daemon.kill(&[]))
+        daemon.serve().inspect_err(|_| daemon.kill(&[], GRACE))
     }))
 }
 
@@ -78,10 +94,7 @@ impl Daemon {
             poller.watch(self.signals.as_fd(), PollFlags::IN);
             poller.wait()?;
 
-            if let Some(signal) = self.signals.interruption() {
-                let message = format!("its daemon was ended by {}", signals::describe(signal));
-                return Err(Failure::new(signals::exit_status(signal), message));
-            }
+            self.take_signals()?;
             let lost = || Failure::new(1, "the daemon lost its launcher");
             let messages = self.link.receive().map_err(|_| lost())?;
             self.link.forward_channels(&poller);
@@ -90,6 +103,7 @@ impl Daemon {
                     Message::Start { plan, heartbeat_seconds } if self.stage <= Stage::Running => {
                         self.stage = Stage::Running;
                         self.link.timeout = Duration::from_secs(heartbeat_seconds.into());
+                        self.link.excuse_silence();
                         self.start(&plan);
                     }
                     Message::Signal { process, signal } => {
@@ -98,8 +112,15 @@ impl Daemon {
                         // It has not been reaped, so the id is still its own.
                         target.into_iter().for_each(|((&pid, _), it)| _ = kill_process(pid, it));
                     }
-                    Message::Kill { aborted } => {
-                        self.kill(&aborted);
+                    Message::SignalAll { signal } => {
+                        let ranks = self.running.keys().copied();
+                        Signal::from_named_raw(signal as i32)
+                            .into_iter()
+                            .for_each(|it| descendants::signal(ranks.clone(), it));
+                    }
+                    Message::Kill { aborted, grace_millis } => {
+                        self.link.hurry();
+                        self.kill(&aborted, Duration::from_millis(grace_millis.into()));
                         self.finish();
                     }
                     Message::Finish => self.finish(),
@@ -108,6 +129,28 @@ impl Daemon {
             }
             self.reap();
         }
+    }
+
+    /// A batch system signals the daemons, and may leave out the launcher and the ranks beside it.
+    fn take_signals(&mut self) -> Result<(), Failure> {
+        match self.signals.interruption() {
+            Some(libc::SIGTERM) if !std::mem::replace(&mut self.is_terminating, true) => {
+                self.signals.passed_on.push(Signal::TERM)
+            }
+            Some(signal) => {
+                let message = format!("its daemon was ended by {}", signals::describe(signal));
+                return Err(Failure::new(signals::exit_status(signal), message));
+            }
+            None => {}
+        }
+        for signal in std::mem::take(&mut self.signals.passed_on) {
+            match signal {
+                Signal::CONT => self.link.excuse_silence(),
+                Signal::TSTP => {}
+                _ => self.link.send(&Message::SignalAll { signal: signal.as_raw() as u32 }),
+            }
+        }
+        Ok(())
     }
 
     /// Ranks that cannot be started count as having exited, and their channels as closed.
@@ -126,16 +169,21 @@ impl Daemon {
 
     fn start_each(&mut self, plan: &HostPlan, started: &mut usize) -> Result<(), Failure> {
         let ranks = self.running.len() + plan.local_ranks.len();
-        spawn::raise_file_limit(3 * ranks, ranks)?;
-        let spawner = Spawner::new(plan, self.open_files, self.signals.original_mask())?;
+        spawn::raise_file_limit(4 * ranks, ranks)?;
+        let spawner =
+            Spawner::new(plan, &self.keeper, self.open_files, self.signals.original_mask())?;
         for (index, local_rank) in plan.local_ranks.iter().enumerate() {
             let process = plan.first + local_rank.rank;
-            let input = self.input.take().filter(|_| process == 0);
+            let input = self.input.take_if(|_| plan.input == Some(local_rank.rank));
             let rank = spawner.start(index, || match &input {
                 Some(reader) => reader.try_clone().map(Stdio::from),
                 None => Ok(Stdio::null()),
             })?;
             self.running.insert(rank.pid, (process as u32, self.link.next_channel()));
+            self.link.send(&Message::Started {
+                process: process as u32,
+                pid: rank.pid.as_raw_nonzero().get() as u32,
+            });
             *started += 1;
             for fd in [rank.pmi.into()].into_iter().chain(rank.output) {
                 self.link.attach(Some(fd))?;
@@ -149,13 +197,14 @@ impl Daemon {
         while let Some((pid, status)) = self.children.reap() {
             if let Some((process, pmi)) = self.running.remove(&pid) {
                 // It may have sent an abort just before it exited.
+                self.keeper.forget(process as usize);
                 self.link.read_channel(pmi);
                 self.link.send(&Message::Exited { process, status: status.as_raw() as u32 });
             }
         }
     }
 
-    fn kill(&mut self, aborted: &[u32]) {
+    fn kill(&mut self, aborted: &[u32], grace: Duration) {
         // One of these may be the cause of the failure that the launcher has heard of.
         for (&pid, &(process, _)) in &self.running {
             if let Some(signal) = fatal_signal(pid) {
@@ -165,7 +214,7 @@ impl Daemon {
         let leaving = self.running.iter().filter(|(_, (rank, _))| aborted.contains(rank));
         let leaving = leaving.map(|(&pid, _)| pid).collect();
         let ranks = self.running.drain().map(|(pid, _)| pid).collect();
-        self.children.end(ranks, leaving, &mut self.signals, || self.link.flush());
+        self.children.end(ranks, leaving, grace, &mut self.signals, || self.link.flush());
     }
 
     fn finish(&mut self) {

@@ -2,7 +2,7 @@
 //!
 //! It carries messages, and *channels*, which join a descriptor at this end to one at the other.
 //! Each has a window of its own, so output that nobody reads holds up nothing else. Channel 0 is
-//! rank 0's input; PMI, output and errors follow for each of the host's ranks.
+//! standard input; PMI, output and errors follow for each of the host's ranks.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -16,7 +16,8 @@ use super::message::{GREETING, Garbled, Message, VERSION};
 use crate::run::poll::Poller;
 
 const WINDOW: usize = 64 << 10;
-const HEARTBEAT: Duration = Duration::from_millis(400);
+/// The time between heartbeats is a part of the time-out, within these bounds.
+const HEARTBEAT: [Duration; 2] = [Duration::from_millis(400), Duration::from_secs(5)];
 /// The most that a remote shell may print before the daemon's greeting.
 const NOISE_LIMIT: usize = 1 << 20;
 /// The most that a pipe holds. A process that outlives the job could keep one full for ever.
@@ -54,6 +55,7 @@ pub(super) struct Link {
     pub(super) greeted: bool,
     /// How long the other end may be silent.
     pub(super) timeout: Duration,
+    is_hurried: bool,
     heard: Instant,
     next_beat: Instant,
 }
@@ -76,6 +78,7 @@ impl Link {
             next_channel: 0,
             greeted: false,
             timeout,
+            is_hurried: false,
             heard: now,
             next_beat: now,
         })
@@ -88,6 +91,44 @@ impl Link {
     ) -> io::Result<Self> {
         let unsent = [GREETING, VERSION.as_bytes(), b"\n"].concat();
         Ok(Self { unsent, greeted: true, ..Self::to_daemon(input, output, timeout)? })
+    }
+
+    /// Goes on over other descriptors, before the greeting.
+    pub(super) fn reconnect(&mut self, input: OwnedFd, output: OwnedFd) -> io::Result<()> {
+        ioctl_fionbio(&input, true)?;
+        (self.input, self.output, self.received) = (input, output, Vec::new());
+        Ok(())
+    }
+
+    fn heartbeat(&self) -> Duration {
+        if self.is_hurried {
+            HEARTBEAT[0]
+        } else {
+            (self.timeout / 50).clamp(HEARTBEAT[0], HEARTBEAT[1])
+        }
+    }
+
+    /// Also makes the next heartbeat due.
+    pub(super) fn excuse_silence(&mut self) {
+        (self.heard, self.next_beat) = (Instant::now(), Instant::now());
+    }
+
+    /// Makes heartbeats frequent, since the other end will no longer wait long.
+    pub(super) fn hurry(&mut self) {
+        self.is_hurried = true;
+        self.next_beat = Instant::now();
+    }
+
+    /// The last heartbeat may have come that long before an outage.
+    fn is_overdue(&self) -> bool {
+        self.heard.elapsed()
+            >= self.timeout
+                + if self.greeted { self.heartbeat() - HEARTBEAT[0] } else { Duration::ZERO }
+    }
+
+    /// Whether [`receive`](Self::receive) has anything to say.
+    pub(super) fn needs_attention(&self, poller: &Poller) -> bool {
+        poller.is_ready(self.input.as_fd()) || self.is_overdue()
     }
 
     /// Adds the next channel; without a descriptor, a closed one.
@@ -118,7 +159,7 @@ impl Link {
     pub(super) fn flush(&mut self) {
         let now = Instant::now();
         if now >= self.next_beat {
-            self.next_beat = now + HEARTBEAT;
+            self.next_beat = now + self.heartbeat();
             if self.unsent.is_empty() {
                 self.send(&Message::Heartbeat);
             }
@@ -179,18 +220,14 @@ impl Link {
         let mut buffer = [0; WINDOW];
         match read(&self.input, &mut buffer) {
             Ok(length @ 1..) => self.received.extend_from_slice(&buffer[..length]),
-            Err(Errno::AGAIN | Errno::INTR) if self.heard.elapsed() < self.timeout => {
+            Err(Errno::AGAIN | Errno::INTR) if !self.is_overdue() => {
                 return Ok(Vec::new());
             }
             Err(Errno::AGAIN | Errno::INTR) => return Err(LinkError::Silent),
             Ok(_) | Err(_) => return Err(LinkError::Closed),
         }
         if !self.greeted && !self.find_greeting()? {
-            return if self.heard.elapsed() < self.timeout {
-                Ok(Vec::new())
-            } else {
-                Err(LinkError::Silent)
-            };
+            return if !self.is_overdue() { Ok(Vec::new()) } else { Err(LinkError::Silent) };
         }
         self.heard = Instant::now();
         let (mut rest, mut messages) = (&self.received[..], Vec::new());

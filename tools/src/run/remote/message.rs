@@ -6,15 +6,13 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
-use clap::ValueEnum;
-
-use crate::run::binding::{BindTo, Policy};
+use crate::run::placement::policy::Policy;
 use crate::run::spawn::{Executable, HostPlan, LocalRank};
 
 /// The first bytes that the daemon sends. Its version and a newline follow.
 pub(super) const GREETING: &[u8] = b"\0ironrail daemon ";
 /// The number after the slash changes with the messages.
-pub(super) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
+pub(super) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/3");
 /// Above the kernel's limit on a program's arguments and variables.
 pub(super) const SIZE_LIMIT: usize = 16 << 20;
 
@@ -34,8 +32,12 @@ pub(super) enum Message {
         channel: u32,
     },
     Start {
-        plan: HostPlan,
+        plan: Box<HostPlan>,
         heartbeat_seconds: u32,
+    },
+    Started {
+        process: u32,
+        pid: u32,
     },
     /// With the status that `wait` gave.
     Exited {
@@ -52,10 +54,15 @@ pub(super) enum Message {
         process: u32,
         signal: u32,
     },
+    /// For every rank of the job, in the way that the launcher passes signals on.
+    SignalAll {
+        signal: u32,
+    },
     Finish,
     /// Ranks that have aborted get time to exit by themselves.
     Kill {
         aborted: Vec<u32>,
+        grace_millis: u32,
     },
     Done,
 }
@@ -73,25 +80,26 @@ impl Writer<'_> {
         self
     }
 
+    fn words(&mut self, words: &[OsString]) -> &mut Self {
+        self.numbers(&[words.len() as u32]);
+        words.iter().fold(self, |to, word| to.bytes(word.as_bytes()))
+    }
+
     fn plan(&mut self, plan: &HostPlan) -> &mut Self {
-        let Policy { bind_to, by_package, cores_per_rank } = plan.policy;
-        let bind_to = BindTo::value_variants().iter().position(|&to| Some(to) == bind_to);
+        plan.policy.words.iter().for_each(|word| _ = self.bytes(word.as_bytes()));
         self.bytes(plan.host.as_bytes()).numbers(&[
             plan.first as u32,
             plan.bystanders as u32,
             plan.report_bindings.into(),
             plan.terminal.into(),
-            bind_to.map_or(u32::MAX, |index| index as u32),
-            by_package.into(),
-            cores_per_rank.unwrap_or(0),
+            plan.index as u32,
+            plan.input.map_or(u32::MAX, |rank| rank as u32),
             plan.programs.len() as u32,
         ]);
         for program in &plan.programs {
-            self.bytes(program.directory.as_os_str().as_bytes());
-            self.numbers(&[program.needs_directory.into(), program.command.len() as u32]);
-            for word in &program.command {
-                self.bytes(word.as_bytes());
-            }
+            self.bytes(program.directory.as_os_str().as_bytes()).bytes(program.path.as_bytes());
+            self.numbers(&[program.needs_directory.into(), program.has_only_those.into()])
+                .words(&program.command);
             self.numbers(&[program.variables.len() as u32]);
             for (name, value) in &program.variables {
                 self.bytes(name.as_bytes()).bytes(value.as_bytes());
@@ -100,7 +108,8 @@ impl Writer<'_> {
         self.numbers(&[plan.local_ranks.len() as u32]);
         for local_rank in &plan.local_ranks {
             self.numbers(&[local_rank.rank as u32, local_rank.program as u32]);
-            self.bytes(local_rank.cores.as_ref().map_or("", |cores| &cores.text).as_bytes());
+            self.bytes(local_rank.cores.as_ref().map_or("", |cores| &cores.text).as_bytes())
+                .words(&local_rank.wrapper);
         }
         self
     }
@@ -133,20 +142,20 @@ impl Reader<'_> {
 
     fn plan(&mut self) -> Option<HostPlan> {
         let plan = HostPlan {
+            policy: Policy::parse([self.text()?, self.text()?, self.text()?, self.text()?]).ok()?,
             host: self.text()?,
             first: self.number()? as usize,
             bystanders: self.number()? as usize,
             report_bindings: self.number()? != 0,
             terminal: self.number()? != 0,
-            policy: Policy {
-                bind_to: BindTo::value_variants().get(self.number()? as usize).copied(),
-                by_package: self.number()? != 0,
-                cores_per_rank: Some(self.number()?).filter(|&cores| cores != 0),
-            },
+            index: self.number()? as usize,
+            input: Some(self.number()?).filter(|&rank| rank != u32::MAX).map(|rank| rank as usize),
             programs: self.list(|from| {
                 Some(Executable {
                     directory: from.word()?.into(),
+                    path: from.word()?,
                     needs_directory: from.number()? != 0,
+                    has_only_those: from.number()? != 0,
                     command: from.list(Self::word).filter(|words| !words.is_empty())?,
                     variables: from.list(|f| Some((f.word()?, f.word()?)))?.into_iter().collect(),
                 })
@@ -158,6 +167,7 @@ impl Reader<'_> {
                     rank,
                     program,
                     cores: cores.map(|text| text.parse()).transpose().ok()?,
+                    wrapper: from.list(Self::word)?,
                 })
             })?,
         };
@@ -173,7 +183,7 @@ impl Reader<'_> {
             1 => Message::Data { channel: self.number()?, bytes: self.bytes()? },
             2 => Message::Credit { channel: self.number()?, bytes: self.number()? },
             3 => Message::Close { channel: self.number()? },
-            4 => Message::Start { heartbeat_seconds: self.number()?, plan: self.plan()? },
+            4 => Message::Start { heartbeat_seconds: self.number()?, plan: self.plan()?.into() },
             5 => Message::Exited { process: self.number()?, status: self.number()? },
             6 => Message::Failed {
                 first: self.number()?,
@@ -181,9 +191,11 @@ impl Reader<'_> {
                 message: self.text()?,
             },
             7 => Message::Finish,
-            8 => Message::Kill { aborted: self.list(Self::number)? },
+            8 => Message::Kill { grace_millis: self.number()?, aborted: self.list(Self::number)? },
             9 => Message::Done,
             10 => Message::Signal { process: self.number()?, signal: self.number()? },
+            11 => Message::SignalAll { signal: self.number()? },
+            12 => Message::Started { process: self.number()?, pid: self.number()? },
             _ => return None,
         })
     }
@@ -210,9 +222,13 @@ impl Message {
                 to.numbers(&[6, *first, (*status).into()]).bytes(message.as_bytes())
             }
             Self::Finish => to.numbers(&[7]),
-            Self::Kill { aborted } => to.numbers(&[8, aborted.len() as u32]).numbers(aborted),
+            Self::Kill { aborted, grace_millis } => {
+                to.numbers(&[8, *grace_millis, aborted.len() as u32]).numbers(aborted)
+            }
             Self::Done => to.numbers(&[9]),
             Self::Signal { process, signal } => to.numbers(&[10, *process, *signal]),
+            Self::SignalAll { signal } => to.numbers(&[11, *signal]),
+            Self::Started { process, pid } => to.numbers(&[12, *process, *pid]),
         };
         Writer(buffer).bytes(&body);
     }

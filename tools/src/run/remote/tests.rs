@@ -1,5 +1,5 @@
 use super::message::{Garbled, Message};
-use crate::run::binding::{BindTo, Policy};
+use crate::run::placement::policy::Policy;
 use crate::run::spawn::{Executable, HostPlan, LocalRank};
 
 fn samples() -> Vec<Message> {
@@ -8,14 +8,23 @@ fn samples() -> Vec<Message> {
         variables: [("A".into(), "b=c".into())].into(),
         directory: "/a b".into(),
         needs_directory: true,
+        has_only_those: true,
+        path: "/c:d".into(),
     };
     let plan = HostPlan {
         host: "a".into(),
         first: 2,
         bystanders: 1,
+        index: 4,
+        input: Some(3),
         programs: vec![program],
-        local_ranks: vec![LocalRank { rank: 3, program: 0, cores: Some("1:0-2".parse().unwrap()) }],
-        policy: Policy { bind_to: Some(BindTo::Core), by_package: true, cores_per_rank: Some(2) },
+        local_ranks: vec![LocalRank {
+            rank: 3,
+            program: 0,
+            cores: Some("1:0-2".parse().unwrap()),
+            wrapper: vec!["gdb".into()],
+        }],
+        policy: Policy::parse(["numa:pe=2", "core", "fill", "0-3"].map(String::from)).unwrap(),
         report_bindings: true,
         terminal: false,
     };
@@ -24,12 +33,14 @@ fn samples() -> Vec<Message> {
         Message::Data { channel: 1, bytes: vec![0, 255] },
         Message::Credit { channel: 2, bytes: 3 },
         Message::Close { channel: 4 },
-        Message::Start { plan, heartbeat_seconds: 5 },
+        Message::Start { plan: plan.into(), heartbeat_seconds: 5 },
         Message::Exited { process: 6, status: 7 },
         Message::Failed { first: 1, status: 8, message: "why".into() },
         Message::Signal { process: 3, signal: 9 },
         Message::Finish,
-        Message::Kill { aborted: vec![9, 10] },
+        Message::Kill { aborted: vec![9, 10], grace_millis: 11 },
+        Message::SignalAll { signal: 10 },
+        Message::Started { process: 1, pid: 2 },
         Message::Done,
     ]
 }

@@ -65,31 +65,47 @@ impl Supervisor<'_> {
         }
         // It may have sent an abort just before it exited.
         let served = self.serve(process);
-        let is_tolerant = self.config.survives_deaths;
+        let (failure, is_killed) = (failure_of(process, status), signal_of(status).is_some());
+        // A signal to the whole process group ends ranks too.
+        let signalled = if failure.is_some() { self.check_signals() } else { Ok(()) };
+        let (is_tolerant, is_terminating) =
+            (self.config.survives_deaths, self.terminating.is_some());
+        let prints = self.options.prints_statuses;
         let Some((job, rank)) = self.mark_gone(process) else { return served };
-        served?;
-        if job.is_ending {
+        if prints {
+            let how = failure.as_ref().map_or("exited with status 0", |failure| &failure.message);
+            print_message(format_args!("{} {how}", job.describe(rank)));
+        }
+        signalled.and(served)?;
+        if is_terminating {
+            // The others may still be saving their work.
+            let _ = job.server.died(rank);
+            return Ok(());
+        } else if job.is_ending {
             return Ok(());
         }
-        let (failure, is_killed) = (failure_of(process, status), signal_of(status).is_some());
         if job.requester.is_some() {
             let early = Failure::of_rank(process, 1, "exited without calling MPI_Init");
             return self.fail_job(process, failure.unwrap_or(early));
         } else if is_tolerant && (is_killed || job.server.is_inside(rank)) {
-            self.check_signals()?;
             let early = Failure::of_rank(process, 1, "exited without calling MPI_Finalize");
             return self.survive(process, failure.unwrap_or(early));
         }
-        let Some(failure) = failure else {
-            let judged = job.server.exited(rank);
-            self.unredeemed = Some(0);
-            return self.unless_served(process, judged);
-        };
-        self.record_fatal_signal(process, status);
-        if is_killed {
-            self.check_signals()?;
+        match failure {
+            Some(failure) if !job.server.has_finalized(rank) => {
+                self.record_fatal_signal(process, status);
+                return self.fail_job(process, failure);
+            }
+            Some(failure) => {
+                // No other rank needs it, and they may have results to write.
+                print_message(format_args!("{} {}", job.describe(rank), failure.message));
+                job.server.crashed.take_if(|crashed| crashed.0 == rank);
+                self.failed_with.get_or_insert(failure.status);
+            }
+            None => self.unredeemed = Some(0),
         }
-        self.fail_job(process, failure)
+        let judged = self.locate(process).map_or(Ok(()), |(job, rank)| job.server.exited(rank));
+        self.unless_served(process, judged)
     }
 
     fn mark_gone(&mut self, process: usize) -> Option<(&mut RunningJob, usize)> {
@@ -118,6 +134,9 @@ impl Supervisor<'_> {
 
     /// Ends the job of a process. If that is the only one, the failure is returned instead.
     pub(super) fn fail_job(&mut self, process: usize, failure: Failure) -> Result<(), Failure> {
+        if self.terminating.is_some() {
+            return Ok(());
+        }
         let is_alone = self.jobs.len() == 1;
         let Some((job, rank)) = self.locate(process).filter(|(job, _)| !job.is_ending) else {
             return Ok(());
@@ -203,7 +222,7 @@ impl Supervisor<'_> {
             let _ = kill_process(pid, signal);
         } else if let Some((job, rank)) = self.locate(process) {
             let host = job.layout.host(rank).clone();
-            let remote = self.remotes.iter_mut().find(|remote| remote.serves(&host));
+            let remote = self.remotes.iter_mut().find(|remote| remote.served_host() == Some(&host));
             remote.into_iter().for_each(|remote| remote.signal(process, signal));
         }
     }

@@ -21,6 +21,7 @@ impl Supervisor<'_> {
         forwarder: Forwarder,
         outcome: Result<(), Failure>,
     ) -> Result<(), Failure> {
+        self.is_finishing = true;
         if outcome.is_err() {
             self.jobs.values_mut().for_each(|job| job.server.read_pending_requests());
             self.find_killed_rank();
@@ -43,12 +44,13 @@ impl Supervisor<'_> {
         let all = self.jobs.iter().flat_map(|(&first, job)| first..first + job.running.len());
         let aborted = all.filter(|&process| self.has_aborted(process));
         let aborted: Vec<u32> = aborted.map(|process| process as u32).collect();
-        self.remotes.iter_mut().for_each(|remote| remote.kill(aborted.clone()));
+        let grace = self.grace();
+        self.remotes.iter_mut().for_each(|remote| remote.kill(aborted.clone(), grace));
         let leaving = self.local.iter().filter(|&(_, &process)| self.has_aborted(process));
         let leaving = leaving.map(|(&pid, _)| pid).collect();
         let ranks = self.local.drain().map(|(pid, _)| pid).collect();
         let keep_alive = || self.remotes.iter_mut().for_each(Remote::keep_alive);
-        self.interrupted |= self.children.end(ranks, leaving, &mut self.signals, keep_alive);
+        self.interrupted |= self.children.end(ranks, leaving, grace, &mut self.signals, keep_alive);
     }
 
     /// Takes the other hosts' last output, and waits for their agents to exit.
@@ -63,6 +65,7 @@ impl Supervisor<'_> {
                         outcome = outcome.and(Err(failure))
                     }
                     Event::Exited { process, status } => self.record_fatal_signal(process, status),
+                    Event::Started { .. } | Event::Signalled(_) => {}
                 }
             }
             if self.remotes.iter().all(Remote::is_over) {
@@ -70,14 +73,19 @@ impl Supervisor<'_> {
             }
             let mut poller = Poller::default();
             if self.interrupted {
-                let deadline = *deadline.get_or_insert_with(|| Instant::now() + GRACE * 3 / 2);
+                let deadline = *deadline
+                    .get_or_insert_with(|| Instant::now() + self.grace().max(GRACE) + GRACE / 2);
                 if Instant::now() >= deadline {
                     break;
                 }
                 poller.wake_at(deadline);
             }
             self.wait(&mut poller)?;
-            outcome = outcome.and(self.check_signals());
+            let signalled = self.check_signals();
+            deadline = deadline.map(|deadline| {
+                if signalled.is_err() { deadline.min(Instant::now() + GRACE) } else { deadline }
+            });
+            outcome = outcome.and(signalled);
         }
         self.remotes.clear();
         self.children.end_agents(Instant::now() + AGENT_WAIT, &mut self.signals);

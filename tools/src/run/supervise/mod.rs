@@ -3,13 +3,17 @@
 mod deaths;
 mod finish;
 mod requests;
+mod signalling;
 mod start;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::io;
 use std::os::fd::AsFd;
+use std::os::unix::process::parent_id;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use ironrail_rte::inspection::{Asker, ReportSocket};
 use ironrail_rte::{JobId, plm};
 use rustix::event::PollFlags;
 use rustix::process::{Pid, Rlimit};
@@ -20,18 +24,32 @@ use super::children::Children;
 use super::failure::Failure;
 use super::hang_report::HangQuery;
 use super::hosts::hostfile::HostSlots;
+use super::job::Supervision;
+use super::mpir::ProcessTable;
 use super::output::{Forwarder, Output};
 use super::poll::Poller;
 use super::remote::agent::{Event, Remote};
+use super::remote::starter::Starter;
 use super::running_job::RunningJob;
 use super::signals::Signals;
+use super::socket_keeper::SocketKeeper;
+use super::spawn::Executable;
 use crate::diagnostics::print_message;
 
 /// The status after `--timeout`: `ETIMEDOUT`, as with Open MPI.
 const TIMED_OUT: u8 = 110;
 
+/// Longer than the time between two heartbeats.
+const STALL: Duration = Duration::from_secs(6);
+
 struct Supervisor<'a> {
     config: &'a plm::Config,
+    options: Supervision,
+    starter: Starter<'a>,
+    keeper: SocketKeeper,
+    /// For debuggers, with the first job's programs.
+    table: ProcessTable,
+    programs: Vec<PathBuf>,
     signals: Signals,
     children: Children,
     /// The limit that the launcher started with.
@@ -66,19 +84,34 @@ struct Supervisor<'a> {
     partial_spawns: HashMap<usize, Vec<u8>>,
     /// For each published name, its process and its port.
     names: HashMap<String, (usize, String)>,
+    /// When each signal was last passed on, and whether it had come from a daemon.
+    last_signals: HashMap<i32, (Instant, bool)>,
+    wants_report: bool,
+    /// After `SIGTERM`, when the ranks that are left are killed.
+    terminating: Option<Instant>,
+    has_had_term: bool,
+    /// Whether no rank is served any more.
+    is_finishing: bool,
     interrupted: bool,
 }
 
 /// Starts the first job, and returns when it and all that it has spawned have ended, with the first failure if any.
 pub(super) fn run(
     launch: Launch,
-    (tag_output, timeout): (bool, Option<Duration>),
-    config: &plm::Config,
+    options: Supervision,
+    (config, starter): (&plm::Config, Starter),
     signals: Signals,
+    mut table: ProcessTable,
 ) -> Result<(), Failure> {
-    let began = Instant::now();
+    let (began, timeout) = (Instant::now(), options.timeout);
+    table.expect(launch.layout.host_of.len());
     let mut supervisor = Supervisor {
         config,
+        options,
+        starter,
+        keeper: SocketKeeper::start()?,
+        table,
+        programs: launch.programs.iter().map(Executable::file).collect(),
         signals,
         children: Children::adopt_orphans()?,
         open_files: rustix::process::getrlimit(rustix::process::Resource::Nofile),
@@ -98,10 +131,15 @@ pub(super) fn run(
         deadlines: Vec::new(),
         partial_spawns: HashMap::new(),
         names: HashMap::new(),
+        last_signals: HashMap::new(),
+        wants_report: false,
+        terminating: None,
+        has_had_term: false,
+        is_finishing: false,
         interrupted: false,
     };
     let started = supervisor.start(launch);
-    let forwarder = Forwarder::start(tag_output).inspect_err(|_| supervisor.end())?;
+    let forwarder = Forwarder::start().inspect_err(|_| supervisor.end())?;
     forwarder.add(std::mem::take(&mut supervisor.outputs));
     let outcome = started.and_then(|()| supervisor.watch(&forwarder, began, timeout));
     supervisor.finish(forwarder, outcome)
@@ -131,17 +169,21 @@ impl Supervisor<'_> {
         }
     }
 
-    fn check_signals(&mut self) -> Result<(), Failure> {
-        let signal = self.signals.interruption();
-        self.interrupted |= signal.is_some();
-        signal.map_or(Ok(()), |signal| Err(Failure::interrupted(signal)))
-    }
-
     /// Waits for a signal, another host or what `poller` has, and queues the other hosts' events.
     fn wait(&mut self, poller: &mut Poller) -> io::Result<()> {
         poller.watch(self.signals.as_fd(), PollFlags::IN);
         self.remotes.iter_mut().for_each(|remote| remote.watch(poller));
+        self.starter.bell().inspect(|&bell| poller.watch(bell, PollFlags::IN));
+        let began = Instant::now();
         poller.wait()?;
+        for (host, stream) in self.starter.calls() {
+            let remote = self.remotes.iter_mut().find(|remote| remote.awaits_call_from(&host));
+            remote.map(|remote| remote.take_call(stream)).transpose()?;
+        }
+        // The wait ends at the next heartbeat, so a longer one means that the launcher was stopped.
+        if began.elapsed() > STALL {
+            self.remotes.iter_mut().for_each(Remote::excuse_silence);
+        }
         self.remotes.iter_mut().for_each(|remote| remote.advance(poller, &mut self.events));
         Ok(())
     }
@@ -154,32 +196,53 @@ impl Supervisor<'_> {
         timeout: Option<Duration>,
     ) -> Result<(), Failure> {
         let (mut readable, mut hang_query) = (Vec::new(), None);
+        let first = &self.jobs[&0];
+        let for_ps = ReportSocket::open(first.id, None, first.running.len() as u32, parent_id());
+        let (mut askers, mut prints_report) = (Vec::<Asker>::new(), false);
         loop {
             let attended = self.attend(readable);
             forwarder.add(std::mem::take(&mut self.outputs));
             attended?;
-            if self.jobs.is_empty() {
+            if self.jobs.is_empty() && self.terminating.is_some() {
+                self.interrupted = true;
+                return Err(Failure::interrupted(libc::SIGTERM));
+            } else if self.jobs.is_empty() {
                 let status = self.failed_with.or(self.unredeemed.filter(|&status| status != 0));
                 return status.map_or(Ok(()), |status| Err(Failure::new(status, "")));
             }
             let mut poller = Poller::default();
             let overdue = timeout.filter(|&timeout| began.elapsed() >= timeout);
-            if std::mem::take(&mut self.signals.wants_report) || overdue.is_some() {
+            prints_report |= std::mem::take(&mut self.wants_report);
+            askers.extend(for_ps.iter().flat_map(ReportSocket::askers));
+            if prints_report || !askers.is_empty() || overdue.is_some() {
                 hang_query.get_or_insert_with(|| HangQuery::begin(&mut self.jobs));
             }
             if let Some(report) = hang_query.as_mut().and_then(|query| query.advance(&self.jobs)) {
                 if let Some(timeout) = overdue {
                     return Err(self.timed_out(timeout, &report));
                 }
-                print_message(report);
+                let ids: Vec<_> = self.jobs.values().map(|job| job.id.0.to_string()).collect();
+                askers
+                    .drain(..)
+                    .for_each(|asker| asker.answer(&format!("{}\n{report}", ids.join(","))));
+                std::mem::take(&mut prints_report).then(|| print_message(report));
                 hang_query = None;
             }
             let next = hang_query.as_ref().map(|query| query.due);
             let next = next.or(timeout.map(|timeout| began + timeout)).into_iter();
-            next.chain(self.deadlines.iter().map(|it| it.at)).for_each(|at| poller.wake_at(at));
+            next.chain(self.terminating)
+                .chain(self.deadlines.iter().map(|it| it.at))
+                .for_each(|at| poller.wake_at(at));
             self.announce_deaths(&mut poller);
-            self.sockets().for_each(|(_, fd)| poller.watch(fd, PollFlags::IN));
+            for_ps.iter().for_each(|socket| poller.watch(socket.as_fd(), PollFlags::IN));
+            match self.table.hold() {
+                Some(hold) => poller.watch(hold, PollFlags::IN),
+                None => self.sockets().for_each(|(_, fd)| poller.watch(fd, PollFlags::IN)),
+            }
             self.wait(&mut poller)?;
+            if self.table.hold().is_some_and(|hold| poller.is_ready(hold)) {
+                self.table.release();
+            }
             let ready = self.sockets().filter(|&(_, fd)| poller.is_ready(fd));
             readable = ready.map(|(process, _)| process).collect();
         }
@@ -196,11 +259,14 @@ impl Supervisor<'_> {
         self.check_signals()?;
         while let Some((pid, status)) = self.children.reap() {
             if let Some(process) = self.local.remove(&pid) {
+                self.keeper.forget(process);
                 self.exited(process, status.as_raw())?;
             }
         }
         while let Some(event) = self.events.pop_front() {
             match event {
+                Event::Started { process, pid } => self.note_start(process, pid),
+                Event::Signalled(signal) => self.pass_on(signal, true),
                 Event::Exited { process, status } => self.exited(process, status)?,
                 Event::Failed { process, failure } => self.fail_job(process, failure)?,
                 Event::Lost { host, failure } => self.lose_host(&host, failure)?,

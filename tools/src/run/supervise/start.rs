@@ -1,17 +1,20 @@
 //! Starts the ranks of a job, here and through the daemons of other hosts.
 
+use std::collections::HashMap;
 use std::io::{self, IsTerminal};
 use std::os::unix::net::UnixStream;
 use std::process::Stdio;
 
-use ironrail_rte::{JobId, Spawn, wire};
+use ironrail_rte::{JobId, Spawn, host_name, wire};
+use rustix::process::Pid;
 
 use super::Supervisor;
-use crate::run::binding::{BindTo, Policy};
 use crate::run::failure::Failure;
 use crate::run::hosts::host::Host;
 use crate::run::hosts::mapping::{self, Layout};
 use crate::run::output::Output;
+use crate::run::output::format::Origin;
+use crate::run::placement::policy::Policy;
 use crate::run::remote::agent::Remote;
 use crate::run::running_job::RunningJob;
 use crate::run::spawn::{self, Executable, HostPlan, Spawner};
@@ -40,13 +43,15 @@ impl Supervisor<'_> {
     pub(super) fn start(&mut self, launch: Launch) -> Result<(), Failure> {
         let Launch { layout, programs, policy, report_bindings, adopted } = launch;
         let (first, size) = (self.process_count, layout.host_of.len());
-        let plans = layout.hosts.iter().map(|(host, local_ranks)| HostPlan {
+        let plans = layout.hosts.iter().enumerate().map(|(index, (host, local_ranks))| HostPlan {
             host: host.name().into(),
+            index,
+            input: self.options.input.0.filter(|&rank| first == 0 && layout.host_of[rank] == index),
             first,
             bystanders: self.processes_on(host),
             programs: programs.clone(),
             local_ranks: local_ranks.clone(),
-            policy,
+            policy: policy.clone(),
             report_bindings,
             terminal: io::stdout().is_terminal(),
         });
@@ -56,7 +61,8 @@ impl Supervisor<'_> {
         let mut job = RunningJob::new(self.job_count, layout, variables);
         let slots = self.hosts.iter().map(|entry| entry.slots() as usize);
         let running: usize = self.jobs.values().map(|job| job.running_ranks().count()).sum();
-        job.server.universe = slots.sum::<usize>().max(running + size);
+        job.server.universe =
+            self.options.universe.map_or(slots.sum(), |size| size as usize).max(running + size);
         let started = match adopted {
             Some((socket, id)) => {
                 job.id = id;
@@ -73,54 +79,105 @@ impl Supervisor<'_> {
         job.running.fill(false);
         let here = job.layout.hosts.iter().position(|(host, _)| host.is_here());
         let (size, mask) = (job.running.len(), self.signals.original_mask());
-        let remote_ranks = size - here.map_or(0, |here| plans[here].local_ranks.len());
-        let earlier: usize = self.jobs.values().map(|job| job.running.len()).sum();
-        spawn::raise_file_limit(3 * (earlier + size + remote_ranks + plans.len()), earlier + size)?;
-        let spawner = here.map(|here| Spawner::new(&plans[here], self.open_files, mask));
-        let spawner = spawner.transpose()?;
+        let local = here.map_or(0, |here| plans[here].local_ranks.len());
+        let all = size + self.jobs.values().map(|job| job.running.len()).sum::<usize>();
+        let for_files = if self.options.format.has_files() { 2 * all } else { 0 };
+        spawn::raise_file_limit(4 * all + 2 * (size - local) + 4 * plans.len() + for_files, all)?;
+        let keeper = self.keeper.clone();
+        let spawner = here
+            .map(|here| Spawner::new(&plans[here], &keeper, self.open_files, mask))
+            .transpose()?;
+        let mut routes = Vec::new();
+        for (rank, &index) in job.layout.host_of.iter().enumerate() {
+            let origin = Origin { job: job.number, rank, size, host: (index, &plans[index].host) };
+            routes.push(Some(self.options.format.routes(origin)?));
+        }
+        let mut output = |rank: usize, streams| Output {
+            job: job.number,
+            rank,
+            streams,
+            routes: routes[rank].take().expect("a rank starts once"),
+        };
+
+        let links = self.link_hosts(&job.layout, plans)?;
         for (index, plan) in plans.iter().enumerate().filter(|&(index, _)| Some(index) != here) {
-            let has_input = plan.first + plan.local_ranks[0].rank == 0;
-            let remote = self.remote(&job.layout.hosts[index].0, has_input)?;
+            let remote = &mut self.remotes[links[&job.layout.hosts[index].0]];
             remote.start_ranks(plan);
-            let mut outputs = Vec::new();
             for local in &plan.local_ranks {
                 job.running[local.rank] = true;
                 let (pmi, streams) = remote.next_rank()?;
                 job.server.connect(local.rank, pmi, local.program);
-                outputs.push(Output { job: job.number, rank: local.rank, streams });
+                self.outputs.push(output(local.rank, streams));
             }
-            self.outputs.extend(outputs);
         }
         let Some((spawner, plan)) = spawner.zip(here.map(|here| &plans[here])) else {
             return Ok(());
         };
         for (index, local) in plan.local_ranks.iter().enumerate() {
             self.check_signals()?;
+            if self.terminating.is_some() {
+                return Err(Failure::interrupted(libc::SIGTERM));
+            }
             let process = plan.first + local.rank;
-            let input = || Ok(if process == 0 { Stdio::inherit() } else { Stdio::null() });
+            let input = || {
+                Ok(if plan.input == Some(local.rank) { Stdio::inherit() } else { Stdio::null() })
+            };
             let started = spawner.start(index, input)?;
             self.local.insert(started.pid, process);
             job.running[local.rank] = true;
             job.server.connect(local.rank, started.pmi, local.program);
-            self.outputs.push(Output {
-                job: job.number,
-                rank: local.rank,
-                streams: started.output,
-            });
+            self.outputs.push(output(local.rank, started.output));
+            if job.number == 1 {
+                self.table.add(
+                    process,
+                    &host_name(),
+                    &self.programs[local.program],
+                    started.pid.as_raw_nonzero().get() as u32,
+                );
+            }
         }
         Ok(())
     }
 
-    /// The link to a host's daemon, which is started if there is none.
-    fn remote(&mut self, host: &Host, has_input: bool) -> Result<&mut Remote, Failure> {
-        let index = self.remotes.iter().position(|remote| remote.serves(host));
-        if index.is_none() {
-            let remote = Remote::start(host, has_input, self.config, self.signals.original_mask())?;
-            self.children.add_agent(remote.agent);
-            self.remotes.push(remote);
+    /// Tells debuggers of a process that a daemon has started.
+    pub(super) fn note_start(&mut self, process: usize, pid: u32) {
+        if let Some(job) = self.jobs.get(&0).filter(|job| process < job.running.len()) {
+            self.table.add(
+                process,
+                job.layout.host_name(process),
+                &self.programs[job.server.program(process)],
+                pid,
+            );
         }
-        let index = index.unwrap_or(self.remotes.len() - 1);
-        Ok(&mut self.remotes[index])
+    }
+
+    /// Starts the daemons that a job lacks, and gives each host's place among the links.
+    fn link_hosts(
+        &mut self,
+        layout: &Layout,
+        plans: &[HostPlan],
+    ) -> Result<HashMap<Host, usize>, Failure> {
+        let places = |remotes: &[Remote]| -> HashMap<_, _> {
+            remotes
+                .iter()
+                .enumerate()
+                .filter_map(|(index, remote)| Some((remote.served_host()?.clone(), index)))
+                .collect()
+        };
+        let linked = places(&self.remotes);
+        let hosts = layout
+            .hosts
+            .iter()
+            .map(|host| &host.0)
+            .filter(|host| !host.is_here() && !linked.contains_key(host));
+        let input_host =
+            plans.iter().find(|plan| plan.input.is_some()).map(|plan| &layout.hosts[plan.index].0);
+        self.starter.start(hosts.cloned().collect(), |agent| {
+            self.children.add_agent(Pid::from_child(&agent.child));
+            self.remotes.extend(Remote::of(agent, input_host, self.config)?);
+            Ok(())
+        })?;
+        Ok(places(&self.remotes))
     }
 
     /// Starts the job that a process asks for. The answer goes out when that is in `MPI_Init`, or has failed.
@@ -139,6 +196,8 @@ impl Supervisor<'_> {
         let programs = spawn.programs.into_iter().map(|program| Executable {
             command: program.command,
             variables: variables.clone(),
+            has_only_those: false,
+            path: Default::default(),
             needs_directory: !program.directory.as_os_str().is_empty(),
             directory: program.directory,
         });
@@ -146,7 +205,7 @@ impl Supervisor<'_> {
             layout,
             programs: programs.collect(),
             // The cores are shared out already.
-            policy: Policy { bind_to: Some(BindTo::None), ..Policy::default() },
+            policy: Policy::unbound(),
             report_bindings: false,
             adopted: None,
         };

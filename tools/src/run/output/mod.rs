@@ -4,6 +4,9 @@
 //! the buffer, or is a rank's last; then it is written, and that rank has the *open line*. Others wait
 //! for it to finish the line, and if it falls silent they start a new one.
 
+pub(super) mod format;
+
+use std::borrow::Cow;
 use std::io::{Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -16,6 +19,7 @@ use std::{io, panic};
 use rustix::io::{Errno, ioctl_fionbio};
 use rustix::stdio::{stderr, stdout};
 
+use self::format::Route;
 use super::poll::{readable, write_all};
 
 /// The most that is held for one stream. Beyond it, the rank blocks.
@@ -45,6 +49,7 @@ pub(super) struct Output {
     pub(super) job: usize,
     pub(super) rank: usize,
     pub(super) streams: [OwnedFd; 2],
+    pub(super) routes: [Route; 2],
 }
 
 pub(super) struct Ending {
@@ -53,12 +58,11 @@ pub(super) struct Ending {
 }
 
 impl Forwarder {
-    /// If `tagged`, lines name their job and rank.
-    pub(super) fn start(tagged: bool) -> io::Result<Self> {
+    pub(super) fn start() -> io::Result<Self> {
         let streams = Vec::new();
         let identity = |fd| rustix::fs::fstat(fd).ok().map(|file| (file.st_dev, file.st_ino));
         let merged = identity(stdout()) == identity(stderr());
-        let streams = Streams { streams, merged, tagged, open_lines: [None; 2], outcome: Ok(()) };
+        let streams = Streams { streams, merged, open_lines: [None; 2], outcome: Ok(()) };
         let (control, theirs) = UnixStream::pair()?;
         // A stalled reader must not hold up the launcher. A full socket is readable already.
         control.set_nonblocking(true)?;
@@ -95,8 +99,9 @@ impl AsFd for Forwarder {
 struct Stream {
     /// Its job, and its rank there.
     rank: (usize, usize),
-    /// 0 for standard output, 1 for standard error.
-    sink: usize,
+    route: Route,
+    /// Whether the last bytes that it wrote left a line unfinished.
+    is_mid_line: bool,
     fd: Option<OwnedFd>,
     held: Vec<u8>,
     /// When the held bytes began to wait, and how long they wait if they are an unfinished line.
@@ -135,7 +140,6 @@ struct Streams {
     streams: Vec<Stream>,
     /// Whether both sinks are the same file, and so share one open line.
     merged: bool,
-    tagged: bool,
     /// For each sink, the stream whose unfinished line was the last thing written.
     open_lines: [Option<usize>; 2],
     outcome: io::Result<()>,
@@ -149,12 +153,13 @@ impl Streams {
             let Stream { fd, held, .. } = &self.streams[index];
             fd.is_none() && held.is_empty() && !self.open_lines.contains(&Some(index))
         });
-        for Output { job, rank, streams } in added.try_iter() {
-            for (sink, fd) in streams.into_iter().enumerate() {
+        for Output { job, rank, streams, routes } in added.try_iter() {
+            for (route, fd) in routes.into_iter().zip(streams) {
                 ioctl_fionbio(&fd, true)?;
                 let stream = Stream {
                     rank: (job, rank),
-                    sink,
+                    route,
+                    is_mid_line: false,
                     fd: Some(fd),
                     held: Vec::new(),
                     since: Instant::now(),
@@ -210,7 +215,7 @@ impl Streams {
         if stream.held.is_empty() {
             return None;
         }
-        let open_line = self.open_lines[self.sink_index(index)];
+        let open_line = self.sink_index(index).and_then(|sink| self.open_lines[sink]);
         let patience_ends = stream.since + TIMEOUT;
         if let Some(speaker) = open_line.map(|speaker| &self.streams[speaker])
             && speaker.rank != stream.rank
@@ -249,8 +254,9 @@ impl Streams {
         }
     }
 
-    fn sink_index(&self, index: usize) -> usize {
-        if self.merged { 0 } else { self.streams[index].sink }
+    /// `None` for a stream that goes only to a file.
+    fn sink_index(&self, index: usize) -> Option<usize> {
+        self.streams[index].route.sink.map(|sink| if self.merged { 0 } else { sink })
     }
 
     /// Writes the first `length` held bytes, on a new line if another rank has the open line.
@@ -258,42 +264,51 @@ impl Streams {
         if length == 0 {
             return;
         }
-        let open_line = self.sink_index(index);
         let stream = &self.streams[index];
-        let (sink, bytes) = (stream.sink, &stream.held[..length]);
-        let speaker = self.open_lines[open_line];
-        let cuts_in = speaker.is_some_and(|speaker| {
-            self.streams[speaker].rank != stream.rank || (self.tagged && speaker != index)
-        });
-        let mut with_tags = Vec::new();
-        if self.tagged {
-            let tag =
-                format!("[{},{}]<{}>: ", stream.rank.0, stream.rank.1, ["stdout", "stderr"][sink]);
-            for (number, line) in bytes.split_inclusive(|&byte| byte == b'\n').enumerate() {
-                if number > 0 || speaker != Some(index) {
-                    with_tags.extend_from_slice(tag.as_bytes());
-                }
-                with_tags.extend_from_slice(line);
-            }
+        let (prefix, bytes) = (stream.route.prefix(), &stream.held[..length]);
+        let is_mid_line = !bytes.ends_with(b"\n");
+        let mut outcome = Ok(());
+        if let Some(file) = &stream.route.file {
+            outcome = write_all(file.as_fd(), &prefixed(bytes, &prefix, stream.is_mid_line));
         }
-        let bytes = if self.tagged { &with_tags } else { bytes };
-        self.open_lines[open_line] = (!bytes.ends_with(b"\n")).then_some(index);
-        let fd = [stdout(), stderr()][sink];
-        match write_all(fd, if cuts_in { b"\n" } else { b"" }).and_then(|()| write_all(fd, bytes)) {
-            Ok(()) => {
-                let stream = &mut self.streams[index];
-                stream.held.drain(..length);
-                stream.since = Instant::now();
-            }
-            // The ranks find their output closed, as they would without a launcher in between.
-            Err(error) => {
-                for stream in self.streams.iter_mut().filter(|stream| stream.sink == sink) {
+        if let Some((sink, open_line)) = stream.route.sink.zip(self.sink_index(index)) {
+            let speaker =
+                std::mem::replace(&mut self.open_lines[open_line], is_mid_line.then_some(index));
+            let cuts_in = speaker.is_some_and(|speaker| {
+                self.streams[speaker].rank != stream.rank
+                    || (!prefix.is_empty() && speaker != index)
+            });
+            let (fd, bytes) =
+                ([stdout(), stderr()][sink], prefixed(bytes, &prefix, speaker == Some(index)));
+            let written = write_all(fd, if cuts_in { b"\n" } else { b"" })
+                .and_then(|()| write_all(fd, &bytes));
+            if written.is_err() {
+                // The ranks find their output closed, as they would without a launcher in between.
+                for stream in
+                    self.streams.iter_mut().filter(|stream| stream.route.sink == Some(sink))
+                {
                     (stream.fd, stream.held) = (None, Vec::new());
                 }
-                if self.outcome.is_ok() {
-                    self.outcome = Err(error);
-                }
             }
+            outcome = outcome.and(written);
+        }
+        let stream = &mut self.streams[index];
+        stream.held.drain(..length.min(stream.held.len()));
+        (stream.since, stream.is_mid_line) = (Instant::now(), is_mid_line);
+        if self.outcome.is_ok() {
+            self.outcome = outcome;
         }
     }
+}
+
+/// The bytes with a prefix before each line that begins in them.
+fn prefixed<'a>(bytes: &'a [u8], prefix: &str, continues_line: bool) -> Cow<'a, [u8]> {
+    if prefix.is_empty() {
+        return bytes.into();
+    }
+    let lines = bytes.split_inclusive(|&byte| byte == b'\n').enumerate();
+    let pieces = lines.flat_map(|(number, line)| {
+        [if number == 0 && continues_line { b"" } else { prefix.as_bytes() }, line]
+    });
+    pieces.collect::<Vec<_>>().concat().into()
 }
