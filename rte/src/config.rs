@@ -52,7 +52,7 @@ impl Config {
             .scope("rte", "pmix")
             .flag("collect", false)
             .level(4)
-            .help("Whether start-up brings every rank's address to every host, as it always does before PMIx 4")
+            .help("Whether start-up brings every rank's address to every host, as it always does under Slurm and before PMIx 4")
             .get();
         let single_launcher = registry
             .scope("rte", "single")

@@ -1,6 +1,6 @@
 //! The `pmix` component, for Open MPI's `mpiexec` and `srun --mpi=pmix`.
 //!
-//! Fences carry no data, unless the library is old or `rte_pmix_collect` is set.
+//! Fences carry no data, unless the library is old, the server is Slurm's, or `rte_pmix_collect` is set.
 //! A get has the server fetch the key from its owner's host, which PMIx calls a direct modex.
 
 mod library;
@@ -32,6 +32,8 @@ const LINGER: Duration = Duration::from_secs(10);
 const FETCH_LIMIT: c_int = 300;
 /// An older server never fetches a rank's keys twice, so it misses those that were put after the first time.
 const FIRST_VERSION_TO_REFETCH: u32 = 4;
+/// How Slurm's jobs are named. Its server often misses the keys that a rank on another host has put after its first fence.
+const SLURM: &[u8] = b"slurm.";
 
 pub(crate) struct Pmix {
     client: Client,
@@ -65,7 +67,9 @@ impl Pmix {
             size.ok_or_else(|| Error::Environment("PMIx gives no size for the job".into()))?;
         let neighbours = number(&client, WHOLE_JOB, c"pmix.local.size").unwrap_or(size);
         Ok(Self {
-            collects: collects || client.major_version() < Some(FIRST_VERSION_TO_REFETCH),
+            collects: collects
+                || client.namespace().starts_with(SLURM)
+                || client.major_version() < Some(FIRST_VERSION_TO_REFETCH),
             client,
             size,
             crowded: machine::crowded_by(neighbours),
