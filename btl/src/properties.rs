@@ -167,7 +167,7 @@ impl DeviceProperties {
         let exclusivity = figure(
             "exclusivity",
             defaults.exclusivity,
-            "Of the transports that reach a peer, only those with the highest figure are used",
+            "Precedence of this transport: of those that reach a peer, only the ones with the highest value are used",
         );
         let latency = figure(
             "latency",
@@ -206,7 +206,7 @@ impl DeviceProperties {
                 defaults.rndv_eager_limit,
                 0..=1 << 30,
                 5,
-                "Bytes of a longer message that go ahead of the match, unless put or get can start at once",
+                "Bytes of a message above the eager limit that are sent before its receive is posted, unless RDMA can start at once",
             ),
             max_send_size: size(
                 "max_send_size",
@@ -234,7 +234,7 @@ impl DeviceProperties {
                 defaults.rdma_pipeline_depth,
                 1..=64,
                 6,
-                "Pieces that are in flight from one peer on a rail",
+                "How many pieces of long messages may be in flight from one peer on one rail",
             ),
             defaults,
         };

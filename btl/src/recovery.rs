@@ -39,7 +39,7 @@ impl Patience {
             .int("failover_delay", usual.stall.as_millis() as i64)
             .range(100..=1 << 30)
             .level(3)
-            .help("Milliseconds for which a rail must stand still before the peer is tried over other paths")
+            .help("Milliseconds without progress on a rail after which the peer is tried over other paths")
             .get();
         let outage = scope
             .int("failover_timeout", usual.outage.as_secs() as i64)

@@ -143,7 +143,7 @@ impl Waiting {
                 "background_interval",
                 2000,
                 50,
-                "Microseconds between the background thread's looks at whether the program has left MPI; up to 8 times that while it stays",
+                "How often, in microseconds, the background thread checks whether the program is outside MPI; the interval grows up to eightfold while it is inside",
             ))
             .filter(|_| background),
         }

@@ -312,6 +312,13 @@ fn is_lost_link(cause: &ironrail_bml::Error) -> bool {
     matches!(cause, Transport(ironrail_btl::Error::Link { .. }) | Other(_))
 }
 
+/// So that `?` works on a program's own input and output.
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(ErrorClass::Io, error)
+    }
+}
+
 impl From<ironrail_pml::Error> for Error {
     #[cold]
     fn from(cause: ironrail_pml::Error) -> Self {

@@ -31,5 +31,7 @@ pub(crate) fn expand(mut item: DeriveInput) -> syn::Result<TokenStream> {
                 ])
             }
         }
+
+        ::ironrail::scalar!([#parameters] #name #arguments, #bounds);
     })
 }

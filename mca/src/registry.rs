@@ -210,7 +210,7 @@ impl Registry {
     /// Declares a component's priority. `None` means that the user set it below 0, which rules the
     /// component out.
     pub fn priority(&mut self, framework: &str, component: &str, default: i64) -> Option<i64> {
-        let help = "The usable component of highest priority is chosen; below 0, never this one";
+        let help = "This component's priority: the usable one with the highest is chosen, and one below 0 never is";
         let mut scope = self.scope(framework, component);
         Some(scope.int("priority", default).level(8).help(help).get()).filter(|&value| value >= 0)
     }

@@ -2,7 +2,7 @@
 //!
 //! The right-hand side is made from a known solution, which the result is checked against.
 
-use ironrail::collective::{InPlace, op::Sum};
+use ironrail::collective::op::Sum;
 use ironrail::{Communicator, Mpi, Result};
 
 const SIDE: usize = 48;
@@ -33,9 +33,7 @@ fn apply(world: &Communicator, x: &[f64]) -> Result<Vec<f64>> {
 }
 
 fn dot(world: &Communicator, x: &[f64], y: &[f64]) -> Result<f64> {
-    let mut sum = [x.iter().zip(y).map(|(x, y)| x * y).sum::<f64>()];
-    world.allreduce(InPlace, &mut sum, Sum)?;
-    Ok(sum[0])
+    world.allreduce_scalar(x.iter().zip(y).map(|(x, y)| x * y).sum(), Sum)
 }
 
 /// `a x + y`.

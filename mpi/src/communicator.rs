@@ -2,18 +2,19 @@
 
 use std::sync::Weak;
 
-use ironrail_core::{ANY_SOURCE, ANY_TAG, Address, CommId, Runtime, error};
+use ironrail_core::{Address, CommId, Runtime};
 
 use crate::flight::Flight;
 use crate::owner::Owner;
 use crate::{
-    Data, DataMut, Error, ErrorClass, Group, Likeness, Mode, Owned, Request, Result, Status,
+    Data, DataMut, Destination, Error, ErrorClass, Group, Likeness, Mode, Owned, Request, Result,
+    Source, Status, Tag,
 };
 
 /// A group of ranks with a space of messages of its own.
 ///
-/// A receive or probe takes its source and tag as numbers, or as [`ANY`](crate::ANY). Two messages
-/// from one rank that both match a receive are received in the order they were sent.
+/// A receive or probe takes its source and tag as numbers, or as [`ANY`](crate::ANY). A
+/// [`Neighbour`](crate::Neighbour) can stand for a source or a destination. Two messages from one rank that both match a receive are received in the order they were sent.
 ///
 /// In an intercommunicator, sources and destinations are ranks of the remote group. A clone does
 /// not keep an [`OwnedCommunicator`](crate::OwnedCommunicator) alive: once that is freed, the
@@ -25,7 +26,7 @@ pub struct Communicator<'mpi> {
     rank: u32,
     size: u32,
     /// How many ranks can be addressed.
-    peers: u32,
+    pub(crate) peers: u32,
     is_inter: bool,
     /// Weak, so that this type has no destructor that would keep the [`Mpi`](crate::Mpi) borrowed.
     pub(crate) owner: Weak<Owner<'mpi>>,
@@ -80,32 +81,9 @@ impl<'mpi> Communicator<'mpi> {
         }
     }
 
-    #[inline(always)]
-    fn member(&self, rank: u32, class: ErrorClass) -> Result<i32> {
-        if rank < self.peers {
-            Ok(rank as i32)
-        } else {
-            Err(error::no_such_rank(class, rank.into(), self.peers))
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn address(
-        &self,
-        rank: impl Into<Option<u32>>,
-        tag: impl Into<Option<u32>>,
-    ) -> Result<Address> {
-        let checked_tag = |tag: u32| i32::try_from(tag).map_err(|_| error::bad_tag(tag.into()));
-        Ok(Address {
-            comm: self.id,
-            rank: rank.into().map_or(Ok(ANY_SOURCE), |rank| self.member(rank, ErrorClass::Rank))?,
-            tag: tag.into().map_or(Ok(ANY_TAG), checked_tag)?,
-        })
-    }
-
     /// Sends a message, and returns when `data` may be reused.
     #[inline]
-    pub fn send(&self, data: &(impl Data + ?Sized), to: u32, tag: u32) -> Result<()> {
+    pub fn send(&self, data: &(impl Data + ?Sized), to: impl Destination, tag: u32) -> Result<()> {
         let address = self.address(to, tag)?;
         if !self.runtime.checks_types()
             && data.run().is_some_and(|bytes| self.runtime.try_send(address, bytes))
@@ -120,7 +98,7 @@ impl<'mpi> Communicator<'mpi> {
         &self,
         mode: Mode,
         data: &(impl Data + ?Sized),
-        to: u32,
+        to: impl Destination,
         tag: u32,
     ) -> Result<()> {
         let to = self.address(to, tag)?;
@@ -141,8 +119,8 @@ impl<'mpi> Communicator<'mpi> {
     pub fn recv(
         &self,
         data: &mut (impl DataMut + ?Sized),
-        from: impl Into<Option<u32>>,
-        tag: impl Into<Option<u32>>,
+        from: impl Source,
+        tag: impl Tag,
     ) -> Result<Status> {
         let from = self.address(from, tag)?;
         if self.runtime.checks_types() {
@@ -164,11 +142,11 @@ impl<'mpi> Communicator<'mpi> {
     pub fn sendrecv(
         &self,
         outgoing: &(impl Data + ?Sized),
-        to: u32,
+        to: impl Destination,
         send_tag: u32,
         incoming: &mut (impl DataMut + ?Sized),
-        from: impl Into<Option<u32>>,
-        receive_tag: impl Into<Option<u32>>,
+        from: impl Source,
+        receive_tag: impl Tag,
     ) -> Result<Status> {
         let (to, from) = (self.address(to, send_tag)?, self.address(from, receive_tag)?);
         if self.runtime.checks_types() {
@@ -187,16 +165,21 @@ impl<'mpi> Communicator<'mpi> {
     pub fn sendrecv_replace(
         &self,
         data: &mut (impl DataMut + ?Sized),
-        to: u32,
+        to: impl Destination,
         send_tag: u32,
-        from: impl Into<Option<u32>>,
-        receive_tag: impl Into<Option<u32>>,
+        from: impl Source,
+        receive_tag: impl Tag,
     ) -> Result<Status> {
         self.sendrecv(&crate::data::copy_of(data), to, send_tag, data, from, receive_tag)
     }
 
     /// Starts a send. The request owns `data`, and gives it back on completion.
-    pub fn isend<D: Owned>(&self, data: D, to: u32, tag: u32) -> Result<Request<'mpi, D>> {
+    pub fn isend<D: Owned>(
+        &self,
+        data: D,
+        to: impl Destination,
+        tag: u32,
+    ) -> Result<Request<'mpi, D>> {
         self.isend_with(Mode::Standard, data, to, tag)
     }
 
@@ -205,7 +188,7 @@ impl<'mpi> Communicator<'mpi> {
         &self,
         mode: Mode,
         data: D,
-        to: u32,
+        to: impl Destination,
         tag: u32,
     ) -> Result<Request<'mpi, D>> {
         let to = self.address(to, tag)?;
@@ -217,8 +200,8 @@ impl<'mpi> Communicator<'mpi> {
     pub fn irecv<D: Owned>(
         &self,
         data: D,
-        from: impl Into<Option<u32>>,
-        tag: impl Into<Option<u32>>,
+        from: impl Source,
+        tag: impl Tag,
     ) -> Result<Request<'mpi, D>> {
         let from = self.address(from, tag)?;
         // SAFETY: `begin` allows it.
@@ -227,7 +210,7 @@ impl<'mpi> Communicator<'mpi> {
 
     /// The transports that carry messages to a rank, such as `sm` or `verbs mlx5_0:1`.
     pub fn transports(&self, to: u32) -> Result<Vec<String>> {
-        self.runtime.rails(self.id, self.member(to, ErrorClass::Rank)?)
+        self.runtime.rails(self.id, self.member(to)?)
     }
 
     /// Ends the whole job with an exit status.

@@ -10,16 +10,23 @@ use crate::{Error, ErrorClass, Plain, Result, plain};
 pub(crate) mod sealed {
     use super::{Buffer, Plain};
 
-    pub trait Readable {
+    /// # Safety
+    /// Both methods describe only initialised `Value`s, which a borrow of `self` keeps alive and unchanged.
+    pub unsafe trait Readable {
+        /// What it holds.
         type Value: Plain;
 
+        /// Where its values lie.
         fn buffer(&self) -> Buffer;
 
         /// The same bytes, if they are in one run.
         fn run(&self) -> Option<&[u8]>;
     }
 
-    pub trait Writable {
+    /// # Safety
+    /// The buffer has only memory that takes any bits, and that a mutable borrow of `self` has to itself.
+    pub unsafe trait Writable {
+        /// Where its values lie.
         fn buffer_mut(&mut self) -> Buffer;
     }
 
@@ -47,20 +54,45 @@ pub(crate) mod sealed {
 
 use sealed::{Lent, Readable, Stable, Storage, StorageMut, Writable};
 
-/// Memory that can be sent: a slice, array or `Vec` of [`Plain`] values, or a [`Typed`] part of one.
+/// Memory that can be sent: a number or a struct that derives [`Plain`], a slice, array or `Vec` of `Plain`
+/// values, or a [`Typed`] part of one. With the feature `ndarray`, so is any array or view of them.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be sent",
+    label = "expected a number, a `#[derive(Plain)]` struct, or a slice, array or `Vec` of those",
+    note = "send text as `text.as_bytes()`, a `bool` as a `u8`, and any other value by `send_value` with the feature `serde`",
+    note = "for one value of a generic `T: Plain`, pass `&[value]`, or ask for `T: Scalar`"
+)]
 pub trait Data: Readable {}
+#[diagnostic::do_not_recommend]
 impl<D: Readable + ?Sized> Data for D {}
 
 /// [`Data`] that can be received into. Any bits are a valid [`Plain`] value, so any message is safe.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be received into",
+    label = "expected `&mut` of a number, a `#[derive(Plain)]` struct, or a slice, array or `Vec` of those",
+    note = "a message may hold any bits, so `bool`, `char` and enums do not qualify; `recv_value` takes those, with the feature `serde`"
+)]
 pub trait DataMut: Data + Writable {}
+#[diagnostic::do_not_recommend]
 impl<D: Readable + Writable + ?Sized> DataMut for D {}
 
 /// [`Data`] that a non-blocking operation can own: a `Vec`, or a [`Typed`] part of one.
+#[diagnostic::on_unimplemented(
+    message = "a request cannot own a `{Self}`",
+    label = "expected a `Vec` of `Plain` values, by value",
+    note = "to lend a buffer instead, make the call inside `comm.scope(|scope| ...)`, on `scope`"
+)]
 pub trait Owned: DataMut + Stable + Send + 'static {}
+#[diagnostic::do_not_recommend]
 impl<D: DataMut + Stable + Send + 'static> Owned for D {}
 
 /// What an operation in a [`Scope`](crate::Scope) can borrow: references, and what is made of them.
+#[diagnostic::on_unimplemented(
+    message = "a scope borrows its buffers, and `{Self}` is not a reference",
+    label = "pass `&buffer` or `&mut buffer`"
+)]
 pub trait Borrowed: Lent {}
+#[diagnostic::do_not_recommend]
 impl<D: Lent> Borrowed for D {}
 
 macro_rules! storage {
@@ -86,7 +118,8 @@ macro_rules! storage {
             }
         }
 
-        impl<$($generics)*> Readable for $type {
+        // SAFETY: these are its values.
+        unsafe impl<$($generics)*> Readable for $type {
             type Value = T;
 
             #[inline(always)]
@@ -100,7 +133,8 @@ macro_rules! storage {
             }
         }
 
-        impl<$($generics)*> Writable for $type {
+        // SAFETY: any bits are `Plain` values.
+        unsafe impl<$($generics)*> Writable for $type {
             #[inline(always)]
             fn buffer_mut(&mut self) -> Buffer {
                 let count = self.len();
@@ -134,7 +168,8 @@ macro_rules! references {
             }
         }
 
-        impl<D: Readable + ?Sized> Readable for $reference {
+        // SAFETY: a borrow of the reference is one of its target.
+        unsafe impl<D: Readable + ?Sized> Readable for $reference {
             type Value = D::Value;
 
             #[inline(always)]
@@ -159,7 +194,8 @@ impl<D: StorageMut + ?Sized> StorageMut for &mut D {
     }
 }
 
-impl<D: Writable + ?Sized> Writable for &mut D {
+// SAFETY: as for reading.
+unsafe impl<D: Writable + ?Sized> Writable for &mut D {
     #[inline(always)]
     fn buffer_mut(&mut self) -> Buffer {
         D::buffer_mut(self)
@@ -200,7 +236,8 @@ pub(crate) fn copy_of<D: Data + ?Sized>(data: &D) -> Packed<D::Value> {
     Packed(bytes, PhantomData)
 }
 
-impl<T: Plain> Readable for Packed<T> {
+// SAFETY: these are its bytes.
+unsafe impl<T: Plain> Readable for Packed<T> {
     type Value = T;
 
     fn buffer(&self) -> Buffer {
@@ -266,7 +303,8 @@ impl<S: Storage> Typed<S> {
     }
 }
 
-impl<S: Storage> Readable for Typed<S> {
+// SAFETY: `new` checked that the datatype stays inside values without padding.
+unsafe impl<S: Storage> Readable for Typed<S> {
     type Value = S::Item;
 
     fn buffer(&self) -> Buffer {
@@ -278,7 +316,8 @@ impl<S: Storage> Readable for Typed<S> {
     }
 }
 
-impl<S: StorageMut> Writable for Typed<S> {
+// SAFETY: as for reading.
+unsafe impl<S: StorageMut> Writable for Typed<S> {
     fn buffer_mut(&mut self) -> Buffer {
         let base = self.storage.base_mut();
         self.at(base)

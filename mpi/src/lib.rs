@@ -19,18 +19,27 @@
 //! # Ok::<(), ironrail::Error>(())
 //! ```
 //!
+//! | feature | adds |
+//! |---|---|
+//! | `serde` | `send_value`, `gather_value` and their kin, for any value that serde can write |
+//! | `ndarray` | arrays and views as buffers; strided ones are not copied first |
+//! | `num-complex`, `half` | those crates' numbers, in messages and reductions |
+//!
 //! This crate is the safe API alone. MPI's semantics are in `ironrail-core`, which the C library uses too.
 //! Of the layers below that, it uses only the types that it re-exports.
 
 // The derive names this crate as its users do.
 extern crate self as ironrail;
 
+#[cfg(feature = "ndarray")]
+mod arrays;
 mod attribute;
 pub mod collective;
 mod communicator;
 mod creation;
 mod data;
 mod dynamic;
+mod envelope;
 mod environment;
 pub mod file;
 mod flight;
@@ -45,6 +54,7 @@ mod plain;
 mod portable;
 mod recovery;
 mod request;
+mod scalar;
 mod scope;
 #[cfg(feature = "serde")]
 mod serialized;
@@ -54,10 +64,12 @@ mod topology;
 pub mod window;
 
 pub use attribute::Key;
+pub use collective::{Each, InPlace, Split};
 pub use communicator::Communicator;
 pub use creation::{OwnedCommunicator, PendingCommunicator};
 pub use data::{Borrowed, Data, DataMut, Owned, Typed, pack, unpack};
 pub use dynamic::{Port, Program};
+pub use envelope::{ANY, Destination, Neighbour, Selector, Source, Tag};
 pub use environment::{Builder, Mpi, init, run};
 pub use group::Group;
 pub use ironrail_core::{
@@ -88,6 +100,7 @@ pub use persistent::Persistent;
 pub use plain::{Plain, datatype_of};
 pub use portable::{pack_external, unpack_external};
 pub use request::{InFlight, Request, wait_any};
+pub use scalar::Scalar;
 pub use scope::{Scope, Scoped};
 pub use status::Status;
 pub use topology::Neighbours;
@@ -97,12 +110,13 @@ pub use {
     ironrail_rte as rte,
 };
 
-/// In place of a source or a tag, accepts any.
-pub const ANY: Option<u32> = None;
-
 /// What the code that the macros write refers to.
 #[doc(hidden)]
 pub mod macro_support {
+    pub use ironrail_core::Buffer;
+
+    pub use crate::collective::operands::sealed::Holds;
+    pub use crate::data::sealed::{Readable, Writable};
     pub use crate::plain::Shape;
     pub use crate::testing::run_test;
 }

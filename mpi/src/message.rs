@@ -5,7 +5,8 @@ use ironrail_core::{Buffer, MessageHandle, Runtime};
 use crate::flight::Flight;
 use crate::label::without_label;
 use crate::{
-    Communicator, DataMut, Error, ErrorClass, Owned, Plain, Request, Result, Status, plain,
+    Communicator, DataMut, Error, ErrorClass, Owned, Plain, Request, Result, Source, Status, Tag,
+    plain,
 };
 
 /// A message that only this value can receive. Dropping it discards the message.
@@ -19,8 +20,8 @@ pub struct Message<'mpi> {
 impl<'mpi> Communicator<'mpi> {
     fn find(
         &self,
-        from: Option<u32>,
-        tag: Option<u32>,
+        from: impl Source,
+        tag: impl Tag,
         block: bool,
         claim: bool,
     ) -> Result<Option<Message<'mpi>>> {
@@ -36,44 +37,23 @@ impl<'mpi> Communicator<'mpi> {
     }
 
     /// Waits for a message, without receiving it.
-    pub fn probe(
-        &self,
-        from: impl Into<Option<u32>>,
-        tag: impl Into<Option<u32>>,
-    ) -> Result<Status> {
-        Ok(self
-            .find(from.into(), tag.into(), true, false)?
-            .expect("a blocking probe finds a message")
-            .status)
+    pub fn probe(&self, from: impl Source, tag: impl Tag) -> Result<Status> {
+        Ok(self.find(from, tag, true, false)?.expect("a blocking probe finds a message").status)
     }
 
     /// Looks for a message, without waiting for or receiving it.
-    pub fn iprobe(
-        &self,
-        from: impl Into<Option<u32>>,
-        tag: impl Into<Option<u32>>,
-    ) -> Result<Option<Status>> {
-        Ok(self.find(from.into(), tag.into(), false, false)?.map(|message| message.status))
+    pub fn iprobe(&self, from: impl Source, tag: impl Tag) -> Result<Option<Status>> {
+        Ok(self.find(from, tag, false, false)?.map(|message| message.status))
     }
 
     /// Waits for a message and sets it aside, so that no other thread can receive it.
-    pub fn mprobe(
-        &self,
-        from: impl Into<Option<u32>>,
-        tag: impl Into<Option<u32>>,
-    ) -> Result<Message<'mpi>> {
-        Ok(self
-            .find(from.into(), tag.into(), true, true)?
-            .expect("a blocking probe finds a message"))
+    pub fn mprobe(&self, from: impl Source, tag: impl Tag) -> Result<Message<'mpi>> {
+        Ok(self.find(from, tag, true, true)?.expect("a blocking probe finds a message"))
     }
 
     /// Sets a message aside, if one has come.
-    pub fn improbe(
-        &self,
-        from: impl Into<Option<u32>>,
-        tag: impl Into<Option<u32>>,
-    ) -> Result<Option<Message<'mpi>>> {
-        self.find(from.into(), tag.into(), false, true)
+    pub fn improbe(&self, from: impl Source, tag: impl Tag) -> Result<Option<Message<'mpi>>> {
+        self.find(from, tag, false, true)
     }
 
     /// Receives a message of any length.
@@ -85,11 +65,7 @@ impl<'mpi> Communicator<'mpi> {
     /// assert_eq!(me.recv_vec::<f32>(0, 0)?.0, [1.5, 2.5]);
     /// # Ok::<(), ironrail::Error>(())
     /// ```
-    pub fn recv_vec<T: Plain>(
-        &self,
-        from: impl Into<Option<u32>>,
-        tag: impl Into<Option<u32>>,
-    ) -> Result<(Vec<T>, Status)> {
+    pub fn recv_vec<T: Plain>(&self, from: impl Source, tag: impl Tag) -> Result<(Vec<T>, Status)> {
         self.mprobe(from, tag)?.recv_vec()
     }
 }

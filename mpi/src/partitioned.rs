@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use ironrail_core::Runtime;
 
 use crate::flight::Flight;
-use crate::{Communicator, Error, ErrorClass, Plain, Result, Status, plain};
+use crate::{Communicator, Destination, Error, ErrorClass, Plain, Result, Status, plain};
 
 /// What both ends keep. The vector never moves or changes its length.
 struct Channel<'mpi, T> {
@@ -83,7 +83,7 @@ impl<'mpi> Communicator<'mpi> {
         &self,
         mut values: Vec<T>,
         partitions: usize,
-        peer: u32,
+        peer: impl Destination,
         tag: u32,
         sends: bool,
     ) -> Result<Channel<'mpi, T>> {
@@ -135,7 +135,7 @@ impl<'mpi> Communicator<'mpi> {
         &self,
         values: Vec<T>,
         partitions: usize,
-        to: u32,
+        to: impl Destination,
         tag: u32,
     ) -> Result<PartitionedSend<'mpi, T>> {
         let channel = self.channel(values, partitions, to, tag, true)?;
@@ -147,7 +147,7 @@ impl<'mpi> Communicator<'mpi> {
         &self,
         values: Vec<T>,
         partitions: usize,
-        from: u32,
+        from: impl Destination,
         tag: u32,
     ) -> Result<PartitionedReceive<'mpi, T>> {
         self.channel(values, partitions, from, tag, false).map(PartitionedReceive)

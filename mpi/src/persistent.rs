@@ -8,11 +8,11 @@ use ironrail_core::{Address, error};
 use crate::flight::Flight;
 use crate::owner::Owner;
 use crate::request::sealed::Flies;
-use crate::{Communicator, Mode, Owned, Request, Result, Status};
+use crate::{Communicator, Destination, Mode, Owned, Request, Result, Source, Status, Tag};
 
 /// A send or receive that keeps its buffer between rounds. Dropping it is like dropping a [`Request`].
 #[must_use]
-pub struct Persistent<'mpi, D: Owned> {
+pub struct Persistent<'mpi, D: Send + 'static> {
     request: Request<'mpi, D>,
     address: Address,
     /// `None` for a receive.
@@ -27,7 +27,7 @@ impl<'mpi> Communicator<'mpi> {
         &self,
         mode: Mode,
         data: D,
-        to: u32,
+        to: impl Destination,
         tag: u32,
     ) -> Result<Persistent<'mpi, D>> {
         Ok(Persistent::new(self, self.address(to, tag)?, Some(mode), data))
@@ -37,8 +37,8 @@ impl<'mpi> Communicator<'mpi> {
     pub fn recv_init<D: Owned>(
         &self,
         data: D,
-        from: impl Into<Option<u32>>,
-        tag: impl Into<Option<u32>>,
+        from: impl Source,
+        tag: impl Tag,
     ) -> Result<Persistent<'mpi, D>> {
         Ok(Persistent::new(self, self.address(from, tag)?, None, data))
     }

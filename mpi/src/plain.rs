@@ -31,6 +31,11 @@ use rustc_hash::FxHashMap;
 ///
 /// # Safety
 /// A type that implements it by hand has no padding, and any bits are a valid value of it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be part of a message",
+    label = "expected a number, an array, or a struct with `#[derive(Clone, Copy, Plain)]`",
+    note = "a message may hold any bits, so use an integer for a `bool`, a `char` or an enum"
+)]
 pub unsafe trait Plain: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const SHAPE: Shape =
@@ -95,6 +100,8 @@ macro_rules! numbers {
                 Primitive::$primitive.into()
             }
         }
+
+        crate::scalar!([] $type,);
     )*};
 }
 
@@ -103,6 +110,27 @@ numbers! {
     u8: U8, u16: U16, u32: U32, u64: U64, u128: U128, usize: U64,
     f32: F32, f64: F64,
 }
+
+#[cfg(feature = "half")]
+numbers! { half::f16: F16, }
+
+// SAFETY: any 16 bits are a number.
+#[cfg(feature = "half")]
+unsafe impl Plain for half::bf16 {}
+#[cfg(feature = "half")]
+crate::scalar!([] half::bf16,);
+
+// SAFETY: it is `repr(C)`, with the layout of an array of two.
+#[cfg(feature = "num-complex")]
+unsafe impl<T: Plain> Plain for num_complex::Complex<T> {
+    const SHAPE: Shape = <[T; 2]>::SHAPE;
+
+    fn describe() -> Datatype {
+        <[T; 2]>::describe()
+    }
+}
+#[cfg(feature = "num-complex")]
+crate::scalar!([<T: Plain>] num_complex::Complex<T>,);
 
 // SAFETY: an array is its elements, end to end.
 unsafe impl<T: Plain, const N: usize> Plain for [T; N] {

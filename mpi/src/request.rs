@@ -25,7 +25,7 @@ use crate::{Error, ErrorClass, Owned, Result, Status};
 /// # Ok::<(), ironrail::Error>(())
 /// ```
 #[must_use = "a dropped receive is cancelled"]
-pub struct Request<'mpi, D: Owned> {
+pub struct Request<'mpi, D: Send + 'static> {
     pub(crate) flight: Flight<'mpi>,
     /// `None` once it has been given back.
     pub(crate) data: Option<D>,
@@ -73,7 +73,7 @@ impl<D: Owned> Future for Request<'_, D> {
     }
 }
 
-impl<D: Owned> Drop for Request<'_, D> {
+impl<D: Send + 'static> Drop for Request<'_, D> {
     #[inline]
     fn drop(&mut self) {
         self.flight.release(self.data.take());

@@ -14,7 +14,9 @@ use crate::collective::{Collective, Inputs, Outputs};
 use crate::flight::Flight;
 use crate::parked::Parked;
 use crate::request::sealed::Flies;
-use crate::{Borrowed, Communicator, Data, DataMut, Error, Mode, Result, Status};
+use crate::{
+    Borrowed, Communicator, Data, DataMut, Destination, Error, Mode, Result, Source, Status, Tag,
+};
 
 /// How long a failed scope waits for its operations.
 const GRACE: Duration = Duration::from_secs(10);
@@ -148,7 +150,7 @@ impl<'scope, 'env> Scope<'scope, 'env> {
     pub fn isend<D: Data + Borrowed + 'scope>(
         &'scope self,
         data: D,
-        to: u32,
+        to: impl Destination,
         tag: u32,
     ) -> Result<Scoped<'scope, 'env, D>> {
         self.isend_with(Mode::Standard, data, to, tag)
@@ -159,7 +161,7 @@ impl<'scope, 'env> Scope<'scope, 'env> {
         &'scope self,
         mode: Mode,
         data: D,
-        to: u32,
+        to: impl Destination,
         tag: u32,
     ) -> Result<Scoped<'scope, 'env, D>> {
         let (to, mut data) = (self.comm.address(to, tag)?, Parked::new(data));
@@ -172,8 +174,8 @@ impl<'scope, 'env> Scope<'scope, 'env> {
     pub fn irecv<D: DataMut + Borrowed + 'scope>(
         &'scope self,
         data: D,
-        from: impl Into<Option<u32>>,
-        tag: impl Into<Option<u32>>,
+        from: impl Source,
+        tag: impl Tag,
     ) -> Result<Scoped<'scope, 'env, D>> {
         let (from, mut data) = (self.comm.address(from, tag)?, Parked::new(data));
         // SAFETY: as for a send; and the handle shows the memory to nobody until the flight is over.

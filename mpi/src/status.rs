@@ -15,12 +15,12 @@ impl Status {
         runtime.check(status).map(|()| Self(status))
     }
 
-    /// The sender's rank. It means nothing after a send or a cancellation.
+    /// The sender's rank. It means nothing after a send, a cancellation, or a receive from a missing neighbour.
     pub fn source(&self) -> u32 {
         self.0.source as u32
     }
 
-    /// The message's tag. It means nothing after a send or a cancellation.
+    /// The message's tag, where [`source`](Self::source) has a meaning.
     pub fn tag(&self) -> u32 {
         self.0.tag as u32
     }

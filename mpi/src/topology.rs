@@ -98,7 +98,8 @@ impl<'mpi> Communicator<'mpi> {
         self.with_grid(|grid| grid.rank_at(coordinates))
     }
 
-    /// This rank's source and destination when all send `distance` along an axis.
+    /// This rank's source and destination when all send `distance` along an axis. Each is `None` beyond an
+    /// edge, and `.map(Neighbour)` makes them [fit for sends and receives](crate::Neighbour).
     pub fn shift(&self, axis: usize, distance: i32) -> Result<[Option<u32>; 2]> {
         self.with_grid(|grid| grid.shift(self.rank(), axis, distance))
     }

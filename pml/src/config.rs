@@ -63,15 +63,15 @@ impl Config {
             known.push((name, what, priority, Candidate::Other(component.into())));
         }
         let mut scope = registry.scope("pml", "ob1");
-        let times_protocols = scope.flag("time_protocols", true).level(5).help("On shared memory, time get against copied fragments and use the faster (0: always get); if it is not set, ranks that share CPUs always get").get_set();
+        let times_protocols = scope.flag("time_protocols", true).level(5).help("Time the two ways of moving a long message on one host, and use the faster (0: always use cross-memory attach, as ranks that share CPUs do unless this is set)").get_set();
         let mut budget = |name, help| scope.size(name, 128 << 20).level(4).help(help).get();
         let eager_budget = budget(
             "eager_budget",
-            "Bytes of eager messages that a rank copies and holds so that their sends need not wait; also for cm",
+            "Memory, in bytes, for copies of short messages that cannot leave yet; past it, sends wait. It applies to cm too",
         );
         let unexpected_budget = budget(
             "unexpected_budget",
-            "Bytes of unexpected messages that a rank keeps before it pauses their senders; also for cm",
+            "Memory, in bytes, for messages that arrive before their receive; past it, their senders are paused. It applies to cm too",
         );
         let ob1 = Candidate::Ob1 { times_protocols };
         known.insert(1, ("ob1", "Matching in software, over the BTLs", 20, ob1));

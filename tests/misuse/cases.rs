@@ -1,4 +1,5 @@
 //! Programs that must not compile. Each marked line must give the error of that code, and no other line any.
+//! Where words follow the code, the line must give one error alone, which has them.
 
 use ironrail::collective::op::{BitAnd, Operation, Sum};
 use ironrail::collective::{Collective, InPlace};
@@ -110,4 +111,28 @@ pub fn reduce_across_types(world: &Communicator) {
 
 pub fn get_at_the_raw_function_of_a_reduction(op: impl Operation<u8>) {
     drop(op.reduction()); // E0061
+}
+
+pub fn take_no_neighbour_for_any_source(line: &Communicator) -> Result<()> {
+    let [left, right] = line.shift(0, 1)?;
+    line.recv(&mut [0.0], left, 0)?; // E0277 cannot be received from a `Option<u32>`
+    line.send(&[0.0], right, 0)?; // E0277 cannot be sent to a `Option<u32>`
+    line.send(&[0.0], ironrail::ANY, 0)?; // E0277 cannot be sent to a `Selector`
+    line.probe(0, left)?; // E0277 is not a tag
+    Ok(())
+}
+
+pub fn pass_the_wrong_thing(world: &Communicator, mut text: String, values: Vec<f64>) {
+    drop(world.send("text", 0, 0)); // E0277 `str` cannot be sent
+    drop(world.send(&values, 0usize, 0)); // E0277 cannot be sent to a `usize`
+    drop(world.recv(&mut text, 0, 0)); // E0277 `String` cannot be received into
+    drop(world.isend(&values, 0, 0)); // E0277 a request cannot own
+    drop(world.broadcast(&mut text, 0)); // E0277 a collective cannot write to
+    drop(world.broadcast(&values, 0)); // E0277 a collective cannot write to
+    drop(world.gather(1.0, &mut [0.0], 0)); // E0277 a collective cannot read
+    drop(world.allreduce(1.0f64, &mut 0.0f64, Sum)); // E0277 a collective cannot read
+    drop(world.allreduce(&values, &values, Sum)); // E0277 a collective cannot write to
+    drop(world.allreduce(&values, &mut 0f32, Sum)); // E0277 does not hold values of
+    drop(world.start(Collective::broadcast(&mut 0u8, 0))); // E0277 cannot own
+    drop(world.allreduce_scalar([1.0; 2], Sum)); // E0277 `Sum` cannot reduce values of
 }

@@ -26,6 +26,7 @@ mod job;
 mod job_scripts;
 mod life_cycle;
 mod link_check;
+mod manual;
 mod one_sided;
 mod outages;
 mod outside;
@@ -81,6 +82,7 @@ fn main() -> ExitCode {
     trials.extend(job_scripts::trials());
     trials.extend(life_cycle::trials());
     trials.extend(link_check::trials());
+    trials.extend(manual::trials());
     trials.extend(flow_control::trials());
     trials.extend(random_mix::trials());
     trials.extend(scaling::trials());

@@ -1,6 +1,6 @@
 //! Crates outside the workspace that depend on Ironrail, and the examples of single layers.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
@@ -57,18 +57,25 @@ fn misuse_does_not_compile() {
 
     let output = rustc.output().unwrap();
     let said = String::from_utf8_lossy(&output.stderr);
-    let error = |line: &str| {
-        let (number, rest) = line.strip_prefix("cases.rs:")?.split_once(':')?;
-        Some((
-            number.parse().ok()?,
-            rest.split_once(": error")?.1.trim_start_matches('[').chars().take(5).collect(),
-        ))
+    let mut found: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
+    let error = |line| {
+        let (number, rest) = str::strip_prefix(line, "cases.rs:")?.split_once(':')?;
+        Some((number.parse().ok()?, rest.split_once(": error")?.1))
     };
-    let found: BTreeSet<(usize, String)> = said.lines().filter_map(error).collect();
-    let marks = (1..)
-        .zip(cases.lines())
-        .filter_map(|(number, line)| Some((number, format!("E{}", line.split_once("// E")?.1))));
-    assert_eq!(found, marks.collect(), "{said}");
+    for (number, error) in said.lines().filter_map(error) {
+        found.entry(number).or_default().push(error);
+    }
+    for (number, line) in (1..).zip(cases.lines()) {
+        let Some((code, words)) = line.split_once("// E").map(|(_, mark)| mark.split_at(4)) else {
+            continue;
+        };
+        let errors = found.remove(&number).unwrap_or_default();
+        let is_right =
+            |error: &&str| error.starts_with(&format!("[E{code}]")) && error.contains(words.trim());
+        assert!(!errors.is_empty() && errors.iter().all(is_right), "line {number}: {said}");
+        assert!(words.is_empty() || errors.len() == 1, "line {number}: {said}");
+    }
+    assert!(found.is_empty(), "{found:?}");
 }
 
 /// `../components` has the workspace build the example, and run its own tests.

@@ -56,7 +56,7 @@ pub(crate) struct LeavePinned(Option<bool>);
 impl LeavePinned {
     pub(crate) fn resolve(scope: &mut Scope<'_>) -> Self {
         let choices = [("auto", None), ("-1", None), ("true", Some(true)), ("false", Some(false))];
-        let help = "Keep buffers registered between messages, where it is safe; true warns if it is not, and vouches that the program puts no guard regions in them";
+        let help = "Keep buffers registered with the adapter between messages, where that is safe; true also warns where it is not, and promises that the buffers have no guard regions";
         Self(scope.choice("leave_pinned", None, &choices).level(4).help(help).get())
     }
 }

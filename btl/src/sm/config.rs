@@ -70,13 +70,13 @@ impl Config {
             "fbox_max",
             16,
             0..=4096,
-            "Peers that have a ring of their own to this rank at a time: those that send most",
+            "How many of the peers that send most to a rank get a ring of their own, which is faster than the common queue",
         );
         let ring_threshold = size(
             "fbox_threshold",
             16,
             0..=1 << 30,
-            "Frames that earn a peer a ring, if they are among 32 times as many in the shared queue",
+            "A peer gets a ring of its own once it has sent this many frames, among 32 times as many from all peers",
         );
         let ring_slots =
             size("fbox_slots", 256, 2..=1 << 16, "Frames in a ring, rounded up to a power of two");
@@ -84,19 +84,19 @@ impl Config {
             "fbox_size",
             2 << 20,
             256..=16 << 20,
-            "Most payload bytes that a rank's rings share, besides one fragment each; its shared queue has a quarter as many",
+            "Shared memory, in bytes, for the data in all of a rank's rings, besides one fragment each; the queue of its other peers gets a quarter as much",
         );
         let streaming_min = size(
             "streaming_min",
             2 << 10,
             0..=usize::MAX,
-            "Smallest fragment that is written without fetching its lines when the peer is not near, in bytes",
+            "Smallest fragment, in bytes, that is written past the cache when the receiver's core is distant",
         );
         let joint_chunk = size(
             "joint_copy_chunk",
             512 << 10,
             4096..=1 << 30,
-            "Most bytes of such a copy that a rank claims at a time",
+            "When both ranks work on one cross-memory copy, the most bytes that each takes at a time",
         );
         let joint_min = scope
             .size("joint_copy_min", JOINT_MIN)

@@ -34,7 +34,7 @@ impl Settings {
                 "fragment_size",
                 8 << 10,
                 64..=MAX_CAPACITY,
-                "Most bytes that a rank publishes at a time in a short collective; it has four times as many for each communicator",
+                "Bytes that a rank writes to shared memory at a time in a short collective; it has room for four such pieces on each communicator",
             ),
             max_bytes: size(
                 "max_bytes",
@@ -46,7 +46,7 @@ impl Settings {
                 "long_fragment_size",
                 128 << 10,
                 0..=MAX_CAPACITY,
-                "The same for longer collectives, of which a rank has two to eight times as many (0: use messages)",
+                "Bytes that a rank writes to shared memory at a time in a long collective; it has room for two to eight such pieces (0: use messages)",
             ),
             near: Distance::limit(&mut scope),
         }

@@ -11,8 +11,8 @@ mod checkpoint;
 use std::f64::consts::PI;
 use std::path::Path;
 
-use ironrail::collective::{InPlace, op::Max};
-use ironrail::{Communicator, Mpi, Result};
+use ironrail::collective::op::Max;
+use ironrail::{Communicator, Mpi, Neighbour, Result};
 
 /// Points along a side, without the edges.
 const SIDE: usize = 96;
@@ -44,6 +44,7 @@ fn solve(world: &Communicator<'_>, path: Option<&Path>) -> Result<(i32, f64)> {
         rows.clone().map(|row| std::array::from_fn(|column| mode(row, column))).collect();
     let (mut next, last) = (band.clone(), band.len() - 1);
     let (mut above, mut below) = ([0.0; WIDTH], [0.0; WIDTH]);
+    let [up, down] = [rank.checked_sub(1), (rank + 1 < size).then_some(rank + 1)].map(Neighbour);
 
     let restored =
         path.map(|path| checkpoint::load(world, path, rows.start - 1, &mut band)).transpose()?;
@@ -55,14 +56,10 @@ fn solve(world: &Communicator<'_>, path: Option<&Path>) -> Result<(i32, f64)> {
 
     for _ in steps.clone() {
         world.scope(|scope| {
-            if rank > 0 {
-                scope.irecv(&mut above, rank - 1, 0)?;
-                scope.isend(&band[0], rank - 1, 0)?;
-            }
-            if rank + 1 < size {
-                scope.irecv(&mut below, rank + 1, 0)?;
-                scope.isend(&band[last], rank + 1, 0)?;
-            }
+            scope.irecv(&mut above, up, 0)?;
+            scope.isend(&band[0], up, 0)?;
+            scope.irecv(&mut below, down, 0)?;
+            scope.isend(&band[last], down, 0)?;
             for row in 1..last {
                 update(&band[row - 1], &band[row], &band[row + 1], &mut next[row]);
             }
@@ -83,9 +80,8 @@ fn solve(world: &Communicator<'_>, path: Option<&Path>) -> Result<(i32, f64)> {
     let errors = rows.zip(&band).flat_map(|(row, values)| {
         (1..=SIDE).map(move |at| (values[at] - decay * mode(row, at)).abs())
     });
-    let mut worst = [errors.max_by(f64::total_cmp).unwrap_or(0.0)];
-    world.allreduce(InPlace, &mut worst, Max)?;
-    Ok((steps.end, worst[0]))
+    let worst = errors.max_by(f64::total_cmp).unwrap_or(0.0);
+    Ok((steps.end, world.allreduce_scalar(worst, Max)?))
 }
 
 fn check(world: &Communicator<'_>, path: Option<&Path>) -> Result<i32> {

@@ -72,7 +72,14 @@ impl<O: Output> Collective<InPlace, O> {
 }
 
 impl<I: Input, O: Outputs> Collective<I, O> {
-    /// Like [`gather`](Self::gather), for blocks of any lengths.
+    /// Each rank's input goes to its block of the root's output. If that is an [`Each`](super::Each) or a
+    /// [`Split`](super::Split), so is the type of every rank's output, which may be `None` of it.
+    pub fn gather(input: I, output: O, root: impl Into<Root>) -> Self {
+        let kind = if O::IS_UNEVEN { Kind::Gatherv } else { Kind::Gather };
+        of(input, output, kind(root.into()))
+    }
+
+    /// Like [`gather`](Self::gather) into a `Split`, whatever the types of the other ranks' outputs.
     pub fn gatherv(input: I, output: O, root: impl Into<Root>) -> Self {
         of(input, output, Kind::Gatherv(root.into()))
     }
@@ -90,7 +97,14 @@ impl<I: Input, O: Outputs> Collective<I, O> {
 }
 
 impl<I: Inputs, O: Output> Collective<I, O> {
-    /// Like [`scatter`](Self::scatter), for blocks of any lengths.
+    /// Each block of the root's input goes to its rank's output. If that input is an [`Each`](super::Each) or a
+    /// [`Split`](super::Split), so is the type of every rank's input, which may be `None` of it.
+    pub fn scatter(input: I, output: O, root: impl Into<Root>) -> Self {
+        let kind = if I::IS_UNEVEN { Kind::Scatterv } else { Kind::Scatter };
+        of(input, output, kind(root.into()))
+    }
+
+    /// Like [`scatter`](Self::scatter) from a `Split`, whatever the types of the other ranks' inputs.
     pub fn scatterv(input: I, output: O, root: impl Into<Root>) -> Self {
         of(input, output, Kind::Scatterv(root.into()))
     }
@@ -187,16 +201,6 @@ fn needed<T>(operand: Option<T>) -> Result<T> {
 }
 
 impl<I: Input, O: Output> Collective<I, O> {
-    /// Each rank's input goes to its block of the root's output.
-    pub fn gather(input: I, output: O, root: impl Into<Root>) -> Self {
-        of(input, output, Kind::Gather(root.into()))
-    }
-
-    /// Each block of the root's input goes to its rank's output.
-    pub fn scatter(input: I, output: O, root: impl Into<Root>) -> Self {
-        of(input, output, Kind::Scatter(root.into()))
-    }
-
     /// Combines the inputs, value by value, in the root's output.
     pub fn reduce<T>(input: I, output: O, op: impl Operation<T>, root: impl Into<Root>) -> Self
     where

@@ -22,8 +22,9 @@
 
 mod describe;
 pub mod op;
-mod operands;
+pub(crate) mod operands;
 mod pending;
+mod scalars;
 
 pub use describe::Collective;
 pub use ironrail_coll::Root;
@@ -77,7 +78,7 @@ impl<'mpi> Communicator<'mpi> {
     pub fn gather(
         &self,
         input: impl Input,
-        output: impl Output,
+        output: impl Outputs,
         root: impl Into<Root>,
     ) -> Result<()> {
         self.run(Collective::gather(input, output, root))
@@ -86,7 +87,7 @@ impl<'mpi> Communicator<'mpi> {
     /// Runs [`Collective::scatter`].
     pub fn scatter(
         &self,
-        input: impl Input,
+        input: impl Inputs,
         output: impl Output,
         root: impl Into<Root>,
     ) -> Result<()> {

@@ -34,15 +34,30 @@ trait Basic {
 }
 
 /// An associative operation on `T`s.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot reduce values of `{T}`",
+    label = "this operation is not defined on that type",
+    note = "for a struct, or an operation of your own, pass `op::Custom::commutative(|a: T, b: T| ...)` with a `move` closure"
+)]
 pub trait Operation<T>: Reduces<T> {}
+#[diagnostic::do_not_recommend]
 impl<T, O: Reduces<T>> Operation<T> for O {}
 
 /// An operation of a one-sided accumulate on `T`s: a predefined one, [`Replace`] or [`Keep`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot accumulate values of `{T}`",
+    label = "expected `Replace`, `Keep`, or a predefined operation on that type"
+)]
 pub trait Accumulation<T>: Updates<T> {}
+#[diagnostic::do_not_recommend]
 impl<T, O: Updates<T>> Accumulation<T> for O {}
 
 /// The types that a one-sided compare-and-swap takes.
+#[diagnostic::on_unimplemented(
+    message = "a compare-and-swap needs an integer, and `{Self}` is none"
+)]
 pub trait Integer: Integral {}
+#[diagnostic::do_not_recommend]
 impl<T> Integer for T where BitAnd: Updates<T> {}
 impl<T> Integral for T where BitAnd: Updates<T> {}
 
@@ -121,6 +136,11 @@ basic! {
     Located<f32>: F32 I32, Located<f64>: F64 I32,
 }
 
+#[cfg(feature = "half")]
+basic! { half::f16: F16, }
+#[cfg(feature = "num-complex")]
+basic! { num_complex::Complex32: ComplexF32, num_complex::Complex64: ComplexF64, }
+
 macro_rules! predefined {
     ($($(#[$doc:meta])* $name:ident = $op:ident on $($kind:ident)+;)*) => {$(
         $(#[$doc])*
@@ -131,8 +151,16 @@ macro_rules! predefined {
     (@integers $name:ident $op:ident) => {
         predefined!(@each $name $op i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
     };
-    (@reals $name:ident $op:ident) => { predefined!(@each $name $op f32, f64); };
-    (@complex $name:ident $op:ident) => { predefined!(@each $name $op Complex<f32>, Complex<f64>); };
+    (@reals $name:ident $op:ident) => {
+        predefined!(@each $name $op f32, f64);
+        #[cfg(feature = "half")]
+        predefined!(@each $name $op half::f16);
+    };
+    (@complex $name:ident $op:ident) => {
+        predefined!(@each $name $op Complex<f32>, Complex<f64>);
+        #[cfg(feature = "num-complex")]
+        predefined!(@each $name $op num_complex::Complex32, num_complex::Complex64);
+    };
     (@pairs $name:ident $op:ident) => {
         predefined!(@each $name $op Located<i16>, Located<i32>, Located<i64>, Located<f32>, Located<f64>);
     };
@@ -178,6 +206,26 @@ predefined! {
     MinLoc = MinLoc on pairs;
     /// The greatest value, and its index.
     MaxLoc = MaxLoc on pairs;
+}
+
+/// MPI has no such type, so these run as closures do.
+#[cfg(feature = "half")]
+macro_rules! on_bf16 {
+    ($($name:ident: $function:expr,)*) => {$(
+        impl Reduces<half::bf16> for $name {
+            fn reduction(self, inside: Inside) -> Reduction {
+                Reduces::<half::bf16>::reduction(Custom::commutative($function), inside)
+            }
+        }
+    )*};
+}
+
+#[cfg(feature = "half")]
+on_bf16! {
+    Sum: std::ops::Add::add,
+    Product: std::ops::Mul::mul,
+    Min: |a: half::bf16, b: half::bf16| if !b.is_nan() && (a.is_nan() || a.total_cmp(&b).is_le()) { a } else { b },
+    Max: |a: half::bf16, b: half::bf16| if !b.is_nan() && (a.is_nan() || a.total_cmp(&b).is_ge()) { a } else { b },
 }
 
 /// A closure as an operation. It runs on a thread that is waiting or testing in MPI, and a panic in

@@ -7,15 +7,20 @@ use ironrail_core::Blocks;
 use crate::data::sealed::{Lent, Readable, Stable, Storage, StorageMut, Writable};
 use crate::{Data, DataMut, Error, ErrorClass, Plain, Result, Typed, plain};
 
-pub(super) mod sealed {
+pub(crate) mod sealed {
     use super::Blocks;
 
     /// Both give `None` where there is no buffer.
     pub trait Read {
+        /// Whether the type has a buffer for each peer.
+        const IS_UNEVEN: bool = false;
+
         fn blocks(&self) -> Option<Blocks>;
     }
 
     pub trait Write {
+        const IS_UNEVEN: bool = false;
+
         fn blocks_mut(&mut self) -> Option<Blocks>;
     }
 
@@ -32,22 +37,50 @@ macro_rules! alias {
     ($($(#[$doc:meta])* $name:ident$(<$parameter:ident>)?: [$($bound:tt)*];)*) => {$(
         $(#[$doc])*
         pub trait $name$(<$parameter>)?: $($bound)* {}
+        #[diagnostic::do_not_recommend]
         impl<X: $($bound)* + ?Sized $(, $parameter)?> $name$(<$parameter>)? for X {}
     )*};
 }
 
 alias! {
     /// What is read as one block for each peer: an [`Input`] cut into equal blocks, [`Each`] or [`Split`].
+    #[diagnostic::on_unimplemented(
+        message = "a collective cannot read its blocks from a `{Self}`",
+        label = "expected `&` of a slice, array or `Vec` of `Plain` values, a `Split`, an `Each` or `InPlace`"
+    )]
     Inputs: [Read];
     /// The same for what is written.
+    #[diagnostic::on_unimplemented(
+        message = "a collective cannot write its blocks to a `{Self}`",
+        label = "expected `&mut` of a slice, array or `Vec` of `Plain` values, or a `Split` or `Each` of such"
+    )]
     Outputs: [Write];
     /// What is read whole: a reference to [`Data`], a `Vec`, a [`Typed`], [`InPlace`], or an `Option` for what matters only at the root.
+    #[diagnostic::on_unimplemented(
+        message = "a collective cannot read a `{Self}`",
+        label = "expected `&value` or `&values`, of numbers or `#[derive(Plain)]` structs, or `InPlace`",
+        note = "`allreduce_scalar` takes a value and returns the result; `gather_value` and its kin take any value, with the feature `serde`"
+    )]
     Input: [Read + Whole];
     /// The same for what is written: a mutable reference, a `Vec` or a [`Typed`].
+    #[diagnostic::on_unimplemented(
+        message = "a collective cannot write to a `{Self}`",
+        label = "expected `&mut value` or `&mut values`, of numbers or `#[derive(Plain)]` structs",
+        note = "`broadcast_value` and its kin take any value, with the feature `serde`"
+    )]
     Output: [Write + Whole];
     /// An [`Input`] or [`Output`] of `T`s, for a reduction.
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` does not hold values of `{T}`",
+        label = "both buffers of a reduction, or a buffer and its window, must have one type of value"
+    )]
     Values<T>: [Holds<T>];
     /// What a non-blocking or persistent collective can own: `Vec`s, and what is made of them.
+    #[diagnostic::on_unimplemented(
+        message = "a collective that outlives this call cannot own a `{Self}`",
+        label = "expected a `Vec`, by value",
+        note = "to lend a buffer instead, use `scope.start` inside `comm.scope(|scope| ...)`"
+    )]
     Movable: [Stable + Send + 'static];
 }
 
@@ -104,12 +137,16 @@ impl<S: Storage> Split<S> {
 }
 
 impl<S: Storage> Read for Split<S> {
+    const IS_UNEVEN: bool = true;
+
     fn blocks(&self) -> Option<Blocks> {
         self.cut(self.storage.base())
     }
 }
 
 impl<S: StorageMut> Write for Split<S> {
+    const IS_UNEVEN: bool = true;
+
     fn blocks_mut(&mut self) -> Option<Blocks> {
         let first = self.storage.base_mut();
         self.cut(first)
@@ -117,12 +154,16 @@ impl<S: StorageMut> Write for Split<S> {
 }
 
 impl<D: Data> Read for Each<D> {
+    const IS_UNEVEN: bool = true;
+
     fn blocks(&self) -> Option<Blocks> {
         Some(Blocks::Each(self.0.iter().map(D::buffer).collect()))
     }
 }
 
 impl<D: DataMut> Write for Each<D> {
+    const IS_UNEVEN: bool = true;
+
     fn blocks_mut(&mut self) -> Option<Blocks> {
         Some(Blocks::Each(self.0.iter_mut().map(D::buffer_mut).collect()))
     }
@@ -165,12 +206,16 @@ written! {
 }
 
 impl<X: Read> Read for Option<X> {
+    const IS_UNEVEN: bool = X::IS_UNEVEN;
+
     fn blocks(&self) -> Option<Blocks> {
         self.as_ref()?.blocks()
     }
 }
 
 impl<X: Write> Write for Option<X> {
+    const IS_UNEVEN: bool = X::IS_UNEVEN;
+
     fn blocks_mut(&mut self) -> Option<Blocks> {
         self.as_mut()?.blocks_mut()
     }

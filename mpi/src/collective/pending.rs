@@ -16,7 +16,7 @@ use crate::{Error, ErrorClass, Result};
 /// [`mem::forget`](std::mem::forget), can expose memory that is in flight. Dropping it never blocks:
 /// the collective goes on.
 #[must_use = "the result is lost unless it is waited for"]
-pub struct Pending<'mpi, I: Movable, O: Movable> {
+pub struct Pending<'mpi, I: Send + 'static, O: Send + 'static> {
     flight: Flight<'mpi>,
     /// `None` once they have been given back.
     buffers: Option<(I, O)>,
@@ -67,7 +67,7 @@ impl<I: Movable, O: Movable> Flies for Pending<'_, I, O> {
     }
 }
 
-impl<I: Movable, O: Movable> Drop for Pending<'_, I, O> {
+impl<I: Send + 'static, O: Send + 'static> Drop for Pending<'_, I, O> {
     fn drop(&mut self) {
         self.flight.release(self.buffers.take());
         if let Some(closure) = self.closure.take() {
@@ -78,7 +78,7 @@ impl<I: Movable, O: Movable> Drop for Pending<'_, I, O> {
 
 /// A collective that keeps its buffers between rounds. Dropping it is like dropping a [`Pending`].
 #[must_use]
-pub struct Prepared<'mpi, I: Movable, O: Movable> {
+pub struct Prepared<'mpi, I: Send + 'static, O: Send + 'static> {
     round: Pending<'mpi, I, O>,
     /// The buffers as the collective knows them.
     places: [Option<Blocks>; 2],

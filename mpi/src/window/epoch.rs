@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use ironrail_core::{Completion, Lock};
+use ironrail_core::{Completion, Lock, PROC_NULL};
 
 use super::Window;
 use crate::{Error, ErrorClass, Group, Plain, Result};
@@ -93,7 +93,7 @@ impl<T: Plain> Epoch<'_, T> {
     /// Another of this rank's epochs may be open to a rank that this one is not.
     pub(super) fn check_target(&self, rank: i32) -> Result<()> {
         match self.kind {
-            Some(Kind::Lock(locked)) if locked != rank => {
+            Some(Kind::Lock(locked)) if locked != rank && rank != PROC_NULL => {
                 Err(Error::new(ErrorClass::RmaSync, "the epoch's lock is on another rank"))
             }
             _ => Ok(()),

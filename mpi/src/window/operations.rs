@@ -6,7 +6,7 @@ use std::slice;
 use std::sync::LazyLock;
 use std::task::{Context, Poll};
 
-use ironrail_core::{Access, Buffer, Completion, Operation, Target};
+use ironrail_core::{Access, Buffer, Completion, Operation, PROC_NULL, Target};
 use ironrail_datatype::{Datatype, Kernel, Op, Primitive};
 use ironrail_osc::Update;
 
@@ -16,15 +16,16 @@ use crate::collective::op::{Accumulation, Integer};
 use crate::data::sealed::{Readable, Writable};
 use crate::flight::Flight;
 use crate::request::sealed::Flies;
-use crate::{Data, DataMut, Owned, Plain, Request, Result};
+use crate::{Data, DataMut, Neighbour, Owned, Plain, Request, Result};
 
 static BYTE: LazyLock<Datatype> = LazyLock::new(|| Primitive::Byte.into());
 
-/// Some of a rank's memory in a window. A pair of a rank and an offset is one: there, as many values
-/// in a row as this rank's buffer has.
+/// Some of a rank's memory in a window. A pair of a rank, or a [`Neighbour`], and an offset is one: there, as
+/// many values in a row as this rank's buffer has.
 #[derive(Clone, Copy, Debug)]
 pub struct Place<'a> {
-    rank: u32,
+    /// `None` for a missing neighbour.
+    rank: Option<u32>,
     offset: usize,
     layout: Option<(usize, &'a Datatype)>,
 }
@@ -32,12 +33,18 @@ pub struct Place<'a> {
 impl<'a> Place<'a> {
     /// `count` elements of a type, from an offset on.
     pub fn typed(rank: u32, offset: usize, count: usize, datatype: &'a Datatype) -> Self {
-        Self { rank, offset, layout: Some((count, datatype)) }
+        Self { rank: Some(rank), offset, layout: Some((count, datatype)) }
     }
 }
 
 impl From<(u32, usize)> for Place<'_> {
     fn from((rank, offset): (u32, usize)) -> Self {
+        Self { rank: Some(rank), offset, layout: None }
+    }
+}
+
+impl From<(Neighbour, usize)> for Place<'_> {
+    fn from((Neighbour(rank), offset): (Neighbour, usize)) -> Self {
         Self { rank, offset, layout: None }
     }
 }
@@ -91,8 +98,10 @@ fn fetching(kernel: Kernel, operands: Buffer, old: Buffer) -> Access {
 impl<'window, T: Plain> Epoch<'window, T> {
     /// A place for an operation on `len` bytes.
     fn target<'a>(&self, place: Place<'a>, len: usize) -> Result<Target<'a>> {
-        let (rank, (count, datatype)) =
-            (place.rank.min(i32::MAX as u32) as i32, place.layout.unwrap_or((len, &BYTE)));
+        let (rank, (count, datatype)) = (
+            place.rank.map_or(PROC_NULL, |rank| rank.min(i32::MAX as u32) as i32),
+            place.layout.unwrap_or((len, &BYTE)),
+        );
         self.check_target(rank)?;
         let displacement = place.offset.min(i64::MAX as usize) as i64;
         Ok(Target { window: self.window.id(), rank, displacement, count, datatype })

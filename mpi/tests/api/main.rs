@@ -1,10 +1,14 @@
 //! The safe interface, on ranks that the crate's own test attribute starts.
 
+mod arrays;
 mod embedding;
 mod files;
 mod futures;
 mod harness;
+mod neighbours;
+mod numbers;
 mod partitions;
+mod scalars;
 mod scopes;
 mod storage;
 mod structs;

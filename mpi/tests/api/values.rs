@@ -66,3 +66,29 @@ fn a_vector_takes_only_whole_values(mpi: &Mpi) -> Result<()> {
     assert_eq!(mpi.counters()["pml_eager_bytes"], 6);
     Ok(())
 }
+
+#[ironrail::test(ranks = [1, 4])]
+fn values_are_gathered_and_scattered(mpi: &Mpi) -> Result<()> {
+    let world = mpi.world();
+    let (rank, root) = (world.rank(), world.size() - 1);
+    let all = Vec::from_iter((0..=root).map(|rank| "ab".repeat(rank as usize * 100_000)));
+    let own = &all[rank as usize];
+    assert_eq!(world.allgather_value(own)?, all);
+    let gathered = world.gather_value(own, root)?;
+    assert_eq!(gathered.as_ref(), (rank == root).then_some(&all));
+    assert_eq!(&world.scatter_value(&gathered.unwrap_or_default(), root)?, own);
+    Ok(())
+}
+
+#[ironrail::test(ranks = 3)]
+fn a_bad_value_leaves_no_rank_waiting(mpi: &Mpi) -> Result<()> {
+    use std::os::unix::ffi::OsStrExt;
+    let world = mpi.world();
+    // Serde refuses a path that is not UTF-8.
+    let name: &[u8] = if world.rank() == 1 { b"\xff" } else { b"name" };
+    let path = std::path::PathBuf::from(std::ffi::OsStr::from_bytes(name));
+    assert_eq!(world.gather_value(&path, 0).is_err(), world.rank() < 2);
+    assert!(world.allgather_value(&path).is_err());
+    assert!(world.scatter_value(&[1, 2], 0).is_err());
+    world.barrier()
+}

@@ -48,7 +48,7 @@ pub(crate) fn run(program: &OsStr) {
         "messages" => return messages::main().unwrap(),
         "rdma" => return rdma::main().unwrap(),
         "two_stacks" => return two_stacks::main().unwrap(),
-        other => panic!("there is no program {other}"),
+        other => return crate::manual::run(other),
     }
     .unwrap();
 }

@@ -11,8 +11,9 @@ use crate::harness::{Finished, IRONRAIL, finish, ironrail, run};
 const OPENING: &str = "# Parameters
 
 Made from the declarations by `IRONRAIL_UPDATE=1 cargo test -p ironrail-tools`; do not edit.
-[Running jobs](running.md#parameters) says how to set them. Levels 1 to 3 are for users, 4 to 6 for
+[Setting parameters](settings.md) says how to set them. Levels 1 to 3 are for users, 4 to 6 for
 tuners and 7 to 9 for developers. A name marked \\* also exists as `NAME_DEVICE` and `NAME_DEVICE:PORT`.
+[Transports](transports.md#terms) explains words such as rail, frame and eager.
 ";
 
 #[test]
