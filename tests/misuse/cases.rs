@@ -134,5 +134,5 @@ pub fn pass_the_wrong_thing(world: &Communicator, mut text: String, values: Vec<
     drop(world.allreduce(&values, &values, Sum)); // E0277 a collective cannot write to
     drop(world.allreduce(&values, &mut 0f32, Sum)); // E0277 does not hold values of
     drop(world.start(Collective::broadcast(&mut 0u8, 0))); // E0277 cannot own
-    drop(world.allreduce_scalar([1.0; 2], Sum)); // E0277 `Sum` cannot reduce values of
+    drop(world.allreduce_scalar([1.0; 2], Sum)); // E0277 Sum` cannot reduce values of
 }

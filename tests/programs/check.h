@@ -5,6 +5,11 @@
 #pragma once
 
 #include <mpi.h>
+/* Open MPI's ABI is of MPI 3, which has no functions for large counts. */
+#if MPI_VERSION < 4
+#define MPI_Bcast_c MPI_Bcast
+#define MPI_Mrecv_c MPI_Mrecv
+#endif
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>

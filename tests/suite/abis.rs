@@ -55,9 +55,8 @@ pub(crate) fn trials() -> Vec<Trial> {
             trials.push(trial(format!("abis::{abi}::{name}"), move || on(abi, &text).printed(out)));
         };
         for (path, ranks) in PROGRAMS {
-            // Open MPI's ABI has no large-count functions.
             let build = format!(
-                r#"cc -w -DMPI_{{Bcast_c=MPI_Bcast,Mrecv_c=MPI_Mrecv}} -I"$source/abi/$abi" -I"$source/abi/include" "$source/tests/{path}.c""#
+                r#"cc -w -I"$source/abi/$abi" -I"$source/abi/include" "$source/tests/{path}.c""#
             );
             let text = format!(r#"{build} "$ours"/libmpi.so.* -lm; mpiexec -n {ranks} ./a.out"#);
             add(path.rsplit('/').next().unwrap(), text, "");

@@ -76,6 +76,17 @@ fn bash(text: &str) -> Finished {
 
 pub(crate) fn trials() -> Vec<Trial> {
     vec![
+        trial(
+            "job_scripts::a_rank_saves_its_work_when_its_wrapper_and_its_reader_are_ended",
+            || {
+                let text = r#"setsid sh -c 'echo $$ >group; mpiexec -n 2 sh -c "\"\$0\"; exit 9" "$0" | cat >out' "$programs/saving" 2>err &
+                until [ "$(grep -sc ready out)" = 2 ]; do sleep 0.05; done
+                kill -TERM -- "-$(cat group)"
+                until grep -q 'ended the job' err; do sleep 0.05; done
+                cat saved"#;
+                script(&["bash"], text).printed("2\n")
+            },
+        ),
         trial("job_scripts::communicators_split_by_hardware", || bash(MACHINE).printed("")),
         trial("job_scripts::a_wrapper_may_close_descriptors", || {
             let wrapper = "import subprocess, sys; [subprocess.run(sys.argv[1], check=True, close_fds=it) for it in (True, False, True)]";

@@ -113,7 +113,7 @@ pub(crate) fn main(options: &Options) -> Result<u8, Box<dyn Error>> {
         }
     }
     if let (Some(pid), []) = (options.pid, &jobs[..]) {
-        return Err(format!("process {pid} is no launcher or rank of yours on this host").into());
+        return Err(format!("process {pid} leads no job of yours on this host; `ironrail ps --list` has those that do").into());
     }
     let mut out = io::stdout().lock();
     for (title, text) in jobs {

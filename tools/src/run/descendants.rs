@@ -33,7 +33,13 @@ fn takes(pid: Pid, signal: Signal) -> bool {
     let mut masks = masks
         .filter_map(|mask| u64::from_str_radix(mask.trim(), 16).ok())
         .filter(|mask| mask.count_ones() < 48);
-    masks.any(|mask| mask >> (signal.as_raw() - 1) & 1 == 1)
+    let has = |mask: u64, signal: Signal| mask >> (signal.as_raw() - 1) & 1 == 1;
+    // With `trap ... EXIT`, bash catches every fatal signal only to run that and die.
+    let is_bash =
+        || fs::read_link(format!("/proc/{pid}/exe")).is_ok_and(|path| path.ends_with("bash"));
+    masks.any(|mask| {
+        has(mask, signal) && !(has(mask, Signal::SYS) && has(mask, Signal::VTALARM) && is_bash())
+    })
 }
 
 impl Tree {

@@ -18,6 +18,14 @@ const HOST_BOUND: &str = "HOSTNAME HOST= DISPLAY= SSH_ XDG_RUNTIME_DIR TMPDIR= T
                           PBS_MOM PBS_NODENUM PBS_TASKNUM PBS_VNODENUM LSF_PM_ SGE_JOB_SPOOL_DIR PMI_ PMIX_ \
                           CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES ZE_AFFINITY_MASK GPU_DEVICE_ORDINAL";
 
+/// Those among them that describe the job. The step that starts the daemons has other values, or none.
+const OF_THE_JOB: &str = "SLURM_CPUS_PER_TASK= SRUN_CPUS_PER_TASK= SLURM_TRES_PER_TASK= SLURM_NTASKS SLURM_NPROCS= \
+                          SLURM_NNODES= SLURM_TASKS_PER_NODE= SLURM_NODELIST= SLURM_JOB_NODELIST= SLURM_JOB_NUM_NODES=";
+
+fn is_among(starts: &str, name: &[u8]) -> bool {
+    starts.split(' ').any(|start| [name, b"="].concat().starts_with(start.as_bytes()))
+}
+
 /// Declares the same parameters as a rank does. The launcher checks settings against these before
 /// it starts anything, so that a bad value is one message for the job and not one for each rank.
 fn declare_parameters(registry: &mut Registry) {
@@ -68,9 +76,7 @@ pub(super) fn prepare(
             |name: &[u8]| match program.inherited.or(is_allocated.then_some(Inherited::All)) {
                 _ if name.starts_with(b"IRONRAIL_") => true,
                 Some(Inherited::None) => false,
-                Some(Inherited::All) => !HOST_BOUND
-                    .split(' ')
-                    .any(|start| [name, b"="].concat().starts_with(start.as_bytes())),
+                Some(Inherited::All) => !is_among(HOST_BOUND, name) || is_among(OF_THE_JOB, name),
                 None => name == b"PATH" || name == b"LD_LIBRARY_PATH",
             };
         let mut variables = own.clone();

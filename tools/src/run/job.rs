@@ -21,6 +21,8 @@ pub(crate) struct Job {
     pub(super) map_modifiers: String,
     pub(super) rankfile: Option<PathBuf>,
     pub(super) report_bindings: bool,
+    /// Whether `--genvnone` was given.
+    pub(super) inherits_nothing: bool,
     pub(super) displays: Displays,
     pub(super) supervision: Supervision,
 }

@@ -7,6 +7,7 @@ mod children;
 mod descendants;
 mod displays;
 mod environment;
+mod epoll;
 mod failure;
 pub(crate) mod hang_report;
 mod hosts;

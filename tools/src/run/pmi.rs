@@ -18,7 +18,7 @@
 //! Requests that concern other jobs too are passed on to the supervisor.
 
 use std::collections::{HashMap, HashSet};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 
 use ironrail_rte::JobId;
@@ -27,6 +27,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
 
+use super::epoll::Watched;
 use super::failure::Failure;
 use super::poll::Poller;
 use crate::diagnostics::print_warning;
@@ -53,7 +54,7 @@ enum Stage {
 
 #[derive(Default)]
 struct Client {
-    socket: Option<UnixStream>,
+    socket: Option<Watched<UnixStream>>,
     /// The start of a request whose newline has not come yet.
     partial: Vec<u8>,
     program: usize,
@@ -169,7 +170,7 @@ impl Server {
         }
     }
 
-    pub(super) fn connect(&mut self, rank: usize, socket: UnixStream, program: usize) {
+    pub(super) fn connect(&mut self, rank: usize, socket: Watched<UnixStream>, program: usize) {
         self.clients[rank] = Client { socket: Some(socket), program, ..Client::default() };
     }
 
@@ -177,10 +178,8 @@ impl Server {
         self.clients[rank].program
     }
 
-    /// The ranks that are still connected.
-    pub(super) fn sockets(&self) -> impl Iterator<Item = (usize, BorrowedFd<'_>)> {
-        let clients = self.clients.iter().enumerate();
-        clients.filter_map(|(rank, client)| Some((rank, client.socket.as_ref()?.as_fd())))
+    pub(super) fn is_connected(&self, rank: usize) -> bool {
+        self.clients[rank].socket.is_some()
     }
 
     pub(super) fn has_aborted(&self, rank: usize) -> bool {
@@ -576,6 +575,7 @@ mod tests {
     use std::io::{Read, Write};
 
     use super::*;
+    use crate::run::epoll::Epoll;
 
     #[test]
     fn any_request_gets_whole_lines_or_fails_its_rank() {
@@ -588,7 +588,7 @@ mod tests {
         {
             let (mut client, socket) = UnixStream::pair().unwrap();
             let mut server = Server::new("job".into(), &[0]);
-            server.connect(0, socket, 0);
+            server.connect(0, Epoll::new().unwrap().add(socket, 0).unwrap(), 0);
             for turn in 0..20 {
                 let word = words[if turn == 0 { 0 } else { random.usize(..words.len()) }];
                 let end = if random.u8(..8) == 0 {

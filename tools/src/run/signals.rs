@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ffi::CStr;
 use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::process::parent_id;
+use std::time::{Duration, Instant};
 use std::{io, mem, ptr};
 
 use rustix::process::Signal;
@@ -15,8 +16,10 @@ const PASSED_ON: [i32; 4] = [libc::SIGUSR1, libc::SIGUSR2, libc::SIGTSTP, libc::
 pub(super) struct Signals {
     fd: OwnedFd,
     before: Mask,
-    /// For each signal, how many have come from other senders, and how many from our parent.
-    counts: HashMap<i32, [u32; 2]>,
+    /// For each signal, how many have come from other senders, how many from our parent, and when the last came.
+    counts: HashMap<i32, ([u32; 2], Instant)>,
+    /// For how long a signal from our parent may be another sender's, passed on.
+    pub(super) echo: Duration,
     /// Those for the ranks that have come since this was last emptied.
     pub(super) passed_on: Vec<Signal>,
 }
@@ -42,7 +45,9 @@ impl Signals {
             libc::signal(libc::SIGCHLD, libc::SIG_DFL);
             let (mut held, mut before) = mem::zeroed();
             libc::sigemptyset(&mut held);
-            for signal in [libc::SIGCHLD, libc::SIGINT, libc::SIGTERM].into_iter().chain(PASSED_ON)
+            for signal in [libc::SIGCHLD, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM]
+                .into_iter()
+                .chain(PASSED_ON)
             {
                 libc::sigaddset(&mut held, signal);
             }
@@ -61,6 +66,7 @@ impl Signals {
                 fd: OwnedFd::from_raw_fd(fd),
                 before: Mask(before),
                 counts: HashMap::new(),
+                echo: Duration::from_secs(2),
                 passed_on: Vec::new(),
             })
         }
@@ -81,8 +87,11 @@ impl Signals {
             let field = |offset: usize| i32::from_ne_bytes(record.as_chunks().0[offset / 4]);
             let signal = field(mem::offset_of!(libc::signalfd_siginfo, ssi_signo));
             let sender = field(mem::offset_of!(libc::signalfd_siginfo, ssi_pid));
-            let (counts, source) =
-                (self.counts.entry(signal).or_default(), usize::from(sender as u32 == parent_id()));
+            let (now, source) = (Instant::now(), usize::from(sender as u32 == parent_id()));
+            let (counts, last) = self.counts.entry(signal).or_insert(([0; 2], now));
+            if now - mem::replace(last, now) > self.echo {
+                *counts = [0; 2];
+            }
             counts[source] += 1;
             // The kernel drops a pending stop or continue for its opposite, so those cannot be counted.
             let is_new = counts[source] > counts[1 - source]

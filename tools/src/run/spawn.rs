@@ -261,7 +261,7 @@ impl<'a> Spawner<'a> {
                 &["IRONRAIL_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", wire::LOCAL_SIZE],
                 number(plan.local_ranks.len()),
             ),
-            (&["IRONRAIL_HOST_INDEX"], number(plan.index)),
+            (&["IRONRAIL_HOST_INDEX", "SLURM_NODEID"], number(plan.index)),
         ];
         let all = groups
             .iter()

@@ -5,6 +5,7 @@
 //! inherits its descendants and ends them. On Ctrl-Z only the watchdog stops, so that the links to other hosts stay up.
 
 use std::os::fd::AsFd;
+use std::time::Duration;
 use std::{io, process};
 
 use rustix::process::{
@@ -41,6 +42,8 @@ pub(super) fn run_guarded(
         process::exit(status.into());
     };
     drop(table);
+    // This one's parent is the user's script, which may pass a signal on or send its own.
+    signals.echo = Duration::from_millis(300);
     let mut publisher = Some(publisher);
     loop {
         let sources: Vec<_> =

@@ -43,6 +43,7 @@ fn an_allocation_gives_the_hosts_and_its_tool_starts_the_daemons() {
         (SLURM, "", "0n09/srun 1n10/srun 2big/srun 3big/srun"),
         (SLURM, "-n 2 --map-by node", "0n09/srun 1n10/srun"),
         (SLURM, "-H big,other", "0big/srun 1big/srun 2other"),
+        (SLURM, "-H big.site", "0big/srun 1big/srun"),
         (SLURM, "-n 1 -launcher ssh", "0n09"),
         (SLURM, "-n 1 --mca plm rsh", "0n09"),
         (SLURM, "-n 1 --mca plm_rsh_agent ssh", "0n09"),
@@ -66,10 +67,14 @@ fn without_its_tool_ssh_is_used() {
 
 #[test]
 fn ranks_get_the_launchers_variables_and_not_the_secret() {
-    let text = "echo $KEPT${IRONRAIL_DAEMON_SECRET-}";
+    let text = "echo $KEPT$SLURM_CPUS_PER_TASK${IRONRAIL_DAEMON_SECRET-}";
     assert_eq!(
-        finish(job(&site(&["srun"]), SLURM, "-n 1", text).env("KEPT", "yes")).lines(),
-        ["yes"]
+        finish(
+            job(&site(&["srun"]), SLURM, "-n 1", text)
+                .envs([("KEPT", "yes"), ("SLURM_CPUS_PER_TASK", "2")])
+        )
+        .lines(),
+        ["yes2"]
     );
 }
 

@@ -205,6 +205,8 @@ fn what_has_no_effect_gets_one_note() {
             .is_empty()
     );
     finish(&mut run("-hostfle hosts true")).failed(2, &["did you mean --hostfile?"]);
+    finish(&mut run("-Host localhost true")).failed(2, &["did you mean --host?"]);
+    finish(&mut run("-xyz true")).failed(2, &["no option", "-xyz"]);
     finish(&mut run("--npernod 2 true")).failed(2, &["did you mean --npernode?"]);
 
     let prefix = TempDir::new().unwrap();

@@ -58,6 +58,13 @@ fn ranks_get_what_the_options_say() {
         ("-n 3 --cpu-list 2,9", "2,9,18,25 2,9,18,25 2,9,18,25"),
         ("-n 2 --map-by pe-list=4,6:ordered", "4,20 6,22"),
         ("-n 3 --cpu-set 0-1 --bind-to core:overload-allowed", "0,16 1,17 0,16"),
+        ("-n 2 --map-by pe-list=9,2:ordered", "9,25 2,18"),
+        ("-n 3 --map-by hwthread", "0 16 1"),
+        ("-n 3 --map-by slot:PE=3", "0-2,16-18 3-5,19-21 8-10,24-26"),
+        ("-n 2 --map-by slot:PE=2 --bind-to hwthread", "0,16 1,17"),
+        ("--map-by slot:PE=2 -N 2", "0-1,16-17 2-3,18-19"),
+        ("-np 0 --cpu-set 0 --use-hwthread-cpus -bind-to socket:1", "0"),
+        ("--rankfile ranks --bind-to core", "8,10,24,26 3,19"),
         ("-n 2 --bind-to none", "- -"),
         ("--rankfile ranks", "8,10,24,26 3,19"),
         ("--map-by rankfile:FILE=ranks", "8,10,24,26 3,19"),
@@ -74,6 +81,7 @@ fn ranks_get_what_the_options_say() {
         [ranks(""), ranks("--use-hwthread-cpus"), ranks("--map-by ppr:1:numa"), ranks("-N 3")],
         [16, 32, 8, 3]
     );
+    assert_eq!(ranks("-n 20 --use-hwthread-cpus --bind-to core"), 20);
     assert!(cpus(WHOLE, "-n 17").split(' ').all(|place| place == "-"));
 }
 
@@ -126,7 +134,9 @@ fn ranks_are_numbered_across_hosts_as_asked() {
         ("-H a:2,b:2 --map-by node --rank-by slot", "0a 1a 2b 3b"),
         ("-H a:8,b:8 -n 6 --map-by package:span", "0a 1a 2b 3b 4a 5a"),
         ("-H a:4,b:4 --map-by package --rank-by span", "0a 1a 2b 3b 4a 5a 6b 7b"),
-        ("-H a:4,b:2 --map-by slot:PE=2", "0a 1a 2b"),
+        ("-H a:2,b:1 --map-by slot:PE=2", "0a 1a 2b"),
+        ("-H a:16,b:16 --map-by slot:PE=8", "0a 1a 2b 3b"),
+        ("-H a:16,b:16 -N 2 --map-by socket:PE=2", "0a 1a 2b 3b"),
         ("-H a,b --map-by ppr:1:package", "0a 1a 2b 3b"),
         ("-hosts a,b -ppn 2 -n 6", "0a 1a 2b 3b 4a 5a"),
         ("-H localhost,a -nolocal", "0a"),

@@ -28,7 +28,9 @@ fn is_stopped(pid: &str) -> bool {
 #[test]
 fn a_checkpoint_signal_reaches_the_programs_that_catch_it_and_ends_nothing() {
     let program = format!("trap \"echo one\" USR1; trap \"echo two\" USR2; echo ready; {IDLE}");
-    let (mut job, _) = start("", &format!("sh -c '{program}'; exit 9"));
+    // With such a trap, bash catches every signal only to die of it.
+    let (mut job, _) =
+        start("", &format!("exec bash -c 'trap : EXIT; sh -c \"$0\"; exit 9' '{program}'"));
     for (signal, word) in [(Signal::USR1, "one"), (Signal::USR2, "two"), (Signal::USR2, "two")] {
         send(&job, signal);
         assert_eq!([job.line(), job.line()], [word; 2]);
@@ -77,6 +79,7 @@ fn that_time_ends_at_its_limit_or_at_a_second_signal() {
         let (mut job, ranks) = start(options, &format!("trap 'echo no' TERM; echo $$; {IDLE}"));
         send(&job, Signal::TERM);
         assert_eq!([job.line(), job.line()], ["no"; 2]);
+        std::thread::sleep(Duration::from_millis(400));
         options.ends_with("600").then(|| send(&job, Signal::TERM));
         assert_eq!(job.finish().status, Some(143));
         eventually(|| !ranks.iter().any(|pid| is_alive(pid)));
@@ -85,12 +88,14 @@ fn that_time_ends_at_its_limit_or_at_a_second_signal() {
 
 #[test]
 fn a_suspended_job_outlasts_the_heartbeats_and_goes_on() {
-    let (job, programs) =
-        start("--mca plm_rsh_heartbeat_timeout 2", "sleep 4 & echo $!; wait; echo done");
+    let (job, programs) = start(
+        "--mca plm_rsh_heartbeat_timeout 2 --timeout 4",
+        "sleep 4 & echo $!; wait; echo done",
+    );
     let launcher = job.child.id().to_string();
     send(&job, Signal::TSTP);
     eventually(|| is_stopped(&launcher) && programs.iter().all(|pid| is_stopped(pid)));
-    std::thread::sleep(Duration::from_secs(3));
+    std::thread::sleep(Duration::from_millis(4200));
     send(&job, Signal::CONT);
     assert_eq!(job.finish().lines(), ["done"; 2]);
 }

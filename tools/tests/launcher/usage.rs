@@ -7,7 +7,7 @@ fn a_mistake_is_one_line() {
     for (line, parts) in [
         ("bnech", ["'bench'", "`ironrail --help`"]),
         ("run", ["<PROGRAM>", "`ironrail run --help`"]),
-        ("run -n 0 true", ["'0'", "1048576"]),
+        ("run -n -1 true", ["'-1'", "1048576"]),
         ("run --nope true", ["--nope", "`ironrail run --help`"]),
         ("run --bind-to moon true", ["moon", "none"]),
         ("run --mca a=b true true", ["a=b", "--mca NAME VALUE"]),

@@ -1,7 +1,7 @@
 //! The name of a host.
 
 use std::fmt;
-use std::net::Ipv6Addr;
+use std::net::{IpAddr, Ipv6Addr};
 use std::sync::LazyLock;
 
 use ironrail_rte::host_name;
@@ -16,6 +16,9 @@ pub(in crate::run) struct Host {
     /// That of its ssh server.
     pub(in crate::run) port: Option<u16>,
 }
+
+static ADDRESSES: LazyLock<Vec<IpAddr>> =
+    LazyLock::new(|| if_addrs::get_if_addrs().iter().flatten().map(|it| it.ip()).collect());
 
 impl Host {
     pub(in crate::run) fn here() -> Self {
@@ -39,7 +42,10 @@ impl Host {
         let here = Self::here();
         let short = here.name.split('.').next().unwrap_or_default();
         let aliases = ["localhost", "127.0.0.1", "::1", &here.name, short];
-        if user.is_none() && aliases.iter().any(|alias| alias.eq_ignore_ascii_case(name)) {
+        let is_own_address = name.parse().is_ok_and(|address| ADDRESSES.contains(&address));
+        if user.is_none()
+            && (is_own_address || aliases.iter().any(|alias| alias.eq_ignore_ascii_case(name)))
+        {
             return Ok(here);
         }
         Ok(Self { user: user.map(String::from), name: name.into(), port: None })
@@ -53,6 +59,11 @@ impl Host {
         } else {
             Self::parse(name)
         }
+    }
+
+    pub(super) fn without_domain(&self) -> Self {
+        let short = self.name.split('.').next().filter(|_| self.name.parse::<IpAddr>().is_err());
+        Self { name: short.unwrap_or(&self.name).to_ascii_lowercase(), ..self.clone() }
     }
 
     pub(in crate::run) fn is_here(&self) -> bool {

@@ -156,7 +156,8 @@ impl Layout {
 struct Shares {
     /// The ranks for each line, regardless of its slots.
     fixed: Option<u32>,
-    slots_per_rank: u32,
+    /// With `PE`, the CPUs of each rank, and how many such ranks fit a host like this one.
+    width: (u32, u32),
     /// Whether a host takes its share only once.
     is_capped: bool,
     /// The most ranks that a host takes before the next has its turn.
@@ -166,16 +167,13 @@ struct Shares {
 }
 
 impl Shares {
-    const PLAIN: Self = Self {
-        fixed: None,
-        slots_per_rank: 1,
-        is_capped: false,
-        turn: u32::MAX,
-        renumbering: None,
-    };
+    const PLAIN: Self =
+        Self { fixed: None, width: (1, 0), is_capped: false, turn: u32::MAX, renumbering: None };
 
+    /// A slot is a rank while the cores last. Beyond that, it evidently stands for a core.
     fn of(self, line: &HostSlots) -> u32 {
-        self.fixed.unwrap_or(line.slots() / self.slots_per_rank).max(1) * line.slots().min(1)
+        let (slots, (cpus, fitting)) = (line.slots(), self.width);
+        self.fixed.unwrap_or(slots.min(fitting).max(slots / cpus)).max(1) * slots.min(1)
     }
 }
 
@@ -189,7 +187,9 @@ impl Mapper<'_> {
                 .map(|each| each.saturating_mul(parts()))
                 .or(policy.per_host)
                 .or((policy.dealing == Dealing::Lines).then_some(1)),
-            slots_per_rank: policy.cpus_per_rank.unwrap_or(1),
+            width: policy
+                .cpus_per_rank
+                .map_or((1, 0), |cpus| (cpus, self.machine.slots(policy) / cpus)),
             is_capped: !policy.oversubscribes.unwrap_or(policy.per_part.is_none()),
             turn: match policy.dealing {
                 Dealing::Slots | Dealing::Lines => u32::MAX,
@@ -262,7 +262,7 @@ impl Mapper<'_> {
                     && program.hosts.is_empty()
                     && program.hostfile.is_none()
                 {
-                    shares.slots_per_rank = 1;
+                    shares.width = (1, 0);
                 }
                 let ranks = ranks(
                     program,
@@ -302,7 +302,15 @@ fn named_hosts(program: &Program, allocated: &[HostSlots]) -> Result<Vec<HostSlo
     let by_host = |lines: Vec<HostSlots>| -> HashMap<_, _> {
         hostfile::merge(lines).into_iter().map(|entry| (entry.host.clone(), entry)).collect()
     };
-    let complete = |lines: Vec<HostSlots>, known: &HashMap<Host, HostSlots>| -> Vec<_> {
+    let by_short_name: HashMap<_, _> =
+        allocated.iter().map(|line| (line.host.without_domain(), &line.host)).collect();
+    let allocated = by_host(allocated.to_vec());
+    let complete = |mut lines: Vec<HostSlots>, known: &HashMap<Host, HostSlots>| -> Vec<_> {
+        for line in lines.iter_mut().filter(|line| !allocated.contains_key(&line.host)) {
+            by_short_name
+                .get(&line.host.without_domain())
+                .inspect(|&&host| line.host = host.clone());
+        }
         let own = by_host(lines.clone());
         let entry = |line: HostSlots| match known.get(&line.host) {
             Some(other) if own[&line.host].slots.is_none() => other.clone(),
@@ -311,7 +319,6 @@ fn named_hosts(program: &Program, allocated: &[HostSlots]) -> Result<Vec<HostSlo
         };
         lines.into_iter().map(entry).collect()
     };
-    let allocated = by_host(allocated.to_vec());
     let Some(path) = &program.hostfile else {
         return Ok(complete(program.hosts.clone(), &allocated));
     };
@@ -320,11 +327,12 @@ fn named_hosts(program: &Program, allocated: &[HostSlots]) -> Result<Vec<HostSlo
         return Ok(listed);
     }
     let listed = by_host(listed);
-    match program.hosts.iter().find(|entry| !listed.contains_key(&entry.host)) {
+    let picked = complete(hostfile::merge(program.hosts.clone()), &listed);
+    match picked.iter().find(|entry| !listed.contains_key(&entry.host)) {
         Some(entry) => {
             Err(format!("--host names {}, which {} does not list", entry.host, path.display()))
         }
-        None => Ok(complete(hostfile::merge(program.hosts.clone()), &listed)),
+        None => Ok(picked),
     }
 }
 

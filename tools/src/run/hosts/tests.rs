@@ -10,13 +10,13 @@ fn slots(text: &str) -> Vec<(String, u32, Option<u32>)> {
 #[test]
 fn hostfiles_are_read_as_people_save_them() {
     let text = "\u{feff}# rack 1\r\na slots = 2\tmax-slots=4 # fast\r\n\r\nme@b\rc:3\nme@b // again\n\
-                fd00::2\n[fd00::3]:2\nd max_slots=5";
+                2001:db8::2\n[2001:db8::3]:2\nd max_slots=5";
     let expected = [
         ("a", 2, Some(4)),
         ("me@b", 2, None),
         ("c", 3, None),
-        ("fd00::2", 1, None),
-        ("fd00::3", 2, None),
+        ("2001:db8::2", 1, None),
+        ("2001:db8::3", 2, None),
         ("d", 5, Some(5)),
     ];
     assert_eq!(slots(text), expected.map(|(host, slots, most)| (host.to_owned(), slots, most)));
@@ -35,7 +35,7 @@ fn every_mistake_has_its_line() {
 #[test]
 fn damaged_files_give_safe_hosts_or_mistakes() {
     let samples =
-        ["me@a slots=2 max_slots=4\n[fd00::3]:2 # c", "rank 0=a slot=1:0-2,4\nrank 1=+n0"];
+        ["me@a slots=2 max_slots=4\n[2001:db8::3]:2 # c", "rank 0=a slot=1:0-2,4\nrank 1=+n0"];
     let noise: Vec<char> = "-@:=+,;*$'\"[]#/ \t\r\n09an\u{feff}é".chars().collect();
     let listed = parse_list("z").unwrap();
     let (mut random, mut accepted) = (fastrand::Rng::with_seed(1), 0);

@@ -51,9 +51,8 @@ pub(super) fn parse(name: &str, arguments: &[OsString]) -> Result<Job, clap::Err
     for program in &mut job.programs {
         program.exports.splice(..0, shared.iter().cloned());
     }
-    if job.rankfile.is_some() && job.placement[..3].iter().any(Option::is_some) {
-        let why =
-            "--rankfile places and binds the ranks; leave out --map-by, --bind-to and --rank-by";
+    if job.rankfile.is_some() && (job.placement[0].is_some() || job.placement[2].is_some()) {
+        let why = "--rankfile places and binds the ranks; leave out --map-by and --rank-by";
         return Err(syntax.error(ErrorKind::ArgumentConflict, why));
     }
     Ok(job)
@@ -67,6 +66,10 @@ impl Job {
         let survives = options.with_ft.take().map(|how| u8::from(how != "no").to_string());
         self.mca.extend(survives.map(|survives| ("mpi_ft_enable".into(), survives)));
         self.tune.append(&mut options.parameters.tune);
+        self.report_bindings |= options
+            .bind_to
+            .as_ref()
+            .is_some_and(|how| how.to_ascii_lowercase().contains(":report"));
         self.add_placement(&mut options);
         self.supervision.add(&mut options)?;
         self.report_bindings |= options.report_bindings;
@@ -83,6 +86,7 @@ impl Job {
             return Err("a variable needs a name, as in -x NAME or -x NAME=VALUE".into());
         }
         shared.extend(options.genv);
+        self.inherits_nothing |= options.genvnone;
         if self.programs.is_empty() {
             shared.append(&mut options.exports);
         }
@@ -91,11 +95,10 @@ impl Job {
             .iter()
             .map(|list| hostfile::parse_list(list).map_err(|why| format!("--host: {why}")));
         let mut program = Program {
-            ranks: options.ranks,
+            ranks: options.ranks.filter(|&ranks| ranks > 0),
             command: options.command,
             exports: [options.exports, options.env].concat(),
-            inherited: options
-                .envnone
+            inherited: (options.envnone || self.inherits_nothing)
                 .then_some(Inherited::None)
                 .or(options.envall.then_some(Inherited::All)),
             hosts: hosts.collect::<Result<Vec<_>, _>>()?.concat(),
@@ -111,7 +114,8 @@ impl Job {
             }
             program.directory = program.directory.or_else(|| first.directory.clone());
             program.path = program.path.or_else(|| first.path.clone());
-            program.inherited = program.inherited.or(first.inherited);
+            program.inherited =
+                program.inherited.or(first.inherited.filter(|&it| it == Inherited::All));
         }
         self.programs.push(program);
         Ok(())
@@ -230,7 +234,6 @@ mod tests {
         let lines = [
             "",
             "-n 2",
-            "-n 0 p",
             "-n -1 p",
             "-n 9999999 p",
             "p :",

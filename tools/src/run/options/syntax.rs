@@ -29,9 +29,9 @@ const LOOKING: &str = "Looking into the job";
 #[derive(Parser)]
 #[command(name = "ironrail", version, after_help = EXAMPLES, args_override_self = true)]
 pub(super) struct Options {
-    /// Number of ranks [default: one for each slot or usable core, or 1 if there are several programs]
+    /// Number of ranks [default, or 0: one for each slot or usable core, or 1 if there are several programs]
     #[arg(short = 'n', long = "np", value_name = "N", allow_negative_numbers = true)]
-    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(MAX_RANKS)))]
+    #[arg(value_parser = value_parser!(u32).range(0..=i64::from(MAX_RANKS)))]
     pub(super) ranks: Option<u32>,
 
     #[command(flatten)]
@@ -89,7 +89,7 @@ pub(super) struct Options {
     #[arg(long, value_name = "HOW", help_heading = PLACEMENT)]
     pub(super) map_by: Option<String>,
 
-    /// Add to --map-by, whatever that is: PE=N, SPAN, OVERSUBSCRIBE, NOOVERSUBSCRIBE, NOLOCAL or HWTCPUS
+    /// Add to --map-by, whatever that is: PE=N, SPAN, OVERSUBSCRIBE, NOOVERSUBSCRIBE, NOLOCAL, HWTCPUS, NPERNODE=N or NPERSOCKET=N
     #[arg(long, value_name = "MODIFIER", help_heading = PLACEMENT)]
     pub(super) map_with: Vec<String>,
 
@@ -132,6 +132,10 @@ pub(super) struct Options {
     /// Pass on only the variables that are named, also on this host
     #[arg(long, help_heading = VARIABLES)]
     pub(super) envnone: bool,
+
+    /// The same for this program and all later ones
+    #[arg(long, help_heading = VARIABLES)]
+    pub(super) genvnone: bool,
 
     /// The rank that reads standard input, or none [default: 0]
     #[arg(long, value_name = "RANK", help_heading = STREAMS)]

@@ -29,15 +29,21 @@ fn parse_programs(text: &str) -> Result<Vec<OsString>, LineErrors> {
     Ok(words)
 }
 
-fn unknown(syntax: &Command, written: &str, name: &str) -> String {
+/// The option of which a name may be a misspelling.
+fn nearest<'a>(syntax: &'a Command, name: &str) -> Option<&'a str> {
+    let name = &name[..name.floor_char_boundary(64)];
     let known = syntax
         .get_arguments()
         .filter_map(Arg::get_long)
         .chain(spellings::names().map(|name| -> &str { name }));
     let nearest =
         known.map(|known| (strsim::osa_distance(&name.to_ascii_lowercase(), known), known)).min();
-    match nearest.filter(|(distance, _)| *distance <= name.len() / 3) {
-        Some((_, known)) => {
+    nearest.filter(|(distance, _)| *distance <= name.len() / 3).map(|(_, known)| known)
+}
+
+fn unknown(syntax: &Command, written: &str, name: &str) -> String {
+    match nearest(syntax, name) {
+        Some(known) => {
             format!("there is no option {}; did you mean --{known}?", quote(written))
         }
         None => format!("there is no option {}", quote(written)),
@@ -79,10 +85,14 @@ pub(super) fn segments(
             .or(own.map(|it| it.get_num_args().map_or(0, |n| n.min_values())))
         else {
             // As in -n4 and -xNAME=VALUE.
-            let is_glued = ["-x", "-H"].iter().any(|short| written.starts_with(short))
+            let is_glued = written.starts_with("-H") && nearest(syntax, name).is_none()
+                || written.strip_prefix("-x").is_some_and(|variable| {
+                    word.as_bytes().contains(&b'=')
+                        || variable.contains(|c: char| c == '_' || c.is_ascii_uppercase())
+                })
                 || written.strip_prefix("-n").is_some_and(|count| count.parse::<u32>().is_ok());
             if !is_glued || name.len() > 255 {
-                return Err(unknown(syntax, &written, &name[..name.floor_char_boundary(64)]));
+                return Err(unknown(syntax, &written, name));
             }
             segment.push(word);
             continue;

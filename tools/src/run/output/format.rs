@@ -85,12 +85,16 @@ impl Format {
     /// Takes an item of `--output`.
     pub(in crate::run) fn add(&mut self, item: &str) -> Result<(), String> {
         let (key, value) = item.split_once('=').unwrap_or((item, ""));
-        let (name, is_only) = match value.rsplit_once(':') {
-            Some((name, how)) if ["copy", "nocopy"].contains(&&*how.to_ascii_lowercase()) => {
-                (name, how.len() > 4)
+        let (mut name, mut is_only, mut job) = (value, false, "/%j");
+        while let Some((rest, how)) = name.rsplit_once([':', ',']) {
+            match &*how.to_ascii_lowercase() {
+                "copy" => {}
+                "nocopy" => is_only = true,
+                "nojobid" => job = "",
+                _ => break,
             }
-            _ => (value, false),
-        };
+            name = rest;
+        }
         let name = name.replace('%', "%%");
         match key.to_ascii_lowercase().split(':').next().unwrap_or_default() {
             "tag" => self.prefix = Some("[%j,%r]<%s>: ".into()),
@@ -99,7 +103,7 @@ impl Format {
             "timestamp" => self.has_time = true,
             "merge" | "merge-stderr-to-stdout" => self.merges = true,
             "dir" | "directory" if !name.is_empty() => {
-                self.files = [(); 2].map(|()| Some((format!("{name}/%j/rank.%R/%s"), is_only)))
+                self.files = [(); 2].map(|()| Some((format!("{name}{job}/rank.%R/%s"), is_only)))
             }
             "file" | "filename" if !name.is_empty() => {
                 self.files =

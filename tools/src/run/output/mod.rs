@@ -7,10 +7,13 @@
 pub(super) mod format;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -20,6 +23,7 @@ use rustix::io::{Errno, ioctl_fionbio};
 use rustix::stdio::{stderr, stdout};
 
 use self::format::Route;
+use super::epoll::{Epoll, EventFlags, Watched};
 use super::poll::{readable, write_all};
 
 /// The most that is held for one stream. Beyond it, the rank blocks.
@@ -36,6 +40,14 @@ const BLOCK_DELAY: Duration = Duration::from_secs(10);
 const TIMEOUT: Duration = Duration::from_millis(500);
 /// How long to keep forwarding for processes that the ranks left running.
 const LINGER: Duration = Duration::from_millis(500);
+
+static OUTLASTS_READER: AtomicBool = AtomicBool::new(false);
+
+/// From now on, output that cannot be written is dropped. A signal for the whole job also ends the `tee` behind the
+/// launcher, and a rank that is saving its work must not die of `SIGPIPE`.
+pub(super) fn outlast_the_reader() {
+    OUTLASTS_READER.store(true, Relaxed);
+}
 
 /// The forwarding thread. Its descriptor becomes readable when it has finished.
 pub(super) struct Forwarder {
@@ -62,7 +74,13 @@ impl Forwarder {
         let streams = Vec::new();
         let identity = |fd| rustix::fs::fstat(fd).ok().map(|file| (file.st_dev, file.st_ino));
         let merged = identity(stdout()) == identity(stderr());
-        let streams = Streams { streams, merged, open_lines: [None; 2], outcome: Ok(()) };
+        let streams = Streams {
+            streams,
+            descriptors: Epoll::new()?,
+            merged,
+            open_lines: [None; 2],
+            outcome: Ok(()),
+        };
         let (control, theirs) = UnixStream::pair()?;
         // A stalled reader must not hold up the launcher. A full socket is readable already.
         control.set_nonblocking(true)?;
@@ -102,7 +120,7 @@ struct Stream {
     route: Route,
     /// Whether the last bytes that it wrote left a line unfinished.
     is_mid_line: bool,
-    fd: Option<OwnedFd>,
+    fd: Option<Watched<OwnedFd>>,
     held: Vec<u8>,
     /// When the held bytes began to wait, and how long they wait if they are an unfinished line.
     since: Instant,
@@ -138,6 +156,7 @@ impl Stream {
 
 struct Streams {
     streams: Vec<Stream>,
+    descriptors: Epoll,
     /// Whether both sinks are the same file, and so share one open line.
     merged: bool,
     /// For each sink, the stream whose unfinished line was the last thing written.
@@ -156,18 +175,19 @@ impl Streams {
         for Output { job, rank, streams, routes } in added.try_iter() {
             for (route, fd) in routes.into_iter().zip(streams) {
                 ioctl_fionbio(&fd, true)?;
+                let index = vacant.pop().unwrap_or(self.streams.len());
                 let stream = Stream {
                     rank: (job, rank),
                     route,
                     is_mid_line: false,
-                    fd: Some(fd),
+                    fd: Some(self.descriptors.add(fd, index)?),
                     held: Vec::new(),
                     since: Instant::now(),
                     delay: PROMPT_DELAY,
                     flowing: false,
                 };
-                match vacant.pop() {
-                    Some(index) => self.streams[index] = stream,
+                match self.streams.get_mut(index) {
+                    Some(old) => *old = stream,
                     None => self.streams.push(stream),
                 }
             }
@@ -178,31 +198,39 @@ impl Streams {
     fn forward(mut self, mut control: &UnixStream, added: &Receiver<Output>) -> io::Result<Ending> {
         let mut scratch = vec![0; BUFFER];
         let mut stop_at = None;
-        let mut wake_at = None;
+        // The streams that hold bytes, or had some in the last round.
+        let (mut wake_at, mut busy) = (None, BTreeSet::<usize>::new());
         while stop_at.is_none() || self.streams.iter().any(|stream| stream.fd.is_some()) {
             let now = Instant::now();
             if stop_at.is_some_and(|stop_at| now >= stop_at) {
                 break;
             }
-            let open =
-                self.streams.iter().enumerate().filter(|(_, stream)| stream.held.len() < BUFFER);
-            let (indices, mut fds): (Vec<usize>, Vec<BorrowedFd>) = open
-                .filter_map(|(index, stream)| Some((index, stream.fd.as_ref()?.as_fd())))
-                .unzip();
-            fds.extend(stop_at.is_none().then(|| control.as_fd()));
-            let ready = readable(&fds, [wake_at, stop_at].into_iter().flatten().min())?;
-            if ready.get(indices.len()) == Some(&true) {
+            let fds = [self.descriptors.as_fd(), control.as_fd()];
+            let fds = &fds[..if stop_at.is_none() { 2 } else { 1 }];
+            if readable(fds, [wake_at, stop_at].into_iter().flatten().min())?.get(1) == Some(&true)
+            {
                 let has_ended = control.read(&mut scratch)? == 0;
                 stop_at = has_ended.then(|| Instant::now() + LINGER);
                 self.add(added)?;
             }
-            for (index, ready) in indices.into_iter().zip(ready) {
+            let ready = self.descriptors.ready();
+            busy.extend(ready.keys());
+            for &index in &busy {
                 let stream = &mut self.streams[index];
-                stream.flowing = ready && stream.fill(&mut scratch) > 0;
+                if stream.held.len() < BUFFER {
+                    stream.flowing = ready.contains_key(&index) && stream.fill(&mut scratch) > 0;
+                }
             }
             // Streams with an open line go first, since finishing a line frees the others.
-            let order = self.open_lines.into_iter().flatten().chain(0..self.streams.len());
+            let order = self.open_lines.into_iter().flatten().chain(busy.iter().copied());
             wake_at = order.filter_map(|index| self.offer(index, now)).min();
+            busy.retain(|&index| {
+                let Stream { fd, held, flowing, .. } = &mut self.streams[index];
+                let interest =
+                    if held.len() < BUFFER { EventFlags::IN } else { EventFlags::empty() };
+                fd.iter_mut().for_each(|fd| fd.set_interest(interest));
+                *flowing || !held.is_empty()
+            });
         }
         self.empty(&mut scratch);
         let mid_line = self.open_lines[usize::from(!self.merged)].is_some();
@@ -287,7 +315,10 @@ impl Streams {
                 for stream in
                     self.streams.iter_mut().filter(|stream| stream.route.sink == Some(sink))
                 {
-                    (stream.fd, stream.held) = (None, Vec::new());
+                    match OUTLASTS_READER.load(Relaxed) {
+                        true => stream.route.sink = None,
+                        false => (stream.fd, stream.held) = (None, Vec::new()),
+                    }
                 }
             }
             outcome = outcome.and(written);

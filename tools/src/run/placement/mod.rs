@@ -92,7 +92,13 @@ impl Machine {
                 "--cpu-set names {name} {number}, but the job has {count} there; they count from 0"
             ))
         };
-        Ok(sorted(numbers.clone()).iter().map(unit).collect::<Result<Vec<_>, _>>()?.concat())
+        let mut seen = HashSet::new();
+        Ok(numbers
+            .iter()
+            .filter(|&number| seen.insert(number))
+            .map(unit)
+            .collect::<Result<Vec<_>, _>>()?
+            .concat())
     }
 
     /// How many parts of a level the job may use.
@@ -114,8 +120,11 @@ impl Machine {
 
     /// What ranks share out among themselves, in the order in which they take it.
     fn units(&self, cpus: &[usize], policy: &Policy) -> Vec<Cpus> {
-        let cores = self.divide(cpus, Level::Core);
-        if policy.counts_threads && policy.binding != Binding::To(Level::Core) {
+        let mut cores = self.divide(cpus, Level::Core);
+        cores.sort_by_cached_key(|core| cpus.iter().position(|&cpu| cpu == core[0]));
+        let takes_threads =
+            policy.cpus_per_rank.is_some() && policy.binding == Binding::To(Level::Hwthread);
+        if takes_threads || policy.counts_threads && policy.binding != Binding::To(Level::Core) {
             cpus.iter().map(|&cpu| vec![cpu]).collect()
         } else if policy.binding == Binding::To(Level::Hwthread) {
             // No core gets a second rank while another has none.
@@ -134,9 +143,22 @@ impl Machine {
     fn map(&self, cpus: &[usize], policy: &Policy, ranks: usize) -> Result<Vec<Place>, String> {
         let is_in_a_row = policy.level >= Some(Level::Core) && policy.per_part.is_none();
         let level = policy.level.filter(|_| !is_in_a_row).unwrap_or(Level::Node);
-        let parts: Vec<_> =
+        let mut parts: Vec<_> =
             self.divide(cpus, level).iter().map(|part| self.units(part, policy)).collect();
         let wanted = policy.cpus_per_rank.map(|count| count as usize);
+        if let Some(wanted) = wanted.filter(|_| level == Level::Node) {
+            // No rank lies across two packages if all fit without that.
+            let whole_shares = |package: &Cpus| {
+                let mut units = self.units(package, policy);
+                units.truncate(units.len() / wanted * wanted);
+                units
+            };
+            let units: Vec<_> =
+                self.divide(cpus, Level::Package).iter().flat_map(whole_shares).collect();
+            if units.len() >= ranks.max(1) * wanted {
+                parts = vec![units];
+            }
+        }
         let (mut counts, mut dealt) = (vec![0; parts.len()], Vec::new());
         for rank in 0..ranks {
             let is_full =
@@ -161,6 +183,7 @@ impl Machine {
             let units = &parts[part];
             let share = wanted.unwrap_or(match policy.binding {
                 Binding::To(level) if level >= Level::L2 || is_in_a_row => 1,
+                _ if policy.level == Some(Level::Hwthread) => 1,
                 _ => (units.len() / counts[part]).max(1),
             });
             let own = (index * share..(index + 1) * share)
@@ -218,15 +241,24 @@ impl Machine {
         let mut places = self.map(&cpus, policy, ranks)?;
         let is_exclusive = policy.cpus_per_rank.is_some()
             || matches!(policy.binding, Binding::To(Level::Core | Level::Hwthread));
-        if is_exclusive && !policy.overloads && places.iter().any(|place| place.is_shared) {
+        let shares_cores =
+            policy.counts_threads && policy.cpus_per_rank.is_none() && ranks <= cpus.len();
+        if is_exclusive
+            && !policy.overloads
+            && !shares_cores
+            && places.iter().any(|place| place.is_shared)
+        {
             let (each, units) = (policy.cpus_per_rank.unwrap_or(1), self.units(&cpus, policy));
             let unit = if units.len() > self.count(policy, Level::Core) as usize {
                 "hardware threads"
             } else {
                 "cores"
             };
+            let within = policy.level.filter(|&level| level > Level::Node && level < Level::Core);
+            let within =
+                within.map_or(String::new(), |level| format!(", within a {}", level.name()));
             return Err(format!(
-                "{ranks} ranks with {each} each would overlap on its {} {unit}; use fewer, or add --bind-to core:overload-allowed",
+                "{ranks} ranks with {each} each would overlap on its {} {unit}{within}; use fewer, or add --bind-to core:overload-allowed",
                 units.len()
             ));
         }
@@ -269,7 +301,11 @@ impl Machine {
                 )
             }),
         };
-        ranks.iter().zip(self.place(policy, ranks.len())?).map(own).collect()
+        let usual = match ranks.iter().all(|local| local.cores.is_some()) {
+            true => vec![None; ranks.len()],
+            false => self.place(policy, ranks.len())?,
+        };
+        ranks.iter().zip(usual).map(own).collect()
     }
 
     /// Such as `[BB/..][../..]`: packages in brackets, cores between slashes, and `B` for a thread that is among `bound`.

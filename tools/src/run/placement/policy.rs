@@ -119,7 +119,9 @@ impl Policy {
             .flat_map(|word| word.split(if word.starts_with("pe-list=") { ':' } else { ',' }));
         let words: Vec<&str> = words.collect();
         let modifiers = match &words[..] {
-            ["" | "slot", rest @ ..] => rest,
+            ["" | "slot" | "none", rest @ ..] => rest,
+            // Each rank takes the adapter nearest to it, so no NUMA node is better than another.
+            ["dist", rest @ ..] => (self.level = Some(Level::Numa), rest).1,
             ["seq", rest @ ..] => (self.dealing = Dealing::Lines, rest).1,
             ["ppr", count, name, rest @ ..] if let Some(level) = Level::named(name) => {
                 (self.per_part, self.level) = (Some(parse_count(count)?), Some(level));
@@ -136,6 +138,16 @@ impl Policy {
         for &modifier in modifiers {
             match modifier.split_once('=').unwrap_or((modifier, "")) {
                 ("pe", count) => self.cpus_per_rank = Some(parse_count(count)?),
+                ("npernode" | "npersocket", _) if self.per_part.is_some() => {
+                    return Err("it has two numbers of ranks; give only one of -npernode, -npersocket and ppr".into());
+                }
+                ("npernode", count) => {
+                    self.per_host = Some(parse_count(count)?);
+                    self.oversubscribes.get_or_insert(false);
+                }
+                ("npersocket", count) => {
+                    (self.per_part, self.level) = (Some(parse_count(count)?), Some(Level::Package))
+                }
                 ("ppn", count) => self.per_host = Some(parse_count(count)?),
                 // Hydra's core:2.
                 (count, "")
@@ -153,7 +165,7 @@ impl Policy {
                 ("hwtcpus", "") => self.counts_threads = true,
                 ("corecpus", "") => self.counts_threads = false,
                 // Spawned jobs never inherit a mapping.
-                ("" | "noinherit", "") => {}
+                ("" | "inherit" | "noinherit", "") => {}
                 _ => {
                     return Err(format!(
                         "{} is unknown; add PE=N, PE-LIST=CPUS, ORDERED, SPAN, OVERSUBSCRIBE, NOOVERSUBSCRIBE, NOLOCAL or HWTCPUS",
@@ -185,7 +197,9 @@ impl Policy {
                 "overload-allowed" | "overload" => self.overloads = true,
                 "no-overload" => self.overloads = false,
                 // A system that forbids binding never stops a job.
-                "" | "if-supported" | "ordered" => {}
+                "" | "if-supported" | "ordered" | "report" => {}
+                // Hydra's socket:1.
+                "1" => {}
                 _ if matches!(self.binding, Binding::To(Level::Core | Level::Hwthread))
                     && let Ok(count) = parse_count(modifier) =>
                 {

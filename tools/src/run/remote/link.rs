@@ -4,8 +4,9 @@
 //! Each has a window of its own, so output that nobody reads holds up nothing else. Channel 0 is
 //! standard input; PMI, output and errors follow for each of the host's ranks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
+use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::{Duration, Instant};
 
@@ -13,6 +14,7 @@ use rustix::event::PollFlags;
 use rustix::io::{Errno, ioctl_fionbio, read, write};
 
 use super::message::{GREETING, Garbled, Message, VERSION};
+use crate::run::epoll::{Epoll, EventFlags, Watched};
 use crate::run::poll::Poller;
 
 const WINDOW: usize = 64 << 10;
@@ -32,7 +34,7 @@ pub(super) enum LinkError {
 }
 
 struct Channel {
-    fd: OwnedFd,
+    fd: Watched<OwnedFd>,
     /// Received, and not yet written to `fd`.
     pending: Vec<u8>,
     /// Sent, and not yet passed on by the other end.
@@ -51,6 +53,9 @@ pub(super) struct Link {
     /// Those that are open. Both ends number them in the order of attaching.
     channels: BTreeMap<u32, Channel>,
     next_channel: u32,
+    descriptors: Epoll,
+    /// The channels that have work, whatever their descriptors say.
+    due: BTreeSet<u32>,
     /// Until the greeting has come, nothing is sent: a shell's start-up might read it.
     pub(super) greeted: bool,
     /// How long the other end may be silent.
@@ -76,6 +81,8 @@ impl Link {
             unsent,
             channels: BTreeMap::new(),
             next_channel: 0,
+            descriptors: Epoll::new()?,
+            due: BTreeSet::new(),
             greeted: false,
             timeout,
             is_hurried: false,
@@ -136,6 +143,7 @@ impl Link {
         self.next_channel += 1;
         let Some(fd) = fd else { return Ok(()) };
         ioctl_fionbio(&fd, true)?;
+        let fd = self.descriptors.add(fd, self.next_channel as usize - 1)?;
         let channel = Channel { fd, pending: vec![], in_flight: 0, closing: false, budget: None };
         self.channels.insert(self.next_channel - 1, channel);
         Ok(())
@@ -185,11 +193,13 @@ impl Link {
     /// Makes every channel close once what is waiting in its descriptor has been sent.
     pub(super) fn close_after_sending(&mut self) {
         self.channels.values_mut().for_each(|channel| channel.budget = Some(LAST_OUTPUT));
+        self.due.extend(self.channels.keys());
     }
 
     /// Makes every channel close once what was received has been written.
     pub(super) fn close_after_writing(&mut self) {
         self.channels.values_mut().for_each(|channel| channel.closing = true);
+        self.due.extend(self.channels.keys());
     }
 
     pub(super) fn watch_connection(&mut self, poller: &mut Poller) {
@@ -202,24 +212,17 @@ impl Link {
     }
 
     pub(super) fn watch_channels(&self, poller: &mut Poller) {
-        for channel in self.channels.values() {
-            let mut flags = PollFlags::empty();
-            flags.set(PollFlags::IN, channel.in_flight < WINDOW);
-            flags.set(PollFlags::OUT, !channel.pending.is_empty());
-            if !flags.is_empty() {
-                poller.watch(channel.fd.as_fd(), flags);
-            }
-            if channel.budget.is_some() && channel.in_flight < WINDOW {
-                poller.wake_at(Instant::now());
-            }
+        poller.watch(self.descriptors.as_fd(), PollFlags::IN);
+        if !self.due.is_empty() {
+            poller.wake_at(Instant::now());
         }
     }
 
     /// Takes in what has come, and returns the messages that are not the link's own.
     pub(super) fn receive(&mut self) -> Result<Vec<Message>, LinkError> {
-        let mut buffer = [0; WINDOW];
+        let mut buffer = [MaybeUninit::uninit(); WINDOW];
         match read(&self.input, &mut buffer) {
-            Ok(length @ 1..) => self.received.extend_from_slice(&buffer[..length]),
+            Ok((bytes @ [_, ..], _)) => self.received.extend_from_slice(bytes),
             Err(Errno::AGAIN | Errno::INTR) if !self.is_overdue() => {
                 return Ok(Vec::new());
             }
@@ -242,6 +245,7 @@ impl Link {
                     continue;
                 }
             };
+            self.due.insert(channel);
             let Some(channel) = self.channels.get_mut(&channel) else { continue };
             match message {
                 Message::Data { bytes, .. } if channel.pending.len() + bytes.len() <= WINDOW => {
@@ -283,12 +287,21 @@ impl Link {
 
     /// Moves bytes between the link and the channels' descriptors.
     pub(super) fn forward_channels(&mut self, poller: &Poller) {
-        for index in self.channels.keys().copied().collect::<Vec<_>>() {
-            let channel = &self.channels[&index];
-            if channel.budget.is_some() || poller.is_ready(channel.fd.as_fd()) {
+        let is_any_ready = poller.is_ready(self.descriptors.as_fd());
+        let ready = if is_any_ready { self.descriptors.ready() } else { BTreeMap::new() };
+        self.due.extend(ready.keys().map(|&index| index as u32));
+        for index in std::mem::take(&mut self.due) {
+            let is_draining = self.channels.get(&index).is_some_and(|it| it.budget.is_some());
+            if is_draining || ready.get(&(index as usize)) == Some(&true) {
                 self.read_channel(index);
             }
             self.write_channel(index);
+            let Some(channel) = self.channels.get_mut(&index) else { continue };
+            let mut interest = EventFlags::empty();
+            interest.set(EventFlags::IN, channel.in_flight < WINDOW);
+            interest.set(EventFlags::OUT, !channel.pending.is_empty());
+            channel.fd.set_interest(interest);
+            self.due.extend((is_draining && channel.in_flight < WINDOW).then_some(index));
         }
     }
 
@@ -296,10 +309,10 @@ impl Link {
     pub(super) fn read_channel(&mut self, index: u32) {
         let channel = self.channels.get_mut(&index).filter(|channel| channel.in_flight < WINDOW);
         let Some(channel) = channel else { return };
-        let mut bytes = vec![0; WINDOW - channel.in_flight];
-        match read(&channel.fd, &mut bytes[..]) {
-            Ok(length @ 1..) if channel.budget != Some(0) => {
-                bytes.truncate(length);
+        let mut buffer = [MaybeUninit::uninit(); WINDOW];
+        match read(&channel.fd, &mut buffer[channel.in_flight..]) {
+            Ok((bytes @ [_, ..], _)) if channel.budget != Some(0) => {
+                let (length, bytes) = (bytes.len(), bytes.to_vec());
                 channel.in_flight += length;
                 channel.budget = channel.budget.map(|budget| budget.saturating_sub(length));
                 self.send(&Message::Data { channel: index, bytes });

@@ -71,6 +71,12 @@ impl Supervisor<'_> {
         let (is_tolerant, is_terminating) =
             (self.config.survives_deaths, self.terminating.is_some());
         let prints = self.options.prints_statuses;
+        if is_terminating
+            && self.locate(process).is_some_and(|(job, rank)| job.server.is_inside(rank))
+        {
+            self.orphans.push(process);
+            return signalled.and(served);
+        }
         let Some((job, rank)) = self.mark_gone(process) else { return served };
         if prints {
             let how = failure.as_ref().map_or("exited with status 0", |failure| &failure.message);
@@ -106,6 +112,17 @@ impl Supervisor<'_> {
         }
         let judged = self.locate(process).map_or(Ok(()), |(job, rank)| job.server.exited(rank));
         self.unless_served(process, judged)
+    }
+
+    /// After `SIGTERM`, a rank lasts as long as its connection.
+    pub(super) fn release_orphans(&mut self) {
+        for process in std::mem::take(&mut self.orphans) {
+            if self.locate(process).is_some_and(|(job, rank)| job.server.is_connected(rank)) {
+                self.orphans.push(process);
+            } else if let Some((job, rank)) = self.mark_gone(process) {
+                let _ = job.server.died(rank);
+            }
+        }
     }
 
     fn mark_gone(&mut self, process: usize) -> Option<(&mut RunningJob, usize)> {

@@ -21,6 +21,7 @@ use rustix::process::{Pid, Rlimit};
 use self::deaths::Deadline;
 pub(super) use self::start::Launch;
 use super::children::Children;
+use super::epoll::Epoll;
 use super::failure::Failure;
 use super::hang_report::HangQuery;
 use super::hosts::hostfile::HostSlots;
@@ -47,6 +48,8 @@ struct Supervisor<'a> {
     options: Supervision,
     starter: Starter<'a>,
     keeper: SocketKeeper,
+    /// The PMI sockets, by the numbers of their processes.
+    sockets: Epoll,
     /// For debuggers, with the first job's programs.
     table: ProcessTable,
     programs: Vec<PathBuf>,
@@ -89,7 +92,12 @@ struct Supervisor<'a> {
     wants_report: bool,
     /// After `SIGTERM`, when the ranks that are left are killed.
     terminating: Option<Instant>,
-    has_had_term: bool,
+    /// When the launcher itself first got `SIGTERM`.
+    first_term: Option<Instant>,
+    /// The processes whose wrappers have ended since then, and whose programs may be saving their work.
+    orphans: Vec<usize>,
+    /// Since when the job is suspended, and for how long it has been before.
+    suspension: (Option<Instant>, Duration),
     /// Whether no rank is served any more.
     is_finishing: bool,
     interrupted: bool,
@@ -110,6 +118,7 @@ pub(super) fn run(
         options,
         starter,
         keeper: SocketKeeper::start()?,
+        sockets: Epoll::new()?,
         table,
         programs: launch.programs.iter().map(Executable::file).collect(),
         signals,
@@ -134,7 +143,9 @@ pub(super) fn run(
         last_signals: HashMap::new(),
         wants_report: false,
         terminating: None,
-        has_had_term: false,
+        first_term: None,
+        orphans: Vec::new(),
+        suspension: (None, Duration::ZERO),
         is_finishing: false,
         interrupted: false,
     };
@@ -211,6 +222,8 @@ impl Supervisor<'_> {
                 return status.map_or(Ok(()), |status| Err(Failure::new(status, "")));
             }
             let mut poller = Poller::default();
+            let (began, timeout) =
+                (began + self.suspension.1, timeout.filter(|_| self.suspension.0.is_none()));
             let overdue = timeout.filter(|&timeout| began.elapsed() >= timeout);
             prints_report |= std::mem::take(&mut self.wants_report);
             askers.extend(for_ps.iter().flat_map(ReportSocket::askers));
@@ -237,20 +250,18 @@ impl Supervisor<'_> {
             for_ps.iter().for_each(|socket| poller.watch(socket.as_fd(), PollFlags::IN));
             match self.table.hold() {
                 Some(hold) => poller.watch(hold, PollFlags::IN),
-                None => self.sockets().for_each(|(_, fd)| poller.watch(fd, PollFlags::IN)),
+                None => poller.watch(self.sockets.as_fd(), PollFlags::IN),
             }
             self.wait(&mut poller)?;
             if self.table.hold().is_some_and(|hold| poller.is_ready(hold)) {
                 self.table.release();
             }
-            let ready = self.sockets().filter(|&(_, fd)| poller.is_ready(fd));
-            readable = ready.map(|(process, _)| process).collect();
+            readable = if poller.is_ready(self.sockets.as_fd()) {
+                self.sockets.ready().into_keys().collect()
+            } else {
+                Vec::new()
+            };
         }
-    }
-
-    fn sockets(&self) -> impl Iterator<Item = (usize, std::os::fd::BorrowedFd<'_>)> {
-        let jobs = self.jobs.iter();
-        jobs.flat_map(|(first, job)| job.server.sockets().map(move |(rank, fd)| (first + rank, fd)))
     }
 
     /// Deals with all that has happened, and with the processes that have sent something.
@@ -273,11 +284,10 @@ impl Supervisor<'_> {
             }
         }
         readable.into_iter().try_for_each(|process| self.serve(process))?;
-        if self.has_adopted
-            && self.jobs.get(&0).is_some_and(|job| job.server.sockets().count() == 0)
-        {
+        if self.has_adopted && self.jobs.get(&0).is_some_and(|job| !job.server.is_connected(0)) {
             self.exited(0, 0)?;
         }
+        self.release_orphans();
         self.meet_deadlines()?;
         if self.jobs.values().any(|job| job.server.crashed.is_some())
             && !self.config.survives_deaths

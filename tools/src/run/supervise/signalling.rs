@@ -6,11 +6,14 @@ use rustix::process::Signal;
 
 use super::Supervisor;
 use crate::run::children::GRACE;
-use crate::run::descendants;
 use crate::run::failure::Failure;
+use crate::run::{descendants, output};
 
 /// A batch system signals every daemon at about the same time, and perhaps the launcher. That counts once.
 const ECHO: Duration = Duration::from_secs(2);
+
+/// `timeout` signals its command and then the process group. A second `SIGTERM` so soon counts as the first.
+const REPEAT: Duration = Duration::from_millis(250);
 
 impl Supervisor<'_> {
     fn signal_all(&mut self, signal: Signal) {
@@ -28,10 +31,19 @@ impl Supervisor<'_> {
         }
         self.last_signals.insert(signal.as_raw(), (Instant::now(), is_relayed));
         match signal {
-            Signal::TSTP => self.signal_all(Signal::STOP),
+            Signal::TSTP => {
+                self.suspension.0.get_or_insert_with(Instant::now);
+                self.signal_all(Signal::STOP);
+            }
+            Signal::CONT => {
+                self.suspension.1 +=
+                    self.suspension.0.take().map_or(Duration::ZERO, |since| since.elapsed());
+                self.signal_all(signal);
+            }
             Signal::TERM if self.terminating.is_some() => {}
             Signal::TERM => {
                 self.terminating = Some(Instant::now() + self.config.term_grace);
+                output::outlast_the_reader();
                 self.signal_all(Signal::TERM);
                 self.signal_all(Signal::CONT);
             }
@@ -48,9 +60,9 @@ impl Supervisor<'_> {
         for signal in std::mem::take(&mut self.signals.passed_on) {
             self.pass_on(signal, false);
         }
-        let is_first = signal == Some(libc::SIGTERM) && !self.has_had_term && !self.is_finishing;
-        if is_first {
-            (self.has_had_term, signal) = (true, None);
+        let is_term = signal == Some(libc::SIGTERM) && !self.is_finishing;
+        if is_term && self.first_term.get_or_insert_with(Instant::now).elapsed() < REPEAT {
+            signal = None;
             self.pass_on(Signal::TERM, false);
         }
         if let Some(deadline) = self

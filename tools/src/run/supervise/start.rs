@@ -66,8 +66,10 @@ impl Supervisor<'_> {
         let started = match adopted {
             Some((socket, id)) => {
                 job.id = id;
-                job.server.connect(0, socket, 0);
-                Ok(())
+                self.sockets
+                    .add(socket, first)
+                    .map(|socket| job.server.connect(0, socket, 0))
+                    .map_err(Failure::from)
             }
             None => self.start_ranks(&mut job, &plans),
         };
@@ -82,7 +84,7 @@ impl Supervisor<'_> {
         let local = here.map_or(0, |here| plans[here].local_ranks.len());
         let all = size + self.jobs.values().map(|job| job.running.len()).sum::<usize>();
         let for_files = if self.options.format.has_files() { 2 * all } else { 0 };
-        spawn::raise_file_limit(4 * all + 2 * (size - local) + 4 * plans.len() + for_files, all)?;
+        spawn::raise_file_limit(4 * all + 2 * (size - local) + 5 * plans.len() + for_files, all)?;
         let keeper = self.keeper.clone();
         let spawner = here
             .map(|here| Spawner::new(&plans[here], &keeper, self.open_files, mask))
@@ -106,7 +108,11 @@ impl Supervisor<'_> {
             for local in &plan.local_ranks {
                 job.running[local.rank] = true;
                 let (pmi, streams) = remote.next_rank()?;
-                job.server.connect(local.rank, pmi, local.program);
+                job.server.connect(
+                    local.rank,
+                    self.sockets.add(pmi, plan.first + local.rank)?,
+                    local.program,
+                );
                 self.outputs.push(output(local.rank, streams));
             }
         }
@@ -125,7 +131,7 @@ impl Supervisor<'_> {
             let started = spawner.start(index, input)?;
             self.local.insert(started.pid, process);
             job.running[local.rank] = true;
-            job.server.connect(local.rank, started.pmi, local.program);
+            job.server.connect(local.rank, self.sockets.add(started.pmi, process)?, local.program);
             self.outputs.push(output(local.rank, started.output));
             if job.number == 1 {
                 self.table.add(
