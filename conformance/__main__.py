@@ -16,7 +16,20 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from . import abi, foreign, guest, hdf5, hpcc, launchers, mpi4py, mpich, packages, pnetcdf, romio, sources
+from . import (
+    abi,
+    foreign,
+    guest,
+    hdf5,
+    hpcc,
+    launchers,
+    mpi4py,
+    mpich,
+    packages,
+    pnetcdf,
+    romio,
+    sources,
+)
 from .cases import HERE, Broken, Case, Setup, Verdict
 from .downloads import CACHE
 

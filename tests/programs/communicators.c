@@ -120,10 +120,10 @@ static void splits_by_type(void) {
     MPI_Info_set(info, "mpi_hw_resource_type", "abacus");
     MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_HW_GUIDED, 0, info, &part);
     CHECK(part == MPI_COMM_NULL);
-    MPI_Comm_split_type(node, MPI_COMM_TYPE_HW_UNGUIDED, 0, info, &part);
-    CHECK(part == MPI_COMM_NULL);
+    /* Within a node the parts depend on the binding, as in hardware.c, but are always smaller than the whole. */
     MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_HW_UNGUIDED, 0, info, &part);
-    CHECK((part == MPI_COMM_NULL) == (size == ranks));
+    if (size < ranks) EQUAL(likeness(part, node), MPI_CONGRUENT);
+    else CHECK(part == MPI_COMM_NULL || likeness(part, node) == MPI_UNEQUAL);
     MPI_Info_free(&info);
     info = info_with("mpi_pset_name", "mpi://SELF");
     MPI_Comm_split_type(WORLD, rank ? MPI_COMM_TYPE_RESOURCE_GUIDED : MPI_UNDEFINED, 0, info, &part);

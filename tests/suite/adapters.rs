@@ -72,7 +72,7 @@ fn a_management_port_is_left_out() {
 /// Two packages of one CPU each. `a0` and `a1` are on the first, and `b0` and `b1` on the second.
 fn ranks_take_the_nearest_ports() {
     let job = run(r#"nodes=/sys/devices/system/node; mount -t tmpfs none $nodes
-        mkdir -p $nodes/node{0/cpu0,2/cpu1} rxe_{a,b}{0,1}/device
+        mkdir -p $nodes/node{0,2} rxe_{a,b}{0,1}/device; echo 0 >$nodes/node0/cpulist; echo 1 >$nodes/node2/cpulist
         echo 10 32 >$nodes/node0/distance; echo 32 10 >$nodes/node2/distance
         for rail in 0 1; do echo 0 >rxe_a$rail/device/numa_node; echo 2 >rxe_b$rail/device/numa_node; done
         export ADAPTER_SYSFS=$PWD

@@ -207,7 +207,8 @@ fn ranks_share_the_best_domains() {
             case $copy in *_a?) echo 0;; *) echo 1;; esac >$copy/device/numa_node
             case $copy in *0) echo 25 Gb/sec;; *) echo 100 Gb/sec;; esac >$copy/ports/1/rate
         done
-        mkdir -p nodes/node{0/cpu1,1/cpu0}; echo 10 32 >nodes/node0/distance; echo 32 10 >nodes/node1/distance
+        mkdir -p nodes/node{0,1}; echo 1 >nodes/node0/cpulist; echo 0 >nodes/node1/cpulist
+        echo 10 32 >nodes/node0/distance; echo 32 10 >nodes/node1/distance
         mount -n --bind devices $class; mount -n --bind nodes $nodes
         taskset -c 0 ironrail info --explain"#;
     let job = script(&["unshare", "--mount", "bash"], text);
