@@ -65,8 +65,10 @@ unsafe impl<T: Plain, S: ndarray::DataMut<Elem = T>, D: Dimension> Writable for 
     }
 }
 
-impl<T: Plain, D> Holds<T> for ArrayRef<T, D> {}
-impl<T: Plain, S: ndarray::Data<Elem = T>, D> Holds<T> for ArrayBase<S, D, T> {}
+// SAFETY: its elements are `T`s.
+unsafe impl<T: Plain, D> Holds<T> for ArrayRef<T, D> {}
+// SAFETY: its elements are `T`s.
+unsafe impl<T: Plain, S: ndarray::Data<Elem = T>, D> Holds<T> for ArrayBase<S, D, T> {}
 
 // A view is a reference, so it is passed by value too.
 impl<T, D> Lent for ArrayView<'_, T, D> {}

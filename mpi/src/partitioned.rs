@@ -5,10 +5,10 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ironrail_core::Runtime;
+use ironrail_core::{Address, Runtime};
 
 use crate::flight::Flight;
-use crate::{Communicator, Destination, Error, ErrorClass, Plain, Result, Status, plain};
+use crate::{Communicator, Destination, Error, ErrorClass, Plain, Result, Source, Status, plain};
 
 /// What both ends keep. The vector never moves or changes its length.
 struct Channel<'mpi, T> {
@@ -83,8 +83,7 @@ impl<'mpi> Communicator<'mpi> {
         &self,
         mut values: Vec<T>,
         partitions: usize,
-        peer: impl Destination,
-        tag: u32,
+        peer: Address,
         sends: bool,
     ) -> Result<Channel<'mpi, T>> {
         let (first, count) = (values.as_mut_ptr(), values.len());
@@ -94,12 +93,8 @@ impl<'mpi> Communicator<'mpi> {
                 format_args!("{count} values do not make {partitions} equal partitions"),
             ));
         }
-        let handle = self.runtime.partitioned(
-            self.address(peer, tag)?,
-            plain::buffer(first, count),
-            partitions,
-            sends,
-        )?;
+        let handle =
+            self.runtime.partitioned(peer, plain::buffer(first, count), partitions, sends)?;
         let flight = Flight::idle(self.runtime, handle);
         Ok(Channel {
             flight,
@@ -138,19 +133,19 @@ impl<'mpi> Communicator<'mpi> {
         to: impl Destination,
         tag: u32,
     ) -> Result<PartitionedSend<'mpi, T>> {
-        let channel = self.channel(values, partitions, to, tag, true)?;
+        let channel = self.channel(values, partitions, self.address(to, tag)?, true)?;
         Ok(PartitionedSend { channel, ready: (0..partitions).map(|_| true.into()).collect() })
     }
 
-    /// Prepares the matching receive.
+    /// Prepares the matching receive. Its source cannot be [`ANY`](crate::ANY).
     pub fn partitioned_recv<T: Plain>(
         &self,
         values: Vec<T>,
         partitions: usize,
-        from: impl Destination,
+        from: impl Source,
         tag: u32,
     ) -> Result<PartitionedReceive<'mpi, T>> {
-        self.channel(values, partitions, from, tag, false).map(PartitionedReceive)
+        self.channel(values, partitions, self.address(from, tag)?, false).map(PartitionedReceive)
     }
 }
 

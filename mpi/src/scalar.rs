@@ -38,6 +38,7 @@ macro_rules! scalar {
             }
         }
 
-        impl $($generics)* $crate::macro_support::Holds<Self> for $type $($bounds)* {}
+        // SAFETY: as above.
+        unsafe impl $($generics)* $crate::macro_support::Holds<Self> for $type $($bounds)* {}
     };
 }

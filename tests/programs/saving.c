@@ -15,10 +15,10 @@ int main(void) {
     MPI_Init(NULL, NULL);
     setvbuf(stdout, NULL, _IOLBF, 0);
     puts("ready");
-    while (!must_end) usleep(1000);
+    while (!must_end) puts("working"), usleep(50);
     for (int line = 0; line < 4; line++) {
-        usleep(300000);
         puts("saving");
+        usleep(300000);
     }
     MPI_Allreduce(&one, &count, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     MPI_Finalize();

@@ -27,8 +27,9 @@ pub(crate) mod sealed {
     /// It is one buffer, or none.
     pub trait Whole {}
 
+    /// # Safety
     /// Its values, if it has any, are `T`s.
-    pub trait Holds<T> {}
+    pub unsafe trait Holds<T> {}
 }
 
 use sealed::{Holds, Read, Whole, Write};
@@ -237,14 +238,23 @@ impl<D: Data> Whole for D {}
 impl<X: Whole> Whole for Option<X> {}
 impl Whole for InPlace {}
 
-impl<T: Plain> Holds<T> for [T] {}
-impl<T: Plain, const N: usize> Holds<T> for [T; N] {}
-impl<T: Plain> Holds<T> for Vec<T> {}
-impl<T, X: Holds<T> + ?Sized> Holds<T> for &X {}
-impl<T, X: Holds<T> + ?Sized> Holds<T> for &mut X {}
-impl<T, X: Holds<T>> Holds<T> for Option<X> {}
-impl<T, X: Holds<T>> Holds<T> for Typed<X> {}
-impl<T> Holds<T> for InPlace {}
+macro_rules! holds {
+    ($([$($generics:tt)*] $type:ty;)*) => {$(
+        // SAFETY: it has `T`s or nothing, or wraps what has.
+        unsafe impl<$($generics)*> Holds<T> for $type {}
+    )*};
+}
+
+holds! {
+    [T: Plain] [T];
+    [T: Plain, const N: usize] [T; N];
+    [T: Plain] Vec<T>;
+    [T, X: Holds<T> + ?Sized] &X;
+    [T, X: Holds<T> + ?Sized] &mut X;
+    [T, X: Holds<T>] Option<X>;
+    [T, X: Holds<T>] Typed<X>;
+    [T] InPlace;
+}
 
 impl Stable for InPlace {}
 impl<X: Stable> Stable for Option<X> {}

@@ -16,7 +16,7 @@ use crate::collective::op::{Accumulation, Integer};
 use crate::data::sealed::{Readable, Writable};
 use crate::flight::Flight;
 use crate::request::sealed::Flies;
-use crate::{Data, DataMut, Neighbour, Owned, Plain, Request, Result};
+use crate::{Data, DataMut, Destination, Neighbour, Owned, Plain, Request, Result};
 
 static BYTE: LazyLock<Datatype> = LazyLock::new(|| Primitive::Byte.into());
 
@@ -32,8 +32,13 @@ pub struct Place<'a> {
 
 impl<'a> Place<'a> {
     /// `count` elements of a type, from an offset on.
-    pub fn typed(rank: u32, offset: usize, count: usize, datatype: &'a Datatype) -> Self {
-        Self { rank: Some(rank), offset, layout: Some((count, datatype)) }
+    pub fn typed(
+        rank: impl Destination,
+        offset: usize,
+        count: usize,
+        datatype: &'a Datatype,
+    ) -> Self {
+        Self { rank: rank.number(PROC_NULL).ok(), offset, layout: Some((count, datatype)) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Neighbours that may be missing, and wildcards.
 
-use ironrail::{ANY, Axis, ErrorClass, Mode, Mpi, Neighbour, Result, Selector};
+use ironrail::window::Place;
+use ironrail::{ANY, Axis, ErrorClass, Mode, Mpi, Neighbour, Result, Selector, datatype_of};
 
 use crate::in_process;
 
@@ -24,7 +25,9 @@ fn a_halo_exchange_leaves_the_edges_alone(mpi: &Mpi) -> Result<()> {
     epoch.put(&rank, (right, 0))?;
     epoch.close()?;
     assert_eq!(window.local()?[0], low);
-    window.lock(rank)?.put(&7, (NOBODY, 0))
+    let epoch = window.lock(rank)?;
+    epoch.put(&7, (NOBODY, 0))?;
+    epoch.put(&7, Place::typed(NOBODY, 0, 1, &datatype_of::<u32>()))
 }
 
 #[test]
@@ -51,6 +54,7 @@ fn every_call_with_a_missing_neighbour_completes_at_once() {
             let mut again = world.recv_init(vec![5u8], NOBODY, 0)?;
             again.start().and_then(|()| again.wait())?;
             let mut parts = world.partitioned_recv(vec![5u8; 2], 2, NOBODY, 0)?;
+            assert!(world.partitioned_recv(vec![5u8], 1, ANY, 0).is_err());
             parts.start()?;
             assert_eq!(parts.wait()?.0, [5, 5]);
             assert_eq!(world.iprobe(ANY, ANY)?, None);

@@ -64,7 +64,7 @@ fn ranks_get_what_the_options_say() {
         ("-n 2 --map-by slot:PE=2 --bind-to hwthread", "0,16 1,17"),
         ("--map-by slot:PE=2 -N 2", "0-1,16-17 2-3,18-19"),
         ("-np 0 --cpu-set 0 --use-hwthread-cpus -bind-to socket:1", "0"),
-        ("--rankfile ranks --bind-to core", "8,10,24,26 3,19"),
+        ("-N 2 -n 1 true : -N 2 -n 1", "0-7,16-23 8-15,24-31"),
         ("-n 2 --bind-to none", "- -"),
         ("--rankfile ranks", "8,10,24,26 3,19"),
         ("--map-by rankfile:FILE=ranks", "8,10,24,26 3,19"),
@@ -82,6 +82,7 @@ fn ranks_get_what_the_options_say() {
         [16, 32, 8, 3]
     );
     assert_eq!(ranks("-n 20 --use-hwthread-cpus --bind-to core"), 20);
+    assert_eq!(ranks("--map-by slot:PE=2 --bind-to hwthread"), 16);
     assert!(cpus(WHOLE, "-n 17").split(' ').all(|place| place == "-"));
 }
 
@@ -112,6 +113,12 @@ fn a_request_that_cannot_be_met_is_an_error() {
     ] {
         mapped(cpuset, options).failed(1, &[part]);
     }
+    mapped(WHOLE, "-npernode 2 -npersocket 1").failed(2, &["only one"]);
+    let job = mapped(WHOLE, "--rankfile ranks --bind-to core");
+    assert!(
+        job.out.ends_with("CPUs 3,19\n") && job.err.contains("--bind-to applies only"),
+        "{job:?}"
+    );
     mapped(WHOLE, "-n 5 --map-by ppr:2:package").failed(2, &["4 of 5"]);
     mapped(WHOLE, "-n 17 --nooversubscribe").failed(2, &["16 of 17"]);
 }

@@ -46,6 +46,11 @@ pub(super) fn parse(name: &str, arguments: &[OsString]) -> Result<Job, clap::Err
         let options = Options::from_arg_matches(&syntax.try_get_matches_from_mut(segment)?)?;
         job.add(options, &mut shared).map_err(|why| syntax.error(ErrorKind::InvalidValue, why))?;
     }
+    if job.rankfile.is_some() && job.placement[1].is_some() {
+        notes.push(
+            "--bind-to applies only to the ranks for which the rankfile names no cores".into(),
+        );
+    }
     // Only now is `--quiet` known.
     notes.iter().for_each(print_warning);
     for program in &mut job.programs {
@@ -144,7 +149,12 @@ impl Job {
             .map_with
             .drain(..)
             .chain(options.ranks_per_host.map(|count| format!("ppn={count}")));
-        self.map_modifiers.extend(modifiers.map(|modifier| format!(":{modifier}")));
+        for modifier in modifiers {
+            // Each of several programs may repeat it.
+            if !self.map_modifiers.split(':').any(|known| known == modifier) {
+                self.map_modifiers += &format!(":{modifier}");
+            }
+        }
         self.rankfile = options.rankfile.take().or(self.rankfile.take());
     }
 }

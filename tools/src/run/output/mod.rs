@@ -41,6 +41,9 @@ const TIMEOUT: Duration = Duration::from_millis(500);
 /// How long to keep forwarding for processes that the ranks left running.
 const LINGER: Duration = Duration::from_millis(500);
 
+/// How long output that cannot be written is dropped in any case, since the launcher may be about to get such a signal.
+const REPRIEVE: Duration = Duration::from_millis(500);
+
 static OUTLASTS_READER: AtomicBool = AtomicBool::new(false);
 
 /// From now on, output that cannot be written is dropped. A signal for the whole job also ends the `tee` behind the
@@ -77,6 +80,7 @@ impl Forwarder {
         let streams = Streams {
             streams,
             descriptors: Epoll::new()?,
+            unread: None,
             merged,
             open_lines: [None; 2],
             outcome: Ok(()),
@@ -161,6 +165,8 @@ struct Streams {
     merged: bool,
     /// For each sink, the stream whose unfinished line was the last thing written.
     open_lines: [Option<usize>; 2],
+    /// When to close the streams whose sinks have failed, and which those are.
+    unread: Option<(Instant, Vec<usize>)>,
     outcome: io::Result<()>,
 }
 
@@ -170,7 +176,10 @@ impl Streams {
         let mut vacant: Vec<_> = (0..self.streams.len()).rev().collect();
         vacant.retain(|&index| {
             let Stream { fd, held, .. } = &self.streams[index];
-            fd.is_none() && held.is_empty() && !self.open_lines.contains(&Some(index))
+            fd.is_none()
+                && held.is_empty()
+                && self.unread.is_none()
+                && !self.open_lines.contains(&Some(index))
         });
         for Output { job, rank, streams, routes } in added.try_iter() {
             for (route, fd) in routes.into_iter().zip(streams) {
@@ -205,9 +214,11 @@ impl Streams {
             if stop_at.is_some_and(|stop_at| now >= stop_at) {
                 break;
             }
+            let close_at = self.close_unread(now);
             let fds = [self.descriptors.as_fd(), control.as_fd()];
             let fds = &fds[..if stop_at.is_none() { 2 } else { 1 }];
-            if readable(fds, [wake_at, stop_at].into_iter().flatten().min())?.get(1) == Some(&true)
+            if readable(fds, [wake_at, stop_at, close_at].into_iter().flatten().min())?.get(1)
+                == Some(&true)
             {
                 let has_ended = control.read(&mut scratch)? == 0;
                 stop_at = has_ended.then(|| Instant::now() + LINGER);
@@ -235,6 +246,18 @@ impl Streams {
         self.empty(&mut scratch);
         let mid_line = self.open_lines[usize::from(!self.merged)].is_some();
         self.outcome.map(|()| Ending { mid_line })
+    }
+
+    /// Lets ranks find their output closed, as they would without a launcher in between. Returns when to try again.
+    fn close_unread(&mut self, now: Instant) -> Option<Instant> {
+        let due = self
+            .unread
+            .take_if(|unread| unread.0 <= now)
+            .filter(|_| !OUTLASTS_READER.load(Relaxed));
+        for index in due.into_iter().flat_map(|unread| unread.1) {
+            (self.streams[index].fd, self.streams[index].held) = (None, Vec::new());
+        }
+        self.unread.as_ref().map(|unread| unread.0)
     }
 
     /// Writes what a stream may write now. Returns when to try again, if any is left.
@@ -311,14 +334,10 @@ impl Streams {
             let written = write_all(fd, if cuts_in { b"\n" } else { b"" })
                 .and_then(|()| write_all(fd, &bytes));
             if written.is_err() {
-                // The ranks find their output closed, as they would without a launcher in between.
-                for stream in
-                    self.streams.iter_mut().filter(|stream| stream.route.sink == Some(sink))
-                {
-                    match OUTLASTS_READER.load(Relaxed) {
-                        true => stream.route.sink = None,
-                        false => (stream.fd, stream.held) = (None, Vec::new()),
-                    }
+                let unread =
+                    self.unread.get_or_insert_with(|| (Instant::now() + REPRIEVE, Vec::new()));
+                for (index, stream) in self.streams.iter_mut().enumerate() {
+                    unread.1.extend(stream.route.sink.take_if(|own| *own == sink).map(|_| index));
                 }
             }
             outcome = outcome.and(written);

@@ -122,9 +122,7 @@ impl Machine {
     fn units(&self, cpus: &[usize], policy: &Policy) -> Vec<Cpus> {
         let mut cores = self.divide(cpus, Level::Core);
         cores.sort_by_cached_key(|core| cpus.iter().position(|&cpu| cpu == core[0]));
-        let takes_threads =
-            policy.cpus_per_rank.is_some() && policy.binding == Binding::To(Level::Hwthread);
-        if takes_threads || policy.counts_threads && policy.binding != Binding::To(Level::Core) {
+        if policy.counts_threads && policy.binding != Binding::To(Level::Core) {
             cpus.iter().map(|&cpu| vec![cpu]).collect()
         } else if policy.binding == Binding::To(Level::Hwthread) {
             // No core gets a second rank while another has none.

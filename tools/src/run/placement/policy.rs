@@ -88,6 +88,8 @@ impl Policy {
         policy
             .read_binding(&bind_to)
             .map_err(|why| format!("--bind-to {}: {why}", quote(&words[1])))?;
+        policy.counts_threads |=
+            policy.cpus_per_rank.is_some() && policy.binding == Binding::To(Level::Hwthread);
         policy.ranking = match rank_by.split_once(':').unwrap_or((&rank_by, "")) {
             ("", "") => Ranking::AsMapped,
             ("slot", "") => Ranking::Slot,
@@ -138,8 +140,10 @@ impl Policy {
         for &modifier in modifiers {
             match modifier.split_once('=').unwrap_or((modifier, "")) {
                 ("pe", count) => self.cpus_per_rank = Some(parse_count(count)?),
-                ("npernode" | "npersocket", _) if self.per_part.is_some() => {
-                    return Err("it has two numbers of ranks; give only one of -npernode, -npersocket and ppr".into());
+                ("npernode" | "npersocket" | "ppn", _)
+                    if self.per_part.or(self.per_host).is_some() =>
+                {
+                    return Err("it has two numbers of ranks; give only one of -ppn, -npernode, -npersocket and ppr".into());
                 }
                 ("npernode", count) => {
                     self.per_host = Some(parse_count(count)?);
