@@ -254,9 +254,10 @@ impl Machine {
             };
             let within = policy.level.filter(|&level| level > Level::Node && level < Level::Core);
             let within =
-                within.map_or(String::new(), |level| format!(", within a {}", level.name()));
+                within.map_or(String::new(), |level| format!(" within a {}", level.name()));
             return Err(format!(
-                "{ranks} ranks with {each} each would overlap on its {} {unit}{within}; use fewer, or add --bind-to core:overload-allowed",
+                "{ranks} ranks that are each bound to {each} of its {} {unit} would overlap{within}; \
+                 use fewer, or add --bind-to core:overload-allowed (plm_bind_to and plm_map_by set the defaults)",
                 units.len()
             ));
         }
