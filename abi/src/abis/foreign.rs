@@ -91,7 +91,7 @@ pub(crate) fn check_process() -> Result<()> {
         {
             let (ours, library) = (ABI.pick(["", "MPICH", "Open MPI"]), library.to_string_lossy());
             let cause = format_args!(
-                "the library for {ours}'s ABI got the call, but the program has also loaded {library}; \
+                "the library for {ours}'s ABI got the call, but the program, or a library in LD_PRELOAD, has also loaded {library}; \
                  if it was built for that, start it with mpiexec --abi {option}"
             );
             return Err(Error::new(ErrorClass::Other, cause));

@@ -112,11 +112,12 @@ impl Drop for Server {
         if running.strong_count() == 0 {
             *running = Weak::new();
         }
-        // A forked child may hold the socket open, so closing it would not refuse clients.
-        let _ = net::shutdown(&self.shared.listener, net::Shutdown::Both);
         if rustix::io::write(&self.shared.stop, &1u64.to_ne_bytes()).is_ok() {
             let _ = thread.map(JoinHandle::join);
         }
+        // A forked child may hold the socket open, so closing it would not refuse clients. This comes last, since
+        // it leaves the socket readable, and the thread would spin.
+        let _ = net::shutdown(&self.shared.listener, net::Shutdown::Both);
     }
 }
 

@@ -47,7 +47,7 @@ pub(crate) fn text(pml: &mut Pml) -> String {
             lines.push(format!("passed over {label}: {why}"));
             continue;
         }
-        lines.push(format!("passed over {label}: for no peer in use is it a rail of the highest exclusivity (it has {exclusivity})"));
+        lines.push(format!("passed over {label}: it reaches no peer in use, or its exclusivity of {exclusivity} is not the highest"));
     }
     lines.extend(transports.passed_over().map(|(name, why)| format!("passed over {name}: {why}")));
     lines.iter().map(|line| format!("ironrail: rank {}: {line}\n", transports.rank())).collect()
