@@ -140,11 +140,12 @@ fn traffic_classes() {
     counted.printed(&"many none\n".repeat(3));
 }
 
-/// The first outage is shorter than the adapter's 30 s of resends, and the second longer than its 0.9 s.
+/// The first outage is shorter than the adapter's 30 s of resends, and the second longer than its 0.9 s. Only the rank
+/// whose port it is gives up soon, since its peer would name another cause.
 fn a_job_outlasts_a_flap() {
     let job = |timeout, script: &str| {
         run(&format!(
-            r#"first+=" ADAPTER_FLAP=down"; pair "--mca btl_verbs_ib_timeout {timeout} --mca btl_failover_timeout 1" flap '{script}'"#
+            r#"first+=" ADAPTER_FLAP=down IRONRAIL_MCA_btl_failover_timeout=1"; pair "--mca btl_verbs_ib_timeout {timeout}" flap '{script}'"#
         ))
     };
     let short = job(20, "touch down; sleep 2.5; rm down; sleep 2.5");

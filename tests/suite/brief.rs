@@ -18,10 +18,13 @@ const ON_VERBS: [(&str, &str); 6] = [
 ];
 
 /// The other tests that are left out.
-const REPEATS: [&str; 14] = [
+const REPEATS: [&str; 17] = [
     "cm_shm::huge",
+    "cm_tcp::flow_control::memory_is_bounded",
     "containers::valgrind_cm_tcp",
     "containers::valgrind_sm_put_only",
+    "failover::verbs::two_connections_serve_eight_ranks",
+    "mixed::every_algorithm",
     "mixed::one_sided::contention",
     "rails::unequal_tcp",
     "sm::every_algorithm_4_ranks",
