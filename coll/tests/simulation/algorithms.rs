@@ -128,13 +128,13 @@ fn on_more_than_1000_ranks() {
     at_scale(largest_size(), 9);
 }
 
-fn largest_size() -> u32 {
+fn largest_size() -> usize {
     if std::env::var_os("IRONRAIL_TEST_BRIEF").is_some() { 1024 } else { 4096 }
 }
 
 #[test]
 fn nobody_leaves_a_barrier_before_the_last_rank_enters() {
-    for size in (1..=33).chain([1000, largest_size()]) {
+    for size in (1..=33).chain([1000, largest_size() as u32]) {
         let mut job = Job::new(size);
         for (_, config) in configs("barrier", &SHARED[..if size > 33 { 1 } else { 3 }]) {
             let mut teams = job.teams(&config);
