@@ -7,7 +7,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use ironrail_core::{Error, ErrorClass, Infos};
 
-use crate::abis::{ABI, Abi};
+use crate::abis::ABI;
 use crate::arguments::{In, Out, bounded_string, non_negative};
 use crate::call_error::{CallError, CallResult};
 use crate::constants::*;
@@ -158,7 +158,7 @@ functions! {
     }
     fn Abi_get_info(info: Out<Info>) {
         let sizes = [("mpi_aint_size", size_of::<isize>()), ("mpi_count_size", size_of::<i64>()), ("mpi_offset_size", size_of::<i64>())];
-        if ABI == Abi::Standard { add(of(sizes.map(|(key, size)| (key, size.to_string()))), info) } else { info.clear() }
+        add(of(sizes.map(|(key, size)| (key, size.to_string()))), info)
     }
     fn Get_hw_resource_info(hw_info: Out<Info>) {
         runtime()?;

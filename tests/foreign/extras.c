@@ -42,6 +42,11 @@ static void special_ranks(void) {
 int main(void) {
     int major, minor, all[2];
     start(MPI_THREAD_MULTIPLE);
+    MPI_Info sizes;
+    MPI_Abi_get_info(&sizes);
+    MPI_Info_get_nkeys(sizes, &major);
+    EQUAL(major, 3);
+    MPI_Info_free(&sizes);
     MPI_Abi_get_version(&major, &minor);
     CHECK(major == -1 && minor == -1 && !MPIX_Query_cuda_support());
     bounds_from_markers();
