@@ -29,6 +29,7 @@ fn page(path: impl AsRef<Path>) -> String {
 pub(crate) fn trials() -> Vec<Trial> {
     let mut trials = vec![
         trial("manual::links_lead_somewhere", links_lead_somewhere),
+        trial("manual::cargo_run_needs_no_name", cargo_run_needs_no_name),
         trial("manual::c_and_fortran", || {
             let readme = page("README.md");
             let lines = readme
@@ -59,6 +60,13 @@ fn prints_what_is_shown(name: &str) {
         "export {PROGRAM}={name}; \"$program\" >/dev/null; mpiexec -n 4 \"$program\" >out; sort out"
     );
     script(&["env", &format!("program={}", program.display()), "bash"], &text).printed(shown);
+}
+
+/// The workspace has several programs, and `cargo run` chooses one only if just one package names its default.
+fn cargo_run_needs_no_name() {
+    let text = r#"cd "$source"; "$cargo" metadata --offline --no-deps --format-version 1 | grep -o '"default_run":"[^"]*"'"#;
+    script(&["env", concat!("cargo=", env!("CARGO")), "bash"], text)
+        .printed("\"default_run\":\"ironrail\"\n");
 }
 
 fn links_lead_somewhere() {
