@@ -42,6 +42,11 @@ fn ranks_get_what_the_options_say() {
         ("-n 3 --map-by package --bind-to core --rank-by fill", "0,16 1,17 8,24"),
         ("-n 4 --map-by ppr:2:package --bind-to core --rank-by socket", "0,16 8,24 1,17 9,25"),
         ("-n 3 --map-by numa", "0-1,16-17 2-3,18-19 4-5,20-21"),
+        ("-n 2 --map-by core", "0,16 1,17"),
+        ("-n 3 --map-by package", "0-7,16-23 8-15,24-31 0-7,16-23"),
+        ("-n 2 --map-by ppr:2:package", "0-7,16-23 0-7,16-23"),
+        ("-n 2 --map-by pe-list=2,3", "2-3,18-19 2-3,18-19"),
+        ("-n 2 --map-by pe-list=2,3 --bind-to core", "2,18 3,19"),
         ("-n 2 --map-by l3cache --bind-to package", "0-7,16-23 0-7,16-23"),
         ("-n 3 --map-by core --bind-to numa", "0-1,16-17 0-1,16-17 2-3,18-19"),
         ("-n 2 --bind-to socket", "0-7,16-23 8-15,24-31"),
@@ -83,7 +88,9 @@ fn ranks_get_what_the_options_say() {
     );
     assert_eq!(ranks("-n 20 --use-hwthread-cpus --bind-to core"), 20);
     assert_eq!(ranks("--map-by slot:PE=2 --bind-to hwthread"), 16);
-    assert!(cpus(WHOLE, "-n 17").split(' ').all(|place| place == "-"));
+    for options in ["-n 17", "-n 17 --map-by core"] {
+        assert!(cpus(WHOLE, options).split(' ').all(|place| place == "-"));
+    }
 }
 
 #[test]

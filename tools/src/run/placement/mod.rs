@@ -180,8 +180,8 @@ impl Machine {
         let place = |(part, index): (usize, usize)| {
             let units = &parts[part];
             let share = wanted.unwrap_or(match policy.binding {
-                Binding::To(level) if level >= Level::L2 || is_in_a_row => 1,
-                _ if policy.level == Some(Level::Hwthread) => 1,
+                Binding::To(level) if level >= Level::L2 => 1,
+                _ if is_in_a_row || policy.level == Some(Level::Hwthread) => 1,
                 _ => (units.len() / counts[part]).max(1),
             });
             let own = (index * share..(index + 1) * share)
@@ -213,8 +213,8 @@ impl Machine {
 
     /// The CPUs of each of this host's ranks; `None` to leave it unbound.
     ///
-    /// By default a rank gets a whole share of the cores rather than one, so that its own threads
-    /// have room and small jobs side by side do not all crowd onto the first cores.
+    /// A rank that is mapped to a part is bound to it. By default a rank gets a whole share of the cores rather
+    /// than one, so that its own threads have room and small jobs side by side do not all crowd onto the first cores.
     fn place(&self, policy: &Policy, ranks: usize) -> Result<Vec<Option<Cpus>>, String> {
         let cpus = self.chosen(policy)?;
         let anywhere = policy.cpu_set.as_ref().map(|_| sorted(cpus.clone()));
@@ -274,10 +274,10 @@ impl Machine {
         let bind = |Place { own, is_shared }: Place| match (&policy.binding, policy.level) {
             (&Binding::To(level), _) if is_exclusive => whole(&own, level),
             (&Binding::To(level), _) => whole(&own[..1], level),
-            _ if is_exclusive || !is_shared => Some(sorted(own)),
-            (_, Some(level))
-                if level > Level::Node && (level < Level::Core || policy.per_part.is_some()) =>
-            {
+            _ if is_exclusive => Some(sorted(own)),
+            (_, Some(level)) if level > Level::Node && level < Level::Core => whole(&own, level),
+            _ if !is_shared => Some(sorted(own)),
+            (_, Some(level)) if level > Level::Node && policy.per_part.is_some() => {
                 whole(&own, level)
             }
             _ => anywhere.clone(),

@@ -22,7 +22,7 @@ pub(in crate::run) enum Dealing {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::run) enum Binding {
-    /// Equal shares of the cores, if there are enough.
+    /// The mapping's part, or else equal shares of the cores, if there are enough.
     #[default]
     Shares,
     Nowhere,
@@ -177,6 +177,10 @@ impl Policy {
                     ));
                 }
             }
+        }
+        let is_only_a_list = self.level.is_none() && self.cpus_per_rank.is_none();
+        if self.cpu_set.is_some() && is_only_a_list && self.binding == Binding::Shares {
+            self.binding = Binding::Nowhere;
         }
         Ok(())
     }
