@@ -365,10 +365,20 @@ impl Transports {
 
     fn explain_no_rail(&self, peer: Rank, theirs: &[ModuleAddress<'_>]) -> String {
         let mine: Vec<_> = self.modules().map(Properties::label).collect();
-        let theirs: Vec<_> = theirs.iter().map(|entry| entry.component).collect();
+        let components: Vec<_> = theirs.iter().map(|entry| entry.component).collect();
         let mut text = format!("it has btl [{}]", mine.join(", "));
         if peer != self.rank {
-            text += &format!(" and the peer has [{}]", theirs.join(", "));
+            text += &format!(" and the peer has [{}]", components.join(", "));
+        }
+        let duplicate = self.modules.iter().find_map(|module| {
+            let Module::Tcp(tcp) = module else { return None };
+            let mut on_tcp = theirs.iter().filter(|entry| entry.component == "tcp");
+            on_tcp.find_map(|entry| tcp.duplicate_address(entry.address))
+        });
+        if let Some(address) = duplicate {
+            text += &format!(
+                "; both hosts have the address {address}, so name another interface in btl_tcp_if_include"
+            );
         }
         for (name, why) in self.passed_over() {
             text += &format!("; {name}: {why}");

@@ -293,22 +293,25 @@ impl Registry {
     fn defeated(&self) -> impl Iterator<Item = String> {
         let Settings { entries, overridden, .. } = &self.settings;
         let by_name = overridden.iter().filter_map(|lost| {
-            Some((lost, &entries.get(&names::canonical(&lost.written))?.source))
+            let winner = entries.get(&names::canonical(&lost.written))?;
+            Some((lost, (&winner.source, &winner.text)))
         });
         let by_wider = entries
             .iter()
             .filter(|(_, setting)| !setting.source.is_override())
             .filter_map(|(name, lost)| {
-                Some((lost, &self.owner(name).filter(|winner| winner.source.is_override())?.source))
+                let winner = self.owner(name).filter(|winner| winner.source.is_override())?;
+                Some((lost, (&winner.source, &winner.value)))
             });
         let users = by_name
             .chain(by_wider)
             .filter(|(lost, _)| !matches!(lost.source, Source::SystemFile(_)));
-        users.map(|(lost, winner)| {
+        users.map(|(lost, (winner, value))| {
             format!(
-                "{}: {} has no effect, since {winner} overrides it",
+                "{}: {} has no effect, since {winner} overrides it with {}",
                 lost.source,
-                excerpt(&lost.written)
+                excerpt(&lost.written),
+                excerpt(value)
             )
         })
     }

@@ -71,6 +71,14 @@ fn decoy_bridge() {
         "ip link add decoy type veth peer name stub; ip address add 172.17.0.1/16 dev decoy
         ip link set decoy up; ip link set stub up";
     uses(set_up, "", &["tcp rail0", "tcp rail1"]);
+    on_two_hosts(&format!(
+        r#"for host in 0 1; do on $host bash -euc '{set_up}'; done
+        for host in 0 1; do
+            while on $host ip -brief link show up | grep -q DOWN; do sleep 0.05; done
+        done
+        mpiexec -n 2 --mca btl_tcp_if_include decoy on rank "$programs/pingpong" 8 2"#
+    ))
+    .failed(3, &["cannot reach rank", "both hosts have the address 172.17.0.1"]);
 }
 
 fn container_bridge_ranks_last() {

@@ -94,6 +94,17 @@ impl Address {
         })
     }
 
+    /// An address that one of the two listens on in vain, because both their hosts have it.
+    pub(super) fn duplicate(&self, peer: &Self) -> Option<IpAddr> {
+        let is_duplicate = |mine: &&HostAddress| {
+            let is_same =
+                |theirs: &HostAddress| theirs.ip == mine.ip && (mine.port | theirs.port) != 0;
+            !mine.ip().is_loopback() && peer.entries.iter().any(is_same)
+        };
+        let found = self.entries.iter().find(is_duplicate);
+        found.filter(|_| self.identity.host != peer.identity.host).map(|entry| entry.ip())
+    }
+
     /// The ways to a peer, best first. The peer finds the same best reach.
     pub(super) fn paths(&self, peer: &Self) -> Vec<Path> {
         let mut paths = Vec::new();

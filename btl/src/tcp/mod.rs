@@ -138,6 +138,11 @@ impl From<epoll::EventData> for EpollKey {
 }
 
 impl Tcp {
+    /// See [`Address::duplicate`].
+    pub(crate) fn duplicate_address(&self, peer: &[u8]) -> Option<std::net::IpAddr> {
+        self.address.duplicate(&Address::parse(peer)?)
+    }
+
     fn new(
         config: &Config,
         rank: Rank,

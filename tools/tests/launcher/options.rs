@@ -218,9 +218,9 @@ fn what_has_no_effect_gets_one_note() {
     .unwrap();
     let job = |options| finish(run(options).env("IRONRAIL_PREFIX", prefix.path()));
     job("-n 3 --mca btl self,tcp true")
-        .failed(0, &["command line: btl has no effect", "override.conf:1"]);
+        .failed(0, &["command line: btl has no effect", "override.conf:1", "with self,sm"]);
     job("-n 3 --mca btl_sm_eager_limit 8k true")
-        .failed(0, &["btl_sm_eager_limit has no effect", "override.conf:2"]);
+        .failed(0, &["btl_sm_eager_limit has no effect", "override.conf:2", "with 4"]);
     assert!(job("-n 3 --mca btl self,sm true").lines().is_empty());
 }
 
