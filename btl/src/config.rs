@@ -122,7 +122,12 @@ impl Config {
         };
         add("self", &|_| Ok(vec![Module::Loopback(Loopback::new(self.loopback.clone(), rank))]))?;
         add("sm", &|_| Ok(vec![Module::Sm(sm::SharedMemory::open(&self.sm, rank)?)]))?;
+        let outranked = "sm reaches every rank, and has a higher exclusivity";
         add("verbs", &|passed_over| {
+            // Loading the drivers and opening an adapter would be much of such a job's start.
+            if spread == Spread::SharedMemory && self.verbs.yields_to(self.sm.exclusivity()) {
+                return Err(Error::Unavailable(outranked.into()));
+            }
             let modules = verbs::Verbs::open(&self.verbs, rank, passed_over)?;
             Ok(modules.into_iter().map(Module::Verbs).collect())
         })?;
@@ -139,11 +144,10 @@ impl Config {
                 !matches!(module, Module::Loopback(_))
                     && module.properties().exclusivity < self.sm.exclusivity()
             };
-            let why = "sm reaches every rank, and has a higher exclusivity";
             let closed = opened.modules.extract_if(.., is_outranked);
             opened
                 .passed_over
-                .extend(closed.map(|module| (module.properties().label(), why.into())));
+                .extend(closed.map(|module| (module.properties().label(), outranked.into())));
         }
         Ok(opened)
     }

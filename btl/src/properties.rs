@@ -264,6 +264,13 @@ impl DeviceProperties {
         self.apply("", None)
     }
 
+    /// No device has a higher one.
+    pub(crate) fn highest_exclusivity(&self) -> u32 {
+        let usual = self.component_wide().exclusivity;
+        let Setting::Each(each) = &self.exclusivity else { return usual };
+        each.set_values().fold(usual, |highest, &value| highest.max(value as u32))
+    }
+
     fn apply(&self, device: &str, port: Option<u8>) -> Properties {
         let base = &self.defaults;
         let figure = |setting: &Setting<i64>| setting.get(device, port).map(|value| value as u32);

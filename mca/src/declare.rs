@@ -328,4 +328,10 @@ impl<T: Clone> PerDevice<T> {
         most_specific(candidates.into_iter().flatten(), |found| found)
             .map(|found| found.value.clone())
     }
+
+    /// Every value that the user set, for whatever device.
+    pub fn set_values(&self) -> impl Iterator<Item = &T> {
+        let suffixed = self.suffixed.iter().map(|(_, found)| found);
+        self.all.iter().chain(suffixed).map(|found| &found.value)
+    }
 }

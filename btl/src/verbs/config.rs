@@ -71,6 +71,12 @@ pub(super) struct QpSettings {
 }
 
 impl Config {
+    /// Whether the adapters can stay closed beside a transport of this exclusivity that reaches every rank. Those
+    /// that the user has named are opened, so that a wrong name is an error.
+    pub(crate) fn yields_to(&self, exclusivity: u32) -> bool {
+        self.include.is_empty() && self.properties.highest_exclusivity() < exclusivity
+    }
+
     pub(crate) fn resolve(registry: &mut Registry) -> Self {
         let leave_pinned = LeavePinned::resolve(&mut registry.scope("mpi", ""));
         let scope = &mut registry.scope("btl", "verbs");

@@ -151,10 +151,12 @@ fn the_explanation_follows_the_settings() {
         "rail sm:",
         "12289 to 20000 bytes: eager",
         "20001 bytes and more: get",
+        "not verbs: sm reaches every rank",
         "not tcp lo: sm reaches every rank",
     ] {
         assert!(usual.contains(part), "{part}: {usual}");
     }
+    assert!(!here("--mca btl_verbs_exclusivity_mlx5_0 70000").contains("not verbs: sm reaches"));
     assert!(here("--mca btl_sm_single_copy_mechanism none").contains("and more: copy"));
     let tcp = here("--mca btl self,tcp --mca btl_tcp_flags send,put");
     assert!(
