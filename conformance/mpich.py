@@ -202,6 +202,9 @@ def run(setup: Setup, transport: str, entry: Entry, abi: str | None = None) -> V
     seconds = setup.seconds(entry.seconds)
     if entry.program.startswith("too_many_"):
         launcher += FEW_CONTEXTS
+    if entry.program == "cancelrecv":
+        # It cancels a send of 256 KiB, which within the eager limit is complete already.
+        launcher += ["--mca", "btl_eager_limit", "64k"]
     if "spawn" in entry.directory:
         # Without free slots they would pass by doing nothing.
         launcher += ["--host", "localhost:32"]
