@@ -79,8 +79,10 @@ def futures(setup: Setup, ranks: int, *runner: str) -> Verdict:
 def skips(setup: Setup, ranks: int) -> Verdict:
     outputs = [suite(setup, home, ranks)[1] for home in (setup.prefix, mpich())]
     (ran, skipped), (ran_there, skipped_there) = map(totals, outputs)
-    note = f"{skipped} of {ran} skipped; on MPICH {skipped_there} of {ran_there}"
-    return Verdict(ran >= ran_there > 0 and skipped <= skipped_there, "".join(outputs), note)
+    # Some tests of ULFM, which MPICH does not run, need several ranks.
+    ulfm = launch(setup, setup.prefix, 1, SOURCE / "test/main.py", "-i", "test_ulfm")[1] if ranks == 1 else ""
+    note = f"{skipped} of {ran} skipped, {totals(ulfm)[1]} for ULFM; on MPICH {skipped_there} of {ran_there}"
+    return Verdict(ran >= ran_there > 0 and skipped - totals(ulfm)[1] <= skipped_there, "".join(outputs), note)
 
 
 @cache
