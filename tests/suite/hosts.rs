@@ -31,16 +31,21 @@ pub(crate) fn trials() -> Vec<Trial> {
     ]
 }
 
-/// Checks the rails of a job that starts after each host has run `set_up`, as `$host`.
-#[track_caller]
-fn uses(set_up: &str, options: &str, rails: &[&str]) {
-    let report = Report::of(&on_two_hosts(&format!(
+/// A job that starts after each host has run `set_up`, as `$host`.
+fn pingpong_after(set_up: &str, options: &str) -> Finished {
+    on_two_hosts(&format!(
         r#"for host in 0 1; do host=$host on $host bash -euc '{set_up}'; done
         for host in 0 1; do
             while on $host ip -brief link show up | grep -q DOWN; do sleep 0.05; done
         done
         mpiexec -n 2 --mca mpi_report 1 {options} on rank "$programs/pingpong" 8 20 1000000 2"#
-    )));
+    ))
+}
+
+/// Checks the rails of such a job.
+#[track_caller]
+fn uses(set_up: &str, options: &str, rails: &[&str]) {
+    let report = Report::of(&pingpong_after(set_up, options));
     assert!(report.notes.is_empty(), "{report:?}");
     for rank in 0..2 {
         assert_eq!(report.labels(rank), rails);
@@ -71,14 +76,8 @@ fn decoy_bridge() {
         "ip link add decoy type veth peer name stub; ip address add 172.17.0.1/16 dev decoy
         ip link set decoy up; ip link set stub up";
     uses(set_up, "", &["tcp rail0", "tcp rail1"]);
-    on_two_hosts(&format!(
-        r#"for host in 0 1; do on $host bash -euc '{set_up}'; done
-        for host in 0 1; do
-            while on $host ip -brief link show up | grep -q DOWN; do sleep 0.05; done
-        done
-        mpiexec -n 2 --mca btl_tcp_if_include decoy on rank "$programs/pingpong" 8 2"#
-    ))
-    .failed(3, &["cannot reach rank", "both hosts have the address 172.17.0.1"]);
+    pingpong_after(set_up, "--mca btl_tcp_if_include decoy")
+        .failed(3, &["cannot reach rank", "both hosts have the address 172.17.0.1"]);
 }
 
 fn container_bridge_ranks_last() {
