@@ -68,13 +68,16 @@ fn solver() {
     survived(Job::rust("survivor", 4).options(TOLERANT).run(), out);
 }
 
+/// The host's processes are stopped before they are killed, so that none sees another die.
 fn a_lost_host() {
     let job = on_three_hosts(
         r#"mpiexec --host n0,n1:2,n2 --with-ft ulfm --mca plm_rsh_heartbeat_timeout 3 "$programs/survival" wait 2 &
         for rank in 0 1 2 3; do until [ -e waiting-$rank ]; do sleep 0.05; done; done
-        kill -KILL $(for process in /proc/[1-9]*; do
+        children_first=$(for process in /proc/[1-9]*; do
             ! [ $process/ns/net -ef /run/n1.net ] || echo ${process#/proc/}
-        done)
+        done | sort -rn)
+        kill -STOP $children_first
+        kill -KILL $children_first
         wait $!"#,
     );
     survived(job, "2\n");
