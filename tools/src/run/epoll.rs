@@ -1,86 +1,142 @@
-//! Waiting for the ranks' descriptors, at a cost that does not grow with their number.
+//! Waiting for the ranks' handles, at a cost that does not grow with their number.
 
 use std::collections::BTreeMap;
 use std::io;
 use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use rustix::event::Timespec;
 pub(super) use rustix::event::epoll::EventFlags;
 use rustix::event::epoll::{self, CreateFlags, Event, EventData};
+use rustix::event::{EventfdFlags, Timespec, eventfd};
+use rustix::io::ioctl_fionbio;
 
-/// A set of descriptors. Its own is readable while one of them is ready.
+use super::handle::Handle;
+
+/// The number of a set's own bell.
+const BELL: u64 = u64::MAX;
+
+/// A set of handles. Its own descriptor is readable while one of them is ready.
 #[derive(Clone)]
-pub(super) struct Epoll(Arc<OwnedFd>);
+pub(super) struct Epoll(Arc<Set>);
 
-/// A descriptor that is in a set until it is dropped.
-pub(super) struct Watched<F: AsFd> {
-    fd: F,
+struct Set {
+    fd: OwnedFd,
+    /// The handles without a descriptor that are ready. The bell is readable while there are any.
+    ready: Mutex<BTreeMap<usize, bool>>,
+    bell: OwnedFd,
+}
+
+/// A handle's place in a set.
+#[derive(Clone)]
+pub(super) struct Registration {
     set: Epoll,
     number: usize,
     interest: EventFlags,
 }
 
+/// A handle that is in a set until it is dropped.
+pub(super) struct Watched {
+    handle: Handle,
+    registration: Registration,
+}
+
 impl Epoll {
     pub(super) fn new() -> io::Result<Self> {
-        Ok(Self(Arc::new(epoll::create(CreateFlags::CLOEXEC)?)))
+        let fd = epoll::create(CreateFlags::CLOEXEC)?;
+        let bell = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
+        epoll::add(&fd, &bell, EventData::new_u64(BELL), EventFlags::IN)?;
+        Ok(Self(Arc::new(Set { fd, ready: Mutex::default(), bell })))
     }
 
     /// Watches for input, under a number.
-    pub(super) fn add<F: AsFd>(&self, fd: F, number: usize) -> io::Result<Watched<F>> {
-        epoll::add(self, &fd, EventData::new_u64(number as u64), EventFlags::IN)?;
-        Ok(Watched { fd, set: self.clone(), number, interest: EventFlags::IN })
+    pub(super) fn add(&self, handle: impl Into<Handle>, number: usize) -> io::Result<Watched> {
+        let handle = handle.into();
+        let registration = Registration { set: self.clone(), number, interest: EventFlags::IN };
+        match &handle {
+            Handle::Descriptor(fd) => {
+                ioctl_fionbio(fd, true)?;
+                epoll::add(self, fd, EventData::new_u64(number as u64), EventFlags::IN)?;
+            }
+            Handle::Duplex(duplex) => duplex.register(registration.clone()),
+        }
+        Ok(Watched { handle, registration })
     }
 
-    /// The numbers of those that are ready now, and whether each has input or an end. If they are very many, the rest
-    /// come next time.
+    /// The numbers of those that are ready now, and whether each has input or an end. If very many descriptors are, the
+    /// rest come next time.
     pub(super) fn ready(&self) -> BTreeMap<usize, bool> {
         let mut events = [MaybeUninit::uninit(); 4096];
         let events = epoll::wait(self, &mut events, Some(&Timespec::default()));
-        let events = events.map_or(&[][..], |(events, _)| events);
-        events
-            .iter()
-            .map(|&Event { flags, data }| (data.u64() as usize, flags != EventFlags::OUT))
-            .collect()
+        let events = events.map_or(&[][..], |(events, _)| events).iter().copied();
+        let mut ready = self.reported().clone();
+        for Event { flags, data } in events.filter(|&Event { data, .. }| data.u64() != BELL) {
+            ready.insert(data.u64() as usize, flags != EventFlags::OUT);
+        }
+        ready
+    }
+
+    fn reported(&self) -> MutexGuard<'_, BTreeMap<usize, bool>> {
+        self.0.ready.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl AsFd for Epoll {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        self.0.fd.as_fd()
     }
 }
 
-impl<F: AsFd> Watched<F> {
+impl Registration {
+    /// Notes all that a handle without a descriptor is ready for now.
+    pub(super) fn report(&self, events: EventFlags) {
+        let (events, mut ready) = (events & self.interest, self.set.reported());
+        let was_empty = ready.is_empty();
+        match events.is_empty() {
+            true => ready.remove(&self.number),
+            false => ready.insert(self.number, events.contains(EventFlags::IN)),
+        };
+        match (was_empty, ready.is_empty()) {
+            (true, false) => rustix::io::write(&self.set.0.bell, &1u64.to_ne_bytes()),
+            (false, true) => rustix::io::read(&self.set.0.bell, &mut [0; 8]),
+            _ => return,
+        }
+        .expect("the bell's count goes between 0 and 1");
+    }
+}
+
+impl Watched {
     pub(super) fn set_interest(&mut self, interest: EventFlags) {
-        if std::mem::replace(&mut self.interest, interest) != interest {
-            // A closed peer is reported whatever the interest, but thus only once.
-            let flags = if interest.is_empty() { EventFlags::ONESHOT } else { interest };
-            epoll::modify(&self.set, &self.fd, EventData::new_u64(self.number as u64), flags)
-                .expect("it is in the set");
+        if std::mem::replace(&mut self.registration.interest, interest) == interest {
+            return;
+        }
+        let Registration { set, number, .. } = &self.registration;
+        match &self.handle {
+            Handle::Descriptor(fd) => {
+                // A closed peer is reported whatever the interest, but thus only once.
+                let flags = if interest.is_empty() { EventFlags::ONESHOT } else { interest };
+                epoll::modify(set, fd, EventData::new_u64(*number as u64), flags)
+                    .expect("it is in the set");
+            }
+            Handle::Duplex(duplex) => duplex.register(self.registration.clone()),
         }
     }
 }
 
-impl<F: AsFd> Deref for Watched<F> {
-    type Target = F;
+impl Deref for Watched {
+    type Target = Handle;
 
-    fn deref(&self) -> &F {
-        &self.fd
+    fn deref(&self) -> &Handle {
+        &self.handle
     }
 }
 
-impl<F: AsFd> AsFd for Watched<F> {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.fd.as_fd()
-    }
-}
-
-impl<F: AsFd> Drop for Watched<F> {
+impl Drop for Watched {
     /// Closing is not enough, since a child may have a copy until its `exec`.
     fn drop(&mut self) {
-        let _ = epoll::delete(&self.set, &self.fd);
+        if let Handle::Descriptor(fd) = &self.handle {
+            let _ = epoll::delete(&self.registration.set, fd);
+        }
     }
 }

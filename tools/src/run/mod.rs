@@ -6,9 +6,11 @@
 mod children;
 mod descendants;
 mod displays;
+mod duplex;
 mod environment;
 mod epoll;
 mod failure;
+mod handle;
 pub(crate) mod hang_report;
 mod hosts;
 mod job;

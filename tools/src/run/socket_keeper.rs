@@ -3,9 +3,10 @@
 //! The program connects from an abstract name that has its process's number, and gets the same socket as before.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::{self, IoSlice};
 use std::mem::MaybeUninit;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd, RawFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -46,10 +47,13 @@ impl Sockets {
 pub(super) struct SocketKeeper {
     name: String,
     sockets: Sockets,
+    reserved: Arc<File>,
 }
 
 impl SocketKeeper {
+    /// Call it before opening other descriptors: `sh` cannot name one above 9.
     pub(super) fn start() -> io::Result<Self> {
+        let reserved = File::open("/dev/null")?.into();
         let (name, sockets) = (format!("ironrail-pmi/{}", random_text()?), Sockets::default());
         // Where the system forbids such a socket, ranks still inherit theirs.
         if let Ok(listener) = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?) {
@@ -61,7 +65,12 @@ impl SocketKeeper {
                     .for_each(|caller| _ = shared.serve(&caller))
             })?;
         }
-        Ok(Self { name, sockets })
+        Ok(Self { name, sockets, reserved })
+    }
+
+    /// Each rank's `PMI_FD`. No descriptor that a rank inherits has this number.
+    pub(super) fn inherited_number(&self) -> RawFd {
+        self.reserved.as_raw_fd()
     }
 
     /// The name from which a process may ask.

@@ -117,8 +117,6 @@ pub(super) struct Spawner<'a> {
     /// For each program, the variables that make it load our library.
     redirections: Vec<Variables>,
     crowded: bool,
-    /// Holds a low descriptor number that nothing inherited uses, to be each rank's `PMI_FD`.
-    reserved: File,
     /// The limit and mask that the launcher started with.
     open_files: Rlimit,
     mask: Mask,
@@ -188,7 +186,6 @@ impl<'a> Spawner<'a> {
             cpus,
             redirections,
             crowded,
-            reserved: File::open("/dev/null")?,
             open_files,
             mask,
         })
@@ -283,7 +280,7 @@ impl<'a> Spawner<'a> {
         let terminal = self.plan.terminal.then(terminal).and_then(Result::ok);
         let (stdout, ranks_stdout) = terminal.map_or_else(pipe, Ok)?;
         let (stderr, ranks_stderr) = pipe()?;
-        let (socket, number) = (ranks_pmi.as_raw_fd(), self.reserved.as_raw_fd());
+        let (socket, number) = (ranks_pmi.as_raw_fd(), self.keeper.inherited_number());
         let inode = rustix::fs::fstat(&ranks_pmi)?.st_ino;
 
         if self.plan.report_bindings {

@@ -6,7 +6,7 @@ use std::{fs, io::Write, thread};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use crate::harness::{Running, eventually, finish, is_alive, run};
+use crate::harness::{Running, eventually, finish, is_alive, run, shell};
 
 pub(crate) const AGENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/launcher/agent");
 const WHERE: &str = "echo $PMI_RANK${WHERE-.}";
@@ -153,4 +153,17 @@ fn a_rank_behind_a_daemon_says_what_it_waits_for() {
         job.status == Some(110) && job.err.contains("rank 1 on a waits in MPI_Recv"),
         "{job:?}"
     );
+}
+
+#[test]
+fn ranks_on_other_hosts_take_none_of_the_launchers_descriptors() {
+    let text = r#"ulimit -n 96; exec "$0" run -launcher fork --host 'n[1-12]:16' sh -c '
+        for request in "init pmi_version=1" barrier_in finalize; do
+            echo "cmd=$request" >&$PMI_FD; read -r reply <&$PMI_FD
+        done
+        echo $PMI_RANK $reply'"#;
+    let mut expected: Vec<_> =
+        (0..192).map(|rank| format!("{rank} cmd=finalize_ack rc=0")).collect();
+    expected.sort();
+    assert_eq!(finish(&mut shell(text)).lines(), expected);
 }

@@ -9,8 +9,9 @@ pub(super) mod format;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
+use std::mem::MaybeUninit;
 use std::net::Shutdown;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -19,11 +20,12 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{io, panic};
 
-use rustix::io::{Errno, ioctl_fionbio};
+use rustix::io::Errno;
 use rustix::stdio::{stderr, stdout};
 
 use self::format::Route;
 use super::epoll::{Epoll, EventFlags, Watched};
+use super::handle::Handle;
 use super::poll::{readable, write_all};
 
 /// The most that is held for one stream. Beyond it, the rank blocks.
@@ -63,7 +65,7 @@ pub(super) struct Forwarder {
 pub(super) struct Output {
     pub(super) job: usize,
     pub(super) rank: usize,
-    pub(super) streams: [OwnedFd; 2],
+    pub(super) streams: [Handle; 2],
     pub(super) routes: [Route; 2],
 }
 
@@ -79,7 +81,7 @@ impl Forwarder {
         let merged = identity(stdout()) == identity(stderr());
         let streams = Streams {
             streams,
-            descriptors: Epoll::new()?,
+            handles: Epoll::new()?,
             unread: None,
             merged,
             open_lines: [None; 2],
@@ -124,7 +126,7 @@ struct Stream {
     route: Route,
     /// Whether the last bytes that it wrote left a line unfinished.
     is_mid_line: bool,
-    fd: Option<Watched<OwnedFd>>,
+    handle: Option<Watched>,
     held: Vec<u8>,
     /// When the held bytes began to wait, and how long they wait if they are an unfinished line.
     since: Instant,
@@ -136,23 +138,24 @@ struct Stream {
 
 impl Stream {
     /// Reads what there is room for, and returns how much that was.
-    fn fill(&mut self, scratch: &mut [u8]) -> usize {
+    fn fill(&mut self, scratch: &mut [MaybeUninit<u8>]) -> usize {
         let room = &mut scratch[self.held.len()..];
-        let Some(fd) = self.fd.as_ref().filter(|_| !room.is_empty()) else {
+        let Some(handle) = self.handle.as_ref().filter(|_| !room.is_empty()) else {
             return 0;
         };
-        match rustix::io::read(fd, &mut *room) {
-            Ok(length @ 1..) => {
+        match handle.read(room) {
+            Ok(bytes @ [_, ..]) => {
+                let length = bytes.len();
                 if self.held.is_empty() {
                     self.since = Instant::now();
                 }
                 self.delay = if length % STDIO_BLOCK == 0 { BLOCK_DELAY } else { PROMPT_DELAY };
-                self.held.extend_from_slice(&room[..length]);
+                self.held.extend_from_slice(bytes);
                 return length;
             }
             Err(Errno::AGAIN | Errno::INTR) => {}
             // A terminal reports its end as an error.
-            Ok(_) | Err(_) => self.fd = None,
+            Ok(_) | Err(_) => self.handle = None,
         }
         0
     }
@@ -160,7 +163,7 @@ impl Stream {
 
 struct Streams {
     streams: Vec<Stream>,
-    descriptors: Epoll,
+    handles: Epoll,
     /// Whether both sinks are the same file, and so share one open line.
     merged: bool,
     /// For each sink, the stream whose unfinished line was the last thing written.
@@ -175,21 +178,20 @@ impl Streams {
     fn add(&mut self, added: &Receiver<Output>) -> io::Result<()> {
         let mut vacant: Vec<_> = (0..self.streams.len()).rev().collect();
         vacant.retain(|&index| {
-            let Stream { fd, held, .. } = &self.streams[index];
-            fd.is_none()
+            let Stream { handle, held, .. } = &self.streams[index];
+            handle.is_none()
                 && held.is_empty()
                 && self.unread.is_none()
                 && !self.open_lines.contains(&Some(index))
         });
         for Output { job, rank, streams, routes } in added.try_iter() {
-            for (route, fd) in routes.into_iter().zip(streams) {
-                ioctl_fionbio(&fd, true)?;
+            for (route, handle) in routes.into_iter().zip(streams) {
                 let index = vacant.pop().unwrap_or(self.streams.len());
                 let stream = Stream {
                     rank: (job, rank),
                     route,
                     is_mid_line: false,
-                    fd: Some(self.descriptors.add(fd, index)?),
+                    handle: Some(self.handles.add(handle, index)?),
                     held: Vec::new(),
                     since: Instant::now(),
                     delay: PROMPT_DELAY,
@@ -205,26 +207,26 @@ impl Streams {
     }
 
     fn forward(mut self, mut control: &UnixStream, added: &Receiver<Output>) -> io::Result<Ending> {
-        let mut scratch = vec![0; BUFFER];
+        let mut scratch = vec![MaybeUninit::uninit(); BUFFER];
         let mut stop_at = None;
         // The streams that hold bytes, or had some in the last round.
         let (mut wake_at, mut busy) = (None, BTreeSet::<usize>::new());
-        while stop_at.is_none() || self.streams.iter().any(|stream| stream.fd.is_some()) {
+        while stop_at.is_none() || self.streams.iter().any(|stream| stream.handle.is_some()) {
             let now = Instant::now();
             if stop_at.is_some_and(|stop_at| now >= stop_at) {
                 break;
             }
             let close_at = self.close_unread(now);
-            let fds = [self.descriptors.as_fd(), control.as_fd()];
+            let fds = [self.handles.as_fd(), control.as_fd()];
             let fds = &fds[..if stop_at.is_none() { 2 } else { 1 }];
             if readable(fds, [wake_at, stop_at, close_at].into_iter().flatten().min())?.get(1)
                 == Some(&true)
             {
-                let has_ended = control.read(&mut scratch)? == 0;
+                let has_ended = control.read(&mut [0; 256])? == 0;
                 stop_at = has_ended.then(|| Instant::now() + LINGER);
                 self.add(added)?;
             }
-            let ready = self.descriptors.ready();
+            let ready = self.handles.ready();
             busy.extend(ready.keys());
             for &index in &busy {
                 let stream = &mut self.streams[index];
@@ -236,10 +238,10 @@ impl Streams {
             let order = self.open_lines.into_iter().flatten().chain(busy.iter().copied());
             wake_at = order.filter_map(|index| self.offer(index, now)).min();
             busy.retain(|&index| {
-                let Stream { fd, held, flowing, .. } = &mut self.streams[index];
+                let Stream { handle, held, flowing, .. } = &mut self.streams[index];
                 let interest =
                     if held.len() < BUFFER { EventFlags::IN } else { EventFlags::empty() };
-                fd.iter_mut().for_each(|fd| fd.set_interest(interest));
+                handle.iter_mut().for_each(|handle| handle.set_interest(interest));
                 *flowing || !held.is_empty()
             });
         }
@@ -255,7 +257,7 @@ impl Streams {
             .take_if(|unread| unread.0 <= now)
             .filter(|_| !OUTLASTS_READER.load(Relaxed));
         for index in due.into_iter().flat_map(|unread| unread.1) {
-            (self.streams[index].fd, self.streams[index].held) = (None, Vec::new());
+            (self.streams[index].handle, self.streams[index].held) = (None, Vec::new());
         }
         self.unread.as_ref().map(|unread| unread.0)
     }
@@ -270,14 +272,14 @@ impl Streams {
         let patience_ends = stream.since + TIMEOUT;
         if let Some(speaker) = open_line.map(|speaker| &self.streams[speaker])
             && speaker.rank != stream.rank
-            && speaker.fd.is_some()
+            && speaker.handle.is_some()
             && (speaker.flowing || now < patience_ends)
         {
             return Some(patience_ends);
         }
         let prompt = !stream.flowing && now >= stream.since + stream.delay;
         let length = match stream.held.iter().rposition(|&byte| byte == b'\n') {
-            _ if stream.fd.is_none() => stream.held.len(),
+            _ if stream.handle.is_none() => stream.held.len(),
             Some(newline) => newline + 1,
             None if prompt || open_line == Some(index) || stream.held.len() == BUFFER => {
                 stream.held.len()
@@ -290,7 +292,7 @@ impl Streams {
     }
 
     /// Writes all that is held or in the pipes, one stream after the other.
-    fn empty(&mut self, scratch: &mut [u8]) {
+    fn empty(&mut self, scratch: &mut [MaybeUninit<u8>]) {
         for index in self.open_lines.into_iter().flatten().chain(0..self.streams.len()) {
             // A process that outlives the job could keep a pipe full for ever.
             let mut total = 0;
@@ -343,7 +345,7 @@ impl Streams {
             outcome = outcome.and(written);
         }
         let stream = &mut self.streams[index];
-        stream.held.drain(..length.min(stream.held.len()));
+        stream.held = stream.held.split_off(length.min(stream.held.len()));
         (stream.since, stream.is_mid_line) = (Instant::now(), is_mid_line);
         if self.outcome.is_ok() {
             self.outcome = outcome;

@@ -1,14 +1,13 @@
 //! What the launcher sends to ranks unasked: the question of what they wait for, and notices of deaths.
 
 use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
 
 use ironrail_rte::JobId;
 use ironrail_rte::wire::{self, field};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::net::{SendFlags, send};
+use rustix::event::PollFlags;
 
 use super::{Client, Server, Stage};
+use crate::run::handle::Handle;
 use crate::run::poll::Poller;
 
 const ANSWER_LINES: usize = 40;
@@ -22,12 +21,8 @@ pub(crate) struct WaitState {
     pub(crate) is_complete: bool,
 }
 
-fn send_if_room(socket: &UnixStream, line: &str) -> bool {
-    let has_room = poll(&mut [PollFd::new(socket, PollFlags::OUT)], Some(&Timespec::default()));
-    if has_room == Ok(1) {
-        let _ = send(socket, line.as_bytes(), SendFlags::DONTWAIT | SendFlags::NOSIGNAL);
-    }
-    has_room == Ok(1)
+fn send_if_room(socket: &Handle, line: &str) -> bool {
+    socket.has_room().then(|| socket.write(line.as_bytes())).is_some()
 }
 
 impl Client {
@@ -94,7 +89,10 @@ impl Server {
                     .collect();
                 let line = format!("cmd={} job={} ranks={}\n", wire::DIED, job.0, ranks.join(","));
                 if !send_if_room(socket, &line) {
-                    poller.watch(socket.as_fd(), PollFlags::OUT);
+                    // A duplex gets room when its link reads it, which ends the wait in any case.
+                    if let Handle::Descriptor(fd) = &**socket {
+                        poller.watch(fd.as_fd(), PollFlags::OUT);
+                    }
                     break;
                 }
                 client.deaths_told += ranks.len();

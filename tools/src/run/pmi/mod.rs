@@ -20,11 +20,10 @@
 mod inquiry;
 
 use std::collections::{HashMap, HashSet};
-use std::os::unix::net::UnixStream;
+use std::mem::MaybeUninit;
 
 use ironrail_rte::wire::{self, field};
 use rustix::io::Errno;
-use rustix::net::{RecvFlags, SendFlags, recv, send};
 
 pub(crate) use self::inquiry::WaitState;
 use super::epoll::Watched;
@@ -51,7 +50,7 @@ enum Stage {
 
 #[derive(Default)]
 struct Client {
-    socket: Option<Watched<UnixStream>>,
+    socket: Option<Watched>,
     /// The start of a request whose newline has not come yet.
     partial: Vec<u8>,
     program: usize,
@@ -123,7 +122,7 @@ impl Server {
         }
     }
 
-    pub(super) fn connect(&mut self, rank: usize, socket: Watched<UnixStream>, program: usize) {
+    pub(super) fn connect(&mut self, rank: usize, socket: Watched, program: usize) {
         self.clients[rank] = Client { socket: Some(socket), program, ..Client::default() };
     }
 
@@ -145,9 +144,9 @@ impl Server {
         let Some(socket) = &client.socket else {
             return Ok(());
         };
-        let mut buffer = [0; wire::LINE_LIMIT];
-        match recv(socket, &mut buffer, RecvFlags::DONTWAIT) {
-            Ok((length @ 1.., _)) => client.partial.extend_from_slice(&buffer[..length]),
+        let mut buffer = [MaybeUninit::uninit(); wire::LINE_LIMIT];
+        match socket.read(&mut buffer) {
+            Ok(bytes @ [_, ..]) => client.partial.extend_from_slice(bytes),
             Err(Errno::AGAIN | Errno::INTR) => {}
             // Whether this is a failure shows when the process ends.
             Ok(_) | Err(_) => client.socket = None,
@@ -444,7 +443,7 @@ impl Server {
             return Ok(());
         };
         let line = format!("cmd={reply}\n");
-        match send(socket, line.as_bytes(), SendFlags::DONTWAIT | SendFlags::NOSIGNAL) {
+        match socket.write(line.as_bytes()) {
             Ok(sent) if sent == line.len() => Ok(()),
             // A client has one request out at a time, so its socket cannot be full.
             Ok(_) | Err(Errno::AGAIN) => {
@@ -464,6 +463,7 @@ impl Server {
 #[cfg(test)]
 mod tests {
     use std::io::{Read, Write};
+    use std::os::unix::net::UnixStream;
 
     use super::*;
     use crate::run::epoll::Epoll;

@@ -17,6 +17,8 @@ use rustix::termios::tcgetpgrp;
 use super::link::{Link, LinkError};
 use super::message::{Message, VERSION};
 use super::starter::Agent;
+use crate::run::duplex::Duplex;
+use crate::run::handle::Handle;
 use crate::run::poll::{Poller, readable};
 use crate::run::{failure::Failure, hosts::host::Host, spawn::HostPlan};
 
@@ -132,12 +134,12 @@ impl Remote {
     }
 
     /// The PMI socket, output and errors of the host's next rank.
-    pub(in crate::run) fn next_rank(&mut self) -> io::Result<(UnixStream, [OwnedFd; 2])> {
-        let mut channel = || -> io::Result<UnixStream> {
-            let (ours, theirs) = UnixStream::pair()?;
-            self.link.attach(Some(ours.into())).map(|()| theirs)
+    pub(in crate::run) fn next_rank(&mut self) -> io::Result<(Handle, [Handle; 2])> {
+        let mut channel = || {
+            let [ours, theirs] = Duplex::pair().map(Handle::Duplex);
+            self.link.attach(Some(ours)).map(|()| theirs)
         };
-        Ok((channel()?, [channel()?.into(), channel()?.into()]))
+        Ok((channel()?, [channel()?, channel()?]))
     }
 
     /// Tells the daemon that all ranks have exited.

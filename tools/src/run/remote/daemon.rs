@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::process::Stdio;
 use std::time::Duration;
 use std::{env, io};
@@ -52,6 +52,7 @@ struct Daemon {
 /// A daemon that a batch system has started calls its launcher at `addresses`, as `host`.
 pub(crate) fn main(addresses: &[SocketAddr], host: Option<String>) -> u8 {
     report_outcome(watchdog::run_guarded(false, |signals, _| {
+        let keeper = SocketKeeper::start()?;
         let (input, output) = if addresses.is_empty() {
             (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?)
         } else {
@@ -69,11 +70,11 @@ pub(crate) fn main(addresses: &[SocketAddr], host: Option<String>) -> u8 {
             open_files: getrlimit(Resource::Nofile),
             running: HashMap::new(),
             stage: Stage::Waiting,
-            keeper: SocketKeeper::start()?,
+            keeper,
             is_terminating: false,
             input: Some(reader),
         };
-        daemon.link.attach(Some(writer.into()))?;
+        daemon.link.attach(Some(OwnedFd::from(writer)))?;
         daemon.serve().inspect_err(|_| daemon.kill(&[], GRACE))
     }))
 }

@@ -1,6 +1,6 @@
 //! One end of the connection between launcher and daemon. It never blocks.
 //!
-//! It carries messages, and *channels*, which join a descriptor at this end to one at the other.
+//! It carries messages, and *channels*, which join a handle at this end to one at the other.
 //! Each has a window of its own, so output that nobody reads holds up nothing else. Channel 0 is
 //! standard input; PMI, output and errors follow for each of the host's ranks.
 
@@ -15,6 +15,7 @@ use rustix::io::{Errno, ioctl_fionbio, read, write};
 
 use super::message::{GREETING, Garbled, Message, VERSION};
 use crate::run::epoll::{Epoll, EventFlags, Watched};
+use crate::run::handle::Handle;
 use crate::run::poll::Poller;
 
 const WINDOW: usize = 64 << 10;
@@ -34,8 +35,8 @@ pub(super) enum LinkError {
 }
 
 struct Channel {
-    fd: Watched<OwnedFd>,
-    /// Received, and not yet written to `fd`.
+    handle: Watched,
+    /// Received, and not yet written to `handle`.
     pending: Vec<u8>,
     /// Sent, and not yet passed on by the other end.
     in_flight: usize,
@@ -53,8 +54,8 @@ pub(super) struct Link {
     /// Those that are open. Both ends number them in the order of attaching.
     channels: BTreeMap<u32, Channel>,
     next_channel: u32,
-    descriptors: Epoll,
-    /// The channels that have work, whatever their descriptors say.
+    handles: Epoll,
+    /// The channels that have work, whatever their handles say.
     due: BTreeSet<u32>,
     /// Until the greeting has come, nothing is sent: a shell's start-up might read it.
     pub(super) greeted: bool,
@@ -81,7 +82,7 @@ impl Link {
             unsent,
             channels: BTreeMap::new(),
             next_channel: 0,
-            descriptors: Epoll::new()?,
+            handles: Epoll::new()?,
             due: BTreeSet::new(),
             greeted: false,
             timeout,
@@ -138,13 +139,13 @@ impl Link {
         poller.is_ready(self.input.as_fd()) || self.is_overdue()
     }
 
-    /// Adds the next channel; without a descriptor, a closed one.
-    pub(super) fn attach(&mut self, fd: Option<OwnedFd>) -> io::Result<()> {
+    /// Adds the next channel; without a handle, a closed one.
+    pub(super) fn attach(&mut self, handle: Option<impl Into<Handle>>) -> io::Result<()> {
         self.next_channel += 1;
-        let Some(fd) = fd else { return Ok(()) };
-        ioctl_fionbio(&fd, true)?;
-        let fd = self.descriptors.add(fd, self.next_channel as usize - 1)?;
-        let channel = Channel { fd, pending: vec![], in_flight: 0, closing: false, budget: None };
+        let Some(handle) = handle else { return Ok(()) };
+        let handle = self.handles.add(handle, self.next_channel as usize - 1)?;
+        let channel =
+            Channel { handle, pending: vec![], in_flight: 0, closing: false, budget: None };
         self.channels.insert(self.next_channel - 1, channel);
         Ok(())
     }
@@ -190,7 +191,7 @@ impl Link {
         !self.channels.is_empty()
     }
 
-    /// Makes every channel close once what is waiting in its descriptor has been sent.
+    /// Makes every channel close once what is waiting in its handle has been sent.
     pub(super) fn close_after_sending(&mut self) {
         self.channels.values_mut().for_each(|channel| channel.budget = Some(LAST_OUTPUT));
         self.due.extend(self.channels.keys());
@@ -212,7 +213,7 @@ impl Link {
     }
 
     pub(super) fn watch_channels(&self, poller: &mut Poller) {
-        poller.watch(self.descriptors.as_fd(), PollFlags::IN);
+        poller.watch(self.handles.as_fd(), PollFlags::IN);
         if !self.due.is_empty() {
             poller.wake_at(Instant::now());
         }
@@ -285,10 +286,10 @@ impl Link {
         Ok(true)
     }
 
-    /// Moves bytes between the link and the channels' descriptors.
+    /// Moves bytes between the link and the channels' handles.
     pub(super) fn forward_channels(&mut self, poller: &Poller) {
-        let is_any_ready = poller.is_ready(self.descriptors.as_fd());
-        let ready = if is_any_ready { self.descriptors.ready() } else { BTreeMap::new() };
+        let is_any_ready = poller.is_ready(self.handles.as_fd());
+        let ready = if is_any_ready { self.handles.ready() } else { BTreeMap::new() };
         self.due.extend(ready.keys().map(|&index| index as u32));
         for index in std::mem::take(&mut self.due) {
             let is_draining = self.channels.get(&index).is_some_and(|it| it.budget.is_some());
@@ -300,18 +301,18 @@ impl Link {
             let mut interest = EventFlags::empty();
             interest.set(EventFlags::IN, channel.in_flight < WINDOW);
             interest.set(EventFlags::OUT, !channel.pending.is_empty());
-            channel.fd.set_interest(interest);
+            channel.handle.set_interest(interest);
             self.due.extend((is_draining && channel.in_flight < WINDOW).then_some(index));
         }
     }
 
-    /// Sends what is waiting in a channel's descriptor, as far as the window allows.
+    /// Sends what is waiting in a channel's handle, as far as the window allows.
     pub(super) fn read_channel(&mut self, index: u32) {
         let channel = self.channels.get_mut(&index).filter(|channel| channel.in_flight < WINDOW);
         let Some(channel) = channel else { return };
         let mut buffer = [MaybeUninit::uninit(); WINDOW];
-        match read(&channel.fd, &mut buffer[channel.in_flight..]) {
-            Ok((bytes @ [_, ..], _)) if channel.budget != Some(0) => {
+        match channel.handle.read(&mut buffer[channel.in_flight..]) {
+            Ok(bytes @ [_, ..]) if channel.budget != Some(0) => {
                 let (length, bytes) = (bytes.len(), bytes.to_vec());
                 channel.in_flight += length;
                 channel.budget = channel.budget.map(|budget| budget.saturating_sub(length));
@@ -324,9 +325,9 @@ impl Link {
 
     fn write_channel(&mut self, index: u32) {
         if let Some(channel) = self.channels.get_mut(&index).filter(|it| !it.pending.is_empty()) {
-            match write(&channel.fd, &channel.pending) {
+            match channel.handle.write(&channel.pending) {
                 Ok(length) => {
-                    channel.pending.drain(..length);
+                    channel.pending = channel.pending.split_off(length);
                     self.send(&Message::Credit { channel: index, bytes: length as u32 });
                 }
                 Err(Errno::AGAIN | Errno::INTR) => {}

@@ -2,7 +2,7 @@
 //!
 //! The launcher has an *agent*, such as `ssh`, start a daemon on each. They talk over the agent's
 //! standard input and output alone: no port is opened, and no argument or variable of the job is
-//! on a command line. The launcher gets a socket for each of a remote rank's descriptors, and so
+//! on a command line. The launcher gets a socket in memory for each of a remote rank's descriptors, and so
 //! serves it as it does a local one. A batch system's tool may not carry those streams, so its daemons
 //! [call back](callback) instead.
 //!

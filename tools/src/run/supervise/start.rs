@@ -10,6 +10,7 @@ use rustix::process::Pid;
 
 use super::Supervisor;
 use crate::run::failure::Failure;
+use crate::run::handle::Handle;
 use crate::run::hosts::host::Host;
 use crate::run::hosts::mapping::{self, Layout};
 use crate::run::output::Output;
@@ -81,10 +82,11 @@ impl Supervisor<'_> {
         job.running.fill(false);
         let here = job.layout.hosts.iter().position(|(host, _)| host.is_here());
         let (size, mask) = (job.running.len(), self.signals.original_mask());
-        let local = here.map_or(0, |here| plans[here].local_ranks.len());
+        let local = self.local.len() + here.map_or(0, |here| plans[here].local_ranks.len());
+        let hosts = self.remotes.len() + plans.len();
         let all = size + self.jobs.values().map(|job| job.running.len()).sum::<usize>();
         let for_files = if self.options.format.has_files() { 2 * all } else { 0 };
-        spawn::raise_file_limit(4 * all + 2 * (size - local) + 5 * plans.len() + for_files, all)?;
+        spawn::raise_file_limit(4 * local + 5 * hosts + for_files, all)?;
         let keeper = self.keeper.clone();
         let spawner = here
             .map(|here| Spawner::new(&plans[here], &keeper, self.open_files, mask))
@@ -132,7 +134,7 @@ impl Supervisor<'_> {
             self.local.insert(started.pid, process);
             job.running[local.rank] = true;
             job.server.connect(local.rank, self.sockets.add(started.pmi, process)?, local.program);
-            self.outputs.push(output(local.rank, started.output));
+            self.outputs.push(output(local.rank, started.output.map(Handle::from)));
             if job.number == 1 {
                 self.table.add(
                     process,
