@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::hosts::hostfile::HostSlots;
 use super::output::format::Format;
 
 /// What to start.
@@ -78,7 +77,8 @@ pub(super) struct Program {
     /// The `-x` options that apply to it.
     pub(super) exports: Vec<OsString>,
     pub(super) inherited: Option<Inherited>,
-    pub(super) hosts: Vec<HostSlots>,
+    /// The values of `--host`.
+    pub(super) hosts: Vec<String>,
     pub(super) hostfile: Option<PathBuf>,
     /// Whether a host that is listed again takes its further ranks there, as in Hydra.
     pub(super) keeps_order: bool,

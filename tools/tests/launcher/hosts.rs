@@ -29,6 +29,8 @@ fn files() -> TempDir {
             "forms",
             "head slots=0\nn[08-10]\nr[1,2]x[3]\nu:1 user=me\nv port=2222 username=me\nq 2 all.q@q UNDEFINED\n",
         ),
+        ("relative", "+n1 slots=2\n+e\n^c\n"),
+        ("abcd", "a\nb slots=3\nc\nd.one\n"),
         ("wide", "rank 0=c slot=9999\n"),
         ("bad", "a slots=x\nb\n-c\n"),
     ] {
@@ -56,6 +58,12 @@ fn ranks_go_where_they_are_told() {
         ("-f hosts --host b", "0b"),
         ("--hostfile hosts --rankfile ranks", "0c 1a"),
         ("--host a true : -n 2 --host b", "1b 2b"),
+        ("--hostfile abcd --host +n2,+n1:2", "0c 1b 2b"),
+        ("--hostfile abcd --host a,+e:2", "0a 1b 2b 3b 4c"),
+        ("--hostfile abcd --host ^b,^a", "0c 1d.one"),
+        ("--default-hostfile abcd --hostfile relative", "0b 1b 2a 3d.one"),
+        ("--default-hostfile abcd -n 2 true : -n 2 --host +e", "2c 3d.one"),
+        ("--default-hostfile abcd --host b:*,d.two", "0b 1b 2b 3d.two"),
     ] {
         let job = finish(far(options, WHERE).current_dir(&folder));
         assert_eq!(job.lines().join(" "), places, "{options}");
@@ -71,6 +79,10 @@ fn a_placement_that_cannot_be_is_refused() {
     job("--hostfile /dev/zero").failed(2, &["32 MiB"]);
     job("--hostfile /dev/null").failed(2, &["no host"]);
     job("--host=-oOption").failed(2, &["not a host"]);
+    job("--host +n0").failed(2, &["+n0", "there is none"]);
+    job("--hostfile abcd --host +n4").failed(2, &["+n4", "than the 4"]);
+    job("--hostfile abcd --host b,+e:4").failed(2, &["+e:4", "than the 3"]);
+    job("--host a,^a").failed(2, &["no host"]);
     job("--host a:4096,b").failed(2, &["4096"]);
     job("--rankfile ranks -n 3").failed(2, &["rank 2"]);
     job("--rankfile wide").failed(1, &["slot=9999", "on c"]);

@@ -155,6 +155,7 @@ fn ranks_are_numbered_across_hosts_as_asked() {
         ("-hosts a,b -ppn 2 -n 6", "0a 1a 2b 3b 4a 5a"),
         ("-H localhost,a -nolocal", "0a"),
         ("-H a,b --pernode", "0a 1b"),
+        ("-H a:*,b:auto --map-by slot:PE=8", "0a 1a 2b 3b"),
     ] {
         let job = finish(
             far(options, "echo $PMI_RANK$WHERE")

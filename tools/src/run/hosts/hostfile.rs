@@ -25,7 +25,7 @@ fn parse_slots(text: &str) -> Result<u32, String> {
 
 impl HostSlots {
     /// Reads `HOST` or `HOST:SLOTS`.
-    fn parse(word: &str) -> Result<Self, String> {
+    pub(super) fn parse(word: &str) -> Result<Self, String> {
         let is_address = word.ends_with(']')
             || word.rsplit('@').next().is_some_and(|name| name.parse::<Ipv6Addr>().is_ok());
         let (host, slots) = match word.rsplit_once(':') {
@@ -33,6 +33,11 @@ impl HostSlots {
             _ => (word, None),
         };
         Ok(Self { host: Host::parse(host)?, slots, max_slots: None })
+    }
+
+    /// One that is named without a number.
+    pub(super) fn bare(host: Host) -> Self {
+        Self { host, slots: None, max_slots: None }
     }
 
     pub(super) fn new(host: Host, slots: u32) -> Self {
@@ -62,12 +67,25 @@ pub(super) fn merge(entries: impl IntoIterator<Item = HostSlots>) -> Vec<HostSlo
     merged
 }
 
-/// Reads the value of `--host`.
-pub(in crate::run) fn parse_list(text: &str) -> Result<Vec<HostSlots>, String> {
-    let mut entries = Vec::new();
+fn plain(word: &str) -> Result<Vec<HostSlots>, String> {
+    Ok(vec![HostSlots::parse(word)?])
+}
+
+/// Reads hosts with commas between them.
+pub(super) fn parse_list(text: &str) -> Result<Vec<HostSlots>, String> {
+    parse_list_with(text, plain)
+}
+
+/// The same, where `read` gives the hosts that a word stands for.
+pub(super) fn parse_list_with(
+    text: &str,
+    mut read: impl FnMut(&str) -> Result<Vec<HostSlots>, String>,
+) -> Result<Vec<HostSlots>, String> {
+    let (mut entries, mut room) = (Vec::new(), MOST_HOSTS);
     for item in ranges::items(text.trim_end_matches(',')) {
-        for word in ranges::expand(item.trim(), MOST_HOSTS.saturating_sub(entries.len()))? {
-            entries.push(HostSlots::parse(&word)?);
+        for word in ranges::expand(item.trim(), room)? {
+            room = room.saturating_sub(1);
+            entries.extend(read(&word)?);
         }
     }
     Ok(entries)
@@ -127,15 +145,26 @@ fn with_settings(
 
 /// An entry for each line, or for each host of its range.
 pub(super) fn parse(text: &str) -> Result<Vec<HostSlots>, LineErrors> {
-    let (mut entries, mut ignored) = (Vec::new(), BTreeSet::new());
+    parse_with(text, plain)
+}
+
+/// The same, where `read` gives the hosts that a word stands for.
+pub(super) fn parse_with(
+    text: &str,
+    mut read: impl FnMut(&str) -> Result<Vec<HostSlots>, String>,
+) -> Result<Vec<HostSlots>, LineErrors> {
+    let (mut entries, mut ignored, mut room) = (Vec::new(), BTreeSet::new(), MOST_HOSTS);
     file::lines(text, |hosts, settings| {
         for item in ranges::items(hosts) {
-            for word in ranges::expand(item, MOST_HOSTS.saturating_sub(entries.len()))? {
-                entries.push(with_settings(
-                    HostSlots::parse(&word)?,
-                    &settings[..settings.len().min(16)],
-                    &mut ignored,
-                )?);
+            for word in ranges::expand(item, room)? {
+                room = room.saturating_sub(1);
+                for entry in read(&word)? {
+                    entries.push(with_settings(
+                        entry,
+                        &settings[..settings.len().min(16)],
+                        &mut ignored,
+                    )?);
+                }
             }
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! Maps the ranks to the hosts.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
@@ -9,6 +10,7 @@ use ironrail_rte::topology::Level;
 use super::allocation::Allocation;
 use super::host::Host;
 use super::hostfile::{self, HostSlots};
+use super::selection::{Context, named_hosts};
 use super::values::{MAX_RANKS, MAX_RANKS_BY_SSH};
 use super::{file, rankfile};
 use crate::run::job::{Job, Program, Supervision};
@@ -205,15 +207,27 @@ impl Mapper<'_> {
         }
     }
 
-    /// The lines of hosts that a program may use.
-    fn lines(&self, program: &Program) -> Result<Vec<HostSlots>, String> {
-        let allocated = self.allocation.map(|allocation| &allocation.lines[..]);
-        let is_named = !program.hosts.is_empty() || program.hostfile.is_some();
-        let mut lines = match (allocated, self.default_hostfile) {
-            _ if is_named => named_hosts(program, allocated.unwrap_or_default())?,
-            (Some(lines), _) => lines.to_vec(),
+    /// The lines of hosts that a program may use, after those of the `layout` so far.
+    fn lines(&self, program: &Program, layout: &Layout) -> Result<Vec<HostSlots>, String> {
+        let known = match (self.allocation, self.default_hostfile) {
+            (Some(allocation), _) => allocation.lines.clone(),
             (None, Some(path)) => file::read(path, hostfile::parse)?,
-            (None, None) => vec![HostSlots::new(Host::here(), self.machine.slots(self.policy))],
+            (None, None) => Vec::new(),
+        };
+        let cores = LazyCell::new(|| self.machine.slots(self.policy));
+        let is_named = !program.hosts.is_empty() || program.hostfile.is_some();
+        let mut lines = if is_named {
+            let context = Context {
+                known: &known,
+                ignores_domains: self.allocation.is_some(),
+                is_used: &|host| layout.ranks_on(host) > 0,
+                cores: &|| *cores,
+            };
+            named_hosts(&program.hosts, program.hostfile.as_deref(), context)?
+        } else if known.is_empty() {
+            vec![HostSlots::new(Host::here(), *cores)]
+        } else {
+            known
         };
         lines.retain(|line| !(self.policy.skips_this_host && line.host.is_here()));
         if lines.iter().all(|line| line.slots() == 0) {
@@ -245,7 +259,8 @@ impl Mapper<'_> {
     pub(in crate::run) fn map_adopted(&self) -> Result<Layout, String> {
         let mut layout = Layout::default();
         layout.add_rank(&Host::here(), 0, None);
-        layout.may_use(&hostfile::merge(self.lines(&Program::default())?));
+        let lines = self.lines(&Program::default(), &layout)?;
+        layout.may_use(&hostfile::merge(lines));
         Ok(layout)
     }
 
@@ -257,7 +272,7 @@ impl Mapper<'_> {
         };
         let Some(path) = &job.rankfile else {
             for (number, program) in job.programs.iter().enumerate() {
-                let (lines, mut shares) = (self.lines(program)?, self.shares());
+                let (lines, mut shares) = (self.lines(program, &layout)?, self.shares());
                 if self.allocation.is_some_and(Allocation::has_a_slot_for_each_rank)
                     && program.hosts.is_empty()
                     && program.hostfile.is_none()
@@ -274,7 +289,7 @@ impl Mapper<'_> {
             }
             return Ok(layout);
         };
-        let listed = hostfile::merge(self.lines(&job.programs[0])?);
+        let listed = hostfile::merge(self.lines(&job.programs[0], &layout)?);
         let lines = file::read(path, |text| rankfile::parse(text, &listed))?;
         let mut lines = lines.into_iter();
         for (number, program) in job.programs.iter().enumerate() {
@@ -296,46 +311,6 @@ impl Mapper<'_> {
     }
 }
 
-/// The hosts of `--host` or `--hostfile`. With both, the first picks from the file. A host that is named once and
-/// without a number has its slots in the file or the allocation.
-fn named_hosts(program: &Program, allocated: &[HostSlots]) -> Result<Vec<HostSlots>, String> {
-    let by_host = |lines: Vec<HostSlots>| -> HashMap<_, _> {
-        hostfile::merge(lines).into_iter().map(|entry| (entry.host.clone(), entry)).collect()
-    };
-    let by_short_name: HashMap<_, _> =
-        allocated.iter().map(|line| (line.host.without_domain(), &line.host)).collect();
-    let allocated = by_host(allocated.to_vec());
-    let complete = |mut lines: Vec<HostSlots>, known: &HashMap<Host, HostSlots>| -> Vec<_> {
-        for line in lines.iter_mut().filter(|line| !allocated.contains_key(&line.host)) {
-            by_short_name
-                .get(&line.host.without_domain())
-                .inspect(|&&host| line.host = host.clone());
-        }
-        let own = by_host(lines.clone());
-        let entry = |line: HostSlots| match known.get(&line.host) {
-            Some(other) if own[&line.host].slots.is_none() => other.clone(),
-            Some(other) => HostSlots { max_slots: line.max_slots.or(other.max_slots), ..line },
-            None => line,
-        };
-        lines.into_iter().map(entry).collect()
-    };
-    let Some(path) = &program.hostfile else {
-        return Ok(complete(program.hosts.clone(), &allocated));
-    };
-    let listed = complete(file::read(path, hostfile::parse)?, &allocated);
-    if program.hosts.is_empty() {
-        return Ok(listed);
-    }
-    let listed = by_host(listed);
-    let picked = complete(hostfile::merge(program.hosts.clone()), &listed);
-    match picked.iter().find(|entry| !listed.contains_key(&entry.host)) {
-        Some(entry) => {
-            Err(format!("--host names {}, which {} does not list", entry.host, path.display()))
-        }
-        None => Ok(picked),
-    }
-}
-
 /// Places the ranks of a spawned job, in free slots first, and gives the number for each program. That is the
 /// largest of its counts that fits those slots, or else its least. `taken` counts the processes on a host.
 pub(in crate::run) fn map_spawned(
@@ -347,14 +322,17 @@ pub(in crate::run) fn map_spawned(
     for (number, SpawnedProgram { hosts, hostfile, counts: allowed, .. }) in
         programs.iter().enumerate()
     {
-        let hostfile = Some(hostfile.clone()).filter(|path| !path.as_os_str().is_empty());
-        let named = if hosts.is_empty() { Vec::new() } else { hostfile::parse_list(hosts)? };
-        let hosts = match named.is_empty() && hostfile.is_none() {
+        let hostfile = Some(&**hostfile).filter(|path| !path.as_os_str().is_empty());
+        let lists = Vec::from_iter(Some(hosts.clone()).filter(|hosts| !hosts.is_empty()));
+        let context = Context {
+            known: default_hosts,
+            ignores_domains: false,
+            is_used: &|host| taken(host) > 0 || layout.ranks_on(host) > 0,
+            cores: &|| ironrail_rte::usable_cpus() as u32,
+        };
+        let hosts = match lists.is_empty() && hostfile.is_none() {
             true => default_hosts.to_vec(),
-            false => hostfile::merge(named_hosts(
-                &Program { hosts: named, hostfile, ..Program::default() },
-                &[],
-            )?),
+            false => hostfile::merge(named_hosts(&lists, hostfile, context)?),
         };
         layout.taken.extend(hosts.iter().map(|entry| (entry.host.clone(), taken(&entry.host))));
         let free = hosts.iter().map(|it| it.slots().saturating_sub(layout.ranks_on(&it.host)));

@@ -7,6 +7,7 @@ pub(super) mod hostfile;
 pub(super) mod mapping;
 mod ranges;
 mod rankfile;
+mod selection;
 #[cfg(test)]
 mod tests;
 pub(super) mod values;

@@ -16,7 +16,6 @@ use ironrail_rte::topology::parse_cpu_list;
 
 use self::syntax::Options;
 pub(crate) use self::syntax::syntax;
-use super::hosts::hostfile;
 use super::hosts::values::{parse_count, quote};
 use super::job::{Inherited, Input, Job, Program, Supervision};
 use crate::abis;
@@ -95,10 +94,6 @@ impl Job {
         if self.programs.is_empty() {
             shared.append(&mut options.exports);
         }
-        let hosts = options
-            .host
-            .iter()
-            .map(|list| hostfile::parse_list(list).map_err(|why| format!("--host: {why}")));
         let mut program = Program {
             ranks: options.ranks.filter(|&ranks| ranks > 0),
             command: options.command,
@@ -106,7 +101,7 @@ impl Job {
             inherited: (options.envnone || self.inherits_nothing)
                 .then_some(Inherited::None)
                 .or(options.envall.then_some(Inherited::All)),
-            hosts: hosts.collect::<Result<Vec<_>, _>>()?.concat(),
+            hosts: options.host,
             hostfile: options.hostfile,
             keeps_order: options.in_order,
             directory: options.wdir,

@@ -19,6 +19,16 @@ Examples:
   ironrail run --map-by ppr:1:numa:PE=16 --display-map ./solver
   ironrail run --rankfile ranks --mca plm_rsh_agent 'ssh -p 2222' --timeout 600 ./solver";
 
+const STATUS_AND_FILES: &str = "\
+Exit status:
+  0 if all ranks succeed. Otherwise that of the first rank to fail, the code of MPI_Abort, or 128 plus a signal's number.
+  The launcher's own are 1 for a failure, 2 for a wrong command line, 110 after --timeout, and 126 or 127 for a program
+  that cannot be started.
+
+Files:
+  Parameters are read from ~/.ironrail/mca-params.conf and PREFIX/etc/ironrail-mca-params.conf.
+  Those in PREFIX/etc/ironrail-mca-params-override.conf cannot be changed by a job.";
+
 const HOSTS: &str = "Hosts";
 const PLACEMENT: &str = "Placement";
 const VARIABLES: &str = "Variables";
@@ -203,5 +213,6 @@ pub(super) struct Options {
 }
 
 pub(crate) fn syntax() -> Command {
-    Options::command().after_long_help(format!("{}\n{EXAMPLES}", spellings::help()))
+    Options::command()
+        .after_long_help(format!("{}\n{STATUS_AND_FILES}\n\n{EXAMPLES}", spellings::help()))
 }
