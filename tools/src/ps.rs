@@ -12,8 +12,9 @@ use ironrail_rte::inspection::Reporter;
 use crate::run::WaitState;
 use crate::run::hang_report::report;
 
-/// Longer than a launcher waits for its ranks.
+/// Longer than a launcher waits for a silent rank, and than it takes to hear one that answers.
 const PATIENCE: Duration = Duration::from_secs(3);
+const PATIENCE_PER_RANK: Duration = Duration::from_micros(200);
 const SILENT: &str = "does not answer; it may be stopped";
 
 #[derive(Args)]
@@ -43,8 +44,10 @@ fn command_of(pid: u32) -> String {
 fn ask(reporters: &[Reporter]) -> Vec<Option<(Vec<u64>, String)>> {
     let mut answers = Vec::new();
     for some in reporters.chunks(256) {
-        let (asked, deadline) =
-            (Vec::from_iter(some.iter().map(|reporter| reporter.ask())), Instant::now() + PATIENCE);
+        let asked = Vec::from_iter(some.iter().map(|reporter| reporter.ask()));
+        let ranks = some.iter().filter(|it| it.rank.is_none()).map(|launcher| launcher.size).max();
+        let deadline =
+            Instant::now() + PATIENCE + PATIENCE_PER_RANK * ranks.unwrap_or(0).min(1 << 20);
         answers.extend(asked.into_iter().map(|report| {
             let text = report
                 .ok()?

@@ -6,12 +6,17 @@ use std::time::{Duration, Instant};
 use super::pmi::WaitState;
 use super::running_job::RunningJob;
 
-/// How long ranks have to answer, and how often they are asked: a question can be lost.
+/// How long ranks have to answer after the last that did, and how often they are asked: a question can be lost.
 const TIMEOUT: Duration = Duration::from_millis(1500);
 const REPEAT: Duration = Duration::from_millis(250);
+/// From so many consecutive ranks with one answer, only the first's is printed.
+const LEAST_FOLDED: usize = 9;
+const CYCLE_SHOWN: usize = 16;
 
 pub(super) struct HangQuery {
     deadline: Instant,
+    /// How many ranks had yet to answer when it was set.
+    owed: usize,
     /// When to ask again.
     pub(super) due: Instant,
 }
@@ -19,18 +24,21 @@ pub(super) struct HangQuery {
 impl HangQuery {
     pub(super) fn begin(jobs: &mut BTreeMap<usize, RunningJob>) -> Self {
         jobs.values_mut().for_each(|job| job.server.forget_answers());
-        Self { deadline: Instant::now() + TIMEOUT, due: Instant::now() }
+        Self { deadline: Instant::now(), owed: usize::MAX, due: Instant::now() }
     }
 
     /// The report, once all have answered or the time is up.
     pub(super) fn advance(&mut self, jobs: &BTreeMap<usize, RunningJob>) -> Option<String> {
-        if Instant::now() >= self.deadline || !jobs.values().any(|job| job.server.is_owed_answers())
-        {
+        let owed = jobs.values().map(|job| job.server.owed_answers()).sum();
+        if owed < self.owed {
+            (self.deadline, self.owed) = (Instant::now() + TIMEOUT, owed);
+        }
+        if owed == 0 || Instant::now() >= self.deadline {
             let each = |job: &RunningJob| report(&job.server.answers(), |rank| job.describe(rank));
             return Some(jobs.values().map(each).collect::<Vec<_>>().join("\n"));
         }
         if Instant::now() >= self.due {
-            self.due += REPEAT;
+            self.due = Instant::now() + REPEAT;
             jobs.values().for_each(|job| job.server.ask());
         }
         None
@@ -39,11 +47,13 @@ impl HangQuery {
 
 /// Ranks each of which waits for the next, and the last for the first.
 fn cycle(answers: &[WaitState]) -> Option<Vec<usize>> {
-    let mut is_cleared = vec![false; answers.len()];
+    // A rank that has been reached and not cleared is on the path.
+    let (mut is_reached, mut is_cleared) = (vec![false; answers.len()], vec![false; answers.len()]);
     for first in 0..answers.len() {
         // Each rank on the way, and how many of those that it waits for have been tried.
         let mut path = vec![(first, 0)];
         while let Some((rank, tried)) = path.last_mut() {
+            is_reached[*rank] = true;
             let Some(&next) = answers[*rank].awaited.get(*tried).filter(|_| !is_cleared[*rank])
             else {
                 is_cleared[*rank] = true;
@@ -54,8 +64,10 @@ fn cycle(answers: &[WaitState]) -> Option<Vec<usize>> {
             if is_cleared.get(next) != Some(&false) {
                 continue;
             }
-            if let Some(start) = path.iter().position(|step| step.0 == next) {
-                return Some(path[start..].iter().map(|step| step.0).collect());
+            if is_reached[next] {
+                return Some(
+                    path.iter().map(|step| step.0).skip_while(|&rank| rank != next).collect(),
+                );
             }
             path.push((next, 0));
         }
@@ -63,29 +75,36 @@ fn cycle(answers: &[WaitState]) -> Option<Vec<usize>> {
     None
 }
 
+fn describe_cycle(ranks: &[usize]) -> String {
+    let mut others: Vec<_> =
+        ranks[1..].iter().take(CYCLE_SHOWN).map(|rank| format!("rank {rank}")).collect();
+    let unnamed = ranks.len() - 1 - others.len();
+    others.push(match unnamed {
+        0 => format!("rank {}", ranks[0]),
+        _ => format!("{unnamed} more in turn, the last of them for rank {}", ranks[0]),
+    });
+    format!(
+        "a cycle of waiting ranks: rank {} waits for {}",
+        ranks[0],
+        others.join(", which waits for ")
+    )
+}
+
 pub(crate) fn report(answers: &[WaitState], describe: impl Fn(usize) -> String) -> String {
-    let mut lines = Vec::new();
-    for (rank, answer) in answers.iter().enumerate() {
-        let named = |line: &String| match line.starts_with(' ') {
-            true => line.clone(),
-            false => format!("{} {line}", describe(rank)),
-        };
-        lines.extend(answer.lines.iter().map(named));
+    let (mut lines, mut first) = (Vec::new(), 0);
+    for run in answers.chunk_by(|a, b| a.lines == b.lines) {
+        let is_folded = run.len() >= LEAST_FOLDED && !run[0].lines.is_empty();
+        for rank in (first..).take(if is_folded { 1 } else { run.len() }) {
+            lines.extend(run[0].lines.iter().map(|line| match line.starts_with(' ') {
+                true => line.clone(),
+                false => format!("{} {line}", describe(rank)),
+            }));
+        }
+        let last = first + run.len() - 1;
+        lines.extend(is_folded.then(|| format!("  the same for ranks {} to {last}", first + 1)));
+        first = last + 1;
     }
-    if let Some(ranks) = cycle(answers) {
-        let others: Vec<_> = ranks
-            .iter()
-            .cycle()
-            .skip(1)
-            .take(ranks.len())
-            .map(|rank| format!("rank {rank}"))
-            .collect();
-        lines.push(format!(
-            "a cycle of waiting ranks: rank {} waits for {}",
-            ranks[0],
-            others.join(", which waits for ")
-        ));
-    }
+    lines.extend(cycle(answers).map(|ranks| describe_cycle(&ranks)));
     lines.join("\n")
 }
 
@@ -107,5 +126,25 @@ mod tests {
         assert_eq!(cycle_of(&[&[1], &[4, 2], &[3], &[1], &[]]), Some(vec![1, 2, 3]));
         assert_eq!(cycle_of(&[&[], &[1]]), Some(vec![1]));
         assert_eq!(cycle_of(&[&[1, 2], &[3], &[3, 99], &[]]), None);
+    }
+
+    #[test]
+    fn the_report_on_a_large_job_is_short() {
+        const RANKS: usize = 1 << 17;
+        let answer = |rank: usize| WaitState {
+            lines: vec![if (2..RANKS - 2).contains(&rank) { "waits" } else { "computes" }.into()],
+            awaited: vec![(rank + 1) % RANKS],
+            is_complete: true,
+        };
+        let report = report(&Vec::from_iter((0..RANKS).map(answer)), |rank| format!("rank {rank}"));
+        let (ranks, cycle) = report.rsplit_once('\n').unwrap();
+        assert_eq!(
+            ranks,
+            "rank 0 computes\nrank 1 computes\nrank 2 waits\n  the same for ranks 3 to 131069\n\
+             rank 131070 computes\nrank 131071 computes"
+        );
+        assert!(cycle.ends_with(
+            "rank 16, which waits for 131055 more in turn, the last of them for rank 0"
+        ));
     }
 }
