@@ -164,6 +164,14 @@ impl Server {
         Ok(())
     }
 
+    /// Drops what a rank has sent, once the job is over.
+    pub(super) fn discard(&mut self, rank: usize) {
+        let mut buffer = [MaybeUninit::uninit(); wire::LINE_LIMIT];
+        self.clients[rank].socket.take_if(|socket| {
+            !matches!(socket.read(&mut buffer), Ok([_, ..]) | Err(Errno::AGAIN | Errno::INTR))
+        });
+    }
+
     /// Reads what the ranks have sent so far, in case a notice of a crash is among it.
     pub(super) fn read_pending_requests(&mut self) {
         for rank in 0..self.clients.len() {

@@ -4,6 +4,8 @@ use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
+use rustix::event::PollFlags;
+
 use super::Supervisor;
 use crate::run::children::GRACE;
 use crate::run::failure::Failure;
@@ -80,7 +82,12 @@ impl Supervisor<'_> {
                 }
                 poller.wake_at(deadline);
             }
+            poller.watch(self.sockets.as_fd(), PollFlags::IN);
             self.wait(&mut poller)?;
+            // A link is not over until all that it has brought is taken.
+            for process in self.sockets.ready().into_keys() {
+                self.locate(process).into_iter().for_each(|(job, rank)| job.server.discard(rank));
+            }
             let signalled = self.check_signals();
             deadline = deadline.map(|deadline| {
                 if signalled.is_err() { deadline.min(Instant::now() + GRACE) } else { deadline }

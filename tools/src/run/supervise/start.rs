@@ -86,7 +86,8 @@ impl Supervisor<'_> {
         let hosts = self.remotes.len() + plans.len();
         let all = size + self.jobs.values().map(|job| job.running.len()).sum::<usize>();
         let for_files = if self.options.format.has_files() { 2 * all } else { 0 };
-        spawn::raise_file_limit(4 * local + 5 * hosts + for_files, all)?;
+        // A daemon that calls back brings its host's sixth, and the port that it calls has four.
+        spawn::raise_file_limit(4 * local + 6 * hosts + 4 + for_files, all)?;
         let keeper = self.keeper.clone();
         let spawner = here
             .map(|here| Spawner::new(&plans[here], &keeper, self.open_files, mask))
