@@ -10,11 +10,8 @@ use clap::Args;
 use ironrail_rte::inspection::Reporter;
 
 use crate::run::WaitState;
-use crate::run::hang_report::report;
+use crate::run::hang_report::{report, time_to_answer};
 
-/// Longer than a launcher waits for a silent rank, and than it takes to hear one that answers.
-const PATIENCE: Duration = Duration::from_secs(3);
-const PATIENCE_PER_RANK: Duration = Duration::from_micros(200);
 const SILENT: &str = "does not answer; it may be stopped";
 
 #[derive(Args)]
@@ -46,8 +43,7 @@ fn ask(reporters: &[Reporter]) -> Vec<Option<(Vec<u64>, String)>> {
     for some in reporters.chunks(256) {
         let asked = Vec::from_iter(some.iter().map(|reporter| reporter.ask()));
         let ranks = some.iter().filter(|it| it.rank.is_none()).map(|launcher| launcher.size).max();
-        let deadline =
-            Instant::now() + PATIENCE + PATIENCE_PER_RANK * ranks.unwrap_or(0).min(1 << 20);
+        let deadline = Instant::now() + 2 * time_to_answer(ranks.unwrap_or(0) as usize);
         answers.extend(asked.into_iter().map(|report| {
             let text = report
                 .ok()?

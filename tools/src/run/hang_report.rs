@@ -3,20 +3,23 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use super::hosts::values::MAX_RANKS;
 use super::pmi::WaitState;
 use super::running_job::RunningJob;
 
-/// How long ranks have to answer after the last that did, and how often they are asked: a question can be lost.
-const TIMEOUT: Duration = Duration::from_millis(1500);
+/// How often ranks are asked: a question can be lost.
 const REPEAT: Duration = Duration::from_millis(250);
 /// From so many consecutive ranks with one answer, only the first's is printed.
 const LEAST_FOLDED: usize = 9;
 const CYCLE_SHOWN: usize = 16;
 
+/// How long so many ranks have to answer.
+pub(crate) fn time_to_answer(ranks: usize) -> Duration {
+    Duration::from_millis(1500) + Duration::from_micros(100) * ranks.min(MAX_RANKS as usize) as u32
+}
+
 pub(super) struct HangQuery {
     deadline: Instant,
-    /// How many ranks had yet to answer when it was set.
-    owed: usize,
     /// When to ask again.
     pub(super) due: Instant,
 }
@@ -24,16 +27,14 @@ pub(super) struct HangQuery {
 impl HangQuery {
     pub(super) fn begin(jobs: &mut BTreeMap<usize, RunningJob>) -> Self {
         jobs.values_mut().for_each(|job| job.server.forget_answers());
-        Self { deadline: Instant::now(), owed: usize::MAX, due: Instant::now() }
+        let ranks = jobs.values().map(|job| job.running.len()).sum();
+        Self { deadline: Instant::now() + time_to_answer(ranks), due: Instant::now() }
     }
 
     /// The report, once all have answered or the time is up.
     pub(super) fn advance(&mut self, jobs: &BTreeMap<usize, RunningJob>) -> Option<String> {
-        let owed = jobs.values().map(|job| job.server.owed_answers()).sum();
-        if owed < self.owed {
-            (self.deadline, self.owed) = (Instant::now() + TIMEOUT, owed);
-        }
-        if owed == 0 || Instant::now() >= self.deadline {
+        if Instant::now() >= self.deadline || !jobs.values().any(|job| job.server.is_owed_answers())
+        {
             let each = |job: &RunningJob| report(&job.server.answers(), |rank| job.describe(rank));
             return Some(jobs.values().map(each).collect::<Vec<_>>().join("\n"));
         }
@@ -101,7 +102,10 @@ pub(crate) fn report(answers: &[WaitState], describe: impl Fn(usize) -> String) 
             }));
         }
         let last = first + run.len() - 1;
-        lines.extend(is_folded.then(|| format!("  the same for ranks {} to {last}", first + 1)));
+        lines.extend(
+            is_folded
+                .then(|| format!("  the same from {} to {}", describe(first + 1), describe(last))),
+        );
         first = last + 1;
     }
     lines.extend(cycle(answers).map(|ranks| describe_cycle(&ranks)));
@@ -129,7 +133,7 @@ mod tests {
     }
 
     #[test]
-    fn the_report_on_a_large_job_is_short() {
+    fn equal_answers_and_long_cycles_are_shortened() {
         const RANKS: usize = 1 << 17;
         let answer = |rank: usize| WaitState {
             lines: vec![if (2..RANKS - 2).contains(&rank) { "waits" } else { "computes" }.into()],
@@ -140,7 +144,7 @@ mod tests {
         let (ranks, cycle) = report.rsplit_once('\n').unwrap();
         assert_eq!(
             ranks,
-            "rank 0 computes\nrank 1 computes\nrank 2 waits\n  the same for ranks 3 to 131069\n\
+            "rank 0 computes\nrank 1 computes\nrank 2 waits\n  the same from rank 3 to rank 131069\n\
              rank 131070 computes\nrank 131071 computes"
         );
         assert!(cycle.ends_with(

@@ -58,8 +58,8 @@ impl Server {
         self.clients.iter_mut().for_each(|client| client.answer = WaitState::default());
     }
 
-    pub(in crate::run) fn owed_answers(&self) -> usize {
-        self.clients.iter().filter(|client| client.owes_answer()).count()
+    pub(in crate::run) fn is_owed_answers(&self) -> bool {
+        self.clients.iter().any(Client::owes_answer)
     }
 
     /// Asks the ranks that have not answered. Questions that a stopped rank has not read must leave
