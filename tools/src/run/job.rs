@@ -80,6 +80,8 @@ pub(super) struct Program {
     /// The values of `--host`.
     pub(super) hosts: Vec<String>,
     pub(super) hostfile: Option<PathBuf>,
+    /// Whether those two are the first program's, since it has none of its own.
+    pub(super) inherits_hosts: bool,
     /// Whether a host that is listed again takes its further ranks there, as in Hydra.
     pub(super) keeps_order: bool,
     pub(super) directory: Option<PathBuf>,

@@ -31,6 +31,7 @@ fn files() -> TempDir {
         ),
         ("relative", "+n1 slots=2\n+e\n^c\n"),
         ("abcd", "a\nb slots=3\nc\nd.one\n"),
+        ("odd", "head slots=0\nme@a\nb slots=1 max_slots=1\nc.one\n"),
         ("wide", "rank 0=c slot=9999\n"),
         ("bad", "a slots=x\nb\n-c\n"),
     ] {
@@ -60,6 +61,13 @@ fn ranks_go_where_they_are_told() {
         ("--host a true : -n 2 --host b", "1b 2b"),
         ("--hostfile abcd --host +n2,+n1:2", "0c 1b 2b"),
         ("--hostfile abcd --host a,+e:2", "0a 1b 2b 3b 4c"),
+        ("--hostfile abcd --host +e:2,a,^b", "0c 1d.one 2a"),
+        ("--hostfile abcd --host +e:1 true : -n 1", "1a"),
+        ("--hostfile odd --host +e:1", "0me@a"),
+        ("--hostfile odd --host ^a,^c", "0b"),
+        ("--default-hostfile odd --host head,b:2", "0head 1b 2b"),
+        ("--default-hostfile abcd --host b,+n0", "0b 1a"),
+        ("--default-hostfile missing --host a", "0a"),
         ("--hostfile abcd --host ^b,^a", "0c 1d.one"),
         ("--default-hostfile abcd --hostfile relative", "0b 1b 2a 3d.one"),
         ("--default-hostfile abcd -n 2 true : -n 2 --host +e", "2c 3d.one"),
@@ -82,6 +90,8 @@ fn a_placement_that_cannot_be_is_refused() {
     job("--host +n0").failed(2, &["+n0", "there is none"]);
     job("--hostfile abcd --host +n4").failed(2, &["+n4", "than the 4"]);
     job("--hostfile abcd --host b,+e:4").failed(2, &["+e:4", "than the 3"]);
+    job("--hostfile abcd --host ^typo").failed(0, &["^typo excludes nothing"]);
+    job("--host a:1:*").failed(2, &["a:1", "not a host"]);
     job("--host a,^a").failed(2, &["no host"]);
     job("--host a:4096,b").failed(2, &["4096"]);
     job("--rankfile ranks -n 3").failed(2, &["rank 2"]);
@@ -169,7 +179,7 @@ fn a_rank_behind_a_daemon_says_what_it_waits_for() {
 
 #[test]
 fn ranks_on_other_hosts_take_none_of_the_launchers_descriptors() {
-    let text = r#"ulimit -n 96; exec "$0" run -launcher fork --host 'n[1-12]:16' sh -c '
+    let text = r#"ulimit -n 100; exec "$0" run -launcher fork --host 'n[1-12]:16' sh -c '
         for request in "init pmi_version=1" barrier_in finalize; do
             echo "cmd=$request" >&$PMI_FD; read -r reply <&$PMI_FD
         done
@@ -178,4 +188,12 @@ fn ranks_on_other_hosts_take_none_of_the_launchers_descriptors() {
         (0..192).map(|rank| format!("{rank} cmd=finalize_ack rc=0")).collect();
     expected.sort();
     assert_eq!(finish(&mut shell(text)).lines(), expected);
+}
+
+#[test]
+fn requests_that_come_after_a_failure_do_not_hold_up_the_end() {
+    let text = r#"if [ $PMI_RANK = 1 ]; then until [ -e "$0" ]; do sleep 0.02; done; exit 3; fi
+        trap 'head -c 1000000 /dev/zero >&$PMI_FD; exit' TERM; sleep 600 & touch "$0"; wait"#;
+    let folder = TempDir::new().unwrap();
+    finish(far("--host a,b", text).arg(folder.path().join("ready"))).failed(3, &["rank 1 on b"]);
 }

@@ -1,5 +1,6 @@
 //! The name of a host.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::net::{IpAddr, Ipv6Addr};
 use std::sync::LazyLock;
@@ -81,5 +82,26 @@ impl fmt::Display for Host {
             Some(user) => write!(f, "{user}@{}", self.name),
             None => f.write_str(&self.name),
         }
+    }
+}
+
+/// Some hosts by their names alone. A name without a domain stands for that name in any.
+pub(super) struct Names {
+    written: HashSet<String>,
+    short: HashSet<String>,
+}
+
+impl Names {
+    pub(super) fn of<'a>(hosts: impl IntoIterator<Item = &'a Host>) -> Self {
+        let names = |host: &Host| (host.name.to_ascii_lowercase(), host.without_domain().name);
+        let (written, short) = hosts.into_iter().map(names).unzip();
+        Self { written, short }
+    }
+
+    pub(super) fn contains(&self, host: &Host) -> bool {
+        let name = host.name.to_ascii_lowercase();
+        self.written.contains(&name)
+            || self.short.contains(&name)
+            || self.written.contains(&host.without_domain().name)
     }
 }

@@ -35,11 +35,6 @@ impl HostSlots {
         Ok(Self { host: Host::parse(host)?, slots, max_slots: None })
     }
 
-    /// One that is named without a number.
-    pub(super) fn bare(host: Host) -> Self {
-        Self { host, slots: None, max_slots: None }
-    }
-
     pub(super) fn new(host: Host, slots: u32) -> Self {
         Self { host, slots: Some(slots), max_slots: None }
     }
@@ -67,20 +62,19 @@ pub(super) fn merge(entries: impl IntoIterator<Item = HostSlots>) -> Vec<HostSlo
     merged
 }
 
+/// Gives the hosts that a word stands for.
+pub(super) type Read<'a> = &'a mut dyn FnMut(&str) -> Result<Vec<HostSlots>, String>;
+
 fn plain(word: &str) -> Result<Vec<HostSlots>, String> {
     Ok(vec![HostSlots::parse(word)?])
 }
 
 /// Reads hosts with commas between them.
 pub(super) fn parse_list(text: &str) -> Result<Vec<HostSlots>, String> {
-    parse_list_with(text, plain)
+    parse_list_with(text, &mut plain)
 }
 
-/// The same, where `read` gives the hosts that a word stands for.
-pub(super) fn parse_list_with(
-    text: &str,
-    mut read: impl FnMut(&str) -> Result<Vec<HostSlots>, String>,
-) -> Result<Vec<HostSlots>, String> {
+pub(super) fn parse_list_with(text: &str, read: Read) -> Result<Vec<HostSlots>, String> {
     let (mut entries, mut room) = (Vec::new(), MOST_HOSTS);
     for item in ranges::items(text.trim_end_matches(',')) {
         for word in ranges::expand(item.trim(), room)? {
@@ -145,14 +139,10 @@ fn with_settings(
 
 /// An entry for each line, or for each host of its range.
 pub(super) fn parse(text: &str) -> Result<Vec<HostSlots>, LineErrors> {
-    parse_with(text, plain)
+    parse_with(text, &mut plain)
 }
 
-/// The same, where `read` gives the hosts that a word stands for.
-pub(super) fn parse_with(
-    text: &str,
-    mut read: impl FnMut(&str) -> Result<Vec<HostSlots>, String>,
-) -> Result<Vec<HostSlots>, LineErrors> {
+pub(super) fn parse_with(text: &str, read: Read) -> Result<Vec<HostSlots>, LineErrors> {
     let (mut entries, mut ignored, mut room) = (Vec::new(), BTreeSet::new(), MOST_HOSTS);
     file::lines(text, |hosts, settings| {
         for item in ranges::items(hosts) {

@@ -10,7 +10,7 @@ use ironrail_rte::topology::Level;
 use super::allocation::Allocation;
 use super::host::Host;
 use super::hostfile::{self, HostSlots};
-use super::selection::{Context, named_hosts};
+use super::selection::{Context, Known, named_hosts};
 use super::values::{MAX_RANKS, MAX_RANKS_BY_SSH};
 use super::{file, rankfile};
 use crate::run::job::{Job, Program, Supervision};
@@ -209,25 +209,24 @@ impl Mapper<'_> {
 
     /// The lines of hosts that a program may use, after those of the `layout` so far.
     fn lines(&self, program: &Program, layout: &Layout) -> Result<Vec<HostSlots>, String> {
-        let known = match (self.allocation, self.default_hostfile) {
-            (Some(allocation), _) => allocation.lines.clone(),
-            (None, Some(path)) => file::read(path, hostfile::parse)?,
-            (None, None) => Vec::new(),
+        let by_default = || {
+            self.default_hostfile.map_or(Ok(Vec::new()), |path| file::read(path, hostfile::parse))
         };
         let cores = LazyCell::new(|| self.machine.slots(self.policy));
         let is_named = !program.hosts.is_empty() || program.hostfile.is_some();
-        let mut lines = if is_named {
-            let context = Context {
-                known: &known,
-                ignores_domains: self.allocation.is_some(),
-                is_used: &|host| layout.ranks_on(host) > 0,
-                cores: &|| *cores,
-            };
-            named_hosts(&program.hosts, program.hostfile.as_deref(), context)?
-        } else if known.is_empty() {
-            vec![HostSlots::new(Host::here(), *cores)]
-        } else {
-            known
+        let mut lines = match (self.allocation, self.default_hostfile) {
+            (allocation, _) if is_named => {
+                let context = Context {
+                    known: allocation
+                        .map_or(Known::Default(&by_default), |it| Known::Allocation(&it.lines)),
+                    is_used: &|host| layout.ranks_on(host) > 0,
+                    cores: &|| *cores,
+                };
+                named_hosts(&program.hosts, program.hostfile.as_deref(), context)?
+            }
+            (Some(allocation), _) => allocation.lines.clone(),
+            (None, Some(_)) => by_default()?,
+            (None, None) => vec![HostSlots::new(Host::here(), *cores)],
         };
         lines.retain(|line| !(self.policy.skips_this_host && line.host.is_here()));
         if lines.iter().all(|line| line.slots() == 0) {
@@ -270,9 +269,14 @@ impl Mapper<'_> {
         let ranks = |program: &Program, all: u32| {
             program.ranks.unwrap_or(if job.programs.len() == 1 { all } else { 1 })
         };
+        let first_lines = self.lines(&job.programs[0], &layout)?;
         let Some(path) = &job.rankfile else {
             for (number, program) in job.programs.iter().enumerate() {
-                let (lines, mut shares) = (self.lines(program, &layout)?, self.shares());
+                let lines = match number == 0 || program.inherits_hosts {
+                    true => first_lines.clone(),
+                    false => self.lines(program, &layout)?,
+                };
+                let mut shares = self.shares();
                 if self.allocation.is_some_and(Allocation::has_a_slot_for_each_rank)
                     && program.hosts.is_empty()
                     && program.hostfile.is_none()
@@ -289,7 +293,7 @@ impl Mapper<'_> {
             }
             return Ok(layout);
         };
-        let listed = hostfile::merge(self.lines(&job.programs[0], &layout)?);
+        let listed = hostfile::merge(first_lines);
         let lines = file::read(path, |text| rankfile::parse(text, &listed))?;
         let mut lines = lines.into_iter();
         for (number, program) in job.programs.iter().enumerate() {
@@ -325,8 +329,7 @@ pub(in crate::run) fn map_spawned(
         let hostfile = Some(&**hostfile).filter(|path| !path.as_os_str().is_empty());
         let lists = Vec::from_iter(Some(hosts.clone()).filter(|hosts| !hosts.is_empty()));
         let context = Context {
-            known: default_hosts,
-            ignores_domains: false,
+            known: Known::Default(&|| Ok(default_hosts.to_vec())),
             is_used: &|host| taken(host) > 0 || layout.ranks_on(host) > 0,
             cores: &|| ironrail_rte::usable_cpus() as u32,
         };

@@ -103,6 +103,7 @@ impl Job {
                 .or(options.envall.then_some(Inherited::All)),
             hosts: options.host,
             hostfile: options.hostfile,
+            inherits_hosts: false,
             keeps_order: options.in_order,
             directory: options.wdir,
             path: options.path,
@@ -110,7 +111,7 @@ impl Job {
         if let Some(first) = self.programs.first() {
             if program.hosts.is_empty() && program.hostfile.is_none() {
                 (program.hosts, program.hostfile) = (first.hosts.clone(), first.hostfile.clone());
-                program.keeps_order = first.keeps_order;
+                (program.inherits_hosts, program.keeps_order) = (true, first.keeps_order);
             }
             program.directory = program.directory.or_else(|| first.directory.clone());
             program.path = program.path.or_else(|| first.path.clone());
