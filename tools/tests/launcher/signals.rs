@@ -21,8 +21,12 @@ fn send(job: &Running, signal: Signal) {
     kill_process(Pid::from_child(&job.child), signal).unwrap();
 }
 
+fn stat(pid: &str) -> String {
+    fs::read_to_string(format!("/proc/{pid}/stat")).unwrap()
+}
+
 fn is_stopped(pid: &str) -> bool {
-    fs::read_to_string(format!("/proc/{pid}/stat")).unwrap().contains(") T ")
+    stat(pid).contains(") T ")
 }
 
 #[test]
@@ -92,6 +96,8 @@ fn a_suspended_job_outlasts_the_heartbeats_and_goes_on() {
         "--mca plm_rsh_heartbeat_timeout 2 --timeout 4",
         "sleep 4 & echo $!; wait; echo done",
     );
+    // A program that is stopped before its sleep has begun would sleep afterwards, past the time limit.
+    eventually(|| programs.iter().all(|pid| stat(pid).contains("(sleep) S ")));
     let launcher = job.child.id().to_string();
     send(&job, Signal::TSTP);
     eventually(|| is_stopped(&launcher) && programs.iter().all(|pid| is_stopped(pid)));
