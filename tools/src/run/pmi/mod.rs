@@ -71,6 +71,20 @@ struct Client {
     deaths_told: usize,
 }
 
+impl Client {
+    /// Adds what has come to `partial`, or notes the end of the connection.
+    fn receive(&mut self) {
+        let Some(socket) = &self.socket else { return };
+        let mut buffer = [MaybeUninit::uninit(); wire::LINE_LIMIT];
+        match socket.read(&mut buffer) {
+            Ok(bytes @ [_, ..]) => self.partial.extend_from_slice(bytes),
+            Err(Errno::AGAIN | Errno::INTR) => {}
+            // Whether this is a failure shows when the process ends.
+            Ok(_) | Err(_) => self.socket = None,
+        }
+    }
+}
+
 pub(super) struct Server {
     name: String,
     size: usize,
@@ -140,17 +154,10 @@ impl Server {
 
     /// Answers what a rank has sent, without waiting for more.
     pub(super) fn serve(&mut self, rank: usize) -> Result<(), Failure> {
-        let client = &mut self.clients[rank];
-        let Some(socket) = &client.socket else {
+        if !self.is_connected(rank) {
             return Ok(());
-        };
-        let mut buffer = [MaybeUninit::uninit(); wire::LINE_LIMIT];
-        match socket.read(&mut buffer) {
-            Ok(bytes @ [_, ..]) => client.partial.extend_from_slice(bytes),
-            Err(Errno::AGAIN | Errno::INTR) => {}
-            // Whether this is a failure shows when the process ends.
-            Ok(_) | Err(_) => client.socket = None,
         }
+        self.clients[rank].receive();
         while let Some(end) = self.clients[rank].partial.iter().position(|&byte| byte == b'\n') {
             let line: Vec<u8> = self.clients[rank].partial.drain(..=end).collect();
             self.answer(rank, &String::from_utf8_lossy(&line))?;
@@ -166,10 +173,8 @@ impl Server {
 
     /// Drops what a rank has sent, once the job is over.
     pub(super) fn discard(&mut self, rank: usize) {
-        let mut buffer = [MaybeUninit::uninit(); wire::LINE_LIMIT];
-        self.clients[rank].socket.take_if(|socket| {
-            !matches!(socket.read(&mut buffer), Ok([_, ..]) | Err(Errno::AGAIN | Errno::INTR))
-        });
+        self.clients[rank].receive();
+        self.clients[rank].partial.clear();
     }
 
     /// Reads what the ranks have sent so far, in case a notice of a crash is among it.
